@@ -14,13 +14,13 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 AVX2_OPTIONS := -mavx2 -mfma
-LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lm -ldl -pthread
+LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
 BUNDLE ?= build/gpu-bundle
 ifneq ($(wildcard $(BUNDLE)/include),)
 override CPPFLAGS += -isystem $(abspath $(BUNDLE))/include
-override LDFLAGS += -L$(abspath $(BUNDLE))/lib -Wl,-rpath,$(abspath $(BUNDLE))/lib
+override LDFLAGS += -L$(abspath $(BUNDLE))/lib -Wl,--disable-new-dtags,-rpath,$(abspath $(BUNDLE))/lib
 endif
 
 LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/device/*/*.c kernels/c*/*.c))
@@ -31,6 +31,11 @@ endif
 objects = $(patsubst %,$(O)/obj/%.o,$(1))
 LIBRARY := $(O)/lib/libbbpool.a
 PROGRAMS := $(addprefix $(O)/bin/,bbpoold bbpoolctl bbpool)
+VERSION := $(shell sed -n 's/.*BBPOOL_VERSION "\(.*\)"/\1/p' include/bbpool/version.h)
+SONAME := libbbpool.so.0
+SHARED_LIBRARY := $(O)/lib/libbbpool.so.$(VERSION)
+# `bbpool demo` looks for these beside its own folder.
+DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh lib.sh examples/demo.yaml)
 
 # For the targets that install, build and run in one go.
 BUILD := $(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -39,12 +44,13 @@ INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/sc
 CONFIG ?= configs/demo.yaml
 DEMO_SECONDS ?= 10
 
-.PHONY: all programs deps check-deps demo scheduling lint help clean
+.PHONY: all programs library deps check-deps demo scheduling lint help clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: programs ## build the programs, and the CUDA module if there is a toolkit
-programs: $(PROGRAMS)
+all: programs library ## build the programs, the library, and the CUDA module if there is a toolkit
+programs: $(PROGRAMS) $(DEMO_FILES)
+library: $(SHARED_LIBRARY)
 
 deps: ## install the Debian packages that are missing
 	@$(INSTALL_DEPS)
@@ -54,7 +60,7 @@ check-deps:
 
 demo: deps ## run the daemon and a radio on loopback; CONFIG=FILE, DEMO_SECONDS=N
 	@+$(BUILD) all
-	@tools/scripts/demo.sh $(O)/bin $(CONFIG) $(DEMO_SECONDS)
+	@$(O)/bin/bbpool demo $(CONFIG) --seconds $(DEMO_SECONDS)
 
 scheduling: deps ## model the grid of docs/scheduling.md, and rewrite its tables and plots; needs Python
 	@+$(BUILD) programs
@@ -96,6 +102,15 @@ $(O)/bin/bbpoolctl: $(call objects,$(wildcard tools/bbpoolctl/*.c)) $(LIBRARY)
 $(O)/bin/bbpool: $(call objects,$(wildcard tools/bbpool/*.c)) $(LIBRARY)
 	$(link)
 
+$(SHARED_LIBRARY): $(call objects,$(wildcard src/api/*.c)) $(LIBRARY) src/api/library.map
+	$(call link,-shared -Xlinker -soname=$(SONAME) -Xlinker --version-script=src/api/library.map)
+
+$(O)/share/bbpool/%.sh: tools/scripts/%.sh
+	@install -D $< $@
+$(O)/share/bbpool/examples/%: configs/%
+	@install -D -m 644 $< $@
+
 include kernels/cuda/cuda.mk
+include packaging/install.mk
 include tests/tests.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -18,7 +18,7 @@ in_checked = $(patsubst $(O)/%,$(CHECKED)/%,$(1))
 RECORDINGS ?= ../shared/vectors
 GPU_REPORT ?= $(O)/gpu-report.md
 
-.PHONY: test test-full test-programs gpu-check gpu-bundle
+.PHONY: soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
 
 test-programs: programs $(UNIT_TESTS)
 
@@ -31,6 +31,32 @@ test: deps ## run the tests; they need no GPU
 test-full: export BBPOOL_TEST_FULL=1
 test-full: export BBPOOL_TEST_SECONDS=3600
 test-full: test ## the same, with the whole of each matrix of cases
+
+SOAK := tests/daemon/soak_test
+SOAK_SECONDS ?= 600
+
+soak: deps ## run the daemon for SOAK_SECONDS (600) with loss, reloads, and devices that come and go
+	@+$(BUILD) programs $(O)/$(SOAK)
+	@BBPOOL_BIN=$(O)/bin BBPOOL_SOAK_SECONDS=$(SOAK_SECONDS) $(O)/$(SOAK)
+
+THREAD_TESTS := $(addprefix $(O)/threads/tests/daemon/,soak_test change_test)
+
+# ThreadSanitizer needs addresses that are not randomised as widely as newer kernels do.
+soak-threads: deps ## a short soak, and the tests of changes, under ThreadSanitizer
+	@+$(BUILD) O=$(O)/threads SANITIZE=thread CUDA=0 $(O)/threads/bin/bbpoold $(THREAD_TESTS)
+	@BBPOOL_BIN=$(O)/threads/bin BBPOOL_SOAK_SECONDS=15 TSAN_OPTIONS=halt_on_error=1 \
+		$$(setarch -R true 2>/dev/null && echo setarch -R) tests/run.sh $(O)/threads/logs $(THREAD_TESTS)
+
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 600
+
+fuzz-programs: $(FUZZ:%=$(O)/bin/%_fuzz)
+$(O)/bin/%_fuzz: $(O)/obj/tests/fuzz/%_fuzz.c.o $(LIBRARY)
+	$(call link,-fsanitize=fuzzer)
+
+fuzz: deps ## run each libFuzzer target of FUZZ for FUZZ_SECONDS (600); needs clang
+	@+$(BUILD) O=$(O)/fuzz CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined CUDA=0 WERROR= fuzz-programs
+	@tests/fuzz/run.sh $(O)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 gpu-check: deps ## run the tests and benchmarks on this host's GPUs, and write a report
 	@$(if $(CUDA_MODULE),,echo "make gpu-check needs CUDA, which is left out: $(CUDA_LEFT_OUT)" >&2; exit 1)

@@ -38,3 +38,12 @@ int64_t bb_histogram_quantile(const struct bb_histogram *histogram, double fract
     }
     return 0;
 }
+
+void bb_buckets_add(struct bb_buckets *buckets, const struct bb_bounds *bounds, int64_t value)
+{
+    int i = 0;
+    while (i < bounds->count && value > bounds->values[i])
+        i++;
+    bb_counter_add(&buckets->counts[i], 1);
+    bb_counter_add(&buckets->sum, (uint64_t)value);
+}

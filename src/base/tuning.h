@@ -3,6 +3,7 @@
 #ifndef BB_BASE_TUNING_H
 #define BB_BASE_TUNING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { BB_MAX_DEVICES = 16 };
@@ -35,5 +36,7 @@ struct bb_tuning {
     enum bb_switch peer_access;
     struct bb_crossovers crossovers;
 };
+
+bool bb_tuning_equal(const struct bb_tuning *a, const struct bb_tuning *b);
 
 #endif

@@ -112,16 +112,16 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
     return true;
 }
 
-static bool same_address(const struct bb_address *a, const struct bb_address *b)
+bool bb_address_equal(const struct bb_address *a, const struct bb_address *b)
 {
     return a->length == b->length && memcmp(&a->socket, &b->socket, a->length) == 0;
 }
 
-/* Whether only one of the two can be bound. The IPv6 wildcard takes the port on IPv4 too. */
-static bool addresses_collide(const struct bb_address *a, const struct bb_address *b)
+/* The IPv6 wildcard takes the port on IPv4 too. */
+bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b)
 {
     if (a->socket.ss_family == AF_INET && b->socket.ss_family == AF_INET6)
-        return addresses_collide(b, a);
+        return bb_addresses_collide(b, a);
     const struct sockaddr_in *a4 = (const void *)&a->socket, *b4 = (const void *)&b->socket;
     const struct sockaddr_in6 *a6 = (const void *)&a->socket, *b6 = (const void *)&b->socket;
     if (a->socket.ss_family == AF_INET)
@@ -143,14 +143,14 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
     for (int i = 0; i <= index; i++) {
         const struct bb_cell_config *other = &config->cells[i];
         *key = "fronthaul.listen";
-        if (i < index && addresses_collide(&own->listen, &other->fronthaul.listen))
+        if (i < index && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
             return bb_invalid(error, "%s is taken by cell %s, which listens on %s; use another port", own->listen.text,
                               other->name, other->fronthaul.listen.text);
-        if (i < index && same_address(&own->listen, &other->fronthaul.radio))
+        if (i < index && bb_address_equal(&own->listen, &other->fronthaul.radio))
             return bb_invalid(error, "%s is taken by the radio of cell %s; use another port", own->listen.text,
                               other->name);
         *key = "fronthaul.radio";
-        if (same_address(&own->radio, &other->fronthaul.listen))
+        if (bb_address_equal(&own->radio, &other->fronthaul.listen))
             return bb_invalid(error, "%s is where cell %s listens; use another port", own->radio.text, other->name);
     }
     if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)

@@ -195,6 +195,7 @@ static bool read_config(const struct place *top, struct bb_config *config, enum 
         return false;
     if (!check_devices(&config->pool, use, error))
         return blame(top, "pool.devices", error);
+    config->pool.cores = CPU_COUNT(&config->realtime.device_cpus);
     config->cell_count = bb_node_get(top->node, "cells")->count;
     config->cells = calloc((size_t)config->cell_count, sizeof *config->cells);
     if (!config->cells)

@@ -2,9 +2,11 @@
 #ifndef BB_CONFIG_CONFIG_H
 #define BB_CONFIG_CONFIG_H
 
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/tuning.h"
 #include "nr/grant.h"
 
@@ -28,6 +30,8 @@ struct bb_pool_config {
     struct bb_device_config devices[BB_MAX_DEVICES];
     int device_count;
     struct bb_tuning tuning;
+    int hang_ms; /* 0 if no device is ever taken to hang */
+    int cores;   /* that `cpu` stands for; 0 for all that the process may use */
 };
 
 struct bb_address {
@@ -41,6 +45,7 @@ struct bb_fronthaul_config {
     struct bb_address radio;
     double time_scale;
     int wait_us; /* before time_scale, like deadline_us */
+    enum bb_switch await_address;
 };
 
 struct bb_cell_config {
@@ -53,10 +58,19 @@ struct bb_cell_config {
     int user_count;
 };
 
+struct bb_realtime_config {
+    cpu_set_t engine_cpus, device_cpus; /* empty if the threads are not pinned */
+    int priority;                       /* 0 for ordinary scheduling */
+    enum bb_switch lock_memory;
+};
+
 struct bb_config {
     struct bb_pool_config pool;
     char *control_socket;
     char *blocks_path; /* or NULL */
+    struct bb_address metrics;
+    enum bb_log_level log_level;
+    struct bb_realtime_config realtime;
     struct bb_cell_config *cells;
     int cell_count;
 };
@@ -75,6 +89,11 @@ struct bb_config *bb_config_parse(const char *name, const char *text, size_t len
                                   struct bb_error *error);
 
 void bb_config_free(struct bb_config *config);
+
+bool bb_address_equal(const struct bb_address *a, const struct bb_address *b);
+
+/* Whether only one of the two can be bound. */
+bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b);
 
 /* The cell's index, or -1 with an error that lists the cells there are. */
 int bb_config_find_cell(const struct bb_config *config, const char *name, struct bb_error *error);

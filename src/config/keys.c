@@ -24,10 +24,14 @@ const struct bb_key bb_keys[] = {
     {KEY(TOP, "pool", SECTION), .inner = BB_SECTION_POOL},
     {KEY(TOP, "control", SECTION), .inner = BB_SECTION_CONTROL},
     {KEY(TOP, "output", SECTION), .inner = BB_SECTION_OUTPUT},
+    {KEY(TOP, "metrics", SECTION), .inner = BB_SECTION_METRICS},
+    {KEY(TOP, "log", SECTION), .inner = BB_SECTION_LOG},
+    {KEY(TOP, "realtime", SECTION), .inner = BB_SECTION_REALTIME},
     {KEY(TOP, "cells", LIST), .inner = BB_SECTION_CELL, .high = BB_MAX_CELLS, .required = true},
 
     {KEY(POOL, "devices", DEVICES), TO_CONFIG(pool), .fallback = "auto"},
     {KEY(POOL, "policy", CHOICE), TO_TUNING(policy), .choices = bb_policy_names, .fallback = "lroc"},
+    {KEY(POOL, "hang_ms", INT), TO_CONFIG(pool.hang_ms), RANGE(0, 600000), .fallback = "1000"},
     {KEY(POOL, "lroc", SECTION), .inner = BB_SECTION_LROC},
     {KEY(POOL, "transfers", SECTION), .inner = BB_SECTION_TRANSFERS},
 
@@ -46,6 +50,13 @@ const struct bb_key bb_keys[] = {
 
     {KEY(CONTROL, "socket", PATH), TO_CONFIG(control_socket), .high = MAX_SOCKET_PATH, .fallback = BB_DEFAULT_SOCKET},
     {KEY(OUTPUT, "blocks", PATH), TO_CONFIG(blocks_path), .high = PATH_MAX - 1},
+    {KEY(METRICS, "listen", ADDRESS), TO_CONFIG(metrics)},
+    {KEY(LOG, "level", CHOICE), TO_CONFIG(log_level), .choices = bb_log_level_names, .fallback = "info"},
+
+    {KEY(REALTIME, "engine_cpus", CPUS), TO_CONFIG(realtime.engine_cpus)},
+    {KEY(REALTIME, "device_cpus", CPUS), TO_CONFIG(realtime.device_cpus)},
+    {KEY(REALTIME, "priority", INT), TO_CONFIG(realtime.priority), RANGE(0, 99), .fallback = "0"},
+    {KEY(REALTIME, "lock_memory", SWITCH), TO_CONFIG(realtime.lock_memory), .fallback = "false"},
 
     {KEY(CELL, "name", NAME), TO_CELL(name), .high = BB_NAME_SIZE - 1, .required = true},
     {KEY(CELL, "pci", INT), TO_CELL(cell.pci), RANGE(0, 1007), .required = true},
@@ -70,6 +81,7 @@ const struct bb_key bb_keys[] = {
     {KEY(FRONTHAUL, "split", CHOICE), TO_CELL(cell.split), .choices = WORDS("8", "7.2")},
     {KEY(FRONTHAUL, "transport", FIXED), .choices = WORDS("udp"), .unsupported = WORDS("ethernet")},
     {KEY(FRONTHAUL, "listen", ADDRESS), TO_CELL(fronthaul.listen)},
+    {KEY(FRONTHAUL, "await_address", SWITCH), TO_CELL(fronthaul.await_address), .fallback = "false"},
     {KEY(FRONTHAUL, "radio", ADDRESS), TO_CELL(fronthaul.radio)},
     {KEY(FRONTHAUL, "clock", FIXED), .choices = WORDS("radio"), .unsupported = WORDS("system")},
     {KEY(FRONTHAUL, "time_scale", REAL), TO_CELL(fronthaul.time_scale), RANGE(0.01, 100000), .fallback = "1"},
@@ -132,6 +144,9 @@ static const char *const places[] = {
     "in a grants file",
     "under pool.lroc",
     "under pool.transfers",
+    "under metrics",
+    "under log",
+    "under realtime",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */

@@ -20,6 +20,9 @@ enum bb_section {
     BB_SECTION_GRANT_LINE = 1 << 10,
     BB_SECTION_LROC = 1 << 11,
     BB_SECTION_TRANSFERS = 1 << 12,
+    BB_SECTION_METRICS = 1 << 13,
+    BB_SECTION_LOG = 1 << 14,
+    BB_SECTION_REALTIME = 1 << 15,
 };
 
 enum bb_key_type {
@@ -38,6 +41,7 @@ enum bb_key_type {
     BB_KEY_ADDRESS,
     BB_KEY_DEVICES, /* set once for each entry of a list */
     BB_KEY_PORTS,   /* likewise */
+    BB_KEY_CPUS,    /* likewise */
     BB_KEY_UNSUPPORTED,
 };
 

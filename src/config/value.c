@@ -10,7 +10,8 @@
 
 _Static_assert(sizeof(enum bb_detector) == sizeof(int) && sizeof(enum bb_mcs_table) == sizeof(int) &&
                    sizeof(enum bb_policy) == sizeof(int) && sizeof(enum bb_spreading) == sizeof(int) &&
-                   sizeof(enum bb_split) == sizeof(int) && sizeof(enum bb_compression) == sizeof(int),
+                   sizeof(enum bb_split) == sizeof(int) && sizeof(enum bb_compression) == sizeof(int) &&
+                   sizeof(enum bb_log_level) == sizeof(int),
                "choices are stored as int");
 
 static const char DIGITS[] = "0123456789";
@@ -290,6 +291,32 @@ static bool set_port(const struct bb_key *key, struct bb_dmrs *dmrs, const char 
     return set_number(key, &dmrs->ports[index], text, error);
 }
 
+/* As Linux lists them: 2-5,8. */
+static bool set_cpus(cpu_set_t *cpus, const char *text, int index, struct bb_error *error)
+{
+    if (index == 0)
+        CPU_ZERO(cpus);
+    for (const char *next = text;; next++) {
+        long ends[2] = {-1, -1};
+        for (int i = 0; i < 2; i++) {
+            next += strspn(next, " ");
+            ends[1] = ends[i] = strspn(next, DIGITS) ? strtol(next, NULL, 10) : -1;
+            next += strspn(next, DIGITS);
+            next += strspn(next, " ");
+            if (i == 1 || *next != '-')
+                break;
+            next++;
+        }
+        if (ends[0] < 0 || ends[1] < ends[0] || ends[1] >= CPU_SETSIZE || (*next && *next != ','))
+            return bb_invalid(error, "\"%.64s\" is not a list of CPUs (0 to %d); write it as 3, as 2-5,8 or as [2, 3]",
+                              text, CPU_SETSIZE - 1);
+        for (long cpu = ends[0]; cpu <= ends[1]; cpu++)
+            CPU_SET(cpu, cpus);
+        if (!*next)
+            return true;
+    }
+}
+
 bool bb_value_set(const struct bb_key *key, void *target, const char *text, int index, struct bb_error *error)
 {
     void *place = (char *)target + key->offset;
@@ -315,6 +342,8 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
         return set_devices(place, text, index, error);
     case BB_KEY_PORTS:
         return set_port(key, place, text, index, error);
+    case BB_KEY_CPUS:
+        return set_cpus(place, text, index, error);
     default:
         return bb_invalid(error, "expected keys under it, not the value \"%.64s\"", text);
     }

@@ -1,176 +1,191 @@
 #include "control/report.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "config/dump.h"
 #include "engine/json.h"
-
-static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
 
 static json_int_t value_of(const struct bb_counter *counter)
 {
     return (json_int_t)bb_counter_get(counter);
 }
 
-/* "waiting" until a slot has come, then "receiving" or "silent". */
-static const char *cell_state(struct bb_report *report, int cell)
+static json_t *rounded(double value, double steps)
 {
-    const struct bb_assembler *assembler = bb_live_assembler(report->live, cell);
-    uint64_t slots = 0;
-    for (enum bb_assembler_counter i = BB_SLOTS_COMPLETE; i <= BB_SLOTS_UNWANTED; i++)
-        slots += bb_assembler_count(assembler, i);
-    if (slots != report->cells[cell].slots)
-        report->cells[cell].heard_ns = bb_now_ns();
-    report->cells[cell].slots = slots;
-    /* Two of the longest TDD periods, and no less than a second. */
-    double patience_ns = fmax(40.0 * BB_MS * report->config->cells[cell].fronthaul.time_scale, BB_SECOND);
-    return !slots                                                               ? "waiting"
-           : (double)(bb_now_ns() - report->cells[cell].heard_ns) < patience_ns ? "receiving"
-                                                                                : "silent";
+    return isfinite(value) ? json_real(round(value * steps) / steps) : json_null();
 }
 
-static json_t *status(struct bb_report *report)
+static double uptime_s(const struct bb_report *report)
 {
-    const struct bb_pool *pool = bb_engine_pool(bb_live_engine(report->live));
-    json_t *devices = json_array(), *cells = json_array();
-    for (int i = 0; i < pool->count; i++)
-        json_array_append_new(devices,
-                              json_pack("{sssssi}", "name", pool->devices[i]->name, "description",
-                                        pool->devices[i]->description, "units", pool->devices[i]->profile.units));
-    for (int i = 0; i < report->config->cell_count; i++) {
-        const struct bb_cell_config *cell = &report->config->cells[i];
-        json_array_append_new(cells, json_pack("{ss ss ss si si si si si sf}", "name", cell->name, "state",
-                                               cell_state(report, i), "listen", cell->fronthaul.listen.text, "scs_khz",
-                                               cell->cell.scs_khz, "prbs", cell->cell.prbs, "antennas",
-                                               cell->cell.antennas, "users", cell->user_count, "deadline_us",
-                                               cell->deadline_us, "time_scale", cell->fronthaul.time_scale));
-    }
-    return json_pack("{ss si sf ss ss so so so}", "version", BBPOOL_VERSION, "pid", (int)getpid(), "uptime_s",
-                     (double)(bb_now_ns() - report->started_ns) * 1e-9, "policy",
-                     bb_policy_names[report->config->pool.tuning.policy], "fronthaul_io",
-                     bb_receiver_backend(bb_live_receiver(report->live)), "transfers",
-                     bb_crossovers_json(bb_engine_crossovers(bb_live_engine(report->live))), "devices", devices,
-                     "cells", cells);
+    return round((double)(bb_now_ns() - report->started_ns) * 1e-6) / 1e3;
 }
 
-static json_t *fronthaul_stats(const struct bb_report *report, int cell)
+static json_t *each_cell(const struct bb_report *report, json_t *(*describe)(const struct bb_live_cell *cell))
 {
-    struct bb_socket_status socket = bb_receiver_socket_status(bb_live_receiver(report->live), cell);
+    json_t *cells = json_array();
+    for (int i = 0; i < bb_live_config(report->watch.live)->cell_count; i++)
+        json_array_append_new(cells, describe(bb_live_cell(report->watch.live, i)));
+    return cells;
+}
+
+static json_t *cell_status(const struct bb_live_cell *live)
+{
+    const struct bb_cell_config *cell = live->config;
+    const struct bb_cell_watch *watch = bb_watch_of(live);
+    return json_pack("{ss ss ss ss* ss si si si si si sf}", "name", cell->name, "state",
+                     bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
+                     watch->reason[0] ? watch->reason : NULL, "listen", cell->fronthaul.listen.text, "scs_khz",
+                     cell->cell.scs_khz, "prbs", cell->cell.prbs, "antennas", cell->cell.antennas, "users",
+                     cell->user_count, "deadline_us", cell->deadline_us, "time_scale", cell->fronthaul.time_scale);
+}
+
+static json_t *device_status(const struct bb_engine *engine, int place)
+{
+    const struct bb_pool *pool = bb_engine_pool(engine);
+    enum bb_device_state state = bb_engine_device_state(engine, place);
+    return json_pack("{ss ss si so ss ss*}", "name", pool->devices[place]->name, "description",
+                     pool->devices[place]->description, "units", pool->devices[place]->profile.units, "entry",
+                     bb_device_config_json(&pool->wanted[place]), "state", bb_device_state_name(state), "reason",
+                     state == BB_DEVICE_FAILED ? bb_engine_device_fault(engine, place) : NULL);
+}
+
+static json_t *each_device(const struct bb_engine *engine,
+                           json_t *(*describe)(const struct bb_engine *engine, int place))
+{
+    json_t *devices = json_array();
+    BB_EACH_BIT (place, bb_engine_devices(engine))
+        json_array_append_new(devices, describe(engine, place));
+    return devices;
+}
+
+json_t *bb_report_status(const struct bb_report *report)
+{
+    const struct bb_live *live = report->watch.live;
+    const struct bb_engine *engine = bb_live_engine(live);
+    enum bb_health health = bb_watch_is_degraded(&report->watch) ? BB_HEALTH_DEGRADED : BB_HEALTH_OK;
+    /* A path need not be UTF-8, and is then left out. */
+    return json_pack(
+        "{ss si sf ss so* ss* ss ss so so so}", "version", BBPOOL_VERSION, "pid", (int)getpid(), "uptime_s",
+        uptime_s(report), "health", bb_health_name(health), "config", json_string(report->config_path), "reload_error",
+        report->reload_error[0] ? report->reload_error : NULL, "policy",
+        bb_policy_names[bb_engine_tuning(engine)->policy], "fronthaul_io", bb_receiver_backend(bb_live_receiver(live)),
+        "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", each_device(engine, device_status),
+        "cells", each_cell(report, cell_status));
+}
+
+static json_t *fronthaul_stats(const struct bb_live_cell *cell)
+{
+    struct bb_socket_status socket = bb_receiver_socket_status(bb_live_receiver(cell->live), cell->socket);
     json_t *counts = json_object();
     for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
         json_object_set_new(counts, bb_assembler_counter_name(i),
-                            json_integer((json_int_t)bb_assembler_count(bb_live_assembler(report->live, cell), i)));
+                            json_integer((json_int_t)bb_assembler_count(cell->assembler, i)));
     json_object_set_new(counts, "kernel_drops", json_integer((json_int_t)socket.kernel_drops));
     json_object_set_new(counts, "truncated", json_integer((json_int_t)socket.truncated));
     return counts;
 }
 
-static json_t *cell_stats(const struct bb_report *report, int cell)
+static json_t *cell_stats(const struct bb_live_cell *cell)
 {
     static const struct {
         const char *name;
         double fraction;
     } quantiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}, {"max", 1}};
-    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(report->live), cell);
-    json_t *slots = json_object(), *latency = json_object();
+    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
+    json_t *slots = json_object(), *latency = json_object(), *lost = json_object();
     for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
         json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
     for (int i = 0; i < BB_COUNT(quantiles); i++)
         json_object_set_new(latency, quantiles[i].name,
                             json_integer(bb_histogram_quantile(&stats->latency_ns, quantiles[i].fraction) / BB_US));
-    return json_pack("{ss so s{sIsIsI} sI so so}", "name", report->config->cells[cell].name, "slots", slots, "blocks",
-                     "ok", value_of(&stats->blocks_ok), "failed", value_of(&stats->blocks_failed), "given_up",
+    for (int reason = 0; reason < BB_LOST_REASONS; reason++)
+        json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
+    return json_pack("{ss so s{sIsIsI} sI so so so sI}", "name", cell->config->name, "slots", slots, "blocks", "ok",
+                     value_of(&stats->blocks_ok), "failed", value_of(&stats->blocks_failed), "given_up",
                      value_of(&stats->blocks_given_up), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency,
-                     "fronthaul", fronthaul_stats(report, cell));
+                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns));
 }
 
-static json_t *stats(const struct bb_report *report)
+json_t *bb_report_stats(const struct bb_report *report)
 {
-    const struct bb_engine *engine = bb_live_engine(report->live);
-    struct bb_output_counts output = report->output ? bb_output_counts(report->output) : (struct bb_output_counts){0};
-    json_t *cells = json_array(), *devices = json_array();
-    for (int i = 0; i < report->config->cell_count; i++)
-        json_array_append_new(cells, cell_stats(report, i));
-    for (int i = 0; i < bb_engine_pool(engine)->count; i++)
-        json_array_append_new(devices, bb_engine_device_json(engine, i));
-    return json_pack("{sf so so s{sIsI}}", "uptime_s", (double)(bb_now_ns() - report->started_ns) * 1e-9, "cells",
-                     cells, "devices", devices, "output", "written", (json_int_t)output.written, "dropped",
-                     (json_int_t)output.dropped);
+    struct bb_output_counts output = bb_output_counts(report->output);
+    return json_pack(
+        "{sf so so s{sIsIsIsI} s{sIsIsIsIsI}}", "uptime_s", uptime_s(report), "cells", each_cell(report, cell_stats),
+        "devices", each_device(bb_live_engine(report->watch.live), bb_engine_device_json), "output", "written",
+        (json_int_t)output.written, "dropped", (json_int_t)output.queue_full + (json_int_t)output.write_failed,
+        "queue_full", (json_int_t)output.queue_full, "write_failed", (json_int_t)output.write_failed, "daemon",
+        "reloads", (json_int_t)report->reloads, "refused_reloads", (json_int_t)report->refused_reloads, "device_faults",
+        (json_int_t)report->watch.device_faults, "displaced_clients", (json_int_t)report->displaced_clients,
+        "log_lines_left_out", (json_int_t)bb_log_left_out());
 }
 
-json_t *bb_report_answer(void *context, const char *command, struct bb_error *error)
+static json_t *cell_details(const struct bb_live_cell *cell)
 {
-    if (strcmp(command, "status") == 0)
-        return status(context);
-    if (strcmp(command, "stats") == 0)
-        return stats(context);
-    bb_error_set(error, BB_INVALID, "there is no such command; there are status and stats");
-    return NULL;
+    const struct bb_cell_watch *watch = bb_watch_of(cell);
+    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
+    json_t *details = cell_status(cell), *powers = json_array();
+    for (int i = 0; i < cell->config->cell.antennas; i++)
+        json_array_append_new(powers, rounded(10 * log10f(stats->power[i]), 10));
+    json_object_update_new(details, cell_stats(cell));
+    json_object_del(details, "fronthaul");
+    json_object_update_new(details,
+                           json_pack("{sI so so so so so}", "degradations", (json_int_t)watch->degradations,
+                                     "slots_per_s", rounded(watch->slots_per_s, 10), "misses_per_s",
+                                     rounded(watch->misses_per_s, 10), "mbit_per_s", rounded(watch->mbit_per_s, 1000),
+                                     "sinr_db", rounded(watch->sinr_db, 10), "antenna_dbfs", powers));
+    return details;
 }
 
-void bb_report_start(const struct bb_report *report)
+json_t *bb_report_cells(const struct bb_report *report)
 {
-    const struct bb_pool *pool = bb_engine_pool(bb_live_engine(report->live));
-    const struct bb_receiver *receiver = bb_live_receiver(report->live);
-    if (pool->no_gpu.message[0])
-        bb_log(BB_LOG_INFO, "running on the CPU: %s", pool->no_gpu.message);
-    for (int i = 0; i < pool->count; i++)
-        bb_log(BB_LOG_INFO, "device %s: %s", pool->devices[i]->name, pool->devices[i]->description);
-    if (bb_receiver_fallback_reason(receiver))
-        bb_log(BB_LOG_WARNING, "receiving with recvmmsg, not io_uring: %s", bb_receiver_fallback_reason(receiver));
-    for (int i = 0; i < report->config->cell_count; i++) {
-        const struct bb_cell_config *cell = &report->config->cells[i];
-        int granted = bb_receiver_socket_status(receiver, i).buffer_bytes, wanted = bb_live_buffer_bytes(cell);
-        bb_log(BB_LOG_INFO, "cell %s: %d PRBs at %d kHz, %d antenna%s, %d user%s, on %s", cell->name, cell->cell.prbs,
-               cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
-               bb_plural(cell->user_count), cell->fronthaul.listen.text);
-        if (granted < wanted)
-            bb_log(BB_LOG_WARNING,
-                   "cell %s: its socket holds only %d KB, so packets may be lost; run "
-                   "'sysctl -w net.core.rmem_max=%d'",
-                   cell->name, granted >> 10, wanted);
+    return json_pack("{so}", "cells", each_cell(report, cell_details));
+}
+
+json_t *bb_report_devices(const struct bb_report *report)
+{
+    const struct bb_engine *engine = bb_live_engine(report->watch.live);
+    json_t *devices = json_array();
+    BB_EACH_BIT (place, bb_engine_devices(engine)) {
+        json_t *device = device_status(engine, place), *use = json_object();
+        for (enum bb_resource resource = 0; resource < BB_RESOURCES; resource++)
+            json_object_set_new(use, bb_resource_name(resource),
+                                rounded(report->watch.devices[place].use[resource], 1000));
+        json_object_update_new(
+            device, json_pack("{sI so}", "slots", value_of(&bb_engine_device_stats(engine, place)->slots), "use", use));
+        json_array_append_new(devices, device);
     }
+    return json_pack("{so}", "devices", devices);
 }
 
-static void warn_of_trouble(struct bb_report *report, int cell)
+json_t *bb_report_config(const struct bb_report *report)
 {
-    static const char *const names[] = {"kernel_drops", "slots_late", "slots_given_up"};
-    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(report->live), cell);
-    uint64_t counts[BB_TROUBLES] = {
-        [BB_TROUBLE_KERNEL_DROPS] = bb_receiver_socket_status(bb_live_receiver(report->live), cell).kernel_drops,
-        [BB_TROUBLE_LATE] = bb_counter_get(&stats->slots[BB_LATE]),
-        [BB_TROUBLE_GIVEN_UP] = bb_counter_get(&stats->slots[BB_GIVEN_UP]),
-    };
-    for (enum bb_assembler_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
-        if (i != BB_SLOTS_COMPLETE)
-            counts[i] = bb_assembler_count(bb_live_assembler(report->live, cell), i);
-    char text[900] = "";
-    for (int i = 0; i < BB_TROUBLES; i++) {
-        uint64_t *warned = &report->cells[cell].warned[i];
-        if (counts[i] > *warned)
-            snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s +%" PRIu64, text[0] ? ", " : "",
-                     i < BB_ASSEMBLER_COUNTERS ? bb_assembler_counter_name(i) : names[i - BB_ASSEMBLER_COUNTERS],
-                     counts[i] - *warned);
-        *warned = counts[i];
-    }
-    if (text[0]) {
-        bb_log(BB_LOG_WARNING, "cell %s: %s", report->config->cells[cell].name, text);
-        report->next_warning_ns = bb_now_ns() + WARNING_PERIOD_NS;
-    }
+    const struct bb_engine *engine = bb_live_engine(report->watch.live);
+    struct bb_config config = *bb_live_config(report->watch.live);
+    config.pool.tuning = *bb_engine_tuning(engine);
+    config.log_level = bb_log_get_level();
+    config.pool.device_count = 0;
+    BB_EACH_BIT (place, bb_engine_devices(engine))
+        if (bb_engine_device_state(engine, place) == BB_DEVICE_ACTIVE)
+            config.pool.devices[config.pool.device_count++] = bb_engine_pool(engine)->wanted[place];
+    return bb_config_json(&config);
 }
 
-void bb_report_watch(struct bb_report *report)
+void bb_report_summary(const struct bb_report *report, char *text, size_t size)
 {
-    bool may_warn = bb_now_ns() >= report->next_warning_ns;
-    for (int i = 0; i < report->config->cell_count; i++) {
-        const char *state = cell_state(report, i);
-        bool receiving = strcmp(state, "receiving") == 0;
-        if (receiving != report->cells[i].said_receiving)
-            bb_log(BB_LOG_INFO, "cell %s: %s", report->config->cells[i].name, state);
-        report->cells[i].said_receiving = receiving;
-        if (may_warn)
-            warn_of_trouble(report, i);
+    const struct bb_live *live = report->watch.live;
+    int cells[BB_HEALTHS] = {0}, devices[BB_DEVICE_STATES] = {0};
+    uint64_t lost = 0;
+    for (int i = 0; i < bb_live_config(live)->cell_count; i++) {
+        cells[bb_watch_of(bb_live_cell(live, i))->health]++;
+        for (int reason = 0; reason < BB_LOST_STOPPED; reason++)
+            lost += bb_lost_slots(bb_live_cell(live, i), reason);
     }
+    BB_EACH_BIT (place, bb_engine_devices(bb_live_engine(live)))
+        devices[bb_engine_device_state(bb_live_engine(live), place)]++;
+    snprintf(text, size,
+             "cells: %d ok, %d degraded, %d stopped; devices: %d active, %d failed; slots lost: %" PRIu64 "%s",
+             cells[BB_HEALTH_OK], cells[BB_HEALTH_DEGRADED], cells[BB_HEALTH_STOPPED], devices[BB_DEVICE_ACTIVE],
+             devices[BB_DEVICE_FAILED], lost, report->reload_error[0] ? "; the last reload was refused" : "");
 }

@@ -1,38 +1,38 @@
-/* What the daemon says about itself: the answers to control commands, and the log's summaries of trouble. It reads the
- * engine's counters from another thread. One thread. */
+/* What the daemon says about itself: the answers to the commands that only ask. Everything here needs the live engine's
+ * lock. */
 #ifndef BB_CONTROL_REPORT_H
 #define BB_CONTROL_REPORT_H
 
 #include <jansson.h>
 
-#include "engine/live.h"
+#include "control/watch.h"
 #include "engine/output.h"
 
-/* Counts that mean trouble: the assembler's, then these. */
-enum { BB_TROUBLE_KERNEL_DROPS = BB_ASSEMBLER_COUNTERS, BB_TROUBLE_LATE, BB_TROUBLE_GIVEN_UP, BB_TROUBLES };
-
 struct bb_report {
-    const struct bb_config *config;
-    const struct bb_live *live;
-    const struct bb_output *output; /* or NULL */
+    struct bb_watch watch;
+    const struct bb_output *output;
+    const char *config_path;
     int64_t started_ns;
-    /* The rest starts as zeros. */
-    int64_t next_warning_ns;
-    struct {
-        uint64_t slots;
-        int64_t heard_ns; /* when `slots` was last seen to grow */
-        bool said_receiving;
-        uint64_t warned[BB_TROUBLES];
-    } cells[BB_MAX_CELLS];
+    /* The daemon keeps these up to date. */
+    uint64_t reloads, refused_reloads, displaced_clients;
+    char reload_error[sizeof((struct bb_error *)NULL)->message]; /* of the last one, or empty */
 };
 
-/* A bb_control_handler, whose context is the struct bb_report. */
-json_t *bb_report_answer(void *context, const char *command, struct bb_error *error);
+json_t *bb_report_status(const struct bb_report *report);
+json_t *bb_report_stats(const struct bb_report *report);
+json_t *bb_report_cells(const struct bb_report *report);
+json_t *bb_report_devices(const struct bb_report *report);
 
-/* Logs the devices, cells and network that the daemon starts with. */
-void bb_report_start(const struct bb_report *report);
+/* The file as it was loaded, with the active devices, the policy and the log level of this moment. */
+json_t *bb_report_config(const struct bb_report *report);
 
-/* Call it a few times a second. It logs when a radio comes or goes, and sums up losses every few seconds. */
-void bb_report_watch(struct bb_report *report);
+/* NULL if the engine's thread does not answer. */
+json_t *bb_report_scoreboard(const struct bb_report *report, struct bb_error *error);
+
+/* In Prometheus's text format, to be freed. NULL if out of memory. */
+char *bb_report_metrics(const struct bb_report *report);
+
+/* One line, for `systemctl status`. */
+void bb_report_summary(const struct bb_report *report, char *text, size_t size);
 
 #endif

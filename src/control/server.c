@@ -17,7 +17,8 @@ struct client {
     int64_t heard_ns;
     char request[BB_CONTROL_MAX_REQUEST];
     size_t received;
-    char *answer; /* while there is one, nothing more is read */
+    uint64_t ticket; /* of a request that has no answer yet, or 0 */
+    char *answer;    /* while there is either, nothing more is read */
     size_t answer_length, sent;
     bool leaving; /* it is dropped once it has its answers */
 };
@@ -28,6 +29,7 @@ struct bb_control {
     bool bound;
     bb_control_handler *handler;
     void *context;
+    uint64_t tickets, displaced;
     struct client clients[BB_CONTROL_MAX_CLIENTS];
 };
 
@@ -119,7 +121,8 @@ void bb_control_close(struct bb_control *control)
     free(control);
 }
 
-/* When every place is taken, the client that has been quiet longest makes room. */
+/* When every place is taken, the client that has been quiet longest makes room: if possible, one that is not waiting
+ * for the daemon. */
 static void admit(struct bb_control *control)
 {
     int fd = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -127,31 +130,22 @@ static void admit(struct bb_control *control)
         return;
     struct client *place = control->clients;
     for (struct client *client = place; client < control->clients + BB_CONTROL_MAX_CLIENTS; client++)
-        if (client->heard_ns < place->heard_ns)
+        if (!client->ticket != !place->ticket ? !client->ticket : client->heard_ns < place->heard_ns)
             place = client;
+    control->displaced += place->fd >= 0;
     drop(place);
     place->fd = fd;
     place->heard_ns = bb_now_ns();
 }
 
-static json_t *run_request(struct bb_control *control, const char *line, size_t length, struct bb_error *error)
-{
-    json_t *request = json_loadb(line, length, 0, NULL), *result = NULL;
-    const char *command = json_string_value(json_object_get(request, "command"));
-    if (command)
-        result = control->handler(control->context, command, error);
-    else
-        bb_error_set(error, BB_INVALID, "a request is one line of JSON, such as {\"command\": \"status\"}");
-    json_decref(request);
-    return result;
-}
-
 static void set_answer(struct client *client, json_t *result, const struct bb_error *error)
 {
-    json_t *answer = result ? json_pack("{sbso}", "ok", true, "result", result)
-                            : json_pack("{sbss}", "ok", false, "error", error->message);
-    client->answer = json_dumps(answer, JSON_REAL_PRECISION(9));
+    json_t *answer = result
+                         ? json_pack("{sbso}", "ok", true, "result", result)
+                         : json_pack("{sb ss si}", "ok", false, "error", error->message, "status", (int)error->status);
+    client->answer = json_dumps(answer, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
     json_decref(answer);
+    client->ticket = 0;
     if (!client->answer) {
         drop(client);
         return;
@@ -161,17 +155,56 @@ static void set_answer(struct client *client, json_t *result, const struct bb_er
     client->answer[client->answer_length - 1] = '\n';
 }
 
+/* Its index, or -1. */
+static int find_ticket(const struct bb_control *control, uint64_t ticket)
+{
+    for (int i = 0; ticket && i < BB_CONTROL_MAX_CLIENTS; i++)
+        if (control->clients[i].ticket == ticket)
+            return i;
+    return -1;
+}
+
+void bb_control_answer(struct bb_control *control, uint64_t ticket, json_t *result, const struct bb_error *error)
+{
+    int index = find_ticket(control, ticket);
+    if (index >= 0)
+        set_answer(&control->clients[index], result, error);
+    else
+        json_decref(result);
+}
+
+bool bb_control_awaits(const struct bb_control *control, uint64_t ticket)
+{
+    return find_ticket(control, ticket) >= 0;
+}
+
+uint64_t bb_control_displaced(const struct bb_control *control)
+{
+    return control->displaced;
+}
+
+static void take_request(struct bb_control *control, struct client *client, size_t length)
+{
+    struct bb_error error;
+    struct bb_request request;
+    json_t *object = json_loadb(client->request, length, 0, NULL);
+    bool understood = bb_request_parse(object, &request, &error);
+    json_decref(object);
+    client->received -= length;
+    memmove(client->request, client->request + length, client->received);
+    if (understood)
+        control->handler(control->context, &request, client->ticket = ++control->tickets);
+    else
+        set_answer(client, NULL, &error);
+}
+
 /* Answers the first whole request, if there is one. The last one before the client hangs up needs no newline. */
 static void answer_next(struct bb_control *control, struct client *client)
 {
-    struct bb_error error = {BB_FAILED, "out of memory"};
+    struct bb_error error;
     const char *newline = memchr(client->request, '\n', client->received);
     if (newline || (client->leaving && client->received)) {
-        size_t length = newline ? (size_t)(newline - client->request) + 1 : client->received;
-        json_t *result = run_request(control, client->request, length, &error);
-        client->received -= length;
-        memmove(client->request, client->request + length, client->received);
-        set_answer(client, result, &error);
+        take_request(control, client, newline ? (size_t)(newline - client->request) + 1 : client->received);
     } else if (client->received == sizeof client->request) {
         bb_error_set(&error, BB_INVALID, "a request is at most %d bytes long", BB_CONTROL_MAX_REQUEST);
         client->received = 0;
@@ -184,6 +217,10 @@ static void answer_next(struct bb_control *control, struct client *client)
 
 static void attend(struct bb_control *control, struct client *client)
 {
+    if (client->ticket) { /* it is watched only for hanging up */
+        drop(client);
+        return;
+    }
     ssize_t moved =
         client->answer
             ? send(client->fd, client->answer + client->sent, client->answer_length - client->sent, MSG_NOSIGNAL)
@@ -210,18 +247,20 @@ bool bb_control_serve(struct bb_control *control, int stop_fd, int64_t until_ns)
     enum { LISTENER = BB_CONTROL_MAX_CLIENTS, STOP, WATCHED };
     for (int64_t left_ns; (left_ns = until_ns - bb_now_ns()) > 0;) {
         struct pollfd watched[WATCHED] = {[LISTENER] = {control->listener, POLLIN, 0}, [STOP] = {stop_fd, POLLIN, 0}};
-        for (int i = 0; i < BB_CONTROL_MAX_CLIENTS; i++)
-            watched[i] = (struct pollfd){control->clients[i].fd, control->clients[i].answer ? POLLOUT : POLLIN, 0};
+        for (int i = 0; i < BB_CONTROL_MAX_CLIENTS; i++) {
+            const struct client *client = &control->clients[i];
+            watched[i] = (struct pollfd){client->fd, client->ticket ? 0 : client->answer ? POLLOUT : POLLIN, 0};
+        }
         struct timespec timeout = bb_timespec(left_ns);
         if (ppoll(watched, WATCHED, &timeout, NULL) <= 0)
             continue;
-        if (watched[STOP].revents)
-            return false;
         for (int i = 0; i < BB_CONTROL_MAX_CLIENTS; i++)
             if (watched[i].revents)
                 attend(control, &control->clients[i]);
         if (watched[LISTENER].revents)
             admit(control);
+        if (watched[STOP].revents)
+            return false;
     }
     return true;
 }

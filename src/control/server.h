@@ -1,17 +1,16 @@
-/* The control socket: a Unix stream of JSON Lines, one answer to each request. docs/operating.md has the protocol.
+/* The control socket: a Unix stream of JSON Lines, one answer to each request. docs/control.md has the protocol.
  * One thread, which is not the engine's. It never waits for a client. */
 #ifndef BB_CONTROL_SERVER_H
 #define BB_CONTROL_SERVER_H
 
-#include <jansson.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "control/request.h"
 
 enum { BB_CONTROL_MAX_CLIENTS = 32, BB_CONTROL_MAX_REQUEST = 4096 };
 
-/* Returns the result, or NULL with an error. */
-typedef json_t *bb_control_handler(void *context, const char *command, struct bb_error *error);
+/* It must see to it that bb_control_answer is called with the ticket, at once or later. A ticket is never 0. */
+typedef void bb_control_handler(void *context, const struct bb_request *request, uint64_t ticket);
 
 struct bb_control;
 
@@ -25,6 +24,15 @@ bool bb_control_available(const char *path, struct bb_error *error);
 
 /* Removes the socket. Accepts NULL. */
 void bb_control_close(struct bb_control *control);
+
+/* Takes over the result; if that is NULL, the answer is the error. The client may have gone meanwhile. */
+void bb_control_answer(struct bb_control *control, uint64_t ticket, json_t *result, const struct bb_error *error);
+
+/* Whether the client with this ticket is still there. */
+bool bb_control_awaits(const struct bb_control *control, uint64_t ticket);
+
+/* Clients that had to make room for others. */
+uint64_t bb_control_displaced(const struct bb_control *control);
 
 /* Serves clients until `until_ns`, or until `stop_fd` is readable, which makes it return false. */
 bool bb_control_serve(struct bb_control *control, int stop_fd, int64_t until_ns);

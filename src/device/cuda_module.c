@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host.h"
+
 static bool find_module(char path[PATH_MAX], struct bb_error *error)
 {
     const char *chosen = getenv("BBPOOL_CUDA_MODULE");
@@ -14,12 +16,17 @@ static bool find_module(char path[PATH_MAX], struct bb_error *error)
         snprintf(path, PATH_MAX, "%s%s", strchr(chosen, '/') ? "" : "./", chosen);
         return true;
     }
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX / 2);
-    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-    if (!slash)
+    /* As built; as installed, from bin or lib; and from a lib folder for one architecture. */
+    static const char *const places[] = {"lib", "lib/bbpool", "bbpool"};
+    char folder[PATH_MAX];
+    if (!bb_host_own_folder(folder))
         return bb_invalid(error, "cannot find the CUDA module without /proc; name it in BBPOOL_CUDA_MODULE");
-    snprintf(slash, PATH_MAX / 2, "/../lib/%s", BB_CUDA_MODULE_FILE);
-    return access(path, F_OK) == 0 || bb_invalid(error, "this build left CUDA out (there is no %s)", path);
+    for (int i = 0; i < BB_COUNT(places); i++)
+        if (snprintf(path, PATH_MAX, "%s/../%s/%s", folder, places[i], BB_CUDA_MODULE_FILE) < PATH_MAX &&
+            access(path, F_OK) == 0)
+            return true;
+    return bb_invalid(error, "there is no %s: this build left CUDA out, or the package bbpool-cuda is not installed",
+                      BB_CUDA_MODULE_FILE);
 }
 
 const struct bb_cuda_module *bb_cuda_module_load(struct bb_error *error)

@@ -1,7 +1,9 @@
 /* The CUDA device is a module of its own, so that the programs start where CUDA's libraries are absent. This is what
- * it exports, and how it is found. The engine's thread, at start-up. */
+ * it exports, and how it is found. Any thread, outside the slot path. */
 #ifndef BB_DEVICE_CUDA_MODULE_H
 #define BB_DEVICE_CUDA_MODULE_H
+
+#include <stdlib.h>
 
 #include "bbpool/version.h"
 #include "device/device.h"
@@ -14,16 +16,34 @@
 #define BB_CUDA_MODULE_LAYOUT                                                                                          \
     (sizeof(struct bb_device) + sizeof(struct bb_plan) + sizeof(struct bb_tables) + sizeof(struct bb_cell_setup))
 
+struct bb_gpu_facts {
+    char name[96];
+    int sms;
+    size_t bytes;
+    int peers; /* other GPUs that it can copy straight into */
+};
+
 struct bb_cuda_module {
     char version[16]; /* BBPOOL_VERSION */
     size_t layout;    /* BB_CUDA_MODULE_LAYOUT */
     /* How many GPUs there are. If none, `why_not` says why. */
     int (*count)(struct bb_error *why_not);
-    /* NULL on error. */
-    struct bb_device *(*create)(int index, const struct bb_device_setup *setup, struct bb_error *error);
+    /* False if the GPU cannot be used. */
+    bool (*inspect)(int index, struct bb_gpu_facts *facts, struct bb_error *error);
+    /* Whether a GPU's memory has room for further cells, and if `fresh` for a new device too. It allocates nothing. */
+    bool (*fits)(int index, const struct bb_cell_setup *cells, int count, bool fresh, struct bb_error *error);
+    /* With no cells yet. NULL on error. */
+    struct bb_device *(*create)(int index, int wake_fd, struct bb_error *error);
 };
 
-/* Loads the file that BBPOOL_CUDA_MODULE names, or else the one in ../lib beside the program. It is never unloaded. */
+/* With fewer hardware queues than streams, one stream's wait would hold up another. The default is 8. */
+static inline void bb_cuda_set_environment(void)
+{
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
+}
+
+/* Loads the file that BBPOOL_CUDA_MODULE names, or else the one that was built or installed with this code. It is
+ * never unloaded. */
 const struct bb_cuda_module *bb_cuda_module_load(struct bb_error *error);
 
 /* False if there is surely no GPU. Far quicker than loading the module, whose libraries are large. */

@@ -1,9 +1,10 @@
-/* A device runs instructions from its lanes, on buffers in its own memory. The engine's thread sets it up, fills its
- * lanes and takes their completions; the device's own threads do the rest. The CUDA module is built against this too.
- */
+/* A device runs instructions from its lanes, on buffers in its own memory. The engine's thread fills its lanes and
+ * takes their completions, and the device's own threads do the work. One thread at a time calls its functions, which
+ * may be slow, while all that goes on. The CUDA module is built against this too. */
 #ifndef BB_DEVICE_DEVICE_H
 #define BB_DEVICE_DEVICE_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
@@ -11,18 +12,16 @@
 #include "base/error.h"
 #include "instr/profile.h"
 
+/* A cell that is replaced stays until its last slot is done, so there are two places for each that can be configured.
+ */
+enum { BB_CELL_PLACES = 512 };
+
 /* One cell's memory on a device: a set of buffers for each slot in flight. */
 struct bb_cell_setup {
     struct bb_cell cell;
     int slots;
     bool dump;  /* also keep what `bbpool decode --dump` writes */
     bool tuned; /* worth a slower start: touch all memory, and tune plans */
-};
-
-struct bb_device_setup {
-    const struct bb_cell_setup *cells;
-    int cell_count;
-    int wake_fd; /* an eventfd, for bb_device_wake_engine */
 };
 
 struct bb_launch {
@@ -41,8 +40,9 @@ struct bb_launch {
     bool watched; /* another device may wait for it, so the engine is told of its completion at once */
     /* Written by the device, before it counts the launch as completed. */
     int64_t run_ns;
-    int64_t submit_ns; /* that its host thread spent on it; 0 if it has none */
-    bool lost;         /* a copy out of the device could not be made, and the device is still sound */
+    int64_t start_ns, end_ns; /* on the host's clock, as nearly as it knows them */
+    int64_t submit_ns;        /* that its host thread spent on it; 0 if it has none */
+    bool lost;                /* a copy out of the device could not be made, and the device is still sound */
 };
 
 /* Launch n of a lane, from 0, is at n % BB_LANE_DEPTH. Whatever it is to wait for was submitted before it. */
@@ -57,23 +57,33 @@ struct bb_device {
     char name[16];         /* cpu0, cuda1; given by the pool */
     char description[160]; /* for people */
     struct bb_profile profile;
-    int wake_fd;
+    pthread_t *threads; /* that have been started */
+    int thread_count;
+    _Atomic int wake_fd; /* an eventfd, for bb_device_wake_engine */
     struct bb_bell bell; /* rung after launches were submitted */
     /* A device that fails writes `fault`, sets `failed`, wakes the engine, and completes nothing more. */
     _Atomic bool failed;
     struct bb_error fault;
-    /* Makes host memory, from bb_memory_allocate, fit for this device's copies until it is destroyed. May be NULL. */
+    /* Once it has failed or was told to halt, it sets `quiet` and wakes the engine as soon as none of its work can
+     * touch the memory of the host or of another device any more. A device that hangs may never get there. */
+    _Atomic bool halting, quiet;
+    bool fatal; /* set before `quiet`: its failure has left its kind of device unusable for the whole process */
+    /* A cell's `place` is below BB_CELL_PLACES. After an error nothing of it is left. */
+    bool (*add_cell)(struct bb_device *device, int place, const struct bb_cell_setup *setup, struct bb_error *error);
+    /* It has no launch on any lane, or the device is quiet. A place that is empty stays so. */
+    void (*remove_cell)(struct bb_device *device, int place);
+    /* Makes host memory, from bb_memory_allocate, fit for this device's copies, until `unpin` or its end. They may be
+     * NULL. */
     bool (*pin)(struct bb_device *device, void *memory, size_t bytes, struct bb_error *error);
+    void (*unpin)(struct bb_device *device, const void *memory);
     /* A slot's buffers in its memory, by enum bb_buffer. */
     void *const *(*buffers)(const struct bb_device *device, int cell, int slot);
     /* Lets it copy straight into another device, if it can. False if it cannot, which is no error. */
     bool (*reach)(struct bb_device *device, const struct bb_device *other);
     /* For each type, the tiles of a cell that keep one unit busy, from its kernel's grid and occupancy. May be NULL. */
     const float *(*occupancy)(const struct bb_device *device, int cell);
-    /* Stops its threads. Work that is still queued may be left undone, but nothing touches the memory of the host or of
-     * another device afterwards. So every device of a pool is stopped before any is destroyed. */
-    void (*stop)(struct bb_device *device);
-    /* Stops it too, if that was not done. */
+    /* Halts it, and waits until it is quiet. Work that is still queued may be left undone. Every device that may copy
+     * into it must be quiet first. */
     void (*destroy)(struct bb_device *device);
     struct bb_lane lanes[BB_MAX_LANES];
 };
@@ -81,7 +91,23 @@ struct bb_device {
 /* Tells the engine that there are completions to take. */
 static inline void bb_device_wake_engine(const struct bb_device *device)
 {
-    eventfd_write(device->wake_fd, 1); /* fails only if the engine has 2^64 such calls to catch up on */
+    /* This fails only if the engine has 2^64 such calls to catch up on. */
+    eventfd_write(atomic_load(&device->wake_fd), 1);
+}
+
+/* Never waits. */
+static inline void bb_device_halt(struct bb_device *device)
+{
+    atomic_store(&device->halting, true);
+    bb_bell_ring(&device->bell, device->thread_count);
+}
+
+/* Halts it, and waits until its threads have ended. */
+static inline void bb_device_stop(struct bb_device *device)
+{
+    bb_device_halt(device);
+    for (; device->thread_count > 0; device->thread_count--)
+        pthread_join(device->threads[device->thread_count - 1], NULL);
 }
 
 #endif

@@ -84,6 +84,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
     if (block->live)
         fprintf(file, ", \"timing\": \"%s\", \"latency_us\": %" PRId64, bb_outcome_name(block->outcome),
                 block->latency_ns / 1000);
+    if (block->live && block->outcome == BB_GIVEN_UP)
+        fprintf(file, ", \"reason\": \"%s\"", bb_loss_name(block->loss));
     if (block->missing_samples)
         fprintf(file, ", \"missing_samples\": %d", block->missing_samples);
     if (block->crc_ok) {

@@ -5,13 +5,13 @@
 #include <stdio.h>
 
 #include "nr/buffers.h"
+#include "sched/group.h"
 
 enum bb_outcome { BB_ON_TIME, BB_LATE, BB_GIVEN_UP, BB_OUTCOMES };
 
 const char *bb_outcome_name(enum bb_outcome outcome);
 
 struct bb_block {
-    int cell; /* its place in the configuration */
     int sfn, slot, rnti, harq_id, tb_bits;
     bool crc_ok;
     float sinr_db;          /* NAN if it was not measured */
@@ -19,6 +19,7 @@ struct bb_block {
     /* Of a live slot only. */
     bool live;
     enum bb_outcome outcome;
+    enum bb_loss loss; /* if it was given up */
     int64_t latency_ns;
     int missing_samples;
 };

@@ -1,6 +1,4 @@
-/* Measuring the pool at start-up, with slots of noise that go the way of any other. */
-#include <string.h>
-
+/* Measuring devices before they are used, with slots of noise that go the way of any other. */
 #include "base/clock.h"
 #include "base/random.h"
 #include "engine/state.h"
@@ -8,7 +6,7 @@
 
 static struct bb_slot *begin_slot(struct bb_engine *engine, int cell)
 {
-    const struct bb_cell_config *config = &engine->config->cells[cell];
+    const struct bb_cell_config *config = &engine->cells[cell]->config;
     struct bb_grant whole_carrier = bb_grant_default(&config->cell);
     struct bb_slot *slot = bb_engine_reserve(engine, cell);
     bb_engine_begin(engine, slot, 0, config->user_count ? config->users : &whole_carrier,
@@ -43,23 +41,30 @@ static bool measure_cell(struct bb_engine *engine, int cell, int device, struct 
             return false;
     /* Noise takes every iteration that is allowed. */
     cost->per_work[BB_INSTR_DECODE].ns *=
-        fminf((float)BB_USUAL_ITERATIONS / (float)engine->config->cells[cell].cell.max_iterations, 1);
+        fminf((float)BB_USUAL_ITERATIONS / (float)engine->cells[cell]->config.cell.max_iterations, 1);
     return true;
 }
 
-/* With the cell whose grid is largest. The first round touches the memory. */
-static bool measure_links(struct bb_engine *engine, int device, struct bb_error *error)
+static int find_largest_grid(struct bb_engine_cell *const cells[BB_CELL_PLACES], int end)
 {
-    const struct bb_cell_config *cells = engine->config->cells;
-    int cell = 0;
-    for (int i = 1; i < engine->config->cell_count; i++)
-        if (cells[i].cell.prbs * cells[i].cell.antennas > cells[cell].cell.prbs * cells[cell].cell.antennas)
-            cell = i;
+    int largest = BB_NONE, most = 0;
+    for (int i = 0; i < end; i++) {
+        int size = cells[i] ? cells[i]->config.cell.prbs * cells[i]->config.cell.antennas : 0;
+        largest = size > most ? i : largest;
+        most = bb_max(most, size);
+    }
+    return largest;
+}
+
+/* The first round touches the memory. */
+static bool measure_links(struct bb_engine *engine, int device, int cell, struct bb_error *error)
+{
     for (int round = 0; round < 2; round++) {
         bb_cost_distrust(bb_sched_cost(engine->sched, device, cell), &bb_sched_board(engine->sched, device)->cost);
         struct bb_slot *slot = begin_slot(engine, cell);
         slot->group.ready_made = true;
-        bb_probe_links(&slot->group.graph, &cells[cell].cell, slot->group.job.plan, device, engine->reaches[device]);
+        bb_probe_links(&slot->group.graph, &slot->cell->config.cell, slot->group.job.plan, device,
+                       engine->reaches[device]);
         bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         if (!bb_engine_drain(engine, 0, error))
             return false;
@@ -69,21 +74,83 @@ static bool measure_links(struct bb_engine *engine, int device, struct bb_error 
 
 bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error)
 {
-    int cells = engine->options.live ? engine->config->cell_count : 0, devices = engine->pool.count;
-    bool spreads = engine->host_buffers & BB_ON(GRID), fine = true;
+    int cells = engine->options.live ? engine->cell_end : 0,
+        largest = find_largest_grid(engine->cells, engine->cell_end);
+    bool spreads = engine->cells[largest]->staged, fine = true;
     engine->calibrating = true;
-    for (int i = 0; fine && i < cells * devices; i++)
-        fine = measure_cell(engine, i / devices, i % devices, error);
-    for (int device = 0; fine && spreads && device < devices; device++)
-        fine = measure_links(engine, device, error);
+    for (int cell = 0; cell < cells; cell++)
+        BB_EACH_BIT (device, engine->cells[cell] ? engine->present : 0)
+            fine = fine && measure_cell(engine, cell, device, error);
+    BB_EACH_BIT (device, spreads ? engine->present : 0)
+        fine = fine && measure_links(engine, device, largest, error);
     bb_sched_settle(engine->sched);
+    bb_engine_publish_crossovers(engine);
     /* A slot without a deadline has time to learn its cell's whole mapping. */
-    for (int cell = 0; fine && spreads && cell < cells; cell++)
+    for (int cell = 0; fine && spreads && engine->pool.count > 1 && cell < cells; cell++)
         fine = run_noise(engine, cell, BB_ANY_DEVICE, error);
     bb_sched_clear_counts(engine->sched);
-    memset(engine->device_stats, 0, sizeof engine->device_stats);
     engine->calibrating = false;
     return fine;
+}
+
+/* The device has the cells already. On the host each gets one set of its own, which is all that calibration uses. */
+static bool set_stage(struct bb_engine *stage, const struct bb_engine *engine, struct bb_device *device,
+                      struct bb_error *error)
+{
+    int largest = find_largest_grid(engine->made, engine->cell_room);
+    stage->pool.devices[0] = device;
+    stage->pool.count = 1;
+    stage->present = stage->usable = 1;
+    bb_sched_open(stage->sched, 0, &device->profile);
+    bb_engine_use(stage);
+    for (int place = 0; place < engine->cell_room; place++) {
+        if (!engine->made[place])
+            continue;
+        struct bb_engine_cell *cell = stage->cells[place] = stage->made[place] =
+            bb_cell_create(stage, &engine->made[place]->config, place, 1, error);
+        if (!cell || (place == largest && !bb_cell_make_staging(stage, cell, BB_ON(GRID), error)) ||
+            !bb_cell_pin(cell, device, error))
+            return false;
+        bb_cell_stage(cell);
+        stage->cell_end = place + 1;
+        bb_sched_add_cell(stage->sched, place, BB_NONE);
+        if (device->occupancy)
+            bb_cost_occupy(bb_sched_cost(stage->sched, 0, place), device->occupancy(device, place));
+    }
+    return true;
+}
+
+static bool halts_soon(struct bb_device *device)
+{
+    bb_device_halt(device);
+    for (int64_t limit_ns = bb_now_ns() + 5 * BB_SECOND; !atomic_load(&device->quiet) && bb_now_ns() < limit_ns;)
+        bb_sleep_until(bb_now_ns() + BB_MS);
+    return atomic_load(&device->quiet);
+}
+
+struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, struct bb_error *error)
+{
+    struct bb_device *actor = engine->pool.devices[device];
+    struct bb_engine *stage = bb_engine_create_empty(&engine->options, 1, engine->cell_room, error);
+    if (!stage)
+        return NULL;
+    /* The device may be about to write to its descriptor even when its work is done, so that is one that stays open. */
+    close(stage->wake_fd);
+    stage->wake_fd = engine->rehearsal_fd;
+    atomic_store(&actor->wake_fd, stage->wake_fd);
+    bool fine = set_stage(stage, engine, actor, error) && bb_engine_calibrate(stage, error);
+    atomic_store(&actor->wake_fd, engine->wake_fd);
+    if (!fine && !halts_soon(actor))
+        return NULL; /* it may yet write to the stage's memory */
+    for (int place = 0; place < stage->cell_room; place++)
+        if (stage->made[place])
+            bb_cell_unpin(stage->made[place], actor);
+    struct bb_sched *sched = fine ? stage->sched : NULL;
+    stage->sched = fine ? NULL : stage->sched;
+    stage->present = 0;
+    stage->wake_fd = -1;
+    bb_engine_destroy(stage);
+    return sched;
 }
 
 bool bb_engine_links(const struct bb_engine *engine, int device, struct bb_link links[BB_ROUTES], float *submit_ns)

@@ -1,13 +1,14 @@
 /* The engine: takes slots of samples with their grants, has them scheduled on the pool, and hands back their blocks.
  * Offline decoding, the daemon and the benchmarks all go through it.
  *
- * One thread calls it. Any thread may read the statistics and the pool's names. Nothing is allocated after creation. */
+ * One thread calls it, and allocates nothing. Another may prepare changes meanwhile; see change.h. Any thread may read
+ * the statistics and the pool, but not during a commit. A cell is known by its place, which at first is that in the
+ * configuration. */
 #ifndef BB_ENGINE_ENGINE_H
 #define BB_ENGINE_ENGINE_H
 
-#include "base/histogram.h"
-#include "engine/block.h"
 #include "engine/pool.h"
+#include "engine/stats.h"
 #include "sched/sched.h"
 
 struct bb_engine;
@@ -15,7 +16,7 @@ struct bb_slot;
 
 /* Valid only during the call that hands it over. */
 struct bb_slot_result {
-    int cell;
+    const char *cell_name;
     int64_t number;
     const struct bb_block *blocks; /* in the order of the grants */
     int block_count;
@@ -34,23 +35,18 @@ struct bb_engine_options {
     void *context;
 };
 
-struct bb_cell_stats {
-    struct bb_counter slots[BB_OUTCOMES];
-    struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
-    struct bb_counter bits_ok;
-    struct bb_histogram latency_ns; /* from a slot's end on the air to its blocks */
-};
+enum bb_device_state { BB_DEVICE_ACTIVE, BB_DEVICE_DRAINING, BB_DEVICE_DRAINED, BB_DEVICE_FAILED, BB_DEVICE_STATES };
 
-struct bb_device_stats {
-    struct bb_counter slots;                  /* that it had a part in, and that were not given up */
-    struct bb_counter run_ns[BB_INSTR_TYPES]; /* of instructions, however many units shared each */
-};
+const char *bb_device_state_name(enum bb_device_state state);
 
-/* NULL on error. `config` must outlive the engine. */
+/* NULL on error. */
 struct bb_engine *bb_engine_create(const struct bb_config *config, const struct bb_engine_options *options,
                                    struct bb_error *error);
 
-/* Slots in flight are dropped. Accepts NULL. */
+/* Whether a live one would find its devices, and the memory for its cells. */
+bool bb_engine_would_fit(const struct bb_config *config, struct bb_error *error);
+
+/* Slots in flight are dropped. It waits for every device to be quiet, so see bb_engine_haunting. Accepts NULL. */
 void bb_engine_destroy(struct bb_engine *engine);
 
 /* Takes one of a cell's sets of buffers; NULL if all are in flight. */
@@ -68,8 +64,15 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
                        int missing_samples);
 
 /* Takes completions, issues work and delivers slots; it never waits. Call it after arrivals, when the descriptor is
- * readable, and at `*again_ns`. False if a device has failed, after which the engine can only be destroyed. */
+ * readable, and at `*again_ns`. A live engine takes out a device that fails or hangs, and goes on. Any other is
+ * false then, and can only be destroyed. */
 bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error *error);
+
+/* Why a live engine should be ended, once its slots in flight are delivered; or NULL. Its own thread. */
+const struct bb_error *bb_engine_doom(const struct bb_engine *engine);
+
+/* Grows with each step, unless a slot is stuck long after its deadline. */
+uint64_t bb_engine_progress(const struct bb_engine *engine);
 
 /* An eventfd, for the caller to sleep on and reset. */
 int bb_engine_wake_fd(const struct bb_engine *engine);
@@ -81,15 +84,31 @@ bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error
 int bb_engine_depth(const struct bb_engine *engine, int cell);
 
 const struct bb_pool *bb_engine_pool(const struct bb_engine *engine);
+const struct bb_cell_config *bb_engine_cell_config(const struct bb_engine *engine, int cell);
 const struct bb_cell_stats *bb_engine_cell_stats(const struct bb_engine *engine, int cell);
 const struct bb_device_stats *bb_engine_device_stats(const struct bb_engine *engine, int device);
+
+/* The places in the pool that have a device, a bit each; and those of them that were taken out and are not quiet. */
+unsigned bb_engine_devices(const struct bb_engine *engine);
+unsigned bb_engine_haunting(const struct bb_engine *engine);
+
+enum bb_device_state bb_engine_device_state(const struct bb_engine *engine, int device);
+
+/* Of one that has failed. */
+const char *bb_engine_device_fault(const struct bb_engine *engine, int device);
+
+/* These two are for the engine's own thread. The prospect is of a slot with the cell's `users`. */
+const struct bb_board *bb_engine_board(const struct bb_engine *engine, int device);
+struct bb_prospect bb_engine_prospect(const struct bb_engine *engine, int cell);
 
 const struct bb_sched_counts *bb_engine_counts(const struct bb_engine *engine, int device);
 
 /* A device's links as measured so far, and what launching a copy takes. True if it can copy straight into another. */
 bool bb_engine_links(const struct bb_engine *engine, int device, struct bb_link links[BB_ROUTES], float *submit_ns);
 
-/* As given, or as measured at start-up. */
+const struct bb_tuning *bb_engine_tuning(const struct bb_engine *engine);
+
+/* As given, or as measured when the pool last changed. */
 struct bb_crossovers bb_engine_crossovers(const struct bb_engine *engine);
 
 #endif

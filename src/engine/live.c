@@ -1,34 +1,26 @@
 #include "engine/live.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "engine/live_state.h"
 
-struct live_cell {
-    struct bb_live *live;
-    int index;
-    struct bb_assembler *assembler;
-};
-
-struct bb_live {
-    const struct bb_config *config;
-    struct bb_engine *engine;
-    struct bb_receiver *receiver;
-    _Atomic bool stopping;
-    bool arrivals; /* since the engine's last step */
-    struct live_cell cells[BB_MAX_CELLS];
-};
+/* At the end, the slots that are still on the air are waited for no longer than this. */
+static const int64_t CLOSING_NS = 2 * BB_SECOND;
 
 static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
 {
-    const struct live_cell *cell = context;
-    const struct bb_cell_config *config = &cell->live->config->cells[cell->index];
-    if (config->user_count == 0)
+    const struct bb_live_cell *cell = context;
+    if (cell->live->closing || atomic_load(&cell->stopped))
+        return BB_SLOT_STOPPED;
+    if (cell->config->user_count == 0)
         return BB_SLOT_UNWANTED;
-    struct bb_slot *slot = bb_engine_reserve(cell->live->engine, cell->index);
+    struct bb_slot *slot = bb_engine_reserve(cell->live->engine, cell->place);
     if (!slot)
         return BB_SLOT_NO_BUFFER;
-    bb_engine_begin(cell->live->engine, slot, number, config->users, config->user_count);
+    bb_engine_begin(cell->live->engine, slot, number, cell->config->users, cell->config->user_count);
     *token = slot;
     *rows = bb_slot_samples(slot);
     return BB_SLOT_OPENED;
@@ -36,7 +28,7 @@ static enum bb_slot_answer open_slot(void *context, int64_t number, void **token
 
 static void symbols_ready(void *context, void *token, unsigned symbols, int64_t air_end_ns, int missing_samples)
 {
-    struct bb_live *live = ((const struct live_cell *)context)->live;
+    struct bb_live *live = ((const struct bb_live_cell *)context)->live;
     bb_engine_arrived(live->engine, token, symbols, air_end_ns, missing_samples);
     live->arrivals = true;
 }
@@ -48,43 +40,43 @@ int bb_live_buffer_bytes(const struct bb_cell_config *cell)
     return (int)fmin(fmax((double)bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0) * fmax(slots, 1), 4 << 20), 256 << 20);
 }
 
-static bool open_fronthaul(struct bb_live *live, struct bb_error *error)
+struct bb_assembler_options bb_live_assembler_options(const struct bb_cell_config *config, int depth)
 {
-    struct bb_listen sockets[BB_MAX_CELLS];
-    for (int i = 0; i < live->config->cell_count; i++) {
-        const struct bb_cell_config *config = &live->config->cells[i];
-        const struct bb_fronthaul_config *fronthaul = &config->fronthaul;
-        struct bb_assembler_options options = {
-            .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * fronthaul->time_scale),
-            .wait_ns = (int64_t)(fronthaul->wait_us * fronthaul->time_scale * BB_US),
-            .max_open = bb_engine_depth(live->engine, i),
-        };
-        struct bb_slot_sink sink = {&live->cells[i], open_slot, symbols_ready};
-        live->cells[i] = (struct live_cell){live, i, bb_assembler_create(&config->cell, &options, &sink, error)};
-        if (!live->cells[i].assembler)
-            return false;
-        sockets[i] = (struct bb_listen){(const struct sockaddr *)&fronthaul->listen.socket, fronthaul->listen.length,
-                                        bb_live_buffer_bytes(config)};
-    }
-    live->receiver = bb_receiver_create(sockets, live->config->cell_count, bb_engine_wake_fd(live->engine), error);
-    return live->receiver != NULL;
+    const struct bb_fronthaul_config *fronthaul = &config->fronthaul;
+    return (struct bb_assembler_options){
+        .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * fronthaul->time_scale),
+        .wait_ns = (int64_t)(fronthaul->wait_us * fronthaul->time_scale * BB_US),
+        .max_open = depth,
+    };
 }
 
-struct bb_live *bb_live_create(const struct bb_config *config,
+struct bb_assembler *bb_live_make_assembler(struct bb_live_cell *cell, const struct bb_cell_config *config, int depth,
+                                            struct bb_error *error)
+{
+    struct bb_assembler_options options = bb_live_assembler_options(config, depth);
+    return bb_assembler_create(&config->cell, &options, &(struct bb_slot_sink){cell, open_slot, symbols_ready}, error);
+}
+
+void bb_live_free_cell(struct bb_live_cell *cell)
+{
+    bb_assembler_destroy(cell->assembler);
+    free(cell->notes);
+    free(cell);
+}
+
+struct bb_live *bb_live_create(struct bb_config *config,
                                void (*deliver)(void *context, const struct bb_slot_result *result), void *context,
                                struct bb_error *error)
 {
-    struct bb_live *live = calloc(1, sizeof *live);
-    if (!live) {
-        bb_error_set(error, BB_FAILED, "out of memory");
-        return NULL;
-    }
-    live->config = config;
-    live->engine = bb_engine_create(
-        config, &(struct bb_engine_options){.live = true, .deliver = deliver, .context = context}, error);
-    if (live->engine && open_fronthaul(live, error))
+    struct bb_live *live = bb_memory_zeros(sizeof *live, error);
+    struct bb_engine_options options = {.live = true, .deliver = deliver, .context = context};
+    if (live && pthread_mutex_init(&live->lock, NULL) == 0 &&
+        (live->engine = bb_engine_create(config, &options, error)) &&
+        (live->receiver = bb_receiver_create(bb_engine_wake_fd(live->engine), error)) &&
+        bb_live_attach(live, config, error))
         return live;
     bb_live_destroy(live);
+    bb_config_free(config);
     return NULL;
 }
 
@@ -93,15 +85,16 @@ void bb_live_destroy(struct bb_live *live)
     if (!live)
         return;
     bb_receiver_destroy(live->receiver);
-    for (int i = 0; i < live->config->cell_count; i++)
-        bb_assembler_destroy(live->cells[i].assembler);
+    for (int i = 0; i < live->cell_count; i++)
+        bb_live_free_cell(live->cells[i]);
     bb_engine_destroy(live->engine);
+    bb_config_free(live->config);
     free(live);
 }
 
-static void take_datagram(void *context, int cell, const uint8_t *bytes, size_t length, int64_t arrival_ns)
+static void take_datagram(void *context, int socket, const uint8_t *bytes, size_t length, int64_t arrival_ns)
 {
-    bb_assembler_add(((struct bb_live *)context)->cells[cell].assembler, bytes, length, arrival_ns);
+    bb_assembler_add(((struct bb_live *)context)->by_socket[socket]->assembler, bytes, length, arrival_ns);
 }
 
 /* Only when the sockets are empty: a packet that waits in one is not missing. Returns when to look again. */
@@ -110,36 +103,162 @@ static int64_t expire(struct bb_live *live, const struct bb_poll_result *poll)
     if (!poll->drained)
         return 0;
     int64_t next_ns = BB_NEVER;
-    for (int i = 0; i < live->config->cell_count; i++) {
-        bb_assembler_expire(live->cells[i].assembler, poll->drained_ns);
-        next_ns = bb_min64(next_ns, bb_assembler_next_expiry(live->cells[i].assembler));
+    for (int i = 0; i < live->cell_count; i++) {
+        bb_assembler_expire(live->cells[i]->assembler, poll->drained_ns);
+        next_ns = bb_min64(next_ns, bb_assembler_next_expiry(live->cells[i]->assembler));
     }
     return next_ns;
 }
 
-bool bb_live_run(struct bb_live *live, struct bb_error *error)
+static bool answer_call(struct bb_live *live)
 {
-    int64_t expiry_ns = BB_NEVER, step_ns = BB_NEVER;
-    while (!atomic_load(&live->stopping)) {
-        struct bb_poll_result poll;
-        if (!bb_receiver_poll(live->receiver, bb_min64(expiry_ns, step_ns), take_datagram, live, &poll, error))
+    enum bb_call_state posted = BB_CALL_POSTED;
+    if (atomic_load(&live->call_state) != posted ||
+        !atomic_compare_exchange_strong(&live->call_state, &posted, BB_CALL_TAKEN))
+        return false;
+    live->call(live->engine, live->call_context);
+    atomic_store(&live->call_state, BB_CALL_NONE);
+    bb_bell_ring(&live->call_bell, 1);
+    return true;
+}
+
+static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *error)
+{
+    struct bb_poll_result poll;
+    until_ns = bb_min64(until_ns, bb_min64(live->expiry_ns, live->step_ns));
+    if (!bb_receiver_poll(live->receiver, until_ns, take_datagram, live, &poll, error))
+        return false;
+    bool called = answer_call(live);
+    live->expiry_ns = expire(live, &poll);
+    if (!live->arrivals && !poll.woken && !called && bb_now_ns() < live->step_ns)
+        return true;
+    live->arrivals = false;
+    return bb_engine_step(live->engine, &live->step_ns, error);
+}
+
+/* What waits in the sockets is in flight, and so is the rest of a slot that has begun. */
+static bool finish_receiving(struct bb_live *live, struct bb_error *error)
+{
+    int64_t limit_ns = bb_now_ns() + CLOSING_NS;
+    do {
+        if (!take_turn(live, live->closing ? limit_ns : 0, error))
             return false;
-        expiry_ns = expire(live, &poll);
-        if (!live->arrivals && !poll.woken && bb_now_ns() < step_ns)
-            continue;
-        live->arrivals = false;
-        if (!bb_engine_step(live->engine, &step_ns, error))
-            return false;
-    }
-    for (int i = 0; i < live->config->cell_count; i++)
-        bb_assembler_flush(live->cells[i].assembler);
-    return bb_engine_drain(live->engine, 0, error);
+        live->closing |= live->expiry_ns != 0 || bb_now_ns() > limit_ns - CLOSING_NS / 2;
+    } while (live->expiry_ns != BB_NEVER && bb_now_ns() < limit_ns);
+    return true;
+}
+
+static bool run(struct bb_live *live, struct bb_error *error)
+{
+    bool fine = true;
+    while (fine && !atomic_load(&live->stopping) && !bb_engine_doom(live->engine))
+        fine = take_turn(live, BB_NEVER, error);
+    fine = fine && finish_receiving(live, error);
+    for (int i = 0; i < live->cell_count; i++)
+        bb_assembler_flush(live->cells[i]->assembler);
+    if (!bb_engine_drain(live->engine, 0, error) || !fine)
+        return false;
+    if (bb_engine_doom(live->engine))
+        *error = *bb_engine_doom(live->engine);
+    return error->status == BB_OK;
+}
+
+static void *run_thread(void *argument)
+{
+    struct bb_live *live = argument;
+    pthread_setname_np(pthread_self(), "bb-engine");
+    run(live, &live->error);
+    atomic_store(&live->ended, true);
+    atomic_store(&live->running, false);
+    eventfd_write(live->ended_fd, 1);
+    return NULL;
+}
+
+bool bb_live_start(struct bb_live *live, int ended_fd, struct bb_error *error)
+{
+    live->ended_fd = ended_fd;
+    atomic_store(&live->running, true);
+    int failure = pthread_create(&live->thread, NULL, run_thread, live);
+    if (failure)
+        atomic_store(&live->running, false);
+    return !failure || bb_fail(error, "cannot start the engine's thread: %s", strerror(failure));
+}
+
+void bb_live_nudge(const struct bb_live *live)
+{
+    eventfd_write(bb_engine_wake_fd(live->engine), 1);
 }
 
 void bb_live_stop(struct bb_live *live)
 {
     atomic_store(&live->stopping, true);
-    eventfd_write(bb_engine_wake_fd(live->engine), 1);
+    bb_live_nudge(live);
+}
+
+bool bb_live_has_ended(const struct bb_live *live)
+{
+    return atomic_load(&live->ended);
+}
+
+bool bb_live_finish(struct bb_live *live, struct bb_error *error)
+{
+    pthread_join(live->thread, NULL);
+    *error = live->error;
+    return error->status == BB_OK;
+}
+
+void bb_live_lock(struct bb_live *live)
+{
+    pthread_mutex_lock(&live->lock);
+}
+
+void bb_live_unlock(struct bb_live *live)
+{
+    pthread_mutex_unlock(&live->lock);
+}
+
+bool bb_live_call(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context), void *context,
+                  int64_t patience_ns)
+{
+    const struct timespec nap = bb_timespec(10 * BB_MS);
+    int64_t start_ns = bb_now_ns();
+    live->call = function;
+    live->call_context = context;
+    atomic_store(&live->call_state, BB_CALL_POSTED);
+    bb_live_nudge(live);
+    for (;;) {
+        uint32_t rung = bb_bell_listen(&live->call_bell);
+        enum bb_call_state posted = BB_CALL_POSTED;
+        if (atomic_load(&live->call_state) == BB_CALL_NONE || (!atomic_load(&live->running) && answer_call(live)))
+            return true;
+        if (bb_now_ns() - start_ns > patience_ns &&
+            atomic_compare_exchange_strong(&live->call_state, &posted, BB_CALL_NONE))
+            return false;
+        bb_bell_wait_for(&live->call_bell, rung, &nap);
+    }
+}
+
+void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context), void *context)
+{
+    /* The lock is let go between tries, so that the daemon can still be asked what is wrong with an engine that is
+     * stuck. */
+    for (bool done = false; !done;) {
+        bb_live_lock(live);
+        done = bb_live_call(live, function, context, 100 * BB_MS);
+        bb_live_unlock(live);
+        if (!done)
+            bb_sleep_until(bb_now_ns() + 10 * BB_MS);
+    }
+}
+
+const struct bb_config *bb_live_config(const struct bb_live *live)
+{
+    return live->config;
+}
+
+struct bb_live_cell *bb_live_cell(const struct bb_live *live, int index)
+{
+    return live->cells[index];
 }
 
 const struct bb_engine *bb_live_engine(const struct bb_live *live)
@@ -152,7 +271,7 @@ const struct bb_receiver *bb_live_receiver(const struct bb_live *live)
     return live->receiver;
 }
 
-const struct bb_assembler *bb_live_assembler(const struct bb_live *live, int cell)
+pthread_t bb_live_thread(const struct bb_live *live)
 {
-    return live->cells[cell].assembler;
+    return live->thread;
 }

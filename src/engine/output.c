@@ -2,44 +2,162 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "base/log.h"
+#include "base/clock.h"
+#include "base/memory.h"
 #include "base/ring.h"
 
-enum { QUEUE_BYTES = 16 << 20, FILE_BUFFER_BYTES = 1 << 16, CLOSE_SECONDS = 5 };
+enum {
+    QUEUE_BYTES = 16 << 20,
+    BATCH_BYTES = 1 << 16,
+    LINE_BYTES = 1 << 20, /* more than the largest block takes */
+    CLOSE_SECONDS = 5,
+    POLL_MS = 100,
+};
+
+struct bb_output_file {
+    int fd;
+    dev_t device;
+    ino_t inode;
+    bool failing;
+    char path[];
+};
+
+struct record {
+    char cell_name[BB_NAME_SIZE];
+    struct bb_block block; /* its payload follows */
+};
 
 struct bb_output {
-    const struct bb_config *config;
-    FILE *file;
-    struct bb_ring queue; /* of struct bb_block, each followed by its payload */
+    struct bb_ring queue; /* of records */
     struct bb_bell bell;
-    _Atomic bool closing;
+    pthread_mutex_t lock; /* for `next`, which the engine's thread never takes */
+    struct bb_output_file *next;
+    _Atomic bool switching, taking;
+    _Atomic int64_t close_by_ns;
+    struct bb_counter written, write_failed, queue_full;
+
+    /* Of its own thread. */
     pthread_t thread;
-    struct bb_counter written, unwritten, overflowed;
-    bool failing;
-    char file_buffer[FILE_BUFFER_BYTES];
+    struct bb_output_file *file;
+    FILE *lines; /* into `text` */
+    char text[BATCH_BYTES + LINE_BYTES];
 };
+
+struct bb_output_file *bb_output_file_open(const char *path, struct bb_error *error)
+{
+    struct bb_output_file *file = bb_memory_zeros(sizeof *file + strlen(path) + 1, error);
+    if (!file)
+        return NULL;
+    memcpy(file->path, path, strlen(path) + 1);
+    /* Without blocking, a pipe with no reader gives an error rather than a hang with no word of why. */
+    file->fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    struct stat status;
+    if (file->fd >= 0 && fstat(file->fd, &status) == 0) {
+        file->device = status.st_dev;
+        file->inode = status.st_ino;
+        return file;
+    }
+    bb_error_set(error, BB_INVALID, "output.blocks: cannot open %s: %s", path,
+                 errno == ENXIO ? "nothing reads from it yet; start the reader first" : strerror(errno));
+    bb_output_file_close(file);
+    return NULL;
+}
+
+void bb_output_file_close(struct bb_output_file *file)
+{
+    if (file && file->fd >= 0)
+        close(file->fd);
+    free(file);
+}
+
+/* Whether a reader that has stalled is still worth waiting for. Opening the same pipe again changes nothing. */
+static bool is_patient(struct bb_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    const struct bb_output_file *next = output->next, *file = output->file;
+    bool same =
+        !atomic_load(&output->switching) || (next && next->device == file->device && next->inode == file->inode);
+    pthread_mutex_unlock(&output->lock);
+    return same && bb_now_ns() < atomic_load(&output->close_by_ns);
+}
+
+/* Returns how many bytes went; `errno` says why not all did. */
+static size_t write_text(struct bb_output *output, size_t length)
+{
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = write(output->file->fd, output->text + done, length - done);
+        if (count < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        if (count < 0 && !is_patient(output)) {
+            errno = EAGAIN;
+            break;
+        }
+        if (count < 0)
+            poll(&(struct pollfd){output->file->fd, POLLOUT, 0}, 1, POLL_MS);
+        done += (size_t)bb_max64(count, 0);
+    }
+    return done;
+}
+
+/* Returns how many of the lines are in the file. Half a line is cut off again, where that can be done. */
+static uint64_t write_lines(struct bb_output *output, size_t length, uint64_t lines)
+{
+    struct bb_output_file *file = output->file;
+    size_t done = write_text(output, length), whole_bytes = 0;
+    if (done < length && !file->failing)
+        bb_log(BB_LOG_WARNING, "cannot write blocks to %s: %s", file->path,
+               errno == EAGAIN ? "it is not being read" : strerror(errno));
+    if (done == length && file->failing)
+        bb_log(BB_LOG_INFO, "writing blocks to %s again", file->path);
+    file->failing = done < length;
+    if (!file->failing)
+        return lines;
+    uint64_t whole = 0;
+    for (size_t i = 0; i < done; i++)
+        if (output->text[i] == '\n') {
+            whole++;
+            whole_bytes = i + 1;
+        }
+    off_t end = lseek(file->fd, 0, SEEK_CUR);
+    if (done > whole_bytes && (end < 0 || ftruncate(file->fd, end - (off_t)(done - whole_bytes)) != 0))
+        bb_log(BB_LOG_WARNING, "%s ends in half a line", file->path);
+    return whole;
+}
 
 /* Writes a few blocks through to the file. False if there were none. */
 static bool write_batch(struct bb_output *output)
 {
     uint64_t count = 0;
-    for (const struct bb_block *block; count < BB_MAX_USERS && (block = bb_ring_peek(&output->queue)); count++) {
-        bb_block_print(output->file, output->config->cells[block->cell].name, block);
+    rewind(output->lines);
+    for (const struct record *record; ftell(output->lines) < BATCH_BYTES && (record = bb_ring_peek(&output->queue));
+         count++) {
+        bb_block_print(output->lines, record->cell_name, &record->block);
         bb_ring_release(&output->queue);
     }
-    if (count == 0)
-        return false;
-    bool failed = fflush(output->file) != 0 || ferror(output->file);
-    if (failed && !output->failing)
-        bb_log(BB_LOG_WARNING, "cannot write blocks to %s: %s", output->config->blocks_path, strerror(errno));
-    output->failing = failed;
-    clearerr(output->file);
-    bb_counter_add(failed ? &output->unwritten : &output->written, count);
-    return true;
+    fflush(output->lines);
+    uint64_t written = count && output->file ? write_lines(output, (size_t)ftell(output->lines), count) : 0;
+    bb_counter_add(&output->written, written);
+    bb_counter_add(&output->write_failed, count - written);
+    return count > 0;
+}
+
+/* The blocks that were taken before the last file was given up still go there. */
+static void take_next_file(struct bb_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    if (atomic_load(&output->switching) && (output->next || !bb_ring_peek(&output->queue))) {
+        bb_output_file_close(output->file);
+        output->file = output->next;
+        output->next = NULL;
+        atomic_store(&output->switching, false);
+    }
+    pthread_mutex_unlock(&output->lock);
 }
 
 static void *write_blocks(void *argument)
@@ -48,8 +166,9 @@ static void *write_blocks(void *argument)
     pthread_setname_np(pthread_self(), "bb-output");
     for (;;) {
         uint32_t rung = bb_bell_listen(&output->bell);
-        bool closing = atomic_load(&output->closing);
-        if (write_batch(output))
+        bool closing = atomic_load(&output->close_by_ns) != BB_NEVER, queued = bb_ring_peek(&output->queue);
+        take_next_file(output);
+        if (queued && write_batch(output))
             continue;
         if (closing)
             return NULL;
@@ -57,76 +176,74 @@ static void *write_blocks(void *argument)
     }
 }
 
-static bool start(struct bb_output *output, struct bb_error *error)
+void bb_output_destroy(struct bb_output *output)
 {
-    /* Opened without blocking, since a pipe with no reader would hang the start with no word of why. */
-    const char *path = output->config->blocks_path;
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (fd < 0)
-        return bb_invalid(error, "output.blocks: cannot open %s: %s", path,
-                          errno == ENXIO ? "nothing reads from it yet; start the reader first" : strerror(errno));
-    if (fcntl(fd, F_SETFL, O_APPEND) != 0 || !(output->file = fdopen(fd, "a"))) {
-        bb_error_set(error, BB_FAILED, "output.blocks: cannot open %s: %s", path, strerror(errno));
-        close(fd);
-        return false;
-    }
-    setvbuf(output->file, output->file_buffer, _IOFBF, sizeof output->file_buffer);
-    if (!bb_ring_init(&output->queue, QUEUE_BYTES, error))
-        return false;
-    int failure = pthread_create(&output->thread, NULL, write_blocks, output);
-    return !failure || bb_fail(error, "cannot start the output's thread: %s", strerror(failure));
-}
-
-static void release(struct bb_output *output)
-{
-    if (output->file)
-        fclose(output->file);
+    if (!output)
+        return;
+    if (output->lines)
+        fclose(output->lines);
+    bb_output_file_close(output->file);
+    bb_output_file_close(output->next);
     bb_ring_free(&output->queue);
     free(output);
 }
 
-struct bb_output *bb_output_open(const struct bb_config *config, struct bb_error *error)
+static bool start(struct bb_output *output, struct bb_error *error)
 {
-    struct bb_output *output = calloc(1, sizeof *output);
-    if (!output) {
-        bb_error_set(error, BB_FAILED, "out of memory");
-        return NULL;
-    }
-    output->config = config;
-    if (start(output, error))
+    pthread_mutex_init(&output->lock, NULL);
+    atomic_store(&output->close_by_ns, BB_NEVER);
+    if (!bb_ring_init(&output->queue, QUEUE_BYTES, error))
+        return false;
+    if (!(output->lines = fmemopen(output->text, sizeof output->text, "w")))
+        return bb_fail(error, "out of memory");
+    int failure = pthread_create(&output->thread, NULL, write_blocks, output);
+    return !failure || bb_fail(error, "cannot start the output's thread: %s", strerror(failure));
+}
+
+struct bb_output *bb_output_create(struct bb_error *error)
+{
+    struct bb_output *output = bb_memory_zeros(sizeof *output, error);
+    if (!output || start(output, error))
         return output;
-    release(output);
+    bb_output_destroy(output);
     return NULL;
 }
 
-void bb_output_close(struct bb_output *output)
+void bb_output_finish(struct bb_output *output)
 {
     if (!output)
         return;
-    atomic_store(&output->closing, true);
+    atomic_store(&output->close_by_ns, bb_now_ns() + CLOSE_SECONDS * BB_SECOND);
     bb_bell_ring(&output->bell, 1);
-    struct timespec limit = {.tv_sec = time(NULL) + CLOSE_SECONDS};
-    if (pthread_timedjoin_np(output->thread, NULL, &limit) != 0) {
-        bb_log(BB_LOG_WARNING, "%s is not being read; its last blocks are dropped", output->config->blocks_path);
-        fcntl(fileno(output->file), F_SETFL, O_NONBLOCK); /* so that closing it cannot hang too */
-        pthread_cancel(output->thread);
-        pthread_join(output->thread, NULL);
-    }
-    release(output);
+    pthread_join(output->thread, NULL);
+}
+
+void bb_output_switch(struct bb_output *output, struct bb_output_file *file)
+{
+    pthread_mutex_lock(&output->lock);
+    bb_output_file_close(output->next);
+    output->next = file;
+    atomic_store(&output->switching, true);
+    pthread_mutex_unlock(&output->lock);
+    atomic_store(&output->taking, file != NULL);
+    bb_bell_ring(&output->bell, 1);
 }
 
 void bb_output_add(struct bb_output *output, const struct bb_slot_result *result)
 {
+    if (!atomic_load(&output->taking))
+        return;
     for (const struct bb_block *block = result->blocks; block < result->blocks + result->block_count; block++) {
         size_t bytes = block->crc_ok ? (size_t)block->tb_bits / 8 : 0;
-        struct bb_block *copy = bb_ring_reserve(&output->queue, sizeof *copy + bytes);
-        if (!copy) {
-            bb_counter_add(&output->overflowed, 1);
+        struct record *record = bb_ring_reserve(&output->queue, sizeof *record + bytes);
+        if (!record) {
+            bb_counter_add(&output->queue_full, 1);
             continue;
         }
-        *copy = *block;
+        memcpy(record->cell_name, result->cell_name, strlen(result->cell_name) + 1);
+        record->block = *block;
         if (block->crc_ok)
-            copy->payload = memcpy(copy + 1, block->payload, bytes);
+            record->block.payload = memcpy(record + 1, block->payload, bytes);
         bb_ring_commit(&output->queue);
     }
     bb_bell_ring(&output->bell, 1);
@@ -134,6 +251,6 @@ void bb_output_add(struct bb_output *output, const struct bb_slot_result *result
 
 struct bb_output_counts bb_output_counts(const struct bb_output *output)
 {
-    return (struct bb_output_counts){bb_counter_get(&output->written),
-                                     bb_counter_get(&output->unwritten) + bb_counter_get(&output->overflowed)};
+    return (struct bb_output_counts){bb_counter_get(&output->written), bb_counter_get(&output->queue_full),
+                                     bb_counter_get(&output->write_failed)};
 }

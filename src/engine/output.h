@@ -1,22 +1,33 @@
 /* Writes the daemon's blocks to `output.blocks`, in a thread of its own, so that a slow disk or reader never holds up
- * a slot. One thread adds blocks; any thread may read the counts. */
+ * a slot. One thread adds blocks, and one changes the file; any thread may read the counts. */
 #ifndef BB_ENGINE_OUTPUT_H
 #define BB_ENGINE_OUTPUT_H
 
 #include "engine/engine.h"
 
 struct bb_output;
+struct bb_output_file;
 
 struct bb_output_counts {
     uint64_t written;
-    uint64_t dropped; /* the queue was full, or a write failed */
+    uint64_t queue_full, write_failed; /* dropped */
 };
 
-/* Appends to the file, which may be a pipe that has its reader. NULL on error. `config` must outlive it. */
-struct bb_output *bb_output_open(const struct bb_config *config, struct bb_error *error);
+/* To append to. It may be a pipe that has its reader. NULL on error. */
+struct bb_output_file *bb_output_file_open(const char *path, struct bb_error *error);
 
-/* Writes what is queued first. Accepts NULL. */
-void bb_output_close(struct bb_output *output);
+/* For one that was not used after all. Accepts NULL. */
+void bb_output_file_close(struct bb_output_file *file);
+
+/* With no file yet. NULL on error. */
+struct bb_output *bb_output_create(struct bb_error *error);
+
+/* Writes what is queued, if that takes no more than five seconds, and then no more. Both accept NULL. */
+void bb_output_finish(struct bb_output *output);
+void bb_output_destroy(struct bb_output *output); /* after that */
+
+/* Takes over a file for the blocks that have not been written yet. With NULL, no further blocks are taken. */
+void bb_output_switch(struct bb_output *output, struct bb_output_file *file);
 
 /* Never waits. */
 void bb_output_add(struct bb_output *output, const struct bb_slot_result *result);

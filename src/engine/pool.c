@@ -1,6 +1,7 @@
 #include "engine/pool.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "device/cpu/cpu_device.h"
 
@@ -12,16 +13,15 @@ static bool want(struct bb_pool *pool, enum bb_device_kind kind, int number, str
     return true;
 }
 
-static int count_gpus(struct bb_pool *pool, struct bb_error *why_not)
+static int count_gpus(struct bb_error *why_not)
 {
-    if (!pool->cuda)
-        pool->cuda = bb_cuda_module_load(why_not);
-    return pool->cuda ? pool->cuda->count(why_not) : 0;
+    const struct bb_cuda_module *cuda = bb_cuda_module_load(why_not);
+    return cuda ? cuda->count(why_not) : 0;
 }
 
 static bool want_gpus(struct bb_pool *pool, int index, struct bb_error *error)
 {
-    int gpus = count_gpus(pool, error);
+    int gpus = count_gpus(error);
     if (gpus == 0) {
         bb_error_prefix(error, "no GPU can be used (--devices cpu runs without one): ");
         error->status = BB_INVALID;
@@ -40,11 +40,11 @@ bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, 
     for (int i = 0; i < config->device_count; i++) {
         struct bb_device_config device = config->devices[i];
         if (device.kind == BB_DEVICE_AUTO) {
-            bool gpu = bb_cuda_worth_trying(&pool->no_gpu) && count_gpus(pool, &pool->no_gpu) > 0;
+            bool gpu = bb_cuda_worth_trying(&pool->no_gpu) && count_gpus(&pool->no_gpu) > 0;
             device = (struct bb_device_config){.kind = gpu ? BB_DEVICE_CUDA : BB_DEVICE_CPU, .number = BB_DEVICE_ALL};
         }
         if (device.kind == BB_DEVICE_CPU && device.number == BB_DEVICE_ALL)
-            device.number = bb_min(bb_cpu_cores(), BB_MAX_WORKERS);
+            device.number = bb_min(config->cores ? config->cores : bb_cpu_cores(), BB_MAX_WORKERS);
         if (!(device.kind == BB_DEVICE_CPU ? want(pool, BB_DEVICE_CPU, device.number, error)
                                            : want_gpus(pool, device.number, error)))
             return false;
@@ -52,30 +52,33 @@ bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, 
     return true;
 }
 
-bool bb_pool_start(struct bb_pool *pool, const struct bb_device_setup *setup, bool portable, struct bb_error *error)
+static bool is_taken(const struct bb_pool *pool, const char *name)
 {
-    for (int i = 0, cpus = 0; i < pool->count; i++) {
-        bool cpu = pool->wanted[i].kind == BB_DEVICE_CPU;
-        char name[sizeof pool->devices[i]->name];
-        snprintf(name, sizeof name, "%s%d", cpu ? "cpu" : "cuda", cpu ? cpus++ : i - cpus);
-        pool->devices[i] = cpu ? bb_cpu_device_create(pool->wanted[i].number, portable, setup, error)
-                               : pool->cuda->create(pool->wanted[i].number, setup, error);
-        if (!pool->devices[i]) {
-            bb_error_prefix(error, "%s: ", name);
-            return false;
-        }
-        snprintf(pool->devices[i]->name, sizeof name, "%s", name);
-    }
-    return true;
+    for (int i = 0; i < BB_MAX_DEVICES; i++)
+        if (pool->devices[i] && strcmp(pool->devices[i]->name, name) == 0)
+            return true;
+    return false;
 }
 
-void bb_pool_stop(struct bb_pool *pool)
+bool bb_pool_start(struct bb_pool *pool, int place, const struct bb_device_config *wanted, bool portable, int wake_fd,
+                   struct bb_error *error)
 {
-    for (int i = 0; i < pool->count; i++)
-        if (pool->devices[i])
-            pool->devices[i]->stop(pool->devices[i]);
-    for (int i = 0; i < pool->count; i++)
-        if (pool->devices[i])
-            pool->devices[i]->destroy(pool->devices[i]);
-    pool->count = 0;
+    bool cpu = wanted->kind == BB_DEVICE_CPU;
+    char name[sizeof pool->devices[place]->name];
+    int number = 0;
+    do
+        snprintf(name, sizeof name, "%s%d", cpu ? "cpu" : "cuda", number++);
+    while (is_taken(pool, name));
+    const struct bb_cuda_module *cuda = cpu ? NULL : bb_cuda_module_load(error);
+    struct bb_device *device = cpu    ? bb_cpu_device_create(wanted->number, portable, wake_fd, error)
+                               : cuda ? cuda->create(wanted->number, wake_fd, error)
+                                      : NULL;
+    if (!device) {
+        bb_error_prefix(error, "%s: ", name);
+        return false;
+    }
+    memcpy(device->name, name, sizeof name);
+    pool->wanted[place] = *wanted;
+    pool->devices[place] = device;
+    return true;
 }

@@ -1,42 +1,160 @@
-/* The engine's insides, shared by its set-up (setup.c, calibrate.c) and its slot path (engine.c). */
+/* The engine's insides, shared by its slot path (engine.c, deliver.c, health.c) and by what makes and changes it
+ * (setup.c, change.c, cell.c, calibrate.c). */
 #ifndef BB_ENGINE_STATE_H
 #define BB_ENGINE_STATE_H
 
 #include "engine/engine.h"
+#include "engine/trace.h"
+
+/* A slot's buffers: those on the host, and which ones it has on each device. */
+struct bb_set {
+    int index;
+    void *host[BB_BUFFERS];
+    unsigned haunted_by; /* devices that were taken out with work on it, a bit each; they may still write to it */
+};
 
 struct bb_slot {
     struct bb_group group; /* first, so that the scheduler's pointer is also the slot's */
-    int index;             /* of its buffers, on the host and on each device */
-    void *host[BB_BUFFERS];
+    struct bb_engine_cell *cell;
+    struct bb_set *set;
     int64_t number;
     int missing_samples;
     bool admitted, retired, delivered;
-    struct bb_slot *next; /* among the cell's free slots, or those in flight */
+    bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
+    unsigned trace;       /* the serial number of the one that it is part of, or 0 */
+    struct bb_slot *next; /* in one of the cell's lists */
+};
+
+struct bb_host_memory {
+    void *bytes; /* for all of a cell's sets, or NULL */
+    size_t size;
+    unsigned buffers;
 };
 
 struct bb_engine_cell {
+    struct bb_cell_config config;
+    struct bb_cell_setup setup;
+    int place;
+    struct bb_plan plan; /* of a usual slot */
+    struct bb_job job;
     struct bb_slot *slots;
-    int depth;
-    void *memory;
-    struct bb_slot *free;      /* the last one used comes first: its buffers may still be in the cache */
-    struct bb_slot *in_flight; /* in the order of delivery */
-    struct bb_cell_stats stats;
+    struct bb_set *sets;
+    struct bb_cell_stats *stats;
+    struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
+
+    /* Of the thread that makes changes. */
+    struct bb_host_memory memory, staging; /* pieces pass through the second, which a pool of one device does without */
+    unsigned on_devices;
+    bool staged, committed;
+
+    /* Of the engine's thread. */
+    struct bb_slot *free;        /* the last one used comes first: its buffers may still be in the cache */
+    struct bb_slot *in_flight;   /* in the order of delivery */
+    struct bb_slot *quarantined; /* whose sets are haunted */
+    int busy;                    /* slots that have been begun and are not free again */
+    bool leaving;
+    bool held;                        /* its slots wait for those of the cell that it replaces */
+    struct bb_engine_cell *successor; /* that is held */
+    _Atomic bool short_of_sets, gone; /* once gone, the engine's thread does not know it any more */
+};
+
+/* What the engine knows about a place in the pool. */
+struct bb_seat {
+    _Atomic enum bb_device_state state;
+    _Atomic bool idle;     /* it is not active, and no slot has work on it */
+    struct bb_error fault; /* written before the state */
+    int64_t seen_ns, silent_ns;
+    struct bb_device_stats stats;
 };
 
 struct bb_engine {
-    const struct bb_config *config;
     struct bb_engine_options options;
     struct bb_pool pool;
     struct bb_sched *sched;
-    struct bb_engine_cell *cells;
-    struct bb_device_stats device_stats[BB_MAX_DEVICES];
-    uint16_t reaches[BB_MAX_DEVICES]; /* the devices that each can copy straight into, a bit each */
-    unsigned host_buffers;            /* of each slot, with those that pieces pass through */
-    int wake_fd, in_flight;
-    bool calibrating; /* slots are neither counted nor delivered */
+    struct bb_tuning tuning;
+    int64_t hang_ns;
+    int wake_fd, rehearsal_fd; /* the second is for a device that is about to join */
+    int device_room, cell_room;
+
+    struct bb_engine_cell *made[BB_CELL_PLACES]; /* of the thread that makes changes: all that have not been freed */
+    bool started;                                /* its first cells and devices have been calibrated */
+
+    struct bb_engine_cell *cells[BB_CELL_PLACES];
+    int cell_end;
+    struct bb_seat seats[BB_MAX_DEVICES];
+    uint16_t reaches[BB_MAX_DEVICES];   /* the devices that each can copy straight into, a bit each */
+    unsigned present, usable, emptying; /* devices, a bit each; the last are neither active nor idle */
+    _Atomic unsigned haunting;
+    _Atomic int64_t crossovers[3]; /* the scheduler's, for other threads */
+    int in_flight, stranded;       /* slots */
+    bool calibrating;              /* slots are neither counted nor delivered */
+    struct bb_error doom;          /* its status is BB_OK until there is one */
+    struct bb_counter progress;
+    struct bb_trace *trace;
+    unsigned trace_serial;
     struct bb_block blocks[BB_MAX_USERS];
 };
 
+/* deliver.c: hands over the slots that are due. Returns when to look again, or BB_NEVER. */
+int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns);
+
+/* Takes back the groups that the scheduler is done with. */
+void bb_deliver_retired(struct bb_engine *engine);
+
+/* Puts a slot that is not in use among the free ones, or in quarantine. */
+void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot);
+
+/* health.c: looks at a device whose completions have just been taken. False if it has failed and the engine is not one
+ * to go on. */
+bool bb_health_watch(struct bb_engine *engine, int device, bool progressed, int64_t now_ns, struct bb_error *error);
+
+/* Takes a device out for good. */
+void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_error *fault);
+
+/* Places stranded slots again, and notices devices that have become idle or quiet. */
+void bb_health_recover(struct bb_engine *engine, int64_t now_ns);
+
+/* When all that is next needed. */
+int64_t bb_health_again(const struct bb_engine *engine, int64_t now_ns);
+
+/* cell.c: a cell with its slots and the host's buffers, on no device yet. NULL on error. */
+struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config, int place,
+                                      int depth, struct bb_error *error);
+
+/* Of all its sets. */
+size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, unsigned buffers);
+
+/* Makes the staging memory, and pins it for the devices that the cell is on. The sets have it after bb_cell_stage. */
+bool bb_cell_make_staging(const struct bb_engine *engine, struct bb_engine_cell *cell, unsigned buffers,
+                          struct bb_error *error);
+void bb_cell_stage(struct bb_engine_cell *cell);
+void bb_cell_drop_staging(const struct bb_engine *engine, struct bb_engine_cell *cell);
+
+/* Lets a device copy to and from the cell's host memory. */
+bool bb_cell_pin(struct bb_engine_cell *cell, struct bb_device *device, struct bb_error *error);
+void bb_cell_unpin(const struct bb_engine_cell *cell, struct bb_device *device);
+
+/* Takes it off its devices too. Accepts NULL. */
+void bb_cell_destroy(const struct bb_engine *engine, struct bb_engine_cell *cell);
+
+/* setup.c: with no cell and no device. NULL on error. */
+struct bb_engine *bb_engine_create_empty(const struct bb_engine_options *options, int device_room, int cell_room,
+                                         struct bb_error *error);
+
+/* Tells the scheduler which devices are usable, and the tuning. */
+void bb_engine_use(struct bb_engine *engine);
+void bb_engine_publish_crossovers(struct bb_engine *engine);
+
+/* calibrate.c: measures an engine that nothing else uses yet. */
 bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error);
+
+/* Measures a device that is about to join, apart from the pool, on all the cells that have been made. Returns a
+ * scheduler for bb_sched_adopt; NULL on error, with the device halted. */
+struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, struct bb_error *error);
+
+static inline bool bb_slot_is_traced(const struct bb_engine *engine, const struct bb_slot *slot)
+{
+    return engine->trace && slot->trace == engine->trace_serial;
+}
 
 #endif

@@ -50,6 +50,7 @@ struct bb_assembler {
     int64_t newest_ns;                    /* when that one was first seen */
     int64_t settled;                      /* no slot up to this one may open */
     int64_t misfit_samples;               /* refused since a packet last fitted the stream */
+    struct packet first_misfit;           /* of those; its samples are not kept */
     struct record history[HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
     struct candidate candidates[CANDIDATES];
     int next_candidate;
@@ -76,11 +77,13 @@ static const char *const counter_names[BB_ASSEMBLER_COUNTERS] = {
     [BB_REFUSED_OTHER_STREAM] = "refused_other_stream",
     [BB_REFUSED_NO_BUFFER] = "refused_no_buffer",
     [BB_REFUSED_UNWANTED] = "refused_unwanted",
+    [BB_REFUSED_STOPPED] = "refused_stopped",
     [BB_SLOTS_COMPLETE] = "slots_complete",
     [BB_SLOTS_INCOMPLETE] = "slots_incomplete",
     [BB_SLOTS_MISSING] = "slots_missing",
     [BB_SLOTS_NO_BUFFER] = "slots_no_buffer",
     [BB_SLOTS_UNWANTED] = "slots_unwanted",
+    [BB_SLOTS_STOPPED] = "slots_stopped",
     [BB_ASSEMBLER_RESTARTS] = "restarts",
 };
 
@@ -186,8 +189,8 @@ static void admit(struct bb_assembler *assembler, const struct packet *packet)
     *record = (struct record){number, BB_REFUSED_LATE};
     enum bb_slot_answer answer = try_to_open(assembler, number);
     if (answer != BB_SLOT_OPENED) {
-        record->refusal = answer == BB_SLOT_NO_BUFFER ? BB_REFUSED_NO_BUFFER : BB_REFUSED_UNWANTED;
-        count(assembler, answer == BB_SLOT_NO_BUFFER ? BB_SLOTS_NO_BUFFER : BB_SLOTS_UNWANTED);
+        record->refusal = BB_REFUSED_NO_BUFFER + (answer - BB_SLOT_NO_BUFFER);
+        count(assembler, BB_SLOTS_NO_BUFFER + (answer - BB_SLOT_NO_BUFFER));
     }
 }
 
@@ -259,6 +262,10 @@ static void start_stream(struct bb_assembler *assembler, const struct packet *fi
         assembler->previous_stream = assembler->stream;
     assembler->stream = first->message.stream;
     assembler->oldest = assembler->newest = first->number;
+    /* The slots that were refused while the old stream still held count as missing. */
+    const struct packet *misfit = &assembler->first_misfit;
+    if (assembler->misfit_samples > 0 && misfit->number < first->number && agree(assembler, misfit, first))
+        assembler->oldest = misfit->number;
     assembler->newest_ns = first->arrival_ns;
     assembler->settled = first->number - window_slots(assembler) - 1;
     for (int i = 0; i < HISTORY_SLOTS; i++)
@@ -289,6 +296,15 @@ static void propose(struct bb_assembler *assembler, const struct packet *packet,
     memcpy(candidate->samples, packet->message.samples, (size_t)packet->message.sample_count * BB_ECPRI_SAMPLE_BYTES);
 }
 
+static void refuse_misfit(struct bb_assembler *assembler, const struct packet *packet,
+                          enum bb_assembler_counter refusal)
+{
+    if (assembler->misfit_samples == 0 || assembler->first_misfit.message.stream != packet->message.stream)
+        assembler->first_misfit = *packet;
+    assembler->misfit_samples += packet->message.sample_count;
+    count(assembler, refusal);
+}
+
 /* Refuses a packet that does not fit the stream, unless nothing has fitted for so long that the stream is in doubt. */
 static void misfit(struct bb_assembler *assembler, const struct packet *packet, enum bb_assembler_counter refusal)
 {
@@ -296,8 +312,7 @@ static void misfit(struct bb_assembler *assembler, const struct packet *packet, 
         propose(assembler, packet, refusal);
         return;
     }
-    assembler->misfit_samples += packet->message.sample_count;
-    count(assembler, refusal);
+    refuse_misfit(assembler, packet, refusal);
 }
 
 static bool is_late(struct bb_assembler *assembler, int64_t number)
@@ -315,7 +330,7 @@ static void route(struct bb_assembler *assembler, const struct packet *packet)
         propose(assembler, packet, BB_REFUSED_EARLY);
     } else if (stream != assembler->stream) {
         if (assembler->open_count)
-            count(assembler, BB_REFUSED_OTHER_STREAM);
+            refuse_misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
         else if (stream == assembler->previous_stream)
             misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
         else
@@ -441,6 +456,25 @@ void bb_assembler_destroy(struct bb_assembler *assembler)
     free(assembler->arrivals);
     free(assembler->slots);
     free(assembler);
+}
+
+bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell, int64_t slot_ns)
+{
+    const struct bb_cell *own = &assembler->cell;
+    return assembler->options.slot_ns == slot_ns && own->scs_khz == cell->scs_khz && own->antennas == cell->antennas &&
+           own->fft_size == cell->fft_size && own->special_uplink == cell->special_uplink &&
+           strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+}
+
+void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns)
+{
+    assembler->options.wait_ns = wait_ns;
+}
+
+void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old)
+{
+    for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
+        bb_counter_set(&assembler->counters[i], bb_assembler_count(old, i));
 }
 
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter)

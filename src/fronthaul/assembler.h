@@ -10,10 +10,12 @@
 
 enum { BB_ASSEMBLER_MAX_OPEN = 256 };
 
+/* Those that refuse a slot have counters in the same order. */
 enum bb_slot_answer {
     BB_SLOT_OPENED,
     BB_SLOT_NO_BUFFER,
     BB_SLOT_UNWANTED, /* it has no grants, for example */
+    BB_SLOT_STOPPED,  /* its cell takes no slots for now */
 };
 
 /* Where slots go. They may open and finish out of order, and their numbers may repeat or jump after a restart. */
@@ -54,17 +56,21 @@ enum bb_assembler_counter {
     BB_REFUSED_OTHER_STREAM,
     BB_REFUSED_NO_BUFFER,
     BB_REFUSED_UNWANTED,
+    BB_REFUSED_STOPPED,
 
     BB_SLOTS_COMPLETE,
     BB_SLOTS_INCOMPLETE,
     BB_SLOTS_MISSING, /* whole uplink slots of which nothing came in time */
     BB_SLOTS_NO_BUFFER,
     BB_SLOTS_UNWANTED,
+    BB_SLOTS_STOPPED,
     BB_ASSEMBLER_RESTARTS,
 
     BB_ASSEMBLER_COUNTERS,
     BB_REFUSED_FIRST = BB_REFUSED_SHORT,
-    BB_REFUSED_LAST = BB_REFUSED_UNWANTED,
+    BB_REFUSED_LAST = BB_REFUSED_STOPPED,
+    BB_SLOTS_FIRST = BB_SLOTS_COMPLETE,
+    BB_SLOTS_LAST = BB_SLOTS_STOPPED,
 };
 
 struct bb_assembler;
@@ -75,6 +81,14 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
 
 /* Does not call the sink: flush first to get the buffers back. Accepts NULL. */
 void bb_assembler_destroy(struct bb_assembler *assembler);
+
+/* Whether it would take the same packets for this cell, at this pace. */
+bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell, int64_t slot_ns);
+
+void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns);
+
+/* Goes on from the counts of one that it replaces. */
+void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old);
 
 /* Takes one datagram. A stream's first packet is kept aside until a second one agrees with it. */
 void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns);

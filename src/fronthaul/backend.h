@@ -14,9 +14,9 @@ enum {
 };
 
 struct bb_backend_files {
-    int sockets[BB_RECEIVER_MAX_SOCKETS];
-    int socket_count;
-    int wake_fd; /* or -1 */
+    int sockets[BB_RECEIVER_MAX_SOCKETS]; /* -1 where there is none */
+    int socket_count;                     /* none lies beyond */
+    int wake_fd;                          /* or -1 */
 };
 
 struct bb_backend {
@@ -25,6 +25,9 @@ struct bb_backend {
     /* NULL on error. `files` outlives the result. */
     void *(*create)(const struct bb_backend_files *files, struct bb_error *error);
     void (*destroy)(void *state);
+
+    /* The socket at an index is another one now, or none. */
+    void (*swapped)(void *state, int socket_index);
 
     /* Waits up to `timeout_ns`, which may be 0 or BB_NEVER, and passes a bounded batch to the two functions below.
      * Returns -1 on error, 0 if all was empty or a signal came, and otherwise more. */

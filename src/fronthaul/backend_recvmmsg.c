@@ -16,8 +16,8 @@ struct buffer {
 };
 
 struct state {
-    int socket_count;
-    struct pollfd files[BB_RECEIVER_MAX_SOCKETS + 1]; /* the sockets, then the eventfd */
+    const struct bb_backend_files *files;
+    struct pollfd watched[1 + BB_RECEIVER_MAX_SOCKETS]; /* the eventfd, then the sockets */
     struct mmsghdr reads[BATCH];
     struct iovec vectors[BATCH];
     struct buffer buffers[BATCH];
@@ -30,10 +30,9 @@ static void *create(const struct bb_backend_files *files, struct bb_error *error
         bb_error_set(error, BB_FAILED, "out of memory for receive buffers");
         return NULL;
     }
-    state->socket_count = files->socket_count;
-    for (int i = 0; i <= files->socket_count; i++)
-        state->files[i] =
-            (struct pollfd){.fd = i < files->socket_count ? files->sockets[i] : files->wake_fd, .events = POLLIN};
+    state->files = files;
+    for (int i = 0; i <= BB_RECEIVER_MAX_SOCKETS; i++)
+        state->watched[i] = (struct pollfd){.fd = i ? -1 : files->wake_fd, .events = POLLIN};
     for (int i = 0; i < BATCH; i++) {
         state->vectors[i] = (struct iovec){state->buffers[i].bytes, BB_BACKEND_READ_BYTES};
         state->reads[i].msg_hdr = (struct msghdr){.msg_iov = &state->vectors[i],
@@ -44,9 +43,15 @@ static void *create(const struct bb_backend_files *files, struct bb_error *error
     return state;
 }
 
+static void swapped(void *opaque, int index)
+{
+    struct state *state = opaque;
+    state->watched[1 + index].fd = state->files->sockets[index];
+}
+
 static bool read_socket(struct state *state, struct bb_receiver *receiver, int index, struct bb_error *error)
 {
-    int count = recvmmsg(state->files[index].fd, state->reads, BATCH, MSG_DONTWAIT, NULL);
+    int count = recvmmsg(state->files->sockets[index], state->reads, BATCH, MSG_DONTWAIT, NULL);
     if (count < 0 && errno != EAGAIN && errno != EINTR)
         return bb_fail(error, "cannot receive: recvmmsg: %s", strerror(errno));
     for (int i = 0; i < count; i++) {
@@ -61,19 +66,20 @@ static int collect(void *opaque, struct bb_receiver *receiver, int64_t timeout_n
 {
     struct state *state = opaque;
     struct timespec timeout = bb_timespec(timeout_ns);
-    int ready = ppoll(state->files, (nfds_t)state->socket_count + 1, timeout_ns == BB_NEVER ? NULL : &timeout, NULL);
+    int ready =
+        ppoll(state->watched, (nfds_t)state->files->socket_count + 1, timeout_ns == BB_NEVER ? NULL : &timeout, NULL);
     if (ready < 0 && errno != EINTR) {
         bb_error_set(error, BB_FAILED, "cannot wait for packets: ppoll: %s", strerror(errno));
         return -1;
     }
     if (ready <= 0)
         return 0;
-    for (int i = 0; i < state->socket_count; i++)
-        if (state->files[i].revents && !read_socket(state, receiver, i, error))
+    for (int i = 0; i < state->files->socket_count; i++)
+        if (state->watched[1 + i].revents && !read_socket(state, receiver, i, error))
             return -1;
-    if (state->files[state->socket_count].revents)
+    if (state->watched[0].revents)
         bb_receiver_on_wake(receiver);
     return ready;
 }
 
-const struct bb_backend bb_backend_recvmmsg = {"recvmmsg", create, free, collect};
+const struct bb_backend bb_backend_recvmmsg = {"recvmmsg", create, free, swapped, collect};

@@ -15,9 +15,13 @@
 
 enum { BUFFERS = 64, BUFFER_GROUP = 0 };
 
+/* A request is named by its socket's index or by one of these; and above that by how often the index has been swapped,
+ * so that what is still on its way from an earlier socket can be told. */
+enum { WAKE = BB_RECEIVER_MAX_SOCKETS, CANCEL, REQUESTS, INDEX_BITS = 16 };
+
 /* As the kernel fills it. */
 struct buffer {
-    struct io_uring_recvmsg_out out;
+    _Alignas(struct cmsghdr) struct io_uring_recvmsg_out out;
     uint8_t control[BB_BACKEND_CONTROL_BYTES];
     uint8_t bytes[BB_BACKEND_READ_BYTES];
 };
@@ -28,9 +32,9 @@ struct state {
     struct io_uring ring;
     bool enabled;
     struct msghdr layout;
-    /* Requests to make, oldest first, so that a busy socket cannot starve the others of buffers. A request is named
-     * by its socket's index; the eventfd's comes after those. */
-    int unarmed[BB_RECEIVER_MAX_SOCKETS + 1];
+    uint32_t swaps[REQUESTS];
+    /* Requests to make, oldest first, so that a busy socket cannot starve the others of buffers. */
+    int unarmed[REQUESTS];
     int unarmed_count;
     struct buffer buffers[BUFFERS];
 };
@@ -58,9 +62,9 @@ static bool set_up_ring(struct state *state, struct bb_error *error)
     struct io_uring_params parameters = {
         .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_R_DISABLED |
                  IORING_SETUP_CQSIZE | IORING_SETUP_SUBMIT_ALL,
-        .cq_entries = 4 * (BUFFERS + state->files->socket_count),
+        .cq_entries = 4 * (BUFFERS + REQUESTS),
     };
-    int result = io_uring_queue_init_params(state->files->socket_count + 1, &state->ring, &parameters);
+    int result = io_uring_queue_init_params(2 * REQUESTS, &state->ring, &parameters);
     if (result < 0)
         return explain("io_uring_setup", result, error);
     struct io_uring_buf_reg buffers = {
@@ -88,8 +92,8 @@ static void *create(const struct bb_backend_files *files, struct bb_error *error
     state->layout.msg_controllen = BB_BACKEND_CONTROL_BYTES;
     for (int id = 0; id < BUFFERS; id++)
         provide(state, id);
-    for (int request = 0; request < files->socket_count + (files->wake_fd >= 0); request++)
-        state->unarmed[state->unarmed_count++] = request;
+    if (files->wake_fd >= 0)
+        state->unarmed[state->unarmed_count++] = WAKE;
     return state;
 }
 
@@ -106,19 +110,42 @@ static void destroy(void *opaque)
     munmap(state, sizeof *state);
 }
 
+static uint64_t name_of(const struct state *state, int request)
+{
+    return (uint64_t)state->swaps[request] << INDEX_BITS | (uint64_t)request;
+}
+
+static void swapped(void *opaque, int index)
+{
+    struct state *state = opaque;
+    int kept = 0;
+    for (int i = 0; i < state->unarmed_count; i++)
+        if (state->unarmed[i] != index)
+            state->unarmed[kept++] = state->unarmed[i];
+    state->unarmed_count = kept;
+    struct io_uring_sqe *entry = state->enabled ? io_uring_get_sqe(&state->ring) : NULL;
+    if (entry) {
+        io_uring_prep_cancel64(entry, name_of(state, index), 0);
+        io_uring_sqe_set_data64(entry, CANCEL);
+    }
+    state->swaps[index]++;
+    if (state->files->sockets[index] >= 0)
+        state->unarmed[state->unarmed_count++] = index;
+}
+
 static void arm(struct state *state)
 {
     for (int i = 0; i < state->unarmed_count; i++) {
         int request = state->unarmed[i];
         struct io_uring_sqe *entry = io_uring_get_sqe(&state->ring); /* the queue has room for every request */
-        if (request == state->files->socket_count) {
+        if (request == WAKE) {
             io_uring_prep_poll_multishot(entry, state->files->wake_fd, POLLIN);
         } else {
             io_uring_prep_recvmsg_multishot(entry, state->files->sockets[request], &state->layout, 0);
             entry->flags |= IOSQE_BUFFER_SELECT;
             entry->buf_group = BUFFER_GROUP;
         }
-        io_uring_sqe_set_data64(entry, (uint64_t)request);
+        io_uring_sqe_set_data64(entry, name_of(state, request));
     }
     state->unarmed_count = 0;
 }
@@ -126,7 +153,13 @@ static void arm(struct state *state)
 static bool complete(struct state *state, struct bb_receiver *receiver, const struct io_uring_cqe *completion,
                      struct bb_error *error)
 {
-    int request = (int)completion->user_data;
+    int request = (int)(completion->user_data & ((1 << INDEX_BITS) - 1));
+    int id = (int)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
+    if (request == CANCEL || completion->user_data != name_of(state, request)) {
+        if (completion->flags & IORING_CQE_F_BUFFER)
+            provide(state, id);
+        return true;
+    }
     if (!(completion->flags & IORING_CQE_F_MORE))
         state->unarmed[state->unarmed_count++] = request;
     if (completion->res == -ENOBUFS)
@@ -134,10 +167,9 @@ static bool complete(struct state *state, struct bb_receiver *receiver, const st
     if (completion->res < 0)
         return bb_fail(error, "cannot receive: io_uring: %s; BBPOOL_NO_IO_URING=1 does without it",
                        strerror(-completion->res));
-    if (request == state->files->socket_count) {
+    if (request == WAKE) {
         bb_receiver_on_wake(receiver);
     } else if (completion->flags & IORING_CQE_F_BUFFER) {
-        int id = (int)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
         struct buffer *buffer = &state->buffers[id];
         struct msghdr header = {.msg_control = buffer->control,
                                 .msg_controllen = buffer->out.controllen,
@@ -189,4 +221,4 @@ static int collect(void *opaque, struct bb_receiver *receiver, int64_t timeout_n
     return ok ? count : -1;
 }
 
-const struct bb_backend bb_backend_uring = {"io_uring", create, destroy, collect};
+const struct bb_backend bb_backend_uring = {"io_uring", create, destroy, swapped, collect};

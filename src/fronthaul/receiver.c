@@ -41,22 +41,59 @@ static bool set_option(int fd, int level, int name, int value)
     return setsockopt(fd, level, name, &value, sizeof value) == 0;
 }
 
-static bool open_socket(struct bb_backend_files *files, const struct bb_listen *listen, struct bb_error *error)
+void bb_receiver_ask_buffer(int socket, int bytes)
+{
+    if (bytes > 0 && !set_option(socket, SOL_SOCKET, SO_RCVBUFFORCE, bytes))
+        set_option(socket, SOL_SOCKET, SO_RCVBUF, bytes);
+}
+
+/* Two sockets may share a port if both allow it at the time. */
+static bool bind_beside(int fd, const struct bb_listen *listen, int outgoing)
+{
+    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_option(outgoing, SOL_SOCKET, SO_REUSEADDR, 1);
+    bool bound = bind(fd, listen->address, listen->address_length) == 0;
+    int cause = errno;
+    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 0);
+    set_option(outgoing, SOL_SOCKET, SO_REUSEADDR, 0);
+    errno = cause;
+    return bound;
+}
+
+int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_error *error)
 {
     int fd = socket(listen->address->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_UDP);
     if (fd >= 0) {
-        files->sockets[files->socket_count++] = fd;
         /* It works without any of these, only less well. */
-        if (listen->buffer_bytes > 0 && !set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, listen->buffer_bytes))
-            set_option(fd, SOL_SOCKET, SO_RCVBUF, listen->buffer_bytes);
+        bb_receiver_ask_buffer(fd, listen->buffer_bytes);
         set_option(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1);
         set_option(fd, SOL_UDP, UDP_GRO, 1);
-        if (bind(fd, listen->address, listen->address_length) == 0)
-            return true;
+        set_option(fd, SOL_IP, IP_FREEBIND, listen->await_address);
+        if (outgoing >= 0 ? bind_beside(fd, listen, outgoing) : bind(fd, listen->address, listen->address_length) == 0)
+            return fd;
     }
     int cause = errno;
     struct bb_address_text address = bb_describe_address(listen->address, listen->address_length);
-    return bb_fail(error, "cannot listen on %s: %s%s", address.text, strerror(cause), bb_bind_advice(cause));
+    bb_error_set(error, BB_FAILED, "cannot listen on %s: %s%s%s", address.text, strerror(cause), bb_bind_advice(cause),
+                 cause == EADDRNOTAVAIL ? ", or set fronthaul.await_address if its link comes up later" : "");
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+int bb_receiver_swap(struct bb_receiver *receiver, int socket_index, int socket)
+{
+    int old = receiver->files.sockets[socket_index];
+    receiver->files.sockets[socket_index] = socket;
+    receiver->files.socket_count = bb_max(receiver->files.socket_count, socket_index + 1);
+    bb_counter_set(&receiver->truncated[socket_index], 0);
+    receiver->backend->swapped(receiver->backend_state, socket_index);
+    return old;
+}
+
+int bb_receiver_socket(const struct bb_receiver *receiver, int socket_index)
+{
+    return receiver->files.sockets[socket_index];
 }
 
 static bool choose_backend(struct bb_receiver *receiver, struct bb_error *error)
@@ -74,24 +111,19 @@ static bool choose_backend(struct bb_receiver *receiver, struct bb_error *error)
     return receiver->backend_state != NULL;
 }
 
-struct bb_receiver *bb_receiver_create(const struct bb_listen *sockets, int count, int wake_fd, struct bb_error *error)
+struct bb_receiver *bb_receiver_create(int wake_fd, struct bb_error *error)
 {
-    if (count < 0 || count > BB_RECEIVER_MAX_SOCKETS) {
-        bb_error_set(error, BB_INVALID, "%d sockets: at most %d are allowed", count, BB_RECEIVER_MAX_SOCKETS);
-        return NULL;
-    }
     struct bb_receiver *receiver = calloc(1, sizeof *receiver);
     if (!receiver) {
         bb_error_set(error, BB_FAILED, "out of memory for the receiver");
         return NULL;
     }
+    memset(receiver->files.sockets, -1, sizeof receiver->files.sockets);
     receiver->files.wake_fd = wake_fd;
     receiver->drained_ns = bb_now_ns();
     /* A back end may report a write that an earlier read already took, and then a read must not block. */
     bool ok = wake_fd < 0 || fcntl(wake_fd, F_SETFL, O_NONBLOCK) == 0 ||
               bb_fail(error, "cannot use the eventfd: %s", strerror(errno));
-    for (int i = 0; ok && i < count; i++)
-        ok = open_socket(&receiver->files, &sockets[i], error);
     if (ok && choose_backend(receiver, error))
         return receiver;
     bb_receiver_destroy(receiver);
@@ -105,7 +137,8 @@ void bb_receiver_destroy(struct bb_receiver *receiver)
     if (receiver->backend_state)
         receiver->backend->destroy(receiver->backend_state);
     for (int i = 0; i < receiver->files.socket_count; i++)
-        close(receiver->files.sockets[i]);
+        if (receiver->files.sockets[i] >= 0)
+            close(receiver->files.sockets[i]);
     free(receiver);
 }
 

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "engine/trace.h"
 
 bool bb_timeline_add(struct bb_timeline *timeline, const struct bb_mark *mark)
 {
@@ -28,8 +30,7 @@ void bb_timeline_free(struct bb_timeline *timeline)
 static const char *lane_kind(const struct bb_scenario *scenario, int device, int lane)
 {
     struct bb_profile profile = bb_sim_profile(&scenario->pool.models[device]);
-    int low = profile.lanes - profile.inbound_lanes - 1;
-    return lane < low ? "lane" : lane == low ? "low" : "inbound";
+    return bb_lane_kind(&profile, lane);
 }
 
 /* The lanes of a device that have marks, a bit each. */
@@ -48,23 +49,17 @@ static void write_event(FILE *file, json_t *event, bool first)
     json_decref(event);
 }
 
-static json_t *name_event(const char *what, int device, int lane, json_t *name)
-{
-    return json_pack("{ss ss si si s{so}}", "ph", "M", "name", what, "pid", device + 1, "tid", lane + 1, "args", "name",
-                     name);
-}
-
 void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb_scenario *scenario, FILE *file)
 {
     fprintf(file, "{\"otherData\":{\"modelled\":true,\"policy\":\"%s\"},\"traceEvents\":[",
             bb_policy_names[scenario->tuning.policy]);
     for (int device = 0; device < scenario->pool.devices; device++) {
         json_t *name = json_sprintf("sim%d, modelled %s", device, scenario->pool.models[device].name);
-        write_event(file, name_event("process_name", device, 0, name), device == 0);
+        write_event(file, bb_trace_name_event("process_name", device, 0, name), device == 0);
         for (unsigned left = lanes_used(timeline, device); left; left &= left - 1) {
             int lane = __builtin_ctz(left);
             name = json_sprintf("%s %d", lane_kind(scenario, device, lane), lane);
-            write_event(file, name_event("thread_name", device, lane, name), false);
+            write_event(file, bb_trace_name_event("thread_name", device, lane, name), false);
         }
     }
     for (size_t i = 0; i < timeline->count; i++) {
@@ -74,9 +69,8 @@ void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb
                       "copy", mark->cell / scenario->shape_count, "slot", (json_int_t)mark->number,
                       bb_instr_moves(mark->instr.type) ? "bytes" : "operations", (json_int_t)mark->instr.work);
         write_event(file,
-                    json_pack("{ss ss si si sf sf so}", "ph", "X", "name", bb_instr_traits(mark->instr.type)->name,
-                              "pid", mark->device + 1, "tid", mark->lane + 1, "ts", (double)mark->start_ns / BB_US,
-                              "dur", (double)(mark->end_ns - mark->start_ns) / BB_US, "args", args),
+                    bb_trace_span_event(bb_instr_traits(mark->instr.type)->name, mark->device, mark->lane,
+                                        mark->start_ns, mark->end_ns, args),
                     false);
     }
     fputs("\n]}\n", file);
@@ -108,6 +102,15 @@ static void draw_legend(const struct bb_timeline *timeline, FILE *file)
                 colours[__builtin_ctz(types)], x + 13, bb_instr_traits((enum bb_instr_type)__builtin_ctz(types))->name);
 }
 
+static void write_text(const char *text, FILE *file)
+{
+    for (; *text; text++)
+        if (strchr("<>&'\"", *text))
+            fprintf(file, "&#%d;", *text);
+        else
+            putc(*text, file);
+}
+
 void bb_timeline_write_svg(const struct bb_timeline *timeline, const struct bb_scenario *scenario, FILE *file)
 {
     int tops[BB_MAX_DEVICES][BB_MAX_LANES] = {{0}}, bottom = lay_out(timeline, scenario->pool.devices, tops);
@@ -134,12 +137,12 @@ void bb_timeline_write_svg(const struct bb_timeline *timeline, const struct bb_s
                         lane_kind(scenario, device, lane), lane);
     for (size_t i = 0; i < timeline->count; i++) {
         const struct bb_mark *mark = &timeline->marks[i];
-        fprintf(file,
-                "<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='%s'><title>%s, cell %d, slot %" PRId64
-                "</title></rect>\n",
+        fprintf(file, "<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='%s'><title>%s, cell ",
                 LEFT + (double)mark->start_ns * scale, tops[mark->device][mark->lane],
                 fmax((double)(mark->end_ns - mark->start_ns) * scale, 0.5), ROW - 2, colours[mark->instr.type],
-                bb_instr_traits(mark->instr.type)->name, mark->cell, mark->number);
+                bb_instr_traits(mark->instr.type)->name);
+        write_text(scenario->shapes[mark->cell % scenario->shape_count].config->name, file);
+        fprintf(file, ", copy %d, slot %" PRId64 "</title></rect>\n", mark->cell / scenario->shape_count, mark->number);
     }
     fputs("</svg>\n", file);
 }

@@ -34,7 +34,7 @@ void bb_admit_expect(struct bb_sched *sched, const struct bb_group *group)
         batch->last_count = batch->count;
         batch->size = batch->placed_size = 0;
         batch->count = 0;
-        for (int device = 0; device < sched->device_count; device++)
+        for (int device = 0; device < sched->device_end; device++)
             carry_over(batch, device, &sched->boards[device]);
     }
     batch->size += group->job.size;
@@ -76,7 +76,7 @@ static void hope(struct bb_sched *sched, const struct bb_group *group)
 static bool can_make_it(struct bb_sched *sched, const struct bb_group *group)
 {
     bb_loads waits_ns[BB_MAX_DEVICES];
-    for (int device = 0; device < sched->device_count; device++)
+    for (int device = 0; device < sched->device_end; device++)
         for (int resource = 0; resource < BB_RESOURCES; resource++)
             waits_ns[device][resource] = (1 + sched->caution) * (float)sched->boards[device].backlog_ns[resource];
     int cells = bb_max(bb_max(sched->batch.count, sched->batch.last_count), 1);
@@ -120,6 +120,8 @@ static void book(struct bb_sched *sched, struct bb_group *group)
 
 bool bb_admit(struct bb_sched *sched, struct bb_group *group)
 {
+    if (sched->device_count == 0)
+        return false;
     if (group->ready_made) {
         bb_forecast_entries(sched, group);
     } else {
@@ -142,7 +144,7 @@ void bb_admit_retired(struct bb_sched *sched, const struct bb_group *group)
     struct bb_cell_record *cell = &sched->cells[group->cell];
     cell->load_ns -= group->load_ns;
     sched->load_ns -= group->load_ns;
-    if (!group->placed || !group->may_give_up)
+    if (!group->placed || !group->may_give_up || (group->given_up && group->loss == BB_LOSS_DEVICE_FAULT))
         return;
     bool missed = group->given_up || sched->now_ns > group->deadline_ns;
     if (!cell->hoping)

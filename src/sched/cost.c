@@ -2,6 +2,12 @@
 
 enum { MEMORY = 32 }; /* measurements that a prediction mostly rests on */
 
+const char *bb_resource_name(enum bb_resource resource)
+{
+    static const char *const names[BB_RESOURCES] = {"link_in", "link_out", "link_peer", "units", "launches"};
+    return names[resource];
+}
+
 void bb_device_cost_init(struct bb_device_cost *device, const struct bb_profile *profile)
 {
     *device = (struct bb_device_cost){.profile = *profile};

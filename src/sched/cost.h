@@ -7,6 +7,9 @@
 /* What a device's instructions queue for. Its links come first, by enum bb_route. */
 enum bb_resource { BB_RESOURCE_UNITS = BB_ROUTES, BB_RESOURCE_HOST, BB_RESOURCES };
 
+/* "link_in", "units" and so on. */
+const char *bb_resource_name(enum bb_resource resource);
+
 struct bb_rate {
     float ns;
     int measurements;

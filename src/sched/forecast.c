@@ -58,7 +58,7 @@ static float serve(struct server *server, bool last, float ready_ns, float load_
 float bb_forecast_finish(const struct bb_sched *sched, const struct bb_group *group, const bb_loads *waits_ns)
 {
     struct server servers[BB_MAX_DEVICES][BB_RESOURCES];
-    for (int device = 0; device < sched->device_count; device++)
+    for (int device = 0; device < sched->device_end; device++)
         for (int resource = 0; resource < BB_RESOURCES; resource++)
             servers[device][resource] = (struct server){.total_ns = waits_ns ? waits_ns[device][resource] : 0};
     const struct bb_graph *graph = &group->graph;
@@ -99,4 +99,25 @@ struct bb_outlook bb_forecast_whole(const struct bb_sched *sched, const struct b
     if (!sched->boards[device].cost.profile.is_gpu)
         whole.rest_ns = (whole.rest_ns + whole.load_ns[BB_RESOURCE_UNITS]) / 2;
     return whole;
+}
+
+struct bb_prospect bb_sched_prospect(const struct bb_sched *sched, const struct bb_group *group)
+{
+    const struct bb_mapping *mapping = &sched->cells[group->cell].mapping;
+    float best_share = 1, speed = 0;
+    for (int width = 2; width <= BB_MAX_SPREAD; width++)
+        if (mapping->ways[width].known)
+            best_share = fminf(best_share, mapping->ways[width].ratio.rest_ns);
+    struct bb_prospect prospect = {.latency_ns = INFINITY};
+    for (int i = 0; i < sched->device_count; i++) {
+        struct bb_outlook whole = bb_forecast_whole(sched, group, sched->devices[i]);
+        float heaviest_ns = bb_heaviest(whole.load_ns);
+        prospect.latency_ns = fminf(prospect.latency_ns, whole.load_ns[BB_ROUTE_IN] / 6 + best_share * whole.rest_ns);
+        speed += 1 / heaviest_ns;
+        for (int resource = 0; resource < BB_RESOURCES; resource++)
+            prospect.load_ns[resource] += whole.load_ns[resource] / heaviest_ns / (float)sched->device_count;
+    }
+    for (int resource = 0; resource < BB_RESOURCES; resource++)
+        prospect.load_ns[resource] /= speed;
+    return prospect;
 }

@@ -14,6 +14,17 @@ enum { BB_ANY_DEVICE = -1 };
  * been issued, and those on other devices have finished. */
 enum bb_state { BB_STATE_WAITING, BB_STATE_QUEUED, BB_STATE_ISSUED };
 
+/* Why a slot was given up. */
+enum bb_loss {
+    BB_LOSS_REFUSED,      /* at placement, as it could not have met its deadline */
+    BB_LOSS_OVERDUE,      /* later, for the same reason */
+    BB_LOSS_PIECE,        /* a copy between devices could not be made */
+    BB_LOSS_DEVICE_FAULT, /* its device was taken out, or there was none left */
+    BB_LOSSES,
+};
+
+const char *bb_loss_name(enum bb_loss loss);
+
 struct bb_entry {
     struct bb_item item; /* first, so that a queue's pointer is also the entry's; keyed by latest start */
     struct bb_group *group;
@@ -44,6 +55,7 @@ struct bb_group {
     unsigned arrived; /* symbols, a bit each */
     unsigned devices; /* that it was placed on, a bit each */
     bool placed, given_up;
+    enum bb_loss loss; /* if it was given up */
     struct bb_graph graph;
 
     struct bb_entry *entries;

@@ -177,8 +177,9 @@ static void retire_if_idle(struct bb_sched *sched, struct bb_group *group)
         bb_list_insert(&sched->done, &group->item, 0);
 }
 
-void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group)
+void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss)
 {
+    group->loss = group->given_up ? group->loss : loss;
     group->given_up = true;
     if (group->unissued == 0)
         return;
@@ -251,7 +252,7 @@ void bb_issue_completed(struct bb_sched *sched, int device, int lane, struct bb_
     struct bb_group *group = entry->group;
     if (completion.lost) {
         count_missed(sched, entry);
-        bb_issue_give_up(sched, group);
+        bb_issue_give_up(sched, group, BB_LOSS_PIECE);
     } else {
         bb_cost_measured(bb_cost_of(sched, device, group->cell), &board->cost, &done->instr, done->predicted.units,
                          run_time_alone(board, done, (float)completion.run_ns, (float)others_ns),

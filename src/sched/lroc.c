@@ -88,7 +88,7 @@ static int64_t hopeless_from(const struct bb_entry *entry)
 static struct bb_entry *first_with_hope(struct bb_sched *sched, const struct bb_list *queue)
 {
     while (queue->first && sched->now_ns >= hopeless_from((struct bb_entry *)queue->first))
-        bb_issue_give_up(sched, ((struct bb_entry *)queue->first)->group);
+        bb_issue_give_up(sched, ((struct bb_entry *)queue->first)->group, BB_LOSS_OVERDUE);
     return (struct bb_entry *)queue->first;
 }
 

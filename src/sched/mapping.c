@@ -102,7 +102,7 @@ static struct bb_outlook outlook_of_trial(const struct bb_sched *sched)
         own[predicted.resource] += predicted.load_ns;
         own[BB_RESOURCE_HOST] += predicted.submit_ns;
     }
-    for (int device = 0; device < sched->device_count; device++)
+    for (int device = 0; device < sched->device_end; device++)
         for (int resource = 0; resource < BB_RESOURCES; resource++)
             outlook.load_ns[resource] = bb_larger(outlook.load_ns[resource], loads[device][resource]);
     outlook.rest_ns = bb_forecast_finish(sched, trial, NULL) -
@@ -162,7 +162,8 @@ static bool has_changed(const struct bb_mapping *mapping, const struct bb_outloo
 static struct bb_outlook pool_outlook(const struct bb_sched *sched, const struct bb_outlook *wholes)
 {
     struct bb_outlook sum = {0};
-    for (int device = 0; device < sched->device_count; device++) {
+    for (int i = 0; i < sched->device_count; i++) {
+        int device = sched->devices[i];
         const struct bb_rate *per_byte = sched->boards[device].cost.per_byte;
         sum.load_ns[BB_ROUTE_PEER] += per_byte[sched->fabric.reaches[device] ? BB_ROUTE_PEER : BB_ROUTE_OUT].ns;
         sum.rest_ns += wholes[device].rest_ns;

@@ -37,7 +37,8 @@ static float of_batch(const struct bb_sched *sched, int device, int resource)
 
 static float of_earlier(const struct bb_sched *sched, int device, int resource)
 {
-    return (float)sched->boards[device].backlog_ns[resource] - of_batch(sched, device, resource);
+    const struct bb_board *board = &sched->boards[device];
+    return (float)(board->backlog_ns[resource] + board->stall_ns) - of_batch(sched, device, resource);
 }
 
 /* What a device would make of some work that comes after `before` more of the same. Times are from now. */
@@ -78,10 +79,10 @@ static float finish_on(const struct placing *placing, int device, const struct b
 
 static void rank_devices(struct placing *placing)
 {
-    for (int device = 0; device < placing->sched->device_count; device++) {
+    for (int i = 0; i < placing->sched->device_count; i++) {
+        int device = placing->sched->devices[i], place = i;
         placing->wholes[device] = bb_forecast_whole(placing->sched, placing->group, device);
         placing->finish_ns[device] = finish_on(placing, device, &placing->wholes[device], 0, 1);
-        int place = device;
         for (; place > 0 && placing->finish_ns[placing->order[place - 1]] > placing->finish_ns[device]; place--)
             placing->order[place] = placing->order[place - 1];
         placing->order[place] = device;
@@ -118,8 +119,8 @@ static bool is_affordable(const struct placing *placing, const struct bb_outlook
             return false;
     for (int resource = 0; resource < BB_RESOURCES; resource++) {
         float load_ns = placing->slots * (float)cut->width * asked->load_ns[resource];
-        for (int device = 0; device < devices; device++)
-            load_ns += batch->placed_ns[device][resource];
+        for (int i = 0; i < devices; i++)
+            load_ns += batch->placed_ns[placing->sched->devices[i]][resource];
         if (load_ns > limit * (float)(devices * batch->period_ns))
             return false;
     }
@@ -247,16 +248,18 @@ static bool relay(const struct placing *placing)
     if (best_ns - whole.price_ns <= placing->lead_ns + placing->wholes[first].rest_ns)
         return false;
     struct offer relays[BB_MAX_DEVICES];
-    for (int from = 0; from < sched->device_count; from++)
-        relays[from] = offer_to_relay(placing, from);
+    for (int i = 0; i < sched->device_count; i++)
+        relays[sched->devices[i]] = offer_to_relay(placing, sched->devices[i]);
     /* It gives up its head start on the channel, from the last DM-RS on. */
     best_ns -= placing->lead_ns / 4;
     struct bb_cut cut = {.scheme = BB_SCHEME_RELAY};
-    for (int to = 0; to < sched->device_count; to++) {
+    for (int i = 0; i < sched->device_count; i++) {
+        int to = sched->devices[i];
         struct bb_outlook asked = placing->wholes[to];
         asked.load_ns[BB_ROUTE_IN] = 0;
         struct offer offer = offer_of(placing, to, asked.load_ns, 0);
-        for (int from = 0; sched->boards[to].cost.profile.is_gpu && from < sched->device_count; from++) {
+        for (int j = 0; sched->boards[to].cost.profile.is_gpu && j < sched->device_count; j++) {
+            int from = sched->devices[j];
             float finish_ns = bb_larger(relays[from].loaded_ns, offer.free_ns) + asked.rest_ns + offer.price_ns +
                               relays[from].price_ns;
             if (finish_ns >= best_ns || !(sched->fabric.reaches[from] >> to & 1))

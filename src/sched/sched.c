@@ -21,27 +21,24 @@ struct bb_sched *bb_sched_create(const struct bb_sched_setup *setup)
     struct bb_sched *sched = calloc(1, sizeof *sched);
     if (!sched)
         return NULL;
-    size_t devices = (size_t)setup->devices, cells = (size_t)setup->cells;
-    sched->tuning = setup->tuning;
-    sched->device_count = setup->devices;
-    sched->cell_count = setup->cells;
+    sched->device_room = bb_max(setup->device_room, setup->devices);
+    sched->cell_room = bb_max(setup->cell_room, setup->cells);
+    size_t devices = (size_t)sched->device_room, cells = (size_t)sched->cell_room;
     sched->boards = calloc(devices, sizeof *sched->boards);
     sched->costs = calloc(devices * cells, sizeof *sched->costs);
     sched->cells = calloc(cells, sizeof *sched->cells);
     sched->dispatches = calloc(devices * BB_MAX_LANES * BB_LANE_DEPTH, sizeof *sched->dispatches);
-    if (bb_group_init(&sched->trial, setup->devices))
+    if (bb_group_init(&sched->trial, sched->device_room))
         sched->moments = calloc((size_t)sched->trial.graph.room, sizeof *sched->moments);
     if (!sched->moments || !sched->boards || !sched->costs || !sched->cells || !sched->dispatches) {
         bb_sched_destroy(sched);
         return NULL;
     }
-    for (int device = 0; device < setup->devices; device++) {
-        bb_board_init(&sched->boards[device], &setup->profiles[device]);
-        sched->again_ns[device] = BB_NEVER;
-        sched->fabric.reaches[device] = setup->tuning.peer_access == BB_SWITCH_ON ? setup->reaches[device] : 0;
-        for (int cell = 0; cell < setup->cells; cell++)
-            bb_cost_init(bb_cost_of(sched, device, cell), &setup->profiles[device]);
-    }
+    for (int device = 0; device < setup->devices; device++)
+        bb_sched_open(sched, device, &setup->profiles[device]);
+    for (int cell = 0; cell < setup->cells; cell++)
+        bb_sched_add_cell(sched, cell, BB_NONE);
+    bb_sched_use(sched, (1u << setup->devices) - 1, setup->reaches, &setup->tuning);
     bb_sched_settle(sched);
     return sched;
 }
@@ -57,31 +54,6 @@ void bb_sched_destroy(struct bb_sched *sched)
     free(sched->cells);
     free(sched->dispatches);
     free(sched);
-}
-
-void bb_sched_settle(struct bb_sched *sched)
-{
-    /* One set serves the pool. It goes by a GPU if there is one, and by one with a peer if there is such. */
-    int chosen = 0;
-    for (int device = 0, best = -1; device < sched->device_count; device++) {
-        int rank = 2 * sched->boards[device].cost.profile.is_gpu + (sched->fabric.reaches[device] != 0);
-        chosen = rank > best ? device : chosen;
-        best = bb_max(best, rank);
-    }
-    const struct bb_device_cost *cost = &sched->boards[chosen].cost;
-    struct bb_link links[BB_ROUTES];
-    bb_device_cost_links(cost, links);
-    struct bb_crossovers given = sched->tuning.crossovers;
-    struct bb_crossovers measured =
-        bb_crossovers_of(links, cost->submit[BB_INSTR_COPY].ns, sched->fabric.reaches[chosen] != 0);
-    sched->fabric.crossovers = (struct bb_crossovers){
-        given.peer_from_bytes ? given.peer_from_bytes : measured.peer_from_bytes,
-        given.pipeline_from_bytes ? given.pipeline_from_bytes : measured.pipeline_from_bytes,
-        given.broadcast_from_bytes ? given.broadcast_from_bytes : measured.broadcast_from_bytes,
-    };
-    sched->batch = (struct bb_batch){.air_end_ns = INT64_MIN / 2, .period_ns = BB_SECOND};
-    for (int cell = 0; cell < sched->cell_count; cell++)
-        sched->cells[cell].mapping = (struct bb_mapping){0};
 }
 
 void bb_sched_clear_counts(struct bb_sched *sched)
@@ -146,6 +118,11 @@ void bb_sched_completed(struct bb_sched *sched, int device, int lane, struct bb_
     bb_issue_completed(sched, device, lane, completion);
 }
 
+void bb_sched_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss)
+{
+    bb_issue_give_up(sched, group, loss);
+}
+
 static void place_waiting(struct bb_sched *sched)
 {
     while (sched->unplaced.first) {
@@ -153,6 +130,7 @@ static void place_waiting(struct bb_sched *sched)
         bb_list_remove(&sched->unplaced, &group->item);
         group->placed = bb_admit(sched, group);
         group->given_up = !group->placed;
+        group->loss = sched->device_count ? BB_LOSS_REFUSED : BB_LOSS_DEVICE_FAULT;
         if (group->placed)
             bb_issue_open(sched, group);
         else
@@ -171,7 +149,7 @@ static int64_t give_up_overdue(struct bb_sched *sched)
         if (group->deadline_ns >= sched->now_ns)
             return group->deadline_ns + 1;
         bb_issue_count_missing(sched, group);
-        bb_issue_give_up(sched, group);
+        bb_issue_give_up(sched, group, BB_LOSS_OVERDUE);
     }
     return BB_NEVER;
 }
@@ -182,7 +160,7 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns)
     sched->dispatched = 0;
     give_up_overdue(sched);
     place_waiting(sched);
-    for (int device = 0; device < sched->device_count; device++)
+    for (int device = 0; device < sched->device_end; device++)
         sched->dirty |= (unsigned)(sched->again_ns[device] <= now_ns) << device;
     /* Giving a slot up on one device may let work go on another. */
     while (sched->dirty) {
@@ -191,7 +169,7 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns)
         sched->dirty &= ~(1u << device);
     }
     int64_t again_ns = give_up_overdue(sched);
-    for (int device = 0; device < sched->device_count; device++)
+    for (int device = 0; device < sched->device_end; device++)
         again_ns = bb_min64(again_ns, sched->dirty ? now_ns : sched->again_ns[device]);
     return (struct bb_pass){sched->dispatches, sched->dispatched, again_ns};
 }

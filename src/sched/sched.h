@@ -40,6 +40,7 @@ struct bb_sched_setup {
     struct bb_profile profiles[BB_MAX_DEVICES];
     uint16_t reaches[BB_MAX_DEVICES]; /* the devices that each can copy straight into, a bit each */
     struct bb_tuning tuning;
+    int device_room, cell_room; /* places for those that come later, if there are to be any */
 };
 
 struct bb_dispatch {
@@ -81,6 +82,38 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns);
 
 /* A group that is done, or was given up and has no more work on any device; NULL if there is none. */
 struct bb_group *bb_sched_retire(struct bb_sched *sched);
+
+/* Gives up a group that has been placed, and not retired. */
+void bb_sched_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss);
+
+/* Gives a free place a device, whose lanes are empty. No slot goes there before bb_sched_use. */
+void bb_sched_open(struct bb_sched *sched, int device, const struct bb_profile *profile);
+
+/* The same for one that has been device 0 of another scheduler, with the same places for cells. */
+void bb_sched_adopt(struct bb_sched *sched, int device, const struct bb_sched *other);
+
+/* From now on slots are placed on these devices, a bit each, and in this way. Those that have been placed stay. */
+void bb_sched_use(struct bb_sched *sched, unsigned devices, const uint16_t reaches[BB_MAX_DEVICES],
+                  const struct bb_tuning *tuning);
+
+/* Takes out a device that will complete nothing more. Every group with work left on it is given up. */
+void bb_sched_evict(struct bb_sched *sched, int device);
+
+/* Gives a free place a cell. Its rates start as those of the cell at `like`, or with BB_NONE as the profiles' guesses.
+ */
+void bb_sched_add_cell(struct bb_sched *sched, int cell, int like);
+
+/* It has no group left. */
+void bb_sched_remove_cell(struct bb_sched *sched, int cell);
+
+/* What a cell's usual slot is predicted to take, with the pool to itself. */
+struct bb_prospect {
+    float latency_ns;            /* from its end on the air */
+    float load_ns[BB_RESOURCES]; /* of the whole pool, were such slots shared out among the devices by their speed */
+};
+
+/* Of the group, only `job` and `cell` are read. */
+struct bb_prospect bb_sched_prospect(const struct bb_sched *sched, const struct bb_group *group);
 
 /* Sets the crossovers that were not given from the links as measured so far, and has every mapping learnt anew. */
 void bb_sched_settle(struct bb_sched *sched);

@@ -33,7 +33,8 @@ struct bb_board {
     unsigned normal;             /* the lanes for kernels, but for the low-priority one */
     struct bb_list queue, loads; /* issuable entries: for the lanes of kernels, and for the inbound ones */
     int64_t backlog_ns[BB_RESOURCES]; /* of all that was placed here and has not finished */
-    int64_t inbound_ns;               /* the part of it that is on the inbound lanes */
+    int64_t stall_ns;   /* for how long it has been silent beyond that, as its owner says; placement counts it too */
+    int64_t inbound_ns; /* the part of it that is on the inbound lanes */
     struct bb_usage usage[BB_RESOURCE_UNITS + 1];
     struct bb_board_lane lanes[BB_MAX_LANES];
     struct bb_planned planned[BB_MAX_LANES][BB_LANE_DEPTH];

@@ -27,7 +27,9 @@ struct bb_cell_record {
 
 struct bb_sched {
     struct bb_tuning tuning;
-    int device_count, cell_count;
+    int device_room, device_end; /* no board from `device_end` on has ever been opened */
+    int devices[BB_MAX_DEVICES]; /* those that slots may be placed on */
+    int device_count, cell_count, cell_room;
     struct bb_board *boards;
     struct bb_cost *costs; /* [cell][device] */
     struct bb_cell_record *cells;
@@ -113,15 +115,15 @@ void bb_issue_part(struct bb_sched *sched, struct bb_entry *entry, int count, en
 
 void bb_issue_completed(struct bb_sched *sched, int device, int lane, struct bb_completion completion);
 
-/* Drops what has not been issued. */
-void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group);
+/* Drops what has not been issued. The first reason stays. */
+void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss);
 
 /* Counts, for each device, the pieces that were sent to it and that it still waits for. */
 void bb_issue_count_missing(struct bb_sched *sched, const struct bb_group *group);
 
 static inline struct bb_cost *bb_cost_of(const struct bb_sched *sched, int device, int cell)
 {
-    return &sched->costs[cell * sched->device_count + device];
+    return &sched->costs[cell * sched->device_room + device];
 }
 
 static inline struct bb_prediction bb_predict(const struct bb_sched *sched, int device, int cell,

@@ -94,7 +94,7 @@ test_a_radio_that_starts_first_waits_and_loses_nothing() {
     wait $radio
     expect_all_sent
     kill -HUP "$daemon"
-    wait_until grep -q 'SIGHUP is ignored' daemon.log
+    wait_until grep -q 'reload is done' daemon.log
     stop_daemon
 }
 

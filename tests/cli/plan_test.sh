@@ -43,7 +43,14 @@ test_a_daemons_configuration_can_be_planned_and_all_of_it_says_modelled() {
     grep -q '{"ph":"X","name":"decode","pid":1,"tid":[0-9]*,"ts":[0-9.]*,"dur":' t.json
     [ "$(tail -n 1 t.json)" = ']}' ]
     grep -q 'Modelled timeline' t.svg
-    grep -q '<title>decode, cell 0' t.svg
+    grep -q '<title>decode, cell .*, copy 0' t.svg
+}
+
+test_a_cells_name_stays_text_in_a_trace_and_a_drawing() {
+    { echo cells: && write_cell "'<北 \"x\" & \\>'" 12 4; } >cell.yaml
+    exits 0 '' "$bin/bbpool" plan cell.yaml --only frame --no-search --slots 1 --trace t.json --svg t.svg
+    grep -qF '"cell":"<北 \"x\" & \\>"' t.json
+    grep -qF '<title>decode, cell &#60;北 &#34;x&#34; &#38; \&#62;, copy 0' t.svg
 }
 
 test_wrong_plans_are_refused_at_once() {

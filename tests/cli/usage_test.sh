@@ -5,9 +5,9 @@ source tests/cli/lib.sh
 root=$PWD
 
 test_every_command_has_help_and_a_version() {
-    local command
+    local command option
     for command in bbpoold bbpoolctl bbpool 'bbpool decode' 'bbpool radio' 'bbpool bench' 'bbpool plan' \
-        'bbpool calibrate'; do
+        'bbpool calibrate' 'bbpool doctor' 'bbpool demo'; do
         read -ra words <<<"$command"
         exits 0 '' "$bin/${words[0]}" "${words[@]:1}" --help
         grep -q "^Usage: $command" out
@@ -15,6 +15,10 @@ test_every_command_has_help_and_a_version() {
         grep -qE "^${words[0]} [0-9]+\.[0-9]+\.[0-9]+$" out
         exits 2 'no option --nonsense' "$bin/${words[0]}" "${words[@]:1}" --nonsense
         [ ! -s out ]
+        # Each of its options is in its manual page.
+        for option in $("$bin/${words[0]}" "${words[@]:1}" --help | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--/--/'); do
+            grep -qF -- "${option//-/\\-}" "$root/packaging/man/${words[0]}".?
+        done
     done
 }
 
@@ -34,7 +38,7 @@ test_wrong_usage_is_named() {
 
 test_the_example_configurations_are_good_and_checking_opens_nothing() {
     local config
-    for config in "$root"/configs/*.yaml; do
+    for config in "$root"/configs/*.yaml "$root"/packaging/bbpool.yaml; do
         exits 0 '' "$bin/bbpoold" --check -c "$config"
     done
     [ ! -e bbpool.sock ]

@@ -140,6 +140,25 @@ TEST(sim_devices_are_named_and_repeated)
     assert_refused_for(BB_CONFIG_MODEL, text, "is 256 bytes long (1 to 255)");
 }
 
+TEST(cpus_are_listed_as_linux_or_yaml_lists_them)
+{
+    static const char *const texts[] = {CELL "realtime:\n  device_cpus: 2-4,8",
+                                        CELL "realtime: {device_cpus: [8, 2 - 4]}",
+                                        CELL "realtime: {device_cpus: '2, 3, 4, 8'}"};
+    for (int i = 0; i < BB_COUNT(texts); i++) {
+        struct bb_config *config = parse(texts[i]);
+        const cpu_set_t *cpus = &config->realtime.device_cpus;
+        assert_true(config->pool.cores == 4 && CPU_ISSET(2, cpus) && CPU_ISSET(4, cpus) && CPU_ISSET(8, cpus));
+        bb_config_free(config);
+    }
+    static const char *const wrong[] = {"4-2", "1024", "'1,'", "-1", "2-", "a", "1-2-3", "99999999999999999999"};
+    for (int i = 0; i < BB_COUNT(wrong); i++) {
+        char text[256];
+        snprintf(text, sizeof text, CELL "realtime:\n  engine_cpus: %s", wrong[i]);
+        assert_refused(text, "is not a list of CPUs (0 to 1023)");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +170,7 @@ int main(void)
         cmocka_unit_test(addresses_are_numeric),
         cmocka_unit_test(devices_are_a_list_or_one_text),
         cmocka_unit_test(sim_devices_are_named_and_repeated),
+        cmocka_unit_test(cpus_are_listed_as_linux_or_yaml_lists_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,11 +12,18 @@ static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static char folder[32];
 static struct bb_control *control;
 
-static json_t *echo(void *context, const char *command, struct bb_error *error)
+static uint64_t deferred;
+
+/* It answers with the command's name; `reload` is left for later, and `config` refused. */
+static void echo(void *context, const struct bb_request *request, uint64_t ticket)
 {
     (void)context;
-    bb_error_set(error, BB_INVALID, "no such thing");
-    return strcmp(command, "bad") == 0 ? NULL : json_string(command);
+    if (request->verb == BB_VERB_RELOAD)
+        deferred = ticket;
+    else
+        bb_control_answer(control, ticket,
+                          request->verb == BB_VERB_CONFIG ? NULL : json_string(bb_verbs[request->verb].command),
+                          &(struct bb_error){BB_FAILED, "no such thing"});
 }
 
 static void start(void)
@@ -59,13 +66,42 @@ static const char *answer_to(int fd)
 TEST(requests_are_answered_in_order_and_bad_ones_explained)
 {
     start();
-    int fd = client_saying("{\"command\": \"a\"}\r\nstatus\n{\"command\": \"bad\"}\n{\"command\": \"last\"}");
+    int fd = client_saying("{\"command\": \"status\"}\r\nstatus\n{\"command\": \"config\"}\n{\"command\": \"cells\"}");
     shutdown(fd, SHUT_WR);
-    assert_string_equal(answer_to(fd), "{\"ok\": true, \"result\": \"a\"}");
+    assert_string_equal(answer_to(fd), "{\"ok\": true, \"result\": \"status\"}");
     assert_contains(answer_to(fd), "\"ok\": false, \"error\": \"a request is one line of JSON");
     assert_contains(answer_to(fd), "no such thing");
-    assert_contains(answer_to(fd), "last");
+    assert_contains(answer_to(fd), "cells");
     close(fd);
+    stop();
+}
+
+TEST(an_answer_that_takes_time_holds_up_only_its_own_client)
+{
+    start();
+    int slow = client_saying("{\"command\": \"reload\"}\n{\"command\": \"stats\"}\n");
+    int quick = client_saying("{\"command\": \"cells\"}\n");
+    assert_contains(answer_to(quick), "cells");
+    assert_true(bb_control_awaits(control, deferred));
+    bb_control_answer(control, deferred, json_string("done"), NULL);
+    assert_contains(answer_to(slow), "done");
+    assert_contains(answer_to(slow), "stats");
+    close(slow);
+    close(quick);
+    stop();
+}
+
+TEST(an_answer_for_a_client_that_has_gone_reaches_no_other)
+{
+    start();
+    close(client_saying("{\"command\": \"reload\"}\n"));
+    for (deferred = 0; !deferred || bb_control_awaits(control, deferred);)
+        bb_control_serve(control, -1, bb_now_ns() + BB_MS);
+    int next = client_saying("{\"command\": \"cells\"}\n{\"command\": \"stats\"}\n");
+    assert_contains(answer_to(next), "cells");
+    bb_control_answer(control, deferred, json_string("stray"), NULL);
+    assert_contains(answer_to(next), "stats");
+    close(next);
     stop();
 }
 
@@ -85,9 +121,10 @@ TEST(idle_clients_do_not_lock_others_out)
     int fds[BB_CONTROL_MAX_CLIENTS + 3];
     start();
     for (int i = 0; i < BB_CONTROL_MAX_CLIENTS + 3; i++) {
-        fds[i] = client_saying("{\"command\": \"a\"}\n{\"comm");
+        fds[i] = client_saying("{\"command\": \"status\"}\n{\"comm");
         assert_contains(answer_to(fds[i]), "true");
     }
+    assert_int_equal(bb_control_displaced(control), 3);
     for (int i = 0; i < BB_CONTROL_MAX_CLIENTS + 3; i++)
         close(fds[i]);
     stop();
@@ -109,6 +146,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(requests_are_answered_in_order_and_bad_ones_explained),
+        cmocka_unit_test(an_answer_that_takes_time_holds_up_only_its_own_client),
+        cmocka_unit_test(an_answer_for_a_client_that_has_gone_reaches_no_other),
         cmocka_unit_test(an_endless_request_is_refused),
         cmocka_unit_test(idle_clients_do_not_lock_others_out),
         cmocka_unit_test(a_live_socket_is_private_and_is_not_taken_over),

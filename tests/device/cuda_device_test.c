@@ -174,6 +174,7 @@ TEST(each_call_that_fails_is_named_and_leaks_nothing)
         "cudaMalloc",
         "cudaMemcpy",
         "cudaDeviceSynchronize",
+        "cudaStreamSynchronize",
         "cudaHostRegister",
         "cublasCreate",
         "cublasSetStream",
@@ -215,6 +216,8 @@ TEST(a_kernel_that_faults_fails_the_device)
     assert_rig(rig, rig_start(rig, 0));
     assert_false(rig_run(rig, 0, 0, 1));
     assert_contains(rig->error.message, "cudaErrorIllegalAddress");
+    bb_device_stop(rig->device);
+    assert_true(rig->device->quiet && rig->device->fatal);
     rig_destroy(rig);
 }
 

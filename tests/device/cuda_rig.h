@@ -62,10 +62,12 @@ static inline struct rig *rig_create(const struct scene *scene)
 static inline bool rig_start(struct rig *rig, int gpu)
 {
     const struct bb_cuda_module *module = bb_cuda_module_load(&rig->error);
-    struct bb_device_setup setup = {&rig->setup, 1, rig->wake_fd};
     memset(rig->planned, 0, sizeof rig->planned);
-    rig->device = module && module->count(&rig->error) > gpu ? module->create(gpu, &setup, &rig->error) : NULL;
-    return rig->device && rig->device->pin(rig->device, rig->memory, rig->bytes, &rig->error);
+    rig->device = module && module->count(&rig->error) > gpu && module->fits(gpu, &rig->setup, 1, true, &rig->error)
+                      ? module->create(gpu, rig->wake_fd, &rig->error)
+                      : NULL;
+    return rig->device && rig->device->add_cell(rig->device, 0, &rig->setup, &rig->error) &&
+           rig->device->pin(rig->device, rig->memory, rig->bytes, &rig->error);
 }
 
 static inline void rig_stop(struct rig *rig)

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <unistd.h>
 
 #include "tests/emu/state.h"
 
@@ -22,6 +23,8 @@ static std::mutex lock;
 static thread_local cudaError_t last_error;
 static std::string failing_name;
 static long long calls_until_failure;
+static std::string fault_folder;
+static bool hanging[MAX_GPUS];
 
 void fatal(const char *format, ...)
 {
@@ -55,6 +58,8 @@ static void read_environment()
     peers_possible = setting("BBPOOL_EMULATED_PEERS", 1, 1);
     memset(peers, 0, sizeof peers);
     choices.state = setting("BBPOOL_EMULATION_SEED", 1, INT64_MAX);
+    const char *folder = getenv("BBPOOL_EMULATION_FAULTS");
+    fault_folder = folder ? folder : "";
     failing_name.clear();
     const char *failure = getenv("BBPOOL_EMULATION_FAIL");
     if (!failure || !*failure)
@@ -74,13 +79,34 @@ bool failure_is_due(const char *name)
     return true;
 }
 
+static std::string fault_file(const char *kind, int gpu)
+{
+    return fault_folder + "/" + kind + std::to_string(gpu);
+}
+
+bool is_hanging(int gpu)
+{
+    return hanging[gpu];
+}
+
+/* Only the calls that poll look for these, so that a fault strikes while there is work. True if the call is to fail. */
+static bool take_faults(const char *name)
+{
+    if (fault_folder.empty() || !strstr(name, "Query"))
+        return false;
+    hanging[current_gpu] = access(fault_file("hang", current_gpu).c_str(), F_OK) == 0;
+    if (unlink(fault_file("sticky", current_gpu).c_str()) == 0)
+        sticky_errors[current_gpu] = cudaErrorIllegalAddress;
+    return unlink(fault_file("error", current_gpu).c_str()) == 0;
+}
+
 Call::Call(const char *function, bool gpu_needed) : guard(lock), name(function)
 {
     if (gpu_count < 0)
         read_environment();
     if (gpu_count == 0)
         error = cudaErrorInsufficientDriver;
-    else if (failure_is_due(name))
+    else if (failure_is_due(name) || take_faults(name))
         error = strstr(name, "alloc") || strstr(name, "Alloc") ? cudaErrorMemoryAllocation : cudaErrorUnknown;
     else if (gpu_needed)
         error = sticky_errors[current_gpu];

@@ -8,6 +8,9 @@
  *   BBPOOL_EMULATION_FAIL  NAME:N makes call N of a function fail, counting from 1. With the name `kernel`, the Nth
  *                          kernel to run faults, which leaves its GPU with a sticky error. With `peer_copy`, the Nth
  *                          call that copies into another GPU is refused.
+ *   BBPOOL_EMULATION_FAULTS  a folder, for faults in a program that is running. They strike GPU I when it is next
+ *                          polled: the file `errorI` fails that one call, `stickyI` leaves a sticky error, and the GPU
+ *                          runs nothing for as long as there is a file `hangI`; calls that should wait for it do not.
  *
  * Work runs only when something waits for it or polls it. A bad argument gets CUDA's error code, and its reason on
  * stderr. A kernel's mistake ends the process; SIGSEGV means device memory touched by the host, by a GPU without peer

@@ -65,6 +65,8 @@ class Call
 
 /* Counts a use of `name`, and tells whether it is the one to fail. */
 bool failure_is_due(const char *name);
+/* Whether a GPU runs nothing for now. */
+bool is_hanging(int gpu);
 [[noreturn]] void fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* memory.cpp */

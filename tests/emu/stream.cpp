@@ -106,7 +106,7 @@ Mark append(const std::shared_ptr<Stream> &stream, Operation operation)
 
 bool can_run(const Stream &stream)
 {
-    if (stream.operations.empty())
+    if (stream.operations.empty() || is_hanging(stream.gpu))
         return false;
     const std::vector<Mark> &after = stream.operations.front().after;
     return std::all_of(after.begin(), after.end(), [](const Mark &mark) { return mark.passed(); });
@@ -135,7 +135,7 @@ void run_a_turn()
 
 void run_until(const Mark &mark)
 {
-    while (!mark.passed())
+    while (!mark.passed() && !is_hanging(mark.stream->gpu))
         run_a_turn();
     expose_memory(-1);
 }
@@ -149,7 +149,7 @@ cudaError_t wait_for(Call &call, const Mark &mark, int gpu)
 
 cudaError_t poll(Call &call, const Mark &mark, int gpu)
 {
-    if (!mark.passed() && bb_random_below(&choices, 4) != 0) {
+    if (!mark.passed() && !is_hanging(gpu) && bb_random_below(&choices, 4) != 0) {
         run_a_turn();
         expose_memory(-1);
     }
@@ -251,6 +251,16 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
     if (!found)
         return call.refuse(cudaErrorInvalidResourceHandle, "no such stream");
     return wait_for(call, append(found, {}), found->gpu);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream)
+{
+    Call call(__func__, false);
+    if (call)
+        return call.error;
+    std::shared_ptr<Stream> found = find_stream(stream);
+    return found ? poll(call, end_of(found), found->gpu)
+                 : call.refuse(cudaErrorInvalidResourceHandle, "no such stream");
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)

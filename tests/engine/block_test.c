@@ -15,8 +15,7 @@ static char *line_of(const char *name, const struct bb_block *block)
 
 TEST(a_line_is_as_documented)
 {
-    struct bb_block block = {
-        0, 0, 7, 17921, BB_NO_HARQ_ID, 24, true, 21.44f, .payload = (const uint8_t *)"\xc0\xff\xee"};
+    struct bb_block block = {0, 7, 17921, BB_NO_HARQ_ID, 24, true, 21.44f, .payload = (const uint8_t *)"\xc0\xff\xee"};
     assert_string_equal(line_of("a", &block),
                         "{\"cell\": \"a\", \"sfn\": 0, \"slot\": 7, \"rnti\": 17921, \"tb_bits\": 24, "
                         "\"crc_ok\": true, \"sinr_db\": 21.4, \"payload\": \"c0ffee\"}\n");

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "tests/support/scene.h"
-#include "tests/support/test.h"
+#include "engine/state.h"
+#include "tests/device/cuda_rig.h"
+#include "tests/support/site.h"
 
 static void randomize(struct scene *scene, int64_t number)
 {
@@ -208,6 +209,40 @@ TEST(a_cell_runs_out_of_buffers_and_gets_them_back)
     bb_engine_destroy(engine);
 }
 
+static int count_free_sets(void)
+{
+    int count = 0;
+    for (const struct bb_slot *slot = engine->cells[0]->free; slot; slot = slot->next)
+        count++;
+    return count;
+}
+
+TEST(buffers_that_a_hanging_gpu_may_write_to_are_not_used_until_it_is_quiet)
+{
+    need_emulation_of(1);
+    setenv("BBPOOL_EMULATION_FAULTS", site.folder, 1);
+    ((void (*)(void))find_hook("bb_emu_restart"))();
+    start_live("cuda:0,cpu:1");
+    site_fault("hang0");
+    struct bb_slot *slot = begin(0, 1);
+    const struct bb_set *haunted = slot->set;
+    slot->group.device = 0;
+    bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    step();
+    slot->group.device = BB_ANY_DEVICE;
+    engine->hang_ns = BB_SECOND;
+    WAIT_UNTIL((step(), bb_engine_haunting(engine)));
+    engine->hang_ns = 0;
+    finish();
+    assert_true(delivered_count == 1 && delivered[0].crc_ok && slot->set != haunted);
+    assert_int_equal(count_free_sets(), bb_engine_depth(engine, 0) - 1);
+    assert_ptr_equal(engine->cells[0]->quarantined->set, haunted);
+    unlink(site_path("hang0"));
+    WAIT_UNTIL((step(), !bb_engine_haunting(engine)));
+    assert_int_equal(count_free_sets(), bb_engine_depth(engine, 0));
+    bb_engine_destroy(engine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +254,7 @@ int main(void)
         cmocka_unit_test(slots_that_open_out_of_order_leave_in_order),
         cmocka_unit_test(a_hopeless_slot_is_given_up_counted_and_reported),
         cmocka_unit_test(a_cell_runs_out_of_buffers_and_gets_them_back),
+        SITE_TEST(buffers_that_a_hanging_gpu_may_write_to_are_not_used_until_it_is_quiet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -299,7 +299,7 @@ TEST(two_slots_of_late_or_early_packets_resynchronise)
             add_slot(jump + i);
         assert_count(jump ? BB_REFUSED_EARLY : BB_REFUSED_LATE, 2 * SLOT_PACKETS);
         assert_count(BB_ASSEMBLER_RESTARTS, 1);
-        assert_count(BB_SLOTS_MISSING, 0);
+        assert_count(BB_SLOTS_MISSING, 2); /* those that were refused, and none of the jump */
         assert_int_equal(rig.slots[2].number, jump + 3);
         assert_int_equal(rig.slots[2].symbols, BB_ALL_SYMBOLS);
     }

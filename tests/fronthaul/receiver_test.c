@@ -58,12 +58,15 @@ static bool open_rig(int family, int buffer_bytes)
 {
     stop(NULL);
     struct loopback any = loopback(family, 0);
-    struct bb_listen sockets[SOCKETS] = {{&any.any, any.length, buffer_bytes}, {&any.any, any.length, buffer_bytes}};
     struct bb_error error;
     rig.wake_fd = eventfd(0, 0);
-    rig.receiver = bb_receiver_create(sockets, SOCKETS, rig.wake_fd, &error);
+    rig.receiver = bb_receiver_create(rig.wake_fd, &error);
     bool ok = rig.receiver;
     for (int i = 0; ok && i < SOCKETS; i++) {
+        int fd = bb_receiver_bind(&(struct bb_listen){&any.any, any.length, buffer_bytes, false}, -1, &error);
+        if (fd < 0)
+            return false;
+        bb_receiver_swap(rig.receiver, i, fd);
         struct loopback to = loopback(family, bb_receiver_socket_status(rig.receiver, i).port);
         rig.senders[i] = socket(family, SOCK_DGRAM, 0);
         ok = connect(rig.senders[i], &to.any, to.length) == 0;
@@ -245,24 +248,37 @@ TEST(a_port_is_taken_until_its_receiver_is_destroyed)
     assert_true(round_trip());
     int port = bb_receiver_socket_status(rig.receiver, 1).port;
     struct loopback address = loopback(AF_INET, port);
-    struct bb_listen again = {&address.any, address.length, 0};
+    struct bb_listen again = {&address.any, address.length, 0, false};
     struct bb_error error;
-    assert_null(bb_receiver_create(&again, 1, -1, &error));
+    assert_int_equal(bb_receiver_bind(&again, -1, &error), -1);
     char expected[80];
     snprintf(expected, sizeof expected, "cannot listen on 127.0.0.1:%d: %s", port, strerror(EADDRINUSE));
     assert_contains(error.message, expected);
     stop(NULL);
-    rig.receiver = bb_receiver_create(&again, 1, -1, &error);
-    assert_non_null(rig.receiver);
+    assert_int_equal(close(bb_receiver_bind(&again, -1, &error)), 0);
 }
 
-TEST(no_sockets_are_allowed_and_too_many_are_not)
+TEST(a_socket_that_is_swapped_out_frees_its_port_and_its_datagrams_go_nowhere)
+{
+    start(AF_INET, 0);
+    assert_true(round_trip());
+    struct loopback address = loopback(AF_INET, bb_receiver_socket_status(rig.receiver, 0).port);
+    struct bb_listen again = {&address.any, address.length, 0, false};
+    struct bb_error error;
+    assert_int_equal(send(rig.senders[0], "stale", 5, 0), 5);
+    close(bb_receiver_swap(rig.receiver, 0, -1));
+    assert_true(poll_until(0) && rig.result.drained);
+    assert_int_equal(rig.result.datagrams, 0);
+    int fd = bb_receiver_bind(&again, -1, &error);
+    assert_int_equal(bb_receiver_swap(rig.receiver, 0, fd), -1);
+    assert_true(fd >= 0 && round_trip());
+}
+
+TEST(no_sockets_are_allowed)
 {
     stop(NULL);
     struct bb_error error;
-    assert_null(bb_receiver_create(NULL, BB_RECEIVER_MAX_SOCKETS + 1, -1, &error));
-    assert_contains(error.message, "at most 256");
-    rig.receiver = bb_receiver_create(NULL, 0, -1, &error);
+    rig.receiver = bb_receiver_create(-1, &error);
     assert_true(poll_until(bb_now_ns() + BB_MS) && rig.result.drained);
 }
 
@@ -317,7 +333,8 @@ int main(void)
         cmocka_unit_test(arrival_is_when_the_kernel_got_it),
         cmocka_unit_test(another_thread_may_poll),
         cmocka_unit_test(a_port_is_taken_until_its_receiver_is_destroyed),
-        cmocka_unit_test(no_sockets_are_allowed_and_too_many_are_not),
+        cmocka_unit_test(a_socket_that_is_swapped_out_frees_its_port_and_its_datagrams_go_nowhere),
+        cmocka_unit_test(no_sockets_are_allowed),
         cmocka_unit_test(it_says_why_it_does_without_io_uring),
     };
     backend = "io_uring";

@@ -79,7 +79,10 @@ static void start(int family, int antennas, int fft_size, struct bb_sender_optio
 
     struct bb_error error;
     struct loopback any = loopback(family, 0);
-    rig.receiver = bb_receiver_create(&(struct bb_listen){&any.any, any.length, 1 << 20}, 1, -1, &error);
+    rig.receiver = bb_receiver_create(-1, &error);
+    assert_non_null(rig.receiver);
+    bb_receiver_swap(rig.receiver, 0,
+                     bb_receiver_bind(&(struct bb_listen){&any.any, any.length, 1 << 20, false}, -1, &error));
     if (!rig.receiver && family == AF_INET6) {
         print_message("skipped: %s\n", error.message);
         skip();

@@ -7,5 +7,7 @@ int bb_radio_main(int argc, char **argv);
 int bb_bench_main(int argc, char **argv);
 int bb_plan_main(int argc, char **argv);
 int bb_calibrate_main(int argc, char **argv);
+int bb_doctor_main(int argc, char **argv);
+int bb_demo_main(int argc, char **argv);
 
 #endif

@@ -1,99 +1,163 @@
-/* bbpoolctl: one request to the daemon's control socket. */
+/* bbpoolctl: from its command line to a request, and from the answer to what is printed. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/options.h"
 #include "config/config.h"
+#include "tools/bbpoolctl/client.h"
 #include "tools/bbpoolctl/tables.h"
+#include "tools/bbpoolctl/top.h"
 
-enum { PATIENCE_SECONDS = 10 };
+enum { PATIENCE_SECONDS = 10, CHANGE_PATIENCE_SECONDS = 600 };
 
-static bool connect_to(int fd, const char *path, struct bb_error *error)
+struct order {
+    const char *socket, *config, *output;
+    bool as_json;
+    int64_t seconds, count;
+    double interval_s;
+};
+
+/* How many of the words name a verb; 0 if they name none. */
+static int find_verb(char **words, int count, enum bb_verb *verb)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    if (snprintf(address.sun_path, sizeof address.sun_path, "%s", path) >= (int)sizeof address.sun_path)
-        return bb_invalid(error, "a socket's path is at most %zu bytes long", sizeof address.sun_path - 1);
-    if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
-        return true;
-    return bb_fail(error, "cannot reach the daemon at %s: %s; %s", path, strerror(errno),
-                   errno == EACCES ? "it is for the daemon's user and group"
-                                   : "is bbpoold running? -s names another socket");
+    char two[64];
+    snprintf(two, sizeof two, "%.30s %.30s", words[0], count > 1 ? words[1] : "");
+    for (*verb = 0; *verb < BB_VERBS; ++*verb)
+        if (strcmp(bb_verbs[*verb].command, words[0]) == 0 || strcmp(bb_verbs[*verb].command, two) == 0)
+            return strcmp(bb_verbs[*verb].command, two) == 0 ? 2 : 1;
+    return 0;
 }
 
-static size_t receive(void *buffer, size_t size, void *fd)
+static bool explain_unknown(const char *word, struct bb_error *error)
 {
-    return (size_t)recv(*(const int *)fd, buffer, size, 0);
+    if (strcmp(word, "cell") == 0)
+        return bb_invalid(error, "cell takes start NAME or stop NAME");
+    if (strcmp(word, "device") == 0)
+        return bb_invalid(error, "device takes add ENTRY, drain NAME or remove NAME");
+    return bb_invalid(error, "there is no command '%.64s'; 'bbpoolctl --help' lists them", word);
 }
 
-/* Returns the whole answer, or NULL. */
-static json_t *ask(const char *path, const char *command, struct bb_error *error)
+static bool make_request(char **words, int count, const struct order *order, json_t *object, struct bb_request *request,
+                         struct bb_error *error)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    json_t *answer = NULL;
-    if (connect_to(fd, path, error)) {
-        char request[64];
-        int length = snprintf(request, sizeof request, "{\"command\": \"%s\"}\n", command);
-        if (send(fd, request, (size_t)length, MSG_NOSIGNAL) == length)
-            answer = json_load_callback(receive, &fd, JSON_DISABLE_EOF_CHECK, NULL);
-        if (!answer)
-            bb_error_set(error, BB_FAILED, "the daemon at %s hung up, or gave no answer in %d s", path,
-                         PATIENCE_SECONDS);
+    enum bb_verb which;
+    int used = find_verb(words, count, &which);
+    if (!used)
+        return explain_unknown(words[0], error);
+    const struct bb_verb_traits *verb = &bb_verbs[which];
+    if (count > used + (verb->argument != NULL))
+        return bb_invalid(error, "%s takes %s", verb->command, verb->argument ? "one argument" : "no arguments");
+    json_object_set_new(object, "command", json_string(verb->command));
+    if (count > used) {
+        json_t *value =
+            which == BB_VERB_TRACE ? json_loads(words[used], JSON_DECODE_ANY, NULL) : json_string(words[used]);
+        json_object_set_new(object, verb->argument, value ? value : json_null());
     }
-    if (fd >= 0)
-        close(fd);
-    return answer;
+    if (which == BB_VERB_TRACE)
+        json_object_set_new(object, "seconds", json_integer(order->seconds));
+    return bb_request_parse(object, request, error);
 }
 
-static bool run(const char *path, const char *command, int arguments, bool as_json, struct bb_error *error)
+static bool write_trace(json_t *trace, const struct bb_request *request, const char *path, struct bb_error *error)
 {
-    void (*print)(json_t *) = strcmp(command, "status") == 0  ? bb_print_status
-                              : strcmp(command, "stats") == 0 ? bb_print_stats
-                                                              : NULL;
-    if (!print)
-        return bb_invalid(error, "there is no command '%s'; there are status and stats", command);
-    if (arguments)
-        return bb_invalid(error, "%s takes no arguments", command);
-    json_t *answer = ask(path, command, error), *result = json_object_get(answer, "result");
-    const char *refusal = json_string_value(json_object_get(answer, "error"));
-    if (answer && !result)
-        bb_error_set(error, BB_FAILED, "the daemon refused: %s", refusal ? refusal : "it gave no reason");
-    if (result && as_json) {
-        json_dumpf(result, stdout, JSON_REAL_PRECISION(9));
-        putchar('\n');
-    } else if (result) {
-        print(result);
+    int slots = (int)json_integer_value(json_object_get(json_object_get(trace, "otherData"), "slots"));
+    if (slots == 0)
+        return bb_fail(error, "no slot came in %d s; 'bbpoolctl cells' says why", request->seconds);
+    if (slots < request->slots)
+        bb_log(BB_LOG_WARNING, "only %d of %d slots came in %d s; --seconds waits longer", slots, request->slots,
+               request->seconds);
+    if (json_integer_value(json_object_get(json_object_get(trace, "otherData"), "left_out")))
+        bb_log(BB_LOG_WARNING, "the trace was full before its end; ask for fewer slots");
+    FILE *file = path ? fopen(path, "we") : stdout;
+    bool written = file && json_dumpf(trace, file, JSON_COMPACT | JSON_REAL_PRECISION(BB_CONTROL_DIGITS)) == 0 &&
+                   putc('\n', file) != EOF;
+    if (file && path)
+        written &= fclose(file) == 0;
+    if (written && path)
+        bb_log(BB_LOG_INFO, "%s has %d slot%s; open it in Perfetto", path, slots, bb_plural(slots));
+    return written || bb_fail(error, "cannot write %s: %s", path ? path : "to standard output", strerror(errno));
+}
+
+static bool show(json_t *result, const struct bb_request *request, const struct order *order, struct bb_error *error)
+{
+    if (request->verb == BB_VERB_TRACE)
+        return write_trace(result, request,
+                           order->output || order->as_json || !isatty(STDOUT_FILENO) ? order->output : "trace.json",
+                           error);
+    size_t index;
+    json_t *warning;
+    json_array_foreach (json_object_get(result, "warnings"), index, warning)
+        bb_log(BB_LOG_WARNING, "%s", json_string_value(warning));
+    if (order->as_json)
+        bb_print_json(result);
+    else
+        bb_print_result(request, result);
+    return true;
+}
+
+static bool obey(char **words, int count, const struct order *order, struct bb_error *error)
+{
+    if (order->output && strcmp(words[0], "trace") != 0)
+        return bb_invalid(error, "--output is for trace");
+    if (strcmp(words[0], "top") == 0)
+        return count > 1 ? bb_invalid(error, "top takes no arguments")
+                         : bb_top(order->socket, order->interval_s, order->count, order->as_json, error);
+    struct bb_request request;
+    json_t *object = json_object(), *result = NULL;
+    if (make_request(words, count, order, object, &request, error)) {
+        int patience_s = request.verb == BB_VERB_TRACE    ? request.seconds + PATIENCE_SECONDS
+                         : request.verb >= BB_VERB_RELOAD ? CHANGE_PATIENCE_SECONDS
+                                                          : PATIENCE_SECONDS;
+        result = bb_client_ask(order->socket, object, patience_s, error);
     }
-    bool answered = result != NULL;
-    json_decref(answer);
-    return answered;
+    bool shown = result && show(result, &request, order, error);
+    json_decref(object);
+    json_decref(result);
+    return shown;
+}
+
+static void describe(char *text, size_t size)
+{
+    FILE *file = fmemopen(text, size, "w");
+    if (!file)
+        return;
+    fprintf(file, "Talks to bbpoold. Commands:\n  %-26s%s", "top", "cells and devices, until interrupted");
+    for (const struct bb_verb_traits *verb = bb_verbs; verb < bb_verbs + BB_VERBS; verb++)
+        fprintf(file, "\n  %s %-*s%s", verb->command, 25 - (int)strlen(verb->command), verb->usage ? verb->usage : "",
+                verb->help);
+    fclose(file);
 }
 
 int main(int argc, char **argv)
 {
-    const char *path = BB_DEFAULT_SOCKET;
-    bool as_json = false;
+    struct order order = {.seconds = BB_TRACE_USUAL_SECONDS, .interval_s = 1};
     const struct bb_option options[] = {
-        {"socket", "PATH", "the daemon's control.socket (" BB_DEFAULT_SOCKET ")", 's', .text = &path},
-        {"json", NULL, "print JSON, for scripts", .flag = &as_json},
+        {"socket", "PATH", "the daemon's control.socket (" BB_DEFAULT_SOCKET ")", 's', .text = &order.socket},
+        {"config", "FILE", "or take that from its configuration", 'c', .text = &order.config},
+        {"json", NULL, "print JSON, for scripts", .flag = &order.as_json},
+        {"output", "FILE", "trace: write it there (standard output; on a terminal, trace.json)", 'o',
+         .text = &order.output},
+        {"seconds", "S", "trace: wait no longer for its slots (10)", .whole = &order.seconds, .low = 1,
+         .high = BB_TRACE_MAX_SECONDS},
+        {"interval", "S", "top: between two pictures (1)", .real = &order.interval_s, .low = 0.1, .high = 3600},
+        {"count", "N", "top: end after this many", 'n', .whole = &order.count, .low = 1, .high = 1e9},
         {0},
     };
-    const struct bb_command command = {"bbpoolctl",
-                                       "[-s SOCKET] status|stats [--json]",
-                                       "Talks to bbpoold. Commands:\n"
-                                       "  status   its devices and cells\n"
-                                       "  stats    slots, blocks, latency and packets since it started",
-                                       options,
-                                       1,
-                                       argc};
+    char about[2048] = "";
+    describe(about, sizeof about);
+    const struct bb_command command = {"bbpoolctl", "[-s SOCKET] COMMAND [--json]", about, options, 1, argc};
     int status, operands = bb_options_parse(&command, argc, argv, &status);
     if (operands < 0)
         return status;
     struct bb_error error;
-    return run(path, argv[1], operands - 1, as_json, &error) ? bb_finish_output() : bb_report_error(&error);
+    struct bb_config *config = NULL;
+    if (!order.socket && order.config && !(config = bb_config_load(order.config, BB_CONFIG_OFFLINE, &error)))
+        return bb_report_error(&error);
+    if (!order.socket)
+        order.socket = config ? config->control_socket : BB_DEFAULT_SOCKET;
+    status = obey(argv + 1, operands, &order, &error) ? bb_finish_output() : bb_report_error(&error);
+    bb_config_free(config);
+    return status;
 }

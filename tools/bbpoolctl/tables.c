@@ -1,46 +1,65 @@
 #include "tools/bbpoolctl/tables.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static const char *text_of(json_t *object, const char *key)
+#include "config/dump.h"
+#include "tools/bbpoolctl/table.h"
+
+void bb_print_json(json_t *result)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "?";
+    json_dumpf(result, stdout, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
+    putchar('\n');
 }
 
-static double number_of(json_t *object, const char *key)
+static void print_heading(json_t *status)
 {
-    return json_number_value(json_object_get(object, key));
+    printf("bbpoold %s, process %.0f, up %.0f s, policy %s, fronthaul on %s: %s\n", bb_text_at(status, "version"),
+           bb_number_at(status, "pid"), bb_number_at(status, "uptime_s"), bb_text_at(status, "policy"),
+           bb_text_at(status, "fronthaul_io"), bb_text_at(status, "health"));
 }
 
-static int widest(json_t *list, const char *key, const char *heading)
+/* A line for each that has something wrong with it. */
+static void print_reasons(json_t *list, const char *kind, const char *state)
 {
-    size_t width = strlen(heading), i;
+    size_t i;
     json_t *item;
     json_array_foreach (list, i, item)
-        if (strlen(text_of(item, key)) > width)
-            width = strlen(text_of(item, key));
-    return (int)width;
+        if (json_object_get(item, "reason"))
+            printf("%s %s is %s: %s\n", kind, bb_text_at(item, "name"), bb_text_at(item, state),
+                   bb_text_at(item, "reason"));
 }
 
-void bb_print_status(json_t *status)
+static void print_status(json_t *status)
 {
-    printf("bbpoold %s, process %.0f, up %.0f s, policy %s, fronthaul on %s\n\n", text_of(status, "version"),
-           number_of(status, "pid"), number_of(status, "uptime_s"), text_of(status, "policy"),
-           text_of(status, "fronthaul_io"));
-    json_t *devices = json_object_get(status, "devices"), *cells = json_object_get(status, "cells"), *item;
-    size_t i;
-    printf("DEVICE  UNITS  DESCRIPTION\n");
-    json_array_foreach (devices, i, item)
-        printf("%-6s  %5.0f  %s\n", text_of(item, "name"), number_of(item, "units"), text_of(item, "description"));
-    int width = widest(cells, "name", "CELL");
-    printf("\n%-*s  STATE      SCS_KHZ  PRBS  ANTENNAS  USERS  DEADLINE_US  TIME_SCALE  LISTEN\n", width, "CELL");
-    json_array_foreach (cells, i, item)
-        printf("%-*s  %-9s  %7.0f  %4.0f  %8.0f  %5.0f  %11.0f  %10g  %s\n", width, text_of(item, "name"),
-               text_of(item, "state"), number_of(item, "scs_khz"), number_of(item, "prbs"), number_of(item, "antennas"),
-               number_of(item, "users"), number_of(item, "deadline_us"), number_of(item, "time_scale"),
-               text_of(item, "listen"));
+    static const struct bb_column devices[] = {{"DEVICE", "name", .decimals = BB_TEXT},
+                                               {"UNITS", "units", .decimals = 0},
+                                               {"DESCRIPTION", "description", .decimals = BB_TEXT},
+                                               {"STATE", "state", .decimals = BB_TEXT},
+                                               {0}};
+    static const struct bb_column cells[] = {{"CELL", "name", .decimals = BB_TEXT},
+                                             {"STATE", "state", .decimals = BB_TEXT},
+                                             {"SCS_KHZ", "scs_khz", .decimals = 0},
+                                             {"PRBS", "prbs", .decimals = 0},
+                                             {"ANTENNAS", "antennas", .decimals = 0},
+                                             {"USERS", "users", .decimals = 0},
+                                             {"DEADLINE_US", "deadline_us", .decimals = 0},
+                                             {"TIME_SCALE", "time_scale", .decimals = BB_AS_NEEDED},
+                                             {"LISTEN", "listen", .decimals = BB_TEXT},
+                                             {"HEALTH", "health", .decimals = BB_TEXT},
+                                             {0}};
+    print_heading(status);
+    putchar('\n');
+    bb_table_print(devices, json_object_get(status, "devices"), 0);
+    putchar('\n');
+    bb_table_print(cells, json_object_get(status, "cells"), 0);
+    if (strcmp(bb_text_at(status, "health"), "ok") != 0 || json_object_get(status, "reload_error"))
+        putchar('\n');
+    print_reasons(json_object_get(status, "devices"), "device", "state");
+    print_reasons(json_object_get(status, "cells"), "cell", "health");
+    if (json_object_get(status, "reload_error"))
+        printf("the last reload was refused: %s\n", bb_text_at(status, "reload_error"));
 }
 
 /* One line of counts. Those that are 0 are left out after the first `always`. */
@@ -56,26 +75,173 @@ static void print_counts(json_t *owner, const char *key, size_t always)
     puts(shown ? "" : " none");
 }
 
-void bb_print_stats(json_t *stats)
+static void print_stats(json_t *stats)
 {
     const size_t all = (size_t)-1;
     json_t *item;
     size_t i;
     json_array_foreach (json_object_get(stats, "cells"), i, item) {
-        printf("cell %s: %.1f Mbit decoded\n", text_of(item, "name"), number_of(item, "bits_ok") * 1e-6);
+        printf("cell %s: %.1f Mbit decoded\n", bb_text_at(item, "name"), bb_number_at(item, "bits_ok") * 1e-6);
         print_counts(item, "slots", all);
+        print_counts(item, "lost", 0);
         print_counts(item, "blocks", all);
         print_counts(item, "latency_us", all);
         print_counts(item, "fronthaul", 1);
     }
     json_array_foreach (json_object_get(stats, "devices"), i, item) {
-        printf("device %s: %.0f slots, %.0f missing pieces\n", text_of(item, "name"), number_of(item, "slots"),
-               number_of(item, "missing_pieces"));
+        printf("device %s: %.0f slots, %.0f missing pieces\n", bb_text_at(item, "name"), bb_number_at(item, "slots"),
+               bb_number_at(item, "missing_pieces"));
         print_counts(item, "issued", all);
         print_counts(item, "cases", all);
         print_counts(item, "transfers", 0);
         print_counts(item, "run_us", 0);
     }
-    printf("daemon: up %.0f s\n", number_of(stats, "uptime_s"));
-    print_counts(stats, "output", all);
+    printf("daemon: up %.0f s\n", bb_number_at(stats, "uptime_s"));
+    print_counts(stats, "output", 2);
+    print_counts(stats, "daemon", 0);
+}
+
+/* Adds the columns that sum others up. */
+static void sum_up(json_t *cell)
+{
+    const char *reason;
+    size_t i;
+    json_t *value;
+    json_int_t lost = 0;
+    json_object_foreach (json_object_get(cell, "lost"), reason, value)
+        lost += json_integer_value(value);
+    double weakest = 1000, strongest = -1000;
+    json_array_foreach (json_object_get(cell, "antenna_dbfs"), i, value)
+        if (json_is_number(value)) {
+            weakest = json_number_value(value) < weakest ? json_number_value(value) : weakest;
+            strongest = json_number_value(value) > strongest ? json_number_value(value) : strongest;
+        }
+    json_object_set_new(cell, "all_lost", json_integer(lost));
+    json_object_set_new(cell, "dbfs",
+                        weakest > strongest ? json_null() : json_sprintf("%.0f..%.0f", weakest, strongest));
+}
+
+static void print_cells(json_t *result, int most_rows)
+{
+    static const struct bb_column columns[] = {{"CELL", "name", .decimals = BB_TEXT},
+                                               {"HEALTH", "health", .decimals = BB_TEXT},
+                                               {"SLOTS/S", "slots_per_s", .decimals = 0},
+                                               {"MISSED/S", "misses_per_s", .decimals = 0},
+                                               {"MBIT/S", "mbit_per_s", .decimals = 1},
+                                               {"SINR_DB", "sinr_db", .decimals = 1},
+                                               {"DBFS", "dbfs", .decimals = 0},
+                                               {"P50_US", "latency_us.p50", .decimals = 0},
+                                               {"P99_US", "latency_us.p99", .decimals = 0},
+                                               {"LATE", "slots.late", .decimals = 0},
+                                               {"LOST", "all_lost", .decimals = 0},
+                                               {"BAD_CRC", "blocks.failed", .decimals = 0},
+                                               {"REASON", "reason", .decimals = BB_TEXT},
+                                               {0}};
+    size_t i;
+    json_t *cell;
+    json_array_foreach (json_object_get(result, "cells"), i, cell)
+        sum_up(cell);
+    bb_table_print(columns, json_object_get(result, "cells"), most_rows);
+}
+
+static void print_devices(json_t *result)
+{
+    static const struct bb_column columns[] = {
+        {"DEVICE", "name", .decimals = BB_TEXT},   {"ENTRY", "entry", .decimals = BB_TEXT},
+        {"STATE", "state", .decimals = BB_TEXT},   {"UNITS", "units", .decimals = 0},
+        {"BUSY_%", "use.units", 1, 100},           {"IN_%", "use.link_in", 1, 100},
+        {"OUT_%", "use.link_out", 1, 100},         {"PEER_%", "use.link_peer", 1, 100},
+        {"LAUNCHES_%", "use.launches", 1, 100},    {"SLOTS", "slots", .decimals = 0},
+        {"REASON", "reason", .decimals = BB_TEXT}, {0}};
+    bb_table_print(columns, json_object_get(result, "devices"), 0);
+}
+
+void bb_print_top(json_t *picture, int lines)
+{
+    enum { OTHER_LINES = 6 };
+    print_heading(picture);
+    putchar('\n');
+    print_devices(picture);
+    putchar('\n');
+    print_cells(picture,
+                lines ? bb_max(lines - OTHER_LINES - (int)json_array_size(json_object_get(picture, "devices")), 2) : 0);
+}
+
+static void print_scoreboard(json_t *result)
+{
+    static const struct bb_column devices[] = {{"DEVICE", "name", .decimals = BB_TEXT},
+                                               {"STATE", "state", .decimals = BB_TEXT},
+                                               {"BOOKABLE", "bookable_units", .decimals = 0},
+                                               {"FREE", "free_units", .decimals = 0},
+                                               {"WAITING", "waiting", .decimals = 0},
+                                               {"BACKLOG_US", "backlog_us.units", .decimals = 0},
+                                               {"INBOUND_US", "backlog_us.link_in", .decimals = 0},
+                                               {0}};
+    static const struct bb_column lanes[] = {
+        {"DEVICE", "device", .decimals = BB_TEXT},     {"LANE", "lane", .decimals = BB_TEXT},
+        {"QUEUED", "queued", .decimals = 0},           {"FIRST", "first.type", .decimals = BB_TEXT},
+        {"CELL", "first.cell", .decimals = BB_TEXT},   {"UNITS", "first.units", .decimals = 0},
+        {"SLACK_US", "first.slack_us", .decimals = 0}, {0}};
+    json_t *busy = json_array(), *device, *lane;
+    size_t i, k;
+    json_array_foreach (json_object_get(result, "devices"), i, device)
+        json_array_foreach (json_object_get(device, "lanes"), k, lane) {
+            json_object_set(lane, "device", json_object_get(device, "name"));
+            json_object_set_new(lane, "lane", json_sprintf("%s %zu", bb_text_at(lane, "kind"), k));
+            if (json_object_get(lane, "first"))
+                json_array_append(busy, lane);
+        }
+    bb_table_print(devices, json_object_get(result, "devices"), 0);
+    puts(json_array_size(busy) ? "" : "\nevery lane is empty");
+    if (json_array_size(busy))
+        bb_table_print(lanes, busy, 0);
+    json_decref(busy);
+}
+
+static void print_config(json_t *config)
+{
+    char *text = bb_config_yaml(config);
+    fputs(text ? text : "", stdout);
+    free(text);
+}
+
+/* Returns how many lines it printed. */
+static int print_outcome(json_t *outcome)
+{
+    static const char *const lists[][2] = {{"added", "added cell"},
+                                           {"changed", "changed cell"},
+                                           {"removed", "removed cell"},
+                                           {"devices_added", "added device"},
+                                           {"devices_removed", "removed device"}};
+    int lines = 0;
+    size_t index;
+    json_t *name;
+    for (int i = 0; i < BB_COUNT(lists); i++)
+        json_array_foreach (json_object_get(outcome, lists[i][0]), index, name)
+            lines += printf("%s %s\n", lists[i][1], json_string_value(name)) > 0;
+    return lines;
+}
+
+void bb_print_result(const struct bb_request *request, json_t *result)
+{
+    static void (*const printers[BB_VERBS])(json_t *) = {[BB_VERB_STATUS] = print_status,
+                                                         [BB_VERB_STATS] = print_stats,
+                                                         [BB_VERB_DEVICES] = print_devices,
+                                                         [BB_VERB_SCOREBOARD] = print_scoreboard,
+                                                         [BB_VERB_CONFIG] = print_config};
+    const struct bb_verb_traits *verb = &bb_verbs[request->verb];
+    if (printers[request->verb])
+        printers[request->verb](result);
+    else if (request->verb == BB_VERB_CELLS)
+        print_cells(result, 0);
+    else if (request->verb == BB_VERB_METRICS)
+        fputs(bb_text_at(result, "text"), stdout);
+    else if (verb->choices)
+        puts(bb_text_at(result, verb->argument));
+    else if (request->verb == BB_VERB_CELL_START || request->verb == BB_VERB_CELL_STOP)
+        printf("%s cell %s\n", request->verb == BB_VERB_CELL_STOP ? "stopped" : "started", request->name);
+    else if (request->verb == BB_VERB_DEVICE_DRAIN)
+        printf("drained device %s\n", request->name);
+    else if (!print_outcome(result))
+        puts(request->verb == BB_VERB_RELOAD ? "reloaded; no cell or device has changed" : "it is active already");
 }

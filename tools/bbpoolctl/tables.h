@@ -1,10 +1,15 @@
-/* The daemon's answers, as tables for people. */
+/* The daemon's answers, for people. */
 #ifndef BB_TOOLS_TABLES_H
 #define BB_TOOLS_TABLES_H
 
-#include <jansson.h>
+#include "control/request.h"
 
-void bb_print_status(json_t *status);
-void bb_print_stats(json_t *stats);
+void bb_print_result(const struct bb_request *request, json_t *result);
+
+/* A status whose cells and devices have their details, in at most so many lines unless that is 0. */
+void bb_print_top(json_t *picture, int lines);
+
+/* On one line. */
+void bb_print_json(json_t *result);
 
 #endif

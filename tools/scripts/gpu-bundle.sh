@@ -11,20 +11,24 @@ new=$bundle.new
 rm -rf "$new"
 mkdir -p "$new"/{include,lib,recordings,licences}
 
-for name in yaml uring fftw3f jansson cmocka; do
+for name in yaml uring fftw3f jansson cmocka systemd microhttpd; do
     library=$(realpath "$("${compiler[@]}" -print-file-name="lib$name.so")")
     cp "$library" "$new/lib/lib$name.so"
     cp "$library" "$new/lib/$(objdump -p "$library" | awk '$1 == "SONAME" { print $2 }')"
+    # And what it needs in turn, but for the C library.
+    ldd "$library" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $1, $3 }' |
+        while read -r soname file; do cp -L "$file" "$new/lib/$soname"; done
 done
 # The libraries' own headers, and not the C library's.
-printf '#include <%s.h>\n' setjmp stdarg stddef yaml liburing fftw3 jansson cmocka |
-    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka)[^ ]*' |
+printf '#include <%s.h>\n' setjmp stdarg stddef yaml liburing fftw3 jansson cmocka systemd/sd-daemon microhttpd |
+    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka|systemd|microhttpd)[^ ]*' |
     while read -r header; do
         place=$(basename "$header")
         [[ $header != */liburing/* ]] || place=liburing/$place
+        [[ $header != */systemd/* ]] || place=systemd/$place
         install -D -m 644 "$header" "$new/include/$place"
     done
-for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-dev; do
+for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-dev libsystemd-dev libmicrohttpd-dev; do
     [ ! -e "/usr/share/doc/$package/copyright" ] || cp "/usr/share/doc/$package/copyright" "$new/licences/$package"
 done
 

@@ -6,7 +6,7 @@ passed=0 failed=0
 sources() {
     local pattern
     for pattern in "$@"; do
-        find include src kernels tests tools .ci -type f -path "$pattern"
+        find include src kernels tests tools examples packaging .ci -type f -path "$pattern"
     done
 }
 
@@ -33,7 +33,7 @@ tidy() {
 
 mapfile -t all < <(sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
 mapfile -t plain < <(sources '*.c' | grep -vE '_avx2\.c$|^src/device/cuda/')
-mapfile -t shell < <(sources '*.sh' .ci/run)
+mapfile -t shell < <(sources '*.sh' '*.bash' 'packaging/debian/p*' .ci/run)
 
 check clang-format clang-format --dry-run --Werror "${all[@]}"
 check "clang-tidy on C" tidy "$C_OPTIONS" "${plain[@]}"

@@ -13,7 +13,7 @@
 #include "kernels/cpu/weights.h"
 #include "nr/operand.h"
 
-bool bb_cpu_cell_init(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
+static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
 {
     cell->setup = *setup;
     cell->fft = bb_fft_plan_create(setup->cell.fft_size, false, setup->tuned);
@@ -31,12 +31,24 @@ bool bb_cpu_cell_init(struct bb_cpu_cell *cell, const struct bb_cell_setup *setu
     return true;
 }
 
-void bb_cpu_cell_free(struct bb_cpu_cell *cell)
+struct bb_cpu_cell *bb_cpu_cell_create(const struct bb_cell_setup *setup, struct bb_error *error)
 {
+    struct bb_cpu_cell *cell = bb_memory_zeros(sizeof *cell, error);
+    if (cell && fill(cell, setup, error))
+        return cell;
+    bb_cpu_cell_destroy(cell);
+    return NULL;
+}
+
+void bb_cpu_cell_destroy(struct bb_cpu_cell *cell)
+{
+    if (!cell)
+        return;
     for (int i = 0; cell->slots && i < cell->setup.slots; i++)
         free(cell->slots[i].memory);
     free(cell->slots);
     bb_fft_plan_destroy(cell->fft);
+    free(cell);
 }
 
 struct move {

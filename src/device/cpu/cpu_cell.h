@@ -18,9 +18,11 @@ struct bb_cpu_cell {
     struct bb_cpu_slot *slots;
 };
 
-/* On an error, bb_cpu_cell_free must still be called. */
-bool bb_cpu_cell_init(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error);
-void bb_cpu_cell_free(struct bb_cpu_cell *cell);
+/* NULL on error. */
+struct bb_cpu_cell *bb_cpu_cell_create(const struct bb_cell_setup *setup, struct bb_error *error);
+
+/* Accepts NULL. */
+void bb_cpu_cell_destroy(struct bb_cpu_cell *cell);
 
 /* How many parts give the launch's units enough to share. */
 int bb_cpu_count_parts(const struct bb_launch *launch);

@@ -22,7 +22,7 @@ enum { CLOSED = 0, OPENING = -1, CLAIMED = -2 };
 struct head {
     _Alignas(BB_CACHE_LINE) _Atomic int unclaimed; /* parts, or one of the states above */
     _Atomic int unfinished;
-    _Atomic int64_t busy_ns;
+    _Atomic int64_t busy_ns, start_ns;
     _Atomic int64_t order; /* the head with the least goes first */
     int parts;
 };
@@ -30,16 +30,13 @@ struct head {
 struct worker {
     struct cpu_device *device;
     struct bb_cpu cpu;
-    pthread_t thread;
-    bool started;
 };
 
 struct cpu_device {
     struct bb_device base;
     struct head heads[BB_MAX_LANES];
-    _Atomic bool stopping;
-    struct bb_cpu_cell *cells;
-    int cell_count;
+    _Atomic int running; /* workers */
+    struct bb_cpu_cell *cells[BB_CELL_PLACES];
     struct worker *workers;
 };
 
@@ -117,12 +114,14 @@ static bool claim(struct cpu_device *device, int *lane, int *part)
     }
 }
 
-static void complete(struct cpu_device *device, int index)
+static void complete(struct cpu_device *device, int index, int64_t now_ns)
 {
     struct bb_lane *lane = &device->base.lanes[index];
     struct bb_launch *launch = head_launch(lane);
     bool awaited = launch->watched || launch->type == BB_INSTR_STORE || launch->type == BB_INSTR_COPY;
     launch->run_ns = atomic_load(&device->heads[index].busy_ns) / bb_max(launch->units, 1);
+    launch->start_ns = atomic_load_explicit(&device->heads[index].start_ns, memory_order_relaxed);
+    launch->end_ns = now_ns;
     uint64_t completed = atomic_fetch_add(&lane->completed, 1) + 1;
     atomic_store(&device->heads[index].unclaimed, CLOSED);
     bb_bell_ring(&device->base.bell, 0);
@@ -137,10 +136,13 @@ static void run_part(struct worker *worker, int lane, int part)
     struct head *head = &device->heads[lane];
     const struct bb_launch *launch = head_launch(&device->base.lanes[lane]);
     int64_t start_ns = bb_now_ns();
-    bb_cpu_cell_run(&device->cells[launch->cell], &worker->cpu, launch, part, head->parts);
-    atomic_fetch_add(&head->busy_ns, bb_now_ns() - start_ns);
+    if (part == 0)
+        atomic_store_explicit(&head->start_ns, start_ns, memory_order_relaxed);
+    bb_cpu_cell_run(device->cells[launch->cell], &worker->cpu, launch, part, head->parts);
+    int64_t end_ns = bb_now_ns();
+    atomic_fetch_add(&head->busy_ns, end_ns - start_ns);
     if (atomic_fetch_sub(&head->unfinished, 1) == 1)
-        complete(device, lane);
+        complete(device, lane, end_ns);
 }
 
 static void *work(void *argument)
@@ -154,18 +156,23 @@ static void *work(void *argument)
     for (;;) {
         uint32_t rung = bb_bell_listen(&device->base.bell);
         int lane, part;
-        if (atomic_load(&device->stopping))
-            return NULL;
+        if (atomic_load(&device->base.halting))
+            break;
         if (claim(device, &lane, &part))
             run_part(worker, lane, part);
         else
             bb_bell_wait(&device->base.bell, rung);
     }
+    if (atomic_fetch_sub(&device->running, 1) == 1) {
+        atomic_store(&device->base.quiet, true);
+        bb_device_wake_engine(&device->base);
+    }
+    return NULL;
 }
 
 static void *const *buffers(const struct bb_device *base, int cell, int slot)
 {
-    return ((const struct cpu_device *)base)->cells[cell].slots[slot].buffers;
+    return ((const struct cpu_device *)base)->cells[cell]->slots[slot].buffers;
 }
 
 static bool reach(struct bb_device *base, const struct bb_device *other)
@@ -173,56 +180,53 @@ static bool reach(struct bb_device *base, const struct bb_device *other)
     return other->reach == base->reach;
 }
 
-static void stop(struct bb_device *base)
+static void remove_cell(struct bb_device *base, int place)
 {
-    struct cpu_device *device = (struct cpu_device *)base;
-    atomic_store(&device->stopping, true);
-    bb_bell_ring(&base->bell, base->profile.units);
-    for (int i = 0; device->workers && i < base->profile.units; i++) {
-        if (device->workers[i].started)
-            pthread_join(device->workers[i].thread, NULL);
-        device->workers[i].started = false;
-    }
+    struct bb_cpu_cell **cell = &((struct cpu_device *)base)->cells[place];
+    bb_cpu_cell_destroy(*cell);
+    *cell = NULL;
+}
+
+static bool add_cell(struct bb_device *base, int place, const struct bb_cell_setup *setup, struct bb_error *error)
+{
+    return (((struct cpu_device *)base)->cells[place] = bb_cpu_cell_create(setup, error)) != NULL;
 }
 
 static void destroy(struct bb_device *base)
 {
     struct cpu_device *device = (struct cpu_device *)base;
-    stop(base);
+    bb_device_stop(base);
     for (int i = 0; device->workers && i < base->profile.units; i++)
         bb_cpu_free(&device->workers[i].cpu);
-    for (int i = 0; i < device->cell_count; i++)
-        bb_cpu_cell_free(&device->cells[i]);
+    for (int place = 0; place < BB_CELL_PLACES; place++)
+        remove_cell(base, place);
     free(device->workers);
-    free(device->cells);
+    free(base->threads);
     free(device);
 }
 
-static bool start(struct cpu_device *device, const struct bb_cpu_loops *loops, const struct bb_device_setup *setup,
-                  struct bb_error *error)
+static bool start(struct cpu_device *device, const struct bb_cpu_loops *loops, struct bb_error *error)
 {
-    int workers = device->base.profile.units;
-    device->cells = calloc((size_t)setup->cell_count, sizeof *device->cells);
+    struct bb_device *base = &device->base;
+    int workers = base->profile.units;
+    base->threads = calloc((size_t)workers, sizeof *base->threads);
     device->workers = calloc((size_t)workers, sizeof *device->workers);
-    if (!device->cells || !device->workers)
+    if (!base->threads || !device->workers)
         return bb_fail(error, "out of memory");
-    for (int i = 0; i < setup->cell_count; i++)
-        if (!bb_cpu_cell_init(&device->cells[device->cell_count++], &setup->cells[i], error))
-            return false;
+    atomic_store(&device->running, workers);
     for (struct worker *worker = device->workers; worker < device->workers + workers; worker++) {
         worker->device = device;
         if (!bb_cpu_init(&worker->cpu, loops))
             return bb_fail(error, "out of memory");
-        int failure = pthread_create(&worker->thread, NULL, work, worker);
+        int failure = pthread_create(&base->threads[base->thread_count], NULL, work, worker);
         if (failure)
             return bb_fail(error, "cannot start %d worker threads: %s", workers, strerror(failure));
-        worker->started = true;
+        base->thread_count++;
     }
     return true;
 }
 
-struct bb_device *bb_cpu_device_create(int workers, bool portable, const struct bb_device_setup *setup,
-                                       struct bb_error *error)
+struct bb_device *bb_cpu_device_create(int workers, bool portable, int wake_fd, struct bb_error *error)
 {
     struct cpu_device *device = bb_memory_allocate(sizeof *device, true, error);
     if (!device)
@@ -231,12 +235,13 @@ struct bb_device *bb_cpu_device_create(int workers, bool portable, const struct 
     snprintf(device->base.description, sizeof device->base.description, "%d worker%s, %s kernels", workers,
              workers == 1 ? "" : "s", loops->name);
     device->base.profile = bb_profile_of_cpu(workers);
-    device->base.wake_fd = setup->wake_fd;
+    device->base.wake_fd = wake_fd;
+    device->base.add_cell = add_cell;
+    device->base.remove_cell = remove_cell;
     device->base.buffers = buffers;
     device->base.reach = reach;
-    device->base.stop = stop;
     device->base.destroy = destroy;
-    if (start(device, loops, setup, error))
+    if (start(device, loops, error))
         return &device->base;
     destroy(&device->base);
     return NULL;

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "device/cuda/cuda_gpu.h"
+#include "device/cuda/cuda_cell.h"
 #include "device/cuda/cuda_pin.h"
 #include "device/cuda_module.h"
 
@@ -17,6 +17,7 @@ enum {
     SPIN_NS = BB_MS,       /* of polling without news, before the thread naps between polls */
     NAP_NS = 50 * BB_US,
     LAUNCHES_PER_POLL = 8,
+    SETTLING_NAP_NS = BB_MS,
 };
 
 struct cuda_device {
@@ -25,8 +26,6 @@ struct cuda_device {
     struct bb_cuda_gpu gpu;
     uint64_t enqueued[BB_CUDA_STREAMS]; /* launches that are on their stream, with their events recorded */
     pthread_t thread;
-    bool started;
-    _Atomic bool stopping;
 };
 
 /* Waiting for an event that is not recorded yet would not wait at all. */
@@ -45,7 +44,7 @@ static bool can_enqueue(const struct cuda_device *device, int index)
 /* A copy to another device that CUDA refuses costs only its slot. If the GPU has failed, the next call says so. */
 static bool put_on_stream(const struct bb_cuda_gpu *gpu, int lane, struct bb_launch *launch, struct bb_error *error)
 {
-    bool done = bb_cuda_gpu_enqueue(gpu, lane, launch, error);
+    bool done = bb_cuda_cell_enqueue(gpu, lane, launch, error);
     launch->lost = !done && launch->type == BB_INSTR_COPY && launch->route != BB_ROUTE_IN;
     return done || launch->lost;
 }
@@ -103,8 +102,11 @@ static bool poll_lane(struct cuda_device *device, int index, int *count, struct 
         if (!bb_cuda_check(state, "cudaEventQuery", error) ||
             !BB_CUDA(error, cudaEventElapsedTime, &ms, events->started, events->ended))
             return false;
-        lane->launches[n % BB_LANE_DEPTH].run_ns = (int64_t)(ms * BB_MS);
-        lane->launches[n % BB_LANE_DEPTH].submit_ns += bb_now_ns() - start_ns;
+        struct bb_launch *launch = &lane->launches[n % BB_LANE_DEPTH];
+        launch->run_ns = (int64_t)(ms * BB_MS);
+        launch->start_ns = start_ns - launch->run_ns;
+        launch->end_ns = start_ns;
+        launch->submit_ns += bb_now_ns() - start_ns;
         atomic_store(&lane->completed, n + 1);
     }
     return true;
@@ -118,13 +120,13 @@ static bool is_idle(const struct cuda_device *device)
     return true;
 }
 
-/* Returns when the device is stopped, or false when it has failed. */
+/* Returns when the device is halted, or false when it has failed. */
 static bool serve(struct cuda_device *device, struct bb_error *error)
 {
     const struct timespec nap = bb_timespec(NAP_NS);
     for (int64_t news_ns = 0;;) {
         uint32_t rung = bb_bell_listen(&device->base.bell);
-        if (atomic_load(&device->stopping))
+        if (atomic_load(&device->base.halting))
             return true;
         /* A long queue of launches must not keep the engine from hearing of completions. */
         int enqueued = 0;
@@ -146,6 +148,21 @@ static bool serve(struct cuda_device *device, struct bb_error *error)
     }
 }
 
+/* Waits for the work on the streams, by polling, as a GPU that hangs must hold up no other thread's calls. An error
+ * that comes back after it has been cleared is sticky: CUDA then wants the process restarted, and runs nothing more. */
+static void settle(struct cuda_device *device)
+{
+    for (int lane = 0, errors = 0; lane < BB_CUDA_STREAMS && !device->base.fatal;) {
+        cudaGetLastError();
+        cudaError_t state = cudaStreamQuery(device->gpu.lanes[lane].stream);
+        errors = state == cudaSuccess || state == cudaErrorNotReady ? 0 : errors + 1;
+        device->base.fatal = errors == 2;
+        lane += state == cudaSuccess;
+        if (state == cudaErrorNotReady)
+            bb_sleep_until(bb_now_ns() + SETTLING_NAP_NS);
+    }
+}
+
 static void *run(void *argument)
 {
     struct cuda_device *device = argument;
@@ -155,7 +172,25 @@ static void *run(void *argument)
         atomic_store(&device->base.failed, true);
         bb_device_wake_engine(&device->base);
     }
+    settle(device);
+    atomic_store(&device->base.quiet, true);
+    bb_device_wake_engine(&device->base);
     return NULL;
+}
+
+static bool add_cell(struct bb_device *base, int place, const struct bb_cell_setup *setup, struct bb_error *error)
+{
+    struct cuda_device *device = (struct cuda_device *)base;
+    return BB_CUDA(error, cudaSetDevice, device->index) && bb_cuda_cell_add(&device->gpu, place, setup, error);
+}
+
+static void remove_cell(struct bb_device *base, int place)
+{
+    struct cuda_device *device = (struct cuda_device *)base;
+    if (!device->gpu.cells[place])
+        return;
+    cudaSetDevice(device->index);
+    bb_cuda_cell_remove(&device->gpu, place);
 }
 
 static bool pin(struct bb_device *base, void *memory, size_t bytes, struct bb_error *error)
@@ -163,14 +198,19 @@ static bool pin(struct bb_device *base, void *memory, size_t bytes, struct bb_er
     return bb_cuda_pin(base, ((struct cuda_device *)base)->index, memory, bytes, error);
 }
 
+static void unpin(struct bb_device *base, const void *memory)
+{
+    bb_cuda_unpin(base, memory);
+}
+
 static void *const *buffers(const struct bb_device *base, int cell, int slot)
 {
-    return ((const struct cuda_device *)base)->gpu.cells[cell].slots[slot].buffers;
+    return ((const struct cuda_device *)base)->gpu.cells[cell]->slots[slot].buffers;
 }
 
 static const float *occupancy(const struct bb_device *base, int cell)
 {
-    return ((const struct cuda_device *)base)->gpu.cells[cell].tiles_per_sm;
+    return ((const struct cuda_device *)base)->gpu.cells[cell]->tiles_per_sm;
 }
 
 static bool reach(struct bb_device *base, const struct bb_device *other)
@@ -187,35 +227,31 @@ static bool reach(struct bb_device *base, const struct bb_device *other)
     return code == cudaSuccess || code == cudaErrorPeerAccessAlreadyEnabled;
 }
 
-static void stop(struct bb_device *base)
-{
-    struct cuda_device *device = (struct cuda_device *)base;
-    atomic_store(&device->stopping, true);
-    bb_bell_ring(&base->bell, 1);
-    if (device->started)
-        pthread_join(device->thread, NULL);
-    device->started = false;
-    cudaSetDevice(device->index);
-    bb_cuda_gpu_wait(&device->gpu);
-}
-
 static void destroy(struct bb_device *base)
 {
     struct cuda_device *device = (struct cuda_device *)base;
-    stop(base);
+    bb_device_stop(base);
+    for (int place = 0; place < BB_CELL_PLACES; place++)
+        remove_cell(base, place);
+    cudaSetDevice(device->index);
     bb_cuda_gpu_free(&device->gpu);
-    bb_cuda_unpin_all(base);
+    bb_cuda_unpin(base, NULL);
     free(device);
+}
+
+static bool read_properties(int index, struct cudaDeviceProp *gpu, struct bb_error *error)
+{
+    return BB_CUDA(error, cudaGetDeviceProperties, gpu, index) &&
+           (gpu->major >= OLDEST_GENERATION ||
+            bb_invalid(error, "%s is too old: it has compute capability %d.%d, and %d.0 is needed; use a cpu device",
+                       gpu->name, gpu->major, gpu->minor, OLDEST_GENERATION));
 }
 
 static bool describe(struct cuda_device *device, struct bb_error *error)
 {
     struct cudaDeviceProp gpu;
-    if (!BB_CUDA(error, cudaGetDeviceProperties, &gpu, device->index))
+    if (!read_properties(device->index, &gpu, error))
         return false;
-    if (gpu.major < OLDEST_GENERATION)
-        return bb_invalid(error, "%s is too old: it has compute capability %d.%d, and %d.0 is needed; use a cpu device",
-                          gpu.name, gpu.major, gpu.minor, OLDEST_GENERATION);
     snprintf(device->base.description, sizeof device->base.description, "%.100s, sm_%d%d, %d SMs", gpu.name, gpu.major,
              gpu.minor, gpu.multiProcessorCount);
     device->base.profile = bb_profile_of_gpu(gpu.multiProcessorCount);
@@ -223,39 +259,48 @@ static bool describe(struct cuda_device *device, struct bb_error *error)
     return true;
 }
 
-static bool start(struct cuda_device *device, const struct bb_device_setup *setup, struct bb_error *error)
+static bool start(struct cuda_device *device, struct bb_error *error)
 {
     if (!describe(device, error) || !BB_CUDA(error, cudaSetDevice, device->index) ||
-        !bb_cuda_gpu_init(&device->gpu, setup, error))
+        !bb_cuda_gpu_init(&device->gpu, error))
         return false;
     int failure = pthread_create(&device->thread, NULL, run, device);
-    device->started = failure == 0;
-    return device->started || bb_fail(error, "cannot start a thread: %s", strerror(failure));
+    device->base.threads = &device->thread;
+    device->base.thread_count = failure == 0;
+    return !failure || bb_fail(error, "cannot start a thread: %s", strerror(failure));
 }
 
-static struct bb_device *create(int index, const struct bb_device_setup *setup, struct bb_error *error)
+static struct bb_device *create(int index, int wake_fd, struct bb_error *error)
 {
     struct cuda_device *device = bb_memory_allocate(sizeof *device, true, error);
     if (!device)
         return NULL;
     device->index = index;
-    device->base.wake_fd = setup->wake_fd;
+    device->base.wake_fd = wake_fd;
+    device->base.add_cell = add_cell;
+    device->base.remove_cell = remove_cell;
     device->base.pin = pin;
     device->base.buffers = buffers;
     device->base.reach = reach;
     device->base.occupancy = occupancy;
-    device->base.stop = stop;
+    device->base.unpin = unpin;
     device->base.destroy = destroy;
-    if (start(device, setup, error))
+    if (start(device, error))
         return &device->base;
     destroy(&device->base);
     return NULL;
 }
 
+static bool fits(int index, const struct bb_cell_setup *cells, int count, bool fresh, struct bb_error *error)
+{
+    struct cudaDeviceProp gpu;
+    return read_properties(index, &gpu, error) && BB_CUDA(error, cudaSetDevice, index) &&
+           bb_cuda_cells_fit(cells, count, fresh, error);
+}
+
 static int count(struct bb_error *why_not)
 {
-    /* With fewer hardware queues than streams, one stream's wait would hold up another. The default is 8. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
+    bb_cuda_set_environment();
     int gpus = 0;
     cudaError_t code = cudaGetDeviceCount(&gpus);
     if (code == cudaErrorInsufficientDriver || code == cudaErrorStubLibrary)
@@ -268,4 +313,17 @@ static int count(struct bb_error *why_not)
     return 0;
 }
 
-const struct bb_cuda_module bb_cuda_module = {BBPOOL_VERSION, BB_CUDA_MODULE_LAYOUT, count, create};
+static bool inspect(int index, struct bb_gpu_facts *facts, struct bb_error *error)
+{
+    struct cudaDeviceProp gpu;
+    int gpus = count(error);
+    if (!read_properties(index, &gpu, error))
+        return false;
+    *facts = (struct bb_gpu_facts){.sms = gpu.multiProcessorCount, .bytes = gpu.totalGlobalMem};
+    snprintf(facts->name, sizeof facts->name, "%.95s", gpu.name);
+    for (int peer = 0, can = 0; peer < gpus; peer++)
+        facts->peers += peer != index && cudaDeviceCanAccessPeer(&can, index, peer) == cudaSuccess && can;
+    return true;
+}
+
+const struct bb_cuda_module bb_cuda_module = {BBPOOL_VERSION, BB_CUDA_MODULE_LAYOUT, count, inspect, fits, create};

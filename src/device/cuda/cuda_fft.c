@@ -43,7 +43,6 @@ static bool make_plans(struct bb_cuda_fft_plans *lane, void **work_area, int siz
 bool bb_cuda_fft_init(struct bb_cuda_fft *fft, int size, int most, const struct bb_cuda_lane lanes[BB_CUDA_LANES],
                       struct bb_error *error)
 {
-    fft->size = size;
     for (int i = 0; i < BB_CUDA_LANES; i++)
         if (!make_plans(&fft->lanes[i], &fft->work_areas[i], size, most, lanes[i].stream, error))
             return false;

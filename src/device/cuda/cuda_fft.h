@@ -1,5 +1,5 @@
 /* The cuFFT plans of one FFT size on one GPU. A plan has a fixed batch and stream, so each lane has its own, for up to
- * twelve batches. The engine's thread, with that GPU current. */
+ * twelve batches. Any thread outside the slot path, with that GPU current. */
 #ifndef BB_DEVICE_CUDA_FFT_H
 #define BB_DEVICE_CUDA_FFT_H
 
@@ -9,7 +9,6 @@
 enum { BB_CUDA_LANES = 8 }; /* that run kernels */
 
 struct bb_cuda_fft {
-    int size;
     struct bb_cuda_fft_plans lanes[BB_CUDA_LANES];
     void *work_areas[BB_CUDA_LANES];
 };

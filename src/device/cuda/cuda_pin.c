@@ -44,12 +44,12 @@ bool bb_cuda_pin(const struct bb_device *holder, int gpu, void *memory, size_t b
     return pinned;
 }
 
-void bb_cuda_unpin_all(const struct bb_device *holder)
+void bb_cuda_unpin(const struct bb_device *holder, const void *memory)
 {
     pthread_mutex_lock(&lock);
     for (struct hold **link = &holds; *link;) {
         struct hold *hold = *link;
-        if (hold->holder != holder) {
+        if (hold->holder != holder || (memory && hold->memory != memory)) {
             link = &hold->next;
             continue;
         }

@@ -7,7 +7,7 @@
 
 bool bb_cuda_pin(const struct bb_device *holder, int gpu, void *memory, size_t bytes, struct bb_error *error);
 
-/* The holder has no copies left to do. */
-void bb_cuda_unpin_all(const struct bb_device *holder);
+/* Lets go of one range, or with NULL of all. The holder has no copies left to do there. */
+void bb_cuda_unpin(const struct bb_device *holder, const void *memory);
 
 #endif

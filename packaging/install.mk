@@ -1,0 +1,47 @@
+# Installing, and the Debian packages.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+MAINTAINER ?= The bbpool developers <bbpool@example.invalid>
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+# fill_in TEMPLATE,FILE
+fill_in = sed 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
+	$(1) | install -D -m 644 /dev/stdin "$(2)"
+
+.PHONY: install install-programs install-cuda deb check-package
+
+install: install-programs install-cuda ## install under PREFIX (/usr/local), in DESTDIR
+
+install-programs: programs library
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED_LIBRARY)
+	ln -sf $(notdir $(SHARED_LIBRARY)) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libbbpool.so"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/bbpool" include/bbpool/*.h
+	@$(call fill_in,packaging/bbpool.pc.in,$(DESTDIR)$(LIBDIR)/pkgconfig/bbpool.pc)
+	@$(call fill_in,packaging/bbpool.service.in,$(DESTDIR)$(UNITDIR)/bbpool.service)
+	install -D -m 644 packaging/sysusers.conf "$(DESTDIR)$(PREFIX)/lib/sysusers.d/bbpool.conf"
+	install -D -m 644 packaging/sysctl.conf "$(DESTDIR)$(PREFIX)/lib/sysctl.d/60-bbpool.conf"
+	[ -e "$(DESTDIR)$(SYSCONFDIR)/bbpool/bbpool.yaml" ] || install -D -m 644 -t "$(DESTDIR)$(SYSCONFDIR)/bbpool" packaging/bbpool.yaml
+	install -D -t "$(SHARE)/bbpool" tools/scripts/demo.sh
+	install -m 644 -t "$(SHARE)/bbpool" tools/scripts/lib.sh packaging/grafana.json
+	install -D -m 644 -t "$(SHARE)/bbpool/examples" configs/*.yaml examples/*.c
+	install -D -m 644 -t "$(SHARE)/doc/bbpool" README.md
+	find docs -type f -exec install -D -m 644 {} "$(SHARE)/doc/bbpool/{}" ';'
+	@for page in packaging/man/*; do $(call fill_in,$$page,$(SHARE)/man/man$${page##*.}/$${page##*/}); done
+	install -D -m 644 packaging/completion.bash "$(SHARE)/bash-completion/completions/bbpool"
+	for name in bbpoold bbpoolctl; do ln -sf bbpool "$(SHARE)/bash-completion/completions/$$name"; done
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+install-cuda: cuda
+	$(if $(CUDA_MODULE),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/bbpool" $(CUDA_MODULE))
+
+deb: deps ## make the Debian packages, in the build folder
+	@+$(BUILD) all
+	@+MAKE="$(BUILD)" MAINTAINER="$(MAINTAINER)" NVCC=$(NVCC) packaging/make-deb.sh $(O) $(VERSION) $(if $(CUDA_MODULE),cuda)
+
+check-package: deb ## unpack them elsewhere, and try them as a user would
+	@BBPOOL_PACKAGES=$(O) tests/run.sh $(O)/package-logs tests/package/package_test.sh

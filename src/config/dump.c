@@ -1,0 +1,120 @@
+#include "config/dump.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/keys.h"
+
+json_t *bb_device_config_json(const struct bb_device_config *device)
+{
+    static const char *const kinds[] = {"auto", "cpu", "cuda", "sim"};
+    if (device->kind == BB_DEVICE_SIM)
+        return json_sprintf("sim:%s", device->profile);
+    return device->number == BB_DEVICE_ALL ? json_string(kinds[device->kind])
+                                           : json_sprintf("%s:%d", kinds[device->kind], device->number);
+}
+
+static json_t *word(const char *text)
+{
+    return text[strspn(text, "0123456789")] ? json_string(text) : json_integer(strtol(text, NULL, 10));
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text && *text ? json_string(text) : NULL;
+}
+
+static json_t *list_of(const struct bb_key *key, const void *place)
+{
+    json_t *list = json_array();
+    const struct bb_pool_config *pool = place;
+    const struct bb_dmrs *dmrs = place;
+    for (int i = 0; key->type == BB_KEY_DEVICES && i < pool->device_count; i++)
+        json_array_append_new(list, bb_device_config_json(&pool->devices[i]));
+    for (int i = 0; key->type == BB_KEY_PORTS && i < dmrs->layers; i++)
+        json_array_append_new(list, json_integer(dmrs->ports[i]));
+    for (int cpu = 0; key->type == BB_KEY_CPUS && cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, (const cpu_set_t *)place))
+            json_array_append_new(list, json_integer(cpu));
+    if (json_array_size(list) > 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
+static json_t *section_of(enum bb_section section, const void *source);
+
+static json_t *entries_of(const struct bb_key *key, const void *source)
+{
+    const struct bb_config *config = source;
+    const struct bb_cell_draft *cell = source;
+    json_t *list = json_array();
+    for (int i = 0; key->inner == BB_SECTION_CELL && i < config->cell_count; i++)
+        json_array_append_new(list, section_of(key->inner, &(struct bb_cell_draft){.config = config->cells[i]}));
+    for (int i = 0; key->inner == BB_SECTION_USER && i < cell->config.user_count; i++)
+        json_array_append_new(list, section_of(key->inner, &(struct bb_grant_draft){.grant = cell->config.users[i]}));
+    return list;
+}
+
+/* NULL for a key that was left out and has no default. */
+static json_t *value_of(const struct bb_key *key, const void *source)
+{
+    const void *place = (const char *)source + key->offset;
+    switch (key->type) {
+    case BB_KEY_SECTION:
+        return section_of(key->inner, source);
+    case BB_KEY_LIST:
+        return entries_of(key, source);
+    case BB_KEY_INT:
+    case BB_KEY_NUMBER_CHOICE:
+        return *(const int *)place < key->low ? NULL : json_integer(*(const int *)place);
+    case BB_KEY_INT64:
+        return (double)*(const int64_t *)place < key->low ? NULL : json_integer(*(const int64_t *)place);
+    case BB_KEY_REAL:
+        return json_real(*(const double *)place);
+    case BB_KEY_CHOICE:
+        return word(key->choices[*(const int *)place]);
+    case BB_KEY_SWITCH:
+        return json_boolean(*(const enum bb_switch *)place == BB_SWITCH_ON);
+    case BB_KEY_FIXED:
+        return word(key->choices[0]);
+    case BB_KEY_NAME:
+    case BB_KEY_PATTERN:
+        return text_or_null(place);
+    case BB_KEY_PATH:
+        return text_or_null(*(char *const *)place);
+    case BB_KEY_ADDRESS:
+        return text_or_null(((const struct bb_address *)place)->text);
+    case BB_KEY_UNSUPPORTED:
+        return NULL;
+    default:
+        return list_of(key, place);
+    }
+}
+
+static json_t *section_of(enum bb_section section, const void *source)
+{
+    json_t *object = json_object();
+    for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
+        json_t *value = key->section == section ? value_of(key, source) : NULL;
+        if (value)
+            json_object_set_new(object, key->name, value);
+    }
+    return object;
+}
+
+json_t *bb_config_json(const struct bb_config *config)
+{
+    return section_of(BB_SECTION_TOP, config);
+}
+
+bool bb_cell_config_equal(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    json_t *first = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *a});
+    json_t *second = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *b});
+    bool equal = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return equal;
+}

@@ -1,0 +1,61 @@
+/* Watching the live engine over time: each cell's health, recent rates, and the log's summaries of trouble. Everything
+ * here needs the live engine's lock. */
+#ifndef BB_CONTROL_WATCH_H
+#define BB_CONTROL_WATCH_H
+
+#include "engine/live.h"
+
+enum bb_radio_state { BB_RADIO_WAITING, BB_RADIO_RECEIVING, BB_RADIO_SILENT };
+enum bb_health { BB_HEALTH_OK, BB_HEALTH_DEGRADED, BB_HEALTH_STOPPED, BB_HEALTHS };
+
+const char *bb_radio_state_name(enum bb_radio_state state);
+const char *bb_health_name(enum bb_health health);
+
+/* Why a slot with grants has no decoded blocks: an enum bb_loss, or one of these. */
+enum { BB_LOST_MISSING = BB_LOSSES, BB_LOST_NO_BUFFER, BB_LOST_STOPPED, BB_LOST_REASONS };
+
+const char *bb_lost_name(int reason);
+uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason);
+
+/* Counts that mean trouble: the assembler's, then these. */
+enum { BB_TROUBLE_KERNEL_DROPS = BB_ASSEMBLER_COUNTERS, BB_TROUBLE_LATE, BB_TROUBLE_GIVEN_UP, BB_TROUBLES };
+
+struct bb_cell_watch {
+    enum bb_radio_state state;
+    enum bb_health health;
+    char reason[96];       /* for being degraded */
+    uint64_t degradations; /* from being ok */
+    /* Over the last second or so. The SINR is NAN if there was no block. */
+    double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
+
+    uint64_t counts[BB_ASSEMBLER_COUNTERS]; /* at the last look */
+    int64_t heard_ns, refused_ns, restarted_ns;
+    enum bb_assembler_counter refusal; /* the commonest of late */
+    uint64_t slots, misses, bits, blocks, sinr_sum;
+    uint64_t warned[BB_TROUBLES];
+};
+
+struct bb_device_watch {
+    double use[BB_RESOURCES]; /* over the last second or so */
+    uint64_t busy_ns[BB_RESOURCES];
+    bool said_failed;
+};
+
+/* All zeros but for `live` at first. */
+struct bb_watch {
+    struct bb_live *live;
+    int64_t rated_ns, next_warning_ns;
+    uint64_t device_faults;
+    struct bb_device_watch devices[BB_MAX_DEVICES];
+};
+
+/* Call it several times a second, and before reading any of this. It logs when a cell's health changes or a device
+ * fails, and sums up losses every few seconds. */
+void bb_watch_look(struct bb_watch *watch);
+
+const struct bb_cell_watch *bb_watch_of(const struct bb_live_cell *cell);
+
+/* Whether any cell is degraded, or any device has failed. */
+bool bb_watch_is_degraded(const struct bb_watch *watch);
+
+#endif

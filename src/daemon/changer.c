@@ -1,0 +1,85 @@
+/* The thread that makes changes, and its queue. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/daemon.h"
+#include "engine/reload.h"
+
+enum { QUEUE = 16, TIDY_NS = 200 * BB_MS, ENDING_SECONDS = 5 };
+
+struct bb_changer {
+    struct bb_daemon *daemon;
+    pthread_t thread;
+    struct bb_bell bell;
+    _Atomic bool ending;
+    struct bb_errand errands[QUEUE];
+    _Atomic unsigned posted, done, collected; /* since the start */
+};
+
+static void *run(void *argument)
+{
+    struct bb_changer *changer = argument;
+    const struct timespec nap = bb_timespec(TIDY_NS);
+    pthread_setname_np(pthread_self(), "bb-changer");
+    for (;;) {
+        uint32_t rung = bb_bell_listen(&changer->bell);
+        if (atomic_load(&changer->ending))
+            return NULL;
+        bb_live_tidy(changer->daemon->live);
+        if (changer->done == changer->posted) {
+            bb_bell_wait_for(&changer->bell, rung, &nap);
+            continue;
+        }
+        bb_changes_make(changer->daemon, &changer->errands[changer->done % QUEUE]);
+        changer->done++;
+        eventfd_write(changer->daemon->wake_fd, 1);
+    }
+}
+
+struct bb_changer *bb_changer_start(struct bb_daemon *daemon, struct bb_error *error)
+{
+    struct bb_changer *changer = bb_memory_zeros(sizeof *changer, error);
+    if (!changer)
+        return NULL;
+    changer->daemon = daemon;
+    int failure = pthread_create(&changer->thread, NULL, run, changer);
+    if (!failure)
+        return changer;
+    bb_error_set(error, BB_FAILED, "cannot start a thread: %s", strerror(failure));
+    free(changer);
+    return NULL;
+}
+
+bool bb_changer_post(struct bb_changer *changer, const struct bb_request *request, uint64_t ticket)
+{
+    if (changer->posted - changer->collected == QUEUE)
+        return false;
+    changer->errands[changer->posted % QUEUE] = (struct bb_errand){*request, .ticket = ticket};
+    changer->posted++;
+    bb_bell_ring(&changer->bell, 1);
+    return true;
+}
+
+bool bb_changer_collect(struct bb_changer *changer, struct bb_errand *errand)
+{
+    if (changer->collected == changer->done)
+        return false;
+    *errand = changer->errands[changer->collected++ % QUEUE];
+    return true;
+}
+
+bool bb_changer_end(struct bb_changer *changer)
+{
+    if (!changer)
+        return true;
+    atomic_store(&changer->ending, true);
+    bb_bell_ring(&changer->bell, 1);
+    if (pthread_timedjoin_np(changer->thread, NULL, &(struct timespec){time(NULL) + ENDING_SECONDS, 0}) != 0)
+        return false;
+    for (struct bb_errand errand; bb_changer_collect(changer, &errand);)
+        json_decref(errand.result);
+    free(changer);
+    return true;
+}

@@ -1,0 +1,147 @@
+/* The commands that change the daemon, and what it logs about them. */
+#include <string.h>
+
+#include "daemon/daemon.h"
+#include "engine/reload.h"
+
+static void warn_of_small_buffers(const struct bb_live *live, json_t *outcome)
+{
+    for (int i = 0; i < bb_live_config(live)->cell_count; i++) {
+        const struct bb_live_cell *cell = bb_live_cell(live, i);
+        int granted = bb_receiver_socket_status(bb_live_receiver(live), cell->socket).buffer_bytes;
+        if (granted < bb_live_buffer_bytes(cell->config))
+            bb_outcome_add(outcome, "warnings",
+                           json_sprintf("cell %s: its socket holds only %d KB, so packets may be lost; run "
+                                        "'sysctl -w net.core.rmem_max=%d'",
+                                        cell->config->name, granted >> 10, bb_live_buffer_bytes(cell->config)));
+    }
+}
+
+static void log_outcome(json_t *outcome)
+{
+    static const char *const lists[][3] = {{"added", "cell", "added"},
+                                           {"changed", "cell", "changed"},
+                                           {"removed", "cell", "removed"},
+                                           {"devices_added", "device", "added"},
+                                           {"devices_removed", "device", "removed"}};
+    size_t index;
+    json_t *text;
+    for (int i = 0; i < BB_COUNT(lists); i++)
+        json_array_foreach (json_object_get(outcome, lists[i][0]), index, text)
+            bb_log(BB_LOG_INFO, "%s %s was %s", lists[i][1], json_string_value(text), lists[i][2]);
+    json_array_foreach (json_object_get(outcome, "warnings"), index, text)
+        bb_log(BB_LOG_WARNING, "%s", json_string_value(text));
+}
+
+void bb_changes_announce_start(struct bb_daemon *daemon)
+{
+    const struct bb_config *config = bb_live_config(daemon->live);
+    const struct bb_pool *pool = bb_engine_pool(bb_live_engine(daemon->live));
+    const char *fallback = bb_receiver_fallback_reason(bb_live_receiver(daemon->live));
+    if (pool->no_gpu.message[0])
+        bb_log(BB_LOG_INFO, "running on the CPU: %s", pool->no_gpu.message);
+    for (int i = 0; i < pool->count; i++)
+        bb_log(BB_LOG_INFO, "device %s: %s", pool->devices[i]->name, pool->devices[i]->description);
+    if (fallback)
+        bb_log(BB_LOG_WARNING, "receiving with recvmmsg, not io_uring: %s", fallback);
+    for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++)
+        bb_log(BB_LOG_INFO, "cell %s: %d PRBs at %d kHz, %d antenna%s, %d user%s, on %s", cell->name, cell->cell.prbs,
+               cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
+               bb_plural(cell->user_count), cell->fronthaul.listen.text);
+    json_t *outcome = bb_outcome_create();
+    bb_realtime_lock_memory(&config->realtime, outcome);
+    bb_realtime_apply(daemon->live, outcome);
+    warn_of_small_buffers(daemon->live, outcome);
+    bb_live_forecast(daemon->live, outcome);
+    log_outcome(outcome);
+    json_decref(outcome);
+}
+
+static bool check_fixed_keys(const char *path, const struct bb_config *old, const struct bb_config *new,
+                             struct bb_error *error)
+{
+    const struct bb_realtime_config *a = &old->realtime, *b = &new->realtime;
+    bool same_realtime = CPU_EQUAL(&a->engine_cpus, &b->engine_cpus) && CPU_EQUAL(&a->device_cpus, &b->device_cpus) &&
+                         a->priority == b->priority && a->lock_memory == b->lock_memory;
+    const char *key = strcmp(old->control_socket, new->control_socket) != 0 ? "control.socket"
+                      : !same_realtime                                      ? "realtime"
+                                                                            : NULL;
+    return !key ||
+           bb_invalid(error, "%s: %s: it changes only with a restart; put it back, or restart the daemon", path, key);
+}
+
+/* The file is opened anew each time, which lets it be rotated. If only that fails, the old one is kept. */
+static bool open_output(const struct bb_config *old, const struct bb_config *new, struct bb_output_file **file,
+                        json_t *outcome, struct bb_error *error)
+{
+    if (!new->blocks_path || (*file = bb_output_file_open(new->blocks_path, error)))
+        return true;
+    bb_outcome_add(outcome, "warnings", json_string(error->message));
+    return old->blocks_path && strcmp(old->blocks_path, new->blocks_path) == 0;
+}
+
+static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *error)
+{
+    const struct bb_config *old = bb_live_config(daemon->live);
+    struct bb_config *new = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
+    if (!new)
+        return false;
+    bool new_level = old->log_level != new->log_level, new_metrics = !bb_address_equal(&old->metrics, &new->metrics);
+    struct bb_output_file *file = NULL;
+    struct bb_http *http = NULL;
+    if (!check_fixed_keys(daemon->source->path, old, new, error) ||
+        (new_metrics && new->metrics.length && !(http = bb_http_open(&new->metrics, &daemon->report, error))) ||
+        !open_output(old, new, &file, outcome, error) || !bb_live_reload(daemon->live, new, outcome, error)) {
+        bb_http_close(http);
+        bb_output_file_close(file);
+        bb_config_free(new);
+        return false;
+    }
+    if (file || !new->blocks_path)
+        bb_output_switch(daemon->output, file);
+    if (new_metrics) {
+        bb_http_close(daemon->http);
+        daemon->http = http;
+    }
+    if (new_level)
+        bb_log_set_level(new->log_level);
+    warn_of_small_buffers(daemon->live, outcome);
+    return true;
+}
+
+static bool change(struct bb_daemon *daemon, const struct bb_request *request, json_t *outcome, struct bb_error *error)
+{
+    switch (request->verb) {
+    case BB_VERB_RELOAD:
+        return reload(daemon, outcome, error);
+    case BB_VERB_DEVICE_ADD:
+        return bb_live_add_device(daemon->live, request->name, outcome, error);
+    case BB_VERB_DEVICE_DRAIN:
+        return bb_live_drain_device(daemon->live, request->name, error);
+    case BB_VERB_DEVICE_REMOVE:
+        return bb_live_remove_device(daemon->live, request->name, outcome, error);
+    default:
+        return bb_live_set_policy(daemon->live, (enum bb_policy)request->choice, error);
+    }
+}
+
+void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand)
+{
+    const struct bb_request *request = &errand->request;
+    const char *command = bb_verbs[request->verb].command, *space = request->name[0] ? " " : "";
+    json_t *outcome = bb_outcome_create();
+    if (!change(daemon, request, outcome, &errand->error)) {
+        bb_log(BB_LOG_WARNING, "%s%s%s was refused: %s", command, space, request->name, errand->error.message);
+        json_decref(outcome);
+        return;
+    }
+    if (json_array_size(json_object_get(outcome, "devices_added")) +
+        json_array_size(json_object_get(outcome, "devices_removed")))
+        bb_realtime_apply(daemon->live, outcome);
+    bb_live_forecast(daemon->live, outcome);
+    log_outcome(outcome);
+    bb_log(BB_LOG_INFO, "%s%s%s is done", command, space, request->name);
+    if (request->verb == BB_VERB_POLICY)
+        json_object_set_new(outcome, "policy", json_string(bb_policy_names[request->choice]));
+    errand->result = outcome;
+}

@@ -1,0 +1,209 @@
+/* The daemon's life: starting, the main thread's loop with its signals and systemd, and ending. */
+#include "daemon/daemon.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/clock.h"
+#include "base/options.h"
+
+static const int64_t TICK_NS = 100 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND, HALTING_NS = 2 * BB_SECOND;
+
+struct loop {
+    int signal_fd, events_fd;
+    int64_t tick_ns, next_period_ns;
+    int64_t watchdog_ns, next_feed_ns; /* the first is 0 if there is none */
+    uint64_t progress;
+    char status[192];
+};
+
+/* Before any thread starts, so that all of them inherit the mask. */
+static bool watch_events(struct bb_daemon *daemon, struct loop *loop, struct bb_error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct epoll_event readable = {.events = EPOLLIN};
+    return ((loop->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0 &&
+            (daemon->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 &&
+            (loop->events_fd = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
+            epoll_ctl(loop->events_fd, EPOLL_CTL_ADD, loop->signal_fd, &readable) == 0 &&
+            epoll_ctl(loop->events_fd, EPOLL_CTL_ADD, daemon->wake_fd, &readable) == 0) ||
+           bb_fail(error, "cannot watch for signals: %s", strerror(errno));
+}
+
+static void deliver(void *output, const struct bb_slot_result *result)
+{
+    bb_output_add(output, result);
+}
+
+static bool open_output(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
+{
+    struct bb_output_file *file = NULL;
+    if (!(daemon->output = bb_output_create(error)) ||
+        (config->blocks_path && !(file = bb_output_file_open(config->blocks_path, error))))
+        return false;
+    bb_output_switch(daemon->output, file);
+    return true;
+}
+
+/* The control socket comes last, so that whoever finds it finds the cells ready. */
+static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
+{
+    struct bb_config *config = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
+    if (!config || !bb_control_available(config->control_socket, error) || !open_output(daemon, config, error)) {
+        bb_config_free(config);
+        return false;
+    }
+    bb_log_set_level(config->log_level);
+    sd_notify(0, "STATUS=warming the devices up");
+    if (!(daemon->live = bb_live_create(config, deliver, daemon->output, error)))
+        return false;
+    daemon->report = (struct bb_report){
+        {daemon->live, .rated_ns = bb_now_ns()}, daemon->output, daemon->source->path, .started_ns = bb_now_ns()};
+    return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
+           (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error));
+}
+
+static void begin_stopping(struct bb_daemon *daemon)
+{
+    daemon->stopping = true;
+    sd_notify(0, "STOPPING=1");
+    bb_live_stop(daemon->live);
+}
+
+static void take_signals(struct bb_daemon *daemon, const struct loop *loop)
+{
+    for (struct signalfd_siginfo signal; read(loop->signal_fd, &signal, sizeof signal) == sizeof signal;) {
+        if (signal.ssi_signo == SIGHUP) {
+            bb_commands_handle(daemon, &(struct bb_request){.verb = BB_VERB_RELOAD}, 0);
+        } else if (!daemon->stopping) {
+            begin_stopping(daemon);
+        } else if (signal.ssi_signo == SIGINT) {
+            bb_log(BB_LOG_ERROR, "interrupted again; the slots in flight are dropped");
+            bb_control_close(daemon->control);
+            _exit(BB_FAILED);
+        }
+    }
+}
+
+/* This thread running proves nothing, so the dog is fed only if the engine has got on since the last time. */
+static void feed_watchdog(const struct bb_daemon *daemon, struct loop *loop, int64_t now_ns)
+{
+    if (!loop->watchdog_ns || now_ns < loop->next_feed_ns)
+        return;
+    uint64_t progress = bb_engine_progress(bb_live_engine(daemon->live));
+    if (progress != loop->progress)
+        sd_notify(0, "WATCHDOG=1");
+    loop->progress = progress;
+    loop->next_feed_ns = now_ns + loop->watchdog_ns / 8;
+    bb_live_nudge(daemon->live);
+}
+
+static void look(struct bb_daemon *daemon, struct loop *loop)
+{
+    char status[sizeof loop->status];
+    bb_live_lock(daemon->live);
+    daemon->report.displaced_clients = bb_control_displaced(daemon->control);
+    bb_watch_look(&daemon->report.watch);
+    bb_report_summary(&daemon->report, status, sizeof status);
+    bb_live_unlock(daemon->live);
+    if (strcmp(status, loop->status) != 0)
+        sd_notifyf(0, "STATUS=%s", status);
+    memcpy(loop->status, status, strlen(status) + 1);
+}
+
+static void serve(struct bb_daemon *daemon, struct loop *loop)
+{
+    uint64_t watchdog_us = 0;
+    loop->watchdog_ns = sd_watchdog_enabled(0, &watchdog_us) > 0
+                            ? (int64_t)(watchdog_us < INT32_MAX ? watchdog_us : INT32_MAX) * BB_US
+                            : 0;
+    loop->tick_ns = loop->watchdog_ns ? bb_min64(TICK_NS, loop->watchdog_ns / 8 + BB_MS) : TICK_NS;
+    look(daemon, loop);
+    sd_notify(0, "READY=1");
+    for (bool ended = false; !ended;) {
+        int64_t now_ns = bb_now_ns();
+        if (now_ns >= loop->next_period_ns) {
+            bb_log_next_period();
+            loop->next_period_ns = now_ns + LOG_PERIOD_NS;
+        }
+        feed_watchdog(daemon, loop, now_ns);
+        bb_control_serve(daemon->control, loop->events_fd, now_ns + loop->tick_ns);
+        eventfd_t rings;
+        eventfd_read(daemon->wake_fd, &rings);
+        take_signals(daemon, loop);
+        ended = bb_live_has_ended(daemon->live);
+        if (ended && !daemon->stopping)
+            begin_stopping(daemon);
+        bb_commands_follow_up(daemon);
+        look(daemon, loop);
+    }
+    bb_control_serve(daemon->control, -1, bb_now_ns() + BB_MS); /* for the last answers */
+    bb_log_next_period();
+}
+
+static bool run(struct bb_daemon *daemon, struct loop *loop, struct bb_error *error)
+{
+    if (!watch_events(daemon, loop, error) || !set_up(daemon, error) ||
+        !bb_live_start(daemon->live, daemon->wake_fd, error))
+        return false;
+    bb_changes_announce_start(daemon);
+    bb_log(BB_LOG_INFO, "ready; control socket %s", bb_live_config(daemon->live)->control_socket);
+    daemon->changer = bb_changer_start(daemon, error);
+    if (daemon->changer)
+        serve(daemon, loop);
+    bb_live_stop(daemon->live);
+    struct bb_error later;
+    return bb_live_finish(daemon->live, daemon->changer ? error : &later) && daemon->changer;
+}
+
+/* False if one of them hangs. */
+static bool halt_devices(const struct bb_engine *engine)
+{
+    int64_t limit_ns = bb_now_ns() + (bb_engine_haunting(engine) ? 0 : HALTING_NS);
+    bool quiet = true;
+    BB_EACH_BIT (place, bb_engine_devices(engine)) {
+        struct bb_device *device = bb_engine_pool(engine)->devices[place];
+        bb_device_halt(device);
+        while (!atomic_load(&device->quiet) && bb_now_ns() < limit_ns)
+            bb_sleep_until(bb_now_ns() + BB_MS);
+        quiet &= atomic_load(&device->quiet);
+    }
+    return quiet;
+}
+
+int bb_daemon_run(const struct bb_source *source)
+{
+    static struct bb_daemon daemon;
+    struct loop loop = {0};
+    struct bb_error error;
+    daemon.source = source;
+    bool fine = run(&daemon, &loop, &error);
+    if (!fine)
+        sd_notifyf(0, "STATUS=%s", error.message);
+    int status = fine ? BB_OK : bb_report_error(&error);
+    bool settled = bb_changer_end(daemon.changer);
+    bb_output_finish(daemon.output);
+    bb_control_close(daemon.control);
+    if (fine)
+        bb_log(BB_LOG_INFO, "stopped");
+    /* Freeing what belongs to a device that hangs would wait for it, and so might CUDA's own handlers at exit. */
+    if (!settled || (daemon.live && !halt_devices(bb_live_engine(daemon.live))))
+        _exit(status);
+    bb_http_close(daemon.http);
+    bb_output_destroy(daemon.output);
+    bb_live_destroy(daemon.live);
+    bb_trace_destroy(daemon.trace);
+    return status;
+}

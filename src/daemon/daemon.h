@@ -1,0 +1,82 @@
+/* bbpoold's parts. Its main thread answers the control socket, logs, talks to systemd and waits for signals. The engine
+ * has a thread of its own, and so have the changes, which may take seconds. */
+#ifndef BB_DAEMON_DAEMON_H
+#define BB_DAEMON_DAEMON_H
+
+#include "control/http.h"
+#include "control/server.h"
+#include "engine/trace.h"
+
+/* Where the configuration comes from: a file, and the options that override it. */
+struct bb_source {
+    const char *path, *devices, *policy, *settings;
+};
+
+/* NULL on error. */
+struct bb_config *bb_source_load(const struct bb_source *source, enum bb_config_use use, struct bb_error *error);
+
+struct bb_changer;
+
+struct bb_daemon {
+    const struct bb_source *source;
+    struct bb_live *live;
+    struct bb_output *output;
+    struct bb_report report;
+    int wake_fd; /* an eventfd that wakes the main thread */
+
+    /* Of the changer's thread, once that runs. */
+    struct bb_http *http;
+
+    /* Of the main thread. */
+    struct bb_control *control;
+    struct bb_changer *changer;
+    int reloads_waiting;
+    bool stopping;
+    struct bb_trace *trace;
+    uint64_t trace_ticket;
+    int64_t trace_until_ns;
+};
+
+/* daemon.c: runs until it is told to stop, or fails. Returns the exit status. */
+int bb_daemon_run(const struct bb_source *source);
+
+/* commands.c, for the main thread. The first is a bb_control_handler, and takes ticket 0 for SIGHUP. */
+void bb_commands_handle(void *daemon, const struct bb_request *request, uint64_t ticket);
+
+/* Answers the changes and the trace that are done. */
+void bb_commands_follow_up(struct bb_daemon *daemon);
+
+/* changer.c: a thread that makes changes one after another. */
+struct bb_errand {
+    struct bb_request request;
+    uint64_t ticket;
+    json_t *result; /* NULL if it was refused */
+    struct bb_error error;
+};
+
+/* NULL on error. */
+struct bb_changer *bb_changer_start(struct bb_daemon *daemon, struct bb_error *error);
+
+/* False if too many are waiting. */
+bool bb_changer_post(struct bb_changer *changer, const struct bb_request *request, uint64_t ticket);
+
+/* The oldest one that is done, if there is one. */
+bool bb_changer_collect(struct bb_changer *changer, struct bb_errand *errand);
+
+/* Drops those that have not begun. False if one is stuck, and the thread with it. Accepts NULL. */
+bool bb_changer_end(struct bb_changer *changer);
+
+/* changes.c: does an errand, in that thread. */
+void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand);
+
+/* Logs the devices and cells that the daemon starts with, and what there is to warn of. */
+void bb_changes_announce_start(struct bb_daemon *daemon);
+
+/* realtime.c: pins the engine's and the devices' threads, and gives them their priority. What it has no right to do
+ * becomes a warning in `outcome`. For the thread that makes changes. */
+void bb_realtime_apply(const struct bb_live *live, json_t *outcome);
+
+/* The same for locking the process's memory. */
+void bb_realtime_lock_memory(const struct bb_realtime_config *config, json_t *outcome);
+
+#endif

@@ -1,0 +1,91 @@
+/* Pinning, real-time priority and locked memory. */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "daemon/daemon.h"
+#include "engine/reload.h"
+
+/* Going round and round them. */
+static int next_cpu(const cpu_set_t *cpus, int cpu)
+{
+    do
+        cpu = (cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET(cpu, cpus));
+    return cpu;
+}
+
+static int set_priority(pthread_t thread, int priority)
+{
+    return priority ? pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){priority}) : 0;
+}
+
+static void warn_of_pinning(json_t *outcome, const char *key, int failure)
+{
+    if (failure)
+        bb_outcome_add(outcome, "warnings",
+                       json_sprintf("realtime.%s: cannot pin a thread: %s; name CPUs that this host has, and that "
+                                    "AllowedCPUs or the container allows",
+                                    key, strerror(failure)));
+}
+
+void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
+{
+    const struct bb_realtime_config *config = &bb_live_config(live)->realtime;
+    const struct bb_engine *engine = bb_live_engine(live);
+    if (CPU_COUNT(&config->engine_cpus))
+        warn_of_pinning(outcome, "engine_cpus",
+                        pthread_setaffinity_np(bb_live_thread(live), sizeof(cpu_set_t), &config->engine_cpus));
+    int cpu = -1, not_pinned = 0, not_raised = set_priority(bb_live_thread(live), config->priority);
+    BB_EACH_BIT (place, bb_engine_devices(engine)) {
+        const struct bb_device *device = bb_engine_pool(engine)->devices[place];
+        for (int i = 0; bb_engine_device_state(engine, place) != BB_DEVICE_FAILED && i < device->thread_count; i++) {
+            /* The engine comes first, as packets do not wait. */
+            set_priority(device->threads[i], config->priority - (config->priority > 1));
+            if (!CPU_COUNT(&config->device_cpus))
+                continue;
+            cpu_set_t one;
+            CPU_ZERO(&one);
+            cpu = next_cpu(&config->device_cpus, cpu);
+            CPU_SET(cpu, &one);
+            not_pinned = bb_max(not_pinned, pthread_setaffinity_np(device->threads[i], sizeof one, &one));
+        }
+    }
+    warn_of_pinning(outcome, "device_cpus", not_pinned);
+    if (not_raised)
+        bb_outcome_add(
+            outcome, "warnings",
+            json_sprintf("realtime.priority: cannot use SCHED_FIFO: %s; it takes LimitRTPRIO=%d in the unit, "
+                         "or 'ulimit -r %d'",
+                         strerror(not_raised), config->priority, config->priority));
+}
+
+/* Under a limit, locking what is mapped later would make a reload fail for want of memory. */
+static bool may_lock_all(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return true;
+    /* CAP_IPC_LOCK lifts the limit. */
+    size_t size = limit.rlim_cur + (1 << 20);
+    void *probe = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    bool lifted = probe != MAP_FAILED && mlock2(probe, size, MLOCK_ONFAULT) == 0;
+    if (probe != MAP_FAILED)
+        munmap(probe, size);
+    errno = EPERM;
+    return lifted;
+}
+
+/* Pages are locked as they are touched, which the buffers are when they are made. The threads' stacks and CUDA's large
+ * reservations so cost only what is used. */
+void bb_realtime_lock_memory(const struct bb_realtime_config *config, json_t *outcome)
+{
+    if (config->lock_memory == BB_SWITCH_ON &&
+        !(may_lock_all() && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0))
+        bb_outcome_add(
+            outcome, "warnings",
+            json_sprintf("realtime.lock_memory: cannot lock memory: %s; it takes LimitMEMLOCK=infinity in the "
+                         "unit, or 'ulimit -l unlimited'",
+                         strerror(errno)));
+}

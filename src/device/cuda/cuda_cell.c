@@ -1,0 +1,184 @@
+#include "device/cuda/cuda_cell.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "device/cuda/cuda_move.h"
+
+enum { MEGABYTE = 1000000, KERNEL_LANES = BB_CUDA_LANES + 1 };
+
+/* What a cell asks of a kit. */
+struct demand {
+    int fft_size, transforms; /* at once */
+    size_t scratch_bytes;
+};
+
+struct bb_cuda_kit {
+    struct demand meets;
+    int cells;
+    struct bb_cuda_lane lanes[BB_CUDA_STREAMS + 1];
+    struct bb_cuda_fft fft;
+};
+
+/* The types that are not here move data. */
+static const struct {
+    bool (*prepare)(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+    bool (*launch)(const struct bb_cuda_job *job, struct bb_error *error);
+} stages[BB_INSTR_TYPES] = {
+    [BB_INSTR_FFT] = {bb_cuda_fft_prepare, bb_cuda_fft},
+    [BB_INSTR_MEASURE] = {bb_cuda_measure_prepare, bb_cuda_measure},
+    [BB_INSTR_STEER] = {bb_cuda_steer_prepare, bb_cuda_steer},
+    [BB_INSTR_BEAMFORM] = {bb_cuda_beamform_prepare, bb_cuda_beamform},
+    [BB_INSTR_ESTIMATE] = {bb_cuda_estimate_prepare, bb_cuda_estimate},
+    [BB_INSTR_WEIGHTS] = {bb_cuda_weights_prepare, bb_cuda_weights},
+    [BB_INSTR_EQUALIZE] = {bb_cuda_equalize_prepare, bb_cuda_equalize},
+    [BB_INSTR_DECODE] = {bb_cuda_decode_prepare, bb_cuda_decode},
+};
+
+static bool prepare_stages(const struct bb_cell *cell, float *tiles_per_sm, struct demand *demand,
+                           struct bb_error *error)
+{
+    *demand = (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0};
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
+        struct bb_cuda_needs needs = {0};
+        if (stages[type].prepare && !stages[type].prepare(cell, &needs, error)) {
+            bb_error_prefix(error, "%s: ", bb_instr_traits(type)->name);
+            return false;
+        }
+        tiles_per_sm[type] = needs.tiles_per_sm;
+        if (needs.scratch_bytes > demand->scratch_bytes)
+            demand->scratch_bytes = needs.scratch_bytes;
+    }
+    return true;
+}
+
+static bool covers(const struct demand *kit, const struct demand *cell)
+{
+    return kit->fft_size == cell->fft_size && kit->transforms >= cell->transforms &&
+           kit->scratch_bytes >= cell->scratch_bytes;
+}
+
+static size_t slot_bytes(const struct bb_cell_setup *setup)
+{
+    return bb_buffers_place(&setup->cell, setup->dump, ~0u, NULL, NULL);
+}
+
+bool bb_cuda_cells_fit(const struct bb_cell_setup *cells, int count, bool fresh, struct bb_error *error)
+{
+    size_t wanted = fresh ? sizeof(struct bb_tables) + (size_t)KERNEL_LANES * BB_CUDA_WORKSPACE_BYTES : 0;
+    struct demand demands[BB_CELL_PLACES];
+    for (int i = 0; i < count; i++) {
+        float tiles_per_sm[BB_INSTR_TYPES];
+        if (!prepare_stages(&cells[i].cell, tiles_per_sm, &demands[i], error))
+            return false;
+        int sharer = 0;
+        while (!covers(&demands[sharer], &demands[i]))
+            sharer++;
+        wanted += (size_t)cells[i].slots * slot_bytes(&cells[i]);
+        wanted += sharer == i ? KERNEL_LANES * demands[i].scratch_bytes : 0;
+    }
+    size_t free_bytes, total_bytes;
+    return BB_CUDA(error, cudaMemGetInfo, &free_bytes, &total_bytes) &&
+           (wanted <= free_bytes ||
+            bb_invalid(error,
+                       "out of memory: the cells want %zu MB of GPU memory, and %zu MB are free; use fewer or smaller "
+                       "cells",
+                       (wanted + MEGABYTE - 1) / MEGABYTE, free_bytes / MEGABYTE));
+}
+
+static bool fill_kit(struct bb_cuda_kit *kit, const struct bb_cuda_gpu *gpu, struct bb_error *error)
+{
+    for (int i = 0; i <= BB_CUDA_SET_UP_LANE; i++) {
+        void *scratch = NULL;
+        if (bb_cuda_runs_kernels(i) && !BB_CUDA(error, cudaMalloc, &scratch, kit->meets.scratch_bytes))
+            return false;
+        kit->lanes[i] =
+            (struct bb_cuda_lane){gpu->lanes[i].stream, gpu->lanes[i].blas, scratch, kit->meets.scratch_bytes};
+    }
+    return bb_cuda_fft_init(&kit->fft, kit->meets.fft_size, kit->meets.transforms, kit->lanes, error);
+}
+
+static bool take_kit(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, const struct demand *demand,
+                     struct bb_error *error)
+{
+    for (int place = 0; place < BB_CELL_PLACES; place++) {
+        struct bb_cuda_kit *kit = gpu->cells[place] ? gpu->cells[place]->kit : NULL;
+        if (kit && covers(&kit->meets, demand)) {
+            kit->cells++;
+            cell->kit = kit;
+            return true;
+        }
+    }
+    cell->kit = bb_memory_zeros(sizeof *cell->kit, error);
+    if (!cell->kit)
+        return false;
+    cell->kit->meets = *demand;
+    cell->kit->cells = 1;
+    return fill_kit(cell->kit, gpu, error);
+}
+
+static void drop_kit(struct bb_cuda_kit *kit)
+{
+    if (!kit || --kit->cells > 0)
+        return;
+    bb_cuda_fft_free(&kit->fft);
+    for (int i = 0; i <= BB_CUDA_SET_UP_LANE; i++)
+        cudaFree(kit->lanes[i].scratch);
+    free(kit);
+}
+
+static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct bb_error *error)
+{
+    const struct bb_cell_setup *setup = &cell->setup;
+    struct demand demand;
+    if (!prepare_stages(&setup->cell, cell->tiles_per_sm, &demand, error) ||
+        !(cell->slots = bb_memory_zeros((size_t)setup->slots * sizeof *cell->slots, error)))
+        return false;
+    for (struct bb_cuda_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
+        if (!BB_CUDA(error, cudaMalloc, &slot->memory, slot_bytes(setup)))
+            return false;
+        bb_buffers_place(&setup->cell, setup->dump, ~0u, slot->memory, slot->buffers);
+        slot->work = bb_work_make(&setup->cell, gpu->tables, slot->buffers);
+    }
+    if (!take_kit(gpu, cell, &demand, error))
+        return false;
+    const struct bb_cuda_lane *lane = &cell->kit->lanes[BB_CUDA_SET_UP_LANE];
+    /* cuFFT may fill a plan's tables on the default stream, which the lanes do not wait for. */
+    return (!setup->tuned || bb_cuda_weights_warm_up(&cell->slots[0].work, lane, error)) &&
+           BB_CUDA(error, cudaStreamSynchronize, lane->stream) && BB_CUDA(error, cudaStreamSynchronize, NULL);
+}
+
+bool bb_cuda_cell_add(struct bb_cuda_gpu *gpu, int place, const struct bb_cell_setup *setup, struct bb_error *error)
+{
+    struct bb_cuda_cell *cell = gpu->cells[place] = bb_memory_zeros(sizeof *cell, error);
+    if (!cell)
+        return false;
+    cell->setup = *setup;
+    if (fill_cell(gpu, cell, error))
+        return true;
+    bb_cuda_cell_remove(gpu, place);
+    return false;
+}
+
+void bb_cuda_cell_remove(struct bb_cuda_gpu *gpu, int place)
+{
+    struct bb_cuda_cell *cell = gpu->cells[place];
+    drop_kit(cell->kit);
+    for (int i = 0; cell->slots && i < cell->setup.slots; i++)
+        cudaFree(cell->slots[i].memory);
+    free(cell->slots);
+    free(cell);
+    gpu->cells[place] = NULL;
+}
+
+bool bb_cuda_cell_enqueue(const struct bb_cuda_gpu *gpu, int lane, const struct bb_launch *launch,
+                          struct bb_error *error)
+{
+    const struct bb_cuda_cell *cell = gpu->cells[launch->cell];
+    if (!stages[launch->type].launch)
+        return bb_cuda_move(&cell->setup.cell, cell->slots[launch->slot].buffers, launch, gpu->maps_host,
+                            gpu->lanes[lane].stream, error);
+    struct bb_cuda_job job = {&cell->slots[launch->slot].work, launch->host[BB_BUFFER_PLAN], launch->range,
+                              &cell->kit->lanes[lane], &cell->kit->fft.lanes[lane]};
+    return stages[launch->type].launch(&job, error);
+}

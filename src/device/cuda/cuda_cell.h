@@ -1,0 +1,31 @@
+/* A cell on a GPU, and how its launches are put on a stream. One thread adds and removes cells, while the device's own
+ * thread runs others. The GPU must be the calling thread's current one. */
+#ifndef BB_DEVICE_CUDA_CELL_H
+#define BB_DEVICE_CUDA_CELL_H
+
+#include "device/cuda/cuda_gpu.h"
+
+struct bb_cuda_slot {
+    void *memory;
+    void *buffers[BB_BUFFERS];
+    struct bb_work work;
+};
+
+struct bb_cuda_cell {
+    struct bb_cell_setup setup;
+    struct bb_cuda_slot *slots;
+    struct bb_cuda_kit *kit; /* scratch and cuFFT plans, which cells of one FFT size share if they can */
+    float tiles_per_sm[BB_INSTR_TYPES];
+};
+
+/* As `fits` of struct bb_cuda_module. What cuFFT and cuBLAS take for themselves is not counted. */
+bool bb_cuda_cells_fit(const struct bb_cell_setup *cells, int count, bool fresh, struct bb_error *error);
+
+bool bb_cuda_cell_add(struct bb_cuda_gpu *gpu, int place, const struct bb_cell_setup *setup, struct bb_error *error);
+void bb_cuda_cell_remove(struct bb_cuda_gpu *gpu, int place);
+
+/* Neither allocates nor waits. */
+bool bb_cuda_cell_enqueue(const struct bb_cuda_gpu *gpu, int lane, const struct bb_launch *launch,
+                          struct bb_error *error);
+
+#endif

@@ -1,0 +1,129 @@
+#include "engine/budget.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/state.h"
+#include "sched/cut.h"
+
+enum { MAX_OFFLINE_DEPTH = 16 };
+
+/* A cell gets slots beyond the fewest that keep the pool busy only while they fit in this, on each device. */
+static const size_t DEPTH_BUDGET_BYTES = (size_t)1 << 30;
+
+/* The most uplink slots that can be on the air or within their deadline at once. */
+static int live_depth(const struct bb_cell_config *config)
+{
+    int64_t span_ns = (int64_t)bb_max(config->deadline_us, config->fronthaul.wait_us) * BB_US;
+    int span = (int)bb_min64(span_ns / bb_cell_slot_ns(&config->cell) + 2, BB_MAX_TDD_SLOTS * BB_MAX_LIVE_DEPTH);
+    int most = 0;
+    for (int slot = 0, uplink = 0; slot < span + BB_MAX_TDD_SLOTS; slot++) {
+        uplink += bb_cell_uplink_symbols(&config->cell, slot) == BB_ALL_SYMBOLS;
+        uplink -= slot >= span && bb_cell_uplink_symbols(&config->cell, slot - span) == BB_ALL_SYMBOLS;
+        most = bb_max(most, uplink);
+    }
+    /* Slots that are late still hold their buffers, and a radio that was held up sends several at once. */
+    return bb_min(2 * most, BB_MAX_LIVE_DEPTH);
+}
+
+unsigned bb_budget_sound_devices(const struct bb_engine *engine)
+{
+    unsigned sound = 0;
+    BB_EACH_BIT (device, engine->present)
+        sound |= (unsigned)(bb_engine_device_state(engine, device) != BB_DEVICE_FAILED) << device;
+    return sound;
+}
+
+static int count_devices(const struct bb_engine *engine, const struct bb_change *change)
+{
+    return __builtin_popcount(bb_budget_sound_devices(engine)) + change->device_count;
+}
+
+int bb_budget_depth(const struct bb_engine *engine, const struct bb_change *change, const struct bb_cell_config *config)
+{
+    int wanted = 2;
+    for (int i = 0; i < change->device_count; i++)
+        wanted += change->devices[i].kind == BB_DEVICE_CPU ? change->devices[i].number : 4;
+    wanted = engine->options.live ? live_depth(config) : bb_min(wanted, MAX_OFFLINE_DEPTH);
+    size_t affordable = DEPTH_BUDGET_BYTES / bb_buffers_place(&config->cell, engine->options.dump, ~0u, NULL, NULL);
+    return bb_max((int)bb_min64(wanted, (int64_t)affordable), bb_max(count_devices(engine, change) + 1, 3));
+}
+
+unsigned bb_budget_staged_buffers(const struct bb_engine *engine, const struct bb_change *change)
+{
+    unsigned needed =
+        count_devices(engine, change) > 1 && !engine->options.dump ? bb_cut_staged_buffers(&change->tuning) : 0;
+    /* The policy of a live engine can change, and the default one needs the most. */
+    return needed && engine->options.live ? bb_cut_staged_buffers(&(struct bb_tuning){0}) : needed;
+}
+
+/* The cells that a device must make room for. The new ones come first. */
+struct demands {
+    struct bb_cell_setup cells[BB_CELL_PLACES];
+    int new_count, count;
+    size_t host_bytes;
+};
+
+static void list_demands(const struct bb_engine *engine, const struct bb_change *change, struct demands *demands)
+{
+    unsigned staged = bb_budget_staged_buffers(engine, change);
+    for (const struct bb_new_cell *cell = change->cells; cell < change->cells + change->cell_count; cell++) {
+        struct bb_cell_setup *setup = &demands->cells[demands->count++];
+        *setup = (struct bb_cell_setup){cell->config->cell, bb_budget_depth(engine, change, cell->config),
+                                        engine->options.dump, engine->options.tuned};
+        demands->host_bytes += bb_cell_host_bytes(setup, bb_host_buffers(setup->dump) | staged);
+    }
+    demands->new_count = demands->count;
+    for (int place = 0; place < engine->cell_room; place++) {
+        const struct bb_engine_cell *cell = engine->made[place];
+        if (!cell)
+            continue;
+        demands->cells[demands->count++] = cell->setup;
+        demands->host_bytes += cell->staged ? 0 : bb_cell_host_bytes(&cell->setup, staged);
+    }
+}
+
+static bool check_device(struct demands *demands, const struct bb_device_config *device, bool fresh,
+                         struct bb_error *error)
+{
+    int count = fresh ? demands->count : demands->new_count;
+    if (device->kind == BB_DEVICE_CPU) {
+        for (int i = 0; i < count; i++)
+            demands->host_bytes += bb_cell_host_bytes(&demands->cells[i], ~0u);
+        return true;
+    }
+    const struct bb_cuda_module *cuda = bb_cuda_module_load(error);
+    if (cuda && (count == 0 || cuda->fits(device->number, demands->cells, count, fresh, error)))
+        return true;
+    bb_error_prefix(error, "cuda:%d: ", device->number);
+    return false;
+}
+
+/* Linux would grant the memory all the same, and end the process once it was touched. */
+static bool check_host(size_t wanted, struct bb_error *error)
+{
+    size_t available = bb_memory_available();
+    return wanted <= available ||
+           bb_invalid(error,
+                      "the cells want %zu MB of memory, and this host has %zu available; use fewer or "
+                      "smaller cells, or fewer cpu devices",
+                      wanted / 1000000, available / 1000000);
+}
+
+bool bb_budget_check(const struct bb_engine *engine, const struct bb_change *change, struct bb_error *error)
+{
+    struct demands *demands = bb_memory_zeros(sizeof *demands, error);
+    if (!demands)
+        return false;
+    list_demands(engine, change, demands);
+    bool fits = true;
+    BB_EACH_BIT (device, bb_budget_sound_devices(engine))
+        fits = fits && check_device(demands, &engine->pool.wanted[device], false, error);
+    for (int i = 0; i < change->device_count; i++)
+        fits = fits && check_device(demands, &change->devices[i], true, error);
+    /* Memory that is not made resident costs only as much as a recording touches. */
+    fits = fits && (!engine->options.tuned || check_host(demands->host_bytes, error));
+    free(demands);
+    return fits;
+}

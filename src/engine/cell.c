@@ -1,0 +1,141 @@
+/* A cell's slots, and its memory on the host. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/state.h"
+
+size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, unsigned buffers)
+{
+    return (size_t)setup->slots * bb_buffers_place(&setup->cell, setup->dump, buffers, NULL, NULL);
+}
+
+static bool allocate(const struct bb_cell_setup *setup, unsigned buffers, struct bb_host_memory *memory,
+                     struct bb_error *error)
+{
+    size_t size = bb_cell_host_bytes(setup, buffers);
+    *memory = (struct bb_host_memory){bb_memory_allocate(size, setup->tuned, error), size, buffers};
+    return memory->bytes != NULL;
+}
+
+/* A set's other buffers may be in use meanwhile. */
+static void share_out(struct bb_engine_cell *cell, const struct bb_host_memory *memory)
+{
+    for (int i = 0; i < cell->setup.slots; i++) {
+        void *buffers[BB_BUFFERS];
+        bb_buffers_place(&cell->setup.cell, cell->setup.dump, memory->buffers,
+                         (char *)memory->bytes + memory->size / (size_t)cell->setup.slots * (size_t)i, buffers);
+        BB_EACH_BIT (buffer, memory->buffers)
+            cell->sets[i].host[buffer] = buffers[buffer];
+    }
+}
+
+static bool make_slots(const struct bb_engine *engine, struct bb_engine_cell *cell, struct bb_error *error)
+{
+    size_t depth = (size_t)cell->setup.slots;
+    double scale = engine->options.live ? cell->config.fronthaul.time_scale : 1;
+    if (!(cell->slots = bb_memory_allocate(depth * sizeof *cell->slots, true, error)) ||
+        !(cell->sets = bb_memory_zeros(depth * sizeof *cell->sets, error)) ||
+        !allocate(&cell->setup, bb_host_buffers(cell->setup.dump), &cell->memory, error))
+        return false;
+    share_out(cell, &cell->memory);
+    for (int i = cell->setup.slots - 1; i >= 0; i--) {
+        struct bb_slot *slot = &cell->slots[i];
+        if (!bb_group_init(&slot->group, engine->device_room))
+            return bb_fail(error, "out of memory");
+        slot->group.cell = cell->place;
+        slot->group.slot_ns = (int64_t)((double)bb_cell_slot_ns(&cell->config.cell) * scale);
+        slot->cell = cell;
+        slot->set = &cell->sets[i];
+        slot->set->index = i;
+        slot->next = cell->free;
+        cell->free = slot;
+    }
+    return true;
+}
+
+struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config, int place,
+                                      int depth, struct bb_error *error)
+{
+    struct bb_engine_cell *cell = bb_memory_zeros(sizeof *cell, error);
+    if (!cell)
+        return NULL;
+    cell->config = *config;
+    cell->setup = (struct bb_cell_setup){config->cell, depth, engine->options.dump, engine->options.tuned};
+    cell->place = place;
+    struct bb_grant whole_carrier = bb_grant_default(&config->cell);
+    bb_plan_make(&cell->plan, &config->cell, 0, config->user_count ? config->users : &whole_carrier,
+                 bb_max(config->user_count, 1));
+    bb_job_make(&cell->job, &cell->config.cell, &cell->plan, engine->options.dump);
+    if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_slots(engine, cell, error))
+        return cell;
+    bb_cell_destroy(engine, cell);
+    return NULL;
+}
+
+static bool pin(const struct bb_host_memory *memory, struct bb_device *device, struct bb_error *error)
+{
+    return !device->pin || !memory->bytes || device->pin(device, memory->bytes, memory->size, error);
+}
+
+static void unpin(const struct bb_host_memory *memory, struct bb_device *device)
+{
+    if (device->unpin && memory->bytes)
+        device->unpin(device, memory->bytes);
+}
+
+bool bb_cell_pin(struct bb_engine_cell *cell, struct bb_device *device, struct bb_error *error)
+{
+    return pin(&cell->memory, device, error) && pin(&cell->staging, device, error);
+}
+
+void bb_cell_unpin(const struct bb_engine_cell *cell, struct bb_device *device)
+{
+    unpin(&cell->memory, device);
+    unpin(&cell->staging, device);
+}
+
+bool bb_cell_make_staging(const struct bb_engine *engine, struct bb_engine_cell *cell, unsigned buffers,
+                          struct bb_error *error)
+{
+    if (!allocate(&cell->setup, buffers, &cell->staging, error))
+        return false;
+    BB_EACH_BIT (device, cell->on_devices)
+        if (atomic_load(&engine->seats[device].state) != BB_DEVICE_FAILED &&
+            !pin(&cell->staging, engine->pool.devices[device], error))
+            return false;
+    return true;
+}
+
+void bb_cell_stage(struct bb_engine_cell *cell)
+{
+    if (cell->staging.bytes && !cell->staged)
+        share_out(cell, &cell->staging);
+    cell->staged = cell->staging.bytes != NULL;
+}
+
+void bb_cell_drop_staging(const struct bb_engine *engine, struct bb_engine_cell *cell)
+{
+    BB_EACH_BIT (device, cell->on_devices)
+        unpin(&cell->staging, engine->pool.devices[device]);
+    free(cell->staging.bytes);
+    cell->staging = (struct bb_host_memory){0};
+}
+
+void bb_cell_destroy(const struct bb_engine *engine, struct bb_engine_cell *cell)
+{
+    if (!cell)
+        return;
+    BB_EACH_BIT (i, cell->on_devices) {
+        struct bb_device *device = engine->pool.devices[i];
+        device->remove_cell(device, cell->place);
+        bb_cell_unpin(cell, device);
+    }
+    for (int i = 0; cell->slots && i < cell->setup.slots; i++)
+        bb_group_free(&cell->slots[i].group);
+    free(cell->slots);
+    free(cell->sets);
+    free(cell->memory.bytes);
+    free(cell->staging.bytes);
+    free(cell->unused_stats ? cell->unused_stats : cell->stats);
+    free(cell);
+}

@@ -1,0 +1,266 @@
+#include "engine/change.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "engine/budget.h"
+#include "engine/state.h"
+
+void bb_change_begin(const struct bb_engine *engine, struct bb_change *change)
+{
+    *change = (struct bb_change){.tuning = engine->tuning, .hang_ms = (int)(engine->hang_ns / BB_MS)};
+}
+
+static bool find_places(const struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
+{
+    int place = 0;
+    for (struct bb_new_cell *cell = change->cells; cell < change->cells + change->cell_count; cell++) {
+        while (place < engine->cell_room && engine->made[place])
+            place++;
+        if (place == engine->cell_room)
+            return bb_fail(error, "too many cells that were replaced still have slots in flight; try again");
+        cell->place = place++;
+    }
+    place = 0;
+    for (int i = 0; i < change->device_count; i++) {
+        while (place < engine->device_room && engine->pool.devices[place])
+            place++;
+        if (place == engine->device_room)
+            return bb_invalid(error, "a pool holds at most %d devices, those that are drained or leaving included",
+                              BB_MAX_DEVICES);
+        change->device_places[i] = place++;
+    }
+    return true;
+}
+
+static bool put_on_device(struct bb_engine *engine, struct bb_engine_cell *cell, int place, struct bb_error *error)
+{
+    struct bb_device *device = engine->pool.devices[place];
+    cell->on_devices |= 1u << place;
+    if (device->add_cell(device, cell->place, &cell->setup, error) && bb_cell_pin(cell, device, error))
+        return true;
+    bb_error_prefix(error, "%s: cell %s: ", device->name, cell->config.name);
+    return false;
+}
+
+/* Of the cells that have run, the one whose usual slot is nearest in size. */
+static int find_like(const struct bb_engine *engine, const struct bb_engine_cell *cell)
+{
+    int like = BB_NONE;
+    float least = INFINITY;
+    for (int place = 0; place < engine->cell_room; place++) {
+        const struct bb_engine_cell *other = engine->made[place];
+        float distance = other && other->committed ? fabsf(logf(other->job.size / cell->job.size)) : INFINITY;
+        like = distance < least ? place : like;
+        least = fminf(least, distance);
+    }
+    return like;
+}
+
+static bool make_cells(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
+{
+    for (struct bb_new_cell *new = change->cells; new < change->cells + change->cell_count; new ++) {
+        struct bb_engine_cell *cell = engine->made[new->place] =
+            bb_cell_create(engine, new->config, new->place, bb_budget_depth(engine, change, new->config), error);
+        if (!cell)
+            return false;
+        new->like = find_like(engine, cell);
+        BB_EACH_BIT (device, bb_budget_sound_devices(engine))
+            if (!put_on_device(engine, cell, device, error))
+                return false;
+    }
+    unsigned staged = bb_budget_staged_buffers(engine, change);
+    for (int place = 0; staged && place < engine->cell_room; place++)
+        if (engine->made[place] && !engine->made[place]->staged &&
+            !bb_cell_make_staging(engine, engine->made[place], staged, error))
+            return false;
+    return true;
+}
+
+static bool make_device(struct bb_engine *engine, struct bb_change *change, int index, struct bb_error *error)
+{
+    int place = change->device_places[index];
+    if (!bb_pool_start(&engine->pool, place, &change->devices[index], engine->options.portable, engine->wake_fd, error))
+        return false;
+    change->joining |= 1u << place;
+    for (int cell = 0; cell < engine->cell_room; cell++)
+        if (engine->made[cell] && !put_on_device(engine, engine->made[cell], place, error))
+            return false;
+    return !engine->started || (change->rehearsals[place] = bb_engine_rehearse(engine, place, error));
+}
+
+static void find_reaches(const struct bb_engine *engine, struct bb_change *change)
+{
+    struct bb_device *const *devices = engine->pool.devices;
+    unsigned all = bb_budget_sound_devices(engine) | change->joining;
+    bool peers = change->tuning.peer_access == BB_SWITCH_ON && bb_budget_staged_buffers(engine, change);
+    /* What a device could reach once, its work in flight may still write to. */
+    BB_EACH_BIT (i, engine->present)
+        change->reaches[i] = engine->reaches[i] & (uint16_t)engine->present;
+    BB_EACH_BIT (i, peers ? all : 0)
+        BB_EACH_BIT (other, all & ~(1u << i) & ~change->reaches[i])
+            change->reaches[i] |= (uint16_t)(devices[i]->reach(devices[i], devices[other]) << other);
+}
+
+bool bb_change_prepare(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
+{
+    if (!find_places(engine, change, error) || !bb_budget_check(engine, change, error) ||
+        !make_cells(engine, change, error))
+        return false;
+    for (int i = 0; i < change->device_count; i++)
+        if (!make_device(engine, change, i, error))
+            return false;
+    find_reaches(engine, change);
+    return true;
+}
+
+static void tell_occupancy(struct bb_engine *engine, int device, int cell)
+{
+    const struct bb_device *teller = engine->pool.devices[device];
+    if (teller->occupancy && engine->made[cell]->on_devices >> device & 1)
+        bb_cost_occupy(bb_sched_cost(engine->sched, device, cell), teller->occupancy(teller, cell));
+}
+
+static void commit_cell(struct bb_engine *engine, const struct bb_new_cell *new)
+{
+    struct bb_engine_cell *cell = engine->cells[new->place] = engine->made[new->place];
+    cell->committed = true;
+    engine->cell_end = bb_max(engine->cell_end, new->place + 1);
+    bb_sched_add_cell(engine->sched, new->place, new->like);
+    BB_EACH_BIT (device, engine->present)
+        tell_occupancy(engine, device, new->place);
+    if (new->replaces == BB_NONE)
+        return;
+    struct bb_engine_cell *old = engine->cells[new->replaces];
+    old->leaving = cell->held = true;
+    old->successor = cell;
+    old->unused_stats = cell->stats;
+    cell->stats = old->stats;
+}
+
+static void commit_device(struct bb_engine *engine, const struct bb_change *change, int place)
+{
+    memset(&engine->seats[place], 0, sizeof engine->seats[place]);
+    engine->present |= 1u << place;
+    engine->usable |= 1u << place;
+    engine->pool.count = bb_max(engine->pool.count, place + 1);
+    if (change->rehearsals[place]) {
+        bb_sched_adopt(engine->sched, place, change->rehearsals[place]);
+        return;
+    }
+    bb_sched_open(engine->sched, place, &engine->pool.devices[place]->profile);
+    for (int cell = 0; cell < engine->cell_end; cell++)
+        tell_occupancy(engine, place, cell);
+}
+
+/* A device that has failed since the change was begun stays out, and the last one that is active stays in. */
+static void commit_states(struct bb_engine *engine, const struct bb_change *change)
+{
+    BB_EACH_BIT (device, change->resumed & bb_budget_sound_devices(engine)) {
+        engine->usable |= 1u << device;
+        engine->emptying &= ~(1u << device);
+        atomic_store(&engine->seats[device].idle, false);
+        atomic_store(&engine->seats[device].state, BB_DEVICE_ACTIVE);
+    }
+    BB_EACH_BIT (device, engine->usable & ~change->drained ? change->drained & engine->usable : 0) {
+        engine->usable &= ~(1u << device);
+        engine->emptying |= 1u << device;
+        atomic_store(&engine->seats[device].state, BB_DEVICE_DRAINING);
+    }
+}
+
+void bb_change_commit(struct bb_engine *engine, struct bb_change *change)
+{
+    unsigned usable = engine->usable;
+    for (int i = 0; i < change->cell_count; i++)
+        commit_cell(engine, &change->cells[i]);
+    for (int i = 0; i < change->removed_count; i++)
+        engine->cells[change->removed[i]]->leaving = true;
+    for (int i = 0; i < engine->cell_end; i++)
+        if (engine->cells[i])
+            bb_cell_stage(engine->cells[i]);
+    BB_EACH_BIT (place, change->joining)
+        commit_device(engine, change, place);
+    change->joining = 0;
+    commit_states(engine, change);
+    engine->hang_ns = change->hang_ms * BB_MS;
+    memcpy(engine->reaches, change->reaches, sizeof engine->reaches);
+    /* Otherwise the mappings that have been learnt still hold. */
+    if (usable == engine->usable && bb_tuning_equal(&engine->tuning, &change->tuning))
+        return;
+    engine->tuning = change->tuning;
+    bb_engine_use(engine);
+}
+
+void bb_change_free_device(struct bb_engine *engine, int device)
+{
+    struct bb_device *freed = engine->pool.devices[device];
+    for (int place = 0; place < engine->cell_room; place++)
+        if (engine->made[place])
+            engine->made[place]->on_devices &= ~(1u << device);
+    engine->pool.devices[device] = NULL;
+    /* One that hung in its rehearsal would never let go. It had work only on memory of its own, which it keeps. */
+    if (!atomic_load(&freed->halting) || atomic_load(&freed->quiet))
+        freed->destroy(freed);
+}
+
+void bb_change_end(struct bb_engine *engine, struct bb_change *change)
+{
+    for (int place = 0; place < BB_MAX_DEVICES; place++)
+        bb_sched_destroy(change->rehearsals[place]);
+    BB_EACH_BIT (place, change->joining)
+        bb_change_free_device(engine, place);
+    for (int place = 0; place < engine->cell_room; place++) {
+        struct bb_engine_cell *cell = engine->made[place];
+        if (cell && !cell->committed) {
+            bb_cell_destroy(engine, cell);
+            engine->made[place] = NULL;
+        } else if (cell && !cell->staged) {
+            bb_cell_drop_staging(engine, cell);
+        }
+    }
+}
+
+void bb_change_tidy(struct bb_engine *engine)
+{
+    for (int place = 0; place < engine->cell_room; place++) {
+        struct bb_engine_cell *cell = engine->made[place];
+        /* Freeing memory on a GPU that hangs would wait for it. */
+        if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_haunting(engine))
+            continue;
+        bb_cell_destroy(engine, cell);
+        engine->made[place] = NULL;
+    }
+}
+
+bool bb_change_is_short_of_buffers(const struct bb_engine *engine, int cell)
+{
+    return atomic_load(&engine->made[cell]->short_of_sets);
+}
+
+bool bb_change_is_idle(const struct bb_engine *engine, int device)
+{
+    return atomic_load(&engine->seats[device].idle);
+}
+
+int bb_change_haunter_of(const struct bb_engine *engine, int device)
+{
+    BB_EACH_BIT (other, bb_engine_haunting(engine))
+        if (engine->reaches[other] >> device & 1)
+            return other;
+    return BB_NONE;
+}
+
+void bb_change_forget_device(struct bb_engine *engine, int device)
+{
+    bb_health_recover(engine, bb_now_ns()); /* it may have become quiet only just now */
+    engine->present &= ~(1u << device);
+    for (int other = 0; other < BB_MAX_DEVICES; other++)
+        engine->reaches[other] &= (uint16_t) ~(1u << device);
+}
+
+void bb_change_abandon_device(struct bb_engine *engine, int device)
+{
+    bb_health_take_out(engine, device, &(struct bb_error){BB_FAILED, "it hangs: it did not stop when it was told to"});
+}

@@ -1,0 +1,145 @@
+/* The end of the slot path: blocks leave in slot order, and buffers become free. */
+#include "base/clock.h"
+#include "engine/state.h"
+
+/* A slot that is this far past its deadline, and past what a device's hang explains, shows an engine that is stuck. */
+static const int64_t STUCK_NS = 10 * BB_SECOND;
+
+static void deliver(struct bb_engine *engine, const struct bb_slot *slot, int64_t now_ns)
+{
+    const struct bb_group *group = &slot->group;
+    const struct bb_cell_config *config = &slot->cell->config;
+    void *const *host = slot->set->host;
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    for (int u = 0; u < plan->user_count; u++) {
+        engine->blocks[u] = (struct bb_block){
+            .sfn = bb_cell_sfn(&config->cell, slot->number),
+            .slot = bb_cell_slot_in_frame(&config->cell, slot->number),
+            .rnti = plan->users[u].grant.rnti,
+            .harq_id = plan->users[u].grant.harq_id,
+            .tb_bits = plan->users[u].transport.tb_bits,
+            .sinr_db = NAN,
+            .live = engine->options.live,
+            .outcome = group->given_up               ? BB_GIVEN_UP
+                       : now_ns > group->deadline_ns ? BB_LATE
+                                                     : BB_ON_TIME,
+            .loss = slot->rerun ? BB_LOSS_DEVICE_FAULT : group->loss,
+            .latency_ns = now_ns - group->air_end_ns,
+            .missing_samples = slot->missing_samples,
+        };
+        if (!group->given_up)
+            bb_block_collect(&engine->blocks[u], &config->cell, host, u);
+    }
+    struct bb_slot_result result = {config->name, slot->number, engine->blocks, plan->user_count, host};
+    engine->options.deliver(engine->options.context, &result);
+
+    if (engine->options.live && config->cell.sample_format == BB_SAMPLES_CI16 && !slot->missing_samples)
+        bb_stats_sample_power(slot->cell->stats, &config->cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
+    BB_EACH_BIT (device, group->given_up ? 0 : group->devices)
+        bb_counter_add(&engine->seats[device].stats.slots, 1);
+    bb_stats_count_slot(slot->cell->stats, group, engine->blocks, plan->user_count);
+    if (bb_slot_is_traced(engine, slot))
+        bb_trace_slot(engine->trace, config, slot->number, group, engine->blocks);
+}
+
+void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
+{
+    struct bb_engine_cell *cell = slot->cell;
+    slot->set->haunted_by &= atomic_load(&engine->haunting);
+    struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
+    slot->next = *list;
+    *list = slot;
+    if (slot->set->haunted_by)
+        atomic_store(&cell->short_of_sets, true);
+}
+
+static void free_if_done(struct bb_engine *engine, struct bb_slot *slot)
+{
+    if (!slot->retired || !slot->delivered)
+        return;
+    bb_deliver_shelve(engine, slot);
+    slot->cell->busy--;
+    engine->in_flight--;
+}
+
+void bb_deliver_retired(struct bb_engine *engine)
+{
+    for (struct bb_group *group; (group = bb_sched_retire(engine->sched));) {
+        ((struct bb_slot *)group)->retired = true;
+        free_if_done(engine, (struct bb_slot *)group);
+    }
+}
+
+/* A slot that needs none of its last symbols, or was given up, still lends its buffer until they have come. One that
+ * was given up does not wait for its work on the devices, which might hold up the slots after it for good. */
+static bool is_due(const struct bb_slot *slot)
+{
+    return slot->group.arrived == BB_ALL_SYMBOLS && !slot->stranded && (slot->retired || slot->group.given_up);
+}
+
+/* Whether it is running, while a later slot is decoded and waits for it. */
+static bool is_in_the_way(const struct bb_slot *slot)
+{
+    if (!slot->group.may_give_up || !slot->group.placed || slot->group.arrived != BB_ALL_SYMBOLS || slot->retired ||
+        slot->group.given_up)
+        return false;
+    for (const struct bb_slot *later = slot->next; later; later = later->next)
+        if (later->retired && !later->group.given_up)
+            return true;
+    return false;
+}
+
+static int64_t deliver_in_order(struct bb_engine *engine, struct bb_engine_cell *cell, int64_t now_ns)
+{
+    for (struct bb_slot *slot; !cell->held && (slot = cell->in_flight);) {
+        if (is_in_the_way(slot)) {
+            if (now_ns <= slot->group.deadline_ns)
+                return slot->group.deadline_ns + 1;
+            bb_sched_give_up(engine->sched, &slot->group, BB_LOSS_OVERDUE);
+        }
+        if (!is_due(slot))
+            break;
+        if (!engine->calibrating)
+            deliver(engine, slot, bb_now_ns());
+        cell->in_flight = slot->next;
+        slot->delivered = true;
+        free_if_done(engine, slot);
+    }
+    return BB_NEVER;
+}
+
+/* True if that lets its successor's slots go. */
+static bool see_off(struct bb_engine *engine, struct bb_engine_cell *cell)
+{
+    if (cell->in_flight || cell->held)
+        return false;
+    struct bb_engine_cell *successor = cell->successor;
+    if (successor)
+        successor->held = false;
+    cell->successor = NULL;
+    if (cell->busy == 0 && !cell->quarantined) {
+        bb_sched_remove_cell(engine->sched, cell->place);
+        engine->cells[cell->place] = NULL;
+        atomic_store(&cell->gone, true);
+    }
+    return successor != NULL;
+}
+
+int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns)
+{
+    int64_t again_ns = BB_NEVER;
+    bool stuck = false;
+    for (int i = 0; i < engine->cell_end; i++) {
+        struct bb_engine_cell *cell = engine->cells[i];
+        if (!cell)
+            continue;
+        again_ns = bb_min64(again_ns, deliver_in_order(engine, cell, now_ns));
+        const struct bb_slot *first = cell->held ? NULL : cell->in_flight;
+        stuck |= first && first->group.arrived == BB_ALL_SYMBOLS &&
+                 now_ns - first->group.deadline_ns > STUCK_NS + 2 * engine->hang_ns;
+        if (cell->leaving && see_off(engine, cell))
+            again_ns = now_ns;
+    }
+    bb_counter_add(&engine->progress, !stuck);
+    return again_ns;
+}

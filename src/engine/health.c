@@ -1,0 +1,191 @@
+/* Devices that fail or hang, and what becomes of their slots. All of it is on the slot path.
+ *
+ * A device that was taken out may wake up and finish what it had been given. Until it is quiet it "haunts" the sets of
+ * buffers that it had work on: they are not used again, or a later slot could be delivered with an earlier one's bytes.
+ */
+#include <string.h>
+
+#include "base/clock.h"
+#include "engine/state.h"
+
+enum {
+    LOOKS = 4,            /* at a silent device, before it counts as hanging */
+    BACKLOG_PATIENCE = 4, /* times what its work is predicted to take, on top of pool.hang_ms */
+    STALL_NS = BB_MS,     /* of silence beyond twice that, from which on placement avoids it */
+    STRANDED_NAP_NS = BB_MS / 4,
+};
+
+/* Nothing is known yet about how long its work takes. */
+static const int64_t CALIBRATION_PATIENCE_NS = 120 * BB_SECOND;
+
+static int64_t patience_ns(const struct bb_engine *engine)
+{
+    return !engine->options.live ? 0 : engine->calibrating ? CALIBRATION_PATIENCE_NS : engine->hang_ns;
+}
+
+static bool has_work_on(const struct bb_slot *slot, int device)
+{
+    return slot->admitted && !slot->retired && slot->group.placed && slot->group.devices >> device & 1;
+}
+
+static bool is_idle(const struct bb_engine *engine, int device)
+{
+    for (int i = 0; i < engine->cell_end; i++)
+        for (int k = 0; engine->cells[i] && k < engine->cells[i]->setup.slots; k++)
+            if (has_work_on(&engine->cells[i]->slots[k], device))
+                return false;
+    return true;
+}
+
+void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_error *fault)
+{
+    struct bb_seat *seat = &engine->seats[device];
+    unsigned bit = 1u << device;
+    if (atomic_load(&seat->state) == BB_DEVICE_FAILED)
+        return;
+    bb_device_halt(engine->pool.devices[device]);
+    engine->usable &= ~bit;
+    engine->emptying |= bit;
+    atomic_fetch_or(&engine->haunting, bit);
+    seat->fault = *fault;
+    atomic_store(&seat->state, BB_DEVICE_FAILED);
+    bb_sched_evict(engine->sched, device);
+    bb_engine_publish_crossovers(engine);
+    for (int i = 0; i < engine->cell_end; i++)
+        for (int k = 0; engine->cells[i] && k < engine->cells[i]->setup.slots; k++) {
+            struct bb_slot *slot = &engine->cells[i]->slots[k];
+            if (!has_work_on(slot, device))
+                continue;
+            slot->set->haunted_by |= bit;
+            if (slot->stranded || slot->delivered || !slot->group.given_up || slot->group.loss != BB_LOSS_DEVICE_FAULT)
+                continue;
+            slot->stranded = true;
+            engine->stranded++;
+        }
+    if (!engine->usable && !bb_engine_doom(engine))
+        bb_error_set(&engine->doom, BB_FAILED, "%s has failed, and no device is left: %.600s",
+                     engine->pool.devices[device]->name, fault->message);
+}
+
+/* Time in which the engine itself did not run counts for little: the whole process may have been stopped. */
+static bool is_hanging(struct bb_engine *engine, int device, bool progressed, int64_t now_ns)
+{
+    struct bb_seat *seat = &engine->seats[device];
+    struct bb_board *board = bb_sched_board(engine->sched, device);
+    int64_t patience = patience_ns(engine), backlog_ns = 0;
+    seat->silent_ns =
+        progressed || !board->busy ? 0 : seat->silent_ns + bb_min64(now_ns - seat->seen_ns, patience / LOOKS);
+    seat->seen_ns = now_ns;
+    for (int resource = 0; seat->silent_ns > 0 && resource < BB_RESOURCES; resource++)
+        backlog_ns += board->backlog_ns[resource];
+    board->stall_ns = bb_max64(seat->silent_ns - 2 * backlog_ns - STALL_NS, 0);
+    return patience > 0 && seat->silent_ns >= patience + BACKLOG_PATIENCE * backlog_ns;
+}
+
+bool bb_health_watch(struct bb_engine *engine, int device, bool progressed, int64_t now_ns, struct bb_error *error)
+{
+    const struct bb_device *watched = engine->pool.devices[device];
+    struct bb_error fault;
+    if (atomic_load(&engine->seats[device].state) == BB_DEVICE_FAILED)
+        return true;
+    if (atomic_load(&watched->failed))
+        fault = watched->fault;
+    else if (is_hanging(engine, device, progressed, now_ns))
+        bb_error_set(&fault, BB_FAILED, "it hangs: it has completed nothing for %d ms",
+                     (int)(engine->seats[device].silent_ns / BB_MS));
+    else
+        return true;
+    if (!engine->options.live || engine->calibrating)
+        return bb_fail(error, "%s has failed: %.700s", watched->name, fault.message);
+    bb_health_take_out(engine, device, &fault);
+    return true;
+}
+
+/* The samples stay where they are, since more may be on their way, and a device only reads them. */
+static bool move_to_a_clean_set(struct bb_engine *engine, struct bb_slot *slot)
+{
+    struct bb_slot *spare = bb_engine_reserve(engine, slot->group.cell);
+    if (!spare)
+        return false;
+    struct bb_set *clean = spare->set, *haunted = slot->set;
+    void *samples = haunted->host[BB_BUFFER_SAMPLES];
+    haunted->host[BB_BUFFER_SAMPLES] = clean->host[BB_BUFFER_SAMPLES];
+    clean->host[BB_BUFFER_SAMPLES] = samples;
+    slot->group.job.plan =
+        memcpy(clean->host[BB_BUFFER_PLAN], haunted->host[BB_BUFFER_PLAN], bb_plan_bytes(slot->group.job.plan));
+    slot->set = clean;
+    spare->set = haunted;
+    bb_deliver_shelve(engine, spare);
+    return true;
+}
+
+/* False while it must wait: for its work on other devices, or for buffers. */
+static bool rescue(struct bb_engine *engine, struct bb_slot *slot, int64_t now_ns)
+{
+    if (now_ns > slot->group.deadline_ns || !engine->usable)
+        return true;
+    if (!slot->retired ||
+        (slot->set->haunted_by & atomic_load(&engine->haunting) && !move_to_a_clean_set(engine, slot)))
+        return false;
+    unsigned arrived = slot->group.arrived;
+    slot->retired = false;
+    slot->rerun = true;
+    bb_counter_add(&slot->cell->stats->reruns, 1);
+    bb_sched_admit(engine->sched, &slot->group);
+    bb_sched_arrived(engine->sched, &slot->group, arrived);
+    return true;
+}
+
+static void lay_to_rest(struct bb_engine *engine, int device)
+{
+    const struct bb_device *quiet = engine->pool.devices[device];
+    atomic_fetch_and(&engine->haunting, ~(1u << device));
+    for (int i = 0; i < engine->cell_end; i++) {
+        struct bb_engine_cell *cell = engine->cells[i];
+        if (!cell)
+            continue;
+        struct bb_slot *slot = cell->quarantined;
+        cell->quarantined = NULL;
+        atomic_store(&cell->short_of_sets, false);
+        for (struct bb_slot *next; slot; slot = next) {
+            next = slot->next;
+            bb_deliver_shelve(engine, slot);
+        }
+    }
+    if (quiet->fatal)
+        bb_error_set(&engine->doom, BB_FAILED, "%s has failed, and CUDA cannot be used again until a restart: %.600s",
+                     quiet->name, engine->seats[device].fault.message);
+}
+
+void bb_health_recover(struct bb_engine *engine, int64_t now_ns)
+{
+    BB_EACH_BIT (device, atomic_load(&engine->haunting))
+        if (atomic_load(&engine->pool.devices[device]->quiet))
+            lay_to_rest(engine, device);
+    for (int i = 0; engine->stranded > 0 && i < engine->cell_end; i++)
+        for (struct bb_slot *slot = engine->cells[i] ? engine->cells[i]->in_flight : NULL; slot; slot = slot->next)
+            if (slot->stranded && rescue(engine, slot, now_ns)) {
+                slot->stranded = false;
+                engine->stranded--;
+            }
+    BB_EACH_BIT (device, engine->emptying) {
+        struct bb_seat *seat = &engine->seats[device];
+        if (!is_idle(engine, device))
+            continue;
+        engine->emptying &= ~(1u << device);
+        if (atomic_load(&seat->state) == BB_DEVICE_DRAINING)
+            atomic_store(&seat->state, BB_DEVICE_DRAINED);
+        atomic_store(&seat->idle, true);
+    }
+}
+
+int64_t bb_health_again(const struct bb_engine *engine, int64_t now_ns)
+{
+    int64_t again_ns = engine->stranded > 0 ? now_ns + STRANDED_NAP_NS : BB_NEVER;
+    if (engine->emptying)
+        again_ns = bb_min64(again_ns, now_ns + BB_MS);
+    BB_EACH_BIT (device, patience_ns(engine) > 0 ? engine->present : 0)
+        if (bb_sched_board(engine->sched, device)->busy)
+            return bb_min64(again_ns, now_ns + patience_ns(engine) / LOOKS);
+    return again_ns;
+}

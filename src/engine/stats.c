@@ -1,0 +1,53 @@
+#include "engine/stats.h"
+
+#include "base/clock.h"
+
+const struct bb_bounds bb_latency_bounds = {1e-9,
+                                            15,
+                                            {125 * BB_US, 250 * BB_US, 500 * BB_US, 750 * BB_US, BB_MS, 1500 * BB_US,
+                                             2 * BB_MS, 3 * BB_MS, 5 * BB_MS, 10 * BB_MS, 25 * BB_MS, 50 * BB_MS,
+                                             100 * BB_MS, 250 * BB_MS, BB_SECOND}};
+
+const struct bb_bounds bb_slack_bounds = {1e-9,
+                                          14,
+                                          {-10 * BB_MS, -BB_MS, -250 * BB_US, 0, 125 * BB_US, 250 * BB_US, 500 * BB_US,
+                                           BB_MS, 1500 * BB_US, 2 * BB_MS, 4 * BB_MS, 10 * BB_MS, 100 * BB_MS,
+                                           BB_SECOND}};
+
+const struct bb_bounds bb_sinr_bounds = {0.1, 14, {-100, -50, 0, 30, 60, 90, 120, 150, 180, 210, 250, 300, 350, 400}};
+
+void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *blocks,
+                         int count)
+{
+    if (group->given_up) {
+        bb_counter_add(&stats->blocks_given_up, (uint64_t)count);
+        bb_counter_add(&stats->losses[blocks->loss], 1);
+    } else {
+        for (const struct bb_block *block = blocks; block < blocks + count; block++) {
+            bb_counter_add(block->crc_ok ? &stats->blocks_ok : &stats->blocks_failed, 1);
+            bb_counter_add(&stats->bits_ok, block->crc_ok ? (uint64_t)block->tb_bits : 0);
+            bb_buckets_add(&stats->sinr, &bb_sinr_bounds, lrintf(10 * fminf(block->sinr_db, 100)));
+        }
+        bb_histogram_add(&stats->latency_ns, blocks->latency_ns);
+        bb_buckets_add(&stats->latency, &bb_latency_bounds, bb_max64(blocks->latency_ns, 0));
+        bb_buckets_add(&stats->slack, &bb_slack_bounds, group->deadline_ns - group->air_end_ns - blocks->latency_ns);
+    }
+    bb_counter_add(&stats->slots[blocks->outcome], 1);
+}
+
+void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol)
+{
+    enum { ANTENNAS = 8, SAMPLES = BB_FFT_STEP, MEMORY = 8 };
+    static const float SILENCE = 1e-12f; /* -120 dBFS */
+    for (int i = 0; i < bb_min(cell->antennas, ANTENNAS); i++) {
+        int antenna = stats->next_antenna = (stats->next_antenna + 1) % cell->antennas;
+        const int16_t *values = (const int16_t *)((const char *)rows + bb_cell_row_offset(cell, symbol, antenna));
+        int64_t sum = 0;
+        for (int k = 0; k < 2 * SAMPLES; k++)
+            sum += values[k] * values[k];
+        float power = fmaxf((float)sum / (SAMPLES * 0x1p30f), SILENCE);
+        float before = atomic_load_explicit(&stats->power[antenna], memory_order_relaxed);
+        atomic_store_explicit(&stats->power[antenna], before > 0 ? before + (power - before) / MEMORY : power,
+                              memory_order_relaxed);
+    }
+}

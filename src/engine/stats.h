@@ -1,0 +1,36 @@
+/* What the engine counts, for each cell and device. Its thread writes; any thread reads. */
+#ifndef BB_ENGINE_STATS_H
+#define BB_ENGINE_STATS_H
+
+#include "base/histogram.h"
+#include "engine/block.h"
+
+struct bb_cell_stats {
+    struct bb_counter slots[BB_OUTCOMES];
+    struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */
+    struct bb_counter reruns;            /* slots that were placed again after a device's fault */
+    struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
+    struct bb_counter bits_ok;
+    struct bb_histogram latency_ns; /* from a slot's end on the air to its blocks */
+    struct bb_buckets latency, slack, sinr;
+    _Atomic float power[BB_MAX_ANTENNAS]; /* of recent samples, with 1 for full scale; 0 until it is known */
+    int next_antenna;
+};
+
+extern const struct bb_bounds bb_latency_bounds, bb_slack_bounds, bb_sinr_bounds;
+
+struct bb_device_stats {
+    struct bb_counter slots;                  /* that it had a part in, and that were not given up */
+    struct bb_counter run_ns[BB_INSTR_TYPES]; /* of instructions, however many units shared each */
+    struct bb_counter busy_ns[BB_RESOURCES];  /* for its units, as if all of them had worked at once */
+    struct bb_counter bytes[BB_ROUTES];
+};
+
+/* A slot that has been delivered, with its blocks. */
+void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *blocks,
+                         int count);
+
+/* Looks at a few 16-bit samples of a few antennas, and at the next ones the next time. */
+void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol);
+
+#endif

@@ -1,0 +1,42 @@
+/* A timeline of a running engine's next slots. The engine's thread fills it, without allocating; once that has let go
+ * of it, another turns it into JSON. */
+#ifndef BB_ENGINE_TRACE_H
+#define BB_ENGINE_TRACE_H
+
+#include <jansson.h>
+
+#include "engine/engine.h"
+
+enum { BB_TRACE_MAX_SLOTS = 1000 };
+
+struct bb_trace;
+
+/* NULL on error. */
+struct bb_trace *bb_trace_create(int slots, struct bb_error *error);
+void bb_trace_destroy(struct bb_trace *trace);
+
+/* In the engine's thread: from now on it fills this trace, or with NULL none. */
+void bb_engine_trace(struct bb_engine *engine, struct bb_trace *trace);
+
+/* Whether all its slots have been delivered. Any thread. */
+bool bb_trace_is_full(const struct bb_trace *trace);
+
+/* In the format that Perfetto and chrome://tracing open. */
+json_t *bb_trace_json(const struct bb_trace *trace);
+
+/* For the engine: whether a slot that begins is to be part of it; one of its launches; and its delivery. */
+bool bb_trace_take_slot(struct bb_trace *trace);
+void bb_trace_launch(struct bb_trace *trace, const struct bb_cell_config *cell, int64_t number,
+                     const struct bb_device *device, int place, int lane, const struct bb_launch *launch);
+void bb_trace_slot(struct bb_trace *trace, const struct bb_cell_config *cell, int64_t number,
+                   const struct bb_group *group, const struct bb_block *first);
+
+/* Two kinds of event in that format, which take over their last argument. A process has threads, both from 0. */
+json_t *bb_trace_name_event(const char *what, int process, int thread, json_t *name);
+json_t *bb_trace_span_event(const char *name, int process, int thread, int64_t start_ns, int64_t end_ns,
+                            json_t *details);
+
+/* "lane", "low" or "inbound". */
+const char *bb_lane_kind(const struct bb_profile *profile, int lane);
+
+#endif

@@ -1,0 +1,62 @@
+#include <stdlib.h>
+
+#include "bbpool/bbpool.h"
+#include "tests/support/site.h"
+
+TEST(wrong_use_gets_a_message_and_the_decoder_goes_on)
+{
+    site_configure("cells:\n- {name: idle, pci: 1, scs_khz: 15, prbs: 1, antennas: 1}\n" CELL_WITH(
+        "a", 10, SMALL ", tdd_pattern: DU", 1000, 1000));
+    assert_null(bbpool_decoder_open("none.yaml", NULL, NULL));
+    assert_contains(bbpool_error(), "none.yaml: cannot open");
+    assert_null(bbpool_decoder_open(site_path("cells.yaml"), NULL, NULL));
+    assert_contains(bbpool_error(), "'idle' has no uplink.users");
+    assert_null(bbpool_decoder_open(site_path("cells.yaml"), "a", "gpu"));
+    assert_contains(bbpool_error(), "is not a device");
+    struct bbpool_decoder *decoder = bbpool_decoder_open(site_path("cells.yaml"), "a", "cpu:1");
+    size_t count = bbpool_slot_values(decoder, 1);
+    assert_int_equal(count, 2 * 4 * 15 * 256);
+    int16_t *silence = calloc(count, sizeof *silence);
+    assert_int_equal(bbpool_decode_slot(decoder, 1, silence, count - 2), -1);
+    assert_contains(bbpool_error(), "slot 1 has 30720 values, not 30718");
+    assert_int_equal(bbpool_decode_slot(decoder, -1, silence, 0), -1);
+    assert_int_equal(bbpool_decode_slot(decoder, 0, silence, count), 0);
+    assert_null(bbpool_decoder_block(decoder, 0));
+    assert_int_equal(bbpool_decode_slot(decoder, 1, silence, count), 2);
+    const struct bbpool_block *block = bbpool_decoder_block(decoder, 1);
+    assert_true(bbpool_block_rnti(block) == 2 && !bbpool_block_crc_ok(block) && !bbpool_block_payload(block));
+    free(silence);
+    bbpool_decoder_close(decoder);
+}
+
+TEST(a_slot_gives_what_was_sent)
+{
+    site_configure("cells:\n" CELL("a", 10));
+    struct air *radio = site_add_radio("a", (struct bb_sender_options){0});
+    const struct bb_cell *cell = &radio->config.cell;
+    struct bbpool_decoder *decoder = bbpool_decoder_open(site_path("cells.yaml"), NULL, "cpu:2");
+    uint32_t *samples = malloc(bbpool_slot_values(decoder, 7) * sizeof(int16_t)), *next = samples;
+    bb_emulator_slot(radio->emulator, 7, radio->config.users, SITE_USERS, radio->samples);
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        for (int i = 0; i < cell->fft_size + bb_cell_prefix(cell, 7, symbol); i++)
+            for (int antenna = 0; antenna < cell->antennas; antenna++)
+                *next++ = ((const uint32_t *)(radio->samples + bb_cell_row_offset(cell, symbol, antenna)))[i];
+    assert_int_equal(bbpool_decode_slot(decoder, 7, (const int16_t *)samples, bbpool_slot_values(decoder, 7)),
+                     SITE_USERS);
+    for (int user = 0, bits; user < SITE_USERS; user++) {
+        const uint8_t *sent = bb_emulator_block(radio->emulator, user, &bits);
+        assert_int_equal(bbpool_block_bits(bbpool_decoder_block(decoder, user)), bits);
+        assert_memory_equal(bbpool_block_payload(bbpool_decoder_block(decoder, user)), sent, (size_t)bits / 8);
+    }
+    free(samples);
+    bbpool_decoder_close(decoder);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SITE_TEST(wrong_use_gets_a_message_and_the_decoder_goes_on),
+        SITE_TEST(a_slot_gives_what_was_sent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
