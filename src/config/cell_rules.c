@@ -128,7 +128,10 @@ bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b
         return a4->sin_port == b4->sin_port &&
                (a4->sin_addr.s_addr == b4->sin_addr.s_addr || !a4->sin_addr.s_addr || !b4->sin_addr.s_addr);
     if (b->socket.ss_family == AF_INET)
-        return a6->sin6_port == b4->sin_port && IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr);
+        return a6->sin6_port == b4->sin_port &&
+               (IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
+                (IN6_IS_ADDR_V4MAPPED(&a6->sin6_addr) &&
+                 (!b4->sin_addr.s_addr || a6->sin6_addr.s6_addr32[3] == b4->sin_addr.s_addr)));
     return a6->sin6_port == b6->sin6_port &&
            (IN6_ARE_ADDR_EQUAL(&a6->sin6_addr, &b6->sin6_addr) || IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
             IN6_IS_ADDR_UNSPECIFIED(&b6->sin6_addr));

@@ -235,6 +235,20 @@ struct bb_config *bb_config_load(const char *path, enum bb_config_use use, struc
     return config;
 }
 
+char *bb_config_socket(const char *path, struct bb_error *error)
+{
+    size_t length;
+    struct bb_document document = {0};
+    struct bb_config config = {0};
+    char *text = bb_document_read(path, "configuration", &length, error);
+    if (text && bb_document_parse(&document, path, text, length, error))
+        read_section(&(struct place){path, bb_node_get(document.root, "control"), "control"}, BB_SECTION_CONTROL,
+                     &config, error);
+    bb_document_free(&document);
+    free(text);
+    return config.control_socket;
+}
+
 void bb_config_free(struct bb_config *config)
 {
     if (!config)

@@ -88,6 +88,9 @@ struct bb_config *bb_config_load(const char *path, enum bb_config_use use, struc
 struct bb_config *bb_config_parse(const char *name, const char *text, size_t length, enum bb_config_use use,
                                   struct bb_error *error);
 
+/* A file's control.socket, to be freed, even if other keys are wrong. NULL on error. */
+char *bb_config_socket(const char *path, struct bb_error *error);
+
 void bb_config_free(struct bb_config *config);
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b);

@@ -71,7 +71,9 @@ static void find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *wa
     watch->state = !watch->heard_ns             ? BB_RADIO_WAITING
                    : watch->heard_ns > since_ns ? BB_RADIO_RECEIVING
                                                 : BB_RADIO_SILENT;
-    if (watch->state == BB_RADIO_RECEIVING)
+    if (watch->state == BB_RADIO_RECEIVING && watch->losing_to)
+        snprintf(reason, size, "most of its slots are lost (%s)", watch->losing_to);
+    else if (watch->state == BB_RADIO_RECEIVING)
         snprintf(reason, size, "%s",
                  watch->restarted_ns && watch->restarted_ns > since_ns ? "its radio has restarted" : "");
     else if (watch->refused_ns && watch->refused_ns > since_ns)
@@ -114,9 +116,18 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
 {
     const struct bb_cell_stats *stats = stats_of(cell);
     uint64_t late = bb_counter_get(&stats->slots[BB_LATE]), misses = late;
-    for (int reason = 0; reason < BB_LOST_STOPPED; reason++)
-        misses += bb_lost_slots(cell, reason);
-    watch->slots_per_s = growth(&watch->slots, bb_counter_get(&stats->slots[BB_ON_TIME]) + late) / seconds;
+    double decoded = growth(&watch->slots, bb_counter_get(&stats->slots[BB_ON_TIME]) + late), most = decoded;
+    watch->losing_to = NULL;
+    for (int reason = 0; reason < BB_LOST_STOPPED; reason++) {
+        double more = growth(&watch->lost[reason], bb_lost_slots(cell, reason));
+        misses += watch->lost[reason];
+        /* A radio that comes back makes up its whole silence at once. */
+        if (more > most && reason != BB_LOST_MISSING) {
+            most = more;
+            watch->losing_to = bb_lost_name(reason);
+        }
+    }
+    watch->slots_per_s = decoded / seconds;
     watch->misses_per_s = growth(&watch->misses, misses) / seconds;
     watch->mbit_per_s = growth(&watch->bits, bb_counter_get(&stats->bits_ok)) * 1e-6 / seconds;
     double sum = growth(&watch->sinr_sum, bb_counter_get(&stats->sinr.sum)) * bb_sinr_bounds.unit;

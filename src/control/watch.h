@@ -31,7 +31,8 @@ struct bb_cell_watch {
     uint64_t counts[BB_ASSEMBLER_COUNTERS]; /* at the last look */
     int64_t heard_ns, refused_ns, restarted_ns;
     enum bb_assembler_counter refusal; /* the commonest of late */
-    uint64_t slots, misses, bits, blocks, sinr_sum;
+    uint64_t slots, misses, bits, blocks, sinr_sum, lost[BB_LOST_REASONS];
+    const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */
     uint64_t warned[BB_TROUBLES];
 };
 

@@ -70,40 +70,62 @@ static bool check_fixed_keys(const char *path, const struct bb_config *old, cons
            bb_invalid(error, "%s: %s: it changes only with a restart; put it back, or restart the daemon", path, key);
 }
 
+/* What a reload opens outside the engine. */
+struct outlets {
+    struct bb_daemon *daemon;
+    struct bb_config old; /* what it points to is gone after the reload */
+    const struct bb_config *new;
+    json_t *outcome;
+    struct bb_output_file *file;
+    struct bb_http *http;
+};
+
 /* The file is opened anew each time, which lets it be rotated. If only that fails, the old one is kept. */
-static bool open_output(const struct bb_config *old, const struct bb_config *new, struct bb_output_file **file,
-                        json_t *outcome, struct bb_error *error)
+static bool open_output(struct outlets *outlets, struct bb_error *error)
 {
-    if (!new->blocks_path || (*file = bb_output_file_open(new->blocks_path, error)))
+    const char *path = outlets->new->blocks_path, *old_path = outlets->old.blocks_path;
+    if (!path || (outlets->file = bb_output_file_open(path, error)))
         return true;
-    bb_outcome_add(outcome, "warnings", json_string(error->message));
-    return old->blocks_path && strcmp(old->blocks_path, new->blocks_path) == 0;
+    bb_outcome_add(outlets->outcome, "warnings", json_string(error->message));
+    return old_path && strcmp(old_path, path) == 0;
+}
+
+static bool open_outlets(void *context, struct bb_error *error)
+{
+    struct outlets *outlets = context;
+    struct bb_daemon *daemon = outlets->daemon;
+    const struct bb_address *from = &outlets->old.metrics, *to = &outlets->new->metrics;
+    bool moves = !bb_address_equal(from, to);
+    if (moves && from->length && to->length && bb_addresses_collide(from, to)) {
+        bb_http_close(daemon->http);
+        daemon->http = NULL;
+    }
+    if ((!moves || !to->length || (outlets->http = bb_http_open(to, &daemon->report, error))) &&
+        open_output(outlets, error))
+        return true;
+    bb_http_close(outlets->http);
+    struct bb_error later;
+    if (from->length && !daemon->http && !(daemon->http = bb_http_open(from, &daemon->report, &later)))
+        bb_log(BB_LOG_ERROR, "%s", later.message);
+    return false;
 }
 
 static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *error)
 {
-    const struct bb_config *old = bb_live_config(daemon->live);
     struct bb_config *new = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
-    if (!new)
-        return false;
-    bool new_level = old->log_level != new->log_level, new_metrics = !bb_address_equal(&old->metrics, &new->metrics);
-    struct bb_output_file *file = NULL;
-    struct bb_http *http = NULL;
-    if (!check_fixed_keys(daemon->source->path, old, new, error) ||
-        (new_metrics && new->metrics.length && !(http = bb_http_open(&new->metrics, &daemon->report, error))) ||
-        !open_output(old, new, &file, outcome, error) || !bb_live_reload(daemon->live, new, outcome, error)) {
-        bb_http_close(http);
-        bb_output_file_close(file);
+    struct outlets outlets = {daemon, *bb_live_config(daemon->live), new, .outcome = outcome};
+    if (!new || !check_fixed_keys(daemon->source->path, &outlets.old, new, error) ||
+        !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outlets, &outlets}, outcome, error)) {
         bb_config_free(new);
         return false;
     }
-    if (file || !new->blocks_path)
-        bb_output_switch(daemon->output, file);
-    if (new_metrics) {
+    if (outlets.file || !new->blocks_path)
+        bb_output_switch(daemon->output, outlets.file);
+    if (!bb_address_equal(&outlets.old.metrics, &new->metrics)) {
         bb_http_close(daemon->http);
-        daemon->http = http;
+        daemon->http = outlets.http;
     }
-    if (new_level)
+    if (outlets.old.log_level != new->log_level)
         bb_log_set_level(new->log_level);
     warn_of_small_buffers(daemon->live, outcome);
     return true;

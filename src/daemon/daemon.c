@@ -199,7 +199,7 @@ int bb_daemon_run(const struct bb_source *source)
     if (fine)
         bb_log(BB_LOG_INFO, "stopped");
     /* Freeing what belongs to a device that hangs would wait for it, and so might CUDA's own handlers at exit. */
-    if (!settled || (daemon.live && !halt_devices(bb_live_engine(daemon.live))))
+    if (!settled || !daemon.live || !halt_devices(bb_live_engine(daemon.live)))
         _exit(status);
     bb_http_close(daemon.http);
     bb_output_destroy(daemon.output);

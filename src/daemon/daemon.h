@@ -41,7 +41,7 @@ struct bb_daemon {
 int bb_daemon_run(const struct bb_source *source);
 
 /* commands.c, for the main thread. The first is a bb_control_handler, and takes ticket 0 for SIGHUP. */
-void bb_commands_handle(void *daemon, const struct bb_request *request, uint64_t ticket);
+void bb_commands_handle(void *context, const struct bb_request *request, uint64_t ticket);
 
 /* Answers the changes and the trace that are done. */
 void bb_commands_follow_up(struct bb_daemon *daemon);

@@ -120,7 +120,7 @@ static bool set_stage(struct bb_engine *stage, const struct bb_engine *engine, s
     return true;
 }
 
-static bool halts_soon(struct bb_device *device)
+bool bb_engine_halts_soon(struct bb_device *device)
 {
     bb_device_halt(device);
     for (int64_t limit_ns = bb_now_ns() + 5 * BB_SECOND; !atomic_load(&device->quiet) && bb_now_ns() < limit_ns;)
@@ -140,7 +140,7 @@ struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, 
     atomic_store(&actor->wake_fd, stage->wake_fd);
     bool fine = set_stage(stage, engine, actor, error) && bb_engine_calibrate(stage, error);
     atomic_store(&actor->wake_fd, engine->wake_fd);
-    if (!fine && !halts_soon(actor))
+    if (!fine && !bb_engine_halts_soon(actor))
         return NULL; /* it may yet write to the stage's memory */
     for (int place = 0; place < stage->cell_room; place++)
         if (stage->made[place])

@@ -105,14 +105,15 @@ static void find_reaches(const struct bb_engine *engine, struct bb_change *chang
 
 bool bb_change_prepare(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
 {
-    if (!find_places(engine, change, error) || !bb_budget_check(engine, change, error) ||
-        !make_cells(engine, change, error))
-        return false;
-    for (int i = 0; i < change->device_count; i++)
-        if (!make_device(engine, change, i, error))
-            return false;
-    find_reaches(engine, change);
-    return true;
+    atomic_store(&engine->refitting, true);
+    bool made = find_places(engine, change, error) && bb_budget_check(engine, change, error) &&
+                make_cells(engine, change, error);
+    for (int i = 0; made && i < change->device_count; i++)
+        made = make_device(engine, change, i, error);
+    if (made)
+        find_reaches(engine, change);
+    atomic_store(&engine->refitting, false);
+    return made;
 }
 
 static void tell_occupancy(struct bb_engine *engine, int device, int cell)
@@ -196,12 +197,17 @@ void bb_change_commit(struct bb_engine *engine, struct bb_change *change)
 void bb_change_free_device(struct bb_engine *engine, int device)
 {
     struct bb_device *freed = engine->pool.devices[device];
-    for (int place = 0; place < engine->cell_room; place++)
-        if (engine->made[place])
-            engine->made[place]->on_devices &= ~(1u << device);
-    engine->pool.devices[device] = NULL;
     /* One that hung in its rehearsal would never let go. It had work only on memory of its own, which it keeps. */
-    if (!atomic_load(&freed->halting) || atomic_load(&freed->quiet))
+    bool hangs = atomic_load(&freed->halting) && !atomic_load(&freed->quiet);
+    for (int place = 0; place < engine->cell_room; place++) {
+        if (!engine->made[place])
+            continue;
+        engine->made[place]->on_devices &= ~(1u << device);
+        if (hangs)
+            bb_cell_unpin(engine->made[place], freed);
+    }
+    engine->pool.devices[device] = NULL;
+    if (!hangs)
         freed->destroy(freed);
 }
 
@@ -229,7 +235,9 @@ void bb_change_tidy(struct bb_engine *engine)
         /* Freeing memory on a GPU that hangs would wait for it. */
         if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_haunting(engine))
             continue;
+        atomic_store(&engine->refitting, true);
         bb_cell_destroy(engine, cell);
+        atomic_store(&engine->refitting, false);
         engine->made[place] = NULL;
     }
 }

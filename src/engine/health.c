@@ -18,6 +18,9 @@ enum {
 /* Nothing is known yet about how long its work takes. */
 static const int64_t CALIBRATION_PATIENCE_NS = 120 * BB_SECOND;
 
+/* While CUDA allocates, frees or loads a kernel for one thread, it may hold up the others. */
+static const int64_t REFITTING_PATIENCE_NS = 10 * BB_SECOND;
+
 static int64_t patience_ns(const struct bb_engine *engine)
 {
     return !engine->options.live ? 0 : engine->calibrating ? CALIBRATION_PATIENCE_NS : engine->hang_ns;
@@ -79,6 +82,8 @@ static bool is_hanging(struct bb_engine *engine, int device, bool progressed, in
     for (int resource = 0; seat->silent_ns > 0 && resource < BB_RESOURCES; resource++)
         backlog_ns += board->backlog_ns[resource];
     board->stall_ns = bb_max64(seat->silent_ns - 2 * backlog_ns - STALL_NS, 0);
+    if (patience > 0 && board->cost.profile.is_gpu && atomic_load(&engine->refitting))
+        patience += REFITTING_PATIENCE_NS;
     return patience > 0 && seat->silent_ns >= patience + BACKLOG_PATIENCE * backlog_ns;
 }
 

@@ -25,7 +25,10 @@ static int find_device(const struct bb_live *live, const char *name, struct bb_e
 {
     char names[BB_MAX_DEVICES * 20] = "";
     BB_EACH_BIT (device, bb_engine_devices(live->engine)) {
-        if (strcmp(name_of(live, device), name) == 0)
+        const struct bb_device_config *wanted = &bb_engine_pool(live->engine)->wanted[device];
+        char entry[16];
+        snprintf(entry, sizeof entry, "cuda:%d", wanted->number);
+        if (strcmp(name_of(live, device), name) == 0 || (wanted->kind == BB_DEVICE_CUDA && strcmp(entry, name) == 0))
             return device;
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", names[0] ? ", " : "",
                  name_of(live, device));
@@ -154,10 +157,14 @@ bool bb_live_drain_device(struct bb_live *live, const char *name, struct bb_erro
 bool bb_live_remove_device(struct bb_live *live, const char *name, json_t *outcome, struct bb_error *error)
 {
     int device = begin_draining(live, name, error);
-    if (device == BB_NONE || !bb_live_dismiss(live, device, error))
+    if (device == BB_NONE)
         return false;
-    bb_outcome_add(outcome, "devices_removed", json_string(name));
-    return true;
+    json_t *own_name = json_string(name_of(live, device));
+    bool gone = bb_live_dismiss(live, device, error);
+    if (gone)
+        bb_outcome_add(outcome, "devices_removed", json_incref(own_name));
+    json_decref(own_name);
+    return gone;
 }
 
 /* One that is drained is resumed, and one that has failed is started anew. */

@@ -187,7 +187,8 @@ static void commit_entry(struct bb_engine *engine, struct entry *entry)
     cell->place = place_of(entry);
     cell->config = bb_engine_cell_config(engine, cell->place);
     cell->socket = entry->socket;
-    bb_assembler_set_wait(cell->assembler, bb_live_assembler_options(cell->config, 1).wait_ns);
+    bb_assembler_set_wait(cell->assembler, bb_live_assembler_options(cell->config, 1).wait_ns,
+                          bb_engine_depth(engine, cell->place));
 }
 
 static void commit(struct bb_engine *engine, void *context)
@@ -214,12 +215,12 @@ static void commit(struct bb_engine *engine, void *context)
     reload->committed = true;
 }
 
-static bool apply(struct reload *reload, struct bb_error *error)
+static bool apply(struct reload *reload, const struct bb_last_step *last, struct bb_error *error)
 {
     struct bb_live *live = reload->live;
     if (!match_cells(reload, error) ||
         (live->config && !(match_pool(reload, error) && bb_change_prepare(live->engine, &reload->change, error))) ||
-        !make_assemblers(reload, error) || !bind_sockets(reload, error))
+        !make_assemblers(reload, error) || !bind_sockets(reload, error) || (last && !last->take(last->context, error)))
         return false;
     bb_live_call_locked(live, commit, reload);
     for (int i = 0; i < live->cell_count; i++)
@@ -260,13 +261,13 @@ static void tell(const struct reload *reload, json_t *outcome)
         bb_outcome_add(outcome, "devices_added", json_string(pool->devices[reload->change.device_places[i]]->name));
 }
 
-static bool load(struct bb_live *live, struct bb_config *config, json_t *outcome, unsigned *drained,
-                 struct bb_error *error)
+static bool load(struct bb_live *live, struct bb_config *config, const struct bb_last_step *last, json_t *outcome,
+                 unsigned *drained, struct bb_error *error)
 {
     struct reload *reload = begin(live, config, error);
     if (!reload)
         return false;
-    bool applied = apply(reload, error);
+    bool applied = apply(reload, last, error);
     if (applied)
         tell(reload, outcome);
     *drained = reload->change.drained;
@@ -277,14 +278,15 @@ static bool load(struct bb_live *live, struct bb_config *config, json_t *outcome
 bool bb_live_attach(struct bb_live *live, struct bb_config *config, struct bb_error *error)
 {
     unsigned drained;
-    return load(live, config, NULL, &drained, error);
+    return load(live, config, NULL, NULL, &drained, error);
 }
 
-bool bb_live_reload(struct bb_live *live, struct bb_config *config, json_t *outcome, struct bb_error *error)
+bool bb_live_reload(struct bb_live *live, struct bb_config *config, const struct bb_last_step *last, json_t *outcome,
+                    struct bb_error *error)
 {
     unsigned drained;
     bb_change_tidy(live->engine);
-    if (!load(live, config, outcome, &drained, error))
+    if (!load(live, config, last, outcome, &drained, error))
         return false;
     BB_EACH_BIT (device, drained) {
         struct bb_error trouble;
@@ -307,7 +309,7 @@ void bb_live_tidy(struct bb_live *live)
         return;
     struct bb_error error;
     unsigned drained;
-    if (load(live, live->config, NULL, &drained, &error)) {
+    if (load(live, live->config, NULL, NULL, &drained, &error)) {
         bb_log(BB_LOG_INFO, "replaced the buffers that a device which hangs may still write to");
         return;
     }

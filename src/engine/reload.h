@@ -16,9 +16,16 @@ json_t *bb_outcome_create(void);
 /* Takes `text` over. */
 void bb_outcome_add(json_t *outcome, const char *list, json_t *text);
 
+/* The caller's own part in a reload, which cannot be undone. It is taken when nothing else can fail any more. */
+struct bb_last_step {
+    bool (*take)(void *context, struct bb_error *error);
+    void *context;
+};
+
 /* Has the cells of a new configuration, which it takes over if it succeeds. The devices and the tuning follow only if
  * the file's have changed, so that what was set since the last load stays. */
-bool bb_live_reload(struct bb_live *live, struct bb_config *config, json_t *outcome, struct bb_error *error);
+bool bb_live_reload(struct bb_live *live, struct bb_config *config, const struct bb_last_step *last, json_t *outcome,
+                    struct bb_error *error);
 
 /* `what` is an entry of a list of devices, or the name of one that was drained or has failed. */
 bool bb_live_add_device(struct bb_live *live, const char *what, json_t *outcome, struct bb_error *error);

@@ -90,6 +90,10 @@ struct bb_engine *bb_engine_create(const struct bb_config *config, const struct 
                                              : bb_engine_create_empty(options, pool.count, config->cell_count, error);
     if (engine && fill(engine, config, &pool, error))
         return engine;
+    /* One that hung in its calibration would never let go. */
+    BB_EACH_BIT (device, engine ? engine->present : 0)
+        if (!bb_engine_halts_soon(engine->pool.devices[device]))
+            return NULL;
     bb_engine_destroy(engine);
     return NULL;
 }

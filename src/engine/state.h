@@ -85,6 +85,7 @@ struct bb_engine {
     uint16_t reaches[BB_MAX_DEVICES];   /* the devices that each can copy straight into, a bit each */
     unsigned present, usable, emptying; /* devices, a bit each; the last are neither active nor idle */
     _Atomic unsigned haunting;
+    _Atomic bool refitting;        /* another thread is making or freeing something on the devices */
     _Atomic int64_t crossovers[3]; /* the scheduler's, for other threads */
     int in_flight, stranded;       /* slots */
     bool calibrating;              /* slots are neither counted nor delivered */
@@ -147,6 +148,9 @@ void bb_engine_publish_crossovers(struct bb_engine *engine);
 
 /* calibrate.c: measures an engine that nothing else uses yet. */
 bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error);
+
+/* Halts a device, and waits a few seconds for it to be quiet. */
+bool bb_engine_halts_soon(struct bb_device *device);
 
 /* Measures a device that is about to join, apart from the pool, on all the cells that have been made. Returns a
  * scheduler for bb_sched_adopt; NULL on error, with the device halted. */

@@ -142,6 +142,14 @@ static void close_oldest(struct bb_assembler *assembler)
     report(assembler, 0);
 }
 
+static void close_all(struct bb_assembler *assembler)
+{
+    while (assembler->open_count)
+        close_oldest(assembler);
+    if (assembler->stream != NO_STREAM)
+        settle(assembler, assembler->newest);
+}
+
 /* The slot's index, or -1. */
 static int find_open(const struct bb_assembler *assembler, int64_t number)
 {
@@ -155,7 +163,7 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
 {
     if (!is_whole_uplink(assembler, number))
         return BB_SLOT_UNWANTED;
-    if (assembler->open_count == assembler->options.max_open) {
+    while (assembler->open_count >= assembler->options.max_open) {
         if (number < assembler->slots[0].number)
             return BB_SLOT_NO_BUFFER;
         close_oldest(assembler);
@@ -254,8 +262,7 @@ static bool agree(const struct bb_assembler *assembler, const struct packet *fir
 
 static void start_stream(struct bb_assembler *assembler, const struct packet *first)
 {
-    while (assembler->open_count)
-        close_oldest(assembler);
+    close_all(assembler);
     if (assembler->stream != NO_STREAM)
         count(assembler, BB_ASSEMBLER_RESTARTS);
     if (assembler->stream != first->message.stream)
@@ -405,8 +412,7 @@ int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler)
 void bb_assembler_flush(struct bb_assembler *assembler)
 {
     drop_candidates(assembler);
-    while (assembler->open_count)
-        close_oldest(assembler);
+    close_all(assembler);
 }
 
 static bool check(const struct bb_cell *cell, const struct bb_assembler_options *options, struct bb_error *error)
@@ -426,10 +432,11 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
     if (!check(cell, options, error))
         return NULL;
     size_t words = bb_open_slot_words(cell);
+    int room = bb_max(options->max_open, options->room);
     struct bb_assembler *assembler = calloc(1, sizeof *assembler);
     if (assembler) {
-        assembler->slots = calloc((size_t)options->max_open, sizeof *assembler->slots);
-        assembler->arrivals = calloc((size_t)options->max_open * words, sizeof *assembler->arrivals);
+        assembler->slots = calloc((size_t)room, sizeof *assembler->slots);
+        assembler->arrivals = calloc((size_t)room * words, sizeof *assembler->arrivals);
     }
     if (!assembler || !assembler->slots || !assembler->arrivals) {
         bb_assembler_destroy(assembler);
@@ -443,7 +450,7 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
     assembler->resync_samples =
         (int64_t)2 * cell->antennas * BB_SYMBOLS * (cell->fft_size + bb_cell_prefix(cell, 0, 1));
     assembler->stream = assembler->previous_stream = NO_STREAM;
-    for (int i = 0; i < options->max_open; i++)
+    for (int i = 0; i < room; i++)
         assembler->slots[i] = (struct bb_open_slot){
             .cell = &assembler->cell, .slot_ns = options->slot_ns, .arrivals = assembler->arrivals + i * words};
     return assembler;
@@ -466,15 +473,25 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
            strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
 }
 
-void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns)
+void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)
 {
     assembler->options.wait_ns = wait_ns;
+    assembler->options.max_open = max_open;
 }
 
 void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old)
 {
     for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
         bb_counter_set(&assembler->counters[i], bb_assembler_count(old, i));
+    if (assembler->cell.scs_khz != old->cell.scs_khz)
+        return;
+    assembler->stream = old->stream;
+    assembler->previous_stream = old->previous_stream;
+    assembler->oldest = old->oldest;
+    assembler->newest = old->newest;
+    assembler->newest_ns = old->newest_ns;
+    assembler->settled = old->settled;
+    memcpy(assembler->history, old->history, sizeof assembler->history);
 }
 
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter)

@@ -36,6 +36,7 @@ struct bb_assembler_options {
     int64_t slot_ns; /* times time_scale, like wait_ns */
     int64_t wait_ns; /* how long after a symbol is due its packets are waited for */
     int max_open;    /* slots; when a newer one comes, the oldest goes ahead with what it has */
+    int room;        /* the most that max_open may be raised to later */
 };
 
 enum bb_assembler_counter {
@@ -85,9 +86,10 @@ void bb_assembler_destroy(struct bb_assembler *assembler);
 /* Whether it would take the same packets for this cell, at this pace. */
 bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell, int64_t slot_ns);
 
-void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns);
+void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open);
 
-/* Goes on from the counts of one that it replaces. */
+/* Goes on from the counts of one that it replaces, which has been flushed; and from its stream, if slots are numbered
+ * alike. */
 void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old);
 
 /* Takes one datagram. A stream's first packet is kept aside until a second one agrees with it. */

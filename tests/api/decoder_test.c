@@ -35,7 +35,7 @@ TEST(a_slot_gives_what_was_sent)
     struct air *radio = site_add_radio("a", (struct bb_sender_options){0});
     const struct bb_cell *cell = &radio->config.cell;
     struct bbpool_decoder *decoder = bbpool_decoder_open(site_path("cells.yaml"), NULL, "cpu:2");
-    uint32_t *samples = malloc(bbpool_slot_values(decoder, 7) * sizeof(int16_t)), *next = samples;
+    uint32_t *samples = malloc(bbpool_slot_values(decoder, 7) / 2 * sizeof *samples), *next = samples;
     bb_emulator_slot(radio->emulator, 7, radio->config.users, SITE_USERS, radio->samples);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
         for (int i = 0; i < cell->fft_size + bb_cell_prefix(cell, 7, symbol); i++)

@@ -37,7 +37,7 @@ test_tables_line_up_in_any_script_and_every_answer_is_json() {
         exits 0 '' control "${words[@]}"
         [ -s out ]
         exits 0 '' control "${words[@]}" --json
-        [[ $(wc -l <out) = 1 && $(<out) = {*} ]]
+        [[ $(wc -l <out) = 1 && $(<out) = '{'*'}' ]]
     done
     control cells >table
     grep -q '^CELL       HEALTH ' table
@@ -100,6 +100,7 @@ test_metrics_come_over_http_and_agree_with_the_blocks() {
 test_the_docs_list_every_metric_and_the_dashboard_uses_no_other() {
     start
     control metrics | awk '$2 == "TYPE" { print $3 }' | sort >names
+    # shellcheck disable=SC2016
     diff names <(sed -n 's/^| `\(bbpool_[a-z_]*\)`.*/\1/p' "$root/docs/monitoring.md" | sort)
     [ -z "$(grep -o 'bbpool_[a-z_]*' "$root/packaging/grafana.json" | sed 's/_bucket$//' | sort -u | comm -23 - names)" ]
 }
@@ -110,6 +111,7 @@ test_promtool_accepts_the_metrics_and_the_dashboards_queries() {
     control metrics | promtool check metrics
     {
         printf 'groups:\n- name: dashboard\n  rules:\n'
+        # shellcheck disable=SC2016
         sed -n 's/\$__[a-z_]*/1m/g; s/\$[a-z]*/.*/g; s/.*"expr": \(".*"\)}.*/  - {alert: a, expr: \1}/p' "$root/packaging/grafana.json"
     } >rules.yaml
     promtool check rules --lint none rules.yaml >out

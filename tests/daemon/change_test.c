@@ -106,7 +106,7 @@ TEST(a_cell_takes_a_new_shape_and_keeps_its_counts)
     WAIT_UNTIL(site_number("stats", "daemon.reloads") == 1);
     air_destroy(radio);
     site.radios[0] = NULL;
-    radio = site_add_radio("a", PLAIN);
+    radio = site_add_radio("a", (struct bb_sender_options){.stream = 2});
     air_send(radio, 2);
     WAIT_UNTIL((site_read_blocks(), radio->right == 2 * SITE_USERS));
     WAIT_UNTIL(site_decoded("a") == 5);
@@ -342,6 +342,31 @@ TEST(a_reload_opens_the_output_anew_so_that_it_can_be_rotated)
     site_expect(radio, 0);
 }
 
+TEST(a_reload_that_is_refused_late_opens_no_output)
+{
+    start("cells:\n" CELL("a", 10));
+    site.blocks = "other.jsonl";
+    site_configure("cells:\n- {name: b, pci: 1, scs_khz: 30, " SMALL ", fronthaul: {listen: '192.0.2.1:5000'}}\n");
+    assert_refused("reload", NULL, "cannot listen");
+    assert_int_equal(access(site_path("other.jsonl"), F_OK), -1);
+}
+
+TEST(the_metrics_move_to_an_address_that_overlaps_their_own)
+{
+    start("metrics: {listen: '@:9000'}\ncells:\n" CELL("a", 10));
+    site_configure("metrics: {listen: '[::ffff:@]:9000'}\ncells:\n" CELL("a", 10));
+    assert_done("reload", NULL);
+    assert_contains(site_text("config", "metrics.listen"), "ffff");
+}
+
+TEST(a_cell_that_loses_most_of_its_slots_is_degraded)
+{
+    start("cells:\n" CELL_WITH("a", 10, SMALL, 1, 10000000));
+    site_begin_traffic(10 * BB_MS);
+    WAIT_UNTIL(strstr(site_text("status", "cells.a.reason"), "most of its slots are lost"));
+    site_end_traffic();
+}
+
 TEST(an_address_that_the_host_does_not_have_yet_can_be_awaited)
 {
     const char *format = ONE_CPU "cells:\n" CELL("a", 10) "- {name: b, pci: 1, scs_khz: 30, prbs: 1, antennas: 1, "
@@ -373,6 +398,9 @@ int main(void)
         SITE_TEST(a_reload_follows_the_devices_and_the_policy_only_where_the_file_has_changed),
         SITE_TEST(a_stopped_cell_finishes_its_slot_and_counts_those_that_follow),
         SITE_TEST(a_reload_opens_the_output_anew_so_that_it_can_be_rotated),
+        SITE_TEST(a_reload_that_is_refused_late_opens_no_output),
+        SITE_TEST(the_metrics_move_to_an_address_that_overlaps_their_own),
+        SITE_TEST(a_cell_that_loses_most_of_its_slots_is_degraded),
         SITE_TEST(an_address_that_the_host_does_not_have_yet_can_be_awaited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

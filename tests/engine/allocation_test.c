@@ -94,7 +94,8 @@ TEST(slots_losses_traces_and_changes_allocate_nothing_on_the_slot_path)
     call(live, set_trace, trace);
     send_slots(radio);
     site_configure(POOL CELL_WITH("a", 10, SMALL, 9000000, 5000) CELL("b", 11));
-    assert_true(bb_live_reload(live, load(), outcome, &error) && bb_live_set_policy(live, BB_POLICY_TASK, &error));
+    assert_true(bb_live_reload(live, load(), NULL, outcome, &error) &&
+                bb_live_set_policy(live, BB_POLICY_TASK, &error));
     send_slots(radio);
     assert_true(bb_live_add_device(live, "cpu:1", outcome, &error) && bb_live_drain_device(live, "cpu0", &error));
     send_slots(radio);

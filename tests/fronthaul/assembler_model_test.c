@@ -214,7 +214,7 @@ TEST(the_assembler_agrees_with_the_model)
         assert_int_equal(bb_cell_row_samples(&world.cell), ROW);
         struct bb_error error;
         struct bb_assembler *assembler =
-            bb_assembler_create(&world.cell, &(struct bb_assembler_options){SLOT_NS, world.wait_ns, SLOTS},
+            bb_assembler_create(&world.cell, &(struct bb_assembler_options){SLOT_NS, world.wait_ns, .max_open = SLOTS},
                                 &(struct bb_slot_sink){NULL, on_open, on_ready}, &error);
         play(assembler);
         for (int number = 0; number < SLOTS; number++) {

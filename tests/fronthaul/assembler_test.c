@@ -67,8 +67,8 @@ static void start(const char *tdd_pattern)
     stop(NULL);
     rig.cell = small_cell(tdd_pattern);
     struct bb_error error;
-    rig.assembler =
-        bb_assembler_create(&rig.cell, &(struct bb_assembler_options){SLOT_NS, WAIT_NS, MAX_OPEN}, &sink, &error);
+    rig.assembler = bb_assembler_create(
+        &rig.cell, &(struct bb_assembler_options){SLOT_NS, WAIT_NS, .max_open = MAX_OPEN}, &sink, &error);
     assert_non_null(rig.assembler);
 }
 
@@ -224,6 +224,36 @@ TEST(missing_slots_are_counted_over_any_silence)
     assert_count(BB_ASSEMBLER_RESTARTS, 0);
 }
 
+TEST(a_successor_does_not_open_the_slot_on_the_air_again)
+{
+    start("");
+    add_symbols(7, 0, 5);
+    bb_assembler_flush(rig.assembler);
+    struct bb_assembler *old = rig.assembler;
+    struct bb_error error;
+    rig.assembler =
+        bb_assembler_create(&rig.cell, &(struct bb_assembler_options){1000, 1000, .max_open = 1}, &sink, &error);
+    bb_assembler_inherit(rig.assembler, old);
+    bb_assembler_destroy(old);
+    add_symbols(7, 5, BB_SYMBOLS);
+    add_slot(8);
+    assert_int_equal(bb_assembler_count(rig.assembler, BB_SLOTS_INCOMPLETE), 1);
+    assert_int_equal(bb_assembler_count(rig.assembler, BB_SLOTS_COMPLETE), 1);
+    assert_int_equal(bb_assembler_count(rig.assembler, BB_SLOTS_MISSING), 0);
+}
+
+TEST(gaps_between_refused_slots_are_counted_at_a_restart)
+{
+    start("");
+    rig.answer = BB_SLOT_STOPPED;
+    add_slot(3);
+    add_slot(9);
+    rig.stream++;
+    add_slot(0);
+    assert_int_equal(bb_assembler_count(rig.assembler, BB_SLOTS_STOPPED), 3);
+    assert_int_equal(bb_assembler_count(rig.assembler, BB_SLOTS_MISSING), 5);
+}
+
 TEST(a_wild_packet_disturbs_nothing_wherever_it_comes)
 {
     for (int place = 0; place < 2 * SLOT_PACKETS; place++) {
@@ -321,12 +351,12 @@ TEST(wrong_options_are_explained)
 {
     struct bb_cell cell = small_cell("");
     struct bb_error error;
-    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){1, 0, 257}, &sink, &error));
+    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){1, 0, .max_open = 257}, &sink, &error));
     assert_contains(error.message, "1 to 256");
-    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){0, 0, 1}, &sink, &error));
+    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){0, 0, .max_open = 1}, &sink, &error));
     assert_contains(error.message, "slot length");
     cell.sample_format = BB_SAMPLES_CF32;
-    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){1, 0, 1}, &sink, &error));
+    assert_null(bb_assembler_create(&cell, &(struct bb_assembler_options){1, 0, .max_open = 1}, &sink, &error));
     assert_contains(error.message, "16-bit");
 }
 
@@ -348,6 +378,8 @@ int main(void)
         cmocka_unit_test(a_refused_slot_is_asked_for_once),
         cmocka_unit_test(the_oldest_slot_makes_room_and_flush_closes_the_rest),
         cmocka_unit_test(missing_slots_are_counted_over_any_silence),
+        cmocka_unit_test(a_successor_does_not_open_the_slot_on_the_air_again),
+        cmocka_unit_test(gaps_between_refused_slots_are_counted_at_a_restart),
         cmocka_unit_test(a_wild_packet_disturbs_nothing_wherever_it_comes),
         cmocka_unit_test(a_copy_does_not_vouch_for_a_wild_first_packet),
         cmocka_unit_test(a_new_stream_takes_over_once_no_slot_is_open),

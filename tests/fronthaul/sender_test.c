@@ -94,7 +94,7 @@ static void start(int family, int antennas, int fft_size, struct bb_sender_optio
     options.from_length = any.length;
     options.stream = 99;
     rig.sender = bb_sender_create(&rig.cell, &options, &error);
-    rig.assembler = bb_assembler_create(&rig.cell, &(struct bb_assembler_options){1, 0, 1},
+    rig.assembler = bb_assembler_create(&rig.cell, &(struct bb_assembler_options){1, 0, .max_open = 1},
                                         &(struct bb_slot_sink){NULL, on_open, on_ready}, &error);
     assert_true(rig.sender && rig.assembler);
 }

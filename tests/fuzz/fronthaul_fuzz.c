@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bb_error error;
     struct bb_assembler *assembler =
-        bb_assembler_create(&cell, &(struct bb_assembler_options){SLOT_NS, SLOT_NS, BUFFERS},
+        bb_assembler_create(&cell, &(struct bb_assembler_options){SLOT_NS, SLOT_NS, .max_open = BUFFERS},
                             &(struct bb_slot_sink){NULL, open_slot, ready}, &error);
     uint64_t packets = opened = 0, refused = 0;
     int64_t now_ns = BB_SECOND;

@@ -152,12 +152,12 @@ int main(int argc, char **argv)
     if (operands < 0)
         return status;
     struct bb_error error;
-    struct bb_config *config = NULL;
-    if (!order.socket && order.config && !(config = bb_config_load(order.config, BB_CONFIG_OFFLINE, &error)))
+    char *configured = NULL;
+    if (!order.socket && order.config && !(configured = bb_config_socket(order.config, &error)))
         return bb_report_error(&error);
     if (!order.socket)
-        order.socket = config ? config->control_socket : BB_DEFAULT_SOCKET;
+        order.socket = configured ? configured : BB_DEFAULT_SOCKET;
     status = obey(argv + 1, operands, &order, &error) ? bb_finish_output() : bb_report_error(&error);
-    bb_config_free(config);
+    free(configured);
     return status;
 }
