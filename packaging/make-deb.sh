@@ -35,7 +35,8 @@ pack() {
     sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s|@MAINTAINER@|${MAINTAINER:?}|; s/@CUDA@/${cuda_release:-}/g
          s/@LIBRARIES@/${libraries#*=}/; s/@SIZE@/$(du -sk --apparent-size "$root" | cut -f 1)/" \
         "$here/debian/$name.control" >"$root/DEBIAN/control"
-    (cd "$root" && find usr lib -type f -exec md5sum {} + 2>/dev/null || true) | sort -k 2 >"$root/DEBIAN/md5sums"
+    (cd "$root" && find . -path ./DEBIAN -prune -o -path ./etc -prune -o -type f -printf '%P\0' | xargs -0 md5sum) |
+        sort -k 2 >"$root/DEBIAN/md5sums"
     dpkg-deb --root-owner-group --build "$root" "$build/${name}_${version}_$architecture.deb" >/dev/null
     echo "$build/${name}_${version}_$architecture.deb"
 }
