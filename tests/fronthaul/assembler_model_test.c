@@ -203,6 +203,9 @@ static void play(struct bb_assembler *assembler)
             assert_int_equal(bb_assembler_next_expiry(assembler), next_ns);
     }
     model_expire(BB_NEVER);
+    /* A flush also accounts for the slots before a last one that was refused. */
+    for (int number = 0; number < SLOTS; number++)
+        world.newest_closed = world.slots[number].seen ? number : world.newest_closed;
     bb_assembler_flush(assembler);
 }
 
