@@ -154,12 +154,6 @@ BB_INLINE struct bb_complex bb_survey_mean_lag(const struct bb_survey *survey, i
     return bb_cscale(sum, 1 / (float)survey->user->occasions);
 }
 
-/* False for silence, or for what is not a number. */
-BB_INLINE bool bb_is_audible(float power)
-{
-    return power > 1e-24f && power < 1e30f;
-}
-
 /* The channel's correlation between two occasions, free of noise. */
 BB_INLINE struct bb_complex bb_survey_between(const struct bb_survey *survey, int p, int q)
 {

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "kernels/common/demap.h"
+
 enum { MAX_DISTANCE = BB_FILTER_PRBS * BB_SUBCARRIERS + BB_FILTER_LEAD };
 
 /* The other port may be another user's, with its own delay and more power. */
@@ -24,10 +26,43 @@ static double correlation(double spread, int distance)
     return 0.969 / (1 + x * x / 2) + 0.03 * sinc(turn * fmin(9 * spread, 0.12)) + 0.001 * sinc(turn * 0.08);
 }
 
+/* The covariance of some pilots as a lower triangle, and then its Cholesky factor. */
+typedef double triangle[BB_SRS_TAPS][BB_SRS_TAPS];
+
+static void factor(triangle matrix, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j <= i; j++) {
+            for (int k = 0; k < j; k++)
+                matrix[i][j] -= matrix[i][k] * matrix[j][k];
+            matrix[i][j] = i == j ? sqrt(matrix[i][j]) : matrix[i][j] / matrix[j][j];
+        }
+}
+
+/* From the pilots' correlations with an output to its taps, which add up to 1: a flat channel passes unchanged. */
+static void solve(triangle factored, int count, double *x)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < i; k++)
+            x[i] -= factored[i][k] * x[k];
+        x[i] /= factored[i][i];
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        for (int k = i + 1; k < count; k++)
+            x[i] -= factored[k][i] * x[k];
+        x[i] /= factored[i][i];
+    }
+    for (int i = 0; i < count; i++)
+        sum += x[i];
+    for (int i = 0; i < count; i++)
+        x[i] /= sum;
+}
+
 struct window {
     int type, pilots;
-    double own[MAX_DISTANCE], partner[MAX_DISTANCE];   /* correlations, by distance */
-    double factor[BB_FILTER_PILOTS][BB_FILTER_PILOTS]; /* Cholesky, of the pilots' covariance */
+    double own[MAX_DISTANCE], partner[MAX_DISTANCE]; /* correlations, by distance */
+    triangle factored;
 };
 
 static void factor_covariance(struct window *window, double noise)
@@ -35,41 +70,23 @@ static void factor_covariance(struct window *window, double noise)
     for (int i = 0; i < window->pilots; i++)
         for (int j = 0; j <= i; j++) {
             int distance = bb_dmrs_subcarrier(window->type, 0, i) - bb_dmrs_subcarrier(window->type, 0, j);
-            double sum = window->own[distance] + ((i - j) % 2 ? -1 : 1) * window->partner[distance];
-            for (int k = 0; k < j; k++)
-                sum -= window->factor[i][k] * window->factor[j][k];
-            window->factor[i][j] = i == j ? sqrt(sum + noise) : sum / window->factor[j][j];
+            window->factored[i][j] =
+                window->own[distance] + ((i - j) % 2 ? -1 : 1) * window->partner[distance] + (i == j ? noise : 0);
         }
+    factor(window->factored, window->pilots);
 }
 
-static void solve(const struct window *window, double x[BB_FILTER_PILOTS])
-{
-    for (int i = 0; i < window->pilots; i++) {
-        for (int k = 0; k < i; k++)
-            x[i] -= window->factor[i][k] * x[k];
-        x[i] /= window->factor[i][i];
-    }
-    for (int i = window->pilots - 1; i >= 0; i--) {
-        for (int k = i + 1; k < window->pilots; k++)
-            x[i] -= window->factor[k][i] * x[k];
-        x[i] /= window->factor[i][i];
-    }
-}
-
-static void make_filter(struct bb_filter *filter, const struct window *window, int prbs_before)
+static void make_filter(struct bb_filter *filter, struct window *window, int prbs_before)
 {
     for (int output = 0; output < BB_FILTER_OUTPUTS; output++) {
         int subcarrier = prbs_before * BB_SUBCARRIERS + output - BB_FILTER_LEAD;
-        double taps[BB_FILTER_PILOTS] = {0}, sum = 0;
+        double taps[BB_FILTER_PILOTS] = {0};
         for (int i = 0; i < window->pilots; i++)
             taps[i] = window->own[abs(bb_dmrs_subcarrier(window->type, 0, i) - subcarrier)];
-        solve(window, taps);
-        for (int i = 0; i < window->pilots; i++)
-            sum += taps[i];
-        /* A flat channel passes unchanged. Shrinking towards zero is left to the fit in time, which knows the SNR
-         * better than its class does. */
+        /* Shrinking towards zero is left to the fit in time, which knows the SNR better than its class does. */
+        solve(window->factored, window->pilots, taps);
         for (int i = 0; i < window->pilots; i++) {
-            float tap = filter->taps[i][output] = (float)(taps[i] / sum);
+            float tap = filter->taps[i][output] = (float)taps[i];
             if (output >= BB_FILTER_LEAD)
                 filter->noise_gain += tap * tap / BB_SUBCARRIERS;
         }
@@ -96,6 +113,49 @@ static void make_filters(int type, int spread_class)
     }
 }
 
+/* Of an SRS port's channel, `distance` values apart: most of it has no delay, and the rest any within `reach` turns a
+ * value. The first part makes the filter null the other shifts exactly where their channels are flat. */
+static double srs_correlation(double reach, double distance)
+{
+    return 100 + sinc(2 * M_PI * reach * distance);
+}
+
+static void make_srs_filters(int kind, int prbs)
+{
+    const double noise = 0.003;
+    int comb = kind ? 4 : 2, gap = bb_max(kind, 1), shifts = bb_srs_shifts(comb);
+    int per_prb = BB_SUBCARRIERS / comb, count = prbs * per_prb;
+    double reach = 0.3 * gap / shifts;
+    triangle covariance;
+    if (count > BB_SRS_TAPS)
+        return;
+    for (int distance = 0; distance < count; distance++) {
+        double ports = 1;
+        for (int shift = gap; shift <= shifts - gap; shift++)
+            ports += cos(2 * M_PI * shift * distance / shifts);
+        for (int i = distance; i < count; i++)
+            covariance[i][i - distance] = ports * srs_correlation(reach, distance) + (distance ? 0 : noise);
+    }
+    factor(covariance, count);
+    for (int prb = 0; prb < prbs; prb++) {
+        double taps[BB_SRS_TAPS] = {0};
+        for (int i = 0; i < count; i++)
+            taps[i] = srs_correlation(reach, i - (prb + 0.5) * per_prb + 0.5);
+        solve(covariance, count, taps);
+        for (int i = 0; i < count; i++)
+            tables.srs_filters[kind][prbs / BB_SRS_WINDOW_STEP - 1][prb][i] = (float)taps[i];
+    }
+}
+
+/* I or Q, from every second bit of a label (TS 38.211 5.1). */
+static float level_of(int label, int bits)
+{
+    int level = 1;
+    for (int bit = bits - 2, fold = 2; bit > 0; bit -= 2, fold *= 2)
+        level = fold - (label >> bit & 1 ? -level : level);
+    return (float)(label & 1 ? -level : level) * bb_qam_step(bits);
+}
+
 static void make_tables(void)
 {
     bb_gold_make_jumps(&tables.gold);
@@ -107,6 +167,13 @@ static void make_tables(void)
     for (int type = 1; type <= 2; type++)
         for (int spread = 0; spread < BB_SPREAD_CLASSES; spread++)
             make_filters(type, spread);
+    for (int kind = 0; kind < BB_SRS_FILTER_KINDS; kind++)
+        for (int prbs = BB_SRS_WINDOW_STEP; prbs <= BB_SRS_WINDOW_PRBS; prbs += BB_SRS_WINDOW_STEP)
+            make_srs_filters(kind, prbs);
+    tables.low_papr = *bb_low_papr();
+    for (int bits = 2; bits <= 8; bits += 2)
+        for (int label = 0; label < 1 << bits; label++)
+            tables.points[bits / 2 - 1][label] = bb_cmake(level_of(label, bits), level_of(label >> 1, bits));
 }
 
 const struct bb_tables *bb_tables(void)

@@ -6,6 +6,7 @@
 #include "nr/dmrs.h"
 #include "nr/gold.h"
 #include "nr/ldpc_graph.h"
+#include "nr/srs.h"
 
 enum {
     BB_FILTER_PRBS = 3, /* a PRB's estimate uses its neighbours' pilots: the halo is one PRB */
@@ -14,7 +15,11 @@ enum {
     BB_FILTER_OUTPUTS = BB_FILTER_LEAD + BB_SUBCARRIERS,
     BB_SPREAD_CLASSES = 5,
     BB_SNR_CLASSES = 5,
-    BB_SNR_CLASS_DB = 10, /* class i is for pilots at i times this */
+    BB_SNR_CLASS_DB = 10,   /* class i is for pilots at i times this */
+    BB_SRS_TAPS = 48,       /* the most values of an SRS that a PRB's estimate uses */
+    BB_SRS_WINDOW_STEP = 4, /* PRBs; every SRS is a multiple of this wide */
+    BB_SRS_WINDOW_PRBS = 16,
+    BB_SRS_FILTER_KINDS = 4,
     BB_CRC_RUN_BYTES = 8,
     BB_CRC_RUNS = BB_LDPC_MAX_INFO_BITS / 8 / BB_CRC_RUN_BYTES, /* in a code block */
 };
@@ -37,6 +42,10 @@ struct bb_tables {
     uint32_t crc_factors[BB_CRC_KINDS][BB_CRC_RUNS]; /* bb_crc_factor, by how many runs follow */
     /* By DM-RS type, then by whether the window has the PRB before, and the PRB after. */
     struct bb_filter filters[2][2][2][BB_SPREAD_CLASSES][BB_SNR_CLASSES];
+    /* By kind, by the window's PRBs, and by the PRB in it: see kernels/common/sound.h. */
+    float srs_filters[BB_SRS_FILTER_KINDS][BB_SRS_WINDOW_PRBS / BB_SRS_WINDOW_STEP][BB_SRS_WINDOW_PRBS][BB_SRS_TAPS];
+    struct bb_low_papr low_papr;
+    struct bb_complex points[4][256]; /* by half the bits per symbol less 1, and by label */
 };
 
 /* The first call makes them, which takes a few milliseconds. */

@@ -11,7 +11,7 @@ struct bb_work {
     const struct bb_tables *tables;
     /* The buffers of nr/buffers.h. */
     const struct bb_plan *plan;
-    const char *samples;
+    char *samples;
     struct bb_complex *grid;
     struct bb_measure *measures;
     struct bb_complex *beams;
@@ -23,6 +23,11 @@ struct bb_work {
     struct bb_verdict *verdicts;
     uint8_t *bytes;
     struct bb_complex *dump_channel, *dump_points; /* NULL unless a dump was asked for */
+    const struct bb_complex *sounding;
+    struct bb_complex *sounded;
+    struct bb_track *tracks;
+    uint8_t *labels;
+    uint32_t *clips;
 };
 
 static inline struct bb_work bb_work_make(const struct bb_cell *cell, const struct bb_tables *tables,
@@ -32,11 +37,11 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .cell = *cell,
         .tables = tables,
         .plan = (const struct bb_plan *)buffers[BB_BUFFER_PLAN],
-        .samples = (const char *)buffers[BB_BUFFER_SAMPLES],
+        .samples = (char *)buffers[BB_BUFFER_SAMPLES],
         .grid = (struct bb_complex *)buffers[BB_BUFFER_GRID],
         .measures = (struct bb_measure *)buffers[BB_BUFFER_MEASURES],
         .beams = (struct bb_complex *)buffers[BB_BUFFER_BEAMS],
-        .streams = (struct bb_complex *)buffers[cell->beams ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID],
+        .streams = (struct bb_complex *)buffers[bb_cell_beams(cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID],
         .channel = (struct bb_complex *)buffers[BB_BUFFER_CHANNEL],
         .weights = (struct bb_complex *)buffers[BB_BUFFER_WEIGHTS],
         .llrs = (int8_t *)buffers[BB_BUFFER_LLRS],
@@ -45,6 +50,11 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .bytes = (uint8_t *)buffers[BB_BUFFER_BYTES],
         .dump_channel = (struct bb_complex *)buffers[BB_BUFFER_DUMP_CHANNEL],
         .dump_points = (struct bb_complex *)buffers[BB_BUFFER_DUMP_POINTS],
+        .sounding = (const struct bb_complex *)buffers[BB_BUFFER_SOUNDING],
+        .sounded = (struct bb_complex *)buffers[BB_BUFFER_SOUNDED],
+        .tracks = (struct bb_track *)buffers[BB_BUFFER_TRACKS],
+        .labels = (uint8_t *)buffers[BB_BUFFER_LABELS],
+        .clips = (uint32_t *)buffers[BB_BUFFER_CLIPS],
     };
     return work;
 }
@@ -54,6 +64,21 @@ BB_INLINE const struct bb_region *bb_work_region(const struct bb_work *work, int
 {
     int index = work->plan->region_of_prb[prb];
     return index == BB_NO_REGION ? NULL : &work->plan->regions[index];
+}
+
+/* Where a user's first layer is among those of a region that it is in. Its others follow. */
+BB_INLINE int bb_region_first_layer(const struct bb_region *region, int user)
+{
+    int layer = 0;
+    while (region->user[layer] != user)
+        layer++;
+    return layer;
+}
+
+/* False for silence, or for what is not a number. */
+BB_INLINE bool bb_is_audible(float power)
+{
+    return power > 1e-24f && power < 1e30f;
 }
 
 /* How many terms in time a region's channel has. With one, a single set of weights serves the whole slot. */

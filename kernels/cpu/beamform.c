@@ -4,13 +4,13 @@
 
 void bb_cpu_beamform(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    int antennas = work->cell.antennas, beams = work->cell.beams;
+    int antennas = work->cell.antennas, beams = bb_cell_beams(&work->cell);
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
             continue;
         cpu->loops->project(&(struct bb_product){
-            .rows = beams,
+            .rows = bb_cell_is_sounded(&work->cell) ? region->layers : beams,
             .columns = range.symbols,
             .inner = antennas,
             .a = work->beams + (size_t)region->prb_start * beams * antennas,

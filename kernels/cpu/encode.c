@@ -13,10 +13,15 @@ struct scratch {
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
-static void make_codeword(struct scratch *scratch, const struct bb_transport *transport, const uint8_t *share, int sent)
+static void make_codeword(struct scratch *scratch, const struct bb_transport *transport, const uint8_t *bytes,
+                          int block, int sent)
 {
     size_t count = (size_t)bb_transport_block_bytes(transport);
-    memcpy(scratch->bytes, share, count);
+    size_t crc_bytes = block == transport->blocks - 1 ? (size_t)transport->tb_crc_bits / 8 : 0;
+    memcpy(scratch->bytes, bytes + block * count, count - crc_bytes);
+    uint32_t crc = crc_bytes ? bb_crc(bb_transport_crc(transport), bytes, (size_t)transport->tb_bits / 8) : 0;
+    for (size_t i = count - crc_bytes; i < count; i++, crc <<= 8)
+        scratch->bytes[i] = (uint8_t)(crc >> 24);
     if (transport->blocks > 1)
         bb_crc_append(BB_CRC_24B, scratch->bytes, count);
     for (int i = 0; i < transport->block_bits / 8; i++) {
@@ -54,8 +59,8 @@ static void scramble(struct bb_gold gold, int bits, int symbols, uint8_t *labels
     }
 }
 
-void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
-                   uint8_t *labels)
+void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
+                    uint8_t *labels)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &user->transport;
@@ -63,9 +68,18 @@ void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_user *user, const u
     for (int block = range.first; block < range.first + range.count; block++) {
         int start = bb_transport_block_start(transport, block);
         int sent = bb_transport_block_start(transport, block + 1) - start;
-        make_codeword(scratch, transport, bytes + block * bb_transport_block_bytes(transport), sent);
+        make_codeword(scratch, transport, bytes, block, sent);
         match_rate(scratch->codeword, transport, sent / bits, labels + start / bits);
         scramble(bb_gold_seek(&bb_tables()->gold, bb_scrambling_seed(&user->grant), start), bits, sent / bits,
                  labels + start / bits);
+    }
+}
+
+void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
+        struct bb_range own = bb_range_within(range, user->first_block, user->transport.blocks);
+        own.first -= user->first_block;
+        bb_encode_user(cpu, user, work->bytes + user->first_byte, own, work->labels + user->first_point);
     }
 }

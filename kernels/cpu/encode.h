@@ -1,13 +1,16 @@
-/* `encode`: segmentation, LDPC, rate matching, interleaving and scrambling (TS 38.212 6.2, TS 38.211 6.3.1.1). The
- * shared channels of both directions code alike. Any thread. */
+/* `encode`: CRCs, segmentation, LDPC, rate matching, interleaving and scrambling (TS 38.212 7.2, TS 38.211 7.3.1.1).
+ * The shared channels of both directions code alike. Any thread. */
 #ifndef BB_KERNELS_CPU_ENCODE_H
 #define BB_KERNELS_CPU_ENCODE_H
 
 #include "kernels/cpu/cpu.h"
 
-/* `bytes` is the transport block with its CRC, and the range is of the user's code blocks. `labels` gets a byte for
- * each of the user's modulation symbols, its first bit in bit 0. */
-void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
-                   uint8_t *labels);
+/* The range is of the slot's code blocks. A user's last one reads all of its transport block. */
+void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
+
+/* `bytes` is the transport block, and the range is of the user's code blocks. `labels` gets a byte for each of the
+ * user's modulation symbols, its first bit in bit 0. */
+void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
+                    uint8_t *labels);
 
 #endif

@@ -6,9 +6,7 @@
 #include "kernels/cpu/product.h"
 
 struct scratch {
-    struct bb_complex matched[BB_MAX_TERMS * BB_MAX_LAYERS * BB_PRB_ELEMENTS];
-    /* For symbols in which only some subcarriers carry data. */
-    int8_t spare[BB_SYMBOLS][BB_SUBCARRIERS * BB_MAX_USER_LAYERS * 8];
+    struct bb_complex matched[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
@@ -16,7 +14,7 @@ static void solve_element(const struct bb_solving *job, int symbol, int k)
 {
     struct bb_complex *matched = job->matched + symbol * BB_SUBCARRIERS + k;
     const struct bb_complex *inverse = job->weights + symbol * job->weights_per_symbol + k;
-    struct bb_complex whole[BB_MAX_LAYERS] = {0}, half[BB_MAX_LAYERS] = {0};
+    struct bb_complex whole[BB_MAX_DMRS_LAYERS] = {0}, half[BB_MAX_DMRS_LAYERS] = {0};
     for (int i = 0; i < job->layers; i++) {
         for (int term = job->terms - 1; term >= 0; term--)
             whole[i] = bb_cadd(bb_cscale(whole[i], bb_symbol_time(symbol)),
@@ -97,36 +95,42 @@ static void pick_data(const struct bb_work *work, const struct bb_user *user, co
     }
 }
 
+void bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int layer,
+                        struct bb_demapping *job)
+{
+    /* For symbols in which only some subcarriers carry data. */
+    int8_t spare[BB_SYMBOLS][BB_SUBCARRIERS * BB_MAX_USER_LAYERS * 8];
+    const struct bb_region *region = bb_work_region(work, prb);
+    const struct bb_user *user = &work->plan->users[region->user[layer]];
+    int bits = user->transport.bits_per_symbol, user_layer = region->user_layer[layer];
+    unsigned to_pick = 0;
+    job->bits_per_symbol = bits;
+    job->stride = bits * user->transport.layers;
+    BB_EACH_BIT (symbol, job->symbols) {
+        int count = user->data_count[symbol];
+        job->llrs[symbol] = count < BB_SUBCARRIERS ? spare[symbol]
+                                                   : work->llrs + user->first_llr +
+                                                         (bb_user_first_point(user, prb, symbol) + user_layer) * bits;
+        if (!count)
+            job->symbols &= ~(1u << symbol);
+        else if (count < BB_SUBCARRIERS || work->dump_points)
+            to_pick |= 1u << symbol;
+    }
+    cpu->loops->demap(job);
+    BB_EACH_BIT (symbol, to_pick)
+        pick_data(work, user, job, symbol, bb_user_first_point(user, prb, symbol) + user_layer);
+}
+
 static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_region *region, int prb,
                         const struct bb_solving *solved, int layer)
 {
-    struct scratch *scratch = cpu->scratch;
-    const struct bb_user *user = &work->plan->users[region->user[layer]];
-    int bits = user->transport.bits_per_symbol, user_layer = region->user_layer[layer];
     struct bb_demapping job;
     job.points = solved->matched + layer * BB_PRB_ELEMENTS;
     job.gains = solved->weights + bb_triangle_index(region->layers, layer) * BB_SUBCARRIERS;
     job.weights_per_symbol = solved->weights_per_symbol;
     job.drift = work->measures[region->user[layer]].drift;
-    job.bits_per_symbol = bits;
-    job.stride = bits * user->transport.layers;
-    job.symbols = 0;
-    unsigned to_pick = 0;
-    for (unsigned left = solved->symbols; left; left &= left - 1) {
-        int symbol = __builtin_ctz(left), count = user->data_count[symbol];
-        if (!count)
-            continue;
-        job.symbols |= 1u << symbol;
-        job.llrs[symbol] = count < BB_SUBCARRIERS ? scratch->spare[symbol]
-                                                  : work->llrs + user->first_llr +
-                                                        (bb_user_first_point(user, prb, symbol) + user_layer) * bits;
-        if (count < BB_SUBCARRIERS || work->dump_points)
-            to_pick |= 1u << symbol;
-    }
-    cpu->loops->demap(&job);
-    for (; to_pick; to_pick &= to_pick - 1)
-        pick_data(work, user, &job, __builtin_ctz(to_pick),
-                  bb_user_first_point(user, prb, __builtin_ctz(to_pick)) + user_layer);
+    job.symbols = solved->symbols;
+    bb_cpu_demap_layer(cpu, work, prb, layer, &job);
 }
 
 void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

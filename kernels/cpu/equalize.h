@@ -34,4 +34,8 @@ struct bb_demapping {
 void bb_demap_plain(const struct bb_demapping *job);
 void bb_demap_avx2(const struct bb_demapping *job);
 
+/* Puts a layer's LLRs of one PRB in their places. The job needs its fields up to `symbols`, and is used up. */
+void bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int layer,
+                        struct bb_demapping *job);
+
 #endif

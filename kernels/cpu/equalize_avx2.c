@@ -8,7 +8,7 @@ UNROLLED void solve_symbol(const struct bb_solving *job, int layers, int symbol)
 {
     struct bb_complex *matched = job->matched + symbol * BB_SUBCARRIERS;
     const struct bb_complex *inverse = job->weights + symbol * job->weights_per_symbol;
-    __m256 time = _mm256_set1_ps(bb_symbol_time(symbol)), half[BB_MAX_LAYERS][PRB_VECTORS];
+    __m256 time = _mm256_set1_ps(bb_symbol_time(symbol)), half[BB_MAX_DMRS_LAYERS][PRB_VECTORS];
     for (int term = job->terms - 2; term >= 0; term--)
         for (int l = 0; l < layers; l++) {
             struct bb_complex *lower = matched + (term * layers + l) * BB_PRB_ELEMENTS;

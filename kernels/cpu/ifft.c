@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/common/level.h"
+
 struct scratch {
     struct bb_complex bins[BB_MAX_FFT], samples[BB_MAX_FFT];
     struct bb_complex subcarriers[BB_MAX_PRBS * BB_SUBCARRIERS];
@@ -21,7 +23,15 @@ void bb_narrow(const float *values, int count, float gain, int16_t *out)
     }
 }
 
-void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_synthesis *job, struct bb_range range)
+static uint32_t count_clips(const int16_t *values, size_t count)
+{
+    uint32_t clips = 0;
+    for (size_t i = 0; i < count; i++)
+        clips += bb_is_clipped(values[i]);
+    return clips;
+}
+
+void bb_synthesize(const struct bb_cpu *cpu, const struct bb_synthesis *job, struct bb_range range)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_cell *cell = job->cell;
@@ -41,5 +51,15 @@ void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_synthesis *job, struc
             size_t prefix = (size_t)job->plan->prefix[symbol];
             bb_narrow((const float *)scratch->samples, 2 * cell->fft_size, job->gain, row + 2 * prefix);
             memcpy(row, row + 2 * size, 2 * prefix * sizeof *row);
+            if (job->clips)
+                job->clips[symbol * cell->antennas + antenna] = count_clips(row, 2 * (prefix + size));
         }
+}
+
+void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_fft_plan *inverse, const struct bb_work *work,
+                 struct bb_range range)
+{
+    struct bb_synthesis job = {&work->cell,   work->plan, inverse, work->grid, bb_downlink_gain(&work->cell),
+                               work->samples, work->clips};
+    bb_synthesize(cpu, &job, range);
 }

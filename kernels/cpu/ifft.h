@@ -9,12 +9,17 @@ struct bb_synthesis {
     const struct bb_plan *plan;
     const struct bb_fft_plan *inverse;
     const struct bb_complex *grid;
-    float gain;    /* at 1, the samples have the energy of the grid */
-    char *samples; /* 16-bit, laid out as in nr/cell.h; they saturate */
+    float gain;      /* at 1, the samples have the energy of the grid */
+    char *samples;   /* 16-bit, laid out as in nr/cell.h; they saturate */
+    uint32_t *clips; /* as in BB_BUFFER_CLIPS, or NULL */
 };
 
 /* The range is of antennas and symbols. */
-void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_synthesis *job, struct bb_range range);
+void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_fft_plan *inverse, const struct bb_work *work,
+                 struct bb_range range);
+
+/* The same for any grid and gain. */
+void bb_synthesize(const struct bb_cpu *cpu, const struct bb_synthesis *job, struct bb_range range);
 
 /* Scales, rounds and limits floats to 16 bits. What is not a number becomes 0. */
 void bb_narrow(const float *values, int count, float gain, int16_t *out);

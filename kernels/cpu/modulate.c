@@ -1,32 +1,38 @@
 #include "kernels/cpu/modulate.h"
 
-#include "kernels/common/demap.h"
+#include <string.h>
 
-/* I or Q, from every second bit of a label. */
-static float level_of(int label, int bits)
-{
-    int level = 1;
-    for (int bit = bits - 2, fold = 2; bit > 0; bit -= 2, fold *= 2)
-        level = fold - (label >> bit & 1 ? -level : level);
-    return (float)(label & 1 ? -level : level) * bb_qam_step(bits);
-}
+#include "kernels/cpu/precode.h"
+#include "nr/dmrs.h"
 
-static void place_data(const struct bb_user *user, const uint8_t *labels, const struct bb_complex *points, int prb,
-                       int symbol, struct bb_complex *grid)
+/* Where a user's layers go. */
+struct target {
+    struct bb_complex *grid;
+    int streams;
+    int stream_of[BB_MAX_USER_LAYERS];
+};
+
+static void place_data(const struct bb_user *user, const uint8_t *labels, struct bb_range range,
+                       const struct target *target)
 {
+    const struct bb_complex *points = bb_tables()->points[user->transport.bits_per_symbol / 2 - 1];
     int layers = user->transport.layers;
-    labels += bb_user_first_point(user, prb, symbol);
-    for (int layer = 0; layer < layers; layer++) {
-        struct bb_complex *out = grid + bb_grid_index(layers, prb, layer, symbol);
-        for (int k = 0, next = layer; k < BB_SUBCARRIERS; k++) {
-            bool data = user->data_subcarriers[symbol] >> k & 1;
-            out[k] = data ? points[labels[next]] : bb_cmake(0, 0);
-            next += data ? layers : 0;
-        }
-    }
+    for (int prb = range.first; prb < range.first + range.count; prb++)
+        for (int layer = 0; layer < layers; layer++)
+            BB_EACH_BIT (symbol, bb_range_symbols(range)) {
+                struct bb_complex *out =
+                    target->grid + bb_grid_index(target->streams, prb, target->stream_of[layer], symbol);
+                const uint8_t *label = labels + bb_user_first_point(user, prb, symbol);
+                if (user->data_count[symbol] < BB_SUBCARRIERS)
+                    memset(out, 0, BB_SUBCARRIERS * sizeof *out);
+                BB_EACH_BIT (k, user->data_subcarriers[symbol]) {
+                    out[k] = points[label[layer]];
+                    label += layers;
+                }
+            }
 }
 
-static void place_dmrs(const struct bb_user *user, int nth, struct bb_range range, struct bb_complex *grid)
+static void place_dmrs(const struct bb_user *user, int nth, struct bb_range range, const struct target *target)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
     int pilots = bb_dmrs_pilots_per_prb(dmrs->type);
@@ -39,22 +45,47 @@ static void place_dmrs(const struct bb_user *user, int nth, struct bb_range rang
             for (int layer = 0; layer < dmrs->layers; layer++) {
                 int port = dmrs->ports[layer];
                 int k = bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, port), pilot);
-                grid[bb_grid_index(dmrs->layers, prb, layer, user->dmrs_symbol[nth]) + k] =
+                target
+                    ->grid[bb_grid_index(target->streams, prb, target->stream_of[layer], user->dmrs_symbol[nth]) + k] =
                     bb_cscale(value, (float)bb_dmrs_cover(dmrs->type, port, pilot, nth % dmrs->length));
             }
         }
 }
 
-void bb_cpu_modulate(const struct bb_user *user, const uint8_t *labels, struct bb_range range, struct bb_complex *grid)
+static void place(const struct bb_user *user, const uint8_t *labels, struct bb_range range, const struct target *target)
 {
-    int bits = user->transport.bits_per_symbol;
-    struct bb_complex points[256] = {0};
-    for (int label = 0; label < 1 << bits; label++)
-        points[label] = bb_cmake(level_of(label, bits), level_of(label >> 1, bits));
-    for (int prb = range.first; prb < range.first + range.count; prb++)
-        for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++)
-            place_data(user, labels, points, prb, symbol, grid);
+    place_data(user, labels, range, target);
     for (int nth = 0; nth < user->dmrs_sent; nth++)
         if (bb_range_symbols(range) >> user->dmrs_symbol[nth] & 1)
-            place_dmrs(user, nth, range, grid);
+            place_dmrs(user, nth, range, target);
+}
+
+void bb_modulate_user(const struct bb_user *user, const uint8_t *labels, struct bb_range range, struct bb_complex *grid)
+{
+    place(user, labels, range, &(struct target){grid, user->transport.layers, {0, 1, 2, 3}});
+}
+
+static void place_region(const struct bb_work *work, const struct bb_region *region, struct bb_range range)
+{
+    struct target target = {.grid = work->streams, .streams = bb_cell_streams(&work->cell)};
+    for (int first = 0; first < region->layers;) {
+        const struct bb_user *user = &work->plan->users[region->user[first]];
+        for (int layer = 0; layer < user->transport.layers; layer++)
+            target.stream_of[layer] = bb_cell_is_sounded(&work->cell) ? first + layer : user->grant.dmrs.ports[layer];
+        place(user, work->labels + user->first_point, range, &target);
+        first += user->transport.layers;
+    }
+}
+
+void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    (void)cpu;
+    if (!bb_cell_is_sounded(&work->cell))
+        bb_grid_clear(work, range);
+    for (const struct bb_region *region = work->plan->regions; region < work->plan->regions + work->plan->region_count;
+         region++) {
+        struct bb_range own = bb_range_within(range, region->prb_start, region->prbs);
+        if (own.count > 0)
+            place_region(work, region, own);
+    }
 }

@@ -1,23 +1,38 @@
 #include "kernels/cpu/precode.h"
 
+#include <string.h>
+
 #include "kernels/cpu/product.h"
 
-void bb_cpu_precode(const struct bb_cpu *cpu, const struct bb_precoding *job, struct bb_range range)
+void bb_grid_clear(const struct bb_work *work, struct bb_range range)
 {
-    size_t row = (size_t)job->layers * BB_SUBCARRIERS;
-    for (int i = 0; i < range.count; i++)
-        cpu->loops->correlate(&(struct bb_product){
-            .rows = job->antennas,
+    for (int prb = range.first; prb < range.first + range.count; prb++)
+        for (int antenna = 0; antenna < work->cell.antennas; antenna++)
+            memset(work->grid + bb_grid_index(work->cell.antennas, prb, antenna, range.symbol_start), 0,
+                   (size_t)range.symbols * BB_SUBCARRIERS * sizeof *work->grid);
+}
+
+void bb_cpu_precode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    int antennas = work->cell.antennas, streams = work->cell.max_layers;
+    for (int prb = range.first; prb < range.first + range.count; prb++) {
+        const struct bb_region *region = bb_work_region(work, prb);
+        if (!region) {
+            bb_grid_clear(work, bb_range_within(range, prb, 1));
+            continue;
+        }
+        cpu->loops->project(&(struct bb_product){
+            .rows = antennas,
             .columns = range.symbols,
-            .inner = job->layers,
-            .a = job->conjugates + (size_t)i * job->antennas * row,
-            .a_row = row,
-            .b = job->layer_grid + bb_grid_index(job->layers, range.first + i, 0, range.symbol_start),
+            .inner = region->layers,
+            .a = work->beams + (size_t)region->prb_start * streams * antennas,
+            .a_row = (size_t)streams,
+            .b = work->streams + bb_grid_index(streams, prb, 0, range.symbol_start),
             .b_column = BB_SUBCARRIERS,
             .b_inner = BB_PRB_ELEMENTS,
-            .out = job->grid + bb_grid_index(job->antennas, range.first + i, 0, range.symbol_start),
+            .out = work->grid + bb_grid_index(antennas, prb, 0, range.symbol_start),
             .out_row = BB_PRB_ELEMENTS,
             .out_column = BB_SUBCARRIERS,
-            .add = true,
         });
+    }
 }

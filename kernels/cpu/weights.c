@@ -3,7 +3,7 @@
 #include "kernels/cpu/product.h"
 
 struct scratch {
-    struct bb_complex gram[(2 * BB_MAX_TERMS - 1) * BB_MAX_LAYERS * BB_MAX_LAYERS * BB_SUBCARRIERS];
+    struct bb_complex gram[(2 * BB_MAX_TERMS - 1) * BB_MAX_DMRS_LAYERS * BB_MAX_DMRS_LAYERS * BB_SUBCARRIERS];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
@@ -18,8 +18,8 @@ static struct bb_complex gram_at(const struct bb_factoring *job, int row, int co
 
 static void factor_subcarrier(const struct bb_factoring *job, int k)
 {
-    struct bb_complex factor[BB_MAX_LAYERS][BB_MAX_LAYERS], inverse[BB_MAX_LAYERS][BB_MAX_LAYERS];
-    float diagonal[BB_MAX_LAYERS] = {0}; /* of M^-1 */
+    struct bb_complex factor[BB_MAX_DMRS_LAYERS][BB_MAX_DMRS_LAYERS], inverse[BB_MAX_DMRS_LAYERS][BB_MAX_DMRS_LAYERS];
+    float diagonal[BB_MAX_DMRS_LAYERS] = {0}; /* of M^-1 */
     for (int i = 0; i < job->layers; i++) {
         float whole = gram_at(job, i, i, k).re * (1 + BB_DIAGONAL_GUARD) + job->loading.loading, pivot = whole;
         for (int j = 0; j < i; j++) {
@@ -79,7 +79,7 @@ static void weigh_prb(const struct bb_cpu *cpu, const struct bb_work *work, cons
 {
     int layers = region->layers, terms = bb_region_terms(work, region);
     make_gram(cpu, work, prb, layers, terms);
-    float sinr[BB_MAX_LAYERS], *total = work->sinr + prb * work->cell.max_layers;
+    float sinr[BB_MAX_DMRS_LAYERS], *total = work->sinr + prb * work->cell.max_layers;
     struct bb_factoring job = {
         .gram = ((struct scratch *)cpu->scratch)->gram,
         .powers = 2 * terms - 1,

@@ -3,8 +3,8 @@
 #include "kernels/cpu/weights.h"
 
 struct progress {
-    __m256 factor[BB_MAX_LAYERS][BB_MAX_LAYERS][PRB_VECTORS]; /* with 1 / pivot on the diagonal */
-    __m256 squares[BB_MAX_LAYERS][PRB_VECTORS];               /* of each column of the inverse, by real and imaginary */
+    __m256 factor[BB_MAX_DMRS_LAYERS][BB_MAX_DMRS_LAYERS][PRB_VECTORS]; /* with 1 / pivot on the diagonal */
+    __m256 squares[BB_MAX_DMRS_LAYERS][PRB_VECTORS]; /* of each column of the inverse, by real and imaginary */
 };
 
 UNROLLED __m256 gram_at(const struct bb_factoring *job, int row, int column, int v)

@@ -252,7 +252,7 @@ template <int LAYERS>
 constexpr Version VERSION = {equalize<LAYERS>, batch_bytes<LAYERS>};
 
 static const Version versions[BB_LAYER_CLASSES] = {VERSION<1>, VERSION<2>, VERSION<4>, VERSION<8>,
-                                                   VERSION<BB_MAX_LAYERS>};
+                                                   VERSION<BB_MAX_DMRS_LAYERS>};
 
 bool bb_cuda_equalize(const bb_cuda_job *job, bb_error *error)
 {

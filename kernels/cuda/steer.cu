@@ -11,7 +11,7 @@ static_assert(SHARE * BB_WARP >= BB_MAX_ANTENNAS, "a team is at most a warp");
 
 /* Pilots and pairs count from the region's start. */
 struct Steering {
-    bb_complex weights[BB_MAX_LAYERS][BB_MAX_DMRS_SYMBOLS][2 * MAX_PAIRS];
+    bb_complex weights[BB_MAX_DMRS_LAYERS][BB_MAX_DMRS_SYMBOLS][2 * MAX_PAIRS];
     float cosines[MAX_PAIRS][MAX_PAIRS]; /* [order][pair] */
 };
 

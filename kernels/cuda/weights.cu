@@ -11,7 +11,7 @@ enum { THREADS = 3 * BB_WARP, POWERS = 2 * BB_MAX_TERMS - 1 };
 
 /* A team of neighbouring threads shares a subcarrier's H^H H, or a layer's SINR. */
 enum { TEAM = THREADS / BB_SUBCARRIERS };
-static_assert(THREADS / TEAM >= BB_MAX_LAYERS, "a team for each layer");
+static_assert(THREADS / TEAM >= BB_MAX_DMRS_LAYERS, "a team for each layer");
 
 /* The largest channel whose products are not left to cuBLAS. */
 enum { SMALL_LAYERS = 4, SMALL_STREAMS = 32 };
@@ -232,7 +232,7 @@ static __global__ void __launch_bounds__(THREADS, LAYERS > 8 ? 2 : 4)
 }
 
 static decltype(&weigh<1>)
-    const kernels[BB_LAYER_CLASSES] = {weigh<1>, weigh<2>, weigh<4>, weigh<8>, weigh<BB_MAX_LAYERS>};
+    const kernels[BB_LAYER_CLASSES] = {weigh<1>, weigh<2>, weigh<4>, weigh<8>, weigh<BB_MAX_DMRS_LAYERS>};
 
 static bool is_small(const bb_cell *cell, int layers)
 {

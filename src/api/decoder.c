@@ -49,6 +49,7 @@ static void keep_blocks(void *context, const struct bb_slot_result *result)
 
 static struct bbpool_decoder *open_cell(const struct bb_config *config, int index)
 {
+    config->cells[index].downlink.max_layers = 0;
     const struct bb_config alone = {.pool = config->pool, .cells = &config->cells[index], .cell_count = 1};
     size_t payload_bytes = bb_buffer_bytes(&alone.cells->cell, BB_BUFFER_BYTES, false);
     if (alone.cells->user_count == 0) {
@@ -109,11 +110,11 @@ static bool decode(struct bbpool_decoder *decoder, int64_t number, const int16_t
         return bb_invalid(&last_error,
                           "slot %" PRId64 " has %zu values, not %zu: I and Q of %d antennas, with an FFT of %d", number,
                           bbpool_slot_values(decoder, number), count, config->cell.antennas, config->cell.fft_size);
-    if (bb_cell_uplink_symbols(&config->cell, number) != BB_ALL_SYMBOLS)
+    if (!bb_cell_config_has_work_in(config, number))
         return true;
     struct bb_slot *slot = bb_engine_reserve(decoder->engine, 0);
     lay_out(&config->cell, number, values, bb_slot_samples(slot));
-    bb_engine_begin(decoder->engine, slot, number, config->users, config->user_count);
+    bb_engine_begin(decoder->engine, slot, number, config->users, bb_cell_config_users_in(config, number));
     bb_engine_arrived(decoder->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     decoder->broken = !bb_engine_drain(decoder->engine, 0, &last_error);
     return !decoder->broken;

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/log.h"
+
 enum { MAX_BANDWIDTHS = 16 };
 
 static const int64_t FR2_START_HZ = 24250000000;
@@ -93,6 +95,48 @@ static bool check_tdd(const struct bb_cell *cell, const char **key, struct bb_er
     return true;
 }
 
+static bool finish_calibration(struct bb_cell_config *config, const char **key, struct bb_error *error)
+{
+    const struct bb_reals *gains = &config->downlink.gain_db, *phases = &config->downlink.phase_deg;
+    int antennas = config->cell.antennas;
+    const struct bb_reals *wrong = gains->count && gains->count != antennas ? gains : phases;
+    *key = wrong == gains ? "downlink.calibration.gain_db" : "downlink.calibration.phase_deg";
+    if (wrong->count && wrong->count != antennas)
+        return bb_invalid(error, "has %d number%s; give one for each of the %d antennas", wrong->count,
+                          bb_plural(wrong->count), antennas);
+    *key = "downlink.calibration";
+    if (gains->count + phases->count && config->downlink.weighting != BB_WEIGHTS_SOUNDED)
+        return bb_invalid(error, "corrects soundings, so it needs precoding: zf");
+    for (int i = 0; i < antennas; i++)
+        config->sounding.calibration[i] =
+            bb_cscale(bb_cturn((float)(phases->values[i] * M_PI / 180)), (float)pow(10, gains->values[i] / 20));
+    return true;
+}
+
+static bool finish_downlink(struct bb_cell_config *config, int slot_us, const char **key, struct bb_error *error)
+{
+    struct bb_downlink_config *downlink = &config->downlink;
+    if (isnan(downlink->limit_dbfs))
+        downlink->limit_dbfs = downlink->level_dbfs + 3;
+    *key = "downlink.limit_dbfs";
+    if (downlink->limit_dbfs < downlink->level_dbfs)
+        return bb_invalid(error, "is below level_dbfs; lower that instead");
+    if (!downlink->deadline_us)
+        downlink->deadline_us = slot_us / 2;
+    if (!downlink->lead_us)
+        downlink->lead_us = downlink->deadline_us + 3 * slot_us - slot_us / 2;
+    *key = "downlink.lead_us";
+    if (downlink->lead_us <= downlink->deadline_us)
+        return bb_invalid(
+            error,
+            "%d leaves no time for the work: both it and deadline_us, %d, count back from the slot's start on the air",
+            downlink->lead_us, downlink->deadline_us);
+    if (downlink->lead_us > BB_MAX_LEAD_SLOTS * slot_us)
+        return bb_invalid(error, "%d is more than %d slots (at most %d)", downlink->lead_us, BB_MAX_LEAD_SLOTS,
+                          BB_MAX_LEAD_SLOTS * slot_us);
+    return finish_calibration(config, key, error);
+}
+
 bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct bb_error *error)
 {
     struct bb_cell_config *config = &draft->config;
@@ -102,14 +146,52 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
     *key = "uplink.beams";
     if (cell->beams > cell->antennas)
         return bb_invalid(error, "%d is more than the cell has antennas (1 to %d)", cell->beams, cell->antennas);
+    if (cell->beams && bb_cell_is_sounded(cell))
+        return bb_invalid(
+            error, "does not go with channel_from: srs, whose weights reduce the antennas to the layers; remove it");
     int slot_us = (int)(bb_cell_slot_ns(cell) / 1000);
     if (!config->deadline_us)
         config->deadline_us = 4 * slot_us;
     if (config->fronthaul.wait_us == BB_WAIT_NOT_GIVEN)
         config->fronthaul.wait_us = slot_us;
     cell->sample_format = BB_SAMPLES_CI16;
-    cell->max_layers = bb_min(BB_MAX_LAYERS, bb_cell_streams(cell));
-    return true;
+    cell->max_layers = bb_cell_most_layers(cell);
+    return finish_downlink(config, slot_us, key, error);
+}
+
+struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
+{
+    const struct bb_downlink_config *downlink = &config->downlink;
+    struct bb_cell cell = config->cell;
+    cell.direction = BB_DOWNLINK;
+    cell.sample_format = BB_SAMPLES_CI16;
+    cell.beams = 0;
+    cell.weighting = downlink->weighting;
+    cell.prb_group = downlink->prb_group;
+    cell.regularization = downlink->regularization;
+    cell.level_dbfs = downlink->level_dbfs;
+    cell.limit_dbfs = downlink->limit_dbfs;
+    cell.max_layers = downlink->max_layers ? downlink->max_layers : bb_cell_most_layers(&cell);
+    return cell;
+}
+
+void bb_cell_config_turn(struct bb_cell_config *config)
+{
+    config->cell = bb_downlink_cell(config);
+    config->deadline_us = config->downlink.lead_us - config->downlink.deadline_us;
+    config->user_count = config->downlink.user_count;
+    memcpy(config->users, config->downlink.users, sizeof config->users);
+}
+
+int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number)
+{
+    return bb_cell_symbols(&config->cell, number) == BB_ALL_SYMBOLS ? config->user_count : 0;
+}
+
+bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number)
+{
+    return bb_cell_config_users_in(config, number) > 0 ||
+           (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number));
 }
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b)
@@ -156,6 +238,9 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
         if (bb_address_equal(&own->radio, &other->fronthaul.listen))
             return bb_invalid(error, "%s is where cell %s listens; use another port", own->radio.text, other->name);
     }
+    if (config->cells[index].downlink.user_count && !own->radio.length)
+        return bb_invalid(
+            error, "missing; a live cell with downlink.users needs an address to send to, such as 127.0.0.1:5001");
     if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
         return bb_invalid(error, "%s cannot reach %s; use IPv4 for both or IPv6 for both", own->radio.text,
                           own->listen.text);

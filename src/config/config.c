@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,43 +137,101 @@ static bool read_section(const struct place *place, enum bb_section section, voi
     return true;
 }
 
-static bool read_users(const struct place *place, struct bb_cell_config *config, struct bb_error *error)
+/* The users of one direction. */
+struct side {
+    const char *list; /* its key */
+    struct bb_cell cell;
+    struct bb_grant *users;
+    int *count;
+};
+
+static bool blame_user(const struct place *place, const struct side *side, int index,
+                       const struct bb_grant_fault *fault, struct bb_error *error)
 {
-    struct bb_cell *cell = &config->cell;
-    const struct bb_node *users = bb_node_get(place->node, "uplink.users");
-    if (!users || users->count == 0)
-        return true;
-    for (int i = 0; i < users->count; i++) {
-        struct place user = place_of_entry(place, "uplink.users", i);
-        struct bb_grant_draft draft = bb_grant_draft_start(cell);
+    struct place user = place_of_entry(place, side->list, index);
+    bb_error_set(error, BB_INVALID, "%s", fault->reason);
+    return blame(&user, fault->key, error);
+}
+
+/* A user who is in both directions may have its SRS in either, or the same in both. */
+static bool add_srs(struct bb_cell_config *config, const struct bb_grant_draft *draft, struct bb_grant_fault *fault)
+{
+    struct bb_srs srs = bb_srs_draft_finish(draft, &config->cell);
+    int found = bb_sounding_find(&config->sounding, srs.rnti);
+    if (found == BB_NO_SRS)
+        return bb_sounding_add(&config->sounding, &config->cell, &srs, fault);
+    return memcmp(&srs, &config->sounding.users[found], sizeof srs) == 0 ||
+           bb_refuse(fault, "srs", "RNTI %d has another srs further up; a user has one, for both directions", srs.rnti);
+}
+
+static bool read_users(const struct place *place, struct bb_cell_config *config, const struct side *side,
+                       struct bb_error *error)
+{
+    const struct bb_node *users = bb_node_get(place->node, side->list);
+    struct bb_grant_fault fault;
+    for (int i = 0; users && i < users->count; i++) {
+        struct place user = place_of_entry(place, side->list, i);
+        struct bb_grant_draft draft = bb_grant_draft_start(&side->cell);
         if (!read_section(&user, BB_SECTION_USER, &draft, error))
             return false;
-        config->users[config->user_count++] = bb_grant_draft_finish(&draft, cell);
+        side->users[(*side->count)++] = bb_grant_draft_finish(&draft, &side->cell);
+        if (bb_node_is_blank(user.node, "srs")) {
+            bb_error_set(error, BB_INVALID, "has no value; write `srs: {}` for the defaults, or remove the key");
+            return blame(&user, "srs", error);
+        }
+        if (bb_node_get(user.node, "srs") && !add_srs(config, &draft, &fault))
+            return blame_user(place, side, i, &fault, error);
     }
-    struct bb_grant_fault fault;
-    if (!bb_grants_check(cell, config->users, config->user_count, &fault)) {
-        struct place user = place_of_entry(place, "uplink.users", fault.index);
-        bb_error_set(error, BB_INVALID, "%s", fault.reason);
-        return blame(&user, fault.key, error);
-    }
-    if (cell->tdd_pattern[0] && !strchr(cell->tdd_pattern, 'U')) {
-        bb_error_set(error, BB_INVALID, "%s has no U slot, and uplink.users get only those", cell->tdd_pattern);
+    if (!bb_grants_check(&side->cell, side->users, *side->count, &fault))
+        return blame_user(place, side, fault.index, &fault, error);
+    const char *pattern = side->cell.tdd_pattern, letter = side->cell.direction == BB_UPLINK ? 'U' : 'D';
+    if (*side->count && pattern[0] && !strchr(pattern, letter)) {
+        bb_error_set(error, BB_INVALID, "%s has no %c slot, and %s get only those", pattern, letter, side->list);
         return blame(place, "tdd_pattern", error);
     }
-    cell->max_layers = bb_grants_most_layers(config->users, config->user_count);
+    return true;
+}
+
+/* Once all the users' SRS are known. */
+static bool check_sounding(const struct place *place, const struct bb_sounding *sounding, const struct side *side,
+                           struct bb_error *error)
+{
+    unsigned symbols =
+        side->cell.direction == BB_UPLINK ? bb_sounding_symbols_in_whole_slots(sounding, &side->cell) : 0;
+    struct bb_grant_fault fault;
+    for (int i = 0; i < *side->count; i++)
+        if (!bb_sounding_check_grant(symbols, &side->users[i], &fault) ||
+            !bb_sounding_check_user(sounding, &side->cell, &side->users[i], &fault))
+            return blame_user(place, side, i, &fault, error);
+    return true;
+}
+
+static bool read_all_users(const struct place *place, struct bb_cell_config *config, struct bb_error *error)
+{
+    struct bb_downlink_config *downlink = &config->downlink;
+    const struct side up = {"uplink.users", config->cell, config->users, &config->user_count};
+    const struct side down = {"downlink.users", bb_downlink_cell(config), downlink->users, &downlink->user_count};
+    if (!read_users(place, config, &up, error) || !read_users(place, config, &down, error) ||
+        !check_sounding(place, &config->sounding, &up, error) ||
+        !check_sounding(place, &config->sounding, &down, error))
+        return false;
+    config->cell.srs_ports = config->sounding.port_count;
+    downlink->max_layers = bb_grants_most_layers(downlink->users, downlink->user_count);
+    if (config->user_count || downlink->user_count)
+        config->cell.max_layers = bb_max(bb_grants_most_layers(config->users, config->user_count), 1);
     return true;
 }
 
 static bool read_cell(const struct place *place, struct bb_config *config, int index, enum bb_config_use use,
                       struct bb_error *error)
 {
-    struct bb_cell_draft draft = {.config.fronthaul.wait_us = BB_WAIT_NOT_GIVEN};
+    struct bb_cell_draft draft = {.config.fronthaul.wait_us = BB_WAIT_NOT_GIVEN, .config.downlink.limit_dbfs = NAN};
     const char *key;
     if (!read_section(place, BB_SECTION_CELL, &draft, error))
         return false;
     if (!bb_cell_draft_finish(&draft, &key, error))
         return blame(place, key, error);
-    if (!read_users(place, &draft.config, error))
+    if (!read_all_users(place, &draft.config, error))
         return false;
     config->cells[index] = draft.config;
     return bb_cell_fits_in(config, index, use, &key, error) || blame(place, key, error);

@@ -8,11 +8,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/tuning.h"
-#include "nr/grant.h"
+#include "nr/srs.h"
 
 enum { BB_MAX_CELLS = 256, BB_MAX_WORKERS = 256, BB_NAME_SIZE = 64 };
 
-enum { BB_MAX_LIVE_DEPTH = 32 }; /* slots in flight, of one cell */
+enum { BB_MAX_LIVE_DEPTH = 32 }; /* slots in flight, of one cell and direction */
+enum { BB_MAX_LEAD_SLOTS = 24 };
 
 #define BB_DEFAULT_SOCKET "/run/bbpool/control.sock"
 
@@ -48,6 +49,25 @@ struct bb_fronthaul_config {
     enum bb_switch await_address;
 };
 
+/* One number an antenna, or none. */
+struct bb_reals {
+    int count;
+    double values[BB_MAX_ANTENNAS];
+};
+
+struct bb_downlink_config {
+    int max_layers; /* what `users` need. With 0 the cell has no downlink */
+    enum bb_weighting weighting;
+    int prb_group;
+    double regularization, level_dbfs, limit_dbfs;
+    struct bb_reals gain_db, phase_deg;
+    /* Before a slot's time on the air, and before time_scale: when work on it begins, and when that must be done. */
+    int lead_us, deadline_us;
+    struct bb_grant users[BB_MAX_USERS];
+    int user_count;
+};
+
+/* `cell`, `deadline_us` and `users` are of the uplink. */
 struct bb_cell_config {
     char name[BB_NAME_SIZE];
     struct bb_cell cell; /* max_layers is what `users` need, or the most possible if there are none */
@@ -56,6 +76,8 @@ struct bb_cell_config {
     struct bb_fronthaul_config fronthaul;
     struct bb_grant users[BB_MAX_USERS];
     int user_count;
+    struct bb_downlink_config downlink;
+    struct bb_sounding sounding;
 };
 
 struct bb_realtime_config {
@@ -92,6 +114,17 @@ struct bb_config *bb_config_parse(const char *name, const char *text, size_t len
 char *bb_config_socket(const char *path, struct bb_error *error);
 
 void bb_config_free(struct bb_config *config);
+
+struct bb_cell bb_downlink_cell(const struct bb_cell_config *config);
+
+/* Makes `cell`, `users` and `deadline_us` those of the downlink. The deadline then counts from when work begins. */
+void bb_cell_config_turn(struct bb_cell_config *config);
+
+/* The users' grants in a slot: `users` get only the slots that are wholly of their direction. */
+int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number);
+
+/* Whether a slot has those, or an SRS to receive. */
+bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number);
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b);
 

@@ -30,6 +30,7 @@ static json_t *list_of(const struct bb_key *key, const void *place)
     json_t *list = json_array();
     const struct bb_pool_config *pool = place;
     const struct bb_dmrs *dmrs = place;
+    const struct bb_reals *reals = place;
     for (int i = 0; key->type == BB_KEY_DEVICES && i < pool->device_count; i++)
         json_array_append_new(list, bb_device_config_json(&pool->devices[i]));
     for (int i = 0; key->type == BB_KEY_PORTS && i < dmrs->layers; i++)
@@ -37,6 +38,8 @@ static json_t *list_of(const struct bb_key *key, const void *place)
     for (int cpu = 0; key->type == BB_KEY_CPUS && cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, (const cpu_set_t *)place))
             json_array_append_new(list, json_integer(cpu));
+    for (int i = 0; key->type == BB_KEY_REALS && i < reals->count; i++)
+        json_array_append_new(list, json_real(reals->values[i]));
     if (json_array_size(list) > 0)
         return list;
     json_decref(list);
@@ -45,6 +48,19 @@ static json_t *list_of(const struct bb_key *key, const void *place)
 
 static json_t *section_of(enum bb_section section, const void *source);
 
+static void add_users(json_t *list, const struct bb_grant *users, int count, const struct bb_sounding *sounding)
+{
+    for (const struct bb_grant *user = users; user < users + count; user++) {
+        int found = bb_sounding_find(sounding, user->rnti);
+        struct bb_grant_draft draft = {.grant = *user,
+                                       .srs = found == BB_NO_SRS ? (struct bb_srs){0} : sounding->users[found]};
+        json_t *entry = section_of(BB_SECTION_USER, &draft);
+        if (found == BB_NO_SRS)
+            json_object_del(entry, "srs");
+        json_array_append_new(list, entry);
+    }
+}
+
 static json_t *entries_of(const struct bb_key *key, const void *source)
 {
     const struct bb_config *config = source;
@@ -52,8 +68,10 @@ static json_t *entries_of(const struct bb_key *key, const void *source)
     json_t *list = json_array();
     for (int i = 0; key->inner == BB_SECTION_CELL && i < config->cell_count; i++)
         json_array_append_new(list, section_of(key->inner, &(struct bb_cell_draft){.config = config->cells[i]}));
-    for (int i = 0; key->inner == BB_SECTION_USER && i < cell->config.user_count; i++)
-        json_array_append_new(list, section_of(key->inner, &(struct bb_grant_draft){.grant = cell->config.users[i]}));
+    if (key->inner == BB_SECTION_USER && key->section == BB_SECTION_UPLINK)
+        add_users(list, cell->config.users, cell->config.user_count, &cell->config.sounding);
+    else if (key->inner == BB_SECTION_USER)
+        add_users(list, cell->config.downlink.users, cell->config.downlink.user_count, &cell->config.sounding);
     return list;
 }
 

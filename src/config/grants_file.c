@@ -138,7 +138,9 @@ static bool parse_line(const char *text, struct bb_grant_draft *draft, struct bb
     if (!object)
         return bb_invalid(error, "not valid JSON at column %d: %s; write one whole object a line, in UTF-8",
                           syntax.column, syntax.text);
-    bool ok = read_object(object, BB_SECTION_USER | BB_SECTION_GRANT_LINE, draft, error);
+    bool ok = json_object_get(object, "srs")
+                  ? bb_invalid(error, "srs: is periodic, so it belongs to the user of this RNTI in the configuration")
+                  : read_object(object, BB_SECTION_USER | BB_SECTION_GRANT_LINE, draft, error);
     json_decref(object);
     return ok;
 }
@@ -215,28 +217,37 @@ static bool look_ahead(struct bb_grants_file *file, int64_t slot_asked, struct b
     return true;
 }
 
+static bool check_place(const struct bb_grants_file *file, const struct bb_grant *grant, int64_t number,
+                        struct bb_grant_fault *fault)
+{
+    const struct bb_cell *cell = &file->cell;
+    const struct bb_sounding *sounding = &file->config->cells[file->cell_index].sounding;
+    unsigned symbols = bb_cell_symbols(cell, number);
+    bool uplink = cell->direction == BB_UPLINK;
+    if (!symbols)
+        return bb_refuse(fault, "slot", "sfn %d slot %d has no %s in tdd_pattern %s", bb_cell_sfn(cell, number),
+                         bb_cell_slot_in_frame(cell, number), bb_direction_name(cell->direction), cell->tdd_pattern);
+    if (bb_grant_symbols(grant) & ~symbols && uplink)
+        return bb_refuse(fault, "symbol_start", "%d is before the uplink of this S slot (symbols %d to %d)",
+                         grant->symbol_start, __builtin_ctz(symbols), BB_SYMBOLS - 1);
+    if (bb_grant_symbols(grant) & ~symbols)
+        return bb_refuse(fault, "symbols",
+                         "%d symbols from symbol %d end after the downlink of this S slot (symbols 0 to %d)",
+                         grant->symbols, grant->symbol_start, cell->special_downlink - 1);
+    return bb_sounding_check_grant(uplink ? bb_sounding_symbols(sounding, number) : 0, grant, fault) &&
+           bb_sounding_check_user(sounding, cell, grant, fault);
+}
+
 static bool check_slot(struct bb_grants_file *file, const struct bb_grant *grants, const int64_t *lines, int count,
                        int64_t number, struct bb_error *error)
 {
     struct bb_grant_fault fault;
-    if (!bb_grants_check(&file->cell, grants, count, &fault))
-        return bb_invalid(error, "%s:%" PRId64 ": %s: %s", file->path, lines[fault.index], fault.key, fault.reason);
-    unsigned uplink = bb_cell_uplink_symbols(&file->cell, number);
-    for (int i = 0; i < count; i++) {
-        const struct bb_grant *grant = &grants[i];
-        if (!(bb_grant_symbols(grant) & ~uplink))
-            continue;
-        if (uplink)
-            bb_error_set(error, BB_INVALID, "symbol_start: %d is before the uplink of this S slot (symbols %d to %d)",
-                         grant->symbol_start, __builtin_ctz(uplink), BB_SYMBOLS - 1);
-        else
-            bb_error_set(error, BB_INVALID, "slot: sfn %d slot %d has no uplink in tdd_pattern %s",
-                         bb_cell_sfn(&file->cell, number), bb_cell_slot_in_frame(&file->cell, number),
-                         file->cell.tdd_pattern);
-        bb_error_prefix(error, "%s:%" PRId64 ": ", file->path, lines[i]);
-        return false;
+    bool fine = bb_grants_check(&file->cell, grants, count, &fault);
+    for (int i = 0; fine && i < count; i++) {
+        fault.index = i;
+        fine = check_place(file, &grants[i], number, &fault);
     }
-    return true;
+    return fine || bb_invalid(error, "%s:%" PRId64 ": %s: %s", file->path, lines[fault.index], fault.key, fault.reason);
 }
 
 bool bb_grants_file_read(struct bb_grants_file *file, int64_t slot_number, struct bb_grant grants[BB_MAX_USERS],

@@ -16,6 +16,7 @@
 #define TO_LINE(member) .offset = offsetof(struct bb_grant_draft, member)
 /* A user's ranges are those of bb_grants_check, and its defaults those of bb_grant_default. */
 #define TO_USER(member) .offset = offsetof(struct bb_grant_draft, grant.member), RANGE(-INT_MAX, INT_MAX)
+#define TO_SRS(member) TO_LINE(srs.member), RANGE(-INT_MAX, INT_MAX)
 
 enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1, MAX_WAIT_US = 10000000 };
 
@@ -72,8 +73,8 @@ const struct bb_key bb_keys[] = {
     {KEY(CELL, "deadline_us", INT), TO_CELL(deadline_us), RANGE(1, MAX_WAIT_US)},
     {KEY(CELL, "fronthaul", SECTION), .inner = BB_SECTION_FRONTHAUL},
     {KEY(CELL, "uplink", SECTION), .inner = BB_SECTION_UPLINK},
+    {KEY(CELL, "downlink", SECTION), .inner = BB_SECTION_DOWNLINK},
     {KEY(CELL, "mac", UNSUPPORTED)},
-    {KEY(CELL, "downlink", UNSUPPORTED)},
 
     {KEY(SPECIAL_SLOT, "downlink", INT), TO_CELL(cell.special_downlink), RANGE(0, BB_SYMBOLS), .fallback = "6"},
     {KEY(SPECIAL_SLOT, "uplink", INT), TO_CELL(cell.special_uplink), RANGE(0, BB_SYMBOLS), .fallback = "4"},
@@ -96,9 +97,27 @@ const struct bb_key bb_keys[] = {
     {KEY(UPLINK, "beams", INT), TO_CELL(cell.beams), RANGE(1, BB_MAX_ANTENNAS)},
     {KEY(UPLINK, "detector", CHOICE), TO_CELL(cell.detector), .choices = WORDS("mmse", "zf"),
      .unsupported = WORDS("irc"), .fallback = "mmse"},
-    {KEY(UPLINK, "channel_from", FIXED), .choices = WORDS("dmrs"), .unsupported = WORDS("srs")},
+    {KEY(UPLINK, "channel_from", CHOICE), TO_CELL(cell.weighting), .choices = WORDS("dmrs", "srs"), .fallback = "dmrs"},
+    {KEY(UPLINK, "prb_group", NUMBER_CHOICE), TO_CELL(cell.prb_group), .choices = WORDS("1", "2", "4"),
+     .fallback = "2"},
+    {KEY(UPLINK, "regularization", REAL), TO_CELL(cell.regularization), RANGE(0, 1000), .fallback = "0.01"},
     {KEY(UPLINK, "max_iterations", INT), TO_CELL(cell.max_iterations), RANGE(1, 50), .fallback = "10"},
     {KEY(UPLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
+
+    {KEY(DOWNLINK, "precoding", CHOICE), TO_CELL(downlink.weighting), .choices = WORDS("identity", "zf"),
+     .fallback = "identity"},
+    {KEY(DOWNLINK, "prb_group", NUMBER_CHOICE), TO_CELL(downlink.prb_group), .choices = WORDS("1", "2", "4"),
+     .fallback = "2"},
+    {KEY(DOWNLINK, "regularization", REAL), TO_CELL(downlink.regularization), RANGE(0, 1000), .fallback = "0.01"},
+    {KEY(DOWNLINK, "level_dbfs", REAL), TO_CELL(downlink.level_dbfs), RANGE(-60, 0), .fallback = "-15"},
+    {KEY(DOWNLINK, "limit_dbfs", REAL), TO_CELL(downlink.limit_dbfs), RANGE(-60, 30)},
+    {KEY(DOWNLINK, "calibration", SECTION), .inner = BB_SECTION_CALIBRATION},
+    {KEY(DOWNLINK, "lead_us", INT), TO_CELL(downlink.lead_us), RANGE(1, MAX_WAIT_US)},
+    {KEY(DOWNLINK, "deadline_us", INT), TO_CELL(downlink.deadline_us), RANGE(1, MAX_WAIT_US)},
+    {KEY(DOWNLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
+
+    {KEY(CALIBRATION, "gain_db", REALS), TO_CELL(downlink.gain_db), RANGE(-40, 40)},
+    {KEY(CALIBRATION, "phase_deg", REALS), TO_CELL(downlink.phase_deg), RANGE(-360, 360)},
 
     {KEY(USER, "rnti", INT), TO_USER(rnti), .required = true},
     {KEY(USER, "mcs", INT), TO_USER(mcs), .required = true},
@@ -111,6 +130,20 @@ const struct bb_key bb_keys[] = {
     {KEY(USER, "symbols", INT), TO_USER(symbols)},
     {KEY(USER, "scrambling_id", INT), TO_USER(scrambling_id)},
     {KEY(USER, "dmrs", SECTION), .inner = BB_SECTION_DMRS},
+    {KEY(USER, "srs", SECTION), .inner = BB_SECTION_SRS},
+
+    {KEY(SRS, "ports", NUMBER_CHOICE), TO_SRS(ports), .choices = WORDS("1", "2", "4")},
+    {KEY(SRS, "comb", NUMBER_CHOICE), TO_SRS(comb), .choices = WORDS("2", "4"), .fallback = "2"},
+    {KEY(SRS, "comb_offset", INT), TO_SRS(comb_offset)},
+    {KEY(SRS, "cyclic_shift", INT), TO_SRS(cyclic_shift)},
+    {KEY(SRS, "symbol_start", INT), TO_SRS(symbol_start)},
+    {KEY(SRS, "symbols", NUMBER_CHOICE), TO_SRS(symbols), .choices = WORDS("1", "2", "4"), .fallback = "1"},
+    {KEY(SRS, "prb_start", INT), TO_SRS(prb_start)},
+    {KEY(SRS, "prbs", INT), TO_SRS(prbs)},
+    {KEY(SRS, "id", INT), TO_SRS(id)},
+    {KEY(SRS, "period_slots", INT), TO_SRS(period_slots)},
+    {KEY(SRS, "offset_slots", INT), TO_SRS(offset_slots)},
+    {KEY(SRS, "max_age_slots", INT), TO_SRS(max_age_slots)},
 
     {KEY(DMRS, "ports", PORTS), TO_USER(dmrs)},
     {KEY(DMRS, "type", INT), TO_USER(dmrs.type)},
@@ -139,7 +172,7 @@ static const char *const places[] = {
     "under a cell's special_slot",
     "under a cell's fronthaul",
     "under a cell's uplink",
-    "in one of uplink.users",
+    "in one of uplink.users or downlink.users",
     "under a user's dmrs",
     "in a grants file",
     "under pool.lroc",
@@ -147,6 +180,9 @@ static const char *const places[] = {
     "under metrics",
     "under log",
     "under realtime",
+    "under a cell's downlink",
+    "under downlink.calibration",
+    "under a user's srs",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */
@@ -209,12 +245,16 @@ const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_
     return NULL;
 }
 
-enum { REST_OF_CARRIER = INT_MIN }; /* no file can give this number */
+enum { NOT_GIVEN = INT_MIN }; /* no file can give this number */
 
 struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell)
 {
     struct bb_grant_draft draft = {.grant = bb_grant_default(cell)};
-    draft.grant.prbs = REST_OF_CARRIER;
+    draft.grant.prbs = NOT_GIVEN;
+    struct bb_srs *srs = &draft.srs;
+    srs->symbol_start = srs->prb_start = srs->prbs = srs->period_slots = srs->offset_slots = srs->max_age_slots =
+        NOT_GIVEN;
+    srs->id = cell->pci;
     return draft;
 }
 
@@ -222,7 +262,30 @@ struct bb_grant bb_grant_draft_finish(const struct bb_grant_draft *draft, const 
 {
     struct bb_grant grant = draft->grant;
     /* With the clamp, a start outside the carrier is blamed on prb_start and not on a key that was left out. */
-    if (grant.prbs == REST_OF_CARRIER)
+    if (grant.prbs == NOT_GIVEN)
         grant.prbs = cell->prbs - bb_clamp(grant.prb_start, 0, cell->prbs - 1);
     return grant;
+}
+
+static int or_else(int given, int fallback)
+{
+    return given == NOT_GIVEN ? fallback : given;
+}
+
+struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
+{
+    enum { USUAL_PERIOD = 5, LEAST_MAX_AGE = 20 };
+    struct bb_srs srs = draft->srs;
+    const char *pattern = cell->tdd_pattern, *special = cell->special_uplink ? strchr(pattern, 'S') : NULL;
+    int layers = draft->grant.dmrs.layers, first = (int)(special ? special - pattern : (int)strcspn(pattern, "U"));
+    srs.rnti = draft->grant.rnti;
+    srs.ports = srs.ports ? srs.ports : layers + (layers == 3);
+    srs.symbol_start = or_else(srs.symbol_start, BB_SYMBOLS - srs.symbols);
+    srs.prbs = or_else(srs.prbs,
+                       bb_srs_widest(cell->prbs - bb_clamp(or_else(srs.prb_start, 0), 0, bb_max(cell->prbs - 4, 0))));
+    srs.prb_start = or_else(srs.prb_start, (cell->prbs - bb_clamp(srs.prbs, 0, cell->prbs)) / 2);
+    srs.period_slots = or_else(srs.period_slots, pattern[0] ? (int)strlen(pattern) : USUAL_PERIOD);
+    srs.offset_slots = or_else(srs.offset_slots, first % bb_max(srs.period_slots, 1));
+    srs.max_age_slots = or_else(srs.max_age_slots, 4 * bb_clamp(srs.period_slots, LEAST_MAX_AGE / 4, INT_MAX / 4));
+    return srs;
 }

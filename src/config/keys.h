@@ -23,6 +23,9 @@ enum bb_section {
     BB_SECTION_METRICS = 1 << 13,
     BB_SECTION_LOG = 1 << 14,
     BB_SECTION_REALTIME = 1 << 15,
+    BB_SECTION_DOWNLINK = 1 << 16,
+    BB_SECTION_CALIBRATION = 1 << 17,
+    BB_SECTION_SRS = 1 << 18,
 };
 
 enum bb_key_type {
@@ -42,6 +45,7 @@ enum bb_key_type {
     BB_KEY_DEVICES, /* set once for each entry of a list */
     BB_KEY_PORTS,   /* likewise */
     BB_KEY_CPUS,    /* likewise */
+    BB_KEY_REALS,   /* likewise */
     BB_KEY_UNSUPPORTED,
 };
 
@@ -65,6 +69,7 @@ struct bb_cell_draft {
 
 struct bb_grant_draft {
     struct bb_grant grant;
+    struct bb_srs srs; /* it has no ports unless the key is there */
     int sfn, slot;
     char cell[BB_NAME_SIZE];
 };
@@ -78,5 +83,6 @@ const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_
 /* A user before any key is read. bb_grant_draft_finish adds the defaults that depend on what was read. */
 struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell);
 struct bb_grant bb_grant_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell);
+struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell);
 
 #endif

@@ -11,7 +11,7 @@
 _Static_assert(sizeof(enum bb_detector) == sizeof(int) && sizeof(enum bb_mcs_table) == sizeof(int) &&
                    sizeof(enum bb_policy) == sizeof(int) && sizeof(enum bb_spreading) == sizeof(int) &&
                    sizeof(enum bb_split) == sizeof(int) && sizeof(enum bb_compression) == sizeof(int) &&
-                   sizeof(enum bb_log_level) == sizeof(int),
+                   sizeof(enum bb_log_level) == sizeof(int) && sizeof(enum bb_weighting) == sizeof(int),
                "choices are stored as int");
 
 static const char DIGITS[] = "0123456789";
@@ -59,11 +59,11 @@ static bool read_number(const struct bb_key *key, const char *text, double *numb
     char range[64];
     describe_range(key, range, sizeof range);
     if (!parse_number(text, number)) {
-        const char *advice = key->type == BB_KEY_PORTS ? "; write a list as [0, 1]"
-                                                       : "; write decimals with a point, and thousands without a comma";
+        const char *advice = bb_key_takes_list(key) ? "; write a list as [0, 1]"
+                                                    : "; write decimals with a point, and thousands without a comma";
         return bb_invalid(error, "\"%.64s\" is not a number%s%s", text, range, strchr(text, ',') ? advice : "");
     }
-    if (key->type != BB_KEY_REAL && *number != floor(*number))
+    if (key->type != BB_KEY_REAL && key->type != BB_KEY_REALS && *number != floor(*number))
         return bb_invalid(error, "%s is not a whole number%s", text, range);
     if (*number < key->low || *number > key->high)
         return bb_invalid(error, "%s is out of range%s", text, range);
@@ -291,6 +291,15 @@ static bool set_port(const struct bb_key *key, struct bb_dmrs *dmrs, const char 
     return set_number(key, &dmrs->ports[index], text, error);
 }
 
+static bool set_real(const struct bb_key *key, struct bb_reals *reals, const char *text, int index,
+                     struct bb_error *error)
+{
+    if (index >= BB_MAX_ANTENNAS)
+        return bb_invalid(error, "too many numbers; give one for each antenna");
+    reals->count = index + 1;
+    return read_number(key, text, &reals->values[index], error);
+}
+
 /* As Linux lists them: 2-5,8. */
 static bool set_cpus(cpu_set_t *cpus, const char *text, int index, struct bb_error *error)
 {
@@ -342,6 +351,8 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
         return set_devices(place, text, index, error);
     case BB_KEY_PORTS:
         return set_port(key, place, text, index, error);
+    case BB_KEY_REALS:
+        return set_real(key, place, text, index, error);
     case BB_KEY_CPUS:
         return set_cpus(place, text, index, error);
     default:

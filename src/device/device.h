@@ -12,9 +12,8 @@
 #include "base/error.h"
 #include "instr/profile.h"
 
-/* A cell that is replaced stays until its last slot is done, so there are two places for each that can be configured.
- */
-enum { BB_CELL_PLACES = 512 };
+/* Each direction of a cell has a place, and one that is replaced stays until its last slot is done. */
+enum { BB_CELL_PLACES = 1024 };
 
 /* One cell's memory on a device: a set of buffers for each slot in flight. */
 struct bb_cell_setup {

@@ -36,12 +36,35 @@ static float mean_sinr(const struct bb_cell *cell, const struct bb_plan *plan, c
     return sum / (float)(plan->users[user].transport.elements * plan->users[user].transport.layers);
 }
 
+static float tracked_sinr(const struct bb_user *user, const struct bb_track *tracks)
+{
+    float sum = 0;
+    for (int layer = 0; layer < user->transport.layers; layer++)
+        sum += tracks[layer].sinr;
+    return sum / (float)user->transport.layers;
+}
+
+void bb_block_describe(struct bb_block *block, const struct bb_user *user)
+{
+    block->rnti = user->grant.rnti;
+    block->harq_id = user->grant.harq_id;
+    block->tb_bits = user->transport.tb_bits;
+    block->freshness = user->freshness;
+}
+
 void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
-    block->crc_ok = crc_holds(&plan->users[user], host[BB_BUFFER_VERDICTS]);
+    const struct bb_track *tracks = host[BB_BUFFER_TRACKS];
+    if (cell->direction == BB_DOWNLINK) {
+        block->crc_ok = block->freshness == BB_SOUNDING_FRESH && block->outcome == BB_ON_TIME;
+    } else {
+        block->crc_ok = crc_holds(&plan->users[user], host[BB_BUFFER_VERDICTS]);
+        float sinr = bb_cell_is_sounded(cell) ? tracked_sinr(&plan->users[user], tracks + user * BB_MAX_USER_LAYERS)
+                                              : mean_sinr(cell, plan, host[BB_BUFFER_SINR], user);
+        block->sinr_db = 10 * log10f(fmaxf(sinr, LEAST_SINR));
+    }
     block->payload = block->crc_ok ? (const uint8_t *)host[BB_BUFFER_BYTES] + plan->users[user].first_byte : NULL;
-    block->sinr_db = 10 * log10f(fmaxf(mean_sinr(cell, plan, host[BB_BUFFER_SINR], user), LEAST_SINR));
 }
 
 static void print_text(FILE *file, const char *text)
@@ -81,6 +104,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
         fprintf(file, ", \"harq_id\": %d", block->harq_id);
     if (!isnan(block->sinr_db))
         fprintf(file, ", \"sinr_db\": %.1f", block->sinr_db);
+    if (block->freshness != BB_SOUNDING_FRESH)
+        fprintf(file, ", \"sounding\": \"%s\"", block->freshness == BB_SOUNDING_NONE ? "none" : "stale");
     if (block->live)
         fprintf(file, ", \"timing\": \"%s\", \"latency_us\": %" PRId64, bb_outcome_name(block->outcome),
                 block->latency_ns / 1000);

@@ -13,7 +13,8 @@ const char *bb_outcome_name(enum bb_outcome outcome);
 
 struct bb_block {
     int sfn, slot, rnti, harq_id, tb_bits;
-    bool crc_ok;
+    bool crc_ok; /* in the downlink: it is in the samples, and those were ready in time */
+    enum bb_freshness freshness;
     float sinr_db;          /* NAN if it was not measured */
     const uint8_t *payload; /* if crc_ok */
     /* Of a live slot only. */
@@ -23,6 +24,9 @@ struct bb_block {
     int64_t latency_ns;
     int missing_samples;
 };
+
+/* Fills in what is known of a user's block before any work. */
+void bb_block_describe(struct bb_block *block, const struct bb_user *user);
 
 /* Fills in a user's result, from the `host` buffers of a slot that has been stored. */
 void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *const host[BB_BUFFERS], int user);

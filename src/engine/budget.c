@@ -12,19 +12,25 @@ enum { MAX_OFFLINE_DEPTH = 16 };
 /* A cell gets slots beyond the fewest that keep the pool busy only while they fit in this, on each device. */
 static const size_t DEPTH_BUDGET_BYTES = (size_t)1 << 30;
 
-/* The most uplink slots that can be on the air or within their deadline at once. */
+static bool takes_buffers(const struct bb_cell_config *config, int slot)
+{
+    return bb_cell_symbols(&config->cell, slot) == BB_ALL_SYMBOLS || bb_cell_config_has_work_in(config, slot);
+}
+
+/* The most slots that can be on the air or within their deadline at once. A downlink slot is kept until it is sent. */
 static int live_depth(const struct bb_cell_config *config)
 {
-    int64_t span_ns = (int64_t)bb_max(config->deadline_us, config->fronthaul.wait_us) * BB_US;
-    int span = (int)bb_min64(span_ns / bb_cell_slot_ns(&config->cell) + 2, BB_MAX_TDD_SLOTS * BB_MAX_LIVE_DEPTH);
+    int span_us = config->cell.direction == BB_UPLINK ? bb_max(config->deadline_us, config->fronthaul.wait_us)
+                                                      : config->downlink.lead_us;
+    int span = (int)bb_min64((int64_t)span_us * BB_US / bb_cell_slot_ns(&config->cell) + 2,
+                             BB_MAX_TDD_SLOTS * BB_MAX_LIVE_DEPTH);
     int most = 0;
-    for (int slot = 0, uplink = 0; slot < span + BB_MAX_TDD_SLOTS; slot++) {
-        uplink += bb_cell_uplink_symbols(&config->cell, slot) == BB_ALL_SYMBOLS;
-        uplink -= slot >= span && bb_cell_uplink_symbols(&config->cell, slot - span) == BB_ALL_SYMBOLS;
-        most = bb_max(most, uplink);
+    for (int slot = 0, open = 0; slot < span + BB_MAX_TDD_SLOTS; slot++) {
+        open += takes_buffers(config, slot) - (slot >= span && takes_buffers(config, slot - span));
+        most = bb_max(most, open);
     }
     /* Slots that are late still hold their buffers, and a radio that was held up sends several at once. */
-    return bb_min(2 * most, BB_MAX_LIVE_DEPTH);
+    return bb_min(config->cell.direction == BB_UPLINK ? 2 * most : most + 1, BB_MAX_LIVE_DEPTH);
 }
 
 unsigned bb_budget_sound_devices(const struct bb_engine *engine)
@@ -40,14 +46,27 @@ static int count_devices(const struct bb_engine *engine, const struct bb_change 
     return __builtin_popcount(bb_budget_sound_devices(engine)) + change->device_count;
 }
 
-int bb_budget_depth(const struct bb_engine *engine, const struct bb_change *change, const struct bb_cell_config *config)
+static int depth_of(const struct bb_engine *engine, const struct bb_change *change, const struct bb_cell_config *config)
 {
     int wanted = 2;
     for (int i = 0; i < change->device_count; i++)
         wanted += change->devices[i].kind == BB_DEVICE_CPU ? change->devices[i].number : 4;
     wanted = engine->options.live ? live_depth(config) : bb_min(wanted, MAX_OFFLINE_DEPTH);
     size_t affordable = DEPTH_BUDGET_BYTES / bb_buffers_place(&config->cell, engine->options.dump, ~0u, NULL, NULL);
+    /* A live downlink with fewer could not keep its lead. */
+    if (engine->options.live && config->cell.direction == BB_DOWNLINK)
+        affordable = BB_MAX_LIVE_DEPTH;
     return bb_max((int)bb_min64(wanted, (int64_t)affordable), bb_max(count_devices(engine, change) + 1, 3));
+}
+
+struct bb_cell_setup bb_budget_setup(const struct bb_engine *engine, const struct bb_change *change,
+                                     const struct bb_new_cell *cell)
+{
+    struct bb_cell_config config = *cell->config;
+    if (cell->uplink)
+        bb_cell_config_turn(&config);
+    return (struct bb_cell_setup){config.cell, depth_of(engine, change, &config), engine->options.dump,
+                                  engine->options.tuned};
 }
 
 unsigned bb_budget_staged_buffers(const struct bb_engine *engine, const struct bb_change *change)
@@ -70,9 +89,10 @@ static void list_demands(const struct bb_engine *engine, const struct bb_change 
     unsigned staged = bb_budget_staged_buffers(engine, change);
     for (const struct bb_new_cell *cell = change->cells; cell < change->cells + change->cell_count; cell++) {
         struct bb_cell_setup *setup = &demands->cells[demands->count++];
-        *setup = (struct bb_cell_setup){cell->config->cell, bb_budget_depth(engine, change, cell->config),
-                                        engine->options.dump, engine->options.tuned};
-        demands->host_bytes += bb_cell_host_bytes(setup, bb_host_buffers(setup->dump) | staged);
+        *setup = bb_budget_setup(engine, change, cell);
+        demands->host_bytes +=
+            bb_cell_host_bytes(setup, bb_host_buffers(setup->dump) | bb_cut_staged_of(&setup->cell, staged));
+        demands->host_bytes += cell->uplink ? 0 : BB_SRS_BANKS * bb_bank_bytes(&setup->cell);
     }
     demands->new_count = demands->count;
     for (int place = 0; place < engine->cell_room; place++) {
@@ -80,7 +100,8 @@ static void list_demands(const struct bb_engine *engine, const struct bb_change 
         if (!cell)
             continue;
         demands->cells[demands->count++] = cell->setup;
-        demands->host_bytes += cell->staged ? 0 : bb_cell_host_bytes(&cell->setup, staged);
+        demands->host_bytes +=
+            cell->staged ? 0 : bb_cell_host_bytes(&cell->setup, bb_cut_staged_of(&cell->setup.cell, staged));
     }
 }
 

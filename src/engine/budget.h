@@ -9,8 +9,8 @@
 unsigned bb_budget_sound_devices(const struct bb_engine *engine);
 
 /* These are of the pool as the change leaves it. */
-int bb_budget_depth(const struct bb_engine *engine, const struct bb_change *change,
-                    const struct bb_cell_config *config);
+struct bb_cell_setup bb_budget_setup(const struct bb_engine *engine, const struct bb_change *change,
+                                     const struct bb_new_cell *cell);
 unsigned bb_budget_staged_buffers(const struct bb_engine *engine, const struct bb_change *change);
 
 /* It allocates nothing that lasts. */

@@ -4,22 +4,29 @@
 #include "engine/state.h"
 #include "sched/probe.h"
 
-static struct bb_slot *begin_slot(struct bb_engine *engine, int cell)
+/* A usual slot; or one that only sounds, with the ports that are due beside the first. */
+static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, bool sounds)
 {
     const struct bb_cell_config *config = &engine->cells[cell]->config;
-    struct bb_grant whole_carrier = bb_grant_default(&config->cell);
     struct bb_slot *slot = bb_engine_reserve(engine, cell);
-    bb_engine_begin(engine, slot, 0, config->user_count ? config->users : &whole_carrier,
-                    bb_max(config->user_count, 1));
+    struct bb_plan *plan = slot->set->host[BB_BUFFER_PLAN];
+    if (sounds) {
+        bb_plan_make(plan, &config->cell, 0, NULL, 0);
+        bb_plan_add_sounding(plan, &config->cell, config->sounding.users[0].offset_slots, &config->sounding);
+    } else {
+        bb_cell_usual_plan(config, plan);
+    }
+    bb_engine_open(engine, slot, 0);
     return slot;
 }
 
 /* It is placed as a live slot is, when its first symbols have come. */
-static bool run_noise(struct bb_engine *engine, int cell, int device, struct bb_error *error)
+static bool run_noise(struct bb_engine *engine, int cell, int device, bool sounds, struct bb_error *error)
 {
-    struct bb_slot *slot = begin_slot(engine, cell);
+    struct bb_slot *slot = begin_slot(engine, cell, sounds);
     struct bb_random random = {1};
-    bb_random_bytes(&random, bb_slot_samples(slot), bb_buffer_bytes(slot->group.job.cell, BB_BUFFER_SAMPLES, false));
+    enum bb_buffer input = bb_input_buffer(slot->group.job.cell);
+    bb_random_bytes(&random, slot->set->host[input], bb_buffer_bytes(slot->group.job.cell, input, false));
     slot->group.device = device;
     int64_t again_ns;
     bb_engine_arrived(engine, slot, 3, bb_now_ns() + slot->group.slot_ns * (BB_SYMBOLS - 2) / BB_SYMBOLS, 0);
@@ -33,15 +40,16 @@ static bool run_noise(struct bb_engine *engine, int cell, int device, struct bb_
 static bool measure_cell(struct bb_engine *engine, int cell, int device, struct bb_error *error)
 {
     struct bb_cost *cost = bb_sched_cost(engine->sched, device, cell);
-    if (!run_noise(engine, cell, device, error))
-        return false;
-    bb_cost_distrust(cost, &bb_sched_board(engine->sched, device)->cost);
-    for (int i = 0; i < 2; i++)
-        if (!run_noise(engine, cell, device, error))
+    const struct bb_cell *shape = &engine->cells[cell]->config.cell;
+    bool sounds = shape->direction == BB_UPLINK && shape->srs_ports > 0;
+    for (int round = 0; round < 3; round++) {
+        if ((sounds && !run_noise(engine, cell, device, true, error)) || !run_noise(engine, cell, device, false, error))
             return false;
+        if (round == 0)
+            bb_cost_distrust(cost, &bb_sched_board(engine->sched, device)->cost);
+    }
     /* Noise takes every iteration that is allowed. */
-    cost->per_work[BB_INSTR_DECODE].ns *=
-        fminf((float)BB_USUAL_ITERATIONS / (float)engine->cells[cell]->config.cell.max_iterations, 1);
+    cost->per_work[BB_INSTR_DECODE].ns *= fminf((float)BB_USUAL_ITERATIONS / (float)shape->max_iterations, 1);
     return true;
 }
 
@@ -61,7 +69,7 @@ static bool measure_links(struct bb_engine *engine, int device, int cell, struct
 {
     for (int round = 0; round < 2; round++) {
         bb_cost_distrust(bb_sched_cost(engine->sched, device, cell), &bb_sched_board(engine->sched, device)->cost);
-        struct bb_slot *slot = begin_slot(engine, cell);
+        struct bb_slot *slot = begin_slot(engine, cell, false);
         slot->group.ready_made = true;
         bb_probe_links(&slot->group.graph, &slot->cell->config.cell, slot->group.job.plan, device,
                        engine->reaches[device]);
@@ -87,7 +95,7 @@ bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error)
     bb_engine_publish_crossovers(engine);
     /* A slot without a deadline has time to learn its cell's whole mapping. */
     for (int cell = 0; fine && spreads && engine->pool.count > 1 && cell < cells; cell++)
-        fine = run_noise(engine, cell, BB_ANY_DEVICE, error);
+        fine = run_noise(engine, cell, BB_ANY_DEVICE, false, error);
     bb_sched_clear_counts(engine->sched);
     engine->calibrating = false;
     return fine;
@@ -107,7 +115,7 @@ static bool set_stage(struct bb_engine *stage, const struct bb_engine *engine, s
         if (!engine->made[place])
             continue;
         struct bb_engine_cell *cell = stage->cells[place] = stage->made[place] =
-            bb_cell_create(stage, &engine->made[place]->config, place, 1, error);
+            bb_cell_create(stage, &engine->made[place]->config, NULL, place, 1, error);
         if (!cell || (place == largest && !bb_cell_make_staging(stage, cell, BB_ON(GRID), error)) ||
             !bb_cell_pin(cell, device, error))
             return false;

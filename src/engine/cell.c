@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "engine/state.h"
+#include "sched/cut.h"
 
 size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, unsigned buffers)
 {
@@ -47,26 +48,46 @@ static bool make_slots(const struct bb_engine *engine, struct bb_engine_cell *ce
         slot->cell = cell;
         slot->set = &cell->sets[i];
         slot->set->index = i;
+        slot->set->host[BB_BUFFER_SOUNDING] = slot->set->host[BB_BUFFER_SOUNDED] = cell->uplink->banks.bytes;
         slot->next = cell->free;
         cell->free = slot;
     }
     return true;
 }
 
-struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config, int place,
-                                      int depth, struct bb_error *error)
+static bool make_banks(struct bb_engine_cell *cell, struct bb_error *error)
+{
+    cell->banks.size = cell->uplink == cell ? BB_SRS_BANKS * bb_bank_bytes(&cell->config.cell) : 0;
+    return !cell->banks.size || (cell->banks.bytes = bb_memory_allocate(cell->banks.size, cell->setup.tuned, error));
+}
+
+void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan)
+{
+    struct bb_grant whole_carrier = bb_grant_default(&config->cell);
+    bb_plan_make(plan, &config->cell, 0, config->user_count ? config->users : &whole_carrier,
+                 bb_max(config->user_count, 1));
+    bb_plan_add_sounding(plan, &config->cell, 0, &config->sounding);
+    plan->srs_count = 0;
+    bb_plan_find_srs_symbols(plan);
+}
+
+struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
+                                      struct bb_engine_cell *uplink, int place, int depth, struct bb_error *error)
 {
     struct bb_engine_cell *cell = bb_memory_zeros(sizeof *cell, error);
     if (!cell)
         return NULL;
     cell->config = *config;
-    cell->setup = (struct bb_cell_setup){config->cell, depth, engine->options.dump, engine->options.tuned};
+    if (uplink)
+        bb_cell_config_turn(&cell->config);
+    cell->setup = (struct bb_cell_setup){cell->config.cell, depth, engine->options.dump, engine->options.tuned};
     cell->place = place;
-    struct bb_grant whole_carrier = bb_grant_default(&config->cell);
-    bb_plan_make(&cell->plan, &config->cell, 0, config->user_count ? config->users : &whole_carrier,
-                 bb_max(config->user_count, 1));
+    cell->downlink = BB_NONE;
+    cell->uplink = uplink ? uplink : cell;
+    bb_cell_usual_plan(&cell->config, &cell->plan);
     bb_job_make(&cell->job, &cell->config.cell, &cell->plan, engine->options.dump);
-    if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_slots(engine, cell, error))
+    if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_banks(cell, error) &&
+        make_slots(engine, cell, error))
         return cell;
     bb_cell_destroy(engine, cell);
     return NULL;
@@ -85,19 +106,20 @@ static void unpin(const struct bb_host_memory *memory, struct bb_device *device)
 
 bool bb_cell_pin(struct bb_engine_cell *cell, struct bb_device *device, struct bb_error *error)
 {
-    return pin(&cell->memory, device, error) && pin(&cell->staging, device, error);
+    return pin(&cell->memory, device, error) && pin(&cell->staging, device, error) && pin(&cell->banks, device, error);
 }
 
 void bb_cell_unpin(const struct bb_engine_cell *cell, struct bb_device *device)
 {
     unpin(&cell->memory, device);
     unpin(&cell->staging, device);
+    unpin(&cell->banks, device);
 }
 
 bool bb_cell_make_staging(const struct bb_engine *engine, struct bb_engine_cell *cell, unsigned buffers,
                           struct bb_error *error)
 {
-    if (!allocate(&cell->setup, buffers, &cell->staging, error))
+    if (!allocate(&cell->setup, bb_cut_staged_of(&cell->setup.cell, buffers), &cell->staging, error))
         return false;
     BB_EACH_BIT (device, cell->on_devices)
         if (atomic_load(&engine->seats[device].state) != BB_DEVICE_FAILED &&
@@ -135,6 +157,7 @@ void bb_cell_destroy(const struct bb_engine *engine, struct bb_engine_cell *cell
     free(cell->slots);
     free(cell->sets);
     free(cell->memory.bytes);
+    free(cell->banks.bytes);
     free(cell->staging.bytes);
     free(cell->unused_stats ? cell->unused_stats : cell->stats);
     free(cell);

@@ -12,6 +12,27 @@ void bb_change_begin(const struct bb_engine *engine, struct bb_change *change)
     *change = (struct bb_change){.tuning = engine->tuning, .hang_ms = (int)(engine->hang_ns / BB_MS)};
 }
 
+static int downlink_of(const struct bb_engine *engine, int cell)
+{
+    return cell == BB_NONE ? BB_NONE : engine->made[cell]->downlink;
+}
+
+/* A downlink comes and goes with its cell. */
+static void add_downlinks(const struct bb_engine *engine, struct bb_change *change)
+{
+    for (int i = 0, count = change->removed_count; i < count; i++)
+        if (downlink_of(engine, change->removed[i]) != BB_NONE)
+            change->removed[change->removed_count++] = downlink_of(engine, change->removed[i]);
+    for (int i = 0, count = change->cell_count; i < count; i++) {
+        const struct bb_new_cell *cell = &change->cells[i];
+        int old = downlink_of(engine, cell->replaces);
+        if (cell->config->downlink.max_layers)
+            change->cells[change->cell_count++] = (struct bb_new_cell){cell->config, .replaces = old, .uplink = cell};
+        else if (old != BB_NONE)
+            change->removed[change->removed_count++] = old;
+    }
+}
+
 static bool find_places(const struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
 {
     int place = 0;
@@ -44,14 +65,16 @@ static bool put_on_device(struct bb_engine *engine, struct bb_engine_cell *cell,
     return false;
 }
 
-/* Of the cells that have run, the one whose usual slot is nearest in size. */
+/* Of the cells that have run, the one whose usual slot has the same stages and is nearest in size. */
 static int find_like(const struct bb_engine *engine, const struct bb_engine_cell *cell)
 {
     int like = BB_NONE;
     float least = INFINITY;
     for (int place = 0; place < engine->cell_room; place++) {
         const struct bb_engine_cell *other = engine->made[place];
-        float distance = other && other->committed ? fabsf(logf(other->job.size / cell->job.size)) : INFINITY;
+        float distance = other && other->committed && other->job.types == cell->job.types
+                             ? fabsf(logf(other->job.size / cell->job.size))
+                             : INFINITY;
         like = distance < least ? place : like;
         least = fminf(least, distance);
     }
@@ -61,10 +84,13 @@ static int find_like(const struct bb_engine *engine, const struct bb_engine_cell
 static bool make_cells(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
 {
     for (struct bb_new_cell *new = change->cells; new < change->cells + change->cell_count; new ++) {
+        struct bb_engine_cell *uplink = new->uplink ? engine->made[new->uplink->place] : NULL;
         struct bb_engine_cell *cell = engine->made[new->place] =
-            bb_cell_create(engine, new->config, new->place, bb_budget_depth(engine, change, new->config), error);
+            bb_cell_create(engine, new->config, uplink, new->place, bb_budget_setup(engine, change, new).slots, error);
         if (!cell)
             return false;
+        if (uplink)
+            uplink->downlink = new->place;
         new->like = find_like(engine, cell);
         BB_EACH_BIT (device, bb_budget_sound_devices(engine))
             if (!put_on_device(engine, cell, device, error))
@@ -105,6 +131,7 @@ static void find_reaches(const struct bb_engine *engine, struct bb_change *chang
 
 bool bb_change_prepare(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
 {
+    add_downlinks(engine, change);
     atomic_store(&engine->refitting, true);
     bool made = find_places(engine, change, error) && bb_budget_check(engine, change, error) &&
                 make_cells(engine, change, error);
@@ -143,6 +170,10 @@ static void commit_cell(struct bb_engine *engine, const struct bb_new_cell *new)
 static void commit_device(struct bb_engine *engine, const struct bb_change *change, int place)
 {
     memset(&engine->seats[place], 0, sizeof engine->seats[place]);
+    for (int cell = 0; cell < engine->cell_end; cell++)
+        for (int i = 0; engine->cells[cell] && i < engine->cells[cell]->setup.slots; i++)
+            engine->cells[cell]->sets[i].kept[place] = engine->cells[cell]->slots[i].group.job.kept[place] =
+                (struct bb_span){0};
     engine->present |= 1u << place;
     engine->usable |= 1u << place;
     engine->pool.count = bb_max(engine->pool.count, place + 1);
@@ -230,11 +261,14 @@ void bb_change_end(struct bb_engine *engine, struct bb_change *change)
 
 void bb_change_tidy(struct bb_engine *engine)
 {
-    for (int place = 0; place < engine->cell_room; place++) {
+    for (int place = engine->cell_room - 1; place >= 0; place--) {
         struct bb_engine_cell *cell = engine->made[place];
         /* Freeing memory on a GPU that hangs would wait for it. */
         if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_haunting(engine))
             continue;
+        if (cell->downlink != BB_NONE)
+            continue; /* which still uses its soundings */
+        cell->uplink->downlink = BB_NONE;
         atomic_store(&engine->refitting, true);
         bb_cell_destroy(engine, cell);
         atomic_store(&engine->refitting, false);
@@ -244,7 +278,9 @@ void bb_change_tidy(struct bb_engine *engine)
 
 bool bb_change_is_short_of_buffers(const struct bb_engine *engine, int cell)
 {
-    return atomic_load(&engine->made[cell]->short_of_sets);
+    int downlink = engine->made[cell]->downlink;
+    return atomic_load(&engine->made[cell]->short_of_sets) ||
+           (downlink != BB_NONE && bb_change_is_short_of_buffers(engine, downlink));
 }
 
 bool bb_change_is_idle(const struct bb_engine *engine, int device)

@@ -11,13 +11,14 @@ struct bb_new_cell {
     int replaces; /* a cell whose statistics it takes over, and whose slots leave before its own; or BB_NONE */
     int place;    /* set by bb_change_prepare, as is the next */
     int like;     /* the cell whose rates it starts with */
+    const struct bb_new_cell *uplink; /* NULL but in the downlinks, which bb_change_prepare adds */
 };
 
 /* Start from bb_change_begin. */
 struct bb_change {
-    struct bb_new_cell cells[BB_MAX_CELLS];
+    struct bb_new_cell cells[BB_DIRECTIONS * BB_MAX_CELLS];
     int cell_count;
-    int removed[BB_MAX_CELLS]; /* cells; their slots in flight are still delivered */
+    int removed[BB_DIRECTIONS * BB_MAX_CELLS]; /* cells; their slots in flight are still delivered */
     int removed_count;
     struct bb_device_config devices[BB_MAX_DEVICES]; /* that join, as bb_pool_resolve gives them */
     int device_count;

@@ -5,47 +5,88 @@
 /* A slot that is this far past its deadline, and past what a device's hang explains, shows an engine that is stuck. */
 static const int64_t STUCK_NS = 10 * BB_SECOND;
 
-static void deliver(struct bb_engine *engine, const struct bb_slot *slot, int64_t now_ns)
+static struct bb_block block_of(const struct bb_engine *engine, const struct bb_slot *slot, int64_t now_ns)
+{
+    const struct bb_group *group = &slot->group;
+    const struct bb_cell *cell = &slot->cell->config.cell;
+    return (struct bb_block){
+        .sfn = bb_cell_sfn(cell, slot->number),
+        .slot = bb_cell_slot_in_frame(cell, slot->number),
+        .sinr_db = NAN,
+        .live = engine->options.live,
+        .outcome = group->given_up               ? BB_GIVEN_UP
+                   : now_ns > group->deadline_ns ? BB_LATE
+                                                 : BB_ON_TIME,
+        .loss = slot->rerun ? BB_LOSS_DEVICE_FAULT : group->loss,
+        .latency_ns = now_ns - group->air_end_ns,
+        .missing_samples = slot->missing_samples,
+    };
+}
+
+/* A sounding with many holes would be worse than an older one. */
+static void take_sounding(const struct bb_slot *slot, const struct bb_plan *plan)
+{
+    const struct bb_cell *cell = &slot->cell->config.cell;
+    int samples = __builtin_popcount(bb_cell_uplink_symbols(cell, slot->number)) * cell->antennas * cell->fft_size;
+    bool sound = !slot->group.given_up && slot->missing_samples <= samples / 16;
+    if (sound)
+        bb_soundings_renew(&slot->cell->soundings, plan, slot->number);
+    bb_counter_add(sound ? &slot->cell->stats->ports_sounded : &slot->cell->stats->ports_lost,
+                   (uint64_t)plan->srs_count);
+}
+
+/* Notes which soundings its devices have been left with. */
+static void keep_soundings(const struct bb_slot *slot)
+{
+    const struct bb_graph *graph = &slot->group.graph;
+    for (const struct bb_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->instr.type == BB_INSTR_COPY && node->instr.piece.buffers == BB_ON(SOUNDING))
+            slot->set->kept[node->device] = node->instr.piece.tiles.prbs;
+}
+
+static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_ns)
 {
     const struct bb_group *group = &slot->group;
     const struct bb_cell_config *config = &slot->cell->config;
+    const struct bb_cell *cell = &config->cell;
+    struct bb_cell_stats *stats = slot->cell->stats;
     void *const *host = slot->set->host;
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    const struct bb_block common = block_of(engine, slot, now_ns);
     for (int u = 0; u < plan->user_count; u++) {
-        engine->blocks[u] = (struct bb_block){
-            .sfn = bb_cell_sfn(&config->cell, slot->number),
-            .slot = bb_cell_slot_in_frame(&config->cell, slot->number),
-            .rnti = plan->users[u].grant.rnti,
-            .harq_id = plan->users[u].grant.harq_id,
-            .tb_bits = plan->users[u].transport.tb_bits,
-            .sinr_db = NAN,
-            .live = engine->options.live,
-            .outcome = group->given_up               ? BB_GIVEN_UP
-                       : now_ns > group->deadline_ns ? BB_LATE
-                                                     : BB_ON_TIME,
-            .loss = slot->rerun ? BB_LOSS_DEVICE_FAULT : group->loss,
-            .latency_ns = now_ns - group->air_end_ns,
-            .missing_samples = slot->missing_samples,
-        };
+        engine->blocks[u] = common;
+        bb_block_describe(&engine->blocks[u], &plan->users[u]);
         if (!group->given_up)
-            bb_block_collect(&engine->blocks[u], &config->cell, host, u);
+            bb_block_collect(&engine->blocks[u], cell, host, u);
     }
-    struct bb_slot_result result = {config->name, slot->number, engine->blocks, plan->user_count, host};
+    if (plan->srs_count)
+        take_sounding(slot, plan);
+    if (!group->given_up && plan->user_count && bb_cell_is_sounded(cell))
+        keep_soundings(slot);
+    if (!group->given_up && cell->direction == BB_DOWNLINK)
+        bb_stats_count_clips(stats, cell, host[BB_BUFFER_CLIPS]);
+    if (engine->options.live && cell->direction == BB_UPLINK && cell->sample_format == BB_SAMPLES_CI16 &&
+        !slot->missing_samples && plan->symbols)
+        bb_stats_sample_power(stats, cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
+    struct bb_slot_result result = {config->name, slot->number,    engine->blocks, plan->user_count,
+                                    host,         cell->direction, common.outcome, &slot->lent};
     engine->options.deliver(engine->options.context, &result);
-
-    if (engine->options.live && config->cell.sample_format == BB_SAMPLES_CI16 && !slot->missing_samples)
-        bb_stats_sample_power(slot->cell->stats, &config->cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
     BB_EACH_BIT (device, group->given_up ? 0 : group->devices)
         bb_counter_add(&engine->seats[device].stats.slots, 1);
-    bb_stats_count_slot(slot->cell->stats, group, engine->blocks, plan->user_count);
+    bb_stats_count_slot(stats, group, &common);
+    bb_stats_count_blocks(stats, cell->direction, engine->blocks, plan->user_count);
     if (bb_slot_is_traced(engine, slot))
-        bb_trace_slot(engine->trace, config, slot->number, group, engine->blocks);
+        bb_trace_slot(engine->trace, config, slot->number, group, &common);
 }
 
 void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
 {
     struct bb_engine_cell *cell = slot->cell;
     slot->set->haunted_by &= atomic_load(&engine->haunting);
+    if (slot->set->holds_banks && !slot->set->haunted_by) {
+        bb_soundings_hold(&cell->uplink->soundings, slot->set->host[BB_BUFFER_PLAN], &cell->config.cell, -1);
+        slot->set->holds_banks = false;
+    }
     struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;
@@ -57,9 +98,24 @@ static void free_if_done(struct bb_engine *engine, struct bb_slot *slot)
 {
     if (!slot->retired || !slot->delivered)
         return;
+    if (atomic_load(&slot->lent)) {
+        slot->next = slot->cell->lent;
+        slot->cell->lent = slot;
+        return;
+    }
     bb_deliver_shelve(engine, slot);
     slot->cell->busy--;
     engine->in_flight--;
+}
+
+static void take_back(struct bb_engine *engine, struct bb_engine_cell *cell)
+{
+    struct bb_slot *slot = cell->lent;
+    cell->lent = NULL;
+    for (struct bb_slot *next; slot; slot = next) {
+        next = slot->next;
+        free_if_done(engine, slot);
+    }
 }
 
 void bb_deliver_retired(struct bb_engine *engine)
@@ -133,6 +189,7 @@ int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns)
         struct bb_engine_cell *cell = engine->cells[i];
         if (!cell)
             continue;
+        take_back(engine, cell);
         again_ns = bb_min64(again_ns, deliver_in_order(engine, cell, now_ns));
         const struct bb_slot *first = cell->held ? NULL : cell->in_flight;
         stuck |= first && first->group.arrived == BB_ALL_SYMBOLS &&

@@ -1,5 +1,6 @@
 /* The slot path: from arrivals, through the scheduler, to the devices' lanes and back. */
 #include <poll.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "engine/state.h"
@@ -32,14 +33,51 @@ static void enqueue(struct bb_engine_cell *cell, struct bb_slot *slot)
     *place = slot;
 }
 
+uint8_t *bb_slot_payload(const struct bb_slot *slot, int grant, size_t *bytes)
+{
+    const struct bb_user *user = &slot->group.job.plan->users[grant];
+    *bytes = (size_t)user->transport.tb_bits / 8;
+    return (uint8_t *)slot->set->host[BB_BUFFER_BYTES] + user->first_byte;
+}
+
+static void add_soundings(struct bb_engine_cell *cell, struct bb_set *set, int64_t number)
+{
+    const struct bb_cell_config *config = &cell->config;
+    struct bb_soundings *soundings = &cell->uplink->soundings;
+    struct bb_plan *plan = set->host[BB_BUFFER_PLAN];
+    bb_plan_add_sounding(plan, &config->cell, number, &config->sounding);
+    bb_counter_add(&cell->stats->ports_lost,
+                   (uint64_t)bb_soundings_assign(soundings, plan, &config->cell, &config->sounding, number));
+    set->holds_banks = true;
+    struct bb_sounding_mark mark = bb_soundings_mark(soundings, plan, &config->cell);
+    if (plan->user_count == 0 || memcmp(&mark, &set->mark, sizeof mark) == 0)
+        return;
+    set->mark = mark;
+    memset(set->kept, 0, sizeof set->kept);
+}
+
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count)
 {
     const struct bb_cell *cell = &slot->cell->config.cell;
     bb_plan_make(slot->set->host[BB_BUFFER_PLAN], cell, number, grants, count);
-    bb_job_make(&slot->group.job, cell, slot->set->host[BB_BUFFER_PLAN], engine->options.dump);
+    if (cell->srs_ports)
+        add_soundings(slot->cell, slot->set, number);
+    bb_engine_open(engine, slot, number);
+}
+
+void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t number)
+{
+    const struct bb_plan *plan = slot->set->host[BB_BUFFER_PLAN];
+    /* One that was only to sound, and has found no bank for that, is done at once. */
+    slot->idle = plan->user_count == 0 && plan->srs_count == 0;
+    slot->group.job.plan = plan;
+    if (!slot->idle)
+        bb_job_make(&slot->group.job, &slot->cell->config.cell, plan, engine->options.dump);
+    memcpy(slot->group.job.kept, slot->set->kept, sizeof slot->set->kept);
     slot->number = number;
-    slot->admitted = slot->retired = slot->delivered = slot->rerun = false;
+    slot->admitted = slot->delivered = slot->rerun = false;
+    slot->retired = slot->idle;
     slot->group.arrived = 0;
     slot->group.ready_made = slot->group.given_up = false;
     slot->group.device = BB_ANY_DEVICE;
@@ -58,6 +96,11 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
     slot->group.air_end_ns = air_end_ns;
     slot->missing_samples = missing_samples;
     slot->group.deadline_ns = air_end_ns + (slot->group.may_give_up ? allowed_ns : OFFLINE_DEADLINE_NS);
+    if (slot->idle) {
+        slot->group.arrived = symbols;
+        slot->group.devices = 0;
+        return;
+    }
     if (!slot->admitted)
         bb_sched_admit(engine->sched, &slot->group);
     slot->admitted = true;

@@ -3,7 +3,7 @@
  *
  * One thread calls it, and allocates nothing. Another may prepare changes meanwhile; see change.h. Any thread may read
  * the statistics and the pool, but not during a commit. A cell is known by its place, which at first is that in the
- * configuration. */
+ * configuration. Its downlink is a cell of its own here: see bb_engine_downlink. */
 #ifndef BB_ENGINE_ENGINE_H
 #define BB_ENGINE_ENGINE_H
 
@@ -21,6 +21,10 @@ struct bb_slot_result {
     const struct bb_block *blocks; /* in the order of the grants */
     int block_count;
     void *const *host; /* the buffers of bb_host_buffers */
+    enum bb_direction direction;
+    enum bb_outcome outcome;
+    /* To keep the buffers beyond the call, set this. Any thread may then clear it, and write to the wake descriptor. */
+    _Atomic bool *lent;
 };
 
 struct bb_engine_options {
@@ -55,11 +59,16 @@ struct bb_slot *bb_engine_reserve(struct bb_engine *engine, int cell);
 /* Where to put its samples, laid out as in nr/cell.h. */
 void *bb_slot_samples(const struct bb_slot *slot);
 
-/* Says which slot it is. There is at least one grant, and they have passed bb_grants_check. */
+/* Says which slot it is. The grants have passed bb_grants_check, and end before any SRS. There is at least one, or else
+ * it is an uplink slot in which an SRS is due. Their weights come from the last sounding that has been delivered. */
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count);
 
-/* `symbols` are all those in place so far. After BB_ALL_SYMBOLS the slot is no longer the caller's. */
+/* Of a downlink slot that has been begun: where to put the transport block of a grant, and its size. */
+uint8_t *bb_slot_payload(const struct bb_slot *slot, int grant, size_t *bytes);
+
+/* `symbols` are all those in place so far. After BB_ALL_SYMBOLS the slot is no longer the caller's. For a downlink slot
+ * they come at once, and `air_end_ns` is downlink.lead_us before its start on the air. */
 void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned symbols, int64_t air_end_ns,
                        int missing_samples);
 
@@ -82,6 +91,10 @@ bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error
 
 /* The most slots that a cell can have in flight: begun, and not yet both delivered and off the devices. */
 int bb_engine_depth(const struct bb_engine *engine, int cell);
+
+/* The place of a cell's downlink, or BB_NONE if its downlink.max_layers is 0. There, bb_engine_cell_config gives the
+ * configuration after bb_cell_config_turn. */
+int bb_engine_downlink(const struct bb_engine *engine, int cell);
 
 const struct bb_pool *bb_engine_pool(const struct bb_engine *engine);
 const struct bb_cell_config *bb_engine_cell_config(const struct bb_engine *engine, int cell);

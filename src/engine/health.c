@@ -106,18 +106,24 @@ bool bb_health_watch(struct bb_engine *engine, int device, bool progressed, int6
     return true;
 }
 
-/* The samples stay where they are, since more may be on their way, and a device only reads them. */
+/* Its input stays where it is, since more may be on its way, and a device only reads it. */
 static bool move_to_a_clean_set(struct bb_engine *engine, struct bb_slot *slot)
 {
     struct bb_slot *spare = bb_engine_reserve(engine, slot->group.cell);
     if (!spare)
         return false;
     struct bb_set *clean = spare->set, *haunted = slot->set;
-    void *samples = haunted->host[BB_BUFFER_SAMPLES];
-    haunted->host[BB_BUFFER_SAMPLES] = clean->host[BB_BUFFER_SAMPLES];
-    clean->host[BB_BUFFER_SAMPLES] = samples;
+    enum bb_buffer input = bb_input_buffer(&slot->cell->config.cell);
+    void *kept = haunted->host[input];
+    haunted->host[input] = clean->host[input];
+    clean->host[input] = kept;
     slot->group.job.plan =
         memcpy(clean->host[BB_BUFFER_PLAN], haunted->host[BB_BUFFER_PLAN], bb_plan_bytes(slot->group.job.plan));
+    clean->holds_banks = haunted->holds_banks;
+    if (clean->holds_banks)
+        bb_soundings_hold(&slot->cell->uplink->soundings, slot->group.job.plan, &slot->cell->config.cell, 1);
+    clean->mark = haunted->mark;
+    memset(clean->kept, 0, sizeof clean->kept);
     slot->set = clean;
     spare->set = haunted;
     bb_deliver_shelve(engine, spare);
@@ -133,6 +139,7 @@ static bool rescue(struct bb_engine *engine, struct bb_slot *slot, int64_t now_n
         (slot->set->haunted_by & atomic_load(&engine->haunting) && !move_to_a_clean_set(engine, slot)))
         return false;
     unsigned arrived = slot->group.arrived;
+    memset(slot->group.job.kept, 0, sizeof slot->group.job.kept);
     slot->retired = false;
     slot->rerun = true;
     bb_counter_add(&slot->cell->stats->reruns, 1);

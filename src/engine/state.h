@@ -4,6 +4,7 @@
 #define BB_ENGINE_STATE_H
 
 #include "engine/engine.h"
+#include "engine/soundings.h"
 #include "engine/trace.h"
 
 /* A slot's buffers: those on the host, and which ones it has on each device. */
@@ -11,6 +12,10 @@ struct bb_set {
     int index;
     void *host[BB_BUFFERS];
     unsigned haunted_by; /* devices that were taken out with work on it, a bit each; they may still write to it */
+    bool holds_banks;    /* those of its plan */
+    /* The soundings that its last slot read, and the PRBs of them that each device still has. */
+    struct bb_sounding_mark mark;
+    struct bb_span kept[BB_MAX_DEVICES];
 };
 
 struct bb_slot {
@@ -19,9 +24,10 @@ struct bb_slot {
     struct bb_set *set;
     int64_t number;
     int missing_samples;
-    bool admitted, retired, delivered;
+    bool idle, admitted, retired, delivered;
     bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
     unsigned trace;       /* the serial number of the one that it is part of, or 0 */
+    _Atomic bool lent;    /* see struct bb_slot_result */
     struct bb_slot *next; /* in one of the cell's lists */
 };
 
@@ -32,18 +38,22 @@ struct bb_host_memory {
 };
 
 struct bb_engine_cell {
-    struct bb_cell_config config;
+    struct bb_cell_config config; /* for a downlink, after bb_cell_config_turn */
     struct bb_cell_setup setup;
     int place;
     struct bb_plan plan; /* of a usual slot */
     struct bb_job job;
     struct bb_slot *slots;
     struct bb_set *sets;
+    int downlink;                  /* the place of an uplink's, or BB_NONE */
+    struct bb_engine_cell *uplink; /* whose soundings it uses: its own, or for a downlink its uplink's */
+    struct bb_soundings soundings;
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
 
     /* Of the thread that makes changes. */
     struct bb_host_memory memory, staging; /* pieces pass through the second, which a pool of one device does without */
+    struct bb_host_memory banks;           /* of soundings, unless it uses another's */
     unsigned on_devices;
     bool staged, committed;
 
@@ -51,6 +61,7 @@ struct bb_engine_cell {
     struct bb_slot *free;        /* the last one used comes first: its buffers may still be in the cache */
     struct bb_slot *in_flight;   /* in the order of delivery */
     struct bb_slot *quarantined; /* whose sets are haunted */
+    struct bb_slot *lent;        /* delivered, and not given back yet */
     int busy;                    /* slots that have been begun and are not free again */
     bool leaving;
     bool held;                        /* its slots wait for those of the cell that it replaces */
@@ -96,6 +107,9 @@ struct bb_engine {
     struct bb_block blocks[BB_MAX_USERS];
 };
 
+/* engine.c: opens a slot whose plan has been made. */
+void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t number);
+
 /* deliver.c: hands over the slots that are due. Returns when to look again, or BB_NEVER. */
 int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns);
 
@@ -118,12 +132,16 @@ void bb_health_recover(struct bb_engine *engine, int64_t now_ns);
 /* When all that is next needed. */
 int64_t bb_health_again(const struct bb_engine *engine, int64_t now_ns);
 
-/* cell.c: a cell with its slots and the host's buffers, on no device yet. NULL on error. */
-struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config, int place,
-                                      int depth, struct bb_error *error);
+/* cell.c: a cell with its slots and the host's buffers, on no device yet. Given an `uplink`, it is that one's downlink.
+ * NULL on error. */
+struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
+                                      struct bb_engine_cell *uplink, int place, int depth, struct bb_error *error);
 
 /* Of all its sets. */
 size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, unsigned buffers);
+
+/* A slot's plan, with the cell's `users` or else one on the whole carrier, and with all its soundings at hand. */
+void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan);
 
 /* Makes the staging memory, and pins it for the devices that the cell is on. The sets have it after bb_cell_stage. */
 bool bb_cell_make_staging(const struct bb_engine *engine, struct bb_engine_cell *cell, unsigned buffers,

@@ -16,23 +16,40 @@ const struct bb_bounds bb_slack_bounds = {1e-9,
 
 const struct bb_bounds bb_sinr_bounds = {0.1, 14, {-100, -50, 0, 30, 60, 90, 120, 150, 180, 210, 250, 300, 350, 400}};
 
-void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *blocks,
-                         int count)
+void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *common)
 {
     if (group->given_up) {
-        bb_counter_add(&stats->blocks_given_up, (uint64_t)count);
-        bb_counter_add(&stats->losses[blocks->loss], 1);
+        bb_counter_add(&stats->losses[common->loss], 1);
     } else {
-        for (const struct bb_block *block = blocks; block < blocks + count; block++) {
-            bb_counter_add(block->crc_ok ? &stats->blocks_ok : &stats->blocks_failed, 1);
-            bb_counter_add(&stats->bits_ok, block->crc_ok ? (uint64_t)block->tb_bits : 0);
-            bb_buckets_add(&stats->sinr, &bb_sinr_bounds, lrintf(10 * fminf(block->sinr_db, 100)));
-        }
-        bb_histogram_add(&stats->latency_ns, blocks->latency_ns);
-        bb_buckets_add(&stats->latency, &bb_latency_bounds, bb_max64(blocks->latency_ns, 0));
-        bb_buckets_add(&stats->slack, &bb_slack_bounds, group->deadline_ns - group->air_end_ns - blocks->latency_ns);
+        bb_histogram_add(&stats->latency_ns, common->latency_ns);
+        bb_buckets_add(&stats->latency, &bb_latency_bounds, bb_max64(common->latency_ns, 0));
+        bb_buckets_add(&stats->slack, &bb_slack_bounds, group->deadline_ns - group->air_end_ns - common->latency_ns);
     }
-    bb_counter_add(&stats->slots[blocks->outcome], 1);
+    bb_counter_add(&stats->slots[common->outcome], 1);
+}
+
+void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direction, const struct bb_block *blocks,
+                           int count)
+{
+    for (const struct bb_block *block = blocks; block < blocks + count; block++) {
+        bb_counter_add(&stats->blocks_unsounded, block->freshness == BB_SOUNDING_NONE);
+        bb_counter_add(&stats->blocks_stale, block->freshness == BB_SOUNDING_STALE);
+        bb_counter_add(block->outcome == BB_GIVEN_UP ? &stats->blocks_given_up
+                       : block->crc_ok               ? &stats->blocks_ok
+                                                     : &stats->blocks_failed,
+                       1);
+        bb_counter_add(&stats->bits_ok, block->crc_ok ? (uint64_t)block->tb_bits : 0);
+        if (direction == BB_UPLINK && block->outcome != BB_GIVEN_UP)
+            bb_buckets_add(&stats->sinr, &bb_sinr_bounds, lrintf(10 * fminf(block->sinr_db, 100)));
+    }
+}
+
+void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < BB_SYMBOLS * cell->antennas; i++)
+        sum += clips[i];
+    bb_counter_add(&stats->clipped, sum);
 }
 
 void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol)

@@ -11,7 +11,11 @@ struct bb_cell_stats {
     struct bb_counter reruns;            /* slots that were placed again after a device's fault */
     struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
     struct bb_counter bits_ok;
-    struct bb_histogram latency_ns; /* from a slot's end on the air to its blocks */
+    /* In the downlink, a block is ok if it was ready in time, and has failed if it was late or had no weights. */
+    struct bb_counter blocks_unsounded, blocks_stale; /* whose user had no sounding, or an old one */
+    struct bb_counter ports_sounded, ports_lost;      /* SRS that were taken, and that were not */
+    struct bb_counter clipped;                        /* values of I or Q at full scale, in the downlink */
+    struct bb_histogram latency_ns;                   /* from a slot's end on the air to its blocks */
     struct bb_buckets latency, slack, sinr;
     _Atomic float power[BB_MAX_ANTENNAS]; /* of recent samples, with 1 for full scale; 0 until it is known */
     int next_antenna;
@@ -26,9 +30,11 @@ struct bb_device_stats {
     struct bb_counter bytes[BB_ROUTES];
 };
 
-/* A slot that has been delivered, with its blocks. */
-void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *blocks,
-                         int count);
+/* A slot that has been delivered. `common` is what all its blocks share. */
+void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *common);
+void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direction, const struct bb_block *blocks,
+                           int count);
+void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips);
 
 /* Looks at a few 16-bit samples of a few antennas, and at the next ones the next time. */
 void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol);

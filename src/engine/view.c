@@ -27,6 +27,11 @@ int bb_engine_depth(const struct bb_engine *engine, int cell)
     return engine->made[cell]->setup.slots;
 }
 
+int bb_engine_downlink(const struct bb_engine *engine, int cell)
+{
+    return engine->made[cell]->downlink;
+}
+
 const struct bb_pool *bb_engine_pool(const struct bb_engine *engine)
 {
     return &engine->pool;

@@ -5,10 +5,11 @@
 #include "nr/piece.h"
 #include "nr/range.h"
 
-/* In the order in which a slot goes through them. */
 enum bb_instr_type {
     BB_INSTR_DESCRIBE, /* the slot's plan to the device */
-    BB_INSTR_LOAD,     /* samples to the device */
+    BB_INSTR_LOAD,     /* samples, or in the downlink transport blocks, to the device */
+
+    /* The uplink, in order. */
     BB_INSTR_FFT,
     BB_INSTR_UNPACK, /* in place of fft, with split 7.2 */
     BB_INSTR_MEASURE,
@@ -18,13 +19,27 @@ enum bb_instr_type {
     BB_INSTR_WEIGHTS,
     BB_INSTR_EQUALIZE,
     BB_INSTR_DECODE,
+
+    /* Sounding. With weights from it, the uplink is fft, separate, beamform, track, demap and decode. */
+    BB_INSTR_SOUND,
+    BB_INSTR_SEPARATE,
+    BB_INSTR_TRACK,
+    BB_INSTR_DEMAP,
+
+    /* The downlink, in order. Only with weights from sounding has it `separate` and `precode`. */
+    BB_INSTR_ENCODE,
+    BB_INSTR_MODULATE,
+    BB_INSTR_PRECODE,
+    BB_INSTR_IFFT,
+    BB_INSTR_PACK, /* in place of ifft, with split 7.2 */
+
     BB_INSTR_STORE, /* results to the host */
-    BB_INSTR_COPY,  /* a piece on its way from one device to another */
+    BB_INSTR_COPY,  /* a piece on its way from one device to another, or soundings from the host */
     BB_INSTR_TYPES,
 };
 
-/* What `first` and `count` of a range count. */
-enum bb_axis { BB_AXIS_NONE, BB_AXIS_ANTENNAS, BB_AXIS_USERS, BB_AXIS_PRBS, BB_AXIS_BLOCKS };
+/* What `first` and `count` of a range count. The ports are those in the plan's `srs`. */
+enum bb_axis { BB_AXIS_NONE, BB_AXIS_ANTENNAS, BB_AXIS_USERS, BB_AXIS_PORTS, BB_AXIS_PRBS, BB_AXIS_BLOCKS };
 
 struct bb_instr_traits {
     const char *name;
@@ -55,7 +70,8 @@ static inline bool bb_instr_moves(enum bb_instr_type type)
     return type == BB_INSTR_DESCRIBE || type == BB_INSTR_LOAD || type == BB_INSTR_STORE || type == BB_INSTR_COPY;
 }
 
-/* A kernel over a range; or the whole slot's describe or store, or the load of the range's symbols. */
+/* A kernel over a range; or the whole slot's describe, store or copy of soundings, or the load of the range's symbols.
+ */
 struct bb_instr bb_instr_make(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_instr_type type,
                               struct bb_range range);
 
@@ -71,10 +87,11 @@ void bb_instr_merge(struct bb_instr *instr, const struct bb_instr *next);
 /* `decode` is costed at this many iterations. */
 enum { BB_USUAL_ITERATIONS = 3 };
 
-/* What `store` takes to the host. */
-unsigned bb_result_buffers(bool dump);
+/* What `load` brings, and what `store` takes to the host of the grants' results. */
+enum bb_buffer bb_input_buffer(const struct bb_cell *cell);
+unsigned bb_result_buffers(const struct bb_cell *cell, bool dump);
 
-/* The buffers that always exist on the host too. */
+/* The buffers that each slot has on the host too, if its cell uses them. */
 unsigned bb_host_buffers(bool dump);
 
 #endif

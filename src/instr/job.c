@@ -1,13 +1,31 @@
 #include "instr/job.h"
 
+#include <string.h>
+
 static struct bb_range range_of(const struct bb_job *job, enum bb_axis axis, struct bb_tiles tiles)
 {
     struct bb_span span = axis == BB_AXIS_ANTENNAS ? tiles.antennas
                           : axis == BB_AXIS_PRBS   ? tiles.prbs
                           : axis == BB_AXIS_BLOCKS ? tiles.blocks
-                                                   : bb_span_of(0, axis == BB_AXIS_USERS ? job->plan->user_count : 1);
+                                                   : bb_span_of(0, axis == BB_AXIS_USERS   ? job->plan->user_count
+                                                                   : axis == BB_AXIS_PORTS ? job->plan->srs_count
+                                                                                           : 1);
     int start = __builtin_ctz(tiles.symbols);
     return (struct bb_range){span.first, span.end - span.first, start, 32 - __builtin_clz(tiles.symbols) - start};
+}
+
+#define HAS(name) (1u << BB_INSTR_##name)
+
+/* The stages that its grants need, beyond the one at the front. */
+static unsigned granted_types(const struct bb_cell *cell)
+{
+    unsigned sounded = bb_cell_is_sounded(cell) ? HAS(COPY) | HAS(SEPARATE) : 0;
+    if (cell->direction == BB_DOWNLINK)
+        return HAS(ENCODE) | HAS(MODULATE) | (sounded ? sounded | HAS(PRECODE) : 0);
+    if (sounded)
+        return sounded | HAS(BEAMFORM) | HAS(TRACK) | HAS(DEMAP) | HAS(DECODE);
+    return HAS(MEASURE) | (cell->beams ? HAS(STEER) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) |
+           HAS(EQUALIZE) | HAS(DECODE);
 }
 
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump)
@@ -16,13 +34,16 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     job->plan = plan;
     job->dump = dump;
     job->tiles = bb_tiles_of_slot(cell, plan);
-    job->types = (1u << BB_INSTR_COPY) - 1;
-    job->types &= ~(1u << (cell->split == BB_SPLIT_8 ? BB_INSTR_UNPACK : BB_INSTR_FFT));
-    job->types &= cell->beams ? ~0u : ~(1u << BB_INSTR_STEER | 1u << BB_INSTR_BEAMFORM);
+    job->granted = bb_tiles_of_grants(cell, plan);
+    memset(job->kept, 0, sizeof job->kept);
+    unsigned granted = plan->user_count ? granted_types(cell) : 0;
+    job->types =
+        HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);
     job->size = 0;
     for (unsigned left = job->types; left; left &= left - 1) {
         enum bb_instr_type type = (enum bb_instr_type)__builtin_ctz(left);
-        job->stages[type] = bb_instr_make(cell, plan, type, range_of(job, bb_instr_traits(type)->axis, job->tiles));
+        struct bb_tiles tiles = granted >> type & 1 ? job->granted : job->tiles;
+        job->stages[type] = bb_instr_make(cell, plan, type, range_of(job, bb_instr_traits(type)->axis, tiles));
         job->size += job->stages[type].work;
     }
 }

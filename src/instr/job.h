@@ -2,24 +2,30 @@
 #ifndef BB_INSTR_JOB_H
 #define BB_INSTR_JOB_H
 
+#include "base/tuning.h"
 #include "instr/instr.h"
 
 struct bb_job {
     const struct bb_cell *cell;
     const struct bb_plan *plan;
     bool dump;
-    struct bb_tiles tiles;
+    struct bb_tiles tiles, granted;         /* with the SRS, and without */
     unsigned types;                         /* that it has, a bit each */
     struct bb_instr stages[BB_INSTR_TYPES]; /* of those */
     float size;                             /* all its work, for comparing slots */
+
+    /* The PRBs for which each device still has the soundings that the slot needs. None, until the owner says so. */
+    struct bb_span kept[BB_MAX_DEVICES];
 };
 
-/* The plan has at least one user. It and the cell must outlive the job. */
+/* The plan has at least one user or SRS port. It and the cell must outlive the job. */
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump);
 
-/* The stage that fills the grid. */
+/* The stage between the samples and the grid. */
 static inline enum bb_instr_type bb_job_front(const struct bb_job *job)
 {
+    if (job->cell->direction == BB_DOWNLINK)
+        return job->cell->split == BB_SPLIT_8 ? BB_INSTR_IFFT : BB_INSTR_PACK;
     return job->cell->split == BB_SPLIT_8 ? BB_INSTR_FFT : BB_INSTR_UNPACK;
 }
 

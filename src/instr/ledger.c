@@ -4,10 +4,10 @@
 
 /* The buffers that each axis cuts. */
 enum {
-    BY_ANTENNA = BB_ON(SAMPLES) | BB_ON(GRID),
-    BY_SYMBOL = BY_ANTENNA | BB_ON(BEAM_GRID) | BB_ON(LLRS),
-    BY_PRB = BY_SYMBOL | BB_ON(BEAMS) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR),
-    BY_BLOCK = BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(BYTES),
+    BY_ANTENNA = BB_ON(SAMPLES) | BB_ON(CLIPS) | BB_ON(GRID),
+    BY_SYMBOL = BY_ANTENNA | BB_ON(BEAM_GRID) | BB_ON(LLRS) | BB_ON(LABELS),
+    BY_PRB = BY_SYMBOL | BB_ON(BEAMS) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(SOUNDING),
+    BY_BLOCK = BB_ON(LLRS) | BB_ON(LABELS) | BB_ON(VERDICTS) | BB_ON(BYTES),
 };
 
 static bool meet(struct bb_span a, struct bb_span b)
@@ -84,6 +84,14 @@ static void await_plan(struct bb_ledger *ledger, int index)
         bb_ledger_await(ledger, node->device, (struct bb_piece){.buffers = BB_ON(PLAN)});
 }
 
+/* A stage that names both grids works on the cell's streams. */
+static unsigned one_grid(const struct bb_cell *cell, unsigned buffers)
+{
+    if (!(buffers & BB_ON(GRID)) || !(buffers & BB_ON(BEAM_GRID)))
+        return buffers;
+    return buffers & ~(bb_cell_beams(cell) ? BB_ON(GRID) : BB_ON(BEAM_GRID));
+}
+
 int bb_ledger_kernel(struct bb_ledger *ledger, enum bb_instr_type type, int device, struct bb_tiles tiles)
 {
     const struct bb_job *job = ledger->job;
@@ -94,9 +102,7 @@ int bb_ledger_kernel(struct bb_ledger *ledger, enum bb_instr_type type, int devi
     if (index == BB_NONE)
         return BB_NONE;
 
-    struct bb_piece read = {(uint16_t)traits->reads, tiles};
-    if (read.buffers & BB_ON(BEAM_GRID))
-        read.buffers &= job->cell->beams ? ~BB_ON(GRID) : ~BB_ON(BEAM_GRID);
+    struct bb_piece read = {one_grid(job->cell, traits->reads), tiles};
     if (traits->dmrs_only)
         read.tiles.symbols = (uint16_t)job->plan->dmrs_symbols;
     /* The halo stays within a region, and with beams no cut divides one. */
@@ -104,7 +110,7 @@ int bb_ledger_kernel(struct bb_ledger *ledger, enum bb_instr_type type, int devi
         read.tiles.prbs = bb_span_of(tiles.prbs.first - 1, tiles.prbs.end + 1);
     bb_ledger_await(ledger, device, read);
     await_plan(ledger, index);
-    record(ledger, device, (struct bb_piece){(uint16_t)traits->writes, tiles});
+    record(ledger, device, (struct bb_piece){one_grid(job->cell, traits->writes), tiles});
     return index;
 }
 

@@ -2,8 +2,23 @@
 
 enum { ALIGNMENT = 256 };
 
+static unsigned buffers_of(const struct bb_cell *cell)
+{
+    unsigned all = BB_ON(PLAN) | BB_ON(SAMPLES) | BB_ON(GRID) | BB_ON(BEAMS) | BB_ON(BEAM_GRID) | BB_ON(BYTES) |
+                   (bb_cell_is_sounded(cell) ? BB_ON(SOUNDING) : 0);
+    if (cell->direction == BB_DOWNLINK)
+        return all | BB_ON(LABELS) | BB_ON(CLIPS);
+    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED);
+    if (bb_cell_is_sounded(cell))
+        return all | BB_ON(TRACKS);
+    return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(DUMP_CHANNEL) |
+           BB_ON(DUMP_POINTS);
+}
+
 size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool dump)
 {
+    if (!(buffers_of(cell) >> buffer & 1))
+        return 0;
     size_t prbs = (size_t)cell->prbs, value = sizeof(struct bb_complex);
     size_t points = prbs * BB_PRB_ELEMENTS * cell->max_layers;
     size_t users = (size_t)bb_min(BB_MAX_USERS, cell->prbs * cell->max_layers);
@@ -17,9 +32,9 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
     case BB_BUFFER_MEASURES:
         return users * sizeof(struct bb_measure);
     case BB_BUFFER_BEAMS:
-        return prbs * cell->beams * cell->antennas * value;
+        return prbs * bb_cell_beams(cell) * cell->antennas * value;
     case BB_BUFFER_BEAM_GRID:
-        return prbs * cell->beams * BB_PRB_ELEMENTS * value;
+        return prbs * bb_cell_beams(cell) * BB_PRB_ELEMENTS * value;
     case BB_BUFFER_CHANNEL:
         return prbs * bb_channel_per_prb(cell) * value;
     case BB_BUFFER_WEIGHTS:
@@ -37,6 +52,15 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
         return dump ? prbs * BB_SUBCARRIERS * cell->max_layers * bb_cell_streams(cell) * value : 0;
     case BB_BUFFER_DUMP_POINTS:
         return dump ? points * value : 0;
+    case BB_BUFFER_SOUNDING:
+    case BB_BUFFER_SOUNDED:
+        return bb_bank_bytes(cell);
+    case BB_BUFFER_TRACKS:
+        return users * BB_MAX_USER_LAYERS * sizeof(struct bb_track);
+    case BB_BUFFER_LABELS:
+        return points;
+    case BB_BUFFER_CLIPS:
+        return (size_t)BB_SYMBOLS * cell->antennas * sizeof(uint32_t);
     default:
         return 0;
     }

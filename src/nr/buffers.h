@@ -19,11 +19,20 @@ enum bb_buffer {
     BB_BUFFER_LLRS,         /* int8_t, each user's coded bits in order and still scrambled; positive for a 0 */
     BB_BUFFER_SINR,         /* float [PRB][max_layers]: a layer's linear SINR, summed over its data elements */
     BB_BUFFER_VERDICTS,     /* struct bb_verdict [code block] */
-    BB_BUFFER_BYTES,        /* each user's transport block and CRC */
+    BB_BUFFER_BYTES,        /* each user's transport block and CRC; in the downlink, room for that */
     BB_BUFFER_DUMP_CHANNEL, /* complex [layer of the region][stream][subcarrier of the carrier], at mid-slot */
     BB_BUFFER_DUMP_POINTS,  /* complex, each user's equalised modulation symbols in order */
+    /* Both complex [port of the cell][PRB][antenna], of unit mean power and without the port's mean delay. The host
+     * has one buffer for the two and for all slots, with BB_SRS_BANKS of these. */
+    BB_BUFFER_SOUNDING, /* that weights are made from */
+    BB_BUFFER_SOUNDED,  /* that the slot's own SRS gives */
+    BB_BUFFER_TRACKS,   /* struct bb_track [user][BB_MAX_USER_LAYERS] */
+    BB_BUFFER_LABELS,   /* uint8_t, each user's modulation symbols in order, scrambled; the first bit in bit 0 */
+    BB_BUFFER_CLIPS,    /* uint32_t [symbol][antenna]: values of I or Q at full scale, the prefix included */
     BB_BUFFERS,
 };
+
+#define BB_ON(name) (1u << BB_BUFFER_##name)
 
 enum {
     BB_PRB_ELEMENTS = BB_SYMBOLS * BB_SUBCARRIERS,
@@ -46,6 +55,14 @@ struct bb_measure {
     uint16_t pilots[BB_MAX_DMRS_SYMBOLS][BB_MAX_PRBS];        /* a PRB's bits of the sequence, the first in bit 0 */
 };
 
+/* What is left of a layer's channel after weights from sounding: gain e^(j (slope k + offset t)), where k counts
+ * subcarriers from the grant's first and t symbols from the middle of the slot. */
+struct bb_track {
+    struct bb_complex gain;
+    float slope, offset;
+    float sinr; /* 0 if nothing was heard */
+};
+
 struct bb_verdict {
     uint32_t tb_crc; /* of this block's bytes alone, by the transport block's polynomial */
     uint16_t iterations;
@@ -62,6 +79,17 @@ BB_INLINE float bb_symbol_time(int symbol)
 BB_INLINE size_t bb_grid_index(int streams, int prb, int stream, int symbol)
 {
     return (((size_t)prb * streams + stream) * BB_SYMBOLS + symbol) * BB_SUBCARRIERS;
+}
+
+/* In complex values, in one bank of soundings. */
+BB_INLINE size_t bb_sounding_index(const struct bb_cell *cell, int port, int prb)
+{
+    return ((size_t)port * cell->prbs + prb) * cell->antennas;
+}
+
+BB_INLINE size_t bb_bank_bytes(const struct bb_cell *cell)
+{
+    return bb_sounding_index(cell, cell->srs_ports, 0) * sizeof(struct bb_complex);
 }
 
 /* Of a packed lower triangle. */

@@ -11,14 +11,32 @@ int bb_cell_slot_samples(const struct bb_cell *cell, int64_t number)
     return samples;
 }
 
-unsigned bb_cell_uplink_symbols(const struct bb_cell *cell, int64_t number)
+static unsigned symbols_of(const struct bb_cell *cell, int64_t number, char letter, unsigned special)
 {
     int64_t period = (int64_t)strlen(cell->tdd_pattern);
-    if (period == 0 || cell->tdd_pattern[number % period] == 'U')
+    if (period == 0 || cell->tdd_pattern[number % period] == letter)
         return BB_ALL_SYMBOLS;
-    if (cell->tdd_pattern[number % period] == 'S')
-        return BB_ALL_SYMBOLS & BB_ALL_SYMBOLS << (BB_SYMBOLS - cell->special_uplink);
-    return 0;
+    return cell->tdd_pattern[number % period] == 'S' ? special : 0;
+}
+
+unsigned bb_cell_uplink_symbols(const struct bb_cell *cell, int64_t number)
+{
+    return symbols_of(cell, number, 'U', BB_ALL_SYMBOLS & BB_ALL_SYMBOLS << (BB_SYMBOLS - cell->special_uplink));
+}
+
+unsigned bb_cell_downlink_symbols(const struct bb_cell *cell, int64_t number)
+{
+    return symbols_of(cell, number, 'D', (1u << cell->special_downlink) - 1);
+}
+
+unsigned bb_cell_symbols(const struct bb_cell *cell, int64_t number)
+{
+    return cell->direction == BB_UPLINK ? bb_cell_uplink_symbols(cell, number) : bb_cell_downlink_symbols(cell, number);
+}
+
+const char *bb_direction_name(enum bb_direction direction)
+{
+    return direction == BB_UPLINK ? "uplink" : "downlink";
 }
 
 double bb_cell_carrier_phase(const struct bb_cell *cell, int64_t number, int symbol)

@@ -10,13 +10,20 @@ enum {
     BB_FRAMES = 1024,    /* before the frame number wraps */
     BB_MAX_PRBS = 275,
     BB_MAX_ANTENNAS = 256,
-    BB_MAX_LAYERS = 12, /* on one PRB */
-    BB_MAX_USERS = 128, /* in one slot */
-    BB_FFT_STEP = 128,  /* FFT sizes are multiples of this, so that every prefix is whole samples */
+    BB_MAX_LAYERS = 32,      /* on one PRB */
+    BB_MAX_DMRS_LAYERS = 12, /* of those, that DM-RS alone can tell apart */
+    BB_MAX_USERS = 128,      /* in one slot */
+    BB_FFT_STEP = 128,       /* FFT sizes are multiples of this, so that every prefix is whole samples */
     BB_MAX_FFT = 8192,
     BB_MAX_TDD_SLOTS = 160, /* 20 ms at 120 kHz */
     BB_ALL_SYMBOLS = (1 << BB_SYMBOLS) - 1,
 };
+
+enum bb_direction { BB_UPLINK, BB_DOWNLINK, BB_DIRECTIONS };
+
+/* Where the weights for the antennas come from: in the uplink from DM-RS or sounding, and in the downlink from nowhere
+ * (port p is antenna p) or sounding. */
+enum bb_weighting { BB_WEIGHTS_PLAIN, BB_WEIGHTS_SOUNDED };
 
 enum bb_detector { BB_DETECTOR_MMSE, BB_DETECTOR_ZF };
 
@@ -28,7 +35,9 @@ enum bb_sample_format { BB_SAMPLES_CI16, BB_SAMPLES_CF32 };
 enum bb_split { BB_SPLIT_8, BB_SPLIT_7_2 };
 enum bb_compression { BB_COMPRESSION_NONE, BB_COMPRESSION_BFP };
 
+/* One direction of it. The engine runs a cell with a downlink as two of these. */
 struct bb_cell {
+    enum bb_direction direction;
     int pci;
     int scs_khz;
     int prbs;
@@ -46,6 +55,13 @@ struct bb_cell {
     enum bb_detector detector;
     int max_iterations;
     int max_layers; /* on one PRB; buffers are sized by it */
+
+    enum bb_weighting weighting;
+    int srs_ports;         /* of all its users */
+    int prb_group;         /* PRBs that share weights from sounding */
+    double regularization; /* of those weights, for each layer, against a channel of unit power */
+    double level_dbfs;     /* of the downlink: an antenna's mean power when the whole carrier is in use */
+    double limit_dbfs;     /* and what no antenna's may exceed */
 };
 
 /* A slot's `number` counts from slot 0 of frame 0, and does not wrap. */
@@ -71,10 +87,28 @@ BB_INLINE int64_t bb_cell_slot_ns(const struct bb_cell *cell)
     return 15000000 / cell->scs_khz;
 }
 
-/* What the receiver works on after the optional reduction: beams, or else antennas. */
+BB_INLINE bool bb_cell_is_sounded(const struct bb_cell *cell)
+{
+    return cell->weighting == BB_WEIGHTS_SOUNDED;
+}
+
+/* The rows of the matrices between antennas and beams, or 0. With weights from sounding, each layer is a beam. */
+BB_INLINE int bb_cell_beams(const struct bb_cell *cell)
+{
+    return bb_cell_is_sounded(cell) ? cell->max_layers : cell->beams;
+}
+
+/* What lies between the layers and the antennas: beams, or else the antennas themselves. */
 BB_INLINE int bb_cell_streams(const struct bb_cell *cell)
 {
-    return cell->beams ? cell->beams : cell->antennas;
+    return bb_cell_beams(cell) ? bb_cell_beams(cell) : cell->antennas;
+}
+
+/* The most that max_layers can be. */
+BB_INLINE int bb_cell_most_layers(const struct bb_cell *cell)
+{
+    return bb_min(bb_cell_is_sounded(cell) ? BB_MAX_LAYERS : BB_MAX_DMRS_LAYERS,
+                  cell->beams ? cell->beams : cell->antennas);
 }
 
 /* Samples in a symbol's cyclic prefix (5.3.1): longer at the start of each half subframe. */
@@ -115,6 +149,15 @@ int bb_cell_slot_samples(const struct bb_cell *cell, int64_t number);
 
 /* The symbols of a slot that carry the uplink, a bit each. BB_ALL_SYMBOLS for a whole uplink slot. */
 unsigned bb_cell_uplink_symbols(const struct bb_cell *cell, int64_t number);
+
+/* Likewise for the downlink. */
+unsigned bb_cell_downlink_symbols(const struct bb_cell *cell, int64_t number);
+
+/* Those of the cell's own direction. */
+unsigned bb_cell_symbols(const struct bb_cell *cell, int64_t number);
+
+/* "uplink" or "downlink". */
+const char *bb_direction_name(enum bb_direction direction);
 
 /* The turn, in radians, that the transmitter gives a symbol for the carrier frequency (5.4). */
 double bb_cell_carrier_phase(const struct bb_cell *cell, int64_t number, int symbol);

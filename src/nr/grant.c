@@ -26,8 +26,7 @@ struct bb_grant bb_grant_default(const struct bb_cell *cell)
     };
 }
 
-__attribute__((format(printf, 3, 4))) static bool refuse(struct bb_grant_fault *fault, const char *key,
-                                                         const char *format, ...)
+bool bb_refuse(struct bb_grant_fault *fault, const char *key, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -37,13 +36,18 @@ __attribute__((format(printf, 3, 4))) static bool refuse(struct bb_grant_fault *
     return false;
 }
 
+bool bb_check_allowed(const struct bb_allowed *ranges, int count, struct bb_grant_fault *fault)
+{
+    for (const struct bb_allowed *range = ranges; range < ranges + count; range++)
+        if (range->value < range->low || range->value > range->high)
+            return bb_refuse(fault, range->key, "%d is out of range (%d to %d)", range->value, range->low, range->high);
+    return true;
+}
+
 static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
     const struct bb_dmrs *dmrs = &grant->dmrs;
-    const struct {
-        const char *key;
-        int value, low, high;
-    } ranges[] = {
+    const struct bb_allowed ranges[] = {
         {"rnti", grant->rnti, 1, 65535},
         {"mcs_table", (int)grant->mcs_table, BB_MCS_QAM64, BB_MCS_QAM64_LOW_SE},
         {"rv", grant->rv, 0, 3},
@@ -61,34 +65,34 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
         {"dmrs.id", dmrs->id, 0, 65535},
         {"dmrs.n_scid", dmrs->n_scid, 0, 1},
     };
-    for (int i = 0; i < BB_COUNT(ranges); i++)
-        if (ranges[i].value < ranges[i].low || ranges[i].value > ranges[i].high)
-            return refuse(fault, ranges[i].key, "%d is out of range (%d to %d)", ranges[i].value, ranges[i].low,
-                          ranges[i].high);
+    if (!bb_check_allowed(ranges, BB_COUNT(ranges), fault))
+        return false;
     if (grant->mcs < 0 || grant->mcs >= bb_mcs_count(grant->mcs_table))
-        return refuse(fault, "mcs", "%d is not in table %s (0 to %d)", grant->mcs, bb_mcs_table_names[grant->mcs_table],
-                      bb_mcs_count(grant->mcs_table) - 1);
+        return bb_refuse(fault, "mcs", "%d is not in table %s (0 to %d)", grant->mcs,
+                         bb_mcs_table_names[grant->mcs_table], bb_mcs_count(grant->mcs_table) - 1);
     return true;
 }
 
 static bool check_allocation(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
     const struct bb_dmrs *dmrs = &grant->dmrs;
-    int end = grant->symbol_start + grant->symbols, least_end = bb_max(4, dmrs->type_a_position + dmrs->length);
+    int end = grant->symbol_start + grant->symbols;
+    int least_end = bb_max(cell->direction == BB_UPLINK ? 4 : 3, dmrs->type_a_position + dmrs->length);
     if (grant->prb_start < 0 || grant->prb_start >= cell->prbs)
-        return refuse(fault, "prb_start", "%d is outside the carrier (PRBs 0 to %d)", grant->prb_start, cell->prbs - 1);
+        return bb_refuse(fault, "prb_start", "%d is outside the carrier (PRBs 0 to %d)", grant->prb_start,
+                         cell->prbs - 1);
     if (grant->prb_start + grant->prbs > cell->prbs)
-        return refuse(fault, "prbs", "%d PRBs from PRB %d end outside the carrier of %d (at most %d fit)", grant->prbs,
-                      grant->prb_start, cell->prbs, cell->prbs - grant->prb_start);
+        return bb_refuse(fault, "prbs", "%d PRBs from PRB %d end outside the carrier of %d (at most %d fit)",
+                         grant->prbs, grant->prb_start, cell->prbs, cell->prbs - grant->prb_start);
     if (end > BB_SYMBOLS)
-        return refuse(fault, "symbols", "%d symbols from symbol %d end outside the slot (at most %d fit)",
-                      grant->symbols, grant->symbol_start, BB_SYMBOLS - grant->symbol_start);
+        return bb_refuse(fault, "symbols", "%d symbols from symbol %d end outside the slot (at most %d fit)",
+                         grant->symbols, grant->symbol_start, BB_SYMBOLS - grant->symbol_start);
     if (grant->symbol_start > dmrs->type_a_position)
-        return refuse(fault, "symbol_start", "%d is after the first DM-RS symbol (0 to %d)", grant->symbol_start,
-                      dmrs->type_a_position);
+        return bb_refuse(fault, "symbol_start", "%d is after the first DM-RS symbol (0 to %d)", grant->symbol_start,
+                         dmrs->type_a_position);
     if (end < least_end)
-        return refuse(fault, "symbols", "%d is too few for this DM-RS with mapping type A (at least %d)",
-                      grant->symbols, least_end - grant->symbol_start);
+        return bb_refuse(fault, "symbols", "%d is too few for this DM-RS with mapping type A (at least %d)",
+                         grant->symbols, least_end - grant->symbol_start);
     return true;
 }
 
@@ -96,25 +100,35 @@ static bool check_dmrs(const struct bb_dmrs *dmrs, struct bb_grant_fault *fault)
 {
     int groups = bb_dmrs_cdm_groups(dmrs->type), ports = 2 * groups * dmrs->length;
     if (dmrs->cdm_groups_without_data > groups)
-        return refuse(fault, "dmrs.cdm_groups_without_data", "%d is too many for DM-RS type %d (1 to %d)",
-                      dmrs->cdm_groups_without_data, dmrs->type, groups);
+        return bb_refuse(fault, "dmrs.cdm_groups_without_data", "%d is too many for DM-RS type %d (1 to %d)",
+                         dmrs->cdm_groups_without_data, dmrs->type, groups);
     if (dmrs->length == 2 && dmrs->additional_position > 1)
-        return refuse(fault, "dmrs.additional_position", "%d is not defined for DM-RS length 2 (0 or 1)",
-                      dmrs->additional_position);
+        return bb_refuse(fault, "dmrs.additional_position", "%d is not defined for DM-RS length 2 (0 or 1)",
+                         dmrs->additional_position);
     for (int i = 0; i < dmrs->layers; i++) {
         int port = dmrs->ports[i];
         if (port < 0 || port >= ports)
-            return refuse(fault, "dmrs.ports", "port %d does not exist with DM-RS type %d and length %d (0 to %d)",
-                          port, dmrs->type, dmrs->length, ports - 1);
+            return bb_refuse(fault, "dmrs.ports", "port %d does not exist with DM-RS type %d and length %d (0 to %d)",
+                             port, dmrs->type, dmrs->length, ports - 1);
         int group = bb_dmrs_cdm_group(dmrs->type, port);
         if (group >= dmrs->cdm_groups_without_data)
-            return refuse(fault, "dmrs.ports",
-                          "port %d is in CDM group %d, which carries data; set cdm_groups_without_data to %d", port,
-                          group, group + 1);
+            return bb_refuse(fault, "dmrs.ports",
+                             "port %d is in CDM group %d, which carries data; set cdm_groups_without_data to %d", port,
+                             group, group + 1);
         for (int j = 0; j < i; j++)
             if (dmrs->ports[j] == port)
-                return refuse(fault, "dmrs.ports", "port %d is given twice; each layer needs its own", port);
+                return bb_refuse(fault, "dmrs.ports", "port %d is given twice; each layer needs its own", port);
     }
+    return true;
+}
+
+static bool check_antennas(const struct bb_cell *cell, const struct bb_dmrs *dmrs, struct bb_grant_fault *fault)
+{
+    for (int i = 0; cell->direction == BB_DOWNLINK && !bb_cell_is_sounded(cell) && i < dmrs->layers; i++)
+        if (dmrs->ports[i] >= cell->antennas)
+            return bb_refuse(fault, "dmrs.ports",
+                             "precoding: identity puts port %d on antenna %d, and the cell has %d antenna%s",
+                             dmrs->ports[i], dmrs->ports[i], cell->antennas, cell->antennas == 1 ? "" : "s");
     return true;
 }
 
@@ -124,31 +138,37 @@ static bool check_buffer(const struct bb_grant *grant, struct bb_grant_fault *fa
         return true;
     struct bb_transport transport = bb_transport_of(grant);
     if (transport.buffer_bits < transport.info_bits)
-        return refuse(fault, "tbs_lbrm_bytes", "%d leaves no room for the parity of a block of %d bytes (at least %d)",
-                      grant->tbs_lbrm_bytes, transport.tb_bits / 8,
-                      bb_ceil_div(transport.info_bits * transport.blocks, 12));
+        return bb_refuse(fault, "tbs_lbrm_bytes",
+                         "%d leaves no room for the parity of a block of %d bytes (at least %d)", grant->tbs_lbrm_bytes,
+                         transport.tb_bits / 8, bb_ceil_div(transport.info_bits * transport.blocks, 12));
     return true;
 }
 
-static bool check_pair(const struct bb_grant *grant, const struct bb_grant *other, struct bb_grant_fault *fault)
+static bool check_pair(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *other,
+                       struct bb_grant_fault *fault)
 {
     if (grant->rnti == other->rnti)
-        return refuse(fault, "rnti", "%d has two grants in one slot; each user needs its own RNTI", grant->rnti);
+        return bb_refuse(fault, "rnti", "%d has two grants in one slot; each user needs its own RNTI", grant->rnti);
     int first = bb_max(grant->prb_start, other->prb_start);
     int last = bb_min(grant->prb_start + grant->prbs, other->prb_start + other->prbs) - 1;
     if (first > last)
         return true;
     if (grant->dmrs.type != other->dmrs.type)
-        return refuse(fault, "dmrs.type", "type %d overlaps type %d of RNTI %d on PRBs %d to %d; use one type on a PRB",
-                      grant->dmrs.type, other->dmrs.type, other->rnti, first, last);
+        return bb_refuse(fault, "dmrs.type",
+                         "type %d overlaps type %d of RNTI %d on PRBs %d to %d; use one type on a PRB",
+                         grant->dmrs.type, other->dmrs.type, other->rnti, first, last);
+    /* The weights keep users apart, and different sequences make noise of what leaks through. */
+    if (bb_cell_is_sounded(cell) && (grant->dmrs.id != other->dmrs.id || grant->dmrs.n_scid != other->dmrs.n_scid))
+        return true;
     /* Ports that differ only by their cover in time are one port to a user with single-symbol DM-RS. */
     int distinct = 2 * bb_dmrs_cdm_groups(grant->dmrs.type) * bb_min(grant->dmrs.length, other->dmrs.length);
     for (int i = 0; i < grant->dmrs.layers; i++)
         for (int j = 0; j < other->dmrs.layers; j++)
             if (grant->dmrs.ports[i] % distinct == other->dmrs.ports[j] % distinct)
-                return refuse(fault, "dmrs.ports",
-                              "port %d overlaps port %d of RNTI %d on PRBs %d to %d; use another port or other PRBs",
-                              grant->dmrs.ports[i], other->dmrs.ports[j], other->rnti, first, last);
+                return bb_refuse(fault, "dmrs.ports",
+                                 "port %d overlaps port %d of RNTI %d on PRBs %d to %d; use another port or %s",
+                                 grant->dmrs.ports[i], other->dmrs.ports[j], other->rnti, first, last,
+                                 bb_cell_is_sounded(cell) ? "another dmrs.id" : "other PRBs");
     return true;
 }
 
@@ -166,12 +186,15 @@ static int add_layers(int layers[BB_MAX_PRBS], const struct bb_grant *grant)
 
 static bool check_layers(const struct bb_cell *cell, int prb, int layers, struct bb_grant_fault *fault)
 {
-    if (layers > bb_cell_streams(cell))
-        return refuse(fault, "dmrs.ports", "%d layers share PRB %d, more than the cell's %d %s can separate", layers,
-                      prb, bb_cell_streams(cell), cell->beams ? "beams" : "antennas");
+    int room = cell->beams ? cell->beams : cell->antennas;
+    if (layers > room)
+        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, more than the cell's %d %s can separate", layers,
+                         prb, room, cell->beams ? "beams" : "antennas");
+    if (layers > BB_MAX_LAYERS)
+        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d (at most %d)", layers, prb, BB_MAX_LAYERS);
     if (layers > cell->max_layers)
-        return refuse(fault, "dmrs.ports", "%d layers share PRB %d, but the cell was set up for at most %d", layers,
-                      prb, cell->max_layers);
+        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, but the cell was set up for at most %d", layers,
+                         prb, cell->max_layers);
     return true;
 }
 
@@ -182,15 +205,15 @@ bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, 
         const struct bb_grant *grant = &grants[i];
         fault->index = i;
         if (i == BB_MAX_USERS)
-            return refuse(fault, "rnti", "a slot holds at most %d users", BB_MAX_USERS);
+            return bb_refuse(fault, "rnti", "a slot holds at most %d users", BB_MAX_USERS);
         if (!check_ranges(grant, fault) || !check_allocation(cell, grant, fault) || !check_dmrs(&grant->dmrs, fault))
             return false;
         if (bb_grant_data_per_prb(grant) == 0)
-            return refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
-        if (!check_buffer(grant, fault))
+            return bb_refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
+        if (!check_buffer(grant, fault) || !check_antennas(cell, &grant->dmrs, fault))
             return false;
         for (int j = 0; j < i; j++)
-            if (!check_pair(grant, &grants[j], fault))
+            if (!check_pair(cell, grant, &grants[j], fault))
                 return false;
         int fullest = add_layers(layers, grant);
         if (!check_layers(cell, fullest, layers[fullest], fault))

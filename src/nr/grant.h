@@ -45,6 +45,18 @@ struct bb_grant_fault {
     char reason[256];
 };
 
+/* Fills in a fault's key and reason, and is false. */
+__attribute__((format(printf, 3, 4))) bool bb_refuse(struct bb_grant_fault *fault, const char *key, const char *format,
+                                                     ...);
+
+/* A key's value, and what it may be. */
+struct bb_allowed {
+    const char *key;
+    int value, low, high;
+};
+
+bool bb_check_allowed(const struct bb_allowed *ranges, int count, struct bb_grant_fault *fault);
+
 /* The whole carrier and slot, on DM-RS port 0, at MCS 0 and with RNTI 1. */
 struct bb_grant bb_grant_default(const struct bb_cell *cell);
 

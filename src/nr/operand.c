@@ -1,5 +1,7 @@
 #include "nr/operand.h"
 
+#include <string.h>
+
 static const size_t VALUE_BYTES = sizeof(struct bb_complex);
 
 struct visit {
@@ -39,7 +41,7 @@ static bool offer(const struct visit *visit, struct bb_strided operand)
 
 static bool offer_bytes(const struct visit *visit, enum bb_buffer buffer, size_t offset, size_t bytes)
 {
-    return offer(visit, (struct bb_strided){buffer, 1, 1, offset, bytes, 0, 0});
+    return offer(visit, (struct bb_strided){buffer, 1, 1, offset, bytes, 0, 0, 0});
 }
 
 /* The first `used` bytes of each of a PRB's `parts`, which take `room` each. */
@@ -47,7 +49,7 @@ static bool offer_prbs(const struct visit *visit, enum bb_buffer buffer, int par
 {
     struct bb_span prbs = visit->tiles.prbs;
     return offer(visit, (struct bb_strided){buffer, bb_span_length(prbs) * parts, 1,
-                                            (size_t)prbs.first * (size_t)parts * room, used, room, 0});
+                                            (size_t)prbs.first * (size_t)parts * room, used, room, 0, 0});
 }
 
 static struct bb_strided samples_on(const struct visit *visit, int symbol, int symbols)
@@ -67,18 +69,68 @@ static struct bb_strided samples_on(const struct visit *visit, int symbol, int s
     return operand;
 }
 
+static struct bb_strided streams_on(enum bb_buffer buffer, int streams, struct bb_span which, struct bb_span prbs,
+                                    int symbol, int symbols)
+{
+    return (struct bb_strided){.buffer = buffer,
+                               .rows = bb_span_length(which),
+                               .planes = bb_span_length(prbs),
+                               .offset = bb_grid_index(streams, prbs.first, which.first, symbol) * VALUE_BYTES,
+                               .row_bytes = bb_grid_index(streams, 0, 0, symbols) * VALUE_BYTES,
+                               .row_stride = bb_grid_index(streams, 0, 1, 0) * VALUE_BYTES,
+                               .plane_stride = bb_grid_index(streams, 1, 0, 0) * VALUE_BYTES};
+}
+
 static struct bb_strided grid_on(const struct visit *visit, int symbol, int symbols)
 {
-    int antennas = visit->cell->antennas;
-    struct bb_tiles tiles = visit->tiles;
-    return (struct bb_strided){.buffer = BB_BUFFER_GRID,
-                               .rows = bb_span_length(tiles.antennas),
-                               .planes = bb_span_length(tiles.prbs),
-                               .offset = bb_grid_index(antennas, tiles.prbs.first, tiles.antennas.first, symbol) *
-                                         VALUE_BYTES,
-                               .row_bytes = bb_grid_index(antennas, 0, 0, symbols) * VALUE_BYTES,
-                               .row_stride = bb_grid_index(antennas, 0, 1, 0) * VALUE_BYTES,
-                               .plane_stride = bb_grid_index(antennas, 1, 0, 0) * VALUE_BYTES};
+    return streams_on(BB_BUFFER_GRID, visit->cell->antennas, visit->tiles.antennas, visit->tiles.prbs, symbol, symbols);
+}
+
+static struct bb_strided beam_grid_on(const struct visit *visit, int symbol, int symbols)
+{
+    int beams = bb_cell_beams(visit->cell);
+    return streams_on(BB_BUFFER_BEAM_GRID, beams, bb_span_of(0, beams), visit->tiles.prbs, symbol, symbols);
+}
+
+static struct bb_strided clips_on(const struct visit *visit, int symbol, int symbols)
+{
+    size_t count = sizeof(uint32_t), row = (size_t)visit->cell->antennas * count;
+    return (struct bb_strided){.buffer = BB_BUFFER_CLIPS,
+                               .rows = symbols,
+                               .planes = 1,
+                               .offset = (size_t)symbol * row + (size_t)visit->tiles.antennas.first * count,
+                               .row_bytes = (size_t)bb_span_length(visit->tiles.antennas) * count,
+                               .row_stride = row};
+}
+
+/* Neighbouring ports in the same bank become one operand. */
+static bool offer_ports(const struct visit *visit, enum bb_buffer buffer, const int8_t *banks, struct bb_span prbs)
+{
+    const struct bb_cell *cell = visit->cell;
+    for (int first = 0, end = 0; first < cell->srs_ports; first = end) {
+        while (end < cell->srs_ports && banks[end] == banks[first])
+            end++;
+        if (banks[first] != BB_NO_BANK &&
+            !offer(visit,
+                   (struct bb_strided){.buffer = buffer,
+                                       .rows = end - first,
+                                       .planes = 1,
+                                       .offset = bb_sounding_index(cell, first, prbs.first) * VALUE_BYTES,
+                                       .row_bytes = bb_sounding_index(cell, 0, bb_span_length(prbs)) * VALUE_BYTES,
+                                       .row_stride = bb_sounding_index(cell, 1, 0) * VALUE_BYTES,
+                                       .far_shift = (size_t)banks[first] * bb_bank_bytes(cell)}))
+            return false;
+    }
+    return true;
+}
+
+static bool offer_sounded(const struct visit *visit)
+{
+    int8_t banks[BB_MAX_SRS_PORTS];
+    memset(banks, BB_NO_BANK, sizeof banks);
+    for (int i = 0; i < visit->plan->srs_count; i++)
+        banks[visit->plan->srs[i].index] = visit->plan->srs[i].bank;
+    return offer_ports(visit, BB_BUFFER_SOUNDED, banks, bb_span_of(0, visit->cell->prbs));
 }
 
 static bool offer_runs(const struct visit *visit, struct bb_strided (*on)(const struct visit *, int, int))
@@ -92,23 +144,23 @@ static bool offer_runs(const struct visit *visit, struct bb_strided (*on)(const 
 }
 
 /* Symbols that follow each other in memory become one operand. */
-static bool offer_llrs(const struct visit *visit)
+static bool offer_coded(const struct visit *visit, enum bb_buffer buffer)
 {
     const struct bb_plan *plan = visit->plan;
     size_t offset = 0, bytes = 0;
     for (const struct bb_user *user = bb_plan_user_of_block(plan, visit->tiles.blocks.first);
          user < plan->users + plan->user_count && user->first_block < visit->tiles.blocks.end; user++)
         for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
-            struct bb_strided next = bb_llr_operand(user, visit->tiles, symbol);
+            struct bb_strided next = bb_coded_operand(buffer, user, visit->tiles, symbol);
             if (next.row_bytes && next.offset != offset + bytes) {
-                if (!offer_bytes(visit, BB_BUFFER_LLRS, offset, bytes))
+                if (!offer_bytes(visit, buffer, offset, bytes))
                     return false;
                 offset = next.offset;
                 bytes = 0;
             }
             bytes += next.row_bytes;
         }
-    return offer_bytes(visit, BB_BUFFER_LLRS, offset, bytes);
+    return offer_bytes(visit, buffer, offset, bytes);
 }
 
 static bool offer_channel(const struct visit *visit)
@@ -128,7 +180,16 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
     case BB_BUFFER_GRID:
         return offer_runs(visit, grid_on);
     case BB_BUFFER_LLRS:
-        return offer_llrs(visit);
+    case BB_BUFFER_LABELS:
+        return offer_coded(visit, buffer);
+    case BB_BUFFER_BEAM_GRID:
+        return offer_runs(visit, beam_grid_on);
+    case BB_BUFFER_CLIPS:
+        return offer_runs(visit, clips_on);
+    case BB_BUFFER_SOUNDING:
+        return offer_ports(visit, buffer, visit->plan->banks, visit->tiles.prbs);
+    case BB_BUFFER_SOUNDED:
+        return offer_sounded(visit);
     case BB_BUFFER_CHANNEL:
         return offer_channel(visit);
     case BB_BUFFER_WEIGHTS:
@@ -148,7 +209,7 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
     default:
         break;
     }
-    struct bb_piece piece = {(uint16_t)(1u << buffer), visit->tiles};
+    struct bb_piece piece = {1u << buffer, visit->tiles};
     return offer_bytes(visit, buffer, offset, bb_piece_bytes(cell, visit->plan, piece));
 }
 

@@ -10,12 +10,14 @@ struct bb_strided {
     enum bb_buffer buffer;
     int rows, planes;
     size_t offset, row_bytes, row_stride, plane_stride;
+    size_t far_shift; /* how much further on it lies in the buffer at the other end: the offset of a bank */
 };
 
 /* What a kind of device keeps together in CHANNEL. The terms that a plan can fill come first in each such part. */
 enum bb_channel_order { BB_CHANNEL_BY_PRB, BB_CHANNEL_BY_SUBCARRIER };
 
-/* Of a piece without LLRS: SAMPLES and GRID have one for each run of symbols, and the other buffers one each. */
+/* Of a piece without LLRS, LABELS or soundings: what is cut by symbol has one for each run of symbols, no more than two
+ * such buffers travel together, and the other buffers have one each. */
 enum { BB_MAX_OPERANDS = BB_SYMBOLS + BB_BUFFERS };
 
 /* Returns false to end the visit. */
@@ -32,14 +34,16 @@ BB_INLINE size_t bb_row_offset(const struct bb_strided *operand, int row_of_all)
            (size_t)(row_of_all % operand->rows) * operand->row_stride;
 }
 
-/* What the tiles hold of one user's LLRs on one symbol. It may be empty. */
-BB_INLINE struct bb_strided bb_llr_operand(const struct bb_user *user, struct bb_tiles tiles, int symbol)
+/* What the tiles hold of one user's LLRS or LABELS on one symbol. It may be empty. */
+BB_INLINE struct bb_strided bb_coded_operand(enum bb_buffer buffer, const struct bb_user *user, struct bb_tiles tiles,
+                                             int symbol)
 {
-    int first, end;
+    int first, end, bits = buffer == BB_BUFFER_LLRS ? 1 : user->transport.bits_per_symbol;
     bb_user_llrs(user, tiles.blocks, &first, &end);
     bb_user_llrs_on(user, tiles.prbs, symbol, &first, &end);
-    size_t bytes = tiles.symbols >> symbol & 1 ? (size_t)bb_max(end - first, 0) : 0;
-    struct bb_strided operand = {BB_BUFFER_LLRS, 1, 1, (size_t)user->first_llr + (size_t)first, bytes, 0, 0};
+    size_t bytes = tiles.symbols >> symbol & 1 ? (size_t)(bb_max(end - first, 0) / bits) : 0;
+    size_t offset = (size_t)(buffer == BB_BUFFER_LLRS ? user->first_llr : user->first_point) + (size_t)(first / bits);
+    struct bb_strided operand = {buffer, 1, 1, offset, bytes, 0, 0, 0};
     return operand;
 }
 

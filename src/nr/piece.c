@@ -1,6 +1,6 @@
 #include "nr/piece.h"
 
-static size_t llr_bytes(const struct bb_plan *plan, struct bb_tiles tiles)
+static size_t coded_bytes(const struct bb_plan *plan, enum bb_buffer buffer, struct bb_tiles tiles)
 {
     size_t bytes = 0;
     for (const struct bb_user *user = bb_plan_user_of_block(plan, tiles.blocks.first);
@@ -10,7 +10,8 @@ static size_t llr_bytes(const struct bb_plan *plan, struct bb_tiles tiles)
         for (unsigned left = tiles.symbols; left; left &= left - 1) {
             int first = least, end = most;
             bb_user_llrs_on(user, tiles.prbs, __builtin_ctz(left), &first, &end);
-            bytes += (size_t)bb_max(end - first, 0);
+            bytes +=
+                (size_t)(bb_max(end - first, 0) / (buffer == BB_BUFFER_LLRS ? 1 : user->transport.bits_per_symbol));
         }
     }
     return bytes;
@@ -22,6 +23,14 @@ int bb_plan_first_byte(const struct bb_plan *plan, int block)
         return block ? plan->bytes : 0;
     const struct bb_user *user = bb_plan_user_of_block(plan, block);
     return user->first_byte + (block - user->first_block) * bb_transport_block_bytes(&user->transport);
+}
+
+static int ports_read(const struct bb_cell *cell, const struct bb_plan *plan)
+{
+    int count = 0;
+    for (int port = 0; port < cell->srs_ports; port++)
+        count += plan->banks[port] != BB_NO_BANK;
+    return count;
 }
 
 static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_buffer buffer,
@@ -39,13 +48,24 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
     case BB_BUFFER_MEASURES:
         return (size_t)plan->user_count * sizeof(struct bb_measure);
     case BB_BUFFER_BEAMS:
-        return prbs * cell->beams * cell->antennas * value;
+        return prbs * bb_cell_beams(cell) * cell->antennas * value;
     case BB_BUFFER_CHANNEL:
         return prbs * bb_channel_per_prb(cell) / BB_MAX_TERMS * bb_plan_terms(plan) * value;
     case BB_BUFFER_WEIGHTS:
         return prbs * bb_weight_entries(plan->most_layers) * BB_PRB_ELEMENTS * value;
     case BB_BUFFER_LLRS:
-        return llr_bytes(plan, tiles);
+    case BB_BUFFER_LABELS:
+        return coded_bytes(plan, buffer, tiles);
+    case BB_BUFFER_BEAM_GRID:
+        return prbs * bb_cell_beams(cell) * __builtin_popcount(tiles.symbols) * BB_SUBCARRIERS * value;
+    case BB_BUFFER_SOUNDING:
+        return prbs * ports_read(cell, plan) * cell->antennas * value;
+    case BB_BUFFER_SOUNDED:
+        return bb_sounding_index(cell, plan->srs_count, 0) * value;
+    case BB_BUFFER_TRACKS:
+        return (size_t)plan->user_count * BB_MAX_USER_LAYERS * sizeof(struct bb_track);
+    case BB_BUFFER_CLIPS:
+        return rows * sizeof(uint32_t);
     case BB_BUFFER_SINR:
         return prbs * cell->max_layers * sizeof(float);
     case BB_BUFFER_VERDICTS:

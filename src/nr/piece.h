@@ -5,8 +5,6 @@
 
 #include "nr/buffers.h"
 
-#define BB_ON(name) (1u << BB_BUFFER_##name)
-
 struct bb_span {
     int16_t first, end;
 };
@@ -19,17 +17,21 @@ struct bb_tiles {
 
 /* Of each buffer it takes what the tiles hold of the slot's grants:
  *
- *     PLAN, MEASURES, DUMP_*      all that is used
- *     SAMPLES                     symbols x antennas, and with split 7.2 x PRBs
- *     GRID                        PRBs x antennas x symbols
- *     BEAMS, CHANNEL, WEIGHTS     PRBs, as far as the plan's terms and layers can fill them
- *     LLRS                        those of the code blocks that were sent on PRBs x symbols
- *     SINR                        PRBs
- *     VERDICTS, BYTES             code blocks
+ *     PLAN, MEASURES, TRACKS, DUMP_*   all that is used
+ *     SAMPLES                          symbols x antennas, and with split 7.2 x PRBs
+ *     CLIPS                            symbols x antennas
+ *     GRID                             PRBs x antennas x symbols
+ *     BEAM_GRID                        PRBs x symbols
+ *     BEAMS, CHANNEL, WEIGHTS          PRBs, as far as the plan's terms and layers can fill them
+ *     LLRS, LABELS                     those of the code blocks that are sent on PRBs x symbols
+ *     SINR                             PRBs
+ *     VERDICTS, BYTES                  code blocks
+ *     SOUNDING                         PRBs, of the ports that the plan reads
+ *     SOUNDED                          all PRBs of the ports that the slot sounds
  *
- * BEAM_GRID never leaves its device. */
+ * The last two go only from and to the host, where they lie in the plan's banks. */
 struct bb_piece {
-    uint16_t buffers; /* a bit each */
+    uint32_t buffers; /* a bit each */
     struct bb_tiles tiles;
 };
 
@@ -62,14 +64,36 @@ BB_INLINE bool bb_tiles_empty(struct bb_tiles tiles)
            !bb_span_length(tiles.blocks);
 }
 
-/* All of a slot that its grants need. */
+/* From the first of some symbols to the last. */
+BB_INLINE uint16_t bb_symbols_around(unsigned symbols)
+{
+    unsigned above = 1;
+    while (above <= symbols)
+        above *= 2;
+    return (uint16_t)(symbols ? above - (symbols & -symbols) : 0);
+}
+
+/* All of a slot that its grants need; for the downlink that is all there is. Empty if there are no grants. */
+BB_INLINE struct bb_tiles bb_tiles_of_grants(const struct bb_cell *cell, const struct bb_plan *plan)
+{
+    struct bb_tiles all = {bb_span_of(0, cell->antennas), bb_span_of(0, cell->prbs), bb_span_of(0, plan->blocks),
+                           BB_ALL_SYMBOLS};
+    if (cell->direction == BB_UPLINK) {
+        all.prbs = bb_span_of(plan->prb_start, plan->prb_end);
+        all.symbols = bb_symbols_around(plan->symbols);
+    }
+    return all;
+}
+
+/* The same with the SRS, which is taken to be on every PRB. */
 BB_INLINE struct bb_tiles bb_tiles_of_slot(const struct bb_cell *cell, const struct bb_plan *plan)
 {
-    int last = BB_SYMBOLS - 1;
-    while (!(plan->symbols >> last))
-        last--;
-    struct bb_tiles all = {bb_span_of(0, cell->antennas), bb_span_of(plan->prb_start, plan->prb_end),
-                           bb_span_of(0, plan->blocks), (uint16_t)((2u << last) - (plan->symbols & -plan->symbols))};
+    struct bb_tiles all = bb_tiles_of_grants(cell, plan);
+    if (plan->srs_count) {
+        all.prbs = bb_span_of(0, cell->prbs);
+        all.blocks = bb_span_of(0, bb_max(plan->blocks, 1));
+        all.symbols = bb_symbols_around(plan->symbols | plan->srs_symbols);
+    }
     return all;
 }
 

@@ -33,6 +33,7 @@ static void add_user(struct bb_plan *plan, const struct bb_grant *grant, int slo
         .first_llr = plan->llrs,
         .first_point = plan->points,
         .first_byte = plan->bytes,
+        .srs_port = BB_NO_SRS,
     };
     place_symbols(user, slot_in_frame);
     const struct bb_transport *transport = &user->transport;
@@ -85,7 +86,7 @@ static void put_clean_occasions_first(const struct bb_plan *plan, struct bb_user
 }
 
 /* The region that begins at a PRB. It has no layers if no user is there. */
-static struct bb_region region_at(const struct bb_plan *plan, const struct bb_cell *cell, int prb)
+static struct bb_region region_at(const struct bb_plan *plan, int prb)
 {
     struct bb_region region = {.prb_start = (int16_t)prb};
     int end = plan->prb_end;
@@ -103,13 +104,30 @@ static struct bb_region region_at(const struct bb_plan *plan, const struct bb_ce
             }
         }
     }
-    if (cell->beams && region.layers) {
-        /* The wider the region, the more a channel changes over it, and the more beams each layer takes up. */
-        int per_layer = cell->beams / region.layers, width = per_layer >= 5 ? BB_MAX_BEAM_PRBS : per_layer >= 3 ? 2 : 1;
-        end = bb_min(end, (prb / width + 1) * width);
-    }
     region.prbs = (int16_t)(end - prb);
     return region;
+}
+
+/* Regions end at the multiples of this. */
+static int width_of(const struct bb_cell *cell, int layers)
+{
+    if (bb_cell_is_sounded(cell))
+        return cell->prb_group;
+    /* The wider the region, the more a channel changes over it, and the more beams each layer takes up. */
+    int per_layer = cell->beams / layers;
+    return !cell->beams ? BB_MAX_PRBS : per_layer >= 5 ? BB_MAX_BEAM_PRBS : per_layer >= 3 ? 2 : 1;
+}
+
+static void add_regions(struct bb_plan *plan, struct bb_region region, int width)
+{
+    for (int prb = region.prb_start, end = prb + region.prbs; prb < end; plan->region_count++) {
+        region.prb_start = (int16_t)prb;
+        region.prbs = (int16_t)(bb_min(end, (prb / width + 1) * width) - prb);
+        plan->regions[plan->region_count] = region;
+        for (; prb < region.prb_start + region.prbs; prb++)
+            plan->region_of_prb[prb] = (int16_t)plan->region_count;
+    }
+    plan->most_layers = bb_max(plan->most_layers, region.layers);
 }
 
 static void find_regions(struct bb_plan *plan, const struct bb_cell *cell)
@@ -117,14 +135,10 @@ static void find_regions(struct bb_plan *plan, const struct bb_cell *cell)
     for (int prb = 0; prb < cell->prbs; prb++)
         plan->region_of_prb[prb] = BB_NO_REGION;
     for (int prb = plan->prb_start; prb < plan->prb_end;) {
-        struct bb_region region = region_at(plan, cell, prb);
+        struct bb_region region = region_at(plan, prb);
         prb += region.prbs;
-        if (!region.layers)
-            continue;
-        for (int i = region.prb_start; i < prb; i++)
-            plan->region_of_prb[i] = (int16_t)plan->region_count;
-        plan->regions[plan->region_count++] = region;
-        plan->most_layers = bb_max(plan->most_layers, region.layers);
+        if (region.layers)
+            add_regions(plan, region, width_of(cell, region.layers));
     }
 }
 
@@ -135,7 +149,7 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
     plan->prb_start = cell->prbs;
     for (int i = 0; i < count; i++)
         add_user(plan, &grants[i], bb_cell_slot_in_frame(cell, number));
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count && !bb_cell_is_sounded(cell); i++)
         put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
@@ -143,4 +157,35 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
         plan->turn[symbol] =
             bb_cscale(bb_cturn((float)-bb_cell_carrier_phase(cell, number, symbol)), 1 / sqrtf((float)cell->fft_size));
     }
+}
+
+void bb_plan_find_srs_symbols(struct bb_plan *plan)
+{
+    plan->srs_symbols = 0;
+    for (const struct bb_srs_port *port = plan->srs; port < plan->srs + plan->srs_count; port++)
+        plan->srs_symbols |= ((1u << port->symbols) - 1) << port->symbol_start;
+}
+
+void bb_plan_add_sounding(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                          const struct bb_sounding *sounding)
+{
+    memset(plan->banks, BB_NO_BANK, sizeof plan->banks);
+    for (struct bb_user *user = plan->users; bb_cell_is_sounded(cell) && user < plan->users + plan->user_count;
+         user++) {
+        int found = bb_sounding_find(sounding, user->grant.rnti);
+        if (found == BB_NO_SRS || sounding->users[found].ports < user->grant.dmrs.layers) {
+            user->freshness = BB_SOUNDING_NONE;
+            continue;
+        }
+        user->srs_port = sounding->first_port[found];
+        memset(&plan->banks[user->srs_port], 0, (size_t)user->grant.dmrs.layers);
+    }
+    if (cell->direction == BB_DOWNLINK) {
+        memcpy(plan->calibration, sounding->calibration, (size_t)cell->antennas * sizeof plan->calibration[0]);
+        return;
+    }
+    for (int user = 0; user < sounding->user_count; user++)
+        for (int i = 0; bb_srs_is_due(&sounding->users[user], number) && i < sounding->users[user].ports; i++)
+            plan->srs[plan->srs_count++] = sounding->ports[sounding->first_port[user] + i];
+    bb_plan_find_srs_symbols(plan);
 }

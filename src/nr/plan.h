@@ -5,6 +5,7 @@
 
 #include "base/complex.h"
 #include "nr/dmrs.h"
+#include "nr/srs.h"
 #include "nr/transport.h"
 
 enum {
@@ -13,6 +14,9 @@ enum {
     BB_LLR_PADDING = 64,  /* a user's LLRs begin at a multiple of this */
     BB_NO_REGION = -1,
 };
+
+/* What is known of a user's channel, where the weights come from sounding. */
+enum bb_freshness { BB_SOUNDING_FRESH, BB_SOUNDING_NONE, BB_SOUNDING_STALE };
 
 struct bb_user {
     struct bb_grant grant;
@@ -29,9 +33,12 @@ struct bb_user {
     int first_llr;
     int first_point; /* modulation symbol */
     int first_byte;  /* of the transport block and its CRC */
+
+    int srs_port; /* of its first layer, among the cell's; with BB_NO_SRS its weights are zero */
+    enum bb_freshness freshness;
 };
 
-/* Neighbouring PRBs that hold the same users and, if the cell forms beams, share their beams. */
+/* Neighbouring PRBs that hold the same users and, if the cell has beams, share their beams. */
 struct bb_region {
     int16_t prb_start, prbs;
     int16_t layers;
@@ -48,8 +55,17 @@ struct bb_plan {
     unsigned symbols, dmrs_symbols; /* of any user, a bit each */
     int prefix[BB_SYMBOLS];
     struct bb_complex turn[BB_SYMBOLS]; /* after the FFT: undoes the carrier's phase, and keeps the power */
+    int srs_count;                      /* ports that are sounded in this slot */
+    unsigned srs_symbols;               /* of any of them; they come after all of the grants' */
+
     int16_t region_of_prb[BB_MAX_PRBS];
     struct bb_region regions[BB_MAX_PRBS];
+
+    /* Only of a cell with sounding. */
+    struct bb_srs_port srs[BB_MAX_SRS_PORTS];
+    int8_t banks[BB_MAX_SRS_PORTS];                 /* that each of the cell's ports is read from, or BB_NO_BANK */
+    struct bb_complex calibration[BB_MAX_ANTENNAS]; /* in the downlink */
+
     struct bb_user users[BB_MAX_USERS]; /* last, so that a copy can leave out those not used */
 };
 
@@ -57,6 +73,14 @@ struct bb_plan {
  * user has no other. */
 void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
                   int count);
+
+/* For a cell with sounding, after bb_plan_make: the uplink gets the ports that are due in the slot, and each user the
+ * ports that its weights come from. All are taken to be fresh, and to be in bank 0. */
+void bb_plan_add_sounding(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                          const struct bb_sounding *sounding);
+
+/* After ports have been taken out of `srs`. */
+void bb_plan_find_srs_symbols(struct bb_plan *plan);
 
 BB_INLINE size_t bb_plan_bytes(const struct bb_plan *plan)
 {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "kernels/cpu/precode.h"
 #include "kernels/cpu/product.h"
 
 enum { MAX_TAPS = 12, RAYS = 8, MAX_PATHS = BB_MAX_ANTENNAS * BB_MAX_USER_LAYERS };
@@ -35,7 +34,7 @@ struct bb_channel {
     int steps; /* through the slot: 1 for a channel that holds still */
     double symbol_seconds;
     float amplitude[MAX_TAPS];
-    /* bb_cpu_precode takes the matrix's conjugate. These conjugate delays, times the conjugate gains that the product
+    /* The product takes the matrix's conjugate. These conjugate delays, times the conjugate gains that the product
      * forms, give that. */
     struct bb_complex delays[BB_MAX_PRBS][MAX_TAPS][BB_SUBCARRIERS];
     struct bb_complex gains[BB_SYMBOLS][MAX_PATHS][MAX_TAPS];
@@ -108,7 +107,6 @@ void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, stru
     for (int path = 0; path < paths; path++)
         for (int tap = 0; tap < channel->taps; tap++)
             draw_tap(channel, random, path, tap);
-    struct bb_precoding precoding = {channel->antennas, grant->dmrs.layers, &channel->matrix[0][0], layer_grid, grid};
     for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
         for (int step = 0; step < channel->steps; step++) {
             cpu->loops->project(&(struct bb_product){
@@ -122,6 +120,19 @@ void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, stru
                 .out = &channel->matrix[0][0],
                 .out_row = BB_SUBCARRIERS,
             });
-            bb_cpu_precode(cpu, &precoding, (struct bb_range){prb, 1, step * symbols, symbols});
+            cpu->loops->correlate(&(struct bb_product){
+                .rows = channel->antennas,
+                .columns = symbols,
+                .inner = grant->dmrs.layers,
+                .a = &channel->matrix[0][0],
+                .a_row = (size_t)grant->dmrs.layers * BB_SUBCARRIERS,
+                .b = layer_grid + bb_grid_index(grant->dmrs.layers, prb, 0, step * symbols),
+                .b_column = BB_SUBCARRIERS,
+                .b_inner = BB_PRB_ELEMENTS,
+                .out = grid + bb_grid_index(channel->antennas, prb, 0, step * symbols),
+                .out_row = BB_PRB_ELEMENTS,
+                .out_column = BB_SUBCARRIERS,
+                .add = true,
+            });
         }
 }

@@ -6,7 +6,6 @@
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/modulate.h"
-#include "nr/crc.h"
 
 enum { NOISE_VALUES = 1 << 16 };
 
@@ -87,10 +86,9 @@ static void play_user(struct bb_emulator *e, const struct bb_user *user)
         memset(bytes, 0, count);
     else
         bb_random_bytes(&e->random, bytes, count);
-    bb_crc_append(bb_transport_crc(&user->transport), bytes, count);
-    bb_cpu_encode(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, e->labels);
-    bb_cpu_modulate(user, e->labels, (struct bb_range){user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS},
-                    e->layer_grid);
+    bb_encode_user(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, e->labels);
+    bb_modulate_user(user, e->labels, (struct bb_range){user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS},
+                     e->layer_grid);
     bb_channel_apply(e->channel, &e->cpu, &e->random, &user->grant, e->layer_grid, e->grid);
 }
 
@@ -101,9 +99,9 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     draw_noise(emulator);
     for (int i = 0; i < count; i++)
         play_user(emulator, &emulator->plan.users[i]);
-    struct bb_synthesis synthesis = {&emulator->cell, &emulator->plan, emulator->inverse,
-                                     emulator->grid,  emulator->gain,  samples};
-    bb_cpu_ifft(&emulator->cpu, &synthesis, (struct bb_range){0, emulator->cell.antennas, 0, BB_SYMBOLS});
+    struct bb_synthesis synthesis = {
+        &emulator->cell, &emulator->plan, emulator->inverse, emulator->grid, emulator->gain, samples, NULL};
+    bb_synthesize(&emulator->cpu, &synthesis, (struct bb_range){0, emulator->cell.antennas, 0, BB_SYMBOLS});
 }
 
 const uint8_t *bb_emulator_block(const struct bb_emulator *emulator, int grant, int *bits)

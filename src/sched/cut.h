@@ -4,6 +4,7 @@
 
 #include "sched/transfer.h"
 
+/* The downlink is cut in the same ways, and goes through its parts in the other order. It is not relayed. */
 enum bb_scheme {
     BB_SCHEME_WHOLE,  /* on one device */
     BB_SCHEME_PRB,    /* transforms by antenna, detection by PRB range, decoding by code block */
@@ -24,7 +25,7 @@ struct bb_cut {
     /* By PRB or symbol: all members decode, and not the first alone. By task, on two devices: the second also detects.
      */
     bool variant;
-    int runs; /* of symbols, that are loaded apart */
+    int runs; /* of symbols, that are loaded apart, or in the downlink stored apart */
     /* So many of the last runs end with a transform of all that has been loaded since the one before. */
     int transforms;
     int width;
@@ -33,10 +34,13 @@ struct bb_cut {
 };
 
 /* Fills the ledger's graph. False if the slot is too small for the cut or the graph too large. A whole slot never
- * fails. One with a dump must be whole. */
+ * fails. One with a dump, or with no grants, must be whole. */
 bool bb_cut_build(struct bb_ledger *ledger, const struct bb_fabric *fabric, const struct bb_cut *cut);
 
 /* The buffers whose pieces may pass through the host under a policy, a bit each. */
 unsigned bb_cut_staged_buffers(const struct bb_tuning *tuning);
+
+/* Those of them that do for a cell. */
+unsigned bb_cut_staged_of(const struct bb_cell *cell, unsigned staged);
 
 #endif

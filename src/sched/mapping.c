@@ -59,7 +59,8 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
     const struct bb_device_cost *device = &sched->boards[cut->members[0].device].cost;
     const struct bb_profile *profile = &device->profile;
     int sharers = cut->scheme == BB_SCHEME_PRB ? cut->width : 1;
-    float worth = group->job.stages[BB_INSTR_LOAD].work / (float)sharers / profile->run_bytes;
+    bool sends = group->job.cell->direction == BB_DOWNLINK;
+    float worth = group->job.stages[sends ? BB_INSTR_STORE : BB_INSTR_LOAD].work / (float)sharers / profile->run_bytes;
     cut->runs = cut->transforms = (int)bb_larger(fminf(worth, (float)profile->most_runs), 1);
     if (cut->scheme == BB_SCHEME_RELAY) {
         cut->runs = BB_RELAY_RUNS;
@@ -68,6 +69,11 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
     }
     if (!profile->is_gpu)
         return;
+    if (sends) {
+        float run_ns = device->submit[BB_INSTR_STORE].ns + device->submit[bb_job_front(&group->job)].ns;
+        cut->runs = spare_host_ns(sched, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
+        return;
+    }
     float load_ns = device->submit[BB_INSTR_LOAD].ns, transform_ns = device->submit[bb_job_front(&group->job)].ns;
     float spare_ns = bb_forecast_lead(sched, group) > 0 ? bb_larger(spare_host_ns(sched, cut, whole), 0) : 0;
     cut->runs = (int)fminf((float)cut->runs, 1 + spare_ns / load_ns);

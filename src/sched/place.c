@@ -280,10 +280,12 @@ void bb_place(struct bb_sched *sched, struct bb_group *group)
     placing.slots = bb_larger((bb_larger(batch->size, batch->last_size) - batch->placed_size) / group->job.size, 1);
     sched->slots_since_queue = sched->load_ns > 0 ? 0 : bb_min(sched->slots_since_queue + 1, LONELY_SLOTS);
     rank_devices(&placing);
-    if (group->device == BB_ANY_DEVICE && !group->job.dump && sched->device_count > 1 &&
-        bb_cut_staged_buffers(&sched->tuning)) {
+    /* A slot that only sounds is small, and unlike those that its cell's mapping is for. */
+    if (group->device == BB_ANY_DEVICE && !group->job.dump && group->job.plan->user_count > 0 &&
+        sched->device_count > 1 && bb_cut_staged_buffers(&sched->tuning)) {
         bb_mapping_learn(sched, group, placing.order, placing.wholes);
-        if (spread(&placing) || (sched->tuning.policy == BB_POLICY_LROC && relay(&placing)))
+        bool may_relay = sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK;
+        if (spread(&placing) || (may_relay && relay(&placing)))
             return;
     }
     struct bb_cut cut = {.scheme = BB_SCHEME_WHOLE, .width = 1};

@@ -39,7 +39,7 @@ static int add_leg(struct bb_ledger *ledger, const struct bb_fabric *fabric, str
 {
     struct bb_span all = piece.tiles.prbs;
     int64_t times = (int64_t)bytes_of(ledger, piece) / fabric->crossovers.pipeline_from_bytes;
-    int chunks = piece.buffers == BB_ON(MEASURES) ? 1 : (int)bb_min64(times + 1, MOST_CHUNKS);
+    int chunks = piece.buffers & (BB_ON(MEASURES) | BB_ON(TRACKS)) ? 1 : (int)bb_min64(times + 1, MOST_CHUNKS);
     chunks = bb_min(chunks, bb_span_length(all));
     for (int i = 0; i < chunks; i++) {
         piece.tiles.prbs = bb_span_of(all.first + bb_span_length(all) * i / chunks,
@@ -80,7 +80,7 @@ void bb_exchange(struct bb_ledger *ledger, const struct bb_fabric *fabric, unsig
     for (int turn = 1; turn < count; turn++)
         for (const struct bb_party *from = parties; from < parties + count; from++) {
             const struct bb_party *to = &parties[(from - parties + turn) % count];
-            struct bb_piece piece = {(uint16_t)buffers, bb_tiles_common(from->has, to->wants)};
+            struct bb_piece piece = {buffers, bb_tiles_common(from->has, to->wants)};
             send(ledger, fabric, piece, from->device, to->device, from, shared);
         }
 }
@@ -90,7 +90,7 @@ static void pass_on(struct bb_ledger *ledger, const struct bb_fabric *fabric, un
                     const struct bb_party *senders, int sender_count, const struct bb_party *receivers,
                     int receiver_count)
 {
-    struct bb_piece piece = {(uint16_t)buffers, senders->has};
+    struct bb_piece piece = {buffers, senders->has};
     piece.tiles.prbs.end = senders[sender_count - 1].has.prbs.end;
     for (int i = 0; i < receiver_count; i++)
         send(ledger, fabric, piece, senders[i % sender_count].device, receivers[i].device, senders, sender_count);
@@ -113,7 +113,7 @@ void bb_all_gather(struct bb_ledger *ledger, const struct bb_fabric *fabric, uns
 {
     if (count < 2)
         return;
-    size_t bytes = bytes_of(ledger, (struct bb_piece){(uint16_t)buffers, parties->has});
+    size_t bytes = bytes_of(ledger, (struct bb_piece){buffers, parties->has});
     bool small = (int64_t)bytes < fabric->crossovers.broadcast_from_bytes;
     ledger->graph->transfers[small ? BB_TRANSFER_DOUBLING : BB_TRANSFER_BROADCAST]++;
     if (small)

@@ -86,7 +86,7 @@ TEST(products_that_pass_through_the_scratch_in_chunks)
 {
     need_gpus(1);
     struct scene *scene = scene_create(140, 16);
-    for (int port = 0; port < BB_MAX_LAYERS; port += 4) {
+    for (int port = 0; port < BB_MAX_DMRS_LAYERS; port += 4) {
         struct bb_grant *grant = scene_add(scene, 0, port, 4);
         grant->dmrs.type = grant->dmrs.length = 2;
         grant->dmrs.cdm_groups_without_data = 3;

@@ -93,7 +93,7 @@ static inline void rig_plan(struct rig *rig, int slot, enum bb_instr_type type, 
     struct bb_instr instr = bb_instr_make(&rig->setup.cell, rig->host[BB_BUFFER_PLAN], type, range);
     *launch = (struct bb_launch){type, range, instr.piece, instr.route, rig->host, .slot = slot, .host = rig->host};
     if (type == BB_INSTR_STORE)
-        launch->piece.buffers = (uint16_t)bb_result_buffers(true);
+        launch->piece.buffers = bb_result_buffers(&rig->setup.cell, true);
     memcpy(launch->after, rig->stage_start, sizeof launch->after);
 }
 

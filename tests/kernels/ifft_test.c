@@ -22,8 +22,8 @@ TEST(samples_agree_with_an_independent_transmitter)
     struct bb_cpu cpu;
     struct bb_fft_plan *inverse = bb_fft_plan_create(128, true, false);
     assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
-    bb_cpu_ifft(&cpu, &(struct bb_synthesis){&cell, &plan, inverse, grid, 1000, (char *)rows},
-                (struct bb_range){0, 1, 0, BB_SYMBOLS});
+    bb_synthesize(&cpu, &(struct bb_synthesis){&cell, &plan, inverse, grid, 1000, (char *)rows, NULL},
+                  (struct bb_range){0, 1, 0, BB_SYMBOLS});
     bb_cpu_free(&cpu);
     bb_fft_plan_destroy(inverse);
 

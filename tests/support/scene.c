@@ -23,7 +23,7 @@ struct bb_cell scene_cell(int prbs, int antennas)
                             .antennas = antennas,
                             .fft_size = bb_default_fft_size(prbs),
                             .max_iterations = 10,
-                            .max_layers = bb_min(antennas, BB_MAX_LAYERS)};
+                            .max_layers = bb_min(antennas, BB_MAX_DMRS_LAYERS)};
 }
 
 struct scene *scene_create(int prbs, int antennas)

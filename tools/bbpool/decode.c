@@ -62,7 +62,7 @@ static void print_slot(void *context, const struct bb_slot_result *result)
     }
     if (ferror(stdout) && !d->output_error.status)
         bb_error_set(&d->output_error, BB_FAILED, "cannot write to standard output: %s", strerror(errno));
-    if (d->dump_folder && !d->output_error.status)
+    if (d->dump_folder && result->block_count > 0 && !d->output_error.status)
         bb_dump_slot(d->dump_folder, &d->cell->cell, result, &d->output_error);
 }
 
@@ -79,13 +79,17 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
     if (!d->grants_path && d->cell->user_count == 0)
         return bb_invalid(error, "%s: cell '%s' has no uplink.users; add them, or give --grants", config_path,
                           d->cell->name);
+    if (d->dump_folder && bb_cell_is_sounded(&d->cell->cell))
+        return bb_invalid(error, "--dump shows the channel from DM-RS, and cell '%s' has channel_from: srs",
+                          d->cell->name);
+    d->cell->downlink.max_layers = 0;
     d->recording = bb_sigmf_open(d->recording_path, &d->cell->cell, d->cell->fft_size_given, error);
     if (!d->recording)
         return false;
     if (d->first_slot < 0)
         d->first_slot = bb_sigmf_first_slot(d->recording);
     if (d->grants_path) {
-        d->cell->cell.max_layers = bb_min(BB_MAX_LAYERS, bb_cell_streams(&d->cell->cell));
+        d->cell->cell.max_layers = bb_cell_most_layers(&d->cell->cell);
         d->grants = bb_grants_file_open(d->grants_path, d->config, index, &d->cell->cell, error);
     }
     return (!d->grants_path || d->grants) && (!d->dump_folder || bb_dump_prepare(d->dump_folder, error));
@@ -108,7 +112,7 @@ static bool read_grants(struct decoding *d, int64_t number, struct bb_grant gran
 {
     if (d->grants)
         return bb_grants_file_read(d->grants, number, grants, count, error);
-    *count = bb_cell_uplink_symbols(&d->cell->cell, number) == BB_ALL_SYMBOLS ? d->cell->user_count : 0;
+    *count = bb_cell_config_users_in(d->cell, number);
     memcpy(grants, d->cell->users, (size_t)*count * sizeof *grants);
     return true;
 }
@@ -125,11 +129,13 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
         struct bb_grant grants[BB_MAX_USERS];
         if (!read_grants(d, number, grants, &count, error))
             return false;
-        if (count == 0)
+        bool sounds = bb_cell_is_sounded(&d->cell->cell) && bb_sounding_symbols(&d->cell->sounding, number);
+        if (count == 0 && !sounds)
             continue;
         bb_engine_begin(d->engine, slot, number, grants, count);
         bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
-        if (!bb_engine_drain(d->engine, bb_engine_depth(d->engine, 0) - 1, error))
+        /* The slots that follow use its sounding, whatever the pool. */
+        if (!bb_engine_drain(d->engine, sounds ? 0 : bb_engine_depth(d->engine, 0) - 1, error))
             return false;
         slot = bb_engine_reserve(d->engine, 0);
     }

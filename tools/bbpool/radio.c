@@ -68,7 +68,7 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
         return player->replay != NULL;
     }
     if (radio->grants_path) {
-        cell->max_layers = bb_min(BB_MAX_LAYERS, bb_cell_streams(cell));
+        cell->max_layers = bb_cell_most_layers(cell);
         if (!(player->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }

@@ -6,17 +6,25 @@
 #include "base/memory.h"
 #include "kernels/cpu/beamform.h"
 #include "kernels/cpu/decode.h"
+#include "kernels/cpu/demap.h"
+#include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
+#include "kernels/cpu/ifft.h"
 #include "kernels/cpu/measure.h"
+#include "kernels/cpu/modulate.h"
+#include "kernels/cpu/precode.h"
+#include "kernels/cpu/separate.h"
+#include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
+#include "kernels/cpu/track.h"
 #include "kernels/cpu/weights.h"
 #include "nr/operand.h"
 
 static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
 {
     cell->setup = *setup;
-    cell->fft = bb_fft_plan_create(setup->cell.fft_size, false, setup->tuned);
+    cell->fft = bb_fft_plan_create(setup->cell.fft_size, setup->cell.direction == BB_DOWNLINK, setup->tuned);
     cell->slots = calloc((size_t)setup->slots, sizeof *cell->slots);
     if (!cell->fft || !cell->slots)
         return bb_fail(error, "out of memory");
@@ -52,7 +60,8 @@ void bb_cpu_cell_destroy(struct bb_cpu_cell *cell)
 }
 
 struct move {
-    void *const *from, *const *to;
+    void *const *own, *const *far;
+    bool in;
     size_t part, parts;
 };
 
@@ -68,17 +77,17 @@ static bool move_operand(void *context, const struct bb_strided *operand)
     *end = *end * (move->part + 1) / move->parts;
     for (size_t row = first_row; row < end_row; row++) {
         size_t offset = bb_row_offset(operand, (int)row) + first_byte;
-        memcpy((char *)move->to[operand->buffer] + offset, (const char *)move->from[operand->buffer] + offset,
-               end_byte - first_byte);
+        char *own = (char *)move->own[operand->buffer] + offset;
+        char *far = (char *)move->far[operand->buffer] + offset + operand->far_shift;
+        memcpy(move->in ? own : far, move->in ? far : own, end_byte - first_byte);
     }
     return true;
 }
 
 static void move_part(const struct bb_cpu_cell *cell, const struct bb_launch *launch, int part, int parts)
 {
-    void *const *own = cell->slots[launch->slot].buffers;
-    bool in = launch->route == BB_ROUTE_IN;
-    struct move move = {in ? launch->far : own, in ? own : launch->far, (size_t)part, (size_t)parts};
+    struct move move = {cell->slots[launch->slot].buffers, launch->far, launch->route == BB_ROUTE_IN, (size_t)part,
+                        (size_t)parts};
     bb_piece_visit(&cell->setup.cell, launch->host[BB_BUFFER_PLAN], launch->piece, BB_CHANNEL_BY_PRB, move_operand,
                    &move);
 }
@@ -109,13 +118,18 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_INSTR_MEASURE] = bb_cpu_measure,   [BB_INSTR_STEER] = bb_cpu_steer,
         [BB_INSTR_BEAMFORM] = bb_cpu_beamform, [BB_INSTR_ESTIMATE] = bb_cpu_estimate,
         [BB_INSTR_WEIGHTS] = bb_cpu_weights,   [BB_INSTR_EQUALIZE] = bb_cpu_equalize,
-        [BB_INSTR_DECODE] = bb_cpu_decode,
+        [BB_INSTR_DECODE] = bb_cpu_decode,     [BB_INSTR_SOUND] = bb_cpu_sound,
+        [BB_INSTR_SEPARATE] = bb_cpu_separate, [BB_INSTR_TRACK] = bb_cpu_track,
+        [BB_INSTR_DEMAP] = bb_cpu_demap,       [BB_INSTR_ENCODE] = bb_cpu_encode,
+        [BB_INSTR_MODULATE] = bb_cpu_modulate, [BB_INSTR_PRECODE] = bb_cpu_precode,
     };
     const struct bb_work *work = &cell->slots[launch->slot].work;
     if (bb_instr_moves(launch->type))
         move_part(cell, launch, part, parts);
     else if (launch->type == BB_INSTR_FFT)
         bb_cpu_fft(cpu, cell->fft, work, part_of(launch->range, part, parts));
+    else if (launch->type == BB_INSTR_IFFT)
+        bb_cpu_ifft(cpu, cell->fft, work, part_of(launch->range, part, parts));
     else
         kernels[launch->type](cpu, work, part_of(launch->range, part, parts));
 }

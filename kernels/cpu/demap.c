@@ -1,0 +1,43 @@
+#include "kernels/cpu/demap.h"
+
+#include "kernels/common/track.h"
+#include "kernels/cpu/equalize.h"
+
+static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, int u, int layer, struct bb_range range)
+{
+    const struct bb_grant *grant = &work->plan->users[u].grant;
+    const struct bb_track *track = &work->tracks[u * BB_MAX_USER_LAYERS + layer];
+    struct bb_complex ramp[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], drift[BB_SYMBOLS], points[BB_PRB_ELEMENTS];
+    for (int k = 0; k < BB_SUBCARRIERS; k++) {
+        ramp[k] = bb_cdot(bb_cturn(track->slope * (float)k), bb_track_weight(track));
+        gains[k] = bb_cmake(1, track->sinr);
+    }
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        drift[symbol] = bb_cturn(track->offset * bb_track_time(symbol));
+    for (int prb = range.first; prb < range.first + range.count; prb++) {
+        int stream = bb_region_first_layer(bb_work_region(work, prb), u) + layer;
+        const struct bb_complex *received = work->streams + bb_grid_index(work->cell.max_layers, prb, stream, 0);
+        struct bb_complex turn = bb_cturn(track->slope * (float)(BB_SUBCARRIERS * (prb - grant->prb_start))),
+                          turns[BB_SUBCARRIERS];
+        struct bb_demapping job = {.points = points,
+                                   .gains = gains,
+                                   .drift = drift,
+                                   .symbols = bb_range_symbols(range) & bb_grant_symbols(grant)};
+        for (int k = 0; k < BB_SUBCARRIERS; k++)
+            turns[k] = bb_cdot(turn, ramp[k]);
+        BB_EACH_BIT (symbol, job.symbols)
+            for (int k = 0; k < BB_SUBCARRIERS; k++)
+                points[symbol * BB_SUBCARRIERS + k] = bb_cmul(turns[k], received[symbol * BB_SUBCARRIERS + k]);
+        bb_cpu_demap_layer(cpu, work, prb, stream, &job);
+    }
+}
+
+void bb_cpu_demap(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    for (int u = 0; u < work->plan->user_count; u++) {
+        const struct bb_grant *grant = &work->plan->users[u].grant;
+        struct bb_range own = bb_range_within(range, grant->prb_start, grant->prbs);
+        for (int layer = 0; own.count > 0 && layer < grant->dmrs.layers; layer++)
+            demap_layer(cpu, work, u, layer, own);
+    }
+}

@@ -1,0 +1,76 @@
+#include "kernels/cpu/track.h"
+
+#include "kernels/common/track.h"
+
+struct scratch {
+    struct bb_complex values[BB_MAX_DMRS_SYMBOLS][BB_MAX_TRACK_VALUES];
+};
+
+_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
+
+static void despread(const struct bb_work *work, int u, int layer, int nth, struct bb_complex *values)
+{
+    const struct bb_user *user = &work->plan->users[u];
+    int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type), first = user->grant.prb_start;
+    struct bb_complex despreaders[2][4];
+    for (int i = 0; i < 8; i++)
+        despreaders[i / 4][i % 4] = bb_track_despreader(user, layer, nth, i / 4, i % 4);
+    struct bb_gold gold = bb_gold_seek(&work->tables->gold, user->dmrs_seed[nth], 2 * pilots * first);
+    for (int prb = first; prb < first + user->grant.prbs; prb++) {
+        int stream = bb_region_first_layer(bb_work_region(work, prb), u) + layer,
+            bits = (int)bb_gold_next(&gold, 2 * pilots);
+        const struct bb_complex *row =
+            work->streams + bb_grid_index(work->cell.max_layers, prb, stream, user->dmrs_symbol[nth]);
+        for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2)
+            *values++ = bb_cmul(despreaders[pilot % 2][bits & 3], row[bb_track_subcarrier(user, layer, pilot)]);
+    }
+}
+
+static float find_slope(const struct bb_user *user, const struct scratch *scratch)
+{
+    float slope = 0;
+    for (int lag = 0; (lag = bb_track_next_lag(user, lag));) {
+        struct bb_complex sum = {0};
+        for (int nth = 0; nth < user->dmrs_sent; nth++)
+            for (int i = 0, end = bb_track_values(user) - lag; i < end; i++)
+                sum = bb_cadd(sum, bb_cdot(scratch->values[nth][i], scratch->values[nth][i + lag]));
+        slope = bb_track_refine(user, slope, lag, sum);
+    }
+    return slope;
+}
+
+static struct bb_track fit(const struct bb_user *user, int layer, const struct scratch *scratch)
+{
+    int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
+    float slope = find_slope(user, scratch);
+    struct bb_complex ramp[6], sums[BB_MAX_DMRS_SYMBOLS] = {0};
+    for (int pilot = 0; pilot < pilots; pilot++)
+        ramp[pilot] = bb_cturn(slope * (float)bb_track_subcarrier(user, layer, pilot));
+    double energy = 0; /* the noise is a small difference of this and the signal */
+    for (int prb = 0; prb < user->grant.prbs; prb++) {
+        struct bb_complex turn = bb_cturn(slope * (float)(BB_SUBCARRIERS * prb));
+        for (int nth = 0; nth < user->dmrs_sent; nth++) {
+            struct bb_complex sum = {0};
+            for (int pilot = 0; pilot < pilots; pilot++) {
+                struct bb_complex value = scratch->values[nth][prb * pilots + pilot];
+                sum = bb_cadd(sum, bb_cdot(ramp[pilot], value));
+                energy += bb_cpower(value);
+            }
+            sums[nth] = bb_cadd(sums[nth], bb_cdot(turn, sum));
+        }
+    }
+    return bb_track_finish(user, slope, sums, (float)energy);
+}
+
+void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    struct scratch *scratch = cpu->scratch;
+    for (int u = range.first; u < range.first + range.count; u++) {
+        const struct bb_user *user = &work->plan->users[u];
+        for (int layer = 0; layer < user->transport.layers; layer++) {
+            for (int nth = 0; nth < user->dmrs_sent; nth++)
+                despread(work, u, layer, nth, scratch->values[nth]);
+            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(user, layer, scratch);
+        }
+    }
+}

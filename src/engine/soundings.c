@@ -1,0 +1,89 @@
+#include "engine/soundings.h"
+
+#include <stdlib.h>
+
+static void assign_user(const struct bb_soundings *soundings, struct bb_plan *plan, struct bb_user *user,
+                        const struct bb_cell *cell, int max_age, int64_t number)
+{
+    const struct bb_port_state *ports = &soundings->ports[user->srs_port];
+    for (int layer = 0; layer < user->transport.layers && user->freshness != BB_SOUNDING_NONE; layer++) {
+        /* After a radio's restart, a sounding may seem to lie in the future. */
+        if (!ports[layer].known || llabs(number - ports[layer].number) > max_age)
+            user->freshness = ports[layer].known ? BB_SOUNDING_STALE : BB_SOUNDING_NONE;
+    }
+    /* An uplink user sends whatever we know, so an old channel still helps to keep it out of the others' way. */
+    bool used =
+        user->freshness == BB_SOUNDING_FRESH || (user->freshness == BB_SOUNDING_STALE && cell->direction == BB_UPLINK);
+    for (int layer = 0; layer < user->transport.layers; layer++)
+        plan->banks[user->srs_port + layer] = (int8_t)(used ? ports[layer].latest : BB_NO_BANK);
+    user->srs_port = used ? user->srs_port : BB_NO_SRS;
+}
+
+static unsigned free_banks(const struct bb_port_state *port)
+{
+    unsigned banks = 0;
+    for (int bank = 0; bank < BB_SRS_BANKS; bank++)
+        banks |= (unsigned)(!port->holds[bank] && !(port->known && port->latest == bank)) << bank;
+    return banks;
+}
+
+/* Ports in one bank travel as one copy. */
+static int assign_ports(const struct bb_soundings *soundings, struct bb_plan *plan)
+{
+    unsigned common = ~0u;
+    int wanted = plan->srs_count;
+    for (int i = 0; i < wanted; i++)
+        common &= free_banks(&soundings->ports[plan->srs[i].index]);
+    plan->srs_count = 0;
+    for (int i = 0; i < wanted; i++) {
+        unsigned banks = common ? common : free_banks(&soundings->ports[plan->srs[i].index]);
+        if (!banks)
+            continue;
+        plan->srs[plan->srs_count] = plan->srs[i];
+        plan->srs[plan->srs_count++].bank = (int8_t)__builtin_ctz(banks);
+    }
+    bb_plan_find_srs_symbols(plan);
+    return wanted - plan->srs_count;
+}
+
+int bb_soundings_assign(struct bb_soundings *soundings, struct bb_plan *plan, const struct bb_cell *cell,
+                        const struct bb_sounding *sounding, int64_t number)
+{
+    for (struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
+        if (user->srs_port != BB_NO_SRS)
+            assign_user(soundings, plan, user, cell,
+                        sounding->users[bb_sounding_find(sounding, user->grant.rnti)].max_age_slots, number);
+    int left_out = assign_ports(soundings, plan);
+    bb_soundings_hold(soundings, plan, cell, 1);
+    return left_out;
+}
+
+void bb_soundings_hold(struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell,
+                       int change)
+{
+    for (int port = 0; port < cell->srs_ports; port++)
+        if (plan->banks[port] != BB_NO_BANK)
+            soundings->ports[port].holds[plan->banks[port]] += change;
+    for (const struct bb_srs_port *port = plan->srs; port < plan->srs + plan->srs_count; port++)
+        soundings->ports[port->index].holds[port->bank] += change;
+}
+
+void bb_soundings_renew(struct bb_soundings *soundings, const struct bb_plan *plan, int64_t number)
+{
+    for (const struct bb_srs_port *port = plan->srs; port < plan->srs + plan->srs_count; port++) {
+        struct bb_port_state *state = &soundings->ports[port->index];
+        state->known = true;
+        state->latest = port->bank;
+        state->number = number;
+    }
+    soundings->epoch++;
+}
+
+struct bb_sounding_mark bb_soundings_mark(const struct bb_soundings *soundings, const struct bb_plan *plan,
+                                          const struct bb_cell *cell)
+{
+    struct bb_sounding_mark mark = {.epoch = soundings->epoch};
+    for (int port = 0; port < cell->srs_ports; port++)
+        mark.ports[port / 64] |= (uint64_t)(plan->banks[port] != BB_NO_BANK) << port % 64;
+    return mark;
+}

@@ -1,0 +1,44 @@
+/* Each user's latest channel, kept on the host from slot to slot. A cell's two directions share it.
+ *
+ * A port has a few banks. A slot that sounds it writes one that nobody uses, which becomes the latest when that slot is
+ * delivered; a slot that needs weights reads the latest. Either holds its bank for as long as a device may touch it, so
+ * no slot ever waits for another. The engine's thread only. */
+#ifndef BB_SRC_ENGINE_SOUNDINGS_H
+#define BB_SRC_ENGINE_SOUNDINGS_H
+
+#include "nr/plan.h"
+
+/* Tells whether two slots read the same. */
+struct bb_sounding_mark {
+    uint64_t epoch;
+    uint64_t ports[BB_MAX_SRS_PORTS / 64];
+};
+
+struct bb_soundings {
+    uint64_t epoch; /* grows with each slot that renews a port */
+    struct bb_port_state {
+        bool known;
+        int8_t latest;  /* bank */
+        int64_t number; /* of the slot that sounded it */
+        uint16_t holds[BB_SRS_BANKS];
+    } ports[BB_MAX_SRS_PORTS];
+};
+
+/* Gives a plan, after bb_plan_add_sounding, its banks and each user's freshness, and holds the banks. A user without a
+ * sounding gets no weights, nor does one with a stale one in the downlink. Returns how many ports had to be taken out
+ * of the plan's `srs`, for want of a free bank. */
+int bb_soundings_assign(struct bb_soundings *soundings, struct bb_plan *plan, const struct bb_cell *cell,
+                        const struct bb_sounding *sounding, int64_t number);
+
+/* Holds a plan's banks once more, or with `change` -1 lets go of them. */
+void bb_soundings_hold(struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell,
+                       int change);
+
+/* What a slot has sounded becomes the latest. */
+void bb_soundings_renew(struct bb_soundings *soundings, const struct bb_plan *plan, int64_t number);
+
+/* Of a plan that has just been assigned. */
+struct bb_sounding_mark bb_soundings_mark(const struct bb_soundings *soundings, const struct bb_plan *plan,
+                                          const struct bb_cell *cell);
+
+#endif

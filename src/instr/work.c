@@ -1,0 +1,145 @@
+#include "instr/work.h"
+
+#include "nr/dmrs.h"
+#include "nr/ldpc_graph.h"
+
+enum { MULTIPLY_ADD = 8 }; /* real operations in a complex one */
+
+static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const struct bb_region *region, int symbols)
+{
+    float streams = (float)bb_cell_streams(cell), layers = region->layers, antennas = (float)cell->antennas;
+    switch (type) {
+    case BB_INSTR_SEPARATE: /* the mean channel; its Gram matrix, the inverse of that, and their product */
+        return antennas * layers * 2 +
+               MULTIPLY_ADD * layers * layers * (1.5f * antennas + layers) / (float)region->prbs;
+    case BB_INSTR_PRECODE:
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * antennas * (float)symbols;
+    case BB_INSTR_DEMAP:
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * 5 * (float)symbols;
+    case BB_INSTR_MODULATE:
+        return BB_SUBCARRIERS * (6 * layers + 2 * streams) * (float)symbols;
+    case BB_INSTR_STEER:
+        return MULTIPLY_ADD * antennas * (streams * streams / (float)region->prbs + 2 * BB_SUBCARRIERS * layers);
+    case BB_INSTR_BEAMFORM:
+        return MULTIPLY_ADD * BB_SUBCARRIERS * streams * antennas * (float)symbols;
+    case BB_INSTR_ESTIMATE: /* two DM-RS symbols, and 18 real taps */
+        return MULTIPLY_ADD * BB_SUBCARRIERS * streams * layers * (2 + 9);
+    case BB_INSTR_WEIGHTS:
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3);
+    default: /* the matched filter, two triangles, and demapping */
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (streams + layers + 4) * (float)symbols;
+    }
+}
+
+static float prbs_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    float work = 0;
+    for (int i = 0; i < plan->region_count; i++) {
+        const struct bb_region *region = &plan->regions[i];
+        int prbs = bb_min(region->prb_start + region->prbs, instr->range.first + instr->range.count) -
+                   bb_max(region->prb_start, instr->range.first);
+        if (prbs > 0)
+            work += (float)prbs * prb_work(cell, instr->type, region, instr->range.symbols);
+    }
+    return work;
+}
+
+/* The edges of the rows that are sent. */
+static float blocks_edges(const struct bb_plan *plan, struct bb_range range)
+{
+    float work = 0;
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++) {
+        const struct bb_transport *t = &user->transport;
+        const struct bb_ldpc_graph *graph = bb_ldpc_graph(t->graph);
+        int blocks =
+            bb_min(user->first_block + t->blocks, range.first + range.count) - bb_max(user->first_block, range.first);
+        int parity_bits = bb_transport_coded_bits(t) / t->blocks - t->block_bits;
+        int rows = bb_clamp(parity_bits / t->lifting + BB_LDPC_PUNCTURED_COLUMNS + 1, BB_LDPC_CORE_ROWS, graph->rows);
+        work += (float)bb_max(blocks, 0) * (float)(graph->row_start[rows] * bb_max(t->lifting, 64));
+    }
+    return work;
+}
+
+static float pilots_of(const struct bb_plan *plan, struct bb_range range)
+{
+    float pilots = 0;
+    for (const struct bb_user *user = plan->users + range.first; user < plan->users + range.first + range.count; user++)
+        pilots += (float)(user->grant.prbs * bb_dmrs_pilots_per_prb(user->grant.dmrs.type) * user->dmrs_sent *
+                          user->transport.layers);
+    return pilots;
+}
+
+/* Despreading, and a filter of 48 real taps for each PRB and antenna. */
+static float ports_work(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
+{
+    float work = 0;
+    for (const struct bb_srs_port *port = plan->srs + range.first; port < plan->srs + range.first + range.count; port++)
+        work += (float)(MULTIPLY_ADD * bb_srs_length(port) * port->symbols + (4 * 48 + 3 * MULTIPLY_ADD) * port->prbs);
+    return work * (float)cell->antennas;
+}
+
+float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    switch (bb_instr_traits(instr->type)->axis) {
+    case BB_AXIS_ANTENNAS:
+        return (float)instr->tiles * 5 * (float)cell->fft_size * log2f((float)cell->fft_size);
+    case BB_AXIS_USERS: /* `measure` looks at a sample of bounded size */
+        return instr->type == BB_INSTR_MEASURE ? (float)instr->tiles * 1e5f
+                                               : MULTIPLY_ADD * 7 * pilots_of(plan, instr->range);
+    case BB_AXIS_PORTS:
+        return ports_work(cell, plan, instr->range);
+    case BB_AXIS_PRBS:
+        /* A shift, a mask and a conversion for each half of a sample. */
+        if (instr->type == BB_INSTR_UNPACK || instr->type == BB_INSTR_PACK)
+            return (float)instr->tiles * 6 * BB_SUBCARRIERS * (float)cell->antennas;
+        return prbs_work(cell, plan, instr);
+    default: /* a dozen operations an edge in each iteration; to encode one, and about two for rate matching */
+        return blocks_edges(plan, instr->range) * (instr->type == BB_INSTR_DECODE ? 12 * BB_USUAL_ITERATIONS : 3);
+    }
+}
+
+/* Each operand once. The channel is taken to hold still, and so to have one term and one set of weights. */
+float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    float row = BB_SUBCARRIERS * sizeof(struct bb_complex), layers = (float)plan->most_layers;
+    float streams = (float)bb_cell_streams(cell), antennas = (float)cell->antennas, tiles = (float)instr->tiles;
+    float pilots = (float)__builtin_popcount(plan->dmrs_symbols), count = (float)instr->range.count;
+    float beams = streams * antennas * sizeof(struct bb_complex), channel = row * layers * streams;
+    float weights = row * (float)bb_weight_entries(plan->most_layers);
+    switch (instr->type) {
+    case BB_INSTR_FFT:
+    case BB_INSTR_IFFT:
+        return tiles * ((float)bb_cell_row_offset(cell, 0, 1) + row * (float)cell->prbs);
+    case BB_INSTR_UNPACK:
+    case BB_INSTR_PACK:
+        return tiles * antennas * ((float)bb_cell_prb_bytes(cell) + row);
+    case BB_INSTR_MEASURE:
+        return tiles * 5e4f;
+    case BB_INSTR_STEER:
+        return count * (row * antennas * pilots + beams);
+    case BB_INSTR_BEAMFORM:
+    case BB_INSTR_PRECODE:
+        return count * beams + tiles * row * (antennas + streams);
+    case BB_INSTR_ESTIMATE:
+        return count * (row * streams * pilots + channel);
+    case BB_INSTR_WEIGHTS:
+        return count * (channel + weights);
+    case BB_INSTR_EQUALIZE:
+        return count * (channel + weights) + tiles * (row * streams + BB_SUBCARRIERS * 6 * layers);
+    case BB_INSTR_SOUND:
+        return count * (float)cell->prbs * antennas *
+               (row * plan->srs[instr->range.first].symbols + sizeof(struct bb_complex));
+    case BB_INSTR_SEPARATE:
+        return count * beams * (1 + 1 / (float)cell->prb_group);
+    case BB_INSTR_TRACK:
+        return pilots_of(plan, instr->range) * 2 * sizeof(struct bb_complex);
+    case BB_INSTR_DEMAP:
+        return tiles * layers * (row + BB_SUBCARRIERS * 6);
+    case BB_INSTR_MODULATE:
+        return tiles * (BB_SUBCARRIERS * layers + row * streams);
+    case BB_INSTR_ENCODE:
+        return count * (float)(plan->points + plan->bytes) / (float)plan->blocks;
+    default:
+        return count * (float)(plan->llrs + plan->bytes) / (float)plan->blocks;
+    }
+}
