@@ -2,6 +2,7 @@
 # All is measured, but for the stage unpack, which is a guess from fft, and the four figures marked below. Those were
 # measured on a host thread that rested between slots, which is the likely reason why they stood out, and were replaced
 # by guesses for one that is busy.
+# The stages of sounding and the downlink were not measured: they are derived, as docs/profiles.md says.
 # RMS error of each fit:
 #   fft 12 %, measure 14 %, steer 15 %, beamform 14 %, estimate 7 %, weights 27 %
 #   equalize 25 %, decode 10 %

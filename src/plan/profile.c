@@ -57,6 +57,30 @@ static const struct number slowness_numbers[] = {
     {0}};
 static const char *const route_names[BB_ROUTES] = {"in", "out", "peer"};
 
+/* The stages that a profile may leave out, and the one of the same kind of work that stands in for each. */
+static const enum bb_instr_type stand_ins[BB_INSTR_TYPES] = {
+    [BB_INSTR_SOUND] = BB_INSTR_ESTIMATE,   [BB_INSTR_SEPARATE] = BB_INSTR_WEIGHTS,
+    [BB_INSTR_TRACK] = BB_INSTR_MEASURE,    [BB_INSTR_DEMAP] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_ENCODE] = BB_INSTR_DECODE,    [BB_INSTR_MODULATE] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_PRECODE] = BB_INSTR_BEAMFORM, [BB_INSTR_IFFT] = BB_INSTR_FFT,
+    [BB_INSTR_PACK] = BB_INSTR_UNPACK,
+};
+
+enum bb_instr_type bb_model_stand_in(enum bb_instr_type type)
+{
+    return stand_ins[type] ? stand_ins[type] : type;
+}
+
+void bb_model_derive(struct bb_model *model)
+{
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
+        if (!stand_ins[type])
+            model->derived &= ~(1u << type);
+        else if (model->derived >> type & 1)
+            model->stages[type] = model->stages[stand_ins[type]];
+    }
+}
+
 struct reader {
     const char *name;
     struct bb_error *error;
@@ -131,6 +155,7 @@ static bool read_stage(const struct reader *reader, const struct bb_node *const 
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
         if (strcmp(pair[0]->text, bb_instr_traits(type)->name) == 0) {
             model->stages[type] = (struct bb_stage_model){0};
+            model->derived &= ~(1u << type);
             return read_numbers(reader, pair, stage_numbers, &model->stages[type]);
         }
     return refuse(reader, pair[0], "there is no such stage; 'bbpool calibrate' writes all that there are");
@@ -202,7 +227,7 @@ static const char *first_missing(const struct bb_node *root, const struct bb_mod
             return needed[i];
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
         snprintf(path, 32, "stages.%s", bb_instr_traits(type)->name);
-        if (!bb_node_get(root, path))
+        if (!stand_ins[type] && !bb_node_get(root, path))
             return path;
     }
     return NULL;
@@ -216,7 +241,7 @@ static bool read_profile(const struct reader *reader, const struct bb_node *root
         return bb_invalid(reader->error, "%s: this is no profile, as it has no version", reader->name);
     if (strcmp(version->text, "1") != 0)
         return bb_invalid(reader->error, "%s:%d: version: this release reads version 1", reader->name, version->line);
-    *model = (struct bb_model){0};
+    *model = (struct bb_model){.derived = ~0u >> (32 - BB_INSTR_TYPES)};
     const struct bb_node *like = bb_node_get(root, "like");
     if (like && !find_built_in(like->text))
         return bb_invalid(reader->error, "%s:%d: like: expected v100, a100, h100 or h200", reader->name, like->line);
@@ -229,6 +254,7 @@ static bool read_profile(const struct reader *reader, const struct bb_node *root
     if (like && model->is_cpu)
         return bb_invalid(reader->error, "%s: a cpu cannot be like a GPU; 'bbpool calibrate' makes its profile",
                           reader->name);
+    bb_model_derive(model);
     slow_down(model, slowness);
     if (!bb_node_get(root, "name"))
         return bb_invalid(reader->error, "%s: name is missing; results say by it what was modelled", reader->name);
@@ -291,6 +317,11 @@ void bb_model_write(const struct bb_model *model, FILE *file)
     }
     fputs("stages:\n", file);
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
+        if (model->derived >> type & 1) {
+            fprintf(file, "  # %s: derived from %s\n", bb_instr_traits(type)->name,
+                    bb_instr_traits(stand_ins[type])->name);
+            continue;
+        }
         fprintf(file, "  %s: {", bb_instr_traits(type)->name);
         write_numbers(stage_numbers, &model->stages[type], ", ", file);
         fputs("}\n", file);

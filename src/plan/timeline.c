@@ -78,9 +78,16 @@ void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb
 
 enum { LEFT = 110, TOP = 62, WIDTH = 1000, ROW = 14, GAP = 8 };
 
-static const char *const colours[BB_INSTR_TYPES] = {"#bab0ac", "#79706e", "#4e79a7", "#a0cbe8", "#b6992d",
-                                                    "#d37295", "#b07aa1", "#f28e2b", "#e15759", "#59a14f",
-                                                    "#499894", "#9d7660", "#222222"};
+static const char *const colours[BB_INSTR_TYPES] = {
+    [BB_INSTR_DESCRIBE] = "#bab0ac", [BB_INSTR_LOAD] = "#79706e",     [BB_INSTR_FFT] = "#4e79a7",
+    [BB_INSTR_UNPACK] = "#a0cbe8",   [BB_INSTR_MEASURE] = "#b6992d",  [BB_INSTR_STEER] = "#d37295",
+    [BB_INSTR_BEAMFORM] = "#b07aa1", [BB_INSTR_ESTIMATE] = "#f28e2b", [BB_INSTR_WEIGHTS] = "#e15759",
+    [BB_INSTR_EQUALIZE] = "#59a14f", [BB_INSTR_DECODE] = "#499894",   [BB_INSTR_SOUND] = "#ffbe7d",
+    [BB_INSTR_SEPARATE] = "#a3202c", [BB_INSTR_TRACK] = "#f1ce63",    [BB_INSTR_DEMAP] = "#8cd17d",
+    [BB_INSTR_ENCODE] = "#17becf",   [BB_INSTR_MODULATE] = "#1b6b3a", [BB_INSTR_PRECODE] = "#6a3d9a",
+    [BB_INSTR_IFFT] = "#1f3a70",     [BB_INSTR_PACK] = "#fabfd2",     [BB_INSTR_STORE] = "#9d7660",
+    [BB_INSTR_COPY] = "#222222",
+};
 
 /* Gives each lane that was used a row, and returns the height of all. */
 static int lay_out(const struct bb_timeline *timeline, int devices, int tops[BB_MAX_DEVICES][BB_MAX_LANES])

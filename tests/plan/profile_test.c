@@ -40,6 +40,41 @@ TEST(a_profile_takes_from_the_one_it_is_like_and_slows_it_down)
     assert_true(model.stages[BB_INSTR_DECODE].submit_ns == base.stages[BB_INSTR_DECODE].submit_ns);
 }
 
+static bool same_costs(enum bb_instr_type a, enum bb_instr_type b)
+{
+    const struct bb_stage_model *x = &model.stages[a], *y = &model.stages[b];
+    return x->submit_ns == y->submit_ns && x->fixed_ns == y->fixed_ns && x->serial_ns_per_op == y->serial_ns_per_op &&
+           x->ns_per_item == y->ns_per_item && x->ns_per_op == y->ns_per_op && x->ns_per_byte == y->ns_per_byte;
+}
+
+TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
+{
+    const enum bb_instr_type pairs[][2] = {
+        {BB_INSTR_SOUND, BB_INSTR_ESTIMATE},   {BB_INSTR_SEPARATE, BB_INSTR_WEIGHTS},
+        {BB_INSTR_TRACK, BB_INSTR_MEASURE},    {BB_INSTR_DEMAP, BB_INSTR_EQUALIZE},
+        {BB_INSTR_ENCODE, BB_INSTR_DECODE},    {BB_INSTR_MODULATE, BB_INSTR_EQUALIZE},
+        {BB_INSTR_PRECODE, BB_INSTR_BEAMFORM}, {BB_INSTR_IFFT, BB_INSTR_FFT},
+        {BB_INSTR_PACK, BB_INSTR_UNPACK}};
+    assert_true(bb_model_load(&model, "tests/plan/profile-0.1.0.yaml", &error));
+    assert_true(model.units == 132 && model.stages[BB_INSTR_FFT].fixed_ns == 9750);
+    assert_true(model.stages[BB_INSTR_STORE].submit_ns == 13660 && model.stages[BB_INSTR_COPY].submit_ns == 12680);
+    unsigned derived = 0;
+    for (int i = 0; i < BB_COUNT(pairs); i++) {
+        assert_true(model.stages[pairs[i][0]].fixed_ns > 0 && same_costs(pairs[i][0], pairs[i][1]));
+        derived |= 1u << pairs[i][0];
+    }
+    assert_int_equal(model.derived, derived);
+}
+
+TEST(a_derived_stage_follows_its_stand_in_unless_it_is_given)
+{
+    assert_true(parse("version: 1\nname: mine\nlike: a100\nslower: {latency: 2}\n"
+                      "stages: {fft: {fixed_us: 1}, encode: {fixed_us: 3}}\n"));
+    assert_true(model.stages[BB_INSTR_IFFT].fixed_ns == 2000 && model.derived >> BB_INSTR_IFFT & 1);
+    assert_true(model.stages[BB_INSTR_ENCODE].fixed_ns == 6000 && !(model.derived >> BB_INSTR_ENCODE & 1));
+    assert_true(same_costs(BB_INSTR_PRECODE, BB_INSTR_BEAMFORM));
+}
+
 TEST(what_is_written_reads_back)
 {
     for (int cpu = 0; cpu < 2; cpu++) {
@@ -55,7 +90,7 @@ TEST(what_is_written_reads_back)
         assert_true(parse(text));
         free(text);
         assert_string_equal(model.name, original.name);
-        assert_true(model.is_cpu == cpu && model.units == 108);
+        assert_true(model.is_cpu == cpu && model.units == 108 && model.derived == original.derived);
         assert_between(model.links[BB_ROUTE_PEER].ns_per_byte / original.links[BB_ROUTE_PEER].ns_per_byte,
                        cpu ? 0 : 0.999, cpu ? 0 : 1.001);
         const struct bb_instr instr = {.range.count = 50, .tiles = 50, .work = 1e8f, .bytes = 1e7f};
@@ -100,6 +135,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_built_in_profiles_have_their_data_sheets_figures),
         cmocka_unit_test(a_profile_takes_from_the_one_it_is_like_and_slows_it_down),
+        cmocka_unit_test(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks),
+        cmocka_unit_test(a_derived_stage_follows_its_stand_in_unless_it_is_given),
         cmocka_unit_test(what_is_written_reads_back),
         cmocka_unit_test(a_bad_profile_is_refused_with_its_line_and_the_reason),
     };

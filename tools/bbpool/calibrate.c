@@ -168,6 +168,7 @@ static void fit_stage(struct calibration *c, enum bb_instr_type type)
                                             stage->busy_us * BB_US};
     }
     double costs[BB_FIT_TERMS] = {0};
+    model->derived |= (unsigned)(count == 0) << type;
     /* A GPU's links stand for its copies. */
     if (model->is_cpu || !bb_instr_moves(type))
         c->misfit[type] = bb_fit(rows, count, costs);
@@ -203,6 +204,7 @@ static void fit(struct calibration *c)
     for (enum bb_instr_type type = 0; type < BB_INSTR_COPY; type++)
         fit_stage(c, type);
     guess_unpack(c);
+    bb_model_derive(&c->model);
 }
 
 /* The cells to check go one slot at a time, and are never given up. */

@@ -1,4 +1,5 @@
 #include "engine/json.h"
+#include "plan/profile.h"
 #include "tools/bbpool/plan.h"
 
 static const char *const quantile_keys[BB_QUANTILES] = {"p50_us", "p90_us", "p99_us", "p999_us", "max_us"};
@@ -6,6 +7,28 @@ static const char *const quantile_keys[BB_QUANTILES] = {"p50_us", "p90_us", "p99
 static double operations_of(const struct bb_instr *stage)
 {
     return bb_instr_moves(stage->type) ? 0 : stage->work;
+}
+
+/* The stages of the scenario that a device's profile has no costs of its own for. */
+static unsigned derived_types(const struct bb_scenario *scenario, int device)
+{
+    unsigned types = 0;
+    for (int i = 0; i < scenario->shape_count; i++)
+        types |= scenario->shapes[i].job.types;
+    return types & scenario->pool.models[device].derived;
+}
+
+static json_t *device_json(const struct bb_scenario *scenario, int device)
+{
+    json_t *derived = json_object();
+    for (unsigned left = derived_types(scenario, device); left; left &= left - 1) {
+        enum bb_instr_type type = (enum bb_instr_type)__builtin_ctz(left);
+        json_object_set_new(derived, bb_instr_traits(type)->name,
+                            json_string(bb_instr_traits(bb_model_stand_in(type))->name));
+    }
+    return json_pack("{so ss si so}", "name", json_sprintf("sim%d", device), "model",
+                     scenario->pool.models[device].name, "units", bb_sim_units(&scenario->pool, device),
+                     "derived_stages", derived);
 }
 
 static json_t *shape_json(const struct bb_shape *shape)
@@ -52,9 +75,7 @@ void bb_findings_print_json(const struct bb_findings *findings)
     const struct bb_scenario *scenario = &findings->scenario;
     json_t *devices = json_array(), *shapes = json_array(), *policies = json_object();
     for (int i = 0; i < scenario->pool.devices; i++)
-        json_array_append_new(devices,
-                              json_pack("{so ss si}", "name", json_sprintf("sim%d", i), "model",
-                                        scenario->pool.models[i].name, "units", bb_sim_units(&scenario->pool, i)));
+        json_array_append_new(devices, device_json(scenario, i));
     for (int i = 0; i < scenario->shape_count; i++)
         json_array_append_new(shapes, shape_json(&scenario->shapes[i]));
     for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++)
@@ -124,12 +145,21 @@ static void print_use(const struct bb_findings *findings)
     putchar('\n');
 }
 
+static void print_device(const struct bb_scenario *scenario, int device)
+{
+    printf("  sim%-3d %s; %d units", device, scenario->pool.models[device].name, bb_sim_units(&scenario->pool, device));
+    const char *before = "\n         derived from other stages, not measured: ";
+    for (unsigned left = derived_types(scenario, device); left; left &= left - 1, before = ", ")
+        printf("%s%s", before, bb_instr_traits((enum bb_instr_type)__builtin_ctz(left))->name);
+    putchar('\n');
+}
+
 void bb_findings_print_tables(const struct bb_findings *findings)
 {
     const struct bb_sim_setup *pool = &findings->scenario.pool;
     puts("Modelled devices");
     for (int i = 0; i < pool->devices; i++)
-        printf("  sim%-3d %s; %d units\n", i, pool->models[i].name, bb_sim_units(pool, i));
+        print_device(&findings->scenario, i);
     for (int i = 0; i < findings->scenario.shape_count; i++)
         print_shape(&findings->scenario.shapes[i]);
     print_use(findings);

@@ -23,6 +23,7 @@ struct bb_model {
     float notice_ns;                 /* from the end of an instruction until the engine's thread can be woken */
     float jitter;                    /* the standard deviation of run times, as a fraction */
     struct bb_stage_model stages[BB_INSTR_TYPES];
+    unsigned derived; /* the stages that the profile lacks, and that have another's costs, a bit each */
 };
 
 static inline bool bb_model_reaches(const struct bb_model *from, const struct bb_model *to)
@@ -32,10 +33,10 @@ static inline bool bb_model_reaches(const struct bb_model *from, const struct bb
                : !to->is_cpu && from->links[BB_ROUTE_PEER].ns_per_byte > 0 && to->links[BB_ROUTE_PEER].ns_per_byte > 0;
 }
 
-/* What one block of threads works on: a transform, a user, a PRB or a code block. */
+/* What one block of threads works on: a transform, a user, an SRS port, a PRB or a code block. */
 static inline float bb_model_items(const struct bb_instr *instr)
 {
-    return (float)(instr->type == BB_INSTR_FFT ? instr->tiles : instr->range.count);
+    return (float)(instr->type == BB_INSTR_FFT || instr->type == BB_INSTR_IFFT ? instr->tiles : instr->range.count);
 }
 
 static inline float bb_model_latency_ns(const struct bb_model *model, const struct bb_instr *instr)
