@@ -5,12 +5,12 @@
 
 #include "kernels/cpu/product.h"
 
-enum { MAX_TAPS = 12, RAYS = 8, MAX_PATHS = BB_MAX_ANTENNAS * BB_MAX_USER_LAYERS };
+enum { RAYS = 8, MAX_PATHS = BB_MAX_ANTENNAS * BB_MAX_USER_LAYERS };
 
 static const struct model {
     const char *name;
     int taps;
-    double delay_ns[MAX_TAPS], power_db[MAX_TAPS];
+    double delay_ns[BB_MAX_TAPS], power_db[BB_MAX_TAPS];
 } models[] = {
     [BB_CHANNEL_TDLA30] = {"TDLA30",
                            12,
@@ -30,14 +30,11 @@ static const struct model {
 
 struct bb_channel {
     struct bb_channel_options options;
-    int antennas, taps;
+    int antennas;
     int steps; /* through the slot: 1 for a channel that holds still */
     double symbol_seconds;
-    float amplitude[MAX_TAPS];
-    /* The product takes the matrix's conjugate. These conjugate delays, times the conjugate gains that the product
-     * forms, give that. */
-    struct bb_complex delays[BB_MAX_PRBS][MAX_TAPS][BB_SUBCARRIERS];
-    struct bb_complex gains[BB_SYMBOLS][MAX_PATHS][MAX_TAPS];
+    struct bb_delay_line line;
+    struct bb_complex gains[BB_SYMBOLS][MAX_PATHS][BB_MAX_TAPS];
     struct bb_complex matrix[MAX_PATHS][BB_SUBCARRIERS];
 };
 
@@ -51,27 +48,33 @@ bool bb_channel_model_named(const char *name, enum bb_channel_model *model, stru
     return bb_invalid(error, "there is no channel '%s'; there are TDLA30, TDLB100, TDLC300, flat and awgn", name);
 }
 
+void bb_delay_line_make(struct bb_delay_line *line, const struct bb_cell *cell,
+                        const struct bb_channel_options *options)
+{
+    const struct model *model = &models[options->model];
+    line->taps = model->taps;
+    double power = 0;
+    for (int tap = 0; tap < model->taps; tap++)
+        power += pow(10, model->power_db[tap] / 10);
+    for (int tap = 0, width = cell->prbs * BB_SUBCARRIERS, middle = width / 2; tap < model->taps; tap++) {
+        line->amplitude[tap] = (float)sqrt(pow(10, model->power_db[tap] / 10) / power);
+        double turns = (model->delay_ns[tap] + options->delay_ns) * 1e-6 * cell->scs_khz;
+        for (int k = 0; k < width; k++)
+            line->delays[k / BB_SUBCARRIERS][tap][k % BB_SUBCARRIERS] =
+                bb_cturn((float)(2 * M_PI * remainder(turns * (k - middle), 1)));
+    }
+}
+
 struct bb_channel *bb_channel_create(const struct bb_cell *cell, const struct bb_channel_options *options)
 {
     struct bb_channel *channel = calloc(1, sizeof *channel);
     if (!channel)
         return NULL;
-    const struct model *model = &models[options->model];
     channel->options = *options;
     channel->antennas = cell->antennas;
-    channel->taps = model->taps;
     channel->steps = options->doppler_hz != 0 || options->offset_hz != 0 ? BB_SYMBOLS : 1;
     channel->symbol_seconds = (double)bb_cell_slot_ns(cell) * 1e-9 / BB_SYMBOLS;
-    double power = 0;
-    for (int tap = 0; tap < model->taps; tap++)
-        power += pow(10, model->power_db[tap] / 10);
-    for (int tap = 0, width = cell->prbs * BB_SUBCARRIERS, middle = width / 2; tap < model->taps; tap++) {
-        channel->amplitude[tap] = (float)sqrt(pow(10, model->power_db[tap] / 10) / power);
-        double turns = (model->delay_ns[tap] + options->delay_ns) * 1e-6 * cell->scs_khz;
-        for (int k = 0; k < width; k++)
-            channel->delays[k / BB_SUBCARRIERS][tap][k % BB_SUBCARRIERS] =
-                bb_cturn((float)(2 * M_PI * remainder(turns * (k - middle), 1)));
-    }
+    bb_delay_line_make(&channel->line, cell, options);
     return channel;
 }
 
@@ -87,8 +90,8 @@ static void draw_tap(struct bb_channel *channel, struct bb_random *random, int p
     int rays = fades && channel->options.doppler_hz != 0 ? RAYS : 1;
     for (int ray = 0; ray < rays; ray++) {
         float power = fades ? -logf(1 - (float)(bb_random_uniform(random) * 0.9999999)) / (float)rays : 1;
-        struct bb_complex gain =
-            bb_cscale(bb_cturn(2 * BB_PI * (float)bb_random_uniform(random)), channel->amplitude[tap] * sqrtf(power));
+        struct bb_complex gain = bb_cscale(bb_cturn(2 * BB_PI * (float)bb_random_uniform(random)),
+                                           channel->line.amplitude[tap] * sqrtf(power));
         struct bb_complex turn = {1, 0};
         if (channel->steps > 1) {
             double hz =
@@ -105,17 +108,17 @@ void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, stru
 {
     int paths = channel->antennas * grant->dmrs.layers, symbols = BB_SYMBOLS / channel->steps;
     for (int path = 0; path < paths; path++)
-        for (int tap = 0; tap < channel->taps; tap++)
+        for (int tap = 0; tap < channel->line.taps; tap++)
             draw_tap(channel, random, path, tap);
     for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
         for (int step = 0; step < channel->steps; step++) {
             cpu->loops->project(&(struct bb_product){
                 .rows = paths,
                 .columns = 1,
-                .inner = channel->taps,
+                .inner = channel->line.taps,
                 .a = &channel->gains[step][0][0],
-                .a_row = MAX_TAPS,
-                .b = &channel->delays[prb][0][0],
+                .a_row = BB_MAX_TAPS,
+                .b = &channel->line.delays[prb][0][0],
                 .b_inner = BB_SUBCARRIERS,
                 .out = &channel->matrix[0][0],
                 .out_row = BB_SUBCARRIERS,

@@ -20,7 +20,22 @@ struct bb_channel_options {
     double doppler_hz;
     double delay_ns;  /* how late every user arrives */
     double offset_hz; /* as a turn from symbol to symbol */
+    double timing_ns; /* with sounding: each user is later still, by its own amount within plus or minus this */
 };
+
+enum { BB_MAX_TAPS = 12 };
+
+/* A model's taps on a carrier. */
+struct bb_delay_line {
+    int taps;
+    float amplitude[BB_MAX_TAPS]; /* their powers add up to 1 */
+    /* The product takes the matrix's conjugate. These conjugate delays, times the conjugate gains that the product
+     * forms, give that. */
+    struct bb_complex delays[BB_MAX_PRBS][BB_MAX_TAPS][BB_SUBCARRIERS];
+};
+
+void bb_delay_line_make(struct bb_delay_line *line, const struct bb_cell *cell,
+                        const struct bb_channel_options *options);
 
 /* In any letter case. The error lists the names. */
 bool bb_channel_model_named(const char *name, enum bb_channel_model *model, struct bb_error *error);

@@ -6,8 +6,8 @@
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/modulate.h"
-
-enum { NOISE_VALUES = 1 << 16 };
+#include "radio/fading.h"
+#include "radio/noise.h"
 
 /* Leaves 22 dB for fading and the peaks of OFDM, and stays 75 dB above the rounding to 16 bits. */
 static const float RMS = 2500;
@@ -19,38 +19,48 @@ struct bb_emulator {
     struct bb_random random;
     struct bb_cpu cpu;
     struct bb_fft_plan *inverse;
-    struct bb_channel *channel;
+    struct bb_channel *channel; /* without sounding */
+    struct bb_fading *fading;   /* with it */
+    struct bb_sounding sounding;
     struct bb_plan plan;
     uint8_t *bytes, *labels;
     struct bb_complex *layer_grid, *grid;
-    float noise[NOISE_VALUES]; /* Gaussian values to draw from: computing each would take longer than all the rest */
+    struct bb_noise noise;
 };
+
+static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct bb_emulator_options *options)
+{
+    double noise = pow(10, -options->snr_db / 10);
+    int loudest = cell->max_layers;
+    if (options->sounding) {
+        e->sounding = *options->sounding;
+        e->fading = bb_fading_create(cell, &options->channel, options->seed, options->snr_db);
+        loudest = bb_max(loudest, bb_min(e->sounding.port_count, bb_srs_shifts(4)));
+    } else {
+        e->channel = bb_channel_create(cell, &options->channel);
+    }
+    e->cell = *cell;
+    e->zeros = options->zeros;
+    e->gain = RMS / sqrtf((float)(loudest + noise));
+    e->random.state = options->seed;
+    bb_noise_make(&e->noise, &e->random, noise);
+    size_t points = (size_t)cell->prbs * (e->fading ? cell->max_layers : BB_MAX_USER_LAYERS) * BB_PRB_ELEMENTS;
+    return (e->fading || e->channel) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
+           (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned)) &&
+           (e->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && (e->labels = malloc(points)) &&
+           (e->layer_grid = malloc(points * sizeof *e->layer_grid)) &&
+           (e->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false)));
+}
 
 struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct bb_emulator_options *options,
                                        struct bb_error *error)
 {
-    struct bb_emulator *e = calloc(1, sizeof *e);
-    size_t user_points = (size_t)cell->prbs * BB_MAX_USER_LAYERS * BB_PRB_ELEMENTS;
-    if (!e || !bb_cpu_init(&e->cpu, bb_cpu_best_loops()) ||
-        !(e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned)) ||
-        !(e->channel = bb_channel_create(cell, &options->channel)) ||
-        !(e->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) || !(e->labels = malloc(user_points)) ||
-        !(e->layer_grid = malloc(user_points * sizeof *e->layer_grid)) ||
-        !(e->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false)))) {
-        bb_error_set(error, BB_FAILED, "out of memory");
-        bb_emulator_destroy(e);
-        return NULL;
-    }
-    double noise = pow(10, -options->snr_db / 10);
-    e->cell = *cell;
-    e->zeros = options->zeros;
-    e->gain = RMS / sqrtf((float)(cell->max_layers + noise));
-    e->random.state = options->seed;
-    for (int i = 0; i < NOISE_VALUES; i += 2) {
-        e->noise[i] = (float)(bb_random_normal(&e->random) * sqrt(noise / 2));
-        e->noise[i + 1] = -e->noise[i];
-    }
-    return e;
+    struct bb_emulator *emulator = calloc(1, sizeof *emulator);
+    if (emulator && fill(emulator, cell, options))
+        return emulator;
+    bb_error_set(error, BB_FAILED, "out of memory");
+    bb_emulator_destroy(emulator);
+    return NULL;
 }
 
 void bb_emulator_destroy(struct bb_emulator *emulator)
@@ -60,6 +70,7 @@ void bb_emulator_destroy(struct bb_emulator *emulator)
     bb_cpu_free(&emulator->cpu);
     bb_fft_plan_destroy(emulator->inverse);
     bb_channel_destroy(emulator->channel);
+    bb_fading_destroy(emulator->fading);
     free(emulator->bytes);
     free(emulator->labels);
     free(emulator->layer_grid);
@@ -67,18 +78,7 @@ void bb_emulator_destroy(struct bb_emulator *emulator)
     free(emulator);
 }
 
-static void draw_noise(struct bb_emulator *e)
-{
-    struct bb_random random = e->random;
-    for (size_t i = 0, count = bb_grid_index(e->cell.antennas, e->cell.prbs, 0, 0); i < count; i += 2) {
-        uint64_t picks = bb_random_next(&random);
-        e->grid[i] = bb_cmake(e->noise[(uint16_t)picks], e->noise[(uint16_t)(picks >> 16)]);
-        e->grid[i + 1] = bb_cmake(e->noise[(uint16_t)(picks >> 32)], e->noise[picks >> 48]);
-    }
-    e->random = random;
-}
-
-static void play_user(struct bb_emulator *e, const struct bb_user *user)
+static void encode_block(struct bb_emulator *e, const struct bb_user *user, uint8_t *labels)
 {
     uint8_t *bytes = e->bytes + user->first_byte;
     size_t count = (size_t)user->transport.tb_bits / 8;
@@ -86,19 +86,40 @@ static void play_user(struct bb_emulator *e, const struct bb_user *user)
         memset(bytes, 0, count);
     else
         bb_random_bytes(&e->random, bytes, count);
-    bb_encode_user(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, e->labels);
+    bb_encode_user(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, labels);
+}
+
+static void play_user(struct bb_emulator *e, const struct bb_user *user)
+{
+    encode_block(e, user, e->labels);
     bb_modulate_user(user, e->labels, (struct bb_range){user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS},
                      e->layer_grid);
     bb_channel_apply(e->channel, &e->cpu, &e->random, &user->grant, e->layer_grid, e->grid);
+}
+
+/* All users cross the channel at once, so that a large grid is gone through once and not for each of them. */
+static void play_with_sounding(struct bb_emulator *e, int64_t number)
+{
+    struct bb_work work = {.cell = e->cell, .plan = &e->plan, .streams = e->layer_grid, .labels = e->labels};
+    work.cell.weighting = BB_WEIGHTS_SOUNDED; /* for a grid of layers */
+    for (const struct bb_user *user = e->plan.users; user < e->plan.users + e->plan.user_count; user++)
+        encode_block(e, user, e->labels + user->first_point);
+    bb_cpu_modulate(&e->cpu, &work, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
+    bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
+    bb_fading_sound(e->fading, &e->cpu, &e->sounding, number, e->grid);
 }
 
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples)
 {
     bb_plan_make(&emulator->plan, &emulator->cell, number, grants, count);
-    draw_noise(emulator);
-    for (int i = 0; i < count; i++)
-        play_user(emulator, &emulator->plan.users[i]);
+    bb_noise_draw(&emulator->noise, &emulator->random, emulator->grid,
+                  bb_grid_index(emulator->cell.antennas, emulator->cell.prbs, 0, 0));
+    if (emulator->fading)
+        play_with_sounding(emulator, number);
+    else
+        for (int i = 0; i < count; i++)
+            play_user(emulator, &emulator->plan.users[i]);
     struct bb_synthesis synthesis = {
         &emulator->cell, &emulator->plan, emulator->inverse, emulator->grid, emulator->gain, samples, NULL};
     bb_synthesize(&emulator->cpu, &synthesis, (struct bb_range){0, emulator->cell.antennas, 0, BB_SYMBOLS});

@@ -11,6 +11,9 @@ struct bb_emulator_options {
     uint64_t seed;
     bool zeros; /* every block is all zeros instead of random */
     bool tuned; /* take longer to start, so as to run faster */
+    /* Copied; NULL for none. With it, users send their SRS when it is due, and the channel is that of radio/fading.h.
+     * On the subcarriers of its comb, an SRS port has the power of a layer's data. */
+    const struct bb_sounding *sounding;
 };
 
 struct bb_emulator;
@@ -22,7 +25,8 @@ struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct 
 /* Accepts NULL. */
 void bb_emulator_destroy(struct bb_emulator *emulator);
 
-/* Makes a slot's samples, laid out as in nr/cell.h. The grants, which may be none, have passed bb_grants_check. */
+/* Makes a slot's samples, laid out as in nr/cell.h. The grants, which may be none, have passed bb_grants_check, and end
+ * before any SRS. */
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
 

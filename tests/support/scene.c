@@ -10,7 +10,9 @@ enum { HISTORY = 32 }; /* more slots than are ever in flight */
 struct run {
     struct scene *scene;
     struct tally tally;
-    int64_t next_number;
+    int64_t next_number[BB_DIRECTIONS]; /* the least that may be delivered */
+    int in_flight;
+    struct bb_terminals *terminals;
     size_t slot_bytes;
     uint8_t *sent; /* [number % HISTORY]: the slot's blocks, one after the other */
 };
@@ -23,6 +25,8 @@ struct bb_cell scene_cell(int prbs, int antennas)
                             .antennas = antennas,
                             .fft_size = bb_default_fft_size(prbs),
                             .max_iterations = 10,
+                            .prb_group = 2,
+                            .regularization = 0.01,
                             .max_layers = bb_min(antennas, BB_MAX_DMRS_LAYERS)};
 }
 
@@ -34,6 +38,14 @@ struct scene *scene_create(int prbs, int antennas)
     scene->cell = scene_cell(prbs, antennas);
     scene->air = (struct bb_emulator_options){.snr_db = 35, .seed = 1};
     scene->slots = 2;
+    scene->downlink = (struct bb_downlink_config){.prb_group = 2,
+                                                  .regularization = 0.01,
+                                                  .level_dbfs = -15,
+                                                  .limit_dbfs = -12,
+                                                  .lead_us = 2000,
+                                                  .deadline_us = 500};
+    for (int antenna = 0; antenna < antennas; antenna++)
+        scene->sounding.calibration[antenna] = bb_cmake(1, 0);
     return scene;
 }
 
@@ -47,6 +59,51 @@ struct bb_grant *scene_add(struct scene *scene, int mcs, int first_port, int lay
     for (int i = 0; i < layers; i++)
         grant->dmrs.ports[i] = first_port + i;
     return grant;
+}
+
+void scene_sound(struct scene *scene, struct bb_srs srs)
+{
+    struct bb_grant_fault fault;
+    if (!bb_sounding_add(&scene->sounding, &scene->cell, &srs, &fault))
+        fail_msg("RNTI %d: %s: %s", srs.rnti, fault.key, fault.reason);
+    scene->cell.srs_ports = scene->sounding.port_count;
+}
+
+struct bb_srs scene_srs(const struct scene *scene, int rnti, int ports)
+{
+    return (struct bb_srs){.rnti = rnti,
+                           .ports = ports,
+                           .comb = 4,
+                           .symbol_start = BB_SYMBOLS - 1,
+                           .symbols = 1,
+                           .prbs = bb_srs_widest(scene->cell.prbs),
+                           .id = scene->cell.pci,
+                           .period_slots = 5,
+                           .max_age_slots = 20};
+}
+
+void scene_crowd(struct scene *scene, int mcs, int users, int layers)
+{
+    enum { PER_COMB = 4, PER_SYMBOL = 16 }; /* ports */
+    scene->cell.weighting = scene->downlink.weighting = BB_WEIGHTS_SOUNDED;
+    scene->cell.max_layers = users * layers;
+    for (int first = 0; first < users * layers; first += layers) {
+        struct bb_grant *grant = scene_add(scene, mcs, first % 4, layers);
+        grant->dmrs.id = first / 4;
+        grant->symbols = BB_SYMBOLS - bb_ceil_div(users * layers, PER_SYMBOL);
+        struct bb_srs srs = scene_srs(scene, grant->rnti, layers);
+        srs.cyclic_shift = first % PER_COMB / layers * 3;
+        srs.comb_offset = first % PER_SYMBOL / PER_COMB;
+        srs.symbol_start -= first / PER_SYMBOL;
+        scene_sound(scene, srs);
+    }
+}
+
+void scene_mirror(struct scene *scene)
+{
+    memcpy(scene->downlink.users, scene->grants, sizeof scene->grants);
+    scene->downlink.user_count = scene->count;
+    scene->downlink.max_layers = bb_grants_most_layers(scene->grants, scene->count);
 }
 
 /* Users who share some PRBs, and so their kind of DM-RS. */
@@ -85,10 +142,35 @@ void scene_randomize(struct scene *scene, struct bb_random *random)
     }
 }
 
-static void check_slot(void *context, const struct bb_slot_result *result)
+static void make_payload(int64_t number, int rnti, uint8_t *bytes, size_t count)
 {
-    struct run *run = context;
-    assert_int_equal(result->number, run->next_number++);
+    bb_random_bytes(&(struct bb_random){(uint64_t)number << 16 | (uint64_t)rnti}, bytes, count);
+}
+
+static void check_downlink(struct run *run, const struct bb_slot_result *result)
+{
+    static uint8_t sent[BB_MAX_PRBS * BB_MAX_USER_LAYERS * BB_PRB_ELEMENTS];
+    const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
+    struct bb_grant grants[BB_MAX_USERS];
+    for (int i = 0; i < result->block_count; i++)
+        grants[i] = plan->users[i].grant;
+    bb_terminals_hear(run->terminals, result->number, grants, result->block_count, result->host[BB_BUFFER_SAMPLES]);
+    for (int i = 0; i < result->block_count; i++) {
+        const struct bb_block *block = bb_terminals_block(run->terminals, i);
+        make_payload(result->number, block->rnti, sent, (size_t)block->tb_bits / 8);
+        if (block->crc_ok)
+            assert_memory_equal(block->payload, sent, (size_t)block->tb_bits / 8);
+        run->tally.downlink.sent++;
+        run->tally.downlink.good += block->crc_ok;
+        run->tally.downlink.mean_sinr_db +=
+            (block->sinr_db - run->tally.downlink.mean_sinr_db) / run->tally.downlink.sent;
+    }
+    if (run->scene->heard)
+        run->scene->heard(run->scene, result, run->terminals);
+}
+
+static void check_uplink(struct run *run, const struct bb_slot_result *result)
+{
     const uint8_t *sent = run->sent + result->number % HISTORY * run->slot_bytes;
     for (const struct bb_block *block = result->blocks; block < result->blocks + result->block_count; block++) {
         if (block->crc_ok)
@@ -102,6 +184,18 @@ static void check_slot(void *context, const struct bb_slot_result *result)
         run->scene->inspect(run->scene, result);
 }
 
+static void check_slot(void *context, const struct bb_slot_result *result)
+{
+    struct run *run = context;
+    assert_true(result->number >= run->next_number[result->direction]);
+    run->next_number[result->direction] = result->number + 1;
+    run->in_flight--;
+    if (result->direction == BB_UPLINK)
+        check_uplink(run, result);
+    else
+        check_downlink(run, result);
+}
+
 static void to_floats(const struct bb_cell *cell, void *samples)
 {
     for (size_t i = bb_cell_row_offset(cell, BB_SYMBOLS, 0) / sizeof(float); i-- > 0;) {
@@ -112,18 +206,38 @@ static void to_floats(const struct bb_cell *cell, void *samples)
     }
 }
 
-static void play_slot(struct run *run, struct bb_engine *engine, struct bb_emulator *emulator, int64_t number)
+static void check_grants(const struct bb_cell *cell, const struct bb_grant *grants, int count)
+{
+    struct bb_grant_fault fault;
+    if (!bb_grants_check(cell, grants, count, &fault))
+        fail_msg("grant %d: %s: %s", fault.index, fault.key, fault.reason);
+}
+
+static void play_downlink(struct run *run, struct bb_engine *engine, int64_t number)
+{
+    const struct bb_downlink_config *downlink = &run->scene->downlink;
+    int place = bb_engine_downlink(engine, 0);
+    check_grants(&bb_engine_cell_config(engine, place)->cell, downlink->users, downlink->user_count);
+    struct bb_slot *slot = bb_engine_reserve(engine, place);
+    bb_engine_begin(engine, slot, number, downlink->users, downlink->user_count);
+    for (int i = 0; i < downlink->user_count; i++) {
+        size_t count;
+        uint8_t *payload = bb_slot_payload(slot, i, &count);
+        make_payload(number, downlink->users[i].rnti, payload, count);
+    }
+    bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    run->in_flight++;
+}
+
+static void play_uplink(struct run *run, struct bb_engine *engine, struct bb_emulator *emulator, int64_t number,
+                        int count)
 {
     struct scene *scene = run->scene;
-    struct bb_grant_fault fault;
-    if (scene->regrant)
-        scene->regrant(scene, number);
-    if (!bb_grants_check(&scene->cell, scene->grants, scene->count, &fault))
-        fail_msg("grant %d: %s: %s", fault.index, fault.key, fault.reason);
+    check_grants(&scene->cell, scene->grants, count);
     struct bb_slot *slot = bb_engine_reserve(engine, 0);
-    bb_emulator_slot(emulator, number, scene->grants, scene->count, bb_slot_samples(slot));
+    bb_emulator_slot(emulator, number, scene->grants, count, bb_slot_samples(slot));
     uint8_t *sent = run->sent + number % HISTORY * run->slot_bytes;
-    for (int i = 0, bits; i < scene->count; i++, sent += bits / 8) {
+    for (int i = 0, bits; i < count; i++, sent += bits / 8) {
         const uint8_t *block = bb_emulator_block(emulator, i, &bits);
         memcpy(sent, block, (size_t)bits / 8);
     }
@@ -131,8 +245,37 @@ static void play_slot(struct run *run, struct bb_engine *engine, struct bb_emula
         to_floats(&scene->cell, bb_slot_samples(slot));
     if (scene->spoil)
         scene->spoil(scene, bb_slot_samples(slot));
-    bb_engine_begin(engine, slot, number, scene->grants, scene->count);
+    bb_engine_begin(engine, slot, number, scene->grants, count);
     bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    run->in_flight++;
+}
+
+static bool play_slot(struct run *run, struct bb_engine *engine, struct bb_emulator *emulator, int64_t number,
+                      struct bb_error *error)
+{
+    struct scene *scene = run->scene;
+    int depth = bb_engine_depth(engine, 0);
+    if (scene->regrant)
+        scene->regrant(scene, number);
+    if (run->terminals)
+        depth = bb_min(depth, bb_engine_depth(engine, bb_engine_downlink(engine, 0)));
+    if (scene->downlink.user_count && bb_cell_downlink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS)
+        play_downlink(run, engine, number);
+    int count = bb_cell_uplink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS ? scene->count : 0;
+    bool sounds = bb_sounding_symbols(&scene->sounding, number) != 0;
+    if ((count || sounds) && !(scene->skips && scene->skips(scene, number)))
+        play_uplink(run, engine, emulator, number, count);
+    return bb_engine_drain(engine, sounds && !scene->overlap ? 0 : depth - 1, error);
+}
+
+static void add_cell_stats(struct tally *tally, enum bb_direction direction, const struct bb_cell_stats *stats)
+{
+    tally->given_up += bb_counter_get(&stats->slots[BB_GIVEN_UP]);
+    tally->unsounded[direction] = bb_counter_get(&stats->blocks_unsounded);
+    tally->stale[direction] = bb_counter_get(&stats->blocks_stale);
+    tally->ports_sounded += bb_counter_get(&stats->ports_sounded);
+    tally->ports_lost += bb_counter_get(&stats->ports_lost);
+    tally->downlink.clipped += bb_counter_get(&stats->clipped);
 }
 
 static void add_device_stats(struct tally *tally, const struct bb_engine *engine)
@@ -146,7 +289,9 @@ static void add_device_stats(struct tally *tally, const struct bb_engine *engine
         tally->fragmented += bb_counter_get(&counts->cases[BB_CASE_FRAGMENTED]);
         tally->missing_pieces += bb_counter_get(&counts->missing_pieces);
     }
-    tally->given_up = bb_counter_get(&bb_engine_cell_stats(engine, 0)->slots[BB_GIVEN_UP]);
+    add_cell_stats(tally, BB_UPLINK, bb_engine_cell_stats(engine, 0));
+    if (bb_engine_downlink(engine, 0) != BB_NONE)
+        add_cell_stats(tally, BB_DOWNLINK, bb_engine_cell_stats(engine, bb_engine_downlink(engine, 0)));
 }
 
 /* Entry by entry, as a configuration may not name a GPU twice: two devices on one GPU are of use only to tests. */
@@ -163,36 +308,51 @@ static bool read_devices(struct bb_pool_config *pool, const char *list, struct b
     return true;
 }
 
+static bool make_air(struct run *run, const struct bb_cell_config *config, struct bb_emulator **emulator,
+                     struct bb_error *error)
+{
+    const struct scene *scene = run->scene;
+    struct bb_sounding truth = scene->sounding;
+    struct bb_emulator_options air = scene->air;
+    struct bb_cell uplink = scene->cell, downlink = bb_downlink_cell(config);
+    uplink.sample_format = BB_SAMPLES_CI16;
+    air.sounding = truth.user_count ? &truth : NULL;
+    if (scene->true_gains)
+        memcpy(truth.calibration, scene->true_gains, (size_t)uplink.antennas * sizeof *scene->true_gains);
+    return (*emulator = bb_emulator_create(&uplink, &air, error)) &&
+           (!scene->downlink.max_layers || (run->terminals = bb_terminals_create(&downlink, &air, error)));
+}
+
 struct tally scene_run(struct scene *scene)
 {
     static struct bb_cell_config cell = {.name = "a", .deadline_us = 2000, .fronthaul.time_scale = 1};
     struct bb_config config = {.pool.tuning = scene->tuning, .cells = &cell, .cell_count = 1};
-    struct run run = {scene, {0}, scene->first_slot, bb_buffer_bytes(&scene->cell, BB_BUFFER_BYTES, false), NULL};
+    struct run run = {.scene = scene, .slot_bytes = bb_buffer_bytes(&scene->cell, BB_BUFFER_BYTES, false)};
     struct bb_engine_options options = {
         .dump = scene->dump, .portable = scene->portable, .deliver = check_slot, .context = &run};
-    struct bb_cell sixteen_bit = cell.cell = scene->cell;
-    sixteen_bit.sample_format = BB_SAMPLES_CI16;
+    cell.cell = scene->cell;
+    cell.downlink = scene->downlink;
+    cell.sounding = scene->sounding;
     struct bb_error error = {0};
     struct bb_engine *engine = NULL;
     struct bb_emulator *emulator = NULL;
     bool ok = (run.sent = malloc(HISTORY * run.slot_bytes)) &&
               read_devices(&config.pool, scene->devices ? scene->devices : "cpu:2", &error) &&
-              (emulator = bb_emulator_create(&sixteen_bit, &scene->air, &error)) &&
-              (engine = bb_engine_create(&config, &options, &error));
+              make_air(&run, &cell, &emulator, &error) && (engine = bb_engine_create(&config, &options, &error));
     if (ok && scene->prepare)
         scene->prepare(engine);
-    for (int i = 0; ok && i < scene->slots; i++) {
-        play_slot(&run, engine, emulator, scene->first_slot + i);
-        ok = bb_engine_drain(engine, i + 1 < scene->slots ? bb_engine_depth(engine, 0) - 1 : 0, &error);
-    }
+    for (int i = 0; ok && i < scene->slots; i++)
+        ok = play_slot(&run, engine, emulator, scene->first_slot + i, &error);
+    ok = ok && bb_engine_drain(engine, 0, &error);
     if (ok)
         add_device_stats(&run.tally, engine);
     bb_engine_destroy(engine);
     bb_emulator_destroy(emulator);
+    bb_terminals_destroy(run.terminals);
     free(run.sent);
     if (!ok)
         fail_msg("%s", error.message);
-    assert_int_equal(run.next_number, scene->first_slot + scene->slots);
+    assert_int_equal(run.in_flight, 0);
     return run.tally;
 }
 

@@ -1,9 +1,10 @@
-/* Test scenes: a cell and its users, played by the radio emulator and decoded by the engine. */
+/* Test scenes: a cell and its users, played by the radio emulator and decoded by the engine. The downlink goes
+ * the other way, from the engine to the emulated users. */
 #ifndef BB_TESTS_SCENE_H
 #define BB_TESTS_SCENE_H
 
 #include "engine/engine.h"
-#include "radio/emulator.h"
+#include "radio/terminals.h"
 
 struct scene {
     struct bb_cell cell;
@@ -16,17 +17,33 @@ struct scene {
     struct bb_tuning tuning;
     bool dump, portable;
 
+    /* Grants are played in the slots that are wholly of their direction. */
+    struct bb_downlink_config downlink;
+    struct bb_sounding sounding;
+    const struct bb_complex *true_gains; /* of the antennas in sending; NULL if they are as the calibration has them */
+    bool overlap;                        /* later slots do not wait for a sounding */
+
     /* Optional: change a slot's grants before it is played, spoil its samples after, and look at its result. */
     void (*regrant)(struct scene *scene, int64_t number);
     void (*spoil)(const struct scene *scene, void *samples);
     void (*inspect)(const struct scene *scene, const struct bb_slot_result *result);
-    void (*prepare)(struct bb_engine *engine); /* before the first slot */
+    void (*prepare)(struct bb_engine *engine);                /* before the first slot */
+    bool (*skips)(const struct scene *scene, int64_t number); /* the uplink of such a slot never comes */
+    /* For the downlink, in place of `inspect`. */
+    void (*heard)(const struct scene *scene, const struct bb_slot_result *result, const struct bb_terminals *terminals);
     void *context;
 };
 
 struct tally {
     int sent, good; /* blocks */
     double mean_sinr_db;
+    struct {
+        int sent, good; /* as the users found them */
+        double mean_sinr_db;
+        uint64_t clipped;
+    } downlink;
+    uint64_t unsounded[BB_DIRECTIONS], stale[BB_DIRECTIONS]; /* blocks */
+    uint64_t ports_sounded, ports_lost;
     /* Over all devices. */
     uint64_t issued[BB_STEPS], transfers[BB_TRANSFERS], fragmented, missing_pieces;
     uint64_t given_up; /* slots */
@@ -40,6 +57,19 @@ struct scene *scene_create(int prbs, int antennas);
 
 /* Adds a user on the whole carrier, with the next RNTI and consecutive DM-RS ports. */
 struct bb_grant *scene_add(struct scene *scene, int mcs, int first_port, int layers);
+
+/* Adds a user's SRS, and fails the test if it is refused. */
+void scene_sound(struct scene *scene, struct bb_srs srs);
+
+/* As wide as fits, on comb 4 in the last symbol of every fifth slot from slot 0. */
+struct bb_srs scene_srs(const struct scene *scene, int rnti, int ports);
+
+/* Takes the weights of both directions from sounding, and adds users of so many layers each. They share four DM-RS
+ * ports, and have their SRS in the last one or two symbols, which their grants leave free. */
+void scene_crowd(struct scene *scene, int mcs, int users, int layers);
+
+/* Gives the downlink the same grants as the uplink. */
+void scene_mirror(struct scene *scene);
 
 /* Replaces the grants by random ones of every kind, which the cell's antennas can decode at a high SNR. */
 void scene_randomize(struct scene *scene, struct bb_random *random);
