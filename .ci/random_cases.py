@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Write seeded random uplink cases with the oracle's make_case.py: random_cases.py ORACLE FOLDER COUNT [SEED]
+"""Write seeded random cases for the oracle's check.py: random_cases.py ORACLE FOLDER uplink|downlink COUNT [SEED]
 
-Each has a random numerology, antennas, receiver options, grants and channel, at an SNR that its MCS can bear.
+Each has a random numerology, antennas and grants. An uplink one also has random receiver options and a recording by the
+oracle's make_case.py, through a random channel at an SNR that its MCS can bear.
 """
 
 import importlib
@@ -77,6 +78,19 @@ def random_cell(rng: random.Random) -> dict[str, Any]:
     return cell | {"uplink": uplink}
 
 
+def random_downlink_cell(rng: random.Random) -> dict[str, Any]:
+    """With identity precoding, so every port needs its antenna. The check sends in slots 0 to 2."""
+    cell = random_cell(rng)
+    users = cell.pop("uplink")["users"]
+    for user in users:
+        user["rv"] = rng.choice([0, 0, 1, 2, 3])
+        user["mcs"] = rng.randrange(MCS_COUNT[user["mcs_table"]])
+    cell["antennas"] = max(cell["antennas"], *(port + 1 for user in users for port in user["dmrs"]["ports"]))
+    if rng.random() < 0.3:
+        cell["tdd_pattern"] = "DDDSU"
+    return cell | {"downlink": {"precoding": "identity", "users": users}}
+
+
 def random_flags(rng: random.Random, cell: dict[str, Any]) -> list[str]:
     scs = cell["scs_khz"]
     flags = {
@@ -96,19 +110,22 @@ def random_flags(rng: random.Random, cell: dict[str, Any]) -> list[str]:
     return [f"{name}={value}" for name, value in flags.items()]
 
 
-def main(oracle: str, folder: str, count: str, seed: str = "0") -> None:
+def main(oracle: str, folder: str, direction: str, count: str, seed: str = "0") -> None:
     sys.path.insert(0, oracle)
     make_case = importlib.import_module("make_case")
     for number in range(int(seed), int(seed) + int(count)):
         rng, case = random.Random(number), Path(folder) / f"random-{number:03}"
+        case.mkdir(parents=True, exist_ok=True)
+        if direction == "downlink":
+            (case / "cell.yaml").write_text(yaml.safe_dump({"version": 1, "cells": [random_downlink_cell(rng)]}))
+            continue
         cell = random_cell(rng)
         flags = random_flags(rng, cell)
-        case.mkdir(parents=True, exist_ok=True)
         (case / "cell.yaml").write_text(f"# {' '.join(flags)}\n" + yaml.safe_dump({"version": 1, "cells": [cell]}))
         make_case.make(make_case.parser().parse_args([str(case), *flags]))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (4, 5):
+    if len(sys.argv) not in (5, 6):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -40,6 +40,14 @@ struct bb_sigmf_writer;
 struct bb_sigmf_writer *bb_sigmf_create(const char *path, const struct bb_cell *cell, int64_t first_slot,
                                         struct bb_error *error);
 
+/* The same under other names, which become the right ones only in a bb_sigmf_finish that succeeds. Until then, a
+ * recording that was there stays as it is. */
+struct bb_sigmf_writer *bb_sigmf_create_aside(const char *path, const struct bb_cell *cell, int64_t first_slot,
+                                              struct bb_error *error);
+
+/* Removes what such a writer has written, and frees it. Accepts NULL. */
+void bb_sigmf_discard(struct bb_sigmf_writer *writer);
+
 /* Adds the next slot. */
 bool bb_sigmf_write_slot(struct bb_sigmf_writer *writer, const void *rows, struct bb_error *error);
 

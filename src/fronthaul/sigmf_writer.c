@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fronthaul/sigmf_meta.h"
@@ -11,6 +13,8 @@
 
 struct bb_sigmf_writer {
     struct bb_sigmf_meta meta;
+    bool aside;
+    struct bb_sigmf_meta wanted; /* then, the names that it is to have */
     struct bb_cell cell;
     int descriptor;
     int64_t next_slot;
@@ -42,9 +46,53 @@ struct bb_sigmf_writer *bb_sigmf_create(const char *path, const struct bb_cell *
     return NULL;
 }
 
+/* Renaming would put a file in the place of a pipe or a device. */
+static bool is_replaceable(const char *path, struct bb_error *error)
+{
+    struct stat status;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
+           bb_invalid(error, "%s: is there already, and is not a plain file", path);
+}
+
+struct bb_sigmf_writer *bb_sigmf_create_aside(const char *path, const struct bb_cell *cell, int64_t first_slot,
+                                              struct bb_error *error)
+{
+    struct bb_sigmf_meta wanted, aside;
+    if (!bb_sigmf_meta_name(&wanted, path, error) || !is_replaceable(wanted.meta_path, error) ||
+        !is_replaceable(wanted.data_path, error))
+        return NULL;
+    char stem[PATH_MAX + 32];
+    snprintf(stem, sizeof stem, "%.*s.unfinished-%d", (int)(strlen(wanted.meta_path) - strlen(".sigmf-meta")),
+             wanted.meta_path, (int)getpid());
+    if (!bb_sigmf_meta_name(&aside, stem, error))
+        return NULL;
+    struct bb_sigmf_writer *writer = bb_sigmf_create(stem, cell, first_slot, error);
+    if (!writer) {
+        int cause = errno;
+        unlink(aside.meta_path);
+        bb_error_set(error, error->status, "%s: cannot create the recording: %s", wanted.meta_path, strerror(cause));
+        return NULL;
+    }
+    writer->aside = true;
+    writer->wanted = wanted;
+    return writer;
+}
+
+void bb_sigmf_discard(struct bb_sigmf_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->descriptor >= 0)
+        close(writer->descriptor);
+    unlink(writer->meta.meta_path);
+    unlink(writer->meta.data_path);
+    free(writer);
+}
+
 static bool write_failed(const struct bb_sigmf_writer *writer, struct bb_error *error)
 {
-    return bb_fail(error, "%s: cannot write the recording: %s", writer->meta.data_path, strerror(errno));
+    return bb_fail(error, "%s: cannot write the recording: %s",
+                   (writer->aside ? &writer->wanted : &writer->meta)->data_path, strerror(errno));
 }
 
 static bool write_chunk(struct bb_sigmf_writer *writer, size_t length, struct bb_error *error)
@@ -81,6 +129,14 @@ bool bb_sigmf_write_slot(struct bb_sigmf_writer *writer, const void *rows, struc
 bool bb_sigmf_finish(struct bb_sigmf_writer *writer, struct bb_error *error)
 {
     bool ok = close(writer->descriptor) == 0 || write_failed(writer, error);
-    free(writer);
+    if (!writer->aside) {
+        free(writer);
+        return ok;
+    }
+    ok = ok && ((rename(writer->meta.data_path, writer->wanted.data_path) == 0 &&
+                 rename(writer->meta.meta_path, writer->wanted.meta_path) == 0) ||
+                write_failed(writer, error));
+    writer->descriptor = -1;
+    bb_sigmf_discard(writer);
     return ok;
 }

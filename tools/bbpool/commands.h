@@ -3,6 +3,7 @@
 #define BB_TOOLS_COMMANDS_H
 
 int bb_decode_main(int argc, char **argv);
+int bb_encode_main(int argc, char **argv);
 int bb_radio_main(int argc, char **argv);
 int bb_bench_main(int argc, char **argv);
 int bb_plan_main(int argc, char **argv);

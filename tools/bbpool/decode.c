@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "config/grants_file.h"
-#include "engine/json.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/dump.h"
 #include "tools/bbpool/recording.h"
@@ -142,19 +141,6 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
     return true;
 }
 
-static void print_stats(const struct bb_engine *engine)
-{
-    json_t *devices = json_array();
-    for (int i = 0; i < bb_engine_pool(engine)->count; i++)
-        json_array_append_new(devices, bb_engine_device_json(engine, i));
-    json_t *stats =
-        json_pack("{so so}", "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", devices);
-    fflush(stdout); /* both may go to one file */
-    json_dumpf(stats, stderr, 0);
-    fputc('\n', stderr);
-    json_decref(stats);
-}
-
 static bool sum_up(struct decoding *d, struct bb_error *error)
 {
     int64_t unused = 0;
@@ -172,7 +158,7 @@ static bool sum_up(struct decoding *d, struct bb_error *error)
         bb_log(BB_LOG_INFO, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->good_blocks,
                d->blocks);
     if (d->stats)
-        print_stats(d->engine);
+        bb_recording_print_stats(d->engine);
     return true;
 }
 

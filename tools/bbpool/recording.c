@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "engine/json.h"
 
 int bb_recording_cell(const struct bb_config *config, const char *name, struct bb_error *error)
 {
@@ -26,4 +27,17 @@ void bb_recording_warn(const struct bb_sigmf_reader *reader, const char *path, i
     if (bb_sigmf_samples_not_finite(reader))
         bb_log(BB_LOG_WARNING, "%s has %" PRId64 " samples that are NaN or infinite; their symbols are lost", path,
                bb_sigmf_samples_not_finite(reader));
+}
+
+void bb_recording_print_stats(const struct bb_engine *engine)
+{
+    json_t *devices = json_array();
+    for (int i = 0; i < bb_engine_pool(engine)->count; i++)
+        json_array_append_new(devices, bb_engine_device_json(engine, i));
+    json_t *stats =
+        json_pack("{so so}", "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", devices);
+    fflush(stdout); /* both may go to one file */
+    json_dumpf(stats, stderr, 0);
+    fputc('\n', stderr);
+    json_decref(stats);
 }

@@ -1,0 +1,111 @@
+#include "config/blocks_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "config/slot_lines.h"
+#include "config/value.h"
+
+struct bb_blocks_file {
+    struct bb_slot_lines lines;
+    const struct bb_config *config;
+    int cell_index;
+    int64_t near;
+    uint8_t payload[BB_BLOCKS_MAX_LINE / 2];
+};
+
+struct bb_blocks_file *bb_blocks_file_open(const char *path, const struct bb_config *config, int cell_index,
+                                           int64_t near, struct bb_error *error)
+{
+    struct bb_blocks_file *file = bb_memory_zeros(sizeof *file, error);
+    if (!file)
+        return NULL;
+    file->config = config;
+    file->cell_index = cell_index;
+    file->near = near;
+    if (bb_lines_open(&file->lines, path, "block", BB_BLOCKS_MAX_LINE, error))
+        return file;
+    bb_blocks_file_close(file);
+    return NULL;
+}
+
+void bb_blocks_file_close(struct bb_blocks_file *file)
+{
+    if (file)
+        bb_lines_close(&file->lines);
+    free(file);
+}
+
+static bool read_address(const json_t *object, struct bb_grant_draft *draft, struct bb_error *error)
+{
+    static const char *const names[] = {"cell", "sfn", "slot", "rnti"};
+    for (int i = 0; i < BB_COUNT(names); i++) {
+        const struct bb_key *key = bb_key_find(BB_SECTION_USER | BB_SECTION_GRANT_LINE, names[i], error);
+        const json_t *value = json_object_get(object, names[i]);
+        bool given = value && !json_is_null(value);
+        if (given ? bb_lines_set(key, value, draft, error)
+                  : !key->required || bb_invalid(error, "missing; this key is required"))
+            continue;
+        bb_error_prefix(error, "%s: ", names[i]);
+        return false;
+    }
+    return true;
+}
+
+static int digit_of(char letter)
+{
+    return letter <= '9' ? letter - '0' : bb_ascii_lower(letter) - 'a' + 10;
+}
+
+static bool read_payload(const json_t *object, uint8_t *payload, size_t *bytes, struct bb_error *error)
+{
+    const char *text = json_string_value(json_object_get(object, "payload"));
+    const json_t *bits = json_object_get(object, "tb_bits");
+    if (!text)
+        return bb_invalid(error, "payload: %s",
+                          json_is_false(json_object_get(object, "crc_ok"))
+                              ? "missing, as this block has failed its CRC; leave the line out"
+                              : "missing; give the block as hex digits in quotes");
+    text += text[0] == '0' && bb_ascii_lower(text[1]) == 'x' ? 2 : 0;
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    if (text[digits])
+        return bb_invalid(error, "payload: character %zu is not a hex digit", digits + 1);
+    if (digits % 2)
+        return bb_invalid(error, "payload: has %zu hex digits, which is not whole bytes", digits);
+    if (json_is_number(bits) && json_number_value(bits) != (double)(4 * digits))
+        return bb_invalid(error, "payload: has %zu bits, but tb_bits is %.0f", 4 * digits, json_number_value(bits));
+    *bytes = digits / 2;
+    for (size_t i = 0; i < *bytes; i++)
+        payload[i] = (uint8_t)(16 * digit_of(text[2 * i]) + digit_of(text[2 * i + 1]));
+    return true;
+}
+
+/* The block stays as it is if the line is of another cell. */
+static bool take_line(struct bb_blocks_file *file, const json_t *object, struct bb_block_line *block,
+                      struct bb_error *error)
+{
+    const struct bb_cell *cell = &file->config->cells[file->cell_index].cell;
+    struct bb_grant_draft draft = bb_grant_draft_start(cell);
+    int index = read_address(object, &draft, error) ? bb_lines_cell(file->config, &draft, error) : -1;
+    if (index != file->cell_index)
+        return index >= 0;
+    if (!bb_lines_place(&file->lines, cell, &draft, file->near, error))
+        return false;
+    if (file->lines.number < 0)
+        file->lines.number += BB_FRAMES * bb_cell_slots_per_frame(cell);
+    *block = (struct bb_block_line){file->lines.line, file->lines.number, draft.grant.rnti, file->payload, 0};
+    return read_payload(object, file->payload, &block->bytes, error);
+}
+
+bool bb_blocks_file_read(struct bb_blocks_file *file, struct bb_block_line *block, struct bb_error *error)
+{
+    for (block->payload = NULL; !block->payload && !file->lines.ended;) {
+        json_t *object;
+        bool fine = bb_lines_next(&file->lines, &object, error) && (!object || take_line(file, object, block, error));
+        json_decref(object);
+        if (!fine)
+            return bb_lines_blame(&file->lines, error);
+    }
+    return true;
+}

@@ -1,0 +1,159 @@
+#include "config/slot_lines.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/value.h"
+
+bool bb_lines_open(struct bb_slot_lines *lines, const char *path, const char *item, int most_bytes,
+                   struct bb_error *error)
+{
+    *lines = (struct bb_slot_lines){.stream = fopen(path, "rbe"), .item = item, .most_bytes = most_bytes};
+    if (!lines->stream)
+        return bb_invalid(error, "%s: cannot open the %ss: %s", path, item, strerror(errno));
+    return ((lines->path = strdup(path)) && (lines->text = malloc((size_t)most_bytes + 1))) ||
+           bb_fail(error, "out of memory");
+}
+
+void bb_lines_close(struct bb_slot_lines *lines)
+{
+    if (lines->stream)
+        fclose(lines->stream);
+    free(lines->path);
+    free(lines->text);
+}
+
+/* Sets `text` to the next line, without a byte order mark, which files that were joined have in the middle too. */
+static bool read_line(struct bb_slot_lines *lines, const char **text, struct bb_error *error)
+{
+    int length = 0, byte;
+    lines->line++;
+    while ((byte = getc_unlocked(lines->stream)) != EOF && byte != '\n' && byte != '\r') {
+        if (byte == '\0')
+            return bb_invalid(error, "holds a zero byte; save the file as UTF-8 text, not UTF-16");
+        if (length == lines->most_bytes)
+            return bb_invalid(error, "the line is too long (at most %d bytes); write one %s a line", lines->most_bytes,
+                              lines->item);
+        lines->text[length++] = (char)byte;
+    }
+    if (byte == '\r') {
+        int next = getc_unlocked(lines->stream);
+        if (next != '\n')
+            ungetc(next, lines->stream);
+    }
+    if (ferror(lines->stream))
+        return bb_invalid(error, "cannot read the %ss: %s", lines->item, strerror(errno));
+    lines->text[length] = '\0';
+    lines->ended = byte == EOF;
+    *text = lines->text + (strncmp(lines->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    return true;
+}
+
+static bool set_scalar(const struct bb_key *key, const json_t *value, int index, struct bb_grant_draft *draft,
+                       struct bb_error *error)
+{
+    char text[64] = "";
+    if (json_is_string(value))
+        return bb_value_set(key, draft, json_string_value(value), index, error);
+    if (json_is_object(value) || json_is_array(value))
+        return bb_invalid(error, "expected a value, not %s", json_is_array(value) ? "a list" : "an object");
+    json_dumpb(value, text, sizeof text - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    return bb_value_set(key, draft, text, index, error);
+}
+
+bool bb_lines_set(const struct bb_key *key, const json_t *value, struct bb_grant_draft *draft, struct bb_error *error)
+{
+    if (json_is_null(value))
+        return true;
+    if (!json_is_array(value) || !bb_key_takes_list(key))
+        return set_scalar(key, value, 0, draft, error);
+    if (json_array_size(value) == 0)
+        return bb_invalid(error, "the list is empty; give an entry, or leave the key out");
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!set_scalar(key, json_array_get(value, i), (int)i, draft, error))
+            return false;
+    return true;
+}
+
+bool bb_lines_next(struct bb_slot_lines *lines, json_t **object, struct bb_error *error)
+{
+    const char *text = "";
+    *object = NULL;
+    while (!text[strspn(text, " \t")]) {
+        if (lines->ended)
+            return true;
+        if (!read_line(lines, &text, error))
+            return false;
+    }
+    if (text[strspn(text, " \t")] == '[')
+        return bb_invalid(error, "expected one object a line, not a list; `jq -c '.[]'` converts it");
+    json_error_t syntax;
+    return (*object = json_loads(text, JSON_REJECT_DUPLICATES, &syntax)) ||
+           bb_invalid(error, "not valid JSON at column %d: %s; write one whole object a line, in UTF-8", syntax.column,
+                      syntax.text);
+}
+
+bool bb_lines_check_required(const json_t *object, unsigned sections, struct bb_error *error)
+{
+    for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
+        if (!(key->section & sections) || !key->required)
+            continue;
+        const json_t *value = json_object_get(object, key->name);
+        if (!value || json_is_null(value))
+            return bb_invalid(error, "%s: missing; this key is required", key->name);
+    }
+    return true;
+}
+
+int bb_lines_cell(const struct bb_config *config, const struct bb_grant_draft *draft, struct bb_error *error)
+{
+    int index = -1;
+    if (draft->cell[0])
+        index = bb_config_find_cell(config, draft->cell, error);
+    else if (config->cell_count == 1)
+        index = 0;
+    else
+        bb_error_set(error, BB_INVALID, "missing; it is required when the configuration has several cells");
+    if (index < 0)
+        bb_error_prefix(error, "cell: ");
+    return index;
+}
+
+/* Slots from one slot on to another that is known only within the cycle of frame numbers. The first line of a file may
+ * lie either way, and is taken to be across the wrap only if that puts it near. */
+static int64_t slots_between(int64_t from, int64_t to_in_cycle, int64_t cycle, bool first_line)
+{
+    int64_t distance = to_in_cycle - (from % cycle + cycle) % cycle, reach = first_line ? cycle / 4 : cycle / 2;
+    if (distance < reach - cycle)
+        return distance + cycle;
+    return distance >= cycle - reach ? distance - cycle : distance;
+}
+
+bool bb_lines_place(struct bb_slot_lines *lines, const struct bb_cell *cell, const struct bb_grant_draft *draft,
+                    int64_t near, struct bb_error *error)
+{
+    int per_frame = bb_cell_slots_per_frame(cell);
+    if (draft->slot < 0 || draft->slot >= per_frame)
+        return bb_invalid(error, "slot: %d is outside the frame at %d kHz (0 to %d)", draft->slot, cell->scs_khz,
+                          per_frame - 1);
+    int64_t from = lines->started ? lines->number : near;
+    int64_t ahead = slots_between(from, draft->sfn * per_frame + draft->slot, BB_FRAMES * per_frame, !lines->started);
+    if (ahead < 0 && lines->started)
+        return bb_invalid(error,
+                          "sfn %d slot %d is out of order after sfn %d slot %d; sort the lines by slot, with gaps of "
+                          "under %d frames",
+                          draft->sfn, draft->slot, lines->sfn, lines->slot, BB_FRAMES / 2);
+    lines->number = from + ahead;
+    lines->sfn = draft->sfn;
+    lines->slot = draft->slot;
+    lines->started = true;
+    return true;
+}
+
+bool bb_lines_blame(const struct bb_slot_lines *lines, struct bb_error *error)
+{
+    bb_error_prefix(error, "%s:%" PRId64 ": ", lines->path, lines->line);
+    return false;
+}

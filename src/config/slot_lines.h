@@ -1,0 +1,48 @@
+/* What files of grants and of blocks share: JSON Lines in slot order, each line of one cell. Private to src/config.
+ * Errors do not name the file and line until bb_lines_blame. */
+#ifndef BB_CONFIG_SLOT_LINES_H
+#define BB_CONFIG_SLOT_LINES_H
+
+#include "config/keys.h"
+#include <jansson.h>
+#include <stdio.h>
+
+struct bb_slot_lines {
+    FILE *stream;
+    char *path, *text;
+    const char *item; /* that a line holds: "grant" or "block" */
+    int most_bytes;
+    int64_t line; /* the last one read */
+    bool ended;
+
+    /* The slot of the last line that was placed. */
+    bool started;
+    int sfn, slot;
+    int64_t number; /* negative if before slot 0 */
+};
+
+/* Call bb_lines_close either way. */
+bool bb_lines_open(struct bb_slot_lines *lines, const char *path, const char *item, int most_bytes,
+                   struct bb_error *error);
+void bb_lines_close(struct bb_slot_lines *lines);
+
+/* The next line that is not blank, for the caller to release; NULL at the end. */
+bool bb_lines_next(struct bb_slot_lines *lines, json_t **object, struct bb_error *error);
+
+/* Sets a key of a draft. A null leaves it as it is. */
+bool bb_lines_set(const struct bb_key *key, const json_t *value, struct bb_grant_draft *draft, struct bb_error *error);
+
+/* Whether an object has all the keys of some sections that are required. */
+bool bb_lines_check_required(const json_t *object, unsigned sections, struct bb_error *error);
+
+/* The index of a line's cell, or -1. */
+int bb_lines_cell(const struct bb_config *config, const struct bb_grant_draft *draft, struct bb_error *error);
+
+/* Finds the number of a line's slot: for the first line the one nearest to `near`, and then in order. */
+bool bb_lines_place(struct bb_slot_lines *lines, const struct bb_cell *cell, const struct bb_grant_draft *draft,
+                    int64_t near, struct bb_error *error);
+
+/* Puts the file and the last line before the message, and is false. */
+bool bb_lines_blame(const struct bb_slot_lines *lines, struct bb_error *error);
+
+#endif
