@@ -3,9 +3,8 @@
 #define BB_PLAN_SCENARIO_H
 
 #include "base/random.h"
-#include "config/config.h"
 #include "device/sim/sim.h"
-#include "instr/job.h"
+#include "plan/shape.h"
 
 enum {
     BB_WARM_UP_ROUNDS = 100, /* slots on the air that are run first, and not counted */
@@ -13,15 +12,7 @@ enum {
     BB_BURST_SLOTS = 20, /* the mean length of a burst, and of the pause after it */
 };
 
-#define BB_MOST_MISSES 0.001 /* of its slots, for a pool to hold its cells */
-
-/* One of the configuration's cells. */
-struct bb_shape {
-    const struct bb_cell_config *config;
-    struct bb_plan plan;
-    struct bb_job job;
-    int64_t slot_ns, deadline_ns;
-};
+#define BB_MOST_MISSES 0.001 /* of the slots of each flow, for a pool to hold its cells */
 
 /* Cell i has shape i % shape_count. All cells begin their frames together. */
 struct bb_scenario {
@@ -40,17 +31,31 @@ bool bb_scenario_init(struct bb_scenario *scenario, const struct bb_config *conf
                       struct bb_error *error);
 void bb_scenario_free(struct bb_scenario *scenario);
 
-/* Slots count if they begin from `*from_ns` on, and none begins at `*until_ns` or later. Returns about how many do. */
-int64_t bb_scenario_span(const struct bb_scenario *scenario, int64_t *from_ns, int64_t *until_ns);
+static inline const struct bb_shape *bb_scenario_shape(const struct bb_scenario *scenario, int cell)
+{
+    return &scenario->shapes[cell % scenario->shape_count];
+}
 
-/* Which of a cell's slots have grants. That does not depend on the other cells, or on how many there are. */
+/* The slots of a flow in a nanosecond, on average, of all cells together. */
+double bb_scenario_rate(const struct bb_scenario *scenario, enum bb_flow flow);
+
+/* Slots count if they begin from `*from_ns` on, and none begins at `*until_ns` or later. A downlink slot begins when
+ * the work on it may. */
+void bb_scenario_span(const struct bb_scenario *scenario, int64_t *from_ns, int64_t *until_ns);
+
+/* Which of a cell's slots have grants in one direction. That does not depend on its other direction, on the other
+ * cells, or on how many there are. */
 struct bb_traffic {
+    const struct bb_shape *shape;
+    enum bb_direction direction;
     struct bb_random random;
     int64_t number; /* of the next slot */
-    bool on;
+    bool bursty, on;
 };
 
-struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell);
-bool bb_traffic_next(const struct bb_scenario *scenario, int cell, struct bb_traffic *traffic);
+struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell, enum bb_direction direction);
+
+/* NULL if that slot has no work. */
+const struct bb_kind *bb_traffic_next(struct bb_traffic *traffic);
 
 #endif

@@ -64,10 +64,10 @@ void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb
     }
     for (size_t i = 0; i < timeline->count; i++) {
         const struct bb_mark *mark = &timeline->marks[i];
-        json_t *args =
-            json_pack("{ss si sI sI}", "cell", scenario->shapes[mark->cell % scenario->shape_count].config->name,
-                      "copy", mark->cell / scenario->shape_count, "slot", (json_int_t)mark->number,
-                      bb_instr_moves(mark->instr.type) ? "bytes" : "operations", (json_int_t)mark->instr.work);
+        json_t *args = json_pack(
+            "{ss si ss sI sI}", "cell", scenario->shapes[mark->cell % scenario->shape_count].config->name, "copy",
+            mark->cell / scenario->shape_count, "direction", bb_flow_name(mark->flow), "slot", (json_int_t)mark->number,
+            bb_instr_moves(mark->instr.type) ? "bytes" : "operations", (json_int_t)mark->instr.work);
         write_event(file,
                     bb_trace_span_event(bb_instr_traits(mark->instr.type)->name, mark->device, mark->lane,
                                         mark->start_ns, mark->end_ns, args),
@@ -76,7 +76,7 @@ void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb
     fputs("\n]}\n", file);
 }
 
-enum { LEFT = 110, TOP = 62, WIDTH = 1000, ROW = 14, GAP = 8 };
+enum { LEFT = 110, TOP = 62, WIDTH = 1000, ROW = 14, GAP = 8, LABEL = 78 };
 
 static const char *const colours[BB_INSTR_TYPES] = {
     [BB_INSTR_DESCRIBE] = "#bab0ac", [BB_INSTR_LOAD] = "#79706e",     [BB_INSTR_FFT] = "#4e79a7",
@@ -104,9 +104,14 @@ static void draw_legend(const struct bb_timeline *timeline, FILE *file)
     unsigned types = 0;
     for (size_t i = 0; i < timeline->count; i++)
         types |= 1u << timeline->marks[i].instr.type;
-    for (int x = LEFT; types; types &= types - 1, x += 78)
-        fprintf(file, "<rect x='%d' y='27' width='10' height='10' fill='%s'/><text x='%d' y='36'>%s</text>\n", x,
-                colours[__builtin_ctz(types)], x + 13, bb_instr_traits((enum bb_instr_type)__builtin_ctz(types))->name);
+    /* In one row, or else in two. */
+    int count = __builtin_popcount(types), columns = count * LABEL <= WIDTH + 30 ? count : (count + 1) / 2;
+    for (int i = 0; types; types &= types - 1, i++) {
+        int x = LEFT + i % columns * LABEL, y = columns == count ? 27 : 21 + i / columns * 12;
+        fprintf(file, "<rect x='%d' y='%d' width='10' height='10' fill='%s'/><text x='%d' y='%d'>%s</text>\n", x, y,
+                colours[__builtin_ctz(types)], x + 13, y + 9,
+                bb_instr_traits((enum bb_instr_type)__builtin_ctz(types))->name);
+    }
 }
 
 static void write_text(const char *text, FILE *file)
@@ -149,7 +154,8 @@ void bb_timeline_write_svg(const struct bb_timeline *timeline, const struct bb_s
                 fmax((double)(mark->end_ns - mark->start_ns) * scale, 0.5), ROW - 2, colours[mark->instr.type],
                 bb_instr_traits(mark->instr.type)->name);
         write_text(scenario->shapes[mark->cell % scenario->shape_count].config->name, file);
-        fprintf(file, ", copy %d, slot %" PRId64 "</title></rect>\n", mark->cell / scenario->shape_count, mark->number);
+        fprintf(file, ", copy %d, %s slot %" PRId64 "</title></rect>\n", mark->cell / scenario->shape_count,
+                bb_flow_name(mark->flow), mark->number);
     }
     fputs("</svg>\n", file);
 }

@@ -9,12 +9,13 @@
 struct bb_mark {
     int64_t start_ns, end_ns, number;
     int cell, device, lane;
+    enum bb_flow flow;
     struct bb_instr instr;
 };
 
 /* All zeros but for the span is empty. */
 struct bb_timeline {
-    int64_t span_ns; /* it has the slots that end on the air within this */
+    int64_t span_ns; /* it has the slots that end on the air, or are released, within this */
     struct bb_mark *marks;
     size_t count, room;
 };

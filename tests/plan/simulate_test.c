@@ -33,8 +33,8 @@ static void set_up(int shapes, int devices, double load_us)
     bb_scenario_free(&scenario);
     assert_true(bb_scenario_init(&scenario, &(struct bb_config){.cells = cells, .cell_count = shapes}, false, &error));
     double work = 0;
-    for (unsigned left = scenario.shapes->job.types; left; left &= left - 1)
-        work += !has_load(__builtin_ctz(left)) ? 0 : scenario.shapes->job.stages[__builtin_ctz(left)].work;
+    for (unsigned left = scenario.shapes->kinds->job.types; left; left &= left - 1)
+        work += !has_load(__builtin_ctz(left)) ? 0 : scenario.shapes->kinds->job.stages[__builtin_ctz(left)].work;
     struct bb_model gpu = {
         .units = 100, .links = {{3000, 0.01f}, {3000, 0.01f}, {3000, 0.002f}}, .notice_ns = 3000, .jitter = 0.03f};
     for (int type = 0; type < BB_INSTR_TYPES; type++)
@@ -49,6 +49,13 @@ static void set_up(int shapes, int devices, double load_us)
 static void run(void)
 {
     assert_true(bb_simulate(&scenario, &result, NULL, &error));
+}
+
+static struct bb_bound find_bound(void)
+{
+    struct bb_bound bound;
+    assert_true(bb_bound_of(&scenario, &bound, &error));
+    return bound;
 }
 
 static uint64_t spread_parts(void)
@@ -69,10 +76,10 @@ TEST(at_150_percent_load_misses_are_counted_and_throughput_holds)
             scenario.cells = 6 * devices;
             run();
             int64_t capacity = (int64_t)4 * devices * BB_LEAST_ROUNDS;
-            assert_int_equal(result.slots, capacity * 3 / 2);
-            assert_between(result.slots - result.late - result.given_up, 0.9 * (double)capacity,
+            assert_int_equal(result.all.slots, capacity * 3 / 2);
+            assert_between(result.all.slots - result.all.late - result.all.given_up, 0.9 * (double)capacity,
                            1.02 * (double)capacity);
-            assert_between(result.late, 0, 0.02 * (double)capacity);
+            assert_between(result.all.late, 0, 0.02 * (double)capacity);
             for (int cell = 0; cell < scenario.cells; cell++)
                 assert_between(result.cells[cell].missed, 0, 0.6 * BB_LEAST_ROUNDS);
         }
@@ -83,8 +90,8 @@ TEST(an_overloaded_cell_does_not_make_a_light_one_miss)
     for (int devices = 1; devices <= 2; devices++)
         for (int light_deadline_us = 2000; light_deadline_us <= 4000; light_deadline_us *= 2) {
             set_up(2, devices, 750 * devices);
-            scenario.shapes[0].deadline_ns *= devices;
-            scenario.shapes[1].deadline_ns = light_deadline_us * BB_US * devices;
+            scenario.shapes[0].deadline_ns[BB_UPLINK] *= devices;
+            scenario.shapes[1].deadline_ns[BB_UPLINK] = light_deadline_us * BB_US * devices;
             run();
             double slots = (double)result.cells[0].slots;
             assert_int_equal(result.cells[1].slots, result.cells[0].slots);
@@ -116,10 +123,10 @@ TEST(short_grants_and_long_deadlines_give_no_impossible_figures)
     assert_true(bb_scenario_init(&scenario, &(struct bb_config){.cells = cells, .cell_count = 1}, false, &error));
     scenario.pool = pool;
     run();
-    assert_true(result.latency_us[BB_P50] == 0);
+    assert_true(result.all.latency_us[BB_P50] == 0);
     /* Seven symbols are 3.96 GB/s. */
     scenario.pool.adapter_ns_per_byte = 1 / 10.0f;
-    assert_int_equal(bb_bound_of(&scenario).cells, 2);
+    assert_int_equal(find_bound().cells, 2);
     assert_int_equal(bb_cells_held(&scenario, 4, &error), 2);
 }
 
@@ -127,10 +134,10 @@ TEST(a_cell_too_large_for_one_device_runs_on_several)
 {
     for (enum bb_spreading spread = BB_SPREAD_AUTO; spread <= BB_SPREAD_OFF; spread++) {
         set_up(1, 4, 1400);
-        scenario.shapes->deadline_ns = 1000 * BB_US;
+        scenario.shapes->deadline_ns[BB_UPLINK] = 1000 * BB_US;
         scenario.tuning.spread = spread;
         run();
-        assert_int_equal(result.late + result.given_up, spread == BB_SPREAD_OFF ? result.slots : 0);
+        assert_int_equal(result.all.late + result.all.given_up, spread == BB_SPREAD_OFF ? result.all.slots : 0);
         assert_int_equal(spread_parts() > 0, spread == BB_SPREAD_AUTO);
     }
 }
@@ -143,16 +150,16 @@ TEST(work_stays_where_it_is_when_moving_it_costs_more_than_it_gains)
             scenario.pool.models[i].links[BB_ROUTE_PEER].ns_per_byte =
                 scenario.pool.models[i].links[BB_ROUTE_OUT].ns_per_byte = 1;
         run();
-        assert_int_equal(spread_parts(), slow ? 0 : 2 * result.slots);
+        assert_int_equal(spread_parts(), slow ? 0 : 2 * result.all.slots);
     }
 }
 
 TEST(a_saturated_pool_spreads_nothing)
 {
     set_up(1, 2, 1500);
-    scenario.shapes->deadline_ns = 20 * BB_MS;
+    scenario.shapes->deadline_ns[BB_UPLINK] = 20 * BB_MS;
     run();
-    assert_true(result.given_up > 0);
+    assert_true(result.all.given_up > 0);
     assert_int_equal(spread_parts(), 0);
 }
 
@@ -166,7 +173,7 @@ TEST(samples_come_in_through_a_peer_when_their_own_link_is_full)
         scenario.tuning.peer_access = peers;
         scenario.cells = 3;
         run();
-        assert_between(bb_miss_rate(&result), peers == BB_SWITCH_ON ? 0 : 0.5, peers == BB_SWITCH_ON ? 0 : 1);
+        assert_between(bb_miss_rate(&result.all), peers == BB_SWITCH_ON ? 0 : 0.5, peers == BB_SWITCH_ON ? 0 : 1);
     }
 }
 
@@ -176,7 +183,7 @@ TEST(a_slower_device_is_found_out_and_gets_less)
     scenario.pool.tenant[0] = 0.5f;
     scenario.cells = 6;
     run();
-    assert_int_equal(result.late + result.given_up, 0);
+    assert_int_equal(result.all.late + result.all.given_up, 0);
     /* Four slots and two; the same for each would be 120 % of the first. */
     assert_between(result.use[0][BB_SIM_UNITS], 0.6, 0.9);
     assert_between(result.use[1][BB_SIM_UNITS], 0.7, 0.95);
@@ -185,7 +192,7 @@ TEST(a_slower_device_is_found_out_and_gets_less)
 TEST(the_bound_is_the_scarcest_resource_and_no_policy_passes_it)
 {
     set_up(1, 2, 95);
-    struct bb_bound bound = bb_bound_of(&scenario);
+    struct bb_bound bound = find_bound();
     assert_int_equal(bound.cells, 10);
     assert_string_equal(bound.limit, "units");
     for (scenario.tuning.policy = 0; scenario.tuning.policy < BB_POLICIES; scenario.tuning.policy++)
@@ -193,13 +200,13 @@ TEST(the_bound_is_the_scarcest_resource_and_no_policy_passes_it)
 
     /* A slot's samples are 32 x 14 x 2208 x 4 bytes, which is 7.9 GB/s. */
     scenario.pool.adapter_ns_per_byte = 1 / 25.0f;
-    bound = bb_bound_of(&scenario);
+    bound = find_bound();
     assert_int_equal(bound.cells, 3);
     assert_string_equal(bound.limit, "adapter");
     scenario.bursty = true;
-    assert_between(bb_bound_of(&scenario).cells, 3, 5);
-    scenario.shapes->deadline_ns = 20 * BB_US;
-    bound = bb_bound_of(&scenario);
+    assert_between(find_bound().cells, 3, 5);
+    scenario.shapes->deadline_ns[BB_UPLINK] = 20 * BB_US;
+    bound = find_bound();
     assert_int_equal(bound.cells, 0);
     assert_string_equal(bound.limit, "critical_path");
 }
@@ -210,17 +217,17 @@ TEST(a_seed_gives_the_same_slots_under_every_policy_and_the_same_figures_each_ti
     scenario.bursty = true;
     scenario.cells = 6;
     run();
-    const int64_t slots = result.slots;
-    const double p999_us = result.latency_us[BB_P999];
+    const int64_t slots = result.all.slots;
+    const double p999_us = result.all.latency_us[BB_P999];
     assert_between(slots, 0.35 * 6 * BB_LEAST_ROUNDS, 0.65 * 6 * BB_LEAST_ROUNDS);
     run();
-    assert_true(result.latency_us[BB_P999] == p999_us);
+    assert_true(result.all.latency_us[BB_P999] == p999_us);
     scenario.tuning.policy = BB_POLICY_TASK;
     run();
-    assert_int_equal(result.slots, slots);
+    assert_int_equal(result.all.slots, slots);
     scenario.seed++;
     run();
-    assert_int_not_equal(result.slots, slots);
+    assert_int_not_equal(result.all.slots, slots);
 }
 
 int main(void)

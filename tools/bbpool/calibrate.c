@@ -236,7 +236,7 @@ static bool model_checks(struct calibration *c, struct bb_error *error)
         scenario.pool.models[scenario.pool.devices++] = c->model;
         scenario.slots = 200;
         fine = fine && bb_simulate(&scenario, &result, NULL, error);
-        check->modelled_us = result.latency_us[BB_P50];
+        check->modelled_us = result.all.latency_us[BB_P50];
         qsort(check->measured_us, ROUNDS, sizeof check->measured_us[0], bb_compare_floats);
         bb_scenario_free(&scenario);
     }

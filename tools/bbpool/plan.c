@@ -92,7 +92,8 @@ static bool run_policies(struct planning *p, struct bb_error *error)
 {
     struct bb_findings *findings = &p->findings;
     struct bb_scenario scenario = findings->scenario;
-    findings->bound = bb_bound_of(&scenario);
+    if (!bb_bound_of(&scenario, &findings->bound, error))
+        return false;
     for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++) {
         scenario.tuning.policy = policy;
         findings->cells_held[policy] = -1;
@@ -125,7 +126,7 @@ static bool write_timelines(struct planning *p, struct bb_error *error)
     static struct bb_simulation unused;
     struct bb_scenario scenario = p->findings.scenario;
     scenario.slots = 1;
-    /* Far enough for an uplink slot, whatever the pattern. */
+    /* Far enough for a slot of each direction, whatever the pattern. */
     for (int i = 0; i < scenario.shape_count; i++) {
         int64_t slots = bb_max64(p->timeline_slots, (int64_t)strlen(scenario.shapes[i].config->cell.tdd_pattern) * 2);
         p->timeline.span_ns = bb_max64(p->timeline.span_ns, slots * scenario.shapes[i].slot_ns);

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "engine/json.h"
 #include "plan/profile.h"
 #include "tools/bbpool/plan.h"
@@ -14,7 +15,8 @@ static unsigned derived_types(const struct bb_scenario *scenario, int device)
 {
     unsigned types = 0;
     for (int i = 0; i < scenario->shape_count; i++)
-        types |= scenario->shapes[i].job.types;
+        for (const struct bb_kind *kind = scenario->shapes[i].kinds; kind; kind = kind->next)
+            types |= kind->job.types;
     return types & scenario->pool.models[device].derived;
 }
 
@@ -31,16 +33,85 @@ static json_t *device_json(const struct bb_scenario *scenario, int device)
                      "derived_stages", derived);
 }
 
-static json_t *shape_json(const struct bb_shape *shape)
+/* What one flow of a cell takes. */
+struct needs {
+    double deadline_us, slots_per_s, operations_per_s;
+    double operations;               /* of a usual slot */
+    size_t device_bytes, host_bytes; /* for each slot in flight */
+};
+
+static double job_operations(const struct bb_job *job)
+{
+    double sum = 0;
+    for (unsigned left = job->types; left; left &= left - 1)
+        sum += operations_of(&job->stages[__builtin_ctz(left)]);
+    return sum;
+}
+
+/* False if the cell has no such slots under the scenario's load. */
+static bool find_needs(const struct bb_scenario *scenario, const struct bb_shape *shape, enum bb_flow flow,
+                       struct needs *needs)
+{
+    if (!shape->usual[flow])
+        return false;
+    const struct bb_job *job = &shape->usual[flow]->job;
+    *needs = (struct needs){.deadline_us = (double)shape->deadline_ns[bb_flow_direction(flow)] / BB_US,
+                            .operations = job_operations(job),
+                            .device_bytes = bb_buffers_place(job->cell, false, ~0u, NULL, NULL),
+                            .host_bytes = bb_buffers_place(job->cell, false, bb_host_buffers(false), NULL, NULL)};
+    for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next) {
+        double per_s = kind->flow == flow ? bb_shape_rate(shape, kind, scenario->bursty) * BB_SECOND : 0;
+        needs->slots_per_s += per_s;
+        needs->operations_per_s += per_s * job_operations(&kind->job);
+    }
+    return needs->slots_per_s > 0;
+}
+
+static size_t sounding_bytes(const struct bb_shape *shape)
+{
+    return BB_SRS_BANKS * bb_bank_bytes(&shape->config->cell);
+}
+
+static json_t *stages_json(const struct bb_kind *kind)
 {
     json_t *stages = json_object();
-    for (unsigned left = shape->job.types; left; left &= left - 1) {
-        const struct bb_instr *stage = &shape->job.stages[__builtin_ctz(left)];
+    for (unsigned left = kind ? kind->job.types : 0; left; left &= left - 1) {
+        const struct bb_instr *stage = &kind->job.stages[__builtin_ctz(left)];
         json_object_set_new(
             stages, bb_instr_traits(stage->type)->name,
             json_pack("{sI sI}", "operations", (json_int_t)operations_of(stage), "bytes", (json_int_t)stage->bytes));
     }
-    return json_pack("{ss so}", "name", shape->config->name, "stages", stages);
+    return stages;
+}
+
+static json_t *shape_json(const struct bb_scenario *scenario, const struct bb_shape *shape)
+{
+    json_t *flows = json_object();
+    struct needs needs;
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        if (find_needs(scenario, shape, flow, &needs))
+            json_object_set_new(flows, bb_flow_name(flow),
+                                json_pack("{sf sf sI sI sI sI so}", "deadline_us", needs.deadline_us, "slots_per_s",
+                                          needs.slots_per_s, "operations", (json_int_t)needs.operations,
+                                          "operations_per_s", (json_int_t)round(needs.operations_per_s), "device_bytes",
+                                          (json_int_t)needs.device_bytes, "host_bytes", (json_int_t)needs.host_bytes,
+                                          "stages", stages_json(shape->usual[flow])));
+    return json_pack("{ss so so sI}", "name", shape->config->name, "stages", stages_json(shape->usual[BB_FLOW_UPLINK]),
+                     "directions", flows, "sounding_bytes", (json_int_t)sounding_bytes(shape));
+}
+
+static json_t *tally_json(const struct bb_tally *tally)
+{
+    json_t *all = json_pack("{sI sI sI sf}", "slots", (json_int_t)tally->slots, "late", (json_int_t)tally->late,
+                            "given_up", (json_int_t)tally->given_up, "miss_rate", bb_miss_rate(tally));
+    for (int i = 0; i < BB_QUANTILES; i++)
+        json_object_set_new(all, quantile_keys[i], json_real(tally->latency_us[i]));
+    return all;
+}
+
+static bool has_flow(const struct bb_findings *findings, enum bb_flow flow)
+{
+    return bb_scenario_rate(&findings->scenario, flow) > 0;
 }
 
 static json_t *capacity_json(const struct bb_scenario *scenario, int cells)
@@ -51,11 +122,11 @@ static json_t *capacity_json(const struct bb_scenario *scenario, int cells)
 static json_t *policy_json(const struct bb_findings *findings, enum bb_policy policy)
 {
     const struct bb_simulation *run = &findings->runs[policy];
-    json_t *all =
-        json_pack("{sb sI sI sI sf}", "modelled", true, "slots", (json_int_t)run->slots, "late", (json_int_t)run->late,
-                  "given_up", (json_int_t)run->given_up, "miss_rate", bb_miss_rate(run));
-    for (int i = 0; i < BB_QUANTILES; i++)
-        json_object_set_new(all, quantile_keys[i], json_real(run->latency_us[i]));
+    json_t *all = json_pack("{sb}", "modelled", true), *flows = json_object();
+    json_object_update_new(all, tally_json(&run->all));
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        if (has_flow(findings, flow))
+            json_object_set_new(flows, bb_flow_name(flow), tally_json(&run->flows[flow]));
     if (findings->cells_held[policy] >= 0)
         json_object_update_new(all, capacity_json(&findings->scenario, findings->cells_held[policy]));
     json_t *devices = json_array();
@@ -66,7 +137,22 @@ static json_t *policy_json(const struct bb_findings *findings, enum bb_policy po
         json_object_update_new(one, bb_sched_counts_json(&run->counts[device]));
         json_array_append_new(devices, one);
     }
-    json_object_update_new(all, json_pack("{sf so}", "engine_use", run->engine_use, "devices", devices));
+    json_object_update_new(
+        all, json_pack("{sf so so}", "engine_use", run->engine_use, "devices", devices, "directions", flows));
+    return all;
+}
+
+static json_t *bound_json(const struct bb_findings *findings)
+{
+    const struct bb_bound *bound = &findings->bound;
+    json_t *all = json_pack("{sb ss sf}", "modelled", true, "limit", bound->limit, "critical_path_us", bound->path_us);
+    json_t *flows = json_object();
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        if (has_flow(findings, flow))
+            json_object_set_new(flows, bb_flow_name(flow),
+                                json_pack("{sf}", "critical_path_us", bound->flow_path_us[flow]));
+    json_object_update_new(all, capacity_json(&findings->scenario, bound->cells));
+    json_object_set_new(all, "directions", flows);
     return all;
 }
 
@@ -77,29 +163,41 @@ void bb_findings_print_json(const struct bb_findings *findings)
     for (int i = 0; i < scenario->pool.devices; i++)
         json_array_append_new(devices, device_json(scenario, i));
     for (int i = 0; i < scenario->shape_count; i++)
-        json_array_append_new(shapes, shape_json(&scenario->shapes[i]));
+        json_array_append_new(shapes, shape_json(scenario, &scenario->shapes[i]));
     for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++)
         if (findings->policies >> policy & 1)
             json_object_set_new(policies, bb_policy_names[policy], policy_json(findings, policy));
-    json_t *bound = json_pack("{sb ss sf}", "modelled", true, "limit", findings->bound.limit, "critical_path_us",
-                              findings->bound.path_us);
-    json_object_update_new(bound, capacity_json(scenario, findings->bound.cells));
-    json_t *all = json_pack("{sb ss sI si so so so so}", "modelled", true, "load",
-                            scenario->bursty ? "bursty" : "steady", "seed", (json_int_t)scenario->seed, "cell_count",
-                            scenario->cells, "devices", devices, "cells", shapes, "policies", policies, "bound", bound);
+    json_t *all =
+        json_pack("{sb ss sI si so so so so}", "modelled", true, "load", scenario->bursty ? "bursty" : "steady", "seed",
+                  (json_int_t)scenario->seed, "cell_count", scenario->cells, "devices", devices, "cells", shapes,
+                  "policies", policies, "bound", bound_json(findings));
     json_dumpf(all, stdout, JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(all);
 }
 
-static void print_shape(const struct bb_shape *shape)
+static void print_shape(const struct bb_scenario *scenario, const struct bb_shape *shape)
 {
-    printf("\nOne slot of cell %s\n  %-10s %12s %10s\n", shape->config->name, "STAGE", "M_OPERATIONS", "KB");
-    for (unsigned left = shape->job.types; left; left &= left - 1) {
-        const struct bb_instr *stage = &shape->job.stages[__builtin_ctz(left)];
-        printf("  %-10s %12.2f %10.1f\n", bb_instr_traits(stage->type)->name, operations_of(stage) / 1e6,
-               stage->bytes / 1e3);
+    struct needs needs;
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+        if (!find_needs(scenario, shape, flow, &needs))
+            continue;
+        const struct bb_job *job = &shape->usual[flow]->job;
+        printf("\nOne %s slot of cell %s\n  %-10s %12s %10s\n", bb_flow_name(flow), shape->config->name, "STAGE",
+               "M_OPERATIONS", "KB");
+        for (unsigned left = job->types; left; left &= left - 1) {
+            const struct bb_instr *stage = &job->stages[__builtin_ctz(left)];
+            printf("  %-10s %12.2f %10.1f\n", bb_instr_traits(stage->type)->name, operations_of(stage) / 1e6,
+                   stage->bytes / 1e3);
+        }
+        printf("  %g slots and %.1f G operations a second. Each has %g us, and takes %.1f MB on a device and %.1f on "
+               "the host\n",
+               needs.slots_per_s, needs.operations_per_s / 1e9, needs.deadline_us, (double)needs.device_bytes / 1e6,
+               (double)needs.host_bytes / 1e6);
     }
+    if (sounding_bytes(shape))
+        printf("\nThe soundings of cell %s take %.1f MB on the host\n", shape->config->name,
+               (double)sounding_bytes(shape) / 1e6);
 }
 
 static void print_capacity(const struct bb_scenario *scenario, int cells)
@@ -110,23 +208,42 @@ static void print_capacity(const struct bb_scenario *scenario, int cells)
         printf(" (%d cell%s)", cells, cells == 1 ? "" : "s");
 }
 
+static void print_tally(const char *label, const struct bb_tally *tally)
+{
+    printf("  %-10s %9.0f %9.0f %9.0f %9.0f %7.3f %%", label, tally->latency_us[BB_P50], tally->latency_us[BB_P99],
+           tally->latency_us[BB_P999], tally->latency_us[BB_PMAX], 100 * bb_miss_rate(tally));
+}
+
+/* Where there is more than one. */
+static void print_flows(const struct bb_simulation *run)
+{
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+        if (run->flows[flow].slots == 0 || run->flows[flow].slots == run->all.slots)
+            continue;
+        char label[16];
+        snprintf(label, sizeof label, "  %s", bb_flow_name(flow));
+        print_tally(label, &run->flows[flow]);
+        putchar('\n');
+    }
+}
+
 static void print_policies(const struct bb_findings *findings)
 {
     const struct bb_scenario *scenario = &findings->scenario;
     printf("\nModelled latency of %d cell%s under %s load, and the most copies of the configuration that hold\n",
            scenario->cells, scenario->cells == 1 ? "" : "s", scenario->bursty ? "bursty" : "steady");
-    printf("  %-7s %9s %9s %9s %9s %9s %10s\n", "POLICY", "P50_US", "P99_US", "P999_US", "MAX_US", "MISSED",
+    printf("  %-10s %9s %9s %9s %9s %9s %10s\n", "POLICY", "P50_US", "P99_US", "P999_US", "MAX_US", "MISSED",
            "MAX_CELLS");
     for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++) {
         const struct bb_simulation *run = &findings->runs[policy];
         if (!(findings->policies >> policy & 1))
             continue;
-        printf("  %-7s %9.0f %9.0f %9.0f %9.0f %7.3f %%", bb_policy_names[policy], run->latency_us[BB_P50],
-               run->latency_us[BB_P99], run->latency_us[BB_P999], run->latency_us[BB_PMAX], 100 * bb_miss_rate(run));
+        print_tally(bb_policy_names[policy], &run->all);
         print_capacity(scenario, findings->cells_held[policy]);
         putchar('\n');
+        print_flows(run);
     }
-    printf("  %-7s %9.0f %39s", "bound", findings->bound.path_us, "");
+    printf("  %-10s %9.0f %39s", "bound", findings->bound.path_us, "");
     print_capacity(scenario, findings->bound.cells);
     printf(", limited by %s\n", findings->bound.limit);
 }
@@ -161,7 +278,7 @@ void bb_findings_print_tables(const struct bb_findings *findings)
     for (int i = 0; i < pool->devices; i++)
         print_device(&findings->scenario, i);
     for (int i = 0; i < findings->scenario.shape_count; i++)
-        print_shape(&findings->scenario.shapes[i]);
+        print_shape(&findings->scenario, &findings->scenario.shapes[i]);
     print_use(findings);
     print_policies(findings);
 }
