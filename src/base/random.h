@@ -2,9 +2,11 @@
 #ifndef BB_BASE_RANDOM_H
 #define BB_BASE_RANDOM_H
 
+#include <endian.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct bb_random {
     uint64_t state; /* any value is a seed */
@@ -39,12 +41,15 @@ static inline double bb_random_normal(struct bb_random *random)
 
 static inline void bb_random_bytes(struct bb_random *random, uint8_t *bytes, size_t count)
 {
-    uint64_t word = 0;
-    for (size_t i = 0; i < count; i++, word >>= 8) {
-        if (i % 8 == 0)
-            word = bb_random_next(random);
-        bytes[i] = (uint8_t)word;
+    struct bb_random own = *random; /* a copy cannot alias the bytes */
+    for (size_t done = 0; done < count; done += 8) {
+        uint64_t word = htole64(bb_random_next(&own));
+        if (count - done >= 8)
+            memcpy(bytes + done, &word, 8);
+        else
+            memcpy(bytes + done, &word, count - done);
     }
+    *random = own;
 }
 
 #endif

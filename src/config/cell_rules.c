@@ -241,6 +241,12 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
     if (config->cells[index].downlink.user_count && !own->radio.length)
         return bb_invalid(
             error, "missing; a live cell with downlink.users needs an address to send to, such as 127.0.0.1:5001");
+    const struct bb_cell_config *cell = &config->cells[index];
+    if (cell->downlink.user_count && cell->cell.tdd_pattern[0] && !strchr(cell->cell.tdd_pattern, 'U')) {
+        *key = "tdd_pattern";
+        return bb_invalid(error, "%s has no U slot, and a live downlink takes its time from those",
+                          cell->cell.tdd_pattern);
+    }
     if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
         return bb_invalid(error, "%s cannot reach %s; use IPv4 for both or IPv6 for both", own->radio.text,
                           own->listen.text);

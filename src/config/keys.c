@@ -274,7 +274,7 @@ static int or_else(int given, int fallback)
 
 struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
 {
-    enum { USUAL_PERIOD = 5, LEAST_MAX_AGE = 20 };
+    enum { USUAL_PERIOD = 5, AGE_MARGIN = 2 * BB_MAX_LEAD_SLOTS };
     struct bb_srs srs = draft->srs;
     const char *pattern = cell->tdd_pattern, *special = cell->special_uplink ? strchr(pattern, 'S') : NULL;
     int layers = draft->grant.dmrs.layers, first = (int)(special ? special - pattern : (int)strcspn(pattern, "U"));
@@ -286,6 +286,6 @@ struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const stru
     srs.prb_start = or_else(srs.prb_start, (cell->prbs - bb_clamp(srs.prbs, 0, cell->prbs)) / 2);
     srs.period_slots = or_else(srs.period_slots, pattern[0] ? (int)strlen(pattern) : USUAL_PERIOD);
     srs.offset_slots = or_else(srs.offset_slots, first % bb_max(srs.period_slots, 1));
-    srs.max_age_slots = or_else(srs.max_age_slots, 4 * bb_clamp(srs.period_slots, LEAST_MAX_AGE / 4, INT_MAX / 4));
+    srs.max_age_slots = or_else(srs.max_age_slots, 3 * bb_clamp(srs.period_slots, 0, INT_MAX / 4) + AGE_MARGIN);
     return srs;
 }

@@ -89,6 +89,15 @@ enum family {
     PACKET_BYTES,
     PACKET_DROPS,
     RESTARTS,
+    SRS_PORTS,
+    UNSOUNDED,
+
+    DOWNLINK_SENT,
+    DOWNLINK_LOST,
+    DOWNLINK_BLOCKS,
+    DOWNLINK_BYTES,
+    DOWNLINK_SLACK,
+    DOWNLINK_CLIPPED,
     STATE,
     UNITS,
     DEVICE_SLOTS,
@@ -101,6 +110,7 @@ enum family {
     MISSING_PIECES,
     FAMILIES,
     FIRST_OF_CELL = HEALTH,
+    FIRST_OF_DOWNLINK = DOWNLINK_SENT,
     FIRST_OF_DEVICE = STATE,
 };
 
@@ -134,6 +144,16 @@ static const struct {
     [PACKET_BYTES] = {"fronthaul_bytes_total", "counter", "Of those datagrams."},
     [PACKET_DROPS] = {"fronthaul_packets_dropped_total", "counter", "By the daemon or the kernel."},
     [RESTARTS] = {"radio_restarts_total", "counter", "New streams, and jumps in the slot numbers."},
+    [SRS_PORTS] = {"srs_ports_total", "counter", "Soundings of one port, taken or lost."},
+    [UNSOUNDED] = {"blocks_unsounded_total", "counter", "Blocks of either direction whose user had no fresh sounding."},
+
+    [DOWNLINK_SENT] = {"downlink_slots_sent_total", "counter", "Slots that went out whole."},
+    [DOWNLINK_LOST] = {"downlink_slots_lost_total", "counter", "Slots with grants that did not."},
+    [DOWNLINK_BLOCKS] = {"downlink_blocks_total", "counter",
+                         "Transport blocks; ok if they were ready to send in time."},
+    [DOWNLINK_BYTES] = {"downlink_bytes_total", "counter", "Of the blocks that are ok."},
+    [DOWNLINK_SLACK] = {"downlink_slack_seconds", "histogram", "From a slot's samples to its deadline."},
+    [DOWNLINK_CLIPPED] = {"downlink_clipped_total", "counter", "Values of I or Q at full scale."},
     [STATE] = {"device_state", "gauge", "1 for the device's state."},
     [UNITS] = {"device_units", "gauge", "SMs, or worker threads."},
     [DEVICE_SLOTS] = {"device_slots_total", "counter", "Decoded slots that the device had a part in."},
@@ -202,9 +222,38 @@ static void write_powers(const struct page *page, const struct bb_cell_stats *st
     }
 }
 
+static void write_blocks(const struct page *page, const struct bb_cell_stats *stats)
+{
+    write_counter(page, "result", "ok", &stats->blocks_ok);
+    write_counter(page, "result", "failed", &stats->blocks_failed);
+    write_counter(page, "result", "given_up", &stats->blocks_given_up);
+}
+
+static void write_downlink(const struct page *page, enum family family, const struct bb_cell_stats *stats)
+{
+    switch (family) {
+    case DOWNLINK_LOST:
+        for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++)
+            write_count(page, "reason", bb_downlink_lost_name(reason), bb_downlink_lost_slots(stats, reason));
+        break;
+    case DOWNLINK_BLOCKS:
+        write_blocks(page, stats);
+        break;
+    case DOWNLINK_BYTES:
+        write_count(page, NULL, NULL, bb_counter_get(&stats->bits_ok) / 8);
+        break;
+    case DOWNLINK_SLACK:
+        write_buckets(page, &stats->slack, &bb_slack_bounds);
+        break;
+    default:
+        write_counter(page, NULL, NULL, family == DOWNLINK_SENT ? &stats->sent : &stats->clipped);
+    }
+}
+
 static void write_cell(const struct page *page, enum family family, const struct bb_live_cell *cell)
 {
-    const struct bb_cell_stats *stats = bb_engine_cell_stats(page->engine, cell->place);
+    const struct bb_cell_stats *stats = bb_engine_cell_stats(page->engine, cell->place),
+                               *downlink = bb_downlink_stats(cell);
     const uint64_t plain[FIRST_OF_DEVICE] = {
         [DEGRADATIONS] = bb_watch_of(cell)->degradations,
         [INCOMPLETE] = bb_assembler_count(cell->assembler, BB_SLOTS_INCOMPLETE),
@@ -231,9 +280,7 @@ static void write_cell(const struct page *page, enum family family, const struct
             write_count(page, "reason", bb_lost_name(reason), bb_lost_slots(cell, reason));
         break;
     case BLOCKS:
-        write_counter(page, "result", "ok", &stats->blocks_ok);
-        write_counter(page, "result", "failed", &stats->blocks_failed);
-        write_counter(page, "result", "given_up", &stats->blocks_given_up);
+        write_blocks(page, stats);
         break;
     case LATENCY:
         write_buckets(page, &stats->latency, &bb_latency_bounds);
@@ -246,6 +293,17 @@ static void write_cell(const struct page *page, enum family family, const struct
         break;
     case POWER:
         write_powers(page, stats, cell->config->cell.antennas);
+        break;
+    case SRS_PORTS:
+        write_counter(page, "result", "sounded", &stats->ports_sounded);
+        write_counter(page, "result", "lost", &stats->ports_lost);
+        break;
+    case UNSOUNDED:
+        write_count(page, "sounding", "none",
+                    bb_counter_get(&stats->blocks_unsounded) +
+                        (downlink ? bb_counter_get(&downlink->blocks_unsounded) : 0));
+        write_count(page, "sounding", "stale",
+                    bb_counter_get(&stats->blocks_stale) + (downlink ? bb_counter_get(&downlink->blocks_stale) : 0));
         break;
     case PACKET_DROPS:
         write_drops(page, cell);
@@ -309,8 +367,12 @@ static void write_family(struct page page, enum family family)
         write_daemon(&page, family);
     } else if (family < FIRST_OF_DEVICE) {
         for (int i = 0; i < bb_live_config(live)->cell_count; i++) {
-            page.owner = bb_live_cell(live, i)->config->name;
-            write_cell(&page, family, bb_live_cell(live, i));
+            const struct bb_live_cell *cell = bb_live_cell(live, i);
+            page.owner = cell->config->name;
+            if (family < FIRST_OF_DOWNLINK)
+                write_cell(&page, family, cell);
+            else if (bb_downlink_stats(cell))
+                write_downlink(&page, family, bb_downlink_stats(cell));
         }
     } else {
         BB_EACH_BIT (place, bb_engine_devices(page.engine)) {

@@ -87,25 +87,73 @@ static json_t *fronthaul_stats(const struct bb_live_cell *cell)
     return counts;
 }
 
-static json_t *cell_stats(const struct bb_live_cell *cell)
+static json_t *latency_of(const struct bb_cell_stats *stats)
 {
     static const struct {
         const char *name;
         double fraction;
     } quantiles[] = {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}, {"max", 1}};
-    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
-    json_t *slots = json_object(), *latency = json_object(), *lost = json_object();
-    for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
-        json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
+    json_t *latency = json_object();
     for (int i = 0; i < BB_COUNT(quantiles); i++)
         json_object_set_new(latency, quantiles[i].name,
                             json_integer(bb_histogram_quantile(&stats->latency_ns, quantiles[i].fraction) / BB_US));
+    return latency;
+}
+
+static json_t *blocks_of(const struct bb_cell_stats *stats)
+{
+    return json_pack("{sIsIsI}", "ok", value_of(&stats->blocks_ok), "failed", value_of(&stats->blocks_failed),
+                     "given_up", value_of(&stats->blocks_given_up));
+}
+
+/* NULL if there is none, as for the next. */
+static json_t *downlink_stats(const struct bb_cell_stats *stats)
+{
+    if (!stats)
+        return NULL;
+    json_t *lost = json_object();
+    for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++)
+        json_object_set_new(lost, bb_downlink_lost_name(reason),
+                            json_integer((json_int_t)bb_downlink_lost_slots(stats, reason)));
+    return json_pack("{sI so so sI sI so sI}", "sent", value_of(&stats->sent), "lost", lost, "blocks", blocks_of(stats),
+                     "bits_ok", value_of(&stats->bits_ok), "clipped", value_of(&stats->clipped), "latency_us",
+                     latency_of(stats), "reruns", value_of(&stats->reruns));
+}
+
+static json_t *users_with(const struct bb_live_cell *cell, enum bb_freshness freshness)
+{
+    int rntis[BB_DIRECTIONS * BB_MAX_USERS];
+    json_t *list = json_array();
+    for (int i = 0, count = bb_users_with(cell, freshness, rntis); i < count; i++)
+        json_array_append_new(list, json_integer(rntis[i]));
+    return list;
+}
+
+static json_t *sounding_stats(const struct bb_live_cell *cell, const struct bb_cell_stats *stats)
+{
+    const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
+    if (!cell->config->sounding.user_count)
+        return NULL;
+    return json_pack("{sI sI sI sI so so}", "ports_sounded", value_of(&stats->ports_sounded), "ports_lost",
+                     value_of(&stats->ports_lost), "blocks_unsounded",
+                     value_of(&stats->blocks_unsounded) + (downlink ? value_of(&downlink->blocks_unsounded) : 0),
+                     "blocks_stale",
+                     value_of(&stats->blocks_stale) + (downlink ? value_of(&downlink->blocks_stale) : 0), "unsounded",
+                     users_with(cell, BB_SOUNDING_NONE), "stale", users_with(cell, BB_SOUNDING_STALE));
+}
+
+static json_t *cell_stats(const struct bb_live_cell *cell)
+{
+    const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
+    json_t *slots = json_object(), *lost = json_object();
+    for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
+        json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
     for (int reason = 0; reason < BB_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
-    return json_pack("{ss so s{sIsIsI} sI so so so sI}", "name", cell->config->name, "slots", slots, "blocks", "ok",
-                     value_of(&stats->blocks_ok), "failed", value_of(&stats->blocks_failed), "given_up",
-                     value_of(&stats->blocks_given_up), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency,
-                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns));
+    return json_pack("{ss so so sI so so so sI so* so*}", "name", cell->config->name, "slots", slots, "blocks",
+                     blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency_of(stats),
+                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "sounding",
+                     sounding_stats(cell, stats), "downlink", downlink_stats(bb_downlink_stats(cell)));
 }
 
 json_t *bb_report_stats(const struct bb_report *report)
@@ -135,6 +183,10 @@ static json_t *cell_details(const struct bb_live_cell *cell)
                                      "slots_per_s", rounded(watch->slots_per_s, 10), "misses_per_s",
                                      rounded(watch->misses_per_s, 10), "mbit_per_s", rounded(watch->mbit_per_s, 1000),
                                      "sinr_db", rounded(watch->sinr_db, 10), "antenna_dbfs", powers));
+    json_object_update_new(json_object_get(details, "downlink"),
+                           json_pack("{si so so so}", "users", cell->config->downlink.user_count, "slots_per_s",
+                                     rounded(watch->sent_per_s, 10), "misses_per_s", rounded(watch->unsent_per_s, 10),
+                                     "mbit_per_s", rounded(watch->downlink_mbit_per_s, 1000)));
     return details;
 }
 
@@ -181,6 +233,9 @@ void bb_report_summary(const struct bb_report *report, char *text, size_t size)
         cells[bb_watch_of(bb_live_cell(live, i))->health]++;
         for (int reason = 0; reason < BB_LOST_STOPPED; reason++)
             lost += bb_lost_slots(bb_live_cell(live, i), reason);
+        const struct bb_cell_stats *downlink = bb_downlink_stats(bb_live_cell(live, i));
+        for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
+            lost += bb_downlink_lost_slots(downlink, reason);
     }
     BB_EACH_BIT (place, bb_engine_devices(bb_live_engine(live)))
         devices[bb_engine_device_state(bb_live_engine(live), place)]++;

@@ -38,6 +38,39 @@ uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason)
                               : bb_assembler_count(cell->assembler, counters[reason - BB_LOSSES]);
 }
 
+const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell)
+{
+    return cell->downlink == BB_NONE ? NULL : bb_engine_cell_stats(bb_live_engine(cell->live), cell->downlink);
+}
+
+const char *bb_downlink_lost_name(int reason)
+{
+    static const char *const names[BB_UNSENT_REASONS] = {"late", "no_buffer", "unsounded", "held_up", "network"};
+    return reason < BB_LOSSES ? bb_loss_name((enum bb_loss)reason) : names[reason - BB_LOSSES];
+}
+
+uint64_t bb_downlink_lost_slots(const struct bb_cell_stats *stats, int reason)
+{
+    return bb_counter_get(reason < BB_LOSSES ? &stats->losses[reason] : &stats->unsent[reason - BB_LOSSES]);
+}
+
+int bb_users_with(const struct bb_live_cell *cell, enum bb_freshness freshness, int rntis[BB_DIRECTIONS * BB_MAX_USERS])
+{
+    const struct bb_cell_config *config = cell->config;
+    int count = 0;
+    for (int i = 0; i < config->user_count; i++)
+        if (stats_of(cell)->freshness[i] == freshness)
+            rntis[count++] = config->users[i].rnti;
+    for (int i = 0; cell->downlink != BB_NONE && i < config->downlink.user_count; i++) {
+        int seen = 0;
+        while (seen < count && rntis[seen] != config->downlink.users[i].rnti)
+            seen++;
+        if (seen == count && bb_downlink_stats(cell)->freshness[i] == freshness)
+            rntis[count++] = config->downlink.users[i].rnti;
+    }
+    return count;
+}
+
 const struct bb_cell_watch *bb_watch_of(const struct bb_live_cell *cell)
 {
     static const struct bb_cell_watch unseen = {.health = BB_HEALTH_DEGRADED, .sinr_db = NAN};
@@ -71,8 +104,13 @@ static void find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *wa
     watch->state = !watch->heard_ns             ? BB_RADIO_WAITING
                    : watch->heard_ns > since_ns ? BB_RADIO_RECEIVING
                                                 : BB_RADIO_SILENT;
+    int stale[BB_DIRECTIONS * BB_MAX_USERS], stale_count = bb_users_with(cell, BB_SOUNDING_STALE, stale);
     if (watch->state == BB_RADIO_RECEIVING && watch->losing_to)
         snprintf(reason, size, "most of its slots are lost (%s)", watch->losing_to);
+    else if (watch->state == BB_RADIO_RECEIVING && watch->downlink_losing_to)
+        snprintf(reason, size, "most of its downlink slots are lost (%s)", watch->downlink_losing_to);
+    else if (watch->state == BB_RADIO_RECEIVING && stale_count)
+        snprintf(reason, size, "the sounding of RNTI %d%s is stale", stale[0], stale_count > 1 ? " and others" : "");
     else if (watch->state == BB_RADIO_RECEIVING)
         snprintf(reason, size, "%s",
                  watch->restarted_ns && watch->restarted_ns > since_ns ? "its radio has restarted" : "");
@@ -112,6 +150,24 @@ static double growth(uint64_t *last, uint64_t count)
     return (double)more;
 }
 
+static void rate_downlink(const struct bb_cell_stats *stats, struct bb_cell_watch *watch, double seconds)
+{
+    static const struct bb_cell_stats none;
+    stats = stats ? stats : &none;
+    double most = fmax(growth(&watch->sent, bb_counter_get(&stats->sent)), 0);
+    watch->sent_per_s = most / seconds;
+    watch->downlink_mbit_per_s =
+        fmax(growth(&watch->downlink_bits, bb_counter_get(&stats->bits_ok)), 0) * 1e-6 / seconds;
+    watch->unsent_per_s = 0;
+    watch->downlink_losing_to = NULL;
+    for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++) {
+        double more = fmax(growth(&watch->unsent[reason], bb_downlink_lost_slots(stats, reason)), 0);
+        watch->unsent_per_s += more / seconds;
+        watch->downlink_losing_to = more > most ? bb_downlink_lost_name(reason) : watch->downlink_losing_to;
+        most = fmax(most, more);
+    }
+}
+
 static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *watch, double seconds)
 {
     const struct bb_cell_stats *stats = stats_of(cell);
@@ -127,6 +183,7 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
             watch->losing_to = bb_lost_name(reason);
         }
     }
+    rate_downlink(bb_downlink_stats(cell), watch, seconds);
     watch->slots_per_s = decoded / seconds;
     watch->misses_per_s = growth(&watch->misses, misses) / seconds;
     watch->mbit_per_s = growth(&watch->bits, bb_counter_get(&stats->bits_ok)) * 1e-6 / seconds;
@@ -139,12 +196,20 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
 
 static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watch *watch)
 {
-    static const char *const names[] = {"kernel_drops", "slots_late", "slots_given_up"};
+    static const char *const names[] = {"kernel_drops",   "slots_late",          "slots_given_up",
+                                        "srs_ports_lost", "downlink_slots_lost", "downlink_clipped"};
+    const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
     uint64_t counts[BB_TROUBLES] = {
         [BB_TROUBLE_KERNEL_DROPS] = bb_receiver_socket_status(bb_live_receiver(cell->live), cell->socket).kernel_drops,
         [BB_TROUBLE_LATE] = bb_counter_get(&stats_of(cell)->slots[BB_LATE]),
         [BB_TROUBLE_GIVEN_UP] = bb_counter_get(&stats_of(cell)->slots[BB_GIVEN_UP]),
+        [BB_TROUBLE_PORTS_LOST] = bb_counter_get(&stats_of(cell)->ports_lost),
+        [BB_TROUBLE_CLIPPED] = downlink ? bb_counter_get(&downlink->clipped) : 0,
     };
+    /* The slots before the first sounding are no trouble. */
+    for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
+        if (reason != BB_LOSSES + BB_UNSENT_UNSOUNDED)
+            counts[BB_TROUBLE_DOWNLINK_LOST] += bb_downlink_lost_slots(downlink, reason);
     for (enum bb_assembler_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
         if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED)
             counts[i] = watch->counts[i];

@@ -17,8 +17,29 @@ enum { BB_LOST_MISSING = BB_LOSSES, BB_LOST_NO_BUFFER, BB_LOST_STOPPED, BB_LOST_
 const char *bb_lost_name(int reason);
 uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason);
 
+/* NULL if the cell has no downlink. */
+const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell);
+
+/* Why a downlink slot did not go out: an enum bb_loss, or BB_LOSSES plus an enum bb_unsent. */
+enum { BB_DOWNLINK_LOST_REASONS = BB_LOSSES + BB_UNSENT_REASONS };
+
+const char *bb_downlink_lost_name(int reason);
+uint64_t bb_downlink_lost_slots(const struct bb_cell_stats *stats, int reason);
+
+/* The RNTIs whose last blocks, in either direction, were in that state. Returns how many there are. */
+int bb_users_with(const struct bb_live_cell *cell, enum bb_freshness freshness,
+                  int rntis[BB_DIRECTIONS * BB_MAX_USERS]);
+
 /* Counts that mean trouble: the assembler's, then these. */
-enum { BB_TROUBLE_KERNEL_DROPS = BB_ASSEMBLER_COUNTERS, BB_TROUBLE_LATE, BB_TROUBLE_GIVEN_UP, BB_TROUBLES };
+enum {
+    BB_TROUBLE_KERNEL_DROPS = BB_ASSEMBLER_COUNTERS,
+    BB_TROUBLE_LATE,
+    BB_TROUBLE_GIVEN_UP,
+    BB_TROUBLE_PORTS_LOST,
+    BB_TROUBLE_DOWNLINK_LOST,
+    BB_TROUBLE_CLIPPED,
+    BB_TROUBLES
+};
 
 struct bb_cell_watch {
     enum bb_radio_state state;
@@ -27,12 +48,15 @@ struct bb_cell_watch {
     uint64_t degradations; /* from being ok */
     /* Over the last second or so. The SINR is NAN if there was no block. */
     double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
+    double sent_per_s, unsent_per_s, downlink_mbit_per_s;
 
     uint64_t counts[BB_ASSEMBLER_COUNTERS]; /* at the last look */
     int64_t heard_ns, refused_ns, restarted_ns;
     enum bb_assembler_counter refusal; /* the commonest of late */
     uint64_t slots, misses, bits, blocks, sinr_sum, lost[BB_LOST_REASONS];
     const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */
+    uint64_t sent, downlink_bits, unsent[BB_DOWNLINK_LOST_REASONS];
+    const char *downlink_losing_to;
     uint64_t warned[BB_TROUBLES];
 };
 

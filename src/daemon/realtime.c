@@ -37,7 +37,10 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
     if (CPU_COUNT(&config->engine_cpus))
         warn_of_pinning(outcome, "engine_cpus",
                         pthread_setaffinity_np(bb_live_thread(live), sizeof(cpu_set_t), &config->engine_cpus));
+    if (CPU_COUNT(&config->engine_cpus))
+        pthread_setaffinity_np(bb_live_sending_thread(live), sizeof(cpu_set_t), &config->engine_cpus);
     int cpu = -1, not_pinned = 0, not_raised = set_priority(bb_live_thread(live), config->priority);
+    set_priority(bb_live_sending_thread(live), config->priority);
     BB_EACH_BIT (place, bb_engine_devices(engine)) {
         const struct bb_device *device = bb_engine_pool(engine)->devices[place];
         for (int i = 0; bb_engine_device_state(engine, place) != BB_DEVICE_FAILED && i < device->thread_count; i++) {

@@ -259,6 +259,15 @@ void bb_change_end(struct bb_engine *engine, struct bb_change *change)
     }
 }
 
+/* A cell that it has replaced may still count into its statistics, or its downlink use its soundings. */
+static bool is_needed(const struct bb_engine *engine, const struct bb_engine_cell *cell)
+{
+    for (int place = 0; !cell->unused_stats && place < engine->cell_room; place++)
+        if (engine->made[place] && engine->made[place] != cell && engine->made[place]->stats == cell->stats)
+            return true;
+    return cell->downlink != BB_NONE;
+}
+
 void bb_change_tidy(struct bb_engine *engine)
 {
     for (int place = engine->cell_room - 1; place >= 0; place--) {
@@ -266,8 +275,8 @@ void bb_change_tidy(struct bb_engine *engine)
         /* Freeing memory on a GPU that hangs would wait for it. */
         if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_haunting(engine))
             continue;
-        if (cell->downlink != BB_NONE)
-            continue; /* which still uses its soundings */
+        if (is_needed(engine, cell))
+            continue;
         cell->uplink->downlink = BB_NONE;
         atomic_store(&engine->refitting, true);
         bb_cell_destroy(engine, cell);

@@ -21,6 +21,8 @@ struct bb_slot_result {
     const struct bb_block *blocks; /* in the order of the grants */
     int block_count;
     void *const *host; /* the buffers of bb_host_buffers */
+    int cell;          /* its place */
+    int64_t deadline_ns;
     enum bb_direction direction;
     enum bb_outcome outcome;
     /* To keep the buffers beyond the call, set this. Any thread may then clear it, and write to the wake descriptor. */

@@ -15,12 +15,13 @@ static enum bb_slot_answer open_slot(void *context, int64_t number, void **token
     const struct bb_live_cell *cell = context;
     if (cell->live->closing || atomic_load(&cell->stopped))
         return BB_SLOT_STOPPED;
-    if (cell->config->user_count == 0)
+    if (!bb_cell_config_has_work_in(cell->config, number))
         return BB_SLOT_UNWANTED;
     struct bb_slot *slot = bb_engine_reserve(cell->live->engine, cell->place);
     if (!slot)
         return BB_SLOT_NO_BUFFER;
-    bb_engine_begin(cell->live->engine, slot, number, cell->config->users, cell->config->user_count);
+    bb_engine_begin(cell->live->engine, slot, number, cell->config->users,
+                    bb_cell_config_users_in(cell->config, number));
     *token = slot;
     *rows = bb_slot_samples(slot);
     return BB_SLOT_OPENED;
@@ -65,15 +66,27 @@ void bb_live_free_cell(struct bb_live_cell *cell)
     free(cell);
 }
 
+static void take_slot(void *context, const struct bb_slot_result *result)
+{
+    struct bb_live *live = context;
+    if (result->direction == BB_DOWNLINK)
+        bb_live_send(live, result);
+    else if (result->block_count > 0)
+        live->deliver(live->context, result);
+}
+
 struct bb_live *bb_live_create(struct bb_config *config,
                                void (*deliver)(void *context, const struct bb_slot_result *result), void *context,
                                struct bb_error *error)
 {
     struct bb_live *live = bb_memory_zeros(sizeof *live, error);
-    struct bb_engine_options options = {.live = true, .deliver = deliver, .context = context};
+    struct bb_engine_options options = {.live = true, .deliver = take_slot, .context = live};
+    if (live)
+        *live = (struct bb_live){.deliver = deliver, .context = context};
     if (live && pthread_mutex_init(&live->lock, NULL) == 0 &&
         (live->engine = bb_engine_create(config, &options, error)) &&
         (live->receiver = bb_receiver_create(bb_engine_wake_fd(live->engine), error)) &&
+        (live->transmitter = bb_transmitter_create(bb_engine_wake_fd(live->engine), error)) &&
         bb_live_attach(live, config, error))
         return live;
     bb_live_destroy(live);
@@ -85,6 +98,7 @@ void bb_live_destroy(struct bb_live *live)
 {
     if (!live)
         return;
+    bb_transmitter_destroy(live->transmitter);
     bb_receiver_destroy(live->receiver);
     for (int i = 0; i < live->cell_count; i++)
         bb_live_free_cell(live->cells[i]);
@@ -126,11 +140,12 @@ static bool answer_call(struct bb_live *live)
 static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *error)
 {
     struct bb_poll_result poll;
-    until_ns = bb_min64(until_ns, bb_min64(live->expiry_ns, live->step_ns));
+    until_ns = bb_min64(bb_min64(until_ns, live->release_ns), bb_min64(live->expiry_ns, live->step_ns));
     if (!bb_receiver_poll(live->receiver, until_ns, take_datagram, live, &poll, error))
         return false;
     bool called = answer_call(live);
     live->expiry_ns = expire(live, &poll);
+    live->release_ns = bb_live_release_downlinks(live);
     if (!live->arrivals && !poll.woken && !called && bb_now_ns() < live->step_ns)
         return true;
     live->arrivals = false;
@@ -154,6 +169,8 @@ static bool run(struct bb_live *live, struct bb_error *error)
     bool fine = true;
     while (fine && !atomic_load(&live->stopping) && !bb_engine_doom(live->engine))
         fine = take_turn(live, BB_NEVER, error);
+    atomic_store(&live->stopping, true);
+    bb_transmitter_hurry(live->transmitter);
     fine = fine && finish_receiving(live, error);
     for (int i = 0; i < live->cell_count; i++)
         bb_assembler_flush(live->cells[i]->assembler);
@@ -275,4 +292,9 @@ const struct bb_receiver *bb_live_receiver(const struct bb_live *live)
 pthread_t bb_live_thread(const struct bb_live *live)
 {
     return live->thread;
+}
+
+pthread_t bb_live_sending_thread(const struct bb_live *live)
+{
+    return bb_transmitter_thread(live->transmitter);
 }

@@ -15,14 +15,20 @@ struct bb_live;
 struct bb_live_cell {
     struct bb_live *live;
     const struct bb_cell_config *config;
-    int place;  /* in the engine */
-    int socket; /* its index in the receiver */
+    int place;    /* in the engine */
+    int downlink; /* its place, or BB_NONE */
+    int socket;   /* its index in the receiver */
     struct bb_assembler *assembler;
     _Atomic bool stopped; /* it takes no further slots. Any thread may set it */
     void *notes;          /* NULL at first. They are the readers', and are given to free() with the cell */
+
+    /* Of the engine's thread: the next downlink slot to begin, by which setting of the clock. */
+    int64_t next_downlink;
+    int clock_epoch;
 };
 
-/* Warms the devices up, then binds each cell's address. It takes `config` over, also on error, when it is NULL. */
+/* Warms the devices up, then binds each cell's address. `deliver` gets the uplink's slots.
+ * It takes `config` over, also on error, when it is NULL. */
 struct bb_live *bb_live_create(struct bb_config *config,
                                void (*deliver)(void *context, const struct bb_slot_result *result), void *context,
                                struct bb_error *error);
@@ -59,6 +65,7 @@ struct bb_live_cell *bb_live_cell(const struct bb_live *live, int index);
 const struct bb_engine *bb_live_engine(const struct bb_live *live);
 const struct bb_receiver *bb_live_receiver(const struct bb_live *live);
 pthread_t bb_live_thread(const struct bb_live *live);
+pthread_t bb_live_sending_thread(const struct bb_live *live);
 
 /* The receive buffer that a cell's socket asks for. */
 int bb_live_buffer_bytes(const struct bb_cell_config *cell);

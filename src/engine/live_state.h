@@ -4,6 +4,7 @@
 
 #include "engine/change.h"
 #include "engine/reload.h"
+#include "engine/transmitter.h"
 
 enum bb_call_state { BB_CALL_NONE, BB_CALL_POSTED, BB_CALL_TAKEN };
 
@@ -11,6 +12,9 @@ struct bb_live {
     struct bb_config *config;
     struct bb_engine *engine;
     struct bb_receiver *receiver;
+    struct bb_transmitter *transmitter;
+    void (*deliver)(void *context, const struct bb_slot_result *result);
+    void *context;
     struct bb_live_cell *cells[BB_MAX_CELLS];                /* as the configuration has them */
     struct bb_live_cell *by_socket[BB_RECEIVER_MAX_SOCKETS]; /* NULL where there is none */
     int cell_count;
@@ -30,7 +34,7 @@ struct bb_live {
     /* Of the engine's thread. */
     bool arrivals; /* since the engine's last step */
     bool closing;  /* no further slot is opened */
-    int64_t expiry_ns, step_ns;
+    int64_t expiry_ns, step_ns, release_ns;
 };
 
 /* live.c: an assembler that feeds the cell, for this configuration of it. NULL on error. */
@@ -42,6 +46,15 @@ void bb_live_free_cell(struct bb_live_cell *cell);
 /* Takes the lock, and waits for as long as the call needs. */
 void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context),
                          void *context);
+
+/* live_downlink.c: gives the downlink of a cell that has just been made, if it has one, its socket. */
+bool bb_live_make_outlet(struct bb_live *live, int cell, struct bb_error *error);
+
+/* Begins the downlink slots whose time has come. Returns when the next one's does, or BB_NEVER. */
+int64_t bb_live_release_downlinks(struct bb_live *live);
+
+/* Takes a downlink slot from the engine. */
+void bb_live_send(struct bb_live *live, const struct bb_slot_result *result);
 
 /* reload.c: gives the engine's first cells their assemblers and sockets. */
 bool bb_live_attach(struct bb_live *live, struct bb_config *config, struct bb_error *error);

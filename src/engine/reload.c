@@ -116,13 +116,15 @@ static int place_of(const struct entry *entry)
     return entry->new ? entry->new->place : entry->cell->place;
 }
 
-static bool make_assemblers(struct reload *reload, struct bb_error *error)
+static bool make_links(struct reload *reload, struct bb_error *error)
 {
     for (int i = 0; i < reload->count; i++) {
         struct entry *entry = &reload->entries[i];
         const struct bb_cell_config *config = &reload->config->cells[i];
         int depth = bb_engine_depth(reload->live->engine, place_of(entry));
         int64_t slot_ns = bb_live_assembler_options(config, depth).slot_ns;
+        if (!bb_live_make_outlet(reload->live, place_of(entry), error))
+            return false;
         if ((entry->fresh || !bb_assembler_suits(entry->cell->assembler, &config->cell, slot_ns)) &&
             !(entry->assembler = bb_live_make_assembler(entry->cell, config, depth, error)))
             return false;
@@ -185,6 +187,8 @@ static void commit_entry(struct bb_engine *engine, struct entry *entry)
         entry->assembler = old;
     }
     cell->place = place_of(entry);
+    cell->clock_epoch = cell->downlink == BB_NONE ? 0 : cell->clock_epoch;
+    cell->downlink = bb_engine_downlink(engine, cell->place);
     cell->config = bb_engine_cell_config(engine, cell->place);
     cell->socket = entry->socket;
     bb_assembler_set_wait(cell->assembler, bb_live_assembler_options(cell->config, 1).wait_ns,
@@ -220,7 +224,7 @@ static bool apply(struct reload *reload, const struct bb_last_step *last, struct
     struct bb_live *live = reload->live;
     if (!match_cells(reload, error) ||
         (live->config && !(match_pool(reload, error) && bb_change_prepare(live->engine, &reload->change, error))) ||
-        !make_assemblers(reload, error) || !bind_sockets(reload, error) || (last && !last->take(last->context, error)))
+        !make_links(reload, error) || !bind_sockets(reload, error) || (last && !last->take(last->context, error)))
         return false;
     bb_live_call_locked(live, commit, reload);
     for (int i = 0; i < live->cell_count; i++)

@@ -32,6 +32,7 @@ void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direct
                            int count)
 {
     for (const struct bb_block *block = blocks; block < blocks + count; block++) {
+        atomic_store_explicit(&stats->freshness[block - blocks], block->freshness, memory_order_relaxed);
         bb_counter_add(&stats->blocks_unsounded, block->freshness == BB_SOUNDING_NONE);
         bb_counter_add(&stats->blocks_stale, block->freshness == BB_SOUNDING_STALE);
         bb_counter_add(block->outcome == BB_GIVEN_UP ? &stats->blocks_given_up

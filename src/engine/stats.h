@@ -5,6 +5,16 @@
 #include "base/histogram.h"
 #include "engine/block.h"
 
+/* Why a live downlink slot that was not given up did not go out either. */
+enum bb_unsent {
+    BB_UNSENT_LATE, /* its samples were not ready by the deadline */
+    BB_UNSENT_NO_BUFFER,
+    BB_UNSENT_UNSOUNDED, /* none of its users had a fresh sounding */
+    BB_UNSENT_HELD_UP,   /* the sending thread got to it only after its start on the air */
+    BB_UNSENT_NETWORK,
+    BB_UNSENT_REASONS,
+};
+
 struct bb_cell_stats {
     struct bb_counter slots[BB_OUTCOMES];
     struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */
@@ -19,6 +29,10 @@ struct bb_cell_stats {
     struct bb_buckets latency, slack, sinr;
     _Atomic float power[BB_MAX_ANTENNAS]; /* of recent samples, with 1 for full scale; 0 until it is known */
     int next_antenna;
+    _Atomic uint8_t freshness[BB_MAX_USERS]; /* of each grant of the last slot that had any */
+
+    /* The sending thread writes the first, and the last two of the second. */
+    struct bb_counter sent, unsent[BB_UNSENT_REASONS];
 };
 
 extern const struct bb_bounds bb_latency_bounds, bb_slack_bounds, bb_sinr_bounds;

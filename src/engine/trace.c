@@ -12,6 +12,8 @@ enum {
     SLOTS = BB_MAX_DEVICES, /* the process whose threads are cells */
 };
 
+static const char DOWNLINK[] = " (downlink)";
+
 struct mark {
     int64_t start_ns, end_ns;
     int64_t due_ns; /* a launch's latest start, or a slot's deadline */
@@ -24,7 +26,7 @@ struct bb_trace {
     _Atomic int delivered;
     int64_t start_ns;
     /* Cells and devices may be gone by the time that it is read. */
-    char cell_names[BB_CELL_PLACES][BB_NAME_SIZE];
+    char cell_names[BB_CELL_PLACES][BB_NAME_SIZE + sizeof DOWNLINK];
     struct {
         char name[16], description[160];
         struct bb_profile profile;
@@ -68,7 +70,7 @@ static void add(struct bb_trace *trace, const struct bb_cell_config *cell, int64
         return;
     }
     if (!trace->cell_names[mark.cell][0])
-        memcpy(trace->cell_names[mark.cell], cell->name, sizeof cell->name);
+        snprintf(trace->cell_names[mark.cell], sizeof trace->cell_names[0], "%s%s", cell->name, cell->cell.direction == BB_DOWNLINK ? DOWNLINK : "");
     mark.sfn = (int16_t)bb_cell_sfn(&cell->cell, number);
     mark.slot = (int16_t)bb_cell_slot_in_frame(&cell->cell, number);
     trace->start_ns = bb_min64(trace->start_ns, mark.start_ns);

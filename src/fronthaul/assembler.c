@@ -52,6 +52,8 @@ struct bb_assembler {
     int64_t misfit_samples;               /* refused since a packet last fitted the stream */
     struct packet first_misfit;           /* of those; its samples are not kept */
     struct record history[HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
+    struct bb_air_clock clock;
+
     struct candidate candidates[CANDIDATES];
     int next_candidate;
 
@@ -92,9 +94,9 @@ static void count(struct bb_assembler *assembler, enum bb_assembler_counter coun
     bb_counter_add(&assembler->counters[counter], 1);
 }
 
-static bool is_whole_uplink(const struct bb_assembler *assembler, int64_t number)
+static bool is_whole(const struct bb_assembler *assembler, int64_t number)
 {
-    return bb_cell_uplink_symbols(&assembler->cell, number) == BB_ALL_SYMBOLS;
+    return bb_cell_symbols(&assembler->cell, number) == BB_ALL_SYMBOLS;
 }
 
 static struct record *record_of(struct bb_assembler *assembler, int64_t number)
@@ -109,9 +111,9 @@ static void settle(struct bb_assembler *assembler, int64_t last)
     int64_t number = bb_max64(assembler->settled + 1, assembler->oldest);
     int64_t missing = 0;
     for (; number <= bb_min64(last, assembler->newest); number++)
-        missing += record_of(assembler, number)->number != number && is_whole_uplink(assembler, number);
+        missing += record_of(assembler, number)->number != number && is_whole(assembler, number);
     for (int64_t phase = number; phase <= last && phase < number + assembler->period; phase++)
-        if (is_whole_uplink(assembler, phase))
+        if (is_whole(assembler, phase))
             missing += (last - phase) / assembler->period + 1;
     bb_counter_add(&assembler->counters[BB_SLOTS_MISSING], (uint64_t)missing);
     assembler->settled = bb_max64(assembler->settled, last);
@@ -161,7 +163,7 @@ static int find_open(const struct bb_assembler *assembler, int64_t number)
 
 static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
 {
-    if (!is_whole_uplink(assembler, number))
+    if (!is_whole(assembler, number) && !(assembler->cell.direction == BB_UPLINK && assembler->cell.srs_ports))
         return BB_SLOT_UNWANTED;
     while (assembler->open_count >= assembler->options.max_open) {
         if (number < assembler->slots[0].number)
@@ -215,10 +217,30 @@ static void drop_candidates(struct bb_assembler *assembler)
         drop_candidate(assembler, &assembler->candidates[i]);
 }
 
+/* Packets are only ever held up, so the earliest says the most. The clock also creeps on with each slot, to follow a
+ * radio that is slower than this host or has fallen behind. */
+static void keep_time(struct bb_assembler *assembler, const struct packet *packet)
+{
+    enum { CREEP = 16 };
+    struct bb_air_clock *clock = &assembler->clock;
+    int64_t slot_ns = assembler->options.slot_ns;
+    int64_t start_ns = packet->arrival_ns - (packet->message.symbol + 1) * slot_ns / BB_SYMBOLS;
+    if (clock->running && packet->number > clock->number) {
+        int64_t expected_ns = bb_air_clock_start(clock, packet->number);
+        clock->start_ns = expected_ns + bb_max64(start_ns - expected_ns, 0) / CREEP;
+        clock->number = packet->number;
+    }
+    if (!clock->running)
+        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->number, start_ns, slot_ns};
+    if (packet->number == clock->number)
+        clock->start_ns = bb_min64(clock->start_ns, start_ns);
+}
+
 /* Takes a packet whose slot is open, has a record, or may open. */
 static void take(struct bb_assembler *assembler, const struct packet *packet)
 {
     assembler->misfit_samples = 0;
+    keep_time(assembler, packet);
     int index = find_open(assembler, packet->number);
     if (index < 0 && packet->number > assembler->settled &&
         record_of(assembler, packet->number)->number != packet->number) {
@@ -268,6 +290,7 @@ static void start_stream(struct bb_assembler *assembler, const struct packet *fi
     if (assembler->stream != first->message.stream)
         assembler->previous_stream = assembler->stream;
     assembler->stream = first->message.stream;
+    assembler->clock.running = false;
     assembler->oldest = assembler->newest = first->number;
     /* The slots that were refused while the old stream still held count as missing. */
     const struct packet *misfit = &assembler->first_misfit;
@@ -386,7 +409,7 @@ void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size
         count(assembler, BB_REFUSED_BAD_ANTENNA);
     else if (!position_fits(cell, &packet))
         count(assembler, BB_REFUSED_BAD_POSITION);
-    else if (!(bb_cell_uplink_symbols(cell, packet.number) >> packet.message.symbol & 1))
+    else if (!(bb_cell_symbols(cell, packet.number) >> packet.message.symbol & 1))
         count(assembler, BB_REFUSED_NOT_UPLINK);
     else
         route(assembler, &packet);
@@ -470,7 +493,7 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
     const struct bb_cell *own = &assembler->cell;
     return assembler->options.slot_ns == slot_ns && own->scs_khz == cell->scs_khz && own->antennas == cell->antennas &&
            own->fft_size == cell->fft_size && own->special_uplink == cell->special_uplink &&
-           strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+           !own->srs_ports == !cell->srs_ports && strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
 }
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)
@@ -483,8 +506,11 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
 {
     for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
         bb_counter_set(&assembler->counters[i], bb_assembler_count(old, i));
+    assembler->clock.epoch = old->clock.epoch;
     if (assembler->cell.scs_khz != old->cell.scs_khz)
         return;
+    if (assembler->options.slot_ns == old->options.slot_ns)
+        assembler->clock = old->clock;
     assembler->stream = old->stream;
     assembler->previous_stream = old->previous_stream;
     assembler->oldest = old->oldest;
@@ -492,6 +518,11 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
     assembler->newest_ns = old->newest_ns;
     assembler->settled = old->settled;
     memcpy(assembler->history, old->history, sizeof assembler->history);
+}
+
+const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembler)
+{
+    return &assembler->clock;
 }
 
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter)

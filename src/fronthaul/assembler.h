@@ -22,8 +22,9 @@ enum bb_slot_answer {
 struct bb_slot_sink {
     void *context;
 
-    /* Asked once for each whole uplink slot of which a packet comes. To open it, set `*token` to anything and `*rows`
-     * to a buffer laid out as in nr/cell.h, which is lent until the slot's last `ready`. */
+    /* Asked once for each slot of which a packet comes, if it is wholly of the cell's direction or may hold an SRS;
+     * the symbols of the other direction are then ready from the start. To open it, set `*token` to anything and
+     * `*rows` to a buffer laid out as in nr/cell.h, which is lent until the slot's last `ready`. */
     enum bb_slot_answer (*open)(void *context, int64_t number, void **token, void **rows);
 
     /* Further symbols are complete, or have timed out and had their gaps filled with zeros. `symbols` has a bit for
@@ -103,6 +104,22 @@ int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler);
 
 /* Lets every open slot go ahead with what it has, oldest first. */
 void bb_assembler_flush(struct bb_assembler *assembler);
+
+/* When slots are on the air, as the packets show it. */
+struct bb_air_clock {
+    bool running;
+    int epoch;                /* changes when it is set anew, as after a radio's restart */
+    int64_t number, start_ns; /* of the newest slot that was heard */
+    int64_t slot_ns;
+};
+
+static inline int64_t bb_air_clock_start(const struct bb_air_clock *clock, int64_t number)
+{
+    return clock->start_ns + (number - clock->number) * clock->slot_ns;
+}
+
+/* For the thread that adds packets. */
+const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembler);
 
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter);
 

@@ -2,6 +2,8 @@
 #ifndef BB_FRONTHAUL_BACKEND_H
 #define BB_FRONTHAUL_BACKEND_H
 
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "fronthaul/receiver.h"
@@ -43,5 +45,11 @@ void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct 
 
 /* The eventfd is readable. */
 void bb_receiver_on_wake(struct bb_receiver *receiver);
+
+static inline bool bb_uring_is_switched_off(void)
+{
+    const char *forbidden = getenv("BBPOOL_NO_IO_URING");
+    return forbidden && strcmp(forbidden, "1") == 0;
+}
 
 #endif

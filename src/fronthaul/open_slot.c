@@ -38,7 +38,7 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
     slot->number = number;
     slot->token = token;
     slot->rows = rows;
-    slot->ready = 0;
+    slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(slot->cell, number);
     slot->newest_symbol = -1;
     slot->missing_samples = 0;
     memset(slot->arrivals, 0, bb_open_slot_words(slot->cell) * sizeof *slot->arrivals);

@@ -98,9 +98,8 @@ int bb_receiver_socket(const struct bb_receiver *receiver, int socket_index)
 
 static bool choose_backend(struct bb_receiver *receiver, struct bb_error *error)
 {
-    const char *forbidden = getenv("BBPOOL_NO_IO_URING");
     receiver->backend = &bb_backend_uring;
-    if (forbidden && strcmp(forbidden, "1") == 0)
+    if (bb_uring_is_switched_off())
         bb_error_set(&receiver->fallback, BB_OK, "BBPOOL_NO_IO_URING is 1");
     else
         receiver->backend_state = receiver->backend->create(&receiver->files, &receiver->fallback);

@@ -14,7 +14,7 @@
 #include "fronthaul/ecpri.h"
 
 enum {
-    QUEUE_PACKETS = 256,
+    QUEUE_PACKETS = BB_SEND_RING_WRITES,
     MAX_DELAY = 8, /* packets that may pass one that is held back */
     /* With UDP_SEGMENT a train of datagrams of one size goes through the network stack as one. */
     TRAIN_PACKETS = 64,
@@ -44,7 +44,8 @@ struct bb_sender {
     struct bb_sender_options options;
     struct bb_address_text peer;
     int fd;
-    bool trains;
+    struct sockaddr_storage to;
+    bool connected, trains;
     int max_samples; /* in a message */
     struct bb_random random;
     uint8_t sequences[BB_MAX_ANTENNAS];
@@ -103,11 +104,18 @@ static int packets_in_write(const struct bb_sender *sender, int index)
     return (int)(sender->writes[index].msg_hdr.msg_iovlen / 2);
 }
 
+static bool connect_socket(struct bb_sender *sender, struct bb_error *error)
+{
+    sender->connected =
+        sender->connected || connect(sender->fd, (const struct sockaddr *)&sender->to, sender->options.to_length) == 0;
+    return sender->connected || bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
+}
+
 static bool transmit(struct bb_sender *sender, struct bb_error *error)
 {
-    bool ok = true;
+    bool ok = connect_socket(sender, error);
     for (int next = 0; ok && next < sender->queued;) {
-        int written = sendmmsg(sender->fd, sender->writes, (unsigned)plan_writes(sender, next), 0);
+        int written = bb_send_ring_write(sender->options.ring, sender->fd, sender->writes, plan_writes(sender, next));
         for (int i = 0; i < written; i++) {
             next += packets_in_write(sender, i);
             bb_counter_add(&sender->sent, (uint64_t)packets_in_write(sender, i));
@@ -120,7 +128,8 @@ static bool transmit(struct bb_sender *sender, struct bb_error *error)
         } else if (errno == ENOBUFS) {
             bb_counter_add(&sender->refused, 1);
             next += packets_in_write(sender, 0);
-        } else if (packets_in_write(sender, 0) > 1) {
+        } else if (packets_in_write(sender, 0) > 1 && errno != ENETUNREACH && errno != ENETDOWN &&
+                   errno != EHOSTUNREACH) {
             sender->trains = false; /* not every route and device takes them */
         } else {
             ok = bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
@@ -252,8 +261,11 @@ static bool open_socket(struct bb_sender *sender, const struct bb_sender_options
         struct bb_address_text from = bb_describe_address(options->from, options->from_length);
         return bb_fail(error, "cannot send from %s: %s%s", from.text, strerror(cause), bb_bind_advice(cause));
     }
-    if (sender->fd < 0 || connect(sender->fd, options->to, options->to_length) != 0)
+    if (sender->fd < 0)
         return bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
+    memcpy(&sender->to, options->to, options->to_length);
+    if (!connect_socket(sender, error) && !options->await_route)
+        return false;
     /* A kernel without the option would ignore the control message, and send a train as one datagram. */
     int off = 0;
     sender->trains = setsockopt(sender->fd, SOL_UDP, UDP_SEGMENT, &off, sizeof off) == 0;

@@ -1,4 +1,4 @@
-/* The radio's side: cuts a cell's samples into messages and sends them over UDP, with seeded loss, duplicates and
+/* Cuts a cell's samples into messages and sends them over UDP, with seeded loss, duplicates and
  * reordering if asked. One thread calls it; any thread may read the counts. */
 #ifndef BB_FRONTHAUL_SENDER_H
 #define BB_FRONTHAUL_SENDER_H
@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "fronthaul/send_ring.h"
 #include "nr/cell.h"
 
 enum { BB_SENDER_MIN_MTU = 576, BB_SENDER_DEFAULT_MTU = 1500, BB_SENDER_MAX_MTU = 9000 };
@@ -21,6 +22,8 @@ struct bb_sender_options {
     double duplicate;
     double reorder; /* the packet is held back while a few others pass */
     uint64_t seed;
+    bool await_route;          /* with no route to `to` yet, sending fails until there is one, and creating does not */
+    struct bb_send_ring *ring; /* of the thread that sends, or NULL */
 };
 
 struct bb_sender_counts {
@@ -43,6 +46,12 @@ void bb_sender_destroy(struct bb_sender *sender);
  * first_antenna). The more antennas in a call, the fewer system calls. `rows` is free again on return. */
 bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int first_antenna, int antenna_count,
                     const void *rows, struct bb_error *error);
+
+/* A symbol's antennas should go out so many at a time, spread over its time, so as not to flood the other end. */
+static inline int bb_sender_burst(const struct bb_cell *cell)
+{
+    return bb_max((64 << 10) / (int)bb_cell_row_offset(cell, 0, 1), 1);
+}
 
 /* Sends the packets that are held back. Call it before a pause. */
 bool bb_sender_flush(struct bb_sender *sender, struct bb_error *error);

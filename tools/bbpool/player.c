@@ -9,9 +9,6 @@
 #include "engine/block.h"
 #include "kernels/cpu/ifft.h"
 
-/* A symbol's antennas go out in bursts of about this size, spread over its time, so as not to flood the socket. */
-enum { BURST_BYTES = 64 << 10 };
-
 enum { RETRY_NS = 20 * BB_MS, PATIENCE_SECONDS = 10 };
 
 struct playing {
@@ -43,7 +40,7 @@ static bool emulate_slot(struct playing *p, int64_t number, bool uplink, struct 
     struct bb_player *player = p->player;
     struct bb_grant from_file[BB_MAX_USERS];
     const struct bb_grant *grants = player->grants ? from_file : player->config->users;
-    int count = uplink ? player->config->user_count : 0;
+    int count = bb_cell_config_users_in(player->config, number);
     if (player->grants && !bb_grants_file_read(player->grants, number, from_file, &count, error))
         return false;
     if (uplink || player->record)
@@ -87,12 +84,12 @@ static void wait_for(struct playing *p, double slots)
 
 /* Repeats the first antenna of the first symbol for as long as the network says that nobody listens, so that a daemon
  * started a moment ago misses nothing. That antenna then counts as sent. */
-static bool await_daemon(struct playing *p, int64_t number, struct bb_error *error)
+static bool await_daemon(struct playing *p, int64_t number, int symbol, struct bb_error *error)
 {
     struct bb_player *player = p->player;
     const char *address = player->config->fronthaul.listen.text;
     for (int tries = 0; !atomic_load(player->stop); tries++) {
-        if (!bb_sender_send(player->sender, number, 0, 0, 1, p->samples, error) ||
+        if (!bb_sender_send(player->sender, number, symbol, 0, 1, p->samples + bb_cell_row_offset(&player->config->cell, symbol, 0), error) ||
             !bb_sender_flush(player->sender, error))
             return false;
         if (!bb_sender_take_refusal(player->sender))
@@ -110,15 +107,16 @@ static bool send_slot(struct playing *p, int64_t number, struct bb_error *error)
 {
     struct bb_player *player = p->player;
     const struct bb_cell *cell = &player->config->cell;
-    int per_burst = bb_max(BURST_BYTES / (int)bb_cell_row_offset(cell, 0, 1), 1);
+    int per_burst = bb_sender_burst(cell);
     double slots_before = (double)(number - player->first_slot);
     bool first = !p->start_ns;
-    if (first && !await_daemon(p, number, error))
+    int first_symbol = __builtin_ctz(bb_cell_uplink_symbols(cell, number));
+    if (first && !await_daemon(p, number, first_symbol, error))
         return false;
     if (first)
-        p->start_ns = bb_now_ns() - (int64_t)((slots_before + 1.0 / BB_SYMBOLS / cell->antennas) * p->slot_ns);
-    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
-        for (int antenna = first && symbol == 0; antenna < cell->antennas; antenna += per_burst) {
+        p->start_ns = bb_now_ns() - (int64_t)((slots_before + (first_symbol + 1.0 / cell->antennas) / BB_SYMBOLS) * p->slot_ns);
+    for (int symbol = first_symbol; symbol < BB_SYMBOLS; symbol++)
+        for (int antenna = first && symbol == first_symbol; antenna < cell->antennas; antenna += per_burst) {
             int count = bb_min(per_burst, cell->antennas - antenna);
             wait_for(p, slots_before + (symbol + (double)(antenna + count) / cell->antennas) / BB_SYMBOLS);
             if (!bb_sender_send(player->sender, number, symbol, antenna, count,
@@ -134,7 +132,7 @@ static bool play(struct playing *p, struct bb_error *error)
     struct bb_player *player = p->player;
     for (; player->slots_played < player->slots && !atomic_load(player->stop); player->slots_played++) {
         int64_t number = player->first_slot + player->slots_played;
-        bool uplink = bb_cell_uplink_symbols(&player->config->cell, number) == BB_ALL_SYMBOLS;
+        bool uplink = bb_cell_uplink_symbols(&player->config->cell, number) == BB_ALL_SYMBOLS || bb_cell_config_has_work_in(player->config, number);
         if (p->start_ns && bb_now_ns() - p->start_ns > player->most_ns)
             break;
         if (!(player->replay ? replay_slot(p, number, error) : emulate_slot(p, number, uplink, error)))
@@ -146,6 +144,7 @@ static bool play(struct playing *p, struct bb_error *error)
             return false;
     }
     player->elapsed_ns = p->start_ns ? bb_now_ns() - p->start_ns : 0;
+    player->end_ns = p->start_ns + (int64_t)((double)player->slots_played * p->slot_ns);
     return true;
 }
 

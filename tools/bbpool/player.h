@@ -32,6 +32,7 @@ struct bb_player {
     int64_t slots_played, slots_sent, blocks_sent;
     bool reached_end; /* of the recording */
     int64_t elapsed_ns, most_behind_ns;
+    int64_t end_ns; /* of the last slot on the air */
 };
 
 bool bb_player_run(struct bb_player *player, struct bb_error *error);

@@ -1,6 +1,7 @@
 /* `bbpool radio`: sets up a player for each cell, and runs them side by side. */
 #include <errno.h>
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
+#include "tools/bbpool/listener.h"
 #include "tools/bbpool/player.h"
 #include "tools/bbpool/recording.h"
 
@@ -18,19 +20,20 @@ enum { DEFAULT_RECORDED_SLOTS = 20 };
 
 struct station {
     struct bb_player player;
+    struct bb_listener *listener; /* or NULL */
     pthread_t thread;
     struct bb_error error; /* its status is BB_OK unless the player failed */
 };
 
 struct radio {
-    const char *cell_name, *channel_name, *replay_path, *record_path, *grants_path, *blocks_path;
+    const char *cell_name, *channel_name, *replay_path, *record_path, *grants_path, *blocks_path, *heard_path;
     int64_t first_slot, slots, seed, mtu;
     double seconds;
     struct bb_emulator_options air;
     struct bb_sender_options link;
 
     struct bb_config *config;
-    FILE *blocks;
+    FILE *blocks, *heard;
     struct station stations[BB_MAX_CELLS];
     int count;
 };
@@ -51,9 +54,21 @@ static bool check_options(struct radio *radio, struct bb_error *error)
         return bb_invalid(error, "--grants needs --record, since the daemon takes its grants from uplink.users");
     if (radio->record_path && radio->link.loss + radio->link.reorder + radio->link.duplicate > 0)
         return bb_invalid(error, "--loss, --reorder and --duplicate act on packets, and --record makes none");
+    if (radio->heard_path && (radio->record_path || radio->replay_path))
+        return bb_invalid(error, "--heard needs emulated users and a daemon; it excludes --record and --replay");
     if (radio->slots && radio->seconds > 0)
         return bb_invalid(error, "give --slots or --seconds, not both");
     return bb_channel_model_named(radio->channel_name, &radio->air.channel.model, error);
+}
+
+static struct bb_emulator_options air_of(const struct radio *radio, int index)
+{
+    const struct bb_sounding *sounding = &radio->config->cells[index].sounding;
+    struct bb_emulator_options air = radio->air;
+    air.seed = (uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index;
+    air.tuned = !radio->record_path;
+    air.sounding = sounding->user_count ? sounding : NULL;
+    return air;
 }
 
 static bool open_source(struct radio *radio, struct bb_player *player, int index, struct bb_error *error)
@@ -72,9 +87,7 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
         if (!(player->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }
-    struct bb_emulator_options air = radio->air;
-    air.seed = (uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index;
-    air.tuned = !radio->record_path;
+    struct bb_emulator_options air = air_of(radio, index);
     return (player->emulator = bb_emulator_create(cell, &air, error)) != NULL;
 }
 
@@ -86,7 +99,10 @@ static bool open_destination(struct radio *radio, struct bb_player *player, int 
     struct bb_sender_options link = radio->link;
     link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
     link.to_length = config->fronthaul.listen.length;
-    link.from = (const struct sockaddr *)&config->fronthaul.radio.socket;
+    struct sockaddr_storage from = config->fronthaul.radio.socket;
+    if (config->downlink.user_count) /* the port is then the listener's */
+        *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
+    link.from = (const struct sockaddr *)&from;
     link.from_length = config->fronthaul.radio.length;
     link.mtu = (int)radio->mtu;
     link.stream = (uint16_t)(bb_now_ns() / BB_US ^ getpid());
@@ -115,6 +131,20 @@ static bool add_station(struct radio *radio, int index, struct bb_error *error)
     return open_source(radio, player, index, error) && open_destination(radio, player, index, error);
 }
 
+static bool open_list(const char *option, const char *path, FILE **file, struct bb_error *error)
+{
+    return !path || (*file = fopen(path, "w")) || bb_invalid(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
+}
+
+static bool add_listener(const struct radio *radio, struct station *station, struct bb_error *error)
+{
+    const struct bb_player *player = &station->player;
+    if (!player->emulator || !player->sender || !player->config->downlink.user_count)
+        return true;
+    struct bb_emulator_options air = air_of(radio, (int)(player->config - radio->config->cells));
+    return (station->listener = bb_listener_start(player->config, &air, player->first_slot, radio->heard, error)) != NULL;
+}
+
 static bool set_up(struct radio *radio, const char *config_path, struct bb_error *error)
 {
     radio->config = bb_config_load(config_path, radio->record_path ? BB_CONFIG_OFFLINE : BB_CONFIG_LIVE, error);
@@ -128,15 +158,20 @@ static bool set_up(struct radio *radio, const char *config_path, struct bb_error
     for (int i = first; i < end; i++)
         if (first < 0 || !add_station(radio, i, error))
             return false;
-    if (radio->blocks_path && !(radio->blocks = fopen(radio->blocks_path, "w")))
-        return bb_invalid(error, "--blocks: cannot write %s: %s", radio->blocks_path, strerror(errno));
+    if (!open_list("blocks", radio->blocks_path, &radio->blocks, error) || !open_list("heard", radio->heard_path, &radio->heard, error))
+        return false;
+    for (int i = 0; i < radio->count; i++)
+        if (!add_listener(radio, &radio->stations[i], error))
+            return false;
     return true;
 }
 
 static void *run_station(void *argument)
 {
     struct station *station = argument;
-    if (!bb_player_run(&station->player, &station->error))
+    const struct bb_player *player = &station->player;
+    if (!bb_player_run(&station->player, &station->error) ||
+        (station->listener && !bb_listener_finish(station->listener, player->first_slot + player->slots_played, stop ? 0 : bb_max64(player->end_ns, bb_now_ns()) + BB_SECOND, &station->error)))
         stop = true;
     return NULL;
 }
@@ -185,12 +220,22 @@ static bool play(struct radio *radio, struct bb_error *error)
             ok = false;
         } else {
             sum_up(radio, &station->player);
+            if (station->listener)
+                bb_listener_report(station->listener);
         }
     }
     return ok;
 }
 
 /* A file that cannot be finished is an error, unless there was one before. */
+static bool close_list(const char *option, const char *path, FILE *file, bool ok, struct bb_error *error)
+{
+    bool listed = !file || !ferror(file);
+    if (file && (fclose(file) != 0 || !listed) && ok)
+        return bb_fail(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
+    return ok;
+}
+
 static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
 {
     struct bb_error later;
@@ -198,14 +243,14 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
         struct bb_player *player = &radio->stations[i].player;
         if (player->record)
             ok &= bb_sigmf_finish(player->record, ok ? error : &later);
+        bb_listener_destroy(radio->stations[i].listener);
         bb_sigmf_close(player->replay);
         bb_grants_file_close(player->grants);
         bb_emulator_destroy(player->emulator);
         bb_sender_destroy(player->sender);
     }
-    bool listed = !radio->blocks || !ferror(radio->blocks);
-    if (radio->blocks && (fclose(radio->blocks) != 0 || !listed) && ok)
-        ok = bb_fail(error, "--blocks: cannot write %s: %s", radio->blocks_path, strerror(errno));
+    ok = close_list("blocks", radio->blocks_path, radio->blocks, ok, error);
+    ok = close_list("heard", radio->heard_path, radio->heard, ok, error);
     bb_config_free(radio->config);
     return ok;
 }
@@ -213,7 +258,7 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
 int bb_radio_main(int argc, char **argv)
 {
     static struct radio r = {
-        .channel_name = "TDLA30", .first_slot = -1, .seed = 1, .mtu = BB_SENDER_DEFAULT_MTU, .air.snr_db = 30};
+        .channel_name = "TDLA30", .first_slot = -1, .seed = 1, .mtu = BB_SENDER_DEFAULT_MTU, .air = {.snr_db = 30, .channel.timing_ns = 100}};
     const struct bb_option options[] = {
         {"cell", "NAME", "play only this cell (all; with --replay or --record, the first)", .text = &r.cell_name},
         {"seconds", "S", "stop after this long (when interrupted)", .real = &r.seconds, .low = 1e-6, .high = 1e7},
@@ -226,8 +271,10 @@ int bb_radio_main(int argc, char **argv)
         {"offset-hz", "HZ", "the users' frequency offset (0)", .real = &r.air.channel.offset_hz, .low = -1e4,
          .high = 1e4},
         {"delay-ns", "NS", "how late the users arrive (0)", .real = &r.air.channel.delay_ns, .low = -1e5, .high = 1e5},
+        {"timing-ns", "NS", "with sounding: each user's own delay, within plus or minus this (100)", .real = &r.air.channel.timing_ns, .high = 1e5},
         {"seed", "N", "of blocks, channels, noise and packet loss (1)", .whole = &r.seed, .high = 1e15},
         {"blocks", "FILE", "write the blocks that were sent there", .text = &r.blocks_path},
+        {"heard", "FILE", "write the downlink blocks that the users decoded there", .text = &r.heard_path},
         {"replay", "FILE", "send a SigMF recording instead of random blocks", .text = &r.replay_path},
         {"record", "FILE", "write a SigMF recording instead of sending (of 20 slots)", .text = &r.record_path},
         {"grants", "FILE", "with --record: each slot's grants, in place of uplink.users", .text = &r.grants_path},
@@ -241,7 +288,7 @@ int bb_radio_main(int argc, char **argv)
         "bbpool radio",
         "CONFIG [OPTIONS]",
         "Stands in for the radios and their users: sends each cell's uplink slots to its\n"
-        "fronthaul.listen, at the pace of its time_scale.",
+        "fronthaul.listen, at the pace of its time_scale, and decodes the downlink that comes back.",
         options,
         1,
         1};

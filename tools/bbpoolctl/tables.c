@@ -87,6 +87,17 @@ static void print_stats(json_t *stats)
         print_counts(item, "blocks", all);
         print_counts(item, "latency_us", all);
         print_counts(item, "fronthaul", 1);
+        if (json_object_get(item, "sounding"))
+            print_counts(item, "sounding", 2);
+        json_t *downlink = json_object_get(item, "downlink");
+        if (!downlink)
+            continue;
+        printf("cell %s, downlink: %.0f slots sent, %.1f Mbit, %.0f values clipped\n", bb_text_at(item, "name"),
+               bb_number_at(downlink, "sent"), bb_number_at(downlink, "bits_ok") * 1e-6,
+               bb_number_at(downlink, "clipped"));
+        print_counts(downlink, "lost", 0);
+        print_counts(downlink, "blocks", all);
+        print_counts(downlink, "latency_us", all);
     }
     json_array_foreach (json_object_get(stats, "devices"), i, item) {
         printf("device %s: %.0f slots, %.0f missing pieces\n", bb_text_at(item, "name"), bb_number_at(item, "slots"),
@@ -135,6 +146,8 @@ static void print_cells(json_t *result, int most_rows)
                                                {"LATE", "slots.late", .decimals = 0},
                                                {"LOST", "all_lost", .decimals = 0},
                                                {"BAD_CRC", "blocks.failed", .decimals = 0},
+                                               {"DL_MBIT/S", "downlink.mbit_per_s", .decimals = 1},
+                                               {"DL_MISSED/S", "downlink.misses_per_s", .decimals = 0},
                                                {"REASON", "reason", .decimals = BB_TEXT},
                                                {0}};
     size_t i;

@@ -30,6 +30,7 @@ awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v latencies="sort -n >
     { right++; bits += value("tb_bits"); if (/"timing": "on_time"/) on_time++ }
     END {
         printf "\nDevice             %s\n", devices
+        print "\nUplink"
         printf "Blocks sent        %d\n", count
         printf "Decoded right      %d (%.2f %%); %d failed their CRC, %d wrong, %d lost in the fronthaul\n",
             right, count ? 100 * right / count : 0, failed, wrong, count - out
@@ -45,3 +46,20 @@ awk -v deadline="$deadline" '
     { us[NR] = $1 }
     END { printf "Latency            p50 %.2f ms, p99 %.2f ms, p99.9 %.2f ms, most %.2f ms; deadline %g ms\n",
               at(0.5), at(0.99), at(0.999), at(1), deadline }' "$work/latencies"
+
+# These come from the emulated users, who compare what they decode with the test pattern.
+awk -v seconds="$seconds" '
+    / downlink slots?;/ { split(substr($0, index($0, ": heard ")), word); heard += word[3]; due += word[5] }
+    /^  RNTI / { blocks += $3; failed += $5; wrong += $7; mbit += $9; sinr += $3 * $13; users++ }
+    END {
+        if (!users)
+            exit
+        right = blocks - failed - wrong
+        print "\nDownlink"
+        printf "Slots heard        %d of %d (%.2f %%)\n", heard, due, due ? 100 * heard / due : 0
+        printf "Decoded right      %d (%.2f %%); %d failed their CRC, %d wrong\n", right, blocks ? 100 * right / blocks : 0,
+            failed, wrong
+        printf "Throughput         %.1f Mbit/s\n", mbit / seconds
+        printf "SINR               %.1f dB\n", blocks ? sinr / blocks : 0
+        exit wrong > 0 || (right == 0 && due > 0)
+    }' <<<"$radio"
