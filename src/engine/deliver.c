@@ -80,14 +80,20 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
         bb_trace_slot(engine->trace, config, slot->number, group, &common);
 }
 
+static void release_banks(const struct bb_engine *engine, const struct bb_slot *slot)
+{
+    struct bb_set *set = slot->set;
+    if (!set->holds_banks || set->haunted_by & atomic_load(&engine->haunting))
+        return;
+    bb_soundings_hold(&slot->cell->uplink->soundings, set->host[BB_BUFFER_PLAN], &slot->cell->config.cell, -1);
+    set->holds_banks = false;
+}
+
 void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
 {
     struct bb_engine_cell *cell = slot->cell;
     slot->set->haunted_by &= atomic_load(&engine->haunting);
-    if (slot->set->holds_banks && !slot->set->haunted_by) {
-        bb_soundings_hold(&cell->uplink->soundings, slot->set->host[BB_BUFFER_PLAN], &cell->config.cell, -1);
-        slot->set->holds_banks = false;
-    }
+    release_banks(engine, slot);
     struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;
@@ -100,6 +106,7 @@ static void free_if_done(struct bb_engine *engine, struct bb_slot *slot)
     if (!slot->retired || !slot->delivered)
         return;
     if (atomic_load(&slot->lent)) {
+        release_banks(engine, slot);
         slot->next = slot->cell->lent;
         slot->cell->lent = slot;
         return;
