@@ -161,9 +161,12 @@ static void make_tables(void)
     bb_gold_make_jumps(&tables.gold);
     for (int i = 0; i < 2; i++)
         tables.graphs[i] = *bb_ldpc_graph(i + 1);
-    for (enum bb_crc kind = 0; kind < BB_CRC_KINDS; kind++)
+    for (enum bb_crc kind = 0; kind < BB_CRC_KINDS; kind++) {
         for (int runs = 0; runs < BB_CRC_RUNS; runs++)
             tables.crc_factors[kind][runs] = bb_crc_factor(kind, runs * BB_CRC_RUN_BYTES);
+        for (int stretches = 0; stretches < BB_CRC_STRETCHES; stretches++)
+            tables.crc_stretch_factors[kind][stretches] = bb_crc_factor(kind, stretches * BB_CRC_STRETCH_BYTES);
+    }
     for (int type = 1; type <= 2; type++)
         for (int spread = 0; spread < BB_SPREAD_CLASSES; spread++)
             make_filters(type, spread);

@@ -22,6 +22,8 @@ enum {
     BB_SRS_FILTER_KINDS = 4,
     BB_CRC_RUN_BYTES = 8,
     BB_CRC_RUNS = BB_LDPC_MAX_INFO_BITS / 8 / BB_CRC_RUN_BYTES, /* in a code block */
+    BB_CRC_STRETCH_BYTES = 1024,
+    BB_CRC_STRETCHES = BB_GOLD_MAX_BITS / 8 / BB_CRC_STRETCH_BYTES + 1, /* in a transport block */
 };
 
 /* The RMS delay spread of class 0, in turns a subcarrier: 67 ns at 30 kHz. Each class doubles it. */
@@ -40,6 +42,7 @@ struct bb_tables {
     struct bb_gold_jumps gold;
     struct bb_ldpc_graph graphs[2];
     uint32_t crc_factors[BB_CRC_KINDS][BB_CRC_RUNS]; /* bb_crc_factor, by how many runs follow */
+    uint32_t crc_stretch_factors[BB_CRC_KINDS][BB_CRC_STRETCHES];
     /* By DM-RS type, then by whether the window has the PRB before, and the PRB after. */
     struct bb_filter filters[2][2][2][BB_SPREAD_CLASSES][BB_SNR_CLASSES];
     /* By kind, by the window's PRBs, and by the PRB in it: see kernels/common/sound.h. */

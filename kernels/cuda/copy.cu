@@ -17,12 +17,28 @@ BB_DEVICE void copy_words(const bb_cuda_operand &operand)
     }
 }
 
+/* One row, whose ends may lie anywhere, as those of coded bits do: only they go byte by byte. */
+BB_DEVICE void copy_run(const bb_cuda_operand &operand)
+{
+    unsigned head = min((unsigned)(-(uintptr_t)operand.to % sizeof(uint4)), operand.row_bytes);
+    unsigned words = (operand.row_bytes - head) / sizeof(uint4), tail = head + words * sizeof(uint4);
+    unsigned own = blockIdx.x * THREADS + threadIdx.x;
+    for (unsigned i = own; i < words; i += gridDim.x * THREADS)
+        ((uint4 *)(operand.to + head))[i] = ((const uint4 *)(operand.from + head))[i];
+    if (own < head)
+        operand.to[own] = operand.from[own];
+    if (tail + own < operand.row_bytes)
+        operand.to[tail + own] = operand.from[tail + own];
+}
+
 static __global__ void __launch_bounds__(THREADS) copy(const __grid_constant__ bb_cuda_operands all)
 {
     const bb_cuda_operand &operand = all.list[blockIdx.y];
     uintptr_t bits =
         (uintptr_t)operand.from | (uintptr_t)operand.to | operand.row_bytes | operand.row_stride | operand.plane_stride;
-    if (bits % sizeof(uint4) == 0)
+    if (operand.rows * operand.planes == 1 && ((uintptr_t)operand.from ^ (uintptr_t)operand.to) % sizeof(uint4) == 0)
+        copy_run(operand);
+    else if (bits % sizeof(uint4) == 0)
         copy_words<uint4>(operand);
     else if (bits % sizeof(uint32_t) == 0)
         copy_words<uint32_t>(operand);

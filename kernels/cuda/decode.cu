@@ -1,8 +1,9 @@
 /* `decode`: a block for each code block, from scrambled LLRs to bytes and CRCs (TS 38.211 6.3.1.1, TS 38.212 6.2).
  * Nothing in between leaves shared memory. */
+#include "kernels/cuda/coding.cuh"
 #include "kernels/cuda/ldpc_decode.cuh"
 
-enum { MAX_THREADS = BB_LDPC_MAX_LIFTING / 2, WORD_BITS = 32 };
+enum { MAX_THREADS = BB_LDPC_MAX_LIFTING / 2 };
 
 /* Where things lie in a block's shared memory, in bytes; the links come first. The scrambling sequence is used before
  * decoding and the decoded bytes after it, so both take the place of the messages. */
@@ -16,7 +17,8 @@ BB_INLINE Room room_for(int lifting, int columns, int rows, int sent)
     int messages = (int)bb_round_up((size_t)sums + (size_t)columns * lifting, sizeof(bb_ldpc_messages));
     int more_signs = messages + rows * pairs * (int)sizeof(bb_ldpc_messages);
     int end = more_signs + BB_LDPC_CORE_ROWS * pairs * (int)sizeof(uint32_t);
-    return {sums, messages, more_signs, bb_max(end, messages + bb_ceil_div(sent, WORD_BITS) * (int)sizeof(uint32_t))};
+    return {sums, messages, more_signs,
+            bb_max(end, messages + bb_ceil_div(sent, BB_WORD_BITS) * (int)sizeof(uint32_t))};
 }
 
 /* One code block's part of its user's coded bits, and of the graph. */
@@ -35,18 +37,6 @@ BB_INLINE CodeBlock code_block(const bb_transport *transport, int block)
     for (uint64_t left = rows; left; left >>= 1, columns++)
         heard += (int)(left & 1);
     return {start, sent, columns, rows, room_for(transport->lifting, columns, heard, sent)};
-}
-
-BB_DEVICE void make_sequence(const bb_work *work, const bb_user *user, const CodeBlock &block, uint32_t *sequence)
-{
-    /* Seeking costs as much as some thirty words, so short blocks leave most threads out. */
-    int words = bb_ceil_div(block.sent, WORD_BITS), each = bb_max(bb_ceil_div(words, bb_threads()), 4);
-    int first = bb_thread() * each;
-    if (first >= words)
-        return;
-    bb_gold gold = bb_gold_seek(&work->tables->gold, bb_scrambling_seed(&user->grant), block.start + first * WORD_BITS);
-    for (int i = first; i < bb_min(first + each, words); i++)
-        sequence[i] = (uint32_t)bb_gold_next(&gold, WORD_BITS);
 }
 
 /* Nothing is known of any bit but the filler. */
@@ -94,7 +84,7 @@ BB_DEVICE void recover_rate(const bb_transport *transport, const CodeBlock &bloc
             for (int i = 0; i < AHEAD; i++) {
                 unsigned pair = bb_min(first + i * step, symbols - 1) * pairs + own;
                 loaded[i] = __ldg(llrs + pair);
-                flips[i] = sequence[2 * pair / WORD_BITS] >> 2 * pair % WORD_BITS;
+                flips[i] = sequence[2 * pair / BB_WORD_BITS] >> 2 * pair % BB_WORD_BITS;
             }
 #pragma unroll
             for (int i = 0; i < AHEAD; i++) {
@@ -120,22 +110,6 @@ BB_DEVICE void decide(const bb_transport *transport, const uint8_t *sums, uint8_
     }
 }
 
-/* Each thread adds the CRC of a run of the bytes, moved up past the runs that follow it. Runs count from the end, and
- * zeros before the first byte change nothing. */
-BB_DEVICE void add_crc(const struct bb_tables *tables, enum bb_crc kind, const uint8_t *bytes, int count,
-                       uint32_t *total)
-{
-    for (int run = bb_thread(); run * BB_CRC_RUN_BYTES < count; run += bb_threads()) {
-        uint32_t factor = tables->crc_factors[kind][run], crc = 0;
-        for (int i = count - (run + 1) * BB_CRC_RUN_BYTES; i < count - run * BB_CRC_RUN_BYTES; i++) {
-            crc ^= i < 0 ? 0 : (uint32_t)bytes[i] << 24;
-            for (int bit = 0; bit < 8; bit++)
-                crc = bb_crc_shift(kind, crc);
-        }
-        atomicXor(total, bb_crc_multiply(kind, crc, factor));
-    }
-}
-
 static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, int first_block)
 {
     __shared__ uint32_t block_crc, tb_crc;
@@ -154,7 +128,7 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
     if (bb_thread() == 0)
         block_crc = tb_crc = 0;
     bb_ldpc_make_links(decoder);
-    make_sequence(&work, user, block, (uint32_t *)spare);
+    bb_make_scrambling(&work, user, block.start, block.sent, (uint32_t *)spare);
     clear_sums(transport, block, decoder.sums);
     recover_rate(transport, block, (const char2 *)(work.llrs + user->first_llr + block.start), (uint32_t *)spare,
                  decoder.sums);
@@ -165,9 +139,9 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
     decide(transport, decoder.sums, spare, work.bytes + user->first_byte + (index - user->first_block) * share);
     __syncthreads();
     if (holds && transport->blocks > 1)
-        add_crc(work.tables, BB_CRC_24B, spare, transport->block_bits / 8, &block_crc);
+        bb_add_crc(work.tables, BB_CRC_24B, spare, transport->block_bits / 8, &block_crc);
     if (holds)
-        add_crc(work.tables, bb_transport_crc(transport), spare, share, &tb_crc);
+        bb_add_crc(work.tables, bb_transport_crc(transport), spare, share, &tb_crc);
     __syncthreads();
     if (bb_thread() == 0) {
         bool ok = holds && block_crc == 0;

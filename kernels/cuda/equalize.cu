@@ -1,8 +1,8 @@
 /* `equalize`: a block for each PRB, and a thread for each of its elements, from the grid through the matched filter and
  * the weights to LLRs. Grid and channel pass through shared memory a few streams at a time, and the next few are on
  * their way while those are used. */
-#include "kernels/common/demap.h"
 #include "kernels/cuda/channel.cuh"
+#include "kernels/cuda/outlet.cuh"
 
 enum { MAX_THREADS = 192, STREAMS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS, "a thread for each element");
@@ -33,27 +33,6 @@ BB_INLINE size_t batch_bytes(int terms)
 struct Element {
     int prb, symbol, k, layers, terms;
 };
-
-/* Where a layer's results in one symbol of the PRB go. */
-struct Outlet {
-    bb_complex drift;
-    int first_llr, first_point;
-    uint16_t subcarriers;
-    uint8_t bits, stride;
-};
-
-BB_DEVICE Outlet outlet_of(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
-{
-    const bb_user *user = &work->plan->users[region->user[layer]];
-    int point = bb_user_first_point(user, prb, symbol) + region->user_layer[layer];
-    int bits = user->transport.bits_per_symbol;
-    return {work->measures[region->user[layer]].drift[symbol],
-            user->first_llr + point * bits,
-            user->first_point + point,
-            user->data_subcarriers[symbol],
-            (uint8_t)bits,
-            (uint8_t)user->transport.layers};
-}
 
 /* These two start copies of `streams` streams from `from`, which is the first one's place in the PRB. */
 
@@ -164,45 +143,9 @@ BB_DEVICE void solve(const bb_complex *inverse, int layers, bb_complex (&matched
     }
 }
 
-/* A symbol's LLRs go out in stores of `Word`, the widest type that their place is aligned to. */
-template <int BITS, class Word>
-BB_DEVICE void demap(bb_complex point, float sinr, int8_t *out)
-{
-    int8_t llrs[BITS];
-    bb_demap_axis(point.re, sinr, BITS, llrs);
-    bb_demap_axis(point.im, sinr, BITS, llrs + 1);
-    uint64_t packed = 0;
-#pragma unroll
-    for (int bit = 0; bit < BITS; bit++)
-        packed |= (uint64_t)(uint8_t)llrs[bit] << 8 * bit;
-#pragma unroll
-    for (int i = 0; i < BITS / (int)sizeof(Word); i++)
-        ((Word *)out)[i] = (Word)(packed >> 8 * sizeof(Word) * i);
-}
-
-BB_DEVICE void put_out(const bb_work *work, Outlet outlet, int k, bb_complex solved, bb_complex gain)
-{
-    if (!(outlet.subcarriers >> k & 1))
-        return;
-    int index = __popc(outlet.subcarriers & ((1U << k) - 1)) * outlet.stride, bits = outlet.bits;
-    bb_complex point = bb_cscale(bb_cdot(outlet.drift, solved), gain.re);
-    float sinr = gain.im;
-    int8_t *out = work->llrs + outlet.first_llr + index * bits;
-    if (bits == 2)
-        demap<2, uint16_t>(point, sinr, out);
-    else if (bits == 4)
-        demap<4, uint32_t>(point, sinr, out);
-    else if (bits == 6)
-        demap<6, uint16_t>(point, sinr, out);
-    else
-        demap<8, uint64_t>(point, sinr, out);
-    if (work->dump_points)
-        work->dump_points[outlet.first_point + index] = bb_cscale(point, sinr > 0 ? 1 / sinr : 0);
-}
-
 /* The points wait where the batches were, so that one copy of the demappers' long code can serve all layers. */
 template <int LAYERS>
-BB_DEVICE void detect(const bb_work *work, const Outlet *outlets, const Element &at, bb_complex (&matched)[LAYERS])
+BB_DEVICE void detect(const bb_work *work, const bb_outlet *outlets, const Element &at, bb_complex (&matched)[LAYERS])
 {
     static_assert(2 * sizeof(Slice<LAYERS>) >= sizeof(bb_complex) * LAYERS * MAX_THREADS, "they must fit");
     const bb_complex *weights = work->weights + at.prb * bb_weights_per_prb(&work->cell) + at.k +
@@ -216,7 +159,7 @@ BB_DEVICE void detect(const bb_work *work, const Outlet *outlets, const Element 
 #pragma unroll 1
     for (int l = 0; l < at.layers; l++) {
         bb_complex next = gains[bb_min(l + 1, at.layers - 1) * BB_SUBCARRIERS];
-        put_out(work, outlets[l], at.k, waiting[l * MAX_THREADS], gain);
+        bb_put_out(work, outlets[l], at.k, waiting[l * MAX_THREADS], gain);
         gain = next;
     }
 }
@@ -225,8 +168,10 @@ BB_DEVICE void detect(const bb_work *work, const Outlet *outlets, const Element 
 template <int LAYERS>
 static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, bb_channel_shape shape, bb_range range)
 {
+    /* As it is already. Knowing that saves the registers that twelve layers would spill. */
+    work.cell.weighting = BB_WEIGHTS_PLAIN;
     static_assert(LAYERS <= BB_SUBCARRIERS, "the threads of a symbol make an outlet each");
-    __shared__ Outlet outlets[BB_SYMBOLS][LAYERS];
+    __shared__ bb_outlet outlets[BB_SYMBOLS][LAYERS];
     int prb = range.first + (int)blockIdx.x;
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
@@ -236,7 +181,8 @@ static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, 
                   shape.terms > 1 ? bb_region_terms(&work, region) : 1};
     bool has_data = (region->symbols & bb_range_symbols(range)) >> at.symbol & 1;
     if (has_data && at.k < at.layers)
-        outlets[at.symbol][at.k] = outlet_of(&work, region, at.k, prb, at.symbol);
+        outlets[at.symbol][at.k] =
+            bb_outlet_of(&work, region, at.k, prb, at.symbol, work.measures[region->user[at.k]].drift[at.symbol]);
     bb_complex matched[LAYERS] = {};
     match_all(&work, shape, range, at, has_data, matched);
     if (has_data)

@@ -1,17 +1,7 @@
 /* `fft`: drops the cyclic prefix, transforms with cuFFT in the lane's scratch, and undoes the carrier's phase term. */
-#include "kernels/cuda/stage.cuh"
+#include "kernels/cuda/transform.cuh"
 
 enum { THREADS = 128, SAMPLES_PER_THREAD = 8, SAMPLES_PER_BLOCK = SAMPLES_PER_THREAD * THREADS };
-
-struct Transform {
-    int antenna, symbol;
-};
-
-/* Symbols count fastest, as in the grid. */
-BB_DEVICE Transform transform_at(bb_range range, int index)
-{
-    return {range.first + index / range.symbols, range.symbol_start + index % range.symbols};
-}
 
 /* A prefix may be an odd number of samples, so no load can be wider than one. All loads go before the first store,
  * which they would otherwise wait for. */
@@ -32,7 +22,7 @@ BB_DEVICE void convert(const Sample *in, int size, bb_complex *out)
 static __global__ void __launch_bounds__(THREADS) widen(bb_work work, bb_range range, int first, bb_complex *scratch)
 {
     const bb_cell *cell = &work.cell;
-    Transform at = transform_at(range, first + (int)blockIdx.y);
+    bb_transform at = bb_transform_at(range, first + (int)blockIdx.y);
     const char *body = work.samples + bb_cell_row_offset(cell, at.symbol, at.antenna) +
                        work.plan->prefix[at.symbol] * bb_cell_sample_bytes(cell);
     bb_complex *out = scratch + blockIdx.y * cell->fft_size;
@@ -47,7 +37,7 @@ static __global__ void __launch_bounds__(THREADS)
     scatter(bb_work work, bb_range range, int first, const bb_complex *scratch)
 {
     const bb_cell *cell = &work.cell;
-    Transform at = transform_at(range, first + (int)blockIdx.y);
+    bb_transform at = bb_transform_at(range, first + (int)blockIdx.y);
     const bb_complex *bins = scratch + blockIdx.y * cell->fft_size;
     bb_complex turn = work.plan->turn[at.symbol];
     int width = cell->prbs * BB_SUBCARRIERS, start = (int)blockIdx.x * SAMPLES_PER_BLOCK + 2 * bb_thread();
@@ -68,16 +58,6 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
-/* By the smallest plan that is enough. Transforming some stale scratch too costs less than a second launch. */
-static bool transform(const bb_cuda_job *job, int count, bb_error *error)
-{
-    cufftComplex *data = (cufftComplex *)job->lane->scratch;
-    int plan = job->fft->count - 1;
-    while (job->fft->batches[plan] < count)
-        plan--;
-    return BB_CUFFT(error, cufftExecC2C, job->fft->plans[plan], data, data, CUFFT_FORWARD);
-}
-
 bool bb_cuda_fft(const bb_cuda_job *job, bb_error *error)
 {
     const bb_cell *cell = &job->work->cell;
@@ -87,7 +67,7 @@ bool bb_cuda_fft(const bb_cuda_job *job, bb_error *error)
         dim3 in(bb_ceil_div(cell->fft_size, SAMPLES_PER_BLOCK), count);
         dim3 out(bb_ceil_div(cell->prbs * BB_SUBCARRIERS, SAMPLES_PER_BLOCK), count);
         if (!BB_LAUNCH(job, error, widen, in, THREADS, 0, *job->work, job->range, first, job->lane->scratch) ||
-            !transform(job, count, error) ||
+            !bb_transform_scratch(job, count, CUFFT_FORWARD, error) ||
             !BB_LAUNCH(job, error, scatter, out, THREADS, 0, *job->work, job->range, first, job->lane->scratch))
             return false;
     }
@@ -96,7 +76,7 @@ bool bb_cuda_fft(const bb_cuda_job *job, bb_error *error)
 
 bool bb_cuda_fft_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    needs->scratch_bytes = (size_t)bb_cuda_fft_chunk(cell) * cell->fft_size * sizeof(bb_complex);
+    needs->scratch_bytes = bb_transform_scratch_bytes(cell);
     float tiles = 1 / (float)bb_ceil_div(cell->fft_size, SAMPLES_PER_BLOCK);
     return bb_occupy(scatter, THREADS, 0, tiles, needs, error) && bb_occupy(widen, THREADS, 0, tiles, needs, error);
 }

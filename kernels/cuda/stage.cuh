@@ -59,6 +59,23 @@ BB_DEVICE bb_complex bb_team_sum(bb_complex value)
     return bb_cmake(bb_team_sum<TEAM>(value.re), bb_team_sum<TEAM>(value.im));
 }
 
+/* The sum over a block of whole warps, the same for each thread, and always added in one order. */
+template <int THREADS>
+BB_DEVICE bb_complex bb_block_sum(bb_complex value)
+{
+    __shared__ bb_complex parts[THREADS / BB_WARP];
+    value = bb_team_sum<BB_WARP>(value);
+    __syncthreads(); /* the call before may still be reading */
+    if (bb_thread() % BB_WARP == 0)
+        parts[bb_thread() / BB_WARP] = value;
+    __syncthreads();
+    value = parts[0];
+#pragma unroll
+    for (int i = 1; i < THREADS / BB_WARP; i++)
+        value = bb_cadd(value, parts[i]);
+    return value;
+}
+
 /* Sets tiles_per_sm from the kernel's occupancy. Asking for that also loads the kernel. */
 template <class Kernel>
 static inline bool bb_occupy(Kernel kernel, int threads, size_t shared_bytes, float tiles_per_block,
@@ -72,18 +89,19 @@ static inline bool bb_occupy(Kernel kernel, int threads, size_t shared_bytes, fl
                                     threads, shared_bytes);
 }
 
-/* `batch` products of matrices stored by columns: out = op(a) b, where op(a) is rows x inner. */
+/* `batch` products of matrices stored by columns: out = op(a) op(b), where op(a) is rows x inner. */
 struct bb_matrices {
     bb_complex *first;
     int leading;
     size_t stride;
+    cublasOperation_t op = CUBLAS_OP_N;
 };
 
-static inline bool bb_multiply(const bb_cuda_lane *lane, cublasOperation_t op, int rows, int columns, int inner,
-                               bb_matrices a, bb_matrices b, bb_matrices out, int batch, bb_error *error)
+static inline bool bb_multiply(const bb_cuda_lane *lane, int rows, int columns, int inner, bb_matrices a, bb_matrices b,
+                               bb_matrices out, int batch, bb_error *error)
 {
     const cuComplex one = {1, 0}, zero = {0, 0};
-    return BB_CUBLAS(error, cublasCgemmStridedBatched, lane->blas, op, CUBLAS_OP_N, rows, columns, inner, &one,
+    return BB_CUBLAS(error, cublasCgemmStridedBatched, lane->blas, a.op, b.op, rows, columns, inner, &one,
                      (const cuComplex *)a.first, a.leading, (long long)a.stride, (const cuComplex *)b.first, b.leading,
                      (long long)b.stride, &zero, (cuComplex *)out.first, out.leading, (long long)out.stride, batch);
 }

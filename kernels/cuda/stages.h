@@ -1,4 +1,4 @@
-/* The uplink's stages on a GPU. Each gives what its namesake in kernels/cpu gives, for the same kind of range. One
+/* The stages on a GPU. Each gives what its namesake in kernels/cpu gives, for the same kind of range. One
  * thread at a time may use a lane, and the lane's GPU must be its current one. */
 #ifndef BB_KERNELS_CUDA_STAGES_H
 #define BB_KERNELS_CUDA_STAGES_H
@@ -48,6 +48,14 @@ bool bb_cuda_estimate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_equalize(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_decode(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_sound(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_separate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_track(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_demap(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_encode(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_modulate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_precode(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_ifft(const struct bb_cuda_job *job, struct bb_error *error);
 
 struct bb_cuda_needs {
     float tiles_per_sm;
@@ -63,6 +71,14 @@ bool bb_cuda_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *
 bool bb_cuda_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_equalize_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_decode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_sound_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_separate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_track_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_demap_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_encode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_modulate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_precode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_ifft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 
 /* Has cuBLAS load its kernels, by one product of each shape that grants can ask for. Only the scratch is written. */
 bool bb_cuda_weights_warm_up(const struct bb_work *work, const struct bb_cuda_lane *lane, struct bb_error *error);

@@ -251,8 +251,9 @@ static bool correlate(const bb_work *work, const bb_cuda_lane *lane, bb_channel_
     int side = shape.terms * shape.layers, streams = bb_cell_streams(&work->cell);
     bb_matrices channel = {work->channel + first_prb * bb_channel_per_prb(&work->cell), streams,
                            (size_t)bb_channel_stride(&work->cell)};
-    return bb_multiply(lane, CUBLAS_OP_C, side, side, streams, channel, channel,
-                       {lane->scratch, side, (size_t)side * side}, prbs * BB_SUBCARRIERS, error);
+    bb_matrices adjoint = {channel.first, channel.leading, channel.stride, CUBLAS_OP_C};
+    return bb_multiply(lane, side, side, streams, adjoint, channel, {lane->scratch, side, (size_t)side * side},
+                       prbs * BB_SUBCARRIERS, error);
 }
 
 bool bb_cuda_weights(const bb_cuda_job *job, bb_error *error)

@@ -28,6 +28,13 @@ static unsigned granted_types(const struct bb_cell *cell)
            HAS(EQUALIZE) | HAS(DECODE);
 }
 
+unsigned bb_job_types_of(const struct bb_cell *cell)
+{
+    bool sounds = cell->direction == BB_UPLINK && cell->srs_ports > 0;
+    return HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(&(struct bb_job){.cell = cell}) | granted_types(cell) |
+           (sounds ? HAS(SOUND) : 0) | HAS(STORE);
+}
+
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump)
 {
     job->cell = cell;

@@ -21,6 +21,9 @@ struct bb_job {
 /* The plan has at least one user or SRS port. It and the cell must outlive the job. */
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump);
 
+/* The types that any job of a cell can have, a bit each. */
+unsigned bb_job_types_of(const struct bb_cell *cell);
+
 /* The stage between the samples and the grid. */
 static inline enum bb_instr_type bb_job_front(const struct bb_job *job)
 {

@@ -34,7 +34,7 @@ static void fail_call(const char *name, int nth)
     unsetenv("BBPOOL_EMULATION_FAIL");
 }
 
-/* It goes through every stage. */
+/* It goes through every stage of an uplink with weights from DM-RS. */
 static struct rig *small_rig(void)
 {
     struct scene *scene = scene_create(2, 4);
@@ -57,7 +57,7 @@ TEST(the_profile_describes_the_gpu_and_launches_are_timed)
     assert_true(profile->units > 0);
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
         assert_int_equal(rig->device->occupancy(rig->device, 0)[type] > 0,
-                         !bb_instr_moves(type) && type != BB_INSTR_UNPACK);
+                         !bb_instr_moves(type) && bb_job_types_of(&rig->setup.cell) >> type & 1);
     for (int lane = 0; lane < profile->lanes - profile->inbound_lanes; lane++)
         assert_true(rig->device->lanes[lane].launches->run_ns > 0 && rig->device->lanes[lane].launches->submit_ns > 0);
     rig_destroy(rig);

@@ -41,7 +41,7 @@ static void cut_each_stage(struct scene *scene, unsigned types)
     free(scene);
 }
 
-static const unsigned ALL_TYPES = (1u << BB_INSTR_STORE) - (1u << BB_INSTR_LOAD);
+static const unsigned ALL_TYPES = (2u << BB_INSTR_DECODE) - (1u << BB_INSTR_LOAD);
 
 /* Regions of several widths and layers, PRBs without users, a changing channel, and data beside the DM-RS. */
 static struct scene *mixed_scene(int antennas, int beams)

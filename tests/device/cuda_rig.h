@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "instr/job.h"
 #include "tests/emu/emu.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
@@ -37,8 +38,17 @@ static inline void *find_hook(const char *name)
     return hook;
 }
 
-/* The host's side: one slot of the scene, with its plan. */
-static inline struct rig *rig_create(const struct scene *scene)
+/* Lays out host memory with some buffers, a bit each, and after them the banks of soundings. Returns its size. */
+static inline size_t rig_place(const struct bb_cell *cell, unsigned buffers, char *memory, void *host[BB_BUFFERS])
+{
+    size_t bytes = bb_buffers_place(cell, true, buffers & ~(BB_ON(SOUNDING) | BB_ON(SOUNDED)), memory, host);
+    if (memory)
+        host[BB_BUFFER_SOUNDING] = host[BB_BUFFER_SOUNDED] = memory + bytes;
+    return bytes + BB_SRS_BANKS * bb_bank_bytes(cell);
+}
+
+/* The host's side: those buffers, empty but for the plan of the scene's slot 0. */
+static inline struct rig *rig_create_with(const struct scene *scene, unsigned buffers)
 {
     struct rig *rig = calloc(1, sizeof *rig);
     if (!rig)
@@ -48,12 +58,21 @@ static inline struct rig *rig_create(const struct scene *scene)
         fail_msg("grant %d: %s: %s", fault.index, fault.key, fault.reason);
     rig->setup = (struct bb_cell_setup){.cell = scene->cell, .slots = 2, .dump = true, .tuned = true};
     rig->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    rig->bytes = bb_buffers_place(&scene->cell, true, bb_host_buffers(true), NULL, NULL);
+    rig->bytes = rig_place(&scene->cell, buffers, NULL, NULL);
     rig->memory = bb_memory_allocate(rig->bytes, true, &rig->error);
-    struct bb_emulator *emulator = bb_emulator_create(&scene->cell, &scene->air, &rig->error);
-    assert_true(rig->wake_fd >= 0 && rig->memory && emulator);
-    bb_buffers_place(&scene->cell, true, bb_host_buffers(true), rig->memory, rig->host);
+    assert_true(rig->wake_fd >= 0 && rig->memory);
+    rig_place(&scene->cell, buffers, rig->memory, rig->host);
     bb_plan_make(rig->host[BB_BUFFER_PLAN], &scene->cell, 0, scene->grants, scene->count);
+    bb_plan_add_sounding(rig->host[BB_BUFFER_PLAN], &scene->cell, 0, &scene->sounding);
+    return rig;
+}
+
+/* An uplink slot, with the samples that the emulator makes. */
+static inline struct rig *rig_create(const struct scene *scene)
+{
+    struct rig *rig = rig_create_with(scene, bb_host_buffers(true));
+    struct bb_emulator *emulator = bb_emulator_create(&scene->cell, &scene->air, &rig->error);
+    assert_non_null(emulator);
     bb_emulator_slot(emulator, 0, scene->grants, scene->count, rig->host[BB_BUFFER_SAMPLES]);
     bb_emulator_destroy(emulator);
     return rig;
@@ -86,7 +105,7 @@ static inline void rig_destroy(struct rig *rig)
 }
 
 /* Each launch goes on the next lane, so all order between stages is by events. */
-static inline void rig_plan(struct rig *rig, int slot, enum bb_instr_type type, struct bb_range range)
+static inline struct bb_launch *rig_plan(struct rig *rig, int slot, enum bb_instr_type type, struct bb_range range)
 {
     int lane = rig->next_lane++ % (rig->device->profile.lanes - rig->device->profile.inbound_lanes);
     struct bb_launch *launch = &rig->device->lanes[lane].launches[rig->planned[lane]++ % BB_LANE_DEPTH];
@@ -95,19 +114,37 @@ static inline void rig_plan(struct rig *rig, int slot, enum bb_instr_type type, 
     if (type == BB_INSTR_STORE)
         launch->piece.buffers = bb_result_buffers(&rig->setup.cell, true);
     memcpy(launch->after, rig->stage_start, sizeof launch->after);
+    return launch;
+}
+
+/* A piece from or to the host, after all that has been planned. */
+static inline struct bb_launch *rig_plan_move(struct rig *rig, int slot, enum bb_route route, struct bb_piece piece)
+{
+    memcpy(rig->stage_start, rig->planned, sizeof rig->planned);
+    struct bb_launch *launch = rig_plan(rig, slot, BB_INSTR_COPY, (struct bb_range){0, 1, 0, BB_SYMBOLS});
+    launch->route = route;
+    launch->piece = piece;
+    return launch;
+}
+
+/* Of a stage's axis. */
+static inline int rig_length(const struct rig *rig, enum bb_instr_type type)
+{
+    const struct bb_plan *plan = rig->host[BB_BUFFER_PLAN];
+    const int lengths[] = {[BB_AXIS_NONE] = 1,
+                           [BB_AXIS_ANTENNAS] = rig->setup.cell.antennas,
+                           [BB_AXIS_USERS] = plan->user_count,
+                           [BB_AXIS_PORTS] = plan->srs_count,
+                           [BB_AXIS_PRBS] = rig->setup.cell.prbs,
+                           [BB_AXIS_BLOCKS] = plan->blocks};
+    return lengths[bb_instr_traits(type)->axis];
 }
 
 /* A stage over everything, cut into up to `cuts` pieces along its axis and as many along the symbols. */
 static inline void rig_plan_stage(struct rig *rig, int slot, enum bb_instr_type type, int cuts)
 {
-    const struct bb_plan *plan = rig->host[BB_BUFFER_PLAN];
-    const struct bb_instr_traits *traits = bb_instr_traits(type);
-    const int lengths[] = {[BB_AXIS_NONE] = 1,
-                           [BB_AXIS_ANTENNAS] = rig->setup.cell.antennas,
-                           [BB_AXIS_USERS] = plan->user_count,
-                           [BB_AXIS_PRBS] = rig->setup.cell.prbs,
-                           [BB_AXIS_BLOCKS] = plan->blocks};
-    int length = lengths[traits->axis], along = bb_min(cuts, length), across = traits->by_symbol ? cuts : 1;
+    int length = rig_length(rig, type), along = bb_min(cuts, length),
+        across = bb_instr_traits(type)->by_symbol ? cuts : 1;
     memcpy(rig->stage_start, rig->planned, sizeof rig->planned);
     for (int i = 0; i < along; i++)
         for (int j = 0; j < across; j++) {
@@ -118,18 +155,21 @@ static inline void rig_plan_stage(struct rig *rig, int slot, enum bb_instr_type 
         }
 }
 
-/* Submits a whole slot, with the types in `cut`, a bit each, in pieces. Its first lane goes last, so that the device
- * finds everything else waiting. */
-static inline void rig_submit(struct rig *rig, int slot, unsigned cut, int cuts)
+/* Submits what has been planned. The first lane goes last, so that the device finds everything else waiting. */
+static inline void rig_release(struct rig *rig)
 {
-    rig->next_lane = 0;
-    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
-        if (type != BB_INSTR_UNPACK && type != BB_INSTR_COPY &&
-            (rig->setup.cell.beams || (type != BB_INSTR_STEER && type != BB_INSTR_BEAMFORM)))
-            rig_plan_stage(rig, slot, type, cut >> type & 1 ? cuts : 1);
     for (int lane = rig->device->profile.lanes - 1; lane >= 0; lane--)
         atomic_store(&rig->device->lanes[lane].submitted, rig->planned[lane]);
     bb_bell_ring(&rig->device->bell, 1);
+}
+
+/* A whole uplink slot with weights from DM-RS, with the types in `cut`, a bit each, in pieces. */
+static inline void rig_submit(struct rig *rig, int slot, unsigned cut, int cuts)
+{
+    rig->next_lane = 0;
+    BB_EACH_BIT (type, bb_job_types_of(&rig->setup.cell))
+        rig_plan_stage(rig, slot, type, cut >> type & 1 ? cuts : 1);
+    rig_release(rig);
 }
 
 /* False, with the fault in `error`, if the device fails. */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "device/cuda/cuda_move.h"
+#include "instr/job.h"
 
 enum { MEGABYTE = 1000000, KERNEL_LANES = BB_CUDA_LANES + 1 };
 
@@ -33,13 +34,21 @@ static const struct {
     [BB_INSTR_WEIGHTS] = {bb_cuda_weights_prepare, bb_cuda_weights},
     [BB_INSTR_EQUALIZE] = {bb_cuda_equalize_prepare, bb_cuda_equalize},
     [BB_INSTR_DECODE] = {bb_cuda_decode_prepare, bb_cuda_decode},
+    [BB_INSTR_SOUND] = {bb_cuda_sound_prepare, bb_cuda_sound},
+    [BB_INSTR_SEPARATE] = {bb_cuda_separate_prepare, bb_cuda_separate},
+    [BB_INSTR_TRACK] = {bb_cuda_track_prepare, bb_cuda_track},
+    [BB_INSTR_DEMAP] = {bb_cuda_demap_prepare, bb_cuda_demap},
+    [BB_INSTR_ENCODE] = {bb_cuda_encode_prepare, bb_cuda_encode},
+    [BB_INSTR_MODULATE] = {bb_cuda_modulate_prepare, bb_cuda_modulate},
+    [BB_INSTR_PRECODE] = {bb_cuda_precode_prepare, bb_cuda_precode},
+    [BB_INSTR_IFFT] = {bb_cuda_ifft_prepare, bb_cuda_ifft},
 };
 
 static bool prepare_stages(const struct bb_cell *cell, float *tiles_per_sm, struct demand *demand,
                            struct bb_error *error)
 {
     *demand = (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0};
-    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
+    BB_EACH_BIT (type, bb_job_types_of(cell)) {
         struct bb_cuda_needs needs = {0};
         if (stages[type].prepare && !stages[type].prepare(cell, &needs, error)) {
             bb_error_prefix(error, "%s: ", bb_instr_traits(type)->name);
@@ -127,6 +136,19 @@ static void drop_kit(struct bb_cuda_kit *kit)
     free(kit);
 }
 
+/* Has cuBLAS load its kernels. Between antennas and beams, a product's shape depends only on how many symbols it has.
+ */
+static bool warm_up(const struct bb_work *work, const struct bb_cuda_lane *lane, struct bb_error *error)
+{
+    unsigned types = bb_job_types_of(&work->cell);
+    BB_EACH_BIT (type, types & (1u << BB_INSTR_BEAMFORM | 1u << BB_INSTR_PRECODE))
+        for (int symbols = 1; symbols <= BB_SYMBOLS; symbols++)
+            if (!stages[type].launch(&(struct bb_cuda_job){.work = work, .range = {0, 1, 0, symbols}, .lane = lane},
+                                     error))
+                return false;
+    return !(types >> BB_INSTR_WEIGHTS & 1) || bb_cuda_weights_warm_up(work, lane, error);
+}
+
 static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct bb_error *error)
 {
     const struct bb_cell_setup *setup = &cell->setup;
@@ -144,7 +166,7 @@ static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct
         return false;
     const struct bb_cuda_lane *lane = &cell->kit->lanes[BB_CUDA_SET_UP_LANE];
     /* cuFFT may fill a plan's tables on the default stream, which the lanes do not wait for. */
-    return (!setup->tuned || bb_cuda_weights_warm_up(&cell->slots[0].work, lane, error)) &&
+    return (!setup->tuned || warm_up(&cell->slots[0].work, lane, error)) &&
            BB_CUDA(error, cudaStreamSynchronize, lane->stream) && BB_CUDA(error, cudaStreamSynchronize, NULL);
 }
 

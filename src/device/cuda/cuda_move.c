@@ -6,7 +6,7 @@
 
 struct move {
     void *const *from, *const *to;
-    bool by_engine;
+    bool in, by_engine;
     cudaStream_t stream;
     struct bb_error *error;
     struct bb_cuda_operands operands;
@@ -44,17 +44,20 @@ static bool flush(struct move *move)
 static bool add_operand(void *context, const struct bb_strided *operand)
 {
     struct move *move = context;
-    if (move->operands.count == BB_CUDA_OPERANDS && !flush(move))
-        return false;
-    move->operands.list[move->operands.count++] = (struct bb_cuda_operand){
-        .from = (const char *)move->from[operand->buffer] + operand->offset,
-        .to = (char *)move->to[operand->buffer] + operand->offset,
+    struct bb_cuda_operand placed = {
+        .from = (const char *)move->from[operand->buffer] + operand->offset + (move->in ? operand->far_shift : 0),
+        .to = (char *)move->to[operand->buffer] + operand->offset + (move->in ? 0 : operand->far_shift),
         .rows = (uint32_t)operand->rows,
         .planes = (uint32_t)operand->planes,
         .row_bytes = (uint32_t)operand->row_bytes,
         .row_stride = (uint32_t)operand->row_stride,
         .plane_stride = (uint32_t)operand->plane_stride,
     };
+    if (operand->buffer == BB_BUFFER_SAMPLES)
+        return copy_by_engine(move, &placed);
+    if (move->operands.count == BB_CUDA_OPERANDS && !flush(move))
+        return false;
+    move->operands.list[move->operands.count++] = placed;
     return true;
 }
 
@@ -65,7 +68,8 @@ bool bb_cuda_move(const struct bb_cell *cell, void *const *own, const struct bb_
     struct move move = {
         .from = in ? launch->far : own,
         .to = in ? own : launch->far,
-        .by_engine = launch->type == BB_INSTR_LOAD || (launch->route != BB_ROUTE_PEER && !maps_host),
+        .in = in,
+        .by_engine = launch->route != BB_ROUTE_PEER && !maps_host,
         .stream = stream,
         .error = error,
     };

@@ -1,0 +1,72 @@
+/* `demap`: a block for each PRB and few layers, and a thread for each element, from the beams' grid to LLRs. */
+#include "kernels/common/track.h"
+#include "kernels/cuda/outlet.cuh"
+
+enum { MAX_THREADS = 192, LAYERS = 8 };
+static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS && LAYERS <= (int)BB_SUBCARRIERS, "enough threads for either phase");
+
+/* What the block's elements have in common, so that none needs a sine of its own. */
+struct Shared {
+    bb_outlet outlets[BB_SYMBOLS][LAYERS];
+    bb_complex weights[LAYERS][BB_SUBCARRIERS];
+    float sinrs[LAYERS];
+};
+
+BB_DEVICE const bb_track *track_of(const bb_work *work, const bb_region *region, int layer)
+{
+    return &work->tracks[region->user[layer] * BB_MAX_USER_LAYERS + region->user_layer[layer]];
+}
+
+BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int first, int layers, bb_range range,
+                    Shared *shared)
+{
+    int own = bb_thread() % LAYERS, layer = first + own;
+    if (own >= layers)
+        return;
+    const bb_track *track = track_of(work, region, layer);
+    int before = BB_SUBCARRIERS * (prb - work->plan->users[region->user[layer]].grant.prb_start);
+    for (int k = bb_thread() / LAYERS; k < BB_SUBCARRIERS; k += bb_threads() / LAYERS)
+        shared->weights[own][k] = bb_cdot(bb_cturn(track->slope * (float)(before + k)), bb_track_weight(track));
+    int symbol = range.symbol_start + bb_thread() / LAYERS;
+    if (symbol < range.symbol_start + range.symbols)
+        shared->outlets[symbol][own] =
+            bb_outlet_of(work, region, layer, prb, symbol, bb_cturn(track->offset * bb_track_time(symbol)));
+    if (bb_thread() < LAYERS)
+        shared->sinrs[own] = track->sinr;
+}
+
+static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_range range)
+{
+    __shared__ Shared shared;
+    int prb = range.first + (int)blockIdx.x, first = (int)blockIdx.y * LAYERS;
+    const bb_region *region = bb_work_region(&work, prb);
+    if (!region || first >= region->layers)
+        return;
+    int layers = bb_min(region->layers - first, LAYERS);
+    fill(&work, region, prb, first, layers, range, &shared);
+    __syncthreads();
+    int symbol = range.symbol_start + bb_thread() / BB_SUBCARRIERS, k = bb_thread() % BB_SUBCARRIERS;
+    if (!((region->symbols & bb_range_symbols(range)) >> symbol & 1))
+        return;
+    const bb_complex *received = work.streams + bb_grid_index(work.cell.max_layers, prb, first, symbol) + k;
+    bb_complex value = received[0];
+#pragma unroll 1
+    for (int l = 0; l < layers; l++) {
+        bb_complex next = received[bb_min(l + 1, layers - 1) * BB_PRB_ELEMENTS];
+        bb_put_out(&work, shared.outlets[symbol][l], k, bb_cmul(shared.weights[l][k], value),
+                   bb_cmake(1, shared.sinrs[l]));
+        value = next;
+    }
+}
+
+bool bb_cuda_demap(const bb_cuda_job *job, bb_error *error)
+{
+    dim3 grid(job->range.count, bb_ceil_div(job->plan->most_layers, LAYERS));
+    int threads = (int)bb_round_up((size_t)job->range.symbols * BB_SUBCARRIERS, BB_WARP);
+    return BB_LAUNCH(job, error, demap, grid, threads, 0, *job->work, job->range);
+}
+
+bool bb_cuda_demap_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    return bb_occupy(demap, MAX_THREADS, 0, BB_SYMBOLS / (float)bb_ceil_div(cell->max_layers, LAYERS), needs, error);
+}

@@ -1,0 +1,235 @@
+/* `encode`: a block for each code block, from bytes to scrambled labels (TS 38.212 7.2, TS 38.211 7.3.1.1). Nothing in
+ * between leaves shared memory, where a bit takes a byte and a thread has one check of each row.
+ *
+ * One block would take long over a whole transport block's CRC, so a kernel before it finds that in stretches. */
+#include "kernels/common/ldpc.h"
+#include "kernels/cuda/coding.cuh"
+
+enum { MAX_THREADS = BB_LDPC_MAX_LIFTING, STRETCH_THREADS = BB_CRC_STRETCH_BYTES / BB_CRC_RUN_BYTES };
+static_assert(STRETCH_THREADS <= (int)BB_CRC_RUNS, "there is a factor for each run");
+
+/* These add up to a user's CRC. They count from the end of its block. */
+typedef uint32_t Stretches[BB_CRC_STRETCHES];
+
+BB_INLINE int count_stretches(const bb_transport *transport)
+{
+    return bb_ceil_div(transport->tb_bits / 8, BB_CRC_STRETCH_BYTES);
+}
+
+static __global__ void __launch_bounds__(STRETCH_THREADS) check(bb_work work, int first_user, Stretches *stretches)
+{
+    __shared__ uint32_t crc;
+    int u = first_user + (int)blockIdx.y, stretch = (int)blockIdx.x;
+    const bb_user *user = &work.plan->users[u];
+    enum bb_crc kind = bb_transport_crc(&user->transport);
+    int end = user->transport.tb_bits / 8 - stretch * BB_CRC_STRETCH_BYTES, count = bb_min(end, BB_CRC_STRETCH_BYTES);
+    if (end <= 0)
+        return;
+    if (bb_thread() == 0)
+        crc = 0;
+    __syncthreads();
+    bb_add_crc(work.tables, kind, work.bytes + user->first_byte + end - count, count, &crc);
+    __syncthreads();
+    if (bb_thread() == 0)
+        stretches[u][stretch] = bb_crc_multiply(kind, crc, work.tables->crc_stretch_factors[kind][stretch]);
+}
+
+/* An edge of the graph, for one lifting size. */
+struct alignas(4) Link {
+    uint16_t column_start, shift;
+};
+
+struct Shared {
+    Link links[BB_LDPC_MAX_EDGES];
+    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8];
+    uint32_t tb_crc, block_crc;
+};
+
+/* The codeword comes first in dynamic shared memory, and this many bytes on is the scrambling. */
+BB_INLINE int codeword_bytes(const bb_transport *transport)
+{
+    return (int)bb_round_up((size_t)BB_LDPC_MAX_COLUMNS * transport->lifting, sizeof(uint64_t));
+}
+
+/* With a word to spare, as a label's bits are read from two. */
+static int scrambling_bytes(int sent)
+{
+    return (bb_ceil_div(sent, BB_WORD_BITS) + 1) * (int)sizeof(uint32_t);
+}
+
+BB_DEVICE void make_links(const struct bb_ldpc_graph *graph, int lifting, Link *links)
+{
+    int set = bb_ldpc_lifting_set(lifting);
+    for (int e = bb_thread(); e < graph->row_start[graph->rows]; e += bb_threads())
+        links[e] = {(uint16_t)(graph->edges[e].column * lifting), (uint16_t)(graph->edges[e].shift[set] % lifting)};
+}
+
+BB_DEVICE void append_crc(uint32_t crc, int count, uint8_t *end)
+{
+    if (bb_thread() < count)
+        end[bb_thread()] = (uint8_t)(crc >> (24 - 8 * bb_thread()));
+}
+
+/* The code block's bytes with both CRCs. It begins and ends with a barrier. */
+BB_DEVICE void make_bytes(const bb_work *work, const bb_user *user, int block, const Stretches stretches,
+                          Shared *shared)
+{
+    const bb_transport *transport = &user->transport;
+    int share = bb_transport_block_bytes(transport);
+    int crc_bytes = block == transport->blocks - 1 ? transport->tb_crc_bits / 8 : 0;
+    __syncthreads();
+    for (int i = bb_thread(); i < share - crc_bytes; i += bb_threads())
+        shared->bytes[i] = __ldg(work->bytes + user->first_byte + block * share + i);
+    for (int i = bb_thread(); crc_bytes && i < count_stretches(transport); i += bb_threads())
+        atomicXor(&shared->tb_crc, stretches[i]);
+    __syncthreads();
+    append_crc(shared->tb_crc, crc_bytes, shared->bytes + share - crc_bytes);
+    __syncthreads();
+    if (transport->blocks == 1)
+        return;
+    bb_add_crc(work->tables, BB_CRC_24B, shared->bytes, share, &shared->block_crc);
+    __syncthreads();
+    append_crc(shared->block_crc, bb_crc_bits(BB_CRC_24B) / 8, shared->bytes + share);
+    __syncthreads();
+}
+
+/* The zeros of the filler may run a little into the parity, which is written later. */
+BB_DEVICE void unpack(const bb_transport *transport, const uint8_t *bytes, uint8_t *codeword)
+{
+    for (int i = bb_thread(); i < bb_ceil_div(transport->info_bits, 8); i += bb_threads()) {
+        uint64_t byte = 8 * i < transport->block_bits ? bytes[i] : 0;
+        /* The product has the byte's bits, top one first, in the top bits of its eight bytes. */
+        ((uint64_t *)codeword)[i] = byte * UINT64_C(0x8040201008040201) >> 7 & UINT64_C(0x0101010101010101);
+    }
+}
+
+struct Encoder {
+    const struct bb_ldpc_graph *graph;
+    const Link *links;
+    uint8_t *codeword;
+    int lifting;
+};
+
+/* The sum of the thread's bits on some edges. */
+BB_DEVICE int add_edges(const Encoder &encoder, int first, int end)
+{
+    int sum = 0;
+#pragma unroll 4
+    for (int e = first; e < end; e++) {
+        unsigned place = bb_thread() + encoder.links[e].shift;
+        sum ^= encoder.codeword[encoder.links[e].column_start + min(place, place - encoder.lifting)];
+    }
+    return sum;
+}
+
+/* In the sum of the core's rows every parity edge meets its twin, but for one of the first parity column. Each row but
+ * the last then has one unknown column, its last, which is not shifted. It ends with a barrier. */
+BB_DEVICE void encode_core(const Encoder &encoder)
+{
+    const uint16_t *starts = encoder.graph->row_start;
+    int lifting = encoder.lifting, parity = encoder.graph->info_columns * lifting, own = bb_thread();
+    int sums[BB_LDPC_CORE_ROWS], first_parity[BB_LDPC_CORE_ROWS], total = 0, shift = 0;
+#pragma unroll
+    for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
+        int e = starts[row + 1];
+        for (; encoder.links[e - 1].column_start >= parity; e--)
+            shift ^= encoder.links[e - 1].column_start == parity ? encoder.links[e - 1].shift : 0;
+        first_parity[row] = e;
+        sums[row] = own < lifting ? add_edges(encoder, starts[row], e) : 0;
+        total ^= sums[row];
+    }
+    if (own < lifting)
+        encoder.codeword[parity + (own + shift) % lifting] = (uint8_t)total;
+    __syncthreads();
+#pragma unroll
+    for (int row = 0; row < BB_LDPC_CORE_ROWS - 1; row++) {
+        if (own < lifting)
+            encoder.codeword[parity + (row + 1) * lifting + own] =
+                (uint8_t)(sums[row] ^ add_edges(encoder, first_parity[row], starts[row + 1] - 1));
+        __syncthreads();
+    }
+}
+
+/* The later rows need only the core, and those that are not sent are left out. */
+BB_DEVICE void encode_rest(const Encoder &encoder, uint64_t rows)
+{
+    const uint16_t *starts = encoder.graph->row_start;
+    for (int row = BB_LDPC_CORE_ROWS; bb_thread() < encoder.lifting && rows >> row; row++)
+        if (rows >> row & 1)
+            encoder.codeword[(encoder.graph->info_columns + row) * encoder.lifting + bb_thread()] =
+                (uint8_t)add_edges(encoder, starts[row], starts[row + 1] - 1);
+}
+
+/* The interleaver gives each bit of the labels its own stretch of the circular buffer. */
+BB_DEVICE void match_rate(const bb_transport *transport, const uint8_t *codeword, const uint32_t *scrambling,
+                          int symbols, uint8_t *labels)
+{
+    bb_ring_layout ring = bb_ring_layout_of(transport);
+    int bits = transport->bits_per_symbol, lifting = transport->lifting, step = symbols % ring.length;
+    for (int i = bb_thread(); i < symbols; i += bb_threads()) {
+        const uint32_t *word = scrambling + i * bits / BB_WORD_BITS;
+        unsigned label = __funnelshift_r(word[0], word[1], i * bits) & ((1U << bits) - 1);
+        unsigned index = (ring.start + i) % ring.length;
+        for (int bit = 0; bit < bits; bit++) {
+            label ^= codeword[bb_ring_position(&ring, lifting, (int)index)] << bit;
+            index = min(index + step, index + step - ring.length);
+        }
+        labels[i] = (uint8_t)label;
+    }
+}
+
+static __global__ void __launch_bounds__(MAX_THREADS) encode(bb_work work, int first_block, const Stretches *stretches)
+{
+    __shared__ Shared shared;
+    const bb_user *user = bb_plan_user_of_block(work.plan, first_block + (int)blockIdx.x);
+    const bb_transport *transport = &user->transport;
+    int block = first_block + (int)blockIdx.x - user->first_block, bits = transport->bits_per_symbol;
+    int start = bb_transport_block_start(transport, block),
+        sent = bb_transport_block_start(transport, block + 1) - start;
+    Encoder encoder = {&work.tables->graphs[transport->graph - 1], shared.links, (uint8_t *)bb_dynamic_shared(),
+                       transport->lifting};
+    uint32_t *scrambling = (uint32_t *)(encoder.codeword + codeword_bytes(transport));
+    if (bb_thread() == 0)
+        shared.tb_crc = shared.block_crc = 0;
+    make_links(encoder.graph, encoder.lifting, shared.links);
+    bb_make_scrambling(&work, user, start, sent, scrambling);
+    make_bytes(&work, user, block, stretches[user - work.plan->users], &shared);
+    unpack(transport, shared.bytes, encoder.codeword);
+    __syncthreads();
+    encode_core(encoder);
+    encode_rest(encoder, bb_ldpc_rows_heard(transport, sent));
+    __syncthreads();
+    match_rate(transport, encoder.codeword, scrambling, sent / bits, work.labels + user->first_point + start / bits);
+}
+
+bool bb_cuda_encode(const bb_cuda_job *job, bb_error *error)
+{
+    int end = job->range.first + job->range.count, lifting = 0, shared_bytes = 0, ending = 0, most_stretches = 0;
+    const bb_user *first = bb_plan_user_of_block(job->plan, job->range.first);
+    for (const bb_user *user = first; user <= bb_plan_user_of_block(job->plan, end - 1); user++) {
+        const bb_transport *transport = &user->transport;
+        int longest = bb_transport_coded_bits(transport) - bb_transport_block_start(transport, transport->blocks - 1);
+        shared_bytes = bb_max(shared_bytes, codeword_bytes(transport) + scrambling_bytes(longest));
+        lifting = bb_max(lifting, transport->lifting);
+        if (user->first_block + transport->blocks <= end) {
+            ending++;
+            most_stretches = bb_max(most_stretches, count_stretches(transport));
+        }
+    }
+    Stretches *stretches = (Stretches *)job->lane->scratch;
+    return (!ending || BB_LAUNCH(job, error, check, dim3(most_stretches, ending), STRETCH_THREADS, 0, *job->work,
+                                 (int)(first - job->plan->users), stretches)) &&
+           BB_LAUNCH(job, error, encode, job->range.count, (int)bb_round_up((size_t)lifting, BB_WARP),
+                     (size_t)shared_bytes, *job->work, job->range.first, stretches);
+}
+
+/* At the lowest code rate the scrambling is some 20 KB. */
+bool bb_cuda_encode_prepare(const bb_cell *, bb_cuda_needs *needs, bb_error *error)
+{
+    enum { CODEWORD_BYTES = BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING, MOST_BYTES = CODEWORD_BYTES + (32 << 10) };
+    needs->scratch_bytes = BB_MAX_USERS * sizeof(Stretches);
+    return BB_CUDA(error, cudaFuncSetAttribute, encode, cudaFuncAttributeMaxDynamicSharedMemorySize, MOST_BYTES) &&
+           bb_occupy(check, STRETCH_THREADS, 0, 1, needs, error) &&
+           bb_occupy(encode, MAX_THREADS, CODEWORD_BYTES + scrambling_bytes(2 * BB_LDPC_MAX_INFO_BITS), 1, needs,
+                     error);
+}

@@ -1,0 +1,63 @@
+/* What `equalize` and `demap` share: from a layer's resource element to its LLRs. */
+#ifndef BB_KERNELS_CUDA_OUTLET_CUH
+#define BB_KERNELS_CUDA_OUTLET_CUH
+
+#include "kernels/common/demap.h"
+#include "kernels/cuda/stage.cuh"
+
+/* Where a layer's results in one symbol of the PRB go. */
+struct bb_outlet {
+    bb_complex drift;
+    int first_llr, first_point;
+    uint16_t subcarriers;
+    uint8_t bits, stride;
+};
+
+BB_DEVICE bb_outlet bb_outlet_of(const bb_work *work, const bb_region *region, int layer, int prb, int symbol,
+                                 bb_complex drift)
+{
+    const bb_user *user = &work->plan->users[region->user[layer]];
+    int point = bb_user_first_point(user, prb, symbol) + region->user_layer[layer];
+    int bits = user->transport.bits_per_symbol;
+    return {drift,         user->first_llr + point * bits, user->first_point + point, user->data_subcarriers[symbol],
+            (uint8_t)bits, (uint8_t)user->transport.layers};
+}
+
+/* A symbol's LLRs go out in stores of `Word`, the widest type that their place is aligned to. */
+template <int BITS, class Word>
+BB_DEVICE void bb_store_llrs(bb_complex point, float sinr, int8_t *out)
+{
+    int8_t llrs[BITS];
+    bb_demap_axis(point.re, sinr, BITS, llrs);
+    bb_demap_axis(point.im, sinr, BITS, llrs + 1);
+    uint64_t packed = 0;
+#pragma unroll
+    for (int bit = 0; bit < BITS; bit++)
+        packed |= (uint64_t)(uint8_t)llrs[bit] << 8 * bit;
+#pragma unroll
+    for (int i = 0; i < BITS / (int)sizeof(Word); i++)
+        ((Word *)out)[i] = (Word)(packed >> 8 * sizeof(Word) * i);
+}
+
+/* `gain` is what `solved` is scaled by, and then the SINR. */
+BB_DEVICE void bb_put_out(const bb_work *work, bb_outlet outlet, int k, bb_complex solved, bb_complex gain)
+{
+    if (!(outlet.subcarriers >> k & 1))
+        return;
+    int index = __popc(outlet.subcarriers & ((1U << k) - 1)) * outlet.stride, bits = outlet.bits;
+    bb_complex point = bb_cscale(bb_cdot(outlet.drift, solved), gain.re);
+    float sinr = gain.im;
+    int8_t *out = work->llrs + outlet.first_llr + index * bits;
+    if (bits == 2)
+        bb_store_llrs<2, uint16_t>(point, sinr, out);
+    else if (bits == 4)
+        bb_store_llrs<4, uint32_t>(point, sinr, out);
+    else if (bits == 6)
+        bb_store_llrs<6, uint16_t>(point, sinr, out);
+    else
+        bb_store_llrs<8, uint64_t>(point, sinr, out);
+    if (work->dump_points)
+        work->dump_points[outlet.first_point + index] = bb_cscale(point, sinr > 0 ? 1 / sinr : 0);
+}
+
+#endif

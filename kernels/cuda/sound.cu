@@ -1,0 +1,148 @@
+/* `sound`: one kernel filters, with a block for each port and patch of PRBs and antennas. A second takes out the delay
+ * and power that the patches have found between them, and fills the PRBs beyond the SRS. */
+#include "kernels/common/sound.h"
+
+#include "kernels/cuda/stage.cuh"
+
+enum {
+    THREADS = 256,
+    WARPS = THREADS / BB_WARP,
+    PATCH_PRBS = 16,
+    PATCH_ANTENNAS = BB_WARP,
+    MAX_PATCHES = (BB_MAX_PRBS / PATCH_PRBS + 1) * (BB_MAX_ANTENNAS / PATCH_ANTENNAS),
+    MAX_VALUES = PATCH_PRBS * BB_SUBCARRIERS / 2 + BB_SRS_TAPS, /* in the windows of a patch and of the PRB after it */
+};
+static_assert(MAX_PATCHES <= THREADS && MAX_VALUES <= THREADS, "a thread for each");
+
+/* What the first kernel leaves in the scratch, for each port. */
+struct Findings {
+    bb_complex lags[MAX_PATCHES];
+    float powers[MAX_PATCHES];
+    bb_complex edges[2][BB_MAX_ANTENNAS]; /* the first and last PRB, which are scaled in place while others want them */
+};
+
+/* `prb` counts from the port's first. `prbs` has the one after the patch too, if there is one, for the lag. */
+struct Patch {
+    int prb, prbs, antenna, antennas;
+    int first_value, values;
+};
+
+typedef bb_complex Values[MAX_VALUES][PATCH_ANTENNAS + 1]; /* the odd row keeps a column in different banks */
+
+BB_DEVICE Patch own_patch(const bb_work *work, const bb_srs_port *port)
+{
+    int prb = (int)blockIdx.y * PATCH_PRBS, prbs = bb_min(PATCH_PRBS + 1, port->prbs - prb);
+    int antenna = (int)blockIdx.x * PATCH_ANTENNAS, first = bb_srs_window_of(work->tables, port, prb).first;
+    bb_srs_window last = bb_srs_window_of(work->tables, port, prb + prbs - 1);
+    return {prb,     prbs,
+            antenna, bb_min(PATCH_ANTENNAS, work->cell.antennas - antenna),
+            first,   last.first + last.count - first};
+}
+
+/* Neighbouring threads take neighbouring values, which lie together in the grid. */
+BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patch &patch, Values values)
+{
+    int own = bb_thread() % patch.values, teams = THREADS / patch.values, team = bb_thread() / patch.values;
+    if (team == teams)
+        return;
+    int k = bb_srs_subcarrier(port, patch.first_value + own), symbols = port->symbols;
+    bb_complex sent = bb_srs_value(&work->tables->low_papr, port, patch.first_value + own);
+    const float2 *first = (const float2 *)work->grid + k % BB_SUBCARRIERS +
+                          bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, patch.antenna, port->symbol_start);
+    for (int symbol = 0; symbol < symbols; symbol++)
+#pragma unroll 8
+        for (int antenna = team; antenna < patch.antennas; antenna += teams) {
+            float2 value = __ldg(first + antenna * BB_PRB_ELEMENTS + symbol * BB_SUBCARRIERS);
+            values[own][antenna] =
+                bb_add_dot(symbol ? values[own][antenna] : bb_cmake(0, 0), sent, bb_cmake(value.x, value.y));
+        }
+}
+
+BB_DEVICE bb_complex estimate_at(const bb_work *work, const bb_srs_port *port, const Patch &patch, int prb, int antenna,
+                                 const Values values)
+{
+    bb_srs_window window = bb_srs_window_of(work->tables, port, patch.prb + prb);
+    bb_complex sum = {0, 0};
+#pragma unroll 4
+    for (int i = 0; i < window.count; i++) {
+        bb_complex value = values[window.first - patch.first_value + i][antenna];
+        float tap = __ldg(window.taps + i);
+        sum = bb_cmake(fmaf(tap, value.re, sum.re), fmaf(tap, value.im, sum.im));
+    }
+    return sum;
+}
+
+static __global__ void __launch_bounds__(THREADS) filter(bb_work work, int first_port, Findings *all_findings)
+{
+    __shared__ Values values;
+    __shared__ bb_complex estimates[PATCH_PRBS + 1][PATCH_ANTENNAS];
+    const bb_srs_port *port = &work.plan->srs[first_port + blockIdx.z];
+    if ((int)blockIdx.y * PATCH_PRBS >= port->prbs)
+        return;
+    Findings *findings = all_findings + blockIdx.z;
+    Patch patch = own_patch(&work, port);
+    despread(&work, port, patch, values);
+    __syncthreads();
+    int own = bb_thread() % BB_WARP, antenna = patch.antenna + own, prbs = own < patch.antennas ? patch.prbs : 0;
+    for (int i = bb_thread() / BB_WARP; i < prbs; i += WARPS)
+        estimates[i][own] = estimate_at(&work, port, patch, i, own, values);
+    __syncthreads();
+
+    bb_complex lag = {0, 0};
+    float power = 0, share = 1 / (float)(port->prbs * work.cell.antennas);
+    for (int i = bb_thread() / BB_WARP; i < bb_min(prbs, PATCH_PRBS); i += WARPS) {
+        int prb = patch.prb + i;
+        bb_complex estimate = estimates[i][own];
+        work.sounded[bb_sounding_index(&work.cell, port->index, port->prb_start + prb) + antenna] = estimate;
+        if (prb == 0 || prb == port->prbs - 1)
+            findings->edges[prb > 0][antenna] = estimate;
+        power += bb_cpower(estimate) * share;
+        lag = i + 1 < prbs ? bb_add_dot(lag, estimate, estimates[i + 1][own]) : lag;
+    }
+    lag = bb_block_sum<THREADS>(lag);
+    power = bb_block_sum<THREADS>(bb_cmake(power, 0)).re;
+    if (bb_thread() == 0) {
+        findings->lags[blockIdx.y * gridDim.x + blockIdx.x] = lag;
+        findings->powers[blockIdx.y * gridDim.x + blockIdx.x] = power;
+    }
+}
+
+/* A warp for each PRB. */
+static __global__ void __launch_bounds__(THREADS) normalize(bb_work work, int first_port, const Findings *all_findings)
+{
+    const bb_srs_port *port = &work.plan->srs[first_port + blockIdx.y];
+    const Findings *findings = all_findings + blockIdx.y;
+    int antennas = work.cell.antennas, prb = (int)blockIdx.x * WARPS + bb_thread() / BB_WARP;
+    bool has_patch = bb_thread() < bb_ceil_div(port->prbs, PATCH_PRBS) * bb_ceil_div(antennas, PATCH_ANTENNAS);
+    bb_complex lag = bb_block_sum<THREADS>(has_patch ? findings->lags[bb_thread()] : bb_cmake(0, 0));
+    float power = bb_block_sum<THREADS>(bb_cmake(has_patch ? findings->powers[bb_thread()] : 0, 0)).re;
+    if (prb >= work.cell.prbs)
+        return;
+    int own = prb - port->prb_start, nearest = bb_clamp(own, 0, port->prbs - 1);
+    bb_complex factor = bb_srs_factor(port, power, lag, nearest);
+    bb_complex *out = work.sounded + bb_sounding_index(&work.cell, port->index, prb);
+    const bb_complex *in = own == nearest ? out : findings->edges[nearest > 0];
+    for (int antenna = bb_thread() % BB_WARP; antenna < antennas; antenna += BB_WARP)
+        out[antenna] = bb_is_audible(power) ? bb_cmul(factor, in[antenna]) : bb_cmake(0, 0);
+}
+
+bool bb_cuda_sound(const bb_cuda_job *job, bb_error *error)
+{
+    const bb_cell *cell = &job->work->cell;
+    Findings *findings = (Findings *)job->lane->scratch;
+    int widest = 0, first = job->range.first, ports = job->range.count;
+    for (int i = first; i < first + ports; i++)
+        widest = bb_max(widest, job->plan->srs[i].prbs);
+    dim3 patches(bb_ceil_div(cell->antennas, PATCH_ANTENNAS), bb_ceil_div(widest, PATCH_PRBS), ports);
+    return BB_LAUNCH(job, error, filter, patches, THREADS, 0, *job->work, first, findings) &&
+           BB_LAUNCH(job, error, normalize, dim3(bb_ceil_div(cell->prbs, WARPS), ports), THREADS, 0, *job->work, first,
+                     findings);
+}
+
+bool bb_cuda_sound_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    needs->scratch_bytes = cell->srs_ports * sizeof(Findings);
+    int patches = bb_ceil_div(cell->prbs, PATCH_PRBS) * bb_ceil_div(cell->antennas, PATCH_ANTENNAS);
+    return bb_occupy(normalize, THREADS, 0, 1, needs, error) &&
+           bb_occupy(filter, THREADS, 0, 1 / (float)patches, needs, error);
+}
