@@ -73,10 +73,52 @@ TEST(grids_agree_with_an_independent_transmitter)
     bb_cpu_free(&cpu);
 }
 
+/* Hashes of the coded bits that srsRAN Project 25.10 gives, before scrambling: for both base graphs, and for one code
+ * block and several. The last six begin among the filler bits. */
+static const struct limited {
+    int mcs, prbs, layers, rv, tbs_lbrm_bytes;
+    uint32_t hash;
+} limited[] = {
+    {16, 55, 1, 3, 1793, 0x5d9aa479}, {26, 2, 1, 2, 188, 0x995c7497},  {19, 45, 4, 2, 8416, 0xcdf1e24b},
+    {5, 5, 4, 3, 463, 0x94a2ab1e},    {13, 3, 1, 2, 175, 0x9b43e51f},  {12, 12, 2, 3, 1271, 0x91293b05},
+    {0, 83, 4, 2, 3056, 0xfb6eb678},  {2, 44, 2, 3, 1141, 0xdc95186b}, {21, 11, 3, 2, 2874, 0x0a30a95d},
+    {16, 1, 1, 2, 48, 0xaa8796ad},    {23, 12, 1, 3, 682, 0xcfc62c43}, {21, 21, 2, 3, 2031, 0xae673c29},
+    {25, 2, 1, 2, 237, 0x6dc4eaec},   {1, 58, 3, 2, 1149, 0x5f1b0fc7},
+};
+
+TEST(versions_2_and_3_of_a_limited_buffer_agree_with_an_independent_encoder)
+{
+    static struct bb_plan plan;
+    static uint8_t bytes[100000], labels[100000];
+    struct bb_cell cell = scene_cell(BB_MAX_PRBS, 4);
+    struct bb_cpu cpu;
+    assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
+    for (int64_t i = 0; i < BB_COUNT(bytes); i++)
+        bytes[i] = (uint8_t)((i * i + 7 * i + 3) / 5);
+    for (const struct limited *k = limited; k < limited + BB_COUNT(limited); k++) {
+        struct bb_grant grant = bb_grant_default(&cell);
+        grant.mcs = k->mcs;
+        grant.prbs = k->prbs;
+        grant.dmrs.layers = k->layers;
+        grant.rv = k->rv;
+        grant.tbs_lbrm_bytes = k->tbs_lbrm_bytes;
+        bb_plan_make(&plan, &cell, 0, &grant, 1);
+        bb_encode_user(&cpu, plan.users, bytes, (struct bb_range){.count = plan.blocks}, labels);
+        struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, bb_scrambling_seed(&grant), 0);
+        uint32_t hash = HASH_START;
+        for (int i = 0; i < plan.points; i++)
+            for (int bit = 0; bit < plan.users[0].transport.bits_per_symbol; bit++)
+                hash = hash_byte(hash, (labels[i] >> bit & 1) ^ (int)bb_gold_next(&gold, 1));
+        assert_int_equal(hash, k->hash);
+    }
+    bb_cpu_free(&cpu);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grids_agree_with_an_independent_transmitter),
+        cmocka_unit_test(versions_2_and_3_of_a_limited_buffer_agree_with_an_independent_encoder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
