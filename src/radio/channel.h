@@ -1,5 +1,6 @@
 /* The emulated channel from a user's layers to the antennas: the tapped delay lines of TS 38.104 annex G.2, with no
- * correlation between antennas. It is drawn afresh for each slot, and holds still within a symbol. One thread. */
+ * correlation between antennas. It is drawn afresh for each slot, and holds still within a symbol. One thread.
+ * A cell with sounding has the channel of radio/fading.h instead. */
 #ifndef BB_RADIO_CHANNEL_H
 #define BB_RADIO_CHANNEL_H
 

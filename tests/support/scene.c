@@ -196,6 +196,13 @@ static void check_slot(void *context, const struct bb_slot_result *result)
         check_downlink(run, result);
 }
 
+static void count_copies(void *context, const struct bb_instr *instr, const struct bb_launch *launch)
+{
+    (void)launch;
+    ((struct run *)context)->tally.sounding_copies +=
+        instr->type == BB_INSTR_COPY && instr->piece.buffers == BB_ON(SOUNDING);
+}
+
 static void to_floats(const struct bb_cell *cell, void *samples)
 {
     for (size_t i = bb_cell_row_offset(cell, BB_SYMBOLS, 0) / sizeof(float); i-- > 0;) {
@@ -259,13 +266,15 @@ static bool play_slot(struct run *run, struct bb_engine *engine, struct bb_emula
         scene->regrant(scene, number);
     if (run->terminals)
         depth = bb_min(depth, bb_engine_depth(engine, bb_engine_downlink(engine, 0)));
-    if (scene->downlink.user_count && bb_cell_downlink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS)
+    bool silent = number < scene->first_slot + scene->silent_slots;
+    if (!silent && scene->downlink.user_count && bb_cell_downlink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS)
         play_downlink(run, engine, number);
-    int count = bb_cell_uplink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS ? scene->count : 0;
+    int count = !silent && bb_cell_uplink_symbols(&scene->cell, number) == BB_ALL_SYMBOLS ? scene->count : 0;
     bool sounds = bb_sounding_symbols(&scene->sounding, number) != 0;
     if ((count || sounds) && !(scene->skips && scene->skips(scene, number)))
         play_uplink(run, engine, emulator, number, count);
-    return bb_engine_drain(engine, sounds && !scene->overlap ? 0 : depth - 1, error);
+    bool waits = silent || scene->pace == SCENE_ONE_BY_ONE || (sounds && scene->pace == SCENE_AFTER_SOUNDING);
+    return bb_engine_drain(engine, waits ? 0 : depth - 1, error);
 }
 
 static void add_cell_stats(struct tally *tally, enum bb_direction direction, const struct bb_cell_stats *stats)
@@ -328,8 +337,11 @@ struct tally scene_run(struct scene *scene)
     static struct bb_cell_config cell = {.name = "a", .deadline_us = 2000, .fronthaul.time_scale = 1};
     struct bb_config config = {.pool.tuning = scene->tuning, .cells = &cell, .cell_count = 1};
     struct run run = {.scene = scene, .slot_bytes = bb_buffer_bytes(&scene->cell, BB_BUFFER_BYTES, false)};
-    struct bb_engine_options options = {
-        .dump = scene->dump, .portable = scene->portable, .deliver = check_slot, .context = &run};
+    struct bb_engine_options options = {.dump = scene->dump,
+                                        .portable = scene->portable,
+                                        .deliver = check_slot,
+                                        .observe = count_copies,
+                                        .context = &run};
     cell.cell = scene->cell;
     cell.downlink = scene->downlink;
     cell.sounding = scene->sounding;

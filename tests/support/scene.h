@@ -6,6 +6,9 @@
 #include "engine/engine.h"
 #include "radio/terminals.h"
 
+/* What must have been delivered before the next slot begins. */
+enum scene_pace { SCENE_AFTER_SOUNDING, SCENE_ONE_BY_ONE, SCENE_OVERLAP };
+
 struct scene {
     struct bb_cell cell;
     struct bb_grant grants[BB_MAX_USERS];
@@ -21,7 +24,8 @@ struct scene {
     struct bb_downlink_config downlink;
     struct bb_sounding sounding;
     const struct bb_complex *true_gains; /* of the antennas in sending; NULL if they are as the calibration has them */
-    bool overlap;                        /* later slots do not wait for a sounding */
+    int silent_slots;                    /* at the start: they have no grants, and the rest wait for their soundings */
+    enum scene_pace pace;
 
     /* Optional: change a slot's grants before it is played, spoil its samples after, and look at its result. */
     void (*regrant)(struct scene *scene, int64_t number);
@@ -43,7 +47,7 @@ struct tally {
         uint64_t clipped;
     } downlink;
     uint64_t unsounded[BB_DIRECTIONS], stale[BB_DIRECTIONS]; /* blocks */
-    uint64_t ports_sounded, ports_lost;
+    uint64_t ports_sounded, ports_lost, sounding_copies;
     /* Over all devices. */
     uint64_t issued[BB_STEPS], transfers[BB_TRANSFERS], fragmented, missing_pieces;
     uint64_t given_up; /* slots */
