@@ -18,7 +18,7 @@ in_checked = $(patsubst $(O)/%,$(CHECKED)/%,$(1))
 RECORDINGS ?= ../shared/vectors
 GPU_REPORT ?= $(O)/gpu-report.md
 
-.PHONY: soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
+.PHONY: sounding soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
 
 test-programs: programs $(UNIT_TESTS)
 
@@ -31,6 +31,15 @@ test: deps ## run the tests; they need no GPU
 test-full: export BBPOOL_TEST_FULL=1
 test-full: export BBPOOL_TEST_SECONDS=3600
 test-full: test ## the same, with the whole of each matrix of cases
+
+FIGURES := $(O)/tests/figures/sounding
+
+$(FIGURES): $(call objects,tests/figures/sounding.c) $(TEST_SUPPORT) $(LIBRARY)
+	$(call link,-lcmocka)
+
+sounding: deps ## measure the figures of docs/sounding.md, and rewrite its tables and plot; needs Python
+	@+$(BUILD) $(FIGURES)
+	@tools/scripts/sounding.py $(FIGURES)
 
 SOAK := tests/daemon/soak_test
 SOAK_SECONDS ?= 600
