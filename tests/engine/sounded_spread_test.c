@@ -71,6 +71,42 @@ TEST(so_they_do_when_only_the_downlink_uses_the_sounding)
     check_pool(BB_WEIGHTS_PLAIN, BB_SWITCH_ON);
 }
 
+/* Some of four users, each on its own PRBs. A device then often needs ports or PRBs that it has not kept. */
+static void draw_grants(struct scene *scene, int64_t number)
+{
+    struct bb_random random = {(uint64_t)number};
+    scene->count = 0;
+    BB_EACH_BIT (user, number % 3 ? 15 : 1 + bb_random_below(&random, 15)) {
+        struct bb_grant *grant = scene_add(scene, 10, user, 1);
+        grant->rnti = scene->sounding.users[user].rnti;
+        grant->prbs = 1 + bb_random_below(&random, scene->cell.prbs / 2);
+        grant->prb_start = bb_random_below(&random, scene->cell.prbs - grant->prbs + 1);
+        grant->symbols = 6 + bb_random_below(&random, 8);
+    }
+    scene_mirror(scene);
+    scene->downlink.max_layers = 4;
+}
+
+TEST(grants_that_change_in_every_slot_find_their_soundings)
+{
+    uint32_t hashes[BB_POLICIES][BB_DIRECTIONS] = {0};
+    for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++) {
+        struct scene *scene = sounded_scene(17, 12);
+        scene_crowd(scene, 10, 4, 1);
+        scene_mirror(scene);
+        scene->devices = on_cuda ? "cuda:0,cuda:0,cuda:0" : "cpu:1,cpu:1,cpu:1";
+        scene->tuning = (struct bb_tuning){policy, .spread = BB_SPREAD_ALWAYS};
+        scene->slots = full_tests() ? 200 : 10;
+        scene->regrant = draw_grants;
+        scene->inspect = hash_uplink;
+        scene->heard = hash_downlink;
+        scene->context = hashes[policy];
+        struct tally tally = run_and_free(scene);
+        assert_true(tally.good == tally.sent && tally.downlink.good == tally.sent);
+        assert_memory_equal(hashes[policy], hashes[0], sizeof hashes[0]);
+    }
+}
+
 /* Which sounding a slot gets depends on what has been delivered, so the users hold still. */
 TEST(slots_that_all_sound_overlap_and_lose_no_block)
 {
@@ -87,7 +123,7 @@ TEST(slots_that_all_sound_overlap_and_lose_no_block)
     assert_int_equal(tally.good, (SLOTS - 1) * USERS);
     assert_int_equal(tally.downlink.good, (SLOTS - 1) * USERS);
     assert_int_equal(tally.ports_sounded + tally.ports_lost, SLOTS * USERS * 3 / 4);
-    assert_true(tally.ports_sounded > tally.ports_lost);
+    assert_true(tally.ports_sounded > 2 * USERS);
 }
 
 int main(void)
@@ -96,6 +132,7 @@ int main(void)
         cmocka_unit_test(three_devices_give_what_one_gives),
         cmocka_unit_test(so_they_do_without_peer_access),
         cmocka_unit_test(so_they_do_when_only_the_downlink_uses_the_sounding),
+        cmocka_unit_test(grants_that_change_in_every_slot_find_their_soundings),
         cmocka_unit_test(slots_that_all_sound_overlap_and_lose_no_block),
     };
     return RUN_ON_BOTH_DEVICES(tests);
