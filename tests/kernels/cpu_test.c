@@ -20,7 +20,7 @@ static struct scene *random_scene(int seed)
     scene->cell.beams = seed % 4 == 3 ? bb_ceil_div(scene->cell.antennas, 2) : 0;
     scene->cell.detector = seed % 5 ? BB_DETECTOR_MMSE : BB_DETECTOR_ZF;
     scene->air = (struct bb_emulator_options){
-        {BB_CHANNEL_TDLC300, seed % 3 * 400.0, 300, 100}, 25, (uint64_t)seed, false, false};
+        .channel = {BB_CHANNEL_TDLC300, seed % 3 * 400.0, 300, 100, 0}, .snr_db = 25, .seed = (uint64_t)seed};
     scene_randomize(scene, &random);
     return scene;
 }
