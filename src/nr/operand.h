@@ -16,10 +16,6 @@ struct bb_strided {
 /* What a kind of device keeps together in CHANNEL. The terms that a plan can fill come first in each such part. */
 enum bb_channel_order { BB_CHANNEL_BY_PRB, BB_CHANNEL_BY_SUBCARRIER };
 
-/* Of a piece without LLRS, LABELS or soundings: what is cut by symbol has one for each run of symbols, no more than two
- * such buffers travel together, and the other buffers have one each. */
-enum { BB_MAX_OPERANDS = BB_SYMBOLS + BB_BUFFERS };
-
 /* Returns false to end the visit. */
 typedef bool bb_operand_visitor(void *context, const struct bb_strided *operand);
 

@@ -3,16 +3,17 @@
 #include <stdlib.h>
 
 #include "sched/cut.h"
-#include "tests/support/scene.h"
+#include "tests/support/pieces.h"
 #include "tests/support/test.h"
 
-enum { MOST_NODES = 2048, SAMPLES = 400 };
+enum { MOST_NODES = 2048 };
 
 static struct bb_cell cell;
 static struct bb_plan plan;
 static struct bb_job job;
 static struct bb_graph graph;
 static struct bb_ledger ledger;
+static struct bb_span kept[BB_MAX_DEVICES];
 static uint64_t ancestors[MOST_NODES][MOST_NODES / 64];
 
 /* -1 on an axis that its buffer does not have. */
@@ -40,25 +41,40 @@ static bool covers(const struct bb_instr *instr, struct element e)
                (e.symbol < 0 || t.symbols >> e.symbol & 1);
     }
     const struct bb_instr_traits *traits = bb_instr_traits(instr->type);
-    const int places[] = {
-        [BB_AXIS_ANTENNAS] = e.antenna, [BB_AXIS_USERS] = -1, [BB_AXIS_PRBS] = e.prb, [BB_AXIS_BLOCKS] = e.block};
+    const int places[] = {[BB_AXIS_ANTENNAS] = e.antenna,
+                          [BB_AXIS_USERS] = -1,
+                          [BB_AXIS_PORTS] = -1,
+                          [BB_AXIS_PRBS] = e.prb,
+                          [BB_AXIS_BLOCKS] = e.block};
     return within(places[traits->axis], instr->range.first, instr->range.first + instr->range.count) &&
            (!traits->by_symbol ||
             within(e.symbol, instr->range.symbol_start, instr->range.symbol_start + instr->range.symbols));
 }
 
+static enum bb_buffer streams_buffer(void)
+{
+    return bb_cell_beams(&cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID;
+}
+
+static bool writes(enum bb_instr_type type, enum bb_buffer buffer)
+{
+    return type == BB_INSTR_MODULATE ? buffer == streams_buffer() : bb_instr_traits(type)->writes >> buffer & 1;
+}
+
 /* Whether the element is at a place by the time that a node starts. */
 static bool is_there(int node, int place, struct element e) /* NOLINT(misc-no-recursion): a few hops deep */
 {
-    if (place == BB_HOST && (e.buffer == BB_BUFFER_PLAN || e.buffer == BB_BUFFER_SAMPLES))
+    if (e.buffer == BB_BUFFER_SOUNDING &&
+        (place == BB_HOST || within(e.prb, job.kept[place].first, job.kept[place].end)))
+        return true;
+    if (place == BB_HOST && (e.buffer == BB_BUFFER_PLAN || e.buffer == bb_input_buffer(&cell)))
         return e.symbol < 0 || graph.nodes[node].needs_symbols >> e.symbol & 1;
     for (int i = 0; i < node; i++) {
         const struct bb_node *other = &graph.nodes[i];
         const struct bb_instr *instr = &other->instr;
         if (!waits_for(node, i) || !covers(instr, e))
             continue;
-        if (!bb_instr_moves(instr->type) && other->device == place &&
-            bb_instr_traits(instr->type)->writes >> e.buffer & 1)
+        if (other->device == place && writes(instr->type, e.buffer))
             return true;
         int to = instr->route == BB_ROUTE_IN ? other->device : instr->route == BB_ROUTE_OUT ? BB_HOST : other->peer;
         if (bb_instr_moves(instr->type) && to == place &&
@@ -78,7 +94,7 @@ static void need(int node, enum bb_buffer buffer, int antenna, int prb, int symb
 
 static void need_streams(int node, int antenna, int prb, int symbol)
 {
-    need(node, cell.beams ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID, cell.beams ? -1 : antenna, prb, symbol, -1);
+    need(node, streams_buffer(), bb_cell_beams(&cell) ? -1 : antenna, prb, symbol, -1);
 }
 
 /* What a kernel reads to do its part for a data element `e`, whose channel was seen on `dmrs`. */
@@ -109,18 +125,49 @@ static void check_kernel(int node, struct element e, int dmrs)
         need(node, BB_BUFFER_LLRS, -1, e.prb, e.symbol, e.block);
 }
 
+/* With weights from sounding. A region's weights are made from all of its PRBs, and on the CPU kept at its first. */
+static void check_sounded_kernel(int node, struct element e, int dmrs)
+{
+    enum bb_instr_type type = graph.nodes[node].instr.type;
+    const struct bb_region *region = &plan.regions[plan.region_of_prb[e.prb]];
+    for (int prb = region->prb_start; type == BB_INSTR_SEPARATE && prb < region->prb_start + region->prbs; prb++)
+        need(node, BB_BUFFER_SOUNDING, -1, prb, -1, -1);
+    if (type == BB_INSTR_BEAMFORM || type == BB_INSTR_PRECODE)
+        need(node, BB_BUFFER_BEAMS, -1, region->prb_start, -1, -1);
+    if (type == BB_INSTR_TRACK || type == BB_INSTR_DEMAP)
+        need_streams(node, -1, e.prb, type == BB_INSTR_TRACK ? dmrs : e.symbol);
+    if (type == BB_INSTR_DEMAP)
+        need(node, BB_BUFFER_TRACKS, -1, -1, -1, -1);
+}
+
 static int stores_of(struct element e)
 {
     int stores = 0;
     for (int i = 0; i < graph.count; i++)
         if (graph.nodes[i].instr.type == BB_INSTR_STORE && covers(&graph.nodes[i].instr, e)) {
-            need(i, e.buffer, -1, e.prb, -1, e.block);
+            need(i, e.buffer, e.antenna, e.prb, e.symbol, e.block);
             stores++;
         }
     return stores;
 }
 
-static void check_an_element(struct bb_random *random)
+static bool runs_on(int node, struct element e)
+{
+    return !bb_instr_moves(graph.nodes[node].instr.type) && covers(&graph.nodes[node].instr, e);
+}
+
+/* A code block's last needs all of the transport block, for its CRC. */
+static void check_coding(int node, const struct bb_user *user, struct element e)
+{
+    enum bb_instr_type type = graph.nodes[node].instr.type;
+    bool last = e.block == user->first_block + user->transport.blocks - 1;
+    for (int block = last ? user->first_block : e.block; type == BB_INSTR_ENCODE && block <= e.block; block++)
+        need(node, BB_BUFFER_BYTES, -1, -1, -1, block);
+    if (type == BB_INSTR_MODULATE)
+        need(node, BB_BUFFER_LABELS, -1, e.prb, e.symbol, e.block);
+}
+
+static void check_a_data_element(struct bb_random *random)
 {
     const struct bb_user *user = &plan.users[bb_random_below(random, plan.user_count)];
     struct element e = {BB_BUFFER_GRID, bb_random_below(random, cell.antennas),
@@ -128,22 +175,93 @@ static void check_an_element(struct bb_random *random)
                         bb_random_below(random, BB_SYMBOLS), user->first_block};
     if (!user->data_count[e.symbol])
         return;
-    int llr = bb_user_first_point(user, e.prb, e.symbol) * user->transport.bits_per_symbol;
-    while (bb_transport_block_start(&user->transport, e.block - user->first_block + 1) <= llr)
+    int point = bb_user_first_point(user, e.prb, e.symbol) +
+                bb_random_below(random, user->data_count[e.symbol] * user->transport.layers);
+    while (bb_transport_block_start(&user->transport, e.block - user->first_block + 1) <=
+           point * user->transport.bits_per_symbol)
         e.block++;
     int dmrs = user->dmrs_symbol[bb_random_below(random, user->dmrs_sent)];
-    for (int i = 0; i < graph.count; i++)
-        if (!bb_instr_moves(graph.nodes[i].instr.type) && covers(&graph.nodes[i].instr, e))
-            check_kernel(i, e, dmrs);
+    for (int i = 0; i < graph.count; i++) {
+        if (!runs_on(i, e))
+            continue;
+        check_kernel(i, e, dmrs);
+        check_coding(i, user, e);
+        if (bb_cell_is_sounded(&cell))
+            check_sounded_kernel(i, e, dmrs);
+    }
+    if (cell.direction == BB_DOWNLINK)
+        return;
     assert_int_equal(stores_of((struct element){BB_BUFFER_BYTES, -1, -1, -1, e.block}), 1);
-    assert_int_equal(stores_of((struct element){BB_BUFFER_SINR, -1, e.prb, -1, -1}), 1);
+    assert_int_equal(stores_of(bb_cell_is_sounded(&cell) ? (struct element){BB_BUFFER_TRACKS, -1, -1, -1, -1}
+                                                         : (struct element){BB_BUFFER_SINR, -1, e.prb, -1, -1}),
+                     1);
+}
+
+/* Whether or not a user is there: silence is sent too. */
+static void check_a_sent_element(struct bb_random *random)
+{
+    struct element e = {BB_BUFFER_GRID, bb_random_below(random, cell.antennas), bb_random_below(random, cell.prbs),
+                        bb_random_below(random, BB_SYMBOLS), -1};
+    for (int i = 0; i < graph.count; i++) {
+        enum bb_instr_type type = graph.nodes[i].instr.type;
+        if (type == BB_INSTR_PRECODE && runs_on(i, e)) {
+            need_streams(i, -1, e.prb, e.symbol);
+            need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
+        }
+        if (type == bb_job_front(&job) && runs_on(i, e))
+            need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
+    }
+    int prb = cell.split == BB_SPLIT_8 ? -1 : e.prb;
+    assert_int_equal(stores_of((struct element){BB_BUFFER_SAMPLES, e.antenna, prb, e.symbol, -1}), 1);
+    assert_int_equal(stores_of((struct element){BB_BUFFER_CLIPS, e.antenna, prb, e.symbol, -1}), 1);
+}
+
+static void check_an_srs_element(struct bb_random *random)
+{
+    const struct bb_srs_port *port = &plan.srs[bb_random_below(random, plan.srs_count)];
+    struct element e = {BB_BUFFER_GRID, bb_random_below(random, cell.antennas),
+                        port->prb_start + bb_random_below(random, port->prbs),
+                        port->symbol_start + bb_random_below(random, port->symbols), -1};
+    for (int i = 0; i < graph.count; i++) {
+        enum bb_instr_type type = graph.nodes[i].instr.type;
+        if (type == bb_job_front(&job) && runs_on(i, e))
+            check_kernel(i, e, -1);
+        if (type == BB_INSTR_SOUND)
+            need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
+    }
+    assert_int_equal(stores_of((struct element){BB_BUFFER_SOUNDED, -1, -1, -1, -1}), 1);
+}
+
+/* The host has room only for the buffers that the policy says may pass through it. */
+static void check_staging(enum bb_scheme scheme)
+{
+    struct bb_tuning tuning = {.policy = scheme == BB_SCHEME_TASK ? BB_POLICY_TASK : BB_POLICY_SYMBOL};
+    unsigned staged = bb_cut_staged_of(&cell, bb_cut_staged_buffers(&tuning));
+    for (const struct bb_node *node = graph.nodes; node < graph.nodes + graph.count; node++)
+        if (node->instr.type == BB_INSTR_COPY && node->instr.route == BB_ROUTE_OUT)
+            assert_int_equal(node->instr.piece.buffers & ~staged, 0);
+}
+
+static void check_graph(struct bb_random *random, enum bb_scheme scheme, int samples)
+{
+    check_staging(scheme);
+    for (int sample = 0; sample < samples; sample++) {
+        if (plan.user_count)
+            check_a_data_element(random);
+        if (plan.srs_count)
+            check_an_srs_element(random);
+        if (cell.direction == BB_DOWNLINK)
+            check_a_sent_element(random);
+    }
 }
 
 static bool build(const struct scene *scene, const struct bb_fabric *fabric, const struct bb_cut *cut)
 {
     cell = scene->cell;
     bb_plan_make(&plan, &cell, 0, scene->grants, scene->count);
+    bb_plan_add_sounding(&plan, &cell, 0, &scene->sounding);
     bb_job_make(&job, &cell, &plan, false);
+    memcpy(job.kept, kept, sizeof kept);
     bb_ledger_open(&ledger, &graph, &job);
     if (!bb_cut_build(&ledger, fabric, cut))
         return false;
@@ -178,34 +296,106 @@ static void choose(struct bb_random *random, struct bb_fabric *fabric, struct bb
                                                 1 << bb_random_below(random, 24)};
 }
 
-TEST(every_input_is_on_its_device_first)
+/* Every user gets ports, which are due in slot 0 or in none that is built. The grants end before the SRS. */
+static void add_sounding(struct scene *scene, struct bb_random *random, bool due)
+{
+    for (int u = 0; u < scene->count; u++) {
+        struct bb_srs srs = scene_srs(scene, scene->grants[u].rnti, scene->grants[u].dmrs.layers > 2 ? 4 : 2);
+        srs.period_slots = srs.max_age_slots = 160;
+        srs.offset_slots = due && u < 2 ? 0 : 1 + u;
+        srs.comb_offset = u % 4;
+        srs.symbol_start -= bb_random_below(random, 2);
+        srs.prbs = bb_srs_widest(4 + bb_random_below(random, scene->cell.prbs - 3));
+        srs.prb_start = bb_random_below(random, scene->cell.prbs - srs.prbs + 1);
+        scene_sound(scene, srs);
+        if (due)
+            scene->grants[u].symbols = bb_min(scene->grants[u].symbols, BB_SYMBOLS - 2 - scene->grants[u].symbol_start);
+    }
+}
+
+struct kind {
+    enum bb_direction direction;
+    enum bb_weighting weighting;
+    bool sounds;
+    int rounds, samples;
+};
+
+static struct scene *random_scene(struct bb_random *random, struct kind kind, int round)
+{
+    bool has_srs = kind.sounds || kind.weighting == BB_WEIGHTS_SOUNDED;
+    struct scene *scene =
+        scene_create(bb_max(1 + bb_random_below(random, round % 4 ? 40 : BB_MAX_PRBS), 4 * has_srs), 16);
+    scene->cell.beams = kind.direction == BB_UPLINK && kind.weighting == BB_WEIGHTS_PLAIN ? round % 2 * 12 : 0;
+    scene->cell.split = round % 3 ? BB_SPLIT_8 : BB_SPLIT_7_2;
+    scene->cell.iq_bits = 9;
+    scene_randomize(scene, random);
+    scene->cell.weighting = kind.weighting;
+    scene->cell.prb_group = 1 << bb_random_below(random, 3);
+    if (has_srs)
+        add_sounding(scene, random, kind.sounds);
+    scene->cell.direction = kind.direction;
+    for (int device = 0; has_srs && device < BB_MAX_DEVICES; device++)
+        kept[device] = bb_random_below(random, 2) ? random_span(scene->cell.prbs, random) : bb_span_of(0, 0);
+    return scene;
+}
+
+static void check_random_cuts(struct kind kind)
 {
     struct bb_random random = {1};
-    int built[BB_SCHEMES] = {0}, transfers[BB_TRANSFERS] = {0};
+    int built[BB_SCHEMES] = {0}, transfers[BB_TRANSFERS] = {0}, only_sounding = 0;
     assert_true(bb_graph_init(&graph, 8) && graph.room <= MOST_NODES);
-    for (int i = 0; i < (full_tests() ? 5000 : 400); i++) {
-        struct scene *scene = scene_create(1 + bb_random_below(&random, i % 4 ? 40 : BB_MAX_PRBS), 16);
-        scene->cell.beams = i % 2 * 12;
-        scene->cell.split = i % 3 ? BB_SPLIT_8 : BB_SPLIT_7_2;
-        scene->cell.iq_bits = 9;
-        scene_randomize(scene, &random);
+    for (int round = 0; round < kind.rounds * (full_tests() ? 12 : 1); round++) {
+        struct scene *scene = random_scene(&random, kind, round);
         struct bb_fabric fabric;
         struct bb_cut cut;
-        choose(&random, &fabric, &cut);
+        do
+            choose(&random, &fabric, &cut);
+        while (kind.direction == BB_DOWNLINK && cut.scheme == BB_SCHEME_RELAY);
+        if (kind.sounds && cut.scheme == BB_SCHEME_WHOLE && bb_random_below(&random, 2))
+            scene->count = 0;
         bool made = build(scene, &fabric, &cut);
         assert_true(made || cut.scheme != BB_SCHEME_WHOLE);
-        for (int sample = 0; made && sample < SAMPLES; sample++)
-            check_an_element(&random);
-        for (int kind = 0; made && kind < BB_TRANSFERS; kind++)
-            transfers[kind] += graph.transfers[kind];
+        assert_int_equal(plan.srs_count > 0, kind.sounds);
+        if (made)
+            check_graph(&random, cut.scheme, kind.samples);
+        for (int method = 0; made && method < BB_TRANSFERS; method++)
+            transfers[method] += graph.transfers[method];
         built[cut.scheme] += made;
+        only_sounding += scene->count == 0;
         free(scene);
     }
     for (int scheme = 0; scheme < BB_SCHEMES; scheme++)
-        assert_true(built[scheme] >= 10);
-    for (int kind = 0; kind < BB_TRANSFERS; kind++)
-        assert_true(transfers[kind] >= 3);
+        assert_true(built[scheme] >= 10 || (kind.direction == BB_DOWNLINK && scheme == BB_SCHEME_RELAY));
+    /* Without weights, the downlink has nothing to gather. */
+    bool gathers = kind.direction == BB_UPLINK || kind.weighting == BB_WEIGHTS_SOUNDED;
+    for (int method = 0; method < BB_TRANSFERS; method++)
+        assert_true(transfers[method] >= 3 ||
+                    (!gathers && (method == BB_TRANSFER_DOUBLING || method == BB_TRANSFER_BROADCAST)));
+    assert_int_equal(only_sounding > 0, kind.sounds);
+    memset(kept, 0, sizeof kept);
     bb_graph_free(&graph);
+}
+
+TEST(every_input_is_on_its_device_first)
+{
+    check_random_cuts((struct kind){BB_UPLINK, BB_WEIGHTS_PLAIN, false, 400, 400});
+}
+
+TEST(so_it_is_with_weights_from_sounding)
+{
+    check_random_cuts((struct kind){BB_UPLINK, BB_WEIGHTS_SOUNDED, false, 200, 100});
+}
+
+TEST(so_it_is_in_slots_with_srs)
+{
+    check_random_cuts((struct kind){BB_UPLINK, BB_WEIGHTS_PLAIN, true, 200, 50});
+    check_random_cuts((struct kind){BB_UPLINK, BB_WEIGHTS_SOUNDED, true, 200, 50});
+}
+
+TEST(so_it_is_in_the_downlink)
+{
+    check_random_cuts((struct kind){BB_DOWNLINK, BB_WEIGHTS_PLAIN, false, 150, 100});
+    check_random_cuts((struct kind){BB_DOWNLINK, BB_WEIGHTS_SOUNDED, false, 150, 100});
 }
 
 static int count_copies(unsigned buffers)
@@ -275,6 +465,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_input_is_on_its_device_first),
+        cmocka_unit_test(so_it_is_with_weights_from_sounding),
+        cmocka_unit_test(so_it_is_in_slots_with_srs),
+        cmocka_unit_test(so_it_is_in_the_downlink),
         cmocka_unit_test(doubling_takes_fewer_copies_than_a_broadcast_for_any_number_of_devices),
         cmocka_unit_test(a_small_slot_is_one_instruction_a_stage_and_weights_do_not_wait_for_its_last_symbols),
         cmocka_unit_test(crossovers_lie_where_the_methods_cost_the_same),
