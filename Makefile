@@ -44,7 +44,7 @@ INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/sc
 CONFIG ?= configs/demo.yaml
 DEMO_SECONDS ?= 10
 
-.PHONY: all programs library deps check-deps demo scheduling lint help clean
+.PHONY: all programs library deps check-deps demo check-massive scheduling lint help clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -62,6 +62,13 @@ demo: deps ## run the daemon and a radio on loopback; CONFIG=FILE, DEMO_SECONDS=
 	@+$(BUILD) all
 	@$(O)/bin/bbpool demo $(CONFIG) --seconds $(DEMO_SECONDS)
 
+MASSIVE ?= $(addprefix configs/,$(addsuffix -100mhz.yaml,64x16 128x32 256x32))
+DEVICES ?= auto
+
+check-massive: deps ## run the MASSIVE cells live on DEVICES, for 1000 blocks in each direction
+	@+$(BUILD) all
+	@tools/scripts/check-massive.sh $(O)/bin $(DEVICES) $(MASSIVE)
+
 scheduling: deps ## model the grid of docs/scheduling.md, and rewrite its tables and plots; needs Python
 	@+$(BUILD) programs
 	@tools/scripts/scheduling.py $(O)/bin/bbpool
@@ -70,7 +77,7 @@ lint: ## check the format, and run clang-tidy, shellcheck, ruff and mypy
 	@C_OPTIONS="-std=c11 $(INCLUDES)" CUDA_TIDY_C="$(CUDA_TIDY_C)" CUDA_TIDY_CU="$(CUDA_TIDY_CU)" tools/scripts/lint.sh
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 15
 
 clean: ## remove what was built
 	rm -rf $(O)

@@ -163,8 +163,11 @@ static void rate_downlink(const struct bb_cell_stats *stats, struct bb_cell_watc
     for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++) {
         double more = fmax(growth(&watch->unsent[reason], bb_downlink_lost_slots(stats, reason)), 0);
         watch->unsent_per_s += more / seconds;
-        watch->downlink_losing_to = more > most ? bb_downlink_lost_name(reason) : watch->downlink_losing_to;
-        most = fmax(most, more);
+        /* The slots before the first sounding are no fault, and a stale one is a reason of its own. */
+        if (more > most && reason != BB_LOSSES + BB_UNSENT_UNSOUNDED) {
+            most = more;
+            watch->downlink_losing_to = bb_downlink_lost_name(reason);
+        }
     }
 }
 
@@ -206,7 +209,6 @@ static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watc
         [BB_TROUBLE_PORTS_LOST] = bb_counter_get(&stats_of(cell)->ports_lost),
         [BB_TROUBLE_CLIPPED] = downlink ? bb_counter_get(&downlink->clipped) : 0,
     };
-    /* The slots before the first sounding are no trouble. */
     for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
         if (reason != BB_LOSSES + BB_UNSENT_UNSOUNDED)
             counts[BB_TROUBLE_DOWNLINK_LOST] += bb_downlink_lost_slots(downlink, reason);

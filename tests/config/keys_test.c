@@ -24,7 +24,6 @@ TEST(what_has_no_effect_is_refused_as_such)
 {
     static const char *const texts[] = {
         CELL "    mac: {socket: a}",
-        CELL "    downlink: {users: []}",
         CELL "    fronthaul: {vlan: 5}",
         CELL "    fronthaul: {uplink_eaxc: [0]}",
         CELL "    fronthaul: {downlink_eaxc: [0]}",
@@ -35,7 +34,6 @@ TEST(what_has_no_effect_is_refused_as_such)
         CELL "    fronthaul: {compression: BFP}",
         CELL "    fronthaul: {iq_bits: 9}",
         CELL "    uplink: {detector: irc}",
-        CELL "    uplink: {channel_from: srs}",
     };
     for (int i = 0; i < BB_COUNT(texts); i++)
         assert_refused(texts[i], "not supported in this release");

@@ -8,9 +8,10 @@
 #include "base/random.h"
 #include "tests/support/site.h"
 
-/* The first cell never changes, the second changes with every reload, and the third comes and goes. */
+/* The first cell never changes, the second has a downlink and changes with every reload, and the third comes and goes.
+ */
 #define STEADY "metrics: {listen: '@:9000'}\ncells:\n" CELL_WITH("a", 10, SMALL, 50000, 5000)
-#define SECOND(deadline_us) CELL_WITH("b", 11, "prbs: 24, antennas: 4", deadline_us, 5000)
+#define SECOND(deadline_us) CELL_BOTH("b", 11, deadline_us, 5000, 10, "precoding: zf, lead_us: 8000, deadline_us: 2000")
 #define THIRD CELL_WITH("c", 12, "prbs: 6, antennas: 8", 50000, 5000)
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -131,7 +132,7 @@ TEST(no_block_is_wrong_and_nothing_grows)
         (long long)late.resident_kb, (long long)early.descriptors, (long long)late.descriptors);
     check_books(site.radios[0]);
     check_books(site.radios[1]);
-    assert_true(site.radios[2]->right > 0);
+    assert_true(site.radios[2]->right > 0 && site_number("stats", "cells.b.downlink.sent") > 0);
     assert_true(late.descriptors == early.descriptors && late.threads == early.threads);
     assert_true(SANITISED || span_ns < 60 * BB_SECOND || late.resident_kb - early.resident_kb <= MOST_GROWTH_KB);
 }

@@ -1,5 +1,5 @@
-/* The slot path makes no allocation: not in the engine's thread, and not in a worker. AddressSanitizer tells of every
- * call of malloc and free. The CUDA device's thread has a test of its own, in tests/device. */
+/* The slot path makes no allocation: not in the engine's thread, a worker or the sender. AddressSanitizer tells of
+ * every call of malloc and free. The CUDA device's thread has a test of its own, in tests/device. */
 #include <stdlib.h>
 #include <sys/prctl.h>
 
@@ -19,7 +19,8 @@ static void on_free(const volatile void *memory)
     (void)memory;
     char name[16] = "";
     prctl(PR_GET_NAME, name);
-    calls += counting && (strcmp(name, "bb-engine") == 0 || strcmp(name, "bb-worker") == 0);
+    calls += counting &&
+             (strcmp(name, "bb-engine") == 0 || strcmp(name, "bb-worker") == 0 || strcmp(name, "bb-sender") == 0);
 }
 
 static void on_allocation(const volatile void *memory, size_t size)
@@ -69,6 +70,7 @@ static void call(struct bb_live *live, void (*function)(struct bb_engine *, void
     bb_live_unlock(live);
 }
 
+#define DOWNLINK "precoding: zf, lead_us: 12000, deadline_us: 4000"
 #define POOL "pool: {devices: 'cpu:2,cpu:1', hang_ms: 0, lroc: {spread: always}}\ncells:\n"
 
 TEST(slots_losses_traces_and_changes_allocate_nothing_on_the_slot_path)
@@ -80,7 +82,7 @@ TEST(slots_losses_traces_and_changes_allocate_nothing_on_the_slot_path)
     }
     __sanitizer_install_malloc_and_free_hooks(on_allocation, on_free);
     struct bb_error error;
-    site_configure(POOL CELL_WITH("a", 10, SMALL, 10000000, 5000));
+    site_configure(POOL CELL_BOTH("a", 10, 10000000, 5000, 10, DOWNLINK));
     struct bb_output *output = bb_output_create(&error);
     bb_output_switch(output, bb_output_file_open(site_path(site.blocks), &error));
     struct bb_live *live = bb_live_create(load(), deliver, output, &error);
@@ -93,7 +95,7 @@ TEST(slots_losses_traces_and_changes_allocate_nothing_on_the_slot_path)
     assert_true(live && bb_live_start(live, ended_fd, &error));
     call(live, set_trace, trace);
     send_slots(radio);
-    site_configure(POOL CELL_WITH("a", 10, SMALL, 9000000, 5000) CELL("b", 11));
+    site_configure(POOL CELL_BOTH("a", 10, 9000000, 5000, 10, DOWNLINK) CELL("b", 11));
     assert_true(bb_live_reload(live, load(), NULL, outcome, &error) &&
                 bb_live_set_policy(live, BB_POLICY_TASK, &error));
     send_slots(radio);
@@ -101,6 +103,10 @@ TEST(slots_losses_traces_and_changes_allocate_nothing_on_the_slot_path)
     send_slots(radio);
     assert_true(bb_trace_is_full(trace) &&
                 bb_assembler_count(bb_live_cell(live, 0)->assembler, BB_SLOTS_INCOMPLETE) > 0);
+    const struct bb_cell_stats *downlink = bb_engine_cell_stats(bb_live_engine(live), bb_live_cell(live, 0)->downlink);
+    while (bb_counter_get(&downlink->sent) == 0 && radio->sent < 10000)
+        send_slots(radio);
+    assert_true(bb_counter_get(&downlink->sent) > 0);
     assert_int_equal(calls, 0);
     call(live, allocate, NULL);
     assert_int_equal(calls, 2); /* so one would have been seen */

@@ -62,14 +62,19 @@ static int stop(void **state __attribute__((unused)))
     return 0;
 }
 
-static void start(const char *tdd_pattern)
+static void start_with(struct bb_cell cell)
 {
     stop(NULL);
-    rig.cell = small_cell(tdd_pattern);
+    rig.cell = cell;
     struct bb_error error;
     rig.assembler = bb_assembler_create(
         &rig.cell, &(struct bb_assembler_options){SLOT_NS, WAIT_NS, .max_open = MAX_OPEN}, &sink, &error);
     assert_non_null(rig.assembler);
+}
+
+static void start(const char *tdd_pattern)
+{
+    start_with(small_cell(tdd_pattern));
 }
 
 #define assert_count(counter, value) assert_int_equal(bb_assembler_count(rig.assembler, counter), value)
@@ -370,6 +375,37 @@ TEST(every_counter_has_a_name_of_its_own)
     }
 }
 
+TEST(a_cell_with_sounding_takes_the_uplink_of_an_s_slot)
+{
+    struct bb_cell cell = small_cell("DSU");
+    cell.srs_ports = 1;
+    start_with(cell);
+    add_symbols(1, 10, 13);
+    assert_true(rig.opened == 1 && rig.slots[0].symbols == BB_ALL_SYMBOLS >> 1);
+    add_symbols(1, 13, 14);
+    assert_true(rig.slots[0].symbols == BB_ALL_SYMBOLS && rig.slots[0].missing_samples == 0);
+}
+
+TEST(the_clock_follows_the_earliest_packets_and_is_set_anew_by_a_restart)
+{
+    start("");
+    const struct bb_air_clock *clock = bb_assembler_clock(rig.assembler);
+    assert_false(clock->running);
+    rig.now_ns = 100000 + SYMBOL_NS + 300;
+    add_symbols(7, 0, 1);
+    rig.now_ns = 100000 + 5 * SYMBOL_NS;
+    add_symbols(7, 4, 5);
+    assert_int_equal(bb_air_clock_start(clock, 9), 100000 + 2 * SLOT_NS);
+    rig.now_ns = 100000 + SLOT_NS + SYMBOL_NS + 1600;
+    add_symbols(8, 0, 1);
+    assert_int_equal(bb_air_clock_start(clock, 8), 100000 + SLOT_NS + 100);
+    int epoch = clock->epoch;
+    bb_assembler_flush(rig.assembler);
+    rig.stream++;
+    add_symbols(2, 0, 1);
+    assert_true(clock->epoch != epoch && bb_air_clock_start(clock, 2) == rig.now_ns - SYMBOL_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -388,6 +424,8 @@ int main(void)
         cmocka_unit_test(a_broken_run_does_not),
         cmocka_unit_test(wrong_options_are_explained),
         cmocka_unit_test(every_counter_has_a_name_of_its_own),
+        cmocka_unit_test(a_cell_with_sounding_takes_the_uplink_of_an_s_slot),
+        cmocka_unit_test(the_clock_follows_the_earliest_packets_and_is_set_anew_by_a_restart),
     };
     return cmocka_run_group_tests(tests, NULL, stop);
 }

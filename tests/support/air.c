@@ -33,7 +33,9 @@ struct air *air_create(const struct bb_cell_config *config, struct bb_sender_opt
     if (!air || !(air->samples = malloc(bb_cell_row_offset(&config->cell, BB_SYMBOLS, 0))))
         abort();
     air->config = *config;
-    struct bb_emulator_options options = {.snr_db = 35, .seed = (uint64_t)config->cell.pci};
+    struct bb_emulator_options options = {.snr_db = 35,
+                                          .seed = (uint64_t)config->cell.pci,
+                                          .sounding = config->sounding.user_count ? &config->sounding : NULL};
     insist((air->emulator = bb_emulator_create(&config->cell, &options, &error)), &error);
     air_restart(air, link, 0);
     return air;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # check-massive.sh BIN DEVICES CONFIG...: runs each cell live, in both directions, until each has carried 1000 blocks,
-# and wants none of them lost or wrong. The channel is TDLA30 at 25 dB and 10 Hz. Ends with "N passed, N failed".
+# and wants none of them lost or wrong. The channel is TDLA30 at 25 dB and 10 Hz, and each slot is spread over all the
+# devices. Ends with "N passed, N failed".
 set -uo pipefail
 bin=$1 devices=$2 wanted=1000
 shift 2
@@ -10,7 +11,7 @@ make_work_folder
 
 check() {
     local users slots
-    start_daemon "$1" --devices "$devices" --pool "lroc.spread=${SPREAD:-auto}" || return
+    start_daemon "$1" --devices "$devices" --pool lroc.spread=always || return
     users=$(control status --json | json_number users)
     # One slot in five is uplink, and the first ones come before any sounding.
     slots=$((5 * ((wanted + users - 1) / users + 1)))

@@ -37,3 +37,14 @@ cells:
           dmrs: {ports: [2, 3], type: 1, length: 2, additional_position: 1, type_a_position: 2,
                  cdm_groups_without_data: 2, id: 5, n_scid: 1}
   - {<<: *cell, name: b, fronthaul: {listen: "0.0.0.0:6000"}}
+  - <<: *cell
+    name: c
+    fronthaul: {listen: 127.0.0.1:7000, radio: 127.0.0.1:7001}
+    antennas: 2
+    uplink: {channel_from: srs, prb_group: 4, regularization: 0.1, users: [{rnti: 1, mcs: 1}]}
+    downlink:
+      {precoding: zf, prb_group: 1, regularization: 0, level_dbfs: -20, limit_dbfs: -18, lead_us: 2000, deadline_us: 300,
+       calibration: {gain_db: [0.5, -1], phase_deg: [10, -170]},
+       users: [{rnti: 1, mcs: 3, srs: {ports: 4, comb: 4, comb_offset: 1, cyclic_shift: 7, symbol_start: 10, symbols: 2,
+                                       prb_start: 1, prbs: 8, id: 3, period_slots: 10, offset_slots: 3, max_age_slots: 40}},
+               {rnti: 2, mcs: 3, dmrs: {id: 9}, srs: {}}]}
