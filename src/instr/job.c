@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+const char *bb_flow_name(enum bb_flow flow)
+{
+    static const char *const names[BB_FLOWS] = {"uplink", "sounding", "downlink"};
+    return names[flow];
+}
+
 static struct bb_range range_of(const struct bb_job *job, enum bb_axis axis, struct bb_tiles tiles)
 {
     struct bb_span span = axis == BB_AXIS_ANTENNAS ? tiles.antennas
@@ -39,6 +45,9 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
 {
     job->cell = cell;
     job->plan = plan;
+    job->flow = cell->direction == BB_DOWNLINK ? BB_FLOW_DOWNLINK
+                : plan->user_count             ? BB_FLOW_UPLINK
+                                               : BB_FLOW_SOUNDING;
     job->dump = dump;
     job->tiles = bb_tiles_of_slot(cell, plan);
     job->granted = bb_tiles_of_grants(cell, plan);

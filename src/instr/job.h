@@ -5,9 +5,20 @@
 #include "base/tuning.h"
 #include "instr/instr.h"
 
+/* Slots of one flow are alike. An uplink slot with grants may sound too; those of BB_FLOW_SOUNDING only sound. */
+enum bb_flow { BB_FLOW_UPLINK, BB_FLOW_SOUNDING, BB_FLOW_DOWNLINK, BB_FLOWS };
+
+const char *bb_flow_name(enum bb_flow flow);
+
+static inline enum bb_direction bb_flow_direction(enum bb_flow flow)
+{
+    return flow == BB_FLOW_DOWNLINK ? BB_DOWNLINK : BB_UPLINK;
+}
+
 struct bb_job {
     const struct bb_cell *cell;
     const struct bb_plan *plan;
+    enum bb_flow flow;
     bool dump;
     struct bb_tiles tiles, granted;         /* with the SRS, and without */
     unsigned types;                         /* that it has, a bit each */

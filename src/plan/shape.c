@@ -5,12 +5,6 @@
 
 #include "base/clock.h"
 
-const char *bb_flow_name(enum bb_flow flow)
-{
-    static const char *const names[BB_FLOWS] = {"uplink", "sounding", "downlink"};
-    return names[flow];
-}
-
 static struct bb_kind *add_kind(struct bb_shape *shape, enum bb_flow flow, int number)
 {
     const struct bb_cell_config *config = shape->config;

@@ -7,16 +7,6 @@
 
 enum { BB_CYCLE_SLOTS = 2560 }; /* every TDD pattern and SRS period divides this */
 
-/* Slots are counted apart by these. An uplink slot with grants may sound too; those of BB_FLOW_SOUNDING only sound. */
-enum bb_flow { BB_FLOW_UPLINK, BB_FLOW_SOUNDING, BB_FLOW_DOWNLINK, BB_FLOWS };
-
-const char *bb_flow_name(enum bb_flow flow);
-
-static inline enum bb_direction bb_flow_direction(enum bb_flow flow)
-{
-    return flow == BB_FLOW_DOWNLINK ? BB_DOWNLINK : BB_UPLINK;
-}
-
 /* The slots that have the same work. */
 struct bb_kind {
     enum bb_flow flow;

@@ -30,14 +30,16 @@ void bb_admit_expect(struct bb_sched *sched, const struct bb_group *group)
     if (since_ns > group->slot_ns / 2 || since_ns < -BB_SECOND) {
         batch->air_end_ns = group->air_end_ns;
         batch->period_ns = bb_min64(bb_max64(since_ns, group->slot_ns), BB_SECOND);
-        batch->last_size = batch->size;
         batch->last_count = batch->count;
-        batch->size = batch->placed_size = 0;
+        for (struct bb_crowd *crowd = batch->crowds; crowd < batch->crowds + BB_FLOWS; crowd++)
+            if (crowd->count)
+                *crowd = (struct bb_crowd){.last_size = crowd->size, .last_count = crowd->count};
         batch->count = 0;
         for (int device = 0; device < sched->device_end; device++)
             carry_over(batch, device, &sched->boards[device]);
     }
-    batch->size += group->job.size;
+    batch->crowds[group->job.flow].size += group->job.size;
+    batch->crowds[group->job.flow].count++;
     batch->count++;
 }
 
@@ -126,7 +128,7 @@ bool bb_admit(struct bb_sched *sched, struct bb_group *group)
         bb_forecast_entries(sched, group);
     } else {
         bb_place(sched, group);
-        sched->batch.placed_size += group->job.size;
+        sched->batch.crowds[group->job.flow].placed_size += group->job.size;
     }
     group->due_ns = group->deadline_ns;
     for (int i = 0; i < group->graph.count; i++)

@@ -139,6 +139,25 @@ static int64_t open_until(const struct bb_board *board)
     return group->due_ns + group->slot_ns / 2;
 }
 
+/* A link serves copies as they come. So soundings, which are large and have time, stay off a GPU's way out while a
+ * downlink slot that is due earlier waits for it. */
+static bool gives_way(const struct bb_board *board, const struct bb_entry *entry)
+{
+    if (entry->group->job.flow != BB_FLOW_SOUNDING || entry->predicted.resource != BB_ROUTE_OUT)
+        return false;
+    for (unsigned left = board->busy; left; left &= left - 1) {
+        const struct bb_group *other = board->lanes[__builtin_ctz(left)].tail_group;
+        if (other->job.flow == BB_FLOW_DOWNLINK && other->due_ns < entry->group->due_ns)
+            return true;
+    }
+    return false;
+}
+
+static bool must_wait(const struct bb_board *board, const struct bb_entry *entry)
+{
+    return entry->group->due_ns > open_until(board) || gives_way(board, entry);
+}
+
 /* Where a walk over the queue goes on, after the entry that followed `previous` has left it. */
 static struct bb_item *resume(const struct bb_board *board, struct bb_item *previous, bool merged)
 {
@@ -156,7 +175,7 @@ static struct bb_entry *fill_units(const struct pass *pass)
         struct bb_entry *entry = (struct bb_entry *)item;
         struct bb_item *previous = item->previous;
         item = item->next;
-        if (entry->unfinished > 0 || entry->group->due_ns > open_until(board))
+        if (entry->unfinished > 0 || must_wait(board, entry))
             continue;
         enum bb_step step = delayed ? BB_STEP_REORDER : BB_STEP_IN_ORDER;
         int lane = empty_lanes(board) ? __builtin_ctz(empty_lanes(board)) : NO_LANE;
@@ -214,9 +233,8 @@ static void coalesce(const struct pass *pass)
     for (int passed = 0; item && passed < WINDOW;) {
         struct bb_entry *entry = (struct bb_entry *)item;
         struct bb_item *previous = item->previous;
-        int lane = entry->unfinished > 0 && entry->group->due_ns <= open_until(pass->board)
-                       ? lane_to_follow_on(pass->board, entry)
-                       : NO_LANE;
+        int lane =
+            entry->unfinished > 0 && !must_wait(pass->board, entry) ? lane_to_follow_on(pass->board, entry) : NO_LANE;
         passed += lane == NO_LANE;
         item = lane == NO_LANE ? item->next
                                : resume(pass->board, previous, bb_issue(pass->sched, entry, BB_STEP_COALESCE, lane));

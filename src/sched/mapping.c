@@ -39,14 +39,16 @@ bool bb_mapping_members(const struct bb_sched *sched, struct bb_cut *cut, const 
 }
 
 /* For how long a device's host thread could make further launches for each slot. */
-static float spare_host_ns(const struct bb_sched *sched, const struct bb_cut *cut, const struct bb_outlook *whole)
+static float spare_host_ns(const struct bb_sched *sched, const struct bb_group *group, const struct bb_cut *cut,
+                           const struct bb_outlook *whole)
 {
     const struct bb_batch *batch = &sched->batch;
+    const struct bb_crowd *crowd = &batch->crowds[group->job.flow];
     int device = cut->members[0].device;
     /* LROC spreads a slot only where there is time for all its launches. */
     if (cut->width > 1 && sched->tuning.policy == BB_POLICY_LROC)
         return (float)batch->period_ns;
-    float slots = (float)(bb_max(batch->count, batch->last_count) * cut->width) / (float)sched->device_count;
+    float slots = (float)(bb_max(crowd->count, crowd->last_count) * cut->width) / (float)sched->device_count;
     float free_ns = HOST_SHARE * (float)batch->period_ns - batch->carried_ns[device][BB_RESOURCE_HOST];
     return free_ns / bb_larger(slots, 1) - whole->load_ns[BB_RESOURCE_HOST];
 }
@@ -71,11 +73,11 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
         return;
     if (sends) {
         float run_ns = device->submit[BB_INSTR_STORE].ns + device->submit[bb_job_front(&group->job)].ns;
-        cut->runs = spare_host_ns(sched, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
+        cut->runs = spare_host_ns(sched, group, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
         return;
     }
     float load_ns = device->submit[BB_INSTR_LOAD].ns, transform_ns = device->submit[bb_job_front(&group->job)].ns;
-    float spare_ns = bb_forecast_lead(sched, group) > 0 ? bb_larger(spare_host_ns(sched, cut, whole), 0) : 0;
+    float spare_ns = bb_forecast_lead(sched, group) > 0 ? bb_larger(spare_host_ns(sched, group, cut, whole), 0) : 0;
     cut->runs = (int)fminf((float)cut->runs, 1 + spare_ns / load_ns);
     spare_ns -= (float)(cut->runs - 1) * load_ns;
     if (cut->runs == 1 && spare_ns >= load_ns + transform_ns) {

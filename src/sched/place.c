@@ -21,7 +21,7 @@ struct placing {
     struct bb_sched *sched;
     struct bb_group *group;
     float lead_ns;
-    float slots; /* of its batch that are still to be placed, itself included, in slots of its size */
+    float slots; /* of its batch and flow that are still to be placed, itself included, in slots of its size */
     struct bb_outlook wholes[BB_MAX_DEVICES];
     float finish_ns[BB_MAX_DEVICES]; /* whole */
     int order[BB_MAX_DEVICES];       /* the devices by that */
@@ -48,7 +48,7 @@ struct offer {
     float price_ns;  /* for holding up later slots: each load, weighted by the queue for its resource */
 };
 
-static struct offer offer_of(const struct placing *placing, int device, const float *load_ns, int before)
+static struct offer offer_of(const struct placing *placing, int device, const float *load_ns, float rest_ns, int before)
 {
     const struct bb_sched *sched = placing->sched;
     struct offer offer = {0};
@@ -57,11 +57,15 @@ static struct offer offer_of(const struct placing *placing, int device, const fl
         float own_ns = load_ns[resource], earlier_ns = of_earlier(sched, device, resource);
         float ahead_ns = of_batch(sched, device, resource) + (float)before * own_ns;
         float carried_ns = sched->batch.carried_ns[device][resource];
+        /* A downlink slot needs the way out only at its end, so earlier slots clear that while it is worked on. */
+        bool sends = resource == BB_ROUTE_OUT && placing->group->job.flow == BB_FLOW_DOWNLINK;
+        float clears_ns = sends ? rest_ns - own_ns : 0;
         if (resource == BB_ROUTE_IN)
             offer.loaded_ns =
                 bb_larger(bb_loaded_at(placing->lead_ns, ahead_ns + own_ns), earlier_ns + ahead_ns + own_ns);
         else if (own_ns > 0)
-            offer.free_ns = bb_larger(offer.free_ns, bb_larger(alone_ns + carried_ns, earlier_ns) + ahead_ns);
+            offer.free_ns =
+                bb_larger(offer.free_ns, bb_larger(alone_ns + carried_ns, earlier_ns - clears_ns) + ahead_ns);
         offer.price_ns += own_ns * (earlier_ns + ahead_ns);
     }
     offer.price_ns *= PRICE / (float)placing->group->slot_ns;
@@ -71,7 +75,7 @@ static struct offer offer_of(const struct placing *placing, int device, const fl
 static float finish_on(const struct placing *placing, int device, const struct bb_outlook *asked, int before,
                        float meetings)
 {
-    struct offer offer = offer_of(placing, device, asked->load_ns, before);
+    struct offer offer = offer_of(placing, device, asked->load_ns, asked->rest_ns, before);
     float alone_ns = bb_loaded_at(placing->lead_ns, asked->load_ns[BB_ROUTE_IN]);
     return alone_ns + meetings * (bb_larger(offer.loaded_ns, offer.free_ns) - alone_ns) + asked->rest_ns +
            offer.price_ns;
@@ -104,13 +108,25 @@ static int unsaturated(const struct placing *placing, int devices[BB_MAX_DEVICES
     return count;
 }
 
+/* How long the pool has for this batch. With TDD, that is the mean time between slots of its direction. */
+static float period_of(const struct placing *placing)
+{
+    const struct bb_cell *cell = placing->group->job.cell;
+    int slots = 0, own = 0;
+    for (; cell->tdd_pattern[slots]; slots++)
+        own += cell->tdd_pattern[slots] == (cell->direction == BB_UPLINK ? 'U' : 'D');
+    float mean_ns = (float)placing->group->slot_ns * (float)slots / (float)bb_max(own, 1);
+    return bb_larger((float)placing->sched->batch.period_ns, mean_ns);
+}
+
 /* Whether each member has time for its launches, and the pool could keep up were all the slots still to come spread
  * like this. */
 static bool is_affordable(const struct placing *placing, const struct bb_outlook *asked, const struct bb_cut *cut)
 {
     const struct bb_batch *batch = &placing->sched->batch;
     int devices = placing->sched->device_count;
-    bool crowded = placing->slots > 1.5f || batch->placed_size > 0;
+    bool crowded = placing->slots > 1.5f || batch->crowds[placing->group->job.flow].placed_size > 0;
+    float period_ns = period_of(placing);
     float limit = crowded && placing->sched->tuning.policy == BB_POLICY_LROC ? CROWDED : SATURATION;
     for (const struct bb_member *member = cut->members; member < cut->members + cut->width; member++)
         if (batch->carried_ns[member->device][BB_RESOURCE_HOST] + batch->placed_ns[member->device][BB_RESOURCE_HOST] +
@@ -121,7 +137,7 @@ static bool is_affordable(const struct placing *placing, const struct bb_outlook
         float load_ns = placing->slots * (float)cut->width * asked->load_ns[resource];
         for (int i = 0; i < devices; i++)
             load_ns += batch->placed_ns[placing->sched->devices[i]][resource];
-        if (load_ns > limit * (float)(devices * batch->period_ns))
+        if (load_ns > limit * (float)devices * period_ns)
             return false;
     }
     return true;
@@ -195,13 +211,26 @@ static float to_beat_ns(const struct placing *placing)
     return whole_ns - LEAST_GAIN * (whole_ns - placing->lead_ns);
 }
 
+/* Whether it would miss its deadline on any one device, even with that to itself. */
+static bool is_too_large(const struct placing *placing)
+{
+    const struct bb_sched *sched = placing->sched;
+    for (int i = 0; i < sched->device_count; i++) {
+        const struct bb_outlook *whole = &placing->wholes[sched->devices[i]];
+        if (bb_loaded_at(placing->lead_ns, whole->load_ns[BB_ROUTE_IN]) + whole->rest_ns <=
+            (float)(placing->group->deadline_ns - sched->now_ns))
+            return false;
+    }
+    return true;
+}
+
 /* Builds the graph if the slot is to be spread. */
 static bool spread(const struct placing *placing)
 {
     struct bb_sched *sched = placing->sched;
     int devices[BB_MAX_DEVICES], count = sched->device_count, width = bb_min(count, BB_MAX_SPREAD);
     memcpy(devices, placing->order, sizeof devices);
-    if (sched->tuning.spread != BB_SPREAD_ALWAYS && sched->tuning.policy != BB_POLICY_LROC) {
+    if (sched->tuning.spread != BB_SPREAD_ALWAYS && (sched->tuning.policy != BB_POLICY_LROC || is_too_large(placing))) {
         width = best_width(placing, devices, count, INFINITY);
     } else if (sched->tuning.spread != BB_SPREAD_ALWAYS) {
         /* With a slot for every device, none has units to spare. And without deadlines only throughput counts, which
@@ -229,7 +258,7 @@ static struct offer offer_to_relay(const struct placing *placing, int device)
         [BB_RESOURCE_HOST] = cost->submit[BB_INSTR_DESCRIBE].ns +
                              BB_RELAY_RUNS * (cost->submit[BB_INSTR_LOAD].ns + cost->submit[BB_INSTR_COPY].ns),
     };
-    struct offer offer = offer_of(placing, device, load_ns, 0);
+    struct offer offer = offer_of(placing, device, load_ns, 0, 0);
     float last_run_ns = placing->lead_ns + load_ns[BB_ROUTE_IN] / BB_RELAY_RUNS;
     offer.loaded_ns = bb_larger(bb_larger(offer.loaded_ns, last_run_ns), offer.free_ns) + load_ns[BB_ROUTE_PEER] +
                       load_ns[BB_RESOURCE_HOST];
@@ -244,7 +273,7 @@ static bool relay(const struct placing *placing)
     int first = placing->order[0];
     float best_ns = to_beat_ns(placing);
     /* It can gain only what the slot would wait. */
-    struct offer whole = offer_of(placing, first, placing->wholes[first].load_ns, 0);
+    struct offer whole = offer_of(placing, first, placing->wholes[first].load_ns, 0, 0);
     if (best_ns - whole.price_ns <= placing->lead_ns + placing->wholes[first].rest_ns)
         return false;
     struct offer relays[BB_MAX_DEVICES];
@@ -257,7 +286,7 @@ static bool relay(const struct placing *placing)
         int to = sched->devices[i];
         struct bb_outlook asked = placing->wholes[to];
         asked.load_ns[BB_ROUTE_IN] = 0;
-        struct offer offer = offer_of(placing, to, asked.load_ns, 0);
+        struct offer offer = offer_of(placing, to, asked.load_ns, 0, 0);
         for (int j = 0; sched->boards[to].cost.profile.is_gpu && j < sched->device_count; j++) {
             int from = sched->devices[j];
             float finish_ns = bb_larger(relays[from].loaded_ns, offer.free_ns) + asked.rest_ns + offer.price_ns +
@@ -275,13 +304,13 @@ static bool relay(const struct placing *placing)
 
 void bb_place(struct bb_sched *sched, struct bb_group *group)
 {
-    const struct bb_batch *batch = &sched->batch;
+    const struct bb_crowd *crowd = &sched->batch.crowds[group->job.flow];
     struct placing placing = {.sched = sched, .group = group, .lead_ns = bb_forecast_lead(sched, group)};
-    placing.slots = bb_larger((bb_larger(batch->size, batch->last_size) - batch->placed_size) / group->job.size, 1);
+    placing.slots = bb_larger((bb_larger(crowd->size, crowd->last_size) - crowd->placed_size) / group->job.size, 1);
     sched->slots_since_queue = sched->load_ns > 0 ? 0 : bb_min(sched->slots_since_queue + 1, LONELY_SLOTS);
     rank_devices(&placing);
     /* A slot that only sounds is small, and unlike those that its cell's mapping is for. */
-    if (group->device == BB_ANY_DEVICE && !group->job.dump && group->job.plan->user_count > 0 &&
+    if (group->device == BB_ANY_DEVICE && !group->job.dump && group->job.flow != BB_FLOW_SOUNDING &&
         sched->device_count > 1 && bb_cut_staged_buffers(&sched->tuning)) {
         bb_mapping_learn(sched, group, placing.order, placing.wholes);
         bool may_relay = sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK;

@@ -10,9 +10,13 @@ typedef float bb_loads[BB_RESOURCES];
 
 /* The slots that are on the air together. They want the pool at the same time, so each takes only its share of it. */
 struct bb_batch {
-    int64_t air_end_ns, period_ns;      /* since the batch before */
-    float size, placed_size, last_size; /* by the jobs' sizes; `last` is the batch before */
-    int count, last_count;
+    int64_t air_end_ns, period_ns; /* since the batch before */
+    int count, last_count;         /* `last` is the batch before */
+    /* Of each flow; here `last` is the latest batch before that had any of it. */
+    struct bb_crowd {
+        float size, placed_size, last_size; /* by the jobs' sizes */
+        int count, last_count;
+    } crowds[BB_FLOWS];
     bb_loads placed_ns[BB_MAX_DEVICES];
     bb_loads carried_ns[BB_MAX_DEVICES]; /* what earlier batches asked for beyond their periods */
 };

@@ -17,7 +17,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 
 # The grid. It was fixed before the scheduler was tuned on it.
-CELLS = ["64x12-20mhz", "64x12-100mhz", "64x32x4-100mhz", "mix"]
+UPLINK_CELLS = ["64x12-20mhz", "64x12-100mhz", "64x32x4-100mhz", "mix"]
+TDD_CELLS = [f"{size}-{direction}" for size in ["64x16", "128x32"] for direction in ["uplink", "downlink", "both"]]
+CELLS = UPLINK_CELLS + TDD_CELLS
 LOADS = ["steady", "bursty"]
 POOLS = {
     "1": ["--devices", "sim:a100"],
@@ -55,6 +57,10 @@ class Point:
         return f"{self.cells}, {self.load}, {self.pool}"
 
     @property
+    def is_tdd(self) -> bool:
+        return self.cells in TDD_CELLS
+
+    @property
     def best_cells(self) -> int:
         return max(self.results[policy].cells for policy in FIXED)
 
@@ -62,12 +68,16 @@ class Point:
     def best_us(self) -> float:
         return min(self.results[policy].p999_us for policy in FIXED)
 
+    @property
+    def holds_any(self) -> bool:
+        return self.best_cells + self.results["lroc"].cells > 0
+
     def shortfalls(self) -> list[str]:
         lroc = self.results["lroc"]
         found = []
         if lroc.cells < 0.98 * self.best_cells:
             found.append(f"holds {lroc.cells} cells, and a fixed policy {self.best_cells}")
-        if lroc.p999_us > 1.02 * self.best_us:
+        if self.holds_any and lroc.p999_us > 1.02 * self.best_us:
             found.append(f"p99.9 is {100 * (lroc.p999_us / self.best_us - 1):.1f} % above a fixed policy's")
         if self.bound >= 10 and lroc.cells < 0.85 * self.bound:
             found.append(f"holds {lroc.cells} cells, {100 * lroc.cells / self.bound:.0f} % of the bound")
@@ -86,23 +96,32 @@ def plan(options: argparse.Namespace, point: Point, policy: str, off: Sequence[s
     return dict(json.loads(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout))
 
 
+def take_latency(result: Result, run: dict[str, Any]) -> Result:
+    """Of the direction that fares worst. Slots that only sound count for misses alone: no block waits for them."""
+    directions = run["directions"]
+    result.p999_us = max(figures["p999_us"] for name, figures in directions.items() if name != "sounding")
+    result.miss_rate = max(figures["miss_rate"] for figures in directions.values())
+    return result
+
+
 def run_point(options: argparse.Namespace, point: Point) -> Point:
+    slots = options.tdd_slots if point.is_tdd else options.slots
+    search_slots = options.tdd_search_slots if point.is_tdd else options.search_slots
     variants: dict[str, tuple[str, list[str]]] = {policy: (policy, []) for policy in ["lroc", *FIXED]}
     if not options.no_steps:
         variants |= {step: ("lroc", [step]) for step in STEPS} | {"none": ("lroc", STEPS)}
     for name, (policy, off) in variants.items():
-        answer = plan(options, point, policy, off, "--slots", options.search_slots, "--cells", 1)
+        answer = plan(options, point, policy, off, "--slots", search_slots, "--cells", 1)
         point.bound, point.limit = answer["bound"]["cells_held"], answer["bound"]["limit"]
         point.results[name] = Result(answer["policies"][policy]["cells_held"])
     point.tested = max(int(0.8 * point.best_cells), 1)
+    tested = ["--cells", point.tested, "--no-search"]
     for name, (policy, off) in variants.items():
-        slots = options.search_slots if off else options.slots
-        run = plan(options, point, policy, off, "--slots", slots, "--cells", point.tested, "--no-search")
-        point.results[name].p999_us = run["policies"][policy]["p999_us"]
-        point.results[name].miss_rate = run["policies"][policy]["miss_rate"]
+        run = plan(options, point, policy, off, "--slots", search_slots if off else slots, *tested)
+        take_latency(point.results[name], run["policies"][policy])
     if not options.no_steps:
-        run = plan(options, point, "lroc", [], "--slots", options.search_slots, "--cells", point.tested, "--no-search")
-        point.results["all"] = Result(point.results["lroc"].cells, run["policies"]["lroc"]["p999_us"])
+        run = plan(options, point, "lroc", [], "--slots", search_slots, *tested)
+        point.results["all"] = take_latency(Result(point.results["lroc"].cells), run["policies"]["lroc"])
     print(row(point), *point.shortfalls(), file=sys.stderr, flush=True)
     return point
 
@@ -124,6 +143,7 @@ def mean_ratio(pairs: Iterable[tuple[float, float]]) -> float:
 
 
 def gains(points: Sequence[Point]) -> str:
+    points = [point for point in points if point.holds_any]
     rows = []
     for against in [*FIXED, "the best of them"]:
         cells = [
@@ -141,6 +161,8 @@ def gains(points: Sequence[Point]) -> str:
 
 
 def steps(points: Sequence[Point]) -> str:
+    points = [point for point in points if point.holds_any]
+
     def rise(name: str) -> float:
         return mean_ratio((p.results[name].p999_us, p.results["all"].p999_us) for p in points)
 
@@ -195,16 +217,24 @@ def plot(points: Sequence[Point], title: str, values: Sequence[dict[str, float]]
     return "\n".join([head, "<rect width='100%' height='100%' fill='white'/>", *parts, "</svg>\n"])
 
 
+def families(points: Sequence[Point]) -> dict[str, list[Point]]:
+    """By the prefix of their sections in the page."""
+    found = {"": [p for p in points if not p.is_tdd], "tdd-": [p for p in points if p.is_tdd]}
+    return {prefix: family for prefix, family in found.items() if family}
+
+
 def write_docs(points: Sequence[Point]) -> None:
     page = ROOT / "docs" / "scheduling.md"
     text = page.read_text()
     heads = ["Cells, load, pool", "Cells held", "Bound", "Cells run", "p99.9, us"]
-    sections = {
-        "gains": gains(points),
-        "steps": steps(points),
-        "goals": goals(points),
-        "grid": table(heads, map(row, points)),
-    }
+    sections = {}
+    for prefix, family in families(points).items():
+        sections |= {
+            f"{prefix}gains": gains(family),
+            f"{prefix}steps": steps(family),
+            f"{prefix}goals": goals(family),
+            f"{prefix}grid": table(heads, map(row, family)),
+        }
     for name, section in sections.items():
         text, count = re.subn(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{section}\n\g<2>", text, flags=re.S)
         if count != 1:
@@ -223,6 +253,8 @@ def main() -> None:
     parser.add_argument("bbpool", help="the program")
     parser.add_argument("--slots", type=int, default=100000, help="for each policy's latency")
     parser.add_argument("--search-slots", type=int, default=20000, help="for cells held, and for the steps")
+    parser.add_argument("--tdd-slots", type=int, default=30000, help="in place of --slots, for the TDD cells")
+    parser.add_argument("--tdd-search-slots", type=int, default=10000, help="likewise for --search-slots")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--match", help="run only the points whose name matches, and write nothing")
     parser.add_argument("--no-steps", action="store_true", help="run only the four policies, and write nothing")
@@ -231,7 +263,8 @@ def main() -> None:
     points = [point for point in points if re.search(options.match or "", point.name)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as workers:
         points = list(workers.map(lambda point: run_point(options, point), points))
-    print(gains(points), goals(points), sep="\n\n")
+    for family in families(points).values():
+        print(gains(family), goals(family), sep="\n\n", end="\n\n")
     if options.match is None and not options.no_steps:
         write_docs(points)
 
