@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# gpu-check.sh BUILD REPORT RECORDINGS TEST...: the tests, recordings, benchmarks and demo on the GPUs of
-# BBPOOL_CUDA_MODULE. The report is Markdown.
+# gpu-check.sh BUILD REPORT RECORDINGS TEST...: the tests, recordings, benchmarks, large cells and demo on the GPUs
+# of BBPOOL_CUDA_MODULE. The report is Markdown.
 set -uo pipefail
 build=$1 report=$2 recordings=$3
 shift 3
@@ -31,24 +31,33 @@ describe_host() {
     ! command -v nvidia-smi >/dev/null || nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv
 }
 
+# run_live GPUS: what has deadlines, which the emulation would miss. One GPU stands in for three if it is alone.
+run_live() {
+    local cells=(configs/{64x16,128x32,256x32}-100mhz.yaml) several=cuda
+    [ "$1" -gt 1 ] || several=cuda:0,cuda:0,cuda:0
+    section "Sounding and both directions" "$scripts/check-massive.sh" "$BBPOOL_BIN" cuda:0 "${cells[@]}"
+    section "Sounding and both directions, spread" \
+        env SPREAD=always "$scripts/check-massive.sh" "$BBPOOL_BIN" $several "${cells[@]}"
+    section Demo "$scripts/demo.sh" "$BBPOOL_BIN" configs/demo.yaml 5
+}
+
 run_all() {
     echo "# GPU check, $(date -u +%F)"
     [[ $device != *emulated* ]] || printf '\n**These GPUs are emulated. No time below says anything of a real one.**\n'
     section Host describe_host
     section Tests tests/run.sh "$build/gpu-logs" "$@"
-    local folders=("$recordings"/*/)
+    local folders=("$recordings"/*/) gpus
+    gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU')
     if [ -d "${folders[0]}" ]; then
         section "Recordings, decoded" "$scripts/check-recordings.sh" "$BBPOOL_BIN" decode cuda "${folders[@]}"
         section "Recordings, replayed" "$scripts/check-recordings.sh" "$BBPOOL_BIN" replay cuda "${folders[@]}"
-        local gpus
-        gpus=$(nvidia-smi -L 2>/dev/null | grep -c '^GPU')
         [ "$gpus" -lt 2 ] || section "Recordings, spread over the GPUs" \
             "$scripts/check-pools.sh" "$BBPOOL_BIN" cuda $((gpus < 4 ? gpus : 4)) "${folders[@]}"
     else
         printf '\nNo recordings were checked; "make gpu-bundle" packs them.\n'
     fi
     section Benchmarks "$BBPOOL_BIN/bbpool" bench --devices cuda:0 uplink-{8x4,4x1,64x12,64x32x4}
-    [[ $device == *emulated* ]] || section Demo "$scripts/demo.sh" "$BBPOOL_BIN" configs/demo.yaml 5
+    [[ $device == *emulated* ]] || run_live "$gpus"
     printf '\n## Result\n\n'
     [ ${#failures[@]} = 0 ] && echo "Everything passed." && return
     printf 'Failed: %s\n' "${failures[@]}"
