@@ -5,15 +5,16 @@
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/dispatch.h"
-#include "tools/bbpool/timing.h"
+#include "tools/bbpool/scaling.h"
 
-/* A cell, a count of LLRs for the LDPC decoder, or the scheduler alone with that cell. */
+/* A cell, a count of LLRs for the LDPC decoder, the scheduler alone with that cell, or cells of many sizes. */
 static const struct bench_case {
     const char *name, *about;
     struct bb_timed_cell cell;
     double snr_db;
     int llrs;
-    bool dispatch;
+    enum bb_flow flow;
+    bool sounded, dispatch, scaling;
 } cases[] = {
     {"uplink-8x4", "10 MHz, 8 antennas, 4 users, MCS 20", {24, 8, 0, 4, BB_MCS_QAM64, 20}, .snr_db = 15},
     {"uplink-4x1", "100 MHz, 4 antennas, 1 user, MCS 27 of qam256", {273, 4, 0, 1, BB_MCS_QAM256, 27}, .snr_db = 30},
@@ -22,12 +23,30 @@ static const struct bench_case {
      "100 MHz, 64 antennas to 32 beams, 4 users, MCS 20",
      {273, 64, 32, 4, BB_MCS_QAM64, 20},
      .snr_db = 5},
+    {"uplink-srs-64x16",
+     "100 MHz, 64 antennas, 16 users, MCS 20, weights from sounding",
+     {273, 64, 0, 16, BB_MCS_QAM64, 20},
+     .snr_db = 25,
+     .sounded = true},
+    {"sounding-64x16",
+     "a slot in which those users only sound",
+     {273, 64, 0, 16, BB_MCS_QAM64, 20},
+     .snr_db = 25,
+     .flow = BB_FLOW_SOUNDING,
+     .sounded = true},
+    {"downlink-64x16",
+     "their downlink, with zero forcing",
+     {273, 64, 0, 16, BB_MCS_QAM64, 20},
+     .snr_db = 25,
+     .flow = BB_FLOW_DOWNLINK,
+     .sounded = true},
     {"ldpc-decode-short", "base graph 1, Z 384, 9216 LLRs, 6 iterations", .llrs = 9216},
     {"ldpc-decode-long", "base graph 1, Z 384, 25344 LLRs, 6 iterations", .llrs = 25344},
     {"dispatch",
      "scheduling an instruction, with 8 GPUs and 32 cells of 64x12",
      {51, 64, 0, 12, BB_MCS_QAM64, 20},
      .dispatch = true},
+    {"scaling", "both directions from 16 to 256 antennas; runs only if named", .scaling = true},
 };
 
 struct bench {
@@ -42,21 +61,15 @@ static bool time_case(const struct bench *bench, const struct bench_case *c, boo
     static struct bb_cell_config cell;
     struct bb_timing_options options = bench->options;
     options.portable = portable;
+    options.flow = c->flow;
     options.air.snr_db = c->snr_db;
     if (c->llrs)
         return bb_time_ldpc(c->llrs, &options, timing, error);
     bb_timed_cell_make(&c->cell, &cell);
+    if (c->sounded)
+        bb_timed_cell_sound(&cell, c->flow);
     return bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
                          error);
-}
-
-static json_t *stages_of(const struct bb_timing *timing)
-{
-    json_t *stages = json_object();
-    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
-        if (timing->stages[type].us > 0)
-            json_object_set_new(stages, bb_instr_traits(type)->name, json_real(timing->stages[type].us));
-    return stages;
 }
 
 static void print_json(const struct bench_case *c, const struct bb_timing *best, const struct bb_timing *portable)
@@ -64,12 +77,13 @@ static void print_json(const struct bench_case *c, const struct bb_timing *best,
     json_t *line = json_pack("{ss sf ss si si}", "case", c->name, "us", best->us, "device", best->device, "runs",
                              best->runs, "bits", best->bits);
     if (!c->llrs)
-        json_object_update_new(line, json_pack("{si si so}", "blocks", best->blocks, "good_blocks", best->good_blocks,
-                                               "stages_us", stages_of(best)));
+        json_object_update_new(line, json_pack("{si si sI so}", "blocks", best->blocks, "good_blocks",
+                                               best->good_blocks, "operations", (json_int_t)best->operations,
+                                               "stages_us", bb_timing_stages_json(best)));
     if (portable)
         json_object_set_new(line, "portable_us", json_real(portable->us));
     if (portable && !c->llrs)
-        json_object_set_new(line, "portable_stages_us", stages_of(portable));
+        json_object_set_new(line, "portable_stages_us", bb_timing_stages_json(portable));
     json_dumpf(line, stdout, JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(line);
@@ -86,7 +100,7 @@ static void print_row(const char *name, double us, double whole_us, double porta
 static void print_table(const struct bench_case *c, const struct bb_timing *best, const struct bb_timing *portable)
 {
     printf("%s: %s\n  on %s, median of %d runs", c->name, c->about, best->device, best->runs);
-    if (!c->llrs)
+    if (best->blocks)
         printf("; %d of %d blocks good", best->good_blocks, best->blocks);
     printf("\n  %-12s %10s %7s%s\n", "stage", "us", "share", portable ? "  portable us    ratio" : "");
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
@@ -94,7 +108,9 @@ static void print_table(const struct bench_case *c, const struct bb_timing *best
             print_row(bb_instr_traits(type)->name, best->stages[type].us, best->us,
                       portable ? portable->stages[type].us : 0);
     print_row("whole", best->us, best->us, portable ? portable->us : 0);
-    printf("  %.0f Mbit/s\n\n", best->bits / best->us);
+    if (best->bits)
+        printf("  %.0f Mbit/s\n", best->bits / best->us);
+    putchar('\n');
 }
 
 static bool run_dispatch(const struct bench *bench, const struct bench_case *c, struct bb_error *error)
@@ -118,6 +134,8 @@ static bool run_dispatch(const struct bench *bench, const struct bench_case *c, 
 
 static bool run_case(const struct bench *bench, const struct bench_case *c, struct bb_error *error)
 {
+    if (c->scaling)
+        return bb_bench_scaling(&bench->pool, &bench->options, bench->as_json, error);
     bool on_cpu = true;
     for (int i = 0; i < bench->pool.device_count; i++)
         on_cpu &= c->llrs || bench->pool.devices[i].kind == BB_DEVICE_CPU;
@@ -131,7 +149,9 @@ static bool run_case(const struct bench *bench, const struct bench_case *c, stru
 
 static bool run_cases(const struct bench *bench, char **names, int count, struct bb_error *error)
 {
-    unsigned chosen = count ? 0 : ~0u;
+    unsigned chosen = 0;
+    for (int i = 0; count == 0 && i < BB_COUNT(cases); i++)
+        chosen |= (unsigned)!cases[i].scaling << i;
     for (int n = 0; n < count; n++) {
         int i = 0;
         while (i < BB_COUNT(cases) && strcmp(names[n], cases[i].name) != 0)
@@ -160,7 +180,7 @@ int bb_bench_main(int argc, char **argv)
         {"json", NULL, "print a line of JSON for each case", .flag = &bench.as_json},
         {0},
     };
-    char about[1024] = "Times each stage and the whole chain, and on the CPU the portable kernels too. Cases:";
+    char about[2048] = "Times each stage and the whole chain, and on the CPU the portable kernels too. Cases:";
     for (int i = 0; i < BB_COUNT(cases); i++)
         snprintf(about + strlen(about), sizeof about - strlen(about), "\n  %-22s%s", cases[i].name, cases[i].about);
     const struct bb_command command = {"bbpool bench", "[CASE...] [OPTIONS]", about, options, 0, argc};

@@ -1,4 +1,5 @@
 /* `bbpool calibrate`: a profile for the sim, from slots on a real device. */
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,20 @@ static const struct bb_timed_cell references[] = {
     {217, 64, 16, 6, BB_MCS_QAM64, 19}, {245, 96, 32, 4, BB_MCS_QAM64, 21},
 };
 
-enum { REFERENCES = BB_COUNT(references), ROUNDS = 3, WAKES = 101, MOST_CHECKS = 16 };
+/* These are timed in each flow. */
+static const struct bb_timed_cell sounded_references[] = {
+    {24, 8, 0, 2, BB_MCS_QAM64, 12},   {217, 16, 0, 3, BB_MCS_QAM256, 20}, {38, 48, 0, 16, BB_MCS_QAM64, 16},
+    {106, 32, 0, 8, BB_MCS_QAM64, 22}, {65, 160, 0, 28, BB_MCS_QAM64, 18}, {245, 48, 0, 12, BB_MCS_QAM64, 21},
+};
+
+enum {
+    PLAIN = BB_COUNT(references),
+    SOUNDED = BB_COUNT(sounded_references),
+    REFERENCES = PLAIN + BB_FLOWS * SOUNDED,
+    ROUNDS = 3,
+    WAKES = 101,
+    MOST_CHECKS = 16,
+};
 
 struct calibration {
     struct bb_pool_config pool; /* the device, and perhaps a peer */
@@ -30,20 +44,22 @@ struct calibration {
     struct bb_timing timings[REFERENCES];
     struct check {
         struct bb_cell_config cell;
+        enum bb_flow flow;
         float measured_us[ROUNDS];
         double modelled_us;
-    } checks[MOST_CHECKS];
-    int check_count;
+    } checks[BB_DIRECTIONS * MOST_CHECKS];
+    int check_count, checked_cells;
     struct bb_model model;
     double misfit[BB_INSTR_TYPES];
 };
 
-static bool time_cell(const struct calibration *c, struct bb_cell_config *cell, bool paced, struct bb_timing *timing,
-                      struct bb_error *error)
+static bool time_cell(const struct calibration *c, struct bb_cell_config *cell, enum bb_flow flow, bool paced,
+                      struct bb_timing *timing, struct bb_error *error)
 {
     struct bb_config config = {.pool = c->pool, .cells = cell, .cell_count = 1};
     struct bb_timing_options options = c->options;
     config.pool.device_count = 1;
+    options.flow = flow;
     options.paced = paced;
     /* A GPU's host thread is taken as it runs under load. On a CPU, fresh samples are part of the cost. */
     options.repeat = !c->model.is_cpu;
@@ -67,13 +83,16 @@ static bool time_cells(struct calibration *c, struct bb_error *error)
         if (isatty(STDERR_FILENO))
             bb_log(BB_LOG_INFO, "round %d of %d", round + 1, ROUNDS);
         for (int i = 0; i < REFERENCES; i++) {
-            bb_timed_cell_make(&references[i], &cell);
-            if (!time_cell(c, &cell, false, &timings[i][round], error))
+            enum bb_flow flow = i < PLAIN ? BB_FLOW_UPLINK : (enum bb_flow)((i - PLAIN) % BB_FLOWS);
+            bb_timed_cell_make(i < PLAIN ? &references[i] : &sounded_references[(i - PLAIN) / BB_FLOWS], &cell);
+            if (i >= PLAIN)
+                bb_timed_cell_sound(&cell, flow);
+            if (!time_cell(c, &cell, flow, false, &timings[i][round], error))
                 return false;
         }
         for (struct check *check = c->checks; check < c->checks + c->check_count; check++) {
             struct bb_timing timing;
-            if (!time_cell(c, &check->cell, true, &timing, error))
+            if (!time_cell(c, &check->cell, check->flow, true, &timing, error))
                 return false;
             check->measured_us[round] = (float)timing.us;
         }
@@ -183,7 +202,7 @@ static void fit_stage(struct calibration *c, enum bb_instr_type type)
 /* No device runs `unpack` yet. It is taken to be one of the three passes over the data that `fft` makes. */
 static void guess_unpack(struct calibration *c)
 {
-    const struct bb_stage_timing *large = &c->timings[REFERENCES - 1].stages[BB_INSTR_FFT];
+    const struct bb_stage_timing *large = &c->timings[PLAIN - 1].stages[BB_INSTR_FFT];
     const struct bb_stage_model *fft = &c->model.stages[BB_INSTR_FFT];
     double load_ns = fft->ns_per_item * large->items + fft->ns_per_op * large->ops + fft->ns_per_byte * large->bytes;
     c->model.stages[BB_INSTR_UNPACK] =
@@ -197,7 +216,7 @@ static void fit(struct calibration *c)
     float spreads[REFERENCES * BB_INSTR_TYPES];
     int count = 0;
     for (const struct bb_timing *timing = c->timings; timing < c->timings + REFERENCES; timing++)
-        for (enum bb_instr_type type = BB_INSTR_FFT; type <= BB_INSTR_DECODE; type++)
+        for (enum bb_instr_type type = BB_INSTR_FFT; type < BB_INSTR_STORE; type++)
             if (timing->stages[type].busy_us > 0)
                 spreads[count++] = (float)timing->stages[type].spread;
     c->model.jitter = (float)fmin(bb_quantile(spreads, count, 0.5), 0.25);
@@ -207,20 +226,38 @@ static void fit(struct calibration *c)
     bb_model_derive(&c->model);
 }
 
-/* The cells to check go one slot at a time, and are never given up. */
+/* One direction of a cell goes one slot at a time, is never given up, and has soundings that never go stale. */
+static void add_check(struct calibration *c, const struct bb_cell_config *config, enum bb_flow flow)
+{
+    struct check *check = &c->checks[c->check_count++];
+    struct bb_cell_config *cell = &check->cell;
+    *cell = *config;
+    check->flow = flow;
+    memset(cell->cell.tdd_pattern, 'S', BB_MAX_TDD_SLOTS - 1);
+    cell->cell.tdd_pattern[BB_MAX_TDD_SLOTS - 1] = flow == BB_FLOW_UPLINK ? 'U' : 'D';
+    cell->deadline_us = 1000000;
+    cell->downlink.lead_us = (int)(BB_MAX_TDD_SLOTS * bb_cell_slot_ns(&cell->cell) / BB_US);
+    cell->downlink.deadline_us = 0;
+    if (flow == BB_FLOW_UPLINK)
+        cell->downlink.max_layers = cell->downlink.user_count = 0;
+    for (int i = 0; i < cell->sounding.user_count; i++)
+        cell->sounding.users[i].max_age_slots = INT_MAX;
+}
+
 static bool add_checks(struct calibration *c, const char *path, struct bb_error *error)
 {
     struct bb_config *config = bb_config_load(path, BB_CONFIG_OFFLINE, error);
     bool fine = config != NULL;
     for (int i = 0; fine && i < config->cell_count; i++) {
-        struct bb_cell_config *cell = &config->cells[i];
-        fine = (c->check_count < MOST_CHECKS || bb_invalid(error, "at most %d cells can be checked", MOST_CHECKS)) &&
-               (cell->user_count || bb_invalid(error, "%s: cell '%s' has no uplink.users", path, cell->name));
-        memset(cell->cell.tdd_pattern, 'D', BB_MAX_TDD_SLOTS - 1);
-        cell->cell.tdd_pattern[BB_MAX_TDD_SLOTS - 1] = 'U';
-        cell->deadline_us = 1000000;
-        if (fine)
-            c->checks[c->check_count++].cell = *cell;
+        const struct bb_cell_config *cell = &config->cells[i];
+        fine =
+            (c->checked_cells++ < MOST_CHECKS || bb_invalid(error, "at most %d cells can be checked", MOST_CHECKS)) &&
+            (cell->user_count || cell->downlink.user_count ||
+             bb_invalid(error, "%s: cell '%s' has no uplink.users and no downlink.users", path, cell->name));
+        if (fine && cell->user_count)
+            add_check(c, cell, BB_FLOW_UPLINK);
+        if (fine && cell->downlink.user_count)
+            add_check(c, cell, BB_FLOW_DOWNLINK);
     }
     bb_config_free(config);
     return fine;
@@ -232,6 +269,9 @@ static bool model_checks(struct calibration *c, struct bb_error *error)
     bool fine = true;
     for (struct check *check = c->checks; fine && check < c->checks + c->check_count; check++) {
         struct bb_scenario scenario;
+        /* Its users sounded before the slots that were measured, and not among them. */
+        for (int i = 0; i < check->cell.sounding.user_count; i++)
+            check->cell.sounding.users[i].offset_slots = BB_NO_SRS;
         fine = bb_scenario_init(&scenario, &(struct bb_config){.cells = &check->cell, .cell_count = 1}, true, error);
         scenario.pool.models[scenario.pool.devices++] = c->model;
         scenario.slots = 200;
@@ -248,17 +288,18 @@ static void write_profile(const void *context, FILE *file)
     const struct calibration *c = context;
     fprintf(file,
             "# Written by bbpool calibrate " BBPOOL_VERSION ", from %d cells at an SNR of %g dB.\n"
-            "# All is measured, but for the stage unpack, which is a guess from fft.\n# RMS error of each fit:",
-            REFERENCES, c->options.air.snr_db);
+            "# All is measured, but for the stage unpack, which is a guess from fft, and pack, which is derived.\n# "
+            "RMS error of each fit:",
+            PLAIN + SOUNDED, c->options.air.snr_db);
     for (int type = 0, shown = 0; type < BB_INSTR_TYPES; type++)
         if (c->misfit[type] > 0)
             fprintf(file, "%s %s %.0f %%", shown++ % 6 ? "," : "\n#  ", bb_instr_traits((enum bb_instr_type)type)->name,
                     100 * c->misfit[type]);
     fputc('\n', file);
     for (const struct check *check = c->checks; check < c->checks + c->check_count; check++)
-        fprintf(file, "# Median latency of cell %s: measured %.0f us, modelled %.0f us (%+.0f %%)\n", check->cell.name,
-                check->measured_us[ROUNDS / 2], check->modelled_us,
-                100 * (check->modelled_us / check->measured_us[ROUNDS / 2] - 1));
+        fprintf(file, "# Median latency of cell %s%s: measured %.0f us, modelled %.0f us (%+.0f %%)\n",
+                check->cell.name, check->flow == BB_FLOW_DOWNLINK ? ", downlink" : "", check->measured_us[ROUNDS / 2],
+                check->modelled_us, 100 * (check->modelled_us / check->measured_us[ROUNDS / 2] - 1));
     bb_model_write(&c->model, file);
 }
 

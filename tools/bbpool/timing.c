@@ -1,5 +1,6 @@
 #include "tools/bbpool/timing.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 enum { WARM_UP_RUNS = 2, LEAST_RUNS = 5, MOST_RUNS = 20000, SCENES = 4 };
 
 /* Of each run. */
-static float wholes_us[MOST_RUNS];
+static float wholes_us[MOST_RUNS], cpus_us[MOST_RUNS];
 static struct {
     float us[MOST_RUNS], busy_us[MOST_RUNS], submit_us[MOST_RUNS];
 } stages_us[BB_INSTR_TYPES];
@@ -24,29 +25,20 @@ double bb_quantile(float *values, int count, double fraction)
     return values[bb_min((int)(count * fraction), count - 1)];
 }
 
-void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config *config)
+json_t *bb_timing_stages_json(const struct bb_timing *timing)
 {
-    *config = (struct bb_cell_config){.user_count = shape->users};
-    config->cell = (struct bb_cell){.pci = 1,
-                                    .scs_khz = 30,
-                                    .prbs = shape->prbs,
-                                    .antennas = shape->antennas,
-                                    .fft_size = bb_default_fft_size(shape->prbs),
-                                    .beams = shape->beams,
-                                    .max_iterations = 10,
-                                    .max_layers = shape->users};
-    for (int i = 0; i < shape->users; i++) {
-        struct bb_grant *grant = &config->users[i];
-        *grant = bb_grant_default(&config->cell);
-        grant->rnti += i;
-        grant->mcs_table = shape->mcs_table;
-        grant->mcs = shape->mcs;
-        grant->dmrs.ports[0] = i;
-        if (shape->users > 4) {
-            grant->dmrs.type = grant->dmrs.length = 2;
-            grant->dmrs.cdm_groups_without_data = 3;
-        }
-    }
+    json_t *stages = json_object();
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
+        if (timing->stages[type].us > 0)
+            json_object_set_new(stages, bb_instr_traits(type)->name, json_real(timing->stages[type].us));
+    return stages;
+}
+
+static int64_t cpu_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * BB_SECOND + time.tv_nsec;
 }
 
 /* Runs below 0 only warm up. */
@@ -80,6 +72,7 @@ static void count_launch(void *context, const struct bb_instr *instr, const stru
     stage->items += bb_model_items(instr);
     stage->ops += instr->work;
     stage->bytes += instr->bytes;
+    timing->operations += bb_instr_moves(instr->type) ? 0 : instr->work;
 }
 
 static bool step_until(struct bb_engine *engine, int64_t until_ns, struct bb_error *error)
@@ -110,24 +103,93 @@ static bool pace_symbols(struct bb_engine *engine, struct bb_slot *slot, const s
     return true;
 }
 
-static bool time_slot(struct bb_engine *engine, const struct bb_cell_config *cell, const char *scenes,
-                      const struct bb_timing_options *options, struct bb_timing *timing, struct bb_error *error)
-{
-    int number = options->repeat ? 0 : (timing->runs + SCENES) % SCENES, place = bb_max(timing->runs, 0);
-    size_t bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
-    memset(timing->stages, 0, sizeof timing->stages);
-    struct bb_slot *slot = bb_engine_reserve(engine, 0);
-    if (!options->repeat || timing->runs < 0)
-        memcpy(bb_slot_samples(slot), scenes + number * bytes, bytes);
+/* What one cell is timed with. */
+struct rig {
+    const struct bb_cell_config *cell;
+    const struct bb_timing_options *options;
+    struct bb_emulator *emulator;
+    struct bb_engine *engine;
+    size_t bytes;   /* of a slot's samples */
+    char *scenes;   /* of the timed slots, if those are uplink ones with grants */
+    char *sounding; /* the slot in which the first user sounds, if it does */
+    int numbers[SCENES];
+};
 
+static bool sound(const struct rig *rig, int number, struct bb_error *error)
+{
+    struct bb_slot *slot = bb_engine_reserve(rig->engine, 0);
+    if (number == rig->cell->sounding.users[0].offset_slots)
+        memcpy(bb_slot_samples(slot), rig->sounding, rig->bytes);
+    else
+        bb_emulator_slot(rig->emulator, number, NULL, 0, bb_slot_samples(slot));
+    bb_engine_begin(rig->engine, slot, number, NULL, 0);
+    bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    return bb_engine_drain(rig->engine, 0, error);
+}
+
+static bool sound_all(const struct rig *rig, struct bb_error *error)
+{
+    const struct bb_sounding *sounding = &rig->cell->sounding;
+    for (const struct bb_srs *user = sounding->users; user < sounding->users + sounding->user_count; user++) {
+        const struct bb_srs *first = sounding->users;
+        while (first->offset_slots != user->offset_slots)
+            first++;
+        if (first == user && !sound(rig, user->offset_slots, error))
+            return false;
+    }
+    return true;
+}
+
+/* Gives a slot its input and its grants. Returns for how long the engine worked on that. */
+static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
+{
+    const struct bb_cell_config *cell = rig->cell;
+    enum bb_flow flow = rig->options->flow;
+    int scene = rig->options->repeat ? 0 : (run + SCENES) % SCENES;
+    bool fresh = !rig->options->repeat || run < 0;
+    if (fresh && flow != BB_FLOW_DOWNLINK)
+        memcpy(bb_slot_samples(slot), flow == BB_FLOW_UPLINK ? rig->scenes + scene * rig->bytes : rig->sounding,
+               rig->bytes);
     int64_t start_ns = bb_now_ns();
-    bb_engine_begin(engine, slot, number, cell->users, cell->user_count);
-    if (options->paced && !pace_symbols(engine, slot, cell, error))
+    if (flow == BB_FLOW_SOUNDING)
+        bb_engine_begin(rig->engine, slot, cell->sounding.users[0].offset_slots, NULL, 0);
+    else if (flow == BB_FLOW_UPLINK)
+        bb_engine_begin(rig->engine, slot, rig->numbers[scene], cell->users, cell->user_count);
+    else
+        bb_engine_begin(rig->engine, slot, scene, cell->downlink.users, cell->downlink.user_count);
+    int64_t took_ns = bb_now_ns() - start_ns;
+    for (int i = 0; fresh && flow == BB_FLOW_DOWNLINK && i < cell->downlink.user_count; i++) {
+        size_t bytes;
+        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
+        bb_random_bytes(&(struct bb_random){(uint64_t)(scene * BB_MAX_USERS + i)}, payload, bytes);
+    }
+    return took_ns;
+}
+
+static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
+{
+    const struct bb_timing_options *options = rig->options;
+    struct bb_engine *engine = rig->engine;
+    bool sends = options->flow == BB_FLOW_DOWNLINK;
+    bool sounds = timing->runs == -WARM_UP_RUNS || (!options->paced && !options->repeat);
+    if (sounds && options->flow != BB_FLOW_SOUNDING && !sound_all(rig, error))
         return false;
-    start_ns = options->paced ? bb_now_ns() : start_ns;
+    int place = bb_max(timing->runs, 0);
+    memset(timing->stages, 0, sizeof timing->stages);
+    timing->operations = 0;
+    struct bb_slot *slot = bb_engine_reserve(engine, sends ? bb_engine_downlink(engine, 0) : 0);
+    int64_t start_ns = -begin_slot(rig, slot, timing->runs);
+    if (options->paced && !sends) {
+        if (!pace_symbols(engine, slot, rig->cell, error))
+            return false;
+        start_ns = 0;
+    }
+    int64_t cpu_start_ns = cpu_ns();
+    start_ns += bb_now_ns();
     bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, start_ns, 0);
     bool ok = bb_engine_drain(engine, 0, error);
     wholes_us[place] = (float)(bb_now_ns() - start_ns) / BB_US;
+    cpus_us[place] = (float)(cpu_ns() - cpu_start_ns) / BB_US;
     for (int type = 0; type < BB_INSTR_TYPES; type++) {
         stages_us[type].us[place] = (float)timing->stages[type].us;
         stages_us[type].busy_us[place] = (float)timing->stages[type].busy_us;
@@ -136,16 +198,41 @@ static bool time_slot(struct bb_engine *engine, const struct bb_cell_config *cel
     return ok;
 }
 
-static char *make_scenes(const struct bb_cell_config *cell, const struct bb_emulator_options *air,
-                         struct bb_error *error)
+/* The timed slots are the first that have no SRS, unless every slot has one. */
+static bool make_scenes(struct rig *rig, struct bb_error *error)
 {
-    size_t bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
-    struct bb_emulator *emulator = bb_emulator_create(&cell->cell, air, error);
-    char *scenes = emulator ? bb_memory_allocate(SCENES * bytes, true, error) : NULL;
-    for (int i = 0; scenes && i < SCENES; i++)
-        bb_emulator_slot(emulator, i, cell->users, cell->user_count, scenes + i * bytes);
-    bb_emulator_destroy(emulator);
-    return scenes;
+    const struct bb_cell_config *cell = rig->cell;
+    struct bb_emulator_options air = rig->options->air;
+    air.sounding = cell->sounding.user_count ? &cell->sounding : NULL;
+    rig->bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
+    if (!(rig->emulator = bb_emulator_create(&cell->cell, &air, error)) ||
+        (air.sounding && !(rig->sounding = bb_memory_allocate(rig->bytes, true, error))))
+        return false;
+    if (air.sounding)
+        bb_emulator_slot(rig->emulator, cell->sounding.users[0].offset_slots, NULL, 0, rig->sounding);
+    if (rig->options->flow != BB_FLOW_UPLINK)
+        return true;
+    if (!(rig->scenes = bb_memory_allocate(SCENES * rig->bytes, true, error)))
+        return false;
+    for (int i = 0, number = 0; i < SCENES; i++, number++) {
+        while (number < BB_MAX_TDD_SLOTS && bb_sounding_symbols(&cell->sounding, number))
+            number++;
+        rig->numbers[i] = number;
+        bb_emulator_slot(rig->emulator, number, cell->users, cell->user_count, rig->scenes + i * rig->bytes);
+    }
+    return true;
+}
+
+/* Of this process, without what it has freed. 0 if Linux does not say. */
+static size_t resident_bytes(void)
+{
+    char line[100] = "";
+    malloc_trim(0);
+    FILE *file = fopen("/proc/self/statm", "re");
+    const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    if (file)
+        fclose(file);
+    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
 }
 
 static void sum_up_stage(struct bb_stage_timing *stage, int type, int runs)
@@ -169,22 +256,31 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
                                                .deliver = count_blocks,
                                                .observe = count_launch,
                                                .context = timing};
-    char *scenes = make_scenes(config->cells, &options->air, error);
-    struct bb_engine *engine = scenes ? bb_engine_create(config, &engine_options, error) : NULL;
-    bool ok = engine != NULL;
+    struct rig rig = {.cell = config->cells, .options = options};
+    bool ok = make_scenes(&rig, error);
+    size_t before = resident_bytes();
+    struct bb_engine *engine = rig.engine = ok ? bb_engine_create(config, &engine_options, error) : NULL;
+    ok = engine != NULL;
     int64_t until_ns = 0;
     for (timing->runs = -WARM_UP_RUNS; ok && go_on(timing->runs, &until_ns, options); timing->runs++)
-        ok = time_slot(engine, config->cells, scenes, options, timing, error);
+        ok = time_slot(&rig, timing, error);
     if (ok) {
+        timing->resident_bytes = (size_t)bb_max64((int64_t)resident_bytes() - (int64_t)before, 1);
         const struct bb_device *device = bb_engine_pool(engine)->devices[0];
         snprintf(timing->device, sizeof timing->device, "%s (%s)%s", device->name, device->description,
                  bb_engine_pool(engine)->count > 1 ? " and others" : "");
         timing->us = bb_quantile(wholes_us, timing->runs, 0.5);
+        timing->cpu_us = bb_quantile(cpus_us, timing->runs, 0.5);
+        timing->on_cpus = true;
+        for (int i = 0; i < config->pool.device_count; i++)
+            timing->on_cpus &= config->pool.devices[i].kind == BB_DEVICE_CPU;
         for (int type = 0; type < BB_INSTR_TYPES; type++)
             sum_up_stage(&timing->stages[type], type, timing->runs);
     }
     bb_engine_destroy(engine);
-    free(scenes);
+    bb_emulator_destroy(rig.emulator);
+    free(rig.scenes);
+    free(rig.sounding);
     return ok;
 }
 

@@ -2,25 +2,20 @@
 #ifndef BB_TOOLS_TIMING_H
 #define BB_TOOLS_TIMING_H
 
+#include <jansson.h>
+
 #include "engine/engine.h"
 #include "radio/emulator.h"
+#include "tools/bbpool/timed_cell.h"
 
 struct bb_timing_options {
+    enum bb_flow flow; /* of the slots that are timed */
     bool portable;
     bool repeat;    /* one slot's samples stay in place, so that nothing rests between runs */
     bool paced;     /* symbols arrive at the cell's pace, and the time counts from the last */
     double seconds; /* to repeat for, after warming up */
     struct bb_emulator_options air;
 };
-
-/* A cell of single-layer users on the whole carrier at 30 kHz. */
-struct bb_timed_cell {
-    int prbs, antennas, beams, users;
-    enum bb_mcs_table mcs_table;
-    int mcs;
-};
-
-void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config *config);
 
 /* A stage's launches in one slot, added up. */
 struct bb_stage_timing {
@@ -34,17 +29,26 @@ struct bb_stage_timing {
 /* Medians. */
 struct bb_timing {
     double us;
+    double cpu_us; /* of all this process's threads, which leaves out what other programs took meanwhile */
     struct bb_stage_timing stages[BB_INSTR_TYPES];
     int runs;
     int blocks, good_blocks; /* over all runs */
     int bits;                /* of one run */
+    double operations;       /* of one run, as `plan` counts them */
+    size_t resident_bytes;   /* of the host's memory that the engine took */
+    bool on_cpus;            /* the pool has no other devices */
     char device[200];
 };
+
+/* The microseconds of each stage that ran. */
+json_t *bb_timing_stages_json(const struct bb_timing *timing);
 
 /* It sorts the values, of which there is at least one. */
 double bb_quantile(float *values, int count, double fraction);
 
-/* A configuration's only cell through the engine, one slot at a time, from its samples in memory to its blocks. */
+/* A configuration's only cell through the engine, one slot at a time, between its samples and its blocks in memory.
+ * Its users sound first. Unless slots are paced or repeated, they do so again before each, which must then fetch that.
+ */
 bool bb_time_slots(const struct bb_config *config, const struct bb_timing_options *options, struct bb_timing *timing,
                    struct bb_error *error);
 

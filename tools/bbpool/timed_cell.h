@@ -1,0 +1,21 @@
+/* The cells that `bbpool bench` and `bbpool calibrate` make up. Pure. */
+#ifndef BB_TOOLS_TIMED_CELL_H
+#define BB_TOOLS_TIMED_CELL_H
+
+#include "config/config.h"
+#include "instr/job.h"
+
+/* A cell of single-layer users on the whole carrier at 30 kHz. */
+struct bb_timed_cell {
+    int prbs, antennas, beams, users;
+    enum bb_mcs_table mcs_table;
+    int mcs;
+};
+
+void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config *config);
+
+/* Then, for up to 32 users: each sounds, and has its weights from that. For BB_FLOW_DOWNLINK they move to the downlink.
+ */
+void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow);
+
+#endif
