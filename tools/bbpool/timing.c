@@ -147,9 +147,9 @@ static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
     enum bb_flow flow = rig->options->flow;
     int scene = rig->options->repeat ? 0 : (run + SCENES) % SCENES;
     bool fresh = !rig->options->repeat || run < 0;
-    if (fresh && flow != BB_FLOW_DOWNLINK)
-        memcpy(bb_slot_samples(slot), flow == BB_FLOW_UPLINK ? rig->scenes + scene * rig->bytes : rig->sounding,
-               rig->bytes);
+    const char *samples = flow == BB_FLOW_UPLINK ? rig->scenes + scene * rig->bytes : rig->sounding;
+    if (fresh && flow != BB_FLOW_DOWNLINK && samples)
+        memcpy(bb_slot_samples(slot), samples, rig->bytes);
     int64_t start_ns = bb_now_ns();
     if (flow == BB_FLOW_SOUNDING)
         bb_engine_begin(rig->engine, slot, cell->sounding.users[0].offset_slots, NULL, 0);

@@ -227,7 +227,7 @@ def write_docs(points: Sequence[Point]) -> None:
     page = ROOT / "docs" / "scheduling.md"
     text = page.read_text()
     heads = ["Cells, load, pool", "Cells held", "Bound", "Cells run", "p99.9, us"]
-    sections = {}
+    sections: dict[str, str] = {}
     for prefix, family in families(points).items():
         sections |= {
             f"{prefix}gains": gains(family),
