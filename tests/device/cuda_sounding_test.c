@@ -18,13 +18,16 @@ static void compare_tracks(const struct twin *twin)
 {
     for (int u = 0; u < twin->plan->user_count; u++)
         for (int layer = 0; layer < twin->plan->users[u].transport.layers; layer++) {
-            const struct bb_track *found = &twin->host.tracks[u * BB_MAX_USER_LAYERS + layer];
+            struct bb_track *found = &twin->host.tracks[u * BB_MAX_USER_LAYERS + layer];
             const struct bb_track *expected = &twin->expected.tracks[u * BB_MAX_USER_LAYERS + layer];
             twin_compare_values(&found->gain, &expected->gain, sizeof found->gain, 1e-3f);
             assert_between(found->slope - expected->slope, -1e-5, 1e-5);
             assert_between(found->offset - expected->offset, -1e-5, 1e-5);
             assert_between(found->sinr, 0.99 * expected->sinr, 1.01 * expected->sinr);
             assert_true(u == 1 ? found->sinr == 0 : found->sinr > 3);
+            /* The padding may hold anything, and runs are compared byte by byte. */
+            size_t used = offsetof(struct bb_track, sinr) + sizeof found->sinr;
+            memset((char *)found + used, 0, sizeof *found - used);
         }
 }
 

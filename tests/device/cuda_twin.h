@@ -132,7 +132,8 @@ static inline void twin_check(struct twin *twin, unsigned inputs, const enum bb_
         assert_false(store->lost);
         compare(twin);
     }
-    assert_true(!find_hook("bb_emu_restart") || memcmp(whole, rig->memory, rig->bytes) == 0);
+    if (find_hook("bb_emu_restart"))
+        assert_memory_equal(whole, rig->memory, rig->bytes);
     memcpy(rig->memory, twin->expected_memory, rig->bytes);
     free(whole);
 }
