@@ -4,11 +4,14 @@
 
 #include "kernels/common/work.h"
 
-/* What takes a grid of unit power on every subcarrier to the cell's level, through a transform that keeps energy. */
+/* What takes a grid of unit power on every subcarrier to the cell's level, through a transform that keeps energy.
+ * With split 7.2 the level is that of a resource element. */
 BB_INLINE float bb_downlink_gain(const struct bb_cell *cell)
 {
-    return 32768 * powf(10, (float)cell->level_dbfs / 20) *
-           sqrtf((float)cell->fft_size / (float)(cell->prbs * BB_SUBCARRIERS));
+    float gain = 32768 * powf(10, (float)cell->level_dbfs / 20);
+    if (cell->split == BB_SPLIT_7_2)
+        return gain;
+    return gain * sqrtf((float)cell->fft_size / (float)(cell->prbs * BB_SUBCARRIERS));
 }
 
 BB_INLINE bool bb_is_clipped(int16_t value)

@@ -9,8 +9,10 @@
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/ldpc_decode.h"
 #include "kernels/cpu/measure.h"
+#include "kernels/cpu/pack.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/steer.h"
+#include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
 
 const struct bb_cpu_loops *bb_cpu_plain_loops(void)
@@ -19,6 +21,8 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .name = "portable",
         .widen = bb_widen_plain,
         .scatter = bb_scatter_plain,
+        .unpack = bb_unpack_plain,
+        .pack = bb_pack_plain,
         .correlate = bb_correlate_plain,
         .project = bb_project_plain,
         .gather = bb_gather_plain,
@@ -42,6 +46,8 @@ const struct bb_cpu_loops *bb_cpu_best_loops(void)
         .name = "avx2",
         .widen = bb_widen_avx2,
         .scatter = bb_scatter_avx2,
+        .unpack = bb_unpack_avx2,
+        .pack = bb_pack_avx2,
         .correlate = bb_correlate_avx2,
         .project = bb_project_avx2,
         .gather = bb_gather_avx2,

@@ -11,6 +11,7 @@ struct bb_demapping;
 struct bb_despreading;
 struct bb_factoring;
 struct bb_ldpc_job;
+struct bb_packing;
 struct bb_probes;
 struct bb_product;
 struct bb_smoothing;
@@ -22,6 +23,8 @@ struct bb_cpu_loops {
     void (*widen)(const int16_t *samples, int count, struct bb_complex *out);
     void (*scatter)(const struct bb_complex *bins, struct bb_complex turn, int prbs, struct bb_complex *out,
                     size_t prb_stride);
+    void (*unpack)(const struct bb_work *work, int antenna, struct bb_range range);
+    void (*pack)(const struct bb_packing *job, int antenna, struct bb_range range);
     void (*correlate)(const struct bb_product *product);
     void (*project)(const struct bb_product *product);
     void (*gather)(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values);

@@ -50,6 +50,7 @@ static void keep_blocks(void *context, const struct bb_slot_result *result)
 static struct bbpool_decoder *open_cell(const struct bb_config *config, int index)
 {
     config->cells[index].downlink.max_layers = 0;
+    config->cells[index].cell.split = BB_SPLIT_8; /* callers give time-domain samples, whatever the radio sends */
     const struct bb_config alone = {.pool = config->pool, .cells = &config->cells[index], .cell_count = 1};
     size_t payload_bytes = bb_buffer_bytes(&alone.cells->cell, BB_BUFFER_BYTES, false);
     if (alone.cells->user_count == 0) {

@@ -27,7 +27,8 @@ static struct bb_block block_of(const struct bb_engine *engine, const struct bb_
 static void take_sounding(const struct bb_slot *slot, const struct bb_plan *plan)
 {
     const struct bb_cell *cell = &slot->cell->config.cell;
-    int samples = __builtin_popcount(bb_cell_uplink_symbols(cell, slot->number)) * cell->antennas * cell->fft_size;
+    int row = cell->split == BB_SPLIT_8 ? cell->fft_size : cell->prbs * BB_SUBCARRIERS;
+    int samples = __builtin_popcount(bb_cell_uplink_symbols(cell, slot->number)) * cell->antennas * row;
     bool sound = !slot->group.given_up && slot->missing_samples <= samples / 16;
     if (sound)
         bb_soundings_renew(&slot->cell->soundings, plan, slot->number);

@@ -1,6 +1,7 @@
 #include "engine/stats.h"
 
 #include "base/clock.h"
+#include "kernels/common/bfp.h"
 
 const struct bb_bounds bb_latency_bounds = {1e-9,
                                             15,
@@ -48,22 +49,43 @@ void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direct
 void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips)
 {
     uint64_t sum = 0;
-    for (int i = 0; i < BB_SYMBOLS * cell->antennas; i++)
+    for (int i = 0; i < BB_SYMBOLS * bb_clip_columns(cell); i++)
         sum += clips[i];
     bb_counter_add(&stats->clipped, sum);
 }
 
+static float power_of_samples(const int16_t *values)
+{
+    enum { SAMPLES = BB_FFT_STEP };
+    int64_t sum = 0;
+    for (int k = 0; k < 2 * SAMPLES; k++)
+        sum += values[k] * values[k];
+    return (float)sum / SAMPLES;
+}
+
+/* Of PRBs from all over the carrier, since users may have only part of it. */
+static float power_of_prbs(const struct bb_cell *cell, const uint8_t *row)
+{
+    int count = bb_min(cell->prbs, 8);
+    float sum = 0;
+    for (int i = 0; i < count; i++) {
+        const uint8_t *prb = row + bb_cell_prb_offset(cell, 0, 0, (2 * i + 1) * cell->prbs / (2 * count));
+        for (int k = 0; k < BB_SUBCARRIERS; k++)
+            sum += bb_cpower(bb_prb_element(bb_iq_format_of(cell), prb, k));
+    }
+    return sum / (float)(count * BB_SUBCARRIERS);
+}
+
 void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol)
 {
-    enum { ANTENNAS = 8, SAMPLES = BB_FFT_STEP, MEMORY = 8 };
+    enum { ANTENNAS = 8, MEMORY = 8 };
     static const float SILENCE = 1e-12f; /* -120 dBFS */
     for (int i = 0; i < bb_min(cell->antennas, ANTENNAS); i++) {
         int antenna = stats->next_antenna = (stats->next_antenna + 1) % cell->antennas;
-        const int16_t *values = (const int16_t *)((const char *)rows + bb_cell_row_offset(cell, symbol, antenna));
-        int64_t sum = 0;
-        for (int k = 0; k < 2 * SAMPLES; k++)
-            sum += values[k] * values[k];
-        float power = fmaxf((float)sum / (SAMPLES * 0x1p30f), SILENCE);
+        const char *row = (const char *)rows + bb_cell_row_offset(cell, symbol, antenna);
+        float power = cell->split == BB_SPLIT_8 ? power_of_samples((const int16_t *)row)
+                                                : power_of_prbs(cell, (const uint8_t *)row);
+        power = fmaxf(power / 0x1p30f, SILENCE);
         float before = atomic_load_explicit(&stats->power[antenna], memory_order_relaxed);
         atomic_store_explicit(&stats->power[antenna], before > 0 ? before + (power - before) / MEMORY : power,
                               memory_order_relaxed);

@@ -50,7 +50,7 @@ void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direct
                            int count);
 void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips);
 
-/* Looks at a few 16-bit samples of a few antennas, and at the next ones the next time. */
+/* Looks at a few 16-bit samples, or PRBs, of a few antennas, and at the next antennas the next time. */
 void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol);
 
 #endif

@@ -60,7 +60,7 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
     case BB_BUFFER_LABELS:
         return points;
     case BB_BUFFER_CLIPS:
-        return (size_t)BB_SYMBOLS * cell->antennas * sizeof(uint32_t);
+        return (size_t)BB_SYMBOLS * bb_clip_columns(cell) * sizeof(uint32_t);
     default:
         return 0;
     }

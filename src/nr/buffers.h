@@ -28,7 +28,7 @@ enum bb_buffer {
     BB_BUFFER_SOUNDED,  /* that the slot's own SRS gives */
     BB_BUFFER_TRACKS,   /* struct bb_track [user][BB_MAX_USER_LAYERS] */
     BB_BUFFER_LABELS,   /* uint8_t, each user's modulation symbols in order, scrambled; the first bit in bit 0 */
-    BB_BUFFER_CLIPS,    /* uint32_t [symbol][antenna]: values of I or Q at full scale, the prefix included */
+    BB_BUFFER_CLIPS,    /* uint32_t [symbol][bb_clip_columns]: values of I or Q at full scale, the prefix included */
     BB_BUFFERS,
 };
 
@@ -90,6 +90,12 @@ BB_INLINE size_t bb_sounding_index(const struct bb_cell *cell, int port, int prb
 BB_INLINE size_t bb_bank_bytes(const struct bb_cell *cell)
 {
     return bb_sounding_index(cell, cell->srs_ports, 0) * sizeof(struct bb_complex);
+}
+
+/* Clips are counted along the axis that their stage is cut by: antennas for `ifft`, and PRBs for `pack`. */
+BB_INLINE int bb_clip_columns(const struct bb_cell *cell)
+{
+    return cell->split == BB_SPLIT_8 ? cell->antennas : cell->prbs;
 }
 
 /* Of a packed lower triangle. */

@@ -30,8 +30,7 @@ enum bb_detector { BB_DETECTOR_MMSE, BB_DETECTOR_ZF };
 /* I then Q, in the host's byte order. */
 enum bb_sample_format { BB_SAMPLES_CI16, BB_SAMPLES_CF32 };
 
-/* Where the fronthaul cuts the receiver. With 7.2 the radio does the transforms; only the sim device takes such cells.
- */
+/* Where the fronthaul cuts the receiver. With 7.2 the radio does the transforms. */
 enum bb_split { BB_SPLIT_8, BB_SPLIT_7_2 };
 enum bb_compression { BB_COMPRESSION_NONE, BB_COMPRESSION_BFP };
 
@@ -132,16 +131,25 @@ BB_INLINE size_t bb_cell_sample_bytes(const struct bb_cell *cell)
     return cell->sample_format == BB_SAMPLES_CI16 ? 4 : 8;
 }
 
-/* In bytes. Symbol BB_SYMBOLS of antenna 0 gives the size of the whole. */
-BB_INLINE size_t bb_cell_row_offset(const struct bb_cell *cell, int symbol, int antenna)
-{
-    return ((size_t)symbol * cell->antennas + antenna) * bb_cell_row_samples(cell) * bb_cell_sample_bytes(cell);
-}
-
-/* With split 7.2: of one antenna and symbol, as it comes from the radio. */
+/* With split 7.2 a row is instead the carrier's PRBs as they are on the wire (kernels/common/bfp.h), with no padding.
+ * Zeros are silence there too. */
 BB_INLINE size_t bb_cell_prb_bytes(const struct bb_cell *cell)
 {
     return (size_t)(2 * BB_SUBCARRIERS * cell->iq_bits / 8) + (cell->compression == BB_COMPRESSION_BFP);
+}
+
+/* In bytes, with either split. Symbol BB_SYMBOLS of antenna 0 gives the size of the whole. */
+BB_INLINE size_t bb_cell_row_offset(const struct bb_cell *cell, int symbol, int antenna)
+{
+    size_t row = (size_t)symbol * cell->antennas + antenna;
+    if (cell->split == BB_SPLIT_7_2)
+        return row * cell->prbs * bb_cell_prb_bytes(cell);
+    return row * bb_cell_row_samples(cell) * bb_cell_sample_bytes(cell);
+}
+
+BB_INLINE size_t bb_cell_prb_offset(const struct bb_cell *cell, int symbol, int antenna, int prb)
+{
+    return bb_cell_row_offset(cell, symbol, antenna) + (size_t)prb * bb_cell_prb_bytes(cell);
 }
 
 /* Samples of one antenna in a slot, prefixes included. At 60 and 120 kHz slots differ in length. */

@@ -94,12 +94,13 @@ static struct bb_strided beam_grid_on(const struct visit *visit, int symbol, int
 
 static struct bb_strided clips_on(const struct visit *visit, int symbol, int symbols)
 {
-    size_t count = sizeof(uint32_t), row = (size_t)visit->cell->antennas * count;
+    size_t count = sizeof(uint32_t), row = (size_t)bb_clip_columns(visit->cell) * count;
+    struct bb_span columns = bb_tiles_clip_columns(visit->cell, visit->tiles);
     return (struct bb_strided){.buffer = BB_BUFFER_CLIPS,
                                .rows = symbols,
                                .planes = 1,
-                               .offset = (size_t)symbol * row + (size_t)visit->tiles.antennas.first * count,
-                               .row_bytes = (size_t)bb_span_length(visit->tiles.antennas) * count,
+                               .offset = (size_t)symbol * row + (size_t)columns.first * count,
+                               .row_bytes = (size_t)bb_span_length(columns) * count,
                                .row_stride = row};
 }
 

@@ -65,7 +65,8 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
     case BB_BUFFER_TRACKS:
         return (size_t)plan->user_count * BB_MAX_USER_LAYERS * sizeof(struct bb_track);
     case BB_BUFFER_CLIPS:
-        return rows * sizeof(uint32_t);
+        return (size_t)bb_span_length(bb_tiles_clip_columns(cell, tiles)) * __builtin_popcount(tiles.symbols) *
+               sizeof(uint32_t);
     case BB_BUFFER_SINR:
         return prbs * cell->max_layers * sizeof(float);
     case BB_BUFFER_VERDICTS:

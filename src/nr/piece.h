@@ -19,7 +19,7 @@ struct bb_tiles {
  *
  *     PLAN, MEASURES, TRACKS, DUMP_*   all that is used
  *     SAMPLES                          symbols x antennas, and with split 7.2 x PRBs
- *     CLIPS                            symbols x antennas
+ *     CLIPS                            symbols x antennas, or with split 7.2 symbols x PRBs
  *     GRID                             PRBs x antennas x symbols
  *     BEAM_GRID                        PRBs x symbols
  *     BEAMS, CHANNEL, WEIGHTS          PRBs, as far as the plan's terms and layers can fill them
@@ -62,6 +62,11 @@ BB_INLINE bool bb_tiles_empty(struct bb_tiles tiles)
 {
     return !tiles.symbols || !bb_span_length(tiles.antennas) || !bb_span_length(tiles.prbs) ||
            !bb_span_length(tiles.blocks);
+}
+
+BB_INLINE struct bb_span bb_tiles_clip_columns(const struct bb_cell *cell, struct bb_tiles tiles)
+{
+    return cell->split == BB_SPLIT_8 ? tiles.antennas : tiles.prbs;
 }
 
 /* From the first of some symbols to the last. */

@@ -6,6 +6,7 @@
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/modulate.h"
+#include "kernels/cpu/pack.h"
 #include "radio/fading.h"
 #include "radio/noise.h"
 
@@ -46,7 +47,7 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
     bb_noise_make(&e->noise, &e->random, noise);
     size_t points = (size_t)cell->prbs * (e->fading ? cell->max_layers : BB_MAX_USER_LAYERS) * BB_PRB_ELEMENTS;
     return (e->fading || e->channel) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
-           (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned)) &&
+           (cell->split == BB_SPLIT_7_2 || (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned))) &&
            (e->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && (e->labels = malloc(points)) &&
            (e->layer_grid = malloc(points * sizeof *e->layer_grid)) &&
            (e->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false)));
@@ -109,6 +110,17 @@ static void play_with_sounding(struct bb_emulator *e, int64_t number)
     bb_fading_sound(e->fading, &e->cpu, &e->sounding, number, e->grid);
 }
 
+static void play_radio(const struct bb_emulator *e, char *samples)
+{
+    if (e->cell.split == BB_SPLIT_7_2) {
+        struct bb_packing packing = {&e->cell, e->grid, e->gain, samples, NULL};
+        bb_pack_grid(&e->cpu, &packing, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
+    } else {
+        struct bb_synthesis synthesis = {&e->cell, &e->plan, e->inverse, e->grid, e->gain, samples, NULL};
+        bb_synthesize(&e->cpu, &synthesis, (struct bb_range){0, e->cell.antennas, 0, BB_SYMBOLS});
+    }
+}
+
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples)
 {
@@ -120,9 +132,7 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     else
         for (int i = 0; i < count; i++)
             play_user(emulator, &emulator->plan.users[i]);
-    struct bb_synthesis synthesis = {
-        &emulator->cell, &emulator->plan, emulator->inverse, emulator->grid, emulator->gain, samples, NULL};
-    bb_synthesize(&emulator->cpu, &synthesis, (struct bb_range){0, emulator->cell.antennas, 0, BB_SYMBOLS});
+    play_radio(emulator, samples);
 }
 
 const uint8_t *bb_emulator_block(const struct bb_emulator *emulator, int grant, int *bits)

@@ -1,5 +1,5 @@
-/* Plays a cell's users and its radio: random blocks, through a fading channel and noise, to 16-bit samples. Seeded, and
- * allocation-free after creation. One thread. */
+/* Plays a cell's users and its radio: random blocks, through a fading channel and noise, to 16-bit samples or, with
+ * split 7.2, to packed PRBs. Seeded, and allocation-free after creation. One thread. */
 #ifndef BB_RADIO_EMULATOR_H
 #define BB_RADIO_EMULATOR_H
 

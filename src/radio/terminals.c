@@ -10,6 +10,7 @@
 #include "kernels/cpu/estimate.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/measure.h"
+#include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
 #include "radio/fading.h"
 #include "radio/noise.h"
@@ -73,7 +74,7 @@ static bool fill(struct bb_terminals *t, const struct bb_cell *cell, const struc
          !(t->layer_grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_BEAM_GRID, false)))))
         return false;
     return bb_cpu_init(&t->cpu, bb_cpu_best_loops()) &&
-           (t->forward = bb_fft_plan_create(cell->fft_size, false, options->tuned)) &&
+           (cell->split == BB_SPLIT_7_2 || (t->forward = bb_fft_plan_create(cell->fft_size, false, options->tuned))) &&
            (t->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false))) &&
            (t->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && make_receiver(t);
 }
@@ -168,7 +169,10 @@ void bb_terminals_hear(struct bb_terminals *terminals, int64_t number, const str
     struct bb_terminals *t = terminals;
     bb_plan_make(&t->plan, &t->cell, number, grants, count);
     struct bb_work work = {.cell = t->cell, .plan = &t->plan, .samples = (char *)samples, .grid = t->grid};
-    bb_cpu_fft(&t->cpu, t->forward, &work, (struct bb_range){0, t->cell.antennas, 0, BB_SYMBOLS});
+    if (t->cell.split == BB_SPLIT_7_2)
+        bb_cpu_unpack(&t->cpu, &work, (struct bb_range){0, t->cell.prbs, 0, BB_SYMBOLS});
+    else
+        bb_cpu_fft(&t->cpu, t->forward, &work, (struct bb_range){0, t->cell.antennas, 0, BB_SYMBOLS});
     if (t->fading)
         bb_fading_down(t->fading, &t->cpu, &t->plan, number, t->gains, t->grid, t->layer_grid);
     for (int u = 0; u < count; u++)

@@ -1,5 +1,5 @@
-/* Plays a cell's users in the downlink: from the 16-bit samples that the antennas send, through the channel and noise,
- * to each user's block. A user has an antenna for each of its layers, and receives by its own DM-RS.
+/* Plays a cell's users in the downlink: from the samples or packed PRBs that the antennas send, through the channel
+ * and noise, to each user's block. A user has an antenna for each of its layers, and receives by its own DM-RS.
  *
  * With precoding from sounding, the channel is the one that an emulator with the same options sounds, and the antennas
  * send with the gains in `sounding->calibration`. The noise is `snr_db` below what a layer would receive on average,

@@ -112,7 +112,7 @@ static void mark_row(struct marks *marks, enum bb_buffer buffer, int antenna, in
     size_t row = bb_cell_row_offset(cell, symbol, antenna), value = sizeof(struct bb_complex);
     if (buffer == BB_BUFFER_SAMPLES && cell->split == BB_SPLIT_8)
         mark(marks, row, bb_cell_row_offset(cell, 0, 1));
-    if (buffer == BB_BUFFER_CLIPS)
+    if (buffer == BB_BUFFER_CLIPS && cell->split == BB_SPLIT_8)
         mark(marks, sizeof(uint32_t) * (symbol * cell->antennas + antenna), sizeof(uint32_t));
     for (int prb = prbs.first; prb < prbs.end; prb++) {
         if (buffer == BB_BUFFER_SAMPLES && cell->split == BB_SPLIT_7_2)
@@ -131,6 +131,10 @@ static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struc
         mark_user(marks, buffer, user, tiles);
     for (int prb = tiles.prbs.first; prb < tiles.prbs.end; prb++)
         mark_prb(marks, buffer, prb, tiles.symbols, order);
+    if (buffer == BB_BUFFER_CLIPS && marks->cell->split == BB_SPLIT_7_2)
+        BB_EACH_BIT (symbol, tiles.symbols)
+            for (int prb = tiles.prbs.first; prb < tiles.prbs.end; prb++)
+                mark(marks, sizeof(uint32_t) * (symbol * marks->cell->prbs + prb), sizeof(uint32_t));
     for (int i = 0; buffer == BB_BUFFER_SOUNDED && i < marks->plan->srs_count; i++)
         for (int prb = 0; prb < marks->cell->prbs; prb++)
             mark_sounding(marks, marks->plan->srs[i].bank, marks->plan->srs[i].index, prb);

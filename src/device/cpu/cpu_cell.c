@@ -13,20 +13,24 @@
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/measure.h"
 #include "kernels/cpu/modulate.h"
+#include "kernels/cpu/pack.h"
 #include "kernels/cpu/precode.h"
 #include "kernels/cpu/separate.h"
 #include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
 #include "kernels/cpu/track.h"
+#include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
 #include "nr/operand.h"
 
 static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
 {
     cell->setup = *setup;
-    cell->fft = bb_fft_plan_create(setup->cell.fft_size, setup->cell.direction == BB_DOWNLINK, setup->tuned);
+    bool transforms = setup->cell.split == BB_SPLIT_8;
+    if (transforms)
+        cell->fft = bb_fft_plan_create(setup->cell.fft_size, setup->cell.direction == BB_DOWNLINK, setup->tuned);
     cell->slots = calloc((size_t)setup->slots, sizeof *cell->slots);
-    if (!cell->fft || !cell->slots)
+    if ((transforms && !cell->fft) || !cell->slots)
         return bb_fail(error, "out of memory");
     size_t bytes = bb_buffers_place(&setup->cell, setup->dump, ~0u, NULL, NULL);
     for (struct bb_cpu_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
@@ -122,6 +126,7 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_INSTR_SEPARATE] = bb_cpu_separate, [BB_INSTR_TRACK] = bb_cpu_track,
         [BB_INSTR_DEMAP] = bb_cpu_demap,       [BB_INSTR_ENCODE] = bb_cpu_encode,
         [BB_INSTR_MODULATE] = bb_cpu_modulate, [BB_INSTR_PRECODE] = bb_cpu_precode,
+        [BB_INSTR_UNPACK] = bb_cpu_unpack,     [BB_INSTR_PACK] = bb_cpu_pack,
     };
     const struct bb_work *work = &cell->slots[launch->slot].work;
     if (bb_instr_moves(launch->type))
