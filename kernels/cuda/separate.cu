@@ -236,7 +236,7 @@ bool bb_cuda_separate(const bb_cuda_job *job, bb_error *error)
 
 bool bb_cuda_separate_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    for (int i = 0; i * SIDE < cell->max_layers; i++)
+    for (int i = 0; i <= (cell->max_layers > SIDE); i++)
         if (!BB_CUDA(error, cudaFuncSetAttribute, kernels[i], cudaFuncAttributeMaxDynamicSharedMemorySize,
                      (int)column_bytes(BB_MAX_LAYERS, BB_MAX_ANTENNAS)) ||
             !bb_occupy(kernels[i], THREADS, column_bytes(cell->max_layers, cell->antennas), (float)cell->prb_group,

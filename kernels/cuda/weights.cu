@@ -275,7 +275,7 @@ bool bb_cuda_weights(const bb_cuda_job *job, bb_error *error)
 
 bool bb_cuda_weights_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    size_t per_prb = product_bytes_per_prb({BB_MAX_TERMS, cell->max_layers});
+    size_t per_prb = product_bytes_per_prb({BB_MAX_TERMS, bb_max(cell->max_layers, 1)});
     if (!is_small(cell, cell->max_layers))
         needs->scratch_bytes = per_prb * bb_min(cell->prbs, (int)(BB_CUDA_MAX_SCRATCH_BYTES / per_prb));
     for (int i = 0; i <= bb_layer_class(cell->max_layers); i++)

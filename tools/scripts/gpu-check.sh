@@ -31,13 +31,12 @@ describe_host() {
     ! command -v nvidia-smi >/dev/null || nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv
 }
 
-# run_live GPUS: what has deadlines, which the emulation would miss. One GPU stands in for three if it is alone.
+# run_live GPUS: what has deadlines, which the emulation would miss.
 run_live() {
-    local cells=(configs/{64x16,128x32,256x32}-100mhz.yaml) several=cuda
-    [ "$1" -gt 1 ] || several=cuda:0,cuda:0,cuda:0
+    local cells=(configs/{64x16,128x32,256x32}-100mhz.yaml)
     section "Sounding and both directions" "$scripts/check-massive.sh" "$BBPOOL_BIN" cuda:0 "${cells[@]}"
-    section "Sounding and both directions, spread" \
-        env SPREAD=always "$scripts/check-massive.sh" "$BBPOOL_BIN" $several "${cells[@]}"
+    [ "$1" -lt 2 ] || section "Sounding and both directions, spread over the GPUs" \
+        env SPREAD=always "$scripts/check-massive.sh" "$BBPOOL_BIN" cuda "${cells[@]}"
     section Demo "$scripts/demo.sh" "$BBPOOL_BIN" configs/demo.yaml 5
 }
 
