@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "config/fronthaul_rules.h"
 
 enum { MAX_BANDWIDTHS = 16 };
 
@@ -121,8 +122,15 @@ static bool finish_downlink(struct bb_cell_config *config, int slot_us, const ch
     *key = "downlink.limit_dbfs";
     if (downlink->limit_dbfs < downlink->level_dbfs)
         return bb_invalid(error, "is below level_dbfs; lower that instead");
+    /* With O-RAN, a slot is announced once it is ready. */
+    const struct bb_wire *wire = &config->fronthaul.wire;
+    int least_us = config->cell.split == BB_SPLIT_7_2 ? bb_max(wire->t1a_cp_dl.max_us, wire->t1a_up.max_us) : 0;
     if (!downlink->deadline_us)
-        downlink->deadline_us = slot_us / 2;
+        downlink->deadline_us = bb_max(slot_us / 2, least_us);
+    *key = "downlink.deadline_us";
+    if (downlink->deadline_us < least_us)
+        return bb_invalid(error, "%d is after the transmit windows open (at least %d)", downlink->deadline_us,
+                          least_us);
     if (!downlink->lead_us)
         downlink->lead_us = downlink->deadline_us + 3 * slot_us - slot_us / 2;
     *key = "downlink.lead_us";
@@ -152,11 +160,9 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
     int slot_us = (int)(bb_cell_slot_ns(cell) / 1000);
     if (!config->deadline_us)
         config->deadline_us = 4 * slot_us;
-    if (config->fronthaul.wait_us == BB_WAIT_NOT_GIVEN)
-        config->fronthaul.wait_us = slot_us;
     cell->sample_format = BB_SAMPLES_CI16;
     cell->max_layers = bb_cell_most_layers(cell);
-    return finish_downlink(config, slot_us, key, error);
+    return bb_fronthaul_finish(config, key, error) && finish_downlink(config, slot_us, key, error);
 }
 
 struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
@@ -166,6 +172,8 @@ struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
     cell.direction = BB_DOWNLINK;
     cell.sample_format = BB_SAMPLES_CI16;
     cell.beams = 0;
+    cell.compression = config->fronthaul.wire.formats[BB_DOWNLINK].compression;
+    cell.iq_bits = config->fronthaul.wire.formats[BB_DOWNLINK].iq_bits;
     cell.weighting = downlink->weighting;
     cell.prb_group = downlink->prb_group;
     cell.regularization = downlink->regularization;
@@ -194,79 +202,6 @@ bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t num
            (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number));
 }
 
-bool bb_address_equal(const struct bb_address *a, const struct bb_address *b)
-{
-    return a->length == b->length && memcmp(&a->socket, &b->socket, a->length) == 0;
-}
-
-/* The IPv6 wildcard takes the port on IPv4 too. */
-bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b)
-{
-    if (a->socket.ss_family == AF_INET && b->socket.ss_family == AF_INET6)
-        return bb_addresses_collide(b, a);
-    const struct sockaddr_in *a4 = (const void *)&a->socket, *b4 = (const void *)&b->socket;
-    const struct sockaddr_in6 *a6 = (const void *)&a->socket, *b6 = (const void *)&b->socket;
-    if (a->socket.ss_family == AF_INET)
-        return a4->sin_port == b4->sin_port &&
-               (a4->sin_addr.s_addr == b4->sin_addr.s_addr || !a4->sin_addr.s_addr || !b4->sin_addr.s_addr);
-    if (b->socket.ss_family == AF_INET)
-        return a6->sin6_port == b4->sin_port &&
-               (IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
-                (IN6_IS_ADDR_V4MAPPED(&a6->sin6_addr) &&
-                 (!b4->sin_addr.s_addr || a6->sin6_addr.s6_addr32[3] == b4->sin_addr.s_addr)));
-    return a6->sin6_port == b6->sin6_port &&
-           (IN6_ARE_ADDR_EQUAL(&a6->sin6_addr, &b6->sin6_addr) || IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
-            IN6_IS_ADDR_UNSPECIFIED(&b6->sin6_addr));
-}
-
-static bool check_addresses(const struct bb_config *config, int index, const char **key, struct bb_error *error)
-{
-    const struct bb_fronthaul_config *own = &config->cells[index].fronthaul;
-    *key = "fronthaul.listen";
-    if (!own->listen.length)
-        return bb_invalid(error, "missing; a live cell needs an address to listen on, such as 127.0.0.1:5000");
-    for (int i = 0; i <= index; i++) {
-        const struct bb_cell_config *other = &config->cells[i];
-        *key = "fronthaul.listen";
-        if (i < index && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
-            return bb_invalid(error, "%s is taken by cell %s, which listens on %s; use another port", own->listen.text,
-                              other->name, other->fronthaul.listen.text);
-        if (i < index && bb_address_equal(&own->listen, &other->fronthaul.radio))
-            return bb_invalid(error, "%s is taken by the radio of cell %s; use another port", own->listen.text,
-                              other->name);
-        *key = "fronthaul.radio";
-        if (bb_address_equal(&own->radio, &other->fronthaul.listen))
-            return bb_invalid(error, "%s is where cell %s listens; use another port", own->radio.text, other->name);
-    }
-    if (config->cells[index].downlink.user_count && !own->radio.length)
-        return bb_invalid(
-            error, "missing; a live cell with downlink.users needs an address to send to, such as 127.0.0.1:5001");
-    const struct bb_cell_config *cell = &config->cells[index];
-    if (cell->downlink.user_count && cell->cell.tdd_pattern[0] && !strchr(cell->cell.tdd_pattern, 'U')) {
-        *key = "tdd_pattern";
-        return bb_invalid(error, "%s has no U slot, and a live downlink takes its time from those",
-                          cell->cell.tdd_pattern);
-    }
-    if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
-        return bb_invalid(error, "%s cannot reach %s; use IPv4 for both or IPv6 for both", own->radio.text,
-                          own->listen.text);
-    return true;
-}
-
-static bool check_split(const struct bb_cell *cell, enum bb_config_use use, const char **key, struct bb_error *error)
-{
-    const char *only_modelled = "is not supported in this release, except by `bbpool plan`";
-    const char *why = use == BB_CONFIG_MODEL ? "needs split 7.2" : only_modelled;
-    *key = "fronthaul.split";
-    if (cell->split == BB_SPLIT_7_2)
-        return use == BB_CONFIG_MODEL || bb_invalid(error, "7.2 %s; use 8", why);
-    *key = "fronthaul.compression";
-    if (cell->compression != BB_COMPRESSION_NONE)
-        return bb_invalid(error, "bfp %s; with split 8 use none", why);
-    *key = "fronthaul.iq_bits";
-    return cell->iq_bits == 16 || bb_invalid(error, "%d %s; with split 8 use 16", cell->iq_bits, why);
-}
-
 bool bb_cell_fits_in(const struct bb_config *config, int index, enum bb_config_use use, const char **key,
                      struct bb_error *error)
 {
@@ -275,6 +210,5 @@ bool bb_cell_fits_in(const struct bb_config *config, int index, enum bb_config_u
         if (strcmp(config->cells[i].name, config->cells[index].name) == 0)
             return bb_invalid(error, "%s is also the name of cells[%d]; each cell needs its own", config->cells[i].name,
                               i);
-    return check_split(&config->cells[index].cell, use, key, error) &&
-           (use != BB_CONFIG_LIVE || check_addresses(config, index, key, error));
+    return bb_fronthaul_fits_in(config, index, use, key, error);
 }

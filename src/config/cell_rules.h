@@ -6,8 +6,6 @@
 
 #include "config/keys.h"
 
-enum { BB_WAIT_NOT_GIVEN = -1 };
-
 /* Checks all but the users, and fills in the defaults that follow from other keys. */
 bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct bb_error *error);
 

@@ -7,6 +7,7 @@
 
 #include "config/cell_rules.h"
 #include "config/document.h"
+#include "config/fronthaul_rules.h"
 #include "config/value.h"
 
 /* A section of the file, with what a message needs to point at it. */
@@ -225,7 +226,7 @@ static bool read_all_users(const struct place *place, struct bb_cell_config *con
 static bool read_cell(const struct place *place, struct bb_config *config, int index, enum bb_config_use use,
                       struct bb_error *error)
 {
-    struct bb_cell_draft draft = {.config.fronthaul.wait_us = BB_WAIT_NOT_GIVEN, .config.downlink.limit_dbfs = NAN};
+    struct bb_cell_draft draft = {.config.fronthaul = bb_fronthaul_draft(), .config.downlink.limit_dbfs = NAN};
     const char *key;
     if (!read_section(place, BB_SECTION_CELL, &draft, error))
         return false;

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/tuning.h"
 #include "nr/srs.h"
+#include "nr/wire.h"
 
 enum { BB_MAX_CELLS = 256, BB_MAX_WORKERS = 256, BB_NAME_SIZE = 64 };
 
@@ -47,6 +48,8 @@ struct bb_fronthaul_config {
     double time_scale;
     int wait_us; /* before time_scale, like deadline_us */
     enum bb_switch await_address;
+    struct bb_iq_format format; /* that each direction has unless it says otherwise */
+    struct bb_wire wire;
 };
 
 /* One number an antenna, or none. */
@@ -100,7 +103,7 @@ struct bb_config {
 enum bb_config_use {
     BB_CONFIG_OFFLINE,
     BB_CONFIG_LIVE,  /* every cell needs an address of its own to listen on */
-    BB_CONFIG_MODEL, /* for `plan`, which alone takes sim devices and split 7.2 */
+    BB_CONFIG_MODEL, /* for `plan`, which alone takes sim devices, and samples of fewer than 8 bits */
 };
 
 /* NULL on error. Opens nothing but the file. */
@@ -127,6 +130,12 @@ int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number)
 bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number);
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b);
+
+/* Where a live cell receives, for people: its address or its interface. */
+const char *bb_fronthaul_port(const struct bb_fronthaul_config *fronthaul);
+
+/* Whether the daemon knows where to send. */
+bool bb_fronthaul_has_radio(const struct bb_fronthaul_config *fronthaul);
 
 /* Whether only one of the two can be bound. */
 bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b);

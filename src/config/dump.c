@@ -31,6 +31,7 @@ static json_t *list_of(const struct bb_key *key, const void *place)
     const struct bb_pool_config *pool = place;
     const struct bb_dmrs *dmrs = place;
     const struct bb_reals *reals = place;
+    const struct bb_ints *ints = place;
     for (int i = 0; key->type == BB_KEY_DEVICES && i < pool->device_count; i++)
         json_array_append_new(list, bb_device_config_json(&pool->devices[i]));
     for (int i = 0; key->type == BB_KEY_PORTS && i < dmrs->layers; i++)
@@ -40,6 +41,8 @@ static json_t *list_of(const struct bb_key *key, const void *place)
             json_array_append_new(list, json_integer(cpu));
     for (int i = 0; key->type == BB_KEY_REALS && i < reals->count; i++)
         json_array_append_new(list, json_real(reals->values[i]));
+    for (int i = 0; key->type == BB_KEY_INTS && i < ints->count; i++)
+        json_array_append_new(list, json_integer(ints->values[i]));
     if (json_array_size(list) > 0)
         return list;
     json_decref(list);
@@ -104,6 +107,12 @@ static json_t *value_of(const struct bb_key *key, const void *source)
         return text_or_null(*(char *const *)place);
     case BB_KEY_ADDRESS:
         return text_or_null(((const struct bb_address *)place)->text);
+    case BB_KEY_WINDOW:
+        return json_pack("[ii]", ((const struct bb_window *)place)->min_us, ((const struct bb_window *)place)->max_us);
+    case BB_KEY_MAC:
+        return ((const struct bb_mac *)place)->given
+                   ? json_string(bb_describe_mac(((const struct bb_mac *)place)->bytes).text)
+                   : NULL;
     case BB_KEY_UNSUPPORTED:
         return NULL;
     default:

@@ -13,11 +13,20 @@
 #define TO_CONFIG(member) .offset = offsetof(struct bb_config, member)
 #define TO_TUNING(member) TO_CONFIG(pool.tuning.member)
 #define TO_CELL(member) .offset = offsetof(struct bb_cell_draft, config.member)
+#define TO_WIRE(member) TO_CELL(fronthaul.wire.member)
 #define TO_LINE(member) .offset = offsetof(struct bb_grant_draft, member)
 /* A user's ranges are those of bb_grants_check, and its defaults those of bb_grant_default. */
 #define TO_USER(member) .offset = offsetof(struct bb_grant_draft, grant.member), RANGE(-INT_MAX, INT_MAX)
 #define TO_SRS(member) TO_LINE(srs.member), RANGE(-INT_MAX, INT_MAX)
 
+#define IQ_KEYS(in, format)                                                                                            \
+    {KEY(in, "compression", CHOICE), TO_CELL(fronthaul.format.compression), .choices = WORDS("none", "bfp")},          \
+        {KEY(in, "iq_bits", INT), TO_CELL(fronthaul.format.iq_bits), RANGE(1, 16)},                                    \
+    {                                                                                                                  \
+        KEY(in, "compression_header", CHOICE), TO_CELL(fronthaul.format.header), .choices = WORDS("static", "dynamic") \
+    }
+
+enum { MAX_WINDOW_US = 1000000 };
 enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1, MAX_WAIT_US = 10000000 };
 
 const struct bb_key bb_keys[] = {
@@ -80,19 +89,33 @@ const struct bb_key bb_keys[] = {
     {KEY(SPECIAL_SLOT, "uplink", INT), TO_CELL(cell.special_uplink), RANGE(0, BB_SYMBOLS), .fallback = "4"},
 
     {KEY(FRONTHAUL, "split", CHOICE), TO_CELL(cell.split), .choices = WORDS("8", "7.2")},
-    {KEY(FRONTHAUL, "transport", FIXED), .choices = WORDS("udp"), .unsupported = WORDS("ethernet")},
+    {KEY(FRONTHAUL, "transport", CHOICE), TO_WIRE(transport), .choices = WORDS("udp", "ethernet"), .fallback = "udp"},
     {KEY(FRONTHAUL, "listen", ADDRESS), TO_CELL(fronthaul.listen)},
     {KEY(FRONTHAUL, "await_address", SWITCH), TO_CELL(fronthaul.await_address), .fallback = "false"},
     {KEY(FRONTHAUL, "radio", ADDRESS), TO_CELL(fronthaul.radio)},
-    {KEY(FRONTHAUL, "clock", FIXED), .choices = WORDS("radio"), .unsupported = WORDS("system")},
+    {KEY(FRONTHAUL, "interface", NAME), TO_WIRE(interface), .high = BB_INTERFACE_SIZE - 1},
+    {KEY(FRONTHAUL, "radio_mac", MAC), TO_WIRE(radio_mac)},
+    {KEY(FRONTHAUL, "du_mac", MAC), TO_WIRE(du_mac)},
+    {KEY(FRONTHAUL, "vlan", INT), TO_WIRE(vlan), RANGE(0, 4094)},
+    {KEY(FRONTHAUL, "vlan_priority", INT), TO_WIRE(vlan_priority), RANGE(0, 7), .fallback = "7"},
+    {KEY(FRONTHAUL, "mtu", INT), TO_WIRE(mtu), RANGE(576, 9000), .fallback = "1500"},
+    {KEY(FRONTHAUL, "clock", CHOICE), TO_WIRE(clock), .choices = WORDS("radio", "system"), .fallback = "radio"},
+    {KEY(FRONTHAUL, "gps_alpha", INT), TO_WIRE(gps_alpha), RANGE(0, 12288000)},
+    {KEY(FRONTHAUL, "gps_beta", INT), TO_WIRE(gps_beta), RANGE(-32768, 32767)},
     {KEY(FRONTHAUL, "time_scale", REAL), TO_CELL(fronthaul.time_scale), RANGE(0.01, 100000), .fallback = "1"},
     {KEY(FRONTHAUL, "wait_us", INT), TO_CELL(fronthaul.wait_us), RANGE(0, MAX_WAIT_US)},
-    {KEY(FRONTHAUL, "compression", CHOICE), TO_CELL(cell.compression), .choices = WORDS("none", "bfp")},
-    {KEY(FRONTHAUL, "iq_bits", INT), TO_CELL(cell.iq_bits), RANGE(1, 16), .fallback = "16"},
-    {KEY(FRONTHAUL, "compression_header", FIXED), .choices = WORDS("static"), .unsupported = WORDS("dynamic")},
-    {KEY(FRONTHAUL, "vlan", UNSUPPORTED)},
-    {KEY(FRONTHAUL, "uplink_eaxc", UNSUPPORTED)},
-    {KEY(FRONTHAUL, "downlink_eaxc", UNSUPPORTED)},
+    {KEY(FRONTHAUL, "t1a_cp_dl_us", WINDOW), TO_WIRE(t1a_cp_dl), RANGE(0, MAX_WINDOW_US)},
+    {KEY(FRONTHAUL, "t1a_cp_ul_us", WINDOW), TO_WIRE(t1a_cp_ul), RANGE(0, MAX_WINDOW_US)},
+    {KEY(FRONTHAUL, "t1a_up_us", WINDOW), TO_WIRE(t1a_up), RANGE(0, MAX_WINDOW_US)},
+    {KEY(FRONTHAUL, "ta4_us", WINDOW), TO_WIRE(ta4), RANGE(-MAX_WINDOW_US, MAX_WINDOW_US)},
+    IQ_KEYS(FRONTHAUL, format),
+    {KEY(FRONTHAUL, "uplink", SECTION), .inner = BB_SECTION_UPLINK_IQ},
+    {KEY(FRONTHAUL, "downlink", SECTION), .inner = BB_SECTION_DOWNLINK_IQ},
+    {KEY(FRONTHAUL, "uplink_eaxc", INTS), TO_WIRE(eaxc[BB_UPLINK]), RANGE(0, UINT16_MAX)},
+    {KEY(FRONTHAUL, "downlink_eaxc", INTS), TO_WIRE(eaxc[BB_DOWNLINK]), RANGE(0, UINT16_MAX)},
+    {KEY(FRONTHAUL, "all_prbs", CHOICE), TO_WIRE(all_prbs), .choices = WORDS("zero", "sections"), .fallback = "zero"},
+    IQ_KEYS(UPLINK_IQ, wire.formats[BB_UPLINK]),
+    IQ_KEYS(DOWNLINK_IQ, wire.formats[BB_DOWNLINK]),
 
     {KEY(UPLINK, "beams", INT), TO_CELL(cell.beams), RANGE(1, BB_MAX_ANTENNAS)},
     {KEY(UPLINK, "detector", CHOICE), TO_CELL(cell.detector), .choices = WORDS("mmse", "zf"),
@@ -183,6 +206,8 @@ static const char *const places[] = {
     "under a cell's downlink",
     "under downlink.calibration",
     "under a user's srs",
+    "under fronthaul.uplink",
+    "under fronthaul.downlink",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */
@@ -226,7 +251,7 @@ static const char *nearest_key(unsigned sections, const char *name)
 
 const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_error *error)
 {
-    char elsewhere[128] = "";
+    char elsewhere[192] = "";
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
         if (strcmp(key->name, name) != 0)
             continue;

@@ -26,6 +26,8 @@ enum bb_section {
     BB_SECTION_DOWNLINK = 1 << 16,
     BB_SECTION_CALIBRATION = 1 << 17,
     BB_SECTION_SRS = 1 << 18,
+    BB_SECTION_UPLINK_IQ = 1 << 19,
+    BB_SECTION_DOWNLINK_IQ = 1 << 20,
 };
 
 enum bb_key_type {
@@ -46,6 +48,9 @@ enum bb_key_type {
     BB_KEY_PORTS,   /* likewise */
     BB_KEY_CPUS,    /* likewise */
     BB_KEY_REALS,   /* likewise */
+    BB_KEY_INTS,    /* likewise */
+    BB_KEY_WINDOW,  /* likewise, for just two */
+    BB_KEY_MAC,
     BB_KEY_UNSUPPORTED,
 };
 

@@ -300,6 +300,40 @@ static bool set_real(const struct bb_key *key, struct bb_reals *reals, const cha
     return read_number(key, text, &reals->values[index], error);
 }
 
+static bool set_int(const struct bb_key *key, struct bb_ints *ints, const char *text, int index, struct bb_error *error)
+{
+    if (index >= BB_MAX_ANTENNAS)
+        return bb_invalid(error, "too many numbers; give one for each antenna");
+    ints->count = index + 1;
+    return set_number(key, &ints->values[index], text, error);
+}
+
+/* One whose second number is missing is left with its end before its start. */
+static bool set_window(const struct bb_key *key, struct bb_window *window, const char *text, int index,
+                       struct bb_error *error)
+{
+    if (index > 1)
+        return bb_invalid(error, "too many numbers; give the least and the most, as in [100, 300]");
+    window->max_us = INT_MIN;
+    return set_number(key, index ? &window->max_us : &window->min_us, text, error);
+}
+
+/* With colons, dashes, dots or nothing between the digits. */
+static bool set_mac(struct bb_mac *mac, const char *text, struct bb_error *error)
+{
+    static const char HEX[] = "0123456789abcdef";
+    int digits = 0;
+    *mac = (struct bb_mac){.given = true};
+    for (const char *c = text; *c && digits <= 2 * BB_MAC_BYTES; c++) {
+        const char *digit = strchr(HEX, bb_ascii_lower(*c));
+        if (digit && digits < 2 * BB_MAC_BYTES)
+            mac->bytes[digits / 2] = (uint8_t)(16 * mac->bytes[digits / 2] + (digit - HEX));
+        digits += digit ? 1 : strchr(":-.", *c) && digits % 2 == 0 ? 0 : 2 * BB_MAC_BYTES + 1;
+    }
+    return digits == 2 * BB_MAC_BYTES ||
+           bb_invalid(error, "\"%.64s\" is not a MAC address; write it as 02:00:5e:10:00:01", text);
+}
+
 /* As Linux lists them: 2-5,8. */
 static bool set_cpus(cpu_set_t *cpus, const char *text, int index, struct bb_error *error)
 {
@@ -353,6 +387,12 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
         return set_port(key, place, text, index, error);
     case BB_KEY_REALS:
         return set_real(key, place, text, index, error);
+    case BB_KEY_INTS:
+        return set_int(key, place, text, index, error);
+    case BB_KEY_WINDOW:
+        return set_window(key, place, text, index, error);
+    case BB_KEY_MAC:
+        return set_mac(place, text, error);
     case BB_KEY_CPUS:
         return set_cpus(place, text, index, error);
     default:

@@ -48,6 +48,7 @@ struct bb_assembler_options bb_live_assembler_options(const struct bb_cell_confi
         .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * fronthaul->time_scale),
         .wait_ns = (int64_t)(fronthaul->wait_us * fronthaul->time_scale * BB_US),
         .max_open = depth,
+        .wire = &fronthaul->wire,
         .room = BB_MAX_LIVE_DEPTH,
     };
 }

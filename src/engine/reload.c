@@ -122,10 +122,10 @@ static bool make_links(struct reload *reload, struct bb_error *error)
         struct entry *entry = &reload->entries[i];
         const struct bb_cell_config *config = &reload->config->cells[i];
         int depth = bb_engine_depth(reload->live->engine, place_of(entry));
-        int64_t slot_ns = bb_live_assembler_options(config, depth).slot_ns;
+        struct bb_assembler_options options = bb_live_assembler_options(config, depth);
         if (!bb_live_make_outlet(reload->live, place_of(entry), error))
             return false;
-        if ((entry->fresh || !bb_assembler_suits(entry->cell->assembler, &config->cell, slot_ns)) &&
+        if ((entry->fresh || !bb_assembler_suits(entry->cell->assembler, &config->cell, &options)) &&
             !(entry->assembler = bb_live_make_assembler(entry->cell, config, depth, error)))
             return false;
     }

@@ -1,11 +1,11 @@
 #include "fronthaul/assembler.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/counter.h"
-#include "fronthaul/ecpri.h"
 #include "fronthaul/open_slot.h"
 
 enum {
@@ -15,10 +15,8 @@ enum {
     NO_STREAM = -1,
 };
 
-/* A message that fits the cell. */
 struct packet {
-    struct bb_ecpri_message message;
-    int64_t number;
+    struct bb_run run;
     int64_t arrival_ns;
 };
 
@@ -27,7 +25,7 @@ struct candidate {
     bool held;
     enum bb_assembler_counter refusal; /* if none does */
     struct packet packet;
-    uint8_t samples[BB_ECPRI_MAX_BYTES];
+    uint8_t samples[BB_MAX_RUN_BYTES];
 };
 
 /* A slot of which something came. */
@@ -41,7 +39,7 @@ struct bb_assembler {
     struct bb_assembler_options options;
     struct bb_slot_sink sink;
     int period; /* of the TDD pattern, in slots */
-    int64_t resync_samples;
+    int64_t resync_units;
 
     int stream;
     int previous_stream;
@@ -49,10 +47,16 @@ struct bb_assembler {
     int64_t newest;
     int64_t newest_ns;                    /* when that one was first seen */
     int64_t settled;                      /* no slot up to this one may open */
-    int64_t misfit_samples;               /* refused since a packet last fitted the stream */
+    int64_t misfit_units;                 /* refused since a packet last fitted the stream */
     struct packet first_misfit;           /* of those; its samples are not kept */
     struct record history[HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
     struct bb_air_clock clock;
+    bool by_system;
+    int64_t window_min_ns, window_max_ns; /* after a symbol's start on the air */
+    struct bb_arrivals offsets;
+
+    int64_t cycle;                            /* of frameId, in slots */
+    int64_t wrapped, unwrapped, unwrapped_ns; /* the last slot that was looked up, and when */
 
     struct candidate candidates[CANDIDATES];
     int next_candidate;
@@ -61,32 +65,7 @@ struct bb_assembler {
     int open_count;
     uint64_t *arrivals; /* of them all */
     struct bb_counter counters[BB_ASSEMBLER_COUNTERS];
-};
-
-static const char *const counter_names[BB_ASSEMBLER_COUNTERS] = {
-    [BB_ASSEMBLER_PACKETS] = "packets",
-    [BB_ASSEMBLER_BYTES] = "bytes",
-    [BB_REFUSED_SHORT] = "refused_short",
-    [BB_REFUSED_BAD_REVISION] = "refused_bad_revision",
-    [BB_REFUSED_BAD_TYPE] = "refused_bad_type",
-    [BB_REFUSED_BAD_SIZE] = "refused_bad_size",
-    [BB_REFUSED_BAD_ANTENNA] = "refused_bad_antenna",
-    [BB_REFUSED_BAD_POSITION] = "refused_bad_position",
-    [BB_REFUSED_NOT_UPLINK] = "refused_not_uplink",
-    [BB_REFUSED_DUPLICATE] = "refused_duplicate",
-    [BB_REFUSED_LATE] = "refused_late",
-    [BB_REFUSED_EARLY] = "refused_early",
-    [BB_REFUSED_OTHER_STREAM] = "refused_other_stream",
-    [BB_REFUSED_NO_BUFFER] = "refused_no_buffer",
-    [BB_REFUSED_UNWANTED] = "refused_unwanted",
-    [BB_REFUSED_STOPPED] = "refused_stopped",
-    [BB_SLOTS_COMPLETE] = "slots_complete",
-    [BB_SLOTS_INCOMPLETE] = "slots_incomplete",
-    [BB_SLOTS_MISSING] = "slots_missing",
-    [BB_SLOTS_NO_BUFFER] = "slots_no_buffer",
-    [BB_SLOTS_UNWANTED] = "slots_unwanted",
-    [BB_SLOTS_STOPPED] = "slots_stopped",
-    [BB_ASSEMBLER_RESTARTS] = "restarts",
+    struct bb_dissector dissector;
 };
 
 static void count(struct bb_assembler *assembler, enum bb_assembler_counter counter)
@@ -128,7 +107,9 @@ static bool report(struct bb_assembler *assembler, int index)
         count(assembler, slot->missing_samples ? BB_SLOTS_INCOMPLETE : BB_SLOTS_COMPLETE);
         settle(assembler, slot->number);
     }
-    assembler->sink.ready(assembler->sink.context, slot->token, slot->ready, slot->air_end_ns, slot->missing_samples);
+    int64_t air_end_ns =
+        assembler->by_system ? bb_air_clock_start(&assembler->clock, slot->number + 1) : slot->air_end_ns;
+    assembler->sink.ready(assembler->sink.context, slot->token, slot->ready, air_end_ns, slot->missing_samples);
     if (last) {
         struct bb_open_slot closed = *slot;
         assembler->open_count--;
@@ -181,6 +162,8 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
     for (; index > 0 && assembler->slots[index - 1].number > number; index--)
         assembler->slots[index] = assembler->slots[index - 1];
     bb_open_slot_begin(&slot, number, token, rows);
+    if (assembler->by_system)
+        bb_open_slot_fix(&slot, bb_air_clock_start(&assembler->clock, number) + assembler->window_max_ns);
     assembler->slots[index] = slot;
     return BB_SLOT_OPENED;
 }
@@ -188,7 +171,7 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
 /* Decides, once, what becomes of a slot. */
 static void admit(struct bb_assembler *assembler, const struct packet *packet)
 {
-    int64_t number = packet->number;
+    int64_t number = packet->run.number;
     settle(assembler, number - HISTORY_SLOTS);
     assembler->oldest = bb_min64(assembler->oldest, number);
     if (number > assembler->newest) {
@@ -224,35 +207,36 @@ static void keep_time(struct bb_assembler *assembler, const struct packet *packe
     enum { CREEP = 16 };
     struct bb_air_clock *clock = &assembler->clock;
     int64_t slot_ns = assembler->options.slot_ns;
-    int64_t start_ns = packet->arrival_ns - (packet->message.symbol + 1) * slot_ns / BB_SYMBOLS;
-    if (clock->running && packet->number > clock->number) {
-        int64_t expected_ns = bb_air_clock_start(clock, packet->number);
+    int64_t start_ns = packet->arrival_ns - (packet->run.symbol + 1) * slot_ns / BB_SYMBOLS;
+    if (clock->running && packet->run.number > clock->number) {
+        int64_t expected_ns = bb_air_clock_start(clock, packet->run.number);
         clock->start_ns = expected_ns + bb_max64(start_ns - expected_ns, 0) / CREEP;
-        clock->number = packet->number;
+        clock->number = packet->run.number;
     }
     if (!clock->running)
-        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->number, start_ns, slot_ns};
-    if (packet->number == clock->number)
+        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->run.number, start_ns, slot_ns};
+    if (packet->run.number == clock->number)
         clock->start_ns = bb_min64(clock->start_ns, start_ns);
 }
 
 /* Takes a packet whose slot is open, has a record, or may open. */
 static void take(struct bb_assembler *assembler, const struct packet *packet)
 {
-    assembler->misfit_samples = 0;
-    keep_time(assembler, packet);
-    int index = find_open(assembler, packet->number);
-    if (index < 0 && packet->number > assembler->settled &&
-        record_of(assembler, packet->number)->number != packet->number) {
+    assembler->misfit_units = 0;
+    if (!assembler->by_system)
+        keep_time(assembler, packet);
+    int index = find_open(assembler, packet->run.number);
+    if (index < 0 && packet->run.number > assembler->settled &&
+        record_of(assembler, packet->run.number)->number != packet->run.number) {
         admit(assembler, packet);
-        index = find_open(assembler, packet->number);
+        index = find_open(assembler, packet->run.number);
     }
     if (index < 0) {
-        const struct record *record = record_of(assembler, packet->number);
-        count(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
+        const struct record *record = record_of(assembler, packet->run.number);
+        count(assembler, record->number == packet->run.number ? record->refusal : BB_REFUSED_LATE);
         return;
     }
-    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], &packet->message, packet->arrival_ns);
+    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], &packet->run, packet->arrival_ns);
     if (result == BB_STORE_COMPLETED_SYMBOL)
         report(assembler, index);
     else if (result != BB_STORE_STORED)
@@ -267,19 +251,18 @@ static int64_t window_slots(const struct bb_assembler *assembler)
 /* Whether the packet is further ahead of slot `number`, seen at `seen_ns`, than the time since then explains. */
 static bool is_early(const struct bb_assembler *assembler, const struct packet *packet, int64_t number, int64_t seen_ns)
 {
-    int64_t excess = packet->number - number - window_slots(assembler);
+    int64_t excess = packet->run.number - number - window_slots(assembler);
     return excess > 0 && excess > (packet->arrival_ns - seen_ns) / assembler->options.slot_ns;
 }
 
 /* A copy of a packet is no second opinion. */
 static bool agree(const struct bb_assembler *assembler, const struct packet *first, const struct packet *second)
 {
-    const struct bb_ecpri_message *a = &first->message;
-    const struct bb_ecpri_message *b = &second->message;
-    bool copy = first->number == second->number && a->symbol == b->symbol && a->antenna == b->antenna &&
-                a->first_sample == b->first_sample;
-    return a->stream == b->stream && !copy && second->number >= first->number - window_slots(assembler) &&
-           !is_early(assembler, second, first->number, first->arrival_ns);
+    const struct bb_run *a = &first->run, *b = &second->run;
+    bool copy = first->run.number == second->run.number && a->symbol == b->symbol && a->antenna == b->antenna &&
+                a->first == b->first;
+    return a->stream == b->stream && !copy && second->run.number >= first->run.number - window_slots(assembler) &&
+           !is_early(assembler, second, first->run.number, first->arrival_ns);
 }
 
 static void start_stream(struct bb_assembler *assembler, const struct packet *first)
@@ -287,17 +270,17 @@ static void start_stream(struct bb_assembler *assembler, const struct packet *fi
     close_all(assembler);
     if (assembler->stream != NO_STREAM)
         count(assembler, BB_ASSEMBLER_RESTARTS);
-    if (assembler->stream != first->message.stream)
+    if (assembler->stream != first->run.stream)
         assembler->previous_stream = assembler->stream;
-    assembler->stream = first->message.stream;
-    assembler->clock.running = false;
-    assembler->oldest = assembler->newest = first->number;
+    assembler->stream = first->run.stream;
+    assembler->clock.running &= assembler->by_system;
+    assembler->oldest = assembler->newest = first->run.number;
     /* The slots that were refused while the old stream still held count as missing. */
     const struct packet *misfit = &assembler->first_misfit;
-    if (assembler->misfit_samples > 0 && misfit->number < first->number && agree(assembler, misfit, first))
-        assembler->oldest = misfit->number;
+    if (assembler->misfit_units > 0 && misfit->run.number < first->run.number && agree(assembler, misfit, first))
+        assembler->oldest = misfit->run.number;
     assembler->newest_ns = first->arrival_ns;
-    assembler->settled = first->number - window_slots(assembler) - 1;
+    assembler->settled = first->run.number - window_slots(assembler) - 1;
     for (int i = 0; i < HISTORY_SLOTS; i++)
         assembler->history[i].number = -1;
     take(assembler, first);
@@ -322,23 +305,29 @@ static void propose(struct bb_assembler *assembler, const struct packet *packet,
     candidate->held = true;
     candidate->refusal = refusal;
     candidate->packet = *packet;
-    candidate->packet.message.samples = candidate->samples;
-    memcpy(candidate->samples, packet->message.samples, (size_t)packet->message.sample_count * BB_ECPRI_SAMPLE_BYTES);
+    candidate->packet.run.bytes = candidate->samples;
+    memcpy(candidate->samples, packet->run.bytes,
+           (size_t)packet->run.count *
+               (assembler->cell.split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(&assembler->cell)));
 }
 
 static void refuse_misfit(struct bb_assembler *assembler, const struct packet *packet,
                           enum bb_assembler_counter refusal)
 {
-    if (assembler->misfit_samples == 0 || assembler->first_misfit.message.stream != packet->message.stream)
+    if (assembler->misfit_units == 0 || assembler->first_misfit.run.stream != packet->run.stream)
         assembler->first_misfit = *packet;
-    assembler->misfit_samples += packet->message.sample_count;
+    assembler->misfit_units += packet->run.count;
     count(assembler, refusal);
 }
 
 /* Refuses a packet that does not fit the stream, unless nothing has fitted for so long that the stream is in doubt. */
 static void misfit(struct bb_assembler *assembler, const struct packet *packet, enum bb_assembler_counter refusal)
 {
-    if (assembler->misfit_samples >= assembler->resync_samples) {
+    bool far = llabs(packet->run.number - assembler->newest) > window_slots(assembler) ||
+               packet->run.stream != assembler->stream;
+    /* The system's clock leaves no doubt about which slots are due. */
+    if (assembler->options.offline ? far
+                                   : !assembler->by_system && assembler->misfit_units >= assembler->resync_units) {
         propose(assembler, packet, refusal);
         return;
     }
@@ -355,11 +344,11 @@ static bool is_late(struct bb_assembler *assembler, int64_t number)
 
 static void route(struct bb_assembler *assembler, const struct packet *packet)
 {
-    int stream = packet->message.stream;
+    int stream = packet->run.stream;
     if (assembler->stream == NO_STREAM) {
         propose(assembler, packet, BB_REFUSED_EARLY);
     } else if (stream != assembler->stream) {
-        if (assembler->open_count)
+        if (assembler->open_count && !assembler->options.offline)
             refuse_misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
         else if (stream == assembler->previous_stream)
             misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
@@ -367,7 +356,7 @@ static void route(struct bb_assembler *assembler, const struct packet *packet)
             propose(assembler, packet, BB_REFUSED_OTHER_STREAM);
     } else if (is_early(assembler, packet, assembler->newest, assembler->newest_ns)) {
         misfit(assembler, packet, BB_REFUSED_EARLY);
-    } else if (is_late(assembler, packet->number)) {
+    } else if (is_late(assembler, packet->run.number)) {
         misfit(assembler, packet, BB_REFUSED_LATE);
     } else {
         drop_candidates(assembler);
@@ -375,44 +364,107 @@ static void route(struct bb_assembler *assembler, const struct packet *packet)
     }
 }
 
-static bool position_fits(const struct bb_cell *cell, const struct packet *packet)
+/* The slot nearest to `near` among those that frameId cannot tell from this one. */
+static int64_t unwrap_near(const struct bb_assembler *assembler, int64_t number, int64_t near)
 {
-    const struct bb_ecpri_message *message = &packet->message;
-    if (message->slot >= bb_cell_slots_per_frame(cell) || message->symbol >= BB_SYMBOLS)
-        return false;
-    int symbol_end = cell->fft_size + bb_cell_prefix(cell, packet->number, message->symbol);
-    int end = message->first_sample + message->sample_count;
-    return message->first_sample % BB_ECPRI_CHUNK_SAMPLES == 0 &&
-           (end == symbol_end || (end < symbol_end && end % BB_ECPRI_CHUNK_SAMPLES == 0));
+    int64_t cycle = assembler->cycle, ahead = (number - near) % cycle;
+    ahead += ahead < -cycle / 2 ? cycle : ahead >= cycle / 2 ? -cycle : 0;
+    return near + ahead + (near + ahead < 0 ? cycle : 0);
+}
+
+/* After a silence, the time that has passed tells how often frameId has wrapped. */
+static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t arrival_ns)
+{
+    int64_t slot_ns = assembler->options.slot_ns;
+    if (assembler->stream != NO_STREAM && number == assembler->wrapped &&
+        arrival_ns - assembler->unwrapped_ns < slot_ns)
+        return assembler->unwrapped;
+    assembler->wrapped = number;
+    assembler->unwrapped_ns = arrival_ns;
+    if (assembler->by_system)
+        return assembler->unwrapped = unwrap_near(
+                   assembler, number, assembler->clock.number + (arrival_ns - assembler->clock.start_ns) / slot_ns);
+    if (assembler->stream == NO_STREAM) {
+        const struct candidate *last =
+            &assembler->candidates[(assembler->next_candidate + CANDIDATES - 1) % CANDIDATES];
+        int64_t first = unwrap_near(assembler, number, assembler->options.near);
+        int64_t second = unwrap_near(assembler, number, last->packet.run.number);
+        return assembler->unwrapped =
+                   last->held && llabs(second - last->packet.run.number) <= window_slots(assembler) ? second : first;
+    }
+    int64_t following = unwrap_near(assembler, number, assembler->newest);
+    if (llabs(following - assembler->newest) > window_slots(assembler))
+        following = unwrap_near(assembler, number, assembler->newest + (arrival_ns - assembler->newest_ns) / slot_ns);
+    return assembler->unwrapped = following;
+}
+
+/* By the system's clock. A packet outside the window is counted, and still taken for as long as its symbol is open. */
+static bool is_timely(struct bb_assembler *assembler, const struct packet *packet)
+{
+    int64_t slot_ns = assembler->options.slot_ns;
+    int64_t offset_ns = packet->arrival_ns - bb_air_clock_start(&assembler->clock, packet->run.number) -
+                        packet->run.symbol * slot_ns / BB_SYMBOLS;
+    bb_arrivals_add(&assembler->offsets, offset_ns, assembler->window_min_ns, assembler->window_max_ns);
+    if (offset_ns < assembler->window_min_ns - WINDOW_SLOTS * slot_ns)
+        count(assembler, BB_REFUSED_EARLY);
+    else if (offset_ns > assembler->window_max_ns + assembler->options.wait_ns)
+        count(assembler, BB_REFUSED_LATE);
+    else
+        return true;
+    return false;
+}
+
+static void add_messages(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns)
+{
+    for (size_t next = 1; next; bytes += next, length -= next) {
+        int runs = bb_dissect(&assembler->dissector, bytes, length, &next);
+        for (int i = 0; i < runs; i++) {
+            struct packet packet = {assembler->dissector.runs[i], arrival_ns};
+            if (assembler->cell.split == BB_SPLIT_7_2)
+                packet.run.number = unwrap(assembler, packet.run.number, arrival_ns);
+            if (!assembler->by_system || is_timely(assembler, &packet))
+                route(assembler, &packet);
+        }
+    }
+}
+
+static void count_packet(struct bb_assembler *assembler, size_t length)
+{
+    count(assembler, BB_ASSEMBLER_PACKETS);
+    bb_counter_add(&assembler->counters[BB_ASSEMBLER_BYTES], length);
 }
 
 void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns)
 {
-    static const enum bb_assembler_counter refusals[] = {
-        [BB_ECPRI_SHORT] = BB_REFUSED_SHORT,
-        [BB_ECPRI_BAD_REVISION] = BB_REFUSED_BAD_REVISION,
-        [BB_ECPRI_BAD_TYPE] = BB_REFUSED_BAD_TYPE,
-        [BB_ECPRI_BAD_SIZE] = BB_REFUSED_BAD_SIZE,
-    };
-    count(assembler, BB_ASSEMBLER_PACKETS);
-    bb_counter_add(&assembler->counters[BB_ASSEMBLER_BYTES], length);
+    count_packet(assembler, length);
+    add_messages(assembler, bytes, length, arrival_ns);
+}
 
-    struct packet packet = {.arrival_ns = arrival_ns};
-    enum bb_ecpri_result result = bb_ecpri_parse(bytes, length, &packet.message);
-    if (result != BB_ECPRI_OK) {
-        count(assembler, refusals[result]);
-        return;
+void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns)
+{
+    count_packet(assembler, frame->length);
+    if (bb_dissector_admits(&assembler->dissector, frame))
+        add_messages(assembler, frame->payload, frame->length, arrival_ns);
+}
+
+bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_frame *frame)
+{
+    return bb_dissector_claims(&assembler->dissector, frame);
+}
+
+void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns, int64_t now_ns)
+{
+    const struct bb_air_clock *old = &assembler->clock;
+    struct bb_air_clock clock =
+        bb_air_clock_of_gps(&assembler->dissector.wire, assembler->options.slot_ns, gps_offset_ns, now_ns);
+    bool stepped = !old->running || llabs(bb_air_clock_start(old, clock.number) - clock.start_ns) > clock.slot_ns;
+    clock.epoch = old->epoch + stepped;
+    /* Open slots would wait for times that are no more, and numbers that have been used may come again. */
+    if (stepped && assembler->stream != NO_STREAM) {
+        bb_assembler_flush(assembler);
+        assembler->stream = NO_STREAM;
     }
-    const struct bb_cell *cell = &assembler->cell;
-    packet.number = (int64_t)packet.message.frame * bb_cell_slots_per_frame(cell) + packet.message.slot;
-    if (packet.message.antenna >= cell->antennas)
-        count(assembler, BB_REFUSED_BAD_ANTENNA);
-    else if (!position_fits(cell, &packet))
-        count(assembler, BB_REFUSED_BAD_POSITION);
-    else if (!(bb_cell_symbols(cell, packet.number) >> packet.message.symbol & 1))
-        count(assembler, BB_REFUSED_NOT_UPLINK);
-    else
-        route(assembler, &packet);
+    assembler->clock = clock;
 }
 
 void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns)
@@ -449,6 +501,22 @@ static bool check(const struct bb_cell *cell, const struct bb_assembler_options 
     return true;
 }
 
+static void set_timing(struct bb_assembler *assembler)
+{
+    const struct bb_cell *cell = &assembler->cell;
+    const struct bb_wire *wire = &assembler->dissector.wire;
+    struct bb_window window =
+        cell->direction == BB_UPLINK ? wire->ta4 : (struct bb_window){-wire->t1a_up.max_us, -wire->t1a_up.min_us};
+    double ns_per_us = (double)assembler->options.slot_ns / (double)bb_cell_slot_ns(cell) * BB_US;
+    assembler->by_system = wire->clock == BB_CLOCK_SYSTEM && !assembler->options.offline;
+    assembler->window_min_ns = (int64_t)(window.min_us * ns_per_us);
+    assembler->window_max_ns = (int64_t)(window.max_us * ns_per_us);
+    assembler->cycle = (int64_t)BB_ORAN_FRAMES * bb_cell_slots_per_frame(cell);
+    if (!assembler->options.near)
+        assembler->options.near = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(cell) + assembler->cycle / 2;
+    assembler->options.wire = wire;
+}
+
 struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struct bb_assembler_options *options,
                                          const struct bb_slot_sink *sink, struct bb_error *error)
 {
@@ -470,8 +538,10 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
     assembler->options = *options;
     assembler->sink = *sink;
     assembler->period = bb_max((int)strlen(cell->tdd_pattern), 1);
-    assembler->resync_samples =
-        (int64_t)2 * cell->antennas * BB_SYMBOLS * (cell->fft_size + bb_cell_prefix(cell, 0, 1));
+    int row_units = cell->split == BB_SPLIT_8 ? cell->fft_size + bb_cell_prefix(cell, 0, 1) : cell->prbs;
+    assembler->resync_units = (int64_t)2 * cell->antennas * BB_SYMBOLS * row_units;
+    bb_dissector_init(&assembler->dissector, cell, options->wire, assembler->counters);
+    set_timing(assembler);
     assembler->stream = assembler->previous_stream = NO_STREAM;
     for (int i = 0; i < room; i++)
         assembler->slots[i] = (struct bb_open_slot){
@@ -488,12 +558,18 @@ void bb_assembler_destroy(struct bb_assembler *assembler)
     free(assembler);
 }
 
-bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell, int64_t slot_ns)
+bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell,
+                        const struct bb_assembler_options *options)
 {
     const struct bb_cell *own = &assembler->cell;
-    return assembler->options.slot_ns == slot_ns && own->scs_khz == cell->scs_khz && own->antennas == cell->antennas &&
-           own->fft_size == cell->fft_size && own->special_uplink == cell->special_uplink &&
-           !own->srs_ports == !cell->srs_ports && strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+    if (own->split != cell->split ||
+        (cell->split == BB_SPLIT_7_2 &&
+         (own->prbs != cell->prbs || !bb_wire_equal(&assembler->dissector.wire, options->wire))))
+        return false;
+    return assembler->options.slot_ns == options->slot_ns && own->scs_khz == cell->scs_khz &&
+           own->antennas == cell->antennas && own->fft_size == cell->fft_size &&
+           own->special_uplink == cell->special_uplink && !own->srs_ports == !cell->srs_ports &&
+           strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
 }
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)
@@ -507,7 +583,8 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
     for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
         bb_counter_set(&assembler->counters[i], bb_assembler_count(old, i));
     assembler->clock.epoch = old->clock.epoch;
-    if (assembler->cell.scs_khz != old->cell.scs_khz)
+    if (assembler->cell.scs_khz != old->cell.scs_khz || assembler->cell.split != old->cell.split ||
+        assembler->by_system != old->by_system)
         return;
     if (assembler->options.slot_ns == old->options.slot_ns)
         assembler->clock = old->clock;
@@ -520,6 +597,21 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
     memcpy(assembler->history, old->history, sizeof assembler->history);
 }
 
+const struct bb_arrivals *bb_assembler_arrivals(const struct bb_assembler *assembler)
+{
+    return &assembler->offsets;
+}
+
+void bb_assembler_explain(const struct bb_assembler *assembler, enum bb_assembler_counter refusal, char *text,
+                          size_t size)
+{
+    bb_dissector_explain(&assembler->dissector, refusal, text, size);
+    if (assembler->by_system && (refusal == BB_REFUSED_EARLY || refusal == BB_REFUSED_LATE))
+        snprintf(text, size,
+                 "packets come %.3f ms after their symbols by this host's clock; check PTP, gps_beta and ta4_us",
+                 (double)bb_arrivals_quantile(&assembler->offsets, 0.5) / BB_MS);
+}
+
 const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembler)
 {
     return &assembler->clock;
@@ -528,9 +620,4 @@ const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembl
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter)
 {
     return bb_counter_get(&assembler->counters[counter]);
-}
-
-const char *bb_assembler_counter_name(enum bb_assembler_counter counter)
-{
-    return counter_names[counter];
 }

@@ -6,7 +6,10 @@
 #define BB_FRONTHAUL_ASSEMBLER_H
 
 #include "base/error.h"
-#include "nr/cell.h"
+#include "fronthaul/air_clock.h"
+#include "fronthaul/arrivals.h"
+#include "fronthaul/counters.h"
+#include "fronthaul/ethernet.h"
 
 enum { BB_ASSEMBLER_MAX_OPEN = 256 };
 
@@ -34,45 +37,16 @@ struct bb_slot_sink {
 };
 
 struct bb_assembler_options {
-    int64_t slot_ns; /* times time_scale, like wait_ns */
-    int64_t wait_ns; /* how long after a symbol is due its packets are waited for */
-    int max_open;    /* slots; when a newer one comes, the oldest goes ahead with what it has */
-    int room;        /* the most that max_open may be raised to later */
-};
-
-enum bb_assembler_counter {
-    BB_ASSEMBLER_PACKETS, /* refused ones too */
-    BB_ASSEMBLER_BYTES,
-
-    /* Packets refused, by reason. */
-    BB_REFUSED_SHORT,
-    BB_REFUSED_BAD_REVISION,
-    BB_REFUSED_BAD_TYPE,
-    BB_REFUSED_BAD_SIZE,
-    BB_REFUSED_BAD_ANTENNA,
-    BB_REFUSED_BAD_POSITION,
-    BB_REFUSED_NOT_UPLINK,
-    BB_REFUSED_DUPLICATE,
-    BB_REFUSED_LATE,
-    BB_REFUSED_EARLY,
-    BB_REFUSED_OTHER_STREAM,
-    BB_REFUSED_NO_BUFFER,
-    BB_REFUSED_UNWANTED,
-    BB_REFUSED_STOPPED,
-
-    BB_SLOTS_COMPLETE,
-    BB_SLOTS_INCOMPLETE,
-    BB_SLOTS_MISSING, /* whole uplink slots of which nothing came in time */
-    BB_SLOTS_NO_BUFFER,
-    BB_SLOTS_UNWANTED,
-    BB_SLOTS_STOPPED,
-    BB_ASSEMBLER_RESTARTS,
-
-    BB_ASSEMBLER_COUNTERS,
-    BB_REFUSED_FIRST = BB_REFUSED_SHORT,
-    BB_REFUSED_LAST = BB_REFUSED_STOPPED,
-    BB_SLOTS_FIRST = BB_SLOTS_COMPLETE,
-    BB_SLOTS_LAST = BB_SLOTS_STOPPED,
+    int64_t slot_ns;            /* times time_scale, like wait_ns */
+    int64_t wait_ns;            /* how long after a symbol is due its packets are waited for */
+    int max_open;               /* slots; when a newer one comes, the oldest goes ahead with what it has */
+    int room;                   /* the most that max_open may be raised to later */
+    const struct bb_wire *wire; /* is copied; it may be NULL with split 8 */
+    /* O-RAN counts only 256 frames. The first slot is taken to be the nearest to this one; with 0, its sfn is its
+     * frameId, in the second run of BB_FRAMES. */
+    int64_t near;
+    /* The packets are from a capture. A jump in their slots is followed at once, and never for repeated packets. */
+    bool offline;
 };
 
 struct bb_assembler;
@@ -85,7 +59,8 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
 void bb_assembler_destroy(struct bb_assembler *assembler);
 
 /* Whether it would take the same packets for this cell, at this pace. */
-bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell, int64_t slot_ns);
+bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell,
+                        const struct bb_assembler_options *options);
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open);
 
@@ -96,6 +71,16 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
 /* Takes one datagram. A stream's first packet is kept aside until a second one agrees with it. */
 void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns);
 
+/* The same for a frame with EtherType BB_ETHERTYPE_ECPRI. */
+void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns);
+
+/* Whether such a frame is of the cell's radio, VLAN and antennas. It is not counted. */
+bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_frame *frame);
+
+/* For a wire with the system's clock, and not `offline`: call it before the first packet, and every few milliseconds.
+ */
+void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns, int64_t now_ns);
+
 /* Gives up on the symbols whose wait is over. Every packet that arrived before `now_ns` should have been added. */
 void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns);
 
@@ -105,25 +90,16 @@ int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler);
 /* Lets every open slot go ahead with what it has, oldest first. */
 void bb_assembler_flush(struct bb_assembler *assembler);
 
-/* When slots are on the air, as the packets show it. */
-struct bb_air_clock {
-    bool running;
-    int epoch;                /* changes when it is set anew, as after a radio's restart */
-    int64_t number, start_ns; /* of the newest slot that was heard */
-    int64_t slot_ns;
-};
+/* With the system's clock: of the packets that fit the cell. The window is Ta4, or in the downlink T1a. Any thread. */
+const struct bb_arrivals *bb_assembler_arrivals(const struct bb_assembler *assembler);
 
-static inline int64_t bb_air_clock_start(const struct bb_air_clock *clock, int64_t number)
-{
-    return clock->start_ns + (number - clock->number) * clock->slot_ns;
-}
+/* What the last packet that was refused for this reason had, beside what is configured; or "". Any thread. */
+void bb_assembler_explain(const struct bb_assembler *assembler, enum bb_assembler_counter refusal, char *text,
+                          size_t size);
 
-/* For the thread that adds packets. */
+/* As the packets or the system show it. For the thread that adds packets. */
 const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembler);
 
 uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter);
-
-/* Such as "packets", "refused_late" or "slots_complete". */
-const char *bb_assembler_counter_name(enum bb_assembler_counter counter);
 
 #endif

@@ -2,24 +2,25 @@
 
 #include <string.h>
 
-static int chunks_in(int samples)
+/* A chunk is what arrives as a whole: 64 samples, or a PRB. Those of a row begin a word. */
+static int chunks_in(const struct bb_cell *cell, int units)
 {
-    return bb_ceil_div(samples, BB_ECPRI_CHUNK_SAMPLES);
+    return cell->split == BB_SPLIT_8 ? bb_ceil_div(units, BB_ECPRI_CHUNK_SAMPLES) : units;
 }
 
-static int symbol_samples(const struct bb_open_slot *slot, int symbol)
+static size_t unit_bytes(const struct bb_cell *cell)
 {
-    return slot->cell->fft_size + bb_cell_prefix(slot->cell, slot->number, symbol);
+    return cell->split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(cell);
 }
 
-static size_t first_bit_of_row(const struct bb_cell *cell, int symbol, int antenna)
+static int words_in_row(const struct bb_cell *cell)
 {
-    return ((size_t)symbol * cell->antennas + antenna) * chunks_in(bb_cell_row_samples(cell));
+    return bb_ceil_div(chunks_in(cell, cell->split == BB_SPLIT_8 ? bb_cell_row_samples(cell) : cell->prbs), 64);
 }
 
-static bool has_arrived(const struct bb_open_slot *slot, size_t bit)
+static uint64_t *arrivals_of(const struct bb_open_slot *slot, int row)
 {
-    return slot->arrivals[bit / 64] >> bit % 64 & 1;
+    return slot->arrivals + (size_t)row * (size_t)slot->row_words;
 }
 
 /* From when a symbol is due to when the slot's last is. */
@@ -30,42 +31,59 @@ static int64_t lead_ns(const struct bb_open_slot *slot, int symbol)
 
 size_t bb_open_slot_words(const struct bb_cell *cell)
 {
-    return bb_round_up(first_bit_of_row(cell, BB_SYMBOLS, 0), 64) / 64;
+    return (size_t)BB_SYMBOLS * (size_t)cell->antennas * (size_t)words_in_row(cell);
 }
 
 void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, void *rows)
 {
+    const struct bb_cell *cell = slot->cell;
     slot->number = number;
     slot->token = token;
     slot->rows = rows;
-    slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(slot->cell, number);
+    slot->row_bytes = bb_cell_row_offset(cell, 0, 1);
+    slot->row_words = words_in_row(cell);
+    slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(cell, number);
     slot->newest_symbol = -1;
     slot->missing_samples = 0;
-    memset(slot->arrivals, 0, bb_open_slot_words(slot->cell) * sizeof *slot->arrivals);
-    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
-        slot->chunks_awaited[symbol] = slot->cell->antennas * chunks_in(symbol_samples(slot, symbol));
+    memset(slot->arrivals, 0, bb_open_slot_words(cell) * sizeof *slot->arrivals);
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
+        slot->units[symbol] =
+            cell->split == BB_SPLIT_8 ? cell->fft_size + bb_cell_prefix(cell, number, symbol) : cell->prbs;
+        slot->chunks_awaited[symbol] = cell->antennas * chunks_in(cell, slot->units[symbol]);
+    }
 }
 
-enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_ecpri_message *message,
-                                        int64_t arrival_ns)
+void bb_open_slot_fix(struct bb_open_slot *slot, int64_t first_due_ns)
 {
-    int symbol = message->symbol;
-    size_t first =
-        first_bit_of_row(slot->cell, symbol, message->antenna) + message->first_sample / BB_ECPRI_CHUNK_SAMPLES;
-    size_t end = first + (size_t)chunks_in(message->sample_count);
-    int fresh = 0;
-    for (size_t bit = first; bit < end; bit++)
-        fresh += !has_arrived(slot, bit);
-    if (fresh == 0)
-        return BB_STORE_DUPLICATE;
-    if (slot->ready >> symbol & 1)
-        return BB_STORE_LATE;
+    slot->newest_symbol = BB_SYMBOLS;
+    slot->air_end_ns = first_due_ns + lead_ns(slot, 0);
+}
 
-    for (size_t bit = first; bit < end; bit++)
-        slot->arrivals[bit / 64] |= UINT64_C(1) << bit % 64;
-    uint8_t *row = slot->rows + bb_cell_row_offset(slot->cell, symbol, message->antenna);
-    memcpy(row + (size_t)message->first_sample * BB_ECPRI_SAMPLE_BYTES, message->samples,
-           (size_t)message->sample_count * BB_ECPRI_SAMPLE_BYTES);
+/* Counts the bits from `first` up to `end` that are not set, and sets them if `mark`. */
+static int take_bits(uint64_t *words, unsigned first, unsigned end, bool mark)
+{
+    int fresh = 0;
+    while (first < end) {
+        unsigned count = (unsigned)bb_min((int)(end - first), (int)(64 - first % 64));
+        uint64_t bits = UINT64_MAX >> (64 - count) << first % 64, had = words[first / 64] & bits;
+        fresh += had ? (int)count - __builtin_popcountll(had) : (int)count;
+        words[first / 64] |= mark ? bits : 0;
+        first += count;
+    }
+    return fresh;
+}
+
+enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run, int64_t arrival_ns)
+{
+    const struct bb_cell *cell = slot->cell;
+    int symbol = run->symbol, row = symbol * cell->antennas + run->antenna;
+    bool late = slot->ready >> symbol & 1;
+    int fresh = take_bits(arrivals_of(slot, row), (unsigned)chunks_in(cell, run->first),
+                          (unsigned)chunks_in(cell, run->first + run->count), !late);
+    if (fresh == 0 || late)
+        return fresh ? BB_STORE_LATE : BB_STORE_DUPLICATE;
+    memcpy(slot->rows + (size_t)row * slot->row_bytes + (size_t)run->first * unit_bytes(cell), run->bytes,
+           (size_t)run->count * unit_bytes(cell));
     if (symbol > slot->newest_symbol) {
         slot->newest_symbol = symbol;
         slot->air_end_ns = arrival_ns + lead_ns(slot, symbol);
@@ -89,18 +107,18 @@ int64_t bb_open_slot_next_due(const struct bb_open_slot *slot)
 
 static void fill_gaps(struct bb_open_slot *slot, int symbol)
 {
-    int samples = symbol_samples(slot, symbol);
-    for (int antenna = 0; antenna < slot->cell->antennas; antenna++) {
-        uint8_t *row = slot->rows + bb_cell_row_offset(slot->cell, symbol, antenna);
-        size_t bit = first_bit_of_row(slot->cell, symbol, antenna);
-        for (int first = 0; first < samples; first += BB_ECPRI_CHUNK_SAMPLES, bit++) {
-            if (has_arrived(slot, bit))
+    const struct bb_cell *cell = slot->cell;
+    int step = cell->split == BB_SPLIT_8 ? BB_ECPRI_CHUNK_SAMPLES : 1,
+        samples = cell->split == BB_SPLIT_8 ? 1 : BB_SUBCARRIERS;
+    for (int row = symbol * cell->antennas; row < (symbol + 1) * cell->antennas; row++)
+        for (int first = 0, chunk = 0; first < slot->units[symbol]; first += step, chunk++) {
+            if (arrivals_of(slot, row)[chunk / 64] >> chunk % 64 & 1)
                 continue;
-            int count = bb_min(BB_ECPRI_CHUNK_SAMPLES, samples - first);
-            memset(row + (size_t)first * BB_ECPRI_SAMPLE_BYTES, 0, (size_t)count * BB_ECPRI_SAMPLE_BYTES);
-            slot->missing_samples += count;
+            int count = bb_min(step, slot->units[symbol] - first);
+            memset(slot->rows + (size_t)row * slot->row_bytes + (size_t)first * unit_bytes(cell), 0,
+                   (size_t)count * unit_bytes(cell));
+            slot->missing_samples += count * samples;
         }
-    }
 }
 
 bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns)

@@ -3,8 +3,7 @@
 #ifndef BB_FRONTHAUL_OPEN_SLOT_H
 #define BB_FRONTHAUL_OPEN_SLOT_H
 
-#include "fronthaul/ecpri.h"
-#include "nr/cell.h"
+#include "fronthaul/dissector.h"
 
 struct bb_open_slot {
     /* Set once, by the owner. */
@@ -15,10 +14,13 @@ struct bb_open_slot {
     int64_t number;
     void *token;
     uint8_t *rows;
+    size_t row_bytes;
+    int row_words;         /* of `arrivals` */
+    int units[BB_SYMBOLS]; /* samples or PRBs, in a row */
     int chunks_awaited[BB_SYMBOLS];
-    unsigned ready; /* a bit for each symbol that is complete or given up */
-    int newest_symbol;
-    int64_t air_end_ns;
+    unsigned ready;     /* a bit for each symbol that is complete or given up */
+    int newest_symbol;  /* BB_SYMBOLS if its times do not follow the packets */
+    int64_t air_end_ns; /* when its last symbol is due */
     int missing_samples;
 };
 
@@ -26,12 +28,12 @@ enum bb_store_result { BB_STORE_STORED, BB_STORE_COMPLETED_SYMBOL, BB_STORE_DUPL
 
 size_t bb_open_slot_words(const struct bb_cell *cell);
 
-/* The slot has no times until its first message is stored. */
+/* The slot has no times until its first run is stored, or bb_open_slot_fix. */
 void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, void *rows);
 
-/* The message must fit the cell. */
-enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_ecpri_message *message,
-                                        int64_t arrival_ns);
+void bb_open_slot_fix(struct bb_open_slot *slot, int64_t first_due_ns);
+
+enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run, int64_t arrival_ns);
 
 /* When the first symbol that is not ready is due. There must be one. */
 int64_t bb_open_slot_next_due(const struct bb_open_slot *slot);

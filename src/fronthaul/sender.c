@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,8 @@
 #include "base/counter.h"
 #include "base/random.h"
 #include "fronthaul/address.h"
-#include "fronthaul/ecpri.h"
+#include "fronthaul/ethernet.h"
+#include "fronthaul/oran.h"
 
 enum {
     QUEUE_PACKETS = BB_SEND_RING_WRITES,
@@ -24,7 +26,8 @@ enum {
 };
 
 struct packet {
-    uint8_t header[BB_ECPRI_HEADER_BYTES];
+    uint8_t header[BB_ORAN_MAX_HEADER];
+    int header_bytes;
     const uint8_t *samples;
     size_t sample_bytes;
 };
@@ -46,16 +49,20 @@ struct bb_sender {
     int fd;
     struct sockaddr_storage to;
     bool connected, trains;
-    int max_samples; /* in a message */
+    int most_bytes; /* of a message */
+    int cause;
+    struct bb_wire wire;
+    uint8_t link[BB_ETHERNET_MAX_HEADER];
+    int link_bytes;
     struct bb_random random;
-    uint8_t sequences[BB_MAX_ANTENNAS];
+    uint8_t sequences[BB_MAX_ANTENNAS], control_sequences[BB_MAX_ANTENNAS];
     struct held_packet held[MAX_DELAY + 1];
     struct bb_counter sent;
     struct bb_counter dropped;
     struct bb_counter refused;
 
     int queued;
-    uint8_t headers[QUEUE_PACKETS][BB_ECPRI_HEADER_BYTES];
+    uint8_t headers[QUEUE_PACKETS][BB_ETHERNET_MAX_HEADER + BB_ORAN_MAX_HEADER];
     struct iovec vectors[QUEUE_PACKETS][2]; /* the header and the samples */
     struct mmsghdr writes[QUEUE_PACKETS];
     struct segment_control controls[QUEUE_PACKETS];
@@ -63,7 +70,7 @@ struct bb_sender {
 
 static size_t queued_bytes(const struct bb_sender *sender, int index)
 {
-    return BB_ECPRI_HEADER_BYTES + sender->vectors[index][1].iov_len;
+    return sender->vectors[index][0].iov_len + sender->vectors[index][1].iov_len;
 }
 
 static int train_length(const struct bb_sender *sender, int first)
@@ -104,16 +111,47 @@ static int packets_in_write(const struct bb_sender *sender, int index)
     return (int)(sender->writes[index].msg_hdr.msg_iovlen / 2);
 }
 
+static bool is_ethernet(const struct bb_sender *sender)
+{
+    return sender->wire.transport == BB_TRANSPORT_ETHERNET || sender->options.tap_only;
+}
+
+static bool fail(struct bb_sender *sender, struct bb_error *error)
+{
+    sender->cause = errno;
+    /* Its interface may come back as another. */
+    sender->connected &= !is_ethernet(sender);
+    return bb_fail(error, "cannot send to %s: %s%s", sender->peer.text, strerror(errno),
+                   errno == EMSGSIZE ? "; the MTU is more than the link's" : "");
+}
+
+static bool attach(struct bb_sender *sender, struct bb_error *error)
+{
+    sender->cause = ENODEV;
+    if (!bb_ethernet_attach(sender->fd, &sender->wire, false, NULL, error))
+        return false;
+    /* A radio that is not told our address can only broadcast. */
+    static const struct bb_mac everyone = {true, {255, 255, 255, 255, 255, 255}};
+    struct bb_wire wire = sender->wire;
+    if (!wire.du_mac.given)
+        wire.du_mac = sender->options.from_radio ? everyone : bb_ethernet_address(sender->fd);
+    bb_frame_write_header(&wire, sender->options.from_radio, sender->link);
+    return true;
+}
+
 static bool connect_socket(struct bb_sender *sender, struct bb_error *error)
 {
-    sender->connected =
-        sender->connected || connect(sender->fd, (const struct sockaddr *)&sender->to, sender->options.to_length) == 0;
-    return sender->connected || bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
+    if (!sender->connected && is_ethernet(sender))
+        sender->connected = attach(sender, error);
+    else if (!sender->connected)
+        sender->connected = connect(sender->fd, (const struct sockaddr *)&sender->to, sender->options.to_length) == 0 ||
+                            fail(sender, error);
+    return sender->connected;
 }
 
 static bool transmit(struct bb_sender *sender, struct bb_error *error)
 {
-    bool ok = connect_socket(sender, error);
+    bool ok = true;
     for (int next = 0; ok && next < sender->queued;) {
         int written = bb_send_ring_write(sender->options.ring, sender->fd, sender->writes, plan_writes(sender, next));
         for (int i = 0; i < written; i++) {
@@ -132,7 +170,7 @@ static bool transmit(struct bb_sender *sender, struct bb_error *error)
                    errno != EHOSTUNREACH) {
             sender->trains = false; /* not every route and device takes them */
         } else {
-            ok = bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
+            ok = fail(sender, error);
         }
     }
     sender->queued = 0;
@@ -142,9 +180,22 @@ static bool transmit(struct bb_sender *sender, struct bb_error *error)
 /* The samples must stay where they are until the next transmit. */
 static bool enqueue(struct bb_sender *sender, const struct packet *packet, struct bb_error *error)
 {
-    int index = sender->queued++;
-    memcpy(sender->headers[index], packet->header, BB_ECPRI_HEADER_BYTES);
-    sender->vectors[index][0] = (struct iovec){sender->headers[index], BB_ECPRI_HEADER_BYTES};
+    if (!connect_socket(sender, error))
+        return false;
+    int index = sender->queued;
+    uint8_t *head = sender->headers[index];
+    size_t link_bytes = (size_t)sender->link_bytes, head_bytes = link_bytes + (size_t)packet->header_bytes;
+    memcpy(head, sender->link, sizeof sender->link);
+    memcpy(head + link_bytes, packet->header, sizeof packet->header);
+    if (sender->options.tap)
+        sender->options.tap(sender->options.tap_context, head, head_bytes, packet->samples, packet->sample_bytes);
+    if (sender->options.tap_only) {
+        bb_counter_add(&sender->sent, 1);
+        return true;
+    }
+    sender->queued++;
+    sender->vectors[index][0] = is_ethernet(sender) ? (struct iovec){head, head_bytes}
+                                                    : (struct iovec){head + link_bytes, head_bytes - link_bytes};
     sender->vectors[index][1] = (struct iovec){(void *)packet->samples, packet->sample_bytes};
     return sender->queued < QUEUE_PACKETS || transmit(sender, error);
 }
@@ -194,6 +245,62 @@ static bool impair_and_enqueue(struct bb_sender *sender, const struct packet *pa
     return release_held(sender, error);
 }
 
+/* One symbol of some antennas. Those vary fastest, so that messages of one size follow each other and make long trains.
+ */
+struct load {
+    int64_t number;
+    int symbol, first_antenna, antennas;
+    const uint8_t *rows;
+};
+
+static bool cut_samples(struct bb_sender *sender, const struct load *load, struct bb_error *error)
+{
+    const struct bb_cell *cell = &sender->cell;
+    struct bb_ecpri_message message = {
+        .stream = sender->options.stream,
+        .frame = (uint32_t)(load->number / bb_cell_slots_per_frame(cell)),
+        .slot = (uint8_t)bb_cell_slot_in_frame(cell, load->number),
+        .symbol = (uint8_t)load->symbol,
+    };
+    int samples = cell->fft_size + bb_cell_prefix(cell, load->number, load->symbol);
+    int most = (sender->most_bytes - BB_ECPRI_HEADER_BYTES) / BB_ECPRI_SAMPLE_BYTES;
+    for (int first = 0; first < samples; first += message.sample_count) {
+        message.first_sample = (uint16_t)first;
+        message.sample_count =
+            samples - first <= most ? samples - first : most / BB_ECPRI_CHUNK_SAMPLES * BB_ECPRI_CHUNK_SAMPLES;
+        for (int i = 0; i < load->antennas; i++) {
+            message.antenna = (uint16_t)(load->first_antenna + i);
+            message.sequence = sender->sequences[message.antenna]++;
+            struct packet packet = {.header_bytes = BB_ECPRI_HEADER_BYTES,
+                                    .samples = load->rows + bb_cell_row_offset(cell, 0, i) +
+                                               (size_t)first * BB_ECPRI_SAMPLE_BYTES,
+                                    .sample_bytes = (size_t)message.sample_count * BB_ECPRI_SAMPLE_BYTES};
+            bb_ecpri_write_header(&message, packet.header);
+            if (!impair_and_enqueue(sender, &packet, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool cut_prbs(struct bb_sender *sender, const struct load *load, struct bb_error *error)
+{
+    const struct bb_cell *cell = &sender->cell;
+    for (int first = 0, prbs = cell->prbs; first < cell->prbs; first += prbs)
+        for (int i = 0, antenna = load->first_antenna; i < load->antennas; i++, antenna++) {
+            const struct bb_oran_topic topic = {cell, &sender->wire, load->number, antenna,
+                                                sender->sequences[antenna]++};
+            struct packet packet = {.samples = load->rows + bb_cell_row_offset(cell, 0, i) +
+                                               (size_t)first * bb_cell_prb_bytes(cell)};
+            packet.header_bytes =
+                bb_oran_write_data(&topic, load->symbol, first, sender->most_bytes, &prbs, packet.header);
+            packet.sample_bytes = (size_t)prbs * bb_cell_prb_bytes(cell);
+            if (!impair_and_enqueue(sender, &packet, error))
+                return false;
+        }
+    return true;
+}
+
 bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int first_antenna, int antenna_count,
                     const void *rows, struct bb_error *error)
 {
@@ -202,28 +309,19 @@ bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int fi
         antenna_count > cell->antennas - first_antenna)
         return bb_invalid(error, "slot %lld, symbol %d, %d antennas from %d: not in a cell of %d antennas",
                           (long long)number, symbol, antenna_count, first_antenna, cell->antennas);
-    struct bb_ecpri_message message = {
-        .stream = sender->options.stream,
-        .frame = (uint32_t)(number / bb_cell_slots_per_frame(cell)),
-        .slot = (uint8_t)bb_cell_slot_in_frame(cell, number),
-        .symbol = (uint8_t)symbol,
-    };
-    int samples = cell->fft_size + bb_cell_prefix(cell, number, symbol);
-    int whole_chunks = sender->max_samples / BB_ECPRI_CHUNK_SAMPLES * BB_ECPRI_CHUNK_SAMPLES;
-    /* Antennas vary fastest, so that messages of one size follow each other and make long trains. */
-    for (int first = 0; first < samples; first += message.sample_count) {
-        message.first_sample = (uint16_t)first;
-        message.sample_count = samples - first <= sender->max_samples ? samples - first : whole_chunks;
-        for (int i = 0; i < antenna_count; i++) {
-            message.antenna = (uint16_t)(first_antenna + i);
-            message.sequence = sender->sequences[message.antenna]++;
-            size_t offset = bb_cell_row_offset(cell, 0, i) + (size_t)first * BB_ECPRI_SAMPLE_BYTES;
-            struct packet packet = {.samples = (const uint8_t *)rows + offset,
-                                    .sample_bytes = (size_t)message.sample_count * BB_ECPRI_SAMPLE_BYTES};
-            bb_ecpri_write_header(&message, packet.header);
-            if (!impair_and_enqueue(sender, &packet, error))
-                return false;
-        }
+    const struct load load = {number, symbol, first_antenna, antenna_count, rows};
+    return (cell->split == BB_SPLIT_8 ? cut_samples : cut_prbs)(sender, &load, error) && transmit(sender, error);
+}
+
+bool bb_sender_send_control(struct bb_sender *sender, int64_t number, struct bb_error *error)
+{
+    for (int antenna = 0; antenna < sender->cell.antennas; antenna++) {
+        const struct bb_oran_topic topic = {&sender->cell, &sender->wire, number, antenna,
+                                            sender->control_sequences[antenna]++};
+        struct packet packet = {0};
+        packet.header_bytes = bb_oran_write_control(&topic, packet.header);
+        if (!enqueue(sender, &packet, error))
+            return false;
     }
     return transmit(sender, error);
 }
@@ -255,6 +353,16 @@ static bool check(const struct bb_cell *cell, const struct bb_sender_options *op
 
 static bool open_socket(struct bb_sender *sender, const struct bb_sender_options *options, struct bb_error *error)
 {
+    sender->fd = -1;
+    sender->connected = options->tap_only;
+    if (options->tap_only)
+        return true;
+    if (is_ethernet(sender)) {
+        snprintf(sender->peer.text, sizeof sender->peer.text, "%s", sender->wire.interface);
+        return (sender->fd = bb_ethernet_open(false, error)) >= 0 &&
+               (connect_socket(sender, error) || options->await_route);
+    }
+    sender->peer = bb_describe_address(options->to, options->to_length);
     sender->fd = socket(options->to->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_UDP);
     if (sender->fd >= 0 && options->from_length && bind(sender->fd, options->from, options->from_length) != 0) {
         int cause = errno;
@@ -284,11 +392,12 @@ struct bb_sender *bb_sender_create(const struct bb_cell *cell, const struct bb_s
     }
     sender->cell = *cell;
     sender->options = *options;
-    sender->peer = bb_describe_address(options->to, options->to_length);
     sender->random.state = options->seed;
-    int mtu = options->mtu ? options->mtu : BB_SENDER_DEFAULT_MTU;
-    int overhead = BB_ECPRI_HEADER_BYTES + (options->to->sa_family == AF_INET6 ? UDP_IPV6_BYTES : UDP_IPV4_BYTES);
-    sender->max_samples = (mtu - overhead) / BB_ECPRI_SAMPLE_BYTES;
+    sender->wire = options->wire ? *options->wire : (struct bb_wire){.mtu = BB_SENDER_DEFAULT_MTU, .vlan = BB_NO_VLAN};
+    sender->link_bytes = bb_frame_write_header(&sender->wire, options->from_radio, sender->link);
+    sender->most_bytes = options->mtu ? options->mtu : sender->wire.mtu;
+    if (!is_ethernet(sender))
+        sender->most_bytes -= options->to->sa_family == AF_INET6 ? UDP_IPV6_BYTES : UDP_IPV4_BYTES;
     if (open_socket(sender, options, error))
         return sender;
     bb_sender_destroy(sender);
@@ -307,6 +416,11 @@ bool bb_sender_take_refusal(struct bb_sender *sender)
     int cause = 0;
     socklen_t size = sizeof cause;
     return getsockopt(sender->fd, SOL_SOCKET, SO_ERROR, &cause, &size) == 0 && cause == ECONNREFUSED;
+}
+
+int bb_sender_cause(const struct bb_sender *sender)
+{
+    return sender->cause;
 }
 
 struct bb_sender_counts bb_sender_counts(const struct bb_sender *sender)

@@ -212,18 +212,13 @@ TEST(a_bad_setting_is_named_and_changes_nothing)
     assert_int_equal(pool.tuning.merge, BB_SWITCH_ON);
 }
 
-TEST(only_a_model_takes_frequency_domain_samples)
+TEST(only_a_model_takes_samples_of_fewer_than_8_bits)
 {
-    const char *text = CELL "    fronthaul: {split: 7.2, compression: bfp, iq_bits: 9, listen: 127.0.0.1:5000}";
+    const char *text = CELL "    fronthaul: {split: 7.2, compression: bfp, iq_bits: 7, listen: 127.0.0.1:5000}";
     struct bb_config *config = parse_for(BB_CONFIG_MODEL, text);
-    assert_int_equal(config->cells[0].cell.split, BB_SPLIT_7_2);
-    assert_int_equal(bb_cell_prb_bytes(&config->cells[0].cell), 28);
+    assert_int_equal(bb_cell_prb_bytes(&config->cells[0].cell), 22);
     bb_config_free(config);
-    bb_config_free(parse_for(BB_CONFIG_MODEL, EVERY_KEY));
-    assert_int_equal(parse_cell(CELL).cell.iq_bits, 16);
-    assert_refused_for(BB_CONFIG_LIVE, text, "c.yaml:7: cells[0].fronthaul.split: 7.2 is not supported");
-    assert_refused_for(BB_CONFIG_MODEL, CELL "    fronthaul: {compression: bfp}", "bfp needs split 7.2");
-    assert_refused_for(BB_CONFIG_MODEL, CELL "    fronthaul: {iq_bits: 9}", "iq_bits: 9 needs split 7.2");
+    assert_refused_for(BB_CONFIG_LIVE, text, "c.yaml:7: cells[0].fronthaul.iq_bits: 7 is too few (8 to 16)");
     assert_refused_for(BB_CONFIG_MODEL, CELL "    fronthaul: {split: 7.2, iq_bits: 17}", "(1 to 16)");
 }
 
@@ -258,7 +253,7 @@ int main(void)
         cmocka_unit_test(options_override_the_pool_wholly_or_not_at_all),
         cmocka_unit_test(each_tuning_key_reaches_its_field_from_the_file_and_the_option),
         cmocka_unit_test(a_bad_setting_is_named_and_changes_nothing),
-        cmocka_unit_test(only_a_model_takes_frequency_domain_samples),
+        cmocka_unit_test(only_a_model_takes_samples_of_fewer_than_8_bits),
         cmocka_unit_test(a_damaged_file_is_read_or_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

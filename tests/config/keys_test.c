@@ -24,15 +24,6 @@ TEST(what_has_no_effect_is_refused_as_such)
 {
     static const char *const texts[] = {
         CELL "    mac: {socket: a}",
-        CELL "    fronthaul: {vlan: 5}",
-        CELL "    fronthaul: {uplink_eaxc: [0]}",
-        CELL "    fronthaul: {downlink_eaxc: [0]}",
-        CELL "    fronthaul: {compression_header: dynamic}",
-        CELL "    fronthaul: {split: 7.2}",
-        CELL "    fronthaul: {transport: ethernet}",
-        CELL "    fronthaul: {clock: system}",
-        CELL "    fronthaul: {compression: BFP}",
-        CELL "    fronthaul: {iq_bits: 9}",
         CELL "    uplink: {detector: irc}",
     };
     for (int i = 0; i < BB_COUNT(texts); i++)

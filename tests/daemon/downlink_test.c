@@ -54,7 +54,7 @@ TEST(the_test_pattern_is_splitmix64)
     uint8_t bytes[11], seeded[11];
     bb_test_pattern(&cell, 0, 0, bytes, sizeof bytes);
     assert_memory_equal(bytes, "\xaf\xcd\x1d\x7b\x39\xa8\x20\xe2\xf4\x65\xb9", sizeof bytes);
-    bb_test_pattern(&cell, (1024 + 3) * 20 + 7, 0x4601, bytes, sizeof bytes);
+    bb_test_pattern(&cell, (256 + 3) * 20 + 7, 0x4601, bytes, sizeof bytes);
     bb_random_bytes(&(struct bb_random){0x460100030007}, seeded, sizeof seeded);
     assert_memory_equal(bytes, seeded, sizeof bytes);
 }

@@ -1,0 +1,232 @@
+#include "config/fronthaul_rules.h"
+
+#include <netinet/in.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { NOT_GIVEN = -1, LEAST_IQ_BITS = 8 };
+
+struct bb_fronthaul_config bb_fronthaul_draft(void)
+{
+    const struct bb_iq_format open = {(enum bb_compression)NOT_GIVEN, NOT_GIVEN, (enum bb_compression_header)NOT_GIVEN};
+    return (struct bb_fronthaul_config){
+        .wait_us = NOT_GIVEN,
+        .format.iq_bits = 16,
+        .wire = {.vlan = BB_NO_VLAN,
+                 .formats = {open, open},
+                 .t1a_cp_dl = {250, 450},
+                 .t1a_cp_ul = {200, 400},
+                 .t1a_up = {100, 300},
+                 .ta4 = {0, 500}},
+    };
+}
+
+static void finish_format(struct bb_iq_format *format, struct bb_iq_format both)
+{
+    format->compression = (int)format->compression == NOT_GIVEN ? both.compression : format->compression;
+    format->iq_bits = format->iq_bits == NOT_GIVEN ? both.iq_bits : format->iq_bits;
+    format->header = (int)format->header == NOT_GIVEN ? both.header : format->header;
+}
+
+static bool finish_eaxc(struct bb_ints *ids, int antennas, struct bb_error *error)
+{
+    if (ids->count && ids->count != antennas)
+        return bb_invalid(error, "has %d id%s; give one for each of the %d antennas", ids->count, bb_plural(ids->count),
+                          antennas);
+    for (int i = 0; i < antennas; i++) {
+        ids->values[i] = ids->count ? ids->values[i] : i;
+        for (int j = 0; j < i; j++)
+            if (ids->values[j] == ids->values[i])
+                return bb_invalid(error, "%d is given twice; each antenna needs its own", ids->values[i]);
+    }
+    return true;
+}
+
+static bool check_windows(const struct bb_cell_config *config, const char **key, struct bb_error *error)
+{
+    const struct bb_wire *wire = &config->fronthaul.wire;
+    const struct {
+        const char *key;
+        struct bb_window window;
+    } windows[] = {{"fronthaul.t1a_cp_dl_us", wire->t1a_cp_dl},
+                   {"fronthaul.t1a_cp_ul_us", wire->t1a_cp_ul},
+                   {"fronthaul.t1a_up_us", wire->t1a_up},
+                   {"fronthaul.ta4_us", wire->ta4}};
+    int most_us = (int)((BB_MAX_LEAD_SLOTS - 4) * bb_cell_slot_ns(&config->cell) / BB_US);
+    for (int i = 0; i < BB_COUNT(windows); i++) {
+        *key = windows[i].key;
+        if (windows[i].window.max_us <= windows[i].window.min_us)
+            return bb_invalid(error, "give the least and then the most, as in [100, 300]");
+        if (windows[i].window.max_us > most_us)
+            return bb_invalid(error, "%d is more than %d slots (at most %d)", windows[i].window.max_us,
+                              BB_MAX_LEAD_SLOTS - 4, most_us);
+    }
+    return true;
+}
+
+/* The first key that only O-RAN has a use for, or NULL. */
+static const char *oran_key(const struct bb_fronthaul_config *fronthaul)
+{
+    const struct bb_wire *wire = &fronthaul->wire;
+    for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
+        const struct bb_iq_format *format = &wire->formats[direction];
+        const char *own = direction == BB_UPLINK ? "fronthaul.uplink" : "fronthaul.downlink";
+        if (format->compression != BB_COMPRESSION_NONE)
+            return fronthaul->format.compression != BB_COMPRESSION_NONE ? "fronthaul.compression" : own;
+        if (format->iq_bits != 16)
+            return fronthaul->format.iq_bits != 16 ? "fronthaul.iq_bits" : own;
+        if (format->header != BB_HEADER_STATIC)
+            return fronthaul->format.header != BB_HEADER_STATIC ? "fronthaul.compression_header" : own;
+        if (wire->eaxc[direction].count)
+            return direction == BB_UPLINK ? "fronthaul.uplink_eaxc" : "fronthaul.downlink_eaxc";
+    }
+    return wire->transport == BB_TRANSPORT_ETHERNET ? "fronthaul.transport"
+           : wire->clock == BB_CLOCK_SYSTEM         ? "fronthaul.clock"
+           : wire->vlan != BB_NO_VLAN               ? "fronthaul.vlan"
+                                                    : NULL;
+}
+
+bool bb_fronthaul_finish(struct bb_cell_config *config, const char **key, struct bb_error *error)
+{
+    struct bb_fronthaul_config *fronthaul = &config->fronthaul;
+    struct bb_wire *wire = &fronthaul->wire;
+    if (fronthaul->wait_us == NOT_GIVEN)
+        fronthaul->wait_us = (int)(bb_cell_slot_ns(&config->cell) / BB_US);
+    for (int direction = 0; direction < BB_DIRECTIONS; direction++)
+        finish_format(&wire->formats[direction], fronthaul->format);
+    config->cell.compression = wire->formats[BB_UPLINK].compression;
+    config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
+    if (config->cell.split == BB_SPLIT_8 && (*key = oran_key(fronthaul)))
+        return bb_invalid(error,
+                          "this needs split: 7.2; split 8 carries plain 16-bit samples over UDP, timed by its packets");
+    for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
+        *key = direction == BB_UPLINK ? "fronthaul.uplink_eaxc" : "fronthaul.downlink_eaxc";
+        if (!finish_eaxc(&wire->eaxc[direction], config->cell.antennas, error))
+            return false;
+    }
+    return check_windows(config, key, error);
+}
+
+const char *bb_fronthaul_port(const struct bb_fronthaul_config *fronthaul)
+{
+    return fronthaul->wire.transport == BB_TRANSPORT_ETHERNET ? fronthaul->wire.interface : fronthaul->listen.text;
+}
+
+bool bb_fronthaul_has_radio(const struct bb_fronthaul_config *fronthaul)
+{
+    return fronthaul->wire.transport == BB_TRANSPORT_ETHERNET || fronthaul->radio.length > 0;
+}
+
+bool bb_address_equal(const struct bb_address *a, const struct bb_address *b)
+{
+    return a->length == b->length && memcmp(&a->socket, &b->socket, a->length) == 0;
+}
+
+/* The IPv6 wildcard takes the port on IPv4 too. */
+bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b)
+{
+    if (a->socket.ss_family == AF_INET && b->socket.ss_family == AF_INET6)
+        return bb_addresses_collide(b, a);
+    const struct sockaddr_in *a4 = (const void *)&a->socket, *b4 = (const void *)&b->socket;
+    const struct sockaddr_in6 *a6 = (const void *)&a->socket, *b6 = (const void *)&b->socket;
+    if (a->socket.ss_family == AF_INET)
+        return a4->sin_port == b4->sin_port &&
+               (a4->sin_addr.s_addr == b4->sin_addr.s_addr || !a4->sin_addr.s_addr || !b4->sin_addr.s_addr);
+    if (b->socket.ss_family == AF_INET)
+        return a6->sin6_port == b4->sin_port &&
+               (IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
+                (IN6_IS_ADDR_V4MAPPED(&a6->sin6_addr) &&
+                 (!b4->sin_addr.s_addr || a6->sin6_addr.s6_addr32[3] == b4->sin_addr.s_addr)));
+    return a6->sin6_port == b6->sin6_port &&
+           (IN6_ARE_ADDR_EQUAL(&a6->sin6_addr, &b6->sin6_addr) || IN6_IS_ADDR_UNSPECIFIED(&a6->sin6_addr) ||
+            IN6_IS_ADDR_UNSPECIFIED(&b6->sin6_addr));
+}
+
+static bool check_addresses(const struct bb_config *config, int index, const char **key, struct bb_error *error)
+{
+    const struct bb_fronthaul_config *own = &config->cells[index].fronthaul;
+    *key = "fronthaul.listen";
+    if (!own->listen.length)
+        return bb_invalid(error, "missing; a live cell needs an address to listen on, such as 127.0.0.1:5000");
+    for (int i = 0; i <= index; i++) {
+        const struct bb_cell_config *other = &config->cells[i];
+        if (other->fronthaul.wire.transport != BB_TRANSPORT_UDP)
+            continue;
+        *key = "fronthaul.listen";
+        if (i < index && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
+            return bb_invalid(error, "%s is taken by cell %s, which listens on %s; use another port", own->listen.text,
+                              other->name, other->fronthaul.listen.text);
+        if (i < index && bb_address_equal(&own->listen, &other->fronthaul.radio))
+            return bb_invalid(error, "%s is taken by the radio of cell %s; use another port", own->listen.text,
+                              other->name);
+        *key = "fronthaul.radio";
+        if (bb_address_equal(&own->radio, &other->fronthaul.listen))
+            return bb_invalid(error, "%s is where cell %s listens; use another port", own->radio.text, other->name);
+    }
+    if (config->cells[index].downlink.user_count && !own->radio.length)
+        return bb_invalid(
+            error, "missing; a live cell with downlink.users needs an address to send to, such as 127.0.0.1:5001");
+    if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
+        return bb_invalid(error, "%s cannot reach %s; use IPv4 for both or IPv6 for both", own->radio.text,
+                          own->listen.text);
+    return true;
+}
+
+/* An eAxC id that the two would both claim, or -1. A frame without a tag fits any VLAN, but is not expected then. */
+static int find_clash(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    const struct bb_wire *first = &a->fronthaul.wire, *second = &b->fronthaul.wire;
+    if (second->transport != BB_TRANSPORT_ETHERNET || strcmp(first->interface, second->interface) != 0 ||
+        memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) != 0 ||
+        (first->vlan != second->vlan && first->vlan != BB_NO_VLAN && second->vlan != BB_NO_VLAN))
+        return -1;
+    for (int i = 0; i < a->cell.antennas; i++)
+        for (int j = 0; j < b->cell.antennas; j++)
+            if (first->eaxc[BB_UPLINK].values[i] == second->eaxc[BB_UPLINK].values[j])
+                return first->eaxc[BB_UPLINK].values[i];
+    return -1;
+}
+
+static bool check_ethernet(const struct bb_config *config, int index, const char **key, struct bb_error *error)
+{
+    const struct bb_cell_config *cell = &config->cells[index];
+    *key = "fronthaul.interface";
+    if (!cell->fronthaul.wire.interface[0])
+        return bb_invalid(error, "missing; transport: ethernet needs the network interface, such as eth1");
+    *key = cell->fronthaul.listen.length ? "fronthaul.listen" : "fronthaul.radio";
+    if (cell->fronthaul.listen.length || cell->fronthaul.radio.length)
+        return bb_invalid(error, "is for transport: udp; ethernet takes interface and radio_mac");
+    *key = "fronthaul.radio_mac";
+    if (!cell->fronthaul.wire.radio_mac.given)
+        return bb_invalid(error, "missing; transport: ethernet needs the radio's address, such as 02:00:5e:10:00:01");
+    for (int i = 0, id; i < index; i++)
+        if ((id = find_clash(cell, &config->cells[i])) >= 0)
+            return bb_invalid(
+                error, "cell %s has the same interface, radio, VLAN and uplink eAxC %d; one of those must differ",
+                config->cells[i].name, id);
+    return true;
+}
+
+bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_config_use use, const char **key,
+                          struct bb_error *error)
+{
+    const struct bb_cell_config *cell = &config->cells[index];
+    const struct bb_wire *wire = &cell->fronthaul.wire;
+    int bits = bb_min(wire->formats[BB_UPLINK].iq_bits, wire->formats[BB_DOWNLINK].iq_bits);
+    *key = "fronthaul.iq_bits";
+    if (use != BB_CONFIG_MODEL && bits < LEAST_IQ_BITS)
+        return bb_invalid(error, "%d is too few (%d to 16); only `bbpool plan` takes fewer", bits, LEAST_IQ_BITS);
+    if (use != BB_CONFIG_LIVE)
+        return true;
+    *key = "fronthaul.interface";
+    if (wire->transport == BB_TRANSPORT_UDP && wire->interface[0])
+        return bb_invalid(error, "needs transport: ethernet");
+    if (!(wire->transport == BB_TRANSPORT_UDP ? check_addresses : check_ethernet)(config, index, key, error))
+        return false;
+    *key = "tdd_pattern";
+    const char *pattern = cell->cell.tdd_pattern;
+    return !cell->downlink.user_count || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] || strchr(pattern, 'U') ||
+           bb_invalid(error, "%s has no U slot, and a live downlink takes its time from those", pattern);
+}

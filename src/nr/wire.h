@@ -1,0 +1,87 @@
+/* How a cell's samples travel between it and its radio. The configuration writes it and the fronthaul reads it. Plain
+ * data. */
+#ifndef BB_NR_WIRE_H
+#define BB_NR_WIRE_H
+
+#include <string.h>
+
+#include "nr/cell.h"
+
+enum { BB_NO_VLAN = -1, BB_MAC_BYTES = 6, BB_INTERFACE_SIZE = 16 };
+
+enum bb_transport_kind { BB_TRANSPORT_UDP, BB_TRANSPORT_ETHERNET };
+enum bb_clock_source { BB_CLOCK_RADIO, BB_CLOCK_SYSTEM };
+enum bb_compression_header { BB_HEADER_STATIC, BB_HEADER_DYNAMIC };
+
+/* How a section of more than 255 PRBs is sent: with numPrbu 0, or as two. */
+enum bb_all_prbs { BB_ALL_PRBS_ZERO, BB_ALL_PRBS_SECTIONS };
+
+struct bb_mac {
+    uint16_t given; /* 0 or 1 */
+    uint8_t bytes[BB_MAC_BYTES];
+};
+
+struct bb_iq_format {
+    enum bb_compression compression;
+    int iq_bits;
+    enum bb_compression_header header;
+};
+
+/* Whole numbers from a list. */
+struct bb_ints {
+    int count;
+    int values[BB_MAX_ANTENNAS];
+};
+
+/* Before time_scale. */
+struct bb_window {
+    int min_us, max_us;
+};
+
+struct bb_wire {
+    enum bb_transport_kind transport;
+    int mtu;
+    char interface[BB_INTERFACE_SIZE];
+    struct bb_mac radio_mac, du_mac;
+    int vlan, vlan_priority;
+
+    /* Of O-RAN alone. */
+    struct bb_iq_format formats[BB_DIRECTIONS];
+    struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna */
+    enum bb_all_prbs all_prbs;
+    enum bb_clock_source clock;
+    int gps_alpha, gps_beta;
+    struct bb_window t1a_cp_dl, t1a_cp_ul, t1a_up; /* before a symbol's start on the air */
+    struct bb_window ta4;                          /* after it */
+};
+
+static inline int bb_iq_prb_bytes(struct bb_iq_format format)
+{
+    return 2 * BB_SUBCARRIERS * format.iq_bits / 8 + (format.compression == BB_COMPRESSION_BFP);
+}
+
+static inline bool bb_wire_equal(const struct bb_wire *a, const struct bb_wire *b)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): asserted below to have no padding */
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+_Static_assert(offsetof(struct bb_wire, vlan) == offsetof(struct bb_wire, radio_mac) + 2 * sizeof(struct bb_mac),
+               "padding");
+
+struct bb_mac_text {
+    char text[3 * BB_MAC_BYTES];
+};
+
+static inline struct bb_mac_text bb_describe_mac(const uint8_t bytes[BB_MAC_BYTES])
+{
+    struct bb_mac_text mac;
+    for (int i = 0; i < BB_MAC_BYTES; i++) {
+        mac.text[3 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        mac.text[3 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
+        mac.text[3 * i + 2] = i + 1 < BB_MAC_BYTES ? ':' : '\0';
+    }
+    return mac;
+}
+
+#endif
