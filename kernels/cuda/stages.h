@@ -41,6 +41,7 @@ struct bb_cuda_job {
 
 /* These put work on the lane's stream, and neither allocate nor wait. */
 bool bb_cuda_fft(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_unpack(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_measure(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_steer(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_beamform(const struct bb_cuda_job *job, struct bb_error *error);
@@ -56,6 +57,7 @@ bool bb_cuda_encode(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_modulate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_precode(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_ifft(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_pack(const struct bb_cuda_job *job, struct bb_error *error);
 
 struct bb_cuda_needs {
     float tiles_per_sm;
@@ -64,6 +66,7 @@ struct bb_cuda_needs {
 
 /* For start-up. These load every kernel that the cell can need, which CUDA would leave until its first launch. */
 bool bb_cuda_fft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_unpack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_measure_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_steer_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_beamform_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
@@ -79,6 +82,7 @@ bool bb_cuda_encode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *ne
 bool bb_cuda_modulate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_precode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_ifft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_pack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 
 /* Has cuBLAS load its kernels, by one product of each shape that grants can ask for. Only the scratch is written. */
 bool bb_cuda_weights_warm_up(const struct bb_work *work, const struct bb_cuda_lane *lane, struct bb_error *error);

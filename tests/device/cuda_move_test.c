@@ -1,5 +1,6 @@
 /* A piece that goes to a GPU, perhaps on to its peer, and back to the host, is the bytes that the cpu device moves. */
 #include "tests/device/cuda_twin.h"
+#include "tests/support/packed.h"
 #include "tests/support/pieces.h"
 
 /* Everything but the plan. */
@@ -60,10 +61,8 @@ static struct scene *full_scene(enum bb_direction direction)
     return scene;
 }
 
-static void check_buffers(enum bb_direction direction, const unsigned *buffers, int count, bool by_peer)
+static void check_scene(struct scene *scene, const unsigned *buffers, int count, bool by_peer)
 {
-    need_gpus(by_peer ? 2 : 1);
-    struct scene *scene = full_scene(direction);
     struct rig *peer = by_peer ? rig_create_with(scene, ~0u) : NULL;
     struct twin *twin = twin_create(scene);
     if (peer)
@@ -87,6 +86,12 @@ static void check_buffers(enum bb_direction direction, const unsigned *buffers, 
     }
 }
 
+static void check_buffers(enum bb_direction direction, const unsigned *buffers, int count, bool by_peer)
+{
+    need_gpus(by_peer ? 2 : 1);
+    check_scene(full_scene(direction), buffers, count, by_peer);
+}
+
 TEST(through_the_host)
 {
     const unsigned uplink[] = {BB_ON(BEAM_GRID), BB_ON(TRACKS) | BB_ON(BYTES), BB_ON(LLRS), BB_ON(SOUNDED)};
@@ -103,11 +108,26 @@ TEST(from_peer_to_peer)
     check_buffers(BB_DOWNLINK, downlink, BB_COUNT(downlink), true);
 }
 
+/* Rows that begin at any byte, some long enough for the copy engines and some not. */
+TEST(packed_prbs_either_way)
+{
+    const unsigned sent = BB_ON(SAMPLES) | BB_ON(CLIPS), buffers[] = {sent, sent, sent, sent};
+    for (int by_peer = 0; by_peer < 2; by_peer++) {
+        need_gpus(1 + by_peer);
+        struct scene *scene = scene_create(41, 3);
+        scene->cell.direction = BB_DOWNLINK;
+        use_format(&scene->cell, (struct bb_iq_format){10, true});
+        scene_add(scene, 0, 0, 1);
+        check_scene(scene, buffers, BB_COUNT(buffers), by_peer);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(through_the_host),
         cmocka_unit_test(from_peer_to_peer),
+        cmocka_unit_test(packed_prbs_either_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

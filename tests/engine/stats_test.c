@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "tests/support/scene.h"
+#include "tests/support/packed.h"
 #include "tests/support/test.h"
 
 TEST(each_antenna_gets_its_own_power_in_turn)
@@ -22,6 +22,22 @@ TEST(each_antenna_gets_its_own_power_in_turn)
     free(rows);
 }
 
+TEST(packed_prbs_have_the_power_of_their_resource_elements)
+{
+    static struct bb_cell_stats stats;
+    struct bb_cell cell = scene_cell(20, 3);
+    use_format(&cell, (struct bb_iq_format){8, true});
+    uint8_t *rows = calloc(1, bb_cell_row_offset(&cell, BB_SYMBOLS, 0));
+    for (int antenna = 1; antenna < cell.antennas; antenna++)
+        for (int prb = cell.prbs / 2; prb < cell.prbs; prb++) {
+            uint8_t *bytes = memset(rows + bb_cell_prb_offset(&cell, 2, antenna, prb), 0x80, bb_cell_prb_bytes(&cell));
+            bytes[0] = antenna == 1 ? 0xf8 : 15; /* I and Q of -2^15, or of -2^22, on half the carrier */
+        }
+    bb_stats_sample_power(&stats, &cell, rows, 2);
+    assert_true(stats.power[0] == 1e-12f && stats.power[1] == 1 && stats.power[2] == 0x1p14f);
+    free(rows);
+}
+
 TEST(a_late_slot_has_negative_slack_and_a_bound_belongs_to_the_bucket_below)
 {
     static struct bb_cell_stats stats;
@@ -39,6 +55,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_antenna_gets_its_own_power_in_turn),
+        cmocka_unit_test(packed_prbs_have_the_power_of_their_resource_elements),
         cmocka_unit_test(a_late_slot_has_negative_slack_and_a_bound_belongs_to_the_bucket_below),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,7 @@ enum { MEGABYTE = 1000000, KERNEL_LANES = BB_CUDA_LANES + 1 };
 
 /* What a cell asks of a kit. */
 struct demand {
-    int fft_size, transforms; /* at once */
+    int fft_size, transforms; /* at once; both are 0 with split 7.2 */
     size_t scratch_bytes;
 };
 
@@ -27,6 +27,7 @@ static const struct {
     bool (*launch)(const struct bb_cuda_job *job, struct bb_error *error);
 } stages[BB_INSTR_TYPES] = {
     [BB_INSTR_FFT] = {bb_cuda_fft_prepare, bb_cuda_fft},
+    [BB_INSTR_UNPACK] = {bb_cuda_unpack_prepare, bb_cuda_unpack},
     [BB_INSTR_MEASURE] = {bb_cuda_measure_prepare, bb_cuda_measure},
     [BB_INSTR_STEER] = {bb_cuda_steer_prepare, bb_cuda_steer},
     [BB_INSTR_BEAMFORM] = {bb_cuda_beamform_prepare, bb_cuda_beamform},
@@ -42,12 +43,14 @@ static const struct {
     [BB_INSTR_MODULATE] = {bb_cuda_modulate_prepare, bb_cuda_modulate},
     [BB_INSTR_PRECODE] = {bb_cuda_precode_prepare, bb_cuda_precode},
     [BB_INSTR_IFFT] = {bb_cuda_ifft_prepare, bb_cuda_ifft},
+    [BB_INSTR_PACK] = {bb_cuda_pack_prepare, bb_cuda_pack},
 };
 
 static bool prepare_stages(const struct bb_cell *cell, float *tiles_per_sm, struct demand *demand,
                            struct bb_error *error)
 {
-    *demand = (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0};
+    *demand =
+        cell->split == BB_SPLIT_8 ? (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0} : (struct demand){0};
     BB_EACH_BIT (type, bb_job_types_of(cell)) {
         struct bb_cuda_needs needs = {0};
         if (stages[type].prepare && !stages[type].prepare(cell, &needs, error)) {
@@ -63,7 +66,7 @@ static bool prepare_stages(const struct bb_cell *cell, float *tiles_per_sm, stru
 
 static bool covers(const struct demand *kit, const struct demand *cell)
 {
-    return kit->fft_size == cell->fft_size && kit->transforms >= cell->transforms &&
+    return (!cell->fft_size || kit->fft_size == cell->fft_size) && kit->transforms >= cell->transforms &&
            kit->scratch_bytes >= cell->scratch_bytes;
 }
 
@@ -104,7 +107,8 @@ static bool fill_kit(struct bb_cuda_kit *kit, const struct bb_cuda_gpu *gpu, str
         kit->lanes[i] =
             (struct bb_cuda_lane){gpu->lanes[i].stream, gpu->lanes[i].blas, scratch, kit->meets.scratch_bytes};
     }
-    return bb_cuda_fft_init(&kit->fft, kit->meets.fft_size, kit->meets.transforms, kit->lanes, error);
+    return !kit->meets.fft_size ||
+           bb_cuda_fft_init(&kit->fft, kit->meets.fft_size, kit->meets.transforms, kit->lanes, error);
 }
 
 static bool take_kit(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, const struct demand *demand,

@@ -1,8 +1,10 @@
-/* The copy engines take no SMs, but a call for each operand and plane. So they get the samples, and whatever is one
- * operand; a piece that is many goes in one launch of the copy kernel. */
+/* The copy engines take no SMs, but a call for each operand and plane. So they get the samples, unless those are rows
+ * of a few packed PRBs, and whatever is one operand; a piece that is many goes in one launch of the copy kernel. */
 #include "device/cuda/cuda_move.h"
 
 #include "nr/operand.h"
+
+enum { SHORT_ROW_BYTES = 384 }; /* below which the engines fall short of the link's rate */
 
 struct move {
     void *const *from, *const *to;
@@ -27,7 +29,6 @@ static bool copy_by_engine(const struct move *move, const struct bb_cuda_operand
 
 static bool flush(struct move *move)
 {
-    enum { SHORT_ROW_BYTES = 384 }; /* below which the engines fall short of the link's rate */
     const struct bb_cuda_operand *first = move->operands.list;
     bool simple =
         move->operands.count == 1 && first->planes == 1 && (first->rows == 1 || first->row_bytes >= SHORT_ROW_BYTES);
@@ -53,7 +54,7 @@ static bool add_operand(void *context, const struct bb_strided *operand)
         .row_stride = (uint32_t)operand->row_stride,
         .plane_stride = (uint32_t)operand->plane_stride,
     };
-    if (operand->buffer == BB_BUFFER_SAMPLES)
+    if (operand->buffer == BB_BUFFER_SAMPLES && operand->row_bytes >= SHORT_ROW_BYTES)
         return copy_by_engine(move, &placed);
     if (move->operands.count == BB_CUDA_OPERANDS && !flush(move))
         return false;
