@@ -15,26 +15,26 @@ enum {
     BB_MAX_PRB_BYTES = 1 + BB_PRB_VALUES * BB_MAX_IQ_BITS / 8,
 };
 
-struct bb_iq_format {
+struct bb_prb_format {
     int bits;
     bool bfp; /* also the number of bytes before the mantissas */
 };
 
-BB_INLINE struct bb_iq_format bb_iq_format_of(const struct bb_cell *cell)
+BB_INLINE struct bb_prb_format bb_prb_format_of(const struct bb_cell *cell)
 {
-    struct bb_iq_format format = {cell->iq_bits, cell->compression == BB_COMPRESSION_BFP};
+    struct bb_prb_format format = {cell->iq_bits, cell->compression == BB_COMPRESSION_BFP};
     return format;
 }
 
 /* The upper half of the byte is reserved, and radios do set it. */
-BB_INLINE int bb_prb_exponent(struct bb_iq_format format, const uint8_t *prb)
+BB_INLINE int bb_prb_exponent(struct bb_prb_format format, const uint8_t *prb)
 {
     return format.bfp ? prb[0] & 15 : 16 - format.bits;
 }
 
 /* It reads only bytes that hold some of the mantissa: the first, the last and the one half way, which may be the same.
  */
-BB_INLINE int bb_prb_mantissa(struct bb_iq_format format, const uint8_t *prb, int index)
+BB_INLINE int bb_prb_mantissa(struct bb_prb_format format, const uint8_t *prb, int index)
 {
     int start = index * format.bits, first = start >> 3, last = (start + format.bits - 1) >> 3;
     const uint8_t *bytes = prb + format.bfp;
@@ -44,7 +44,7 @@ BB_INLINE int bb_prb_mantissa(struct bb_iq_format format, const uint8_t *prb, in
 }
 
 /* Exact, and up to 2^30 in magnitude. */
-BB_INLINE struct bb_complex bb_prb_element(struct bb_iq_format format, const uint8_t *prb, int subcarrier)
+BB_INLINE struct bb_complex bb_prb_element(struct bb_prb_format format, const uint8_t *prb, int subcarrier)
 {
     return bb_cscale(bb_cmake((float)bb_prb_mantissa(format, prb, 2 * subcarrier),
                               (float)bb_prb_mantissa(format, prb, 2 * subcarrier + 1)),
@@ -53,13 +53,13 @@ BB_INLINE struct bb_complex bb_prb_element(struct bb_iq_format format, const uin
 
 /* On the way out a value is first rounded to a level: of 16 bits, or without compression of the format's own. */
 
-BB_INLINE int bb_iq_top_level(struct bb_iq_format format)
+BB_INLINE int bb_iq_top_level(struct bb_prb_format format)
 {
     return format.bfp ? INT16_MAX : (1 << (format.bits - 1)) - 1;
 }
 
 /* From a gain to a full scale of 32768, the one to levels. */
-BB_INLINE float bb_iq_level_gain(struct bb_iq_format format, float gain)
+BB_INLINE float bb_iq_level_gain(struct bb_prb_format format, float gain)
 {
     return gain * ((float)(bb_iq_top_level(format) + 1) / 32768);
 }
@@ -78,7 +78,7 @@ BB_INLINE int bb_iq_magnitude(int level)
 }
 
 /* The smallest shift with which a PRB's levels fit the mantissas, from the OR of their magnitudes. */
-BB_INLINE int bb_iq_shift(struct bb_iq_format format, int magnitudes)
+BB_INLINE int bb_iq_shift(struct bb_prb_format format, int magnitudes)
 {
     int shift = 0;
     while (magnitudes >> (format.bits - 1 + shift))
@@ -87,14 +87,14 @@ BB_INLINE int bb_iq_shift(struct bb_iq_format format, int magnitudes)
 }
 
 /* Its bits, without the sign's extension. Ties go to even: rounding them all up would add an impulse to each symbol. */
-BB_INLINE uint32_t bb_iq_mantissa(struct bb_iq_format format, int level, int shift)
+BB_INLINE uint32_t bb_iq_mantissa(struct bb_prb_format format, int level, int shift)
 {
     int rounded = shift ? (level + (1 << (shift - 1)) - 1 + (level >> shift & 1)) >> shift : level;
     return (uint32_t)bb_min(rounded, (1 << (format.bits - 1)) - 1) & ((1u << format.bits) - 1);
 }
 
 /* Writes a PRB of elements times `gain`, and returns how many values are at full scale. */
-BB_INLINE int bb_prb_pack(struct bb_iq_format format, const struct bb_complex *elements, float gain, uint8_t *prb)
+BB_INLINE int bb_prb_pack(struct bb_prb_format format, const struct bb_complex *elements, float gain, uint8_t *prb)
 {
     int levels[BB_PRB_VALUES], top = bb_iq_top_level(format), magnitudes = 0, clips = 0;
     gain = bb_iq_level_gain(format, gain);

@@ -8,7 +8,7 @@
 void bb_pack_plain(const struct bb_packing *job, int antenna, struct bb_range range)
 {
     const struct bb_cell *cell = job->cell;
-    struct bb_iq_format format = bb_iq_format_of(cell);
+    struct bb_prb_format format = bb_prb_format_of(cell);
     for (int prb = range.first; prb < range.first + range.count; prb++)
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
             int clips = bb_prb_pack(format, job->grid + bb_grid_index(cell->antennas, prb, antenna, symbol), job->gain,

@@ -49,7 +49,7 @@ UNROLLED void write_mantissas(__m256i mantissas, int bits, uint8_t *out)
 }
 
 /* As bb_prb_pack, with the gain to levels. */
-UNROLLED int pack_prb(struct bb_iq_format format, const struct bb_complex *elements, __m256 gain, uint8_t *prb)
+UNROLLED int pack_prb(struct bb_prb_format format, const struct bb_complex *elements, __m256 gain, uint8_t *prb)
 {
     int bits = format.bits, top = bb_iq_top_level(format);
     __m256i levels[PRB_VECTORS], any = _mm256_setzero_si256();
@@ -72,7 +72,7 @@ UNROLLED int pack_prb(struct bb_iq_format format, const struct bb_complex *eleme
 void bb_pack_avx2(const struct bb_packing *job, int antenna, struct bb_range range)
 {
     const struct bb_cell *cell = job->cell;
-    struct bb_iq_format format = bb_iq_format_of(cell);
+    struct bb_prb_format format = bb_prb_format_of(cell);
     __m256 gain = _mm256_set1_ps(bb_iq_level_gain(format, job->gain));
     size_t symbol_bytes = bb_cell_row_offset(cell, 1, 0);
     for (int prb = range.first; prb < range.first + range.count; prb++) {

@@ -5,7 +5,7 @@
 void bb_unpack_plain(const struct bb_work *work, int antenna, struct bb_range range)
 {
     const struct bb_cell *cell = &work->cell;
-    struct bb_iq_format format = bb_iq_format_of(cell);
+    struct bb_prb_format format = bb_prb_format_of(cell);
     for (int prb = range.first; prb < range.first + range.count; prb++)
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
             const uint8_t *in = (const uint8_t *)work->samples + bb_cell_prb_offset(cell, symbol, antenna, prb);

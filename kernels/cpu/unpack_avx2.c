@@ -13,7 +13,7 @@ UNROLLED __m256 mantissas(const uint8_t *bytes, __m256i order, __m256i left, __m
 void bb_unpack_avx2(const struct bb_work *work, int antenna, struct bb_range range)
 {
     const struct bb_cell *cell = &work->cell;
-    struct bb_iq_format format = bb_iq_format_of(cell);
+    struct bb_prb_format format = bb_prb_format_of(cell);
     int bits = format.bits;
     __m256i starts = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(bits));
     __m256i left = starts & _mm256_set1_epi32(7), right = _mm256_set1_epi32(32 - bits);

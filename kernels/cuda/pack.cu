@@ -5,7 +5,7 @@
 
 enum { RUN_PRBS = 8, TEAMS = 64, THREADS = TEAMS * RUN_PRBS };
 
-BB_DEVICE int pack_prb(bb_iq_format format, const bb_complex *in, float gain, uint8_t *out)
+BB_DEVICE int pack_prb(bb_prb_format format, const bb_complex *in, float gain, uint8_t *out)
 {
     bb_complex elements[BB_SUBCARRIERS];
 #pragma unroll
@@ -31,7 +31,7 @@ static __global__ void __launch_bounds__(THREADS) pack(bb_work work, bb_range ra
         uint8_t *run = (uint8_t *)work.samples + bb_cell_prb_offset(cell, symbol, there ? antenna : 0, first);
         uint8_t *twin = bb_packed_twin(&rooms[team], run);
         if (there && member < prbs)
-            clips += pack_prb(bb_iq_format_of(cell),
+            clips += pack_prb(bb_prb_format_of(cell),
                               work.grid + bb_grid_index(cell->antennas, first + member, antenna, symbol), gain,
                               twin + member * prb_bytes);
         __syncwarp();

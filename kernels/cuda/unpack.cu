@@ -19,7 +19,7 @@ static __global__ void __launch_bounds__(THREADS) unpack(bb_work work, bb_range 
     bb_packed_copy<RUN_PRBS>(twin, run, prbs * prb_bytes);
     __syncwarp();
 
-    bb_iq_format format = bb_iq_format_of(cell);
+    bb_prb_format format = bb_prb_format_of(cell);
 #pragma unroll 2
     for (int i = bb_thread() % BB_WARP; i < prbs * BB_PRB_PAIRS; i += BB_WARP) {
         int prb = i / BB_PRB_PAIRS, k = 2 * (i % BB_PRB_PAIRS);

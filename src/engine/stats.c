@@ -71,7 +71,7 @@ static float power_of_prbs(const struct bb_cell *cell, const uint8_t *row)
     for (int i = 0; i < count; i++) {
         const uint8_t *prb = row + bb_cell_prb_offset(cell, 0, 0, (2 * i + 1) * cell->prbs / (2 * count));
         for (int k = 0; k < BB_SUBCARRIERS; k++)
-            sum += bb_cpower(bb_prb_element(bb_iq_format_of(cell), prb, k));
+            sum += bb_cpower(bb_prb_element(bb_prb_format_of(cell), prb, k));
     }
     return sum / (float)(count * BB_SUBCARRIERS);
 }

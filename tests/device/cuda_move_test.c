@@ -116,7 +116,7 @@ TEST(packed_prbs_either_way)
         need_gpus(1 + by_peer);
         struct scene *scene = scene_create(41, 3);
         scene->cell.direction = BB_DOWNLINK;
-        use_format(&scene->cell, (struct bb_iq_format){10, true});
+        use_format(&scene->cell, (struct bb_prb_format){10, true});
         scene_add(scene, 0, 0, 1);
         check_scene(scene, buffers, BB_COUNT(buffers), by_peer);
     }

@@ -26,7 +26,7 @@ TEST(packed_prbs_have_the_power_of_their_resource_elements)
 {
     static struct bb_cell_stats stats;
     struct bb_cell cell = scene_cell(20, 3);
-    use_format(&cell, (struct bb_iq_format){8, true});
+    use_format(&cell, (struct bb_prb_format){8, true});
     uint8_t *rows = calloc(1, bb_cell_row_offset(&cell, BB_SYMBOLS, 0));
     for (int antenna = 1; antenna < cell.antennas; antenna++)
         for (int prb = cell.prbs / 2; prb < cell.prbs; prb++) {
