@@ -89,6 +89,8 @@ enum family {
     PACKET_BYTES,
     PACKET_DROPS,
     RESTARTS,
+    ARRIVALS,
+    REQUESTS,
     SRS_PORTS,
     UNSOUNDED,
 
@@ -98,6 +100,7 @@ enum family {
     DOWNLINK_BYTES,
     DOWNLINK_SLACK,
     DOWNLINK_CLIPPED,
+    DOWNLINK_LATE_BURSTS,
     STATE,
     UNITS,
     DEVICE_SLOTS,
@@ -144,6 +147,8 @@ static const struct {
     [PACKET_BYTES] = {"fronthaul_bytes_total", "counter", "Of those datagrams."},
     [PACKET_DROPS] = {"fronthaul_packets_dropped_total", "counter", "By the daemon or the kernel."},
     [RESTARTS] = {"radio_restarts_total", "counter", "New streams, and jumps in the slot numbers."},
+    [ARRIVALS] = {"fronthaul_arrivals_total", "counter", "Sections against the window Ta4, by the system's clock."},
+    [REQUESTS] = {"uplink_requests_total", "counter", "Uplink slots that the C-plane was to ask for."},
     [SRS_PORTS] = {"srs_ports_total", "counter", "Soundings of one port, taken or lost."},
     [UNSOUNDED] = {"blocks_unsounded_total", "counter", "Blocks of either direction whose user had no fresh sounding."},
 
@@ -153,6 +158,7 @@ static const struct {
                          "Transport blocks; ok if they were ready to send in time."},
     [DOWNLINK_BYTES] = {"downlink_bytes_total", "counter", "Of the blocks that are ok."},
     [DOWNLINK_SLACK] = {"downlink_slack_seconds", "histogram", "From a slot's samples to its deadline."},
+    [DOWNLINK_LATE_BURSTS] = {"downlink_late_bursts_total", "counter", "Runs of packets that left after their window."},
     [DOWNLINK_CLIPPED] = {"downlink_clipped_total", "counter", "Values of I or Q at full scale."},
     [STATE] = {"device_state", "gauge", "1 for the device's state."},
     [UNITS] = {"device_units", "gauge", "SMs, or worker threads."},
@@ -242,6 +248,9 @@ static void write_downlink(const struct page *page, enum family family, const st
     case DOWNLINK_BYTES:
         write_count(page, NULL, NULL, bb_counter_get(&stats->bits_ok) / 8);
         break;
+    case DOWNLINK_LATE_BURSTS:
+        write_counter(page, NULL, NULL, &stats->late_bursts);
+        break;
     case DOWNLINK_SLACK:
         write_buckets(page, &stats->slack, &bb_slack_bounds);
         break;
@@ -293,6 +302,17 @@ static void write_cell(const struct page *page, enum family family, const struct
         break;
     case POWER:
         write_powers(page, stats, cell->config->cell.antennas);
+        break;
+    case ARRIVALS:
+        write_counter(page, "timing", "early", &bb_assembler_arrivals(cell->assembler)->early);
+        write_counter(page, "timing", "on_time", &bb_assembler_arrivals(cell->assembler)->on_time);
+        write_counter(page, "timing", "late", &bb_assembler_arrivals(cell->assembler)->late);
+        break;
+    case REQUESTS:
+        write_counter(page, "result", "sent", &stats->sent);
+        write_counter(page, "result", "held_up", &stats->unsent[BB_UNSENT_HELD_UP]);
+        write_counter(page, "result", "no_buffer", &stats->unsent[BB_UNSENT_NO_BUFFER]);
+        write_counter(page, "result", "network", &stats->unsent[BB_UNSENT_NETWORK]);
         break;
     case SRS_PORTS:
         write_counter(page, "result", "sounded", &stats->ports_sounded);

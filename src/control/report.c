@@ -30,15 +30,40 @@ static json_t *each_cell(const struct bb_report *report, json_t *(*describe)(con
     return cells;
 }
 
+/* In microseconds before time_scale, like the window. NULL unless the system's clock has timed a packet. */
+static json_t *arrival_status(const struct bb_live_cell *cell)
+{
+    const struct bb_arrivals *arrivals = bb_assembler_arrivals(cell->assembler);
+    const struct bb_window *window = &cell->config->fronthaul.wire.ta4;
+    static const double fractions[] = {0, 0.001, 0.5, 0.999, 1};
+    double us[BB_COUNT(fractions)];
+    if (!bb_arrivals_total(arrivals))
+        return NULL;
+    for (int i = 0; i < BB_COUNT(fractions); i++)
+        us[i] = (double)bb_arrivals_quantile(arrivals, fractions[i]) / BB_US / cell->config->fronthaul.time_scale;
+    /* Rounded outwards, beyond what the histogram may be off by. */
+    json_int_t from = (json_int_t)floor((us[1] - fabs(us[1]) / 32) / 5) * 5,
+               to = (json_int_t)floor((us[3] + fabs(us[3]) / 32) / 5) * 5 + 5;
+    return json_pack("{sI sI sI s{so so so so so} s[ii] s[II]}", "early", value_of(&arrivals->early), "on_time",
+                     value_of(&arrivals->on_time), "late", value_of(&arrivals->late), "offset_us", "min",
+                     rounded(us[0], 1), "p001", rounded(us[1], 1), "p50", rounded(us[2], 1), "p999", rounded(us[3], 1),
+                     "max", rounded(us[4], 1), "ta4_us", window->min_us, window->max_us, "fitting_ta4_us", from, to);
+}
+
 static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
     const struct bb_cell_watch *watch = bb_watch_of(live);
-    return json_pack("{ss ss ss ss* ss si si si si si sf}", "name", cell->name, "state",
+    return json_pack("{ss ss ss ss* ss si si si si si sf ss ss* so*}", "name", cell->name, "state",
                      bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
-                     watch->reason[0] ? watch->reason : NULL, "listen", cell->fronthaul.listen.text, "scs_khz",
+                     watch->reason[0] ? watch->reason : NULL, "listen", bb_fronthaul_port(&cell->fronthaul), "scs_khz",
                      cell->cell.scs_khz, "prbs", cell->cell.prbs, "antennas", cell->cell.antennas, "users",
-                     cell->user_count, "deadline_us", cell->deadline_us, "time_scale", cell->fronthaul.time_scale);
+                     cell->user_count, "deadline_us", cell->deadline_us, "time_scale", cell->fronthaul.time_scale,
+                     "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
+                     cell->fronthaul.wire.transport == BB_TRANSPORT_UDP ? NULL
+                     : watch->link_fault                                ? "down"
+                                                                        : "up",
+                     "arrivals", arrival_status(live));
 }
 
 static json_t *device_status(const struct bb_engine *engine, int place)
@@ -115,9 +140,20 @@ static json_t *downlink_stats(const struct bb_cell_stats *stats)
     for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_downlink_lost_name(reason),
                             json_integer((json_int_t)bb_downlink_lost_slots(stats, reason)));
-    return json_pack("{sI so so sI sI so sI}", "sent", value_of(&stats->sent), "lost", lost, "blocks", blocks_of(stats),
-                     "bits_ok", value_of(&stats->bits_ok), "clipped", value_of(&stats->clipped), "latency_us",
-                     latency_of(stats), "reruns", value_of(&stats->reruns));
+    return json_pack("{sI sI so so sI sI so sI}", "sent", value_of(&stats->sent), "late_bursts",
+                     value_of(&stats->late_bursts), "lost", lost, "blocks", blocks_of(stats), "bits_ok",
+                     value_of(&stats->bits_ok), "clipped", value_of(&stats->clipped), "latency_us", latency_of(stats),
+                     "reruns", value_of(&stats->reruns));
+}
+
+static json_t *request_stats(const struct bb_live_cell *cell, const struct bb_cell_stats *stats)
+{
+    if (cell->config->cell.split == BB_SPLIT_8 || !bb_fronthaul_has_radio(&cell->config->fronthaul))
+        return NULL;
+    return json_pack("{sI sI sI sI}", "sent", value_of(&stats->sent), "held_up",
+                     value_of(&stats->unsent[BB_UNSENT_HELD_UP]), "no_buffer",
+                     value_of(&stats->unsent[BB_UNSENT_NO_BUFFER]), "network",
+                     value_of(&stats->unsent[BB_UNSENT_NETWORK]));
 }
 
 static json_t *users_with(const struct bb_live_cell *cell, enum bb_freshness freshness)
@@ -150,10 +186,11 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
         json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
     for (int reason = 0; reason < BB_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
-    return json_pack("{ss so so sI so so so sI so* so*}", "name", cell->config->name, "slots", slots, "blocks",
+    return json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots, "blocks",
                      blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency_of(stats),
-                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "sounding",
-                     sounding_stats(cell, stats), "downlink", downlink_stats(bb_downlink_stats(cell)));
+                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "requests",
+                     request_stats(cell, stats), "sounding", sounding_stats(cell, stats), "downlink",
+                     downlink_stats(bb_downlink_stats(cell)));
 }
 
 json_t *bb_report_stats(const struct bb_report *report)

@@ -77,6 +77,12 @@ const struct bb_cell_watch *bb_watch_of(const struct bb_live_cell *cell)
     return cell->notes ? cell->notes : &unseen;
 }
 
+/* Such packets are no trouble as long as the cell's own come. */
+static bool is_foreign(enum bb_assembler_counter counter)
+{
+    return counter == BB_REFUSED_OTHER_RADIO || counter == BB_REFUSED_OTHER_VLAN || counter == BB_REFUSED_OTHER_CHANNEL;
+}
+
 static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
 {
     uint64_t most_refused = 0;
@@ -85,10 +91,14 @@ static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *w
         watch->counts[i] += more;
         if (more && i >= BB_SLOTS_FIRST && i <= BB_SLOTS_LAST)
             watch->heard_ns = now_ns;
+        if (more && i != BB_SLOTS_INCOMPLETE && i != BB_SLOTS_MISSING && i >= BB_SLOTS_FIRST && i <= BB_SLOTS_LAST)
+            watch->whole_ns = now_ns;
         if (more && i == BB_ASSEMBLER_RESTARTS)
             watch->restarted_ns = now_ns;
-        if (more > most_refused && i >= BB_REFUSED_FIRST && i <= BB_REFUSED_LAST) {
-            most_refused = more;
+        /* On a shared link, what is nearly the cell's own says more than the mass of what is not. */
+        uint64_t weight = is_foreign(i) ? (uint64_t)(more > 0) * (i == BB_REFUSED_OTHER_VLAN ? 2 : 1) : 3 * more;
+        if (weight > most_refused && i >= BB_REFUSED_FIRST && i <= BB_REFUSED_LAST) {
+            most_refused = weight;
             watch->refusal = i;
             watch->refused_ns = now_ns;
         }
@@ -105,8 +115,24 @@ static void find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *wa
                    : watch->heard_ns > since_ns ? BB_RADIO_RECEIVING
                                                 : BB_RADIO_SILENT;
     int stale[BB_DIRECTIONS * BB_MAX_USERS], stale_count = bb_users_with(cell, BB_SOUNDING_STALE, stale);
-    if (watch->state == BB_RADIO_RECEIVING && watch->losing_to)
+    const struct bb_wire *wire = &cell->config->fronthaul.wire;
+    int socket = bb_receiver_socket(bb_live_receiver(cell->live), cell->socket);
+    bool refusing = watch->refused_ns && watch->refused_ns > since_ns;
+    char seen[160] = "";
+    if (refusing)
+        bb_assembler_explain(cell->assembler, watch->refusal, seen, sizeof seen);
+    watch->link_fault =
+        wire->transport == BB_TRANSPORT_ETHERNET ? bb_ethernet_link_fault(socket, wire->interface) : NULL;
+    if (watch->link_fault)
+        snprintf(reason, size, "interface %s %s", wire->interface, watch->link_fault);
+    else if (watch->state == BB_RADIO_RECEIVING && watch->whole_ns <= since_ns && seen[0] &&
+             !is_foreign(watch->refusal))
+        snprintf(reason, size, "no slot comes whole (%s): %s", bb_assembler_counter_name(watch->refusal), seen);
+    else if (watch->state == BB_RADIO_RECEIVING && watch->losing_to)
         snprintf(reason, size, "most of its slots are lost (%s)", watch->losing_to);
+    else if (watch->downlink_losing_to == bb_downlink_lost_name(BB_LOSSES + BB_UNSENT_NETWORK) &&
+             bb_downlink_stats(cell))
+        snprintf(reason, size, "its downlink cannot be sent: %s", strerror(bb_downlink_stats(cell)->network_error));
     else if (watch->state == BB_RADIO_RECEIVING && watch->downlink_losing_to)
         snprintf(reason, size, "most of its downlink slots are lost (%s)", watch->downlink_losing_to);
     else if (watch->state == BB_RADIO_RECEIVING && stale_count)
@@ -114,8 +140,9 @@ static void find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *wa
     else if (watch->state == BB_RADIO_RECEIVING)
         snprintf(reason, size, "%s",
                  watch->restarted_ns && watch->restarted_ns > since_ns ? "its radio has restarted" : "");
-    else if (watch->refused_ns && watch->refused_ns > since_ns)
-        snprintf(reason, size, "packets come, but none is taken (%s)", bb_assembler_counter_name(watch->refusal));
+    else if (refusing)
+        snprintf(reason, size, "packets come, but none is taken (%s)%s%s", bb_assembler_counter_name(watch->refusal),
+                 seen[0] ? ": " : "", seen);
     else
         snprintf(reason, size,
                  watch->state == BB_RADIO_WAITING ? "no radio has been heard yet" : "its radio has fallen silent");
@@ -132,9 +159,9 @@ static void judge(const struct bb_live_cell *cell, struct bb_cell_watch *watch, 
     if (health != BB_HEALTH_DEGRADED)
         reason[0] = '\0';
     /* No radio can have been heard at the very first look, which is no cause for a warning. */
-    if (health == BB_HEALTH_DEGRADED && strcmp(reason, watch->reason) != 0)
-        bb_log(watch->heard_ns || watch->refused_ns ? BB_LOG_WARNING : BB_LOG_INFO, "cell %s is degraded: %s",
-               cell->config->name, reason);
+    if (health == BB_HEALTH_DEGRADED && strncmp(reason, watch->reason, strcspn(reason, ":") + 1) != 0)
+        bb_log(watch->heard_ns || watch->refused_ns || watch->link_fault ? BB_LOG_WARNING : BB_LOG_INFO,
+               "cell %s is degraded: %s", cell->config->name, reason);
     else if (health != watch->health)
         bb_log(BB_LOG_INFO, "cell %s is %s", cell->config->name, bb_health_name(health));
     watch->degradations += health == BB_HEALTH_DEGRADED && watch->health == BB_HEALTH_OK;
@@ -199,8 +226,8 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
 
 static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watch *watch)
 {
-    static const char *const names[] = {"kernel_drops",   "slots_late",          "slots_given_up",
-                                        "srs_ports_lost", "downlink_slots_lost", "downlink_clipped"};
+    static const char *const names[] = {"kernel_drops",        "slots_late",       "slots_given_up", "srs_ports_lost",
+                                        "downlink_slots_lost", "downlink_clipped", "requests_lost",  "late_bursts"};
     const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
     uint64_t counts[BB_TROUBLES] = {
         [BB_TROUBLE_KERNEL_DROPS] = bb_receiver_socket_status(bb_live_receiver(cell->live), cell->socket).kernel_drops,
@@ -212,8 +239,11 @@ static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watc
     for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
         if (reason != BB_LOSSES + BB_UNSENT_UNSOUNDED)
             counts[BB_TROUBLE_DOWNLINK_LOST] += bb_downlink_lost_slots(downlink, reason);
+    counts[BB_TROUBLE_LATE_BURSTS] = downlink ? bb_counter_get(&downlink->late_bursts) : 0;
+    for (int reason = 0; reason < BB_UNSENT_REASONS; reason++)
+        counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&stats_of(cell)->unsent[reason]);
     for (enum bb_assembler_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
-        if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED)
+        if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED && !is_foreign(i))
             counts[i] = watch->counts[i];
     char text[900] = "";
     for (int i = 0; i < BB_TROUBLES; i++) {

@@ -38,20 +38,24 @@ enum {
     BB_TROUBLE_PORTS_LOST,
     BB_TROUBLE_DOWNLINK_LOST,
     BB_TROUBLE_CLIPPED,
+    BB_TROUBLE_REQUESTS_LOST,
+    BB_TROUBLE_LATE_BURSTS,
     BB_TROUBLES
 };
 
 struct bb_cell_watch {
     enum bb_radio_state state;
     enum bb_health health;
-    char reason[96];       /* for being degraded */
-    uint64_t degradations; /* from being ok */
+    const char *link_fault; /* of its interface, or NULL */
+    char reason[240];       /* for being degraded */
+    uint64_t degradations;  /* from being ok */
     /* Over the last second or so. The SINR is NAN if there was no block. */
     double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
     double sent_per_s, unsent_per_s, downlink_mbit_per_s;
 
     uint64_t counts[BB_ASSEMBLER_COUNTERS]; /* at the last look */
     int64_t heard_ns, refused_ns, restarted_ns;
+    int64_t whole_ns;                  /* when a slot last came whole */
     enum bb_assembler_counter refusal; /* the commonest of late */
     uint64_t slots, misses, bits, blocks, sinr_sum, lost[BB_LOST_REASONS];
     const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */

@@ -47,10 +47,12 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
     for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
         bb_log(BB_LOG_INFO, "cell %s: %d PRBs at %d kHz, %d antenna%s, %d user%s, on %s", cell->name, cell->cell.prbs,
                cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
-               bb_plural(cell->user_count), cell->fronthaul.listen.text);
+               bb_plural(cell->user_count), bb_fronthaul_port(&cell->fronthaul));
         if (cell->downlink.user_count)
             bb_log(BB_LOG_INFO, "cell %s: a test pattern for %d downlink user%s, to %s", cell->name,
-                   cell->downlink.user_count, bb_plural(cell->downlink.user_count), cell->fronthaul.radio.text);
+                   cell->downlink.user_count, bb_plural(cell->downlink.user_count),
+                   cell->fronthaul.radio.length ? cell->fronthaul.radio.text
+                                                : bb_describe_mac(cell->fronthaul.wire.radio_mac.bytes).text);
     }
     json_t *outcome = bb_outcome_create();
     bb_realtime_lock_memory(&config->realtime, outcome);

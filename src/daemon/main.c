@@ -20,13 +20,14 @@ static bool check_config(const char *path, const struct bb_config *config, struc
 {
     bool any_address = false;
     for (int i = 0; i < config->cell_count; i++)
-        any_address |= config->cells[i].fronthaul.listen.length > 0;
+        any_address |= bb_fronthaul_port(&config->cells[i].fronthaul)[0] != '\0';
     struct bb_config *live = any_address ? bb_config_load(path, BB_CONFIG_LIVE, error) : NULL;
     if (any_address && !live)
         return false;
     bb_config_free(live);
     if (!any_address)
-        bb_log(BB_LOG_WARNING, "%s has no fronthaul.listen, so it serves 'bbpool decode' but not the daemon", path);
+        bb_log(BB_LOG_WARNING,
+               "%s has no fronthaul.listen or interface, so it serves 'bbpool decode' but not the daemon", path);
     printf("%s is good: %d cell%s\n", path, config->cell_count, bb_plural(config->cell_count));
     return true;
 }

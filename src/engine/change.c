@@ -259,13 +259,14 @@ void bb_change_end(struct bb_engine *engine, struct bb_change *change)
     }
 }
 
-/* A cell that it has replaced may still count into its statistics, or its downlink use its soundings. */
+/* A cell that it has replaced may still count into its statistics, its downlink use its soundings, or the
+ * sender its outlet. */
 static bool is_needed(const struct bb_engine *engine, const struct bb_engine_cell *cell)
 {
     for (int place = 0; !cell->unused_stats && place < engine->cell_room; place++)
         if (engine->made[place] && engine->made[place] != cell && engine->made[place]->stats == cell->stats)
             return true;
-    return cell->downlink != BB_NONE;
+    return cell->downlink != BB_NONE || !bb_outlet_is_idle(cell->outlet);
 }
 
 void bb_change_tidy(struct bb_engine *engine)

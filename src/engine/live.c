@@ -10,6 +10,9 @@
 /* At the end, the slots that are still on the air are waited for no longer than this. */
 static const int64_t CLOSING_NS = 2 * BB_SECOND;
 
+/* Between two looks at the system's clock. It is less than FREEWHEEL_SLOTS at any spacing. */
+static const int64_t TIMING_NS = 2 * BB_MS;
+
 static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
 {
     const struct bb_live_cell *cell = context;
@@ -87,7 +90,7 @@ struct bb_live *bb_live_create(struct bb_config *config,
     if (live && pthread_mutex_init(&live->lock, NULL) == 0 &&
         (live->engine = bb_engine_create(config, &options, error)) &&
         (live->receiver = bb_receiver_create(bb_engine_wake_fd(live->engine), error)) &&
-        (live->transmitter = bb_transmitter_create(bb_engine_wake_fd(live->engine), error)) &&
+        (live->transmitter = bb_transmitter_create(bb_engine_wake_fd(live->engine), &live->recorder, error)) &&
         bb_live_attach(live, config, error))
         return live;
     bb_live_destroy(live);
@@ -105,12 +108,63 @@ void bb_live_destroy(struct bb_live *live)
         bb_live_free_cell(live->cells[i]);
     bb_engine_destroy(live->engine);
     bb_config_free(live->config);
+    bb_recorder_free(&live->recorder);
     free(live);
+}
+
+static void record(struct bb_live *live, const struct bb_live_cell *cell, const uint8_t *bytes, size_t length,
+                   int64_t arrival_ns)
+{
+    const struct bb_wire *wire = &cell->config->fronthaul.wire;
+    uint8_t header[BB_ETHERNET_MAX_HEADER];
+    if (!bb_recorder_is_on(&live->recorder))
+        return;
+    if (wire->transport == BB_TRANSPORT_ETHERNET)
+        bb_recorder_add(&live->recorder, cell->config->name, false, arrival_ns, bytes, length, NULL, 0);
+    else
+        bb_recorder_add(&live->recorder, cell->config->name, false, arrival_ns, header,
+                        (size_t)bb_frame_write_header(wire, true, header), bytes, length);
+}
+
+/* A frame that none of an interface's cells claims goes to them all, so that each can say how it differs. */
+static void take_frame(struct bb_live *live, struct bb_live_cell *first, const uint8_t *bytes, size_t length,
+                       int64_t arrival_ns)
+{
+    struct bb_frame frame;
+    if (!bb_frame_parse(bytes, length, &frame) || frame.ethertype != BB_ETHERTYPE_ECPRI)
+        return;
+    struct bb_live_cell *owner = first;
+    while (first->beside && owner && !bb_assembler_claims(owner->assembler, &frame))
+        owner = owner->beside;
+    for (struct bb_live_cell *cell = owner ? owner : first; cell; cell = owner ? NULL : cell->beside) {
+        bb_assembler_add_frame(cell->assembler, &frame, arrival_ns);
+        record(live, cell, bytes, length, arrival_ns);
+    }
 }
 
 static void take_datagram(void *context, int socket, const uint8_t *bytes, size_t length, int64_t arrival_ns)
 {
-    bb_assembler_add(((struct bb_live *)context)->by_socket[socket]->assembler, bytes, length, arrival_ns);
+    struct bb_live *live = context;
+    struct bb_live_cell *cell = live->by_socket[socket];
+    if (cell->config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET) {
+        take_frame(live, cell, bytes, length, arrival_ns);
+        return;
+    }
+    bb_assembler_add(cell->assembler, bytes, length, arrival_ns);
+    record(live, cell, bytes, length, arrival_ns);
+}
+
+void bb_live_keep_time(struct bb_live *live, int64_t now_ns)
+{
+    int64_t offset_ns = 0;
+    live->timing_ns = BB_NEVER;
+    for (int i = 0; i < live->cell_count; i++) {
+        if (live->cells[i]->config->fronthaul.wire.clock != BB_CLOCK_SYSTEM)
+            continue;
+        offset_ns = offset_ns ? offset_ns : bb_gps_offset_ns();
+        bb_assembler_set_time(live->cells[i]->assembler, offset_ns, now_ns);
+        live->timing_ns = now_ns + TIMING_NS;
+    }
 }
 
 /* Only when the sockets are empty: a packet that waits in one is not missing. Returns when to look again. */
@@ -141,12 +195,16 @@ static bool answer_call(struct bb_live *live)
 static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *error)
 {
     struct bb_poll_result poll;
-    until_ns = bb_min64(bb_min64(until_ns, live->release_ns), bb_min64(live->expiry_ns, live->step_ns));
+    until_ns = bb_min64(bb_min64(until_ns, bb_min64(live->release_ns, live->timing_ns)),
+                        bb_min64(live->expiry_ns, live->step_ns));
     if (!bb_receiver_poll(live->receiver, until_ns, take_datagram, live, &poll, error))
         return false;
     bool called = answer_call(live);
+    int64_t now_ns = bb_now_ns();
+    if (now_ns >= live->timing_ns)
+        bb_live_keep_time(live, now_ns);
     live->expiry_ns = expire(live, &poll);
-    live->release_ns = bb_live_release_downlinks(live);
+    live->release_ns = bb_live_release(live, now_ns);
     if (!live->arrivals && !poll.woken && !called && bb_now_ns() < live->step_ns)
         return true;
     live->arrivals = false;
@@ -288,6 +346,11 @@ const struct bb_engine *bb_live_engine(const struct bb_live *live)
 const struct bb_receiver *bb_live_receiver(const struct bb_live *live)
 {
     return live->receiver;
+}
+
+struct bb_recorder *bb_live_recorder(struct bb_live *live)
+{
+    return &live->recorder;
 }
 
 pthread_t bb_live_thread(const struct bb_live *live)

@@ -6,6 +6,7 @@
 #define BB_ENGINE_LIVE_H
 
 #include "engine/engine.h"
+#include "engine/recorder.h"
 #include "fronthaul/assembler.h"
 #include "fronthaul/receiver.h"
 
@@ -17,14 +18,17 @@ struct bb_live_cell {
     const struct bb_cell_config *config;
     int place;    /* in the engine */
     int downlink; /* its place, or BB_NONE */
-    int socket;   /* its index in the receiver */
+    int socket;   /* its index in the receiver; cells on one interface share it */
     struct bb_assembler *assembler;
     _Atomic bool stopped; /* it takes no further slots. Any thread may set it */
     void *notes;          /* NULL at first. They are the readers', and are given to free() with the cell */
 
-    /* Of the engine's thread: the next downlink slot to begin, by which setting of the clock. */
-    int64_t next_downlink;
-    int clock_epoch;
+    /* Of the engine's thread. */
+    struct bb_live_cell *beside; /* the next one on its socket */
+    struct bb_cursor {
+        int64_t next; /* slot to send for */
+        int epoch;    /* of the clock that this was set by */
+    } cursors[BB_DIRECTIONS];
 };
 
 /* Warms the devices up, then binds each cell's address. `deliver` gets the uplink's slots.
@@ -64,6 +68,7 @@ struct bb_live_cell *bb_live_cell(const struct bb_live *live, int index);
 
 const struct bb_engine *bb_live_engine(const struct bb_live *live);
 const struct bb_receiver *bb_live_receiver(const struct bb_live *live);
+struct bb_recorder *bb_live_recorder(struct bb_live *live);
 pthread_t bb_live_thread(const struct bb_live *live);
 pthread_t bb_live_sending_thread(const struct bb_live *live);
 

@@ -15,8 +15,9 @@ struct bb_live {
     struct bb_transmitter *transmitter;
     void (*deliver)(void *context, const struct bb_slot_result *result);
     void *context;
+    struct bb_recorder recorder;
     struct bb_live_cell *cells[BB_MAX_CELLS];                /* as the configuration has them */
-    struct bb_live_cell *by_socket[BB_RECEIVER_MAX_SOCKETS]; /* NULL where there is none */
+    struct bb_live_cell *by_socket[BB_RECEIVER_MAX_SOCKETS]; /* the first on each, or NULL */
     int cell_count;
     pthread_mutex_t lock;
     int64_t repair_from_ns; /* of the thread that changes it */
@@ -34,24 +35,29 @@ struct bb_live {
     /* Of the engine's thread. */
     bool arrivals; /* since the engine's last step */
     bool closing;  /* no further slot is opened */
-    int64_t expiry_ns, step_ns, release_ns;
+    int64_t expiry_ns, step_ns, release_ns, timing_ns;
 };
 
 /* live.c: an assembler that feeds the cell, for this configuration of it. NULL on error. */
 struct bb_assembler *bb_live_make_assembler(struct bb_live_cell *cell, const struct bb_cell_config *config, int depth,
                                             struct bb_error *error);
 struct bb_assembler_options bb_live_assembler_options(const struct bb_cell_config *config, int depth);
+
+/* Tells the cells that go by the system's clock the time. */
+void bb_live_keep_time(struct bb_live *live, int64_t now_ns);
+
 void bb_live_free_cell(struct bb_live_cell *cell);
 
 /* Takes the lock, and waits for as long as the call needs. */
 void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context),
                          void *context);
 
-/* live_downlink.c: gives the downlink of a cell that has just been made, if it has one, its socket. */
-bool bb_live_make_outlet(struct bb_live *live, int cell, struct bb_error *error);
+/* live_send.c: gives a cell that has just been made, and its downlink, the sockets that they send by. */
+bool bb_live_make_outlets(struct bb_live *live, int place, struct bb_error *error);
 
-/* Begins the downlink slots whose time has come. Returns when the next one's does, or BB_NEVER. */
-int64_t bb_live_release_downlinks(struct bb_live *live);
+/* Begins the downlink slots whose time has come, and asks for such uplink slots. Returns when to look again, or
+ * BB_NEVER. */
+int64_t bb_live_release(struct bb_live *live, int64_t now_ns);
 
 /* Takes a downlink slot from the engine. */
 void bb_live_send(struct bb_live *live, const struct bb_slot_result *result);

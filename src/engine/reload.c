@@ -123,7 +123,7 @@ static bool make_links(struct reload *reload, struct bb_error *error)
         const struct bb_cell_config *config = &reload->config->cells[i];
         int depth = bb_engine_depth(reload->live->engine, place_of(entry));
         struct bb_assembler_options options = bb_live_assembler_options(config, depth);
-        if (!bb_live_make_outlet(reload->live, place_of(entry), error))
+        if (!bb_live_make_outlets(reload->live, place_of(entry), error))
             return false;
         if ((entry->fresh || !bb_assembler_suits(entry->cell->assembler, &config->cell, &options)) &&
             !(entry->assembler = bb_live_make_assembler(entry->cell, config, depth, error)))
@@ -132,45 +132,78 @@ static bool make_links(struct reload *reload, struct bb_error *error)
     return true;
 }
 
-/* The index of a socket that is there now, and is not taken yet, for which `test` holds; or BB_NONE. */
-static int find_socket(const struct reload *reload, const struct bb_address *address,
-                       bool (*test)(const struct bb_address *, const struct bb_address *))
+static bool is_ethernet(const struct bb_cell_config *config)
+{
+    return config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET;
+}
+
+static bool same_port(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    if (is_ethernet(a) || is_ethernet(b))
+        return is_ethernet(a) && is_ethernet(b) &&
+               strcmp(a->fronthaul.wire.interface, b->fronthaul.wire.interface) == 0;
+    return bb_address_equal(&a->fronthaul.listen, &b->fronthaul.listen);
+}
+
+/* The socket that is about to be closed and is in the way of a cell's address, or -1. */
+static int find_outgoing(const struct reload *reload, const struct bb_cell_config *config)
 {
     for (int i = 0; i < reload->live->cell_count; i++) {
         const struct bb_live_cell *cell = reload->live->cells[i];
-        if (!reload->kept[cell->socket] && test(address, &cell->config->fronthaul.listen))
-            return cell->socket;
+        if (!reload->kept[cell->socket] && !is_ethernet(cell->config) &&
+            bb_addresses_collide(&config->fronthaul.listen, &cell->config->fronthaul.listen))
+            return bb_receiver_socket(reload->live->receiver, cell->socket);
     }
-    return BB_NONE;
+    return -1;
 }
 
-/* A socket goes with its address, so cells can trade them. */
+static int open_socket(const struct reload *reload, const struct bb_cell_config *config, struct bb_error *error)
+{
+    const struct bb_address *address = &config->fronthaul.listen;
+    if (is_ethernet(config))
+        return bb_ethernet_open(true, error);
+    struct bb_listen listen = {(const struct sockaddr *)&address->socket, address->length, bb_live_buffer_bytes(config),
+                               config->fronthaul.await_address == BB_SWITCH_ON};
+    return bb_receiver_bind(&listen, find_outgoing(reload, config), error);
+}
+
+static bool give_socket(struct reload *reload, int index, int *next, struct bb_error *error)
+{
+    const struct bb_cell_config *config = &reload->config->cells[index];
+    const struct bb_wire *wire = &config->fronthaul.wire;
+    int *socket = &reload->entries[index].socket;
+    for (int i = 0; i < index && *socket == BB_NONE; i++)
+        *socket = same_port(config, &reload->config->cells[i]) ? reload->entries[i].socket : BB_NONE;
+    if (*socket == BB_NONE) {
+        while (reload->kept[*next])
+            ++*next;
+        *socket = (*next)++;
+        if ((reload->fds[*socket] = open_socket(reload, config, error)) < 0)
+            return false;
+    }
+    /* A cell that is running already stays, also while its interface is gone. */
+    bool patient = config->fronthaul.await_address == BB_SWITCH_ON || reload->kept[*socket];
+    int fd = reload->kept[*socket] ? bb_receiver_socket(reload->live->receiver, *socket) : reload->fds[*socket];
+    return !is_ethernet(config) || bb_ethernet_attach(fd, wire, true, &wire->du_mac, error) || patient;
+}
+
+/* A socket goes with its address or interface, so cells can trade them. */
 static bool bind_sockets(struct reload *reload, struct bb_error *error)
 {
+    const struct bb_live *live = reload->live;
     for (int i = 0; i < reload->count; i++) {
-        int socket = reload->entries[i].socket =
-            find_socket(reload, &reload->config->cells[i].fronthaul.listen, bb_address_equal);
-        if (socket != BB_NONE)
-            reload->kept[socket] = true;
+        int *socket = &reload->entries[i].socket;
+        *socket = BB_NONE;
+        for (int k = 0; k < live->cell_count && *socket == BB_NONE; k++)
+            *socket = same_port(&reload->config->cells[i], live->cells[k]->config) ? live->cells[k]->socket : BB_NONE;
+        if (*socket != BB_NONE)
+            reload->kept[*socket] = true;
     }
-    for (int i = 0, next = 0; i < reload->count; i++) {
-        const struct bb_cell_config *config = &reload->config->cells[i];
-        const struct bb_address *address = &config->fronthaul.listen;
-        if (reload->entries[i].socket != BB_NONE)
-            continue;
-        while (reload->kept[next])
-            next++;
-        int outgoing = find_socket(reload, address, bb_addresses_collide);
-        struct bb_listen listen = {(const struct sockaddr *)&address->socket, address->length,
-                                   bb_live_buffer_bytes(config), config->fronthaul.await_address == BB_SWITCH_ON};
-        reload->entries[i].socket = next;
-        reload->fds[next] = bb_receiver_bind(
-            &listen, outgoing == BB_NONE ? -1 : bb_receiver_socket(reload->live->receiver, outgoing), error);
-        if (reload->fds[next++] < 0) {
-            bb_error_prefix(error, "cell %s: ", config->name);
+    for (int i = 0, next = 0; i < reload->count; i++)
+        if (!give_socket(reload, i, &next, error)) {
+            bb_error_prefix(error, "cell %s: ", reload->config->cells[i].name);
             return false;
         }
-    }
     return true;
 }
 
@@ -187,7 +220,6 @@ static void commit_entry(struct bb_engine *engine, struct entry *entry)
         entry->assembler = old;
     }
     cell->place = place_of(entry);
-    cell->clock_epoch = cell->downlink == BB_NONE ? 0 : cell->clock_epoch;
     cell->downlink = bb_engine_downlink(engine, cell->place);
     cell->config = bb_engine_cell_config(engine, cell->place);
     cell->socket = entry->socket;
@@ -210,9 +242,11 @@ static void commit(struct bb_engine *engine, void *context)
     }
     for (int i = 0; i < reload->count; i++) {
         commit_entry(engine, &reload->entries[i]);
+        reload->entries[i].cell->beside = live->by_socket[reload->entries[i].socket];
         live->cells[i] = live->by_socket[reload->entries[i].socket] = reload->entries[i].cell;
     }
     live->cell_count = reload->count;
+    bb_live_keep_time(live, bb_now_ns());
     struct bb_config *old = live->config;
     live->config = reload->config;
     reload->config = old;
@@ -227,9 +261,13 @@ static bool apply(struct reload *reload, const struct bb_last_step *last, struct
         !make_links(reload, error) || !bind_sockets(reload, error) || (last && !last->take(last->context, error)))
         return false;
     bb_live_call_locked(live, commit, reload);
-    for (int i = 0; i < live->cell_count; i++)
+    for (int i = 0; i < live->cell_count; i++) {
+        int64_t bytes = 0;
+        for (const struct bb_live_cell *cell = live->by_socket[live->cells[i]->socket]; cell; cell = cell->beside)
+            bytes += bb_live_buffer_bytes(cell->config);
         bb_receiver_ask_buffer(bb_receiver_socket(live->receiver, live->cells[i]->socket),
-                               bb_live_buffer_bytes(live->cells[i]->config));
+                               (int)bb_min64(bytes, 1 << 29));
+    }
     return true;
 }
 
@@ -303,8 +341,23 @@ bool bb_live_reload(struct bb_live *live, struct bb_config *config, const struct
     return true;
 }
 
+/* An interface may have come at last, or have been made anew. */
+static void attach_again(const struct bb_live *live)
+{
+    struct bb_error later;
+    for (int socket = 0; socket < BB_RECEIVER_MAX_SOCKETS; socket++) {
+        const struct bb_live_cell *cell = live->by_socket[socket];
+        int fd = cell && is_ethernet(cell->config) ? bb_receiver_socket(live->receiver, socket) : -1;
+        if (fd < 0 || bb_ethernet_is_attached(fd, cell->config->fronthaul.wire.interface))
+            continue;
+        for (; cell; cell = cell->beside)
+            bb_ethernet_attach(fd, &cell->config->fronthaul.wire, true, &cell->config->fronthaul.wire.du_mac, &later);
+    }
+}
+
 void bb_live_tidy(struct bb_live *live)
 {
+    attach_again(live);
     bb_change_tidy(live->engine);
     bool short_of_buffers = false;
     for (int i = 0; i < live->cell_count; i++)

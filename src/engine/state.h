@@ -49,7 +49,7 @@ struct bb_engine_cell {
     int downlink;                  /* the place of an uplink's, or BB_NONE */
     struct bb_engine_cell *uplink; /* whose soundings it uses: its own, or for a downlink its uplink's */
     struct bb_soundings soundings;
-    struct bb_outlet *outlet; /* of a live downlink; it goes with the cell */
+    struct bb_outlet *outlet; /* of a live one that sends; it goes with the cell */
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
 

@@ -10,7 +10,7 @@ enum bb_unsent {
     BB_UNSENT_LATE, /* its samples were not ready by the deadline */
     BB_UNSENT_NO_BUFFER,
     BB_UNSENT_UNSOUNDED, /* none of its users had a fresh sounding */
-    BB_UNSENT_HELD_UP,   /* the sending thread got to it only after its start on the air */
+    BB_UNSENT_HELD_UP,   /* the sending thread got to it only after its window */
     BB_UNSENT_NETWORK,
     BB_UNSENT_REASONS,
 };
@@ -31,8 +31,11 @@ struct bb_cell_stats {
     int next_antenna;
     _Atomic uint8_t freshness[BB_MAX_USERS]; /* of each grant of the last slot that had any */
 
-    /* The sending thread writes the first, and the last two of the second. */
+    /* Of downlink slots, and in the uplink of the C-plane's requests. The sending thread writes all but the first three
+     * reasons. */
     struct bb_counter sent, unsent[BB_UNSENT_REASONS];
+    struct bb_counter late_bursts; /* that left after their window, in slots that had begun within it */
+    _Atomic int network_error;     /* the last errno */
 };
 
 extern const struct bb_bounds bb_latency_bounds, bb_slack_bounds, bb_sinr_bounds;

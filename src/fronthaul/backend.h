@@ -2,6 +2,7 @@
 #ifndef BB_FRONTHAUL_BACKEND_H
 #define BB_FRONTHAUL_BACKEND_H
 
+#include <linux/if_packet.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,8 +12,8 @@
 enum {
     /* With UDP_GRO one read brings many datagrams, up to the largest that IP has. */
     BB_BACKEND_READ_BYTES = 65536,
-    /* A timestamp, and the size of those datagrams. */
-    BB_BACKEND_CONTROL_BYTES = CMSG_SPACE(sizeof(struct timespec)) + CMSG_SPACE(sizeof(int)),
+    /* A timestamp; and the size of those datagrams, or a frame's VLAN tag. */
+    BB_BACKEND_CONTROL_BYTES = CMSG_SPACE(sizeof(struct timespec)) + CMSG_SPACE(sizeof(struct tpacket_auxdata)),
 };
 
 struct bb_backend_files {
@@ -39,8 +40,9 @@ struct bb_backend {
 extern const struct bb_backend bb_backend_uring;
 extern const struct bb_backend bb_backend_recvmmsg;
 
-/* One read. Of `header` only the control messages and the flags are used. */
-void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, const uint8_t *bytes,
+/* One read. Of `header` only the control messages and the flags are used. The four bytes before `bytes` are the end
+ * of the control messages' room, and may be overwritten. */
+void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, uint8_t *bytes,
                          size_t length);
 
 /* The eventfd is readable. */

@@ -52,7 +52,7 @@ static void swapped(void *opaque, int index)
 static bool read_socket(struct state *state, struct bb_receiver *receiver, int index, struct bb_error *error)
 {
     int count = recvmmsg(state->files->sockets[index], state->reads, BATCH, MSG_DONTWAIT, NULL);
-    if (count < 0 && errno != EAGAIN && errno != EINTR)
+    if (count < 0 && errno != EAGAIN && errno != EINTR && errno != ENETDOWN)
         return bb_fail(error, "cannot receive: recvmmsg: %s", strerror(errno));
     for (int i = 0; i < count; i++) {
         struct mmsghdr *read = &state->reads[i];

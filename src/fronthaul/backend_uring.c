@@ -162,7 +162,7 @@ static bool complete(struct state *state, struct bb_receiver *receiver, const st
     }
     if (!(completion->flags & IORING_CQE_F_MORE))
         state->unarmed[state->unarmed_count++] = request;
-    if (completion->res == -ENOBUFS)
+    if (completion->res == -ENOBUFS || completion->res == -ENETDOWN)
         return true; /* the socket keeps what it has, for the next request */
     if (completion->res < 0)
         return bb_fail(error, "cannot receive: io_uring: %s; BBPOOL_NO_IO_URING=1 does without it",

@@ -108,7 +108,10 @@ bool bb_ethernet_attach(int socket, const struct bb_wire *wire, bool receives, c
 {
     struct ifreq found;
     if (!ask(socket, wire->interface, SIOCGIFINDEX, &found))
-        return bb_fail(error, "there is no interface %s; 'ip link' lists them", wire->interface);
+        return bb_fail(error,
+                       "there is no interface %s; 'ip link' lists them, and fronthaul.await_address waits for one that "
+                       "comes later",
+                       wire->interface);
     struct sockaddr_ll place = {AF_PACKET, receives ? htons(ETH_P_ALL) : 0, .sll_ifindex = found.ifr_ifindex};
     if (place_of(socket).sll_ifindex != place.sll_ifindex && bind(socket, (struct sockaddr *)&place, sizeof place) != 0)
         return bb_fail(error, "cannot use interface %s: %s", wire->interface, strerror(errno));
@@ -119,6 +122,12 @@ bool bb_ethernet_attach(int socket, const struct bb_wire *wire, bool receives, c
     return setsockopt(socket, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &member, sizeof member) == 0 ||
            bb_fail(error, "interface %s does not take frames for %s: %s", wire->interface,
                    bb_describe_mac(own->bytes).text, strerror(errno));
+}
+
+bool bb_ethernet_is_attached(int socket, const char *interface)
+{
+    struct ifreq found;
+    return ask(socket, interface, SIOCGIFINDEX, &found) && place_of(socket).sll_ifindex == found.ifr_ifindex;
 }
 
 struct bb_mac bb_ethernet_address(int socket)

@@ -32,6 +32,8 @@ int bb_ethernet_open(bool receives, struct bb_error *error);
 bool bb_ethernet_attach(int socket, const struct bb_wire *wire, bool receives, const struct bb_mac *own,
                         struct bb_error *error);
 
+bool bb_ethernet_is_attached(int socket, const char *interface);
+
 /* The address of the interface that it is on. */
 struct bb_mac bb_ethernet_address(int socket);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/if_ether.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
@@ -14,7 +15,9 @@
 #include "base/counter.h"
 #include "fronthaul/address.h"
 #include "fronthaul/backend.h"
+#include "fronthaul/bytes.h"
 #include "fronthaul/ecpri.h"
+#include "nr/wire.h"
 
 /* A poll stops collecting after this many batches or datagrams, so that its caller gets to its other work. */
 enum { MAX_BATCHES = 4, ENOUGH_DATAGRAMS = 512 };
@@ -168,7 +171,7 @@ static int64_t arrival_of(const struct bb_receiver *receiver, struct timespec st
     return bb_min64(bb_max64(to_ns(stamp) - receiver->wall_offset_ns, receiver->drained_ns), receiver->batch_ns);
 }
 
-void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, const uint8_t *bytes,
+void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, uint8_t *bytes,
                          size_t length)
 {
     if (header->msg_flags & MSG_TRUNC) {
@@ -179,6 +182,8 @@ void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct 
         read_clocks(receiver);
     int64_t arrival_ns = receiver->batch_ns;
     int segment_bytes = 0;
+    struct tpacket_auxdata frame = {0};
+    size_t most = BB_ECPRI_MAX_BYTES;
     for (struct cmsghdr *control = CMSG_FIRSTHDR(header); control; control = CMSG_NXTHDR(header, control)) {
         if (control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_TIMESTAMPNS) {
             struct timespec stamp;
@@ -186,11 +191,22 @@ void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct 
             arrival_ns = arrival_of(receiver, stamp);
         } else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO) {
             memcpy(&segment_bytes, CMSG_DATA(control), sizeof segment_bytes);
+        } else if (control->cmsg_level == SOL_PACKET && control->cmsg_type == PACKET_AUXDATA) {
+            memcpy(&frame, CMSG_DATA(control), sizeof frame);
+            most = BB_BACKEND_READ_BYTES;
         }
+    }
+    /* The kernel has taken a frame's tag off. It goes back, so that the frame is as it was on the wire. */
+    if (frame.tp_status & TP_STATUS_VLAN_VALID && length >= 2 * BB_MAC_BYTES) {
+        bytes = memmove(bytes - 4, bytes, 2 * BB_MAC_BYTES);
+        bb_put16(bytes + 2 * BB_MAC_BYTES,
+                 frame.tp_status & TP_STATUS_VLAN_TPID_VALID ? frame.tp_vlan_tpid : ETH_P_8021Q);
+        bb_put16(bytes + 2 * BB_MAC_BYTES + 2, frame.tp_vlan_tci);
+        length += 4;
     }
     do {
         size_t part = segment_bytes > 0 && (size_t)segment_bytes < length ? (size_t)segment_bytes : length;
-        if (part > BB_ECPRI_MAX_BYTES) {
+        if (part > most) {
             bb_counter_add(&receiver->truncated[socket_index], 1);
         } else {
             receiver->handler(receiver->context, socket_index, bytes, part, arrival_ns);

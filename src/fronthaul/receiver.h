@@ -1,4 +1,5 @@
-/* Receives datagrams on the UDP sockets of many cells, and sleeps when there are none. It uses io_uring, or recvmmsg
+/* Receives datagrams on the UDP sockets of many cells, and frames on those of bb_ethernet_open,
+ * and sleeps when there are none. It uses io_uring, or recvmmsg
  * where that is forbidden or too old, or where BBPOOL_NO_IO_URING=1.
  *
  * Any thread may create it, and destroy it once polling is over, but every poll and swap must come from one

@@ -47,7 +47,7 @@ struct bb_listener {
     int thread_count;
     _Atomic int64_t end_slot, until_ns;
     _Atomic bool received_all;
-    int64_t newest; /* slot that has been received */
+    int64_t newest;        /* slot that has been received */
     struct bb_error error; /* its status is BB_OK unless receiving failed */
 
     int64_t first_slot, heard, incomplete; /* the first is the earliest of the users' */
@@ -85,8 +85,13 @@ static void symbols_ready(void *context, void *token, unsigned symbols, int64_t 
 
 static void take_datagram(void *context, int socket, const uint8_t *bytes, size_t length, int64_t arrival_ns)
 {
+    const struct bb_listener *listener = context;
+    struct bb_frame frame;
     (void)socket;
-    bb_assembler_add(context, bytes, length, arrival_ns);
+    if (listener->config.fronthaul.wire.transport == BB_TRANSPORT_UDP)
+        bb_assembler_add(listener->assembler, bytes, length, arrival_ns);
+    else if (bb_frame_parse(bytes, length, &frame))
+        bb_assembler_add_frame(listener->assembler, &frame, arrival_ns);
 }
 
 static bool is_over(const struct bb_listener *listener)
@@ -101,9 +106,15 @@ static void *receive(void *argument)
 {
     struct bb_listener *listener = argument;
     struct bb_poll_result poll;
-    while (!is_over(listener) && bb_receiver_poll(listener->receiver, bb_now_ns() + POLL_NS, take_datagram, listener->assembler, &poll, &listener->error))
+    while (!is_over(listener)) {
+        if (listener->config.fronthaul.wire.clock == BB_CLOCK_SYSTEM)
+            bb_assembler_set_time(listener->assembler, bb_gps_offset_ns(), bb_now_ns());
+        if (!bb_receiver_poll(listener->receiver, bb_now_ns() + POLL_NS, take_datagram, listener, &poll,
+                              &listener->error))
+            break;
         if (poll.drained)
             bb_assembler_expire(listener->assembler, poll.drained_ns);
+    }
     bb_assembler_flush(listener->assembler);
     atomic_store(&listener->received_all, true);
     bb_bell_ring(&listener->bell, 1);
@@ -170,15 +181,29 @@ static int64_t first_slot_of(const struct bb_cell_config *config, int rnti, int6
             number++;
         wait_us += config->deadline_us;
     }
-    while (!bb_cell_config_has_work_in(config, number) && bb_cell_uplink_symbols(&config->cell, number) != BB_ALL_SYMBOLS)
+    while (!bb_cell_config_has_work_in(config, number) &&
+           bb_cell_uplink_symbols(&config->cell, number) != BB_ALL_SYMBOLS)
         number++;
     return number + 2 + (wait_us + slot_us - 1) / slot_us;
+}
+
+static bool open_socket(struct bb_listener *listener, struct bb_error *error)
+{
+    const struct bb_fronthaul_config *fronthaul = &listener->config.fronthaul;
+    const struct bb_listen listen = {.address = (const struct sockaddr *)&fronthaul->radio.socket,
+                                     .address_length = fronthaul->radio.length};
+    bool udp = fronthaul->wire.transport == BB_TRANSPORT_UDP;
+    int socket = udp ? bb_receiver_bind(&listen, -1, error) : bb_ethernet_open(true, error);
+    if (socket < 0)
+        return false;
+    bb_receiver_ask_buffer(socket, bb_live_buffer_bytes(&listener->config));
+    bb_receiver_swap(listener->receiver, 0, socket);
+    return udp || bb_ethernet_attach(socket, &fronthaul->wire, true, &fronthaul->wire.radio_mac, error);
 }
 
 static bool set_up(struct bb_listener *listener, const struct bb_emulator_options *air, struct bb_error *error)
 {
     const struct bb_cell_config *config = &listener->config;
-    const struct bb_address *address = &config->fronthaul.radio;
     size_t bytes = bb_buffer_bytes(&config->cell, BB_BUFFER_SAMPLES, false);
     listener->buffer_count = bb_clamp((int)(BUFFERS_BYTES / bytes), LEAST_BUFFERS, MOST_BUFFERS);
     for (int i = 0; i < listener->buffer_count; i++)
@@ -189,17 +214,16 @@ static bool set_up(struct bb_listener *listener, const struct bb_emulator_option
         .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * scale),
         .wait_ns = (int64_t)((config->fronthaul.wait_us + config->downlink.deadline_us) * scale * BB_US),
         .max_open = listener->buffer_count,
+        .wire = &config->fronthaul.wire,
+        .near = listener->first_slot,
     };
     if (!(listener->pattern = bb_memory_zeros(bb_buffer_bytes(&config->cell, BB_BUFFER_BYTES, false), error)) ||
         !(listener->terminals = bb_terminals_create(&config->cell, air, error)) ||
-        !(listener->assembler = bb_assembler_create(&config->cell, &options, &(struct bb_slot_sink){listener, open_slot, symbols_ready}, error)) ||
+        !(listener->assembler = bb_assembler_create(
+              &config->cell, &options, &(struct bb_slot_sink){listener, open_slot, symbols_ready}, error)) ||
         !(listener->receiver = bb_receiver_create(-1, error)))
         return false;
-    struct bb_listen listen = {(const struct sockaddr *)&address->socket, address->length, bb_live_buffer_bytes(config), false};
-    int socket = bb_receiver_bind(&listen, -1, error);
-    if (socket >= 0)
-        bb_receiver_swap(listener->receiver, 0, socket);
-    return socket >= 0;
+    return open_socket(listener, error);
 }
 
 static bool start_thread(struct bb_listener *listener, void *(*run)(void *), struct bb_error *error)
@@ -209,7 +233,8 @@ static bool start_thread(struct bb_listener *listener, void *(*run)(void *), str
     return !failure || bb_fail(error, "cannot start a thread: %s", strerror(failure));
 }
 
-struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air, int64_t first_slot, FILE *blocks, struct bb_error *error)
+struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
+                                      int64_t first_slot, FILE *blocks, struct bb_error *error)
 {
     struct bb_listener *listener = bb_memory_zeros(sizeof *listener, error);
     if (!listener)
@@ -226,7 +251,7 @@ struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const
     listener->newest = listener->first_slot - 1;
     if (set_up(listener, air, error) && start_thread(listener, receive, error) && start_thread(listener, decode, error))
         return listener;
-    bb_error_prefix(error, "cell %s: fronthaul.radio: ", config->name);
+    bb_error_prefix(error, "cell %s: the radio's side: ", config->name);
     bb_listener_destroy(listener);
     return NULL;
 }
@@ -253,10 +278,19 @@ void bb_listener_report(const struct bb_listener *listener)
     int64_t due = 0, overrun = (int64_t)bb_assembler_count(listener->assembler, BB_SLOTS_NO_BUFFER);
     for (int64_t number = listener->first_slot; number < listener->end_slot; number++)
         due += bb_cell_config_users_in(config, number) > 0;
-    printf("cell %s: heard %" PRId64 " of %" PRId64 " downlink slot%s; %" PRId64 " came in part, and %" PRId64 " faster than the users decode\n", config->name, listener->heard, due, bb_plural(due), listener->incomplete, overrun);
+    printf("cell %s: heard %" PRId64 " of %" PRId64 " downlink slot%s; %" PRId64 " came in part, and %" PRId64
+           " faster than the users decode\n",
+           config->name, listener->heard, due, bb_plural(due), listener->incomplete, overrun);
+    const struct bb_arrivals *arrivals = bb_assembler_arrivals(listener->assembler);
+    if (bb_arrivals_total(arrivals))
+        printf("  against t1a_up_us: %" PRIu64 " packets early, %" PRIu64 " on time, %" PRIu64 " late; %" PRIu64
+               " C-plane messages\n",
+               bb_counter_get(&arrivals->early), bb_counter_get(&arrivals->on_time), bb_counter_get(&arrivals->late),
+               bb_assembler_count(listener->assembler, BB_ASSEMBLER_CONTROL));
     for (int i = 0; i < config->user_count; i++) {
         const struct tally *user = &listener->users[i];
-        printf("  RNTI %d: %" PRId64 " block%s, %" PRId64 " failed, %" PRId64 " wrong", config->users[i].rnti, user->blocks, bb_plural(user->blocks), user->failed, user->wrong);
+        printf("  RNTI %d: %" PRId64 " block%s, %" PRId64 " failed, %" PRId64 " wrong", config->users[i].rnti,
+               user->blocks, bb_plural(user->blocks), user->failed, user->wrong);
         if (user->blocks)
             printf(", %.2f Mbit right, SINR %.1f dB", (double)user->bits * 1e-6, user->sinr_db / (double)user->blocks);
         putchar('\n');

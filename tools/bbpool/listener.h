@@ -10,9 +10,10 @@
 
 struct bb_listener;
 
-/* Binds fronthaul.radio. The radio is to begin at `first_slot`. `blocks` gets what the users decode, or is NULL. NULL
- * on error. */
-struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air, int64_t first_slot, FILE *blocks, struct bb_error *error);
+/* Binds fronthaul.radio, or its interface. The radio is to begin at `first_slot`. `blocks` gets what the users decode,
+ * or is NULL. NULL on error. */
+struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
+                                      int64_t first_slot, FILE *blocks, struct bb_error *error);
 
 /* Waits for the slots before `end_slot`, but not beyond `until_ns`, and for those that have come to be decoded. */
 bool bb_listener_finish(struct bb_listener *listener, int64_t end_slot, int64_t until_ns, struct bb_error *error);

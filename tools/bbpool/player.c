@@ -89,7 +89,8 @@ static bool await_daemon(struct playing *p, int64_t number, int symbol, struct b
     struct bb_player *player = p->player;
     const char *address = player->config->fronthaul.listen.text;
     for (int tries = 0; !atomic_load(player->stop); tries++) {
-        if (!bb_sender_send(player->sender, number, symbol, 0, 1, p->samples + bb_cell_row_offset(&player->config->cell, symbol, 0), error) ||
+        if (!bb_sender_send(player->sender, number, symbol, 0, 1,
+                            p->samples + bb_cell_row_offset(&player->config->cell, symbol, 0), error) ||
             !bb_sender_flush(player->sender, error))
             return false;
         if (!bb_sender_take_refusal(player->sender))
@@ -114,7 +115,8 @@ static bool send_slot(struct playing *p, int64_t number, struct bb_error *error)
     if (first && !await_daemon(p, number, first_symbol, error))
         return false;
     if (first)
-        p->start_ns = bb_now_ns() - (int64_t)((slots_before + (first_symbol + 1.0 / cell->antennas) / BB_SYMBOLS) * p->slot_ns);
+        p->start_ns =
+            bb_now_ns() - (int64_t)((slots_before + (first_symbol + 1.0 / cell->antennas) / BB_SYMBOLS) * p->slot_ns);
     for (int symbol = first_symbol; symbol < BB_SYMBOLS; symbol++)
         for (int antenna = first && symbol == first_symbol; antenna < cell->antennas; antenna += per_burst) {
             int count = bb_min(per_burst, cell->antennas - antenna);
@@ -132,7 +134,8 @@ static bool play(struct playing *p, struct bb_error *error)
     struct bb_player *player = p->player;
     for (; player->slots_played < player->slots && !atomic_load(player->stop); player->slots_played++) {
         int64_t number = player->first_slot + player->slots_played;
-        bool uplink = bb_cell_uplink_symbols(&player->config->cell, number) == BB_ALL_SYMBOLS || bb_cell_config_has_work_in(player->config, number);
+        bool uplink = bb_cell_uplink_symbols(&player->config->cell, number) == BB_ALL_SYMBOLS ||
+                      bb_cell_config_has_work_in(player->config, number);
         if (p->start_ns && bb_now_ns() - p->start_ns > player->most_ns)
             break;
         if (!(player->replay ? replay_slot(p, number, error) : emulate_slot(p, number, uplink, error)))
@@ -151,7 +154,8 @@ static bool play(struct playing *p, struct bb_error *error)
 bool bb_player_run(struct bb_player *player, struct bb_error *error)
 {
     const struct bb_cell_config *config = player->config;
-    struct playing p = {player, .slot_ns = (double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale};
+    struct playing p = {player, .start_ns = player->start_ns,
+                        .slot_ns = floor((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale)};
     size_t bytes = bb_cell_row_offset(&config->cell, BB_SYMBOLS, 0);
     bool floats = player->replay && player->replay_cell.sample_format == BB_SAMPLES_CF32;
     bool ok = (p.samples = bb_memory_allocate(bytes, true, error)) &&

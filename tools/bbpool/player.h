@@ -15,6 +15,7 @@ struct bb_player {
     const struct bb_cell_config *config;
     int64_t first_slot, slots; /* the most to play, uplink or not */
     int64_t most_ns;           /* to send for */
+    int64_t start_ns;          /* of the first slot on the air, by the system's clock; or 0 for at once */
     _Atomic bool *stop;
 
     /* The source: one of these two. */

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/options.h"
+#include "fronthaul/air_clock.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/listener.h"
 #include "tools/bbpool/player.h"
@@ -26,7 +27,8 @@ struct station {
 };
 
 struct radio {
-    const char *cell_name, *channel_name, *replay_path, *record_path, *grants_path, *blocks_path, *heard_path;
+    const char *cell_name, *channel_name, *replay_path, *record_path, *grants_path, *blocks_path, *heard_path,
+        *interface;
     int64_t first_slot, slots, seed, mtu;
     double seconds;
     struct bb_emulator_options air;
@@ -101,10 +103,13 @@ static bool open_destination(struct radio *radio, struct bb_player *player, int 
     link.to_length = config->fronthaul.listen.length;
     struct sockaddr_storage from = config->fronthaul.radio.socket;
     if (config->downlink.user_count) /* the port is then the listener's */
-        *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
+        *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port
+                                    : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
     link.from = (const struct sockaddr *)&from;
     link.from_length = config->fronthaul.radio.length;
     link.mtu = (int)radio->mtu;
+    link.wire = &config->fronthaul.wire;
+    link.from_radio = true;
     link.stream = (uint16_t)(bb_now_ns() / BB_US ^ getpid());
     link.seed = (uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index;
     return (player->sender = bb_sender_create(&config->cell, &link, error)) != NULL;
@@ -128,12 +133,33 @@ static bool add_station(struct radio *radio, int index, struct bb_error *error)
     };
     if (!radio->record_path && config->cell.tdd_pattern[0] && !strchr(config->cell.tdd_pattern, 'U'))
         return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", config->name);
+    struct bb_wire *wire = &radio->config->cells[index].fronthaul.wire;
+    if (!radio->record_path && wire->transport == BB_TRANSPORT_ETHERNET) {
+        if (!radio->interface || strlen(radio->interface) >= sizeof wire->interface)
+            return bb_invalid(error,
+                              "cell '%s' has transport: ethernet; name the radio's end of the link with --interface",
+                              config->name);
+        snprintf(wire->interface, sizeof wire->interface, "%s", radio->interface);
+    }
     return open_source(radio, player, index, error) && open_destination(radio, player, index, error);
 }
 
 static bool open_list(const char *option, const char *path, FILE **file, struct bb_error *error)
 {
-    return !path || (*file = fopen(path, "w")) || bb_invalid(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
+    return !path || (*file = fopen(path, "w")) ||
+           bb_invalid(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
+}
+
+/* The first slot is then one that is about to come, and for a recording has its place in 20 ms. */
+static void start_by_gps(struct bb_player *player)
+{
+    const struct bb_cell_config *config = player->config;
+    int64_t slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale);
+    struct bb_air_clock clock =
+        bb_air_clock_of_gps(&config->fronthaul.wire, slot_ns, bb_gps_offset_ns(), bb_now_ns() + BB_SECOND / 2);
+    int64_t period = player->replay ? 2 * bb_cell_slots_per_frame(&config->cell) : 1;
+    player->first_slot = clock.number + 1 + ((player->first_slot - clock.number - 1) % period + period) % period;
+    player->start_ns = bb_air_clock_start(&clock, player->first_slot);
 }
 
 static bool add_listener(const struct radio *radio, struct station *station, struct bb_error *error)
@@ -142,7 +168,8 @@ static bool add_listener(const struct radio *radio, struct station *station, str
     if (!player->emulator || !player->sender || !player->config->downlink.user_count)
         return true;
     struct bb_emulator_options air = air_of(radio, (int)(player->config - radio->config->cells));
-    return (station->listener = bb_listener_start(player->config, &air, player->first_slot, radio->heard, error)) != NULL;
+    return (station->listener = bb_listener_start(player->config, &air, player->first_slot, radio->heard, error)) !=
+           NULL;
 }
 
 static bool set_up(struct radio *radio, const char *config_path, struct bb_error *error)
@@ -158,11 +185,15 @@ static bool set_up(struct radio *radio, const char *config_path, struct bb_error
     for (int i = first; i < end; i++)
         if (first < 0 || !add_station(radio, i, error))
             return false;
-    if (!open_list("blocks", radio->blocks_path, &radio->blocks, error) || !open_list("heard", radio->heard_path, &radio->heard, error))
+    if (!open_list("blocks", radio->blocks_path, &radio->blocks, error) ||
+        !open_list("heard", radio->heard_path, &radio->heard, error))
         return false;
-    for (int i = 0; i < radio->count; i++)
-        if (!add_listener(radio, &radio->stations[i], error))
+    for (struct station *station = radio->stations; station < radio->stations + radio->count; station++) {
+        if (!radio->record_path && station->player.config->fronthaul.wire.clock == BB_CLOCK_SYSTEM)
+            start_by_gps(&station->player);
+        if (!add_listener(radio, station, error))
             return false;
+    }
     return true;
 }
 
@@ -171,7 +202,9 @@ static void *run_station(void *argument)
     struct station *station = argument;
     const struct bb_player *player = &station->player;
     if (!bb_player_run(&station->player, &station->error) ||
-        (station->listener && !bb_listener_finish(station->listener, player->first_slot + player->slots_played, stop ? 0 : bb_max64(player->end_ns, bb_now_ns()) + BB_SECOND, &station->error)))
+        (station->listener &&
+         !bb_listener_finish(station->listener, player->first_slot + player->slots_played,
+                             stop ? 0 : bb_max64(player->end_ns, bb_now_ns()) + BB_SECOND, &station->error)))
         stop = true;
     return NULL;
 }
@@ -258,7 +291,7 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
 int bb_radio_main(int argc, char **argv)
 {
     static struct radio r = {
-        .channel_name = "TDLA30", .first_slot = -1, .seed = 1, .mtu = BB_SENDER_DEFAULT_MTU, .air = {.snr_db = 30, .channel.timing_ns = 100}};
+        .channel_name = "TDLA30", .first_slot = -1, .seed = 1, .air = {.snr_db = 30, .channel.timing_ns = 100}};
     const struct bb_option options[] = {
         {"cell", "NAME", "play only this cell (all; with --replay or --record, the first)", .text = &r.cell_name},
         {"seconds", "S", "stop after this long (when interrupted)", .real = &r.seconds, .low = 1e-6, .high = 1e7},
@@ -271,7 +304,8 @@ int bb_radio_main(int argc, char **argv)
         {"offset-hz", "HZ", "the users' frequency offset (0)", .real = &r.air.channel.offset_hz, .low = -1e4,
          .high = 1e4},
         {"delay-ns", "NS", "how late the users arrive (0)", .real = &r.air.channel.delay_ns, .low = -1e5, .high = 1e5},
-        {"timing-ns", "NS", "with sounding: each user's own delay, within plus or minus this (100)", .real = &r.air.channel.timing_ns, .high = 1e5},
+        {"timing-ns", "NS", "with sounding: each user's own delay, within plus or minus this (100)",
+         .real = &r.air.channel.timing_ns, .high = 1e5},
         {"seed", "N", "of blocks, channels, noise and packet loss (1)", .whole = &r.seed, .high = 1e15},
         {"blocks", "FILE", "write the blocks that were sent there", .text = &r.blocks_path},
         {"heard", "FILE", "write the downlink blocks that the users decoded there", .text = &r.heard_path},
@@ -281,7 +315,9 @@ int bb_radio_main(int argc, char **argv)
         {"loss", "P", "the share of packets to drop, from 0 to 1", .real = &r.link.loss, .high = 1},
         {"reorder", "P", "the share to send late", .real = &r.link.reorder, .high = 1},
         {"duplicate", "P", "the share to send twice", .real = &r.link.duplicate, .high = 1},
-        {"mtu", "BYTES", "of the network (1500)", .whole = &r.mtu, .low = BB_SENDER_MIN_MTU, .high = BB_SENDER_MAX_MTU},
+        {"interface", "NAME", "with transport: ethernet, the radio's end of the link", .text = &r.interface},
+        {"mtu", "BYTES", "of the network (fronthaul.mtu)", .whole = &r.mtu, .low = BB_SENDER_MIN_MTU,
+         .high = BB_SENDER_MAX_MTU},
         {0},
     };
     const struct bb_command command = {

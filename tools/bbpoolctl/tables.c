@@ -31,6 +31,25 @@ static void print_reasons(json_t *list, const char *kind, const char *state)
                    bb_text_at(item, "reason"));
 }
 
+static void print_arrivals(json_t *cells)
+{
+    size_t i;
+    json_t *cell;
+    json_array_foreach (cells, i, cell) {
+        json_t *arrivals = json_object_get(cell, "arrivals");
+        int own[2], fitting[2];
+        if (json_unpack(arrivals, "{s[ii] s[ii]}", "ta4_us", &own[0], &own[1], "fitting_ta4_us", &fitting[0],
+                        &fitting[1]) != 0)
+            continue;
+        printf("\ncell %s: packets arrive %+.0f to %+.0f us after their symbols begin, %+.0f in the median\n",
+               bb_text_at(cell, "name"), bb_number_at(arrivals, "offset_us.min"),
+               bb_number_at(arrivals, "offset_us.max"), bb_number_at(arrivals, "offset_us.p50"));
+        printf("  against ta4_us [%d, %d]: %.0f early, %.0f on time, %.0f late; [%d, %d] would fit 99.8 %% of them\n",
+               own[0], own[1], bb_number_at(arrivals, "early"), bb_number_at(arrivals, "on_time"),
+               bb_number_at(arrivals, "late"), fitting[0], fitting[1]);
+    }
+}
+
 static void print_status(json_t *status)
 {
     static const struct bb_column devices[] = {{"DEVICE", "name", .decimals = BB_TEXT},
@@ -54,6 +73,7 @@ static void print_status(json_t *status)
     bb_table_print(devices, json_object_get(status, "devices"), 0);
     putchar('\n');
     bb_table_print(cells, json_object_get(status, "cells"), 0);
+    print_arrivals(json_object_get(status, "cells"));
     if (strcmp(bb_text_at(status, "health"), "ok") != 0 || json_object_get(status, "reload_error"))
         putchar('\n');
     print_reasons(json_object_get(status, "devices"), "device", "state");
@@ -87,14 +107,16 @@ static void print_stats(json_t *stats)
         print_counts(item, "blocks", all);
         print_counts(item, "latency_us", all);
         print_counts(item, "fronthaul", 1);
+        if (json_object_get(item, "requests"))
+            print_counts(item, "requests", 1);
         if (json_object_get(item, "sounding"))
             print_counts(item, "sounding", 2);
         json_t *downlink = json_object_get(item, "downlink");
         if (!downlink)
             continue;
-        printf("cell %s, downlink: %.0f slots sent, %.1f Mbit, %.0f values clipped\n", bb_text_at(item, "name"),
-               bb_number_at(downlink, "sent"), bb_number_at(downlink, "bits_ok") * 1e-6,
-               bb_number_at(downlink, "clipped"));
+        printf("cell %s, downlink: %.0f slots sent, %.1f Mbit, %.0f values clipped, %.0f bursts late\n",
+               bb_text_at(item, "name"), bb_number_at(downlink, "sent"), bb_number_at(downlink, "bits_ok") * 1e-6,
+               bb_number_at(downlink, "clipped"), bb_number_at(downlink, "late_bursts"));
         print_counts(downlink, "lost", 0);
         print_counts(downlink, "blocks", all);
         print_counts(downlink, "latency_us", all);
