@@ -19,7 +19,7 @@ struct decoding {
     struct bb_config *config;
     struct bb_config alone; /* with only the recording's cell */
     struct bb_cell_config *cell;
-    struct bb_sigmf_reader *recording;
+    struct bb_recording *recording;
     struct bb_grants_file *grants;
     struct bb_engine *engine;
 
@@ -41,10 +41,10 @@ static void show_progress(struct decoding *d)
     if (!d->on_terminal || bb_now_ns() < d->progress_ns)
         return;
     d->progress_ns = bb_now_ns() + 100 * BB_MS;
-    int64_t total = bb_sigmf_bytes_total(d->recording);
+    int64_t total = bb_recording_bytes_total(d->recording);
     fputs("\r\033[K", stderr);
     if (total)
-        fprintf(stderr, "%3.0f %%  ", 100.0 * (double)bb_sigmf_bytes_read(d->recording) / (double)total);
+        fprintf(stderr, "%3.0f %%  ", 100.0 * (double)bb_recording_bytes_read(d->recording) / (double)total);
     fprintf(stderr, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->good_blocks, d->blocks);
     d->progress_shown = true;
 }
@@ -82,11 +82,10 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
         return bb_invalid(error, "--dump shows the channel from DM-RS, and cell '%s' has channel_from: srs",
                           d->cell->name);
     d->cell->downlink.max_layers = 0;
-    d->recording = bb_sigmf_open(d->recording_path, &d->cell->cell, d->cell->fft_size_given, error);
+    d->recording = bb_recording_open(d->recording_path, d->cell, d->first_slot, error);
     if (!d->recording)
         return false;
-    if (d->first_slot < 0)
-        d->first_slot = bb_sigmf_first_slot(d->recording);
+    d->first_slot = bb_recording_next(d->recording);
     if (d->grants_path) {
         d->cell->cell.max_layers = bb_cell_most_layers(&d->cell->cell);
         d->grants = bb_grants_file_open(d->grants_path, d->config, index, &d->cell->cell, error);
@@ -97,7 +96,7 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
 static bool start_engine(struct decoding *d, struct bb_error *error)
 {
     /* Finding the fastest FFT takes longer than decoding a short recording does. */
-    struct bb_engine_options options = {.tuned = bb_sigmf_bytes_total(d->recording) > INT64_C(1) << 30,
+    struct bb_engine_options options = {.tuned = bb_recording_bytes_total(d->recording) > INT64_C(1) << 30,
                                         .dump = d->dump_folder != NULL,
                                         .deliver = print_slot,
                                         .context = d};
@@ -119,8 +118,9 @@ static bool read_grants(struct decoding *d, int64_t number, struct bb_grant gran
 static bool feed_slots(struct decoding *d, struct bb_error *error)
 {
     struct bb_slot *slot = bb_engine_reserve(d->engine, 0);
-    for (int64_t number = d->first_slot; !d->output_error.status; number++) {
-        int read = bb_sigmf_read_slot(d->recording, number, bb_slot_samples(slot), error), count;
+    while (!d->output_error.status) {
+        int64_t number = bb_recording_next(d->recording);
+        int read = bb_recording_read(d->recording, bb_slot_samples(slot), error), count;
         if (read <= 0)
             return read == 0;
         d->slots++;
@@ -144,7 +144,7 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
 static bool sum_up(struct decoding *d, struct bb_error *error)
 {
     int64_t unused = 0;
-    bb_recording_warn(d->recording, d->recording_path, d->slots);
+    bb_recording_report(d->recording);
     if (d->grants && !bb_grants_file_finish(d->grants, &unused, error))
         return false;
     if (unused)
@@ -180,7 +180,7 @@ int bb_decode_main(int argc, char **argv)
     const struct bb_option options[] = {
         {"cell", "NAME", "the cell that was recorded (the first)", .text = &d.cell_name},
         {"grants", "FILE", "each slot's grants as JSON Lines, in place of uplink.users", .text = &d.grants_path},
-        {"first-slot", "N", "the recording's first slot, from slot 0 of frame 0 (as its metadata says)",
+        {"first-slot", "N", "the first slot, from slot 0 of frame 0; in O-RAN, one near it (as recorded)",
          .whole = &d.first_slot, .high = BB_MAX_FIRST_SLOT},
         {"dump", "FOLDER", "write channel estimates, equalised symbols and LLRs there, as .npy",
          .text = &d.dump_folder},
@@ -193,7 +193,8 @@ int bb_decode_main(int argc, char **argv)
     const struct bb_command command = {
         "bbpool decode",
         "CONFIG RECORDING [OPTIONS]",
-        "Prints the uplink blocks in a SigMF recording, a line of JSON each. A failed CRC is a result, not an error.",
+        "Prints the uplink blocks in a SigMF recording or a pcap or pcapng capture, a line of JSON each.\n"
+        "A failed CRC is a result, not an error.",
         options,
         2,
         2};
@@ -207,7 +208,7 @@ int bb_decode_main(int argc, char **argv)
     status = done ? bb_finish_output() : bb_report_error(&error);
     bb_engine_destroy(d.engine);
     bb_grants_file_close(d.grants);
-    bb_sigmf_close(d.recording);
+    bb_recording_close(d.recording);
     bb_config_free(d.config);
     return status;
 }

@@ -1,4 +1,5 @@
-/* What the commands that work on recordings share. */
+/* What the commands that work on recordings share. A recording is SigMF or a capture, as its name says. One thread a
+ * recording. */
 #ifndef BB_TOOLS_RECORDING_H
 #define BB_TOOLS_RECORDING_H
 
@@ -11,7 +12,29 @@
 /* The named cell's index. Without a name it is the first, which is said if there are several. -1 on error. */
 int bb_recording_cell(const struct bb_config *config, const char *name, struct bb_error *error);
 
-/* Once the end has been reached: warns of a slot that was cut short, and of samples that are not numbers. */
+struct bb_recording;
+
+/* Opens one of a cell's uplink, and checks it against the cell, whose fft_size, sample_format and split it may set.
+ * `first_slot` is negative unless the user gave one. NULL on error. */
+struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, int64_t first_slot,
+                                       struct bb_error *error);
+
+/* Accepts NULL. */
+void bb_recording_close(struct bb_recording *recording);
+
+/* The number of the slot that comes next, if one does. Numbers only grow, and those of a capture have gaps. */
+int64_t bb_recording_next(const struct bb_recording *recording);
+
+/* Reads that slot. 1 if there was one, 0 at the end, -1 on error. */
+int bb_recording_read(struct bb_recording *recording, void *rows, struct bb_error *error);
+
+/* For a progress line. The total is 0 if it is not known. */
+int64_t bb_recording_bytes_read(const struct bb_recording *recording);
+int64_t bb_recording_bytes_total(const struct bb_recording *recording);
+
+/* Once the end has been reached: warns of what was cut short, lost or not a number. */
+void bb_recording_report(const struct bb_recording *recording);
+
 void bb_recording_warn(const struct bb_sigmf_reader *reader, const char *path, int64_t whole_slots);
 
 /* For --stats: each device's counters, as a line of JSON on standard error. */

@@ -11,7 +11,7 @@ new=$bundle.new
 rm -rf "$new"
 mkdir -p "$new"/{include,lib,recordings,licences}
 
-for name in yaml uring fftw3f jansson cmocka systemd microhttpd; do
+for name in yaml uring fftw3f jansson cmocka systemd microhttpd pcap; do
     library=$(realpath "$("${compiler[@]}" -print-file-name="lib$name.so")")
     cp "$library" "$new/lib/lib$name.so"
     cp "$library" "$new/lib/$(objdump -p "$library" | awk '$1 == "SONAME" { print $2 }')"
@@ -20,22 +20,24 @@ for name in yaml uring fftw3f jansson cmocka systemd microhttpd; do
         while read -r soname file; do cp -L "$file" "$new/lib/$soname"; done
 done
 # The libraries' own headers, and not the C library's.
-printf '#include <%s.h>\n' setjmp stdarg stddef yaml liburing fftw3 jansson cmocka systemd/sd-daemon microhttpd |
-    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka|systemd|microhttpd)[^ ]*' |
+printf '#include <%s.h>\n' setjmp stdarg stddef yaml liburing fftw3 jansson cmocka systemd/sd-daemon microhttpd pcap/pcap |
+    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka|systemd|microhttpd|pcap)[^ ]*' |
     while read -r header; do
         place=$(basename "$header")
         [[ $header != */liburing/* ]] || place=liburing/$place
         [[ $header != */systemd/* ]] || place=systemd/$place
+        [[ $header != */pcap/* ]] || place=pcap/$place
         install -D -m 644 "$header" "$new/include/$place"
     done
-for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-dev libsystemd-dev libmicrohttpd-dev; do
+for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-dev libsystemd-dev libmicrohttpd-dev \
+    libpcap0.8-dev; do
     [ ! -e "/usr/share/doc/$package/copyright" ] || cp "/usr/share/doc/$package/copyright" "$new/licences/$package"
 done
 
 count=0
-for meta in "$recordings"/*/rx.sigmf-meta; do
-    [ -e "$meta" ] || continue
-    cp -rL --no-preserve=mode "$(dirname "$meta")" "$new/recordings/"
+for recording in "$recordings"/*/rx.sigmf-meta; do
+    [ -e "$recording" ] || continue
+    cp -rL --no-preserve=mode "$(dirname "$recording")" "$new/recordings/"
     count=$((count + 1))
 done
 [ $count -gt 0 ] || echo "No recordings in $recordings; RECORDINGS=FOLDER names others. The tests make their own."

@@ -19,6 +19,7 @@ need_header fftw3.h libfftw3-dev
 need_header jansson.h libjansson-dev
 need_header systemd/sd-daemon.h libsystemd-dev
 need_header microhttpd.h libmicrohttpd-dev
+need_header pcap/pcap.h libpcap-dev
 [ "${1:-}" = --check ] || need_header cmocka.h libcmocka-dev
 [ -z "${WITH_CUDA:-}" ] || command -v g++ >/dev/null || missing+=(g++)
 [ ${#missing[@]} -gt 0 ] || exit 0
