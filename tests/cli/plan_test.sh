@@ -90,8 +90,7 @@ test_a_calibrated_profile_can_be_planned_with() {
     [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "calibrating takes minutes under the sanitisers; make test-full does it"
     exits 0 '' "$bin/bbpool" calibrate "$root"/configs/{demo,64x16-100mhz}.yaml --devices cpu:1 --seconds 0 -o cpu.yaml
     grep -q '^# Median latency of cell m64x16, downlink: measured [1-9][0-9]* us, modelled [1-9]' cpu.yaml
-    [ "$(grep -cE '^  (sound|separate|track|demap|encode|modulate|precode|ifft): \{[a-z]' cpu.yaml)" = 8 ]
-    grep -q '^  # pack: derived from unpack' cpu.yaml
+    [ "$(grep -cE '^  (sound|separate|track|demap|encode|modulate|precode|ifft|unpack|pack): \{[a-z]' cpu.yaml)" = 10 ]
     grep -q '^# Median latency of cell demo: measured [0-9]* us, modelled [0-9]* us' cpu.yaml
     exits 0 '' "$bin/bbpool" plan "$root/configs/demo.yaml" --devices sim:cpu.yaml,sim:a100 --no-search --json
 }
@@ -103,10 +102,12 @@ test_bench_times_the_scheduler_at_two_depths() {
 
 test_bench_times_the_downlink_with_weights_from_sounding() {
     [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "these cells take minutes under the sanitisers; make test-full does them"
-    exits 0 '' "$bin/bbpool" bench {uplink-srs,sounding,downlink}-64x16 --seconds 0 --json
+    exits 0 '' "$bin/bbpool" bench {uplink-srs,sounding,downlink,uplink-bfp,downlink-bfp}-64x16 --seconds 0 --json
     grep -q '^{"case": "uplink-srs-64x16", .*"blocks": 112, "good_blocks": 112, .*"demap": ' out
     grep -q '^{"case": "sounding-64x16", .*"sound": ' out
     grep -q '^{"case": "downlink-64x16", .*"blocks": 112, "good_blocks": 112, .*"precode": .*"copy": ' out
+    grep -q '^{"case": "uplink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"unpack": ' out
+    grep -q '^{"case": "downlink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"pack": ' out
 }
 
 run_tests

@@ -343,6 +343,8 @@ struct tally scene_run(struct scene *scene)
                                         .observe = count_copies,
                                         .context = &run};
     cell.cell = scene->cell;
+    cell.fronthaul.wire.formats[BB_DOWNLINK] =
+        (struct bb_iq_format){.compression = scene->cell.compression, .iq_bits = scene->cell.iq_bits};
     cell.downlink = scene->downlink;
     cell.sounding = scene->sounding;
     struct bb_error error = {0};

@@ -14,7 +14,7 @@ static const struct bench_case {
     double snr_db;
     int llrs;
     enum bb_flow flow;
-    bool sounded, dispatch, scaling;
+    bool sounded, packed, dispatch, scaling;
 } cases[] = {
     {"uplink-8x4", "10 MHz, 8 antennas, 4 users, MCS 20", {24, 8, 0, 4, BB_MCS_QAM64, 20}, .snr_db = 15},
     {"uplink-4x1", "100 MHz, 4 antennas, 1 user, MCS 27 of qam256", {273, 4, 0, 1, BB_MCS_QAM256, 27}, .snr_db = 30},
@@ -40,6 +40,19 @@ static const struct bench_case {
      .snr_db = 25,
      .flow = BB_FLOW_DOWNLINK,
      .sounded = true},
+    {"uplink-bfp-64x16",
+     "uplink-srs-64x16 with split 7.2 and 9-bit BFP",
+     {273, 64, 0, 16, BB_MCS_QAM64, 20},
+     .snr_db = 25,
+     .sounded = true,
+     .packed = true},
+    {"downlink-bfp-64x16",
+     "downlink-64x16 with split 7.2 and 9-bit BFP",
+     {273, 64, 0, 16, BB_MCS_QAM64, 20},
+     .snr_db = 25,
+     .flow = BB_FLOW_DOWNLINK,
+     .sounded = true,
+     .packed = true},
     {"ldpc-decode-short", "base graph 1, Z 384, 9216 LLRs, 6 iterations", .llrs = 9216},
     {"ldpc-decode-long", "base graph 1, Z 384, 25344 LLRs, 6 iterations", .llrs = 25344},
     {"dispatch",
@@ -68,6 +81,8 @@ static bool time_case(const struct bench *bench, const struct bench_case *c, boo
     bb_timed_cell_make(&c->cell, &cell);
     if (c->sounded)
         bb_timed_cell_sound(&cell, c->flow);
+    if (c->packed)
+        bb_timed_cell_pack(&cell);
     return bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
                          error);
 }

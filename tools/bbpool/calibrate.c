@@ -29,10 +29,19 @@ static const struct bb_timed_cell sounded_references[] = {
     {106, 32, 0, 8, BB_MCS_QAM64, 22}, {65, 160, 0, 28, BB_MCS_QAM64, 18}, {245, 48, 0, 12, BB_MCS_QAM64, 21},
 };
 
+/* These have split 7.2 too, and are timed in each direction. */
+static const struct bb_timed_cell packed_references[] = {
+    {11, 8, 0, 1, BB_MCS_QAM64, 10},
+    {217, 4, 0, 1, BB_MCS_QAM64, 10},
+    {38, 96, 0, 2, BB_MCS_QAM64, 16},
+    {189, 48, 0, 2, BB_MCS_QAM64, 16},
+};
+
 enum {
     PLAIN = BB_COUNT(references),
     SOUNDED = BB_COUNT(sounded_references),
-    REFERENCES = PLAIN + BB_FLOWS * SOUNDED,
+    FIRST_PACKED = PLAIN + BB_FLOWS * SOUNDED,
+    REFERENCES = FIRST_PACKED + BB_DIRECTIONS * BB_COUNT(packed_references),
     ROUNDS = 3,
     WAKES = 101,
     MOST_CHECKS = 16,
@@ -73,6 +82,25 @@ static int by_time(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
+static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
+{
+    enum bb_flow flow = BB_FLOW_UPLINK;
+    if (index < PLAIN) {
+        bb_timed_cell_make(&references[index], cell);
+        return flow;
+    }
+    if (index < FIRST_PACKED) {
+        flow = (enum bb_flow)((index - PLAIN) % BB_FLOWS);
+        bb_timed_cell_make(&sounded_references[(index - PLAIN) / BB_FLOWS], cell);
+    } else {
+        flow = (index - FIRST_PACKED) % BB_DIRECTIONS ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
+        bb_timed_cell_make(&packed_references[(index - FIRST_PACKED) / BB_DIRECTIONS], cell);
+        bb_timed_cell_pack(cell);
+    }
+    bb_timed_cell_sound(cell, flow);
+    return flow;
+}
+
 /* A shared host changes its speed from second to second. So each cell is timed in every round, and its middle one
  * counts. */
 static bool time_cells(struct calibration *c, struct bb_error *error)
@@ -83,10 +111,7 @@ static bool time_cells(struct calibration *c, struct bb_error *error)
         if (isatty(STDERR_FILENO))
             bb_log(BB_LOG_INFO, "round %d of %d", round + 1, ROUNDS);
         for (int i = 0; i < REFERENCES; i++) {
-            enum bb_flow flow = i < PLAIN ? BB_FLOW_UPLINK : (enum bb_flow)((i - PLAIN) % BB_FLOWS);
-            bb_timed_cell_make(i < PLAIN ? &references[i] : &sounded_references[(i - PLAIN) / BB_FLOWS], &cell);
-            if (i >= PLAIN)
-                bb_timed_cell_sound(&cell, flow);
+            enum bb_flow flow = make_reference(i, &cell);
             if (!time_cell(c, &cell, flow, false, &timings[i][round], error))
                 return false;
         }
@@ -199,18 +224,6 @@ static void fit_stage(struct calibration *c, enum bb_instr_type type)
                                                   (float)costs[4]};
 }
 
-/* No device runs `unpack` yet. It is taken to be one of the three passes over the data that `fft` makes. */
-static void guess_unpack(struct calibration *c)
-{
-    const struct bb_stage_timing *large = &c->timings[PLAIN - 1].stages[BB_INSTR_FFT];
-    const struct bb_stage_model *fft = &c->model.stages[BB_INSTR_FFT];
-    double load_ns = fft->ns_per_item * large->items + fft->ns_per_op * large->ops + fft->ns_per_byte * large->bytes;
-    c->model.stages[BB_INSTR_UNPACK] =
-        (struct bb_stage_model){.submit_ns = c->model.stages[BB_INSTR_EQUALIZE].submit_ns,
-                                .fixed_ns = fft->fixed_ns / 2,
-                                .ns_per_byte = (float)(load_ns / large->bytes / 3)};
-}
-
 static void fit(struct calibration *c)
 {
     float spreads[REFERENCES * BB_INSTR_TYPES];
@@ -222,7 +235,6 @@ static void fit(struct calibration *c)
     c->model.jitter = (float)fmin(bb_quantile(spreads, count, 0.5), 0.25);
     for (enum bb_instr_type type = 0; type < BB_INSTR_COPY; type++)
         fit_stage(c, type);
-    guess_unpack(c);
     bb_model_derive(&c->model);
 }
 

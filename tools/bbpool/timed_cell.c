@@ -69,3 +69,12 @@ void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow)
     config->user_count = 0;
     cell->max_layers = 1;
 }
+
+void bb_timed_cell_pack(struct bb_cell_config *config)
+{
+    const struct bb_iq_format format = {.compression = BB_COMPRESSION_BFP, .iq_bits = 9};
+    config->fronthaul.wire.formats[BB_UPLINK] = config->fronthaul.wire.formats[BB_DOWNLINK] = format;
+    config->cell.split = BB_SPLIT_7_2;
+    config->cell.compression = format.compression;
+    config->cell.iq_bits = format.iq_bits;
+}

@@ -18,4 +18,7 @@ void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config
  */
 void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow);
 
+/* Then: split 7.2, with block floating point of 9 bits in both directions. */
+void bb_timed_cell_pack(struct bb_cell_config *config);
+
 #endif
