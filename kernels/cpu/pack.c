@@ -22,8 +22,13 @@ void bb_pack_grid(const struct bb_cpu *cpu, const struct bb_packing *job, struct
 {
     for (int symbol = range.symbol_start; job->clips && symbol < range.symbol_start + range.symbols; symbol++)
         memset(job->clips + symbol * job->cell->prbs + range.first, 0, (size_t)range.count * sizeof *job->clips);
-    for (int antenna = 0; antenna < job->cell->antennas; antenna++)
-        cpu->loops->pack(job, antenna, range);
+    /* The grid has a PRB's antennas together, so a narrow strip reads it nearly in order. */
+    enum { STRIP_PRBS = 16 };
+    for (int end = range.first + range.count; range.first < end; range.first += STRIP_PRBS) {
+        range.count = bb_min(end - range.first, STRIP_PRBS);
+        for (int antenna = 0; antenna < job->cell->antennas; antenna++)
+            cpu->loops->pack(job, antenna, range);
+    }
 }
 
 void bb_cpu_pack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

@@ -78,7 +78,11 @@ void bb_pack_avx2(const struct bb_packing *job, int antenna, struct bb_range ran
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         const struct bb_complex *in = job->grid + bb_grid_index(cell->antennas, prb, antenna, 0);
         uint8_t *out = (uint8_t *)job->samples + bb_cell_prb_offset(cell, 0, antenna, prb);
+        /* A few symbols are too short a run for the processor to fetch the next antenna's by itself. */
+        const struct bb_complex *next = in + (antenna + 1 < cell->antennas ? BB_PRB_ELEMENTS : 0);
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
+            __builtin_prefetch(next + symbol * BB_SUBCARRIERS);
+            __builtin_prefetch(next + (symbol + 1) * BB_SUBCARRIERS - 1);
             int clips = pack_prb(format, in + symbol * BB_SUBCARRIERS, gain, out + (size_t)symbol * symbol_bytes);
             if (clips && job->clips)
                 job->clips[symbol * cell->prbs + prb] += (uint32_t)clips;

@@ -300,9 +300,8 @@ static void write_profile(const void *context, FILE *file)
     const struct calibration *c = context;
     fprintf(file,
             "# Written by bbpool calibrate " BBPOOL_VERSION ", from %d cells at an SNR of %g dB.\n"
-            "# All is measured, but for the stage unpack, which is a guess from fft, and pack, which is derived.\n# "
-            "RMS error of each fit:",
-            PLAIN + SOUNDED, c->options.air.snr_db);
+            "# All is measured.\n# RMS error of each fit:",
+            PLAIN + SOUNDED + BB_COUNT(packed_references), c->options.air.snr_db);
     for (int type = 0, shown = 0; type < BB_INSTR_TYPES; type++)
         if (c->misfit[type] > 0)
             fprintf(file, "%s %s %.0f %%", shown++ % 6 ? "," : "\n#  ", bb_instr_traits((enum bb_instr_type)type)->name,
