@@ -51,8 +51,8 @@ test_both_directions_are_reported_apart_and_derived_stages_are_named() {
     exits 0 '' "${plan[@]}" "$root/configs/grid/64x16-both.yaml" --json
     grep -q '"derived_stages": {"sound": "estimate", .*"pack": "unpack"}' out
     grep -q '"downlink": {"deadline_us": 1250.0, "slots_per_s": 1200.0, "operations": [1-9]' out
-    # 64 antennas x 14 symbols x (273 PRBs x 28 bytes, and 4 to count clipping)
-    grep -q '"store": {"operations": 0, "bytes": 6852608}' out
+    # 14 symbols x 273 PRBs x (64 antennas x 28 bytes, and 4 to count clipping)
+    grep -q '"store": {"operations": 0, "bytes": 6864312}' out
     grep -q '"uplink": {"slots": 80, "late": 0, .*"sounding": {"slots": 80, .*"downlink": {"slots": 240, "late": 0' out
     exits 0 'slow-motion' "${plan[@]}" "$root/configs/64x16-100mhz.yaml" --trace t.json --svg t.svg
     grep -q 'derived from other stages, not measured: sound, .*, ifft$' out
