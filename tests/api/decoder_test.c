@@ -29,10 +29,8 @@ TEST(wrong_use_gets_a_message_and_the_decoder_goes_on)
     bbpool_decoder_close(decoder);
 }
 
-TEST(a_slot_gives_what_was_sent)
+static void check_slot(struct air *radio)
 {
-    site_configure("cells:\n" CELL("a", 10));
-    struct air *radio = site_add_radio("a", (struct bb_sender_options){0});
     const struct bb_cell *cell = &radio->config.cell;
     struct bbpool_decoder *decoder = bbpool_decoder_open(site_path("cells.yaml"), NULL, "cpu:2");
     uint32_t *samples = malloc(bbpool_slot_values(decoder, 7) / 2 * sizeof *samples), *next = samples;
@@ -52,11 +50,28 @@ TEST(a_slot_gives_what_was_sent)
     bbpool_decoder_close(decoder);
 }
 
+TEST(a_slot_gives_what_was_sent)
+{
+    site_configure("cells:\n" CELL("a", 10));
+    check_slot(site_add_radio("a", (struct bb_sender_options){0}));
+}
+
+TEST(a_cell_with_split_7_2_takes_the_same_samples)
+{
+    site_configure("cells:\n" CELL("a", 10));
+    struct air *radio = site_add_radio("a", (struct bb_sender_options){0});
+    site_configure("cells:\n- {name: a, pci: 10, scs_khz: 30, " SMALL ",\n"
+                   "   fronthaul: {split: 7.2, compression: bfp, iq_bits: 9},\n"
+                   "   uplink: {users: [{rnti: 1, mcs: 10}, {rnti: 2, mcs: 4, dmrs: {ports: [1]}}]}}\n");
+    check_slot(radio);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SITE_TEST(wrong_use_gets_a_message_and_the_decoder_goes_on),
         SITE_TEST(a_slot_gives_what_was_sent),
+        SITE_TEST(a_cell_with_split_7_2_takes_the_same_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
