@@ -21,9 +21,6 @@ static bool ends_with(const char *text, const char *end)
 bool bb_sigmf_meta_name(struct bb_sigmf_meta *meta, const char *path, struct bb_error *error)
 {
     int stem = (int)strnlen(path, PATH_MAX), suffix = (int)strlen(".sigmf-meta");
-    if (ends_with(path, ".pcap") || ends_with(path, ".pcapng"))
-        return bb_invalid(error, "%s: packet captures are not supported in this release; use a .sigmf-meta recording",
-                          path);
     if (ends_with(path, ".sigmf"))
         return bb_invalid(error, "%s: SigMF archives are not supported; unpack it with tar, and name the .sigmf-meta",
                           path);

@@ -247,7 +247,6 @@ TEST(a_recording_that_does_not_fit_is_refused)
     assert_int_equal(truncate(META, 17 << 20), 0);
     assert_refused(META, "at most 16 MiB");
     assert_refused("none", "none.sigmf-meta: cannot open");
-    assert_refused("r.pcap", "not supported in this release");
     assert_refused("r.sigmf", "unpack it");
 }
 

@@ -82,7 +82,7 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
         return bb_invalid(error, "--dump shows the channel from DM-RS, and cell '%s' has channel_from: srs",
                           d->cell->name);
     d->cell->downlink.max_layers = 0;
-    d->recording = bb_recording_open(d->recording_path, d->cell, d->first_slot, error);
+    d->recording = bb_recording_open(d->recording_path, d->cell, BB_RECORDING_DECODE, d->first_slot, error);
     if (!d->recording)
         return false;
     d->first_slot = bb_recording_next(d->recording);

@@ -10,6 +10,7 @@
 #include "config/blocks_file.h"
 #include "config/grants_file.h"
 #include "tools/bbpool/commands.h"
+#include "tools/bbpool/recorder.h"
 #include "tools/bbpool/recording.h"
 
 struct encoding {
@@ -21,7 +22,7 @@ struct encoding {
     struct bb_cell downlink;
     struct bb_blocks_file *blocks;
     struct bb_grants_file *grants;
-    struct bb_sigmf_reader *sounding;
+    struct bb_recording *sounding;
     int64_t next_sounded; /* slot of that recording; BB_NEVER after its end */
     struct bb_engine *engine;
     struct bb_slot *spare; /* of the uplink */
@@ -29,7 +30,7 @@ struct encoding {
     struct bb_block_line next; /* that has been read, and not used yet */
     uint8_t *payloads;         /* of the slot that is being gathered */
 
-    struct bb_sigmf_writer *writer;
+    struct bb_recorder *writer;
     void *silence;
     int64_t first_slot, next_written;
     struct bb_error output_error; /* its status is BB_OK until there is one */
@@ -60,8 +61,8 @@ static void write_slot(void *context, const struct bb_slot_result *result)
     for (int i = 0; i < result->block_count; i++)
         warn_of_sounding(e, &result->blocks[i]);
     for (; e->next_written <= result->number && !e->output_error.status && !interrupted; e->next_written++)
-        bb_sigmf_write_slot(e->writer, e->next_written < result->number ? e->silence : result->host[BB_BUFFER_SAMPLES],
-                            &e->output_error);
+        bb_recorder_write(e->writer, e->next_written < result->number ? e->silence : result->host[BB_BUFFER_SAMPLES],
+                          e->next_written == result->number, &e->output_error);
 }
 
 static bool open_sounding(struct encoding *e, struct bb_error *error)
@@ -75,9 +76,23 @@ static bool open_sounding(struct encoding *e, struct bb_error *error)
     if (!needed)
         return !e->sounding_path ||
                bb_invalid(error, "--sounding needs precoding: zf, and cell '%s' has identity", e->cell->name);
-    if (!(e->sounding = bb_sigmf_open(e->sounding_path, &e->cell->cell, e->cell->fft_size_given, error)))
+    if (!(e->sounding = bb_recording_open(e->sounding_path, e->cell, BB_RECORDING_DECODE, -1, error)))
         return false;
-    e->next_sounded = bb_sigmf_first_slot(e->sounding);
+    e->next_sounded = bb_recording_next(e->sounding);
+    return true;
+}
+
+/* The engine gives both directions of a cell the same split. */
+static bool choose_split(struct encoding *e, struct bb_error *error)
+{
+    struct bb_cell *cell = &e->cell->cell;
+    enum bb_split split = bb_recorder_split(e->output_path, cell);
+    if (!open_sounding(e, error))
+        return false;
+    if (e->sounding && cell->split != split)
+        return bb_invalid(error, "cell '%s' has split 7.2, so --sounding and -o must both be captures, or both SigMF",
+                          e->cell->name);
+    cell->split = split;
     return true;
 }
 
@@ -94,7 +109,7 @@ static bool open_inputs(struct encoding *e, const char *config_path, struct bb_e
     if (!e->grants_path && e->cell->downlink.user_count == 0)
         return bb_invalid(error, "%s: cell '%s' has no downlink.users; add them, or give --grants", config_path,
                           e->cell->name);
-    if (!open_sounding(e, error))
+    if (!choose_split(e, error))
         return false;
     /* Of the uplink only the SRS is taken. */
     e->cell->user_count = 0;
@@ -114,7 +129,8 @@ static bool start(struct encoding *e, struct bb_error *error)
 {
     const struct bb_config alone = {.pool = e->config->pool, .cells = e->cell, .cell_count = 1};
     e->first_slot = e->next_written = e->next.number;
-    return (e->writer = bb_sigmf_create_aside(e->output_path, &e->downlink, e->first_slot, error)) &&
+    const struct bb_recorder_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot, .aside = true};
+    return (e->writer = bb_recorder_create(e->output_path, &e->downlink, &output, error)) &&
            (e->payloads = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_BYTES, false), error)) &&
            (e->silence = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_SAMPLES, false), error)) &&
            (e->engine =
@@ -124,9 +140,9 @@ static bool start(struct encoding *e, struct bb_error *error)
 /* Takes the SRS of the slots before `number`. */
 static bool sound_until(struct encoding *e, int64_t number, struct bb_error *error)
 {
-    for (; e->next_sounded < number; e->next_sounded++) {
+    for (; e->next_sounded < number; e->next_sounded = bb_recording_next(e->sounding)) {
         e->spare = e->spare ? e->spare : bb_engine_reserve(e->engine, 0);
-        int read = bb_sigmf_read_slot(e->sounding, e->next_sounded, bb_slot_samples(e->spare), error);
+        int read = bb_recording_read(e->sounding, bb_slot_samples(e->spare), error);
         if (read <= 0) {
             e->next_sounded = BB_NEVER;
             return read == 0;
@@ -260,7 +276,7 @@ static bool encode(struct encoding *e, struct bb_error *error)
         return bb_fail(error, "interrupted; nothing was written");
     if (!fine || e->output_error.status)
         return false;
-    fine = bb_sigmf_finish(e->writer, error);
+    fine = bb_recorder_finish(e->writer, error);
     e->writer = NULL;
     if (fine)
         sum_up(e);
@@ -271,10 +287,11 @@ int bb_encode_main(int argc, char **argv)
 {
     static struct encoding e;
     const struct bb_option options[] = {
-        {"output", "FILE", "the .sigmf-meta to write", 'o', .text = &e.output_path},
+        {"output", "FILE", "the .sigmf-meta or .pcap to write", 'o', .text = &e.output_path},
         {"cell", "NAME", "the cell whose blocks to take (the first)", .text = &e.cell_name},
         {"grants", "FILE", "each slot's grants as JSON Lines, in place of downlink.users", .text = &e.grants_path},
-        {"sounding", "FILE", "for precoding: zf, an uplink recording with the users' SRS", .text = &e.sounding_path},
+        {"sounding", "FILE", "for precoding: zf, an uplink recording or capture with the users' SRS",
+         .text = &e.sounding_path},
         {"devices", "LIST", "such as cpu:4 or cuda:0,cuda:1, in place of pool.devices", .text = &e.devices},
         {"policy", "NAME", "lroc, frame, symbol or task, in place of pool.policy", .text = &e.policy},
         BB_POOL_OPTION(&e.settings),
@@ -285,7 +302,7 @@ int bb_encode_main(int argc, char **argv)
         "bbpool encode",
         "CONFIG BLOCKS -o FILE [OPTIONS]",
         "Turns downlink blocks, a line of JSON each, into a SigMF recording of the slots from the first\n"
-        "block's to the last's. After an error nothing is written.",
+        "block's to the last's, or a pcap capture of what is sent for them. After an error nothing is written.",
         options,
         2,
         2};
@@ -301,9 +318,9 @@ int bb_encode_main(int argc, char **argv)
     bool done = (e.output_path || bb_invalid(&error, "say where the recording is to go, as in -o tx.sigmf-meta")) &&
                 open_inputs(&e, argv[1], &error) && start(&e, &error) && encode(&e, &error);
     status = done ? bb_finish_output() : bb_report_error(&error);
-    bb_sigmf_discard(e.writer);
+    bb_recorder_discard(e.writer);
     bb_engine_destroy(e.engine);
-    bb_sigmf_close(e.sounding);
+    bb_recording_close(e.sounding);
     bb_grants_file_close(e.grants);
     bb_blocks_file_close(e.blocks);
     bb_config_free(e.config);

@@ -64,9 +64,14 @@ static void narrow_slot(struct playing *p)
     memset(p->floats, 0, (size_t)count * sizeof *values); /* the next slot may have shorter prefixes */
 }
 
-static bool replay_slot(struct playing *p, int64_t number, struct bb_error *error)
+/* A slot that a capture lacks takes its time, and is not sent. */
+static bool replay_slot(struct playing *p, bool *uplink, struct bb_error *error)
 {
-    int read = bb_sigmf_read_slot(p->player->replay, number, p->floats ? p->floats : p->samples, error);
+    if (bb_recording_next(p->player->replay) > p->player->replay_first + p->player->slots_played) {
+        *uplink = false;
+        return true;
+    }
+    int read = bb_recording_read(p->player->replay, p->floats ? p->floats : p->samples, error);
     if (read > 0 && p->floats)
         narrow_slot(p);
     p->player->reached_end = read == 0;
@@ -138,11 +143,12 @@ static bool play(struct playing *p, struct bb_error *error)
                       bb_cell_config_has_work_in(player->config, number);
         if (p->start_ns && bb_now_ns() - p->start_ns > player->most_ns)
             break;
-        if (!(player->replay ? replay_slot(p, number, error) : emulate_slot(p, number, uplink, error)))
+        if (!(player->replay ? replay_slot(p, &uplink, error) : emulate_slot(p, number, uplink, error)))
             return false;
         if (player->reached_end)
             break;
-        if (player->record ? !bb_sigmf_write_slot(player->record, p->samples, error)
+        bool sent = bb_cell_uplink_symbols(&player->config->cell, number) != 0;
+        if (player->record ? !bb_recorder_write(player->record, p->samples, sent, error)
                            : uplink && !send_slot(p, number, error))
             return false;
     }

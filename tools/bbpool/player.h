@@ -8,8 +8,9 @@
 
 #include "config/grants_file.h"
 #include "fronthaul/sender.h"
-#include "fronthaul/sigmf.h"
 #include "radio/emulator.h"
+#include "tools/bbpool/recorder.h"
+#include "tools/bbpool/recording.h"
 
 struct bb_player {
     const struct bb_cell_config *config;
@@ -20,14 +21,15 @@ struct bb_player {
 
     /* The source: one of these two. */
     struct bb_emulator *emulator;
-    struct bb_sigmf_reader *replay;
+    struct bb_recording *replay;
+    int64_t replay_first;          /* the recording's own number for the first slot */
     struct bb_cell replay_cell;    /* with the recording's sample format */
     struct bb_grants_file *grants; /* for the emulator, or NULL */
     FILE *blocks;                  /* gets what the emulator's users sent, or NULL */
 
     /* The destination: one of these two. */
     struct bb_sender *sender;
-    struct bb_sigmf_writer *record;
+    struct bb_recorder *record;
 
     /* Results. */
     int64_t slots_played, slots_sent, blocks_sent;

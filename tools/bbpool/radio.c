@@ -55,7 +55,8 @@ static bool check_options(struct radio *radio, struct bb_error *error)
     if (radio->grants_path && !radio->record_path)
         return bb_invalid(error, "--grants needs --record, since the daemon takes its grants from uplink.users");
     if (radio->record_path && radio->link.loss + radio->link.reorder + radio->link.duplicate > 0)
-        return bb_invalid(error, "--loss, --reorder and --duplicate act on packets, and --record makes none");
+        return bb_invalid(error,
+                          "--loss, --reorder and --duplicate act on packets that are sent, and --record sends none");
     if (radio->heard_path && (radio->record_path || radio->replay_path))
         return bb_invalid(error, "--heard needs emulated users and a daemon; it excludes --record and --replay");
     if (radio->slots && radio->seconds > 0)
@@ -77,13 +78,16 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
 {
     struct bb_cell *cell = &radio->config->cells[index].cell;
     if (radio->replay_path) {
-        player->replay_cell = *cell;
-        /* The daemon knows only the configuration, so here the recording cannot choose the FFT size. */
-        player->replay = bb_sigmf_open(radio->replay_path, &player->replay_cell, true, error);
-        if (player->replay && radio->first_slot < 0)
-            player->first_slot = bb_sigmf_first_slot(player->replay);
+        struct bb_cell_config recorded = radio->config->cells[index];
+        player->replay =
+            bb_recording_open(radio->replay_path, &recorded, BB_RECORDING_REPLAY, radio->first_slot, error);
+        player->replay_cell = recorded.cell;
+        if (player->replay)
+            player->first_slot = player->replay_first = bb_recording_next(player->replay);
         return player->replay != NULL;
     }
+    if (radio->record_path)
+        cell->split = bb_recorder_split(radio->record_path, cell);
     if (radio->grants_path) {
         cell->max_layers = bb_cell_most_layers(cell);
         if (!(player->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
@@ -96,8 +100,10 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
 static bool open_destination(struct radio *radio, struct bb_player *player, int index, struct bb_error *error)
 {
     const struct bb_cell_config *config = player->config;
+    const struct bb_recorder_options output = {&config->fronthaul.wire, (int)radio->mtu,
+                                               .first_slot = player->first_slot};
     if (radio->record_path)
-        return (player->record = bb_sigmf_create(radio->record_path, &config->cell, player->first_slot, error)) != NULL;
+        return (player->record = bb_recorder_create(radio->record_path, &config->cell, &output, error)) != NULL;
     struct bb_sender_options link = radio->link;
     link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
     link.to_length = config->fronthaul.listen.length;
@@ -209,11 +215,11 @@ static void *run_station(void *argument)
     return NULL;
 }
 
-static void sum_up(const struct radio *radio, const struct bb_player *player)
+static void sum_up(const struct bb_player *player)
 {
     const struct bb_cell_config *config = player->config;
     if (player->reached_end)
-        bb_recording_warn(player->replay, radio->replay_path, player->slots_played);
+        bb_recording_report(player->replay);
     if (player->record) {
         printf("cell %s: recorded %" PRId64 " slot%s with %" PRId64 " block%s\n", config->name, player->slots_played,
                bb_plural(player->slots_played), player->blocks_sent, bb_plural(player->blocks_sent));
@@ -252,7 +258,7 @@ static bool play(struct radio *radio, struct bb_error *error)
             *error = station->error;
             ok = false;
         } else {
-            sum_up(radio, &station->player);
+            sum_up(&station->player);
             if (station->listener)
                 bb_listener_report(station->listener);
         }
@@ -275,9 +281,9 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
     for (int i = 0; i < radio->count; i++) {
         struct bb_player *player = &radio->stations[i].player;
         if (player->record)
-            ok &= bb_sigmf_finish(player->record, ok ? error : &later);
+            ok &= bb_recorder_finish(player->record, ok ? error : &later);
         bb_listener_destroy(radio->stations[i].listener);
-        bb_sigmf_close(player->replay);
+        bb_recording_close(player->replay);
         bb_grants_file_close(player->grants);
         bb_emulator_destroy(player->emulator);
         bb_sender_destroy(player->sender);
@@ -309,8 +315,8 @@ int bb_radio_main(int argc, char **argv)
         {"seed", "N", "of blocks, channels, noise and packet loss (1)", .whole = &r.seed, .high = 1e15},
         {"blocks", "FILE", "write the blocks that were sent there", .text = &r.blocks_path},
         {"heard", "FILE", "write the downlink blocks that the users decoded there", .text = &r.heard_path},
-        {"replay", "FILE", "send a SigMF recording instead of random blocks", .text = &r.replay_path},
-        {"record", "FILE", "write a SigMF recording instead of sending (of 20 slots)", .text = &r.record_path},
+        {"replay", "FILE", "send a SigMF recording or a capture instead of random blocks", .text = &r.replay_path},
+        {"record", "FILE", "write a .sigmf-meta or .pcap instead of sending (of 20 slots)", .text = &r.record_path},
         {"grants", "FILE", "with --record: each slot's grants, in place of uplink.users", .text = &r.grants_path},
         {"loss", "P", "the share of packets to drop, from 0 to 1", .real = &r.link.loss, .high = 1},
         {"reorder", "P", "the share to send late", .real = &r.link.reorder, .high = 1},

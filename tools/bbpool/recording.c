@@ -7,9 +7,11 @@
 #include "base/memory.h"
 #include "engine/json.h"
 #include "fronthaul/capture_slots.h"
+#include "fronthaul/sigmf.h"
 
 struct bb_recording {
     const char *path;
+    enum bb_recording_use use;
     int64_t next, slots;
     struct bb_sigmf_reader *sigmf;
 
@@ -35,8 +37,12 @@ int bb_recording_cell(const struct bb_config *config, const char *name, struct b
 static bool open_sigmf(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
                        struct bb_error *error)
 {
+    bool replay = recording->use == BB_RECORDING_REPLAY;
+    if (replay && cell->cell.split != BB_SPLIT_8)
+        return bb_invalid(error, "%s: SigMF holds time-domain samples, and cell '%s' has split 7.2; replay a capture",
+                          recording->path, cell->name);
     cell->cell.split = BB_SPLIT_8;
-    if (!(recording->sigmf = bb_sigmf_open(recording->path, &cell->cell, cell->fft_size_given, error)))
+    if (!(recording->sigmf = bb_sigmf_open(recording->path, &cell->cell, cell->fft_size_given || replay, error)))
         return false;
     recording->next = first_slot < 0 ? bb_sigmf_first_slot(recording->sigmf) : first_slot;
     return true;
@@ -59,13 +65,14 @@ static bool open_capture(struct bb_recording *recording, struct bb_cell_config *
     return true;
 }
 
-struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, int64_t first_slot,
-                                       struct bb_error *error)
+struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, enum bb_recording_use use,
+                                       int64_t first_slot, struct bb_error *error)
 {
     struct bb_recording *recording = bb_memory_zeros(sizeof *recording, error);
     if (!recording)
         return NULL;
     recording->path = path;
+    recording->use = use;
     if ((bb_is_capture(path) ? open_capture : open_sigmf)(recording, cell, first_slot, error))
         return recording;
     bb_recording_close(recording);
@@ -114,15 +121,7 @@ int64_t bb_recording_bytes_total(const struct bb_recording *recording)
     return recording->sigmf ? bb_sigmf_bytes_total(recording->sigmf) : bb_capture_bytes_total(recording->capture);
 }
 
-void bb_recording_report(const struct bb_recording *recording)
-{
-    if (recording->sigmf)
-        bb_recording_warn(recording->sigmf, recording->path, recording->slots);
-    else
-        bb_capture_slots_warn(recording->reader);
-}
-
-void bb_recording_warn(const struct bb_sigmf_reader *reader, const char *path, int64_t whole_slots)
+static void warn_of_sigmf(const struct bb_sigmf_reader *reader, const char *path, int64_t whole_slots)
 {
     if (bb_sigmf_samples_left_over(reader))
         bb_log(BB_LOG_WARNING,
@@ -134,6 +133,14 @@ void bb_recording_warn(const struct bb_sigmf_reader *reader, const char *path, i
     if (bb_sigmf_samples_not_finite(reader))
         bb_log(BB_LOG_WARNING, "%s has %" PRId64 " samples that are NaN or infinite; their symbols are lost", path,
                bb_sigmf_samples_not_finite(reader));
+}
+
+void bb_recording_report(const struct bb_recording *recording)
+{
+    if (recording->sigmf)
+        warn_of_sigmf(recording->sigmf, recording->path, recording->slots);
+    else
+        bb_capture_slots_warn(recording->reader);
 }
 
 void bb_recording_print_stats(const struct bb_engine *engine)

@@ -4,7 +4,6 @@
 #define BB_TOOLS_RECORDING_H
 
 #include "engine/engine.h"
-#include "fronthaul/sigmf.h"
 
 /* The limit of --first-slot. The fronthaul's 32-bit frame number holds it at every subcarrier spacing. */
 #define BB_MAX_FIRST_SLOT 1e10
@@ -12,12 +11,17 @@
 /* The named cell's index. Without a name it is the first, which is said if there are several. -1 on error. */
 int bb_recording_cell(const struct bb_config *config, const char *name, struct bb_error *error);
 
+enum bb_recording_use {
+    BB_RECORDING_DECODE,
+    BB_RECORDING_REPLAY, /* it cannot choose the FFT size or the split, but may have other addresses than the cell */
+};
+
 struct bb_recording;
 
 /* Opens one of a cell's uplink, and checks it against the cell, whose fft_size, sample_format and split it may set.
  * `first_slot` is negative unless the user gave one. NULL on error. */
-struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, int64_t first_slot,
-                                       struct bb_error *error);
+struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, enum bb_recording_use use,
+                                       int64_t first_slot, struct bb_error *error);
 
 /* Accepts NULL. */
 void bb_recording_close(struct bb_recording *recording);
@@ -34,8 +38,6 @@ int64_t bb_recording_bytes_total(const struct bb_recording *recording);
 
 /* Once the end has been reached: warns of what was cut short, lost or not a number. */
 void bb_recording_report(const struct bb_recording *recording);
-
-void bb_recording_warn(const struct bb_sigmf_reader *reader, const char *path, int64_t whole_slots);
 
 /* For --stats: each device's counters, as a line of JSON on standard error. */
 void bb_recording_print_stats(const struct bb_engine *engine);

@@ -1,0 +1,70 @@
+#include "fronthaul/capture_writer.h"
+
+#include <errno.h>
+#include <pcap/pcap.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "fronthaul/ethernet.h"
+
+struct bb_capture_writer {
+    const char *name;
+    pcap_dumper_t *dumper;
+    int cause; /* the errno of the first write that failed */
+    uint8_t frame[UINT16_MAX];
+};
+
+struct bb_capture_writer *bb_capture_writer_create(FILE *file, const char *name, struct bb_error *error)
+{
+    struct bb_capture_writer *writer = calloc(1, sizeof *writer);
+    pcap_t *kind = writer ? pcap_open_dead(DLT_EN10MB, sizeof writer->frame) : NULL;
+    if (!kind) {
+        fclose(file);
+        free(writer);
+        bb_error_set(error, BB_FAILED, "out of memory");
+        return NULL;
+    }
+    writer->name = name;
+    /* If it cannot write the header, libpcap closes the file. */
+    if (!(writer->dumper = pcap_dump_fopen(kind, file))) {
+        bb_error_set(error, BB_FAILED, "%s: cannot write the capture: %s", name, pcap_geterr(kind));
+        free(writer);
+        writer = NULL;
+    }
+    pcap_close(kind);
+    return writer;
+}
+
+void bb_capture_writer_add(struct bb_capture_writer *writer, int64_t time_ns, const uint8_t *head, size_t head_length,
+                           const uint8_t *rest, size_t rest_length)
+{
+    size_t length = head_length + rest_length;
+    if (writer->cause || length > sizeof writer->frame) {
+        writer->cause = writer->cause ? writer->cause : EMSGSIZE;
+        return;
+    }
+    memset(writer->frame, 0, BB_ETHERNET_LEAST_FRAME);
+    memcpy(writer->frame, head, head_length);
+    if (rest_length)
+        memcpy(writer->frame + head_length, rest, rest_length);
+    bpf_u_int32 padded = (bpf_u_int32)bb_max((int)length, BB_ETHERNET_LEAST_FRAME);
+    const struct pcap_pkthdr header = {{time_ns / BB_SECOND, time_ns % BB_SECOND / BB_US}, padded, padded};
+    pcap_dump((u_char *)writer->dumper, &header, writer->frame);
+    if (ferror(pcap_dump_file(writer->dumper)))
+        writer->cause = errno ? errno : EIO;
+}
+
+bool bb_capture_writer_check(const struct bb_capture_writer *writer, struct bb_error *error)
+{
+    return !writer->cause || bb_fail(error, "%s: cannot write the capture: %s", writer->name, strerror(writer->cause));
+}
+
+bool bb_capture_writer_finish(struct bb_capture_writer *writer, struct bb_error *error)
+{
+    if (!writer->cause && pcap_dump_flush(writer->dumper) != 0)
+        writer->cause = errno;
+    bool written = bb_capture_writer_check(writer, error);
+    pcap_dump_close(writer->dumper);
+    free(writer);
+    return written;
+}
