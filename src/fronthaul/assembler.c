@@ -392,10 +392,12 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
         return assembler->unwrapped =
                    last->held && llabs(second - last->packet.run.number) <= window_slots(assembler) ? second : first;
     }
-    int64_t following = unwrap_near(assembler, number, assembler->newest);
-    if (llabs(following - assembler->newest) > window_slots(assembler))
-        following = unwrap_near(assembler, number, assembler->newest + (arrival_ns - assembler->newest_ns) / slot_ns);
-    return assembler->unwrapped = following;
+    int64_t due = assembler->newest + (arrival_ns - assembler->newest_ns) / slot_ns;
+    int64_t timed = unwrap_near(assembler, number, due), following = unwrap_near(assembler, number, assembler->newest);
+    /* A radio that was only held up goes on where it was. */
+    bool held_up =
+        llabs(timed - due) > window_slots(assembler) && llabs(following - assembler->newest) <= window_slots(assembler);
+    return assembler->unwrapped = held_up ? following : timed;
 }
 
 /* By the system's clock. A packet outside the window is counted, and still taken for as long as its symbol is open. */
@@ -606,7 +608,7 @@ void bb_assembler_explain(const struct bb_assembler *assembler, enum bb_assemble
                           size_t size)
 {
     bb_dissector_explain(&assembler->dissector, refusal, text, size);
-    if (assembler->by_system && (refusal == BB_REFUSED_EARLY || refusal == BB_REFUSED_LATE))
+    if (bb_arrivals_total(&assembler->offsets) && (refusal == BB_REFUSED_EARLY || refusal == BB_REFUSED_LATE))
         snprintf(text, size,
                  "packets come %.3f ms after their symbols by this host's clock; check PTP, gps_beta and ta4_us",
                  (double)bb_arrivals_quantile(&assembler->offsets, 0.5) / BB_MS);

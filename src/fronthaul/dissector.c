@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What a refusal has seen is up to four numbers of 16 bits. */
+/* What a refusal has seen is up to four numbers of 16 bits, less the last one's top bit. That one is set by every
+ * refusal, since the counts may be inherited from an assembler that saw other things. */
 #define SEEN(a, b, c, d) ((uint64_t)(a) | (uint64_t)(b) << 16 | (uint64_t)(c) << 32 | (uint64_t)(d) << 48)
+#define HAS_SEEN (UINT64_C(1) << 63)
 
 enum { NO_SEQUENCE = -1 };
 enum misplacement { WRONG_TIME = 1, WRONG_PRBS, EVERY_OTHER };
@@ -28,7 +30,7 @@ void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cel
 /* Returns 0, for no runs. */
 static int refuse(struct bb_dissector *dissector, enum bb_assembler_counter refusal, uint64_t seen)
 {
-    bb_counter_set(&dissector->seen[refusal], seen);
+    bb_counter_set(&dissector->seen[refusal], seen | HAS_SEEN);
     bb_counter_add(&dissector->counters[refusal], 1);
     return 0;
 }
@@ -75,6 +77,14 @@ static int dissect_split_8(struct bb_dissector *dissector, const uint8_t *bytes,
     return 1;
 }
 
+/* Some radios count the zeros that fill a message's last word. Anything else that is left over shows a wrong format,
+ * such as the two bytes of a compression header that is not expected. */
+static bool is_padding(const struct bb_oran_message *message, size_t section_bytes)
+{
+    static const uint8_t zeros[3];
+    return section_bytes % 4 == 0 && memcmp(message->rest, zeros, message->rest_length) == 0;
+}
+
 /* A message is taken whole or not at all: with a wrong width, only its last section may show that. */
 static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, struct bb_run common)
 {
@@ -82,17 +92,20 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
     struct bb_iq_format format = dissector->wire.formats[cell->direction];
     unsigned symbols = dissector->symbols[(unsigned)common.number % (unsigned)dissector->period];
     uint64_t lengths = 0;
+    size_t section_bytes = message->rest_length;
     int count = 0;
-    /* Fewer than four bytes pad a message that another follows. */
     do {
         struct bb_oran_section section;
         size_t left = message->rest_length;
         bool whole = bb_oran_next_data(message, format, cell->prbs, &section) && count < BB_MAX_RUNS;
         if (count == 0)
             lengths = SEEN(left, section.prbs, 1, 0);
-        if (left >= 6 && section.compression_header != bb_oran_compression_header(format))
-            return refuse(dissector, count ? BB_REFUSED_BAD_SIZE : BB_REFUSED_BAD_COMPRESSION,
-                          count ? lengths : (uint64_t)section.compression_header);
+        if (left >= 6 && section.compression_header != bb_oran_compression_header(format)) {
+            /* If the length fits a section without a header, what was read as one is samples. */
+            bool is_header = count == 0 && left != 4 + (size_t)section.prbs * (size_t)bb_iq_prb_bytes(format);
+            return is_header ? refuse(dissector, BB_REFUSED_BAD_COMPRESSION, (uint64_t)section.compression_header)
+                             : refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
+        }
         if (!whole)
             return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
         struct bb_run *run = &dissector->runs[count++];
@@ -102,6 +115,8 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
         run->count = section.every_other ? 0 : section.prbs;
         run->bytes = section.samples;
     } while (message->rest_length >= 4);
+    if (message->rest_length && !is_padding(message, section_bytes))
+        return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
     for (const struct bb_run *run = dissector->runs; run < dissector->runs + count; run++) {
         if (run->count == 0 || run->first + run->count > cell->prbs)
             return refuse(dissector, BB_REFUSED_BAD_POSITION,
@@ -232,10 +247,12 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_assemble
     const struct bb_cell *cell = &dissector->cell;
     const struct bb_wire *wire = &dissector->wire;
     uint64_t all = bb_counter_get(&dissector->seen[refusal]);
-    const int seen[4] = {(uint16_t)all, (uint16_t)(all >> 16), (uint16_t)(all >> 32), (uint16_t)(all >> 48)};
+    const int seen[4] = {(uint16_t)all, (uint16_t)(all >> 16), (uint16_t)(all >> 32), (int)(all >> 48 & INT16_MAX)};
     struct bb_iq_format own = wire->formats[cell->direction], other = bb_oran_format_of(seen[0]);
     bool dynamic = own.header == BB_HEADER_DYNAMIC;
     text[0] = '\0';
+    if (!(all & HAS_SEEN))
+        return;
     if (refusal == BB_REFUSED_OTHER_RADIO)
         snprintf(text, size, "MAC %s was seen; radio_mac is %s", bb_describe_mac((const uint8_t *)&all).text,
                  bb_describe_mac(wire->radio_mac.bytes).text);
