@@ -174,13 +174,14 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
     return true;
 }
 
-/* An eAxC id that the two would both claim, or -1. A frame without a tag fits any VLAN, but is not expected then. */
+/* An eAxC id that the two would both claim, or -1. A frame without a VLAN id fits any VLAN, but is not expected
+ * where both cells have one. */
 static int find_clash(const struct bb_cell_config *a, const struct bb_cell_config *b)
 {
     const struct bb_wire *first = &a->fronthaul.wire, *second = &b->fronthaul.wire;
     if (second->transport != BB_TRANSPORT_ETHERNET || strcmp(first->interface, second->interface) != 0 ||
         memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) != 0 ||
-        (first->vlan != second->vlan && first->vlan != BB_NO_VLAN && second->vlan != BB_NO_VLAN))
+        (first->vlan != second->vlan && first->vlan > 0 && second->vlan > 0))
         return -1;
     for (int i = 0; i < a->cell.antennas; i++)
         for (int j = 0; j < b->cell.antennas; j++)
