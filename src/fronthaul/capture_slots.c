@@ -27,7 +27,7 @@ struct bb_capture_slots {
     struct bb_assembler *assembler;
     struct bb_cell cell;
     struct bb_packet_flow flow;
-    bool any_flow, ended, out_of_memory;
+    bool ended, out_of_memory;
 
     struct held_slot slots[MOST_DEPTH + SPARES]; /* those in use, in order, and then the free ones */
     int count, depth;
@@ -77,9 +77,7 @@ struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, con
         bb_error_set(error, BB_FAILED, "out of memory");
         return NULL;
     }
-    *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .any_flow = !options->flow, .last = -1};
-    if (options->flow)
-        reader->flow = *options->flow;
+    *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .flow = options->flow, .last = -1};
     reader->cell.srs_ports = 1; /* so that S slots are opened too: a file of grants may use them */
     reader->depth = bb_clamp((int)(DEPTH_BYTES / bb_cell_row_offset(cell, BB_SYMBOLS, 0)), LEAST_DEPTH, MOST_DEPTH);
     int64_t run = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(cell);
@@ -115,7 +113,7 @@ static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
         bb_assembler_flush(reader->assembler);
         return read == 0;
     }
-    if (!reader->any_flow && !bb_packet_flow_equal(&packet.flow, &reader->flow))
+    if (!bb_packet_flow_equal(&packet.flow, &reader->flow))
         return true;
     /* Slots that wait behind one with a gap take its room, until the assembler gives that up. */
     for (int i = 0; i < reader->count; i++)

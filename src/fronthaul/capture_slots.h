@@ -7,8 +7,8 @@
 
 struct bb_capture_slots_options {
     const struct bb_wire *wire;
-    const struct bb_packet_flow *flow; /* whose packets are taken; NULL for all */
-    int64_t near;                      /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
+    struct bb_packet_flow flow; /* whose packets are taken */
+    int64_t near;               /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
 };
 
 struct bb_capture_slots;

@@ -94,12 +94,13 @@ bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq_format form
 }
 
 /* An extension's length is in words, its own header included. Those with long lists have two bytes for it. */
-static bool skip_extension(struct bb_oran_message *message, bool *more)
+static bool skip_extension(struct bb_oran_message *message, uint64_t *types, bool *more)
 {
     const uint8_t *header = take(message, 4);
     if (!header)
         return false;
     int type = header[0] & 127, words = type == 11 || type == 19 || type == 20 ? bb_get16(header + 1) : header[1];
+    *types |= UINT64_C(1) << bb_min(type, 63);
     *more = header[0] >> 7;
     return words > 0 && take(message, 4 * (size_t)(words - 1));
 }
@@ -114,7 +115,7 @@ bool bb_oran_next_control(struct bb_oran_message *message, int carrier_prbs, str
     section->symbols = bytes[1] & 15;
     section->beam = bb_get16(bytes + 2) & 0x7fff;
     for (bool more = bytes[2] >> 7; more; section->extensions++)
-        if (!skip_extension(message, &more))
+        if (!skip_extension(message, &section->extension_types, &more))
             return false;
     return true;
 }

@@ -48,7 +48,8 @@ struct bb_oran_section {
 
     /* Of the C-plane. */
     int element_mask, symbols, beam;
-    int extensions; /* that were skipped */
+    int extensions;           /* that were skipped */
+    uint64_t extension_types; /* of those, a bit each; the last stands for all from 63 */
 };
 
 /* udCompHdr. */

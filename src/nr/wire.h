@@ -55,9 +55,11 @@ struct bb_wire {
     struct bb_window ta4;                          /* after it */
 };
 
+/* Methods 2 and 3, which only a dynamic header can name, have a byte before the mantissas as BFP does. */
 static inline int bb_iq_prb_bytes(struct bb_iq_format format)
 {
-    return 2 * BB_SUBCARRIERS * format.iq_bits / 8 + (format.compression == BB_COMPRESSION_BFP);
+    return 2 * BB_SUBCARRIERS * format.iq_bits / 8 +
+           (format.compression != BB_COMPRESSION_NONE && (int)format.compression <= 3);
 }
 
 static inline bool bb_wire_equal(const struct bb_wire *a, const struct bb_wire *b)

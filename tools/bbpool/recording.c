@@ -1,11 +1,13 @@
 #include "tools/bbpool/recording.h"
 
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/json.h"
+#include "fronthaul/capture_fit.h"
 #include "fronthaul/capture_slots.h"
 #include "fronthaul/sigmf.h"
 
@@ -53,11 +55,22 @@ static void read_ahead(struct bb_recording *recording)
     recording->found = bb_capture_slots_next(recording->reader, &recording->next, &recording->ahead, &recording->error);
 }
 
+/* Both families have it in the same place. */
+static int port_of(const struct bb_address *address)
+{
+    return address->length ? ntohs(((const struct sockaddr_in *)&address->socket)->sin_port) : 0;
+}
+
 static bool open_capture(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
                          struct bb_error *error)
 {
-    const struct bb_capture_slots_options options = {&cell->fronthaul.wire, NULL, first_slot};
+    const struct bb_fronthaul_config *fronthaul = &cell->fronthaul;
+    bool replay = recording->use == BB_RECORDING_REPLAY;
+    const struct bb_capture_wish wish = {&fronthaul->wire, port_of(&fronthaul->listen), port_of(&fronthaul->radio),
+                                         replay, cell->fft_size_given || replay};
+    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot};
     if (!(recording->capture = bb_capture_open(recording->path, error)) ||
+        !bb_capture_fit(recording->capture, &cell->cell, &wish, &options.flow, error) ||
         !(recording->reader = bb_capture_slots_create(recording->capture, &cell->cell, &options, error)))
         return false;
     recording->slot_bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);

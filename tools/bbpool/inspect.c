@@ -1,0 +1,76 @@
+/* `bbpool inspect`: what a capture holds, with no configuration. */
+#include "tools/bbpool/inspect.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/options.h"
+#include "tools/bbpool/commands.h"
+#include "tools/bbpool/file.h"
+
+static bool take_census(struct bb_capture *capture, struct bb_census *census, struct bb_error *error)
+{
+    struct bb_captured packet;
+    int read;
+    while ((read = bb_capture_next(capture, &packet, error)) > 0)
+        if (!bb_census_add(census, &packet, error))
+            return false;
+    bb_census_finish(census);
+    return read == 0;
+}
+
+static bool inspect(struct bb_capture *capture, struct bb_census *census, bool as_json, const char *svg_path,
+                    struct bb_error *error)
+{
+    if (!svg_path)
+        bb_capture_forgo_rewind(capture);
+    if (!take_census(capture, census, error))
+        return false;
+    json_t *report = bb_inspect_json(capture, census);
+    if (!report)
+        return bb_fail(error, "out of memory");
+    if (as_json) {
+        json_dumpf(report, stdout, JSON_REAL_PRECISION(9));
+        putchar('\n');
+    } else {
+        bb_inspect_print(report, stdout);
+    }
+    json_decref(report);
+    fflush(stdout); /* both may go to one file */
+    bb_capture_warn(capture);
+    int64_t records = bb_capture_counts(capture)->records;
+    if (!census->stream_count)
+        bb_log(BB_LOG_WARNING, "%s has no fronthaul message that can be read, in %" PRId64 " packet%s",
+               bb_capture_name(capture), records, bb_plural(records));
+    return !svg_path || bb_inspect_draw(capture, census, svg_path, error);
+}
+
+int bb_inspect_main(int argc, char **argv)
+{
+    bool as_json = false;
+    const char *svg_path = NULL;
+    const struct bb_option options[] = {
+        {"json", NULL, "print one JSON object", .flag = &as_json},
+        {"svg", "FILE", "draw the power over the resource grid there", .text = &svg_path},
+        {0},
+    };
+    const struct bb_command command = {
+        "bbpool inspect",
+        "CAPTURE [OPTIONS]",
+        "Says what a pcap or pcapng capture of an O-RAN fronthaul holds: directions, addresses, eAxC ids,\n"
+        "compression, timing and gaps. It ends with a fronthaul: block to paste into a cell.",
+        options,
+        1,
+        1};
+    int status;
+    if (bb_options_parse(&command, argc, argv, &status) < 0)
+        return status;
+    struct bb_error error;
+    struct bb_capture *capture = NULL;
+    struct bb_census *census = NULL;
+    bool done = (!svg_path || bb_file_check(svg_path, &error)) && (capture = bb_capture_open(argv[1], &error)) &&
+                (census = bb_census_create(&error)) && inspect(capture, census, as_json, svg_path, &error);
+    bb_census_destroy(census);
+    bb_capture_close(capture);
+    return done ? bb_finish_output() : bb_report_error(&error);
+}

@@ -1,0 +1,159 @@
+/* The configuration that a capture's busiest radio would need. */
+#include <stdlib.h>
+
+#include "fronthaul/sender.h"
+#include "tools/bbpool/inspect.h"
+
+static const struct bb_endpoint *radio_end(const struct bb_census_stream *stream)
+{
+    return stream->direction == BB_UPLINK ? &stream->flow.from : &stream->flow.to;
+}
+
+/* A cooked capture does not say where a frame goes. */
+static bool same_radio(const struct bb_census_stream *a, const struct bb_census_stream *b)
+{
+    const struct bb_endpoint *first = radio_end(a), *second = radio_end(b);
+    return a->flow.family == b->flow.family && memcmp(first->ip, second->ip, sizeof first->ip) == 0 &&
+           (!first->mac.given || !second->mac.given || memcmp(first->mac.bytes, second->mac.bytes, BB_MAC_BYTES) == 0);
+}
+
+struct bb_inspected_radio bb_inspect_radio(const struct bb_census *census)
+{
+    struct bb_inspected_radio radio = {0};
+    for (enum bb_direction direction = BB_UPLINK; direction < BB_DIRECTIONS; direction++)
+        for (int i = 0; i < census->stream_count; i++) {
+            const struct bb_census_stream *stream = census->streams[i], *best = radio.streams[direction];
+            if (stream->direction == direction && bb_stream_has_grid(stream) &&
+                (direction == BB_UPLINK || !radio.streams[BB_UPLINK] || same_radio(stream, radio.streams[BB_UPLINK])) &&
+                (!best || stream->votes.messages > best->votes.messages))
+                radio.streams[direction] = stream;
+        }
+    return radio;
+}
+
+static int count_ids(const struct bb_id_set *set)
+{
+    int count = 0;
+    for (int i = 0; i < BB_COUNT(set->words); i++)
+        count += __builtin_popcountll(set->words[i]);
+    return count;
+}
+
+/* Where only one direction was captured, the other is taken to have the slots that are left. */
+static void write_pattern(FILE *file, const struct bb_inspected_radio *radio, int numerology)
+{
+    struct bb_slot_pattern pattern = bb_find_pattern(radio->streams, numerology);
+    for (char *letter = pattern.letters; (letter = strchr(letter, '-')); letter++)
+        *letter = !radio->streams[BB_UPLINK] ? 'U' : 'D';
+    if (strlen(pattern.letters) < 2 || strchr(pattern.letters, 'B'))
+        return;
+    fprintf(file, ", tdd_pattern: %s", pattern.letters);
+    if (strchr(pattern.letters, 'S'))
+        fprintf(file, ", special_slot: {downlink: %d, uplink: %d}", pattern.special[BB_DOWNLINK],
+                pattern.special[BB_UPLINK]);
+}
+
+static void write_link(FILE *file, const struct bb_inspected_radio *radio, const struct bb_census_stream *lead)
+{
+    const struct bb_census_stream *up = radio->streams[BB_UPLINK], *down = radio->streams[BB_DOWNLINK];
+    const struct bb_packet_flow *flow = &lead->flow;
+    const struct bb_endpoint *du = up ? &flow->to : &flow->from;
+    int longest = bb_max(lead->longest, down ? down->longest : 0);
+    fprintf(file, "  transport: %s\n", flow->family ? "udp" : "ethernet");
+    if (flow->family) {
+        longest += flow->family == AF_INET ? 28 : 48;
+        fprintf(file, "  listen: \"%s\"\n", bb_describe_endpoint(flow->family, du).text);
+        if (down)
+            fprintf(file, "  radio: \"%s\"\n", bb_describe_endpoint(flow->family, &down->flow.to).text);
+    } else {
+        fputs("  # interface: eth1  # a live cell needs this host's own\n", file);
+        if (radio_end(lead)->mac.given && !(radio_end(lead)->mac.bytes[0] & 1))
+            fprintf(file, "  radio_mac: \"%s\"\n", bb_describe_mac(radio_end(lead)->mac.bytes).text);
+        if (du->mac.given && !(du->mac.bytes[0] & 1))
+            fprintf(file, "  du_mac: \"%s\"\n", bb_describe_mac(du->mac.bytes).text);
+    }
+    if (flow->vlan != BB_NO_VLAN && flow->vlan < 4095)
+        fprintf(file, "  vlan: %d\n  vlan_priority: %d\n", flow->vlan, flow->priority);
+    if (longest > BB_SENDER_DEFAULT_MTU)
+        fprintf(file, "  mtu: %d\n", BB_SENDER_MAX_MTU);
+}
+
+static bool format_of(const struct bb_census_stream *stream, struct bb_iq_format *format)
+{
+    int winner = stream ? bb_format_winner(&stream->votes) : -1;
+    if (winner >= 0)
+        *format = bb_format_of_candidate(&stream->votes, winner);
+    return winner >= 0;
+}
+
+static void write_format(FILE *file, const char *indent, struct bb_iq_format format)
+{
+    fprintf(file, "%scompression: %s%s\n%siq_bits: %d%s\n%scompression_header: %s\n", indent,
+            bb_compression_name(format.compression), format.compression > BB_COMPRESSION_BFP ? "  # not supported" : "",
+            indent, format.iq_bits, format.iq_bits < 8 ? "  # not supported" : "", indent,
+            format.header == BB_HEADER_DYNAMIC ? "dynamic" : "static");
+}
+
+static void write_formats(FILE *file, const struct bb_inspected_radio *radio, const struct bb_census_stream *lead)
+{
+    struct bb_iq_format both, down;
+    if (!format_of(lead, &both)) {
+        fputs("  # no compression fits the sections\n", file);
+        return;
+    }
+    write_format(file, "  ", both);
+    if (format_of(radio->streams[BB_DOWNLINK], &down) &&
+        (down.compression != both.compression || down.iq_bits != both.iq_bits || down.header != both.header)) {
+        fputs("  downlink:\n", file);
+        write_format(file, "    ", down);
+    }
+    const struct bb_census_stream *sent = radio->streams[BB_DOWNLINK];
+    if (format_of(sent, &down) && bb_stream_prbs(sent) > BB_ORAN_MAX_SECTION &&
+        sent->control_prbs > BB_ORAN_MAX_SECTION && !sent->votes.tallies[bb_format_winner(&sent->votes)].all_prbs)
+        fputs("  all_prbs: sections\n", file);
+}
+
+static void write_ids(FILE *file, const struct bb_census_stream *stream, int antennas)
+{
+    const struct bb_id_set *ids = &stream->eaxc[BB_USER_PLANE];
+    bool fits = count_ids(ids) == antennas;
+    fprintf(file, "  %s%s_eaxc: [", fits ? "" : "# ", bb_direction_name(stream->direction));
+    for (int id = -1, count = 0; count < BB_MAX_ANTENNAS && (id = bb_id_set_next(ids, id + 1)) >= 0; count++)
+        fprintf(file, "%s%d", count ? ", " : "", id);
+    fputs(fits ? "]\n" : "]  # a cell has as many in each direction\n", file);
+}
+
+static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const struct bb_census_stream *lead)
+{
+    int numerology = bb_stream_spacing(lead).numerology;
+    int antennas = bb_min(count_ids(&lead->eaxc[BB_USER_PLANE]), BB_MAX_ANTENNAS);
+    fprintf(file, "# For a cell with scs_khz: %d, prbs: %d, antennas: %d", 15 << numerology, bb_stream_prbs(lead),
+            antennas);
+    write_pattern(file, radio, numerology);
+    fputs("\nfronthaul:\n  split: 7.2\n", file);
+    write_link(file, radio, lead);
+    write_formats(file, radio, lead);
+    for (int direction = 0; direction < BB_DIRECTIONS; direction++)
+        if (radio->streams[direction])
+            write_ids(file, radio->streams[direction], antennas);
+}
+
+char *bb_inspect_yaml(const struct bb_census *census)
+{
+    struct bb_inspected_radio radio = bb_inspect_radio(census);
+    const struct bb_census_stream *lead = radio.streams[radio.streams[BB_UPLINK] ? BB_UPLINK : BB_DOWNLINK];
+    for (int i = 0; !lead && i < census->stream_count; i++)
+        lead = bb_stream_is_split_8(census->streams[i]) ? census->streams[i] : NULL;
+    char *text = NULL;
+    size_t size;
+    FILE *file = lead ? open_memstream(&text, &size) : NULL;
+    if (!file)
+        return NULL;
+    if (bb_stream_is_split_8(lead))
+        fprintf(file, "# For a cell with fft_size: %d, antennas: %d\nfronthaul:\n  split: 8\n",
+                bb_stream_fft_size(lead), count_ids(&lead->split_8.antennas));
+    else
+        write_oran(file, &radio, lead);
+    fclose(file);
+    return text;
+}
