@@ -35,6 +35,7 @@ struct bb_grant {
     int symbols;
     int scrambling_id;
     int harq_id; /* handed back with the block, or BB_NO_HARQ_ID */
+    bool retransmission;
     struct bb_dmrs dmrs;
 };
 

@@ -48,6 +48,11 @@ bool bb_channel_model_named(const char *name, enum bb_channel_model *model, stru
     return bb_invalid(error, "there is no channel '%s'; there are TDLA30, TDLB100, TDLC300, flat and awgn", name);
 }
 
+const char *bb_channel_model_name(enum bb_channel_model model)
+{
+    return models[model].name;
+}
+
 void bb_delay_line_make(struct bb_delay_line *line, const struct bb_cell *cell,
                         const struct bb_channel_options *options)
 {
@@ -84,7 +89,7 @@ void bb_channel_destroy(struct bb_channel *channel)
 }
 
 /* A tap is a sum of rays from random directions, which gives it the Doppler spectrum of Jakes. */
-static void draw_tap(struct bb_channel *channel, struct bb_random *random, int path, int tap)
+static void draw_tap(struct bb_channel *channel, struct bb_random *random, double seconds, int path, int tap)
 {
     bool fades = channel->options.model != BB_CHANNEL_AWGN;
     int rays = fades && channel->options.doppler_hz != 0 ? RAYS : 1;
@@ -97,19 +102,21 @@ static void draw_tap(struct bb_channel *channel, struct bb_random *random, int p
             double hz =
                 channel->options.doppler_hz * cos(M_PI * bb_random_uniform(random)) + channel->options.offset_hz;
             turn = bb_cturn((float)(2 * M_PI * hz * channel->symbol_seconds));
+            if (seconds != 0)
+                gain = bb_cmul(gain, bb_cturn((float)(2 * M_PI * remainder(hz * seconds, 1))));
         }
         for (int step = 0; step < channel->steps; step++, gain = bb_cmul(gain, turn))
             channel->gains[step][path][tap] = ray ? bb_cadd(channel->gains[step][path][tap], gain) : gain;
     }
 }
 
-void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random,
+void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random, double seconds,
                       const struct bb_grant *grant, const struct bb_complex *layer_grid, struct bb_complex *grid)
 {
     int paths = channel->antennas * grant->dmrs.layers, symbols = BB_SYMBOLS / channel->steps;
     for (int path = 0; path < paths; path++)
         for (int tap = 0; tap < channel->line.taps; tap++)
-            draw_tap(channel, random, path, tap);
+            draw_tap(channel, random, seconds, path, tap);
     for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
         for (int step = 0; step < channel->steps; step++) {
             cpu->loops->project(&(struct bb_product){

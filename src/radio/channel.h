@@ -1,5 +1,5 @@
 /* The emulated channel from a user's layers to the antennas: the tapped delay lines of TS 38.104 annex G.2, with no
- * correlation between antennas. It is drawn afresh for each slot, and holds still within a symbol. One thread.
+ * correlation between antennas. It is drawn afresh for each block, and holds still within a symbol. One thread.
  * A cell with sounding has the channel of radio/fading.h instead. */
 #ifndef BB_RADIO_CHANNEL_H
 #define BB_RADIO_CHANNEL_H
@@ -41,14 +41,17 @@ void bb_delay_line_make(struct bb_delay_line *line, const struct bb_cell *cell,
 /* In any letter case. The error lists the names. */
 bool bb_channel_model_named(const char *name, enum bb_channel_model *model, struct bb_error *error);
 
+const char *bb_channel_model_name(enum bb_channel_model model);
+
 struct bb_channel;
 
 /* NULL if out of memory. */
 struct bb_channel *bb_channel_create(const struct bb_cell *cell, const struct bb_channel_options *options);
 void bb_channel_destroy(struct bb_channel *channel);
 
-/* Draws a channel of unit mean power, and adds what the antennas receive of the grant's layers to `grid`. */
-void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random,
+/* Draws a channel of unit mean power, and adds what the antennas receive of the grant's layers to `grid`. The same
+ * state of `random` gives the same channel, as it is `seconds` later. */
+void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random, double seconds,
                       const struct bb_grant *grant, const struct bb_complex *layer_grid, struct bb_complex *grid);
 
 #endif

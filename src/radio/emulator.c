@@ -13,9 +13,20 @@
 /* Leaves 22 dB for fading and the peaks of OFDM, and stays 75 dB above the rounding to 16 bits. */
 static const float RMS = 2500;
 
+/* Room for every process of a slot's most users, four times over. */
+enum { PROCESS_IDS = 16, ROWS = 256, WAYS = 4 * BB_MAX_USERS * PROCESS_IDS / ROWS };
+
+/* A HARQ process's block and channel, as the states of the generator that they were drawn from. */
+struct process {
+    int rnti, harq_id;
+    int64_t number; /* of the slot in which it was first sent */
+    uint64_t used;  /* when last, counted in uses of any process; 0 if this place is free */
+    struct bb_random block, channel;
+};
+
 struct bb_emulator {
     struct bb_cell cell;
-    bool zeros;
+    bool zeros, independent;
     float gain;
     struct bb_random random;
     struct bb_cpu cpu;
@@ -27,6 +38,8 @@ struct bb_emulator {
     uint8_t *bytes, *labels;
     struct bb_complex *layer_grid, *grid;
     struct bb_noise noise;
+    struct process processes[ROWS][WAYS];
+    uint64_t uses;
 };
 
 static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct bb_emulator_options *options)
@@ -42,6 +55,7 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
     }
     e->cell = *cell;
     e->zeros = options->zeros;
+    e->independent = options->independent;
     e->gain = RMS / sqrtf((float)(loudest + noise));
     e->random.state = options->seed;
     bb_noise_make(&e->noise, &e->random, noise);
@@ -79,23 +93,59 @@ void bb_emulator_destroy(struct bb_emulator *emulator)
     free(emulator);
 }
 
-static void encode_block(struct bb_emulator *e, const struct bb_user *user, uint8_t *labels)
+/* A process that is not known takes the place of the one in its row that was used longest ago. */
+static struct process *find_process(struct bb_emulator *e, const struct bb_grant *grant)
 {
+    struct bb_random hash = {(uint64_t)grant->rnti};
+    struct process *row = e->processes[(bb_random_next(&hash) + (uint64_t)grant->harq_id) % ROWS], *oldest = row;
+    for (struct process *process = row; process < row + WAYS; process++) {
+        if (process->used && process->rnti == grant->rnti && process->harq_id == grant->harq_id)
+            return process;
+        if (process->used < oldest->used)
+            oldest = process;
+    }
+    *oldest = (struct process){.rnti = grant->rnti, .harq_id = grant->harq_id};
+    return oldest;
+}
+
+/* Returns the process whose block it sent again, or NULL if the block is new. */
+static const struct process *encode_block(struct bb_emulator *e, int64_t number, const struct bb_user *user,
+                                          uint8_t *labels)
+{
+    struct process *process = user->grant.harq_id == BB_NO_HARQ_ID ? NULL : find_process(e, &user->grant);
+    bool again = process && process->used && user->grant.retransmission;
+    struct bb_random first = again ? process->block : e->random, random = first;
     uint8_t *bytes = e->bytes + user->first_byte;
     size_t count = (size_t)user->transport.tb_bits / 8;
     if (e->zeros)
         memset(bytes, 0, count);
     else
-        bb_random_bytes(&e->random, bytes, count);
+        bb_random_bytes(&random, bytes, count);
     bb_encode_user(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, labels);
+    if (!again)
+        e->random = random;
+    if (process && !again) {
+        process->number = number;
+        process->block = first;
+        process->channel = e->random; /* which is drawn next */
+    }
+    if (process)
+        process->used = ++e->uses;
+    return again ? process : NULL;
 }
 
-static void play_user(struct bb_emulator *e, const struct bb_user *user)
+static void play_user(struct bb_emulator *e, int64_t number, const struct bb_user *user)
 {
-    encode_block(e, user, e->labels);
+    const struct process *earlier = encode_block(e, number, user, e->labels);
     bb_modulate_user(user, e->labels, (struct bb_range){user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS},
                      e->layer_grid);
-    bb_channel_apply(e->channel, &e->cpu, &e->random, &user->grant, e->layer_grid, e->grid);
+    if (earlier && !e->independent) {
+        struct bb_random random = earlier->channel;
+        double seconds = (double)(number - earlier->number) * (double)bb_cell_slot_ns(&e->cell) * 1e-9;
+        bb_channel_apply(e->channel, &e->cpu, &random, seconds, &user->grant, e->layer_grid, e->grid);
+    } else {
+        bb_channel_apply(e->channel, &e->cpu, &e->random, 0, &user->grant, e->layer_grid, e->grid);
+    }
 }
 
 /* All users cross the channel at once, so that a large grid is gone through once and not for each of them. */
@@ -104,7 +154,7 @@ static void play_with_sounding(struct bb_emulator *e, int64_t number)
     struct bb_work work = {.cell = e->cell, .plan = &e->plan, .streams = e->layer_grid, .labels = e->labels};
     work.cell.weighting = BB_WEIGHTS_SOUNDED; /* for a grid of layers */
     for (const struct bb_user *user = e->plan.users; user < e->plan.users + e->plan.user_count; user++)
-        encode_block(e, user, e->labels + user->first_point);
+        encode_block(e, number, user, e->labels + user->first_point);
     bb_cpu_modulate(&e->cpu, &work, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
     bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
     bb_fading_sound(e->fading, &e->cpu, &e->sounding, number, e->grid);
@@ -131,7 +181,7 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
         play_with_sounding(emulator, number);
     else
         for (int i = 0; i < count; i++)
-            play_user(emulator, &emulator->plan.users[i]);
+            play_user(emulator, number, &emulator->plan.users[i]);
     play_radio(emulator, samples);
 }
 

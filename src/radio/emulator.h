@@ -11,6 +11,9 @@ struct bb_emulator_options {
     uint64_t seed;
     bool zeros; /* every block is all zeros instead of random */
     bool tuned; /* take longer to start, so as to run faster */
+    /* Without sounding: a retransmission draws a channel of its own, instead of meeting its block's, moved on in time.
+     */
+    bool independent;
     /* Copied; NULL for none. With it, users send their SRS when it is due, and the channel is that of radio/fading.h.
      * On the subcarriers of its comb, an SRS port has the power of a layer's data. */
     const struct bb_sounding *sounding;
@@ -26,7 +29,7 @@ struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct 
 void bb_emulator_destroy(struct bb_emulator *emulator);
 
 /* Makes a slot's samples, laid out as in nr/cell.h. The grants, which may be none, have passed bb_grants_check, and end
- * before any SRS. */
+ * before any SRS. A retransmission carries the last new block of its RNTI and process, if there was one. */
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
 

@@ -143,6 +143,9 @@ test_the_shell_completes_commands_options_and_names() {
     start
     [ "$(completes bbpool d)" = 'decode doctor demo' ]
     [ "$(completes bbpool decode --d)" = '--dump --devices' ]
+    [ "$(completes bbpool b)" = 'bler bench' ]
+    [ "$(completes bbpool bler --d)" = '--doppler-hz --delay-ns --devices' ]
+    [ "$(completes bbpool bler --channel T)" = 'TDLA30 TDLB100 TDLC300' ]
     [ "$(completes bbpoold --ch)" = --check ]
     [ "$(completes bbpoolctl c)" = 'cells config cell' ]
     [ "$(completes bbpoolctl -s control.sock device drain '')" = 'cpu0 cpu1' ]
