@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Write seeded random cases for the oracle's check.py: random_cases.py ORACLE FOLDER uplink|downlink COUNT [SEED]
+"""Write seeded random cases for the oracle's check.py: random_cases.py ORACLE FOLDER uplink|oran|downlink COUNT [SEED]
 
 Each has a random numerology, antennas and grants. An uplink one also has random receiver options and a recording by the
-oracle's make_case.py, through a random channel at an SNR that its MCS can bear.
+oracle's make_case.py, through a random channel at an SNR that its MCS can bear. An oran one is an uplink one with
+split 7.2, in a random format, whose recording is a capture.
 """
 
 import importlib
@@ -91,6 +92,18 @@ def random_downlink_cell(rng: random.Random) -> dict[str, Any]:
     return cell | {"downlink": {"precoding": "identity", "users": users}}
 
 
+def random_fronthaul(rng: random.Random, antennas: int) -> dict[str, Any]:
+    """Without an exponent, fewer than 16 bits may not hold the oracle's samples."""
+    compression = rng.choice(["bfp", "bfp", "none"])
+    link = {"split": 7.2, "compression": compression, "iq_bits": rng.randint(8, 16) if compression == "bfp" else 16}
+    link["compression_header"] = rng.choice(["static", "dynamic"])
+    if rng.random() < 0.5:
+        link["vlan"] = rng.randint(1, 4094)
+    if rng.random() < 0.7:
+        link["uplink_eaxc"] = rng.sample(range(65536), antennas)
+    return link
+
+
 def random_flags(rng: random.Random, cell: dict[str, Any]) -> list[str]:
     scs = cell["scs_khz"]
     flags = {
@@ -121,6 +134,12 @@ def main(oracle: str, folder: str, direction: str, count: str, seed: str = "0") 
             continue
         cell = random_cell(rng)
         flags = random_flags(rng, cell)
+        if direction == "oran":
+            cell["fronthaul"] = random_fronthaul(rng, cell["antennas"])
+            # Only 256 frames can be told apart; some cases cross the wrap.
+            cycle = 256 * 10 * cell["scs_khz"] // 15
+            flags.append(f"--first-slot={rng.choice([rng.randrange(cycle), cycle - 1])}")
+            flags.append(f"--mtu={rng.choice([600, 1500, 9000])}")
         (case / "cell.yaml").write_text(f"# {' '.join(flags)}\n" + yaml.safe_dump({"version": 1, "cells": [cell]}))
         make_case.make(make_case.parser().parse_args([str(case), *flags]))
 

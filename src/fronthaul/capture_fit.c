@@ -92,6 +92,10 @@ static bool check_spacing(const struct fitting *f, const struct bb_census_stream
     const struct bb_census_plane *plane = &stream->planes[BB_USER_PLANE];
     struct bb_spacing seen = bb_stream_spacing(stream);
     int own = __builtin_ctz((unsigned)f->cell->scs_khz / 15);
+    if (seen.scs_khz == f->cell->scs_khz && seen.numerology != own)
+        return bb_invalid(error,
+                          "its slot ids count at %d kHz, though the spacing seems to be %d; that is not supported",
+                          15 << seen.numerology, seen.scs_khz);
     bool refuted = plane->top_slot_id >> own;
     int64_t first = bb_slot_at(plane->first_place, own), last = bb_slot_at(plane->last_place, own);
     for (int64_t slot = first; seen.numerology < own && slot < last && slot < first + (BB_PERIOD_SUBFRAMES << own);

@@ -39,7 +39,7 @@ struct bb_offsets {
  * is BB_SLOT_IDS times its subframe, plus its slotId. Subframes count on from one cycle before the first frameId. */
 struct bb_census_plane {
     int64_t first_place, last_place;
-    int top_slot_id;
+    int top_slot_id, slot_id_bits; /* the latter of them all, ORed */
     struct bb_offsets offsets[BB_NUMEROLOGIES];
 };
 

@@ -50,12 +50,16 @@ struct bb_spacing bb_stream_spacing(const struct bb_census_stream *stream)
         least++;
     for (int numerology = least; numerology < BB_NUMEROLOGIES && stream->symbols >= BB_SYMBOLS; numerology++)
         if (plane->offsets[numerology].most - plane->offsets[numerology].least < 0.25 * BB_MS / (1 << numerology))
-            return (struct bb_spacing){numerology, true};
+            return (struct bb_spacing){numerology, 15 << numerology, true};
+    for (int step = 1;
+         step < least && plane->slot_id_bits % (1 << step) == 0 && !bb_is_channel_width(prbs, 15 << least); step++)
+        if (bb_is_channel_width(prbs, 15 << (least - step)))
+            return (struct bb_spacing){least, 15 << (least - step), false};
     bool long_enough = plane->last_place / BB_SLOT_IDS - plane->first_place / BB_SLOT_IDS >= 2;
     for (int numerology = least; numerology < BB_NUMEROLOGIES && !(long_enough && least); numerology++)
         if (bb_is_channel_width(prbs, 15 << numerology))
-            return (struct bb_spacing){numerology, long_enough && numerology == least};
-    return (struct bb_spacing){least, long_enough};
+            return (struct bb_spacing){numerology, 15 << numerology, long_enough && numerology == least};
+    return (struct bb_spacing){least, 15 << least, long_enough};
 }
 
 static int phase_of(int64_t slot, int numerology)

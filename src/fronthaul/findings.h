@@ -19,7 +19,8 @@ int bb_stream_prbs(const struct bb_census_stream *stream);
 const struct bb_census_plane *bb_stream_plane(const struct bb_census_stream *stream);
 
 struct bb_spacing {
-    int numerology; /* it is 15 kHz times 2 to this */
+    int numerology; /* a subframe has 2 to this many slot ids */
+    int scs_khz;    /* less than that implies, where a radio counts slots at the widest spacing that it knows */
     bool certain;
 };
 

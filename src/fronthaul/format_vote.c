@@ -64,8 +64,15 @@ static bool try_format(struct bb_oran_message message, struct bb_iq_format forma
             (section.compression_header & 15) > LAST_METHOD || section.symbol >= BB_SYMBOLS ||
             (all_prbs && count && section.symbol == symbol))
             return false;
+        /* Samples can pass for a further header, but seldom for one that goes on where the last section ended. */
+        if (count)
+            fit->evidence += all_prbs || section.first_prb == fit->prbs ? FURTHER_HEADER : -FURTHER_HEADER;
         fit->prbs = bb_max(fit->prbs, section.first_prb + (section.every_other ? 2 * section.prbs - 1 : section.prbs));
-        fit->evidence += FURTHER_HEADER * ((count > 0) + (dynamic && section.samples[-1] == 0));
+        if (count && fit->prbs > BB_MAX_PRBS)
+            return false;
+        /* Its reserved byte is 0; but silence has such a header anywhere. */
+        if (dynamic && section.samples[-1] == 0 && (section.compression_header || section.samples[1]))
+            fit->evidence += FURTHER_HEADER;
         if (all_prbs && !dynamic && format.compression == BB_COMPRESSION_BFP)
             fit->evidence += EXPONENTS * shows_exponents(&section, bb_iq_prb_bytes(format));
     }

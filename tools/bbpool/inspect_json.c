@@ -129,7 +129,8 @@ static void add_oran(json_t *object, const struct bb_census_stream *stream)
     struct bb_spacing spacing = bb_stream_spacing(stream);
     bool placed = bb_stream_plane(stream)->first_place;
     set(object, "direction", json_string(bb_direction_name(stream->direction)));
-    set(object, "scs_khz", placed ? json_integer(15 << spacing.numerology) : NULL);
+    set(object, "scs_khz", placed ? json_integer(spacing.scs_khz) : NULL);
+    set(object, "slot_ids_khz", placed ? json_integer(15 << spacing.numerology) : NULL);
     set(object, "scs_certain", json_boolean(placed && spacing.certain));
     set(object, "uplane",
         stream->messages[BB_USER_PLANE] > stream->prach ? uplane_json(stream, spacing.numerology) : NULL);
@@ -193,7 +194,7 @@ static void add_summary(json_t *report, const struct bb_census *census)
     json_decref(format);
     int numerology = lead ? bb_stream_spacing(lead).numerology : 0;
     struct bb_slot_pattern pattern = bb_find_pattern(radio.streams, numerology);
-    set(report, "scs_khz", lead ? json_integer(15 << numerology) : NULL);
+    set(report, "scs_khz", lead ? json_integer(bb_stream_spacing(lead).scs_khz) : NULL);
     set(report, "slot_pattern", pattern.letters[0] ? json_string(pattern.letters) : NULL);
 }
 

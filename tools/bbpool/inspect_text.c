@@ -120,6 +120,9 @@ static void print_planes(FILE *file, const json_t *stream)
     if (part(stream, "scs_khz"))
         fprintf(file, "  spacing    %lld kHz%s\n", whole(stream, "scs_khz"),
                 json_is_true(part(stream, "scs_certain")) ? "" : ", as a guess");
+    if (whole(stream, "slot_ids_khz") != whole(stream, "scs_khz"))
+        fprintf(file, "             slots are counted as at %lld kHz, which cells do not support\n",
+                whole(stream, "slot_ids_khz"));
     if ((plane = begin_plane(file, "U-plane", part(stream, "uplane")))) {
         print_format(file, part(plane, "format"));
         print_counts(file, "             ", plane,

@@ -125,11 +125,12 @@ static void write_ids(FILE *file, const struct bb_census_stream *stream, int ant
 
 static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const struct bb_census_stream *lead)
 {
-    int numerology = bb_stream_spacing(lead).numerology;
+    struct bb_spacing spacing = bb_stream_spacing(lead);
     int antennas = bb_min(count_ids(&lead->eaxc[BB_USER_PLANE]), BB_MAX_ANTENNAS);
-    fprintf(file, "# For a cell with scs_khz: %d, prbs: %d, antennas: %d", 15 << numerology, bb_stream_prbs(lead),
+    fprintf(file, "# For a cell with scs_khz: %d, prbs: %d, antennas: %d", spacing.scs_khz, bb_stream_prbs(lead),
             antennas);
-    write_pattern(file, radio, numerology);
+    if (spacing.scs_khz == 15 << spacing.numerology)
+        write_pattern(file, radio, spacing.numerology);
     fputs("\nfronthaul:\n  split: 7.2\n", file);
     write_link(file, radio, lead);
     write_formats(file, radio, lead);

@@ -28,8 +28,8 @@ list_runs() {
 run() {
     local folder own=$work/$BASHPID
     for folder in "${@:4}"; do
-        if "$bin/bbpool" decode "$folder/cell.yaml" "$folder/rx.sigmf-meta" --devices "$1" --policy "$2" --pool "$3" \
-            --stats >"$own.jsonl" 2>"$own.log" &&
+        if "$bin/bbpool" decode "$folder/cell.yaml" "$(recording_in "$folder")" --devices "$1" --policy "$2" \
+            --pool "$3" --stats >"$own.jsonl" 2>"$own.log" &&
             cmp -s <(good_blocks "$own.jsonl") <(good_blocks "$folder/expected.jsonl"); then
             tail -n 1 "$own.log"
         else

@@ -35,7 +35,7 @@ for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-de
 done
 
 count=0
-for recording in "$recordings"/*/rx.sigmf-meta; do
+for recording in "$recordings"/*/rx.{sigmf-meta,pcap}; do
     [ -e "$recording" ] || continue
     cp -rL --no-preserve=mode "$(dirname "$recording")" "$new/recordings/"
     count=$((count + 1))

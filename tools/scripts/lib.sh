@@ -61,6 +61,11 @@ good_blocks() {
     awk -F ', "' '/"payload": / { print $1, $2, $3, $4, $NF }' "$@"
 }
 
+# recording_in FOLDER: its SigMF recording, or else its capture.
+recording_in() {
+    if [ -e "$1/rx.sigmf-meta" ]; then echo "$1/rx.sigmf-meta"; else echo "$1/rx.pcap"; fi
+}
+
 has_lines() {
     [ "$(wc -l <"$1")" -ge "$2" ]
 }

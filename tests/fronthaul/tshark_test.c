@@ -1,0 +1,252 @@
+/* What the sender makes, as Wireshark reads it: both planes and directions, in every format. */
+#include "tests/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "fronthaul/capture_writer.h"
+#include "fronthaul/sender.h"
+#include "kernels/common/bfp.h"
+
+enum { PRBS = 273, SLOT = 20 * 777 + 13, SYMBOL = 5, EAXC = 0x1234, VLAN = 300, ROW_VALUES = PRBS * BB_PRB_VALUES };
+
+/* In the order of the names below. */
+enum field {
+    F_COMPLAINT,
+    F_MALFORMED,
+    F_VLAN,
+    F_PRIORITY,
+    F_TYPE,
+    F_EAXC,
+    F_SEQUENCE,
+    F_DIRECTION,
+    F_FRAME,
+    F_SUBFRAME,
+    F_SLOT,
+    F_SYMBOL,
+    F_START_SYMBOL, /* where some releases put it */
+    F_FIRST_PRB,
+    F_PRBS,
+    F_SECTION_TYPE,
+    F_CONTROL_FIRST_PRB,
+    F_CONTROL_PRBS,
+    F_CONTROL_SYMBOLS,
+    F_WIDTH,
+    F_METHOD,
+    F_EXPONENTS,
+    F_I,
+    F_Q,
+    FIELDS
+};
+
+#define FIELD_NAMES "_ws.expert _ws.malformed vlan.id vlan.priority ecpri.type"
+#define ORAN_FIELD_NAMES                                                                                               \
+    "c_eaxc_id sequence_id data_direction frameId subframe_id slotId symbolId startSymbolId startPrbu numPrbu "        \
+    "sectionType startPrbc numPrbc numSymbol udCompHdrWidth udCompHdrMeth exponent iSample qSample"
+
+/* A C-plane message and one symbol. */
+struct burst {
+    struct bb_cell cell;
+    struct bb_wire wire;
+    uint8_t row[PRBS * BB_MAX_PRB_BYTES];
+};
+
+static char path[] = "/tmp/bbpool-tshark-XXXXXX";
+
+static void tap(void *writer, const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
+{
+    bb_capture_writer_add(writer, 0, head, head_length, rest, rest_length);
+}
+
+/* The ways to cut a symbol: in many packets, with numPrbu 0, and as 255 + 18. */
+static struct burst make_burst(enum bb_direction direction, struct bb_iq_format format, int cut)
+{
+    struct burst burst = {.cell = {direction, .scs_khz = 30, .prbs = PRBS, .antennas = 1, .split = BB_SPLIT_7_2,
+                                   .compression = format.compression, .iq_bits = format.iq_bits},
+                          .wire = {.mtu = cut ? 9000 : 1500,
+                                   .vlan = VLAN,
+                                   .vlan_priority = 6,
+                                   .all_prbs = cut == 2 ? BB_ALL_PRBS_SECTIONS : BB_ALL_PRBS_ZERO}};
+    burst.wire.formats[direction] = format;
+    burst.wire.eaxc[direction].values[0] = EAXC;
+    struct bb_random random = {.state = (uint64_t)(format.iq_bits * 3 + cut)};
+    for (int prb = 0; prb < PRBS; prb++) {
+        struct bb_complex elements[BB_SUBCARRIERS];
+        for (int i = 0; i < BB_SUBCARRIERS; i++)
+            elements[i] = bb_cmake((float)bb_random_uniform(&random) - 0.5f, (float)bb_random_uniform(&random) - 0.5f);
+        bb_prb_pack(bb_prb_format_of(&burst.cell), elements, (float)(65536 >> prb % 10),
+                    burst.row + prb * bb_iq_prb_bytes(format));
+    }
+    return burst;
+}
+
+static void write_capture(const struct burst *bursts, int count)
+{
+    struct bb_error error;
+    struct bb_capture_writer *writer = bb_capture_writer_create(fopen(path, "w"), path, &error);
+    for (const struct burst *burst = bursts; burst < bursts + count; burst++) {
+        const struct bb_sender_options options = {.wire = &burst->wire,
+                                                  .from_radio = burst->cell.direction == BB_UPLINK,
+                                                  .tap = tap,
+                                                  .tap_context = writer,
+                                                  .tap_only = true};
+        struct bb_sender *sender = bb_sender_create(&burst->cell, &options, &error);
+        assert_true(bb_sender_send_control(sender, SLOT, &error));
+        assert_true(bb_sender_send(sender, SLOT, SYMBOL, 0, 1, burst->row, &error));
+        bb_sender_destroy(sender);
+    }
+    assert_true(bb_capture_writer_finish(writer, &error));
+}
+
+/* The next of a field's values. */
+static double take(char **field)
+{
+    char *start = *field;
+    double value = strtod(start, field);
+    assert_true(*field > start);
+    *field += **field == ',';
+    return value;
+}
+
+#define assert_next(field, value) assert_int_equal(*fields[field] ? (long)take(&fields[field]) : -1, value)
+
+static void read_packet(FILE *pipe, const struct burst *burst, int type, int sequence, char *fields[FIELDS])
+{
+    static char line[1 << 18];
+    char *rest = fgets(line, sizeof line, pipe);
+    assert_non_null(rest);
+    for (int i = 0; i < FIELDS; i++)
+        assert_non_null(fields[i] = strsep(&rest, "\t\n"));
+    assert_string_equal(fields[F_COMPLAINT], "");
+    assert_string_equal(fields[F_MALFORMED], "");
+    assert_next(F_VLAN, VLAN);
+    assert_next(F_PRIORITY, 6);
+    assert_next(F_TYPE, type);
+    assert_string_equal(fields[F_EAXC], "1:2:3:4");
+    assert_next(F_SEQUENCE, sequence);
+    assert_next(F_DIRECTION, burst->cell.direction == BB_DOWNLINK);
+    assert_next(F_FRAME, 777 % 256);
+    assert_next(F_SUBFRAME, 6);
+    assert_next(F_SLOT, 1);
+}
+
+static void check_control(FILE *pipe, const struct burst *burst)
+{
+    char *fields[FIELDS];
+    bool two = burst->wire.all_prbs == BB_ALL_PRBS_SECTIONS;
+    bool tells = burst->cell.direction == BB_UPLINK && burst->wire.formats[BB_UPLINK].header == BB_HEADER_DYNAMIC;
+    read_packet(pipe, burst, 2, 0, fields);
+    assert_next(F_SECTION_TYPE, 1);
+    assert_string_equal(fields[F_CONTROL_FIRST_PRB], two ? "0,255" : "0");
+    assert_string_equal(fields[F_CONTROL_PRBS], two ? "255,18" : "0");
+    assert_string_equal(fields[F_CONTROL_SYMBOLS], two ? "14,14" : "14");
+    assert_next(F_WIDTH, tells ? burst->cell.iq_bits % 16 : 0);
+    assert_next(F_METHOD, tells ? burst->cell.compression : 0);
+}
+
+/* Wireshark's scale has changed between its releases, so that is fitted. Each mantissa must then come out exactly. */
+static void check_values(const struct burst *burst, const double values[ROW_VALUES])
+{
+    struct bb_prb_format format = bb_prb_format_of(&burst->cell);
+    double scale = 0, energy = 0;
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < ROW_VALUES; i++) {
+            const uint8_t *prb = burst->row + i / BB_PRB_VALUES * bb_cell_prb_bytes(&burst->cell);
+            double mantissa = bb_prb_mantissa(format, prb, i % BB_PRB_VALUES);
+            double seen = values[i] / (1 << bb_prb_exponent(format, prb));
+            if (pass) {
+                assert_between(seen * energy / scale, mantissa - 0.4, mantissa + 0.4);
+            } else {
+                scale += seen * mantissa;
+                energy += mantissa * mantissa;
+            }
+        }
+    assert_true(scale > 0);
+}
+
+static void check_data(FILE *pipe, const struct burst *burst)
+{
+    static double values[ROW_VALUES];
+    struct bb_iq_format format = burst->wire.formats[burst->cell.direction];
+    for (int prb = 0, sequence = 0; prb < PRBS; sequence++) {
+        char *fields[FIELDS];
+        read_packet(pipe, burst, 0, sequence, fields);
+        assert_next(*fields[F_SYMBOL] ? F_SYMBOL : F_START_SYMBOL, SYMBOL);
+        assert_next(F_FIRST_PRB, prb);
+        if (format.header == BB_HEADER_DYNAMIC) {
+            assert_next(F_WIDTH, format.iq_bits % 16);
+            assert_next(F_METHOD, format.compression);
+        }
+        int count = (int)take(&fields[F_PRBS]), end = count ? prb + count : PRBS;
+        assert_true(end <= PRBS && (count || burst->wire.all_prbs == BB_ALL_PRBS_ZERO));
+        for (; prb < end; prb++) {
+            if (format.compression == BB_COMPRESSION_BFP)
+                assert_next(F_EXPONENTS, burst->row[prb * bb_iq_prb_bytes(format)]);
+            for (int i = 0; i < BB_PRB_VALUES; i++)
+                values[prb * BB_PRB_VALUES + i] = take(&fields[i % 2 ? F_Q : F_I]);
+        }
+        assert_string_equal(fields[F_Q], "");
+    }
+    check_values(burst, values);
+}
+
+static int add_preferences(char *text, size_t size, const char *way, struct bb_iq_format format)
+{
+    return snprintf(text, size,
+                    " -o oran_fh_cus.oran.iq_bitwidth_%s:%d -o 'oran_fh_cus.oran.ud_comp_%s:%s'"
+                    " -o oran_fh_cus.oran.ud_comp_hdr_%s:%s",
+                    way, format.iq_bits, way,
+                    format.compression == BB_COMPRESSION_BFP ? "Block Floating Point Compression" : "No Compression",
+                    way, format.header == BB_HEADER_DYNAMIC ? "TRUE" : "FALSE");
+}
+
+static void check_formats(struct bb_iq_format up, struct bb_iq_format down)
+{
+    static struct burst bursts[6];
+    for (int i = 0; i < BB_COUNT(bursts); i++)
+        bursts[i] = make_burst(i % 2 ? BB_DOWNLINK : BB_UPLINK, i % 2 ? down : up, i / 2);
+    write_capture(bursts, BB_COUNT(bursts));
+    char command[4096];
+    int used = snprintf(command, sizeof command,
+                        "tshark 2>/dev/null -r %s -T fields $(printf ' -e %%s' " FIELD_NAMES ")"
+                        " $(printf ' -e oran_fh_cus.%%s' " ORAN_FIELD_NAMES ")"
+                        " -o oran_fh_cus.oran.du_port_id_bits:4 -o oran_fh_cus.oran.bandsector_id_bits:4",
+                        path);
+    used += add_preferences(command + used, sizeof command - (size_t)used, "up", up);
+    add_preferences(command + used, sizeof command - (size_t)used, "down", down);
+    FILE *pipe = popen(command, "r");
+    assert_non_null(pipe);
+    for (int i = 0; i < BB_COUNT(bursts); i++) {
+        check_control(pipe, &bursts[i]);
+        check_data(pipe, &bursts[i]);
+    }
+    assert_int_equal(fgetc(pipe), EOF);
+    assert_int_equal(pclose(pipe), 0);
+}
+
+/* Each run of tshark takes one format in each direction. */
+TEST(every_format_is_read_as_it_was_meant)
+{
+    if (system("command -v tshark >/dev/null") != 0) {
+        print_message("skipped: tshark is not installed\n");
+        skip();
+    }
+    for (int bits = BB_MIN_IQ_BITS; bits <= BB_MAX_IQ_BITS; bits++)
+        for (int dynamic = 0; dynamic < 2; dynamic++) {
+            enum bb_compression_header header = dynamic ? BB_HEADER_DYNAMIC : BB_HEADER_STATIC;
+            const struct bb_iq_format formats[] = {{BB_COMPRESSION_BFP, bits, header},
+                                                   {BB_COMPRESSION_NONE, bits, header}};
+            check_formats(formats[(bits + dynamic) % 2], formats[(bits + dynamic + 1) % 2]);
+        }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_format_is_read_as_it_was_meant)};
+    int descriptor = mkstemp(path), failed = descriptor < 0 || cmocka_run_group_tests(tests, NULL, NULL);
+    close(descriptor);
+    unlink(path);
+    return failed;
+}
