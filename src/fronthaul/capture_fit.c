@@ -10,6 +10,7 @@ enum {
     MOST_BYTES = 512 << 20,  /* to refuse it */
     CHECK_PACKETS = 1024,
     LISTED_IDS = 8,
+    STRAYS = 16, /* fewer messages than one in so many are damaged ones, and no difference */
 };
 
 struct fitting {
@@ -67,9 +68,13 @@ static bool check_format(const struct fitting *f, const struct bb_census_stream 
     if (found < 0)
         return bb_invalid(error, "its uplink has {%s}, and the cell {%s}",
                           describe_format(bb_format_of_candidate(votes, winner)).text, describe_format(own).text);
+    int64_t beyond = 0;
+    for (int end = f->cell->prbs + 1; end <= BB_MAX_PRBS; end++)
+        beyond += votes->ends[found][end];
     /* A capture that ends within its first symbol cannot show all that a symbol has. */
     const struct bb_format_tally *tally = &votes->tallies[found];
-    return tally->prbs == f->cell->prbs || (tally->prbs < f->cell->prbs && !tally->all_prbs && stream->symbols < 2) ||
+    return STRAYS * beyond < votes->ends[found][f->cell->prbs] ||
+           (tally->prbs < f->cell->prbs && !tally->all_prbs && stream->symbols < 2) ||
            bb_invalid(error, "its uplink has %d PRBs, and the cell %d", tally->prbs, f->cell->prbs);
 }
 
@@ -92,11 +97,14 @@ static bool check_spacing(const struct fitting *f, const struct bb_census_stream
     const struct bb_census_plane *plane = &stream->planes[BB_USER_PLANE];
     struct bb_spacing seen = bb_stream_spacing(stream);
     int own = __builtin_ctz((unsigned)f->cell->scs_khz / 15);
-    if (seen.scs_khz == f->cell->scs_khz && seen.numerology != own)
+    int64_t beyond = 0;
+    for (int id = 1 << own; id < BB_SLOT_IDS; id++)
+        beyond += plane->by_slot_id[id];
+    bool refuted = STRAYS * beyond > stream->votes.messages;
+    if (refuted && seen.scs_khz == f->cell->scs_khz)
         return bb_invalid(error,
                           "its slot ids count at %d kHz, though the spacing seems to be %d; that is not supported",
                           15 << seen.numerology, seen.scs_khz);
-    bool refuted = plane->top_slot_id >> own;
     int64_t first = bb_slot_at(plane->first_place, own), last = bb_slot_at(plane->last_place, own);
     for (int64_t slot = first; seen.numerology < own && slot < last && slot < first + (BB_PERIOD_SUBFRAMES << own);
          slot++)
@@ -115,7 +123,7 @@ static bool check_pattern(const struct fitting *f, const struct bb_census_stream
     int64_t extra = 0, last_late = 0;
     for (int64_t slot = first; slot <= last && slot < first + (BB_PERIOD_SUBFRAMES << numerology); slot++) {
         unsigned seen = bb_stream_symbols(stream, slot, numerology), own = bb_cell_symbols(f->cell, slot);
-        extra = !extra && seen & ~own ? slot : extra;
+        extra = !extra && __builtin_popcount(seen & ~own) > 1 ? slot : extra;
         if (own != BB_ALL_SYMBOLS)
             continue;
         shared += seen & 1;

@@ -184,7 +184,7 @@ static void warn_of_refusals(const struct bb_capture_slots *reader)
         {BB_REFUSED_BAD_SIZE, BB_LOG_WARNING, "of a wrong length"},
         {BB_REFUSED_BAD_POSITION, BB_LOG_WARNING, "outside the cell's grid"},
         {BB_REFUSED_BAD_COMPRESSION, BB_LOG_WARNING, "of another compression"},
-        {BB_REFUSED_LATE, BB_LOG_WARNING, "too far out of order"},
+        {BB_REFUSED_LATE, BB_LOG_INFO, "of a slot that was already done"},
         {BB_REFUSED_NO_BUFFER, BB_LOG_WARNING, "of a slot that came too far out of order"},
         {BB_REFUSED_EARLY, BB_LOG_WARNING, "far from any other slot"},
         {BB_REFUSED_BAD_TYPE, BB_LOG_INFO, "of another type"},

@@ -114,6 +114,7 @@ static void note_time(struct bb_census_stream *stream, const struct bb_oran_mess
     plane->first_place = plane->first_place ? bb_min64(plane->first_place, place) : place;
     plane->last_place = bb_max64(plane->last_place, place);
     plane->top_slot_id = bb_max(plane->top_slot_id, message->slot);
+    plane->by_slot_id[message->slot]++;
     plane->slot_id_bits |= message->slot;
     double after_subframe = (double)(time_ns - stream->first_ns) - (double)(subframe - stream->first_subframe) * BB_MS;
     for (int numerology = 0; numerology < BB_NUMEROLOGIES; numerology++) {

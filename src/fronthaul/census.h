@@ -40,6 +40,7 @@ struct bb_offsets {
 struct bb_census_plane {
     int64_t first_place, last_place;
     int top_slot_id, slot_id_bits; /* the latter of them all, ORed */
+    int64_t by_slot_id[BB_SLOT_IDS];
     struct bb_offsets offsets[BB_NUMEROLOGIES];
 };
 

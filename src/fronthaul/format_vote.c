@@ -113,6 +113,7 @@ bool bb_format_vote(struct bb_format_votes *votes, const struct bb_oran_message 
         tally->evidence += fit.evidence;
         /* One damaged header must not widen the carrier beyond what there can be. */
         tally->prbs = fit.prbs <= BB_MAX_PRBS ? bb_max(tally->prbs, fit.prbs) : tally->prbs;
+        votes->ends[candidate][fit.prbs <= BB_MAX_PRBS ? fit.prbs : 0]++;
         tally->all_prbs = bb_max(tally->all_prbs, fit.all_prbs);
         if (candidate == DYNAMIC)
             votes->headers[message->rest[SECTION_BYTES]]++;

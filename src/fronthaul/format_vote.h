@@ -18,7 +18,8 @@ struct bb_format_tally {
 struct bb_format_votes {
     int64_t messages;
     struct bb_format_tally tallies[BB_FORMAT_CANDIDATES];
-    int64_t headers[256]; /* of the first section, where a dynamic one fits */
+    int64_t ends[BB_FORMAT_CANDIDATES][BB_MAX_PRBS + 1]; /* messages, by the PRBs up to their highest */
+    int64_t headers[256];                                /* of the first section, where a dynamic one fits */
 };
 
 /* False, with nothing counted, if no format fits. */

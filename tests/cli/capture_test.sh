@@ -89,6 +89,22 @@ test_a_difference_from_the_configuration_is_named() {
     refused "lacks 'split: 7.2'" 's/fronthaul: {[^}]*}, //'
 }
 
+# damage RECORD OFFSET OCTAL: changes a byte of a message in rx.pcap.
+damage() {
+    printf '%b' "\\0$3" | dd of=rx.pcap bs=1 seek=$((24 + $1 * record_bytes + 16 + 18 + $2)) conv=notrunc status=none
+}
+
+test_a_few_damaged_headers_cost_only_their_packets() {
+    record "$link" '' --slots 4
+    damage 30 14 100 # startPrbu 64
+    damage 34 11 303 # slotId 3
+    damage 38 9 100  # frameId 64
+    damage 42 15 001 # numPrbu 1
+    exits 0 'lacks packets of 1 slot' decode cell.yaml rx.pcap
+    grep -q "2 messages outside the cell's grid" messages
+    same_blocks <(sed 3,4d out) <(sed 3,4d sent)
+}
+
 test_a_wrong_capture_is_refused_before_its_end() {
     record "$link" '' --slots 200
     sed -i 's/vlan: 5/vlan: 6/' cell.yaml
