@@ -14,7 +14,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 AVX2_OPTIONS := -mavx2 -mfma
-LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lm -ldl -pthread
+LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lresolv -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
 BUNDLE ?= build/gpu-bundle

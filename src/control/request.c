@@ -27,6 +27,7 @@ const struct bb_verb_traits bb_verbs[BB_VERBS] = {
     [BB_VERB_LOG_LEVEL] = {"log-level", "level", bb_log_level_names, false, "[LEVEL]",
                            "show it, or set error, warning, info or debug"},
     [BB_VERB_TRACE] = {"trace", "slots", NULL, false, "[N]", "a Perfetto timeline of the next N slots (20)"},
+    [BB_VERB_CAPTURE] = {"capture", "slots", NULL, false, "[N]", "the packets of a cell's next N slots (20), as pcap"},
 };
 
 static void append(char *text, size_t size, const char *word)
@@ -46,24 +47,23 @@ static bool find_verb(const char *command, struct bb_request *request, struct bb
     return bb_invalid(error, "there is no such command; there are %s", all);
 }
 
-static bool read_count(const char *key, json_t *value, int most, int *count, struct bb_error *error)
+static bool read_count(const char *command, const char *key, json_t *value, int most, int *count, struct bb_error *error)
 {
     double number = json_number_value(value);
     if (number < 1 || number > most || number != (int)number)
-        return bb_invalid(error, "trace: %s is a whole number from 1 to %d", key, most);
+        return bb_invalid(error, "%s: %s is a whole number from 1 to %d", command, key, most);
     *count = (int)number;
     return true;
 }
 
-static bool read_text(const struct bb_verb_traits *verb, const char *text, struct bb_request *request,
+static bool read_text(const struct bb_verb_traits *verb, const char *key, const char *text, struct bb_request *request,
                       struct bb_error *error)
 {
     bool plain = text && *text && strlen(text) < sizeof request->name;
     for (const char *c = text; plain && *c; c++)
         plain = (unsigned char)*c >= ' ';
     if (!plain)
-        return bb_invalid(error, "%s: the %s is a text of 1 to %zu bytes, on one line", verb->command, verb->argument,
-                          sizeof request->name - 1);
+        return bb_invalid(error, "%s: the %s is a text of 1 to %zu bytes, on one line", verb->command, key, sizeof request->name - 1);
     memcpy(request->name, text, strlen(text) + 1);
     char all[128] = "";
     for (int i = 0; verb->choices && verb->choices[i]; i++) {
@@ -77,16 +77,18 @@ static bool read_text(const struct bb_verb_traits *verb, const char *text, struc
 static bool read_member(const char *key, json_t *value, struct bb_request *request, struct bb_error *error)
 {
     const struct bb_verb_traits *verb = &bb_verbs[request->verb];
-    bool trace = request->verb == BB_VERB_TRACE;
+    bool counts = bb_verb_takes_slots(request->verb);
     /* With nothing to get wrong, other members do no harm. */
     if (strcmp(key, "command") == 0 || !verb->argument)
         return true;
-    if (trace && strcmp(key, "seconds") == 0)
-        return read_count(key, value, BB_TRACE_MAX_SECONDS, &request->seconds, error);
+    if (request->verb == BB_VERB_CAPTURE && strcmp(key, "cell") == 0)
+ return read_text(verb, key, json_string_value(value), request, error);
+ if (counts && strcmp(key, "seconds") == 0)
+        return read_count(verb->command, key, value, BB_TRACE_MAX_SECONDS, &request->seconds, error);
     if (strcmp(key, verb->argument) != 0)
         return bb_invalid(error, "%s takes \"%s\", not \"%.64s\"", verb->command, verb->argument, key);
-    return trace ? read_count(key, value, BB_TRACE_MAX_SLOTS, &request->slots, error)
-                 : read_text(verb, json_string_value(value), request, error);
+    return counts ? read_count(verb->command, key, value, BB_TRACE_MAX_SLOTS, &request->slots, error)
+                 : read_text(verb, key, json_string_value(value), request, error);
 }
 
 bool bb_request_parse(json_t *object, struct bb_request *request, struct bb_error *error)

@@ -24,6 +24,7 @@ enum bb_verb {
     BB_VERB_POLICY,
     BB_VERB_LOG_LEVEL,
     BB_VERB_TRACE,
+    BB_VERB_CAPTURE,
     BB_VERBS,
 };
 
@@ -45,8 +46,13 @@ struct bb_request {
     enum bb_verb verb;
     char name[256];
     int choice;
-    int slots, seconds; /* of a trace */
+    int slots, seconds; /* of a trace or a capture */
 };
+
+static inline bool bb_verb_takes_slots(enum bb_verb verb)
+{
+    return verb == BB_VERB_TRACE || verb == BB_VERB_CAPTURE;
+}
 
 /* Checks all that can be checked without the daemon. */
 bool bb_request_parse(json_t *object, struct bb_request *request, struct bb_error *error);

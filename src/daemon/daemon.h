@@ -35,6 +35,8 @@ struct bb_daemon {
     struct bb_trace *trace;
     uint64_t trace_ticket;
     int64_t trace_until_ns;
+    uint64_t capture_ticket; /* or 0 */
+    int64_t capture_until_ns;
 };
 
 /* daemon.c: runs until it is told to stop, or fails. Returns the exit status. */
@@ -43,8 +45,12 @@ int bb_daemon_run(const struct bb_source *source);
 /* commands.c, for the main thread. The first is a bb_control_handler, and takes ticket 0 for SIGHUP. */
 void bb_commands_handle(void *context, const struct bb_request *request, uint64_t ticket);
 
-/* Answers the changes and the trace that are done. */
+/* Answers the changes, the trace and the capture that are done. */
 void bb_commands_follow_up(struct bb_daemon *daemon);
+
+/* capture.c, for the main thread. The second answers if the capture is done. */
+bool bb_capturing_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket, struct bb_error *error);
+void bb_capturing_follow_up(struct bb_daemon *daemon);
 
 /* changer.c: a thread that makes changes one after another. */
 struct bb_errand {

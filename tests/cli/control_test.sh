@@ -147,7 +147,7 @@ test_the_shell_completes_commands_options_and_names() {
     [ "$(completes bbpool bler --d)" = '--doppler-hz --delay-ns --devices' ]
     [ "$(completes bbpool bler --channel T)" = 'TDLA30 TDLB100 TDLC300' ]
     [ "$(completes bbpoold --ch)" = --check ]
-    [ "$(completes bbpoolctl c)" = 'cells config cell' ]
+    [ "$(completes bbpoolctl c)" = 'cells config cell capture' ]
     [ "$(completes bbpoolctl -s control.sock device drain '')" = 'cpu0 cpu1' ]
     [ "$(completes bbpoolctl -s control.sock cell stop '')" = '北\ \"x\"\ \\\< b' ]
 }

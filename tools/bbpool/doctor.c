@@ -1,7 +1,9 @@
 /* `bbpool doctor`: looks at what the daemon needs of a host, and says what to change. It changes nothing itself. */
 #include <jansson.h>
+#include <net/if.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
 
@@ -115,6 +117,56 @@ static void check_network(struct doctor *doctor)
          (long long)most >> 10, doctor->config ? "the largest cell asks for" : "a large cell asks for", wanted >> 10);
 }
 
+static void check_interface(struct doctor *doctor, const struct bb_fronthaul_config *fronthaul)
+{
+    const struct bb_wire *wire = &fronthaul->wire;
+    struct ifreq link = {0};
+    memcpy(link.ifr_name, wire->interface, strnlen(wire->interface, IFNAMSIZ - 1));
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool exists = ioctl(fd, SIOCGIFMTU, &link) == 0;
+    const char *fault = bb_ethernet_link_fault(fd, wire->interface);
+    char advice[128];
+    snprintf(advice, sizeof advice, "run 'ip link set %s up mtu %d', and look at the cable", wire->interface,
+             bb_max(wire->mtu, link.ifr_mtu));
+    if (exists)
+        find(doctor, "interface",
+             link.ifr_mtu < wire->mtu ? PROBLEM
+             : fault                  ? WARNING
+                                      : FINE,
+             advice, "%s %s, with an MTU of %d; fronthaul.mtu is %d", wire->interface, fault ? fault : "is up",
+             link.ifr_mtu, wire->mtu);
+    else
+        find(doctor, "interface", fronthaul->await_address == BB_SWITCH_ON ? WARNING : PROBLEM,
+             "'ip link' lists those there are", "%s does not exist", wire->interface);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void check_radios(struct doctor *doctor)
+{
+    bool ethernet = false, gps = false;
+    for (int i = 0; i < doctor->config->cell_count; i++) {
+        const struct bb_fronthaul_config *fronthaul = &doctor->config->cells[i].fronthaul;
+        if (fronthaul->wire.interface[0])
+            check_interface(doctor, fronthaul);
+        ethernet |= fronthaul->wire.transport == BB_TRANSPORT_ETHERNET;
+        gps |= fronthaul->wire.clock == BB_CLOCK_SYSTEM;
+    }
+    struct bb_error error;
+    int fd = ethernet ? bb_ethernet_open(false, &error) : -1;
+    if (ethernet)
+        find(doctor, "packet_socket", fd < 0 ? WARNING : FINE,
+             "transport: ethernet takes CAP_NET_RAW; bbpool.service has that", fd < 0 ? "not allowed" : "allowed");
+    if (fd >= 0)
+        close(fd);
+    struct timex state = {0};
+    if (gps && adjtimex(&state) >= 0)
+        find(doctor, "gps_time", state.tai && !(state.status & STA_UNSYNC) ? FINE : WARNING,
+             "clock: system needs this host's clock on the radio's time; run ptp4l, and phc2sys -a -r",
+             "the clock is %ssynchronised; TAI is %s %d s ahead of UTC", state.status & STA_UNSYNC ? "not " : "",
+             state.tai ? "set" : "taken to be", state.tai ? state.tai : 37);
+}
+
 /* They are this shell's. The unit sets its own. */
 static void check_limit(struct doctor *doctor, const char *name, int resource, rlim_t wanted, const char *advice)
 {
@@ -151,8 +203,7 @@ static void check_clock(struct doctor *doctor)
     struct timex state = {0};
     bool synchronised = adjtimex(&state) >= 0 && !(state.status & STA_UNSYNC);
     find(doctor, "clock_sync", synchronised ? FINE : WARNING,
-         "run chrony or ptp4l; slot time follows the radio, but a step of the clock misdates the packets that are "
-         "waiting",
+         "run chrony or ptp4l; a step of the clock misdates the packets that are waiting",
          synchronised ? "synchronised" : "not synchronised");
 }
 
@@ -227,8 +278,10 @@ int bb_doctor_main(int argc, char **argv)
     check_limits(&doctor);
     check_clock(&doctor);
     check_memory(&doctor);
-    if (doctor.config)
+    if (doctor.config) {
         check_pinning(&doctor);
+        check_radios(&doctor);
+    }
     json_t *report = json_pack("{si si sO}", "problems", doctor.counts[PROBLEM], "warnings", doctor.counts[WARNING],
                                "checks", doctor.checks);
     if (as_json && json_dumpf(report, stdout, 0) == 0)

@@ -1,5 +1,4 @@
 /* bbpoolctl: from its command line to a request, and from the answer to what is printed. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,13 +6,14 @@
 #include "base/options.h"
 #include "config/config.h"
 #include "tools/bbpoolctl/client.h"
+#include "tools/bbpoolctl/save.h"
 #include "tools/bbpoolctl/tables.h"
 #include "tools/bbpoolctl/top.h"
 
 enum { PATIENCE_SECONDS = 10, CHANGE_PATIENCE_SECONDS = 600 };
 
 struct order {
-    const char *socket, *config, *output;
+    const char *socket, *config, *output, *cell;
     bool as_json;
     int64_t seconds, count;
     double interval_s;
@@ -52,40 +52,23 @@ static bool make_request(char **words, int count, const struct order *order, jso
     json_object_set_new(object, "command", json_string(verb->command));
     if (count > used) {
         json_t *value =
-            which == BB_VERB_TRACE ? json_loads(words[used], JSON_DECODE_ANY, NULL) : json_string(words[used]);
+            bb_verb_takes_slots(which) ? json_loads(words[used], JSON_DECODE_ANY, NULL) : json_string(words[used]);
         json_object_set_new(object, verb->argument, value ? value : json_null());
     }
-    if (which == BB_VERB_TRACE)
+    if (order->cell)
+        json_object_set_new(object, "cell", json_string(order->cell));
+    if (bb_verb_takes_slots(which))
         json_object_set_new(object, "seconds", json_integer(order->seconds));
     return bb_request_parse(object, request, error);
 }
 
-static bool write_trace(json_t *trace, const struct bb_request *request, const char *path, struct bb_error *error)
-{
-    int slots = (int)json_integer_value(json_object_get(json_object_get(trace, "otherData"), "slots"));
-    if (slots == 0)
-        return bb_fail(error, "no slot came in %d s; 'bbpoolctl cells' says why", request->seconds);
-    if (slots < request->slots)
-        bb_log(BB_LOG_WARNING, "only %d of %d slots came in %d s; --seconds waits longer", slots, request->slots,
-               request->seconds);
-    if (json_integer_value(json_object_get(json_object_get(trace, "otherData"), "left_out")))
-        bb_log(BB_LOG_WARNING, "the trace was full before its end; ask for fewer slots");
-    FILE *file = path ? fopen(path, "we") : stdout;
-    bool written = file && json_dumpf(trace, file, JSON_COMPACT | JSON_REAL_PRECISION(BB_CONTROL_DIGITS)) == 0 &&
-                   putc('\n', file) != EOF;
-    if (file && path)
-        written &= fclose(file) == 0;
-    if (written && path)
-        bb_log(BB_LOG_INFO, "%s has %d slot%s; open it in Perfetto", path, slots, bb_plural(slots));
-    return written || bb_fail(error, "cannot write %s: %s", path ? path : "to standard output", strerror(errno));
-}
-
 static bool show(json_t *result, const struct bb_request *request, const struct order *order, struct bb_error *error)
 {
+    bool piped = order->as_json || !isatty(STDOUT_FILENO);
     if (request->verb == BB_VERB_TRACE)
-        return write_trace(result, request,
-                           order->output || order->as_json || !isatty(STDOUT_FILENO) ? order->output : "trace.json",
-                           error);
+        return bb_save_trace(result, request, order->output || piped ? order->output : "trace.json", error);
+    if (request->verb == BB_VERB_CAPTURE && (order->output || !order->as_json))
+        return bb_save_capture(result, request, order->output || piped ? order->output : "capture.pcap", error);
     size_t index;
     json_t *warning;
     json_array_foreach (json_object_get(result, "warnings"), index, warning)
@@ -99,15 +82,17 @@ static bool show(json_t *result, const struct bb_request *request, const struct 
 
 static bool obey(char **words, int count, const struct order *order, struct bb_error *error)
 {
-    if (order->output && strcmp(words[0], "trace") != 0)
-        return bb_invalid(error, "--output is for trace");
+    if (order->output && strcmp(words[0], "trace") != 0 && strcmp(words[0], "capture") != 0)
+        return bb_invalid(error, "--output is for trace and capture");
+    if (order->cell && strcmp(words[0], "capture") != 0)
+        return bb_invalid(error, "--cell is for capture");
     if (strcmp(words[0], "top") == 0)
         return count > 1 ? bb_invalid(error, "top takes no arguments")
                          : bb_top(order->socket, order->interval_s, order->count, order->as_json, error);
     struct bb_request request;
     json_t *object = json_object(), *result = NULL;
     if (make_request(words, count, order, object, &request, error)) {
-        int patience_s = request.verb == BB_VERB_TRACE    ? request.seconds + PATIENCE_SECONDS
+        int patience_s = bb_verb_takes_slots(request.verb) ? request.seconds + PATIENCE_SECONDS
                          : request.verb >= BB_VERB_RELOAD ? CHANGE_PATIENCE_SECONDS
                                                           : PATIENCE_SECONDS;
         result = bb_client_ask(order->socket, object, patience_s, error);
@@ -137,9 +122,10 @@ int main(int argc, char **argv)
         {"socket", "PATH", "the daemon's control.socket (" BB_DEFAULT_SOCKET ")", 's', .text = &order.socket},
         {"config", "FILE", "or take that from its configuration", 'c', .text = &order.config},
         {"json", NULL, "print JSON, for scripts", .flag = &order.as_json},
-        {"output", "FILE", "trace: write it there (standard output; on a terminal, trace.json)", 'o',
+        {"output", "FILE", "trace, capture: write it there (standard output, unless that is a terminal)", 'o',
          .text = &order.output},
-        {"seconds", "S", "trace: wait no longer for its slots (10)", .whole = &order.seconds, .low = 1,
+        {"cell", "NAME", "capture: which one, if there are several", .text = &order.cell},
+{"seconds", "S", "trace, capture: wait no longer for its slots (10)", .whole = &order.seconds, .low = 1,
          .high = BB_TRACE_MAX_SECONDS},
         {"interval", "S", "top: between two pictures (1)", .real = &order.interval_s, .low = 0.1, .high = 3600},
         {"count", "N", "top: end after this many", 'n', .whole = &order.count, .low = 1, .high = 1e9},

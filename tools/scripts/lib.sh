@@ -74,3 +74,37 @@ has_lines() {
 json_number() {
     awk -v key="\"$1\": " 'i = index($0, key) { print substr($0, i + length(key)) + 0; exit }'
 }
+
+# Runs the script again in a network namespace of its own, unless it is in that. Returns 1 if it cannot have one.
+enter_own_network() {
+    local unshare=(unshare --net)
+    if [ -n "${BBPOOL_OWN_NETWORK:-}" ]; then
+        ip link set lo up
+        return
+    fi
+    "${unshare[@]}" true 2>/dev/null || unshare+=(--map-root-user)
+    "${unshare[@]}" ip link add name du type veth peer name ru 2>/dev/null || return 1
+    BBPOOL_OWN_NETWORK=1 exec "${unshare[@]}" bash "$0" "$@"
+}
+
+has_own_network() {
+    [ "$(readlink "/proc/$1/ns/net")" != "$(readlink /proc/self/ns/net)" ]
+}
+
+# at_radio COMMAND...: runs it at the far end of the link.
+at_radio() {
+    nsenter --net="/proc/$radio_host/ns/net" "$@"
+}
+
+# After enter_own_network: a veth pair from `du` here to `ru` in another namespace, which lasts as long as the script.
+make_link() {
+    if [ -z "${radio_host:-}" ]; then
+        unshare --net tail --pid=$$ -f /dev/null >/dev/null 2>&1 &
+        radio_host=$!
+        wait_until has_own_network $radio_host
+    fi
+    ip link del du 2>/dev/null || true
+    ip link add name du mtu 9000 type veth peer name ru mtu 9000 netns $radio_host
+    ip link set du up
+    at_radio ip link set ru up
+}
