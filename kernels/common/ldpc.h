@@ -64,4 +64,16 @@ BB_INLINE uint64_t bb_ldpc_rows_heard(const struct bb_transport *transport, int 
     return rows;
 }
 
+/* The same for a code block of a user, whose earlier transmissions count too. */
+BB_INLINE uint64_t bb_ldpc_rows_of(const struct bb_user *user, int sent)
+{
+    return user->soft.transmissions ? user->soft.rows : bb_ldpc_rows_heard(&user->transport, sent);
+}
+
+/* A lone code block has no CRC but the transport block's. */
+BB_INLINE bool bb_verdict_is_final(const struct bb_transport *transport, struct bb_verdict verdict)
+{
+    return verdict.ok && (transport->blocks > 1 || verdict.tb_crc == 0);
+}
+
 #endif

@@ -28,6 +28,7 @@ struct bb_work {
     struct bb_track *tracks;
     uint8_t *labels;
     uint32_t *clips;
+    struct bb_soft_page *soft;
 };
 
 static inline struct bb_work bb_work_make(const struct bb_cell *cell, const struct bb_tables *tables,
@@ -55,6 +56,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .tracks = (struct bb_track *)buffers[BB_BUFFER_TRACKS],
         .labels = (uint8_t *)buffers[BB_BUFFER_LABELS],
         .clips = (uint32_t *)buffers[BB_BUFFER_CLIPS],
+.soft = (struct bb_soft_page *)buffers[BB_BUFFER_SOFT],
     };
     return work;
 }
@@ -73,6 +75,12 @@ BB_INLINE int bb_region_first_layer(const struct bb_region *region, int user)
     while (region->user[layer] != user)
         layer++;
     return layer;
+}
+
+/* Of one of a user's code blocks; NULL if nothing is kept of them. */
+BB_INLINE struct bb_soft_page *bb_work_page(const struct bb_work *work, const struct bb_user *user, int block)
+{
+    return user->soft.transmissions ? work->soft + user->soft.first_page + block : NULL;
 }
 
 /* False for silence, or for what is not a number. */

@@ -79,12 +79,15 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
         .graph = &work->tables->graphs[transport->graph - 1],
         .lifting = transport->lifting,
         .llrs = scratch->codeword,
-        .rows = bb_ldpc_rows_heard(transport, sent),
+        .rows = bb_ldpc_rows_of(user, sent),
         .max_iterations = work->cell.max_iterations,
         .early_stop = true,
         .bytes = scratch->bytes,
     };
-    memset(scratch->codeword, 0, (size_t)transport->info_bits + (size_t)(64 - __builtin_clzll(job.rows)) * job.lifting);
+    size_t known = user->soft.earlier_rows ? (size_t)bb_soft_extent(transport, user->soft.earlier_rows) : 0;
+    if (known)
+        memcpy(scratch->codeword, bb_work_page(work, user, block)->bits, known);
+    memset(scratch->codeword + known, 0, (size_t)bb_soft_extent(transport, job.rows) - known);
     recover_rate(cpu, work, user, start, sent);
     memset(scratch->codeword + transport->block_bits, BB_LDPC_CERTAIN,
            (size_t)(transport->info_bits - transport->block_bits));
@@ -101,10 +104,30 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
     };
 }
 
+static struct bb_verdict combine_block(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_user *user,
+                                       int block)
+{
+    const struct scratch *scratch = cpu->scratch;
+    struct bb_soft_page *page = bb_work_page(work, user, block);
+    size_t share = (size_t)bb_transport_block_bytes(&user->transport);
+    if (user->soft.earlier_rows && page->passed) {
+        memcpy(work->bytes + user->first_byte + block * share, page->bits, share);
+        return (struct bb_verdict){.tb_crc = page->tb_crc, .ok = true};
+    }
+    struct bb_verdict verdict = decode_block(cpu, work, user, block);
+    page->passed = bb_verdict_is_final(&user->transport, verdict);
+    page->tb_crc = verdict.tb_crc;
+    if (page->passed)
+        memcpy(page->bits, scratch->bytes, share);
+    else
+        memcpy(page->bits, scratch->codeword, (size_t)bb_soft_extent(&user->transport, user->soft.rows));
+    return verdict;
+}
+
 void bb_cpu_decode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     for (int block = range.first; block < range.first + range.count; block++) {
         const struct bb_user *user = bb_plan_user_of_block(work->plan, block);
-        work->verdicts[block] = decode_block(cpu, work, user, block - user->first_block);
+        work->verdicts[block] = (user->soft.transmissions ? combine_block : decode_block)(cpu, work, user, block - user->first_block);
     }
 }

@@ -28,11 +28,12 @@ struct CodeBlock {
     Room room;
 };
 
-BB_INLINE CodeBlock code_block(const bb_transport *transport, int block)
+BB_INLINE CodeBlock code_block(const bb_user *user, int block)
 {
+ const bb_transport *transport = &user->transport;
     int start = bb_transport_block_start(transport, block);
     int sent = bb_transport_block_start(transport, block + 1) - start;
-    uint64_t rows = bb_ldpc_rows_heard(transport, sent);
+    uint64_t rows = bb_ldpc_rows_of(user, sent);
     int columns = transport->info_bits / transport->lifting, heard = 0;
     for (uint64_t left = rows; left; left >>= 1, columns++)
         heard += (int)(left & 1);
@@ -48,6 +49,21 @@ BB_DEVICE void clear_sums(const bb_transport *transport, const CodeBlock &block,
         uint64_t ones = UINT64_C(0x0101010101010101), certain = filler ? ones >> (64 - 8 * filler) : 0;
         ((uint64_t *)sums)[i] = ones * BB_LDPC_ZERO + certain * BB_LDPC_CERTAIN;
     }
+}
+
+/* A page has signed bytes, so that a CPU can go on from it. A thread takes the words that it cleared. */
+static const uint64_t PAGE_BIAS = UINT64_C(0x0101010101010101) * BB_LDPC_ZERO;
+
+BB_DEVICE void copy_sums(const void *from, int bits, void *to)
+{
+    for (int i = bb_thread(); i < bits / 8; i += bb_threads())
+        ((uint64_t *)to)[i] = ((const uint64_t *)from)[i] ^ PAGE_BIAS;
+}
+
+BB_DEVICE void copy_bytes(const void *from, int count, void *to)
+{
+    for (int i = bb_thread(); i < count; i += bb_threads())
+        ((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
 }
 
 /* One time round the circular buffer, in which no two received bits fall on the same sum. */
@@ -116,7 +132,16 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
     int index = first_block + (int)blockIdx.x;
     const bb_user *user = bb_plan_user_of_block(work.plan, index);
     const bb_transport *transport = &user->transport;
-    CodeBlock block = code_block(transport, index - user->first_block);
+    int share = bb_transport_block_bytes(transport);
+    uint8_t *out = work.bytes + user->first_byte + (index - user->first_block) * share;
+    bb_soft_page *page = bb_work_page(&work, user, index - user->first_block);
+    if (user->soft.earlier_rows && page->passed) {
+        copy_bytes(page->bits, share, out);
+        if (bb_thread() == 0)
+            work.verdicts[index] = {page->tb_crc, 0, true};
+        return;
+    }
+    CodeBlock block = code_block(user, index - user->first_block);
     uint8_t *shared = (uint8_t *)bb_dynamic_shared(), *spare = shared + block.room.messages;
     bb_ldpc_decoder decoder = {&work.tables->graphs[transport->graph - 1],
                                transport->lifting,
@@ -130,22 +155,34 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
     bb_ldpc_make_links(decoder);
     bb_make_scrambling(&work, user, block.start, block.sent, (uint32_t *)spare);
     clear_sums(transport, block, decoder.sums);
+    if (user->soft.earlier_rows)
+        copy_sums(page->bits, bb_soft_extent(transport, user->soft.earlier_rows), decoder.sums);
     recover_rate(transport, block, (const char2 *)(work.llrs + user->first_llr + block.start), (uint32_t *)spare,
                  decoder.sums);
     __syncthreads();
+    if (page) {
+        copy_sums(decoder.sums, bb_soft_extent(transport, block.rows), page->bits);
+        __syncthreads();
+    }
 
-    int iterations, share = bb_transport_block_bytes(transport);
+    int iterations;
     bool holds = bb_ldpc_decode(decoder, work.cell.max_iterations, &iterations);
-    decide(transport, decoder.sums, spare, work.bytes + user->first_byte + (index - user->first_block) * share);
+    decide(transport, decoder.sums, spare, out);
     __syncthreads();
     if (holds && transport->blocks > 1)
         bb_add_crc(work.tables, BB_CRC_24B, spare, transport->block_bits / 8, &block_crc);
     if (holds)
         bb_add_crc(work.tables, bb_transport_crc(transport), spare, share, &tb_crc);
     __syncthreads();
-    if (bb_thread() == 0) {
-        bool ok = holds && block_crc == 0;
-        work.verdicts[index] = {ok ? tb_crc : 0, (uint16_t)iterations, ok};
+    bool ok = holds && block_crc == 0;
+    bb_verdict verdict = {ok ? tb_crc : 0, (uint16_t)iterations, ok};
+    if (page && bb_verdict_is_final(transport, verdict))
+        copy_bytes(spare, share, page->bits);
+    if (bb_thread() == 0)
+        work.verdicts[index] = verdict;
+    if (bb_thread() == 0 && page) {
+        page->passed = bb_verdict_is_final(transport, verdict);
+        page->tb_crc = verdict.tb_crc;
     }
 }
 
@@ -155,7 +192,7 @@ bool bb_cuda_decode(const bb_cuda_job *job, bb_error *error)
     for (const bb_user *user = bb_plan_user_of_block(job->plan, job->range.first);
          user <= bb_plan_user_of_block(job->plan, last); user++) {
         /* A user's last code block is its longest. */
-        shared_bytes = bb_max(shared_bytes, code_block(&user->transport, user->transport.blocks - 1).room.end);
+        shared_bytes = bb_max(shared_bytes, code_block(user, user->transport.blocks - 1).room.end);
         pairs = bb_max(pairs, bb_ldpc_pairs(user->transport.lifting));
     }
     return BB_LAUNCH(job, error, decode, job->range.count, (int)bb_round_up((size_t)pairs, BB_WARP),

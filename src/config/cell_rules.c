@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "config/fronthaul_rules.h"
+#include "nr/buffers.h"
 
 enum { MAX_BANDWIDTHS = 16 };
 
@@ -165,13 +166,19 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
     return bb_fronthaul_finish(config, key, error) && finish_downlink(config, slot_us, key, error);
 }
 
+void bb_cell_config_allow_harq(struct bb_cell_config *config)
+{
+    size_t blocks = bb_buffer_bytes(&config->cell, BB_BUFFER_VERDICTS, false) / sizeof(struct bb_verdict);
+    config->cell.harq_blocks = (int)(config->harq_memory_mb ? (size_t)config->harq_memory_mb * 1000000 / sizeof(struct bb_soft_page) : BB_HARQ_PROCESSES * blocks);
+}
+
 struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
 {
     const struct bb_downlink_config *downlink = &config->downlink;
     struct bb_cell cell = config->cell;
     cell.direction = BB_DOWNLINK;
     cell.sample_format = BB_SAMPLES_CI16;
-    cell.beams = 0;
+    cell.beams = cell.harq_blocks = 0;
     cell.compression = config->fronthaul.wire.formats[BB_DOWNLINK].compression;
     cell.iq_bits = config->fronthaul.wire.formats[BB_DOWNLINK].iq_bits;
     cell.weighting = downlink->weighting;

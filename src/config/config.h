@@ -76,6 +76,7 @@ struct bb_cell_config {
     struct bb_cell cell; /* max_layers is what `users` need, or the most possible if there are none */
     bool fft_size_given; /* if not, a recording's sample rate decides */
     int deadline_us;
+    int harq_memory_mb, harq_expiry_ms; /* the first is 0 unless it is given */
     struct bb_fronthaul_config fronthaul;
     struct bb_grant users[BB_MAX_USERS];
     int user_count;
@@ -139,6 +140,11 @@ bool bb_fronthaul_has_radio(const struct bb_fronthaul_config *fronthaul);
 
 /* Whether only one of the two can be bound. */
 bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b);
+
+enum { BB_MAX_HARQ_MB = 16000 };
+
+/* For grants that may have HARQ processes: sets cell.harq_blocks, by harq_memory_mb or else by cell.max_layers. */
+void bb_cell_config_allow_harq(struct bb_cell_config *config);
 
 /* The cell's index, or -1 with an error that lists the cells there are. */
 int bb_config_find_cell(const struct bb_config *config, const char *name, struct bb_error *error);

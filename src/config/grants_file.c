@@ -60,6 +60,9 @@ static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_
     file->latest = bb_grant_draft_start(&file->cell);
     if (!read_object(object, BB_SECTION_USER | BB_SECTION_GRANT_LINE, &file->latest, error))
         return false;
+    file->latest.grant.retransmission = file->latest.new_data == BB_SWITCH_OFF;
+    if (file->latest.grant.retransmission && file->latest.grant.harq_id == BB_NO_HARQ_ID)
+        return bb_invalid(error, "new_data: false needs harq_id, the process to combine with");
     int index = bb_lines_cell(file->config, &file->latest, error);
     file->waiting = index == file->cell_index;
     return index >= 0 &&

@@ -125,6 +125,8 @@ const struct bb_key bb_keys[] = {
      .fallback = "2"},
     {KEY(UPLINK, "regularization", REAL), TO_CELL(cell.regularization), RANGE(0, 1000), .fallback = "0.01"},
     {KEY(UPLINK, "max_iterations", INT), TO_CELL(cell.max_iterations), RANGE(1, 50), .fallback = "10"},
+    {KEY(UPLINK, "harq_memory_mb", INT), TO_CELL(harq_memory_mb), RANGE(1, BB_MAX_HARQ_MB)},
+    {KEY(UPLINK, "harq_expiry_ms", INT), TO_CELL(harq_expiry_ms), RANGE(1, 10000), .fallback = "500"},
     {KEY(UPLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
 
     {KEY(DOWNLINK, "precoding", CHOICE), TO_CELL(downlink.weighting), .choices = WORDS("identity", "zf"),
@@ -180,8 +182,8 @@ const struct bb_key bb_keys[] = {
     {KEY(GRANT_LINE, "cell", NAME), TO_LINE(cell), .high = BB_NAME_SIZE - 1},
     {KEY(GRANT_LINE, "sfn", INT), TO_LINE(sfn), RANGE(0, BB_FRAMES - 1), .required = true},
     {KEY(GRANT_LINE, "slot", INT), TO_LINE(slot), RANGE(-INT_MAX, INT_MAX), .required = true},
-    {KEY(GRANT_LINE, "harq_id", INT), TO_LINE(grant.harq_id), RANGE(0, 15)},
-    {KEY(GRANT_LINE, "new_data", FIXED), .choices = WORDS("true"), .unsupported = WORDS("false")},
+    {KEY(GRANT_LINE, "harq_id", INT), TO_LINE(grant.harq_id), RANGE(0, BB_HARQ_PROCESSES - 1)},
+    {KEY(GRANT_LINE, "new_data", SWITCH), TO_LINE(new_data), .fallback = "true"},
 };
 
 const int bb_key_count = BB_COUNT(bb_keys);

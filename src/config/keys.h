@@ -76,6 +76,7 @@ struct bb_grant_draft {
     struct bb_grant grant;
     struct bb_srs srs; /* it has no ports unless the key is there */
     int sfn, slot;
+    enum bb_switch new_data;
     char cell[BB_NAME_SIZE];
 };
 

@@ -48,6 +48,7 @@ void bb_block_describe(struct bb_block *block, const struct bb_user *user)
 {
     block->rnti = user->grant.rnti;
     block->harq_id = user->grant.harq_id;
+    block->transmissions = bb_max(user->soft.transmissions, 1);
     block->tb_bits = user->transport.tb_bits;
     block->freshness = user->freshness;
 }
@@ -102,6 +103,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
             block->slot, block->rnti, block->tb_bits, block->crc_ok ? "true" : "false");
     if (block->harq_id != BB_NO_HARQ_ID)
         fprintf(file, ", \"harq_id\": %d", block->harq_id);
+    if (block->transmissions > 1)
+ fprintf(file, ", \"transmissions\": %d", block->transmissions);
     if (!isnan(block->sinr_db))
         fprintf(file, ", \"sinr_db\": %.1f", block->sinr_db);
     if (block->freshness != BB_SOUNDING_FRESH)

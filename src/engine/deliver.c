@@ -60,6 +60,8 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
         if (!group->given_up)
             bb_block_collect(&engine->blocks[u], cell, host, u);
     }
+    if (slot->set->holds_pages)
+ bb_harq_settle(engine, slot, engine->blocks);
     if (plan->srs_count)
         take_sounding(slot, plan);
     if (!group->given_up && plan->user_count && bb_cell_is_sounded(cell))
@@ -95,6 +97,8 @@ void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
     struct bb_engine_cell *cell = slot->cell;
     slot->set->haunted_by &= atomic_load(&engine->haunting);
     release_banks(engine, slot);
+    if (slot->set->holds_pages && !slot->set->haunted_by)
+ bb_harq_release(slot);
     struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;
@@ -130,8 +134,11 @@ static void take_back(struct bb_engine *engine, struct bb_engine_cell *cell)
 void bb_deliver_retired(struct bb_engine *engine)
 {
     for (struct bb_group *group; (group = bb_sched_retire(engine->sched));) {
-        ((struct bb_slot *)group)->retired = true;
-        free_if_done(engine, (struct bb_slot *)group);
+        struct bb_slot *slot = (struct bb_slot *)group;
+        slot->retired = true;
+        if (slot->errand)
+            bb_harq_settle(engine, slot, NULL);
+        free_if_done(engine, slot);
     }
 }
 

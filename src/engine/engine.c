@@ -76,16 +76,50 @@ void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t numb
         bb_job_make(&slot->group.job, &slot->cell->config.cell, plan, engine->options.dump);
     memcpy(slot->group.job.kept, slot->set->kept, sizeof slot->set->kept);
     slot->number = number;
-    slot->admitted = slot->delivered = slot->rerun = false;
+    slot->admitted = slot->delivered = slot->rerun = slot->errand = false;
+slot->wants_pages = bb_harq_is_wanted(slot);
     slot->retired = slot->idle;
     slot->group.arrived = 0;
-    slot->group.ready_made = slot->group.given_up = false;
+    slot->group.ready_made = slot->group.placed = slot->group.given_up = false;
     slot->group.device = BB_ANY_DEVICE;
     slot->group.may_give_up = engine->options.live && !engine->calibrating;
     slot->trace = engine->trace && bb_trace_take_slot(engine->trace) ? engine->trace_serial : 0;
     enqueue(slot->cell, slot);
     slot->cell->busy++;
     engine->in_flight++;
+}
+
+static void admit(struct bb_engine *engine, struct bb_slot *slot, unsigned symbols)
+{
+    if (!slot->admitted)
+        bb_sched_admit(engine->sched, &slot->group);
+    slot->admitted = true;
+    bb_sched_arrived(engine->sched, &slot->group, symbols);
+}
+
+void bb_engine_run_errand(struct bb_engine *engine, struct bb_slot *slot)
+{
+    slot->errand = slot->delivered = slot->group.ready_made = true;
+    slot->admitted = slot->retired = slot->group.may_give_up = false;
+    slot->trace = 0;
+    slot->group.air_end_ns = bb_now_ns();
+    slot->group.deadline_ns = slot->group.air_end_ns + OFFLINE_DEADLINE_NS;
+    slot->cell->busy++;
+    engine->in_flight++;
+    admit(engine, slot, BB_ALL_SYMBOLS);
+}
+
+/* Returns whether any of them need wait no longer. */
+static bool admit_waiting(struct bb_engine *engine)
+{
+    int waiting = engine->kept_waiting;
+    for (int i = 0; engine->kept_waiting > 0 && i < engine->cell_end; i++)
+        for (struct bb_slot *slot = engine->cells[i] ? engine->cells[i]->in_flight : NULL; slot; slot = slot->next)
+            if (slot->wants_pages && slot->group.arrived && bb_harq_assign(slot)) {
+                engine->kept_waiting--;
+                admit(engine, slot, slot->group.arrived);
+            }
+    return engine->kept_waiting < waiting;
 }
 
 void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned symbols, int64_t air_end_ns,
@@ -99,12 +133,12 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
     if (slot->idle) {
         slot->group.arrived = symbols;
         slot->group.devices = 0;
-        return;
+    } else if (slot->wants_pages && (slot->group.arrived || !bb_harq_assign(slot))) {
+        engine->kept_waiting += symbols && !slot->group.arrived;
+        slot->group.arrived = symbols;
+    } else {
+        admit(engine, slot, symbols);
     }
-    if (!slot->admitted)
-        bb_sched_admit(engine->sched, &slot->group);
-    slot->admitted = true;
-    bb_sched_arrived(engine->sched, &slot->group, symbols);
 }
 
 static void count_launch(struct bb_engine *engine, int device, int lane, const struct bb_launch *launch)
@@ -194,7 +228,7 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
 
     bb_deliver_retired(engine);
     *again_ns = bb_min64(pass.again_ns, bb_deliver_slots(engine, now_ns));
-    *again_ns = bb_min64(*again_ns, bb_health_again(engine, now_ns));
+    *again_ns = admit_waiting(engine) ? now_ns : bb_min64(*again_ns, bb_health_again(engine, now_ns));
     return true;
 }
 

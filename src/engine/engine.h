@@ -62,7 +62,8 @@ struct bb_slot *bb_engine_reserve(struct bb_engine *engine, int cell);
 void *bb_slot_samples(const struct bb_slot *slot);
 
 /* Says which slot it is. The grants have passed bb_grants_check, and end before any SRS. There is at least one, or else
- * it is an uplink slot in which an SRS is due. Their weights come from the last sounding that has been delivered. */
+ * it is an uplink slot in which an SRS is due. Their weights come from the last sounding that has been delivered.
+ * A retransmission waits by itself for the slot that had the transmission before. */
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count);
 

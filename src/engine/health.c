@@ -34,6 +34,9 @@ static bool has_work_on(const struct bb_slot *slot, int device)
 static bool is_idle(const struct bb_engine *engine, int device)
 {
     for (int i = 0; i < engine->cell_end; i++)
+        if (engine->cells[i] && engine->cells[i]->processes.held[device])
+            return false;
+    for (int i = 0; i < engine->cell_end; i++)
         for (int k = 0; engine->cells[i] && k < engine->cells[i]->setup.slots; k++)
             if (has_work_on(&engine->cells[i]->slots[k], device))
                 return false;
@@ -54,6 +57,9 @@ void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_er
     atomic_store(&seat->state, BB_DEVICE_FAILED);
     bb_sched_evict(engine->sched, device);
     bb_engine_publish_crossovers(engine);
+    for (int i = 0; i < engine->cell_end; i++)
+        if (engine->cells[i])
+            bb_harq_lose_device(engine->cells[i], device);
     for (int i = 0; i < engine->cell_end; i++)
         for (int k = 0; engine->cells[i] && k < engine->cells[i]->setup.slots; k++) {
             struct bb_slot *slot = &engine->cells[i]->slots[k];
@@ -138,6 +144,7 @@ static bool rescue(struct bb_engine *engine, struct bb_slot *slot, int64_t now_n
     if (!slot->retired ||
         (slot->set->haunted_by & atomic_load(&engine->haunting) && !move_to_a_clean_set(engine, slot)))
         return false;
+    bb_harq_abandon(engine, slot);
     unsigned arrived = slot->group.arrived;
     memset(slot->group.job.kept, 0, sizeof slot->group.job.kept);
     slot->retired = false;
@@ -182,6 +189,9 @@ void bb_health_recover(struct bb_engine *engine, int64_t now_ns)
             }
     BB_EACH_BIT (device, engine->emptying) {
         struct bb_seat *seat = &engine->seats[device];
+        for (int i = 0; atomic_load(&seat->state) == BB_DEVICE_DRAINING && i < engine->cell_end; i++)
+            if (engine->cells[i])
+                bb_harq_evacuate(engine, engine->cells[i], device);
         if (!is_idle(engine, device))
             continue;
         engine->emptying &= ~(1u << device);

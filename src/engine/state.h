@@ -1,9 +1,10 @@
-/* The engine's insides, shared by its slot path (engine.c, deliver.c, health.c) and by what makes and changes it
+/* The engine's insides, shared by its slot path (engine.c, deliver.c, health.c, harq.c) and by what makes and changes it
  * (setup.c, change.c, cell.c, calibrate.c). */
 #ifndef BB_ENGINE_STATE_H
 #define BB_ENGINE_STATE_H
 
 #include "engine/engine.h"
+#include "engine/processes.h"
 #include "engine/soundings.h"
 #include "engine/trace.h"
 #include "engine/transmitter.h"
@@ -13,7 +14,7 @@ struct bb_set {
     int index;
     void *host[BB_BUFFERS];
     unsigned haunted_by; /* devices that were taken out with work on it, a bit each; they may still write to it */
-    bool holds_banks;    /* those of its plan */
+    bool holds_banks, holds_pages; /* those of its plan */
     /* The soundings that its last slot read, and the PRBs of them that each device still has. */
     struct bb_sounding_mark mark;
     struct bb_span kept[BB_MAX_DEVICES];
@@ -26,6 +27,8 @@ struct bb_slot {
     int64_t number;
     int missing_samples;
     bool idle, admitted, retired, delivered;
+    bool wants_pages; /* for HARQ, and is not admitted until it has them */
+    bool errand; /* it only moves soft bits, and is not delivered */
     bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
     unsigned trace;       /* the serial number of the one that it is part of, or 0 */
     _Atomic bool lent;    /* see struct bb_slot_result */
@@ -49,6 +52,7 @@ struct bb_engine_cell {
     int downlink;                  /* the place of an uplink's, or BB_NONE */
     struct bb_engine_cell *uplink; /* whose soundings it uses: its own, or for a downlink its uplink's */
     struct bb_soundings soundings;
+    struct bb_processes processes;
     struct bb_outlet *outlet; /* of a live one that sends; it goes with the cell */
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
@@ -56,6 +60,7 @@ struct bb_engine_cell {
     /* Of the thread that makes changes. */
     struct bb_host_memory memory, staging; /* pieces pass through the second, which a pool of one device does without */
     struct bb_host_memory banks;           /* of soundings, unless it uses another's */
+    struct bb_host_memory pages; /* of soft bits, which a pool of one device does without */
     unsigned on_devices;
     bool staged, committed;
 
@@ -100,7 +105,7 @@ struct bb_engine {
     _Atomic unsigned haunting;
     _Atomic bool refitting;        /* another thread is making or freeing something on the devices */
     _Atomic int64_t crossovers[3]; /* the scheduler's, for other threads */
-    int in_flight, stranded;       /* slots */
+    int in_flight, stranded, kept_waiting; /* slots; the last are for an earlier transmission */
     bool calibrating;              /* slots are neither counted nor delivered */
     struct bb_error doom;          /* its status is BB_OK until there is one */
     struct bb_counter progress;
@@ -111,6 +116,27 @@ struct bb_engine {
 
 /* engine.c: opens a slot whose plan has been made. */
 void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t number);
+
+/* Runs the graph that a reserved slot has been given. */
+void bb_engine_run_errand(struct bb_engine *engine, struct bb_slot *slot);
+
+/* harq.c: whether a slot that has been planned needs pages. */
+bool bb_harq_is_wanted(const struct bb_slot *slot);
+
+/* Gives it those; false if it must wait. */
+bool bb_harq_assign(struct bb_slot *slot);
+
+/* Takes its results, which an errand has none of; and later, when no device can touch the pages, lets go of them. */
+void bb_harq_settle(const struct bb_engine *engine, const struct bb_slot *slot, const struct bb_block *blocks);
+void bb_harq_release(const struct bb_slot *slot);
+
+/* For one that is about to be run again. Its soft bits may have been added in part, so it goes without. */
+void bb_harq_abandon(const struct bb_engine *engine, struct bb_slot *slot);
+
+void bb_harq_lose_device(struct bb_engine_cell *cell, int device);
+
+/* Begins to move some of a device's soft bits to the host, if it can now. */
+void bb_harq_evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int device);
 
 /* deliver.c: hands over the slots that are due. Returns when to look again, or BB_NEVER. */
 int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns);

@@ -15,12 +15,24 @@ enum bb_unsent {
     BB_UNSENT_REASONS,
 };
 
+/* What is counted of transport blocks that have a HARQ process. */
+enum bb_harq_event {
+    BB_HARQ_COMBINED,
+    BB_HARQ_UNMATCHED, /* retransmissions of which nothing was kept, or something of another size */
+    BB_HARQ_NO_ROOM,
+    BB_HARQ_EXPIRED,
+    BB_HARQ_LOST, /* with their slot or their device */
+    BB_HARQ_MOVED,
+    BB_HARQ_EVENTS,
+};
+
 struct bb_cell_stats {
     struct bb_counter slots[BB_OUTCOMES];
     struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */
     struct bb_counter reruns;            /* slots that were placed again after a device's fault */
     struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
     struct bb_counter bits_ok;
+    struct bb_counter harq[BB_HARQ_EVENTS];
     /* In the downlink, a block is ok if it was ready in time, and has failed if it was late or had no weights. */
     struct bb_counter blocks_unsounded, blocks_stale; /* whose user had no sounding, or an old one */
     struct bb_counter ports_sounded, ports_lost;      /* SRS that were taken, and that were not */

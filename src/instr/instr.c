@@ -22,7 +22,7 @@ static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
                            BB_ON(WEIGHTS) | BB_ON(SINR)},
     [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS,     true,  false,
                            STREAMS | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(MEASURES), BB_ON(LLRS)},
-    [BB_INSTR_DECODE] =   {"decode",   BB_AXIS_BLOCKS,   false, false, BB_ON(LLRS), BB_ON(VERDICTS) | BB_ON(BYTES)},
+    [BB_INSTR_DECODE] =   {"decode",   BB_AXIS_BLOCKS,   false, false, BB_ON(LLRS) | BB_ON(SOFT), DECODED},
     [BB_INSTR_SOUND] =    {"sound",    BB_AXIS_PORTS,    false, false, BB_ON(GRID), BB_ON(SOUNDED)},
     [BB_INSTR_SEPARATE] = {"separate", BB_AXIS_PRBS,     false, false, BB_ON(SOUNDING), BB_ON(BEAMS)},
     [BB_INSTR_TRACK] =    {"track",    BB_AXIS_USERS,    false, true,  BB_ON(BEAM_GRID), BB_ON(TRACKS)},

@@ -41,6 +41,16 @@ unsigned bb_job_types_of(const struct bb_cell *cell)
            (sounds ? HAS(SOUND) : 0) | HAS(STORE);
 }
 
+void bb_job_find_soft_bits(struct bb_job *job)
+{
+    job->keeps_soft_bits = false;
+    job->holders = 0;
+    for (const struct bb_user *user = job->plan->users; user < job->plan->users + job->plan->user_count; user++) {
+        job->keeps_soft_bits |= user->soft.transmissions > 0;
+        job->holders |= (unsigned)(user->soft.earlier_rows != 0) << user->soft.holder;
+    }
+}
+
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump)
 {
     job->cell = cell;
@@ -52,6 +62,7 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     job->tiles = bb_tiles_of_slot(cell, plan);
     job->granted = bb_tiles_of_grants(cell, plan);
     memset(job->kept, 0, sizeof job->kept);
+bb_job_find_soft_bits(job);
     unsigned granted = plan->user_count ? granted_types(cell) : 0;
     job->types =
         HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);

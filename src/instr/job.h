@@ -27,10 +27,16 @@ struct bb_job {
 
     /* The PRBs for which each device still has the soundings that the slot needs. None, until the owner says so. */
     struct bb_span kept[BB_MAX_DEVICES];
+
+    bool keeps_soft_bits;
+    unsigned holders; /* the places that have soft bits of earlier transmissions, a bit each */
 };
 
 /* The plan has at least one user or SRS port. It and the cell must outlive the job. */
 void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb_plan *plan, bool dump);
+
+/* Again, after the users' `soft` has changed. */
+void bb_job_find_soft_bits(struct bb_job *job);
 
 /* The types that any job of a cell can have, a bit each. */
 unsigned bb_job_types_of(const struct bb_cell *cell);

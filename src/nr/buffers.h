@@ -5,6 +5,7 @@
 #ifndef BB_NR_BUFFERS_H
 #define BB_NR_BUFFERS_H
 
+#include "nr/ldpc_graph.h"
 #include "nr/plan.h"
 
 enum bb_buffer {
@@ -29,6 +30,7 @@ enum bb_buffer {
     BB_BUFFER_TRACKS,   /* struct bb_track [user][BB_MAX_USER_LAYERS] */
     BB_BUFFER_LABELS,   /* uint8_t, each user's modulation symbols in order, scrambled; the first bit in bit 0 */
     BB_BUFFER_CLIPS,    /* uint32_t [symbol][bb_clip_columns]: values of I or Q at full scale, the prefix included */
+    BB_BUFFER_SOFT,     /* struct bb_soft_page [harq_blocks]. The host and each device have one for all slots */
     BB_BUFFERS,
 };
 
@@ -68,6 +70,28 @@ struct bb_verdict {
     uint16_t iterations;
     uint16_t ok; /* the parity checks hold, no bit is undecided, and the code block's own CRC is right if it has one */
 };
+
+/* What is kept of a code block. */
+struct bb_soft_page {
+    uint32_t passed, tb_crc;
+    uint32_t padding[14];
+    /* The sum of its LLRs for each bit of the codeword, as far as bb_soft_extent; or once it has passed, its bytes. */
+    int8_t bits[BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING];
+};
+
+/* How much of a codeword some rows reach, in whole words. */
+BB_INLINE int bb_soft_extent(const struct bb_transport *transport, uint64_t rows)
+{
+    int bits = transport->info_bits;
+    for (; rows; rows >>= 1)
+        bits += transport->lifting;
+    return (int)bb_round_up((size_t)bits, sizeof(uint64_t));
+}
+
+BB_INLINE size_t bb_soft_bytes(const struct bb_cell *cell)
+{
+    return (size_t)cell->harq_blocks * sizeof(struct bb_soft_page);
+}
 
 /* From -1 to 1 over the slot. */
 BB_INLINE float bb_symbol_time(int symbol)
@@ -122,7 +146,7 @@ BB_INLINE size_t bb_weights_per_prb(const struct bb_cell *cell)
     return (size_t)bb_weight_entries(cell->max_layers) * BB_PRB_ELEMENTS;
 }
 
-/* Enough for any grants that pass bb_grants_check; 0 for a buffer that the cell does not use. */
+/* Enough for any grants that pass bb_grants_check; 0 for a buffer that the cell does not use, and for SOFT. */
 size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool dump);
 
 /* Lays the buffers in `wanted`, a bit each, out in one allocation, and returns its size. With `memory` NULL it only

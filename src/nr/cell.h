@@ -54,6 +54,7 @@ struct bb_cell {
     enum bb_detector detector;
     int max_iterations;
     int max_layers; /* on one PRB; buffers are sized by it */
+    int harq_blocks; /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     enum bb_weighting weighting;
     int srs_ports;         /* of all its users */

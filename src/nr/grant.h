@@ -4,7 +4,7 @@
 
 #include "nr/cell.h"
 
-enum { BB_MAX_USER_LAYERS = 4, BB_NO_HARQ_ID = -1 };
+enum { BB_MAX_USER_LAYERS = 4, BB_HARQ_PROCESSES = 16, BB_NO_HARQ_ID = -1 };
 
 enum bb_mcs_table { BB_MCS_QAM64, BB_MCS_QAM256, BB_MCS_QAM64_LOW_SE };
 

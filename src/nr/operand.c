@@ -134,6 +134,20 @@ static bool offer_sounded(const struct visit *visit)
     return offer_ports(visit, BB_BUFFER_SOUNDED, banks, bb_span_of(0, visit->cell->prbs));
 }
 
+static bool offer_pages(const struct visit *visit)
+{
+    const struct bb_plan *plan = visit->plan;
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
+        if (!offer(visit, (struct bb_strided){.buffer = BB_BUFFER_SOFT,
+                                              .rows = user->transport.blocks,
+                                              .planes = 1,
+                                              .offset = (size_t)user->soft.first_page * sizeof(struct bb_soft_page),
+                                              .row_bytes = bb_soft_page_bytes(user, visit->tiles),
+                                              .row_stride = sizeof(struct bb_soft_page)}))
+            return false;
+    return true;
+}
+
 static bool offer_runs(const struct visit *visit, struct bb_strided (*on)(const struct visit *, int, int))
 {
     for (unsigned left = visit->tiles.symbols; left; left &= left + (left & -left)) {
@@ -191,6 +205,8 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
         return offer_ports(visit, buffer, visit->plan->banks, visit->tiles.prbs);
     case BB_BUFFER_SOUNDED:
         return offer_sounded(visit);
+    case BB_BUFFER_SOFT:
+ return offer_pages(visit);
     case BB_BUFFER_CHANNEL:
         return offer_channel(visit);
     case BB_BUFFER_WEIGHTS:

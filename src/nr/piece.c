@@ -33,6 +33,14 @@ static int ports_read(const struct bb_cell *cell, const struct bb_plan *plan)
     return count;
 }
 
+static size_t soft_bytes(const struct bb_plan *plan, struct bb_tiles tiles)
+{
+    size_t bytes = 0;
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
+        bytes += bb_soft_page_bytes(user, tiles) * (size_t)user->transport.blocks;
+    return bytes;
+}
+
 static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_buffer buffer,
                        struct bb_tiles tiles)
 {
@@ -60,6 +68,8 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
         return prbs * bb_cell_beams(cell) * __builtin_popcount(tiles.symbols) * BB_SUBCARRIERS * value;
     case BB_BUFFER_SOUNDING:
         return prbs * ports_read(cell, plan) * cell->antennas * value;
+    case BB_BUFFER_SOFT:
+ return soft_bytes(plan, tiles);
     case BB_BUFFER_SOUNDED:
         return bb_sounding_index(cell, plan->srs_count, 0) * value;
     case BB_BUFFER_TRACKS:

@@ -26,10 +26,11 @@ struct bb_tiles {
  *     LLRS, LABELS                     those of the code blocks that are sent on PRBs x symbols
  *     SINR                             PRBs
  *     VERDICTS, BYTES                  code blocks
+ *     SOFT                             code blocks, of the users whose earlier transmissions lie at `antennas.first`
  *     SOUNDING                         PRBs, of the ports that the plan reads
  *     SOUNDED                          all PRBs of the ports that the slot sounds
  *
- * The last two go only from and to the host, where they lie in the plan's banks. */
+ * The last three go only from and to the host, where soundings lie in the plan's banks. */
 struct bb_piece {
     uint32_t buffers; /* a bit each */
     struct bb_tiles tiles;
@@ -116,6 +117,21 @@ BB_INLINE void bb_user_llrs_on(const struct bb_user *user, struct bb_span prbs, 
     int low = user->grant.prb_start, high = low + user->grant.prbs, bits = user->transport.bits_per_symbol;
     *first = bb_max(*first, bb_user_first_point(user, bb_clamp(prbs.first, low, high), symbol) * bits);
     *end = bb_min(*end, bb_user_first_point(user, bb_clamp(prbs.end, low, high), symbol) * bits);
+}
+
+/* The blocks begin and end with users. */
+BB_INLINE struct bb_piece bb_soft_piece(struct bb_span blocks, int holder)
+{
+    struct bb_piece piece = {BB_ON(SOFT), {bb_span_of(holder, holder + 1), bb_span_of(0, 1), blocks, 1}};
+    return piece;
+}
+
+/* What such a piece takes of each of a user's pages. */
+BB_INLINE size_t bb_soft_page_bytes(const struct bb_user *user, struct bb_tiles tiles)
+{
+    bool taken = user->soft.earlier_rows && user->soft.holder == tiles.antennas.first &&
+                 user->first_block >= tiles.blocks.first && user->first_block < tiles.blocks.end;
+    return taken ? offsetof(struct bb_soft_page, bits) + (size_t)bb_soft_extent(&user->transport, user->soft.earlier_rows) : 0;
 }
 
 /* The most terms in time that any user's channel can have. */

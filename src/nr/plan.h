@@ -18,6 +18,16 @@ enum {
 /* What is known of a user's channel, where the weights come from sounding. */
 enum bb_freshness { BB_SOUNDING_FRESH, BB_SOUNDING_NONE, BB_SOUNDING_STALE };
 
+/* Where a transport block's soft bits are kept from one transmission to the next. All zeros is nowhere. */
+struct bb_soft {
+    int transmissions; /* that are combined, this one included */
+    int process;       /* for the engine */
+    int first_page;    /* each code block has one */
+    int holder;        /* of the earlier transmissions: a device, or the host */
+    /* Of the base graph, a bit each: those that hold a bit of any transmission, and of an earlier one. */
+    uint64_t rows, earlier_rows;
+};
+
 struct bb_user {
     struct bb_grant grant;
     struct bb_transport transport;
@@ -36,6 +46,7 @@ struct bb_user {
 
     int srs_port; /* of its first layer, among the cell's; with BB_NO_SRS its weights are zero */
     enum bb_freshness freshness;
+    struct bb_soft soft;
 };
 
 /* Neighbouring PRBs that hold the same users and, if the cell has beams, share their beams. */

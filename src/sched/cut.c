@@ -36,6 +36,17 @@ static int prb_step(const struct bb_job *job)
     return bb_cell_beams(job->cell) ? BB_MAX_BEAM_PRBS : 1;
 }
 
+/* The soft bits of a transport block stay together. */
+static int block_boundary(const struct bb_job *job, float fraction)
+{
+    int block = boundary(job->tiles.blocks, fraction, 1);
+    if (!job->keeps_soft_bits || block == job->plan->blocks)
+        return block;
+    const struct bb_user *user = bb_plan_user_of_block(job->plan, block);
+    int blocks = user->transport.blocks;
+    return !user->soft.transmissions ? block : user->first_block + (2 * (block - user->first_block) > blocks ? blocks : 0);
+}
+
 static void share_out(struct bb_builder *builder)
 {
     const struct bb_cut *cut = builder->cut;
@@ -50,7 +61,7 @@ static void share_out(struct bb_builder *builder)
         float to = m + 1 < cut->width ? sum / total : 1;
         *duty = (struct bb_duty){all, granted, granted, granted};
         duty->weights.prbs = part_of(granted.prbs, from, to, prb_step(builder->job));
-        duty->coding.blocks = cut->variant ? part_of(all.blocks, from, to, 1) : bb_span_of(0, m ? 0 : all.blocks.end);
+        duty->coding.blocks = cut->variant ? bb_span_of(block_boundary(builder->job, from), block_boundary(builder->job, to)) : bb_span_of(0, m ? 0 : all.blocks.end);
         if (cut->scheme == BB_SCHEME_SYMBOL) {
             struct bb_span symbols = part_of(bb_span_of_symbols(all.symbols), from, to, 1);
             duty->transform.symbols = (uint16_t)bb_symbols_in(symbols.first, symbols.end);

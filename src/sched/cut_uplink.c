@@ -198,10 +198,26 @@ static void turn_llrs(struct bb_builder *builder)
     bb_exchange(builder->ledger, builder->fabric, BB_ON(LLRS), parties, builder->cut->width, false);
 }
 
+/* From wherever else they lie, through the host. */
+static void fetch_soft_bits(struct bb_builder *builder, int m)
+{
+    const struct bb_job *job = builder->job;
+    int device = bb_device_of(builder, m);
+    BB_EACH_BIT (holder, job->holders & ~(1u << device)) {
+        struct bb_piece piece = bb_soft_piece(builder->duties[m].coding.blocks, holder);
+        if (bb_piece_bytes(job->cell, job->plan, piece) == 0)
+            continue;
+        if (holder != BB_HOST)
+            bb_ledger_move(builder->ledger, BB_INSTR_COPY, piece, holder, BB_HOST);
+        bb_ledger_move(builder->ledger, BB_INSTR_COPY, piece, BB_HOST, device);
+    }
+}
+
 static void add_decoding(struct bb_builder *builder, int m)
 {
     const struct bb_job *job = builder->job;
     const struct bb_duty *duty = &builder->duties[m];
+    fetch_soft_bits(builder, m);
     bb_build_coding(builder, m, BB_INSTR_DECODE);
     struct bb_piece results = {bb_result_buffers(job->cell, job->dump), job->granted};
     results.tiles.prbs = duty->weights.prbs;

@@ -101,6 +101,20 @@ struct bb_outlook bb_forecast_whole(const struct bb_sched *sched, const struct b
     return whole;
 }
 
+float bb_forecast_fetch(const struct bb_sched *sched, const struct bb_group *group, int device)
+{
+    const struct bb_job *job = &group->job;
+    float fetch_ns = 0;
+    BB_EACH_BIT (holder, job->holders & ~(1u << device)) {
+        struct bb_instr copy =
+            bb_instr_move(job->cell, job->plan, BB_INSTR_COPY, BB_ROUTE_IN, bb_soft_piece(job->tiles.blocks, holder));
+        fetch_ns += bb_predict(sched, device, group->cell, &copy).run_ns;
+        copy.route = BB_ROUTE_OUT;
+        fetch_ns += holder == BB_HOST ? 0 : bb_predict(sched, holder, group->cell, &copy).run_ns + HANDOVER_NS;
+    }
+    return fetch_ns;
+}
+
 struct bb_prospect bb_sched_prospect(const struct bb_sched *sched, const struct bb_group *group)
 {
     const struct bb_mapping *mapping = &sched->cells[group->cell].mapping;

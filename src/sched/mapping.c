@@ -198,6 +198,7 @@ void bb_mapping_learn(struct bb_sched *sched, const struct bb_group *group, cons
 
     struct bb_group *trial = &sched->trial;
     trial->job = group->job;
+    trial->job.holders = 0;
     trial->cell = group->cell;
     trial->slot_ns = group->slot_ns;
     trial->arrived = group->arrived;

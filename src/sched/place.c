@@ -24,7 +24,7 @@ struct placing {
     float slots; /* of its batch and flow that are still to be placed, itself included, in slots of its size */
     struct bb_outlook wholes[BB_MAX_DEVICES];
     float finish_ns[BB_MAX_DEVICES]; /* whole */
-    int order[BB_MAX_DEVICES];       /* the devices by that */
+    int order[BB_MAX_DEVICES];       /* the devices by that, and by the soft bits that they lack */
 };
 
 /* The part of a backlog that is of this batch waits for the same symbols. The rest drains meanwhile. */
@@ -83,11 +83,13 @@ static float finish_on(const struct placing *placing, int device, const struct b
 
 static void rank_devices(struct placing *placing)
 {
+    float ranks_ns[BB_MAX_DEVICES];
     for (int i = 0; i < placing->sched->device_count; i++) {
         int device = placing->sched->devices[i], place = i;
         placing->wholes[device] = bb_forecast_whole(placing->sched, placing->group, device);
         placing->finish_ns[device] = finish_on(placing, device, &placing->wholes[device], 0, 1);
-        for (; place > 0 && placing->finish_ns[placing->order[place - 1]] > placing->finish_ns[device]; place--)
+        ranks_ns[device] = placing->finish_ns[device] + bb_forecast_fetch(placing->sched, placing->group, device);
+        for (; place > 0 && ranks_ns[placing->order[place - 1]] > ranks_ns[device]; place--)
             placing->order[place] = placing->order[place - 1];
         placing->order[place] = device;
     }
@@ -313,7 +315,7 @@ void bb_place(struct bb_sched *sched, struct bb_group *group)
     if (group->device == BB_ANY_DEVICE && !group->job.dump && group->job.flow != BB_FLOW_SOUNDING &&
         sched->device_count > 1 && bb_cut_staged_buffers(&sched->tuning)) {
         bb_mapping_learn(sched, group, placing.order, placing.wholes);
-        bool may_relay = sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK;
+        bool may_relay = sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK && !group->job.holders;
         if (spread(&placing) || (may_relay && relay(&placing)))
             return;
     }

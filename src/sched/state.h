@@ -72,6 +72,9 @@ float bb_forecast_finish(const struct bb_sched *sched, const struct bb_group *gr
 /* What the slot would ask of a device that ran it whole. */
 struct bb_outlook bb_forecast_whole(const struct bb_sched *sched, const struct bb_group *group, int device);
 
+/* What it takes to bring a device the soft bits of earlier transmissions that it does not have. */
+float bb_forecast_fetch(const struct bb_sched *sched, const struct bb_group *group, int device);
+
 /* Until its last samples come. */
 float bb_forecast_lead(const struct bb_sched *sched, const struct bb_group *group);
 

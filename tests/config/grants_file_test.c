@@ -125,7 +125,7 @@ TEST(a_bad_line_is_pointed_at)
         {AT(1024, 0, RNTI(1)), ":1: sfn: 1024 is out of range (0 to 1023)"},
         {AT(0, 0, RNTI(1)) AT(0, 0, RNTI(2)) AT(0, 1, RNTI(2)), ":2: dmrs.ports: port 0 overlaps"},
         {AT(0, 0, RNTI(1) ", \"harq_id\": 16"), "harq_id: 16 is out of range (0 to 15)"},
-        {AT(0, 0, RNTI(1) ", \"new_data\": false"), "new_data: false is not supported in this release"},
+        {AT(0, 0, RNTI(1) ", \"new_data\": false"), "new_data: false needs harq_id"},
         {AT(0, 0, RNTI(1) ", \"dmrs\": {\"port\": 1}"), ":1: dmrs.port: unknown key; the nearest known one is ports"},
         {AT(0, 0, RNTI(1) ", \"dmrs\": 1"), "dmrs: expected keys"},
         {AT(0, 0, RNTI(1) ", \"dmrs\": {\"ports\": []}"), "the list is empty"},

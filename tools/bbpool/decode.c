@@ -88,6 +88,7 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
     d->first_slot = bb_recording_next(d->recording);
     if (d->grants_path) {
         d->cell->cell.max_layers = bb_cell_most_layers(&d->cell->cell);
+        bb_cell_config_allow_harq(d->cell);
         d->grants = bb_grants_file_open(d->grants_path, d->config, index, &d->cell->cell, error);
     }
     return (!d->grants_path || d->grants) && (!d->dump_folder || bb_dump_prepare(d->dump_folder, error));
@@ -141,6 +142,21 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
     return true;
 }
 
+static void warn_of_harq(const struct decoding *d)
+{
+    static const char *const troubles[BB_HARQ_EVENTS] = {
+        [BB_HARQ_UNMATCHED] = "retransmitted with no earlier one of that size and harq_id to combine with",
+        [BB_HARQ_NO_ROOM] = "not kept for combining; raise uplink.harq_memory_mb"};
+    const struct bb_counter *counts = bb_engine_cell_stats(d->engine, 0)->harq;
+    for (int i = 0; i < BB_HARQ_EVENTS; i++) {
+        uint64_t blocks = bb_counter_get(&counts[i]);
+        bool expired = i == BB_HARQ_UNMATCHED && bb_counter_get(&counts[BB_HARQ_EXPIRED]);
+        if (troubles[i] && blocks)
+            bb_log(BB_LOG_WARNING, "%" PRIu64 " block%s %s%s", blocks, blocks == 1 ? " was" : "s were", troubles[i],
+                   expired ? "; some waited longer than uplink.harq_expiry_ms" : "");
+    }
+}
+
 static bool sum_up(struct decoding *d, struct bb_error *error)
 {
     int64_t unused = 0;
@@ -154,6 +170,7 @@ static bool sum_up(struct decoding *d, struct bb_error *error)
         bb_log(BB_LOG_WARNING, "none of the %" PRId64 " slots has an uplink grant; the first is sfn %d, slot %d",
                d->slots, bb_cell_sfn(&d->cell->cell, d->first_slot),
                bb_cell_slot_in_frame(&d->cell->cell, d->first_slot));
+    warn_of_harq(d);
     if (d->on_terminal)
         bb_log(BB_LOG_INFO, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->good_blocks,
                d->blocks);

@@ -32,12 +32,15 @@ static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, st
     cell->slots = calloc((size_t)setup->slots, sizeof *cell->slots);
     if ((transforms && !cell->fft) || !cell->slots)
         return bb_fail(error, "out of memory");
+    if (setup->cell.harq_blocks && !(cell->soft = bb_memory_allocate(bb_soft_bytes(&setup->cell), setup->tuned, error)))
+ return false;
     size_t bytes = bb_buffers_place(&setup->cell, setup->dump, ~0u, NULL, NULL);
     for (struct bb_cpu_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
         slot->memory = bb_memory_allocate(bytes, setup->tuned, error);
         if (!slot->memory)
             return false;
         bb_buffers_place(&setup->cell, setup->dump, ~0u, slot->memory, slot->buffers);
+        slot->buffers[BB_BUFFER_SOFT] = cell->soft;
         slot->work = bb_work_make(&setup->cell, bb_tables(), slot->buffers);
     }
     return true;
@@ -59,6 +62,7 @@ void bb_cpu_cell_destroy(struct bb_cpu_cell *cell)
     for (int i = 0; cell->slots && i < cell->setup.slots; i++)
         free(cell->slots[i].memory);
     free(cell->slots);
+ free(cell->soft);
     bb_fft_plan_destroy(cell->fft);
     free(cell);
 }

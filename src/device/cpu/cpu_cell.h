@@ -16,6 +16,7 @@ struct bb_cpu_cell {
     struct bb_cell_setup setup;
     struct bb_fft_plan *fft;
     struct bb_cpu_slot *slots;
+    void *soft;
 };
 
 /* NULL on error. */

@@ -86,7 +86,7 @@ bool bb_cuda_cells_fit(const struct bb_cell_setup *cells, int count, bool fresh,
         int sharer = 0;
         while (!covers(&demands[sharer], &demands[i]))
             sharer++;
-        wanted += (size_t)cells[i].slots * slot_bytes(&cells[i]);
+        wanted += (size_t)cells[i].slots * slot_bytes(&cells[i]) + bb_soft_bytes(&cells[i].cell);
         wanted += sharer == i ? KERNEL_LANES * demands[i].scratch_bytes : 0;
     }
     size_t free_bytes, total_bytes;
@@ -158,12 +158,14 @@ static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct
     const struct bb_cell_setup *setup = &cell->setup;
     struct demand demand;
     if (!prepare_stages(&setup->cell, cell->tiles_per_sm, &demand, error) ||
-        !(cell->slots = bb_memory_zeros((size_t)setup->slots * sizeof *cell->slots, error)))
+        !(cell->slots = bb_memory_zeros((size_t)setup->slots * sizeof *cell->slots, error)) ||
+(setup->cell.harq_blocks && !BB_CUDA(error, cudaMalloc, &cell->soft, bb_soft_bytes(&setup->cell))))
         return false;
     for (struct bb_cuda_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
         if (!BB_CUDA(error, cudaMalloc, &slot->memory, slot_bytes(setup)))
             return false;
         bb_buffers_place(&setup->cell, setup->dump, ~0u, slot->memory, slot->buffers);
+        slot->buffers[BB_BUFFER_SOFT] = cell->soft;
         slot->work = bb_work_make(&setup->cell, gpu->tables, slot->buffers);
     }
     if (!take_kit(gpu, cell, &demand, error))
@@ -192,6 +194,7 @@ void bb_cuda_cell_remove(struct bb_cuda_gpu *gpu, int place)
     drop_kit(cell->kit);
     for (int i = 0; cell->slots && i < cell->setup.slots; i++)
         cudaFree(cell->slots[i].memory);
+cudaFree(cell->soft);
     free(cell->slots);
     free(cell);
     gpu->cells[place] = NULL;

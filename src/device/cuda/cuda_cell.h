@@ -14,6 +14,7 @@ struct bb_cuda_slot {
 struct bb_cuda_cell {
     struct bb_cell_setup setup;
     struct bb_cuda_slot *slots;
+    void *soft;
     struct bb_cuda_kit *kit; /* scratch and cuFFT plans, which cells of one FFT size share if they can */
     float tiles_per_sm[BB_INSTR_TYPES];
 };
