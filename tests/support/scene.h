@@ -50,6 +50,7 @@ struct tally {
     uint64_t ports_sounded, ports_lost, sounding_copies;
     /* Over all devices. */
     uint64_t issued[BB_STEPS], transfers[BB_TRANSFERS], fragmented, missing_pieces;
+    uint64_t harq[BB_HARQ_EVENTS];
     uint64_t given_up; /* slots */
 };
 

@@ -29,7 +29,7 @@ check() {
             next
         }
         { split($0, word, " ") }
-        / downlink slots;/ { missed = word[6] - word[4] }
+        / downlink slots;/ { if (missed = word[6] - word[4]) print }
         /^  RNTI / { down += word[3]; bad += word[5] + word[7]; down_db += word[3] * word[13] }
         END {
             good = up >= wanted && right == up && down >= wanted && bad + missed == 0
