@@ -15,16 +15,11 @@ enum {
     NO_STREAM = -1,
 };
 
-struct packet {
-    struct bb_run run;
-    int64_t arrival_ns;
-};
-
 /* A packet that may be the first of a stream, kept until another agrees with it. */
 struct candidate {
     bool held;
     enum bb_assembler_counter refusal; /* if none does */
-    struct packet packet;
+    struct bb_run packet;
     uint8_t samples[BB_MAX_RUN_BYTES];
 };
 
@@ -48,7 +43,7 @@ struct bb_assembler {
     int64_t newest_ns;                    /* when that one was first seen */
     int64_t settled;                      /* no slot up to this one may open */
     int64_t misfit_units;                 /* refused since a packet last fitted the stream */
-    struct packet first_misfit;           /* of those; its samples are not kept */
+    struct bb_run first_misfit;           /* of those; its samples are not kept */
     struct record history[HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
     struct bb_air_clock clock;
     bool by_system;
@@ -169,9 +164,9 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
 }
 
 /* Decides, once, what becomes of a slot. */
-static void admit(struct bb_assembler *assembler, const struct packet *packet)
+static void admit(struct bb_assembler *assembler, const struct bb_run *packet)
 {
-    int64_t number = packet->run.number;
+    int64_t number = packet->number;
     settle(assembler, number - HISTORY_SLOTS);
     assembler->oldest = bb_min64(assembler->oldest, number);
     if (number > assembler->newest) {
@@ -202,41 +197,41 @@ static void drop_candidates(struct bb_assembler *assembler)
 
 /* Packets are only ever held up, so the earliest says the most. The clock also creeps on with each slot, to follow a
  * radio that is slower than this host or has fallen behind. */
-static void keep_time(struct bb_assembler *assembler, const struct packet *packet)
+static void keep_time(struct bb_assembler *assembler, const struct bb_run *packet)
 {
     enum { CREEP = 16 };
     struct bb_air_clock *clock = &assembler->clock;
     int64_t slot_ns = assembler->options.slot_ns;
-    int64_t start_ns = packet->arrival_ns - (packet->run.symbol + 1) * slot_ns / BB_SYMBOLS;
-    if (clock->running && packet->run.number > clock->number) {
-        int64_t expected_ns = bb_air_clock_start(clock, packet->run.number);
+    int64_t start_ns = packet->arrival_ns - (packet->symbol + 1) * slot_ns / BB_SYMBOLS;
+    if (clock->running && packet->number > clock->number) {
+        int64_t expected_ns = bb_air_clock_start(clock, packet->number);
         clock->start_ns = expected_ns + bb_max64(start_ns - expected_ns, 0) / CREEP;
-        clock->number = packet->run.number;
+        clock->number = packet->number;
     }
     if (!clock->running)
-        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->run.number, start_ns, slot_ns};
-    if (packet->run.number == clock->number)
+        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->number, start_ns, slot_ns};
+    if (packet->number == clock->number)
         clock->start_ns = bb_min64(clock->start_ns, start_ns);
 }
 
 /* Takes a packet whose slot is open, has a record, or may open. */
-static void take(struct bb_assembler *assembler, const struct packet *packet)
+static void take(struct bb_assembler *assembler, const struct bb_run *packet)
 {
     assembler->misfit_units = 0;
     if (!assembler->by_system)
         keep_time(assembler, packet);
-    int index = find_open(assembler, packet->run.number);
-    if (index < 0 && packet->run.number > assembler->settled &&
-        record_of(assembler, packet->run.number)->number != packet->run.number) {
+    int index = find_open(assembler, packet->number);
+    if (index < 0 && packet->number > assembler->settled &&
+        record_of(assembler, packet->number)->number != packet->number) {
         admit(assembler, packet);
-        index = find_open(assembler, packet->run.number);
+        index = find_open(assembler, packet->number);
     }
     if (index < 0) {
-        const struct record *record = record_of(assembler, packet->run.number);
-        count(assembler, record->number == packet->run.number ? record->refusal : BB_REFUSED_LATE);
+        const struct record *record = record_of(assembler, packet->number);
+        count(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
         return;
     }
-    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], &packet->run, packet->arrival_ns);
+    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], packet);
     if (result == BB_STORE_COMPLETED_SYMBOL)
         report(assembler, index);
     else if (result != BB_STORE_STORED)
@@ -249,45 +244,44 @@ static int64_t window_slots(const struct bb_assembler *assembler)
 }
 
 /* Whether the packet is further ahead of slot `number`, seen at `seen_ns`, than the time since then explains. */
-static bool is_early(const struct bb_assembler *assembler, const struct packet *packet, int64_t number, int64_t seen_ns)
+static bool is_early(const struct bb_assembler *assembler, const struct bb_run *packet, int64_t number, int64_t seen_ns)
 {
-    int64_t excess = packet->run.number - number - window_slots(assembler);
+    int64_t excess = packet->number - number - window_slots(assembler);
     return excess > 0 && excess > (packet->arrival_ns - seen_ns) / assembler->options.slot_ns;
 }
 
 /* A copy of a packet is no second opinion. */
-static bool agree(const struct bb_assembler *assembler, const struct packet *first, const struct packet *second)
+static bool agree(const struct bb_assembler *assembler, const struct bb_run *first, const struct bb_run *second)
 {
-    const struct bb_run *a = &first->run, *b = &second->run;
-    bool copy = first->run.number == second->run.number && a->symbol == b->symbol && a->antenna == b->antenna &&
-                a->first == b->first;
-    return a->stream == b->stream && !copy && second->run.number >= first->run.number - window_slots(assembler) &&
-           !is_early(assembler, second, first->run.number, first->arrival_ns);
+    bool copy = first->number == second->number && first->symbol == second->symbol &&
+                first->antenna == second->antenna && first->first == second->first;
+    return first->stream == second->stream && !copy && second->number >= first->number - window_slots(assembler) &&
+           !is_early(assembler, second, first->number, first->arrival_ns);
 }
 
-static void start_stream(struct bb_assembler *assembler, const struct packet *first)
+static void start_stream(struct bb_assembler *assembler, const struct bb_run *first)
 {
     close_all(assembler);
     if (assembler->stream != NO_STREAM)
         count(assembler, BB_ASSEMBLER_RESTARTS);
-    if (assembler->stream != first->run.stream)
+    if (assembler->stream != first->stream)
         assembler->previous_stream = assembler->stream;
-    assembler->stream = first->run.stream;
+    assembler->stream = first->stream;
     assembler->clock.running &= assembler->by_system;
-    assembler->oldest = assembler->newest = first->run.number;
+    assembler->oldest = assembler->newest = first->number;
     /* The slots that were refused while the old stream still held count as missing. */
-    const struct packet *misfit = &assembler->first_misfit;
-    if (assembler->misfit_units > 0 && misfit->run.number < first->run.number && agree(assembler, misfit, first))
-        assembler->oldest = misfit->run.number;
+    const struct bb_run *misfit = &assembler->first_misfit;
+    if (assembler->misfit_units > 0 && misfit->number < first->number && agree(assembler, misfit, first))
+        assembler->oldest = misfit->number;
     assembler->newest_ns = first->arrival_ns;
-    assembler->settled = first->run.number - window_slots(assembler) - 1;
+    assembler->settled = first->number - window_slots(assembler) - 1;
     for (int i = 0; i < HISTORY_SLOTS; i++)
         assembler->history[i].number = -1;
     take(assembler, first);
 }
 
 /* Starts a stream if the packet agrees with a candidate, and otherwise makes it one. */
-static void propose(struct bb_assembler *assembler, const struct packet *packet, enum bb_assembler_counter refusal)
+static void propose(struct bb_assembler *assembler, const struct bb_run *packet, enum bb_assembler_counter refusal)
 {
     for (int i = 0; i < CANDIDATES; i++) {
         struct candidate *candidate = &assembler->candidates[(assembler->next_candidate + i) % CANDIDATES];
@@ -305,26 +299,26 @@ static void propose(struct bb_assembler *assembler, const struct packet *packet,
     candidate->held = true;
     candidate->refusal = refusal;
     candidate->packet = *packet;
-    candidate->packet.run.bytes = candidate->samples;
-    memcpy(candidate->samples, packet->run.bytes,
-           (size_t)packet->run.count *
+    candidate->packet.bytes = candidate->samples;
+    memcpy(candidate->samples, packet->bytes,
+           (size_t)packet->count *
                (assembler->cell.split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(&assembler->cell)));
 }
 
-static void refuse_misfit(struct bb_assembler *assembler, const struct packet *packet,
+static void refuse_misfit(struct bb_assembler *assembler, const struct bb_run *packet,
                           enum bb_assembler_counter refusal)
 {
-    if (assembler->misfit_units == 0 || assembler->first_misfit.run.stream != packet->run.stream)
+    if (assembler->misfit_units == 0 || assembler->first_misfit.stream != packet->stream)
         assembler->first_misfit = *packet;
-    assembler->misfit_units += packet->run.count;
+    assembler->misfit_units += packet->count;
     count(assembler, refusal);
 }
 
 /* Refuses a packet that does not fit the stream, unless nothing has fitted for so long that the stream is in doubt. */
-static void misfit(struct bb_assembler *assembler, const struct packet *packet, enum bb_assembler_counter refusal)
+static void misfit(struct bb_assembler *assembler, const struct bb_run *packet, enum bb_assembler_counter refusal)
 {
-    bool far = llabs(packet->run.number - assembler->newest) > window_slots(assembler) ||
-               packet->run.stream != assembler->stream;
+    bool far =
+        llabs(packet->number - assembler->newest) > window_slots(assembler) || packet->stream != assembler->stream;
     /* The system's clock leaves no doubt about which slots are due. */
     if (assembler->options.offline ? far
                                    : !assembler->by_system && assembler->misfit_units >= assembler->resync_units) {
@@ -342,9 +336,9 @@ static bool is_late(struct bb_assembler *assembler, int64_t number)
     return record->number != number || record->refusal == BB_REFUSED_LATE;
 }
 
-static void route(struct bb_assembler *assembler, const struct packet *packet)
+static void route(struct bb_assembler *assembler, const struct bb_run *packet)
 {
-    int stream = packet->run.stream;
+    int stream = packet->stream;
     if (assembler->stream == NO_STREAM) {
         propose(assembler, packet, BB_REFUSED_EARLY);
     } else if (stream != assembler->stream) {
@@ -356,7 +350,7 @@ static void route(struct bb_assembler *assembler, const struct packet *packet)
             propose(assembler, packet, BB_REFUSED_OTHER_STREAM);
     } else if (is_early(assembler, packet, assembler->newest, assembler->newest_ns)) {
         misfit(assembler, packet, BB_REFUSED_EARLY);
-    } else if (is_late(assembler, packet->run.number)) {
+    } else if (is_late(assembler, packet->number)) {
         misfit(assembler, packet, BB_REFUSED_LATE);
     } else {
         drop_candidates(assembler);
@@ -388,9 +382,9 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
         const struct candidate *last =
             &assembler->candidates[(assembler->next_candidate + CANDIDATES - 1) % CANDIDATES];
         int64_t first = unwrap_near(assembler, number, assembler->options.near);
-        int64_t second = unwrap_near(assembler, number, last->packet.run.number);
+        int64_t second = unwrap_near(assembler, number, last->packet.number);
         return assembler->unwrapped =
-                   last->held && llabs(second - last->packet.run.number) <= window_slots(assembler) ? second : first;
+                   last->held && llabs(second - last->packet.number) <= window_slots(assembler) ? second : first;
     }
     int64_t due = assembler->newest + (arrival_ns - assembler->newest_ns) / slot_ns;
     int64_t timed = unwrap_near(assembler, number, due), following = unwrap_near(assembler, number, assembler->newest);
@@ -401,11 +395,11 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
 }
 
 /* By the system's clock. A packet outside the window is counted, and still taken for as long as its symbol is open. */
-static bool is_timely(struct bb_assembler *assembler, const struct packet *packet)
+static bool is_timely(struct bb_assembler *assembler, const struct bb_run *packet)
 {
     int64_t slot_ns = assembler->options.slot_ns;
-    int64_t offset_ns = packet->arrival_ns - bb_air_clock_start(&assembler->clock, packet->run.number) -
-                        packet->run.symbol * slot_ns / BB_SYMBOLS;
+    int64_t offset_ns = packet->arrival_ns - bb_air_clock_start(&assembler->clock, packet->number) -
+                        packet->symbol * slot_ns / BB_SYMBOLS;
     bb_arrivals_add(&assembler->offsets, offset_ns, assembler->window_min_ns, assembler->window_max_ns);
     if (offset_ns < assembler->window_min_ns - WINDOW_SLOTS * slot_ns)
         count(assembler, BB_REFUSED_EARLY);
@@ -421,11 +415,13 @@ static void add_messages(struct bb_assembler *assembler, const uint8_t *bytes, s
     for (size_t next = 1; next; bytes += next, length -= next) {
         int runs = bb_dissect(&assembler->dissector, bytes, length, &next);
         for (int i = 0; i < runs; i++) {
-            struct packet packet = {assembler->dissector.runs[i], arrival_ns};
+            /* Not a copy: its wide loads would wait until the last packet's samples have been written. */
+            struct bb_run *packet = &assembler->dissector.runs[i];
+            packet->arrival_ns = arrival_ns;
             if (assembler->cell.split == BB_SPLIT_7_2)
-                packet.run.number = unwrap(assembler, packet.run.number, arrival_ns);
-            if (!assembler->by_system || is_timely(assembler, &packet))
-                route(assembler, &packet);
+                packet->number = unwrap(assembler, packet->number, arrival_ns);
+            if (!assembler->by_system || is_timely(assembler, packet))
+                route(assembler, packet);
         }
     }
 }

@@ -67,7 +67,7 @@ static int dissect_split_8(struct bb_dissector *dissector, const uint8_t *bytes,
                            message.symbol,
                            message.first_sample,
                            message.sample_count,
-                           message.samples};
+                           .bytes = message.samples};
     if (message.antenna >= cell->antennas)
         return refuse(dissector, BB_REFUSED_BAD_ANTENNA, message.antenna);
     if (message.slot >= bb_cell_slots_per_frame(cell) || message.symbol >= BB_SYMBOLS || !samples_fit(cell, run))
@@ -86,11 +86,11 @@ static bool is_padding(const struct bb_oran_message *message, size_t section_byt
 }
 
 /* A message is taken whole or not at all: with a wrong width, only its last section may show that. */
-static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, struct bb_run common)
+static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, int number, int antenna)
 {
     const struct bb_cell *cell = &dissector->cell;
     struct bb_iq_format format = dissector->wire.formats[cell->direction];
-    unsigned symbols = dissector->symbols[(unsigned)common.number % (unsigned)dissector->period];
+    unsigned symbols = dissector->symbols[(unsigned)number % (unsigned)dissector->period];
     uint64_t lengths = 0;
     size_t section_bytes = message->rest_length;
     int count = 0;
@@ -108,12 +108,12 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
         }
         if (!whole)
             return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
-        struct bb_run *run = &dissector->runs[count++];
-        *run = common;
-        run->symbol = section.symbol;
-        run->first = section.first_prb;
-        run->count = section.every_other ? 0 : section.prbs;
-        run->bytes = section.samples;
+        dissector->runs[count++] = (struct bb_run){.number = number,
+                                                   .antenna = antenna,
+                                                   .symbol = section.symbol,
+                                                   .first = section.first_prb,
+                                                   .count = section.every_other ? 0 : section.prbs,
+                                                   .bytes = section.samples};
     } while (message->rest_length >= 4);
     if (message->rest_length && !is_padding(message, section_bytes))
         return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
@@ -164,8 +164,8 @@ static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, si
     if (message.subframe >= 10 || message.slot >= per_subframe)
         return refuse(dissector, BB_REFUSED_BAD_POSITION,
                       SEEN(WRONG_TIME, message.subframe, message.slot, message.symbol));
-    int64_t number = (message.frame * 10 + message.subframe) * per_subframe + message.slot;
-    return read_sections(dissector, &message, (struct bb_run){.number = number, .antenna = antenna});
+    int number = (message.frame * 10 + message.subframe) * per_subframe + message.slot;
+    return read_sections(dissector, &message, number, antenna);
 }
 
 int bb_dissect(struct bb_dissector *dissector, const uint8_t *bytes, size_t length, size_t *next)

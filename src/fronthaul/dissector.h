@@ -20,6 +20,7 @@ struct bb_run {
     int antenna, symbol;
     int first, count;
     const uint8_t *bytes;
+    int64_t arrival_ns; /* for the assembler to set */
 };
 
 struct bb_dissector {

@@ -2,6 +2,45 @@
 
 #include <string.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* A slot of this size has left the caches by the time its buffer is filled again. */
+enum { UNCACHED_BYTES = 4 << 20, LINE_BYTES = 64 };
+
+static bool goes_past_caches(const struct bb_cell *cell)
+{
+    return cell->split == BB_SPLIT_7_2 && bb_cell_row_offset(cell, BB_SYMBOLS, 0) >= UNCACHED_BYTES &&
+           __builtin_cpu_supports("avx");
+}
+
+/* Writes whole cache lines without fetching them first. Other threads may see them only after `publish`. */
+__attribute__((target("avx"))) static void copy_past_caches(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    /* The lines at the ends are shared with other runs, and would hold up the stores behind them. */
+    __builtin_prefetch(to, 1);
+    __builtin_prefetch(to + bytes - 1, 1);
+    size_t done = bytes < LINE_BYTES ? 0 : -(uintptr_t)to % LINE_BYTES;
+    memcpy(to, from, done);
+    for (; done + LINE_BYTES <= bytes; done += LINE_BYTES) {
+        const __m256i_u *line = (const void *)(from + done);
+        _mm256_stream_si256((void *)(to + done), _mm256_loadu_si256(line));
+        _mm256_stream_si256((void *)(to + done + sizeof *line), _mm256_loadu_si256(line + 1));
+    }
+    memcpy(to + done, from + done, bytes - done);
+}
+
+static void publish(const struct bb_open_slot *slot)
+{
+    if (slot->uncached)
+        _mm_sfence();
+}
+#else
+#define goes_past_caches(cell) false
+#define copy_past_caches memcpy
+#define publish(slot) ((void)0)
+#endif
+
 /* A chunk is what arrives as a whole: 64 samples, or a PRB. Those of a row begin a word. */
 static int chunks_in(const struct bb_cell *cell, int units)
 {
@@ -41,6 +80,7 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
     slot->token = token;
     slot->rows = rows;
     slot->row_bytes = bb_cell_row_offset(cell, 0, 1);
+    slot->uncached = goes_past_caches(cell);
     slot->row_words = words_in_row(cell);
     slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(cell, number);
     slot->newest_symbol = -1;
@@ -73,7 +113,7 @@ static int take_bits(uint64_t *words, unsigned first, unsigned end, bool mark)
     return fresh;
 }
 
-enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run, int64_t arrival_ns)
+enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run)
 {
     const struct bb_cell *cell = slot->cell;
     int symbol = run->symbol, row = symbol * cell->antennas + run->antenna;
@@ -82,16 +122,21 @@ enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct 
                           (unsigned)chunks_in(cell, run->first + run->count), !late);
     if (fresh == 0 || late)
         return fresh ? BB_STORE_LATE : BB_STORE_DUPLICATE;
-    memcpy(slot->rows + (size_t)row * slot->row_bytes + (size_t)run->first * unit_bytes(cell), run->bytes,
-           (size_t)run->count * unit_bytes(cell));
+    uint8_t *place = slot->rows + (size_t)row * slot->row_bytes + (size_t)run->first * unit_bytes(cell);
+    size_t bytes = (size_t)run->count * unit_bytes(cell);
+    if (slot->uncached)
+        copy_past_caches(place, run->bytes, bytes);
+    else
+        memcpy(place, run->bytes, bytes);
     if (symbol > slot->newest_symbol) {
         slot->newest_symbol = symbol;
-        slot->air_end_ns = arrival_ns + lead_ns(slot, symbol);
+        slot->air_end_ns = run->arrival_ns + lead_ns(slot, symbol);
     }
     slot->chunks_awaited[symbol] -= fresh;
     if (slot->chunks_awaited[symbol])
         return BB_STORE_STORED;
     slot->ready |= 1U << symbol;
+    publish(slot);
     return BB_STORE_COMPLETED_SYMBOL;
 }
 
@@ -128,6 +173,7 @@ bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns)
         int symbol = first_awaited_symbol(slot);
         fill_gaps(slot, symbol);
         slot->ready |= 1U << symbol;
+        publish(slot);
     }
     return slot->ready != before;
 }

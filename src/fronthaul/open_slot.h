@@ -15,6 +15,7 @@ struct bb_open_slot {
     void *token;
     uint8_t *rows;
     size_t row_bytes;
+    bool uncached;         /* its rows are written past the caches */
     int row_words;         /* of `arrivals` */
     int units[BB_SYMBOLS]; /* samples or PRBs, in a row */
     int chunks_awaited[BB_SYMBOLS];
@@ -33,7 +34,7 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
 
 void bb_open_slot_fix(struct bb_open_slot *slot, int64_t first_due_ns);
 
-enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run, int64_t arrival_ns);
+enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run);
 
 /* When the first symbol that is not ready is due. There must be one. */
 int64_t bb_open_slot_next_due(const struct bb_open_slot *slot);

@@ -1,114 +1,28 @@
 #include "fronthaul/oran.h"
 
 enum {
-    COMMON_BYTES = 4,  /* that eCPRI's payload size leaves out */
-    HEADER_BYTES = 12, /* up to the symbol */
-    CONTROL_BYTES = 4, /* that follow with section type 1 */
-    SECTION_BYTES = 4,
     CONTROL_SECTION_BYTES = 8,
-    TYPE_DATA = 0,
-    TYPE_CONTROL = 2,
-    LAST_FRAGMENT = 0x80,
     PAYLOAD_VERSION = 1,
     FIRST_SECTION_ID = 1,
 };
 
-static const uint8_t *take(struct bb_oran_message *message, size_t bytes)
-{
-    if (message->rest_length < bytes)
-        return NULL;
-    message->rest += bytes;
-    message->rest_length -= bytes;
-    return message->rest - bytes;
-}
-
-enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t length, struct bb_oran_message *message)
-{
-    if (length < HEADER_BYTES)
-        return BB_ECPRI_SHORT;
-    if (bytes[0] >> 4 != 1)
-        return BB_ECPRI_BAD_REVISION;
-    if (bytes[1] != TYPE_DATA && bytes[1] != TYPE_CONTROL)
-        return BB_ECPRI_BAD_TYPE;
-    size_t end = COMMON_BYTES + (size_t)bb_get16(bytes + 2), next = bb_round_up(end, 4);
-    if (end > length || end < HEADER_BYTES)
-        return BB_ECPRI_BAD_SIZE;
-    int time = bb_get16(bytes + 10);
-    *message = (struct bb_oran_message){
-        .control = bytes[1] == TYPE_CONTROL,
-        .eaxc = bb_get16(bytes + 4),
-        .sequence = bytes[6],
-        /* Some radios leave the E bit at 0 in messages that are whole. A first fragment shows by its length. */
-        .fragment = (bytes[7] & ~LAST_FRAGMENT) != 0,
-        .direction = bytes[8] >> 7 ? BB_DOWNLINK : BB_UPLINK,
-        .filter = bytes[8] & 15,
-        .frame = bytes[9],
-        .subframe = time >> 12,
-        .slot = time >> 6 & 63,
-        .symbol = time & 63,
-        .rest = bytes + HEADER_BYTES,
-        .rest_length = end - HEADER_BYTES,
-        .next = bytes[0] & 1 && next < length ? next : 0,
-    };
-    const uint8_t *control = message->control ? take(message, CONTROL_BYTES) : NULL;
-    if (control) {
-        message->section_count = control[0];
-        message->section_type = control[1];
-        message->compression_header = control[2];
-    }
-    return message->control && !control ? BB_ECPRI_BAD_SIZE : BB_ECPRI_OK;
-}
-
-static bool read_section(struct bb_oran_message *message, int carrier_prbs, struct bb_oran_section *section)
-{
-    const uint8_t *bytes = take(message, SECTION_BYTES);
-    uint32_t fields = bytes ? bb_get32(bytes) : 0;
-    message->symbol += (int)(fields >> 18 & 1);
-    *section = (struct bb_oran_section){
-        .id = (int)(fields >> 20),
-        .every_other = fields >> 19 & 1,
-        .symbol = message->symbol,
-        .first_prb = (int)(fields >> 8 & 1023),
-        .prbs = (int)(fields & 255),
-    };
-    if (bytes && section->prbs == 0) {
-        section->first_prb = 0;
-        section->prbs = carrier_prbs;
-    }
-    return bytes != NULL;
-}
-
-bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq_format format, int carrier_prbs,
-                       struct bb_oran_section *section)
-{
-    if (!read_section(message, carrier_prbs, section))
-        return false;
-    section->compression_header = bb_oran_compression_header(format);
-    if (format.header == BB_HEADER_DYNAMIC) {
-        const uint8_t *header = take(message, 2);
-        if (!header)
-            return false;
-        format = bb_oran_format_of(section->compression_header = header[0]);
-    }
-    return (section->samples = take(message, (size_t)section->prbs * (size_t)bb_iq_prb_bytes(format))) != NULL;
-}
-
 /* An extension's length is in words, its own header included. Those with long lists have two bytes for it. */
 static bool skip_extension(struct bb_oran_message *message, uint64_t *types, bool *more)
 {
-    const uint8_t *header = take(message, 4);
+    const uint8_t *header = bb_oran_take(message, 4);
     if (!header)
         return false;
     int type = header[0] & 127, words = type == 11 || type == 19 || type == 20 ? bb_get16(header + 1) : header[1];
     *types |= UINT64_C(1) << bb_min(type, 63);
     *more = header[0] >> 7;
-    return words > 0 && take(message, 4 * (size_t)(words - 1));
+    return words > 0 && bb_oran_take(message, 4 * (size_t)(words - 1));
 }
 
 bool bb_oran_next_control(struct bb_oran_message *message, int carrier_prbs, struct bb_oran_section *section)
 {
-    const uint8_t *bytes =
-        read_section(message, carrier_prbs, section) ? take(message, CONTROL_SECTION_BYTES - SECTION_BYTES) : NULL;
+    const uint8_t *bytes = bb_oran_read_section(message, carrier_prbs, section)
+                               ? bb_oran_take(message, CONTROL_SECTION_BYTES - BB_ORAN_SECTION_BYTES)
+                               : NULL;
     if (!bytes)
         return false;
     section->element_mask = bb_get16(bytes) >> 4;
@@ -126,10 +40,10 @@ static void write_headers(const struct bb_oran_topic *topic, int type, int symbo
     int per_subframe = cell->scs_khz / 15, slot = bb_cell_slot_in_frame(cell, topic->number);
     bytes[0] = 1 << 4;
     bytes[1] = (uint8_t)type;
-    bb_put16(bytes + 2, length - COMMON_BYTES);
+    bb_put16(bytes + 2, length - BB_ORAN_COMMON_BYTES);
     bb_put16(bytes + 4, topic->wire->eaxc[cell->direction].values[topic->antenna]);
     bytes[6] = (uint8_t)topic->sequence;
-    bytes[7] = LAST_FRAGMENT;
+    bytes[7] = BB_ORAN_LAST_FRAGMENT;
     bytes[8] = (uint8_t)((cell->direction == BB_DOWNLINK) << 7 | PAYLOAD_VERSION << 4);
     bytes[9] = (uint8_t)(bb_cell_sfn(cell, topic->number) % BB_ORAN_FRAMES);
     bb_put16(bytes + 10, slot / per_subframe << 12 | slot % per_subframe << 6 | symbol);
@@ -152,14 +66,14 @@ int bb_oran_write_data(const struct bb_oran_topic *topic, int symbol, int first_
                        uint8_t header[BB_ORAN_MAX_HEADER])
 {
     struct bb_iq_format format = topic->wire->formats[topic->cell->direction];
-    int length = HEADER_BYTES + SECTION_BYTES + (format.header == BB_HEADER_DYNAMIC ? 2 : 0);
+    int length = BB_ORAN_HEADER_BYTES + BB_ORAN_SECTION_BYTES + (format.header == BB_HEADER_DYNAMIC ? 2 : 0);
     int end = first_prb < first_section_prbs(topic) ? first_section_prbs(topic) : topic->cell->prbs;
     *prbs = bb_min((most_bytes - length) / bb_iq_prb_bytes(format), end - first_prb);
     if (*prbs < topic->cell->prbs)
         *prbs = bb_min(*prbs, BB_ORAN_MAX_SECTION);
-    write_headers(topic, TYPE_DATA, symbol, length + *prbs * bb_iq_prb_bytes(format), header);
-    write_section(topic, first_prb, *prbs, header + HEADER_BYTES);
-    bb_put16(header + HEADER_BYTES + SECTION_BYTES, bb_oran_compression_header(format) << 8);
+    write_headers(topic, BB_ORAN_TYPE_DATA, symbol, length + *prbs * bb_iq_prb_bytes(format), header);
+    write_section(topic, first_prb, *prbs, header + BB_ORAN_HEADER_BYTES);
+    bb_put16(header + BB_ORAN_HEADER_BYTES + BB_ORAN_SECTION_BYTES, bb_oran_compression_header(format) << 8);
     return length;
 }
 
@@ -170,9 +84,9 @@ int bb_oran_write_control(const struct bb_oran_topic *topic, uint8_t bytes[BB_OR
     struct bb_iq_format format = topic->wire->formats[cell->direction];
     unsigned symbols = bb_cell_symbols(cell, topic->number);
     int first = first_section_prbs(topic), sections = first < cell->prbs ? 2 : 1;
-    int length = HEADER_BYTES + CONTROL_BYTES + sections * CONTROL_SECTION_BYTES;
-    write_headers(topic, TYPE_CONTROL, __builtin_ctz(symbols), length, bytes);
-    uint8_t *next = bytes + HEADER_BYTES;
+    int length = BB_ORAN_HEADER_BYTES + BB_ORAN_CONTROL_BYTES + sections * CONTROL_SECTION_BYTES;
+    write_headers(topic, BB_ORAN_TYPE_CONTROL, __builtin_ctz(symbols), length, bytes);
+    uint8_t *next = bytes + BB_ORAN_HEADER_BYTES;
     next[0] = (uint8_t)sections;
     next[1] = 1;
     /* It tells the radio how to send, so it means something only in the uplink, and only if that is not fixed. */
@@ -180,10 +94,11 @@ int bb_oran_write_control(const struct bb_oran_topic *topic, uint8_t bytes[BB_OR
                             ? bb_oran_compression_header(format)
                             : 0);
     next[3] = 0;
-    next += CONTROL_BYTES;
+    next += BB_ORAN_CONTROL_BYTES;
     for (int i = 0; i < sections; i++, next += CONTROL_SECTION_BYTES) {
         write_section(topic, i * first, i ? cell->prbs - first : first, next);
-        bb_put32(next + SECTION_BYTES, (uint32_t)ALL_ELEMENTS << 20 | (uint32_t)__builtin_popcount(symbols) << 16);
+        bb_put32(next + BB_ORAN_SECTION_BYTES, (uint32_t)ALL_ELEMENTS << 20 | (uint32_t)__builtin_popcount(symbols)
+                                                                                  << 16);
     }
     return length;
 }

@@ -13,6 +13,19 @@ enum {
     BB_ORAN_MAX_HEADER = 32,   /* of what we send: all of a C-plane message, or what comes before the PRBs */
 };
 
+enum {
+    BB_ORAN_COMMON_BYTES = 4,  /* that eCPRI's payload size leaves out */
+    BB_ORAN_HEADER_BYTES = 12, /* up to the symbol */
+    BB_ORAN_CONTROL_BYTES = 4, /* that follow with section type 1 */
+    BB_ORAN_SECTION_BYTES = 4,
+    BB_ORAN_TYPE_DATA = 0,
+    BB_ORAN_TYPE_CONTROL = 2,
+    BB_ORAN_LAST_FRAGMENT = 0x80,
+};
+
+/* Of what reads a U-plane packet. Inlined, its fields stay in registers, which saves a seventh of a packet's time. */
+#define BB_ORAN_HOT static inline __attribute__((always_inline))
+
 struct bb_oran_message {
     bool control; /* of the C-plane */
     int eaxc, sequence;
@@ -32,8 +45,53 @@ struct bb_oran_message {
     size_t next; /* where a further message of the same packet begins, or 0 */
 };
 
+/* The next bytes of the rest, or NULL if it is too short. */
+BB_ORAN_HOT const uint8_t *bb_oran_take(struct bb_oran_message *message, size_t bytes)
+{
+    if (message->rest_length < bytes)
+        return NULL;
+    message->rest += bytes;
+    message->rest_length -= bytes;
+    return message->rest - bytes;
+}
+
 /* Reads the headers. The length is that of the eCPRI header, so whatever follows the message is passed over. */
-enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t length, struct bb_oran_message *message);
+BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t length, struct bb_oran_message *message)
+{
+    if (length < BB_ORAN_HEADER_BYTES)
+        return BB_ECPRI_SHORT;
+    if (bytes[0] >> 4 != 1)
+        return BB_ECPRI_BAD_REVISION;
+    if (bytes[1] != BB_ORAN_TYPE_DATA && bytes[1] != BB_ORAN_TYPE_CONTROL)
+        return BB_ECPRI_BAD_TYPE;
+    size_t end = BB_ORAN_COMMON_BYTES + (size_t)bb_get16(bytes + 2), next = bb_round_up(end, 4);
+    if (end > length || end < BB_ORAN_HEADER_BYTES)
+        return BB_ECPRI_BAD_SIZE;
+    int time = bb_get16(bytes + 10);
+    *message = (struct bb_oran_message){
+        .control = bytes[1] == BB_ORAN_TYPE_CONTROL,
+        .eaxc = bb_get16(bytes + 4),
+        .sequence = bytes[6],
+        /* Some radios leave the E bit at 0 in messages that are whole. A first fragment shows by its length. */
+        .fragment = (bytes[7] & ~BB_ORAN_LAST_FRAGMENT) != 0,
+        .direction = bytes[8] >> 7 ? BB_DOWNLINK : BB_UPLINK,
+        .filter = bytes[8] & 15,
+        .frame = bytes[9],
+        .subframe = time >> 12,
+        .slot = time >> 6 & 63,
+        .symbol = time & 63,
+        .rest = bytes + BB_ORAN_HEADER_BYTES,
+        .rest_length = end - BB_ORAN_HEADER_BYTES,
+        .next = bytes[0] & 1 && next < length ? next : 0,
+    };
+    const uint8_t *control = message->control ? bb_oran_take(message, BB_ORAN_CONTROL_BYTES) : NULL;
+    if (control) {
+        message->section_count = control[0];
+        message->section_type = control[1];
+        message->compression_header = control[2];
+    }
+    return message->control && !control ? BB_ECPRI_BAD_SIZE : BB_ECPRI_OK;
+}
 
 struct bb_oran_section {
     int id;
@@ -64,10 +122,43 @@ static inline struct bb_iq_format bb_oran_format_of(int header)
     return (struct bb_iq_format){(enum bb_compression)(header & 15), header >> 4 ? header >> 4 : 16, BB_HEADER_DYNAMIC};
 }
 
+/* The fields that sections of both planes begin with. */
+BB_ORAN_HOT bool bb_oran_read_section(struct bb_oran_message *message, int carrier_prbs,
+                                      struct bb_oran_section *section)
+{
+    const uint8_t *bytes = bb_oran_take(message, BB_ORAN_SECTION_BYTES);
+    uint32_t fields = bytes ? bb_get32(bytes) : 0;
+    message->symbol += (int)(fields >> 18 & 1);
+    *section = (struct bb_oran_section){
+        .id = (int)(fields >> 20),
+        .every_other = fields >> 19 & 1,
+        .symbol = message->symbol,
+        .first_prb = (int)(fields >> 8 & 1023),
+        .prbs = (int)(fields & 255),
+    };
+    if (bytes && section->prbs == 0) {
+        section->first_prb = 0;
+        section->prbs = carrier_prbs;
+    }
+    return bytes != NULL;
+}
+
 /* Takes the next section off a U-plane message that has a `rest`. A dynamic header decides its length, and else the
  * format does. False if the rest is too short for it; its fields are then set as far as they could be read. */
-bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq_format format, int carrier_prbs,
-                       struct bb_oran_section *section);
+BB_ORAN_HOT bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq_format format, int carrier_prbs,
+                                   struct bb_oran_section *section)
+{
+    if (!bb_oran_read_section(message, carrier_prbs, section))
+        return false;
+    section->compression_header = bb_oran_compression_header(format);
+    if (format.header == BB_HEADER_DYNAMIC) {
+        const uint8_t *header = bb_oran_take(message, 2);
+        if (!header)
+            return false;
+        format = bb_oran_format_of(section->compression_header = header[0]);
+    }
+    return (section->samples = bb_oran_take(message, (size_t)section->prbs * (size_t)bb_iq_prb_bytes(format))) != NULL;
+}
 
 /* The same for one of the `section_count` of a C-plane message of section type 1. */
 bool bb_oran_next_control(struct bb_oran_message *message, int carrier_prbs, struct bb_oran_section *section);

@@ -11,6 +11,7 @@
 enum {
     PRBS = 273,
     ANTENNAS = 2,
+    MOST_ANTENNAS = 48,
     SLOT_NS = 500 * BB_US,
     WAIT_NS = 100 * BB_US,
     BUFFERS = 2,
@@ -34,7 +35,7 @@ static struct {
     struct buffer {
         bool lent;
         int64_t number;
-        uint8_t rows[BB_SYMBOLS * ANTENNAS * PRBS * 49];
+        uint8_t *rows; /* keeps what earlier slots have left */
     } buffers[BUFFERS];
     unsigned symbols; /* of the last report, as are the next three */
     int64_t reported, air_end_ns;
@@ -54,6 +55,7 @@ static enum bb_slot_answer on_open(void *context __attribute__((unused)), int64_
     buffer->lent = true;
     buffer->number = number;
     *token = buffer;
+    buffer->rows = buffer->rows ? buffer->rows : calloc(1, bb_cell_row_offset(&rig.cell, BB_SYMBOLS, 0));
     *rows = buffer->rows;
     return BB_SLOT_OPENED;
 }
@@ -82,6 +84,8 @@ static void on_ready(void *context __attribute__((unused)), void *token, unsigne
 static int stop(void **state __attribute__((unused)))
 {
     bb_assembler_destroy(rig.assembler);
+    for (int i = 0; i < BUFFERS; i++)
+        free(rig.buffers[i].rows);
     memset(&rig, 0, sizeof rig);
     return 0;
 }
@@ -175,7 +179,7 @@ static void section_with(bool next_symbol, int first, int num_prbu)
     put(4, 1 << 20 | next_symbol << 18 | first << 8 | num_prbu);
     if (format.header == BB_HEADER_DYNAMIC)
         put(2, (format.iq_bits & 15) << 12 | format.compression << 8);
-    size_t offset = (size_t)((rig.symbol * ANTENNAS + rig.antenna) * PRBS + first) * rig.prb_bytes;
+    size_t offset = (size_t)((rig.symbol * rig.cell.antennas + rig.antenna) * PRBS + first) * rig.prb_bytes;
     for (size_t i = 0; i < (num_prbu ? num_prbu : PRBS) * rig.prb_bytes; i++)
         put(1, byte_at(rig.number, offset + i));
 }
@@ -247,7 +251,7 @@ TEST(shuffled_sequence_ids_are_counted_and_decide_nothing)
         rig.sequence = (uint8_t)(ids[row] / ANTENNAS);
         add_rows(SLOT + 1, row, row + 1);
     }
-    assert_between(bb_assembler_count(rig.assembler, BB_ASSEMBLER_OUT_OF_SEQUENCE), ROWS / 2, ROWS);
+    assert_between(bb_assembler_count(rig.assembler, BB_ASSEMBLER_OUT_OF_SEQUENCE), BB_SYMBOLS, ROWS);
     assert_totals(2, 0);
 }
 
@@ -273,6 +277,23 @@ TEST(a_symbol_comes_in_any_packets_and_sections_in_every_format)
         }
         assert_totals(1, 0);
     }
+}
+
+TEST(a_slot_that_is_written_past_the_caches_has_every_byte)
+{
+    describe(BB_COMPRESSION_BFP, 8, BB_HEADER_STATIC);
+    rig.cell.antennas = MOST_ANTENNAS;
+    for (int antenna = 0; antenna < MOST_ANTENNAS; antenna++)
+        rig.wire.eaxc[BB_UPLINK].values[antenna] = antenna;
+    start();
+    assert_true(bb_cell_row_offset(&rig.cell, BB_SYMBOLS, 0) > 4 << 20);
+    struct bb_random random = {3};
+    for (int row = BB_SYMBOLS * MOST_ANTENNAS; row--;)
+        for (int end = PRBS, count; end > 0; end -= count) {
+            count = 1 + bb_random_below(&random, bb_min(end, 60));
+            add(SLOT, row / MOST_ANTENNAS, row % MOST_ANTENNAS, end - count, count);
+        }
+    assert_totals(1, 0);
 }
 
 TEST(syminc_moves_on_to_the_next_symbol)
@@ -585,7 +606,7 @@ TEST(the_sender_cuts_to_the_mtu_and_as_the_radio_wants)
         {1500, 9, BB_HEADER_STATIC, BB_ALL_PRBS_ZERO, {1500, 6, {53, 53, 53, 53, 53, 8}}},
         {1500, 9, BB_HEADER_DYNAMIC, BB_ALL_PRBS_SECTIONS, {1474, 6, {52, 52, 52, 52, 47, 18}}},
     };
-    static uint8_t rows[sizeof rig.buffers->rows];
+    static uint8_t rows[ROWS * PRBS * 49];
     for (size_t i = 0; i < sizeof rows; i++)
         rows[i] = byte_at(SLOT, i);
     for (int i = 0; i < BB_DIRECTIONS * BB_COUNT(cases); i++) {
@@ -751,6 +772,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shuffled_sequence_ids_are_counted_and_decide_nothing),
         cmocka_unit_test(a_symbol_comes_in_any_packets_and_sections_in_every_format),
+        cmocka_unit_test(a_slot_that_is_written_past_the_caches_has_every_byte),
         cmocka_unit_test(syminc_moves_on_to_the_next_symbol),
         cmocka_unit_test(all_prbs_come_as_0_or_as_255_and_18),
         cmocka_unit_test(duplicates_and_overlaps_never_complete_a_symbol),
