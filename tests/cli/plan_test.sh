@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `bbpool plan`, `calibrate`, and `bench` of the scheduler, sounding and the downlink.
+# `bbpool plan`, `calibrate`, and `bench` of the scheduler, packets, sounding and the downlink.
 # shellcheck source=tests/cli/lib.sh
 source tests/cli/lib.sh
 root=$PWD
@@ -98,6 +98,13 @@ test_a_calibrated_profile_can_be_planned_with() {
 test_bench_times_the_scheduler_at_two_depths() {
     exits 0 '' "$bin/bbpool" bench dispatch --seconds 0 --json
     grep -qE '^\{"case": "dispatch", "us": [0-9.]*[1-9][0-9]*, "devices": 8, "cells": 32, "deep_us": [0-9.]+,' out
+}
+
+test_bench_counts_packets_with_either_backend() {
+    exits 0 '' "$bin/bbpool" bench packets-1500 --seconds 0 --json
+    grep -qE '^\{"case": "packets-1500", "us": [0-9.]+, "runs": 3, "packets": 5376, .*"recvmmsg": .*"packets_per_s": ' out
+    BBPOOL_NO_IO_URING=1 exits 0 '' "$bin/bbpool" bench packets-9000 --seconds 0
+    grep -q 'with recvmmsg; median of 3 slots of 896 packets' out
 }
 
 test_bench_times_the_downlink_with_weights_from_sounding() {

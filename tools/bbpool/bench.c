@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/dispatch.h"
+#include "tools/bbpool/packets.h"
 #include "tools/bbpool/scaling.h"
 
 /* A cell, a count of LLRs for the LDPC decoder, the scheduler alone with that cell, or cells of many sizes. */
@@ -13,6 +14,7 @@ static const struct bench_case {
     struct bb_timed_cell cell;
     double snr_db;
     int llrs;
+    int mtu; /* for the cell's packets alone */
     enum bb_flow flow;
     bool sounded, packed, dispatch, scaling;
 } cases[] = {
@@ -59,6 +61,11 @@ static const struct bench_case {
      "scheduling an instruction, with 8 GPUs and 32 cells of 64x12",
      {51, 64, 0, 12, BB_MCS_QAM64, 20},
      .dispatch = true},
+    {"packets-1500",
+     "receiving O-RAN: 100 MHz, 64 antennas, 9-bit BFP, MTU 1500",
+     {273, 64, 0, 1, BB_MCS_QAM64, 20},
+     .mtu = 1500},
+    {"packets-9000", "the same with MTU 9000", {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 9000},
     {"scaling", "both directions from 16 to 256 antennas; runs only if named", .scaling = true},
 };
 
@@ -151,6 +158,10 @@ static bool run_case(const struct bench *bench, const struct bench_case *c, stru
 {
     if (c->scaling)
         return bb_bench_scaling(&bench->pool, &bench->options, bench->as_json, error);
+    if (c->mtu)
+        return bb_bench_packets(
+            &(struct bb_packet_bench){c->name, c->about, &c->cell, c->mtu, bench->options.seconds, bench->as_json},
+            error);
     bool on_cpu = true;
     for (int i = 0; i < bench->pool.device_count; i++)
         on_cpu &= c->llrs || bench->pool.devices[i].kind == BB_DEVICE_CPU;
