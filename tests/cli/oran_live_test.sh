@@ -201,7 +201,7 @@ test_a_capture_has_the_next_slots_of_one_cell_in_both_directions() {
     exits 1 'no packet came in 1 s' control capture --cell b --seconds 1 -o none.pcap
     [ ! -e none.pcap ]
     wait_until captures_six_whole_slots
-    wait_until eval '[ "$(grep -cFf <(grep -o "payload.*" decoded) blocks.jsonl)" = 6 ]'
+    wait_until eval '[ "$(grep -oFf <(grep -o "payload.*" decoded) blocks.jsonl | sort -u | wc -l)" = 6 ]'
     grep -qE '"vlans": \[5\].*"eaxc": \[0, 1\]|"eaxc": \[0, 1\].*"vlans": \[5\]' found
     exits 1 'cannot write /nowhere/x.pcap' capture 2 --cell a -o /nowhere/x.pcap
     capture 2 --cell b | "$bin/bbpool" inspect /dev/stdin --json | grep -qE '"eaxc": \[(0, 1, )?8, 9\]'
