@@ -11,6 +11,7 @@
 #include "kernels/cpu/measure.h"
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
 #include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
@@ -29,6 +30,7 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .orthonormalize = bb_orthonormalize_plain,
         .despread = bb_despread_plain,
         .smooth = bb_smooth_plain,
+        .sift = bb_sift_plain,
         .factor = bb_factor_plain,
         .solve = bb_solve_plain,
         .demap = bb_demap_plain,
@@ -54,6 +56,7 @@ const struct bb_cpu_loops *bb_cpu_best_loops(void)
         .orthonormalize = bb_orthonormalize_avx2,
         .despread = bb_despread_avx2,
         .smooth = bb_smooth_avx2,
+        .sift = bb_sift_avx2,
         .factor = bb_factor_avx2,
         .solve = bb_solve_avx2,
         .demap = bb_demap_avx2,

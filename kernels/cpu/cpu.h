@@ -14,6 +14,7 @@ struct bb_ldpc_job;
 struct bb_packing;
 struct bb_probes;
 struct bb_product;
+struct bb_sifting;
 struct bb_smoothing;
 struct bb_solving;
 
@@ -31,6 +32,7 @@ struct bb_cpu_loops {
     void (*orthonormalize)(struct bb_complex *vectors, int count, int length);
     void (*despread)(const struct bb_despreading *job);
     void (*smooth)(const struct bb_smoothing *job);
+    void (*sift)(const struct bb_sifting *job);
     void (*factor)(const struct bb_factoring *job);
     void (*solve)(const struct bb_solving *job);
     void (*demap)(const struct bb_demapping *job);

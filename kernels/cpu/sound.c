@@ -5,95 +5,135 @@
 #include "kernels/common/sound.h"
 #include "kernels/cpu/product.h"
 
-/* Antennas take the place of subcarriers in the product, and go through the scratch a few dozen at a time. */
-enum { MAX_VALUES = BB_MAX_PRBS * BB_SUBCARRIERS / 2, CHUNK = 3 * BB_SUBCARRIERS };
+enum { MAX_VALUES = BB_MAX_PRBS * BB_SUBCARRIERS / 2, MAX_SHARERS = 12 };
 
+/* Antennas go through it a few dozen at a time. */
 struct scratch {
-    struct bb_complex sequence[MAX_VALUES];
-    struct bb_complex values[MAX_VALUES][CHUNK];
+    struct bb_complex received[MAX_VALUES][BB_SIFTED], values[MAX_VALUES][BB_SIFTED];
+    struct bb_complex sequences[MAX_SHARERS][MAX_VALUES];
 };
 
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
-static void despread(const struct bb_work *work, const struct bb_srs_port *port, int first, int antennas,
-                     struct scratch *scratch)
+static void gather(const struct bb_work *work, const struct bb_srs_port *port, int first, int antennas,
+                   struct scratch *scratch)
 {
-    for (int n = 0; n < bb_srs_length(port); n++) {
+    size_t ahead = bb_grid_index(work->cell.antennas, 1, 0, 0);
+    for (int n = 0, length = bb_srs_length(port), last = length - BB_SUBCARRIERS / port->comb; n < length; n++) {
         int k = bb_srs_subcarrier(port, n);
         const struct bb_complex *element =
             work->grid + bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, first, port->symbol_start) +
             k % BB_SUBCARRIERS;
-        for (int i = 0; i < antennas; i++, element += BB_PRB_ELEMENTS) {
-            struct bb_complex sum = element[0];
-            for (int symbol = 1; symbol < port->symbols; symbol++)
-                sum = bb_cadd(sum, element[symbol * BB_SUBCARRIERS]);
-            scratch->values[n][i] = bb_cdot(scratch->sequence[n], sum);
+        struct bb_complex *received = scratch->received[n];
+        /* No processor foresees a stride this long. */
+        for (int i = 0; i < antennas; i++) {
+            __builtin_prefetch(element + i * BB_PRB_ELEMENTS + (n < last ? ahead : 0));
+            received[i] = element[i * BB_PRB_ELEMENTS];
         }
-        memset(&scratch->values[n][antennas], 0, (size_t)(CHUNK - antennas) * sizeof *element);
+        for (int symbol = 1; symbol < port->symbols; symbol++)
+            for (int i = 0; i < antennas; i++)
+                received[i] = bb_cadd(received[i], element[i * BB_PRB_ELEMENTS + symbol * BB_SUBCARRIERS]);
+        for (int i = antennas; i < BB_SIFTED; i++)
+            received[i] = bb_cmake(0, 0);
     }
 }
 
-static void filter(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_srs_port *port, int antennas,
-                   struct bb_complex *out)
+void bb_sift_plain(const struct bb_sifting *job)
 {
-    const struct scratch *scratch = cpu->scratch;
-    for (int prb = 0; prb < port->prbs; prb++, out += work->cell.antennas) {
-        struct bb_srs_window window = bb_srs_window_of(work->tables, port, prb);
-        struct bb_complex taps[BB_SRS_TAPS], estimates[CHUNK];
-        for (int i = 0; i < window.count; i++)
-            taps[i] = bb_cmake(window.taps[i], 0);
-        cpu->loops->project(&(struct bb_product){
-            .rows = 1,
-            .columns = bb_ceil_div(antennas, BB_SUBCARRIERS),
-            .inner = window.count,
-            .a = taps,
-            .b = scratch->values[window.first],
-            .b_column = BB_SUBCARRIERS,
-            .b_inner = CHUNK,
-            .out = estimates,
-            .out_column = BB_SUBCARRIERS,
-        });
-        memcpy(out, estimates, (size_t)antennas * sizeof *out);
+    for (int n = 0; n < bb_srs_length(job->port); n++)
+        for (int i = 0; i < BB_SIFTED; i++)
+            job->values[n * BB_SIFTED + i] = bb_cdot(job->sequence[n], job->received[n * BB_SIFTED + i]);
+    for (int prb = 0; prb < job->port->prbs; prb++) {
+        struct bb_srs_window window = bb_srs_window_of(job->tables, job->port, prb);
+        struct bb_complex sums[BB_SIFTED] = {0};
+        for (int n = 0; n < window.count; n++)
+            for (int i = 0; i < BB_SIFTED; i++)
+                sums[i] = bb_cadd(sums[i], bb_cscale(job->values[(window.first + n) * BB_SIFTED + i], window.taps[n]));
+        memcpy(job->out + prb * job->out_prb, sums, (size_t)job->antennas * sizeof *sums);
     }
 }
 
-static void normalize(const struct bb_srs_port *port, int antennas, struct bb_complex *estimates)
+/* The sum of conj(a) b. */
+static struct bb_complex correlation(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
+                                     int count)
 {
-    struct bb_complex lag = {0};
-    float power = 0;
-    for (int i = 0, count = port->prbs * antennas; i < count; i++) {
-        power += bb_cpower(estimates[i]) / (float)count;
-        if (i >= antennas)
-            lag = bb_cadd(lag, bb_cdot(estimates[i - antennas], estimates[i]));
+    struct bb_complex sums[BB_SUBCARRIERS] = {0}, sum = {0};
+    int whole = count / BB_SUBCARRIERS;
+    if (whole)
+        cpu->loops->correlate(&(struct bb_product){1, 1, whole, a, .b = b, .b_inner = BB_SUBCARRIERS, .out = sums});
+    for (int i = whole * BB_SUBCARRIERS; i < count; i++)
+        sum = bb_cadd(sum, bb_cdot(a[i], b[i]));
+    for (int i = 0; i < BB_SUBCARRIERS; i++)
+        sum = bb_cadd(sum, sums[i]);
+    return sum;
+}
+
+static void normalize(const struct bb_cpu *cpu, const struct bb_srs_port *port, int antennas,
+                      struct bb_complex *estimates)
+{
+    int count = port->prbs * antennas;
+    float power = correlation(cpu, estimates, estimates, count).re / (float)count;
+    struct bb_complex lag = correlation(cpu, estimates, estimates + antennas, count - antennas);
+    if (!bb_is_audible(power)) {
+        memset(estimates, 0, (size_t)count * sizeof *estimates);
+        return;
     }
     for (int prb = 0; prb < port->prbs; prb++, estimates += antennas) {
         struct bb_complex factor = bb_srs_factor(port, power, lag, prb);
         for (int i = 0; i < antennas; i++)
-            estimates[i] = bb_is_audible(power) ? bb_cmul(factor, estimates[i]) : bb_cmake(0, 0);
+            estimates[i] = bb_cmul(factor, estimates[i]);
     }
 }
 
-static void sound_port(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_srs_port *port)
+static struct bb_complex *estimates_of(const struct bb_work *work, const struct bb_srs_port *port, int prb)
+{
+    return work->sounded + bb_sounding_index(&work->cell, port->index, prb);
+}
+
+/* They differ only in their sequences. */
+static void sound_ports(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_srs_port *const *ports,
+                        int count)
 {
     struct scratch *scratch = cpu->scratch;
-    int antennas = work->cell.antennas;
-    struct bb_complex *out = work->sounded + bb_sounding_index(&work->cell, port->index, 0);
-    for (int n = 0; n < bb_srs_length(port); n++)
-        scratch->sequence[n] = bb_srs_value(&work->tables->low_papr, port, n);
-    for (int first = 0; first < antennas; first += CHUNK) {
-        despread(work, port, first, bb_min(CHUNK, antennas - first), scratch);
-        filter(cpu, work, port, bb_min(CHUNK, antennas - first), out + port->prb_start * antennas + first);
+    int antennas = work->cell.antennas, start = ports[0]->prb_start;
+    for (int p = 0; p < count; p++)
+        for (int n = 0; n < bb_srs_length(ports[0]); n++)
+            scratch->sequences[p][n] = bb_srs_value(&work->tables->low_papr, ports[p], n);
+    for (int first = 0; first < antennas; first += BB_SIFTED) {
+        int some = bb_min(BB_SIFTED, antennas - first);
+        gather(work, ports[0], first, some, scratch);
+        for (int p = 0; p < count; p++)
+            cpu->loops->sift(&(struct bb_sifting){work->tables, ports[p], scratch->sequences[p], scratch->received[0],
+                                                  scratch->values[0], estimates_of(work, ports[p], start) + first,
+                                                  antennas, some});
     }
-    normalize(port, antennas, out + port->prb_start * antennas);
-    for (int prb = 0; prb < work->cell.prbs; prb++) {
-        int nearest = bb_clamp(prb, port->prb_start, port->prb_start + port->prbs - 1);
-        if (nearest != prb)
-            memcpy(out + prb * antennas, out + nearest * antennas, (size_t)antennas * sizeof *out);
+    for (int p = 0; p < count; p++) {
+        normalize(cpu, ports[p], antennas, estimates_of(work, ports[p], start));
+        for (int prb = 0; prb < work->cell.prbs; prb++) {
+            int nearest = bb_clamp(prb, start, start + ports[p]->prbs - 1);
+            if (nearest != prb)
+                memcpy(estimates_of(work, ports[p], prb), estimates_of(work, ports[p], nearest),
+                       (size_t)antennas * sizeof *work->sounded);
+        }
     }
+}
+
+static bool share_elements(const struct bb_srs_port *a, const struct bb_srs_port *b)
+{
+    return a->prb_start == b->prb_start && a->prbs == b->prbs && a->comb == b->comb &&
+           a->first_subcarrier == b->first_subcarrier && a->symbol_start == b->symbol_start && a->symbols == b->symbols;
 }
 
 void bb_cpu_sound(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    for (int i = range.first; i < range.first + range.count; i++)
-        sound_port(cpu, work, &work->plan->srs[i]);
+    const struct bb_srs_port *all = work->plan->srs + range.first, *sharers[MAX_SHARERS];
+    bool done[BB_MAX_SRS_PORTS] = {0};
+    for (int i = 0; i < range.count; i++) {
+        int count = 0;
+        for (int other = i; other < range.count && count < MAX_SHARERS; other++)
+            if (!done[other] && (done[other] = share_elements(all + i, all + other)))
+                sharers[count++] = all + other;
+        if (count > 0)
+            sound_ports(cpu, work, sharers, count);
+    }
 }
