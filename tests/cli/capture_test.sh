@@ -253,7 +253,7 @@ capture_loopback() {
     ip link set lo up
     timeout 60 tcpdump -i any -Z root -U -w any.pcap udp 2>tcpdump.log &
     local capturer=$! status=0
-    wait_until grep -q listening tcpdump.log && start_daemon cell.yaml --devices cpu:1 &&
+    wait_until grep -qs listening tcpdump.log && start_daemon cell.yaml --devices cpu:1 &&
         "$bin/bbpool" radio live.yaml --slots 3 --blocks sent --channel flat >/dev/null &&
         wait_until has_every_block || status=1
     [ -z "${daemon:-}" ] || stop_daemon
