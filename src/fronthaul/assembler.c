@@ -386,11 +386,11 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
         return assembler->unwrapped =
                    last->held && llabs(second - last->packet.number) <= window_slots(assembler) ? second : first;
     }
-    int64_t due = assembler->newest + (arrival_ns - assembler->newest_ns) / slot_ns;
+    int64_t due = assembler->newest + bb_max64(arrival_ns - assembler->newest_ns, 0) / slot_ns;
     int64_t timed = unwrap_near(assembler, number, due), following = unwrap_near(assembler, number, assembler->newest);
-    /* A radio that was only held up goes on where it was. */
-    bool held_up =
-        llabs(timed - due) > window_slots(assembler) && llabs(following - assembler->newest) <= window_slots(assembler);
+    /* A radio that was only held up goes on where it was. So does a capture, whose stamps may be anything. */
+    bool held_up = (assembler->options.offline || llabs(timed - due) > window_slots(assembler)) &&
+                   llabs(following - assembler->newest) <= window_slots(assembler);
     return assembler->unwrapped = held_up ? following : timed;
 }
 

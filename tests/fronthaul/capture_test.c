@@ -328,6 +328,15 @@ TEST(numbers_grow_across_silence_jumps_and_strays)
     assert_slots(-1, "1000 1001 13000 17120");
 }
 
+TEST(wild_stamps_move_no_slot)
+{
+    begin_file(DLT_EN10MB);
+    add_symbols(10, BB_ALL_SYMBOLS, 1000 * BB_SECOND);
+    add_symbols(11, BB_ALL_SYMBOLS, 1002560 * BB_MS);
+    add_symbols(200, BB_ALL_SYMBOLS, BB_SECOND);
+    assert_slots(-1, "10 11 200");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -341,6 +350,7 @@ int main(void)
         cmocka_unit_test(a_slot_with_a_gap_keeps_its_place_and_holds_up_no_other),
         cmocka_unit_test(slots_that_the_ends_cut_are_left_out),
         cmocka_unit_test(numbers_grow_across_silence_jumps_and_strays),
+        cmocka_unit_test(wild_stamps_move_no_slot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
