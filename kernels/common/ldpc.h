@@ -11,10 +11,36 @@ enum {
     BB_LDPC_MAX_MESSAGE = 39,
 };
 
-/* Min-sum overstates a message. This is what is sent for a least magnitude. */
-BB_INLINE int bb_ldpc_message(int least)
+/* Min-sum overstates a message, and the more so the nearer a check's two least magnitudes are. These are the steps that
+ * are taken off it. They are fitted to the error rates of both graphs, and are constant from 15 on. */
+
+BB_INLINE int bb_ldpc_excess_of_least(int least)
 {
-    return bb_min(least - (least >= 2) - (least >= 4) - (least >= 15), BB_LDPC_MAX_MESSAGE);
+    return (least >= 4) + (least >= 8) + (least >= 15);
+}
+
+BB_INLINE int bb_ldpc_excess_of_gap(int gap)
+{
+    return (gap < 2) + (gap < 6);
+}
+
+BB_INLINE int bb_ldpc_excess_of_second(int second)
+{
+    return (second >= 1) + (second >= 3);
+}
+
+/* The size of what a check sends on all of its edges but the weakest. */
+BB_INLINE int bb_ldpc_message(int least, int second)
+{
+    return bb_clamp(least - bb_ldpc_excess_of_least(least) - bb_ldpc_excess_of_gap(second - least), 0,
+                    BB_LDPC_MAX_MESSAGE);
+}
+
+/* And on that one; it is never less. If several are the weakest, none stands out. */
+BB_INLINE int bb_ldpc_message_to_weakest(int least, int second)
+{
+    return second == least ? bb_ldpc_message(least, second)
+                           : bb_min(second - bb_ldpc_excess_of_second(second), BB_LDPC_MAX_MESSAGE);
 }
 
 /* The circular buffer without its filler bits, which are never sent (TS 38.212 5.4.2.1). */

@@ -48,11 +48,16 @@ static void decode_row(struct decoder *d, int row)
             odd[i] ^= input[i] < 0;
         }
     }
+    uint8_t usual[BB_LDPC_MAX_LIFTING], for_least[BB_LDPC_MAX_LIFTING];
+    for (int i = 0; i < z; i++) {
+        usual[i] = (uint8_t)bb_ldpc_message(least[i], second[i]);
+        for_least[i] = (uint8_t)bb_ldpc_message_to_weakest(least[i], second[i]);
+    }
     /* A parity bit that only this row checks has nobody to pass a message on to. */
     for (int e = 0; e < degree - (row >= BB_LDPC_CORE_ROWS); e++) {
         int8_t *input = d->inputs[e], *message = d->messages[first + e];
         for (int i = 0; i < z; i++) {
-            int size = bb_ldpc_message(abs(input[i]) == least[i] ? second[i] : least[i]);
+            int size = abs(input[i]) == least[i] ? for_least[i] : usual[i];
             message[i] = (int8_t)(odd[i] ^ (input[i] < 0) ? -size : size);
             input[i] = saturate(input[i] + message[i]);
         }

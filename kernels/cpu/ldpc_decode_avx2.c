@@ -22,7 +22,7 @@ struct decoder {
     uint16_t to[BB_LDPC_MAX_DEGREE];
     uint16_t shift[BB_LDPC_MAX_EDGES];
     uint16_t place[CORE_COLUMNS], rotation[CORE_COLUMNS];
-    __m256i excess; /* what bb_ldpc_message takes off each magnitude up to 15 */
+    uint8_t excess_of_least[WIDTH], excess_of_gap[WIDTH], excess_of_second[WIDTH]; /* from 0 to 15, twice */
     const struct bb_ldpc_graph *graph;
     int lifting, chunks;
 };
@@ -39,10 +39,10 @@ UNROLLED void aim(struct decoder *d, int edge, int nth)
     store_bytes(d->from[nth], _mm256_add_epi16(starts, _mm256_set1_epi16((short)d->place[column])));
 }
 
-UNROLLED __m256i message_size(__m256i least, __m256i excess)
+UNROLLED __m256i take_off(__m256i size, const uint8_t *excess, __m256i index)
 {
-    __m256i less = _mm256_shuffle_epi8(excess, _mm256_min_epu8(least, _mm256_set1_epi8(15)));
-    return _mm256_min_epu8(_mm256_sub_epi8(least, less), _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE));
+    return _mm256_subs_epu8(size,
+                            _mm256_shuffle_epi8(load_bytes(excess), _mm256_min_epu8(index, _mm256_set1_epi8(15))));
 }
 
 /* `degree` leaves out the lone parity bit, which is NULL in the core. */
@@ -61,9 +61,13 @@ UNROLLED void decode_chunk(struct decoder *d, int degree, int chunk, __m256i *me
         least = _mm256_min_epu8(least, size);
         signs ^= inputs[e];
     }
-    __m256i one = _mm256_set1_epi8(1);
-    __m256i usual = _mm256_sign_epi8(message_size(least, d->excess), signs | one);
-    __m256i for_least = _mm256_sign_epi8(message_size(second, d->excess), signs | one);
+    __m256i one = _mm256_set1_epi8(1), most = _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE);
+    __m256i usual =
+        take_off(take_off(least, d->excess_of_least, least), d->excess_of_gap, _mm256_sub_epi8(second, least));
+    __m256i for_least =
+        _mm256_blendv_epi8(take_off(second, d->excess_of_second, second), usual, _mm256_cmpeq_epi8(least, second));
+    for_least = _mm256_sign_epi8(_mm256_min_epu8(for_least, most), signs | one);
+    usual = _mm256_sign_epi8(_mm256_min_epu8(usual, most), signs | one);
     int8_t *out = d->sums + chunk * WIDTH;
 #pragma GCC unroll 19
     for (int e = 0; e < degree; e++) {
@@ -162,10 +166,11 @@ static void start(struct decoder *d, const struct bb_ldpc_job *job)
             d->shift[e] = (uint16_t)(shift < z ? shift : shift % z);
         }
     }
-    uint8_t excess[WIDTH];
-    for (int i = 0; i < WIDTH; i++)
-        excess[i] = (uint8_t)(i % 16 - bb_ldpc_message(i % 16));
-    d->excess = load_bytes(excess);
+    for (int i = 0; i < WIDTH; i++) {
+        d->excess_of_least[i] = (uint8_t)bb_ldpc_excess_of_least(i % 16);
+        d->excess_of_gap[i] = (uint8_t)bb_ldpc_excess_of_gap(i % 16);
+        d->excess_of_second[i] = (uint8_t)bb_ldpc_excess_of_second(i % 16);
+    }
 }
 
 static void decide(struct decoder *d, uint8_t *bytes)

@@ -85,10 +85,11 @@ BB_DEVICE __half2 flip(__half2 pair, uint32_t by)
     return pair_of(bits_of(pair) ^ (by & SIGNS));
 }
 
-BB_DEVICE uint32_t message_sizes(__half2 least)
+/* One check's, as in bb_ldpc_messages. */
+BB_DEVICE uint32_t message_sizes(uint32_t least, uint32_t second)
 {
-    uint32_t both = bits_of(least);
-    return (uint32_t)bb_ldpc_message((int)(both & 0xff)) | (uint32_t)bb_ldpc_message((int)(both >> 16)) << 16;
+    int usual = bb_ldpc_message((int)least, (int)second);
+    return (uint32_t)(usual | (bb_ldpc_message_to_weakest((int)least, (int)second) - usual) << 8);
 }
 
 /* What most of a check's edges get, and how much more the weakest gets. */
@@ -153,7 +154,8 @@ BB_DEVICE void update(const bb_ldpc_decoder &d, const bb_ldpc_link *links, Place
         count_in(tally, inputs[e]);
     }
 
-    uint32_t usual = message_sizes(tally.least), packed = usual | (message_sizes(tally.second) - usual) << 8;
+    uint32_t least = bits_of(tally.least), second = bits_of(tally.second);
+    uint32_t packed = message_sizes(least & 0xff, second & 0xff) | message_sizes(least >> 16, second >> 16) << 16;
     sizes = unpack(packed, tally.odd);
     weakest = pair_of(0);
     signs[0] = signs[1] = 0;
