@@ -43,6 +43,14 @@ BB_INLINE int bb_ldpc_message_to_weakest(int least, int second)
                            : bb_min(second - bb_ldpc_excess_of_second(second), BB_LDPC_MAX_MESSAGE);
 }
 
+/* How many of the core's checks may still fail, or have an undecided bit, after the last iteration. The core's parity
+ * bits have few checks, and at high rates a handful can stay wrong when every information bit is right. Refusing those
+ * blocks would be an error floor, so the CRCs judge them. Noise fails a large share of the 4 Z_c checks. */
+BB_INLINE int bb_ldpc_checks_excused(int lifting)
+{
+    return lifting / 16;
+}
+
 /* The circular buffer without its filler bits, which are never sent (TS 38.212 5.4.2.1). */
 struct bb_ring_layout {
     int length;      /* bits that can be sent */

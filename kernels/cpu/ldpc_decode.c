@@ -65,7 +65,7 @@ static void decode_row(struct decoder *d, int row)
     }
 }
 
-static bool core_holds(const struct decoder *d)
+static bool core_holds(const struct decoder *d, int excused)
 {
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
         uint8_t wrong[BB_LDPC_MAX_LIFTING] = {0}; /* bit 0: odd parity; bit 1: an undecided bit */
@@ -76,8 +76,9 @@ static bool core_holds(const struct decoder *d)
                 wrong[i] = (uint8_t)((wrong[i] ^ (column[i] < 0)) | (column[i] == 0) << 1);
         }
         for (int i = 0; i < d->lifting; i++)
-            if (wrong[i])
-                return false;
+            excused -= wrong[i] != 0;
+        if (excused < 0)
+            return false;
     }
     return true;
 }
@@ -96,8 +97,9 @@ bool bb_ldpc_decode_plain(struct bb_ldpc_job *job, void *scratch)
     for (job->iterations = 0; job->iterations < job->max_iterations && !holds;) {
         for (uint64_t left = job->rows; left; left &= left - 1)
             decode_row(d, __builtin_ctzll(left));
-        if (++job->iterations == job->max_iterations || job->early_stop)
-            holds = core_holds(d);
+        bool last = ++job->iterations == job->max_iterations;
+        if (last || job->early_stop)
+            holds = core_holds(d, last ? bb_ldpc_checks_excused(job->lifting) : 0);
     }
 
     memset(job->bytes, 0, (size_t)bb_ceil_div(graph->info_columns * z, 8));

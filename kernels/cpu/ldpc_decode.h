@@ -19,7 +19,8 @@ struct bb_ldpc_job {
 };
 
 /* True if the core's parity checks hold and none of its bits is undecided. The core covers every information bit, and
- * each other row has a parity bit of its own, so the result is then a codeword. `scratch` begins on a cache line. */
+ * each other row has a parity bit of its own, so the result is then a codeword. After the last iteration it is also
+ * true but for bb_ldpc_checks_excused, so only a CRC says that the bits are right. `scratch` begins on a cache line. */
 bool bb_ldpc_decode_plain(struct bb_ldpc_job *job, void *scratch);
 bool bb_ldpc_decode_avx2(struct bb_ldpc_job *job, void *scratch);
 

@@ -120,7 +120,7 @@ static void decode_row(struct decoder *d, int row, bool fresh)
 #undef DEGREE
 }
 
-static bool core_holds(struct decoder *d)
+static bool core_holds(struct decoder *d, int excused)
 {
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
         int first = d->graph->row_start[row], degree = d->graph->row_start[row + 1] - first;
@@ -133,7 +133,12 @@ static bool core_holds(struct decoder *d)
                 signs ^= bits;
                 undecided |= _mm256_cmpeq_epi8(bits, _mm256_setzero_si256());
             }
-            if (_mm256_movemask_epi8(signs | undecided))
+            unsigned failing = (unsigned)_mm256_movemask_epi8(signs | undecided);
+            if (!failing)
+                continue;
+            /* Lanes beyond the lifting size repeat the first checks. */
+            excused -= __builtin_popcount(failing << bb_max((chunk + 1) * WIDTH - d->lifting, 0));
+            if (excused < 0)
                 return false;
         }
     }
@@ -200,8 +205,9 @@ bool bb_ldpc_decode_avx2(struct bb_ldpc_job *job, void *scratch)
     for (job->iterations = 0; job->iterations < job->max_iterations && !holds;) {
         for (uint64_t left = job->rows; left; left &= left - 1)
             decode_row(d, __builtin_ctzll(left), job->iterations == 0);
-        if (++job->iterations == job->max_iterations || job->early_stop)
-            holds = core_holds(d);
+        bool last = ++job->iterations == job->max_iterations;
+        if (last || job->early_stop)
+            holds = core_holds(d, last ? bb_ldpc_checks_excused(job->lifting) : 0);
     }
     decide(d, job->bytes);
     return holds;

@@ -200,9 +200,9 @@ BB_DEVICE void decode_row(const bb_ldpc_decoder &d, int row, Places checks, bb_l
     update_any(edges, d, links, checks, tally, state, more_signs);
 }
 
-/* Whether one of a thread's two checks of a row fails, or has an undecided bit. */
+/* Each half is not 0 if that one of a thread's two checks of a row fails, or has an undecided bit. */
 template <int MOST_EDGES>
-BB_DEVICE bool row_fails(const bb_ldpc_decoder &d, const bb_ldpc_link *links, int edges, Places checks)
+BB_DEVICE uint32_t row_fails(const bb_ldpc_decoder &d, const bb_ldpc_link *links, int edges, Places checks)
 {
     uint32_t odd = 0, decided = 0x100 * BOTH;
 #pragma unroll
@@ -213,23 +213,27 @@ BB_DEVICE bool row_fails(const bb_ldpc_decoder &d, const bb_ldpc_link *links, in
         odd ^= sums;
         decided &= sums + BYTES; /* carries unless the byte is 0 */
     }
-    return odd & 0x80 * BOTH || decided != 0x100 * BOTH;
+    return (odd & 0x80 * BOTH) | (decided ^ 0x100 * BOTH);
 }
 
-/* For the whole block, which stops at the first row that fails. */
-BB_DEVICE bool core_holds(const bb_ldpc_decoder &d, bool has_checks, Places checks)
+/* For the whole block, which stops at the first row that fails more checks than are excused. */
+BB_DEVICE bool core_holds(const bb_ldpc_decoder &d, bool has_checks, Places checks, int excused)
 {
 #pragma unroll 1
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
         const bb_ldpc_link *links = d.links + d.graph->row_start[row];
         int edges = d.graph->row_start[row + 1] - d.graph->row_start[row];
-        bool fails =
-            has_checks && (edges > FEW_EDGES ? row_fails<BB_LDPC_MAX_DEGREE>(d, links, BB_LDPC_MAX_DEGREE, checks)
-                                             : row_fails<FEW_EDGES>(d, links, edges, checks));
-        if (__syncthreads_or(fails))
+        uint32_t fails = 0;
+        if (has_checks)
+            fails = edges > FEW_EDGES ? row_fails<BB_LDPC_MAX_DEGREE>(d, links, BB_LDPC_MAX_DEGREE, checks)
+                                      : row_fails<FEW_EDGES>(d, links, edges, checks);
+        int threads = __syncthreads_count(fails != 0);
+        if (threads > excused)
             return false;
+        if (threads)
+            excused -= threads + __syncthreads_count(fails & 0xffff && fails >> 16 && checks.high != checks.low);
     }
-    return true;
+    return excused >= 0;
 }
 
 } // namespace ldpc
@@ -244,8 +248,8 @@ BB_DEVICE void bb_ldpc_make_links(const bb_ldpc_decoder &d)
     }
 }
 
-/* For the whole block, which has at least bb_ldpc_pairs threads. It ends with a barrier, and is true if the core's
- * parity checks hold and none of its bits is undecided. */
+/* For the whole block, which has at least bb_ldpc_pairs threads. It ends with a barrier, and returns what
+ * bb_ldpc_decode_plain does. */
 BB_DEVICE bool bb_ldpc_decode(const bb_ldpc_decoder &d, int max_iterations, int *iterations)
 {
     int pair = bb_thread(), pairs = bb_ldpc_pairs(d.lifting), rows = d.graph->rows;
@@ -264,8 +268,9 @@ BB_DEVICE bool bb_ldpc_decode(const bb_ldpc_decoder &d, int max_iterations, int 
             state += pairs;
             __syncthreads();
         }
-        bool holds = ldpc::core_holds(d, has_checks, checks);
-        if (holds || *iterations >= max_iterations)
+        bool last = *iterations >= max_iterations;
+        bool holds = ldpc::core_holds(d, has_checks, checks, last ? bb_ldpc_checks_excused(d.lifting) : 0);
+        if (holds || last)
             return holds;
     }
 }

@@ -1,5 +1,6 @@
 #include "kernels/cpu/ldpc_decode.h"
 #include "kernels/cpu/ldpc_encode.h"
+#include "tests/support/ldpc_link.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 
@@ -102,6 +103,49 @@ TEST(undecided_bits_are_no_codeword)
     assert_true(decode_both(&job));
 }
 
+/* A wrong bit in one of the core's last three parity columns fails two checks. Nothing overrules one this certain. */
+TEST(a_few_failing_checks_are_left_to_the_crc_after_the_last_iteration)
+{
+    static const int liftings[] = {15, 44, 208, 384};
+    struct bb_random random = {5};
+    for (int i = 0; i < BB_COUNT(liftings); i++)
+        for (int z = liftings[i], most = bb_ldpc_checks_excused(z) / 2, wrong = most; wrong <= most + 1; wrong++) {
+            struct bb_ldpc_job job = transmit(&random, 1, z, 4);
+            for (int bit = 0; bit < 26 * z; bit++)
+                llrs[bit] = (int8_t)(codeword[bit] ^ (bit >= 25 * z && bit < 25 * z + wrong) ? -127 : 127);
+            job.rows = 15;
+            job.max_iterations = 3;
+            assert_int_equal(decode_both(&job), wrong == most);
+            assert_int_equal(job.iterations, wrong ? 3 : 1);
+        }
+}
+
+/* At each SNR belief propagation still loses a good share of these blocks, which the test checks as well. */
+TEST(it_is_close_to_belief_propagation)
+{
+    static const struct {
+        struct ldpc_link link;
+        double snr_db, allowed_db;
+        int blocks;
+    } cases[] = {{{1, 384, 0.9, 2, 10}, 6.25, 0.2, 12}, {{1, 384, 1.0 / 3, 2, 10}, -1.35, 0.4, 6}};
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        int blocks = cases[i].blocks;
+        int reference = ldpc_link_errors(&cases[i].link, LDPC_REFERENCE, cases[i].snr_db, 0, blocks);
+        assert_in_range(reference, 1, blocks - 1);
+        assert_in_range(
+            ldpc_link_errors(&cases[i].link, LDPC_PRODUCT, cases[i].snr_db + cases[i].allowed_db, 0, blocks), 0,
+            reference);
+    }
+}
+
+TEST(blocks_whose_parity_bits_alone_stay_wrong_are_decoded)
+{
+    static const int blocks[] = {189, 545, 3588};
+    for (int i = 0; i < BB_COUNT(blocks); i++)
+        assert_int_equal(ldpc_link_errors(&(struct ldpc_link){1, 384, 0.9, 8, 10}, LDPC_PRODUCT, 24.7, blocks[i], 1),
+                         0);
+}
+
 TEST(only_rows_with_received_parity_are_decoded)
 {
     struct bb_transport transport = {.lifting = 384, .block_bits = 8000, .info_bits = 8448, .buffer_bits = 66 * 384};
@@ -118,6 +162,9 @@ int main(void)
         cmocka_unit_test(the_versions_agree_on_any_rows_and_when_they_fail),
         cmocka_unit_test(bits_that_are_wrong_at_full_strength_are_overruled),
         cmocka_unit_test(undecided_bits_are_no_codeword),
+        cmocka_unit_test(a_few_failing_checks_are_left_to_the_crc_after_the_last_iteration),
+        cmocka_unit_test(it_is_close_to_belief_propagation),
+        cmocka_unit_test(blocks_whose_parity_bits_alone_stay_wrong_are_decoded),
         cmocka_unit_test(only_rows_with_received_parity_are_decoded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
