@@ -8,6 +8,8 @@ TEST_SUPPORT := $(call objects,$(wildcard tests/support/*.c))
 $(O)/tests/%_test: $(O)/obj/tests/%_test.c.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call link,-lcmocka)
 
+$(O)/obj/tests/support/ldpc_link.c.o: EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
+
 include tests/emu/emu.mk
 
 # Every test runs under ASan and UBSan, in a build of its own.
@@ -18,7 +20,7 @@ in_checked = $(patsubst $(O)/%,$(CHECKED)/%,$(1))
 RECORDINGS ?= ../shared/vectors
 GPU_REPORT ?= $(O)/gpu-report.md
 
-.PHONY: sounding soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
+.PHONY: sounding ldpc-figures sensitivity soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
 
 test-programs: programs $(UNIT_TESTS)
 
@@ -34,12 +36,20 @@ test-full: test ## the same, with the whole of each matrix of cases
 
 FIGURES := $(O)/tests/figures/sounding
 
-$(FIGURES): $(call objects,tests/figures/sounding.c) $(TEST_SUPPORT) $(LIBRARY)
+$(O)/tests/figures/%: $(O)/obj/tests/figures/%.c.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call link,-lcmocka)
 
 sounding: deps ## measure the figures of docs/sounding.md, and rewrite its tables and plot; needs Python
 	@+$(BUILD) $(FIGURES)
 	@tools/scripts/sounding.py $(FIGURES)
+
+ldpc-figures: deps ## print the table of docs/sensitivity.md that holds the LDPC decoder to belief propagation
+	@+$(BUILD) $(O)/tests/figures/ldpc
+	@$(O)/tests/figures/ldpc
+
+sensitivity: deps ## measure the points of TS 38.104 on DEVICES, and print their table; fails if one is missed
+	@+$(BUILD) all
+	@tools/scripts/sensitivity.sh $(O)/bin/bbpool --devices $(DEVICES)
 
 SOAK := tests/daemon/soak_test
 SOAK_SECONDS ?= 600

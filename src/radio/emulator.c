@@ -14,7 +14,7 @@
 static const float RMS = 2500;
 
 /* Room for every process of a slot's most users, four times over. */
-enum { PROCESS_IDS = 16, ROWS = 256, WAYS = 4 * BB_MAX_USERS * PROCESS_IDS / ROWS };
+enum { ROWS = 256, WAYS = 4 * BB_MAX_USERS * BB_HARQ_PROCESSES / ROWS };
 
 /* A HARQ process's block and channel, as the states of the generator that they were drawn from. */
 struct process {

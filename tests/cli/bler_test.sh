@@ -43,6 +43,41 @@ test_the_seed_decides_the_figures_and_the_pool_does_not() {
     [ "$(json_number sinr_db <first)" != "$(json_number sinr_db <out)" ]
 }
 
+one_user() {
+    echo "cells: [{name: a, pci: 1, scs_khz: 30, prbs: 4, antennas: 1, uplink: {${1:-}users: [{rnti: 1, mcs: 16}]}}]" >cell.yaml
+}
+
+test_harq_decodes_what_one_transmission_cannot() {
+    one_user
+    bler --channel awgn --snr 6 --blocks 20 --harq 4 --json
+    grep -q '"decoded": \[0, 20, 0, 0\]' out
+    between 0.5 throughput 0.5
+    [ ! -s messages ]
+    one_user 'harq_expiry_ms: 1, '
+    bler --channel awgn --snr 6 --blocks 4 --harq 2
+    grep -q '4 retransmissions lacked earlier soft bits' messages
+}
+
+test_a_fade_outlasts_the_round_trip_unless_the_channel_moves() {
+    one_user
+    bler --channel flat --snr 9 --blocks 200 --errors 0 --harq 4 --doppler-hz 1 --json
+    between 0.09 residual_bler 0.25
+    bler --channel flat --snr 9 --blocks 200 --errors 0 --harq 4 --doppler-hz 100 --json
+    between 0 residual_bler 0.06
+    bler --channel flat --snr 9 --blocks 200 --errors 0 --harq 4 --independent --json
+    between 0 residual_bler 0.06
+    grep -q '"between_transmissions": "independent"' out
+}
+
+test_the_radio_records_a_retransmission_with_its_block() {
+    one_user
+    printf '{"sfn": 0, "slot": %d, "rnti": 1, "mcs": 16, "harq_id": %d, "rv": %d, "new_data": %s}\n' \
+        0 3 0 true 1 4 0 true 2 3 2 false >grants
+    "$bin/bbpool" radio cell.yaml --record rx.sigmf-meta --slots 3 --grants grants --channel awgn --snr 6 --blocks sent
+    exits 0 '' "$bin/bbpool" decode cell.yaml rx.sigmf-meta --grants grants --devices cpu:1
+    [ "$(grep -o '"payload.*' out)" = "$(head -n 1 sent | grep -o '"payload.*')" ]
+}
+
 test_a_cell_may_take_its_channel_from_sounding() {
     echo 'cells: [{name: a, pci: 1, scs_khz: 30, prbs: 8, antennas: 4, tdd_pattern: DDDSU, uplink: {channel_from: srs,
            users: [{rnti: 1, mcs: 4, srs: {period_slots: 10, offset_slots: 8}}]}}]' >cell.yaml

@@ -139,6 +139,8 @@ static bool open_cell(struct bler *b, const char *config_path, struct bb_error *
                               cell->name);
         trial->air.sounding = &cell->sounding;
     }
+    if (b->transmissions > 1)
+        bb_cell_config_allow_harq(cell);
     cell->downlink.max_layers = 0;
     b->alone = (struct bb_config){.pool = b->config->pool, .cells = cell, .cell_count = 1};
     trial->config = &b->alone;
@@ -197,6 +199,17 @@ static bool follow_curve(struct bler *b, struct bb_error *error)
     return true;
 }
 
+static void warn_of_harq(const struct bb_curve *curve)
+{
+    int64_t count = 0;
+    for (int i = 0; i < curve->count; i++)
+        count += curve->points[i].uncombined;
+    if (count)
+        bb_log(BB_LOG_WARNING,
+               "%" PRId64 " retransmission%s lacked earlier soft bits; raise uplink.harq_memory_mb or harq_expiry_ms",
+               count, bb_plural(count));
+}
+
 static bool sweep(struct bler *b, struct bb_error *error)
 {
     struct bb_point point;
@@ -206,6 +219,7 @@ static bool sweep(struct bler *b, struct bb_error *error)
         ok = measure(b, b->snrs[i], &point, error);
     if (b->on_terminal)
         fputs("\r\033[K", stderr);
+    warn_of_harq(&b->sweep.curve);
     if (ok)
         (b->json ? bb_sweep_print_json : bb_sweep_print_table)(&b->sweep);
     return ok && (!b->svg_path || bb_file_write(b->svg_path, bb_sweep_write_svg, &b->sweep, error));
@@ -236,7 +250,7 @@ int bb_bler_main(int argc, char **argv)
         {"harq", "N", "send a block up to N times, with versions 0, 2, 3, 1 (1)", .whole = &b.transmissions, .low = 1,
          .high = BB_MAX_TRANSMISSIONS},
         {"round-trip", "N", "uplink slots from one transmission of a block to the next (8)", .whole = &b.round_trip,
-         .low = 1, .high = BB_MAX_ROUND_TRIP},
+         .low = 1, .high = BB_HARQ_PROCESSES},
         {"independent", NULL, "draw a channel for each transmission (one goes on through a block's)",
          .flag = &trial->air.independent},
         {"seed", "N", "of blocks, channels and noise (1)", .whole = &b.seed, .high = 1e15},

@@ -12,6 +12,7 @@ struct bb_point {
     int64_t blocks, transmissions;
     int64_t decoded[BB_MAX_TRANSMISSIONS]; /* at their first transmission, their second, ... */
     int64_t wrong;                         /* passed their CRCs and were not what was sent; they count as lost */
+    int64_t uncombined;                    /* retransmissions that the engine did not combine with all before them */
     double sinr_sum;                       /* linear, over the transmissions */
 };
 

@@ -10,7 +10,7 @@ struct attempt {
     int sent;     /* transmissions so far; 0 if there is no block */
     bool counted; /* the others only keep the slot as full as ever while the last that count are finished */
     uint64_t digest;
-    bool crc_ok, right;
+    bool crc_ok, right, combined;
     float sinr_db;
 };
 
@@ -28,7 +28,7 @@ struct run {
     struct bb_emulator *emulator;
     struct bb_point *point;
     int64_t begun, errors; /* of the blocks that count, finished or not */
-    struct process processes[BB_MAX_ROUND_TRIP];
+    struct process processes[BB_HARQ_PROCESSES];
 };
 
 /* No CRC would do, since a wrong block has passed those. */
@@ -55,6 +55,7 @@ static void take_slot(void *context, const struct bb_slot_result *result)
             struct attempt *attempt = &process->users[i];
             attempt->crc_ok = block->crc_ok;
             attempt->right = block->crc_ok && digest_of(block->payload, block->tb_bits) == attempt->digest;
+            attempt->combined = block->transmissions == attempt->sent;
             attempt->sinr_db = block->sinr_db;
         }
     }
@@ -70,6 +71,7 @@ static void settle(struct run *run, struct attempt *attempt)
         point->blocks += over;
         point->decoded[attempt->sent - 1] += attempt->right;
         point->wrong += attempt->crc_ok && !attempt->right;
+        point->uncombined += !attempt->combined;
         run->errors += attempt->sent == 1 && !attempt->right;
     }
     if (over)

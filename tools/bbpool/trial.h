@@ -7,8 +7,6 @@
 #include "radio/emulator.h"
 #include "tools/bbpool/curve.h"
 
-enum { BB_MAX_ROUND_TRIP = 16 };
-
 struct bb_trial {
     const struct bb_config *config; /* of one cell, whose users have slots */
     struct bb_emulator_options air; /* but for its SNR */
