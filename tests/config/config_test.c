@@ -41,8 +41,19 @@ TEST(every_key_reaches_its_field)
     assert_string_equal(a->fronthaul.listen.text, "127.0.0.1:5000");
     assert_string_equal(a->fronthaul.radio.text, "127.0.0.1:5001");
     assert_true(a->fronthaul.time_scale == 2.5);
-    struct bb_grant user = {
-        0x4601, 5, BB_MCS_QAM256, 2, 159749, 3, 20, 1, 12, 33, BB_NO_HARQ_ID, {{4, 5, 10}, 3, 2, 2, 0, 3, 3, 44, 1}};
+    struct bb_grant user = {0x4601,
+                            5,
+                            BB_MCS_QAM256,
+                            2,
+                            159749,
+                            3,
+                            20,
+                            1,
+                            12,
+                            33,
+                            BB_NO_HARQ_ID,
+                            false,
+                            {{4, 5, 10}, 3, 2, 2, 0, 3, 3, 44, 1}};
     assert_memory_equal(&a->users[0], &user, sizeof user);
     assert_int_equal(config->cells[1].cell.max_layers, BB_MAX_DMRS_LAYERS);
     assert_int_equal(config->cells[1].deadline_us, 500);

@@ -54,8 +54,8 @@ TEST(grids_agree_with_an_independent_transmitter)
     struct bb_cpu cpu;
     assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
     for (const struct known *k = known; k < known + BB_COUNT(known); k++) {
-        struct bb_grant grant = {0x4601,     k->mcs, k->table, k->rv,  k->tbs_lbrm_bytes, 2, k->prbs, 0,
-                                 k->symbols, 500,    0,        k->dmrs};
+        struct bb_grant grant = {0x4601, k->mcs, k->table, k->rv,  k->tbs_lbrm_bytes, 2, k->prbs, 0, k->symbols,
+                                 500,    0,      false,    k->dmrs};
         bb_plan_make(&plan, &cell, 13, &grant, 1);
         const struct bb_transport *transport = &plan.users[0].transport;
         assert_int_equal(transport->tb_bits, k->tb_bits);
