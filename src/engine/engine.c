@@ -77,7 +77,7 @@ void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t numb
     memcpy(slot->group.job.kept, slot->set->kept, sizeof slot->set->kept);
     slot->number = number;
     slot->admitted = slot->delivered = slot->rerun = slot->errand = false;
-slot->wants_pages = bb_harq_is_wanted(slot);
+    slot->wants_pages = bb_harq_is_wanted(slot);
     slot->retired = slot->idle;
     slot->group.arrived = 0;
     slot->group.ready_made = slot->group.placed = slot->group.given_up = false;
@@ -215,6 +215,7 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
             return false;
     bb_deliver_retired(engine);
     bb_health_recover(engine, now_ns);
+    bb_harq_evacuate(engine);
 
     struct bb_pass pass = bb_sched_pass(engine->sched, now_ns);
     unsigned given_work = 0;

@@ -24,7 +24,8 @@ static void count(const struct bb_engine_cell *cell, enum bb_harq_event event)
 static void expire_if_old(struct bb_engine_cell *cell, struct bb_process *process, int64_t number)
 {
     /* After a radio's restart, it may seem to lie in the future. */
-    if (process->pending || llabs(number - process->number) <= cell->config.harq_expiry_ms * BB_MS / bb_cell_slot_ns(&cell->config.cell))
+    if (process->pending ||
+        llabs(number - process->number) <= cell->config.harq_expiry_ms * BB_MS / bb_cell_slot_ns(&cell->config.cell))
         return;
     if (!process->passed)
         count(cell, BB_HARQ_EXPIRED);
@@ -69,31 +70,43 @@ static void use(struct bb_process *process, struct bb_user *user)
     user->soft.earlier_rows = process->soft.rows;
 }
 
-static void give_pages(struct bb_slot *slot, struct bb_user *user)
+static void transmit(struct bb_slot *slot, struct bb_process *process, struct bb_user *user)
 {
-    struct bb_engine_cell *cell = slot->cell;
     const struct bb_transport *transport = &user->transport;
-    struct bb_process *process = bb_processes_find(&cell->processes, &user->grant);
-    if (is_overtaken(process, slot))
-        return;
-    if (process)
-        expire_if_old(cell, process, slot->number);
-    bool combines = user->grant.retransmission && process && process->known &&
-                    process->transport.tb_bits == transport->tb_bits && process->transport.graph == transport->graph;
-    if (user->grant.retransmission)
-        count(cell, combines ? BB_HARQ_COMBINED : BB_HARQ_UNMATCHED);
-    if (process && !combines)
-        bb_processes_forget(&cell->processes, process);
-    if (!combines && !(process = bb_processes_add(&cell->processes, user))) {
-        count(cell, BB_HARQ_NO_ROOM);
-        return;
-    }
-    bb_processes_touch(&cell->processes, process, slot->number);
+    bb_processes_touch(&slot->cell->processes, process, slot->number);
     use(process, user);
     user->soft.transmissions++;
     /* The last code block is the longest. */
-    user->soft.rows |= bb_ldpc_rows_heard(
-        transport, bb_transport_coded_bits(transport) - bb_transport_block_start(transport, transport->blocks - 1));
+    user->soft.rows |= bb_ldpc_rows_heard(transport, bb_transport_coded_bits(transport) -
+                                                         bb_transport_block_start(transport, transport->blocks - 1));
+}
+
+static void combine_or_clear(struct bb_slot *slot, struct bb_user *user)
+{
+    struct bb_engine_cell *cell = slot->cell;
+    struct bb_process *process = bb_processes_find(&cell->processes, &user->grant);
+    if (process)
+        expire_if_old(cell, process, slot->number);
+    bool usable = process && process->known && !is_overtaken(process, slot);
+    bool combines = user->grant.retransmission && usable && process->transport.tb_bits == user->transport.tb_bits &&
+                    process->transport.graph == user->transport.graph;
+    if (user->grant.retransmission)
+        count(cell, combines ? BB_HARQ_COMBINED : BB_HARQ_UNMATCHED);
+    if (combines)
+        transmit(slot, process, user);
+    else if (usable)
+        bb_processes_forget(&cell->processes, process);
+}
+
+static void begin_if_clear(struct bb_slot *slot, struct bb_user *user)
+{
+    if (bb_processes_find(&slot->cell->processes, &user->grant))
+        return;
+    struct bb_process *process = bb_processes_add(&slot->cell->processes, user);
+    if (process)
+        transmit(slot, process, user);
+    else
+        count(slot->cell, BB_HARQ_NO_ROOM);
 }
 
 bool bb_harq_is_wanted(const struct bb_slot *slot)
@@ -111,11 +124,11 @@ bool bb_harq_assign(struct bb_slot *slot)
     if (must_wait(slot))
         return false;
     expire(slot->cell, slot->number);
-    /* Retransmissions go first, so that no new block takes their room. */
+    /* New blocks go last, so that they find all the room there is, and take none that a retransmission needs. */
     for (int round = 0; round < 2; round++)
         for (struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
-            if (user->grant.harq_id != BB_NO_HARQ_ID && user->grant.retransmission == (round == 0))
-                give_pages(slot, user);
+            if (user->grant.harq_id != BB_NO_HARQ_ID)
+                (round == 0 ? combine_or_clear : begin_if_clear)(slot, user);
     slot->wants_pages = false;
     slot->set->holds_pages = true;
     bb_job_find_soft_bits(&slot->group.job);
@@ -159,10 +172,11 @@ void bb_harq_settle(const struct bb_engine *engine, const struct bb_slot *slot, 
             continue;
         process->pending = false;
         /* A slot that was refused has touched nothing. */
-        if (!group->placed && user->soft.earlier_rows)
+        if (!group->placed && user->soft.earlier_rows && process->known)
             continue;
         int holder = group->given_up ? BB_NOWHERE : blocks ? decoder_of(&group->graph, user->first_block) : BB_HOST;
-        if (holder == BB_NOWHERE || (holder != BB_HOST && bb_engine_device_state(engine, holder) == BB_DEVICE_FAILED) ||
+        if (holder == BB_NOWHERE || !process->known ||
+            (holder != BB_HOST && bb_engine_device_state(engine, holder) == BB_DEVICE_FAILED) ||
             (blocks && is_hopeless(slot, user, blocks[user - plan->users].crc_ok))) {
             lose(slot->cell, process);
             continue;
@@ -239,11 +253,11 @@ static void plan_evacuation(struct bb_processes *processes, int device, struct b
     }
 }
 
-void bb_harq_evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int device)
+static void evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int device)
 {
-    /* It borrows a set of buffers, but never the last. */
+    /* It borrows a set of buffers, but not the last while slots come. */
     struct bb_slot *slot = cell->free;
-    if (!cell->processes.held[device] || !slot || !slot->next)
+    if (!cell->processes.held[device] || !slot || (!slot->next && cell->busy))
         return;
     struct bb_plan *plan = plan_of(slot);
     plan_evacuation(&cell->processes, device, plan);
@@ -255,4 +269,12 @@ void bb_harq_evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int
     bb_graph_clear(&slot->group.graph);
     bb_graph_add(&slot->group.graph, &copy, device);
     bb_engine_run_errand(engine, slot);
+}
+
+void bb_harq_evacuate(struct bb_engine *engine)
+{
+    BB_EACH_BIT (device, engine->emptying)
+        for (int i = 0; bb_engine_device_state(engine, device) == BB_DEVICE_DRAINING && i < engine->cell_end; i++)
+            if (engine->cells[i])
+                evacuate(engine, engine->cells[i], device);
 }

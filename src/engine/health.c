@@ -31,6 +31,12 @@ static bool has_work_on(const struct bb_slot *slot, int device)
     return slot->admitted && !slot->retired && slot->group.placed && slot->group.devices >> device & 1;
 }
 
+/* The device becomes their holder only when the slot is delivered. */
+static bool leaves_soft_bits_on(const struct bb_slot *slot, int device)
+{
+    return slot->set->holds_pages && !slot->delivered && slot->group.placed && slot->group.devices >> device & 1;
+}
+
 static bool is_idle(const struct bb_engine *engine, int device)
 {
     for (int i = 0; i < engine->cell_end; i++)
@@ -38,7 +44,8 @@ static bool is_idle(const struct bb_engine *engine, int device)
             return false;
     for (int i = 0; i < engine->cell_end; i++)
         for (int k = 0; engine->cells[i] && k < engine->cells[i]->setup.slots; k++)
-            if (has_work_on(&engine->cells[i]->slots[k], device))
+            if (has_work_on(&engine->cells[i]->slots[k], device) ||
+                leaves_soft_bits_on(&engine->cells[i]->slots[k], device))
                 return false;
     return true;
 }
@@ -189,9 +196,6 @@ void bb_health_recover(struct bb_engine *engine, int64_t now_ns)
             }
     BB_EACH_BIT (device, engine->emptying) {
         struct bb_seat *seat = &engine->seats[device];
-        for (int i = 0; atomic_load(&seat->state) == BB_DEVICE_DRAINING && i < engine->cell_end; i++)
-            if (engine->cells[i])
-                bb_harq_evacuate(engine, engine->cells[i], device);
         if (!is_idle(engine, device))
             continue;
         engine->emptying &= ~(1u << device);

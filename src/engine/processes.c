@@ -73,7 +73,8 @@ struct bb_process *bb_processes_add(struct bb_processes *processes, const struct
         item = item->next;
         bb_processes_forget(processes, oldest);
     }
-    struct bb_process *process = processes->free, **chain = &processes->chains[key_of(&user->grant) % BB_PROCESS_CHAINS];
+    struct bb_process *process = processes->free,
+                      **chain = &processes->chains[key_of(&user->grant) % BB_PROCESS_CHAINS];
     processes->free = process->next;
     *process = (struct bb_process){
         .next = *chain,
@@ -122,6 +123,8 @@ void bb_processes_forget(struct bb_processes *processes, struct bb_process *proc
     *link = process->next;
     bb_list_remove(&processes->known, &process->item);
     process->known = false;
+    if (!process->pending)
+        bb_processes_move(processes, process, BB_NOWHERE);
     free_if_unused(processes, process);
 }
 

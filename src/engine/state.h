@@ -1,5 +1,5 @@
-/* The engine's insides, shared by its slot path (engine.c, deliver.c, health.c, harq.c) and by what makes and changes it
- * (setup.c, change.c, cell.c, calibrate.c). */
+/* The engine's insides, shared by its slot path (engine.c, deliver.c, health.c, harq.c) and by what makes and changes
+ * it (setup.c, change.c, cell.c, calibrate.c). */
 #ifndef BB_ENGINE_STATE_H
 #define BB_ENGINE_STATE_H
 
@@ -27,8 +27,8 @@ struct bb_slot {
     int64_t number;
     int missing_samples;
     bool idle, admitted, retired, delivered;
-    bool wants_pages; /* for HARQ, and is not admitted until it has them */
-    bool errand; /* it only moves soft bits, and is not delivered */
+    bool wants_pages;     /* for HARQ, and is not admitted until it has them */
+    bool errand;          /* it only moves soft bits, and is not delivered */
     bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
     unsigned trace;       /* the serial number of the one that it is part of, or 0 */
     _Atomic bool lent;    /* see struct bb_slot_result */
@@ -60,7 +60,7 @@ struct bb_engine_cell {
     /* Of the thread that makes changes. */
     struct bb_host_memory memory, staging; /* pieces pass through the second, which a pool of one device does without */
     struct bb_host_memory banks;           /* of soundings, unless it uses another's */
-    struct bb_host_memory pages; /* of soft bits, which a pool of one device does without */
+    struct bb_host_memory pages;           /* of soft bits, which a pool of one device does without */
     unsigned on_devices;
     bool staged, committed;
 
@@ -103,11 +103,11 @@ struct bb_engine {
     uint16_t reaches[BB_MAX_DEVICES];   /* the devices that each can copy straight into, a bit each */
     unsigned present, usable, emptying; /* devices, a bit each; the last are neither active nor idle */
     _Atomic unsigned haunting;
-    _Atomic bool refitting;        /* another thread is making or freeing something on the devices */
-    _Atomic int64_t crossovers[3]; /* the scheduler's, for other threads */
+    _Atomic bool refitting;                /* another thread is making or freeing something on the devices */
+    _Atomic int64_t crossovers[3];         /* the scheduler's, for other threads */
     int in_flight, stranded, kept_waiting; /* slots; the last are for an earlier transmission */
-    bool calibrating;              /* slots are neither counted nor delivered */
-    struct bb_error doom;          /* its status is BB_OK until there is one */
+    bool calibrating;                      /* slots are neither counted nor delivered */
+    struct bb_error doom;                  /* its status is BB_OK until there is one */
     struct bb_counter progress;
     struct bb_trace *trace;
     unsigned trace_serial;
@@ -135,8 +135,9 @@ void bb_harq_abandon(const struct bb_engine *engine, struct bb_slot *slot);
 
 void bb_harq_lose_device(struct bb_engine_cell *cell, int device);
 
-/* Begins to move some of a device's soft bits to the host, if it can now. */
-void bb_harq_evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int device);
+/* Begins to move some soft bits from the devices that drain to the host. A pass must follow, before a device can fail.
+ */
+void bb_harq_evacuate(struct bb_engine *engine);
 
 /* deliver.c: hands over the slots that are due. Returns when to look again, or BB_NEVER. */
 int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns);

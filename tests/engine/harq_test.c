@@ -321,6 +321,7 @@ static void swap_devices(int64_t number)
         change_states(2, 0);
     if (number != rig.processes)
         return;
+    /* The last slot has been placed, and may not have been delivered. */
     change_states(1, 2);
     while (!bb_change_is_idle(rig.engine, 0))
         assert_true(bb_engine_drain(rig.engine, 0, &error));
@@ -355,6 +356,31 @@ TEST(a_cpu_and_a_gpu_go_on_from_each_others_soft_bits)
     need_gpus(1);
     expect_to_outlast_a_drain("cpu:1,cuda:0");
     expect_to_outlast_a_drain("cuda:0,cpu:1");
+}
+
+TEST(a_drain_waits_for_the_soft_bits_of_a_slot_in_flight)
+{
+    set_up_weak(1, 1)->devices = "cpu:1,cpu:1";
+    rig.before = swap_devices;
+    assert_int_equal(run().good, 1);
+}
+
+static void clear_the_large_block(int64_t number)
+{
+    struct bb_grant *grants = rig.scene->grants;
+    grants[0].prbs = grants[1].prb_start = number ? 20 : 4;
+    grants[1].prbs = 24 - grants[0].prbs;
+}
+
+TEST(new_blocks_get_the_room_of_all_that_their_slot_clears)
+{
+    struct scene *scene = set_up(1, 0, 1, 1, 2);
+    scene_add(scene, 28, 0, 1);
+    scene_add(scene, 28, 0, 1);
+    scene->cell.harq_blocks = 3;
+    scene->pace = SCENE_ONE_BY_ONE;
+    rig.before = clear_the_large_block;
+    assert_int_equal(run().harq[BB_HARQ_NO_ROOM], 0);
 }
 
 static void fail_the_holder(int64_t number)
@@ -417,6 +443,8 @@ int main(void)
         cmocka_unit_test(a_retransmission_goes_where_its_soft_bits_are_unless_it_pays_to_move_them),
         cmocka_unit_test(soft_bits_leave_a_device_that_drains),
         cmocka_unit_test(a_cpu_and_a_gpu_go_on_from_each_others_soft_bits),
+        cmocka_unit_test(a_drain_waits_for_the_soft_bits_of_a_slot_in_flight),
+        cmocka_unit_test(new_blocks_get_the_room_of_all_that_their_slot_clears),
         cmocka_unit_test(soft_bits_are_lost_with_their_device_and_the_process_goes_on),
         cmocka_unit_test(pages_are_the_first_that_fit_and_never_shared),
     };

@@ -146,7 +146,8 @@ static void warn_of_harq(const struct decoding *d)
 {
     static const char *const troubles[BB_HARQ_EVENTS] = {
         [BB_HARQ_UNMATCHED] = "retransmitted with no earlier one of that size and harq_id to combine with",
-        [BB_HARQ_NO_ROOM] = "not kept for combining; raise uplink.harq_memory_mb"};
+        [BB_HARQ_NO_ROOM] =
+            "not kept for combining; raise uplink.harq_memory_mb, or have fewer than 4096 wait at once"};
     const struct bb_counter *counts = bb_engine_cell_stats(d->engine, 0)->harq;
     for (int i = 0; i < BB_HARQ_EVENTS; i++) {
         uint64_t blocks = bb_counter_get(&counts[i]);
