@@ -63,7 +63,10 @@ static bool check_windows(const struct bb_cell_config *config, const char **key,
             return bb_invalid(error, "%d is more than %d slots (at most %d)", windows[i].window.max_us,
                               BB_MAX_LEAD_SLOTS - 4, most_us);
     }
-    return true;
+    *key = "fronthaul.t1a_cp_dl_us";
+    return bb_window_aim_us(wire->t1a_cp_dl) > wire->t1a_up.min_us ||
+           bb_invalid(error, "begins too late for t1a_up_us, which ends at %d; the C-plane is sent first",
+                      wire->t1a_up.min_us);
 }
 
 /* The first key that only O-RAN has a use for, or NULL. */

@@ -112,18 +112,33 @@ void bb_live_destroy(struct bb_live *live)
     free(live);
 }
 
-static void record(struct bb_live *live, const struct bb_live_cell *cell, const uint8_t *bytes, size_t length,
-                   int64_t arrival_ns)
+static uint64_t count_misfits(const struct bb_assembler *assembler)
 {
-    const struct bb_wire *wire = &cell->config->fronthaul.wire;
-    uint8_t header[BB_ETHERNET_MAX_HEADER];
-    if (!bb_recorder_is_on(&live->recorder))
-        return;
-    if (wire->transport == BB_TRANSPORT_ETHERNET)
-        bb_recorder_add(&live->recorder, cell->config->name, false, arrival_ns, bytes, length, NULL, 0);
+    uint64_t count = bb_counter_get(&bb_assembler_arrivals(assembler)->early);
+    for (enum bb_assembler_counter i = BB_REFUSED_FIRST; i <= BB_REFUSED_OTHER_STREAM; i++)
+        count += i == BB_REFUSED_DUPLICATE ? 0 : bb_assembler_count(assembler, i);
+    return count;
+}
+
+/* `frame` is NULL for a datagram. */
+static void take(struct bb_live *live, const struct bb_live_cell *cell, const struct bb_frame *frame,
+                 const uint8_t *bytes, size_t length, int64_t arrival_ns)
+{
+    bool recording = bb_recorder_is_on(&live->recorder);
+    uint64_t misfits = recording ? count_misfits(cell->assembler) : 0;
+    if (frame)
+        bb_assembler_add_frame(cell->assembler, frame, arrival_ns);
     else
-        bb_recorder_add(&live->recorder, cell->config->name, false, arrival_ns, header,
-                        (size_t)bb_frame_write_header(wire, true, header), bytes, length);
+        bb_assembler_add(cell->assembler, bytes, length, arrival_ns);
+    if (!recording)
+        return;
+    uint8_t header[BB_ETHERNET_MAX_HEADER];
+    enum bb_packet_kind kind = count_misfits(cell->assembler) > misfits ? BB_PACKET_MISFIT : BB_PACKET_TAKEN;
+    if (frame)
+        bb_recorder_add(&live->recorder, cell->config->name, kind, arrival_ns, bytes, length, NULL, 0);
+    else
+        bb_recorder_add(&live->recorder, cell->config->name, kind, arrival_ns, header,
+                        (size_t)bb_frame_write_header(&cell->config->fronthaul.wire, true, header), bytes, length);
 }
 
 /* A frame that none of an interface's cells claims goes to them all, so that each can say how it differs. */
@@ -136,22 +151,18 @@ static void take_frame(struct bb_live *live, struct bb_live_cell *first, const u
     struct bb_live_cell *owner = first;
     while (first->beside && owner && !bb_assembler_claims(owner->assembler, &frame))
         owner = owner->beside;
-    for (struct bb_live_cell *cell = owner ? owner : first; cell; cell = owner ? NULL : cell->beside) {
-        bb_assembler_add_frame(cell->assembler, &frame, arrival_ns);
-        record(live, cell, bytes, length, arrival_ns);
-    }
+    for (struct bb_live_cell *cell = owner ? owner : first; cell; cell = owner ? NULL : cell->beside)
+        take(live, cell, &frame, bytes, length, arrival_ns);
 }
 
 static void take_datagram(void *context, int socket, const uint8_t *bytes, size_t length, int64_t arrival_ns)
 {
     struct bb_live *live = context;
     struct bb_live_cell *cell = live->by_socket[socket];
-    if (cell->config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET) {
+    if (cell->config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET)
         take_frame(live, cell, bytes, length, arrival_ns);
-        return;
-    }
-    bb_assembler_add(cell->assembler, bytes, length, arrival_ns);
-    record(live, cell, bytes, length, arrival_ns);
+    else
+        take(live, cell, NULL, bytes, length, arrival_ns);
 }
 
 void bb_live_keep_time(struct bb_live *live, int64_t now_ns)

@@ -26,6 +26,8 @@ bool bb_recorder_start(struct bb_recorder *recorder, const struct bb_cell_config
     int ahead_us =
         bb_max(cell->downlink.user_count ? cell->downlink.deadline_us : 0, cell->fronthaul.wire.t1a_cp_ul.max_us);
     recorder->ahead = STRAGGLING_SLOTS + (int)(ahead_us * BB_US / bb_cell_slot_ns(&cell->cell)) + 1;
+    recorder->span_ns = (int64_t)((double)(slots * bb_cell_slot_ns(&cell->cell)) * cell->fronthaul.time_scale);
+    recorder->first_misfit_ns = 0;
     recorder->used = 0;
     recorder->first = UNKNOWN;
     recorder->complete = recorder->full = false;
@@ -76,6 +78,15 @@ static bool is_wanted(struct bb_recorder *recorder, bool sent, int64_t number, i
     return since >= 0 && since < recorder->slots;
 }
 
+/* If nothing else comes, time counts the slots. */
+static bool is_misfit_wanted(struct bb_recorder *recorder, int64_t time_ns)
+{
+    recorder->first_misfit_ns = recorder->first_misfit_ns ? recorder->first_misfit_ns : time_ns;
+    if (atomic_load(&recorder->first) == UNKNOWN && time_ns - recorder->first_misfit_ns > recorder->span_ns)
+        atomic_store(&recorder->complete, true);
+    return !atomic_load(&recorder->complete);
+}
+
 static size_t size_of(size_t length)
 {
     return bb_round_up(sizeof(struct bb_record) + length, sizeof(int64_t));
@@ -92,14 +103,16 @@ static struct bb_record *reserve(struct bb_recorder *recorder, size_t length)
     return NULL;
 }
 
-void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, bool sent, int64_t time_ns,
+void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, enum bb_packet_kind kind, int64_t time_ns,
                      const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
 {
     struct bb_record *record;
-    int slot;
+    int slot = UNKNOWN;
     atomic_fetch_add(&recorder->writers, 1);
     if (atomic_load(&recorder->on) && strcmp(cell_name, recorder->cell_name) == 0 &&
-        is_wanted(recorder, sent, slot_of(&recorder->cell, head, head_length, rest, rest_length), &slot) &&
+        (kind == BB_PACKET_MISFIT ? is_misfit_wanted(recorder, time_ns)
+                                  : is_wanted(recorder, kind == BB_PACKET_SENT,
+                                              slot_of(&recorder->cell, head, head_length, rest, rest_length), &slot)) &&
         (record = reserve(recorder, head_length + rest_length))) {
         *record = (struct bb_record){time_ns + recorder->wall_offset_ns, (int)(head_length + rest_length), slot};
         memcpy(record + 1, head, head_length);

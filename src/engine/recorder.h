@@ -17,12 +17,13 @@ struct bb_recorder {
     char cell_name[BB_NAME_SIZE];
     struct bb_cell cell;
     int slots, ahead;
-    int64_t wall_offset_ns;
+    int64_t span_ns, wall_offset_ns;
     uint8_t *memory;
 
     _Atomic size_t used;
     _Atomic int64_t first; /* slot, within the cycle that packets show; negative until one has come */
     _Atomic bool complete, full;
+    int64_t first_misfit_ns; /* or 0 */
 };
 
 /* What a record says of its frame, which follows it. */
@@ -40,8 +41,11 @@ static inline bool bb_recorder_is_on(const struct bb_recorder *recorder)
     return atomic_load_explicit(&recorder->on, memory_order_relaxed);
 }
 
+/* Those that the cell refused, or that came early, are kept whichever slot they name. */
+enum bb_packet_kind { BB_PACKET_SENT, BB_PACKET_TAKEN, BB_PACKET_MISFIT };
+
 /* An Ethernet frame in two parts, of which the first holds at least its header. */
-void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, bool sent, int64_t time_ns,
+void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, enum bb_packet_kind kind, int64_t time_ns,
                      const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length);
 
 /* True once nothing is being added any more. */

@@ -178,15 +178,13 @@ static void record(void *context, const uint8_t *head, size_t head_length, const
 {
     const struct bb_outlet *outlet = context;
     if (bb_recorder_is_on(outlet->transmitter->recorder))
-        bb_recorder_add(outlet->transmitter->recorder, outlet->name, true, bb_now_ns(), head, head_length, rest,
-                        rest_length);
+        bb_recorder_add(outlet->transmitter->recorder, outlet->name, BB_PACKET_SENT, bb_now_ns(), head, head_length,
+                        rest, rest_length);
 }
 
-/* Packets are only ever delayed, so they aim at the window's start. */
 static struct timing timing_in(struct bb_window window, double ns_per_us)
 {
-    return (struct timing){(int64_t)((window.max_us - (window.max_us - window.min_us) / 8.0) * ns_per_us),
-                           (int64_t)(window.min_us * ns_per_us)};
+    return (struct timing){(int64_t)(bb_window_aim_us(window) * ns_per_us), (int64_t)(window.min_us * ns_per_us)};
 }
 
 static void set_timing(struct bb_outlet *outlet, const struct bb_cell_config *config)

@@ -38,6 +38,12 @@ struct bb_window {
     int min_us, max_us;
 };
 
+/* Of a window for sending. Packets are only ever delayed, so they aim near its start. */
+static inline double bb_window_aim_us(struct bb_window window)
+{
+    return window.max_us - (window.max_us - window.min_us) / 8.0;
+}
+
 struct bb_wire {
     enum bb_transport_kind transport;
     int mtu;

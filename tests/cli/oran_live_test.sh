@@ -162,6 +162,20 @@ test_a_radio_on_another_time_is_told_by_how_much() {
     wait_until eval 'radio other.yaml --slots 4 && status_has "check PTP, gps_beta and ta4_us"'
     control status | grep -qE 'refused_early\): packets come -[0-9]{3}\.[0-9]+ ms after'
     [ ! -s blocks.jsonl ]
+    wait_until captures_the_uplink_of other.yaml
+}
+
+captures_the_uplink_of() {
+    played=$1 capture 4 -o four.pcap && "$bin/bbpool" decode "$1" four.pcap | grep -q '"payload"'
+}
+
+test_a_capture_of_nothing_but_refused_packets_ends_by_itself() {
+    { echo cells: && oran_cell a "$(udp "$(own_address)"), uplink_eaxc: [0, 1]"; } >cell.yaml
+    sed 's/\[0, 1\]/[5, 6]/' cell.yaml >other.yaml
+    start_daemon cell.yaml --devices cpu:1
+    played=other.yaml capture 4 --json >captured
+    grep -q '^{"cell": "a", "slots": 4, "full": false, "packets": \[\[' captured
+    wait_until captures_the_uplink_of other.yaml
 }
 
 test_the_doctor_looks_at_the_link() {
@@ -178,7 +192,7 @@ test_the_doctor_looks_at_the_link() {
 
 # A radio plays for as long as the capture takes.
 capture() {
-    "$bin/bbpool" radio live.yaml --channel awgn --seconds 60 >radio.out &
+    "$bin/bbpool" radio "${played:-live.yaml}" --channel awgn --seconds 60 >radio.out &
     local radio=$! status=0
     control capture "$@" --seconds 60 || status=$?
     kill $radio

@@ -67,6 +67,7 @@ TEST(mistakes_are_refused_with_their_key)
         {ORAN("t1a_cp_dl_us: [300, 300]"), "t1a_cp_dl_us: give the least and then the most"},
         {ORAN("t1a_cp_ul_us: [300]"), "t1a_cp_ul_us: give the least and then the most"},
         {ORAN("t1a_up_us: [300, 100]"), "t1a_up_us: give the least and then the most"},
+        {ORAN("t1a_cp_dl_us: [50, 90], t1a_up_us: [300, 500]"), "t1a_cp_dl_us: begins too late for t1a_up_us"},
         {ORAN("t1a_up_us: [1, 2, 3]"), "t1a_up_us"},
         {ORAN("ta4_us: [0, 10001]"), "ta4_us: 10001 is more than 20 slots (at most 10000)"},
         {ORAN("iq_bits: 7"), "iq_bits: 7 is too few (8 to 16)"},
@@ -125,7 +126,7 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
     struct bb_config *config = parse_for(
         BB_CONFIG_LIVE,
         ETHERNET(RADIO "du_mac: 0A-1b-2C-3d-4E-5f, vlan: 4094, vlan_priority: 3, mtu: 9000, clock: system, "
-                       "gps_alpha: 12288000, gps_beta: -32768, t1a_cp_dl_us: [1, 2], t1a_cp_ul_us: [3, 4], "
+                       "gps_alpha: 12288000, gps_beta: -32768, t1a_cp_dl_us: [1, 20], t1a_cp_ul_us: [3, 4], "
                        "t1a_up_us: [5, 6], ta4_us: [-7, 8], compression: bfp, iq_bits: 9, compression_header: dynamic, "
                        "uplink: {iq_bits: 12}, downlink: {compression: none, iq_bits: 16, compression_header: static}, "
                        "uplink_eaxc: [0xffff, 0, 256, 1], downlink_eaxc: [4, 3, 2, 1], all_prbs: sections"));
@@ -143,7 +144,7 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
         .clock = BB_CLOCK_SYSTEM,
         .gps_alpha = 12288000,
         .gps_beta = -32768,
-        .t1a_cp_dl = {1, 2},
+        .t1a_cp_dl = {1, 20},
         .t1a_cp_ul = {3, 4},
         .t1a_up = {5, 6},
         .ta4 = {-7, 8},
