@@ -30,16 +30,19 @@ static struct bb_estimate score_interval(double share, double trials)
     return (struct bb_estimate){share, share > 0 ? middle - half : 0, share < 1 ? middle + half : 1};
 }
 
-/* A block's transmissions share a channel, so they are not independent trials. They count as the number of those that
- * would have the variance that this ratio of two sums over blocks has. */
+/* A block's transmissions are not independent trials. They count as the number of those that would have the variance
+ * that this ratio of two sums over blocks has. Blocks that all fared alike show none, so they count as more trials than
+ * were sent only as far as they would with a lost block among them. */
 static struct bb_estimate throughput(const struct bb_point *point, int most_transmissions)
 {
-    double lost = (double)bb_point_lost(point), sent = (double)point->transmissions;
-    double share = ((double)point->blocks - lost) / sent, squares = lost * pow(share * most_transmissions, 2);
+    double blocks = (double)point->blocks, lost = (double)bb_point_lost(point), sent = (double)point->transmissions;
+    double share = (blocks - lost) / sent, of_lost = pow(share * most_transmissions, 2), squares = lost * of_lost;
+    if (share == 0 || share == 1)
+        return score_interval(share, blocks);
     for (int i = 0; i < most_transmissions; i++)
         squares += (double)point->decoded[i] * pow(1 - share * (i + 1), 2);
-    double trials = squares > 1e-9 ? fmin(share * (1 - share) * sent * sent / squares, sent) : (double)point->blocks;
-    return score_interval(share, trials);
+    double spread = share * (1 - share) * sent * sent;
+    return score_interval(share, fmin(spread / fmax(squares, 1e-9), fmax(sent, spread / (squares + of_lost))));
 }
 
 struct bb_estimate bb_curve_rate(const struct bb_curve *curve, const struct bb_point *point, enum bb_share rate)
