@@ -16,7 +16,7 @@ static uint8_t codeword[MAX_BITS];
 
 static int shift_of(const struct bb_ldpc_edge *edge, int z)
 {
-    return edge->shift[bb_ldpc_lifting_set(z)] % z;
+    return edge->shift[bb_max(bb_ldpc_lifting_set(z), 0)] % z;
 }
 
 static void propagate_row(const struct bb_ldpc_graph *graph, int z, int row)
