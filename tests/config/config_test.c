@@ -54,7 +54,7 @@ TEST(every_key_reaches_its_field)
                             BB_NO_HARQ_ID,
                             false,
                             {{4, 5, 10}, 3, 2, 2, 0, 3, 3, 44, 1}};
-    assert_memory_equal(&a->users[0], &user, sizeof user);
+    assert_same_grant(&a->users[0], &user);
     assert_int_equal(config->cells[1].cell.max_layers, BB_MAX_DMRS_LAYERS);
     assert_int_equal(config->cells[1].deadline_us, 500);
     bb_config_free(config);

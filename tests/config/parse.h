@@ -52,4 +52,11 @@ static inline void assert_refused(const char *text, const char *part)
     assert_refused_for(BB_CONFIG_OFFLINE, text, part);
 }
 
+/* All but the padding, which may hold anything. */
+static inline void assert_same_grant(const struct bb_grant *got, const struct bb_grant *wanted)
+{
+    assert_memory_equal(got, wanted, offsetof(struct bb_grant, retransmission) + sizeof got->retransmission);
+    assert_memory_equal(&got->dmrs, &wanted->dmrs, sizeof got->dmrs);
+}
+
 #endif
