@@ -62,7 +62,7 @@ def group_of_users(rng: random.Random, first_prb: int, prbs: int, streams: int) 
 def random_cell(rng: random.Random) -> dict[str, Any]:
     antennas = rng.choice([1, 2, 2, 3, 4, 4, 7, 8, 12, 16, 20, 32, 64, rng.randint(1, 256)])
     prbs = rng.randint(1, min(275, max(4, rng.choice([100, 100, 100, 500]) // antennas)))
-    uplink: dict[str, Any] = {"detector": rng.choice(["mmse", "mmse", "zf"]), "users": []}
+    uplink: dict[str, Any] = {"detector": rng.choice(["mmse", "irc", "zf"]), "users": []}
     if antennas >= 8 and rng.random() < 0.3:
         uplink["beams"] = rng.randint(4, antennas)
     first = 0

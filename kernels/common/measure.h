@@ -60,6 +60,8 @@ BB_INLINE struct bb_probe bb_find_probe(const struct bb_work *work, int user, co
     int path = index * antennas * layers / probes->count;
     struct bb_probe probe = {bb_user_layer(work, user, path / antennas), path % antennas,
                              index * 7919 % probes->places * probes->step};
+    if (work->trust->weighted)
+        probe.antenna = work->trust->stand_in[probe.antenna];
     return probe;
 }
 

@@ -2,7 +2,10 @@
  *
  * With M = H^H H + loading I = C C^H, the weights of a subcarrier are C^-1 and two numbers a layer. `equalize` forms
  * gain C^-H C^-1 H^H y, which is the unbiased symbol times its SINR: that is all a demapper needs, and it stays finite
- * when the SINR is 0. */
+ * when the SINR is 0.
+ *
+ * Where the noise is not white, H^H Q takes the place of H^H in both, and Q is the noise over its covariance: with the
+ * antennas' weights in a diagonal D and the PRB's interferers u, Q = D (I - the sum of depth u u^H) D. */
 #ifndef BB_KERNELS_WEIGHTS_H
 #define BB_KERNELS_WEIGHTS_H
 
@@ -19,18 +22,25 @@ struct bb_loading {
     float noise, loading, bias;
 };
 
-BB_INLINE struct bb_loading bb_region_loading(const struct bb_work *work, const struct bb_region *region)
+/* `extra` is noise that `measure` does not know of. */
+BB_INLINE struct bb_loading bb_prb_loading(const struct bb_work *work, int prb, float extra)
 {
     /* Each layer's error of estimate reaches the equaliser as more noise. */
-    float noise = 0;
-    for (int layer = 0; layer < region->layers; layer++) {
-        const struct bb_measure *measure = &work->measures[region->user[layer]];
-        noise += measure->noise / (float)region->layers + measure->error;
-    }
+    const struct bb_region *region = bb_work_region(work, prb);
+    float noise = bb_region_noise(work, region);
+    for (int layer = 0; layer < region->layers; layer++)
+        noise += work->measures[region->user[layer]].error;
+    noise = noise * (work->cell.detector == BB_DETECTOR_IRC ? bb_interference_on(work, prb)->noise_share : 1) + extra;
     /* Zero forcing keeps a trace of loading, for users who sent nothing. */
-    float share = work->cell.detector == BB_DETECTOR_MMSE ? 1 : 1e-4f;
+    float share = work->cell.detector == BB_DETECTOR_ZF ? 1e-4f : 1;
     struct bb_loading loading = {noise, share * noise, share};
     return loading;
+}
+
+BB_INLINE float bb_null_depth(const struct bb_work *work, int prb, int interferer)
+{
+    float strength = bb_interference_on(work, prb)->strength[interferer];
+    return strength / (1 + strength);
 }
 
 #endif

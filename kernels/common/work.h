@@ -13,10 +13,12 @@ struct bb_work {
     const struct bb_plan *plan;
     char *samples;
     struct bb_complex *grid;
+    struct bb_trust *trust;
     struct bb_measure *measures;
     struct bb_complex *beams;
     struct bb_complex *streams; /* the beams' grid, or else `grid` */
     struct bb_complex *channel;
+    char *interference;
     struct bb_complex *weights;
     int8_t *llrs;
     float *sinr;
@@ -40,10 +42,12 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .plan = (const struct bb_plan *)buffers[BB_BUFFER_PLAN],
         .samples = (char *)buffers[BB_BUFFER_SAMPLES],
         .grid = (struct bb_complex *)buffers[BB_BUFFER_GRID],
+        .trust = (struct bb_trust *)buffers[BB_BUFFER_TRUST],
         .measures = (struct bb_measure *)buffers[BB_BUFFER_MEASURES],
         .beams = (struct bb_complex *)buffers[BB_BUFFER_BEAMS],
         .streams = (struct bb_complex *)buffers[bb_cell_beams(cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID],
         .channel = (struct bb_complex *)buffers[BB_BUFFER_CHANNEL],
+        .interference = (char *)buffers[BB_BUFFER_INTERFERENCE],
         .weights = (struct bb_complex *)buffers[BB_BUFFER_WEIGHTS],
         .llrs = (int8_t *)buffers[BB_BUFFER_LLRS],
         .sinr = (float *)buffers[BB_BUFFER_SINR],
@@ -56,7 +60,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .tracks = (struct bb_track *)buffers[BB_BUFFER_TRACKS],
         .labels = (uint8_t *)buffers[BB_BUFFER_LABELS],
         .clips = (uint32_t *)buffers[BB_BUFFER_CLIPS],
-.soft = (struct bb_soft_page *)buffers[BB_BUFFER_SOFT],
+        .soft = (struct bb_soft_page *)buffers[BB_BUFFER_SOFT],
     };
     return work;
 }
@@ -87,6 +91,58 @@ BB_INLINE struct bb_soft_page *bb_work_page(const struct bb_work *work, const st
 BB_INLINE bool bb_is_audible(float power)
 {
     return power > 1e-24f && power < 1e30f;
+}
+
+/* Whether the twelve subcarriers of a PRB and symbol never came. The fronthaul leaves zeros for them. */
+BB_INLINE bool bb_is_hole(const struct bb_complex *row)
+{
+    for (int k = 0; k < BB_SUBCARRIERS; k++)
+        if (row[k].re != 0 || row[k].im != 0)
+            return false;
+    return true;
+}
+
+BB_INLINE float bb_trust_in(const struct bb_work *work, int antenna)
+{
+    return work->trust->weighted ? work->trust->weight[antenna] : 1;
+}
+
+/* Beams have the antennas' weights in them. */
+BB_INLINE bool bb_streams_are_weighted(const struct bb_work *work)
+{
+    return !work->cell.beams && work->trust->weighted;
+}
+
+BB_INLINE float bb_stream_weight(const struct bb_work *work, int stream)
+{
+    return bb_streams_are_weighted(work) ? work->trust->weight[stream] : 1;
+}
+
+BB_INLINE struct bb_interference *bb_interference_on(const struct bb_work *work, int prb)
+{
+    return (struct bb_interference *)(work->interference + prb * bb_interference_bytes_per_prb(&work->cell));
+}
+
+BB_INLINE int bb_interferers_on(const struct bb_work *work, int prb)
+{
+    /* A slot whose copies failed runs on with whatever its buffers held. */
+    return work->cell.detector == BB_DETECTOR_IRC
+               ? bb_clamp(bb_interference_on(work, prb)->count, 0, BB_MAX_INTERFERERS)
+               : 0;
+}
+
+BB_INLINE struct bb_complex *bb_interferer_direction(const struct bb_work *work, int prb, int interferer)
+{
+    return (struct bb_complex *)(bb_interference_on(work, prb) + 1) + interferer * bb_cell_streams(&work->cell);
+}
+
+/* The mean over a region's layers of the noise that `measure` found. */
+BB_INLINE float bb_region_noise(const struct bb_work *work, const struct bb_region *region)
+{
+    float noise = 0;
+    for (int layer = 0; layer < region->layers; layer++)
+        noise += work->measures[region->user[layer]].noise;
+    return noise / (float)region->layers;
 }
 
 /* How many terms in time a region's channel has. With one, a single set of weights serves the whole slot. */

@@ -48,7 +48,7 @@ const struct bb_cpu_loops *bb_cpu_best_loops(void);
 
 /* Each stage checks at compile time that its own scratch fits. Pages that a small cell does not reach stay untouched.
  */
-enum { BB_CPU_SCRATCH_BYTES = 1 << 20 };
+enum { BB_CPU_SCRATCH_BYTES = 5 << 18 };
 
 struct bb_cpu {
     const struct bb_cpu_loops *loops;

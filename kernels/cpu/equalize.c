@@ -3,10 +3,14 @@
 #include <string.h>
 
 #include "kernels/common/demap.h"
+#include "kernels/common/holes.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/weights.h"
 
 struct scratch {
     struct bb_complex matched[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
+    struct bb_complex weights[BB_MAX_DMRS_LAYERS * (BB_MAX_DMRS_LAYERS + 3) / 2 * BB_SUBCARRIERS]; /* around holes */
+    struct bb_weighing weighing;
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
@@ -56,8 +60,9 @@ void bb_demap_plain(const struct bb_demapping *job)
         }
 }
 
-/* H^H y, for each run of symbols. */
-static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_solving *job)
+/* H^H Q y, for each run of symbols. */
+static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
+                  const struct bb_solving *job)
 {
     int streams = bb_cell_streams(&work->cell);
     for (unsigned left = job->symbols; left; left &= left + (left & -left)) {
@@ -66,7 +71,7 @@ static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
             .rows = job->terms * job->layers,
             .columns = __builtin_ctz(~(left >> first)),
             .inner = streams,
-            .a = work->channel + prb * bb_channel_per_prb(&work->cell),
+            .a = filter,
             .a_row = (size_t)streams * BB_SUBCARRIERS,
             .b = work->streams + bb_grid_index(streams, prb, 0, first),
             .b_column = BB_SUBCARRIERS,
@@ -133,24 +138,73 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
     bb_cpu_demap_layer(cpu, work, prb, layer, &job);
 }
 
+static void detect(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
+                   const struct bb_solving *job)
+{
+    match(cpu, work, prb, filter, job);
+    cpu->loops->solve(job);
+    for (int layer = 0; layer < job->layers; layer++)
+        demap_layer(cpu, work, bb_work_region(work, prb), prb, job, layer);
+}
+
+static unsigned symbols_with_holes(const struct bb_work *work, int prb, unsigned symbols)
+{
+    unsigned holed = 0;
+    for (int antenna = 0; antenna < work->cell.antennas; antenna++)
+        BB_EACH_BIT (symbol, symbols)
+            holed |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
+    return holed;
+}
+
+/* Detects one symbol with weights of its own. */
+static void detect_around_holes(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int symbol,
+                                struct bb_solving job)
+{
+    struct scratch *scratch = cpu->scratch;
+    struct bb_shortfall shortfall = bb_shortfall_of(work, prb, symbol);
+    float weights[BB_MAX_ANTENNAS], sinr[BB_MAX_DMRS_LAYERS];
+    for (int stream = 0; stream < bb_cell_streams(&work->cell); stream++)
+        weights[stream] = bb_weight_around_holes(work, shortfall, prb, stream, symbol);
+    const struct bb_complex *filter = bb_cpu_filter(cpu, work, prb, weights, &scratch->weighing);
+    bb_cpu_gram(cpu, work, prb, filter, scratch->weighing.gram);
+    cpu->loops->factor(&(struct bb_factoring){
+        .gram = scratch->weighing.gram,
+        .powers = 2 * job.terms - 1,
+        .layers = job.layers,
+        .time = bb_symbol_time(symbol),
+        .loading = bb_prb_loading(work, prb, shortfall.noise),
+        .out = scratch->weights,
+        .sinr = sinr,
+    });
+    struct bb_complex *gains = scratch->weights + bb_triangle_index(job.layers, 0) * BB_SUBCARRIERS;
+    for (int i = 0; i < job.layers * BB_SUBCARRIERS; i++)
+        gains[i].re *= shortfall.boost;
+    job.symbols = 1u << symbol;
+    job.weights = scratch->weights;
+    job.weights_per_symbol = 0;
+    detect(cpu, work, prb, filter, &job);
+}
+
 void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
+    struct scratch *scratch = cpu->scratch;
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
             continue;
         int terms = bb_region_terms(work, region);
         struct bb_solving job = {
-            .matched = ((struct scratch *)cpu->scratch)->matched,
+            .matched = scratch->matched,
             .terms = terms,
             .layers = region->layers,
             .symbols = region->symbols & bb_range_symbols(range),
             .weights = work->weights + prb * bb_weights_per_prb(&work->cell),
             .weights_per_symbol = terms > 1 ? bb_weight_entries(region->layers) * BB_SUBCARRIERS : 0,
         };
-        match(cpu, work, prb, &job);
-        cpu->loops->solve(&job);
-        for (int layer = 0; layer < region->layers; layer++)
-            demap_layer(cpu, work, region, prb, &job, layer);
+        unsigned holed = symbols_with_holes(work, prb, job.symbols);
+        job.symbols &= ~holed;
+        detect(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, &scratch->weighing), &job);
+        BB_EACH_BIT (symbol, holed)
+            detect_around_holes(cpu, work, prb, symbol, job);
     }
 }

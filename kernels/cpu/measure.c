@@ -23,6 +23,15 @@ void bb_gather_plain(const struct bb_work *work, int user, const struct bb_probe
     }
 }
 
+static void weigh_probes(const struct bb_work *work, int user, const struct bb_probes *probes, struct scratch *scratch)
+{
+    for (int index = 0; work->trust->weighted && index < probes->count; index++) {
+        float weight = bb_trust_in(work, bb_find_probe(work, user, probes, index).antenna);
+        for (int value = 0; value < probes->values; value++)
+            scratch->values[value][index] = bb_cscale(scratch->values[value][index], weight);
+    }
+}
+
 static void covary(const struct bb_cpu *cpu, const struct bb_probes *probes, struct scratch *scratch)
 {
     bb_correlate_lower(cpu, (struct bb_product){
@@ -58,6 +67,7 @@ void bb_cpu_measure(const struct bb_cpu *cpu, const struct bb_work *work, struct
         struct bb_probes probes = bb_choose_probes(&work->cell, user);
         memset(scratch->values, 0, (size_t)probes.values * sizeof scratch->values[0]);
         cpu->loops->gather(work, u, &probes, &scratch->values[0][0]);
+        weigh_probes(work, u, &probes, scratch);
         covary(cpu, &probes, scratch);
         bb_measure_finish(work->tables, user, &probes, &scratch->covariance, &work->measures[u]);
     }

@@ -53,7 +53,9 @@ static int gather_pairs(const struct bb_cpu *cpu, const struct bb_work *work, co
             int second = bb_dmrs_subcarrier(layer->type, layer->cdm_group, pilot + 1);
             for (int a = 0; a < length; a++)
                 scratch->pairs[pairs][a] =
-                    a < antennas ? bb_cadd(scratch->pilots[a][first], scratch->pilots[a][second]) : bb_cmake(0, 0);
+                    a < antennas ? bb_cscale(bb_cadd(scratch->pilots[a][first], scratch->pilots[a][second]),
+                                             bb_trust_in(work, a))
+                                 : bb_cmake(0, 0);
         }
     }
     return pairs;
@@ -91,6 +93,8 @@ static void steer_region(const struct bb_cpu *cpu, const struct bb_work *work, c
     struct bb_complex *out = work->beams + (size_t)region->prb_start * beams * antennas;
     for (int beam = 0; beam < found; beam++)
         memcpy(out + beam * antennas, scratch->directions + beam * length, (size_t)antennas * sizeof *out);
+    for (int i = 0; work->trust->weighted && i < found * antennas; i++)
+        out[i] = bb_cscale(out[i], work->trust->weight[i % antennas]);
     memset(out + found * antennas, 0, (size_t)(beams - found) * antennas * sizeof *out);
 }
 

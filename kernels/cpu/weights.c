@@ -2,10 +2,7 @@
 
 #include "kernels/cpu/product.h"
 
-struct scratch {
-    struct bb_complex gram[(2 * BB_MAX_TERMS - 1) * BB_MAX_DMRS_LAYERS * BB_MAX_DMRS_LAYERS * BB_SUBCARRIERS];
-};
-_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
+_Static_assert(sizeof(struct bb_weighing) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
 static struct bb_complex gram_at(const struct bb_factoring *job, int row, int column, int k)
 {
@@ -52,9 +49,95 @@ void bb_factor_plain(const struct bb_factoring *job)
         factor_subcarrier(job, k);
 }
 
-static void make_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int layers, int terms)
+/* Makes I - the sum of v v^H the inverse of I + the sum of strength u u^H, by Sherman-Morrison. The directions u count
+ * only on the streams that are there, and so need not be orthogonal. */
+static void make_nulls(const struct bb_work *work, int prb, const float *weights, struct bb_weighing *room)
 {
-    struct scratch *scratch = cpu->scratch;
+    int streams = bb_cell_streams(&work->cell);
+    for (int i = 0; i < bb_interferers_on(work, prb); i++) {
+        const struct bb_complex *u = bb_interferer_direction(work, prb, i);
+        struct bb_complex *v = room->nulls[i];
+        for (int s = 0; s < streams; s++)
+            v[s] = weights[s] > 0 ? u[s] : bb_cmake(0, 0);
+        for (int earlier = 0; earlier < i; earlier++) {
+            struct bb_complex share = {0};
+            for (int s = 0; s < streams; s++)
+                share = bb_cadd(share, bb_cdot(room->nulls[earlier][s], u[s]));
+            for (int s = 0; s < streams; s++)
+                v[s] = bb_csub(v[s], bb_cmul(share, room->nulls[earlier][s]));
+        }
+        float along = 0, strength = bb_interference_on(work, prb)->strength[i];
+        for (int s = 0; s < streams; s++)
+            along += bb_cdot(u[s], v[s]).re;
+        float scale = sqrtf(strength / (1 + strength * fmaxf(along, 0)));
+        for (int s = 0; s < streams; s++)
+            v[s] = bb_cscale(v[s], scale);
+    }
+    for (int i = 0; i < bb_interferers_on(work, prb); i++)
+        for (int s = 0; s < streams; s++) {
+            room->nulls[i][s] = bb_cscale(room->nulls[i][s], weights[s]);
+            room->adjoint[s][i] = bb_cscale(bb_conj(room->nulls[i][s]), -1);
+        }
+}
+
+/* Takes the interferers out of one term of one layer. */
+static void apply_nulls(const struct bb_cpu *cpu, const struct bb_weighing *room, int count, int streams,
+                        const struct bb_complex *channel, struct bb_complex *filter)
+{
+    struct bb_complex along[BB_MAX_INTERFERERS][BB_SUBCARRIERS];
+    cpu->loops->project(&(struct bb_product){.rows = count,
+                                             .columns = 1,
+                                             .inner = streams,
+                                             .a = &room->nulls[0][0],
+                                             .a_row = BB_MAX_ANTENNAS,
+                                             .b = channel,
+                                             .b_inner = BB_SUBCARRIERS,
+                                             .out = &along[0][0],
+                                             .out_row = BB_SUBCARRIERS});
+    cpu->loops->project(&(struct bb_product){.rows = streams,
+                                             .columns = 1,
+                                             .inner = count,
+                                             .a = &room->adjoint[0][0],
+                                             .a_row = BB_MAX_INTERFERERS,
+                                             .b = &along[0][0],
+                                             .b_inner = BB_SUBCARRIERS,
+                                             .out = filter,
+                                             .out_row = BB_SUBCARRIERS,
+                                             .add = true});
+}
+
+const struct bb_complex *bb_cpu_filter(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
+                                       const float *weights, struct bb_weighing *room)
+{
+    const struct bb_complex *channel = work->channel + prb * bb_channel_per_prb(&work->cell);
+    const struct bb_region *region = bb_work_region(work, prb);
+    int streams = bb_cell_streams(&work->cell), count = bb_interferers_on(work, prb);
+    if (!weights && !count && !bb_streams_are_weighted(work))
+        return channel;
+    float usual[BB_MAX_ANTENNAS] = {0};
+    for (int s = 0; !weights && s < streams; s++)
+        usual[s] = bb_stream_weight(work, s);
+    weights = weights ? weights : usual;
+    make_nulls(work, prb, weights, room);
+    for (int row = 0, rows = bb_region_terms(work, region) * region->layers; row < rows; row++) {
+        const struct bb_complex *from = channel + row * streams * BB_SUBCARRIERS;
+        struct bb_complex *to = room->filter + row * streams * BB_SUBCARRIERS;
+        for (int s = 0; s < streams; s++) {
+            float power = weights[s] * weights[s];
+            for (int k = 0; k < BB_SUBCARRIERS; k++)
+                to[s * BB_SUBCARRIERS + k] = bb_cscale(from[s * BB_SUBCARRIERS + k], power);
+        }
+        if (count)
+            apply_nulls(cpu, room, count, streams, from, to);
+    }
+    return room->filter;
+}
+
+void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
+                 struct bb_complex *gram)
+{
+    const struct bb_region *region = bb_work_region(work, prb);
+    int layers = region->layers, terms = bb_region_terms(work, region);
     const struct bb_complex *channel = work->channel + prb * bb_channel_per_prb(&work->cell);
     int streams = bb_cell_streams(&work->cell);
     size_t row = (size_t)streams * BB_SUBCARRIERS;
@@ -63,12 +146,12 @@ static void make_gram(const struct bb_cpu *cpu, const struct bb_work *work, int 
             bb_correlate_lower(cpu, (struct bb_product){
                                         .rows = layers,
                                         .inner = streams,
-                                        .a = channel + left * layers * row,
+                                        .a = filter + left * layers * row,
                                         .a_row = row,
                                         .b = channel + right * layers * row,
                                         .b_column = row,
                                         .b_inner = BB_SUBCARRIERS,
-                                        .out = scratch->gram + (left + right) * layers * layers * BB_SUBCARRIERS,
+                                        .out = gram + (left + right) * layers * layers * BB_SUBCARRIERS,
                                         .out_row = (size_t)layers * BB_SUBCARRIERS,
                                         .out_column = BB_SUBCARRIERS,
                                         .add = left > 0 && right < terms - 1,
@@ -78,13 +161,14 @@ static void make_gram(const struct bb_cpu *cpu, const struct bb_work *work, int 
 static void weigh_prb(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_region *region, int prb)
 {
     int layers = region->layers, terms = bb_region_terms(work, region);
-    make_gram(cpu, work, prb, layers, terms);
+    struct bb_weighing *room = cpu->scratch;
+    bb_cpu_gram(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, room), room->gram);
     float sinr[BB_MAX_DMRS_LAYERS], *total = work->sinr + prb * work->cell.max_layers;
     struct bb_factoring job = {
-        .gram = ((struct scratch *)cpu->scratch)->gram,
+        .gram = room->gram,
         .powers = 2 * terms - 1,
         .layers = layers,
-        .loading = bb_region_loading(work, region),
+        .loading = bb_prb_loading(work, prb, 0),
         .out = work->weights + prb * bb_weights_per_prb(&work->cell),
         .sinr = sinr,
     };

@@ -9,6 +9,22 @@
 /* The range is of PRBs. */
 void bb_cpu_weights(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
 
+/* Room for the two steps below, which `equalize` takes too. */
+struct bb_weighing {
+    struct bb_complex gram[(2 * BB_MAX_TERMS - 1) * BB_MAX_DMRS_LAYERS * BB_MAX_DMRS_LAYERS * BB_SUBCARRIERS];
+    struct bb_complex nulls[BB_MAX_INTERFERERS][BB_MAX_ANTENNAS], adjoint[BB_MAX_ANTENNAS][BB_MAX_INTERFERERS];
+    struct bb_complex filter[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_MAX_ANTENNAS * BB_SUBCARRIERS];
+};
+
+/* Q H, laid out as the channel. It is the channel itself where Q is I, and otherwise lies in `room`. `weights` are the
+ * streams', or NULL for those of the slot. */
+const struct bb_complex *bb_cpu_filter(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
+                                       const float *weights, struct bb_weighing *room);
+
+/* H^H Q H, as struct bb_factoring takes it. */
+void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
+                 struct bb_complex *gram);
+
 /* One symbol's weights, from H^H H as a polynomial in time. A layer's entry after the triangle holds its gain in the
  * real part and its SINR in the imaginary. */
 struct bb_factoring {

@@ -1,8 +1,8 @@
 /* `equalize`: a block for each PRB, and a thread for each of its elements, from the grid through the matched filter and
  * the weights to LLRs. Grid and channel pass through shared memory a few streams at a time, and the next few are on
- * their way while those are used. */
+ * their way while those are used. Where the noise is not white, y becomes Q y there. */
 #include "kernels/cuda/channel.cuh"
-#include "kernels/cuda/outlet.cuh"
+#include "kernels/cuda/holes.cuh"
 
 enum { MAX_THREADS = 192, STREAMS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS, "a thread for each element");
@@ -64,6 +64,56 @@ BB_DEVICE void fetch_channel(const bb_complex *from, int streams, const bb_cell 
     }
 }
 
+/* Each element's -depth u^H D y, for each interferer. It follows the batches. */
+using Along = bb_complex[BB_MAX_INTERFERERS][BB_PRB_ELEMENTS];
+
+/* What Q is made of. It waits in shared memory, as the matched filter has no register to spare. */
+struct Whitening {
+    bool needed;
+    int interferers;
+    const float *weights; /* NULL if all are 1 */
+    const bb_complex *directions;
+    Along *along;
+};
+
+/* The barriers of match_all come between this and its use. */
+BB_DEVICE void begin_whitening(const bb_work *work, const Element &at, bool has_data, Along *along,
+                               Whitening *whitening)
+{
+    int streams = bb_cell_streams(&work->cell), element = at.symbol * BB_SUBCARRIERS + at.k;
+    int interferers = bb_interferers_on(work, at.prb);
+    if (bb_thread() == 0)
+        *whitening = {interferers || bb_streams_are_weighted(work), interferers,
+                      bb_streams_are_weighted(work) ? work->trust->weight : nullptr,
+                      interferers ? bb_interferer_direction(work, at.prb, 0) : nullptr, along};
+    const bb_complex *received = work->streams + bb_grid_index(streams, at.prb, 0, 0);
+#pragma unroll 1
+    for (int i = 0; has_data && i < interferers; i++) {
+        const bb_complex *direction = bb_interferer_direction(work, at.prb, i);
+        bb_complex sum = {0, 0};
+#pragma unroll 4
+        for (int s = 0; s < streams; s++)
+            sum = bb_add_dot(sum, bb_cscale(direction[s], bb_stream_weight(work, s)),
+                             received[s * BB_PRB_ELEMENTS + element]);
+        (*along)[i][element] = bb_cscale(sum, -bb_null_depth(work, at.prb, i));
+    }
+}
+
+/* From y to Q y, for one element of the batch that begins at stream `first` of `all`. */
+BB_DEVICE void whiten(const Whitening *whitening, int first, int all, int element,
+                      bb_complex (*received)[BB_PRB_ELEMENTS])
+{
+#pragma unroll 1
+    for (int s = first; s < bb_min(first + STREAMS, all); s++) {
+        float weight = whitening->weights ? whitening->weights[s] : 1;
+        bb_complex value = bb_cscale(received[s - first][element], weight);
+#pragma unroll 1
+        for (int i = 0; i < whitening->interferers; i++)
+            value = bb_add_product(value, whitening->directions[i * all + s], (*whitening->along)[i][element]);
+        received[s - first][element] = bb_cscale(value, weight);
+    }
+}
+
 /* Adds some streams' part of H^H y. Layers that the region lacks get nonsense, which is cheaper than a branch. */
 template <int LAYERS, int TERMS>
 BB_DEVICE void match(const Batch<LAYERS> *batch, int streams, const Element &at, bb_complex (&matched)[LAYERS])
@@ -93,7 +143,7 @@ BB_DEVICE Batch<LAYERS> *batch_of(int first_stream, int terms)
     return (Batch<LAYERS> *)((char *)bb_dynamic_shared() + first_stream / STREAMS % 2 * batch_bytes<LAYERS>(terms));
 }
 
-/* H^H y, for the whole block. It ends with a barrier. */
+/* H^H Q y, for the whole block. It ends with a barrier. */
 template <int LAYERS>
 BB_DEVICE void match_all(const bb_work *work, bb_channel_shape shape, bb_range range, const Element &at, bool has_data,
                          bb_complex (&matched)[LAYERS])
@@ -101,6 +151,9 @@ BB_DEVICE void match_all(const bb_work *work, bb_channel_shape shape, bb_range r
     int all = bb_cell_streams(&work->cell);
     const bb_complex *grid = work->streams + bb_grid_index(all, at.prb, 0, 0);
     const bb_complex *channel = work->channel + at.prb * bb_channel_per_prb(&work->cell);
+    __shared__ Whitening whitening;
+    begin_whitening(work, at, has_data, (Along *)((char *)bb_dynamic_shared() + 2 * batch_bytes<LAYERS>(at.terms)),
+                    &whitening);
 #pragma unroll 1
     for (int next = 0, now = -STREAMS; now < all; now = next, next += STREAMS) {
         if (next < all) {
@@ -110,6 +163,9 @@ BB_DEVICE void match_all(const bb_work *work, bb_channel_shape shape, bb_range r
             __pipeline_commit();
         }
         if (has_data && now >= 0) {
+            if (whitening.needed)
+                whiten(&whitening, now, all, at.symbol * BB_SUBCARRIERS + at.k,
+                       batch_of<LAYERS>(now, at.terms)->received);
             static_assert(BB_MAX_TERMS == 3, "a case for each");
             if (at.terms == 1)
                 match<LAYERS, 1>(batch_of<LAYERS>(now, 1), bb_min(all - now, STREAMS), at, matched);
@@ -164,6 +220,24 @@ BB_DEVICE void detect(const bb_work *work, const bb_outlet *outlets, const Eleme
     }
 }
 
+/* Detects the symbols that have holes, and returns them. */
+template <int LAYERS>
+BB_DEVICE unsigned mend(const bb_work *work, bb_channel_shape shape, bb_range range)
+{
+    static_assert(sizeof(bb_mending<LAYERS>) <= 2 * (offsetof(Batch<LAYERS>, terms) + sizeof(Slice<LAYERS>)),
+                  "it must fit");
+    int prb = range.first + (int)blockIdx.x;
+    const bb_region *region = bb_work_region(work, prb);
+    unsigned holed = bb_symbols_with_holes(work, prb, region->symbols & bb_range_symbols(range));
+#pragma unroll 1
+    for (int symbol = 0; holed >> symbol; symbol++)
+        if (holed >> symbol & 1)
+            bb_detect_around_holes(
+                work, {shape, prb, symbol, bb_interferers_on(work, prb), region->layers, bb_region_terms(work, region)},
+                (bb_mending<LAYERS> *)bb_dynamic_shared());
+    return holed;
+}
+
 /* Two neighbouring threads have the same subcarrier, since shared memory serves such pairs twice as fast. */
 template <int LAYERS>
 static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, bb_channel_shape shape, bb_range range)
@@ -176,10 +250,11 @@ static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, 
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
         return;
+    unsigned holed = mend<LAYERS>(&work, shape, range);
     Element at = {prb, range.symbol_start + bb_thread() / (2 * BB_SUBCARRIERS) * 2 + bb_thread() % 2,
                   bb_thread() / 2 % BB_SUBCARRIERS, region->layers,
                   shape.terms > 1 ? bb_region_terms(&work, region) : 1};
-    bool has_data = (region->symbols & bb_range_symbols(range)) >> at.symbol & 1;
+    bool has_data = (region->symbols & bb_range_symbols(range) & ~holed) >> at.symbol & 1;
     if (has_data && at.k < at.layers)
         outlets[at.symbol][at.k] =
             bb_outlet_of(&work, region, at.k, prb, at.symbol, work.measures[region->user[at.k]].drift[at.symbol]);
@@ -200,23 +275,31 @@ constexpr Version VERSION = {equalize<LAYERS>, batch_bytes<LAYERS>};
 static const Version versions[BB_LAYER_CLASSES] = {VERSION<1>, VERSION<2>, VERSION<4>, VERSION<8>,
                                                    VERSION<BB_MAX_DMRS_LAYERS>};
 
+static size_t shared_bytes(const Version *version, int terms, bool with_interferers)
+{
+    return 2 * version->batch_bytes(terms) + (with_interferers ? sizeof(Along) : 0);
+}
+
 bool bb_cuda_equalize(const bb_cuda_job *job, bb_error *error)
 {
     bb_channel_shape shape = bb_channel_shape_of(job);
     const Version *version = &versions[bb_layer_class(shape.layers)];
     int threads = (int)bb_round_up(bb_round_up((size_t)job->range.symbols, 2) * BB_SUBCARRIERS, BB_WARP);
-    return BB_LAUNCH(job, error, version->kernel, job->range.count, threads, 2 * version->batch_bytes(shape.terms),
-                     *job->work, shape, job->range);
+    return BB_LAUNCH(job, error, version->kernel, job->range.count, threads,
+                     shared_bytes(version, shape.terms, bb_cell_rejects_interference(&job->work->cell)), *job->work,
+                     shape, job->range);
 }
 
 bool bb_cuda_equalize_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
     enum { USUAL_TERMS = 2 };
     for (const Version *version = versions; version <= &versions[bb_layer_class(cell->max_layers)]; version++) {
-        size_t most = 2 * version->batch_bytes(BB_MAX_TERMS);
+        size_t most = shared_bytes(version, BB_MAX_TERMS, true);
         if (!BB_CUDA(error, cudaFuncSetAttribute, version->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                      (int)most) ||
-            !bb_occupy(version->kernel, MAX_THREADS, 2 * version->batch_bytes(USUAL_TERMS), BB_SYMBOLS, needs, error))
+            !bb_occupy(version->kernel, MAX_THREADS,
+                       shared_bytes(version, USUAL_TERMS, bb_cell_rejects_interference(cell)), BB_SYMBOLS, needs,
+                       error))
             return false;
     }
     return true;

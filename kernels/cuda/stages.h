@@ -42,10 +42,12 @@ struct bb_cuda_job {
 /* These put work on the lane's stream, and neither allocate nor wait. */
 bool bb_cuda_fft(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_unpack(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_screen(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_measure(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_steer(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_beamform(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_estimate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_locate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_equalize(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_decode(const struct bb_cuda_job *job, struct bb_error *error);
@@ -67,10 +69,12 @@ struct bb_cuda_needs {
 /* For start-up. These load every kernel that the cell can need, which CUDA would leave until its first launch. */
 bool bb_cuda_fft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_unpack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_screen_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_measure_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_steer_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_beamform_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_locate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_equalize_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_decode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);

@@ -87,7 +87,7 @@ BB_DEVICE void make_directions(const bb_work *work, const bb_region *region, con
             for (int pair = 0; pair < MAX_PAIRS; pair++)
                 if (pair < pairs)
                     sum = bb_cadd(sum, bb_cscale(channel[antenna][pair], steering->cosines[order][pair]));
-            beams[(order * layers + l) * antennas + antenna] = bb_conj(sum);
+            beams[(order * layers + l) * antennas + antenna] = bb_cscale(bb_conj(sum), bb_trust_in(work, antenna));
         }
         __syncthreads();
     }
@@ -200,6 +200,9 @@ static __global__ void __launch_bounds__(THREADS, 2) steer(bb_work work, int fir
             store(beam, beams + copy * size + own * antennas, antennas);
         __syncthreads();
     }
+    for (int copy = 0; work.trust->weighted && copy < copies; copy++)
+        for (int i = bb_thread(); i < found * antennas; i += THREADS)
+            beams[copy * size + i] = bb_cscale(beams[copy * size + i], work.trust->weight[i % antennas]);
     for (int copy = 0; copy < copies; copy++)
         for (int i = found * antennas + bb_thread(); i < size; i += THREADS)
             beams[copy * size + i] = bb_cmake(0, 0);

@@ -1,6 +1,7 @@
 /* `weights`: cuBLAS forms H^H H of every subcarrier, all terms against all, in the lane's scratch. A block for each PRB
  * then factors it, a thread for each subcarrier and symbol, in registers. See kernels/common/weights.h. Matrices far
- * smaller than cuBLAS's tiles are formed by that block instead.
+ * smaller than cuBLAS's tiles are formed by that block instead, as are those of weighted antennas. It also takes the
+ * interferers out.
  *
  * A PRB's part is kept as [symbol][entry][subcarrier]. A channel that does not change has symbol 0 only. */
 #include "kernels/common/weights.h"
@@ -19,7 +20,10 @@ enum { SMALL_LAYERS = 4, SMALL_STREAMS = 32 };
 template <int LAYERS>
 struct Factoring {
     bb_complex gram[POWERS][LAYERS * (LAYERS + 1) / 2][BB_SUBCARRIERS]; /* a polynomial in time */
-    float sinr[LAYERS][BB_PRB_ELEMENTS];
+    union {
+        bb_complex along[BB_MAX_TERMS * LAYERS][BB_SUBCARRIERS]; /* u^H D H, of one interferer */
+        float sinr[LAYERS][BB_PRB_ELEMENTS];
+    };
 };
 
 /* A lower triangle. Every loop over it is unrolled, which is what keeps it in registers. */
@@ -97,6 +101,71 @@ BB_DEVICE void collect_powers(const bb_complex *products, bb_channel_shape shape
         for (int k = 0; k < BB_SUBCARRIERS; k++)
             factoring->gram[power][bb_triangle_index(row, column)][k] = sums[k];
     }
+}
+
+/* One of the values of Factoring::gram. */
+struct Entry {
+    int power, row, column, k;
+};
+
+BB_DEVICE Entry entry_at(int index, int layers)
+{
+    int entries = bb_triangle_index(layers, 0), place = index / BB_SUBCARRIERS;
+    Entry entry = {place / entries, 0, place % entries, index % BB_SUBCARRIERS};
+    while (entry.column > entry.row)
+        entry.column -= ++entry.row;
+    return entry;
+}
+
+BB_DEVICE int entries_of(int terms, int layers)
+{
+    return (2 * terms - 1) * bb_triangle_index(layers, 0) * BB_SUBCARRIERS;
+}
+
+/* H^H D D H. */
+template <int LAYERS>
+BB_DEVICE void make_weighted_powers(const bb_work *work, const bb_complex *channel, bb_channel_shape shape, int terms,
+                                    int layers, Factoring<LAYERS> *factoring)
+{
+    for (int i = bb_thread(); i < entries_of(terms, layers); i += THREADS) {
+        Entry at = entry_at(i, layers);
+        bb_complex sum = {0, 0};
+        for (int left = bb_max(at.power - terms + 1, 0); left <= bb_min(at.power, terms - 1); left++) {
+            const bb_complex *a = channel + bb_channel_index(&work->cell, shape, at.k, left, at.row, 0);
+            const bb_complex *b = channel + bb_channel_index(&work->cell, shape, at.k, at.power - left, at.column, 0);
+            for (int s = 0; s < work->cell.antennas; s++)
+                sum = bb_add_dot(sum, bb_cscale(a[s], work->trust->weight[s] * work->trust->weight[s]), b[s]);
+        }
+        factoring->gram[at.power][bb_triangle_index(at.row, at.column)][at.k] = sum;
+    }
+}
+
+/* It ends with a barrier. */
+template <int LAYERS>
+BB_DEVICE void take_out_interferer(const bb_work *work, bb_channel_shape shape, int prb, int interferer, int terms,
+                                   int layers, Factoring<LAYERS> *factoring)
+{
+    const bb_complex *direction = bb_interferer_direction(work, prb, interferer);
+    for (int row = 0, k = bb_thread() / TEAM; row < terms * layers; row++) {
+        const bb_complex *channel = work->channel + prb * bb_channel_per_prb(&work->cell) +
+                                    bb_channel_index(&work->cell, shape, k, row / layers, row % layers, 0);
+        bb_complex sum = {0, 0};
+        for (int s = bb_thread() % TEAM; s < bb_cell_streams(&work->cell); s += TEAM)
+            sum = bb_add_dot(sum, bb_cscale(direction[s], bb_stream_weight(work, s)), channel[s]);
+        sum = bb_team_sum<TEAM>(sum);
+        if (bb_thread() % TEAM == 0)
+            factoring->along[row][k] = sum;
+    }
+    __syncthreads();
+    float depth = bb_null_depth(work, prb, interferer);
+    for (int i = bb_thread(); i < entries_of(terms, layers); i += THREADS) {
+        Entry at = entry_at(i, layers);
+        bb_complex &sum = factoring->gram[at.power][bb_triangle_index(at.row, at.column)][at.k];
+        for (int left = bb_max(at.power - terms + 1, 0); left <= bb_min(at.power, terms - 1); left++)
+            sum = bb_add_dot(sum, bb_cscale(factoring->along[left * layers + at.row][at.k], -depth),
+                             factoring->along[(at.power - left) * layers + at.column][at.k]);
+    }
+    __syncthreads();
 }
 
 template <int LAYERS>
@@ -211,12 +280,17 @@ static __global__ void __launch_bounds__(THREADS, LAYERS > 8 ? 2 : 4)
     if (!region)
         return;
     int layers = region->layers, terms = bb_region_terms(&work, region);
-    bb_loading loading = bb_region_loading(&work, region);
-    if (products)
+    bb_loading loading = bb_prb_loading(&work, prb, 0);
+    const bb_complex *channel = work.channel + prb * bb_channel_per_prb(&work.cell);
+    if (bb_streams_are_weighted(&work))
+        make_weighted_powers(&work, channel, shape, terms, layers, &factoring);
+    else if (products)
         collect_powers(products + blockIdx.x * BB_SUBCARRIERS * side * side, shape, terms, layers, &factoring);
     else if constexpr (LAYERS <= SMALL_LAYERS)
-        make_powers(&work.cell, work.channel + prb * bb_channel_per_prb(&work.cell), shape, terms, layers, &factoring);
+        make_powers(&work.cell, channel, shape, terms, layers, &factoring);
     __syncthreads();
+    for (int i = 0; i < bb_interferers_on(&work, prb); i++)
+        take_out_interferer(&work, shape, prb, i, terms, layers, &factoring);
     unsigned symbols = terms > 1 ? region->symbols : 1;
 #pragma unroll 1
     for (int element = bb_thread(); element < BB_PRB_ELEMENTS; element += THREADS)

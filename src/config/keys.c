@@ -118,8 +118,8 @@ const struct bb_key bb_keys[] = {
     IQ_KEYS(DOWNLINK_IQ, wire.formats[BB_DOWNLINK]),
 
     {KEY(UPLINK, "beams", INT), TO_CELL(cell.beams), RANGE(1, BB_MAX_ANTENNAS)},
-    {KEY(UPLINK, "detector", CHOICE), TO_CELL(cell.detector), .choices = WORDS("mmse", "zf"),
-     .unsupported = WORDS("irc"), .fallback = "mmse"},
+    {KEY(UPLINK, "detector", CHOICE), TO_CELL(cell.detector), .choices = WORDS("mmse", "zf", "irc"),
+     .fallback = "mmse"},
     {KEY(UPLINK, "channel_from", CHOICE), TO_CELL(cell.weighting), .choices = WORDS("dmrs", "srs"), .fallback = "dmrs"},
     {KEY(UPLINK, "prb_group", NUMBER_CHOICE), TO_CELL(cell.prb_group), .choices = WORDS("1", "2", "4"),
      .fallback = "2"},

@@ -150,9 +150,28 @@ int64_t bb_open_slot_next_due(const struct bb_open_slot *slot)
     return slot->air_end_ns - lead_ns(slot, first_awaited_symbol(slot));
 }
 
+static bool is_torn(const struct bb_open_slot *slot, int row, int symbol)
+{
+    return take_bits(arrivals_of(slot, row), 0, (unsigned)chunks_in(slot->cell, slot->units[symbol]), false) > 0;
+}
+
+/* A gap in time disturbs every subcarrier, and the receiver cannot tell. It does know a row of zeros for what it is,
+ * and detects without that antenna. So torn rows are wiped, as long as a whole one remains for each layer. */
+static void wipe_torn_rows(struct bb_open_slot *slot, int symbol)
+{
+    int first = symbol * slot->cell->antennas, end = first + slot->cell->antennas, whole = 0;
+    for (int row = first; row < end; row++)
+        whole += !is_torn(slot, row, symbol);
+    for (int row = first; whole >= bb_max(slot->cell->max_layers, 1) && row < end; row++)
+        if (is_torn(slot, row, symbol))
+            memset(slot->rows + (size_t)row * slot->row_bytes, 0, (size_t)slot->units[symbol] * unit_bytes(slot->cell));
+}
+
 static void fill_gaps(struct bb_open_slot *slot, int symbol)
 {
     const struct bb_cell *cell = slot->cell;
+    if (cell->split == BB_SPLIT_8)
+        wipe_torn_rows(slot, symbol);
     int step = cell->split == BB_SPLIT_8 ? BB_ECPRI_CHUNK_SAMPLES : 1,
         samples = cell->split == BB_SPLIT_8 ? 1 : BB_SUBCARRIERS;
     for (int row = symbol * cell->antennas; row < (symbol + 1) * cell->antennas; row++)

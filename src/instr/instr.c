@@ -3,6 +3,8 @@
 #include "instr/work.h"
 
 #define STREAMS (BB_ON(GRID) | BB_ON(BEAM_GRID))
+#define MEASURED (BB_ON(TRUST) | BB_ON(MEASURES))
+#define ESTIMATED (MEASURED | BB_ON(CHANNEL) | BB_ON(INTERFERENCE))
 #define DECODED (BB_ON(VERDICTS) | BB_ON(BYTES))
 #define SENT (BB_ON(SAMPLES) | BB_ON(CLIPS))
 #define DUMPS (BB_ON(LLRS) | BB_ON(DUMP_CHANNEL) | BB_ON(DUMP_POINTS))
@@ -14,14 +16,16 @@ static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
     [BB_INSTR_LOAD] =     {"load",     BB_AXIS_NONE,     true,  false, 0, 0},
     [BB_INSTR_FFT] =      {"fft",      BB_AXIS_ANTENNAS, true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
     [BB_INSTR_UNPACK] =   {"unpack",   BB_AXIS_PRBS,     true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
-    [BB_INSTR_MEASURE] =  {"measure",  BB_AXIS_USERS,    false, true,  BB_ON(GRID), BB_ON(MEASURES)},
-    [BB_INSTR_STEER] =    {"steer",    BB_AXIS_PRBS,     false, true,  BB_ON(GRID) | BB_ON(MEASURES), BB_ON(BEAMS)},
+    [BB_INSTR_SCREEN] =   {"screen",   BB_AXIS_NONE,     false, true,  BB_ON(GRID), BB_ON(TRUST)},
+    [BB_INSTR_MEASURE] =  {"measure",  BB_AXIS_USERS,    false, true,  BB_ON(GRID) | BB_ON(TRUST), BB_ON(MEASURES)},
+    [BB_INSTR_STEER] =    {"steer",    BB_AXIS_PRBS,     false, true,  BB_ON(GRID) | MEASURED, BB_ON(BEAMS)},
     [BB_INSTR_BEAMFORM] = {"beamform", BB_AXIS_PRBS,     true,  false, BB_ON(GRID) | BB_ON(BEAMS), BB_ON(BEAM_GRID)},
     [BB_INSTR_ESTIMATE] = {"estimate", BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(MEASURES), BB_ON(CHANNEL)},
-    [BB_INSTR_WEIGHTS] =  {"weights",  BB_AXIS_PRBS,     false, false, BB_ON(CHANNEL) | BB_ON(MEASURES),
-                           BB_ON(WEIGHTS) | BB_ON(SINR)},
-    [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS,     true,  false,
-                           STREAMS | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(MEASURES), BB_ON(LLRS)},
+    [BB_INSTR_LOCATE] =   {"locate",   BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(CHANNEL) | MEASURED,
+                           BB_ON(INTERFERENCE)},
+    [BB_INSTR_WEIGHTS] =  {"weights",  BB_AXIS_PRBS,     false, false, ESTIMATED, BB_ON(WEIGHTS) | BB_ON(SINR)},
+    [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS,     true,  false, STREAMS | ESTIMATED | BB_ON(WEIGHTS),
+                           BB_ON(LLRS)},
     [BB_INSTR_DECODE] =   {"decode",   BB_AXIS_BLOCKS,   false, false, BB_ON(LLRS) | BB_ON(SOFT), DECODED},
     [BB_INSTR_SOUND] =    {"sound",    BB_AXIS_PORTS,    false, false, BB_ON(GRID), BB_ON(SOUNDED)},
     [BB_INSTR_SEPARATE] = {"separate", BB_AXIS_PRBS,     false, false, BB_ON(SOUNDING), BB_ON(BEAMS)},

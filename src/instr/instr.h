@@ -12,10 +12,12 @@ enum bb_instr_type {
     /* The uplink, in order. */
     BB_INSTR_FFT,
     BB_INSTR_UNPACK, /* in place of fft, with split 7.2 */
+    BB_INSTR_SCREEN,
     BB_INSTR_MEASURE,
     BB_INSTR_STEER,
     BB_INSTR_BEAMFORM,
     BB_INSTR_ESTIMATE,
+    BB_INSTR_LOCATE, /* with the detector irc */
     BB_INSTR_WEIGHTS,
     BB_INSTR_EQUALIZE,
     BB_INSTR_DECODE,

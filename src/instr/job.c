@@ -30,8 +30,8 @@ static unsigned granted_types(const struct bb_cell *cell)
         return HAS(ENCODE) | HAS(MODULATE) | (sounded ? sounded | HAS(PRECODE) : 0);
     if (sounded)
         return sounded | HAS(BEAMFORM) | HAS(TRACK) | HAS(DEMAP) | HAS(DECODE);
-    return HAS(MEASURE) | (cell->beams ? HAS(STEER) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) |
-           HAS(EQUALIZE) | HAS(DECODE);
+    return HAS(SCREEN) | HAS(MEASURE) | (bb_cell_rejects_interference(cell) ? HAS(LOCATE) : 0) |
+           (cell->beams ? HAS(STEER) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) | HAS(EQUALIZE) | HAS(DECODE);
 }
 
 unsigned bb_job_types_of(const struct bb_cell *cell)
@@ -62,7 +62,7 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     job->tiles = bb_tiles_of_slot(cell, plan);
     job->granted = bb_tiles_of_grants(cell, plan);
     memset(job->kept, 0, sizeof job->kept);
-bb_job_find_soft_bits(job);
+    bb_job_find_soft_bits(job);
     unsigned granted = plan->user_count ? granted_types(cell) : 0;
     job->types =
         HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);

@@ -8,6 +8,9 @@ enum { MULTIPLY_ADD = 8 }; /* real operations in a complex one */
 static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const struct bb_region *region, int symbols)
 {
     float streams = (float)bb_cell_streams(cell), layers = region->layers, antennas = (float)cell->antennas;
+    /* irc is counted with half the interferers that it can reject. Each is taken out of every layer's channel. */
+    float nulls =
+        bb_cell_rejects_interference(cell) ? MULTIPLY_ADD * BB_SUBCARRIERS * BB_MAX_INTERFERERS * streams * layers : 0;
     switch (type) {
     case BB_INSTR_SEPARATE: /* the mean channel; its Gram matrix, the inverse of that, and their product */
         return antennas * layers * 2 +
@@ -24,10 +27,13 @@ static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const
         return MULTIPLY_ADD * BB_SUBCARRIERS * streams * antennas * (float)symbols;
     case BB_INSTR_ESTIMATE: /* two DM-RS symbols, and 18 real taps */
         return MULTIPLY_ADD * BB_SUBCARRIERS * streams * layers * (2 + 9);
+    case BB_INSTR_LOCATE: /* two symbols less their pilots; for each direction, three iterations and its removal */
+        return MULTIPLY_ADD * 2 * BB_SUBCARRIERS * streams * (3 * layers + 7 * fminf(streams - 1, BB_MAX_INTERFERERS));
     case BB_INSTR_WEIGHTS:
-        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3);
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3) + nulls;
     default: /* the matched filter, two triangles, and demapping */
-        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (streams + layers + 4) * (float)symbols;
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (streams + layers + 4) * (float)symbols +
+               nulls * (float)symbols / BB_SYMBOLS;
     }
 }
 
@@ -81,6 +87,9 @@ static float ports_work(const struct bb_cell *cell, const struct bb_plan *plan, 
 float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     switch (bb_instr_traits(instr->type)->axis) {
+    case BB_AXIS_NONE: /* `screen`: three stages of prediction on 48 pairs, and a look at each PRB's DM-RS */
+        return (float)cell->antennas * (float)(48 * 12 * MULTIPLY_ADD + 2 * (plan->prb_end - plan->prb_start) *
+                                                                            __builtin_popcount(plan->dmrs_symbols));
     case BB_AXIS_ANTENNAS:
         return (float)instr->tiles * 5 * (float)cell->fft_size * log2f((float)cell->fft_size);
     case BB_AXIS_USERS: /* `measure` looks at a sample of bounded size */
@@ -113,6 +122,10 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_UNPACK:
     case BB_INSTR_PACK:
         return tiles * antennas * ((float)bb_cell_prb_bytes(cell) + row);
+    case BB_INSTR_SCREEN:
+        return antennas * sizeof(struct bb_complex) * (96 + pilots * (float)(plan->prb_end - plan->prb_start));
+    case BB_INSTR_LOCATE:
+        return count * (2 * row * streams + channel + (float)bb_interference_bytes_per_prb(cell));
     case BB_INSTR_MEASURE:
         return tiles * 5e4f;
     case BB_INSTR_STEER:

@@ -11,6 +11,7 @@ static unsigned buffers_of(const struct bb_cell *cell)
     all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED);
     if (bb_cell_is_sounded(cell))
         return all | BB_ON(TRACKS);
+    all |= BB_ON(TRUST) | (bb_cell_rejects_interference(cell) ? BB_ON(INTERFERENCE) : 0);
     return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(DUMP_CHANNEL) |
            BB_ON(DUMP_POINTS);
 }
@@ -29,6 +30,10 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
         return bb_cell_row_offset(cell, BB_SYMBOLS, 0);
     case BB_BUFFER_GRID:
         return prbs * cell->antennas * BB_PRB_ELEMENTS * value;
+    case BB_BUFFER_TRUST:
+        return sizeof(struct bb_trust);
+    case BB_BUFFER_INTERFERENCE:
+        return prbs * bb_interference_bytes_per_prb(cell);
     case BB_BUFFER_MEASURES:
         return users * sizeof(struct bb_measure);
     case BB_BUFFER_BEAMS:

@@ -12,10 +12,12 @@ enum bb_buffer {
     BB_BUFFER_PLAN,         /* struct bb_plan */
     BB_BUFFER_SAMPLES,      /* see nr/cell.h */
     BB_BUFFER_GRID,         /* complex [PRB][antenna][symbol][subcarrier] */
+    BB_BUFFER_TRUST,        /* struct bb_trust */
     BB_BUFFER_MEASURES,     /* struct bb_measure [user] */
     BB_BUFFER_BEAMS,        /* private: complex, beams x antennas for each PRB */
     BB_BUFFER_BEAM_GRID,    /* complex [PRB][beam][symbol][subcarrier] */
     BB_BUFFER_CHANNEL,      /* private: complex, terms x layers x streams for each subcarrier */
+    BB_BUFFER_INTERFERENCE, /* for each PRB: struct bb_interference, then complex [interferer][stream] */
     BB_BUFFER_WEIGHTS,      /* private: complex, bb_weight_entries for each symbol and subcarrier */
     BB_BUFFER_LLRS,         /* int8_t, each user's coded bits in order and still scrambled; positive for a 0 */
     BB_BUFFER_SINR,         /* float [PRB][max_layers]: a layer's linear SINR, summed over its data elements */
@@ -38,9 +40,25 @@ enum bb_buffer {
 
 enum {
     BB_PRB_ELEMENTS = BB_SYMBOLS * BB_SUBCARRIERS,
-    BB_MAX_TERMS = 3, /* of the channel as a polynomial in time */
+    BB_MAX_TERMS = 3,       /* of the channel as a polynomial in time */
+    BB_MAX_INTERFERERS = 4, /* directions that irc rejects on one PRB */
     BB_LLR_PER_NAT = 4,
     BB_LLR_MAX = 32,
+};
+
+/* How far each antenna is trusted in a slot. Unless `weighted` is set, all are in full, and the rest is not read. */
+struct bb_trust {
+    int weighted;
+    float weight[BB_MAX_ANTENNAS];     /* from 0 to 1: times this, the antenna's noise is that of the others */
+    uint8_t stand_in[BB_MAX_ANTENNAS]; /* itself, or if its weight is 0 one whose weight is not */
+};
+
+/* The covariance of a PRB's weighted streams without its users: noise (I + the sum of strength u u^H), for orthonormal
+ * directions u. */
+struct bb_interference {
+    int count;
+    float noise_share; /* of the noise that `measure` found */
+    float strength[BB_MAX_INTERFERERS];
 };
 
 /* What a user's DM-RS shows about the whole of its grant. The channel at a symbol is taken to be
@@ -132,6 +150,11 @@ BB_INLINE int bb_triangle_index(int row, int column)
 BB_INLINE int bb_weight_entries(int layers)
 {
     return bb_triangle_index(layers, 0) + layers;
+}
+
+BB_INLINE size_t bb_interference_bytes_per_prb(const struct bb_cell *cell)
+{
+    return sizeof(struct bb_interference) + sizeof(struct bb_complex) * BB_MAX_INTERFERERS * bb_cell_streams(cell);
 }
 
 /* Complex values of one PRB in the private buffers. */

@@ -25,7 +25,7 @@ enum bb_direction { BB_UPLINK, BB_DOWNLINK, BB_DIRECTIONS };
  * (port p is antenna p) or sounding. */
 enum bb_weighting { BB_WEIGHTS_PLAIN, BB_WEIGHTS_SOUNDED };
 
-enum bb_detector { BB_DETECTOR_MMSE, BB_DETECTOR_ZF };
+enum bb_detector { BB_DETECTOR_MMSE, BB_DETECTOR_ZF, BB_DETECTOR_IRC };
 
 /* I then Q, in the host's byte order. */
 enum bb_sample_format { BB_SAMPLES_CI16, BB_SAMPLES_CF32 };
@@ -53,7 +53,7 @@ struct bb_cell {
     int beams; /* 0 if the antennas are used as they are */
     enum bb_detector detector;
     int max_iterations;
-    int max_layers; /* on one PRB; buffers are sized by it */
+    int max_layers;  /* on one PRB; buffers are sized by it */
     int harq_blocks; /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     enum bb_weighting weighting;
@@ -90,6 +90,11 @@ BB_INLINE int64_t bb_cell_slot_ns(const struct bb_cell *cell)
 BB_INLINE bool bb_cell_is_sounded(const struct bb_cell *cell)
 {
     return cell->weighting == BB_WEIGHTS_SOUNDED;
+}
+
+BB_INLINE bool bb_cell_rejects_interference(const struct bb_cell *cell)
+{
+    return cell->detector == BB_DETECTOR_IRC && cell->direction == BB_UPLINK && !bb_cell_is_sounded(cell);
 }
 
 /* The rows of the matrices between antennas and beams, or 0. With weights from sounding, each layer is a beam. */

@@ -206,7 +206,7 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
     case BB_BUFFER_SOUNDED:
         return offer_sounded(visit);
     case BB_BUFFER_SOFT:
- return offer_pages(visit);
+        return offer_pages(visit);
     case BB_BUFFER_CHANNEL:
         return offer_channel(visit);
     case BB_BUFFER_WEIGHTS:
@@ -214,6 +214,7 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
                           (size_t)bb_weight_entries(visit->plan->most_layers) * BB_PRB_ELEMENTS * VALUE_BYTES,
                           bb_weights_per_prb(cell) * VALUE_BYTES);
     case BB_BUFFER_BEAMS:
+    case BB_BUFFER_INTERFERENCE:
     case BB_BUFFER_SINR:
         offset = bb_buffer_bytes(cell, buffer, false) / (size_t)cell->prbs * (size_t)visit->tiles.prbs.first;
         break;

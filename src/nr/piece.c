@@ -53,6 +53,10 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
         return rows * (cell->split == BB_SPLIT_8 ? bb_cell_row_offset(cell, 0, 1) : prbs * bb_cell_prb_bytes(cell));
     case BB_BUFFER_GRID:
         return prbs * rows * BB_SUBCARRIERS * value;
+    case BB_BUFFER_TRUST:
+        return sizeof(struct bb_trust);
+    case BB_BUFFER_INTERFERENCE:
+        return prbs * bb_interference_bytes_per_prb(cell);
     case BB_BUFFER_MEASURES:
         return (size_t)plan->user_count * sizeof(struct bb_measure);
     case BB_BUFFER_BEAMS:
@@ -69,7 +73,7 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
     case BB_BUFFER_SOUNDING:
         return prbs * ports_read(cell, plan) * cell->antennas * value;
     case BB_BUFFER_SOFT:
- return soft_bytes(plan, tiles);
+        return soft_bytes(plan, tiles);
     case BB_BUFFER_SOUNDED:
         return bb_sounding_index(cell, plan->srs_count, 0) * value;
     case BB_BUFFER_TRACKS:

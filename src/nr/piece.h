@@ -18,13 +18,14 @@ struct bb_tiles {
 /* Of each buffer it takes what the tiles hold of the slot's grants:
  *
  *     PLAN, MEASURES, TRACKS, DUMP_*   all that is used
+ *     TRUST                            all
  *     SAMPLES                          symbols x antennas, and with split 7.2 x PRBs
  *     CLIPS                            symbols x antennas, or with split 7.2 symbols x PRBs
  *     GRID                             PRBs x antennas x symbols
  *     BEAM_GRID                        PRBs x symbols
  *     BEAMS, CHANNEL, WEIGHTS          PRBs, as far as the plan's terms and layers can fill them
  *     LLRS, LABELS                     those of the code blocks that are sent on PRBs x symbols
- *     SINR                             PRBs
+ *     SINR, INTERFERENCE               PRBs
  *     VERDICTS, BYTES                  code blocks
  *     SOFT                             code blocks, of the users whose earlier transmissions lie at `antennas.first`
  *     SOUNDING                         PRBs, of the ports that the plan reads
@@ -131,7 +132,9 @@ BB_INLINE size_t bb_soft_page_bytes(const struct bb_user *user, struct bb_tiles 
 {
     bool taken = user->soft.earlier_rows && user->soft.holder == tiles.antennas.first &&
                  user->first_block >= tiles.blocks.first && user->first_block < tiles.blocks.end;
-    return taken ? offsetof(struct bb_soft_page, bits) + (size_t)bb_soft_extent(&user->transport, user->soft.earlier_rows) : 0;
+    return taken
+               ? offsetof(struct bb_soft_page, bits) + (size_t)bb_soft_extent(&user->transport, user->soft.earlier_rows)
+               : 0;
 }
 
 /* The most terms in time that any user's channel can have. */

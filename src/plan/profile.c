@@ -63,7 +63,8 @@ static const enum bb_instr_type stand_ins[BB_INSTR_TYPES] = {
     [BB_INSTR_TRACK] = BB_INSTR_MEASURE,    [BB_INSTR_DEMAP] = BB_INSTR_EQUALIZE,
     [BB_INSTR_ENCODE] = BB_INSTR_DECODE,    [BB_INSTR_MODULATE] = BB_INSTR_EQUALIZE,
     [BB_INSTR_PRECODE] = BB_INSTR_BEAMFORM, [BB_INSTR_IFFT] = BB_INSTR_FFT,
-    [BB_INSTR_PACK] = BB_INSTR_UNPACK,
+    [BB_INSTR_PACK] = BB_INSTR_UNPACK,      [BB_INSTR_SCREEN] = BB_INSTR_MEASURE,
+    [BB_INSTR_LOCATE] = BB_INSTR_ESTIMATE,
 };
 
 enum bb_instr_type bb_model_stand_in(enum bb_instr_type type)

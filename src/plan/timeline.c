@@ -86,7 +86,7 @@ static const char *const colours[BB_INSTR_TYPES] = {
     [BB_INSTR_SEPARATE] = "#a3202c", [BB_INSTR_TRACK] = "#f1ce63",    [BB_INSTR_DEMAP] = "#8cd17d",
     [BB_INSTR_ENCODE] = "#17becf",   [BB_INSTR_MODULATE] = "#1b6b3a", [BB_INSTR_PRECODE] = "#6a3d9a",
     [BB_INSTR_IFFT] = "#1f3a70",     [BB_INSTR_PACK] = "#fabfd2",     [BB_INSTR_STORE] = "#9d7660",
-    [BB_INSTR_COPY] = "#222222",
+    [BB_INSTR_COPY] = "#222222",     [BB_INSTR_SCREEN] = "#7f6a1f",   [BB_INSTR_LOCATE] = "#ff9d9a",
 };
 
 /* Gives each lane that was used a row, and returns the height of all. */

@@ -28,10 +28,12 @@ struct bb_emulator {
     struct bb_cell cell;
     bool zeros, independent;
     float gain;
+    int interferers;
+    float interferer_amplitude;
     struct bb_random random;
     struct bb_cpu cpu;
     struct bb_fft_plan *inverse;
-    struct bb_channel *channel; /* without sounding */
+    struct bb_channel *channel; /* of interferers, and of users without sounding */
     struct bb_fading *fading;   /* with it */
     struct bb_sounding sounding;
     struct bb_plan plan;
@@ -50,17 +52,20 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
         e->sounding = *options->sounding;
         e->fading = bb_fading_create(cell, &options->channel, options->seed, options->snr_db);
         loudest = bb_max(loudest, bb_min(e->sounding.port_count, bb_srs_shifts(4)));
-    } else {
-        e->channel = bb_channel_create(cell, &options->channel);
     }
+    if ((!options->sounding || options->interferers) && !(e->channel = bb_channel_create(cell, &options->channel)))
+        return false;
+    double interference = noise * pow(10, options->inr_db / 10);
+    e->interferers = (int)options->interferers;
+    e->interferer_amplitude = (float)sqrt(interference);
     e->cell = *cell;
     e->zeros = options->zeros;
     e->independent = options->independent;
-    e->gain = RMS / sqrtf((float)(loudest + noise));
+    e->gain = RMS / sqrtf((float)(loudest + noise + e->interferers * interference));
     e->random.state = options->seed;
     bb_noise_make(&e->noise, &e->random, noise);
     size_t points = (size_t)cell->prbs * (e->fading ? cell->max_layers : BB_MAX_USER_LAYERS) * BB_PRB_ELEMENTS;
-    return (e->fading || e->channel) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
+    return (e->fading || !options->sounding) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
            (cell->split == BB_SPLIT_7_2 || (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned))) &&
            (e->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && (e->labels = malloc(points)) &&
            (e->layer_grid = malloc(points * sizeof *e->layer_grid)) &&
@@ -160,6 +165,18 @@ static void play_with_sounding(struct bb_emulator *e, int64_t number)
     bb_fading_sound(e->fading, &e->cpu, &e->sounding, number, e->grid);
 }
 
+/* Random 16QAM on every resource element of the carrier, through a channel of its own. */
+static void play_interferer(struct bb_emulator *e)
+{
+    const struct bb_grant everywhere = {.prbs = e->cell.prbs, .dmrs.layers = 1};
+    const struct bb_complex *points = bb_tables()->points[1];
+    int count = e->cell.prbs * BB_PRB_ELEMENTS;
+    bb_random_bytes(&e->random, e->labels, (size_t)count);
+    for (int i = 0; i < count; i++)
+        e->layer_grid[i] = bb_cscale(points[e->labels[i] % 16], e->interferer_amplitude);
+    bb_channel_apply(e->channel, &e->cpu, &e->random, 0, &everywhere, e->layer_grid, e->grid);
+}
+
 static void play_radio(const struct bb_emulator *e, char *samples)
 {
     if (e->cell.split == BB_SPLIT_7_2) {
@@ -182,6 +199,8 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     else
         for (int i = 0; i < count; i++)
             play_user(emulator, number, &emulator->plan.users[i]);
+    for (int i = 0; i < emulator->interferers; i++)
+        play_interferer(emulator);
     play_radio(emulator, samples);
 }
 

@@ -17,7 +17,18 @@ struct bb_emulator_options {
     /* Copied; NULL for none. With it, users send their SRS when it is due, and the channel is that of radio/fading.h.
      * On the subcarriers of its comb, an SRS port has the power of a layer's data. */
     const struct bb_sounding *sounding;
+    /* Transmitters of other cells. Each fills the carrier in every symbol, through a channel of the users' model that
+     * is drawn for each slot, and arrives `inr_db` above the noise. */
+    int64_t interferers;
+    double inr_db;
 };
+
+/* The entries of a table of struct bb_option that fill those two in. */
+#define BB_INTERFERER_OPTIONS(air)                                                                                     \
+    {"interferers", "N", "other transmitters, on all of the uplink (0)", .whole = &(air)->interferers, .high = 16},    \
+    {                                                                                                                  \
+        "inr", "DB", "each one's power over the noise (10)", .real = &(air)->inr_db, .low = -100, .high = 100          \
+    }
 
 struct bb_emulator;
 

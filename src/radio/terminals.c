@@ -56,8 +56,10 @@ static bool make_receiver(struct bb_terminals *t)
     unsigned wanted = ~(BB_ON(SAMPLES) | BB_ON(DUMP_CHANNEL));
     t->memory = aligned_alloc(BB_CACHE_LINE, bb_buffers_place(&t->receiver, true, wanted, NULL, NULL));
     t->labels = malloc((size_t)t->cell.prbs * BB_MAX_USER_LAYERS * BB_PRB_ELEMENTS);
-    if (t->memory)
+    if (t->memory) {
         bb_buffers_place(&t->receiver, true, wanted, t->memory, t->buffers);
+        *(struct bb_trust *)t->buffers[BB_BUFFER_TRUST] = (struct bb_trust){0}; /* a user's antennas are all sound */
+    }
     return t->memory && t->labels;
 }
 

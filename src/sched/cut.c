@@ -6,8 +6,8 @@ unsigned bb_cut_staged_buffers(const struct bb_tuning *tuning)
 {
     if (tuning->policy == BB_POLICY_FRAME || (tuning->policy == BB_POLICY_LROC && tuning->spread == BB_SPREAD_OFF))
         return 0;
-    unsigned shared =
-        BB_ON(MEASURES) | BB_ON(TRACKS) | BB_ON(BEAMS) | BB_ON(BEAM_GRID) | BB_ON(CHANNEL) | BB_ON(WEIGHTS);
+    unsigned shared = BB_ON(TRUST) | BB_ON(MEASURES) | BB_ON(INTERFERENCE) | BB_ON(TRACKS) | BB_ON(BEAMS) |
+                      BB_ON(BEAM_GRID) | BB_ON(CHANNEL) | BB_ON(WEIGHTS);
     return BB_ON(GRID) | BB_ON(LLRS) | BB_ON(LABELS) | (tuning->policy == BB_POLICY_TASK ? 0 : shared);
 }
 
@@ -44,7 +44,8 @@ static int block_boundary(const struct bb_job *job, float fraction)
         return block;
     const struct bb_user *user = bb_plan_user_of_block(job->plan, block);
     int blocks = user->transport.blocks;
-    return !user->soft.transmissions ? block : user->first_block + (2 * (block - user->first_block) > blocks ? blocks : 0);
+    return !user->soft.transmissions ? block
+                                     : user->first_block + (2 * (block - user->first_block) > blocks ? blocks : 0);
 }
 
 static void share_out(struct bb_builder *builder)
@@ -61,7 +62,9 @@ static void share_out(struct bb_builder *builder)
         float to = m + 1 < cut->width ? sum / total : 1;
         *duty = (struct bb_duty){all, granted, granted, granted};
         duty->weights.prbs = part_of(granted.prbs, from, to, prb_step(builder->job));
-        duty->coding.blocks = cut->variant ? bb_span_of(block_boundary(builder->job, from), block_boundary(builder->job, to)) : bb_span_of(0, m ? 0 : all.blocks.end);
+        duty->coding.blocks = cut->variant
+                                  ? bb_span_of(block_boundary(builder->job, from), block_boundary(builder->job, to))
+                                  : bb_span_of(0, m ? 0 : all.blocks.end);
         if (cut->scheme == BB_SCHEME_SYMBOL) {
             struct bb_span symbols = part_of(bb_span_of_symbols(all.symbols), from, to, 1);
             duty->transform.symbols = (uint16_t)bb_symbols_in(symbols.first, symbols.end);

@@ -67,10 +67,15 @@ static void turn_grid(struct bb_builder *builder, bool dmrs)
                 dmrs && builder->cut->scheme != BB_SCHEME_TASK);
 }
 
-/* `measure` or `track`, whose results go to all that detect. */
+/* `screen` and `measure`, or `track`, whose results go to all that detect. */
 static void add_measures(struct bb_builder *builder, enum bb_instr_type type)
 {
     const struct bb_tiles all = builder->job->granted, none = {0};
+    unsigned results = bb_instr_traits(type)->writes;
+    if (type == BB_INSTR_MEASURE) {
+        bb_ledger_kernel(builder->ledger, BB_INSTR_SCREEN, bb_device_of(builder, builder->measurer), all);
+        results |= BB_ON(TRUST);
+    }
     bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, builder->measurer), all);
     struct bb_party parties[BB_MAX_SPREAD];
     for (int m = 0; m < builder->cut->width; m++) {
@@ -78,7 +83,7 @@ static void add_measures(struct bb_builder *builder, enum bb_instr_type type)
         parties[m] =
             (struct bb_party){bb_device_of(builder, m), m == builder->measurer ? all : none, detects ? all : none};
     }
-    bb_exchange(builder->ledger, builder->fabric, bb_instr_traits(type)->writes, parties, builder->cut->width, true);
+    bb_exchange(builder->ledger, builder->fabric, results, parties, builder->cut->width, true);
 }
 
 /* By symbol, the beams are first formed where the channel is estimated: on each run of DM-RS symbols. */
@@ -100,6 +105,8 @@ static void add_weights(struct bb_builder *builder, int device, struct bb_tiles 
             bb_ledger_kernel(builder->ledger, BB_INSTR_BEAMFORM, device, tiles);
     }
     bb_ledger_kernel(builder->ledger, BB_INSTR_ESTIMATE, device, tiles);
+    if (bb_cell_rejects_interference(builder->job->cell))
+        bb_ledger_kernel(builder->ledger, BB_INSTR_LOCATE, device, tiles);
     bb_ledger_kernel(builder->ledger, BB_INSTR_WEIGHTS, device, tiles);
 }
 
@@ -118,14 +125,15 @@ static void add_detection(struct bb_builder *builder, int m)
 
 static void equalize_by_symbol(struct bb_builder *builder)
 {
-    bb_build_gathering(builder, BB_ON(CHANNEL) | BB_ON(WEIGHTS) | (builder->job->cell->beams ? BB_ON(BEAMS) : 0));
+    unsigned estimated = BB_ON(CHANNEL) | (bb_cell_rejects_interference(builder->job->cell) ? BB_ON(INTERFERENCE) : 0);
+    bb_build_gathering(builder, estimated | BB_ON(WEIGHTS) | (builder->job->cell->beams ? BB_ON(BEAMS) : 0));
     for (int m = 0; m < builder->cut->width; m++) {
         struct bb_tiles tiles = builder->duties[m].spatial;
         if (builder->job->cell->beams) {
             bb_ledger_kernel(builder->ledger, BB_INSTR_BEAMFORM, bb_device_of(builder, m), tiles);
-            /* It writes DM-RS symbols again, which `estimate` must have finished with. */
+            /* It writes DM-RS symbols again, which `estimate` and `locate` must have finished with. */
             bb_ledger_await(builder->ledger, bb_device_of(builder, m),
-                            (struct bb_piece){BB_ON(CHANNEL), builder->duties[m].weights});
+                            (struct bb_piece){estimated, builder->duties[m].weights});
         }
         bb_ledger_kernel(builder->ledger, BB_INSTR_EQUALIZE, bb_device_of(builder, m), tiles);
     }

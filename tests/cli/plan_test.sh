@@ -61,7 +61,7 @@ test_both_directions_are_reported_apart_and_derived_stages_are_named() {
     grep -q '"name":"ifft",[^}]*"direction":"downlink"' t.json
     grep -q '<title>sound, cell m64x16, copy 0, sounding slot' t.svg
     exits 0 '' "${plan[@]}" "$root/configs/grid/64x12-20mhz.yaml" --json
-    grep -q '"derived_stages": {}' out
+    grep -q '"derived_stages": {"screen": "measure"}' out
 }
 
 test_a_cells_name_stays_text_in_a_trace_and_a_drawing() {

@@ -24,7 +24,6 @@ TEST(what_has_no_effect_is_refused_as_such)
 {
     static const char *const texts[] = {
         CELL "    mac: {socket: a}",
-        CELL "    uplink: {detector: irc}",
     };
     for (int i = 0; i < BB_COUNT(texts); i++)
         assert_refused(texts[i], "not supported in this release");

@@ -52,7 +52,7 @@ TEST(random_grants_that_change_in_every_slot)
         struct bb_random random = {(uint64_t)i};
         struct scene *scene = new_scene(2 + bb_random_below(&random, 20), antennas[size]);
         scene->cell.scs_khz = 15 << numerology;
-        scene->cell.detector = receiver & 1 ? BB_DETECTOR_ZF : BB_DETECTOR_MMSE;
+        scene->cell.detector = receiver & 1 ? BB_DETECTOR_ZF : numerology & 1 ? BB_DETECTOR_IRC : BB_DETECTOR_MMSE;
         scene->cell.beams = receiver & 2 ? bb_ceil_div(2 * antennas[size], 3) : 0;
         scene->cell.sample_format = input & 1 ? BB_SAMPLES_CF32 : BB_SAMPLES_CI16;
         scene->cell.carrier_hz = input & 2 ? 27925080000 : 0;
@@ -218,7 +218,7 @@ TEST(silence_and_what_is_no_number_give_no_block)
     for (int i = 0; i < 2 * BB_COUNT(values); i++) {
         struct scene *scene = new_scene(12, 4);
         scene->cell.sample_format = BB_SAMPLES_CF32;
-        scene->cell.detector = i % 2 ? BB_DETECTOR_ZF : BB_DETECTOR_MMSE;
+        scene->cell.detector = i % 2 ? BB_DETECTOR_ZF : i % 4 ? BB_DETECTOR_IRC : BB_DETECTOR_MMSE;
         scene->cell.beams = i % 2 * 3;
         scene->air.zeros = true;
         scene->spoil = fill_with_value;

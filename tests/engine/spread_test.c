@@ -29,7 +29,17 @@ static void add_to_hash(const struct scene *scene, const struct bb_slot_result *
         run->hash = hash_byte(run->hash, (int)(result->blocks[i].sinr_db * 1000));
 }
 
-static struct tally run_scene(const char *devices, struct bb_tuning tuning, int beams, uint32_t *hash)
+/* One antenna is dead, and another lacks a symbol of data. */
+static void lose_samples(const struct scene *scene, void *samples)
+{
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        memset((char *)samples + bb_cell_row_offset(&scene->cell, symbol, 3), 0,
+               bb_cell_row_offset(&scene->cell, 0, 1));
+    if (!scene->cell.beams)
+        memset((char *)samples + bb_cell_row_offset(&scene->cell, 1, 5), 0, bb_cell_row_offset(&scene->cell, 0, 1));
+}
+
+static struct tally run_scene(const char *devices, struct bb_tuning tuning, int beams, bool hostile, uint32_t *hash)
 {
     struct run run = {{7}, HASH_START};
     struct scene *scene = scene_create(20, 12);
@@ -41,6 +51,12 @@ static struct tally run_scene(const char *devices, struct bb_tuning tuning, int 
     scene->regrant = randomize;
     scene->inspect = add_to_hash;
     scene->context = &run;
+    if (hostile) {
+        scene->cell.detector = BB_DETECTOR_IRC;
+        scene->air.interferers = 1;
+        scene->air.inr_db = 10;
+        scene->spoil = lose_samples;
+    }
     scene_add(scene, 20, 0, 2);
     scene_add(scene, 12, 2, 1);
     struct tally tally = scene_run(scene);
@@ -49,17 +65,18 @@ static struct tally run_scene(const char *devices, struct bb_tuning tuning, int 
     return tally;
 }
 
-/* Every policy, by every kind of transfer, gives what one device gives. */
-static void check_pool(const char *one, const char *many, bool peers)
+/* Every policy, by every kind of transfer, gives what one device gives. Variant `hostile` has irc, an interferer and
+ * lost samples. */
+static void check_pool(const char *one, const char *many, bool peers, int hostile)
 {
     static const struct bb_crossovers crossovers[] = {{1, INT64_MAX, 1}, {INT64_MAX, 2000, INT64_MAX}};
     uint64_t transfers[BB_TRANSFERS] = {0};
     for (int variant = 0; variant < 2; variant++) {
         uint32_t expected, hash;
-        run_scene(one, (struct bb_tuning){0}, variant * 10, &expected);
+        run_scene(one, (struct bb_tuning){0}, variant * 10, hostile == variant, &expected);
         for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++) {
             struct bb_tuning tuning = {policy, .spread = BB_SPREAD_ALWAYS, .crossovers = crossovers[variant]};
-            struct tally tally = run_scene(many, tuning, variant * 10, &hash);
+            struct tally tally = run_scene(many, tuning, variant * 10, hostile == variant, &hash);
             assert_int_equal(tally.good, tally.sent);
             assert_int_equal(hash, expected);
             assert_int_equal(tally.fragmented > 0, policy != BB_POLICY_FRAME);
@@ -73,15 +90,15 @@ static void check_pool(const char *one, const char *many, bool peers)
 
 TEST(cpus_together_give_what_one_gives)
 {
-    check_pool("cpu:1", "cpu:1,cpu:2", true);
-    check_pool("cpu:1", "cpu:1,cpu:1,cpu:1,cpu:1,cpu:1", true);
+    check_pool("cpu:1", "cpu:1,cpu:2", true, 0);
+    check_pool("cpu:1", "cpu:1,cpu:1,cpu:1,cpu:1,cpu:1", true, 1);
 }
 
 /* Devices on one GPU have their own memory and streams, and reach each other as peers do. */
 TEST(devices_on_one_gpu_give_what_one_gives)
 {
     need_gpus(1);
-    check_pool("cuda:0", "cuda:0,cuda:0,cuda:0", true);
+    check_pool("cuda:0", "cuda:0,cuda:0,cuda:0", true, 1);
 }
 
 TEST(a_cpu_and_a_gpu_share_a_slot_through_the_host)
@@ -90,7 +107,7 @@ TEST(a_cpu_and_a_gpu_share_a_slot_through_the_host)
     uint32_t hash;
     for (enum bb_policy policy = BB_POLICY_LROC; policy < BB_POLICIES; policy += BB_POLICY_TASK) {
         struct tally tally =
-            run_scene("cpu:1,cuda:0", (struct bb_tuning){policy, .spread = BB_SPREAD_ALWAYS}, 0, &hash);
+            run_scene("cpu:1,cuda:0", (struct bb_tuning){policy, .spread = BB_SPREAD_ALWAYS}, 0, true, &hash);
         assert_int_equal(tally.good, tally.sent);
         assert_true(tally.fragmented > 0 && tally.transfers[BB_TRANSFER_PEER] == 0);
     }
@@ -134,7 +151,7 @@ static void restart_emulation(const char *variable, const char *value)
 TEST(gpus_without_peer_access_give_what_one_gives)
 {
     restart_emulation("BBPOOL_EMULATED_PEERS", "0");
-    check_pool("cuda:0", "cuda:0,cuda:1", false);
+    check_pool("cuda:0", "cuda:0,cuda:1", false, 0);
 }
 
 TEST(a_copy_that_cuda_refuses_costs_only_its_slot)
@@ -143,7 +160,7 @@ TEST(a_copy_that_cuda_refuses_costs_only_its_slot)
     restart_emulation("BBPOOL_EMULATION_FAIL", "peer_copy:25");
     uint32_t hash;
     struct bb_tuning tuning = {BB_POLICY_SYMBOL, .crossovers.peer_from_bytes = 1};
-    struct tally tally = run_scene("cuda:0,cuda:1", tuning, 0, &hash);
+    struct tally tally = run_scene("cuda:0,cuda:1", tuning, 0, false, &hash);
     assert_int_equal(tally.missing_pieces, 1);
     assert_int_equal(tally.given_up, 1);
     assert_true(tally.good > 0 && tally.good < tally.sent);

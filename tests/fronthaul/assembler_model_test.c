@@ -46,6 +46,12 @@ static int missing_in(int number, int symbol)
     return missing;
 }
 
+static bool is_whole(int number, int symbol, int antenna)
+{
+    return !memchr(world.slots[number].arrived[symbol][antenna], false,
+                   (size_t)symbol_samples(&world.cell, number, symbol));
+}
+
 static int missing_in_ready(int number)
 {
     int missing = 0;
@@ -135,11 +141,13 @@ static void on_ready(void *context __attribute__((unused)), void *token, unsigne
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         if (!((symbols & ~slot->reported) >> symbol & 1))
             continue;
-        for (int antenna = 0; antenna < ANTENNAS; antenna++)
+        for (int antenna = 0; antenna < ANTENNAS; antenna++) {
+            bool wiped = !is_whole(number, symbol, antenna) && is_whole(number, symbol, 1 - antenna);
             for (int i = symbol_samples(&world.cell, number, symbol) - 1; i >= 0; i--)
                 if (slot->rows[symbol][antenna][i] !=
-                    (slot->arrived[symbol][antenna][i] ? sample_at(number, symbol, antenna, i) : 0))
+                    (slot->arrived[symbol][antenna][i] && !wiped ? sample_at(number, symbol, antenna, i) : 0))
                     fail_msg("slot %d, symbol %d, antenna %d, sample %d is wrong", number, symbol, antenna, i);
+        }
         memset(slot->rows[symbol], 0x77, sizeof slot->rows[symbol]);
     }
     slot->reported = symbols;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "device/cpu/cpu_cell.h"
+#include "instr/job.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 
@@ -21,6 +22,11 @@ static struct scene *random_scene(int seed)
     scene->cell.detector = seed % 5 ? BB_DETECTOR_MMSE : BB_DETECTOR_ZF;
     scene->air = (struct bb_emulator_options){
         .channel = {BB_CHANNEL_TDLC300, seed % 3 * 400.0, 300, 100, 0}, .snr_db = 25, .seed = (uint64_t)seed};
+    if (seed % 5 > 2) {
+        scene->cell.detector = BB_DETECTOR_IRC;
+        scene->air.interferers = seed % 3;
+        scene->air.inr_db = 10;
+    }
     scene_randomize(scene, &random);
     return scene;
 }
@@ -54,11 +60,12 @@ static void run_stage(struct bench *bench, enum bb_instr_type type, bool in_tile
 {
     const struct bb_work *work = &bench->slot.work;
     const struct bb_instr_traits *traits = bb_instr_traits(type);
-    const int counts[] = {[BB_AXIS_ANTENNAS] = work->cell.antennas,
+    const int counts[] = {[BB_AXIS_NONE] = 1,
+                          [BB_AXIS_ANTENNAS] = work->cell.antennas,
                           [BB_AXIS_USERS] = work->plan->user_count,
                           [BB_AXIS_PRBS] = work->cell.prbs,
                           [BB_AXIS_BLOCKS] = work->plan->blocks};
-    if (type == BB_INSTR_UNPACK || (!work->cell.beams && (type == BB_INSTR_STEER || type == BB_INSTR_BEAMFORM)))
+    if (!(bb_job_types_of(&work->cell) >> type & 1))
         return;
     int count = in_tiles ? 1 : counts[traits->axis], symbols = in_tiles && traits->by_symbol ? 1 : BB_SYMBOLS;
     for (int first = counts[traits->axis] - count; first >= 0; first -= count)
@@ -106,6 +113,8 @@ static void compare(enum bb_buffer buffer, const void *vector, const void *plain
             assert_between(a[u].noise / b[u].noise, 0.98, 1.02);
             assert_between(a[u].slope - b[u].slope, -1e-4, 1e-4);
         }
+    } else if (buffer == BB_BUFFER_TRUST) {
+        assert_memory_equal(vector, plain, bytes); /* there are no vector loops in it */
     } else if (buffer == BB_BUFFER_LLRS) {
         for (size_t i = 0; i < bytes; i++)
             assert_between(((const int8_t *)vector)[i] - ((const int8_t *)plain)[i], -1, 1);

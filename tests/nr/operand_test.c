@@ -89,7 +89,7 @@ static void mark_prb(struct marks *marks, enum bb_buffer buffer, int prb, unsign
     const struct bb_cell *cell = marks->cell;
     size_t room = marks->bytes / cell->prbs, value = sizeof(struct bb_complex);
     size_t matrix = value * cell->max_layers * bb_cell_streams(cell);
-    if (buffer == BB_BUFFER_BEAMS || buffer == BB_BUFFER_SINR)
+    if (buffer == BB_BUFFER_BEAMS || buffer == BB_BUFFER_SINR || buffer == BB_BUFFER_INTERFERENCE)
         mark(marks, prb * room, room);
     for (int port = 0; buffer == BB_BUFFER_SOUNDING && port < cell->srs_ports; port++)
         if (marks->plan->banks[port] != BB_NO_BANK)
@@ -125,7 +125,7 @@ static void mark_row(struct marks *marks, enum bb_buffer buffer, int antenna, in
 static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struct bb_tiles tiles,
                                enum bb_channel_order order)
 {
-    if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_DUMP_CHANNEL)
+    if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_TRUST || buffer == BB_BUFFER_DUMP_CHANNEL)
         mark(marks, 0, buffer == BB_BUFFER_PLAN ? bb_plan_bytes(marks->plan) : marks->bytes);
     for (int user = 0; user < marks->plan->user_count; user++)
         mark_user(marks, buffer, user, tiles);
@@ -193,6 +193,7 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
         scene->cell.max_layers = bb_cell_streams(&scene->cell);
         scene->cell.split = round % 5 ? BB_SPLIT_8 : BB_SPLIT_7_2;
         scene->cell.iq_bits = 9;
+        scene->cell.detector = BB_DETECTOR_IRC;
         scene_randomize(scene, &random);
         if (!scene->cell.beams) {
             scene->cell.direction = (enum bb_direction)bb_random_below(&random, BB_DIRECTIONS);

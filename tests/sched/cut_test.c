@@ -41,11 +41,8 @@ static bool covers(const struct bb_instr *instr, struct element e)
                (e.symbol < 0 || t.symbols >> e.symbol & 1);
     }
     const struct bb_instr_traits *traits = bb_instr_traits(instr->type);
-    const int places[] = {[BB_AXIS_ANTENNAS] = e.antenna,
-                          [BB_AXIS_USERS] = -1,
-                          [BB_AXIS_PORTS] = -1,
-                          [BB_AXIS_PRBS] = e.prb,
-                          [BB_AXIS_BLOCKS] = e.block};
+    const int places[] = {[BB_AXIS_NONE] = -1,  [BB_AXIS_ANTENNAS] = e.antenna, [BB_AXIS_USERS] = -1,
+                          [BB_AXIS_PORTS] = -1, [BB_AXIS_PRBS] = e.prb,         [BB_AXIS_BLOCKS] = e.block};
     return within(places[traits->axis], instr->range.first, instr->range.first + instr->range.count) &&
            (!traits->by_symbol ||
             within(e.symbol, instr->range.symbol_start, instr->range.symbol_start + instr->range.symbols));
@@ -104,8 +101,10 @@ static void check_kernel(int node, struct element e, int dmrs)
     need(node, BB_BUFFER_PLAN, -1, -1, -1, -1);
     if (type == BB_INSTR_FFT || type == BB_INSTR_UNPACK)
         need(node, BB_BUFFER_SAMPLES, e.antenna, type == BB_INSTR_FFT ? -1 : e.prb, e.symbol, -1);
-    if (type == BB_INSTR_MEASURE || type == BB_INSTR_STEER)
+    if (type == BB_INSTR_SCREEN || type == BB_INSTR_MEASURE || type == BB_INSTR_STEER)
         need(node, BB_BUFFER_GRID, e.antenna, e.prb, dmrs, -1);
+    if (type >= BB_INSTR_MEASURE && type <= BB_INSTR_EQUALIZE && type != BB_INSTR_BEAMFORM)
+        need(node, BB_BUFFER_TRUST, -1, -1, -1, -1);
     if (type >= BB_INSTR_STEER && type <= BB_INSTR_EQUALIZE && type != BB_INSTR_BEAMFORM)
         need(node, BB_BUFFER_MEASURES, -1, -1, -1, -1);
     if (type == BB_INSTR_BEAMFORM) {
@@ -115,10 +114,17 @@ static void check_kernel(int node, struct element e, int dmrs)
     for (int prb = bb_max(e.prb - 1, plan.prb_start); type == BB_INSTR_ESTIMATE && prb <= e.prb + 1; prb++)
         if (prb < plan.prb_end && (!cell.beams || plan.region_of_prb[prb] == plan.region_of_prb[e.prb]))
             need_streams(node, e.antenna, prb, dmrs);
-    if (type == BB_INSTR_WEIGHTS || type == BB_INSTR_EQUALIZE)
+    if (type == BB_INSTR_LOCATE)
+        need_streams(node, e.antenna, e.prb, dmrs);
+    if ((type == BB_INSTR_WEIGHTS || type == BB_INSTR_EQUALIZE) && bb_cell_rejects_interference(&cell))
+        need(node, BB_BUFFER_INTERFERENCE, -1, e.prb, -1, -1);
+    if (type >= BB_INSTR_LOCATE && type <= BB_INSTR_EQUALIZE)
         need(node, BB_BUFFER_CHANNEL, -1, e.prb, -1, -1);
     if (type == BB_INSTR_EQUALIZE) {
         need(node, BB_BUFFER_WEIGHTS, -1, e.prb, -1, -1);
+        need(node, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1); /* for its holes */
+        if (cell.beams)
+            need(node, BB_BUFFER_BEAMS, -1, plan.regions[plan.region_of_prb[e.prb]].prb_start, -1, -1);
         need_streams(node, e.antenna, e.prb, e.symbol);
     }
     if (type == BB_INSTR_DECODE)
@@ -326,6 +332,7 @@ static struct scene *random_scene(struct bb_random *random, struct kind kind, in
     struct scene *scene =
         scene_create(bb_max(1 + bb_random_below(random, round % 4 ? 40 : BB_MAX_PRBS), 4 * has_srs), 16);
     scene->cell.beams = kind.direction == BB_UPLINK && kind.weighting == BB_WEIGHTS_PLAIN ? round % 2 * 12 : 0;
+    scene->cell.detector = round % 5 < 2 ? BB_DETECTOR_IRC : BB_DETECTOR_MMSE;
     scene->cell.split = round % 3 ? BB_SPLIT_8 : BB_SPLIT_7_2;
     scene->cell.iq_bits = 9;
     scene_randomize(scene, random);
@@ -435,7 +442,7 @@ TEST(a_small_slot_is_one_instruction_a_stage_and_weights_do_not_wait_for_its_las
     scene_add(scene, 10, 0, 1);
     struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, 4e6f}}};
     assert_true(bb_graph_init(&graph, 1) && build(scene, NULL, &cut));
-    assert_int_equal(graph.count, 9);
+    assert_int_equal(graph.count, 10);
     cut.runs = cut.transforms = 2;
     assert_true(build(scene, NULL, &cut));
     for (int i = 0; i < graph.count; i++) {

@@ -40,7 +40,7 @@ int site_tear_down(void **state);
     "- {name: " name ", pci: " #port ", scs_khz: 30, prbs: 24, antennas: 4, deadline_us: " #deadline_us ",\n"          \
     "   fronthaul: {listen: '@:50" #port "', radio: '@:51" #port "', time_scale: " #time_scale ", wait_us: " #wait_us  \
     "},\n"                                                                                                             \
-    "   uplink: {users: [{rnti: 1, mcs: 10, symbols: 13, srs: {period_slots: 1}},\n"                                   \
+    "   uplink: {detector: irc, users: [{rnti: 1, mcs: 10, symbols: 13, srs: {period_slots: 1}},\n"                    \
     "     {rnti: 2, mcs: 4, symbols: 13, dmrs: {ports: [1]}, srs: {period_slots: 1, comb_offset: 1}}]},\n"             \
     "   downlink: {" downlink_keys ", users: [{rnti: 1, mcs: 10}, {rnti: 2, mcs: 4, dmrs: {ports: [1]}}]}}\n"
 #define SMALL "prbs: 12, antennas: 4"

@@ -231,7 +231,8 @@ int bb_bler_main(int argc, char **argv)
         .channel_name = "TDLA30",
         .transmissions = 1,
         .seed = 1,
-        .sweep.trial = {.air.channel.timing_ns = 100, .blocks = 1000, .errors = 100, show_progress, &b},
+        .sweep.trial =
+            {.air = {.channel.timing_ns = 100, .inr_db = 10}, .blocks = 1000, .errors = 100, show_progress, &b},
     };
     struct bb_trial *trial = &b.sweep.trial;
     struct bb_channel_options *channel = &trial->air.channel;
@@ -244,6 +245,7 @@ int bb_bler_main(int argc, char **argv)
         {"doppler-hz", "HZ", "of the fading (0)", .real = &channel->doppler_hz, .high = 1e4},
         {"offset-hz", "HZ", "the users' frequency offset (0)", .real = &channel->offset_hz, .low = -1e4, .high = 1e4},
         {"delay-ns", "NS", "how late the users arrive (0)", .real = &channel->delay_ns, .low = -1e5, .high = 1e5},
+        BB_INTERFERER_OPTIONS(&trial->air),
         {"blocks", "N", "at each SNR, of all users together (1000)", .whole = &trial->blocks, .low = 1, .high = 1e12},
         {"errors", "N", "end an SNR early after so many errors; 0 for never (100)", .whole = &trial->errors,
          .high = 1e12},

@@ -21,14 +21,18 @@ static bool is_independent(const struct bb_trial *trial)
 static void describe_channel(const struct bb_trial *trial, char *text, size_t size)
 {
     const struct bb_channel_options *channel = &trial->air.channel;
-    char doppler[48] = "", offset[48] = "", delay[48] = "";
+    char doppler[48] = "", offset[48] = "", delay[48] = "", others[64] = "";
     if (channel->model != BB_CHANNEL_AWGN)
         snprintf(doppler, sizeof doppler, ", %g Hz Doppler", channel->doppler_hz);
     if (channel->offset_hz != 0)
         snprintf(offset, sizeof offset, ", %g Hz off", channel->offset_hz);
     if (channel->delay_ns != 0)
         snprintf(delay, sizeof delay, ", %g ns late", channel->delay_ns);
-    snprintf(text, size, "%s%s%s%s, %s; seed %" PRIu64, bb_channel_model_name(channel->model), doppler, offset, delay,
+    if (trial->air.interferers)
+        snprintf(others, sizeof others, ", %d interferer%s at %g dB", (int)trial->air.interferers,
+                 bb_plural(trial->air.interferers), trial->air.inr_db);
+    snprintf(text, size, "%s%s%s%s%s, %s; seed %" PRIu64, bb_channel_model_name(channel->model), doppler, offset, delay,
+             others,
              trial->air.sounding     ? "one channel throughout"
              : is_independent(trial) ? "drawn for each transmission"
                                      : "drawn for each block",
@@ -144,6 +148,10 @@ void bb_sweep_print_json(const struct bb_sweep *sweep)
                   (json_int_t)bits_per_slot(trial->config->cells), "channel", bb_channel_model_name(channel->model),
                   "doppler_hz", channel->doppler_hz, "offset_hz", channel->offset_hz, "delay_ns", channel->delay_ns,
                   "seed", (json_int_t)trial->air.seed, "max_transmissions", trial->most_transmissions);
+    if (trial->air.interferers) {
+        json_object_set_new(all, "interferers", json_integer(trial->air.interferers));
+        json_object_set_new(all, "inr_db", json_real(trial->air.inr_db));
+    }
     if (trial->most_transmissions > 1) {
         json_object_set_new(all, "round_trip_slots", json_integer(trial->round_trip));
         json_object_set_new(all, "between_transmissions",

@@ -296,8 +296,10 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
 
 int bb_radio_main(int argc, char **argv)
 {
-    static struct radio r = {
-        .channel_name = "TDLA30", .first_slot = -1, .seed = 1, .air = {.snr_db = 30, .channel.timing_ns = 100}};
+    static struct radio r = {.channel_name = "TDLA30",
+                             .first_slot = -1,
+                             .seed = 1,
+                             .air = {.snr_db = 30, .inr_db = 10, .channel.timing_ns = 100}};
     const struct bb_option options[] = {
         {"cell", "NAME", "play only this cell (all; with --replay or --record, the first)", .text = &r.cell_name},
         {"seconds", "S", "stop after this long (when interrupted)", .real = &r.seconds, .low = 1e-6, .high = 1e7},
@@ -312,6 +314,7 @@ int bb_radio_main(int argc, char **argv)
         {"delay-ns", "NS", "how late the users arrive (0)", .real = &r.air.channel.delay_ns, .low = -1e5, .high = 1e5},
         {"timing-ns", "NS", "with sounding: each user's own delay, within plus or minus this (100)",
          .real = &r.air.channel.timing_ns, .high = 1e5},
+        BB_INTERFERER_OPTIONS(&r.air),
         {"seed", "N", "of blocks, channels, noise and packet loss (1)", .whole = &r.seed, .high = 1e15},
         {"blocks", "FILE", "write the blocks that were sent there", .text = &r.blocks_path},
         {"heard", "FILE", "write the downlink blocks that the users decoded there", .text = &r.heard_path},

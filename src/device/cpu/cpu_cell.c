@@ -11,10 +11,12 @@
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
 #include "kernels/cpu/ifft.h"
+#include "kernels/cpu/locate.h"
 #include "kernels/cpu/measure.h"
 #include "kernels/cpu/modulate.h"
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/precode.h"
+#include "kernels/cpu/screen.h"
 #include "kernels/cpu/separate.h"
 #include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
@@ -33,7 +35,7 @@ static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, st
     if ((transforms && !cell->fft) || !cell->slots)
         return bb_fail(error, "out of memory");
     if (setup->cell.harq_blocks && !(cell->soft = bb_memory_allocate(bb_soft_bytes(&setup->cell), setup->tuned, error)))
- return false;
+        return false;
     size_t bytes = bb_buffers_place(&setup->cell, setup->dump, ~0u, NULL, NULL);
     for (struct bb_cpu_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
         slot->memory = bb_memory_allocate(bytes, setup->tuned, error);
@@ -62,7 +64,7 @@ void bb_cpu_cell_destroy(struct bb_cpu_cell *cell)
     for (int i = 0; cell->slots && i < cell->setup.slots; i++)
         free(cell->slots[i].memory);
     free(cell->slots);
- free(cell->soft);
+    free(cell->soft);
     bb_fft_plan_destroy(cell->fft);
     free(cell);
 }
@@ -131,6 +133,7 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_INSTR_DEMAP] = bb_cpu_demap,       [BB_INSTR_ENCODE] = bb_cpu_encode,
         [BB_INSTR_MODULATE] = bb_cpu_modulate, [BB_INSTR_PRECODE] = bb_cpu_precode,
         [BB_INSTR_UNPACK] = bb_cpu_unpack,     [BB_INSTR_PACK] = bb_cpu_pack,
+        [BB_INSTR_SCREEN] = bb_cpu_screen,     [BB_INSTR_LOCATE] = bb_cpu_locate,
     };
     const struct bb_work *work = &cell->slots[launch->slot].work;
     if (bb_instr_moves(launch->type))

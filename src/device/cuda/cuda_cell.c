@@ -28,10 +28,12 @@ static const struct {
 } stages[BB_INSTR_TYPES] = {
     [BB_INSTR_FFT] = {bb_cuda_fft_prepare, bb_cuda_fft},
     [BB_INSTR_UNPACK] = {bb_cuda_unpack_prepare, bb_cuda_unpack},
+    [BB_INSTR_SCREEN] = {bb_cuda_screen_prepare, bb_cuda_screen},
     [BB_INSTR_MEASURE] = {bb_cuda_measure_prepare, bb_cuda_measure},
     [BB_INSTR_STEER] = {bb_cuda_steer_prepare, bb_cuda_steer},
     [BB_INSTR_BEAMFORM] = {bb_cuda_beamform_prepare, bb_cuda_beamform},
     [BB_INSTR_ESTIMATE] = {bb_cuda_estimate_prepare, bb_cuda_estimate},
+    [BB_INSTR_LOCATE] = {bb_cuda_locate_prepare, bb_cuda_locate},
     [BB_INSTR_WEIGHTS] = {bb_cuda_weights_prepare, bb_cuda_weights},
     [BB_INSTR_EQUALIZE] = {bb_cuda_equalize_prepare, bb_cuda_equalize},
     [BB_INSTR_DECODE] = {bb_cuda_decode_prepare, bb_cuda_decode},
@@ -159,7 +161,7 @@ static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct
     struct demand demand;
     if (!prepare_stages(&setup->cell, cell->tiles_per_sm, &demand, error) ||
         !(cell->slots = bb_memory_zeros((size_t)setup->slots * sizeof *cell->slots, error)) ||
-(setup->cell.harq_blocks && !BB_CUDA(error, cudaMalloc, &cell->soft, bb_soft_bytes(&setup->cell))))
+        (setup->cell.harq_blocks && !BB_CUDA(error, cudaMalloc, &cell->soft, bb_soft_bytes(&setup->cell))))
         return false;
     for (struct bb_cuda_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
         if (!BB_CUDA(error, cudaMalloc, &slot->memory, slot_bytes(setup)))
@@ -194,7 +196,7 @@ void bb_cuda_cell_remove(struct bb_cuda_gpu *gpu, int place)
     drop_kit(cell->kit);
     for (int i = 0; cell->slots && i < cell->setup.slots; i++)
         cudaFree(cell->slots[i].memory);
-cudaFree(cell->soft);
+    cudaFree(cell->soft);
     free(cell->slots);
     free(cell);
     gpu->cells[place] = NULL;

@@ -1,0 +1,53 @@
+#include "kernels/cpu/screen.h"
+
+#include <string.h>
+
+#include "kernels/common/screen.h"
+
+struct scratch {
+    struct bb_run runs[BB_MAX_RUNS];
+    struct bb_health healths[BB_MAX_ANTENNAS];
+    float noises[BB_MAX_ANTENNAS]; /* 0 for an antenna that is left out */
+};
+_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
+
+static void examine(const struct bb_work *work, int runs, struct scratch *scratch)
+{
+    int antennas = work->cell.antennas;
+    memset(scratch->healths, 0, (size_t)antennas * sizeof scratch->healths[0]);
+    for (struct bb_run *run = scratch->runs; run < scratch->runs + runs; run++) {
+        bb_fill_run(work, run);
+        for (int antenna = 0; antenna < antennas; antenna++) {
+            struct bb_health part = bb_run_health(work, run, antenna);
+            scratch->healths[antenna].noise += part.noise;
+            scratch->healths[antenna].leak += part.leak;
+        }
+    }
+    for (int prb = work->plan->prb_start; prb < work->plan->prb_end; prb++)
+        for (int antenna = 0; bb_work_region(work, prb) && antenna < antennas; antenna++)
+            scratch->healths[antenna].holes += bb_prb_holes(work, prb, antenna);
+}
+
+void bb_cpu_screen(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    (void)range;
+    struct scratch *scratch = cpu->scratch;
+    struct bb_trust *trust = work->trust;
+    int antennas = work->cell.antennas, runs = bb_choose_runs(work->plan, scratch->runs);
+    examine(work, runs, scratch);
+    for (int antenna = 0; antenna < antennas; antenna++) {
+        trust->weight[antenna] = bb_is_left_out(work, scratch->healths, antenna) ? 0 : 1;
+        scratch->noises[antenna] = trust->weight[antenna] > 0 ? scratch->healths[antenna].noise : 0;
+    }
+    float median = 0, tolerance = bb_noise_tolerance(scratch->runs, runs);
+    for (int antenna = 0; median == 0 && antenna < antennas; antenna++)
+        median = bb_is_median(scratch->noises, antennas, antenna) ? scratch->noises[antenna] : 0;
+    trust->weighted = 0;
+    for (int antenna = 0; antenna < antennas; antenna++) {
+        if (scratch->noises[antenna] > 0)
+            trust->weight[antenna] = bb_antenna_weight(scratch->healths[antenna], median, tolerance);
+        trust->weighted |= trust->weight[antenna] < 1;
+    }
+    for (int antenna = 0; antenna < antennas; antenna++)
+        trust->stand_in[antenna] = (uint8_t)bb_stand_in(trust->weight, antennas, antenna);
+}
