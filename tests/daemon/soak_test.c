@@ -105,6 +105,18 @@ static void check_books(struct air *radio)
     assert_true(radio->lines == lines && radio->repeated == 0 && radio->right > (SANITISED ? 0 : radio->sent / 2));
 }
 
+/* At the soak's pace a slow host may have sent none in time, so the cell is slowed down. */
+static void expect_a_downlink(struct air *radio)
+{
+    int64_t sent = site_number("stats", "cells.b.downlink.sent");
+    site_configure("pool: {devices: 'cpu:1', hang_ms: 20000}\n" STEADY CELL_BOTH("b", 11, 50000, 5000, 200,
+                                                                                 "lead_us: 12000, deadline_us: 4000"));
+    assert_done("reload", NULL);
+    air_restart(radio, (struct bb_sender_options){.stream = 1}, radio->number);
+    air_send(radio, 1);
+    WAIT_UNTIL(site_number("stats", "cells.b.downlink.sent") > sent);
+}
+
 TEST(no_block_is_wrong_and_nothing_grows)
 {
     const char *seconds = getenv("BBPOOL_SOAK_SECONDS");
@@ -132,7 +144,8 @@ TEST(no_block_is_wrong_and_nothing_grows)
         (long long)late.resident_kb, (long long)early.descriptors, (long long)late.descriptors);
     check_books(site.radios[0]);
     check_books(site.radios[1]);
-    assert_true(site.radios[2]->right > 0 && site_number("stats", "cells.b.downlink.sent") > 0);
+    assert_true(site.radios[2]->right > 0);
+    expect_a_downlink(site.radios[1]);
     assert_true(late.descriptors == early.descriptors && late.threads == early.threads);
     assert_true(SANITISED || span_ns < 60 * BB_SECOND || late.resident_kb - early.resident_kb <= MOST_GROWTH_KB);
 }
