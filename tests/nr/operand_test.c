@@ -208,7 +208,7 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
                     << buffer;
         free(scene);
     }
-    assert_int_equal(seen, (1u << BB_BUFFERS) - 1);
+    assert_int_equal(seen | BB_ON(SOFT), (1u << BB_BUFFERS) - 1);
 }
 
 TEST(a_whole_buffer_is_one_operand)
@@ -229,6 +229,33 @@ TEST(a_whole_buffer_is_one_operand)
                              bb_buffer_bytes(&scene->cell, buffer, true) > 0);
         free(scene);
     }
+}
+
+static bool keep_operand(void *context, const struct bb_strided *operand)
+{
+    struct bb_strided *kept = context;
+    assert_int_equal(kept->rows, 0);
+    *kept = *operand;
+    return true;
+}
+
+TEST(soft_bits_are_the_used_part_of_the_pages_of_one_holder)
+{
+    struct scene *scene = scene_create(24, 4);
+    for (int user = 0; user < 4; user++)
+        scene_add(scene, 28, user, 1);
+    bb_plan_make(&plan, &scene->cell, 0, scene->grants, scene->count);
+    /* Each has three code blocks of 22 columns of 320. The first has no earlier transmission. */
+    for (int user = 0; user < 4; user++)
+        plan.users[user].soft = (struct bb_soft){2, .first_page = 10 * user, .holder = 1 + (user == 1), .rows = 0xfff,
+                                                 .earlier_rows = user ? 0x4f : 0};
+    struct bb_piece piece = bb_soft_piece(bb_span_of(0, 9), 1);
+    struct bb_strided found = {0};
+    assert_true(bb_piece_visit(&scene->cell, &plan, piece, BB_CHANNEL_BY_PRB, keep_operand, &found));
+    assert_true(found.rows == 3 && found.offset == 20 * 26176 && found.row_stride == 26176);
+    assert_int_equal(found.row_bytes, 64 + (22 + 7) * 320);
+    assert_int_equal(bb_piece_bytes(&scene->cell, &plan, piece), 3 * found.row_bytes);
+    free(scene);
 }
 
 static bool refuse(void *context, const struct bb_strided *operand)
@@ -258,6 +285,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operands_hold_each_byte_of_a_piece_once_and_no_other),
         cmocka_unit_test(a_whole_buffer_is_one_operand),
+        cmocka_unit_test(soft_bits_are_the_used_part_of_the_pages_of_one_holder),
         cmocka_unit_test(a_visitor_can_end_the_visit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
