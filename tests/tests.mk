@@ -51,6 +51,11 @@ sensitivity: deps ## measure the points of TS 38.104 on DEVICES, and print their
 	@+$(BUILD) all
 	@tools/scripts/sensitivity.sh $(O)/bin/bbpool --devices $(DEVICES)
 
+.PHONY: estimator
+estimator: deps ## print the estimator's tables of docs/receiver.md; TABLES=NAME picks one
+	@+$(BUILD) $(O)/tests/figures/estimator
+	@$(O)/tests/figures/estimator $(TABLES)
+
 SOAK := tests/daemon/soak_test
 SOAK_SECONDS ?= 600
 

@@ -48,6 +48,18 @@ int bbpool_block_bits(const struct bbpool_block *block);
 bool bbpool_block_crc_ok(const struct bbpool_block *block);
 double bbpool_block_sinr_db(const struct bbpool_block *block);
 
+/* Whether the user sent anything at all. */
+bool bbpool_block_detected(const struct bbpool_block *block);
+
+/* These three are NaN if the user was not detected. The power is one layer's, per antenna and resource element. The
+ * advance is how much earlier the user should send. The offset is also NaN with a single occasion of DM-RS. */
+double bbpool_block_power_dbfs(const struct bbpool_block *block);
+double bbpool_block_timing_advance_ns(const struct bbpool_block *block);
+double bbpool_block_frequency_offset_hz(const struct bbpool_block *block);
+
+/* The most that any of its code blocks took. */
+int bbpool_block_ldpc_iterations(const struct bbpool_block *block);
+
 /* Its first bit is the top of the first byte. NULL if the CRC has failed. */
 const uint8_t *bbpool_block_payload(const struct bbpool_block *block);
 

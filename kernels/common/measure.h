@@ -1,100 +1,16 @@
 /* The arithmetic of `measure`, for CPU and GPU alike: from a sample of a user's pilots to its noise, delay, delay
  * spread, frequency offset and rate of change.
  *
- * A pair is two neighbouring pilots, whose sum cancels the other port of the CDM group. A probe is a run of pairs of
- * one antenna and layer, in every occasion. Everything is read from the covariance of the probes' values.
+ * Everything is read from the covariance of the probes' values: see probes.h.
  *
  * bb_measure_finish shows the steps in order. A step that takes an index may be run for all its indices at once, which
  * is what a GPU does. */
 #ifndef BB_KERNELS_MEASURE_H
 #define BB_KERNELS_MEASURE_H
 
-#include "kernels/common/pilots.h"
+#include "kernels/common/probes.h"
 
-enum {
-    BB_MAX_PROBES = 96,
-    BB_ENOUGH_PROBES = 32,
-    BB_MAX_PROBE_PAIRS = 6,
-    BB_MAX_PROBE_VALUES = BB_MAX_OCCASIONS * BB_MAX_PROBE_PAIRS,
-    BB_SURVEY_LAGS = 4,
-    BB_SURVEY_TURNS = BB_SUBCARRIERS + BB_SYMBOLS + BB_MAX_OCCASIONS,
-};
-
-struct bb_probes {
-    int count;
-    int pairs;  /* in a probe */
-    int values; /* in a probe: [occasion][pair] */
-    int places; /* for a probe along the grant */
-    int step;   /* pairs from one place to the next */
-    int paths;  /* antennas times layers */
-};
-
-/* The sum over the probes of conj(value i) times value j. */
-struct bb_covariance {
-    struct bb_complex sum[BB_MAX_PROBE_VALUES][BB_MAX_PROBE_VALUES];
-};
-
-BB_INLINE struct bb_probes bb_choose_probes(const struct bb_cell *cell, const struct bb_user *user)
-{
-    int pairs = user->grant.prbs * bb_dmrs_pilots_per_prb(user->grant.dmrs.type) / 2;
-    int paths = cell->antennas * user->grant.dmrs.layers, length = bb_min(pairs, BB_MAX_PROBE_PAIRS);
-    /* A notch fitted to few probes would cancel their noise too, so few probes must be short. */
-    while (length > 3 && paths * (pairs - length + 1) * user->occasions < 2 * length)
-        length--;
-    /* Probes overlap only where there would be too few otherwise. */
-    int step = bb_clamp(paths * pairs / BB_ENOUGH_PROBES, 1, length), places = (pairs - length) / step + 1;
-    struct bb_probes probes = {
-        bb_min(paths * places, BB_MAX_PROBES), length, length * user->occasions, places, step, paths};
-    return probes;
-}
-
-struct bb_probe {
-    struct bb_layer layer;
-    int antenna, first_pair;
-};
-
-/* The probes are spread evenly over antennas and layers, and scattered along the grant by a prime. */
-BB_INLINE struct bb_probe bb_find_probe(const struct bb_work *work, int user, const struct bb_probes *probes, int index)
-{
-    int antennas = work->cell.antennas, layers = work->plan->users[user].grant.dmrs.layers;
-    int path = index * antennas * layers / probes->count;
-    struct bb_probe probe = {bb_user_layer(work, user, path / antennas), path % antennas,
-                             index * 7919 % probes->places * probes->step};
-    if (work->trust->weighted)
-        probe.antenna = work->trust->stand_in[probe.antenna];
-    return probe;
-}
-
-/* The channel as one pair of the `nth` DM-RS symbol shows it. A value is the sum of these over an occasion. */
-BB_INLINE struct bb_complex bb_probe_pair(const struct bb_work *work, const struct bb_probe *probe, int nth, int pair)
-{
-    const struct bb_layer *layer = &probe->layer;
-    const struct bb_user *user = layer->user;
-    int from_start = probe->first_pair + pair;
-    int prbs = layer->type == 1 ? from_start / 3 : from_start / 2, prb = user->grant.prb_start + prbs;
-    int first_pilot = 2 * from_start - prbs * bb_dmrs_pilots_per_prb(layer->type);
-    const struct bb_complex *row =
-        work->grid + bb_grid_index(work->cell.antennas, prb, probe->antenna, user->dmrs_symbol[nth]);
-    struct bb_complex sum = {0, 0};
-    for (int i = 0; i < 2; i++)
-        sum = bb_cadd(sum, bb_cdot(bb_pilot(layer, nth, prb, first_pilot + i),
-                                   row[bb_dmrs_subcarrier(layer->type, layer->cdm_group, first_pilot + i)]));
-    return sum;
-}
-
-/* The channel as one pair of one occasion shows it, but for the factor bb_pair_scale. */
-BB_INLINE struct bb_complex bb_probe_value(const struct bb_work *work, const struct bb_probe *probe, int occasion,
-                                           int pair)
-{
-    int length = probe->layer.user->grant.dmrs.length;
-    struct bb_complex value = bb_probe_pair(work, probe, occasion * length, pair);
-    return length == 2 ? bb_cadd(value, bb_probe_pair(work, probe, 2 * occasion + 1, pair)) : value;
-}
-
-BB_INLINE float bb_pair_scale(const struct bb_user *user)
-{
-    return bb_pilot_scale(user) / (float)(2 * user->grant.dmrs.length);
-}
+enum { BB_SURVEY_LAGS = 4, BB_SURVEY_TURNS = BB_SUBCARRIERS + BB_SYMBOLS + BB_MAX_OCCASIONS };
 
 /* A polynomial in time: its values at the occasions, and its coefficients. */
 struct bb_shape {
@@ -109,6 +25,7 @@ struct bb_survey {
     struct bb_probes probes;
     float unit;    /* takes a covariance sum to a mean power */
     float spacing; /* of pairs, in subcarriers */
+    float usual_slope;
     struct bb_complex lags[BB_MAX_OCCASIONS][BB_MAX_OCCASIONS][BB_SURVEY_LAGS];
     float slope, offset;                      /* radians a subcarrier, and a symbol */
     struct bb_complex step;                   /* the turn from pair to pair */
@@ -119,15 +36,18 @@ struct bb_survey {
     struct bb_shape shapes[BB_MAX_TERMS];
     float along[BB_MAX_TERMS], gains[BB_MAX_TERMS]; /* each shape's power, and how much of it is kept */
     int terms;
+    float signal, noise;
+    struct bb_complex matched[BB_MAX_OCCASIONS][BB_MAX_OCCASIONS];
 };
 
-BB_INLINE void bb_survey_begin(struct bb_survey *survey, const struct bb_user *user, const struct bb_probes *probes,
-                               const struct bb_covariance *covariance)
+BB_INLINE void bb_survey_begin(struct bb_survey *survey, const struct bb_cell *cell, const struct bb_user *user,
+                               const struct bb_probes *probes, const struct bb_covariance *covariance)
 {
     survey->user = user;
     survey->covariance = covariance;
     survey->probes = *probes;
-    survey->unit = bb_pair_scale(user) * bb_pair_scale(user) / (float)probes->count;
+    survey->unit = bb_pair_scale(user) * bb_pair_scale(user) / (float)bb_probes_taken(probes);
+    survey->usual_slope = bb_cell_usual_slope(cell);
     survey->spacing = user->grant.dmrs.type == 1 ? 4.0f : 6.0f;
 }
 
@@ -167,7 +87,7 @@ BB_INLINE struct bb_complex bb_survey_between(const struct bb_survey *survey, in
 /* How many different products an occasion's mean at lag 1 rests on. */
 BB_INLINE int bb_survey_samples(const struct bb_survey *survey)
 {
-    return survey->probes.count * bb_min(survey->probes.step, survey->probes.pairs - 1);
+    return bb_probes_taken(&survey->probes) * bb_min(survey->probes.step, survey->probes.pairs - 1);
 }
 
 /* The angle of a correlation, drawn towards 0 by as much as noise makes it doubtful. Half a radian is usual, both for
@@ -182,6 +102,20 @@ BB_INLINE float bb_occasion_symbol(const struct bb_user *user, int occasion)
 {
     int length = user->grant.dmrs.length;
     return (float)user->dmrs_symbol[occasion * length] + 0.5f * (float)(length - 1);
+}
+
+/* The correlation of a probe's means in two occasions, once the mean delay is removed. */
+BB_INLINE void bb_survey_match(struct bb_survey *survey, int p, int q)
+{
+    struct bb_complex sum = {0, 0}, left = {1, 0};
+    int pairs = survey->probes.pairs;
+    for (int i = 0; i < pairs; i++, left = bb_cmul(left, survey->step)) {
+        struct bb_complex row = {0, 0};
+        for (int j = pairs - 1; j >= 0; j--)
+            row = bb_cadd(bb_cdot(survey->step, row), bb_survey_at(survey, p, i, q, j));
+        sum = bb_cadd(sum, bb_cmul(left, row));
+    }
+    survey->matched[p][q] = bb_cscale(sum, 1 / (float)(pairs * pairs));
 }
 
 /* Radians a symbol. Fading turns each path its own way, and a few such turns need not cancel. So the common turn counts
@@ -205,7 +139,8 @@ BB_INLINE float bb_survey_offset(const struct bb_survey *survey)
 BB_INLINE void bb_survey_angles(struct bb_survey *survey, float power)
 {
     int samples = bb_survey_samples(survey) * survey->user->occasions;
-    survey->slope = bb_trusted_angle(bb_survey_mean_lag(survey, 1), power, samples) / survey->spacing;
+    struct bb_complex late = bb_cdot(bb_cturn(survey->usual_slope * survey->spacing), bb_survey_mean_lag(survey, 1));
+    survey->slope = survey->usual_slope + bb_trusted_angle(late, power, samples) / survey->spacing;
     survey->step = bb_cturn(survey->slope * survey->spacing);
     survey->offset = bb_survey_offset(survey);
 }
@@ -227,15 +162,23 @@ BB_INLINE void bb_survey_turn(struct bb_survey *survey, int index, struct bb_mea
         survey->turn[occasion] = turn;
 }
 
-/* The notch is the filter along a probe that best cancels the channel: the error of predicting the last pair from the
- * others, both ways along the probe at once. This sets up an entry of its equations. */
+/* The pair that a tap of the notch is on. The last tap has the pair that is predicted. The middle one leaves far less
+ * of a selective channel, which a single occasion needs; the last one gives a steadier figure from few probes. */
+BB_INLINE int bb_notch_pair(const struct bb_survey *survey, int tap)
+{
+    int last = survey->probes.pairs - 1, middle = survey->user->occasions == 1 ? survey->probes.pairs / 2 : last;
+    return tap == last ? middle : tap == middle ? last : tap;
+}
+
+/* The notch is the filter along a probe that best cancels the channel: the error of predicting one pair from
+ * the others, both ways along the probe at once. This sets up an entry of its equations. */
 BB_INLINE void bb_survey_pose_notch(struct bb_survey *survey, float power, int i, int j)
 {
-    int last = survey->probes.pairs - 1;
+    int last = survey->probes.pairs - 1, a = bb_notch_pair(survey, i), b = bb_notch_pair(survey, j);
     struct bb_complex sum = {0, 0};
     for (int p = 0; p < survey->user->occasions; p++) {
         struct bb_complex both =
-            bb_cadd(bb_survey_at(survey, p, j, p, i), bb_survey_at(survey, p, last - i, p, last - j));
+            bb_cadd(bb_survey_at(survey, p, b, p, a), bb_survey_at(survey, p, last - a, p, last - b));
         sum = bb_cadd(sum, bb_cscale(both, 1 / power));
     }
     if (i == j)
@@ -260,8 +203,9 @@ BB_INLINE void bb_survey_notch(struct bb_survey *survey, int both_occasions, int
     int last = survey->probes.pairs - 1, p = both_occasions / 2, q = both_occasions - p;
     struct bb_complex sum = {0, 0};
     for (int j = 0; j <= last; j++) {
+        int a = bb_notch_pair(survey, i), b = bb_notch_pair(survey, j);
         struct bb_complex both =
-            bb_cadd(bb_survey_at(survey, p, i, q, j), bb_survey_at(survey, p, last - j, q, last - i));
+            bb_cadd(bb_survey_at(survey, p, a, q, b), bb_survey_at(survey, p, last - b, q, last - a));
         sum = bb_cadd(sum, bb_cmul(survey->rows[last][j], both));
     }
     survey->notched[both_occasions][i] = bb_cdot(survey->rows[last][i], sum);
@@ -290,8 +234,10 @@ BB_INLINE float bb_survey_noise(const struct bb_survey *survey, float power)
     noise = occasions > 1 ? noise / (float)(occasions - 1) : before;
     for (int i = 0; i < pairs; i++)
         gain += bb_cpower(survey->rows[pairs - 1][i]);
-    /* The notch was fitted to this very noise, and took a share of it. */
-    float kept = 1 - (float)(pairs - 1) / (float)(2 * survey->probes.count * occasions);
+    /* The notch was fitted to this very noise, and took a share of it. Where probes are one pair apart, a notch on the
+     * middle pair repeats on its way back what its neighbour did. */
+    int ways = occasions == 1 && survey->probes.step == 1 && survey->probes.places > 1 ? 1 : 2;
+    float kept = 1 - (float)(pairs - 1) / (float)(ways * bb_probes_taken(&survey->probes) * occasions);
     return fmaxf(noise / (gain * fmaxf(kept, 0.25f)), 2e-6f * power);
 }
 
@@ -391,11 +337,15 @@ BB_INLINE void bb_survey_conclude(struct bb_survey *survey, const struct bb_tabl
     const struct bb_filter *usual =
         &tables->filters[dmrs->type - 1][user->grant.prbs > 1][user->grant.prbs > 2][spread][snr];
     measure->error = bb_survey_choose_terms(survey, noise, 2 * noise * usual->noise_gain);
-    measure->noise = noise * (float)(2 * dmrs->length * dmrs->cdm_groups_without_data);
+    /* Every SINR goes by the noise's reciprocal, which few samples make too large on average. */
+    float caution = 1 + 1 / (float)(2 * bb_probes_taken(&survey->probes) * bb_max(user->occasions - 1, 1));
+    measure->noise = caution * noise * (float)(2 * dmrs->length * dmrs->cdm_groups_without_data);
     measure->slope = survey->slope;
     measure->spread = spread;
     measure->snr = snr;
     measure->terms = survey->terms;
+    survey->signal = signal;
+    survey->noise = noise;
 }
 
 BB_INLINE void bb_survey_fit(const struct bb_survey *survey, int term, int nth, struct bb_measure *measure)
@@ -430,46 +380,48 @@ BB_INLINE void bb_measure_nothing(struct bb_measure *measure)
         measure->ramp[k] = bb_cmake(1, 0);
 }
 
-/* Fills in all of a user's measure but its pilots. */
-BB_INLINE void bb_measure_finish(const struct bb_tables *tables, const struct bb_user *user,
-                                 const struct bb_probes *probes, const struct bb_covariance *covariance,
-                                 struct bb_measure *measure)
+/* Fills in all of a user's measure but its pilots, from a survey that has been begun. False if nothing can be heard. */
+BB_INLINE bool bb_measure_finish(const struct bb_tables *tables, struct bb_survey *survey, struct bb_measure *measure)
 {
-    struct bb_survey survey;
-    bb_survey_begin(&survey, user, probes, covariance);
+    const struct bb_user *user = survey->user;
+    const struct bb_probes *probes = &survey->probes;
     for (int p = 0; p < user->occasions; p++)
         for (int q = 0; q < user->occasions; q++)
             for (int lag = 0; lag < BB_SURVEY_LAGS; lag++)
-                bb_survey_lag(&survey, p, q, lag);
-    float power = bb_survey_mean_lag(&survey, 0).re;
+                bb_survey_lag(survey, p, q, lag);
+    float power = bb_survey_mean_lag(survey, 0).re;
     if (!bb_is_audible(power)) {
         bb_measure_nothing(measure);
-        return;
+        return false;
     }
 
-    bb_survey_angles(&survey, power);
+    bb_survey_angles(survey, power);
+    for (int p = 0; p < user->occasions; p++)
+        for (int q = 0; q < user->occasions; q++)
+            bb_survey_match(survey, p, q);
     for (int i = 0; i < BB_SURVEY_TURNS; i++)
-        bb_survey_turn(&survey, i, measure);
+        bb_survey_turn(survey, i, measure);
 
     for (int i = 0; i < probes->pairs; i++)
         for (int j = 0; j < probes->pairs; j++)
-            bb_survey_pose_notch(&survey, power, i, j);
+            bb_survey_pose_notch(survey, power, i, j);
     for (int k = 0; k < probes->pairs; k++)
         for (int i = k + 1; i < probes->pairs; i++)
             for (int j = 0; j < probes->pairs; j++)
-                bb_survey_eliminate(&survey, k, i, j);
+                bb_survey_eliminate(survey, k, i, j);
     for (int both = 0; both < 2 * user->occasions - 1; both++)
         for (int i = 0; i < probes->pairs; i++)
-            bb_survey_notch(&survey, both, i);
+            bb_survey_notch(survey, both, i);
 
     for (int order = 0; order < bb_most_terms(user); order++) {
-        bb_next_shape(user, survey.shapes, order);
-        bb_survey_along(&survey, order);
+        bb_next_shape(user, survey->shapes, order);
+        bb_survey_along(survey, order);
     }
-    bb_survey_conclude(&survey, tables, power, measure);
+    bb_survey_conclude(survey, tables, power, measure);
     for (int term = 0; term < BB_MAX_TERMS; term++)
         for (int nth = 0; nth < BB_MAX_DMRS_SYMBOLS; nth++)
-            bb_survey_fit(&survey, term, nth, measure);
+            bb_survey_fit(survey, term, nth, measure);
+    return true;
 }
 
 #endif

@@ -8,19 +8,31 @@ struct bb_layer {
     const struct bb_user *user;
     const struct bb_measure *measure;
     int type, port, cdm_group;
+    int dc_pilot; /* bb_dmrs_dc_pilot */
 };
 
 BB_INLINE struct bb_layer bb_user_layer(const struct bb_work *work, int user, int layer)
 {
     const struct bb_dmrs *dmrs = &work->plan->users[user].grant.dmrs;
-    struct bb_layer result = {&work->plan->users[user], &work->measures[user], dmrs->type, dmrs->ports[layer],
-                              bb_dmrs_cdm_group(dmrs->type, dmrs->ports[layer])};
+    int port = dmrs->ports[layer], cdm_group = bb_dmrs_cdm_group(dmrs->type, port);
+    struct bb_layer result = {&work->plan->users[user],
+                              &work->measures[user],
+                              dmrs->type,
+                              port,
+                              cdm_group,
+                              bb_dmrs_dc_pilot(&work->cell, dmrs->type, cdm_group)};
     return result;
 }
 
 BB_INLINE struct bb_layer bb_region_layer(const struct bb_work *work, const struct bb_region *region, int layer)
 {
     return bb_user_layer(work, region->user[layer], region->user_layer[layer]);
+}
+
+/* Which pilot is on the DC subcarrier, counted from a PRB's first. */
+BB_INLINE int bb_dc_pilot_from(const struct bb_layer *layer, int prb)
+{
+    return layer->dc_pilot - prb * bb_dmrs_pilots_per_prb(layer->type);
 }
 
 /* Fills in measure->pilots for some PRBs of the user's `nth` DM-RS symbol. */
@@ -58,9 +70,19 @@ BB_INLINE struct bb_complex bb_prb_turn(const struct bb_layer *layer, int prb)
 BB_INLINE struct bb_complex bb_pilot_weight(const struct bb_layer *layer, int term, int nth, int prb,
                                             struct bb_complex prb_turn, int pilot)
 {
+    if (pilot == bb_dc_pilot_from(layer, prb))
+        return bb_cmake(0, 0);
     struct bb_complex turn =
         bb_cmul(prb_turn, layer->measure->ramp[bb_dmrs_subcarrier(layer->type, layer->cdm_group, pilot)]);
     return bb_cdot(bb_cmul(turn, bb_pilot(layer, nth, prb, pilot)), layer->measure->fit[term][nth]);
+}
+
+/* What puts the mean delay back into the estimate of a subcarrier. That of the DC subcarrier becomes zero, and with it
+ * the SINR and the LLRs of its data. */
+BB_INLINE struct bb_complex bb_estimate_turn(const struct bb_cell *cell, const struct bb_layer *layer, int prb,
+                                             struct bb_complex prb_turn, int k)
+{
+    return prb * BB_SUBCARRIERS + k == bb_cell_dc(cell) ? bb_cmake(0, 0) : bb_cmul(prb_turn, layer->measure->ramp[k]);
 }
 
 #endif

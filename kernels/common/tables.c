@@ -39,10 +39,9 @@ static void factor(triangle matrix, int count)
         }
 }
 
-/* From the pilots' correlations with an output to its taps, which add up to 1: a flat channel passes unchanged. */
-static void solve(triangle factored, int count, double *x)
+/* Multiplies by the inverse of the covariance. */
+static void divide(triangle factored, int count, double *x)
 {
-    double sum = 0;
     for (int i = 0; i < count; i++) {
         for (int k = 0; k < i; k++)
             x[i] -= factored[i][k] * x[k];
@@ -53,6 +52,13 @@ static void solve(triangle factored, int count, double *x)
             x[i] -= factored[k][i] * x[k];
         x[i] /= factored[i][i];
     }
+}
+
+/* From the pilots' correlations with an output to its taps, which add up to 1: a flat channel passes unchanged. */
+static void solve(triangle factored, int count, double *x)
+{
+    double sum = 0;
+    divide(factored, count, x);
     for (int i = 0; i < count; i++)
         sum += x[i];
     for (int i = 0; i < count; i++)
@@ -76,8 +82,20 @@ static void factor_covariance(struct window *window, double noise)
     factor(window->factored, window->pilots);
 }
 
+static void make_stand_ins(struct bb_filter *filter, struct window *window)
+{
+    for (int lost = 0; lost < window->pilots; lost++) {
+        double column[BB_FILTER_PILOTS] = {0};
+        column[lost] = 1;
+        divide(window->factored, window->pilots, column);
+        for (int i = 0; i < window->pilots; i++)
+            filter->stand_ins[lost][i] = (float)(-column[i] / column[lost]);
+    }
+}
+
 static void make_filter(struct bb_filter *filter, struct window *window, int prbs_before)
 {
+    make_stand_ins(filter, window);
     for (int output = 0; output < BB_FILTER_OUTPUTS; output++) {
         int subcarrier = prbs_before * BB_SUBCARRIERS + output - BB_FILTER_LEAD;
         double taps[BB_FILTER_PILOTS] = {0};
@@ -126,7 +144,7 @@ static void make_srs_filters(int kind, int prbs)
     int comb = kind ? 4 : 2, gap = bb_max(kind, 1), shifts = bb_srs_shifts(comb);
     int per_prb = BB_SUBCARRIERS / comb, count = prbs * per_prb;
     double reach = 0.3 * gap / shifts;
-    triangle covariance;
+    triangle covariance = {{0}};
     if (count > BB_SRS_TAPS)
         return;
     for (int distance = 0; distance < count; distance++) {

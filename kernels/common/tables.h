@@ -36,7 +36,14 @@ struct bb_filter {
      */
     float taps[BB_FILTER_PILOTS][BB_FILTER_OUTPUTS];
     float noise_gain;
+    float stand_ins[BB_FILTER_PILOTS][BB_FILTER_PILOTS]; /* row i predicts pilot i from the others */
 };
+
+/* A tap of the Wiener filter that does without the pilot `lost`. */
+BB_INLINE float bb_tap_without(const struct bb_filter *filter, int lost, int pilot, int output)
+{
+    return filter->taps[pilot][output] + filter->taps[lost][output] * filter->stand_ins[lost][pilot];
+}
 
 struct bb_tables {
     struct bb_gold_jumps gold;

@@ -24,6 +24,15 @@ BB_INLINE int bb_track_subcarrier(const struct bb_user *user, int layer, int val
     return bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, dmrs->ports[layer]), value);
 }
 
+/* Which value is on the DC subcarrier, and is taken to be zero; or -1. */
+BB_INLINE int bb_track_dc_value(const struct bb_cell *cell, const struct bb_user *user, int layer)
+{
+    const struct bb_dmrs *dmrs = &user->grant.dmrs;
+    int value = bb_dmrs_dc_pilot(cell, dmrs->type, bb_dmrs_cdm_group(dmrs->type, dmrs->ports[layer])) -
+                user->grant.prb_start * bb_dmrs_pilots_per_prb(dmrs->type);
+    return value >= 0 && value < bb_track_values(user) ? value : -1;
+}
+
 /* What a received pilot of the `nth` DM-RS symbol is multiplied by. `bits` are its two of the sequence. */
 BB_INLINE struct bb_complex bb_track_despreader(const struct bb_user *user, int layer, int nth, int value, int bits)
 {
@@ -55,12 +64,13 @@ BB_INLINE float bb_track_time(int symbol)
 }
 
 /* `sums` are of each DM-RS symbol's values times e^(-j slope k), and `energy` of the power of them all. */
-BB_INLINE struct bb_track bb_track_finish(const struct bb_user *user, float slope, const struct bb_complex *sums,
-                                          float energy)
+BB_INLINE struct bb_track bb_track_finish(const struct bb_cell *cell, const struct bb_user *user, int layer,
+                                          float slope, const struct bb_complex *sums, float energy)
 {
-    struct bb_track track = {{0, 0}, 0, 0, 0};
+    struct bb_track track = bb_no_track();
     int length = user->grant.dmrs.length, last = user->dmrs_sent - length;
-    float count = (float)(user->dmrs_sent * bb_track_values(user)), power = energy / count;
+    int values = bb_track_values(user) - (bb_track_dc_value(cell, user, layer) >= 0);
+    float count = (float)(user->dmrs_sent * values), power = energy / count;
     if (!bb_is_audible(power))
         return track;
     for (int nth = 0; nth < last; nth += length) {
@@ -77,6 +87,8 @@ BB_INLINE struct bb_track bb_track_finish(const struct bb_user *user, float slop
     float signal = bb_cpower(track.gain), noise = fmaxf((power - signal) * count / (count - 2), 1e-5f * power);
     /* Pilots are stronger than data by the number of CDM groups. */
     track.sinr = signal / (noise * (float)user->grant.dmrs.cdm_groups_without_data);
+    /* The slope was the best of many, as was the offset, and noise alone would have fitted one of them somewhat. */
+    track.evidence = (count - 2) * logf(power / fmaxf(power - signal, 1e-6f * power)) - 0.5f * logf(count);
     return track;
 }
 
@@ -84,6 +96,12 @@ BB_INLINE struct bb_track bb_track_finish(const struct bb_user *user, float slop
 BB_INLINE struct bb_complex bb_track_weight(const struct bb_track *track)
 {
     return bb_cscale(bb_conj(track->gain), track->sinr > 0 ? track->sinr / bb_cpower(track->gain) : 0);
+}
+
+/* The demapper's scale and SINR, which erase the DC subcarrier. */
+BB_INLINE struct bb_complex bb_track_gain(const struct bb_cell *cell, float sinr, int prb, int k)
+{
+    return prb * BB_SUBCARRIERS + k == bb_cell_dc(cell) ? bb_cmake(0, 0) : bb_cmake(1, sinr);
 }
 
 #endif

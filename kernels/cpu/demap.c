@@ -8,10 +8,8 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
     const struct bb_grant *grant = &work->plan->users[u].grant;
     const struct bb_track *track = &work->tracks[u * BB_MAX_USER_LAYERS + layer];
     struct bb_complex ramp[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], drift[BB_SYMBOLS], points[BB_PRB_ELEMENTS];
-    for (int k = 0; k < BB_SUBCARRIERS; k++) {
+    for (int k = 0; k < BB_SUBCARRIERS; k++)
         ramp[k] = bb_cdot(bb_cturn(track->slope * (float)k), bb_track_weight(track));
-        gains[k] = bb_cmake(1, track->sinr);
-    }
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
         drift[symbol] = bb_cturn(track->offset * bb_track_time(symbol));
     for (int prb = range.first; prb < range.first + range.count; prb++) {
@@ -23,8 +21,10 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
                                    .gains = gains,
                                    .drift = drift,
                                    .symbols = bb_range_symbols(range) & bb_grant_symbols(grant)};
-        for (int k = 0; k < BB_SUBCARRIERS; k++)
+        for (int k = 0; k < BB_SUBCARRIERS; k++) {
             turns[k] = bb_cdot(turn, ramp[k]);
+            gains[k] = bb_track_gain(&work->cell, track->sinr, prb, k);
+        }
         BB_EACH_BIT (symbol, job.symbols)
             for (int k = 0; k < BB_SUBCARRIERS; k++)
                 points[symbol * BB_SUBCARRIERS + k] = bb_cmul(turns[k], received[symbol * BB_SUBCARRIERS + k]);

@@ -62,11 +62,21 @@ static void smooth(const struct bb_cpu *cpu, const struct bb_work *work, const s
     const struct bb_filter *filter =
         &work->tables->filters[layer->type - 1][before][after][measure->spread][measure->snr];
     struct bb_smoothing job;
-    job.taps = &filter->taps[0][BB_FILTER_LEAD - bb_dmrs_subcarrier(layer->type, layer->cdm_group, 0)];
+    int lead = BB_FILTER_LEAD - bb_dmrs_subcarrier(layer->type, layer->cdm_group, 0);
+    int pilots = (before + 1 + after) * bb_dmrs_pilots_per_prb(layer->type),
+        lost = bb_dc_pilot_from(layer, prb - before);
+    float mended[BB_FILTER_PILOTS][BB_FILTER_OUTPUTS];
+    job.taps = &filter->taps[0][lead];
+    if (lost >= 0 && lost < pilots) {
+        for (int pilot = 0; pilot < pilots; pilot++)
+            for (int output = 0; output < BB_FILTER_OUTPUTS; output++)
+                mended[pilot][output] = bb_tap_without(filter, lost, pilot, output);
+        job.taps = &mended[0][lead];
+    }
     job.streams = bb_cell_streams(&work->cell);
     struct bb_complex turn = bb_prb_turn(layer, prb);
     for (int k = 0; k < BB_SUBCARRIERS; k++)
-        job.turn[k] = bb_cmul(turn, measure->ramp[k]);
+        job.turn[k] = bb_estimate_turn(&work->cell, layer, prb, turn, k);
     for (int term = 0; term < measure->terms; term++) {
         job.pilot_count = 0;
         for (int p = prb - before; p <= prb + after; p++)

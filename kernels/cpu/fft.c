@@ -53,6 +53,19 @@ void bb_scatter_plain(const struct bb_complex *bins, struct bb_complex turn, int
             out[k] = bb_cmul(turn, *bins++);
 }
 
+/* The window's early samples take the place of the body's last, which they repeat. So the advance turns no bin. */
+static void take_window(const struct bb_cpu *cpu, const struct bb_work *work, const char *body, struct bb_complex *out)
+{
+    int size = work->cell.fft_size, advance = work->plan->advance;
+    if (work->cell.sample_format == BB_SAMPLES_CI16) {
+        cpu->loops->widen((const int16_t *)body, size, out);
+        bb_widen_plain((const int16_t *)body - 2 * advance, advance, out + size - advance);
+    } else {
+        memcpy(out, body, (size_t)(size - advance) * sizeof *out);
+        memcpy(out + size - advance, body - advance * sizeof *out, (size_t)advance * sizeof *out);
+    }
+}
+
 void bb_cpu_fft(const struct bb_cpu *cpu, const struct bb_fft_plan *plan, const struct bb_work *work,
                 struct bb_range range)
 {
@@ -64,10 +77,7 @@ void bb_cpu_fft(const struct bb_cpu *cpu, const struct bb_fft_plan *plan, const 
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
             const char *body = work->samples + bb_cell_row_offset(cell, symbol, antenna) +
                                work->plan->prefix[symbol] * bb_cell_sample_bytes(cell);
-            if (cell->sample_format == BB_SAMPLES_CI16)
-                cpu->loops->widen((const int16_t *)body, size, scratch->samples);
-            else
-                memcpy(scratch->samples, body, (size_t)size * sizeof scratch->samples[0]);
+            take_window(cpu, work, body, scratch->samples);
             bb_fft_run(plan, scratch->samples, scratch->bins);
 
             /* With an odd number of PRBs, the middle one wraps around the end of the bins. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernels/common/report.h"
 #include "kernels/cpu/product.h"
 
 /* The probes take the place of subcarriers in the product, twelve at a time. */
@@ -48,7 +49,7 @@ static void covary(const struct bb_cpu *cpu, const struct bb_probes *probes, str
                             });
     for (int i = 0; i < probes->values; i++)
         for (int j = 0; j <= i; j++) {
-            struct bb_complex sum = {0};
+            struct bb_complex sum = probes->round ? scratch->covariance.sum[i][j] : bb_cmake(0, 0);
             for (int k = 0; k < BB_SUBCARRIERS; k++)
                 sum = bb_cadd(sum, scratch->parts[i][j][k]);
             scratch->covariance.sum[j][i] = bb_conj(sum);
@@ -66,9 +67,18 @@ void bb_cpu_measure(const struct bb_cpu *cpu, const struct bb_work *work, struct
                            &work->measures[u]);
         struct bb_probes probes = bb_choose_probes(&work->cell, user);
         memset(scratch->values, 0, (size_t)probes.values * sizeof scratch->values[0]);
-        cpu->loops->gather(work, u, &probes, &scratch->values[0][0]);
-        weigh_probes(work, u, &probes, scratch);
-        covary(cpu, &probes, scratch);
-        bb_measure_finish(work->tables, user, &probes, &scratch->covariance, &work->measures[u]);
+        for (;; probes.round++) {
+            cpu->loops->gather(work, u, &probes, &scratch->values[0][0]);
+            weigh_probes(work, u, &probes, scratch);
+            covary(cpu, &probes, scratch);
+            if (!bb_wants_more_probes(&probes, &scratch->covariance))
+                break;
+        }
+        struct bb_survey survey;
+        bb_survey_begin(&survey, &work->cell, user, &probes, &scratch->covariance);
+        struct bb_track track =
+            bb_measure_finish(work->tables, &survey, &work->measures[u]) ? bb_survey_report(&survey) : bb_no_track();
+        for (int layer = 0; layer < BB_MAX_USER_LAYERS; layer++)
+            work->tracks[u * BB_MAX_USER_LAYERS + layer] = track;
     }
 }

@@ -75,7 +75,12 @@ UNROLLED void gather(const struct bb_work *work, int u, const struct bb_probes *
 
 void bb_gather_avx2(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values)
 {
-    if (work->plan->users[user].grant.dmrs.type == 1)
+    const struct bb_grant *grant = &work->plan->users[user].grant;
+    int dc = bb_cell_dc(&work->cell) - grant->prb_start * BB_SUBCARRIERS;
+    if (dc >= 0 && dc < grant->prbs * BB_SUBCARRIERS &&
+        grant->prbs * bb_dmrs_pilots_per_prb(grant->dmrs.type) <= 2 * PILOTS)
+        bb_gather_plain(work, user, probes, values); /* probes may have no room to step aside */
+    else if (grant->dmrs.type == 1)
         gather(work, user, probes, 1, values);
     else
         gather(work, user, probes, 2, values);

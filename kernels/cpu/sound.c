@@ -33,7 +33,7 @@ static void gather(const struct bb_work *work, const struct bb_srs_port *port, i
         for (int symbol = 1; symbol < port->symbols; symbol++)
             for (int i = 0; i < antennas; i++)
                 received[i] = bb_cadd(received[i], element[i * BB_PRB_ELEMENTS + symbol * BB_SUBCARRIERS]);
-        for (int i = antennas; i < BB_SIFTED; i++)
+        for (int i = k == bb_cell_dc(&work->cell) ? 0 : antennas; i < BB_SIFTED; i++)
             received[i] = bb_cmake(0, 0);
     }
 }

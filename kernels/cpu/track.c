@@ -26,9 +26,9 @@ static void despread(const struct bb_work *work, int u, int layer, int nth, stru
     }
 }
 
-static float find_slope(const struct bb_user *user, const struct scratch *scratch)
+static float find_slope(const struct bb_cell *cell, const struct bb_user *user, const struct scratch *scratch)
 {
-    float slope = 0;
+    float slope = bb_cell_usual_slope(cell);
     for (int lag = 0; (lag = bb_track_next_lag(user, lag));) {
         struct bb_complex sum = {0};
         for (int nth = 0; nth < user->dmrs_sent; nth++)
@@ -39,10 +39,11 @@ static float find_slope(const struct bb_user *user, const struct scratch *scratc
     return slope;
 }
 
-static struct bb_track fit(const struct bb_user *user, int layer, const struct scratch *scratch)
+static struct bb_track fit(const struct bb_cell *cell, const struct bb_user *user, int layer,
+                           const struct scratch *scratch)
 {
     int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
-    float slope = find_slope(user, scratch);
+    float slope = find_slope(cell, user, scratch);
     struct bb_complex ramp[6], sums[BB_MAX_DMRS_SYMBOLS] = {0};
     for (int pilot = 0; pilot < pilots; pilot++)
         ramp[pilot] = bb_cturn(slope * (float)bb_track_subcarrier(user, layer, pilot));
@@ -59,7 +60,7 @@ static struct bb_track fit(const struct bb_user *user, int layer, const struct s
             sums[nth] = bb_cadd(sums[nth], bb_cdot(turn, sum));
         }
     }
-    return bb_track_finish(user, slope, sums, (float)energy);
+    return bb_track_finish(cell, user, layer, slope, sums, (float)energy);
 }
 
 void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -68,9 +69,13 @@ void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct b
     for (int u = range.first; u < range.first + range.count; u++) {
         const struct bb_user *user = &work->plan->users[u];
         for (int layer = 0; layer < user->transport.layers; layer++) {
-            for (int nth = 0; nth < user->dmrs_sent; nth++)
+            int dc_value = bb_track_dc_value(&work->cell, user, layer);
+            for (int nth = 0; nth < user->dmrs_sent; nth++) {
                 despread(work, u, layer, nth, scratch->values[nth]);
-            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(user, layer, scratch);
+                if (dc_value >= 0)
+                    scratch->values[nth][dc_value] = bb_cmake(0, 0);
+            }
+            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(&work->cell, user, layer, scratch);
         }
     }
 }

@@ -54,7 +54,7 @@ static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_ran
     for (int l = 0; l < layers; l++) {
         bb_complex next = received[bb_min(l + 1, layers - 1) * BB_PRB_ELEMENTS];
         bb_put_out(&work, shared.outlets[symbol][l], k, bb_cmul(shared.weights[l][k], value),
-                   bb_cmake(1, shared.sinrs[l]));
+                   bb_track_gain(&work.cell, shared.sinrs[l], prb, k));
         value = next;
     }
 }

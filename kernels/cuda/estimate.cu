@@ -25,14 +25,18 @@ struct Window {
     int before, after, per_prb, pilots;
 };
 
-BB_DEVICE void fetch_taps(const bb_work *work, const bb_layer *layer, const Window &window, Pilots *pilots)
+BB_DEVICE void fetch_taps(const bb_work *work, const bb_layer *layer, int prb, const Window &window, Pilots *pilots)
 {
     const bb_measure *measure = layer->measure;
     const bb_filter *filter =
         &work->tables->filters[layer->type - 1][window.before][window.after][measure->spread][measure->snr];
     int lead = BB_FILTER_LEAD - bb_dmrs_subcarrier(layer->type, layer->cdm_group, 0), k = bb_thread() % BB_SUBCARRIERS;
+    int lost = bb_dc_pilot_from(layer, prb - window.before);
     for (int pilot = bb_thread() / BB_SUBCARRIERS; pilot < window.pilots; pilot += THREADS / BB_SUBCARRIERS)
-        __pipeline_memcpy_async(&pilots->taps[pilot][k], &filter->taps[pilot][lead + k], sizeof(float));
+        if (lost >= 0 && lost < window.pilots)
+            pilots->taps[pilot][k] = bb_tap_without(filter, lost, pilot, lead + k);
+        else
+            __pipeline_memcpy_async(&pilots->taps[pilot][k], &filter->taps[pilot][lead + k], sizeof(float));
     __pipeline_commit();
 }
 
@@ -48,7 +52,8 @@ BB_DEVICE Place place_in(const Tile &tile, const Window &window)
 }
 
 /* A group for each DM-RS symbol. The last threads, which are in none of those, make the turns. */
-BB_DEVICE void make_weights(const bb_layer *layer, const Tile &tile, const Place &place, Pilots *pilots)
+BB_DEVICE void make_weights(const bb_cell *cell, const bb_layer *layer, const Tile &tile, const Place &place,
+                            Pilots *pilots)
 {
     static_assert(BB_MAX_DMRS_SYMBOLS * BB_FILTER_PILOTS + BB_SUBCARRIERS <= THREADS, "a thread for each");
     int nth = place.group, k = bb_thread() - (THREADS - BB_SUBCARRIERS);
@@ -56,7 +61,7 @@ BB_DEVICE void make_weights(const bb_layer *layer, const Tile &tile, const Place
         return;
     bb_complex turn = bb_prb_turn(layer, k < 0 ? place.prb : tile.prb);
     if (k >= 0)
-        pilots->turn[k] = bb_cmul(turn, layer->measure->ramp[k]);
+        pilots->turn[k] = bb_estimate_turn(cell, layer, tile.prb, turn, k);
     else
         for (int term = 0; term < layer->measure->terms; term++)
             pilots->weights[term][nth][place.pilot] =
@@ -159,8 +164,8 @@ static __global__ void __launch_bounds__(THREADS) estimate(bb_work work, bb_chan
     Window window = {before, after, per_prb, (before + 1 + after) * per_prb};
     Place place = place_in(tile, window);
     int terms = layer.measure->terms;
-    fetch_taps(&work, &layer, window, &pilots);
-    make_weights(&layer, tile, place, &pilots);
+    fetch_taps(&work, &layer, prb, window, &pilots);
+    make_weights(&work.cell, &layer, tile, place, &pilots);
     __syncthreads();
     despread_any(bb_user_dmrs_symbols(layer.user), &work, &layer, tile, window, place, &pilots);
     __pipeline_wait_prior(0);

@@ -4,15 +4,17 @@
 enum { THREADS = 128, SAMPLES_PER_THREAD = 8, SAMPLES_PER_BLOCK = SAMPLES_PER_THREAD * THREADS };
 
 /* A prefix may be an odd number of samples, so no load can be wider than one. All loads go before the first store,
- * which they would otherwise wait for. */
+ * which they would otherwise wait for. The window's early samples take the place of the body's last. */
 template <class Sample>
-BB_DEVICE void convert(const Sample *in, int size, bb_complex *out)
+BB_DEVICE void convert(const Sample *in, int size, int advance, bb_complex *out)
 {
     int first = (int)blockIdx.x * SAMPLES_PER_BLOCK + bb_thread();
     Sample samples[SAMPLES_PER_THREAD];
 #pragma unroll
-    for (int i = 0; i < SAMPLES_PER_THREAD; i++)
-        samples[i] = __ldg(in + bb_min(first + i * THREADS, size - 1));
+    for (int i = 0; i < SAMPLES_PER_THREAD; i++) {
+        int n = bb_min(first + i * THREADS, size - 1);
+        samples[i] = __ldg(in + (n < size - advance ? n : n - size));
+    }
 #pragma unroll
     for (int i = 0; i < SAMPLES_PER_THREAD; i++)
         if (first + i * THREADS < size)
@@ -27,9 +29,9 @@ static __global__ void __launch_bounds__(THREADS) widen(bb_work work, bb_range r
                        work.plan->prefix[at.symbol] * bb_cell_sample_bytes(cell);
     bb_complex *out = scratch + blockIdx.y * cell->fft_size;
     if (cell->sample_format == BB_SAMPLES_CI16)
-        convert((const short2 *)body, cell->fft_size, out);
+        convert((const short2 *)body, cell->fft_size, work.plan->advance, out);
     else
-        convert((const float2 *)body, cell->fft_size, out);
+        convert((const float2 *)body, cell->fft_size, work.plan->advance, out);
 }
 
 /* Two subcarriers at a time: a PRB, and half the carrier, are both an even number of them. */

@@ -1,6 +1,6 @@
 /* `measure`: a block for each user. Its threads gather the probes and their covariance; a few warps then share the
  * steps of bb_measure_finish. See kernels/common/measure.h. */
-#include "kernels/common/measure.h"
+#include "kernels/common/report.h"
 #include "kernels/cuda/stage.cuh"
 
 enum { THREADS = BB_MAX_PROBES * BB_MAX_PROBE_PAIRS / 2, PRBS_PER_THREAD = 4 };
@@ -46,7 +46,7 @@ BB_DEVICE void covary(const bb_probes *probes, const Values &values, bb_covarian
         int row = i / probes->values, column = i % probes->values;
         if (column > row)
             continue;
-        bb_complex sum = {0, 0};
+        bb_complex sum = probes->round ? covariance->sum[row][column] : bb_cmake(0, 0);
 #pragma unroll 8
         for (int index = 0; index < probes->count; index++)
             sum = bb_add_dot(sum, values[row][index], values[column][index]);
@@ -73,7 +73,8 @@ BB_DEVICE void find_notch(bb_survey *survey, float power)
 }
 
 /* Steps that do not depend on each other go to different warps. */
-BB_DEVICE void finish(const struct bb_tables *tables, bb_survey *survey, float power, bb_measure *measure)
+BB_DEVICE void finish(const struct bb_tables *tables, bb_survey *survey, float power, bb_measure *measure,
+                      bb_track *tracks)
 {
     static_assert(BB_SURVEY_TURNS <= (int)BB_WARP, "a thread for each");
     const bb_user *user = survey->user;
@@ -96,10 +97,15 @@ BB_DEVICE void finish(const struct bb_tables *tables, bb_survey *survey, float p
         bb_survey_notch(survey, both, i);
     if (warp == 2 && lane < bb_most_terms(user))
         bb_survey_along(survey, lane);
+    if (int p = lane / BB_MAX_OCCASIONS, q = lane % BB_MAX_OCCASIONS;
+        warp == 3 && p < user->occasions && q < user->occasions)
+        bb_survey_match(survey, p, q);
     __syncthreads();
     if (thread == 0)
         bb_survey_conclude(survey, tables, power, measure);
-    __syncwarp();
+    __syncthreads();
+    if (warp == 1 && lane < BB_MAX_USER_LAYERS)
+        tracks[lane] = bb_survey_report(survey);
     if (thread < BB_MAX_TERMS * BB_MAX_DMRS_SYMBOLS)
         bb_survey_fit(survey, thread / BB_MAX_DMRS_SYMBOLS, thread % BB_MAX_DMRS_SYMBOLS, measure);
 }
@@ -112,22 +118,29 @@ static __global__ void __launch_bounds__(THREADS) measure(bb_work work, int firs
     int index = first_user + (int)blockIdx.x;
     const bb_user *user = &work.plan->users[index];
     bb_probes probes = bb_choose_probes(&work.cell, user);
-    if (bb_thread() == THREADS - 1)
-        bb_survey_begin(&survey, user, &probes, &covariance);
     make_pilots(&work, user, &work.measures[index]);
     __syncthreads();
-    gather(&work, index, &probes, values);
-    __syncthreads();
-    covary(&probes, values, &covariance);
-    __syncthreads();
+    for (;; probes.round++) {
+        gather(&work, index, &probes, values);
+        if (bb_thread() == THREADS - 1)
+            bb_survey_begin(&survey, &work.cell, user, &probes, &covariance);
+        __syncthreads();
+        covary(&probes, values, &covariance);
+        __syncthreads();
+        if (!bb_wants_more_probes(&probes, &covariance))
+            break;
+    }
     if (int both = bb_thread() / BB_SURVEY_LAGS, p = both / BB_MAX_OCCASIONS, q = both % BB_MAX_OCCASIONS;
         p < user->occasions && q < user->occasions)
         bb_survey_lag(&survey, p, q, bb_thread() % BB_SURVEY_LAGS);
     __syncthreads();
     float power = bb_survey_mean_lag(&survey, 0).re;
+    bb_track *tracks = work.tracks + index * BB_MAX_USER_LAYERS;
     if (bb_is_audible(power))
-        finish(work.tables, &survey, power, &work.measures[index]);
-    else if (bb_thread() == 0)
+        finish(work.tables, &survey, power, &work.measures[index], tracks);
+    else if (bb_thread() < BB_MAX_USER_LAYERS)
+        tracks[bb_thread()] = bb_no_track();
+    else if (bb_thread() == BB_WARP)
         bb_measure_nothing(&work.measures[index]);
 }
 

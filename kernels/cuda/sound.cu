@@ -47,6 +47,8 @@ BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patc
         return;
     int k = bb_srs_subcarrier(port, patch.first_value + own), symbols = port->symbols;
     bb_complex sent = bb_srs_value(&work->tables->low_papr, port, patch.first_value + own);
+    if (k == bb_cell_dc(&work->cell))
+        sent = bb_cmake(0, 0);
     const float2 *first = (const float2 *)work->grid + k % BB_SUBCARRIERS +
                           bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, patch.antenna, port->symbol_start);
     for (int symbol = 0; symbol < symbols; symbol++)

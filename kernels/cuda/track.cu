@@ -30,6 +30,7 @@ BB_DEVICE void find_places(const bb_work *work, int u, int layer, Places *places
 BB_DEVICE void despread(const bb_work *work, const bb_user *user, int layer, const Places *places, bb_complex *values)
 {
     int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type), count = bb_track_values(user);
+    int dc_value = bb_track_dc_value(&work->cell, user, layer);
     for (int i = bb_thread(); i < count; i += THREADS) {
         int prb = i / pilots, place = 2 * (i - prb / SEEK_PRBS * SEEK_PRBS * pilots);
         const bb_complex *pilot =
@@ -43,14 +44,16 @@ BB_DEVICE void despread(const bb_work *work, const bb_user *user, int layer, con
         for (int nth = 0; nth < BB_MAX_DMRS_SYMBOLS; nth++)
             if (nth < user->dmrs_sent) {
                 int bits = (int)(places->bits[nth][prb / SEEK_PRBS] >> place & 3);
-                values[nth * count + i] = bb_cmul(bb_track_despreader(user, layer, nth, i, bits), received[nth]);
+                values[nth * count + i] = i == dc_value
+                                              ? bb_cmake(0, 0)
+                                              : bb_cmul(bb_track_despreader(user, layer, nth, i, bits), received[nth]);
             }
     }
 }
 
-BB_DEVICE float find_slope(const bb_user *user, const bb_complex *values)
+BB_DEVICE float find_slope(const bb_cell *cell, const bb_user *user, const bb_complex *values)
 {
-    float slope = 0;
+    float slope = bb_cell_usual_slope(cell);
     int count = bb_track_values(user);
     for (int lag = bb_track_next_lag(user, 0); lag; lag = bb_track_next_lag(user, lag)) {
         bb_complex sum = {0, 0};
@@ -62,10 +65,10 @@ BB_DEVICE float find_slope(const bb_user *user, const bb_complex *values)
     return slope;
 }
 
-BB_DEVICE void fit(const bb_user *user, int layer, const bb_complex *values, bb_track *out)
+BB_DEVICE void fit(const bb_cell *cell, const bb_user *user, int layer, const bb_complex *values, bb_track *out)
 {
     __shared__ bb_complex totals[BB_MAX_DMRS_SYMBOLS];
-    float slope = find_slope(user, values), energy = 0;
+    float slope = find_slope(cell, user, values), energy = 0;
     int count = bb_track_values(user);
     bb_complex sums[BB_MAX_DMRS_SYMBOLS] = {};
     for (int i = bb_thread(); i < count; i += THREADS) {
@@ -85,7 +88,7 @@ BB_DEVICE void fit(const bb_user *user, int layer, const bb_complex *values, bb_
     }
     energy = bb_block_sum<THREADS>(bb_cmake(energy, 0)).re;
     if (bb_thread() == 0)
-        *out = bb_track_finish(user, slope, totals, energy);
+        *out = bb_track_finish(cell, user, layer, slope, totals, energy);
 }
 
 static __global__ void __launch_bounds__(THREADS) track(bb_work work, int first_user)
@@ -100,7 +103,7 @@ static __global__ void __launch_bounds__(THREADS) track(bb_work work, int first_
     __syncthreads();
     despread(&work, user, layer, &places, values);
     __syncthreads();
-    fit(user, layer, values, &work.tracks[u * BB_MAX_USER_LAYERS + layer]);
+    fit(&work.cell, user, layer, values, &work.tracks[u * BB_MAX_USER_LAYERS + layer]);
 }
 
 bool bb_cuda_track(const bb_cuda_job *job, bb_error *error)

@@ -155,6 +155,31 @@ double bbpool_block_sinr_db(const struct bbpool_block *block)
     return block->block.sinr_db;
 }
 
+bool bbpool_block_detected(const struct bbpool_block *block)
+{
+    return block->block.measured.detected;
+}
+
+double bbpool_block_power_dbfs(const struct bbpool_block *block)
+{
+    return block->block.measured.power_dbfs;
+}
+
+double bbpool_block_timing_advance_ns(const struct bbpool_block *block)
+{
+    return block->block.measured.timing_advance_ns;
+}
+
+double bbpool_block_frequency_offset_hz(const struct bbpool_block *block)
+{
+    return block->block.measured.frequency_offset_hz;
+}
+
+int bbpool_block_ldpc_iterations(const struct bbpool_block *block)
+{
+    return block->block.measured.ldpc_iterations;
+}
+
 const uint8_t *bbpool_block_payload(const struct bbpool_block *block)
 {
     return block->block.payload;

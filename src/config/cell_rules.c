@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -97,6 +98,23 @@ static bool check_tdd(const struct bb_cell *cell, const char **key, struct bb_er
     return true;
 }
 
+static bool finish_receiver(struct bb_cell *cell, const char **key, struct bb_error *error)
+{
+    int subcarriers = cell->prbs * BB_SUBCARRIERS, half_prefix_ns = 9 * 1000000 / (256 * cell->scs_khz);
+    *key = "uplink.dc_subcarrier";
+    if (cell->dc_subcarrier >= subcarriers)
+        return bb_invalid(error, "%d is beyond the carrier (0 to %d); its centre is %d", cell->dc_subcarrier,
+                          subcarriers - 1, subcarriers / 2);
+    cell->discounts_dc = cell->dc_subcarrier >= 0;
+    *key = "uplink.ta_offset_ns";
+    if (abs(cell->ta_offset_ns) > half_prefix_ns)
+        return bb_invalid(error,
+                          "%d is more than half a cyclic prefix (-%d to %d); the radio must apply N_TA,offset when it "
+                          "cuts its symbols, and this is what remains",
+                          cell->ta_offset_ns, half_prefix_ns, half_prefix_ns);
+    return true;
+}
+
 static bool finish_calibration(struct bb_cell_config *config, const char **key, struct bb_error *error)
 {
     const struct bb_reals *gains = &config->downlink.gain_db, *phases = &config->downlink.phase_deg;
@@ -150,7 +168,7 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
 {
     struct bb_cell_config *config = &draft->config;
     struct bb_cell *cell = &config->cell;
-    if (!finish_carrier(draft, key, error) || !check_tdd(cell, key, error))
+    if (!finish_carrier(draft, key, error) || !check_tdd(cell, key, error) || !finish_receiver(cell, key, error))
         return false;
     *key = "uplink.beams";
     if (cell->beams > cell->antennas)
@@ -179,6 +197,8 @@ struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
     cell.direction = BB_DOWNLINK;
     cell.sample_format = BB_SAMPLES_CI16;
     cell.beams = cell.harq_blocks = 0;
+    cell.ta_offset_ns = 0;
+    cell.discounts_dc = false;
     cell.compression = config->fronthaul.wire.formats[BB_DOWNLINK].compression;
     cell.iq_bits = config->fronthaul.wire.formats[BB_DOWNLINK].iq_bits;
     cell.weighting = downlink->weighting;

@@ -226,7 +226,9 @@ static bool read_all_users(const struct place *place, struct bb_cell_config *con
 static bool read_cell(const struct place *place, struct bb_config *config, int index, enum bb_config_use use,
                       struct bb_error *error)
 {
-    struct bb_cell_draft draft = {.config.fronthaul = bb_fronthaul_draft(), .config.downlink.limit_dbfs = NAN};
+    struct bb_cell_draft draft = {.config.cell.dc_subcarrier = BB_NO_DC,
+                                  .config.fronthaul = bb_fronthaul_draft(),
+                                  .config.downlink.limit_dbfs = NAN};
     const char *key;
     if (!read_section(place, BB_SECTION_CELL, &draft, error))
         return false;

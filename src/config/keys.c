@@ -26,7 +26,7 @@
         KEY(in, "compression_header", CHOICE), TO_CELL(fronthaul.format.header), .choices = WORDS("static", "dynamic") \
     }
 
-enum { MAX_WINDOW_US = 1000000 };
+enum { MAX_WINDOW_US = 1000000, MAX_SUBCARRIER = BB_MAX_PRBS * BB_SUBCARRIERS - 1 };
 enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1, MAX_WAIT_US = 10000000 };
 
 const struct bb_key bb_keys[] = {
@@ -127,6 +127,9 @@ const struct bb_key bb_keys[] = {
     {KEY(UPLINK, "max_iterations", INT), TO_CELL(cell.max_iterations), RANGE(1, 50), .fallback = "10"},
     {KEY(UPLINK, "harq_memory_mb", INT), TO_CELL(harq_memory_mb), RANGE(1, BB_MAX_HARQ_MB)},
     {KEY(UPLINK, "harq_expiry_ms", INT), TO_CELL(harq_expiry_ms), RANGE(1, 10000), .fallback = "500"},
+    {KEY(UPLINK, "fft_advance", REAL), TO_CELL(cell.fft_advance), RANGE(0, 1), .fallback = "0.125"},
+    {KEY(UPLINK, "ta_offset_ns", INT), TO_CELL(cell.ta_offset_ns), RANGE(-100000, 100000), .fallback = "0"},
+    {KEY(UPLINK, "dc_subcarrier", INT), TO_CELL(cell.dc_subcarrier), RANGE(0, MAX_SUBCARRIER)},
     {KEY(UPLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
 
     {KEY(DOWNLINK, "precoding", CHOICE), TO_CELL(downlink.weighting), .choices = WORDS("identity", "zf"),

@@ -64,6 +64,7 @@ void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *
         float sinr = bb_cell_is_sounded(cell) ? tracked_sinr(&plan->users[user], tracks + user * BB_MAX_USER_LAYERS)
                                               : mean_sinr(cell, plan, host[BB_BUFFER_SINR], user);
         block->sinr_db = 10 * log10f(fmaxf(sinr, LEAST_SINR));
+        block->measured = bb_measurements_of(cell, host, user, block->crc_ok);
     }
     block->payload = block->crc_ok ? (const uint8_t *)host[BB_BUFFER_BYTES] + plan->users[user].first_byte : NULL;
 }
@@ -94,6 +95,18 @@ static void print_hex(FILE *file, const uint8_t *bytes, int count)
     }
 }
 
+static void print_measurements(FILE *file, const struct bb_measurements *measured)
+{
+    fprintf(file, ", \"detected\": %s", measured->detected ? "true" : "false");
+    if (!isnan(measured->power_dbfs))
+        fprintf(file, ", \"power_dbfs\": %.1f", measured->power_dbfs);
+    if (!isnan(measured->timing_advance_ns))
+        fprintf(file, ", \"timing_advance_ns\": %ld", lroundf(measured->timing_advance_ns));
+    if (!isnan(measured->frequency_offset_hz))
+        fprintf(file, ", \"frequency_offset_hz\": %ld", lroundf(measured->frequency_offset_hz));
+    fprintf(file, ", \"ldpc_iterations\": %d", measured->ldpc_iterations);
+}
+
 /* Not through Jansson, which would copy each payload three times over. */
 void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *block)
 {
@@ -107,6 +120,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
  fprintf(file, ", \"transmissions\": %d", block->transmissions);
     if (!isnan(block->sinr_db))
         fprintf(file, ", \"sinr_db\": %.1f", block->sinr_db);
+    if (block->measured.taken)
+        print_measurements(file, &block->measured);
     if (block->freshness != BB_SOUNDING_FRESH)
         fprintf(file, ", \"sounding\": \"%s\"", block->freshness == BB_SOUNDING_NONE ? "none" : "stale");
     if (block->live)

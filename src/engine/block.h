@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "nr/buffers.h"
+#include "engine/measurements.h"
 #include "sched/group.h"
 
 enum bb_outcome { BB_ON_TIME, BB_LATE, BB_GIVEN_UP, BB_OUTCOMES };
@@ -24,6 +24,8 @@ struct bb_block {
     enum bb_loss loss; /* if it was given up */
     int64_t latency_ns;
     int missing_samples;
+
+    struct bb_measurements measured;
 };
 
 /* Fills in what is known of a user's block before any work. */

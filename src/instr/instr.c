@@ -17,7 +17,8 @@ static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
     [BB_INSTR_FFT] =      {"fft",      BB_AXIS_ANTENNAS, true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
     [BB_INSTR_UNPACK] =   {"unpack",   BB_AXIS_PRBS,     true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
     [BB_INSTR_SCREEN] =   {"screen",   BB_AXIS_NONE,     false, true,  BB_ON(GRID), BB_ON(TRUST)},
-    [BB_INSTR_MEASURE] =  {"measure",  BB_AXIS_USERS,    false, true,  BB_ON(GRID) | BB_ON(TRUST), BB_ON(MEASURES)},
+    [BB_INSTR_MEASURE] =  {"measure",  BB_AXIS_USERS,    false, true,  BB_ON(GRID) | BB_ON(TRUST),
+                           BB_ON(MEASURES) | BB_ON(TRACKS)},
     [BB_INSTR_STEER] =    {"steer",    BB_AXIS_PRBS,     false, true,  BB_ON(GRID) | MEASURED, BB_ON(BEAMS)},
     [BB_INSTR_BEAMFORM] = {"beamform", BB_AXIS_PRBS,     true,  false, BB_ON(GRID) | BB_ON(BEAMS), BB_ON(BEAM_GRID)},
     [BB_INSTR_ESTIMATE] = {"estimate", BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(MEASURES), BB_ON(CHANNEL)},
@@ -55,7 +56,7 @@ unsigned bb_result_buffers(const struct bb_cell *cell, bool dump)
 {
     if (cell->direction == BB_DOWNLINK)
         return SENT;
-    return DECODED | (bb_cell_is_sounded(cell) ? BB_ON(TRACKS) : BB_ON(SINR) | (dump ? DUMPS : 0));
+    return DECODED | BB_ON(TRACKS) | (bb_cell_is_sounded(cell) ? 0 : BB_ON(SINR) | (dump ? DUMPS : 0));
 }
 
 unsigned bb_host_buffers(bool dump)

@@ -8,9 +8,9 @@ static unsigned buffers_of(const struct bb_cell *cell)
                    (bb_cell_is_sounded(cell) ? BB_ON(SOUNDING) : 0);
     if (cell->direction == BB_DOWNLINK)
         return all | BB_ON(LABELS) | BB_ON(CLIPS);
-    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED);
+    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED) | BB_ON(TRACKS);
     if (bb_cell_is_sounded(cell))
-        return all | BB_ON(TRACKS);
+        return all;
     all |= BB_ON(TRUST) | (bb_cell_rejects_interference(cell) ? BB_ON(INTERFERENCE) : 0);
     return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(DUMP_CHANNEL) |
            BB_ON(DUMP_POINTS);

@@ -76,12 +76,21 @@ struct bb_measure {
 };
 
 /* What is left of a layer's channel after weights from sounding: gain e^(j (slope k + offset t)), where k counts
- * subcarriers from the grant's first and t symbols from the middle of the slot. */
+ * subcarriers from the grant's first and t symbols from the middle of the slot. With weights from DM-RS it serves only
+ * the block's measurements, and the gain is the channel's RMS. */
 struct bb_track {
     struct bb_complex gain;
     float slope, offset;
-    float sinr; /* 0 if nothing was heard */
+    float sinr;     /* 0 if nothing was heard */
+    float evidence; /* that DM-RS was sent: the log of a likelihood ratio */
+    float leak;     /* the power that the other port of the pair seems to have because of this one */
 };
+
+BB_INLINE struct bb_track bb_no_track(void)
+{
+    struct bb_track track = {{0, 0}, 0, 0, 0, 0, 0};
+    return track;
+}
 
 struct bb_verdict {
     uint32_t tb_crc; /* of this block's bytes alone, by the transport block's polynomial */

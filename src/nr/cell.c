@@ -52,6 +52,13 @@ double bb_cell_carrier_phase(const struct bb_cell *cell, int64_t number, int sym
     return -2 * M_PI * (double)(cell->carrier_hz % rate * first_sample % rate) / (double)rate;
 }
 
+int bb_cell_window_advance(const struct bb_cell *cell)
+{
+    int prefix = bb_cell_prefix(cell, 0, 1);
+    double offset = 1e-6 * cell->ta_offset_ns * cell->scs_khz * cell->fft_size;
+    return bb_clamp((int)lround(cell->fft_advance * prefix + offset), 0, prefix);
+}
+
 int bb_default_fft_size(int prbs)
 {
     int size = 128;

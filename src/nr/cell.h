@@ -17,6 +17,7 @@ enum {
     BB_MAX_FFT = 8192,
     BB_MAX_TDD_SLOTS = 160, /* 20 ms at 120 kHz */
     BB_ALL_SYMBOLS = (1 << BB_SYMBOLS) - 1,
+    BB_NO_DC = -BB_MAX_FFT, /* far from any subcarrier or pilot */
 };
 
 enum bb_direction { BB_UPLINK, BB_DOWNLINK, BB_DIRECTIONS };
@@ -55,6 +56,11 @@ struct bb_cell {
     int max_iterations;
     int max_layers;  /* on one PRB; buffers are sized by it */
     int harq_blocks; /* code blocks whose soft bits can be kept; with 0, nothing is combined */
+
+    double fft_advance; /* of the FFT window into the prefix, as a share of a normal one */
+    int ta_offset_ns;   /* how long before a symbol's start in the samples a user arrives who is on time */
+    bool discounts_dc;
+    int dc_subcarrier; /* counted from the carrier's first */
 
     enum bb_weighting weighting;
     int srs_ports;         /* of all its users */
@@ -124,6 +130,24 @@ BB_INLINE int bb_cell_prefix(const struct bb_cell *cell, int64_t number, int sym
     return (9 + (longer ? per_subframe : 0)) * cell->fft_size / 128;
 }
 
+/* The subcarrier that the receiver must not trust, or BB_NO_DC. */
+BB_INLINE int bb_cell_dc(const struct bb_cell *cell)
+{
+    return cell->discounts_dc ? cell->dc_subcarrier : BB_NO_DC;
+}
+
+/* Radians a subcarrier, for each nanosecond that a user is late. */
+BB_INLINE float bb_cell_slope_per_ns(const struct bb_cell *cell)
+{
+    return -6.2831853e-6f * (float)cell->scs_khz;
+}
+
+/* Radians a subcarrier, of a user who is on time. */
+BB_INLINE float bb_cell_usual_slope(const struct bb_cell *cell)
+{
+    return -bb_cell_slope_per_ns(cell) * (float)cell->ta_offset_ns;
+}
+
 /* A slot's samples lie in memory as [symbol][antenna][bb_cell_row_samples]. A row begins with the symbol's prefix; what
  * follows the symbol's last sample is never read. */
 
@@ -175,6 +199,9 @@ const char *bb_direction_name(enum bb_direction direction);
 
 /* The turn, in radians, that the transmitter gives a symbol for the carrier frequency (5.4). */
 double bb_cell_carrier_phase(const struct bb_cell *cell, int64_t number, int symbol);
+
+/* How many samples before its prefix's end a symbol's FFT window begins. */
+int bb_cell_window_advance(const struct bb_cell *cell);
 
 /* The smallest power of two, from 128, that the carrier fills to at most 85 %. */
 int bb_default_fft_size(int prbs);

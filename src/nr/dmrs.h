@@ -44,6 +44,13 @@ BB_INLINE int bb_dmrs_subcarrier(int type, int cdm_group, int pilot)
     return type == 1 ? 2 * pilot + cdm_group : pilot / 2 * 6 + pilot % 2 + 2 * cdm_group;
 }
 
+/* The reverse, or BB_NO_DC if the cell has no DC subcarrier or it holds none of the CDM group's pilots. */
+BB_INLINE int bb_dmrs_dc_pilot(const struct bb_cell *cell, int type, int cdm_group)
+{
+    int k = bb_cell_dc(cell), pilot = type == 1 ? k / 2 : k / 6 * 2 + k % 2;
+    return k >= 0 && bb_dmrs_subcarrier(type, cdm_group, pilot) == k ? pilot : BB_NO_DC;
+}
+
 /* w_f(k') w_t(l'): 1 or -1. `second` is 1 in the second symbol of a double occasion, else 0. */
 BB_INLINE int bb_dmrs_cover(int type, int port, int pilot, int second)
 {

@@ -152,6 +152,7 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
     for (int i = 0; i < count && !bb_cell_is_sounded(cell); i++)
         put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
+    plan->advance = bb_cell_window_advance(cell);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         plan->prefix[symbol] = bb_cell_prefix(cell, number, symbol);
         plan->turn[symbol] =

@@ -65,6 +65,7 @@ struct bb_plan {
     int most_layers;
     unsigned symbols, dmrs_symbols; /* of any user, a bit each */
     int prefix[BB_SYMBOLS];
+    int advance;                        /* bb_cell_window_advance */
     struct bb_complex turn[BB_SYMBOLS]; /* after the FFT: undoes the carrier's phase, and keeps the power */
     int srs_count;                      /* ports that are sounded in this slot */
     unsigned srs_symbols;               /* of any of them; they come after all of the grants' */

@@ -204,6 +204,11 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     play_radio(emulator, samples);
 }
 
+float bb_emulator_gain(const struct bb_emulator *emulator)
+{
+    return emulator->gain;
+}
+
 const uint8_t *bb_emulator_block(const struct bb_emulator *emulator, int grant, int *bits)
 {
     *bits = emulator->plan.users[grant].transport.tb_bits;

@@ -44,6 +44,9 @@ void bb_emulator_destroy(struct bb_emulator *emulator);
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
 
+/* The RMS of one layer in the samples, per antenna and resource element, through a transform that keeps energy. */
+float bb_emulator_gain(const struct bb_emulator *emulator);
+
 /* The block that a grant of the last slot carried. */
 const uint8_t *bb_emulator_block(const struct bb_emulator *emulator, int grant, int *bits);
 

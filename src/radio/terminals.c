@@ -159,6 +159,7 @@ static void receive(struct bb_terminals *t, int64_t number, int u)
     *block = (struct bb_block){.sfn = bb_cell_sfn(&t->cell, number), .slot = bb_cell_slot_in_frame(&t->cell, number)};
     bb_block_describe(block, user);
     bb_block_collect(block, &t->receiver, t->buffers, 0);
+    block->measured.taken = false; /* they describe an uplink */
     if (block->crc_ok) {
         block->payload = memcpy(t->bytes + user->first_byte, work.bytes, (size_t)block->tb_bits / 8);
         block->sinr_db = measure_sinr_db(t, &work);

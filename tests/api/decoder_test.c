@@ -25,6 +25,8 @@ TEST(wrong_use_gets_a_message_and_the_decoder_goes_on)
     assert_int_equal(bbpool_decode_slot(decoder, 1, silence, count), 2);
     const struct bbpool_block *block = bbpool_decoder_block(decoder, 1);
     assert_true(bbpool_block_rnti(block) == 2 && !bbpool_block_crc_ok(block) && !bbpool_block_payload(block));
+    assert_true(!bbpool_block_detected(block) && isnan(bbpool_block_power_dbfs(block)));
+    assert_true(isnan(bbpool_block_timing_advance_ns(block)) && isnan(bbpool_block_frequency_offset_hz(block)));
     free(silence);
     bbpool_decoder_close(decoder);
 }
@@ -45,6 +47,12 @@ static void check_slot(struct air *radio)
         const uint8_t *sent = bb_emulator_block(radio->emulator, user, &bits);
         assert_int_equal(bbpool_block_bits(bbpool_decoder_block(decoder, user)), bits);
         assert_memory_equal(bbpool_block_payload(bbpool_decoder_block(decoder, user)), sent, (size_t)bits / 8);
+        const struct bbpool_block *block = bbpool_decoder_block(decoder, user);
+        assert_true(bbpool_block_detected(block));
+        assert_between(bbpool_block_power_dbfs(block) - 20 * log10f(bb_emulator_gain(radio->emulator) / 32768), -8, 5);
+        assert_between(bbpool_block_timing_advance_ns(block), 0, 100);
+        assert_between(bbpool_block_frequency_offset_hz(block), -20, 20);
+        assert_between(bbpool_block_ldpc_iterations(block), 1, 3);
     }
     free(samples);
     bbpool_decoder_close(decoder);

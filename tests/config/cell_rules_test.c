@@ -34,6 +34,27 @@ TEST(keys_are_checked_against_each_other)
     assert_refused(CELL "    tdd_pattern: DDU", "3 slots do not divide 20 ms, which is 40 slots");
     assert_refused(CELL "    special_slot: {uplink: 9}", "6 downlink and 9 uplink symbols do not fit");
     assert_refused(CELL "    uplink:\n      beams: 5", "c.yaml:8: cells[0].uplink.beams: 5 is more than");
+    assert_refused(CELL "    uplink: {dc_subcarrier: 288}", "288 is beyond the carrier (0 to 287); its centre is 144");
+    assert_refused(CELL "    uplink: {ta_offset_ns: -1172}", "more than half a cyclic prefix (-1171 to 1171)");
+}
+
+TEST(the_window_follows_its_advance_and_the_offset_within_the_prefix)
+{
+    static const struct {
+        const char *text;
+        int advance, dc;
+    } cases[] = {
+        {CELL, 5, BB_NO_DC},
+        {CELL "    uplink: {fft_advance: 0.5, dc_subcarrier: 0}", 18, 0},
+        {CELL "    uplink: {fft_advance: 0, ta_offset_ns: 651, dc_subcarrier: 144}", 10, 144},
+        {CELL "    uplink: {fft_advance: 1, ta_offset_ns: 651}", 36, BB_NO_DC},
+        {CELL "    uplink: {ta_offset_ns: -651}", 0, BB_NO_DC},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        struct bb_cell cell = parse_cell(cases[i].text).cell;
+        assert_int_equal(bb_cell_window_advance(&cell), cases[i].advance);
+        assert_int_equal(bb_cell_dc(&cell), cases[i].dc);
+    }
 }
 
 #define TWO_CELLS(first, second)                                                                                       \
@@ -80,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_bandwidth_gives_the_prbs),
         cmocka_unit_test(at_60_khz_the_carrier_chooses_the_table),
         cmocka_unit_test(keys_are_checked_against_each_other),
+        cmocka_unit_test(the_window_follows_its_advance_and_the_offset_within_the_prefix),
         cmocka_unit_test(cells_need_their_own_names),
         cmocka_unit_test(live_cells_need_their_own_addresses),
     };

@@ -15,10 +15,20 @@ static char *line_of(const char *name, const struct bb_block *block)
 
 TEST(a_line_is_as_documented)
 {
-    struct bb_block block = {0, 7, 17921, BB_NO_HARQ_ID, 24, true, 21.44f, .payload = (const uint8_t *)"\xc0\xff\xee"};
+    struct bb_block block = {
+        0, 7, 17921, BB_NO_HARQ_ID, 24, .crc_ok = true, .sinr_db = 21.44f, .payload = (const uint8_t *)"\xc0\xff\xee"};
     assert_string_equal(line_of("a", &block),
                         "{\"cell\": \"a\", \"sfn\": 0, \"slot\": 7, \"rnti\": 17921, \"tb_bits\": 24, "
                         "\"crc_ok\": true, \"sinr_db\": 21.4, \"payload\": \"c0ffee\"}\n");
+}
+
+TEST(measurements_that_could_not_be_taken_are_left_out)
+{
+    struct bb_block block = {.harq_id = BB_NO_HARQ_ID, .measured = {true, true, 3, -31.26f, -130.4f, 499.6f}};
+    assert_contains(line_of("a", &block), "\"detected\": true, \"power_dbfs\": -31.3, \"timing_advance_ns\": -130, "
+                                          "\"frequency_offset_hz\": 500, \"ldpc_iterations\": 3}");
+    block.measured = (struct bb_measurements){true, false, 10, NAN, NAN, NAN};
+    assert_contains(line_of("a", &block), "\"sinr_db\": 0.0, \"detected\": false, \"ldpc_iterations\": 10}");
 }
 
 TEST(any_name_and_a_slot_that_was_given_up_are_json)
@@ -57,6 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_line_is_as_documented),
+        cmocka_unit_test(measurements_that_could_not_be_taken_are_left_out),
         cmocka_unit_test(any_name_and_a_slot_that_was_given_up_are_json),
         cmocka_unit_test(good_code_blocks_in_the_wrong_order_are_no_good_block),
     };

@@ -115,6 +115,12 @@ static void compare(enum bb_buffer buffer, const void *vector, const void *plain
         }
     } else if (buffer == BB_BUFFER_TRUST) {
         assert_memory_equal(vector, plain, bytes); /* there are no vector loops in it */
+    } else if (buffer == BB_BUFFER_TRACKS) {
+        const struct bb_track *a = vector, *b = plain;
+        for (size_t i = 0; i < bytes / sizeof *a && b[i].sinr > 0; i++) {
+            assert_between(a[i].gain.re / b[i].gain.re, 0.999, 1.001);
+            assert_between(a[i].offset - b[i].offset, -1e-4, 1e-4);
+        }
     } else if (buffer == BB_BUFFER_LLRS) {
         for (size_t i = 0; i < bytes; i++)
             assert_between(((const int8_t *)vector)[i] - ((const int8_t *)plain)[i], -1, 1);

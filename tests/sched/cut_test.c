@@ -198,9 +198,9 @@ static void check_a_data_element(struct bb_random *random)
     if (cell.direction == BB_DOWNLINK)
         return;
     assert_int_equal(stores_of((struct element){BB_BUFFER_BYTES, -1, -1, -1, e.block}), 1);
-    assert_int_equal(stores_of(bb_cell_is_sounded(&cell) ? (struct element){BB_BUFFER_TRACKS, -1, -1, -1, -1}
-                                                         : (struct element){BB_BUFFER_SINR, -1, e.prb, -1, -1}),
-                     1);
+    assert_int_equal(stores_of((struct element){BB_BUFFER_TRACKS, -1, -1, -1, -1}), 1);
+    if (!bb_cell_is_sounded(&cell))
+        assert_int_equal(stores_of((struct element){BB_BUFFER_SINR, -1, e.prb, -1, -1}), 1);
 }
 
 /* Whether or not a user is there: silence is sent too. */

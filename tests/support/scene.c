@@ -25,6 +25,7 @@ struct bb_cell scene_cell(int prbs, int antennas)
                             .antennas = antennas,
                             .fft_size = bb_default_fft_size(prbs),
                             .max_iterations = 10,
+                            .fft_advance = 0.125,
                             .prb_group = 2,
                             .regularization = 0.01,
                             .max_layers = bb_min(antennas, BB_MAX_DMRS_LAYERS)};

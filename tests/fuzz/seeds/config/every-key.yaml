@@ -30,6 +30,9 @@ cells:
       detector: zf
       channel_from: dmrs
       max_iterations: 8
+      fft_advance: 0.25
+      ta_offset_ns: -200
+      dc_subcarrier: 144
       users:
         - {<<: *user, rnti: 0x4601, prb_start: 2, prbs: 20, symbol_start: 0, symbols: 12}
         - <<: [*user]

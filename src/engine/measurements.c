@@ -1,0 +1,128 @@
+#include "engine/measurements.h"
+
+#include "kernels/common/probes.h"
+
+/* Noise alone gives more evidence than this in under 1 % of grants of any size. */
+static const float ENOUGH_EVIDENCE = 5;
+/* What seems to be a user must be this many times what the others are expected to leak into its pilots. */
+static const float LEAK_MARGIN = 2.5f;
+/* Of a layer's power, what reaches any other port of its CDM group although the channel seems flat and still. */
+static const float LEAST_LEAK = 5e-4f;
+
+/* A sum of layers' powers, and of the same turned as from pair to pair and from occasion to occasion. */
+struct sum {
+    float power;
+    struct bb_complex across, along;
+};
+
+struct distances {
+    float subcarriers, symbols;
+};
+
+static void add(struct sum *sum, float power, const struct bb_track *track, struct distances distances,
+                float share_along)
+{
+    sum->power += power;
+    sum->across = bb_cadd(sum->across, bb_cscale(bb_cturn(track->slope * distances.subcarriers), power));
+    sum->along = bb_cadd(sum->along, bb_cscale(bb_cturn(track->offset * distances.symbols), share_along * power));
+}
+
+/* What a layer on `port` leaves in the pairs of `victim`, which is another. */
+static float leak_between(int type, int port, int victim, const struct bb_track *track)
+{
+    if (port == victim || bb_dmrs_cdm_group(type, port) != bb_dmrs_cdm_group(type, victim))
+        return 0;
+    float power = bb_cpower(track->gain);
+    bool by_frequency = (port ^ victim) & 1, by_time = port / 2 != victim / 2;
+    return LEAST_LEAK * power + (!by_time        ? track->leak
+                                 : !by_frequency ? power * track->offset * track->offset / 4
+                                                 : 0);
+}
+
+/* The offset is measured on the mean of a probe's pairs. This much power is left in it of what turns along them. */
+static float share_in_mean(int pairs, float radians)
+{
+    float one = sinf(radians / 2), all = sinf((float)pairs * radians / 2) / (float)pairs;
+    return fabsf(one) < 1e-3f ? 1 : all * all / (one * one);
+}
+
+/* The mean over a user's layers of what leaks into them. */
+static struct sum leaks_into(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_track *tracks,
+                             int user, struct distances distances)
+{
+    const struct bb_grant *grant = &plan->users[user].grant;
+    int pairs = bb_choose_probes(cell, &plan->users[user]).pairs;
+    float slope = tracks[user * BB_MAX_USER_LAYERS].slope;
+    struct sum sum = {0};
+    for (int u = 0; u < plan->user_count; u++) {
+        const struct bb_grant *other = &plan->users[u].grant;
+        const struct bb_track *track = &tracks[u * BB_MAX_USER_LAYERS];
+        int shared = bb_min(grant->prb_start + grant->prbs, other->prb_start + other->prbs) -
+                     bb_max(grant->prb_start, other->prb_start);
+        float power = 0;
+        for (int from = 0; shared > 0 && from < other->dmrs.layers; from++)
+            for (int to = 0; to < grant->dmrs.layers; to++)
+                power += leak_between(grant->dmrs.type, other->dmrs.ports[from], grant->dmrs.ports[to], track);
+        if (power > 0)
+            add(&sum, power * (float)shared / (float)(grant->prbs * grant->dmrs.layers), track, distances,
+                share_in_mean(pairs, (track->slope - slope) * distances.subcarriers));
+    }
+    return sum;
+}
+
+static int most_iterations(const struct bb_user *user, const struct bb_verdict *verdicts)
+{
+    int most = 0;
+    for (int i = user->first_block; i < user->first_block + user->transport.blocks; i++)
+        most = bb_max(most, verdicts[i].iterations);
+    return most;
+}
+
+/* Between the occasions that were used, on average; 0 with only one. */
+static float occasion_distance(const struct bb_user *user)
+{
+    int last = (user->occasions - 1) * user->grant.dmrs.length;
+    return last ? (float)(user->dmrs_symbol[last] - user->dmrs_symbol[0]) / (float)(user->occasions - 1) : 0;
+}
+
+struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
+                                          bool crc_ok)
+{
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    const struct bb_user *own = &plan->users[user];
+    const struct bb_track *all = host[BB_BUFFER_TRACKS], *tracks = all + user * BB_MAX_USER_LAYERS;
+    const struct distances distances = {own->grant.dmrs.type == 1 ? 4 : 6, occasion_distance(own)};
+    struct sum seen = {0}, leaked = {0};
+    float evidence = 0, lost = 0, share = 1 / (float)own->transport.layers;
+    for (const struct bb_track *track = tracks; track < tracks + own->transport.layers; track++) {
+        add(&seen, share * bb_cpower(track->gain), track, distances, 1);
+        evidence += share * track->evidence;
+        lost += share * track->leak;
+    }
+    if (!bb_cell_is_sounded(cell))
+        leaked = leaks_into(cell, plan, all, user, distances);
+
+    struct bb_measurements measured = {
+        .taken = true,
+        .detected = crc_ok || (evidence > ENOUGH_EVIDENCE && seen.power > LEAK_MARGIN * leaked.power),
+        .ldpc_iterations = most_iterations(own, host[BB_BUFFER_VERDICTS]),
+        .power_dbfs = NAN,
+        .timing_advance_ns = NAN,
+        .frequency_offset_hz = NAN,
+    };
+    if (!measured.detected || !(seen.power > 0))
+        return measured;
+    /* What leaked in is known only roughly, so no more than half of what was seen is put down to it. */
+    float trust = leaked.power > seen.power / 2 ? seen.power / 2 / leaked.power : 1;
+    float full_scale_db = cell->sample_format == BB_SAMPLES_CI16 ? 20 * log10f(32768) : 0;
+    measured.power_dbfs = 10 * log10f(seen.power + lost - trust * leaked.power) - full_scale_db;
+    struct bb_complex across = bb_csub(seen.across, bb_cscale(leaked.across, trust));
+    float turn = bb_carg(bb_cdot(bb_cturn(bb_cell_usual_slope(cell) * distances.subcarriers), across));
+    measured.timing_advance_ns = turn / distances.subcarriers / bb_cell_slope_per_ns(cell);
+    if (distances.symbols > 0) {
+        float seconds = distances.symbols * 1e-9f * (float)bb_cell_slot_ns(cell) / BB_SYMBOLS;
+        measured.frequency_offset_hz =
+            bb_carg(bb_csub(seen.along, bb_cscale(leaked.along, trust))) / (2 * BB_PI * seconds);
+    }
+    return measured;
+}

@@ -1,0 +1,18 @@
+/* What is measured of an uplink user with each block, apart from its SINR. docs/tools.md defines each. Any thread. */
+#ifndef BB_ENGINE_MEASUREMENTS_H
+#define BB_ENGINE_MEASUREMENTS_H
+
+#include "nr/buffers.h"
+
+struct bb_measurements {
+    bool taken;    /* if not, the rest means nothing */
+    bool detected; /* the user sent something */
+    int ldpc_iterations;
+    float power_dbfs, timing_advance_ns, frequency_offset_hz; /* each NAN if it could not be measured */
+};
+
+/* From the `host` buffers of a slot that has been stored. */
+struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
+                                          bool crc_ok);
+
+#endif
