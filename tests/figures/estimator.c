@@ -133,15 +133,18 @@ static void sinr(void)
     static const struct {
         const char *name;
         enum bb_channel_model model;
-        int prbs, users;
-    } rows[] = {{"AWGN", BB_CHANNEL_AWGN, 24, 1},       {"TDLA30", BB_CHANNEL_TDLA30, 24, 2},
-                {"TDLB100", BB_CHANNEL_TDLB100, 24, 2}, {"TDLC300", BB_CHANNEL_TDLC300, 24, 1},
-                {"TDLC300", BB_CHANNEL_TDLC300, 24, 2}, {"TDLC300", BB_CHANNEL_TDLC300, 4, 2},
-                {"TDLA30", BB_CHANNEL_TDLA30, 1, 1},    {"TDLC300", BB_CHANNEL_TDLC300, 1, 1},
-                {"TDLC300", BB_CHANNEL_TDLC300, 1, 2}};
-    puts("| Channel | PRBs | Users | -5 dB | 0 | 5 | 10 | 15 | 20 | 25 |\n|---|---|---|---|---|---|---|---|---|---|");
+        int prbs, users, type, occasions;
+    } rows[] = {
+        {"AWGN", BB_CHANNEL_AWGN, 24, 1, 1, 2},       {"TDLA30", BB_CHANNEL_TDLA30, 24, 2, 1, 2},
+        {"TDLB100", BB_CHANNEL_TDLB100, 24, 2, 1, 2}, {"TDLC300", BB_CHANNEL_TDLC300, 24, 2, 1, 2},
+        {"TDLC300", BB_CHANNEL_TDLC300, 4, 2, 1, 2},  {"TDLC300", BB_CHANNEL_TDLC300, 1, 2, 1, 2},
+        {"TDLC300", BB_CHANNEL_TDLC300, 24, 2, 1, 1}, {"TDLC300", BB_CHANNEL_TDLC300, 1, 1, 1, 1},
+        {"TDLB100", BB_CHANNEL_TDLB100, 24, 2, 2, 2}, {"TDLC300", BB_CHANNEL_TDLC300, 24, 2, 2, 2},
+    };
+    puts("| Channel | PRBs | Users | DM-RS type, occasions | -5 dB | 0 | 5 | 10 | 15 | 20 | 25 |\n"
+         "|---|---|---|---|---|---|---|---|---|---|---|");
     for (int i = 0; i < BB_COUNT(rows); i++) {
-        printf("| %s | %d | %d |", rows[i].name, rows[i].prbs, rows[i].users);
+        printf("| %s | %d | %d | %d, %d |", rows[i].name, rows[i].prbs, rows[i].users, rows[i].type, rows[i].occasions);
         for (int snr_db = -5; snr_db <= 25; snr_db += 5) {
             struct scene *scene = narrow_scene(rows[i].prbs, 10, rows[i].model);
             if (rows[i].users > 1) {
@@ -149,6 +152,12 @@ static void sinr(void)
                 second->prb_start = scene->grants[0].prb_start;
                 second->prbs = rows[i].prbs;
             }
+            for (int u = 0; u < scene->count; u++) {
+                scene->grants[u].dmrs.type = rows[i].type;
+                scene->grants[u].dmrs.additional_position = rows[i].occasions - 1;
+            }
+            if (rows[i].occasions == 1)
+                scene->air.channel.doppler_hz = 0;
             scene->air.snr_db = snr_db;
             scene->dump = true;
             struct link_tally tally =
