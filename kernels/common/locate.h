@@ -34,11 +34,12 @@ BB_INLINE int bb_nth_dmrs(const struct bb_user *user, int symbol)
     return nth;
 }
 
-/* Whether all that the region's users send on a sample is known. */
-BB_INLINE bool bb_sample_is_usable(const struct bb_work *work, const struct bb_region *region, int sample)
+/* Whether all that the region's users send on a sample is known, and has an estimate of its channel. */
+BB_INLINE bool bb_sample_is_usable(const struct bb_work *work, const struct bb_region *region, int prb, int sample)
 {
     int symbol = bb_sample_symbol(work, region, sample);
     bool usable = sample < BB_SUBCARRIERS || symbol != bb_sample_symbol(work, region, 0);
+    usable = usable && prb * BB_SUBCARRIERS + sample % BB_SUBCARRIERS != bb_cell_dc(&work->cell);
     for (int layer = 0; layer < region->layers; layer++) {
         const struct bb_user *user = &work->plan->users[region->user[layer]];
         usable = usable && !(user->data_subcarriers[symbol] >> sample % BB_SUBCARRIERS & 1) &&

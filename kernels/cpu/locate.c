@@ -129,7 +129,7 @@ static struct bb_search take_samples(const struct bb_cpu *cpu, const struct bb_w
     const struct bb_region *region = bb_work_region(work, prb);
     int streams = bb_cell_streams(&work->cell), samples = 0, heard = 0;
     for (int i = 0; i < BB_LOCATE_SAMPLES; i++) {
-        usable[i] = bb_sample_is_usable(work, region, i) ? 1 : 0;
+        usable[i] = bb_sample_is_usable(work, region, prb, i) ? 1 : 0;
         samples += usable[i] > 0;
     }
     for (int first = 0; first < BB_LOCATE_SAMPLES; first += BB_SUBCARRIERS)

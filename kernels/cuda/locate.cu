@@ -22,7 +22,7 @@ struct Sampling {
 BB_DEVICE int find_pilots(const bb_work *work, const bb_region *region, int prb, Sampling *sampling)
 {
     int sample = bb_thread() / TEAM;
-    bool usable = bb_sample_is_usable(work, region, sample), first = bb_thread() % TEAM == 0;
+    bool usable = bb_sample_is_usable(work, region, prb, sample), first = bb_thread() % TEAM == 0;
     for (int l = bb_thread() % TEAM; l < region->layers; l += TEAM) {
         sampling->sent[l][sample] = usable ? bb_sample_sent(work, region, l, prb, sample) : bb_cmake(0, 0);
         sampling->signatures[l][sample] = bb_sample_signature(work, region, l, sample, sampling->sent[l][sample]);

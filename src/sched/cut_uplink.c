@@ -74,7 +74,7 @@ static void add_measures(struct bb_builder *builder, enum bb_instr_type type)
     unsigned results = bb_instr_traits(type)->writes;
     if (type == BB_INSTR_MEASURE) {
         bb_ledger_kernel(builder->ledger, BB_INSTR_SCREEN, bb_device_of(builder, builder->measurer), all);
-        results |= BB_ON(TRUST);
+        results = BB_ON(MEASURES) | BB_ON(TRUST); /* its tracks are only for the host */
     }
     bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, builder->measurer), all);
     struct bb_party parties[BB_MAX_SPREAD];

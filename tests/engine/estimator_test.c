@@ -150,6 +150,7 @@ TEST(a_spur_on_the_dc_subcarrier_is_discounted)
             link.scene->cell.discounts_dc = kind == 1;
             link.scene->cell.dc_subcarrier = 54;
             link.scene->cell.beams = cases[i].beams;
+            link.scene->cell.detector = i == 4 && kind < 2 ? BB_DETECTOR_IRC : BB_DETECTOR_MMSE;
             link.scene->dump = true;
             struct bb_grant *grant = scene_add(link.scene, 16, cases[i].port, 2);
             grant->prb_start = cases[i].prb_start;
