@@ -13,7 +13,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werr
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
-AVX2_OPTIONS := -mavx2 -mfma
+AVX2_OPTIONS := -mavx2 -mfma -mpclmul
+AVX512_OPTIONS := $(AVX2_OPTIONS) -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
 LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lresolv -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
@@ -25,7 +26,7 @@ endif
 
 LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/device/*/*.c kernels/c*/*.c))
 ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-LIBRARY_SOURCES := $(filter-out %_avx2.c,$(LIBRARY_SOURCES))
+LIBRARY_SOURCES := $(filter-out %_avx2.c %_avx512.c,$(LIBRARY_SOURCES))
 endif
 
 objects = $(patsubst %,$(O)/obj/%.o,$(1))
@@ -74,7 +75,8 @@ scheduling: deps ## model the grid of docs/scheduling.md, and rewrite its tables
 	@tools/scripts/scheduling.py $(O)/bin/bbpool
 
 lint: ## check the format, and run clang-tidy, shellcheck, ruff and mypy
-	@C_OPTIONS="-std=c11 $(INCLUDES)" CUDA_TIDY_C="$(CUDA_TIDY_C)" CUDA_TIDY_CU="$(CUDA_TIDY_CU)" tools/scripts/lint.sh
+	@C_OPTIONS="-std=c11 $(INCLUDES)" VECTOR_OPTIONS="$(AVX512_OPTIONS)" \
+		CUDA_TIDY_C="$(CUDA_TIDY_C)" CUDA_TIDY_CU="$(CUDA_TIDY_CU)" tools/scripts/lint.sh
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 15
@@ -83,6 +85,7 @@ clean: ## remove what was built
 	rm -rf $(O)
 
 $(O)/obj/%_avx2.c.o: EXTRA_OPTIONS += $(AVX2_OPTIONS)
+$(O)/obj/%_avx512.c.o: EXTRA_OPTIONS += $(AVX512_OPTIONS)
 $(O)/obj/kernels/cpu/%.c.o: EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
 $(O)/obj/src/plan/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps

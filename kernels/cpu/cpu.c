@@ -1,16 +1,21 @@
 #include "kernels/cpu/cpu.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/cpu/crc.h"
 #include "kernels/cpu/decode.h"
+#include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/ldpc_decode.h"
 #include "kernels/cpu/measure.h"
 #include "kernels/cpu/pack.h"
+#include "kernels/cpu/peak.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/sequence.h"
 #include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
 #include "kernels/cpu/unpack.h"
@@ -37,38 +42,87 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .unravel = bb_unravel_plain,
         .accumulate = bb_accumulate_plain,
         .ldpc_decode = bb_ldpc_decode_plain,
+        .crc = bb_crc,
+        .extend = bb_extend_plain,
+        .code = bb_code_plain,
+        .scramble = bb_scramble_plain,
+        .spin = bb_spin_plain,
     };
     return &plain;
 }
 
+#ifdef __x86_64__
+static const struct bb_cpu_loops avx2 = {
+    .name = "avx2",
+    .widen = bb_widen_avx2,
+    .scatter = bb_scatter_avx2,
+    .unpack = bb_unpack_avx2,
+    .pack = bb_pack_avx2,
+    .correlate = bb_correlate_avx2,
+    .project = bb_project_avx2,
+    .gather = bb_gather_avx2,
+    .orthonormalize = bb_orthonormalize_avx2,
+    .despread = bb_despread_avx2,
+    .smooth = bb_smooth_avx2,
+    .sift = bb_sift_avx2,
+    .factor = bb_factor_avx2,
+    .solve = bb_solve_avx2,
+    .demap = bb_demap_avx2,
+    .unravel = bb_unravel_avx2,
+    .accumulate = bb_accumulate_avx2,
+    .ldpc_decode = bb_ldpc_decode_avx2,
+    .crc = bb_crc_avx2,
+    .extend = bb_extend_avx2,
+    .code = bb_code_avx2,
+    .scramble = bb_scramble_avx2,
+    .spin = bb_spin_avx2,
+};
+
+static struct bb_cpu_loops avx512;
+
+static void make_avx512(void)
+{
+    avx512 = avx2;
+    avx512.name = "avx512";
+    avx512.ldpc_decode = bb_ldpc_decode_avx512;
+    avx512.spin = bb_spin_avx512;
+}
+
+static const struct bb_cpu_loops *vector_loops(int index)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("pclmul"))
+        return NULL;
+    if (index == 1)
+        return &avx2;
+    /* VBMI leaves out the first processors with AVX-512, which slow their clocks for it. */
+    if (index != 2 || !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512vbmi"))
+        return NULL;
+    pthread_once(&once, make_avx512);
+    return &avx512;
+}
+#else
+#define vector_loops(index) NULL
+#endif
+
+const struct bb_cpu_loops *bb_cpu_loops_at(int index)
+{
+    return index == 0 ? bb_cpu_plain_loops() : vector_loops(index);
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && strcmp(value, "1") == 0;
+}
+
 const struct bb_cpu_loops *bb_cpu_best_loops(void)
 {
-#ifdef __x86_64__
-    static const struct bb_cpu_loops avx2 = {
-        .name = "avx2",
-        .widen = bb_widen_avx2,
-        .scatter = bb_scatter_avx2,
-        .unpack = bb_unpack_avx2,
-        .pack = bb_pack_avx2,
-        .correlate = bb_correlate_avx2,
-        .project = bb_project_avx2,
-        .gather = bb_gather_avx2,
-        .orthonormalize = bb_orthonormalize_avx2,
-        .despread = bb_despread_avx2,
-        .smooth = bb_smooth_avx2,
-        .sift = bb_sift_avx2,
-        .factor = bb_factor_avx2,
-        .solve = bb_solve_avx2,
-        .demap = bb_demap_avx2,
-        .unravel = bb_unravel_avx2,
-        .accumulate = bb_accumulate_avx2,
-        .ldpc_decode = bb_ldpc_decode_avx2,
-    };
-    const char *portable = getenv("BBPOOL_PORTABLE");
-    if (!(portable && strcmp(portable, "1") == 0) && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return &avx2;
-#endif
-    return bb_cpu_plain_loops();
+    int index = is_set("BBPOOL_PORTABLE") ? 0 : is_set("BBPOOL_NO_AVX512") ? 1 : 2;
+    while (!bb_cpu_loops_at(index))
+        index--;
+    return bb_cpu_loops_at(index);
 }
 
 bool bb_cpu_init(struct bb_cpu *cpu, const struct bb_cpu_loops *loops)

@@ -1,12 +1,14 @@
 /* What every CPU kernel is given besides its work: the inner loops for this processor, and room to work in. One
  * struct bb_cpu serves one thread at a time.
  *
- * Each stage has its outer loops and its plain inner loops in STAGE.c, and the same inner loops in STAGE_avx2.c. */
+ * Each stage has its outer loops and its plain inner loops in STAGE.c, and the same inner loops in STAGE_avx2.c.
+ * Those that gain from it have a third version in STAGE_avx512.c. */
 #ifndef BB_KERNELS_CPU_H
 #define BB_KERNELS_CPU_H
 
 #include "kernels/common/work.h"
 
+struct bb_coding;
 struct bb_demapping;
 struct bb_despreading;
 struct bb_factoring;
@@ -17,6 +19,13 @@ struct bb_product;
 struct bb_sifting;
 struct bb_smoothing;
 struct bb_solving;
+struct bb_unravelling;
+
+enum bb_operation {
+    BB_OPERATION_FLOAT, /* a multiply-add counts as two */
+    BB_OPERATION_BYTE,
+    BB_OPERATIONS,
+};
 
 /* Each is described where its plain version is declared. */
 struct bb_cpu_loops {
@@ -36,14 +45,22 @@ struct bb_cpu_loops {
     void (*factor)(const struct bb_factoring *job);
     void (*solve)(const struct bb_solving *job);
     void (*demap)(const struct bb_demapping *job);
-    void (*unravel)(const int8_t *llrs, const uint8_t *sequence, int bits_per_symbol, int symbols, int8_t *planes);
+    void (*unravel)(const struct bb_unravelling *job);
     void (*accumulate)(int8_t *sums, const int8_t *llrs, int count);
     bool (*ldpc_decode)(struct bb_ldpc_job *job, void *scratch);
+    uint32_t (*crc)(enum bb_crc kind, const uint8_t *bytes, size_t count);
+    void (*extend)(uint64_t *words, int count);
+    void (*code)(const struct bb_coding *job, void *scratch);
+    void (*scramble)(const uint8_t *sequence, int bits_per_symbol, int symbols, uint8_t *labels);
+    double (*spin)(enum bb_operation operation, int rounds);
 };
 
 const struct bb_cpu_loops *bb_cpu_plain_loops(void);
 
-/* The fastest that this processor runs; the plain ones if the variable BBPOOL_PORTABLE is 1. */
+/* All that this processor runs, from the plain ones at 0 to the fastest; then NULL. */
+const struct bb_cpu_loops *bb_cpu_loops_at(int index);
+
+/* The fastest, but for what the variables BBPOOL_PORTABLE and BBPOOL_NO_AVX512 rule out. */
 const struct bb_cpu_loops *bb_cpu_best_loops(void);
 
 /* Each stage checks at compile time that its own scratch fits. Pages that a small cell does not reach stay untouched.

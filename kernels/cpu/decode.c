@@ -1,10 +1,9 @@
 #include "kernels/cpu/decode.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "kernels/cpu/ldpc_decode.h"
-#include "nr/crc.h"
+#include "kernels/cpu/sequence.h"
 
 enum { SPARE = 64 };
 
@@ -12,16 +11,18 @@ struct scratch {
     char ldpc[BB_LDPC_SCRATCH_BYTES];
     int8_t codeword[BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING + SPARE];
     int8_t planes[8 * BB_UNRAVEL_SYMBOLS + SPARE];
-    uint8_t sequence[BB_UNRAVEL_SYMBOLS + SPARE];
-    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8];
+    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8 + SPARE];
+    int sequence_start; /* among the user's coded bits */
+    struct bb_sequence sequence;
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
-void bb_unravel_plain(const int8_t *llrs, const uint8_t *sequence, int bits_per_symbol, int symbols, int8_t *planes)
+void bb_unravel_plain(const struct bb_unravelling *job)
 {
-    for (int symbol = 0, i = 0; symbol < symbols; symbol++)
-        for (int bit = 0; bit < bits_per_symbol; bit++, i++)
-            planes[bit * BB_UNRAVEL_SYMBOLS + symbol] = (int8_t)(llrs[i] * (1 - 2 * (sequence[i / 8] >> i % 8 & 1)));
+    for (int symbol = 0, i = 0, at = job->first_bit; symbol < job->symbols; symbol++)
+        for (int bit = 0; bit < job->bits_per_symbol; bit++, i++, at++)
+            job->planes[bit * BB_UNRAVEL_SYMBOLS + symbol] =
+                (int8_t)(job->llrs[i] * (1 - 2 * (job->sequence[at / 8] >> at % 8 & 1)));
 }
 
 void bb_accumulate_plain(int8_t *sums, const int8_t *llrs, int count)
@@ -52,16 +53,13 @@ static void recover_rate(const struct bb_cpu *cpu, const struct bb_work *work, c
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &user->transport;
     struct bb_ring_layout ring = bb_ring_layout_of(transport);
-    struct bb_gold gold = bb_gold_seek(&work->tables->gold, bb_scrambling_seed(&user->grant), start);
     int bits = transport->bits_per_symbol, symbols = sent / bits;
     for (int done = 0; done < symbols; done += BB_UNRAVEL_SYMBOLS) {
         int count = bb_min(BB_UNRAVEL_SYMBOLS, symbols - done);
-        for (int bit = 0; bit < count * bits; bit += BB_GOLD_STEP) {
-            uint64_t word = htole64(bb_gold_next(&gold, BB_GOLD_STEP));
-            memcpy(scratch->sequence + bit / 8, &word, sizeof word);
-        }
-        cpu->loops->unravel(work->llrs + user->first_llr + start + done * bits, scratch->sequence, bits, count,
-                            scratch->planes);
+        int first = start + done * bits;
+        cpu->loops->unravel(&(struct bb_unravelling){work->llrs + user->first_llr + first,
+                                                     (const uint8_t *)scratch->sequence.words,
+                                                     first - scratch->sequence_start, bits, count, scratch->planes});
         for (int bit = 0; bit < bits; bit++)
             add_to_ring(cpu, &ring, transport->lifting, ring.start + bit * symbols + done,
                         scratch->planes + bit * BB_UNRAVEL_SYMBOLS, count);
@@ -81,7 +79,7 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
         .llrs = scratch->codeword,
         .rows = bb_ldpc_rows_of(user, sent),
         .max_iterations = work->cell.max_iterations,
-        .early_stop = true,
+        .early_stop = !work->cell.never_stops_early,
         .bytes = scratch->bytes,
     };
     size_t known = user->soft.earlier_rows ? (size_t)bb_soft_extent(transport, user->soft.earlier_rows) : 0;
@@ -96,9 +94,9 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
     size_t share = (size_t)bb_transport_block_bytes(transport);
     memcpy(work->bytes + user->first_byte + block * share, scratch->bytes, share);
     if (ok && transport->blocks > 1)
-        ok = bb_crc(BB_CRC_24B, scratch->bytes, (size_t)transport->block_bits / 8) == 0;
+        ok = cpu->loops->crc(BB_CRC_24B, scratch->bytes, (size_t)transport->block_bits / 8) == 0;
     return (struct bb_verdict){
-        .tb_crc = ok ? bb_crc(bb_transport_crc(transport), scratch->bytes, share) : 0,
+        .tb_crc = ok ? cpu->loops->crc(bb_transport_crc(transport), scratch->bytes, share) : 0,
         .iterations = (uint16_t)job.iterations,
         .ok = ok,
     };
@@ -126,8 +124,14 @@ static struct bb_verdict combine_block(const struct bb_cpu *cpu, const struct bb
 
 void bb_cpu_decode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    for (int block = range.first; block < range.first + range.count; block++) {
-        const struct bb_user *user = bb_plan_user_of_block(work->plan, block);
-        work->verdicts[block] = (user->soft.transmissions ? combine_block : decode_block)(cpu, work, user, block - user->first_block);
+    struct scratch *scratch = cpu->scratch;
+    for (int next = range.first; next < range.first + range.count;) {
+        const struct bb_user *user = bb_plan_user_of_block(work->plan, next);
+        int first = next - user->first_block;
+        int end = bb_min(user->transport.blocks, range.first + range.count - user->first_block);
+        bb_sequence_make(cpu, user, first, end, &scratch->sequence);
+        scratch->sequence_start = bb_transport_block_start(&user->transport, first);
+        for (int block = first; block < end; block++)
+            work->verdicts[next++] = (user->soft.transmissions ? combine_block : decode_block)(cpu, work, user, block);
     }
 }

@@ -5,14 +5,15 @@
 
 enum { WIDTH = 32 };
 
-static void descramble(const int8_t *llrs, const uint8_t *sequence, int count, int8_t *out)
+static void descramble(const int8_t *llrs, const uint8_t *sequence, int skipped, int count, int8_t *out)
 {
     __m256i byte_of_bit = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
     __m256i bit = _mm256_set1_epi64x((long long)0x8040201008040201);
     for (int i = 0; i < count; i += WIDTH) {
-        int word;
+        uint64_t word;
         memcpy(&word, sequence + i / 8, sizeof word);
-        __m256i flip = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_set1_epi32(word), byte_of_bit) & bit, bit);
+        __m256i flip =
+            _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_set1_epi32((int)(word >> skipped)), byte_of_bit) & bit, bit);
         store_bytes(out + i, _mm256_sub_epi8(load_bytes(llrs + i) ^ flip, flip));
     }
 }
@@ -49,11 +50,13 @@ UNROLLED void deinterleave_all(const int8_t *llrs, int bits, int symbols, int8_t
         deinterleave(llrs + symbol * bits, bits, planes + symbol);
 }
 
-void bb_unravel_avx2(const int8_t *llrs, const uint8_t *sequence, int bits_per_symbol, int symbols, int8_t *planes)
+void bb_unravel_avx2(const struct bb_unravelling *job)
 {
-    int8_t clear[8 * BB_UNRAVEL_SYMBOLS + WIDTH];
-    descramble(llrs, sequence, symbols * bits_per_symbol, clear);
-    switch (bits_per_symbol) {
+    int8_t clear[8 * BB_UNRAVEL_SYMBOLS + WIDTH], *planes = job->planes;
+    int symbols = job->symbols;
+    descramble(job->llrs, job->sequence + job->first_bit / 8, job->first_bit % 8, symbols * job->bits_per_symbol,
+               clear);
+    switch (job->bits_per_symbol) {
     case 2:
         deinterleave_all(clear, 2, symbols, planes);
         break;

@@ -5,34 +5,15 @@
 
 #include "kernels/common/ldpc.h"
 #include "kernels/cpu/ldpc_encode.h"
-#include "nr/crc.h"
+#include "kernels/cpu/sequence.h"
 
 struct scratch {
-    uint8_t codeword[BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING];
-    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8];
+    struct bb_sequence sequence;
+    char coding[BB_CODING_SCRATCH_BYTES];
+    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8 + 32];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
-
-static void make_codeword(struct scratch *scratch, const struct bb_transport *transport, const uint8_t *bytes,
-                          int block, int sent)
-{
-    size_t count = (size_t)bb_transport_block_bytes(transport);
-    size_t crc_bytes = block == transport->blocks - 1 ? (size_t)transport->tb_crc_bits / 8 : 0;
-    memcpy(scratch->bytes, bytes + block * count, count - crc_bytes);
-    uint32_t crc = crc_bytes ? bb_crc(bb_transport_crc(transport), bytes, (size_t)transport->tb_bits / 8) : 0;
-    for (size_t i = count - crc_bytes; i < count; i++, crc <<= 8)
-        scratch->bytes[i] = (uint8_t)(crc >> 24);
-    if (transport->blocks > 1)
-        bb_crc_append(BB_CRC_24B, scratch->bytes, count);
-    for (int i = 0; i < transport->block_bits / 8; i++) {
-        /* The product has the byte's bits, top one first, in the top bits of its eight bytes. */
-        uint64_t bits = htole64(scratch->bytes[i] * UINT64_C(0x8040201008040201) >> 7 & UINT64_C(0x0101010101010101));
-        memcpy(scratch->codeword + 8 * i, &bits, sizeof bits);
-    }
-    memset(scratch->codeword + transport->block_bits, 0, (size_t)(transport->info_bits - transport->block_bits));
-    bb_ldpc_encode(bb_ldpc_graph(transport->graph), transport->lifting,
-                   64 - __builtin_clzll(bb_ldpc_rows_heard(transport, sent)), scratch->codeword);
-}
+_Static_assert(BB_LDPC_MAX_COLUMNS *BB_LDPC_MAX_LIFTING <= BB_CODING_SCRATCH_BYTES, "a byte a bit");
 
 /* The interleaver gives each bit of the labels its own stretch of the circular buffer. */
 static void match_rate(const uint8_t *restrict codeword, const struct bb_transport *transport, int symbols,
@@ -50,29 +31,66 @@ static void match_rate(const uint8_t *restrict codeword, const struct bb_transpo
         }
 }
 
-static void scramble(struct bb_gold gold, int bits, int symbols, uint8_t *labels)
+void bb_code_plain(const struct bb_coding *job, void *scratch)
 {
-    for (int done = 0, per_step = BB_GOLD_STEP / bits; done < symbols; done += per_step) {
-        uint64_t sequence = bb_gold_next(&gold, per_step * bits);
-        for (int i = done; i < bb_min(done + per_step, symbols); i++, sequence >>= bits)
-            labels[i] ^= (uint8_t)(sequence & ((1u << bits) - 1));
+    const struct bb_transport *transport = job->transport;
+    uint8_t *codeword = scratch;
+    for (int i = 0; i < transport->block_bits / 8; i++) {
+        /* The product has the byte's bits, top one first, in the top bits of its eight bytes. */
+        uint64_t bits = htole64(job->bytes[i] * UINT64_C(0x8040201008040201) >> 7 & UINT64_C(0x0101010101010101));
+        memcpy(codeword + 8 * i, &bits, sizeof bits);
     }
+    memset(codeword + transport->block_bits, 0, (size_t)(transport->info_bits - transport->block_bits));
+    uint64_t rows = bb_ldpc_rows_heard(transport, job->symbols * transport->bits_per_symbol);
+    bb_ldpc_encode(bb_ldpc_graph(transport->graph), transport->lifting, 64 - __builtin_clzll(rows), codeword);
+    match_rate(codeword, transport, job->symbols, job->labels);
+}
+
+void bb_scramble_plain(const uint8_t *sequence, int bits_per_symbol, int symbols, uint8_t *labels)
+{
+    for (int i = 0, bit = 0; i < symbols; i++, bit += bits_per_symbol)
+        labels[i] ^=
+            (uint8_t)((sequence[bit / 8] | sequence[bit / 8 + 1] << 8) >> bit % 8 & ((1 << bits_per_symbol) - 1));
+}
+
+static void put_crc(uint32_t crc, int bits, uint8_t *out)
+{
+    for (int i = 0; i < bits / 8; i++, crc <<= 8)
+        out[i] = (uint8_t)(crc >> 24);
+}
+
+/* TS 38.212 5.2.2: a code block's share of the transport block, and its CRCs. */
+static void segment(const struct bb_cpu *cpu, const struct bb_transport *transport, const uint8_t *bytes, int block,
+                    uint8_t *out)
+{
+    size_t count = (size_t)bb_transport_block_bytes(transport);
+    size_t payload = count - (block == transport->blocks - 1 ? (size_t)transport->tb_crc_bits / 8 : 0);
+    memcpy(out, bytes + block * count, payload);
+    if (payload < count)
+        put_crc(cpu->loops->crc(bb_transport_crc(transport), bytes, (size_t)transport->tb_bits / 8),
+                transport->tb_crc_bits, out + payload);
+    if (transport->blocks > 1)
+        put_crc(cpu->loops->crc(BB_CRC_24B, payload < count ? out : bytes + block * count, count),
+                bb_crc_bits(BB_CRC_24B), out + count);
 }
 
 void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
                     uint8_t *labels)
 {
+    if (range.count <= 0)
+        return;
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &user->transport;
-    int bits = transport->bits_per_symbol;
+    int bits = transport->bits_per_symbol, first = bb_transport_block_start(transport, range.first) / bits,
+        next = first;
     for (int block = range.first; block < range.first + range.count; block++) {
-        int start = bb_transport_block_start(transport, block);
-        int sent = bb_transport_block_start(transport, block + 1) - start;
-        make_codeword(scratch, transport, bytes, block, sent);
-        match_rate(scratch->codeword, transport, sent / bits, labels + start / bits);
-        scramble(bb_gold_seek(&bb_tables()->gold, bb_scrambling_seed(&user->grant), start), bits, sent / bits,
-                 labels + start / bits);
+        int symbols = bb_transport_block_start(transport, block + 1) / bits - next;
+        segment(cpu, transport, bytes, block, scratch->bytes);
+        cpu->loops->code(&(struct bb_coding){transport, scratch->bytes, symbols, labels + next}, scratch->coding);
+        next += symbols;
     }
+    bb_sequence_make(cpu, user, range.first, range.first + range.count, &scratch->sequence);
+    cpu->loops->scramble((const uint8_t *)scratch->sequence.words, bits, next - first, labels + first);
 }
 
 void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

@@ -1,4 +1,4 @@
-/* The layered min-sum LDPC decoder, in saturating bytes. The two versions agree to the bit. Any thread. */
+/* The layered min-sum LDPC decoder, in saturating bytes. All versions agree to the bit. Any thread. */
 #ifndef BB_KERNELS_CPU_LDPC_DECODE_H
 #define BB_KERNELS_CPU_LDPC_DECODE_H
 
@@ -23,5 +23,6 @@ struct bb_ldpc_job {
  * true but for bb_ldpc_checks_excused, so only a CRC says that the bits are right. `scratch` begins on a cache line. */
 bool bb_ldpc_decode_plain(struct bb_ldpc_job *job, void *scratch);
 bool bb_ldpc_decode_avx2(struct bb_ldpc_job *job, void *scratch);
+bool bb_ldpc_decode_avx512(struct bb_ldpc_job *job, void *scratch);
 
 #endif

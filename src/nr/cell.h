@@ -54,8 +54,9 @@ struct bb_cell {
     int beams; /* 0 if the antennas are used as they are */
     enum bb_detector detector;
     int max_iterations;
-    int max_layers;  /* on one PRB; buffers are sized by it */
-    int harq_blocks; /* code blocks whose soft bits can be kept; with 0, nothing is combined */
+    bool never_stops_early; /* for benchmarks */
+    int max_layers;         /* on one PRB; buffers are sized by it */
+    int harq_blocks;        /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     double fft_advance; /* of the FFT window into the prefix, as a share of a normal one */
     int ta_offset_ns;   /* how long before a symbol's start in the samples a user arrives who is on time */

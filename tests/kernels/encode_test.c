@@ -52,7 +52,7 @@ TEST(grids_agree_with_an_independent_transmitter)
     static struct bb_complex grid[POINTS];
     struct bb_cell cell = scene_cell(BB_MAX_PRBS, 4);
     struct bb_cpu cpu;
-    assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
+    assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
     for (const struct known *k = known; k < known + BB_COUNT(known); k++) {
         struct bb_grant grant = {0x4601, k->mcs, k->table, k->rv,  k->tbs_lbrm_bytes, 2, k->prbs, 0, k->symbols,
                                  500,    0,      false,    k->dmrs};
@@ -92,7 +92,7 @@ TEST(versions_2_and_3_of_a_limited_buffer_agree_with_an_independent_encoder)
     static uint8_t bytes[100000], labels[100000];
     struct bb_cell cell = scene_cell(BB_MAX_PRBS, 4);
     struct bb_cpu cpu;
-    assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
+    assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
     for (int64_t i = 0; i < BB_COUNT(bytes); i++)
         bytes[i] = (uint8_t)((i * i + 7 * i + 3) / 5);
     for (const struct limited *k = limited; k < limited + BB_COUNT(limited); k++) {
@@ -114,11 +114,60 @@ TEST(versions_2_and_3_of_a_limited_buffer_agree_with_an_independent_encoder)
     bb_cpu_free(&cpu);
 }
 
+/* Block by block, so that each seeks its own place in the sequence. */
+static void encode_slowly(const struct bb_cpu *plain, const struct bb_user *user, const uint8_t *bytes, uint8_t *labels)
+{
+    for (int block = 0; block < user->transport.blocks; block++)
+        bb_encode_user(plain, user, bytes, (struct bb_range){block, 1, 0, 0}, labels);
+}
+
+TEST(every_version_gives_the_labels_of_the_plain_one)
+{
+    static struct bb_plan plan;
+    struct bb_cell cell = scene_cell(BB_MAX_PRBS, 4);
+    struct bb_random random = {8};
+    struct bb_cpu cpu;
+    bool liftings[2][BB_LDPC_MAX_LIFTING + 1] = {0};
+    int kinds = 0;
+    assert_true(bb_cpu_init(&cpu, NULL));
+    for (int trial = 0; trial < 1500; trial++) {
+        struct bb_grant grant = bb_grant_default(&cell);
+        grant.mcs_table = (enum bb_mcs_table)bb_random_below(&random, 3);
+        grant.mcs = bb_random_below(&random, bb_mcs_count(grant.mcs_table));
+        grant.prbs = 1 + bb_random_below(&random, trial % 30 ? 1 + trial % 12 : BB_MAX_PRBS);
+        grant.dmrs.layers = 1 + bb_random_below(&random, 4);
+        grant.rv = bb_random_below(&random, 4);
+        bb_plan_make(&plan, &cell, 0, &grant, 1);
+        const struct bb_transport *transport = &plan.users[0].transport;
+        kinds += !liftings[transport->graph - 1][transport->lifting];
+        liftings[transport->graph - 1][transport->lifting] = true;
+        /* Of their exact sizes, for ASan. */
+        size_t count = (size_t)transport->tb_bits / 8, points = (size_t)transport->elements * transport->layers;
+        uint8_t *bytes = malloc(count), *expected = malloc(points), *labels = malloc(points);
+        bb_random_bytes(&random, bytes, count);
+        cpu.loops = bb_cpu_plain_loops();
+        encode_slowly(&cpu, plan.users, bytes, expected);
+        for (int i = 0; (cpu.loops = bb_cpu_loops_at(i)); i++) {
+            memset(labels, 0xff, points);
+            bb_encode_user(&cpu, plan.users, bytes, (struct bb_range){.count = plan.blocks}, labels);
+            assert_memory_equal(labels, expected, points);
+            for (enum bb_crc kind = 0; kind < BB_CRC_KINDS; kind++)
+                assert_int_equal(cpu.loops->crc(kind, bytes, count), bb_crc(kind, bytes, count));
+        }
+        free(bytes);
+        free(expected);
+        free(labels);
+    }
+    assert_in_range(kinds, 60, 102);
+    bb_cpu_free(&cpu);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grids_agree_with_an_independent_transmitter),
         cmocka_unit_test(versions_2_and_3_of_a_limited_buffer_agree_with_an_independent_encoder),
+        cmocka_unit_test(every_version_gives_the_labels_of_the_plain_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

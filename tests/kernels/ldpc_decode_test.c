@@ -36,16 +36,19 @@ static struct bb_ldpc_job transmit(struct bb_random *random, int number, int z, 
     return (struct bb_ldpc_job){graph, z, llrs, (UINT64_C(1) << graph->rows) - 1, 20, true, bytes[0], 0};
 }
 
-/* Runs the plain decoder and the best one, which must agree in everything. */
+/* Runs the plain decoder and each vector one, which must agree in everything. */
 static bool decode_both(struct bb_ldpc_job *job)
 {
     struct bb_ldpc_job other = *job;
     other.bytes = bytes[1];
     bool holds = bb_ldpc_decode_plain(job, scratch);
-    memset(scratch, 0x5a, sizeof scratch);
-    assert_int_equal(bb_cpu_best_loops()->ldpc_decode(&other, scratch), holds);
-    assert_int_equal(other.iterations, job->iterations);
-    assert_memory_equal(bytes[0], bytes[1], (size_t)bb_ceil_div(job->graph->info_columns * job->lifting, 8));
+    for (int i = 1; bb_cpu_loops_at(i); i++) {
+        memset(bytes[1], 0x5a, sizeof bytes[1]);
+        memset(scratch, 0x5a, sizeof scratch);
+        assert_int_equal(bb_cpu_loops_at(i)->ldpc_decode(&other, scratch), holds);
+        assert_int_equal(other.iterations, job->iterations);
+        assert_memory_equal(bytes[0], bytes[1], (size_t)bb_ceil_div(job->graph->info_columns * job->lifting, 8));
+    }
     return holds;
 }
 

@@ -1,81 +1,40 @@
-/* `bbpool bench`: the cases, and how their times are shown. */
+/* `bbpool bench`: runs the cases, and shows their times. */
 #include <jansson.h>
 #include <string.h>
 
 #include "base/options.h"
+#include "device/cpu/cpu_device.h"
+#include "tools/bbpool/bench_cases.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/dispatch.h"
+#include "tools/bbpool/floors.h"
 #include "tools/bbpool/packets.h"
 #include "tools/bbpool/scaling.h"
 
-/* A cell, a count of LLRs for the LDPC decoder, the scheduler alone with that cell, or cells of many sizes. */
-static const struct bench_case {
-    const char *name, *about;
-    struct bb_timed_cell cell;
-    double snr_db;
-    int llrs;
-    int mtu; /* for the cell's packets alone */
-    enum bb_flow flow;
-    bool sounded, packed, dispatch, scaling;
-} cases[] = {
-    {"uplink-8x4", "10 MHz, 8 antennas, 4 users, MCS 20", {24, 8, 0, 4, BB_MCS_QAM64, 20}, .snr_db = 15},
-    {"uplink-4x1", "100 MHz, 4 antennas, 1 user, MCS 27 of qam256", {273, 4, 0, 1, BB_MCS_QAM256, 27}, .snr_db = 30},
-    {"uplink-64x12", "20 MHz, 64 antennas, 12 users, MCS 20", {51, 64, 0, 12, BB_MCS_QAM64, 20}, .snr_db = 5},
-    {"uplink-64x32x4",
-     "100 MHz, 64 antennas to 32 beams, 4 users, MCS 20",
-     {273, 64, 32, 4, BB_MCS_QAM64, 20},
-     .snr_db = 5},
-    {"uplink-srs-64x16",
-     "100 MHz, 64 antennas, 16 users, MCS 20, weights from sounding",
-     {273, 64, 0, 16, BB_MCS_QAM64, 20},
-     .snr_db = 25,
-     .sounded = true},
-    {"sounding-64x16",
-     "a slot in which those users only sound",
-     {273, 64, 0, 16, BB_MCS_QAM64, 20},
-     .snr_db = 25,
-     .flow = BB_FLOW_SOUNDING,
-     .sounded = true},
-    {"downlink-64x16",
-     "their downlink, with zero forcing",
-     {273, 64, 0, 16, BB_MCS_QAM64, 20},
-     .snr_db = 25,
-     .flow = BB_FLOW_DOWNLINK,
-     .sounded = true},
-    {"uplink-bfp-64x16",
-     "uplink-srs-64x16 with split 7.2 and 9-bit BFP",
-     {273, 64, 0, 16, BB_MCS_QAM64, 20},
-     .snr_db = 25,
-     .sounded = true,
-     .packed = true},
-    {"downlink-bfp-64x16",
-     "downlink-64x16 with split 7.2 and 9-bit BFP",
-     {273, 64, 0, 16, BB_MCS_QAM64, 20},
-     .snr_db = 25,
-     .flow = BB_FLOW_DOWNLINK,
-     .sounded = true,
-     .packed = true},
-    {"ldpc-decode-short", "base graph 1, Z 384, 9216 LLRs, 6 iterations", .llrs = 9216},
-    {"ldpc-decode-long", "base graph 1, Z 384, 25344 LLRs, 6 iterations", .llrs = 25344},
-    {"dispatch",
-     "scheduling an instruction, with 8 GPUs and 32 cells of 64x12",
-     {51, 64, 0, 12, BB_MCS_QAM64, 20},
-     .dispatch = true},
-    {"packets-1500",
-     "receiving O-RAN: 100 MHz, 64 antennas, 9-bit BFP, MTU 1500",
-     {273, 64, 0, 1, BB_MCS_QAM64, 20},
-     .mtu = 1500},
-    {"packets-9000", "the same with MTU 9000", {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 9000},
-    {"scaling", "both directions from 16 to 256 antennas; runs only if named", .scaling = true},
-};
+enum { SLOT_US = 500 }; /* of every case */
 
 struct bench {
     struct bb_pool_config pool;
     struct bb_timing_options options;
-    bool as_json;
+    bool as_json, no_portable;
 };
 
-static bool time_case(const struct bench *bench, const struct bench_case *c, bool portable, struct bb_timing *timing,
+/* What was not measured has times of 0. */
+struct outcome {
+    struct bb_timing best, portable, two_workers;
+    struct bb_core_rates rates;
+    double floors_us[BB_INSTR_TYPES], floor_us;
+};
+
+static void keep_one_row(struct bb_timing *timing, const struct bb_cell *cell)
+{
+    struct bb_stage_timing stage = timing->stages[BB_INSTR_UNPACK];
+    timing->us = stage.us * cell->prbs / (stage.tiles * cell->antennas);
+    timing->bits = timing->blocks = 0;
+    memset(timing->stages, 0, sizeof timing->stages);
+}
+
+static bool time_case(const struct bench *bench, const struct bb_bench_case *c, bool portable, struct bb_timing *timing,
                       struct bb_error *error)
 {
     static struct bb_cell_config cell;
@@ -83,59 +42,110 @@ static bool time_case(const struct bench *bench, const struct bench_case *c, boo
     options.portable = portable;
     options.flow = c->flow;
     options.air.snr_db = c->snr_db;
-    if (c->llrs)
+    /* Small slots stay in place, as they do in the benchmarks that these are held against. */
+    options.repeat = c->iq_bits && c->cell.antennas <= 4;
+    if (c->kind == BB_BENCH_LDPC)
         return bb_time_ldpc(c->llrs, &options, timing, error);
-    bb_timed_cell_make(&c->cell, &cell);
-    if (c->sounded)
-        bb_timed_cell_sound(&cell, c->flow);
-    if (c->packed)
-        bb_timed_cell_pack(&cell);
-    return bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
-                         error);
+    bb_bench_cell_make(c, &cell);
+    if (!bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
+                       error))
+        return false;
+    if (c->kind == BB_BENCH_ROW)
+        keep_one_row(timing, &cell.cell);
+    return true;
 }
 
-static void print_json(const struct bench_case *c, const struct bb_timing *best, const struct bb_timing *portable)
+static bool find_floors(const struct bench *bench, const struct bb_bench_case *c, struct outcome *outcome,
+                        struct bb_error *error)
 {
+    if (!bb_measure_core(&outcome->rates, error))
+        return false;
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
+        outcome->floors_us[type] = bb_floor_us(&outcome->rates, type, &outcome->best.stages[type], c->iterations);
+        outcome->floor_us += outcome->floors_us[type];
+    }
+    struct bench doubled = *bench;
+    doubled.pool.devices[0].number = 2;
+    return bb_cpu_cores() < 2 || time_case(&doubled, c, false, &outcome->two_workers, error);
+}
+
+static json_t *floors_json(const struct outcome *outcome)
+{
+    json_t *stages = json_object();
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
+        if (outcome->floors_us[type] > 0)
+            json_object_set_new(stages, bb_instr_traits(type)->name, json_real(outcome->floors_us[type]));
+    return json_pack("{sf so sf sf sf sf}", "floor_us", outcome->floor_us, "floors_us", stages, "gflop_per_s",
+                     outcome->rates.operations[BB_OPERATION_FLOAT] / 1e3, "gbyte_op_per_s",
+                     outcome->rates.operations[BB_OPERATION_BYTE] / 1e3, "gbyte_per_s", outcome->rates.bytes / 1e3,
+                     "cores", outcome->best.us / SLOT_US);
+}
+
+static void print_json(const struct bb_bench_case *c, const struct outcome *outcome)
+{
+    const struct bb_timing *best = &outcome->best, *portable = &outcome->portable;
     json_t *line = json_pack("{ss sf ss si si}", "case", c->name, "us", best->us, "device", best->device, "runs",
                              best->runs, "bits", best->bits);
-    if (!c->llrs)
+    bool staged = c->kind == BB_BENCH_SLOT || c->kind == BB_BENCH_FLOORS;
+    if (staged)
         json_object_update_new(line, json_pack("{si si sI so}", "blocks", best->blocks, "good_blocks",
                                                best->good_blocks, "operations", (json_int_t)best->operations,
                                                "stages_us", bb_timing_stages_json(best)));
-    if (portable)
+    if (outcome->floor_us > 0)
+        json_object_update_new(line, floors_json(outcome));
+    if (outcome->two_workers.us > 0)
+        json_object_set_new(line, "two_workers_us", json_real(outcome->two_workers.us));
+    if (portable->us > 0)
         json_object_set_new(line, "portable_us", json_real(portable->us));
-    if (portable && !c->llrs)
+    if (portable->us > 0 && staged)
         json_object_set_new(line, "portable_stages_us", bb_timing_stages_json(portable));
     json_dumpf(line, stdout, JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(line);
 }
 
-static void print_row(const char *name, double us, double whole_us, double portable_us)
+static void print_row(const char *name, double us, double whole_us, double floor_us, double portable_us)
 {
-    printf("  %-12s %10.1f %5.0f %%", name, us, 100 * us / whole_us);
+    printf("  %-12s %10.*f %5.0f %%", name, whole_us < 10 ? 2 : 1, us, 100 * us / whole_us);
+    if (floor_us > 0)
+        printf(" %10.1f %6.0f %%", floor_us, 100 * floor_us / us);
     if (portable_us > 0)
         printf(" %12.1f %7.1fx", portable_us, portable_us / us);
     putchar('\n');
 }
 
-static void print_table(const struct bench_case *c, const struct bb_timing *best, const struct bb_timing *portable)
+static void print_floors(const struct outcome *outcome)
 {
+    printf("  %.2f times the floors, at %.0f Gflop/s, %.0f G operations on bytes a second and %.1f GB/s\n",
+           outcome->best.us / outcome->floor_us, outcome->rates.operations[BB_OPERATION_FLOAT] / 1e3,
+           outcome->rates.operations[BB_OPERATION_BYTE] / 1e3, outcome->rates.bytes / 1e3);
+    printf("  %.1f such cores for every slot in real time\n", outcome->best.us / SLOT_US);
+    if (outcome->two_workers.us > 0)
+        printf("  %.1f us with two workers: %.2f times as fast\n", outcome->two_workers.us,
+               outcome->best.us / outcome->two_workers.us);
+}
+
+static void print_table(const struct bb_bench_case *c, const struct outcome *outcome)
+{
+    const struct bb_timing *best = &outcome->best, *portable = &outcome->portable;
     printf("%s: %s\n  on %s, median of %d runs", c->name, c->about, best->device, best->runs);
     if (best->blocks)
         printf("; %d of %d blocks good", best->good_blocks, best->blocks);
-    printf("\n  %-12s %10s %7s%s\n", "stage", "us", "share", portable ? "  portable us    ratio" : "");
+    printf("\n  %-12s %10s %7s%s%s\n", "stage", "us", "share", outcome->floor_us > 0 ? "   floor us  reached" : "",
+           portable->us > 0 ? "  portable us    ratio" : "");
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
         if (best->stages[type].us > 0)
-            print_row(bb_instr_traits(type)->name, best->stages[type].us, best->us,
-                      portable ? portable->stages[type].us : 0);
-    print_row("whole", best->us, best->us, portable ? portable->us : 0);
+            print_row(bb_instr_traits(type)->name, best->stages[type].us, best->us, outcome->floors_us[type],
+                      portable->stages[type].us);
+    print_row("whole", best->us, best->us, outcome->floor_us, portable->us);
     if (best->bits)
         printf("  %.0f Mbit/s\n", best->bits / best->us);
+    if (outcome->floor_us > 0)
+        print_floors(outcome);
     putchar('\n');
 }
 
-static bool run_dispatch(const struct bench *bench, const struct bench_case *c, struct bb_error *error)
+static bool run_dispatch(const struct bench *bench, const struct bb_bench_case *c, struct bb_error *error)
 {
     enum { DEEP = 10 };
     static struct bb_cell_config cell;
@@ -154,21 +164,26 @@ static bool run_dispatch(const struct bench *bench, const struct bench_case *c, 
     return true;
 }
 
-static bool run_case(const struct bench *bench, const struct bench_case *c, struct bb_error *error)
+static bool run_case(const struct bench *bench, const struct bb_bench_case *c, struct bb_error *error)
 {
-    if (c->scaling)
+    if (c->kind == BB_BENCH_DISPATCH)
+        return run_dispatch(bench, c, error);
+    if (c->kind == BB_BENCH_SCALING)
         return bb_bench_scaling(&bench->pool, &bench->options, bench->as_json, error);
-    if (c->mtu)
+    if (c->kind == BB_BENCH_PACKETS)
         return bb_bench_packets(
             &(struct bb_packet_bench){c->name, c->about, &c->cell, c->mtu, bench->options.seconds, bench->as_json},
             error);
-    bool on_cpu = true;
-    for (int i = 0; i < bench->pool.device_count; i++)
-        on_cpu &= c->llrs || bench->pool.devices[i].kind == BB_DEVICE_CPU;
-    struct bb_timing best, portable;
-    if (!time_case(bench, c, false, &best, error) || (on_cpu && !time_case(bench, c, true, &portable, error)))
+    struct outcome outcome = {0};
+    if (!time_case(bench, c, false, &outcome.best, error))
         return false;
-    (bench->as_json ? print_json : print_table)(c, &best, on_cpu ? &portable : NULL);
+    bool on_cpu = outcome.best.on_cpus || c->kind == BB_BENCH_LDPC;
+    bool on_one_core = on_cpu && bench->pool.device_count == 1 && bench->pool.devices[0].number == 1;
+    if (c->kind == BB_BENCH_FLOORS && on_one_core && !find_floors(bench, c, &outcome, error))
+        return false;
+    if (on_cpu && !bench->no_portable && !time_case(bench, c, true, &outcome.portable, error))
+        return false;
+    (bench->as_json ? print_json : print_table)(c, &outcome);
     fflush(stdout);
     return true;
 }
@@ -176,18 +191,18 @@ static bool run_case(const struct bench *bench, const struct bench_case *c, stru
 static bool run_cases(const struct bench *bench, char **names, int count, struct bb_error *error)
 {
     unsigned chosen = 0;
-    for (int i = 0; count == 0 && i < BB_COUNT(cases); i++)
-        chosen |= (unsigned)!cases[i].scaling << i;
+    for (int i = 0; count == 0 && bb_bench_case_at(i); i++)
+        chosen |= (unsigned)(bb_bench_case_at(i)->kind != BB_BENCH_SCALING) << i;
     for (int n = 0; n < count; n++) {
         int i = 0;
-        while (i < BB_COUNT(cases) && strcmp(names[n], cases[i].name) != 0)
+        while (bb_bench_case_at(i) && strcmp(names[n], bb_bench_case_at(i)->name) != 0)
             i++;
-        if (i == BB_COUNT(cases))
+        if (!bb_bench_case_at(i))
             return bb_invalid(error, "there is no case '%s'; 'bbpool bench --help' lists them", names[n]);
         chosen |= 1u << i;
     }
-    for (int i = 0; i < BB_COUNT(cases); i++)
-        if (chosen >> i & 1 && !(cases[i].dispatch ? run_dispatch : run_case)(bench, &cases[i], error))
+    BB_EACH_BIT (i, chosen)
+        if (!run_case(bench, bb_bench_case_at(i), error))
             return false;
     return true;
 }
@@ -203,12 +218,14 @@ int bb_bench_main(int argc, char **argv)
         {"seconds", "S", "to repeat each case for (0.5)", .real = &bench.options.seconds, .high = 3600},
         {"doppler-hz", "HZ", "of the channel; one that changes needs weights for every symbol (0)",
          .real = &bench.options.air.channel.doppler_hz, .high = 1e4},
+        {"no-portable", NULL, "do not time the portable kernels", .flag = &bench.no_portable},
         {"json", NULL, "print a line of JSON for each case", .flag = &bench.as_json},
         {0},
     };
-    char about[2048] = "Times each stage and the whole chain, and on the CPU the portable kernels too. Cases:";
-    for (int i = 0; i < BB_COUNT(cases); i++)
-        snprintf(about + strlen(about), sizeof about - strlen(about), "\n  %-22s%s", cases[i].name, cases[i].about);
+    char about[4096] = "Times each stage and the whole chain, and on the CPU the portable kernels too. Cases:";
+    for (int i = 0; bb_bench_case_at(i); i++)
+        snprintf(about + strlen(about), sizeof about - strlen(about), "\n  %-22s%s", bb_bench_case_at(i)->name,
+                 bb_bench_case_at(i)->about);
     const struct bb_command command = {"bbpool bench", "[CASE...] [OPTIONS]", about, options, 0, argc};
     int status, count = bb_options_parse(&command, argc, argv, &status);
     if (count < 0)

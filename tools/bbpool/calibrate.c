@@ -95,7 +95,7 @@ static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
     } else {
         flow = (index - FIRST_PACKED) % BB_DIRECTIONS ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
         bb_timed_cell_make(&packed_references[(index - FIRST_PACKED) / BB_DIRECTIONS], cell);
-        bb_timed_cell_pack(cell);
+        bb_timed_cell_pack(cell, 9);
     }
     bb_timed_cell_sound(cell, flow);
     return flow;

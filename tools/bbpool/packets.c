@@ -207,7 +207,7 @@ static bool set_up(struct rig *rig, const struct bb_packet_bench *options, struc
     struct bb_wire *wire = &rig->config.fronthaul.wire;
     rig->plain_socket = -1;
     bb_timed_cell_make(options->cell, &rig->config);
-    bb_timed_cell_pack(&rig->config);
+    bb_timed_cell_pack(&rig->config, 9);
     wire->mtu = options->mtu;
     for (int antenna = 0; antenna < cell->antennas; antenna++)
         wire->eaxc[BB_UPLINK].values[antenna] = antenna;

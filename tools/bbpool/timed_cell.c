@@ -70,9 +70,27 @@ void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow)
     cell->max_layers = 1;
 }
 
-void bb_timed_cell_pack(struct bb_cell_config *config)
+void bb_timed_cell_join(struct bb_cell_config *config)
 {
-    const struct bb_iq_format format = {.compression = BB_COMPRESSION_BFP, .iq_bits = 9};
+    struct bb_downlink_config *downlink = &config->downlink;
+    struct bb_grant *grant = &downlink->users[0];
+    grant->symbols = 12;
+    grant->dmrs.additional_position = 2;
+    grant->dmrs.layers = downlink->user_count;
+    for (int layer = 0; layer < grant->dmrs.layers; layer++)
+        grant->dmrs.ports[layer] = layer;
+    struct bb_srs srs = config->sounding.users[0];
+    srs.ports = grant->dmrs.layers;
+    config->sounding.user_count = config->sounding.port_count = 0;
+    bb_sounding_add(&config->sounding, &config->cell, &srs, &(struct bb_grant_fault){0});
+    downlink->user_count = 1;
+    config->cell.prb_group = downlink->prb_group = BB_MAX_BEAM_PRBS;
+}
+
+void bb_timed_cell_pack(struct bb_cell_config *config, int iq_bits)
+{
+    const struct bb_iq_format format = {.compression = iq_bits < 16 ? BB_COMPRESSION_BFP : BB_COMPRESSION_NONE,
+                                        .iq_bits = iq_bits};
     config->fronthaul.wire.formats[BB_UPLINK] = config->fronthaul.wire.formats[BB_DOWNLINK] = format;
     config->cell.split = BB_SPLIT_7_2;
     config->cell.compression = format.compression;

@@ -18,7 +18,10 @@ void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config
  */
 void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow);
 
-/* Then: split 7.2, with block floating point of 9 bits in both directions. */
-void bb_timed_cell_pack(struct bb_cell_config *config);
+/* Then, for up to four users in the downlink: they become one user's layers, on 12 symbols of which 3 are DM-RS. */
+void bb_timed_cell_join(struct bb_cell_config *config);
+
+/* Then: split 7.2 in both directions, with block floating point unless there are 16 bits. */
+void bb_timed_cell_pack(struct bb_cell_config *config, int iq_bits);
 
 #endif

@@ -68,6 +68,7 @@ static void count_launch(void *context, const struct bb_instr *instr, const stru
     stage->busy_us += (double)launch->run_ns / BB_US * (launch->submit_ns ? 1 : launch->units);
     stage->submit_us += (double)launch->submit_ns / BB_US;
     stage->launches++;
+    stage->tiles += instr->tiles;
     stage->serial_ops += instr->work / bb_model_items(instr);
     stage->items += bb_model_items(instr);
     stage->ops += instr->work;

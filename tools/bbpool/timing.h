@@ -23,6 +23,7 @@ struct bb_stage_timing {
     double busy_us; /* on a CPU, of all the workers together */
     double submit_us;
     double spread; /* of busy_us: the standard deviation of the middle runs, as a fraction */
+    double tiles;
     double launches, serial_ops, items, ops, bytes; /* the terms of device/sim/model.h, of the last slot */
 };
 

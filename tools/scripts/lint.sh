@@ -32,12 +32,12 @@ tidy() {
 }
 
 mapfile -t all < <(sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
-mapfile -t plain < <(sources '*.c' | grep -vE '_avx2\.c$|^src/device/cuda/')
+mapfile -t plain < <(sources '*.c' | grep -vE '_avx(2|512)\.c$|^src/device/cuda/')
 mapfile -t shell < <(sources '*.sh' '*.bash' 'packaging/debian/p*' .ci/run)
 
 check clang-format clang-format --dry-run --Werror "${all[@]}"
 check "clang-tidy on C" tidy "$C_OPTIONS" "${plain[@]}"
-[ "$(uname -m)" != x86_64 ] || check "clang-tidy on AVX2" tidy "$C_OPTIONS -mavx2 -mfma" kernels/cpu/*_avx2.c
+[ "$(uname -m)" != x86_64 ] || check "clang-tidy on vector loops" tidy "$C_OPTIONS $VECTOR_OPTIONS" kernels/cpu/*_avx*.c
 if [ -n "$CUDA_TIDY_C" ]; then
     check "clang-tidy on the cuda device" tidy "$CUDA_TIDY_C" src/device/cuda/*.c
     check "clang-tidy on kernels" tidy "${CUDA_TIDY_CU:?}" kernels/cuda/*.cu tests/emu/*.cu
