@@ -48,17 +48,17 @@ static int block_boundary(const struct bb_job *job, float fraction)
                                      : user->first_block + (2 * (block - user->first_block) > blocks ? blocks : 0);
 }
 
-static void share_out(struct bb_builder *builder)
+static void share_out(struct bb_builder *builder, bool evenly)
 {
     const struct bb_cut *cut = builder->cut;
     const struct bb_tiles all = builder->job->tiles, granted = builder->job->granted;
     float total = 0, sum = 0;
     for (int m = 0; m < cut->width; m++)
-        total += cut->members[m].share;
+        total += evenly ? 1 : cut->members[m].share;
     for (int m = 0; m < cut->width; m++) {
         struct bb_duty *duty = &builder->duties[m];
         float from = sum / total;
-        sum += cut->members[m].share;
+        sum += evenly ? 1 : cut->members[m].share;
         float to = m + 1 < cut->width ? sum / total : 1;
         *duty = (struct bb_duty){all, granted, granted, granted};
         duty->weights.prbs = part_of(granted.prbs, from, to, prb_step(builder->job));
@@ -166,9 +166,12 @@ bool bb_cut_build(struct bb_ledger *ledger, const struct bb_fabric *fabric, cons
     builder.job = ledger->job;
     builder.measurer = 0;
     if (cut->scheme == BB_SCHEME_PRB || cut->scheme == BB_SCHEME_SYMBOL)
-        share_out(&builder);
+        share_out(&builder, false);
     else
         deal_tasks(&builder);
+    /* A slow member's share may round to nothing. */
+    if (cut->scheme == BB_SCHEME_SYMBOL && !all_take_part(&builder))
+        share_out(&builder, true);
     if (cut->scheme == BB_SCHEME_SYMBOL && !all_take_part(&builder))
         return false;
 

@@ -111,8 +111,7 @@ test_status_shows_what_was_seen_beside_what_is_configured() {
     local edit reason
     while IFS='|' read -r edit reason; do
         sed "$edit" live.yaml >other.yaml
-        wait_until eval 'far_radio other.yaml --slots 4 && status_has "$reason"'
-        control status | grep -qF "$reason"
+        wait_until eval 'far_radio other.yaml --slots 4 && status_has "$reason" && [[ $(control status) == *"$reason"* ]]'
     done <<'END'
 s/00:01/00:09/|MAC 02:00:5e:10:00:09 was seen; radio_mac is 02:00:5e:10:00:01
 s/vlan: 5/vlan: 4094/|VLAN 4094 was seen; vlan is 5
