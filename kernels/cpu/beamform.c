@@ -9,18 +9,19 @@ void bb_cpu_beamform(const struct bb_cpu *cpu, const struct bb_work *work, struc
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
             continue;
-        cpu->loops->project(&(struct bb_product){
+        bool fetches = prb + 1 < range.first + range.count && 2 * range.symbols > BB_SYMBOLS;
+        cpu->loops->project(&(struct bb_projection){
             .rows = bb_cell_is_sounded(&work->cell) ? region->layers : beams,
-            .columns = range.symbols,
+            .length = range.symbols * BB_SUBCARRIERS,
             .inner = antennas,
             .a = work->beams + (size_t)region->prb_start * beams * antennas,
             .a_row = (size_t)antennas,
             .b = work->grid + bb_grid_index(antennas, prb, 0, range.symbol_start),
-            .b_column = BB_SUBCARRIERS,
             .b_inner = BB_PRB_ELEMENTS,
             .out = work->streams + bb_grid_index(beams, prb, 0, range.symbol_start),
             .out_row = BB_PRB_ELEMENTS,
-            .out_column = BB_SUBCARRIERS,
+            .ahead = fetches ? work->grid + bb_grid_index(antennas, prb + 1, 0, 0) : NULL,
+            .ahead_end = fetches ? work->grid + bb_grid_index(antennas, prb + 2, 0, 0) : NULL,
         });
     }
 }

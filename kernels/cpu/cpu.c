@@ -9,12 +9,14 @@
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
-#include "kernels/cpu/fft.h"
+#include "kernels/cpu/ifft.h"
 #include "kernels/cpu/ldpc_decode.h"
 #include "kernels/cpu/measure.h"
+#include "kernels/cpu/modulate.h"
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/peak.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/separate.h"
 #include "kernels/cpu/sequence.h"
 #include "kernels/cpu/sound.h"
 #include "kernels/cpu/steer.h"
@@ -25,12 +27,16 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
 {
     static const struct bb_cpu_loops plain = {
         .name = "portable",
-        .widen = bb_widen_plain,
+        .transform = bb_transform_plain,
         .scatter = bb_scatter_plain,
+        .collect = bb_collect_plain,
+        .narrow = bb_narrow_plain,
         .unpack = bb_unpack_plain,
         .pack = bb_pack_plain,
         .correlate = bb_correlate_plain,
         .project = bb_project_plain,
+        .pair = bb_pair_plain,
+        .invert = bb_invert_plain,
         .gather = bb_gather_plain,
         .orthonormalize = bb_orthonormalize_plain,
         .despread = bb_despread_plain,
@@ -46,6 +52,7 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .extend = bb_extend_plain,
         .code = bb_code_plain,
         .scramble = bb_scramble_plain,
+        .map = bb_map_plain,
         .spin = bb_spin_plain,
     };
     return &plain;
@@ -54,12 +61,16 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
 #ifdef __x86_64__
 static const struct bb_cpu_loops avx2 = {
     .name = "avx2",
-    .widen = bb_widen_avx2,
+    .transform = bb_transform_avx2,
     .scatter = bb_scatter_avx2,
+    .collect = bb_collect_avx2,
+    .narrow = bb_narrow_avx2,
     .unpack = bb_unpack_avx2,
     .pack = bb_pack_avx2,
     .correlate = bb_correlate_avx2,
     .project = bb_project_avx2,
+    .pair = bb_pair_avx2,
+    .invert = bb_invert_avx2,
     .gather = bb_gather_avx2,
     .orthonormalize = bb_orthonormalize_avx2,
     .despread = bb_despread_avx2,
@@ -75,6 +86,7 @@ static const struct bb_cpu_loops avx2 = {
     .extend = bb_extend_avx2,
     .code = bb_code_avx2,
     .scramble = bb_scramble_avx2,
+    .map = bb_map_avx2,
     .spin = bb_spin_avx2,
 };
 
@@ -84,6 +96,8 @@ static void make_avx512(void)
 {
     avx512 = avx2;
     avx512.name = "avx512";
+    avx512.transform = bb_transform_avx512;
+    avx512.project = bb_project_avx512;
     avx512.ldpc_decode = bb_ldpc_decode_avx512;
     avx512.spin = bb_spin_avx512;
 }

@@ -14,11 +14,17 @@ struct bb_despreading;
 struct bb_factoring;
 struct bb_ldpc_job;
 struct bb_packing;
+struct bb_pairing;
 struct bb_probes;
 struct bb_product;
+struct bb_projection;
+struct bb_qam_mapping;
+struct bb_regridding;
 struct bb_sifting;
 struct bb_smoothing;
 struct bb_solving;
+struct bb_transform_room;
+struct bb_transforming;
 struct bb_unravelling;
 
 enum bb_operation {
@@ -30,13 +36,16 @@ enum bb_operation {
 /* Each is described where its plain version is declared. */
 struct bb_cpu_loops {
     const char *name;
-    void (*widen)(const int16_t *samples, int count, struct bb_complex *out);
-    void (*scatter)(const struct bb_complex *bins, struct bb_complex turn, int prbs, struct bb_complex *out,
-                    size_t prb_stride);
+    void (*transform)(const struct bb_transforming *job, struct bb_transform_room *room);
+    void (*scatter)(const struct bb_regridding *job);
+    void (*collect)(const struct bb_regridding *job);
+    int (*narrow)(const float *values, int count, float gain, int16_t *out);
     void (*unpack)(const struct bb_work *work, int antenna, struct bb_range range);
     void (*pack)(const struct bb_packing *job, int antenna, struct bb_range range);
     void (*correlate)(const struct bb_product *product);
-    void (*project)(const struct bb_product *product);
+    void (*project)(const struct bb_projection *job);
+    void (*pair)(const struct bb_pairing *job);
+    void (*invert)(struct bb_complex *matrix, int size, float least_pivot);
     void (*gather)(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values);
     void (*orthonormalize)(struct bb_complex *vectors, int count, int length);
     void (*despread)(const struct bb_despreading *job);
@@ -52,6 +61,7 @@ struct bb_cpu_loops {
     void (*extend)(uint64_t *words, int count);
     void (*code)(const struct bb_coding *job, void *scratch);
     void (*scramble)(const uint8_t *sequence, int bits_per_symbol, int symbols, uint8_t *labels);
+    void (*map)(const struct bb_qam_mapping *job);
     double (*spin)(enum bb_operation operation, int rounds);
 };
 

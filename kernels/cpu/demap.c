@@ -7,7 +7,7 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
 {
     const struct bb_grant *grant = &work->plan->users[u].grant;
     const struct bb_track *track = &work->tracks[u * BB_MAX_USER_LAYERS + layer];
-    struct bb_complex ramp[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], drift[BB_SYMBOLS], points[BB_PRB_ELEMENTS];
+    struct bb_complex ramp[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], drift[BB_SYMBOLS];
     for (int k = 0; k < BB_SUBCARRIERS; k++)
         ramp[k] = bb_cdot(bb_cturn(track->slope * (float)k), bb_track_weight(track));
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
@@ -17,17 +17,24 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
         const struct bb_complex *received = work->streams + bb_grid_index(work->cell.max_layers, prb, stream, 0);
         struct bb_complex turn = bb_cturn(track->slope * (float)(BB_SUBCARRIERS * (prb - grant->prb_start))),
                           turns[BB_SUBCARRIERS];
-        struct bb_demapping job = {.points = points,
-                                   .gains = gains,
-                                   .drift = drift,
-                                   .symbols = bb_range_symbols(range) & bb_grant_symbols(grant)};
+        struct bb_demapping job;
+        job.points = received;
+        job.gains = gains;
+        job.weights_per_symbol = 0;
+        job.turns = turns;
+        job.drift = drift;
+        job.symbols = bb_range_symbols(range) & bb_grant_symbols(grant);
+        /* The layer's rows of one PRB and the next are too far apart for the processor to fetch them by itself. */
+        if (prb + 1 < range.first + range.count)
+            BB_EACH_BIT (symbol, job.symbols) {
+                const struct bb_complex *next = received + bb_grid_index(work->cell.max_layers, 1, 0, symbol);
+                __builtin_prefetch(next);
+                __builtin_prefetch(next + BB_SUBCARRIERS - 1);
+            }
         for (int k = 0; k < BB_SUBCARRIERS; k++) {
             turns[k] = bb_cdot(turn, ramp[k]);
             gains[k] = bb_track_gain(&work->cell, track->sinr, prb, k);
         }
-        BB_EACH_BIT (symbol, job.symbols)
-            for (int k = 0; k < BB_SUBCARRIERS; k++)
-                points[symbol * BB_SUBCARRIERS + k] = bb_cmul(turns[k], received[symbol * BB_SUBCARRIERS + k]);
         bb_cpu_demap_layer(cpu, work, prb, stream, &job);
     }
 }

@@ -46,7 +46,8 @@ static struct bb_complex weighted_point(const struct bb_demapping *job, int symb
 {
     struct bb_complex gain = job->gains[symbol * job->weights_per_symbol + k];
     *sinr = gain.im;
-    return bb_cscale(bb_cdot(job->drift[symbol], job->points[symbol * BB_SUBCARRIERS + k]), gain.re);
+    struct bb_complex point = job->points[symbol * BB_SUBCARRIERS + k];
+    return bb_cscale(bb_cdot(job->drift[symbol], job->turns ? bb_cmul(job->turns[k], point) : point), gain.re);
 }
 
 void bb_demap_plain(const struct bb_demapping *job)
@@ -133,6 +134,7 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
     job.points = solved->matched + layer * BB_PRB_ELEMENTS;
     job.gains = solved->weights + bb_triangle_index(region->layers, layer) * BB_SUBCARRIERS;
     job.weights_per_symbol = solved->weights_per_symbol;
+    job.turns = NULL;
     job.drift = work->measures[region->user[layer]].drift;
     job.symbols = solved->symbols;
     bb_cpu_demap_layer(cpu, work, prb, layer, &job);
@@ -149,10 +151,20 @@ static void detect(const struct bb_cpu *cpu, const struct bb_work *work, int prb
 
 static unsigned symbols_with_holes(const struct bb_work *work, int prb, unsigned symbols)
 {
+    /* Few values are 0, so the first of each row nearly always settles it. Without branches, many are fetched at once.
+     */
+    const struct bb_complex *rows = work->grid + bb_grid_index(work->cell.antennas, prb, 0, 0);
     unsigned holed = 0;
-    for (int antenna = 0; antenna < work->cell.antennas; antenna++)
-        BB_EACH_BIT (symbol, symbols)
+    BB_EACH_BIT (symbol, symbols) {
+        bool suspect = false;
+        for (int antenna = 0, antennas = work->cell.antennas; antenna < antennas; antenna++) {
+            uint64_t bits;
+            memcpy(&bits, rows + bb_grid_index(0, 0, antenna, symbol), sizeof bits);
+            suspect |= (bits & UINT64_C(0x7f8000007f800000)) == 0;
+        }
+        for (int antenna = 0; suspect && antenna < work->cell.antennas; antenna++)
             holed |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
+    }
     return holed;
 }
 

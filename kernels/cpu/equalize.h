@@ -24,6 +24,7 @@ struct bb_demapping {
     const struct bb_complex *points; /* [symbol][subcarrier] */
     const struct bb_complex *gains;  /* the layer's entry among the weights */
     int weights_per_symbol;
+    const struct bb_complex *turns; /* a further factor for each subcarrier, if one set serves all; or NULL */
     const struct bb_complex *drift;
     unsigned symbols;
     int bits_per_symbol;

@@ -21,7 +21,13 @@ void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_fft_plan *inverse, co
 /* The same for any grid and gain. */
 void bb_synthesize(const struct bb_cpu *cpu, const struct bb_synthesis *job, struct bb_range range);
 
-/* Scales, rounds and limits floats to 16 bits. What is not a number becomes 0. */
-void bb_narrow(const float *values, int count, float gain, int16_t *out);
+/* From the grid, times the turns' conjugates. */
+void bb_collect_plain(const struct bb_regridding *job);
+void bb_collect_avx2(const struct bb_regridding *job);
+
+/* Scales, rounds and limits floats to 16 bits, and returns how many are at full scale. What is not a number becomes 0.
+ */
+int bb_narrow_plain(const float *values, int count, float gain, int16_t *out);
+int bb_narrow_avx2(const float *values, int count, float gain, int16_t *out);
 
 #endif

@@ -74,17 +74,15 @@ static void take_out(const struct bb_cpu *cpu, int streams, const struct bb_comp
     struct scratch *scratch = cpu->scratch;
     for (int s = 0; s < streams; s++)
         scratch->removal[s] = bb_cmake(-direction[s].re, direction[s].im);
-    cpu->loops->project(&(struct bb_product){
+    cpu->loops->project(&(struct bb_projection){
         .rows = streams,
-        .columns = BB_LOCATE_SYMBOLS,
+        .length = BB_LOCATE_SAMPLES,
         .inner = 1,
         .a = scratch->removal,
         .a_row = 1,
         .b = scratch->signal,
-        .b_column = BB_SUBCARRIERS,
         .out = &scratch->rest[0][0],
         .out_row = BB_LOCATE_SAMPLES,
-        .out_column = BB_SUBCARRIERS,
         .add = true,
     });
 }
@@ -157,16 +155,14 @@ static void iterate(const struct bb_cpu *cpu, int streams, struct bb_complex *di
     struct scratch *scratch = cpu->scratch;
     trace(cpu, streams, direction);
     normalize(direction, streams);
-    cpu->loops->project(&(struct bb_product){
+    cpu->loops->project(&(struct bb_projection){
         .rows = 1,
-        .columns = BB_LOCATE_SYMBOLS,
+        .length = BB_LOCATE_SAMPLES,
         .inner = streams,
         .a = direction,
         .b = &scratch->rest[0][0],
-        .b_column = BB_SUBCARRIERS,
         .b_inner = BB_LOCATE_SAMPLES,
         .out = scratch->signal,
-        .out_column = BB_SUBCARRIERS,
     });
 }
 

@@ -5,13 +5,11 @@
 #include "kernels/common/report.h"
 #include "kernels/cpu/product.h"
 
-/* The probes take the place of subcarriers in the product, twelve at a time. */
 struct scratch {
     struct bb_complex values[BB_MAX_PROBE_VALUES][BB_MAX_PROBES];
-    struct bb_complex parts[BB_MAX_PROBE_VALUES][BB_MAX_PROBE_VALUES][BB_SUBCARRIERS];
-    struct bb_covariance covariance;
+    struct bb_covariance covariance, round;
 };
-_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES && BB_MAX_PROBES % BB_SUBCARRIERS == 0, "scratch");
+_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES && BB_MAX_PROBES % 4 == 0, "scratch");
 
 void bb_gather_plain(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values)
 {
@@ -35,26 +33,12 @@ static void weigh_probes(const struct bb_work *work, int user, const struct bb_p
 
 static void covary(const struct bb_cpu *cpu, const struct bb_probes *probes, struct scratch *scratch)
 {
-    bb_correlate_lower(cpu, (struct bb_product){
-                                .rows = probes->values,
-                                .inner = bb_ceil_div(probes->count, BB_SUBCARRIERS),
-                                .a = &scratch->values[0][0],
-                                .a_row = BB_MAX_PROBES,
-                                .b = &scratch->values[0][0],
-                                .b_column = BB_MAX_PROBES,
-                                .b_inner = BB_SUBCARRIERS,
-                                .out = &scratch->parts[0][0][0],
-                                .out_row = BB_MAX_PROBE_VALUES * BB_SUBCARRIERS,
-                                .out_column = BB_SUBCARRIERS,
-                            });
-    for (int i = 0; i < probes->values; i++)
-        for (int j = 0; j <= i; j++) {
-            struct bb_complex sum = probes->round ? scratch->covariance.sum[i][j] : bb_cmake(0, 0);
-            for (int k = 0; k < BB_SUBCARRIERS; k++)
-                sum = bb_cadd(sum, scratch->parts[i][j][k]);
-            scratch->covariance.sum[j][i] = bb_conj(sum);
-            scratch->covariance.sum[i][j] = sum;
-        }
+    struct bb_covariance *out = probes->round ? &scratch->round : &scratch->covariance;
+    cpu->loops->pair(&(struct bb_pairing){probes->values, (int)bb_round_up((size_t)probes->count, 4),
+                                          scratch->values[0], BB_MAX_PROBES, out->sum[0], BB_MAX_PROBE_VALUES});
+    for (int i = 0; probes->round && i < probes->values; i++)
+        for (int j = 0; j < probes->values; j++)
+            scratch->covariance.sum[i][j] = bb_cadd(scratch->covariance.sum[i][j], out->sum[i][j]);
 }
 
 void bb_cpu_measure(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

@@ -10,7 +10,19 @@ void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struc
 
 /* From the labels of bb_encode_user to a grid whose streams are the user's layers. The range is of the grant's PRBs,
  * counted on the carrier, and of symbols. Elements that carry nothing become zero. */
-void bb_modulate_user(const struct bb_user *user, const uint8_t *labels, struct bb_range range,
-                      struct bb_complex *grid);
+void bb_modulate_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *labels,
+                      struct bb_range range, struct bb_complex *grid);
+
+/* One PRB of a user, in symbols that its data fills. */
+struct bb_qam_mapping {
+    const struct bb_complex *points; /* by label */
+    int layers;
+    unsigned symbols;
+    const uint8_t *labels[BB_SYMBOLS];           /* [subcarrier][layer] */
+    struct bb_complex *rows[BB_MAX_USER_LAYERS]; /* [symbol][subcarrier] */
+};
+
+void bb_map_plain(const struct bb_qam_mapping *job);
+void bb_map_avx2(const struct bb_qam_mapping *job);
 
 #endif

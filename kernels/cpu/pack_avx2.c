@@ -1,91 +1,119 @@
+/* A PRB's 24 levels are 16-bit values in a vector and a half. One that reaches full scale, or holds what is not a
+ * number, is left to the plain code. */
 #include <string.h>
 
 #include "kernels/common/bfp.h"
 #include "kernels/cpu/avx2.h"
 #include "kernels/cpu/pack.h"
 
-/* As bb_iq_level. */
-UNROLLED __m256i levels_of(__m256 values, __m256 top)
+enum { OVERRUN = 8 }; /* bytes after a PRB that its stores may reach */
+
+/* Where the bytes of eight mantissas come from: of the first four, and of the second. */
+struct orders {
+    __m256i first, second;
+};
+
+UNROLLED struct orders orders_for(int bits)
 {
-    values = _mm256_and_ps(values, _mm256_cmp_ps(values, values, _CMP_ORD_Q));
-    return _mm256_cvtps_epi32(_mm256_max_ps(_mm256_min_ps(values, top), -1 - top));
+    __m256i place = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    return (struct orders){_mm256_sub_epi8(_mm256_set1_epi8(7), place),
+                           _mm256_sub_epi8(_mm256_set1_epi8((char)(15 + bits / 2)), place) |
+                               _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(bits / 2)), place)};
 }
 
-UNROLLED __m256i magnitudes_of(__m256i levels)
+/* Each half's eight mantissas, in its first `bits` bytes. */
+UNROLLED __m256i squeeze(__m256i mantissas, int bits, struct orders orders)
 {
-    return levels ^ _mm256_srai_epi32(levels, 31);
+    if (bits == 16)
+        return _mm256_slli_epi16(mantissas, 8) | _mm256_srli_epi16(mantissas, 8);
+    mantissas &= _mm256_set1_epi16((short)((1 << bits) - 1));
+    __m256i twos = _mm256_slli_epi32(mantissas & _mm256_set1_epi32(0xffff), bits) | _mm256_srli_epi32(mantissas, 16);
+    __m256i fours = _mm256_slli_epi64(twos & _mm256_set1_epi64x(UINT32_MAX), 2 * bits) | _mm256_srli_epi64(twos, 32);
+    /* With an odd number of bits, the second four begin in the middle of a byte. */
+    int up = 64 - 4 * bits, less = up - 4 * (bits % 2);
+    fours = _mm256_sllv_epi64(fours, _mm256_setr_epi64x(up, less, up, less));
+    return _mm256_shuffle_epi8(fours, orders.first) | _mm256_shuffle_epi8(fours, orders.second);
 }
 
-UNROLLED int or_across(__m256i a)
+/* As bb_iq_mantissa, for a shift above 0. */
+UNROLLED __m256i round_off(__m256i levels, int shift, int bits)
 {
-    __m128i half = _mm256_castsi256_si128(a) | _mm256_extracti128_si256(a, 1);
-    half |= _mm_shuffle_epi32(half, 0x4e);
-    return _mm_cvtsi128_si32(half | _mm_shuffle_epi32(half, 0xb1));
+    __m128i count = _mm_cvtsi32_si128(shift);
+    __m256i odd = _mm256_srl_epi16(levels, count) & _mm256_set1_epi16(1);
+    __m256i bias = _mm256_add_epi16(odd, _mm256_set1_epi16((short)((1 << shift >> 1) - 1)));
+    return _mm256_min_epi16(_mm256_sra_epi16(_mm256_adds_epi16(levels, bias), count),
+                            _mm256_set1_epi16((short)((1 << (bits - 1)) - 1)));
 }
 
-UNROLLED int count_clips(const __m256i *levels, int top)
-{
-    int clips = 0;
-    for (int v = 0; v < PRB_VECTORS; v++) {
-        __m256i at_top = _mm256_cmpeq_epi32(magnitudes_of(levels[v]), _mm256_set1_epi32(top));
-        clips += __builtin_popcount((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(at_top)));
-    }
-    return clips;
-}
-
-/* Eight mantissas fill `bits` bytes, which two stores of eight cover by overlapping. */
-UNROLLED void write_mantissas(__m256i mantissas, int bits, uint8_t *out)
-{
-    __m256i width = _mm256_set1_epi64x(bits);
-    __m256i twos =
-        _mm256_sllv_epi64(mantissas & _mm256_set1_epi64x(UINT32_MAX), width) | _mm256_srli_epi64(mantissas, 32);
-    __m256i fours = _mm256_sllv_epi64(twos, width + width) | _mm256_srli_si256(twos, 8);
-    uint64_t high = (uint64_t)_mm256_extract_epi64(fours, 0), low = (uint64_t)_mm256_extract_epi64(fours, 2);
-    /* Shifts that can reach 64 are made in halves. */
-    uint64_t head = __builtin_bswap64(high << (64 - 4 * bits) | low >> (4 * bits - 32) >> (4 * bits - 32));
-    uint64_t tail = __builtin_bswap64(high << 2 * bits << 2 * bits | low);
-    memcpy(out, &head, sizeof head);
-    memcpy(out + bits - sizeof tail, &tail, sizeof tail);
-}
-
-/* As bb_prb_pack, with the gain to levels. */
-UNROLLED int pack_prb(struct bb_prb_format format, const struct bb_complex *elements, __m256 gain, uint8_t *prb)
+/* As bb_prb_pack, with the gain to levels. False if it has done nothing. */
+UNROLLED bool pack_prb(struct bb_prb_format format, const struct bb_complex *elements, __m256 gain,
+                       struct orders orders, uint8_t *prb)
 {
     int bits = format.bits, top = bb_iq_top_level(format);
-    __m256i levels[PRB_VECTORS], any = _mm256_setzero_si256();
-    for (int v = 0; v < PRB_VECTORS; v++) {
-        levels[v] = levels_of(load(elements, v) * gain, _mm256_set1_ps((float)top));
-        any |= magnitudes_of(levels[v]);
-    }
-    int magnitudes = or_across(any), shift = 31 - __builtin_clz((unsigned)magnitudes >> (bits - 2) | 1);
-    if (format.bfp)
+    __m256i wide[PRB_VECTORS];
+    for (int v = 0; v < PRB_VECTORS; v++)
+        wide[v] = _mm256_cvtps_epi32(load(elements, v) * gain);
+    __m256i front = _mm256_permute4x64_epi64(_mm256_packs_epi32(wide[0], wide[1]), 0xd8);
+    __m256i back = _mm256_permute4x64_epi64(_mm256_packs_epi32(wide[2], wide[2]), 0xd8);
+    __m256i most = _mm256_max_epi16(front ^ _mm256_srai_epi16(front, 15), back ^ _mm256_srai_epi16(back, 15));
+    if (_mm256_movemask_epi8(_mm256_cmpgt_epi16(most, _mm256_set1_epi16((short)(top - 1)))))
+        return false;
+    if (format.bfp) {
+        __m128i half = _mm_max_epi16(_mm256_castsi256_si128(most), _mm256_extracti128_si256(most, 1));
+        unsigned magnitude = ~(unsigned)_mm_cvtsi128_si32(_mm_minpos_epu16(~half)) & 0xffff;
+        int shift = 31 - __builtin_clz(magnitude >> (bits - 2) | 1);
         *prb++ = (uint8_t)shift;
-    __m256 step = _mm256_castsi256_ps(_mm256_set1_epi32((127 - shift) << 23)); /* 2^-shift */
-    for (int v = 0; v < PRB_VECTORS; v++) {
-        __m256i rounded = _mm256_cvtps_epi32(_mm256_cvtepi32_ps(levels[v]) * step);
-        rounded = _mm256_min_epi32(rounded, _mm256_set1_epi32((1 << (bits - 1)) - 1));
-        write_mantissas(rounded & _mm256_set1_epi32((1 << bits) - 1), bits, prb + v * bits);
+        if (shift) {
+            front = round_off(front, shift, bits);
+            back = round_off(back, shift, bits);
+        }
     }
-    return magnitudes == top ? count_clips(levels, top) : 0;
+    front = squeeze(front, bits, orders);
+    _mm_storeu_si128((__m128i *)prb, _mm256_castsi256_si128(front));
+    _mm_storeu_si128((__m128i *)(prb + bits), _mm256_extracti128_si256(front, 1));
+    _mm_storeu_si128((__m128i *)(prb + 2 * bits), _mm256_castsi256_si128(squeeze(back, bits, orders)));
+    return true;
+}
+
+static __attribute__((noinline)) void pack_loud_prb(const struct bb_packing *job, int antenna, int prb, int symbol)
+{
+    bb_pack_plain(job, antenna, (struct bb_range){prb, 1, symbol, 1});
+}
+
+UNROLLED void pack(const struct bb_packing *job, struct bb_prb_format format, int antenna, struct bb_range range)
+{
+    const struct bb_cell *cell = job->cell;
+    __m256 gain = _mm256_set1_ps(bb_iq_level_gain(format, job->gain));
+    struct orders orders = orders_for(format.bits);
+    size_t symbol_bytes = bb_cell_row_offset(cell, 1, 0), prb_bytes = (size_t)(3 * format.bits) + format.bfp;
+    size_t prb_values = bb_grid_index(cell->antennas, 1, 0, 0);
+    const struct bb_complex *in = job->grid + bb_grid_index(cell->antennas, range.first, antenna, 0);
+    uint8_t *first = (uint8_t *)job->samples + bb_cell_prb_offset(cell, range.symbol_start, antenna, range.first);
+    /* A few symbols are too short a run for the processor to fetch the next antenna's by itself. */
+    int next = antenna + 1 < cell->antennas ? BB_PRB_ELEMENTS : 0;
+    for (int i = 0; i < range.count; i++, in += prb_values) {
+        uint8_t spare[BB_MAX_PRB_BYTES + OVERRUN], *out = first + i * prb_bytes;
+        bool may_overrun = i + 1 < range.count || format.bits == 16;
+        for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols;
+             symbol++, out += symbol_bytes) {
+            const struct bb_complex *elements = in + symbol * BB_SUBCARRIERS;
+            __builtin_prefetch(elements + next, 0, 2);
+            __builtin_prefetch(elements + next + BB_SUBCARRIERS - 1, 0, 2);
+            if (!pack_prb(format, elements, gain, orders, may_overrun ? out : spare))
+                pack_loud_prb(job, antenna, range.first + i, symbol);
+            else if (!may_overrun)
+                memcpy(out, spare, prb_bytes);
+        }
+    }
 }
 
 void bb_pack_avx2(const struct bb_packing *job, int antenna, struct bb_range range)
 {
-    const struct bb_cell *cell = job->cell;
-    struct bb_prb_format format = bb_prb_format_of(cell);
-    __m256 gain = _mm256_set1_ps(bb_iq_level_gain(format, job->gain));
-    size_t symbol_bytes = bb_cell_row_offset(cell, 1, 0);
-    for (int prb = range.first; prb < range.first + range.count; prb++) {
-        const struct bb_complex *in = job->grid + bb_grid_index(cell->antennas, prb, antenna, 0);
-        uint8_t *out = (uint8_t *)job->samples + bb_cell_prb_offset(cell, 0, antenna, prb);
-        /* A few symbols are too short a run for the processor to fetch the next antenna's by itself. */
-        const struct bb_complex *next = in + (antenna + 1 < cell->antennas ? BB_PRB_ELEMENTS : 0);
-        for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
-            __builtin_prefetch(next + symbol * BB_SUBCARRIERS);
-            __builtin_prefetch(next + (symbol + 1) * BB_SUBCARRIERS - 1);
-            int clips = pack_prb(format, in + symbol * BB_SUBCARRIERS, gain, out + (size_t)symbol * symbol_bytes);
-            if (clips && job->clips)
-                job->clips[symbol * cell->prbs + prb] += (uint32_t)clips;
-        }
-    }
+    struct bb_prb_format format = bb_prb_format_of(job->cell);
+    if (format.bfp && format.bits == 9)
+        pack(job, (struct bb_prb_format){9, true}, antenna, range);
+    else if (!format.bfp && format.bits == 16)
+        pack(job, (struct bb_prb_format){16, false}, antenna, range);
+    else
+        pack(job, format, antenna, range);
 }

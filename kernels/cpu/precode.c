@@ -21,18 +21,19 @@ void bb_cpu_precode(const struct bb_cpu *cpu, const struct bb_work *work, struct
             bb_grid_clear(work, bb_range_within(range, prb, 1));
             continue;
         }
-        cpu->loops->project(&(struct bb_product){
+        bool fetches = prb + 1 < range.first + range.count && 2 * range.symbols > BB_SYMBOLS;
+        cpu->loops->project(&(struct bb_projection){
             .rows = antennas,
-            .columns = range.symbols,
+            .length = range.symbols * BB_SUBCARRIERS,
             .inner = region->layers,
             .a = work->beams + (size_t)region->prb_start * streams * antennas,
             .a_row = (size_t)streams,
             .b = work->streams + bb_grid_index(streams, prb, 0, range.symbol_start),
-            .b_column = BB_SUBCARRIERS,
             .b_inner = BB_PRB_ELEMENTS,
             .out = work->grid + bb_grid_index(antennas, prb, 0, range.symbol_start),
             .out_row = BB_PRB_ELEMENTS,
-            .out_column = BB_SUBCARRIERS,
+            .ahead = fetches ? work->grid + bb_grid_index(antennas, prb + 1, 0, 0) : NULL,
+            .ahead_end = fetches ? work->grid + bb_grid_index(antennas, prb + 2, 0, 0) : NULL,
         });
     }
 }

@@ -1,30 +1,47 @@
 #include "kernels/cpu/product.h"
 
-/* `a_values` is how many values an element of `a` has. */
-static inline void multiply(const struct bb_product *p, int a_values)
+void bb_correlate_plain(const struct bb_product *product)
 {
+    const struct bb_product *p = product;
     for (int row = 0; row < p->rows; row++)
         for (int column = 0; column < p->columns; column++) {
             struct bb_complex sum[BB_SUBCARRIERS] = {0}, *out = p->out + row * p->out_row + column * p->out_column;
             for (int i = 0; i < p->inner; i++) {
-                const struct bb_complex *a = p->a + row * p->a_row + i * a_values;
+                const struct bb_complex *a = p->a + row * p->a_row + i * BB_SUBCARRIERS;
                 const struct bb_complex *b = p->b + column * p->b_column + i * p->b_inner;
                 for (int k = 0; k < BB_SUBCARRIERS; k++)
-                    sum[k] = bb_cadd(sum[k], bb_cdot(a[k % a_values], b[k]));
+                    sum[k] = bb_cadd(sum[k], bb_cdot(a[k], b[k]));
             }
             for (int k = 0; k < BB_SUBCARRIERS; k++)
                 out[k] = p->add ? bb_cadd(out[k], sum[k]) : sum[k];
         }
 }
 
-void bb_correlate_plain(const struct bb_product *product)
+void bb_project_plain(const struct bb_projection *job)
 {
-    multiply(product, BB_SUBCARRIERS);
+    for (int row = 0; row < job->rows; row++)
+        for (int first = 0; first < job->length; first += BB_SUBCARRIERS) {
+            struct bb_complex sum[BB_SUBCARRIERS] = {0}, *out = job->out + row * job->out_row + first;
+            int count = bb_min(job->length - first, BB_SUBCARRIERS);
+            for (int i = 0; i < job->inner; i++)
+                for (int k = 0; k < count; k++)
+                    sum[k] =
+                        bb_cadd(sum[k], bb_cdot(job->a[row * job->a_row + i], job->b[i * job->b_inner + first + k]));
+            for (int k = 0; k < count; k++)
+                out[k] = job->add ? bb_cadd(out[k], sum[k]) : sum[k];
+        }
 }
 
-void bb_project_plain(const struct bb_product *product)
+void bb_pair_plain(const struct bb_pairing *job)
 {
-    multiply(product, 1);
+    for (int i = 0; i < job->count; i++)
+        for (int j = 0; j <= i; j++) {
+            struct bb_complex sum = {0};
+            for (int k = 0; k < job->length; k++)
+                sum = bb_cadd(sum, bb_cdot(job->rows[i * job->row + k], job->rows[j * job->row + k]));
+            job->out[j * job->out_row + i] = bb_conj(sum);
+            job->out[i * job->out_row + j] = sum;
+        }
 }
 
 void bb_correlate_lower(const struct bb_cpu *cpu, struct bb_product product)

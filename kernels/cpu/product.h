@@ -1,11 +1,11 @@
-/* The matrix products of the CPU kernels, on the twelve subcarriers of a PRB at once. Any thread. */
+/* The matrix products of the CPU kernels. Any thread. */
 #ifndef BB_KERNELS_CPU_PRODUCT_H
 #define BB_KERNELS_CPU_PRODUCT_H
 
 #include "kernels/cpu/cpu.h"
 
-/* out[row][column] = the sum over i of conj(a[row][i]) b[column][i]. An element of `b` or `out` is twelve values, one
- * a subcarrier. Strides count values. */
+/* out[row][column] = the sum over i of conj(a[row][i]) b[column][i]. An element is twelve values, one a subcarrier.
+ * Strides count values. */
 struct bb_product {
     int rows, columns, inner;
     const struct bb_complex *a;
@@ -17,15 +17,40 @@ struct bb_product {
     bool add; /* to what `out` holds */
 };
 
-/* An element of `a` is twelve values too. */
 void bb_correlate_plain(const struct bb_product *product);
 void bb_correlate_avx2(const struct bb_product *product);
 
-/* An element of `a` is one value, for all twelve subcarriers. */
-void bb_project_plain(const struct bb_product *product);
-void bb_project_avx2(const struct bb_product *product);
-
 /* Correlates only as many columns as reach the diagonal of each row. */
 void bb_correlate_lower(const struct bb_cpu *cpu, struct bb_product product);
+
+/* out[row][k] = the sum over i of conj(a[row][i]) b[i][k], of single values. */
+struct bb_projection {
+    int rows, length, inner;
+    const struct bb_complex *a;
+    size_t a_row;
+    const struct bb_complex *b;
+    size_t b_inner;
+    struct bb_complex *out;
+    size_t out_row;
+    bool add;
+    /* What the caller needs next, in whole cache lines, to be fetched meanwhile; or NULL. */
+    const struct bb_complex *ahead, *ahead_end;
+};
+
+void bb_project_plain(const struct bb_projection *job);
+void bb_project_avx2(const struct bb_projection *job);
+void bb_project_avx512(const struct bb_projection *job);
+
+/* out[i][j] = the sum over k of conj(rows[i][k]) rows[j][k], of single values. */
+struct bb_pairing {
+    int count, length; /* which is a multiple of 4 */
+    const struct bb_complex *rows;
+    size_t row;
+    struct bb_complex *out;
+    size_t out_row;
+};
+
+void bb_pair_plain(const struct bb_pairing *job);
+void bb_pair_avx2(const struct bb_pairing *job);
 
 #endif

@@ -8,4 +8,9 @@
 /* The range is of PRBs, and takes in the regions that begin there. */
 void bb_cpu_separate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
 
+/* Gauss-Jordan, in place: a positive definite matrix needs no search for pivots. Rows are BB_MAX_LAYERS apart, and are
+ * padded with zeros to a multiple of 4. */
+void bb_invert_plain(struct bb_complex *matrix, int size, float least_pivot);
+void bb_invert_avx2(struct bb_complex *matrix, int size, float least_pivot);
+
 #endif

@@ -73,18 +73,16 @@ static void steer_region(const struct bb_cpu *cpu, const struct bb_work *work, c
         for (int order = 0; l == 0 && order < orders; order++)
             for (int pair = 0; pair < pairs; pair++)
                 scratch->cosines[order][pair] = bb_cmake(bb_steer_cosine(region, layer.type, order, 2 * pair), 0);
-        cpu->loops->project(&(struct bb_product){
+        cpu->loops->project(&(struct bb_projection){
             .rows = orders,
-            .columns = length / BB_SUBCARRIERS,
+            .length = length,
             .inner = pairs,
             .a = &scratch->cosines[0][0],
             .a_row = MAX_PAIRS,
             .b = &scratch->pairs[0][0],
-            .b_column = BB_SUBCARRIERS,
             .b_inner = MAX_LENGTH,
             .out = scratch->directions + l * length,
             .out_row = (size_t)region->layers * length,
-            .out_column = BB_SUBCARRIERS,
         });
         found += orders;
     }

@@ -85,25 +85,25 @@ static void apply_nulls(const struct bb_cpu *cpu, const struct bb_weighing *room
                         const struct bb_complex *channel, struct bb_complex *filter)
 {
     struct bb_complex along[BB_MAX_INTERFERERS][BB_SUBCARRIERS];
-    cpu->loops->project(&(struct bb_product){.rows = count,
-                                             .columns = 1,
-                                             .inner = streams,
-                                             .a = &room->nulls[0][0],
-                                             .a_row = BB_MAX_ANTENNAS,
-                                             .b = channel,
-                                             .b_inner = BB_SUBCARRIERS,
-                                             .out = &along[0][0],
-                                             .out_row = BB_SUBCARRIERS});
-    cpu->loops->project(&(struct bb_product){.rows = streams,
-                                             .columns = 1,
-                                             .inner = count,
-                                             .a = &room->adjoint[0][0],
-                                             .a_row = BB_MAX_INTERFERERS,
-                                             .b = &along[0][0],
-                                             .b_inner = BB_SUBCARRIERS,
-                                             .out = filter,
-                                             .out_row = BB_SUBCARRIERS,
-                                             .add = true});
+    cpu->loops->project(&(struct bb_projection){.rows = count,
+                                                .length = BB_SUBCARRIERS,
+                                                .inner = streams,
+                                                .a = &room->nulls[0][0],
+                                                .a_row = BB_MAX_ANTENNAS,
+                                                .b = channel,
+                                                .b_inner = BB_SUBCARRIERS,
+                                                .out = &along[0][0],
+                                                .out_row = BB_SUBCARRIERS});
+    cpu->loops->project(&(struct bb_projection){.rows = streams,
+                                                .length = BB_SUBCARRIERS,
+                                                .inner = count,
+                                                .a = &room->adjoint[0][0],
+                                                .a_row = BB_MAX_INTERFERERS,
+                                                .b = &along[0][0],
+                                                .b_inner = BB_SUBCARRIERS,
+                                                .out = filter,
+                                                .out_row = BB_SUBCARRIERS,
+                                                .add = true});
 }
 
 const struct bb_complex *bb_cpu_filter(const struct bb_cpu *cpu, const struct bb_work *work, int prb,

@@ -119,9 +119,9 @@ void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, stru
             draw_tap(channel, random, seconds, path, tap);
     for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
         for (int step = 0; step < channel->steps; step++) {
-            cpu->loops->project(&(struct bb_product){
+            cpu->loops->project(&(struct bb_projection){
                 .rows = paths,
-                .columns = 1,
+                .length = BB_SUBCARRIERS,
                 .inner = channel->line.taps,
                 .a = &channel->gains[step][0][0],
                 .a_row = BB_MAX_TAPS,

@@ -139,9 +139,9 @@ static void make_matrix(struct bb_fading *fading, const struct bb_cpu *cpu, cons
                         int antennas, int antenna_stride, int path_stride)
 {
     for (int i = 0; i < bundle->count; i++)
-        cpu->loops->project(&(struct bb_product){
+        cpu->loops->project(&(struct bb_projection){
             .rows = antennas,
-            .columns = 1,
+            .length = BB_SUBCARRIERS,
             .inner = fading->line.taps,
             .a = bundle->paths[i]->taps[first],
             .a_row = BB_MAX_TAPS,

@@ -78,11 +78,11 @@ static void run_stage(struct bench *bench, enum bb_instr_type type, bool in_tile
 
 TEST(splitting_never_changes_a_result)
 {
-    for (int seed = 0; seed < 24; seed++) {
+    for (int seed = 0; bb_cpu_loops_at(seed / 12); seed++) {
         struct scene *scene = random_scene(seed);
         struct bench benches[2];
         for (int split = 0; split < 2; split++) {
-            set_up(&benches[split], scene, seed / 12 ? bb_cpu_plain_loops() : bb_cpu_best_loops());
+            set_up(&benches[split], scene, bb_cpu_loops_at(seed / 12));
             for (enum bb_instr_type type = BB_INSTR_FFT; type <= BB_INSTR_DECODE; type++)
                 run_stage(&benches[split], type, split);
         }
@@ -134,15 +134,15 @@ static void compare(enum bb_buffer buffer, const void *vector, const void *plain
 /* Each stage starts from the plain version's results, so that rounding cannot pile up and hide a fault. */
 TEST(the_vector_loops_agree_with_the_plain_ones)
 {
-    if (bb_cpu_best_loops() == bb_cpu_plain_loops()) {
+    if (!bb_cpu_loops_at(1)) {
         print_message("skipped: this processor has no vector loops\n");
         skip();
     }
-    for (int seed = 0; seed < 60; seed++) {
+    for (int seed = 0; seed < 120; seed++) {
         struct scene *scene = random_scene(seed);
         struct bench plain, vector;
         set_up(&plain, scene, bb_cpu_plain_loops());
-        set_up(&vector, scene, bb_cpu_best_loops());
+        set_up(&vector, scene, seed < 60 ? bb_cpu_loops_at(1) : bb_cpu_best_loops());
         for (enum bb_instr_type type = BB_INSTR_FFT; type <= BB_INSTR_DECODE; type++) {
             run_stage(&plain, type, false);
             run_stage(&vector, type, false);

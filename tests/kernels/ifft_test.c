@@ -39,9 +39,16 @@ TEST(narrowing_rounds_and_saturates)
 {
     const float values[] = {0.7f, -0.7f, 16383.6f, -16384.6f, 1e9f, -1e9f, INFINITY, -INFINITY, NAN, -NAN};
     const int16_t expected[] = {1, -1, 32767, -32768, 32767, -32768, 32767, -32768, 0, 0};
-    int16_t out[BB_COUNT(values)];
-    bb_narrow(values, BB_COUNT(values), 2, out);
-    assert_memory_equal(out, expected, sizeof expected);
+    enum { COUNT = 70, STRIDE = 7 }; /* so that vectors hold them with and without others at full scale */
+    float spread[COUNT] = {0};
+    for (int i = 0; i < BB_COUNT(values); i++)
+        spread[i * STRIDE] = values[i];
+    for (int version = 0; bb_cpu_loops_at(version); version++) {
+        int16_t out[COUNT];
+        assert_int_equal(bb_cpu_loops_at(version)->narrow(spread, COUNT, 2, out), 6);
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(out[i], i % STRIDE ? 0 : expected[i / STRIDE]);
+    }
 }
 
 int main(void)
