@@ -81,15 +81,6 @@ UNROLLED __m256 across(__m256 a)
     return a + _mm256_permute_ps(a, 0x4e);
 }
 
-/* Brings the next cache line of some values to the second cache, unless they have ended. */
-UNROLLED void fetch_line(const struct bb_complex **next, const struct bb_complex *end)
-{
-    if (*next != end) {
-        __builtin_prefetch(*next, 0, 2);
-        *next += BB_CACHE_LINE / sizeof **next;
-    }
-}
-
 UNROLLED __m256i load_bytes(const void *bytes)
 {
     return _mm256_loadu_si256((const __m256i *)bytes);

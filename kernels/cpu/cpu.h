@@ -27,6 +27,24 @@ struct bb_transform_room;
 struct bb_transforming;
 struct bb_unravelling;
 
+/* Memory that the caller needs next, for a long loop to fetch meanwhile. All zeros is none. */
+struct bb_ahead {
+    const void *next;
+    int lines;
+};
+
+enum { BB_LINE_VALUES = BB_CACHE_LINE / sizeof(struct bb_complex) };
+
+/* Brings one more line to the second cache. */
+static inline void bb_fetch_line(struct bb_ahead *ahead)
+{
+    if (ahead->lines > 0) {
+        __builtin_prefetch(ahead->next, 0, 2);
+        ahead->next = (const char *)ahead->next + BB_CACHE_LINE;
+        ahead->lines--;
+    }
+}
+
 enum bb_operation {
     BB_OPERATION_FLOAT, /* a multiply-add counts as two */
     BB_OPERATION_BYTE,

@@ -4,6 +4,7 @@
 
 #include "kernels/common/demap.h"
 #include "kernels/common/holes.h"
+#include "kernels/cpu/holes.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/weights.h"
 
@@ -65,12 +66,16 @@ void bb_demap_plain(const struct bb_demapping *job)
 static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
                   const struct bb_solving *job)
 {
-    int streams = bb_cell_streams(&work->cell);
+    int streams = bb_cell_streams(&work->cell), symbols = __builtin_popcount(job->symbols);
+    /* Each run fetches its share of the next PRB. */
+    bool fetches = prb + 1 < work->cell.prbs && 2 * symbols > BB_SYMBOLS;
+    int lines = fetches ? streams * BB_PRB_ELEMENTS / BB_LINE_VALUES / symbols : 0;
+    const struct bb_complex *ahead = work->streams + bb_grid_index(streams, prb + 1, 0, 0);
     for (unsigned left = job->symbols; left; left &= left + (left & -left)) {
-        int first = __builtin_ctz(left);
+        int first = __builtin_ctz(left), count = __builtin_ctz(~(left >> first));
         cpu->loops->correlate(&(struct bb_product){
             .rows = job->terms * job->layers,
-            .columns = __builtin_ctz(~(left >> first)),
+            .columns = count,
             .inner = streams,
             .a = filter,
             .a_row = (size_t)streams * BB_SUBCARRIERS,
@@ -80,7 +85,9 @@ static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
             .out = job->matched + first * BB_SUBCARRIERS,
             .out_row = BB_PRB_ELEMENTS,
             .out_column = BB_SUBCARRIERS,
+            .ahead = {ahead, count * lines},
         });
+        ahead += count * lines * BB_LINE_VALUES;
     }
 }
 
@@ -151,20 +158,11 @@ static void detect(const struct bb_cpu *cpu, const struct bb_work *work, int prb
 
 static unsigned symbols_with_holes(const struct bb_work *work, int prb, unsigned symbols)
 {
-    /* Few values are 0, so the first of each row nearly always settles it. Without branches, many are fetched at once.
-     */
-    const struct bb_complex *rows = work->grid + bb_grid_index(work->cell.antennas, prb, 0, 0);
     unsigned holed = 0;
-    BB_EACH_BIT (symbol, symbols) {
-        bool suspect = false;
-        for (int antenna = 0, antennas = work->cell.antennas; antenna < antennas; antenna++) {
-            uint64_t bits;
-            memcpy(&bits, rows + bb_grid_index(0, 0, antenna, symbol), sizeof bits);
-            suspect |= (bits & UINT64_C(0x7f8000007f800000)) == 0;
-        }
-        for (int antenna = 0; suspect && antenna < work->cell.antennas; antenna++)
-            holed |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
-    }
+    BB_EACH_BIT (symbol, symbols)
+        if (bb_may_have_holes(work, prb, symbol))
+            for (int antenna = 0; antenna < work->cell.antennas; antenna++)
+                holed |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
     return holed;
 }
 
@@ -200,7 +198,9 @@ static void detect_around_holes(const struct bb_cpu *cpu, const struct bb_work *
 void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     struct scratch *scratch = cpu->scratch;
-    for (int prb = range.first; prb < range.first + range.count; prb++) {
+    int last = range.first + range.count - 1;
+    unsigned doubtful = bb_symbols_to_search(work, range.first, last, bb_range_symbols(range) & work->plan->symbols);
+    for (int prb = range.first; prb <= last; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
             continue;
@@ -213,7 +213,7 @@ void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struc
             .weights = work->weights + prb * bb_weights_per_prb(&work->cell),
             .weights_per_symbol = terms > 1 ? bb_weight_entries(region->layers) * BB_SUBCARRIERS : 0,
         };
-        unsigned holed = symbols_with_holes(work, prb, job.symbols);
+        unsigned holed = symbols_with_holes(work, prb, job.symbols & doubtful);
         job.symbols &= ~holed;
         detect(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, &scratch->weighing), &job);
         BB_EACH_BIT (symbol, holed)

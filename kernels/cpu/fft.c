@@ -44,6 +44,11 @@ void bb_cpu_fft(const struct bb_cpu *cpu, const struct bb_fft_plan *plan, const 
             const char *row = work->samples + bb_cell_row_offset(cell, symbol, antenna);
             take_window(work, row + work->plan->prefix[symbol] * bb_cell_sample_bytes(cell),
                         (char *)scratch->last_eighth, &job);
+            /* The next symbol, or the next antenna's first. */
+            bool ends = i + 1 == range.symbols;
+            job.ahead.next =
+                work->samples + bb_cell_row_offset(cell, ends ? range.symbol_start : symbol + 1, antenna + ends);
+            job.ahead.lines = (int)(bb_cell_row_offset(cell, 0, 1) / BB_CACHE_LINE);
             cpu->loops->transform(&job, &scratch->room);
         }
         cpu->loops->scatter(&(struct bb_regridding){

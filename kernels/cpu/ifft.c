@@ -43,11 +43,12 @@ static void synthesize_row(const struct bb_cpu *cpu, const struct bb_synthesis *
 {
     struct scratch *scratch = cpu->scratch;
     int size = job->cell->fft_size, prefix = job->plan->prefix[symbol];
-    struct bb_transforming transforming = {job->inverse, BB_SAMPLES_CF32, .out = scratch->samples};
+    int16_t *row = (int16_t *)(job->samples + bb_cell_row_offset(job->cell, symbol, antenna));
+    struct bb_transforming transforming = {job->inverse, BB_SAMPLES_CF32, .out = scratch->samples,
+                                           .ahead = {row, 4 * (prefix + size) / BB_CACHE_LINE}};
     for (int part = 0; part < 8; part++)
         transforming.eighths[part] = bins + (part ^ 4) * size / 8;
     cpu->loops->transform(&transforming, &scratch->room);
-    int16_t *row = (int16_t *)(job->samples + bb_cell_row_offset(job->cell, symbol, antenna));
     int clips = cpu->loops->narrow(&scratch->samples[size - prefix].re, 2 * prefix, job->gain, row);
     clips += cpu->loops->narrow(&scratch->samples->re, 2 * size, job->gain, row + 2 * prefix);
     if (job->clips)

@@ -32,8 +32,8 @@ void bb_cpu_precode(const struct bb_cpu *cpu, const struct bb_work *work, struct
             .b_inner = BB_PRB_ELEMENTS,
             .out = work->grid + bb_grid_index(antennas, prb, 0, range.symbol_start),
             .out_row = BB_PRB_ELEMENTS,
-            .ahead = fetches ? work->grid + bb_grid_index(antennas, prb + 1, 0, 0) : NULL,
-            .ahead_end = fetches ? work->grid + bb_grid_index(antennas, prb + 2, 0, 0) : NULL,
+            .ahead = {work->grid + bb_grid_index(antennas, prb + 1, 0, 0),
+                      fetches ? antennas * BB_PRB_ELEMENTS / BB_LINE_VALUES : 0},
         });
     }
 }

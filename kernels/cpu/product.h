@@ -15,6 +15,7 @@ struct bb_product {
     struct bb_complex *out;
     size_t out_row, out_column;
     bool add; /* to what `out` holds */
+    struct bb_ahead ahead;
 };
 
 void bb_correlate_plain(const struct bb_product *product);
@@ -33,8 +34,7 @@ struct bb_projection {
     struct bb_complex *out;
     size_t out_row;
     bool add;
-    /* What the caller needs next, in whole cache lines, to be fetched meanwhile; or NULL. */
-    const struct bb_complex *ahead, *ahead_end;
+    struct bb_ahead ahead;
 };
 
 void bb_project_plain(const struct bb_projection *job);

@@ -10,13 +10,13 @@ UNROLLED void finish(struct bb_complex *out, int vector, struct sum sum, bool ad
     store(out, vector, value);
 }
 
-UNROLLED void correlate_block(const struct bb_product *p, int row, int rows, int column, int columns)
+UNROLLED void correlate_block(struct bb_product *p, int row, int rows, int column, int columns)
 {
     for (int v = 0; v < PRB_VECTORS; v++) {
         const struct bb_complex *a = p->a + row * p->a_row + v * PER_VECTOR;
         const struct bb_complex *b = p->b + column * p->b_column + v * PER_VECTOR;
         struct sum sums[2][3] = {0};
-        for (int i = 0; i < p->inner; i++, a += BB_SUBCARRIERS, b += p->b_inner)
+        for (int i = 0; i < p->inner; i++, a += BB_SUBCARRIERS, b += p->b_inner, bb_fetch_line(&p->ahead))
             for (int r = 0; r < rows; r++) {
                 __m256 real = reals(load(a + r * p->a_row, 0));
                 for (int c = 0; c < columns; c++)
@@ -32,7 +32,7 @@ UNROLLED void correlate_block(const struct bb_product *p, int row, int rows, int
     }
 }
 
-UNROLLED void correlate_columns(const struct bb_product *p, int column, int columns)
+UNROLLED void correlate_columns(struct bb_product *p, int column, int columns)
 {
     int row = 0;
     for (; row + 2 <= p->rows; row += 2)
@@ -43,7 +43,7 @@ UNROLLED void correlate_columns(const struct bb_product *p, int column, int colu
 
 void bb_correlate_avx2(const struct bb_product *product)
 {
-    const struct bb_product p = *product; /* a copy cannot alias the output */
+    struct bb_product p = *product; /* a copy cannot alias the output */
     int column = 0;
     for (; p.columns - column > 4 || p.columns - column == 3; column += 3)
         correlate_columns(&p, column, 3);
@@ -71,7 +71,7 @@ UNROLLED void project_block(struct bb_projection *p, int row, int rows, int firs
             for (int v = 0; v < vectors; v++)
                 sums[r][v].by_imaginary = _mm256_fmadd_ps(imaginary, values[v], sums[r][v].by_imaginary);
         }
-        fetch_line(&p->ahead, p->ahead_end);
+        bb_fetch_line(&p->ahead);
     }
     for (int r = 0; r < rows; r++) {
         struct bb_complex *out = p->out + (row + r) * p->out_row + first;

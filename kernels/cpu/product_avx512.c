@@ -21,7 +21,7 @@ UNROLLED void project_block(struct bb_projection *p, int row, int rows, int firs
                 by_imaginary[r][v] = _mm512_fmadd_ps(imaginary, values[v], by_imaginary[r][v]);
             }
         }
-        fetch_line(&p->ahead, p->ahead_end);
+        bb_fetch_line(&p->ahead);
     }
 #pragma GCC unroll 4
     for (int r = 0; r < rows; r++)

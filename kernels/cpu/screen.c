@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/common/screen.h"
+#include "kernels/cpu/holes.h"
 
 struct scratch {
     struct bb_run runs[BB_MAX_RUNS];
@@ -23,9 +24,15 @@ static void examine(const struct bb_work *work, int runs, struct scratch *scratc
             scratch->healths[antenna].leak += part.leak;
         }
     }
-    for (int prb = work->plan->prb_start; prb < work->plan->prb_end; prb++)
-        for (int antenna = 0; bb_work_region(work, prb) && antenna < antennas; antenna++)
+    const struct bb_plan *plan = work->plan;
+    unsigned doubtful = bb_symbols_to_search(work, plan->prb_start, plan->prb_end - 1, plan->dmrs_symbols);
+    for (int prb = plan->prb_start; doubtful && prb < plan->prb_end; prb++) {
+        bool suspect = false;
+        BB_EACH_BIT (symbol, bb_work_region(work, prb) ? doubtful : 0)
+            suspect |= bb_may_have_holes(work, prb, symbol);
+        for (int antenna = 0; suspect && antenna < antennas; antenna++)
             scratch->healths[antenna].holes += bb_prb_holes(work, prb, antenna);
+    }
 }
 
 void bb_cpu_screen(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

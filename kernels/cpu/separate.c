@@ -33,7 +33,7 @@ static void gather(const struct bb_cpu *cpu, const struct bb_work *work, const s
                                                 .b = sounding,
                                                 .b_inner = (size_t)antennas,
                                                 .out = row});
-    for (int i = 0, count = region->prbs * antennas; has_next && i < count; i += BB_CACHE_LINE / sizeof *row)
+    for (int i = 0, count = region->prbs * antennas; has_next && i < count; i += BB_LINE_VALUES)
         __builtin_prefetch(sounding + count + i, 0, 2);
     for (int antenna = 0; work->cell.direction == BB_DOWNLINK && antenna < antennas; antenna++)
         row[antenna] = bb_cmul(row[antenna], work->plan->calibration[antenna]);
@@ -123,8 +123,7 @@ static void separate_region(const struct bb_cpu *cpu, const struct bb_work *work
         .b_inner = ROW,
         .out = sends ? scratch->weights[0] : out,
         .out_row = sends ? ROW : (size_t)antennas,
-        .ahead = out,
-        .ahead_end = out + layers * antennas / 8 * 8,
+        .ahead = {out, layers * antennas / BB_LINE_VALUES},
     });
     if (sends)
         share_power(cell, scratch, layers, out);

@@ -6,8 +6,8 @@
 #include "kernels/cpu/estimate.h"
 #include "kernels/cpu/product.h"
 
-/* Antennas take the place of subcarriers in the product, so they are padded to a multiple of twelve. */
-enum { MAX_PAIRS = 3 * BB_MAX_BEAM_PRBS, MAX_LENGTH = BB_MAX_ANTENNAS + BB_SUBCARRIERS };
+/* Antennas are padded to whole vectors. */
+enum { MAX_PAIRS = 3 * BB_MAX_BEAM_PRBS, STEP = 4, MAX_LENGTH = BB_MAX_ANTENNAS + BB_LINE_VALUES };
 
 struct scratch {
     struct bb_complex pilots[BB_MAX_ANTENNAS][BB_SUBCARRIERS];
@@ -46,16 +46,20 @@ static int gather_pairs(const struct bb_cpu *cpu, const struct bb_work *work, co
 {
     struct scratch *scratch = cpu->scratch;
     int antennas = work->cell.antennas, pairs = 0;
+    struct bb_despreading job;
+    bb_despreading_begin(&job, layer, antennas, 1);
     for (int prb = region->prb_start; prb < region->prb_start + region->prbs; prb++) {
-        bb_cpu_despread(cpu, layer, work->grid, antennas, prb, 1, &scratch->pilots[0][0]);
+        bb_cpu_despread(cpu, &job, work->grid, prb, &scratch->pilots[0][0]);
         for (int pilot = 0; pilot < bb_dmrs_pilots_per_prb(layer->type); pilot += 2, pairs++) {
             int first = bb_dmrs_subcarrier(layer->type, layer->cdm_group, pilot);
             int second = bb_dmrs_subcarrier(layer->type, layer->cdm_group, pilot + 1);
-            for (int a = 0; a < length; a++)
-                scratch->pairs[pairs][a] =
-                    a < antennas ? bb_cscale(bb_cadd(scratch->pilots[a][first], scratch->pilots[a][second]),
-                                             bb_trust_in(work, a))
-                                 : bb_cmake(0, 0);
+            struct bb_complex *row = scratch->pairs[pairs];
+            for (int a = 0; a < antennas; a++)
+                row[a] = bb_cadd(scratch->pilots[a][first], scratch->pilots[a][second]);
+            for (int a = 0; work->trust->weighted && a < antennas; a++)
+                row[a] = bb_cscale(row[a], work->trust->weight[a]);
+            for (int a = antennas; a < length; a++)
+                row[a] = bb_cmake(0, 0);
         }
     }
     return pairs;
@@ -64,7 +68,7 @@ static int gather_pairs(const struct bb_cpu *cpu, const struct bb_work *work, co
 static void steer_region(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_region *region)
 {
     struct scratch *scratch = cpu->scratch;
-    int antennas = work->cell.antennas, beams = work->cell.beams, length = (int)bb_round_up(antennas, BB_SUBCARRIERS);
+    int antennas = work->cell.antennas, beams = work->cell.beams, length = (int)bb_round_up(antennas, STEP);
     int found = 0;
     for (int l = 0; l < region->layers; l++) {
         struct bb_layer layer = bb_region_layer(work, region, l);

@@ -8,7 +8,7 @@
 /* The range is of PRBs, and takes in the regions that begin there. */
 void bb_cpu_steer(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
 
-/* Gram-Schmidt, in place, on vectors that follow each other. `length` is a multiple of 12. */
+/* Gram-Schmidt, in place, on vectors that follow each other. `length` is a multiple of 4. */
 void bb_orthonormalize_plain(struct bb_complex *vectors, int count, int length);
 void bb_orthonormalize_avx2(struct bb_complex *vectors, int count, int length);
 

@@ -1,6 +1,9 @@
 #include "kernels/cpu/track.h"
 
 #include "kernels/common/track.h"
+#include "kernels/cpu/product.h"
+
+enum { AHEAD_PRBS = 12 };
 
 struct scratch {
     struct bb_complex values[BB_MAX_DMRS_SYMBOLS][BB_MAX_TRACK_VALUES];
@@ -15,35 +18,61 @@ static void despread(const struct bb_work *work, int u, int layer, int nth, stru
     struct bb_complex despreaders[2][4];
     for (int i = 0; i < 8; i++)
         despreaders[i / 4][i % 4] = bb_track_despreader(user, layer, nth, i / 4, i % 4);
+    int subcarriers[6];
+    for (int pilot = 0; pilot < pilots; pilot++)
+        subcarriers[pilot] = bb_track_subcarrier(user, layer, pilot);
     struct bb_gold gold = bb_gold_seek(&work->tables->gold, user->dmrs_seed[nth], 2 * pilots * first);
     for (int prb = first; prb < first + user->grant.prbs; prb++) {
         int stream = bb_region_first_layer(bb_work_region(work, prb), u) + layer,
             bits = (int)bb_gold_next(&gold, 2 * pilots);
         const struct bb_complex *row =
             work->streams + bb_grid_index(work->cell.max_layers, prb, stream, user->dmrs_symbol[nth]);
+        /* PRBs are too far apart for the processor to fetch by itself. */
+        __builtin_prefetch(row + bb_grid_index(work->cell.max_layers, AHEAD_PRBS, 0, 0), 0, 2);
+        __builtin_prefetch(row + bb_grid_index(work->cell.max_layers, AHEAD_PRBS, 0, 1) - 1, 0, 2);
         for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2)
-            *values++ = bb_cmul(despreaders[pilot % 2][bits & 3], row[bb_track_subcarrier(user, layer, pilot)]);
+            *values++ = bb_cmul(despreaders[pilot % 2][bits & 3], row[subcarriers[pilot]]);
     }
 }
 
-static float find_slope(const struct bb_cell *cell, const struct bb_user *user, const struct scratch *scratch)
+/* The sum of conj(a) b. */
+static struct bb_complex correlation(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
+                                     int count)
+{
+    struct bb_complex parts[BB_SUBCARRIERS], sum = {0};
+    cpu->loops->correlate(&(struct bb_product){.rows = 1,
+                                               .columns = 1,
+                                               .inner = count / BB_SUBCARRIERS,
+                                               .a = a,
+                                               .b = b,
+                                               .b_inner = BB_SUBCARRIERS,
+                                               .out = parts});
+    for (int k = 0; k < BB_SUBCARRIERS; k++)
+        sum = bb_cadd(sum, parts[k]);
+    for (int i = count - count % BB_SUBCARRIERS; i < count; i++)
+        sum = bb_cadd(sum, bb_cdot(a[i], b[i]));
+    return sum;
+}
+
+static float find_slope(const struct bb_cpu *cpu, const struct bb_cell *cell, const struct bb_user *user,
+                        const struct scratch *scratch)
 {
     float slope = bb_cell_usual_slope(cell);
     for (int lag = 0; (lag = bb_track_next_lag(user, lag));) {
         struct bb_complex sum = {0};
         for (int nth = 0; nth < user->dmrs_sent; nth++)
-            for (int i = 0, end = bb_track_values(user) - lag; i < end; i++)
-                sum = bb_cadd(sum, bb_cdot(scratch->values[nth][i], scratch->values[nth][i + lag]));
+            sum = bb_cadd(
+                sum, correlation(cpu, scratch->values[nth], scratch->values[nth] + lag, bb_track_values(user) - lag));
         slope = bb_track_refine(user, slope, lag, sum);
     }
     return slope;
 }
 
-static struct bb_track fit(const struct bb_cell *cell, const struct bb_user *user, int layer,
+static struct bb_track fit(const struct bb_cpu *cpu, const struct bb_cell *cell, const struct bb_user *user, int layer,
                            const struct scratch *scratch)
 {
     int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
-    float slope = find_slope(cell, user, scratch);
+    float slope = find_slope(cpu, cell, user, scratch);
     struct bb_complex ramp[6], sums[BB_MAX_DMRS_SYMBOLS] = {0};
     for (int pilot = 0; pilot < pilots; pilot++)
         ramp[pilot] = bb_cturn(slope * (float)bb_track_subcarrier(user, layer, pilot));
@@ -52,11 +81,13 @@ static struct bb_track fit(const struct bb_cell *cell, const struct bb_user *use
         struct bb_complex turn = bb_cturn(slope * (float)(BB_SUBCARRIERS * prb));
         for (int nth = 0; nth < user->dmrs_sent; nth++) {
             struct bb_complex sum = {0};
+            float power = 0;
             for (int pilot = 0; pilot < pilots; pilot++) {
                 struct bb_complex value = scratch->values[nth][prb * pilots + pilot];
                 sum = bb_cadd(sum, bb_cdot(ramp[pilot], value));
-                energy += bb_cpower(value);
+                power += bb_cpower(value);
             }
+            energy += power;
             sums[nth] = bb_cadd(sums[nth], bb_cdot(turn, sum));
         }
     }
@@ -75,7 +106,7 @@ void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct b
                 if (dc_value >= 0)
                     scratch->values[nth][dc_value] = bb_cmake(0, 0);
             }
-            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(&work->cell, user, layer, scratch);
+            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(cpu, &work->cell, user, layer, scratch);
         }
     }
 }

@@ -35,6 +35,7 @@ struct bb_transforming {
     enum bb_sample_format format;
     const void *eighths[8]; /* of the input, which is kept */
     struct bb_complex *out;
+    struct bb_ahead ahead;
 };
 
 struct bb_transform_room {

@@ -97,7 +97,7 @@ UNROLLED void first_pass(const struct bb_transforming *job, enum bb_sample_forma
 }
 
 /* The remaining passes on one eighth, which stays in the first cache. */
-static void middle_passes(const struct bb_complex *turns, size_t length, struct values *work)
+UNROLLED void middle_passes(const struct bb_complex *turns, size_t length, struct values *work, struct bb_ahead *ahead)
 {
     size_t span = length;
     for (; span > 8; turns += span, span /= 8)
@@ -108,9 +108,14 @@ static void middle_passes(const struct bb_complex *turns, size_t length, struct 
                     x[j] = first[i + j * step];
                 eight_points(x);
                 turn_and_store(x, turns + 8 * i, first + i, step);
+                bb_fetch_line(ahead);
+                bb_fetch_line(ahead);
             }
-    for (struct values *x = work; span == 8 && x < work + length; x += 8)
+    for (struct values *x = work; span == 8 && x < work + length; x += 8) {
         eight_points(x);
+        bb_fetch_line(ahead);
+        bb_fetch_line(ahead);
+    }
     for (struct values *x = work; span == 4 && x < work + length; x += 4)
         four_points(x, 1);
     for (struct values *x = work; span == 2 && x < work + length; x += 2) {
@@ -176,8 +181,9 @@ static void transform(const struct bb_transforming *job, struct bb_transform_roo
         first_pass(job, BB_SAMPLES_CF32, false, eighth, work);
     else
         first_pass(job, BB_SAMPLES_CI16, false, eighth, work);
+    struct bb_ahead ahead = job->ahead;
     for (size_t part = 0; part < 8; part++)
-        middle_passes(plan->turns + length, eighth, work + part * (eighth + 1));
+        middle_passes(plan->turns + length, eighth, work + part * (eighth + 1), &ahead);
     if (plan->inverse)
         last_pass(plan, true, length, work, job->out);
     else

@@ -1,0 +1,36 @@
+/* A quick look for PRBs and symbols that never came. Any thread. */
+#ifndef BB_KERNELS_CPU_HOLES_H
+#define BB_KERNELS_CPU_HOLES_H
+
+#include <string.h>
+
+#include "kernels/common/work.h"
+
+/* False if no antenna has a hole there. Few values are 0, so the first of each row nearly always settles it, and
+ * without a branch many rows are fetched at once. */
+static inline bool bb_may_have_holes(const struct bb_work *work, int prb, int symbol)
+{
+    const struct bb_complex *row = work->grid + bb_grid_index(work->cell.antennas, prb, 0, symbol);
+    bool suspect = false;
+    for (int left = work->cell.antennas; left > 0; left--, row += BB_PRB_ELEMENTS) {
+        uint64_t bits;
+        memcpy(&bits, row, sizeof bits);
+        suspect |= (bits & UINT64_C(0x7f8000007f800000)) == 0;
+    }
+    return suspect;
+}
+
+/* Which of some symbols need that look in a run of PRBs. A transform mixes all samples into every PRB, so with split 8
+ * a hole is the whole of an antenna's symbol, and shows at the ends. */
+static inline unsigned bb_symbols_to_search(const struct bb_work *work, int first_prb, int last_prb, unsigned symbols)
+{
+    if (work->cell.split != BB_SPLIT_8)
+        return symbols;
+    unsigned found = 0;
+    BB_EACH_BIT (symbol, symbols)
+        found |= (unsigned)(bb_may_have_holes(work, first_prb, symbol) || bb_may_have_holes(work, last_prb, symbol))
+                 << symbol;
+    return found;
+}
+
+#endif
