@@ -71,7 +71,8 @@ UNROLLED __m256 total(struct sum sum)
 /* The sum of conj(a) b instead. */
 UNROLLED __m256 conjugate_total(struct sum sum)
 {
-    return _mm256_fmsubadd_ps(sum.by_real, _mm256_set1_ps(1), swapped(sum.by_imaginary));
+    /* Without a multiplication, which leaves those units to the products where sums have their own. */
+    return sum.by_real + _mm256_xor_ps(swapped(sum.by_imaginary), _mm256_castsi256_ps(_mm256_set1_epi64x(INT64_MIN)));
 }
 
 /* The sum of a vector's four values, in all four places. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernels/common/demap.h"
 #include "kernels/cpu/precode.h"
 #include "nr/dmrs.h"
 
@@ -13,34 +14,31 @@ struct target {
     const struct bb_work *work; /* if the streams count from the user's first layer in each PRB's region */
 };
 
-/* One DM-RS symbol of a user. */
-struct pilots {
-    struct bb_gold gold;
-    struct bb_complex values[BB_MAX_USER_LAYERS][2][4]; /* for even and odd pilots, by their two bits */
-};
-
-static void prepare_pilots(const struct bb_user *user, int nth, int prb, struct pilots *pilots)
+static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    pilots->gold = bb_gold_seek(&bb_tables()->gold, user->dmrs_seed[nth], 2 * bb_dmrs_pilots_per_prb(dmrs->type) * prb);
     float amplitude = sqrtf((float)dmrs->cdm_groups_without_data / 2);
-    for (int layer = 0; layer < dmrs->layers; layer++)
-        for (int i = 0; i < 8; i++) {
-            float value = amplitude * (float)bb_dmrs_cover(dmrs->type, dmrs->ports[layer], i / 4, nth % dmrs->length);
-            pilots->values[layer][i / 4][i % 4] = bb_cmake(i & 1 ? -value : value, i & 2 ? -value : value);
+    pilots->symbol = user->dmrs_symbol[nth];
+    pilots->has_data = user->data_count[pilots->symbol] > 0;
+    for (int layer = 0; layer < dmrs->layers; layer++) {
+        memset(pilots->values[layer], 0, sizeof pilots->values[layer]);
+        memset(pilots->bit_of[layer], 0, sizeof pilots->bit_of[layer]);
+        for (int pilot = 0, port = dmrs->ports[layer]; pilot < bb_dmrs_pilots_per_prb(dmrs->type); pilot++) {
+            int k = bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, port), pilot);
+            float value = amplitude * (float)bb_dmrs_cover(dmrs->type, port, pilot, nth % dmrs->length);
+            pilots->values[layer][k] = bb_cmake(value, value);
+            pilots->bit_of[layer][2 * k] = 1 << 2 * pilot;
+            pilots->bit_of[layer][2 * k + 1] = 2 << 2 * pilot;
         }
+    }
 }
 
-static inline void place_pilots(const struct bb_dmrs *dmrs, int type, struct pilots *pilots, int symbol,
-                                struct bb_complex *const *rows)
+static void prepare_levels(int bits, struct bb_qam_mapping *job)
 {
-    int count = bb_dmrs_pilots_per_prb(type), bits = (int)bb_gold_next(&pilots->gold, 2 * count);
-    for (int layer = 0; layer < dmrs->layers; layer++) {
-        struct bb_complex *out = rows[layer] + symbol * BB_SUBCARRIERS +
-                                 bb_dmrs_subcarrier(type, bb_dmrs_cdm_group(type, dmrs->ports[layer]), 0);
-        for (int pilot = 0; pilot < count; pilot++)
-            out[bb_dmrs_subcarrier(type, 0, pilot)] = pilots->values[layer][pilot % 2][bits >> 2 * pilot & 3];
-    }
+    job->points = bb_tables()->points[bits / 2 - 1];
+    job->step = bb_qam_step(bits);
+    for (int i = 0; i < BB_COUNT(job->levels); i++)
+        job->levels[i] = (int8_t)lrintf(job->points[(i & 5) | (i & 10) << 3].re / job->step);
 }
 
 void bb_map_plain(const struct bb_qam_mapping *job)
@@ -50,6 +48,14 @@ void bb_map_plain(const struct bb_qam_mapping *job)
         for (int layer = 0, layers = job->layers; layer < layers; layer++)
             for (int k = 0; k < BB_SUBCARRIERS; k++)
                 job->rows[layer][symbol * BB_SUBCARRIERS + k] = points[job->labels[symbol][k * layers + layer]];
+    for (const struct bb_pilot_symbol *pilots = job->pilots; pilots < job->pilots + job->pilot_count; pilots++)
+        for (int layer = 0; layer < job->layers; layer++) {
+            float *out = &job->rows[layer][pilots->symbol * BB_SUBCARRIERS].re;
+            const float *values = (const float *)pilots->values[layer];
+            for (int i = 0; i < 2 * BB_SUBCARRIERS; i++)
+                out[i] = (pilots->has_data ? out[i] : 0) +
+                         (pilots->bits & pilots->bit_of[layer][i] ? -values[i] : values[i]);
+        }
 }
 
 /* A symbol that data does not fill. */
@@ -71,15 +77,19 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
                   const struct target *target)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    unsigned symbols = bb_range_symbols(range), nths = 0;
-    struct pilots pilots[BB_MAX_DMRS_SYMBOLS];
+    unsigned symbols = bb_range_symbols(range), sparse = symbols;
+    int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
+    struct bb_gold golds[BB_MAX_DMRS_SYMBOLS];
+    struct bb_qam_mapping job;
+    job.layers = dmrs->layers;
+    job.symbols = job.pilot_count = 0;
+    prepare_levels(user->transport.bits_per_symbol, &job);
     for (int nth = 0; nth < user->dmrs_sent; nth++)
         if (symbols >> user->dmrs_symbol[nth] & 1) {
-            prepare_pilots(user, nth, range.first, &pilots[nth]);
-            nths |= 1u << nth;
+            golds[job.pilot_count] = bb_gold_seek(&bb_tables()->gold, user->dmrs_seed[nth], prb_bits * range.first);
+            prepare_pilots(user, nth, &job.pilots[job.pilot_count++]);
+            sparse &= ~((unsigned)!user->data_count[user->dmrs_symbol[nth]] << user->dmrs_symbol[nth]);
         }
-    struct bb_qam_mapping job = {.points = bb_tables()->points[user->transport.bits_per_symbol / 2 - 1],
-                                 .layers = dmrs->layers};
     BB_EACH_BIT (symbol, symbols) {
         job.symbols |= (unsigned)(user->data_count[symbol] == BB_SUBCARRIERS) << symbol;
         job.labels[symbol] = labels + bb_user_first_point(user, range.first, symbol);
@@ -89,14 +99,14 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
         int first = work ? bb_region_first_layer(bb_work_region(work, prb), (int)(user - work->plan->users)) : 0;
         for (int layer = 0; layer < job.layers; layer++)
             job.rows[layer] = target->grid + bb_grid_index(target->streams, prb, first + target->stream_of[layer], 0);
-        cpu->loops->map(&job);
-        BB_EACH_BIT (symbol, symbols & ~job.symbols)
+        BB_EACH_BIT (symbol, sparse & ~job.symbols)
             map_sparsely(user, &job, symbol);
-        BB_EACH_BIT (nth, nths)
-            if (dmrs->type == 1)
-                place_pilots(dmrs, 1, &pilots[nth], user->dmrs_symbol[nth], job.rows);
-            else
-                place_pilots(dmrs, 2, &pilots[nth], user->dmrs_symbol[nth], job.rows);
+        for (int i = 0; i < job.pilot_count; i++)
+            job.pilots[i].bits = (int)bb_gold_next(&golds[i], prb_bits);
+        /* The rows of one PRB and the next may be too far apart for the processor to fetch them by itself. */
+        for (int i = 0; target->streams > job.layers && i < job.layers * BB_PRB_ELEMENTS; i += BB_LINE_VALUES)
+            __builtin_prefetch(job.rows[0] + target->streams * BB_PRB_ELEMENTS + i);
+        cpu->loops->map(&job);
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++)
             job.labels[symbol] += user->data_count[symbol] * job.layers;
     }

@@ -75,6 +75,24 @@ UNROLLED bool pack_prb(struct bb_prb_format format, const struct bb_complex *ele
     return true;
 }
 
+/* Without compression at 16 bits, two symbols fill three vectors. False if they must be done again. */
+UNROLLED bool pack_two_whole(const struct bb_complex *elements, __m256 gain, uint8_t *first, uint8_t *second)
+{
+    __m256i levels[3],
+        swap = _mm256_broadcastsi128_si256(_mm_setr_epi8(1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14));
+    for (int v = 0; v < 3; v++)
+        levels[v] = _mm256_packs_epi32(_mm256_cvtps_epi32(load(elements, 2 * v) * gain),
+                                       _mm256_cvtps_epi32(load(elements, 2 * v + 1) * gain));
+    __m256i most = _mm256_max_epu16(_mm256_max_epu16(_mm256_abs_epi16(levels[0]), _mm256_abs_epi16(levels[1])),
+                                    _mm256_abs_epi16(levels[2]));
+    for (int v = 0; v < 3; v++)
+        levels[v] = _mm256_permute4x64_epi64(_mm256_shuffle_epi8(levels[v], swap), 0xd8);
+    store_bytes(first, levels[0]);
+    _mm256_storeu2_m128i((__m128i *)second, (__m128i *)(first + 32), levels[1]);
+    store_bytes(second + 16, levels[2]);
+    return _mm256_testz_si256(_mm256_add_epi16(most, _mm256_set1_epi16(1)), _mm256_set1_epi16(INT16_MIN));
+}
+
 static __attribute__((noinline)) void pack_loud_prb(const struct bb_packing *job, int antenna, int prb, int symbol)
 {
     bb_pack_plain(job, antenna, (struct bb_range){prb, 1, symbol, 1});
@@ -99,7 +117,13 @@ UNROLLED void pack(const struct bb_packing *job, struct bb_prb_format format, in
             const struct bb_complex *elements = in + symbol * BB_SUBCARRIERS;
             __builtin_prefetch(elements + next, 0, 2);
             __builtin_prefetch(elements + next + BB_SUBCARRIERS - 1, 0, 2);
-            if (!pack_prb(format, elements, gain, orders, may_overrun ? out : spare))
+            __builtin_prefetch(out + BB_CACHE_LINE * 2);
+            if (format.bits == 16 && !format.bfp && symbol + 1 < range.symbol_start + range.symbols &&
+                pack_two_whole(elements, gain, out, out + symbol_bytes)) {
+                __builtin_prefetch(elements + next + 2 * BB_SUBCARRIERS - 1, 0, 2);
+                symbol++;
+                out += symbol_bytes;
+            } else if (!pack_prb(format, elements, gain, orders, may_overrun ? out : spare))
                 pack_loud_prb(job, antenna, range.first + i, symbol);
             else if (!may_overrun)
                 memcpy(out, spare, prb_bytes);

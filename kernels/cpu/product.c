@@ -55,3 +55,16 @@ void bb_correlate_lower(const struct bb_cpu *cpu, struct bb_product product)
         product.out += product.rows * product.out_row;
     }
 }
+
+struct bb_complex bb_cpu_dot(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
+                             int count)
+{
+    struct bb_complex sums[BB_SUBCARRIERS], sum = {0};
+    int whole = count / BB_SUBCARRIERS;
+    cpu->loops->correlate(&(struct bb_product){1, 1, whole, a, .b = b, .b_inner = BB_SUBCARRIERS, .out = sums});
+    for (int i = whole * BB_SUBCARRIERS; i < count; i++)
+        sum = bb_cadd(sum, bb_cdot(a[i], b[i]));
+    for (int i = 0; i < BB_SUBCARRIERS; i++)
+        sum = bb_cadd(sum, sums[i]);
+    return sum;
+}

@@ -24,6 +24,10 @@ void bb_correlate_avx2(const struct bb_product *product);
 /* Correlates only as many columns as reach the diagonal of each row. */
 void bb_correlate_lower(const struct bb_cpu *cpu, struct bb_product product);
 
+/* The sum of conj(a) b, of single values. */
+struct bb_complex bb_cpu_dot(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
+                             int count);
+
 /* out[row][k] = the sum over i of conj(a[row][i]) b[i][k], of single values. */
 struct bb_projection {
     int rows, length, inner;

@@ -29,8 +29,8 @@ UNROLLED void project_block(struct bb_projection *p, int row, int rows, int firs
         for (int v = 0; v < vectors; v++) {
             struct bb_complex *out = p->out + (row + r) * p->out_row + first + v * VALUES;
             __mmask16 own = v + 1 < vectors ? 0xffff : mask;
-            __m512 sum =
-                _mm512_fmsubadd_ps(by_real[r][v], _mm512_set1_ps(1), _mm512_permute_ps(by_imaginary[r][v], 0xb1));
+            __m512 signs = _mm512_castsi512_ps(_mm512_set1_epi64(INT64_MIN));
+            __m512 sum = by_real[r][v] + _mm512_xor_ps(_mm512_permute_ps(by_imaginary[r][v], 0xb1), signs);
             if (p->add)
                 sum += _mm512_maskz_loadu_ps(own, out);
             _mm512_mask_storeu_ps(out, own, sum);

@@ -53,27 +53,12 @@ void bb_sift_plain(const struct bb_sifting *job)
     }
 }
 
-/* The sum of conj(a) b. */
-static struct bb_complex correlation(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
-                                     int count)
-{
-    struct bb_complex sums[BB_SUBCARRIERS] = {0}, sum = {0};
-    int whole = count / BB_SUBCARRIERS;
-    if (whole)
-        cpu->loops->correlate(&(struct bb_product){1, 1, whole, a, .b = b, .b_inner = BB_SUBCARRIERS, .out = sums});
-    for (int i = whole * BB_SUBCARRIERS; i < count; i++)
-        sum = bb_cadd(sum, bb_cdot(a[i], b[i]));
-    for (int i = 0; i < BB_SUBCARRIERS; i++)
-        sum = bb_cadd(sum, sums[i]);
-    return sum;
-}
-
 static void normalize(const struct bb_cpu *cpu, const struct bb_srs_port *port, int antennas,
                       struct bb_complex *estimates)
 {
     int count = port->prbs * antennas;
-    float power = correlation(cpu, estimates, estimates, count).re / (float)count;
-    struct bb_complex lag = correlation(cpu, estimates, estimates + antennas, count - antennas);
+    float power = bb_cpu_dot(cpu, estimates, estimates, count).re / (float)count;
+    struct bb_complex lag = bb_cpu_dot(cpu, estimates, estimates + antennas, count - antennas);
     if (!bb_is_audible(power)) {
         memset(estimates, 0, (size_t)count * sizeof *estimates);
         return;

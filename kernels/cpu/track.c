@@ -35,25 +35,6 @@ static void despread(const struct bb_work *work, int u, int layer, int nth, stru
     }
 }
 
-/* The sum of conj(a) b. */
-static struct bb_complex correlation(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,
-                                     int count)
-{
-    struct bb_complex parts[BB_SUBCARRIERS], sum = {0};
-    cpu->loops->correlate(&(struct bb_product){.rows = 1,
-                                               .columns = 1,
-                                               .inner = count / BB_SUBCARRIERS,
-                                               .a = a,
-                                               .b = b,
-                                               .b_inner = BB_SUBCARRIERS,
-                                               .out = parts});
-    for (int k = 0; k < BB_SUBCARRIERS; k++)
-        sum = bb_cadd(sum, parts[k]);
-    for (int i = count - count % BB_SUBCARRIERS; i < count; i++)
-        sum = bb_cadd(sum, bb_cdot(a[i], b[i]));
-    return sum;
-}
-
 static float find_slope(const struct bb_cpu *cpu, const struct bb_cell *cell, const struct bb_user *user,
                         const struct scratch *scratch)
 {
@@ -62,7 +43,7 @@ static float find_slope(const struct bb_cpu *cpu, const struct bb_cell *cell, co
         struct bb_complex sum = {0};
         for (int nth = 0; nth < user->dmrs_sent; nth++)
             sum = bb_cadd(
-                sum, correlation(cpu, scratch->values[nth], scratch->values[nth] + lag, bb_track_values(user) - lag));
+                sum, bb_cpu_dot(cpu, scratch->values[nth], scratch->values[nth] + lag, bb_track_values(user) - lag));
         slope = bb_track_refine(user, slope, lag, sum);
     }
     return slope;

@@ -53,7 +53,8 @@ TEST(grids_agree_with_an_independent_transmitter)
     struct bb_cell cell = scene_cell(BB_MAX_PRBS, 4);
     struct bb_cpu cpu;
     assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
-    for (const struct known *k = known; k < known + BB_COUNT(known); k++) {
+    for (int run = 0; (cpu.loops = bb_cpu_loops_at(run / BB_COUNT(known))); run++) {
+        const struct known *k = &known[run % BB_COUNT(known)];
         struct bb_grant grant = {0x4601, k->mcs, k->table, k->rv,  k->tbs_lbrm_bytes, 2, k->prbs, 0, k->symbols,
                                  500,    0,      false,    k->dmrs};
         bb_plan_make(&plan, &cell, 13, &grant, 1);
