@@ -80,12 +80,18 @@ BB_INLINE struct bb_complex bb_burg_step(struct bb_complex *forward, struct bb_c
 {
     struct bb_complex cross = {0, 0};
     float power = 1e-30f;
-    for (int i = order; i < count; i++) {
+    BB_UNROLL
+    for (int i = order; i < BB_RUN_PAIRS; i++) {
+        if (i >= count)
+            continue;
         cross = bb_cadd(cross, bb_cdot(backward[i - order], forward[i]));
         power += bb_cpower(backward[i - order]) + bb_cpower(forward[i]);
     }
     struct bb_complex reflection = bb_cscale(cross, -2 / power);
-    for (int i = order; i < count; i++) {
+    BB_UNROLL
+    for (int i = order; i < BB_RUN_PAIRS; i++) {
+        if (i >= count)
+            continue;
         struct bb_complex ahead = forward[i];
         forward[i] = bb_cadd(ahead, bb_cmul(reflection, backward[i - order]));
         backward[i - order] = bb_cadd(backward[i - order], bb_cdot(reflection, ahead));
@@ -97,24 +103,32 @@ BB_INLINE struct bb_complex bb_burg_step(struct bb_complex *forward, struct bb_c
 BB_INLINE struct bb_health bb_run_health(const struct bb_work *work, const struct bb_run *run, int antenna)
 {
     const struct bb_complex *grid = work->grid + antenna * BB_PRB_ELEMENTS;
-    struct bb_complex forward[BB_RUN_PAIRS], backward[BB_RUN_PAIRS], taps[BB_RUN_ORDER] = {{0, 0}};
+    struct bb_complex forward[BB_RUN_PAIRS] = {{0, 0}}, backward[BB_RUN_PAIRS] = {{0, 0}};
+    struct bb_complex taps[BB_RUN_ORDER] = {{0, 0}};
     float power = 0, left = 0, gain = 1;
-    for (int i = 0; i < run->pairs; i++) {
+    BB_UNROLL
+    for (int i = 0; i < BB_RUN_PAIRS; i++) {
+        if (i >= run->pairs)
+            continue;
         forward[i] = backward[i] = bb_cadd(bb_cdot(run->sent[2 * i], grid[run->offset[2 * i]]),
                                            bb_cdot(run->sent[2 * i + 1], grid[run->offset[2 * i + 1]]));
         power += bb_cpower(forward[i]);
     }
     int last = bb_run_order(run);
-    for (int order = 1; order <= last && order < run->pairs; order++) {
+    BB_UNROLL
+    for (int order = 1; order <= BB_RUN_ORDER; order++) {
+        if (order > last || order >= run->pairs)
+            continue;
         struct bb_complex reflection = bb_burg_step(forward, backward, order, run->pairs), old[2] = {taps[0], taps[1]};
         for (int i = 0; i < order - 1; i++)
             taps[i] = bb_cadd(old[i], bb_cdot(old[order - 2 - i], reflection));
         taps[order - 1] = reflection;
     }
-    for (int i = 0; i < last; i++)
+    for (int i = 0; i < BB_RUN_ORDER; i++)
         gain += bb_cpower(taps[i]);
-    for (int i = last; i < run->pairs; i++)
-        left += bb_cpower(forward[i]) + bb_cpower(backward[i - last]);
+    BB_UNROLL
+    for (int i = 0; i < BB_RUN_PAIRS; i++)
+        left += (i >= last ? bb_cpower(forward[i]) : 0) + (i + last < run->pairs ? bb_cpower(backward[i]) : 0);
     float freedom = bb_run_freedom(run), leak = last == 1 ? 1e-2f : last == 2 ? 2e-3f : 3e-4f;
     struct bb_health health = {freedom * left / (gain * (float)(2 * (run->pairs - last))),
                                freedom * leak * power / (float)run->pairs, 0};

@@ -16,7 +16,7 @@
 BB_INLINE float bb_steer_cosine(const struct bb_region *region, int type, int order, int pilot)
 {
     int pairs = region->prbs * bb_dmrs_pilots_per_prb(type) / 2, pair = pilot / 2;
-    return order < pairs ? cosf(BB_PI * (float)order * ((float)pair + 0.5f) / (float)pairs) : 0;
+    return order < pairs ? bb_cturn(BB_PI * (float)order * ((float)pair + 0.5f) / (float)pairs).re : 0;
 }
 
 #endif

@@ -4,7 +4,7 @@
 #   CUDA_KERNELS, CUDA_HOST_SOURCES   what it is made of
 #   CUDA_TIDY_C, CUDA_TIDY_CU         clang-tidy's compiler options for those
 #
-# NVCCFLAGS="-Xptxas -v" shows each kernel's registers and spills.
+# NVCCFLAGS="-Xptxas -v" shows each kernel's registers. With WERROR=1, a spill or any other local memory is an error.
 
 ifndef CUDA_HOME
 CUDA_HOME := $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),/usr/local/cuda)
@@ -47,7 +47,7 @@ CUDA_LIBRARY_PATH := $(abspath $(firstword $(wildcard $(CUDA_HOME)/lib64 $(CUDA_
 # Later GPUs compile the PTX when the module is loaded.
 NVCC_OPTIONS := -std=c++17 -O2 $(INCLUDES) -gencode arch=compute_80,code=sm_80 \
 	-gencode 'arch=compute_90,code=[sm_90,compute_90]' -Xcompiler -fPIC,-Wall,-Wextra \
-	$(if $(WERROR),-Werror all-warnings -Xptxas -warn-spills)
+	$(if $(WERROR),-Werror all-warnings -Xptxas -warn-spills -Xptxas -warn-lmem-usage)
 
 cuda: $(CUDA_MODULE)
 

@@ -67,7 +67,14 @@ BB_INLINE float bb_carg(struct bb_complex a)
 /* e^(j radians). */
 BB_INLINE struct bb_complex bb_cturn(float radians)
 {
+#if defined(__CUDA_ARCH__) || defined(BB_CUDA_EMULATION)
+    /* A GPU's sinf and cosf keep an array in local memory, for huge angles. */
+    float sine, cosine;
+    sincospif(radians * (1 / BB_PI), &sine, &cosine);
+    return bb_cmake(cosine, sine);
+#else
     return bb_cmake(cosf(radians), sinf(radians));
+#endif
 }
 
 #endif

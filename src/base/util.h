@@ -13,6 +13,13 @@
 #define BB_INLINE static inline
 #endif
 
+/* Before a loop of constant length. A GPU keeps an array in registers only if every index into it is a constant. */
+#ifdef __CUDA_ARCH__
+#define BB_UNROLL _Pragma("unroll")
+#else
+#define BB_UNROLL
+#endif
+
 #define BB_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define BB_CACHE_LINE 64
 

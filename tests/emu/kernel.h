@@ -5,6 +5,8 @@
 #ifndef BB_TESTS_EMU_KERNEL_H
 #define BB_TESTS_EMU_KERNEL_H
 
+#define BB_CUDA_EMULATION
+
 /* One block runs at a time, in the whole process. */
 #define __shared__ static
 #define __launch_bounds__(...)
