@@ -177,8 +177,13 @@ static float level_of(int label, int bits)
 static void make_tables(void)
 {
     bb_gold_make_jumps(&tables.gold);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         tables.graphs[i] = *bb_ldpc_graph(i + 1);
+        for (int e = 0; e < BB_LDPC_MAX_EDGES; e++)
+            for (int set = 0; set < BB_LIFTING_SETS; set++)
+                tables.links[i][set][e] = (uint16_t)(tables.graphs[i].edges[e].column << BB_LINK_SHIFT_BITS |
+                                                     tables.graphs[i].edges[e].shift[set]);
+    }
     for (enum bb_crc kind = 0; kind < BB_CRC_KINDS; kind++) {
         for (int runs = 0; runs < BB_CRC_RUNS; runs++)
             tables.crc_factors[kind][runs] = bb_crc_factor(kind, runs * BB_CRC_RUN_BYTES);

@@ -20,6 +20,8 @@ enum {
     BB_SRS_WINDOW_STEP = 4, /* PRBs; every SRS is a multiple of this wide */
     BB_SRS_WINDOW_PRBS = 16,
     BB_SRS_FILTER_KINDS = 4,
+    BB_LIFTING_SETS = 8,
+    BB_LINK_SHIFT_BITS = 9, /* the column is above them */
     BB_CRC_RUN_BYTES = 8,
     BB_CRC_RUNS = BB_LDPC_MAX_INFO_BITS / 8 / BB_CRC_RUN_BYTES, /* in a code block */
     BB_CRC_STRETCH_BYTES = 1024,
@@ -48,6 +50,8 @@ BB_INLINE float bb_tap_without(const struct bb_filter *filter, int lost, int pil
 struct bb_tables {
     struct bb_gold_jumps gold;
     struct bb_ldpc_graph graphs[2];
+    /* Their edges once more, by lifting set, so that a block of threads reads two bytes of each. */
+    uint16_t links[2][BB_LIFTING_SETS][BB_LDPC_MAX_EDGES];
     uint32_t crc_factors[BB_CRC_KINDS][BB_CRC_RUNS]; /* bb_crc_factor, by how many runs follow */
     uint32_t crc_stretch_factors[BB_CRC_KINDS][BB_CRC_STRETCHES];
     /* By DM-RS type, then by whether the window has the PRB before, and the PRB after. */

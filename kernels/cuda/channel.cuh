@@ -1,5 +1,5 @@
-/* How a GPU keeps the channel: [subcarrier][term][layer][stream], so that each subcarrier is a matrix for cuBLAS. All
- * of a slot's matrices have one shape, which the host can tell from the plan, and are padded to it with zeros. */
+/* How a GPU keeps the channel: [subcarrier][term][layer][stream]. All of a slot's subcarriers have room for one shape,
+ * which the host can tell from the plan. Only a region's own layers and terms are written. */
 #ifndef BB_KERNELS_CUDA_CHANNEL_CUH
 #define BB_KERNELS_CUDA_CHANNEL_CUH
 

@@ -1,10 +1,26 @@
-/* What `encode` and `decode` share: scrambling and CRCs, each by a whole block of threads. */
+/* What `encode` and `decode` share: the graph, scrambling and CRCs, each by a whole block of threads. */
 #ifndef BB_KERNELS_CUDA_CODING_CUH
 #define BB_KERNELS_CUDA_CODING_CUH
 
 #include "kernels/cuda/stage.cuh"
 
 enum { BB_WORD_BITS = 32 };
+
+/* An edge of the graph, for one lifting size. */
+struct alignas(4) bb_ldpc_link {
+    uint16_t column_start, shift;
+};
+
+/* As far as the last of `rows`, a bit each. */
+BB_DEVICE void bb_make_links(const struct bb_tables *tables, const bb_transport *transport, uint64_t rows,
+                             bb_ldpc_link *links)
+{
+    int lifting = transport->lifting, end = tables->graphs[transport->graph - 1].row_start[64 - __clzll(rows)];
+    const uint16_t *edges = tables->links[transport->graph - 1][bb_ldpc_lifting_set(lifting)];
+    for (int e = bb_thread(); e < end; e += bb_threads())
+        links[e] = {(uint16_t)((edges[e] >> BB_LINK_SHIFT_BITS) * lifting),
+                    (uint16_t)(edges[e] % (1 << BB_LINK_SHIFT_BITS) % lifting)};
+}
 
 /* The scrambling of `sent` of a user's coded bits from `start`, the first in bit 0. */
 BB_DEVICE void bb_make_scrambling(const bb_work *work, const bb_user *user, int start, int sent, uint32_t *sequence)

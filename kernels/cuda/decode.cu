@@ -30,7 +30,7 @@ struct CodeBlock {
 
 BB_INLINE CodeBlock code_block(const bb_user *user, int block)
 {
- const bb_transport *transport = &user->transport;
+    const bb_transport *transport = &user->transport;
     int start = bb_transport_block_start(transport, block);
     int sent = bb_transport_block_start(transport, block + 1) - start;
     uint64_t rows = bb_ldpc_rows_of(user, sent);
@@ -152,7 +152,7 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
                                (uint32_t *)(shared + block.room.more_signs)};
     if (bb_thread() == 0)
         block_crc = tb_crc = 0;
-    bb_ldpc_make_links(decoder);
+    bb_make_links(work.tables, transport, block.rows, decoder.links);
     bb_make_scrambling(&work, user, block.start, block.sent, (uint32_t *)spare);
     clear_sums(transport, block, decoder.sums);
     if (user->soft.earlier_rows)

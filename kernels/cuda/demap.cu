@@ -1,21 +1,14 @@
 /* `demap`: a block for each PRB and few layers, and a thread for each element, from the beams' grid to LLRs. */
-#include "kernels/common/track.h"
-#include "kernels/cuda/outlet.cuh"
+#include "kernels/cuda/tracked.cuh"
 
 enum { MAX_THREADS = 192, LAYERS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS && LAYERS <= (int)BB_SUBCARRIERS, "enough threads for either phase");
 
-/* What the block's elements have in common, so that none needs a sine of its own. */
 struct Shared {
     bb_outlet outlets[BB_SYMBOLS][LAYERS];
     bb_complex weights[LAYERS][BB_SUBCARRIERS];
     float sinrs[LAYERS];
 };
-
-BB_DEVICE const bb_track *track_of(const bb_work *work, const bb_region *region, int layer)
-{
-    return &work->tracks[region->user[layer] * BB_MAX_USER_LAYERS + region->user_layer[layer]];
-}
 
 BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int first, int layers, bb_range range,
                     Shared *shared)
@@ -23,16 +16,13 @@ BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int f
     int own = bb_thread() % LAYERS, layer = first + own;
     if (own >= layers)
         return;
-    const bb_track *track = track_of(work, region, layer);
-    int before = BB_SUBCARRIERS * (prb - work->plan->users[region->user[layer]].grant.prb_start);
     for (int k = bb_thread() / LAYERS; k < BB_SUBCARRIERS; k += bb_threads() / LAYERS)
-        shared->weights[own][k] = bb_cdot(bb_cturn(track->slope * (float)(before + k)), bb_track_weight(track));
+        shared->weights[own][k] = bb_tracked_weight(work, region, layer, prb, k);
     int symbol = range.symbol_start + bb_thread() / LAYERS;
     if (symbol < range.symbol_start + range.symbols)
-        shared->outlets[symbol][own] =
-            bb_outlet_of(work, region, layer, prb, symbol, bb_cturn(track->offset * bb_track_time(symbol)));
+        shared->outlets[symbol][own] = bb_tracked_outlet(work, region, layer, prb, symbol);
     if (bb_thread() < LAYERS)
-        shared->sinrs[own] = track->sinr;
+        shared->sinrs[own] = bb_track_of(work, region, layer)->sinr;
 }
 
 static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_range range)

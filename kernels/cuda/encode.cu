@@ -34,13 +34,8 @@ static __global__ void __launch_bounds__(STRETCH_THREADS) check(bb_work work, in
         stretches[u][stretch] = bb_crc_multiply(kind, crc, work.tables->crc_stretch_factors[kind][stretch]);
 }
 
-/* An edge of the graph, for one lifting size. */
-struct alignas(4) Link {
-    uint16_t column_start, shift;
-};
-
 struct Shared {
-    Link links[BB_LDPC_MAX_EDGES];
+    bb_ldpc_link links[BB_LDPC_MAX_EDGES];
     uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8];
     uint32_t tb_crc, block_crc;
 };
@@ -55,13 +50,6 @@ BB_INLINE int codeword_bytes(const bb_transport *transport)
 static int scrambling_bytes(int sent)
 {
     return (bb_ceil_div(sent, BB_WORD_BITS) + 1) * (int)sizeof(uint32_t);
-}
-
-BB_DEVICE void make_links(const struct bb_ldpc_graph *graph, int lifting, Link *links)
-{
-    int set = bb_ldpc_lifting_set(lifting);
-    for (int e = bb_thread(); e < graph->row_start[graph->rows]; e += bb_threads())
-        links[e] = {(uint16_t)(graph->edges[e].column * lifting), (uint16_t)(graph->edges[e].shift[set] % lifting)};
 }
 
 BB_DEVICE void append_crc(uint32_t crc, int count, uint8_t *end)
@@ -105,7 +93,7 @@ BB_DEVICE void unpack(const bb_transport *transport, const uint8_t *bytes, uint8
 
 struct Encoder {
     const struct bb_ldpc_graph *graph;
-    const Link *links;
+    const bb_ldpc_link *links;
     uint8_t *codeword;
     int lifting;
 };
@@ -191,13 +179,14 @@ static __global__ void __launch_bounds__(MAX_THREADS) encode(bb_work work, int f
     uint32_t *scrambling = (uint32_t *)(encoder.codeword + codeword_bytes(transport));
     if (bb_thread() == 0)
         shared.tb_crc = shared.block_crc = 0;
-    make_links(encoder.graph, encoder.lifting, shared.links);
+    uint64_t rows = bb_ldpc_rows_heard(transport, sent);
+    bb_make_links(work.tables, transport, rows, shared.links);
     bb_make_scrambling(&work, user, start, sent, scrambling);
     make_bytes(&work, user, block, stretches[user - work.plan->users], &shared);
     unpack(transport, shared.bytes, encoder.codeword);
     __syncthreads();
     encode_core(encoder);
-    encode_rest(encoder, bb_ldpc_rows_heard(transport, sent));
+    encode_rest(encoder, rows);
     __syncthreads();
     match_rate(transport, encoder.codeword, scrambling, sent / bits, work.labels + user->first_point + start / bits);
 }

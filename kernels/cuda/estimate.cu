@@ -1,6 +1,6 @@
 /* `estimate`: a block for each PRB, layer and run of streams. It despreads the pilots under the filter into shared
  * memory, neighbouring threads reading neighbouring pilots, and smooths them with neighbouring threads writing
- * neighbouring streams. It also writes the padding of channel.cuh. */
+ * neighbouring streams. */
 #include "kernels/common/pilots.h"
 #include "kernels/cuda/channel.cuh"
 
@@ -138,10 +138,11 @@ BB_DEVICE void smooth(const bb_work *work, bb_channel_shape shape, const Tile &t
     }
 }
 
-BB_DEVICE void pad(const bb_cell *cell, bb_channel_shape shape, const Tile &tile, int first_term)
+/* Zeros for the terms that only other layers of the region have. */
+BB_DEVICE void pad(const bb_cell *cell, bb_channel_shape shape, const Tile &tile, int first_term, int end_term)
 {
     int own = bb_thread() % STREAMS, first_k = bb_thread() / STREAMS * RUN;
-    for (int term = first_term; own < tile.streams && term < shape.terms; term++)
+    for (int term = first_term; own < tile.streams && term < end_term; term++)
         for (int i = 0; i < RUN; i++)
             tile.out[bb_channel_index(cell, shape, first_k + i, term, tile.layer, tile.first_stream + own)] =
                 bb_cmake(0, 0);
@@ -154,10 +155,8 @@ static __global__ void __launch_bounds__(THREADS) estimate(bb_work work, bb_chan
     Tile tile = {prb, (int)blockIdx.x, first_stream, bb_min(STREAMS, bb_cell_streams(&work.cell) - first_stream),
                  work.channel + prb * bb_channel_per_prb(&work.cell)};
     const bb_region *region = bb_work_region(&work, prb);
-    if (!region || tile.layer >= region->layers) {
-        pad(&work.cell, shape, tile, 0);
+    if (!region || tile.layer >= region->layers)
         return;
-    }
     bb_layer layer = bb_region_layer(&work, region, tile.layer);
     int before = prb > region->prb_start, after = prb + 1 < region->prb_start + region->prbs;
     int per_prb = bb_dmrs_pilots_per_prb(layer.type);
@@ -171,7 +170,8 @@ static __global__ void __launch_bounds__(THREADS) estimate(bb_work work, bb_chan
     __pipeline_wait_prior(0);
     __syncthreads();
     smooth(&work, shape, tile, terms, window.pilots, &pilots);
-    pad(&work.cell, shape, tile, terms);
+    if (terms < shape.terms)
+        pad(&work.cell, shape, tile, terms, bb_region_terms(&work, region));
 }
 
 /* Layers count fastest, so that the blocks which read the same pilots run together. */

@@ -1,37 +1,55 @@
-/* `fft`: drops the cyclic prefix, transforms with cuFFT in the lane's scratch, and undoes the carrier's phase term. */
+/* `fft`: drops the cyclic prefix, transforms, and undoes the carrier's phase term. For a power of two one block does
+ * all of that; else there is a kernel before cuFFT and one after. */
 #include "kernels/cuda/transform.cuh"
 
-enum { THREADS = 128, SAMPLES_PER_THREAD = 8, SAMPLES_PER_BLOCK = SAMPLES_PER_THREAD * THREADS };
+enum { THREADS = 128, SAMPLES_PER_THREAD = BB_RADIX, SAMPLES_PER_BLOCK = SAMPLES_PER_THREAD * THREADS };
 
-/* A prefix may be an odd number of samples, so no load can be wider than one. All loads go before the first store,
- * which they would otherwise wait for. The window's early samples take the place of the body's last. */
+/* Some of a window's samples, `step` apart. A prefix may be an odd number of them, so no load can be wider than one.
+ * The window's early samples take the place of the body's last. */
 template <class Sample>
-BB_DEVICE void convert(const Sample *in, int size, int advance, bb_complex *out)
+BB_DEVICE void convert(const Sample *in, int size, int advance, int first, int step, bb_complex (&values)[BB_RADIX])
 {
-    int first = (int)blockIdx.x * SAMPLES_PER_BLOCK + bb_thread();
-    Sample samples[SAMPLES_PER_THREAD];
 #pragma unroll
-    for (int i = 0; i < SAMPLES_PER_THREAD; i++) {
-        int n = bb_min(first + i * THREADS, size - 1);
-        samples[i] = __ldg(in + (n < size - advance ? n : n - size));
+    for (int i = 0; i < BB_RADIX; i++) {
+        int n = bb_min(first + i * step, size - 1);
+        Sample sample = __ldg(in + (n < size - advance ? n : n - size));
+        values[i] = bb_cmake(sample.x, sample.y);
     }
+}
+
+BB_DEVICE void read_window(const bb_work *work, bb_transform at, int first, bb_complex (&values)[BB_RADIX])
+{
+    const bb_cell *cell = &work->cell;
+    const char *body = work->samples + bb_cell_row_offset(cell, at.symbol, at.antenna) +
+                       work->plan->prefix[at.symbol] * bb_cell_sample_bytes(cell);
+    if (cell->sample_format == BB_SAMPLES_CI16)
+        convert((const short2 *)body, cell->fft_size, work->plan->advance, first, bb_threads(), values);
+    else
+        convert((const float2 *)body, cell->fft_size, work->plan->advance, first, bb_threads(), values);
+}
+
+static __global__ void __launch_bounds__(BB_STOCKHAM_THREADS) fft(bb_work work, bb_range range)
+{
+    bb_transform at = bb_transform_at(range, (int)blockIdx.x);
+    bb_complex values[BB_RADIX], turn = work.plan->turn[at.symbol];
+    read_window(&work, at, bb_thread(), values);
+    bb_stockham(values);
 #pragma unroll
-    for (int i = 0; i < SAMPLES_PER_THREAD; i++)
-        if (first + i * THREADS < size)
-            out[first + i * THREADS] = bb_cmake(samples[i].x, samples[i].y);
+    for (int i = 0; i < BB_RADIX; i++)
+        if (int k = bb_subcarrier_of_bin(&work.cell, bb_thread() + i * bb_threads());
+            k < work.cell.prbs * BB_SUBCARRIERS)
+            *bb_grid_element(&work, at, k) = bb_cmul(turn, values[i]);
 }
 
 static __global__ void __launch_bounds__(THREADS) widen(bb_work work, bb_range range, int first, bb_complex *scratch)
 {
-    const bb_cell *cell = &work.cell;
-    bb_transform at = bb_transform_at(range, first + (int)blockIdx.y);
-    const char *body = work.samples + bb_cell_row_offset(cell, at.symbol, at.antenna) +
-                       work.plan->prefix[at.symbol] * bb_cell_sample_bytes(cell);
-    bb_complex *out = scratch + blockIdx.y * cell->fft_size;
-    if (cell->sample_format == BB_SAMPLES_CI16)
-        convert((const short2 *)body, cell->fft_size, work.plan->advance, out);
-    else
-        convert((const float2 *)body, cell->fft_size, work.plan->advance, out);
+    int start = (int)blockIdx.x * SAMPLES_PER_BLOCK + bb_thread(), size = work.cell.fft_size;
+    bb_complex values[SAMPLES_PER_THREAD], *out = scratch + blockIdx.y * size;
+    read_window(&work, bb_transform_at(range, first + (int)blockIdx.y), start, values);
+#pragma unroll
+    for (int i = 0; i < SAMPLES_PER_THREAD; i++)
+        if (start + i * THREADS < size)
+            out[start + i * THREADS] = values[i];
 }
 
 /* Two subcarriers at a time: a PRB, and half the carrier, are both an even number of them. */
@@ -54,9 +72,8 @@ static __global__ void __launch_bounds__(THREADS)
         int k = start + 2 * i * THREADS;
         bb_complex a = bb_cmul(turn, bb_cmake(pairs[i].x, pairs[i].y));
         bb_complex b = bb_cmul(turn, bb_cmake(pairs[i].z, pairs[i].w));
-        size_t row = bb_grid_index(cell->antennas, k / BB_SUBCARRIERS, at.antenna, at.symbol);
         if (k < width)
-            *(float4 *)(work.grid + row + k % BB_SUBCARRIERS) = make_float4(a.re, a.im, b.re, b.im);
+            *(float4 *)bb_grid_element(&work, at, k) = make_float4(a.re, a.im, b.re, b.im);
     }
 }
 
@@ -64,6 +81,9 @@ bool bb_cuda_fft(const bb_cuda_job *job, bb_error *error)
 {
     const bb_cell *cell = &job->work->cell;
     int total = job->range.count * job->range.symbols, chunk = bb_cuda_fft_chunk(cell);
+    if (bb_cuda_transforms_itself(cell))
+        return BB_LAUNCH(job, error, fft, total, cell->fft_size / BB_RADIX, bb_stockham_bytes(cell->fft_size),
+                         *job->work, job->range);
     for (int first = 0; first < total; first += chunk) {
         int count = bb_min(chunk, total - first);
         dim3 in(bb_ceil_div(cell->fft_size, SAMPLES_PER_BLOCK), count);
@@ -78,6 +98,8 @@ bool bb_cuda_fft(const bb_cuda_job *job, bb_error *error)
 
 bool bb_cuda_fft_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
+    if (bb_cuda_transforms_itself(cell))
+        return bb_stockham_prepare(fft, cell, needs, error);
     needs->scratch_bytes = bb_transform_scratch_bytes(cell);
     float tiles = 1 / (float)bb_ceil_div(cell->fft_size, SAMPLES_PER_BLOCK);
     return bb_occupy(scatter, THREADS, 0, tiles, needs, error) && bb_occupy(widen, THREADS, 0, tiles, needs, error);

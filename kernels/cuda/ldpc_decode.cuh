@@ -11,7 +11,7 @@
 #include <cuda_fp16.h>
 
 #include "kernels/common/ldpc.h"
-#include "kernels/cuda/stage.cuh"
+#include "kernels/cuda/coding.cuh"
 
 enum {
     BB_LDPC_ZERO = 128, /* the byte for a sum of 0 */
@@ -26,16 +26,12 @@ struct alignas(8) bb_ldpc_messages {
     uint32_t marks; /* the weakest edge, counted from 1, and from the top down each edge's sign */
 };
 
-struct alignas(4) bb_ldpc_link {
-    uint16_t column_start, shift;
-};
-
 struct bb_ldpc_decoder {
     const struct bb_ldpc_graph *graph;
     int lifting;
     uint64_t rows;              /* to decode, a bit each */
     uint8_t *sums;              /* the codeword, as far as the last of `rows` reaches */
-    bb_ldpc_link *links;        /* [edge] */
+    bb_ldpc_link *links;        /* [edge], from bb_make_links */
     bb_ldpc_messages *messages; /* [one of `rows`][pair] */
     uint32_t *more_signs;       /* [core row][pair] */
 };
@@ -237,16 +233,6 @@ BB_DEVICE bool core_holds(const bb_ldpc_decoder &d, bool has_checks, Places chec
 }
 
 } // namespace ldpc
-
-/* Fills in `links`, which bb_ldpc_decode needs beyond a barrier. */
-BB_DEVICE void bb_ldpc_make_links(const bb_ldpc_decoder &d)
-{
-    int set = bb_ldpc_lifting_set(d.lifting);
-    for (int e = bb_thread(); e < d.graph->row_start[d.graph->rows]; e += bb_threads()) {
-        const bb_ldpc_edge *edge = &d.graph->edges[e];
-        d.links[e] = {(uint16_t)(edge->column * d.lifting), (uint16_t)(edge->shift[set] % d.lifting)};
-    }
-}
 
 /* For the whole block, which has at least bb_ldpc_pairs threads. It ends with a barrier, and returns what
  * bb_ldpc_decode_plain does. */

@@ -1,5 +1,5 @@
-/* What `unpack` and `pack` share. A run of packed PRBs may begin and end at any byte, so it passes through shared
- * memory, where it lies as far past a multiple of 16 as in the slot. All but its ends then move as whole words. */
+/* Packed PRBs on a GPU. A run of them may begin and end at any byte, so it passes through shared memory, where it lies
+ * as far past a multiple of 16 as in the slot. All but its ends then move as whole words. */
 #ifndef BB_KERNELS_CUDA_PACKED_CUH
 #define BB_KERNELS_CUDA_PACKED_CUH
 
@@ -7,6 +7,26 @@
 #include "kernels/cuda/stage.cuh"
 
 enum { BB_PRB_PAIRS = BB_SUBCARRIERS / 2 }; /* of subcarriers, a float4 each */
+
+/* bb_cell_prb_offset, in the 32 bits that are enough. */
+BB_DEVICE unsigned bb_packed_offset(const bb_cell *cell, int symbol, int antenna, int prb)
+{
+    return (unsigned)((symbol * cell->antennas + antenna) * cell->prbs + prb) * (unsigned)bb_cell_prb_bytes(cell);
+}
+
+/* bb_prb_element of the PRB that is `offset` bytes into some aligned words. I and Q lie within two words, the second of
+ * which may be the one after the PRB. */
+BB_DEVICE bb_complex bb_packed_element(bb_prb_format format, const void *words, unsigned offset, int k)
+{
+    enum { BIG_ENDIAN_ORDER = 0x0123 };
+    unsigned bit = 8 * (offset + format.bfp) + 2 * k * format.bits;
+    const uint32_t *pair = (const uint32_t *)words + bit / 32;
+    uint32_t both =
+        __funnelshift_l(__byte_perm(pair[1], 0, BIG_ENDIAN_ORDER), __byte_perm(pair[0], 0, BIG_ENDIAN_ORDER), bit);
+    int re = (int)both >> (32 - format.bits), im = (int)(both << format.bits) >> (32 - format.bits);
+    float power_of_two = __int_as_float((127 + bb_prb_exponent(format, (const uint8_t *)words + offset)) << 23);
+    return bb_cscale(bb_cmake((float)re, (float)im), power_of_two);
+}
 
 template <int PRBS>
 struct bb_packed_room {

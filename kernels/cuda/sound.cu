@@ -1,8 +1,10 @@
-/* `sound`: one kernel filters, with a block for each port and patch of PRBs and antennas. A second takes out the delay
- * and power that the patches have found between them, and fills the PRBs beyond the SRS. */
+/* `sound`: one kernel filters, with a block for each patch of PRBs and antennas in a symbol. It takes the ports that
+ * begin there in turn, as they read the same values. A second takes out the delay and power that the patches have found
+ * between them, and fills the PRBs beyond the SRS. `listen` is the same from packed samples, and so needs no `unpack`.
+ */
 #include "kernels/common/sound.h"
 
-#include "kernels/cuda/stage.cuh"
+#include "kernels/cuda/packed.cuh"
 
 enum {
     THREADS = 256,
@@ -39,7 +41,18 @@ BB_DEVICE Patch own_patch(const bb_work *work, const bb_srs_port *port)
             first,   last.first + last.count - first};
 }
 
-/* Neighbouring threads take neighbouring values, which lie together in the grid. */
+template <bool PACKED>
+BB_DEVICE bb_complex received_at(const bb_work *work, int symbol, int antenna, int k)
+{
+    const bb_cell *cell = &work->cell;
+    if (PACKED)
+        return bb_packed_element(bb_prb_format_of(cell), work->samples,
+                                 bb_packed_offset(cell, symbol, antenna, k / BB_SUBCARRIERS), k % BB_SUBCARRIERS);
+    return work->grid[bb_grid_index(cell->antennas, k / BB_SUBCARRIERS, antenna, symbol) + k % BB_SUBCARRIERS];
+}
+
+/* Neighbouring threads take neighbouring values, which lie together in memory. */
+template <bool PACKED>
 BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patch &patch, Values values)
 {
     int own = bb_thread() % patch.values, teams = THREADS / patch.values, team = bb_thread() / patch.values;
@@ -49,15 +62,12 @@ BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patc
     bb_complex sent = bb_srs_value(&work->tables->low_papr, port, patch.first_value + own);
     if (k == bb_cell_dc(&work->cell))
         sent = bb_cmake(0, 0);
-    const float2 *first = (const float2 *)work->grid + k % BB_SUBCARRIERS +
-                          bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, patch.antenna, port->symbol_start);
     for (int symbol = 0; symbol < symbols; symbol++)
 #pragma unroll 8
-        for (int antenna = team; antenna < patch.antennas; antenna += teams) {
-            float2 value = __ldg(first + antenna * BB_PRB_ELEMENTS + symbol * BB_SUBCARRIERS);
+        for (int antenna = team; antenna < patch.antennas; antenna += teams)
             values[own][antenna] =
-                bb_add_dot(symbol ? values[own][antenna] : bb_cmake(0, 0), sent, bb_cmake(value.x, value.y));
-        }
+                bb_add_dot(symbol ? values[own][antenna] : bb_cmake(0, 0), sent,
+                           received_at<PACKED>(work, port->symbol_start + symbol, patch.antenna + antenna, k));
 }
 
 BB_DEVICE bb_complex estimate_at(const bb_work *work, const bb_srs_port *port, const Patch &patch, int prb, int antenna,
@@ -74,28 +84,26 @@ BB_DEVICE bb_complex estimate_at(const bb_work *work, const bb_srs_port *port, c
     return sum;
 }
 
-static __global__ void __launch_bounds__(THREADS) filter(bb_work work, int first_port, Findings *all_findings)
+/* Its sums over the block are the barriers that the next port needs. */
+template <bool PACKED>
+BB_DEVICE void filter_port(const bb_work *work, const bb_srs_port *port, Findings *findings)
 {
     __shared__ Values values;
     __shared__ bb_complex estimates[PATCH_PRBS + 1][PATCH_ANTENNAS];
-    const bb_srs_port *port = &work.plan->srs[first_port + blockIdx.z];
-    if ((int)blockIdx.y * PATCH_PRBS >= port->prbs)
-        return;
-    Findings *findings = all_findings + blockIdx.z;
-    Patch patch = own_patch(&work, port);
-    despread(&work, port, patch, values);
+    Patch patch = own_patch(work, port);
+    despread<PACKED>(work, port, patch, values);
     __syncthreads();
     int own = bb_thread() % BB_WARP, antenna = patch.antenna + own, prbs = own < patch.antennas ? patch.prbs : 0;
     for (int i = bb_thread() / BB_WARP; i < prbs; i += WARPS)
-        estimates[i][own] = estimate_at(&work, port, patch, i, own, values);
+        estimates[i][own] = estimate_at(work, port, patch, i, own, values);
     __syncthreads();
 
     bb_complex lag = {0, 0};
-    float power = 0, share = 1 / (float)(port->prbs * work.cell.antennas);
+    float power = 0, share = 1 / (float)(port->prbs * work->cell.antennas);
     for (int i = bb_thread() / BB_WARP; i < bb_min(prbs, PATCH_PRBS); i += WARPS) {
         int prb = patch.prb + i;
         bb_complex estimate = estimates[i][own];
-        work.sounded[bb_sounding_index(&work.cell, port->index, port->prb_start + prb) + antenna] = estimate;
+        work->sounded[bb_sounding_index(&work->cell, port->index, port->prb_start + prb) + antenna] = estimate;
         if (prb == 0 || prb == port->prbs - 1)
             findings->edges[prb > 0][antenna] = estimate;
         power += bb_cpower(estimate) * share;
@@ -106,6 +114,19 @@ static __global__ void __launch_bounds__(THREADS) filter(bb_work work, int first
     if (bb_thread() == 0) {
         findings->lags[blockIdx.y * gridDim.x + blockIdx.x] = lag;
         findings->powers[blockIdx.y * gridDim.x + blockIdx.x] = power;
+    }
+}
+
+template <bool PACKED>
+static __global__ void __launch_bounds__(THREADS)
+    filter(bb_work work, bb_range range, bb_symbol_list starts, Findings *findings)
+{
+    int symbol = bb_symbol_at(starts, (int)blockIdx.z);
+#pragma unroll 1
+    for (int i = 0; i < range.count; i++) {
+        const bb_srs_port *port = &work.plan->srs[range.first + i];
+        if (port->symbol_start == symbol && (int)blockIdx.y * PATCH_PRBS < port->prbs)
+            filter_port<PACKED>(&work, port, findings + i);
     }
 }
 
@@ -128,23 +149,51 @@ static __global__ void __launch_bounds__(THREADS) normalize(bb_work work, int fi
         out[antenna] = bb_is_audible(power) ? bb_cmul(factor, in[antenna]) : bb_cmake(0, 0);
 }
 
-bool bb_cuda_sound(const bb_cuda_job *job, bb_error *error)
+template <bool PACKED>
+static bool launch(const bb_cuda_job *job, bb_error *error)
 {
     const bb_cell *cell = &job->work->cell;
     Findings *findings = (Findings *)job->lane->scratch;
     int widest = 0, first = job->range.first, ports = job->range.count;
-    for (int i = first; i < first + ports; i++)
+    unsigned symbols = 0;
+    for (int i = first; i < first + ports; i++) {
         widest = bb_max(widest, job->plan->srs[i].prbs);
-    dim3 patches(bb_ceil_div(cell->antennas, PATCH_ANTENNAS), bb_ceil_div(widest, PATCH_PRBS), ports);
-    return BB_LAUNCH(job, error, filter, patches, THREADS, 0, *job->work, first, findings) &&
+        symbols |= 1U << job->plan->srs[i].symbol_start;
+    }
+    bb_symbol_list starts = bb_symbol_list_of(symbols);
+    dim3 patches(bb_ceil_div(cell->antennas, PATCH_ANTENNAS), bb_ceil_div(widest, PATCH_PRBS), starts.count);
+    return BB_LAUNCH(job, error, filter<PACKED>, patches, THREADS, 0, *job->work, job->range, starts, findings) &&
            BB_LAUNCH(job, error, normalize, dim3(bb_ceil_div(cell->prbs, WARPS), ports), THREADS, 0, *job->work, first,
                      findings);
 }
 
-bool bb_cuda_sound_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+template <bool PACKED>
+static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
+    enum { USUAL_PORTS = 4 }; /* in a symbol */
     needs->scratch_bytes = cell->srs_ports * sizeof(Findings);
     int patches = bb_ceil_div(cell->prbs, PATCH_PRBS) * bb_ceil_div(cell->antennas, PATCH_ANTENNAS);
     return bb_occupy(normalize, THREADS, 0, 1, needs, error) &&
-           bb_occupy(filter, THREADS, 0, 1 / (float)patches, needs, error);
+           bb_occupy(filter<PACKED>, THREADS, 0, (float)bb_min(cell->srs_ports, USUAL_PORTS) / (float)patches, needs,
+                     error);
+}
+
+bool bb_cuda_sound(const bb_cuda_job *job, bb_error *error)
+{
+    return launch<false>(job, error);
+}
+
+bool bb_cuda_sound_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    return prepare<false>(cell, needs, error);
+}
+
+bool bb_cuda_listen(const bb_cuda_job *job, bb_error *error)
+{
+    return launch<true>(job, error);
+}
+
+bool bb_cuda_listen_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    return prepare<true>(cell, needs, error);
 }

@@ -30,6 +30,25 @@ BB_DEVICE int bb_threads()
     return (int)blockDim.x;
 }
 
+/* Some of a slot's symbols, four bits each and the first lowest. */
+struct bb_symbol_list {
+    uint64_t nibbles;
+    int count;
+};
+
+static inline bb_symbol_list bb_symbol_list_of(unsigned symbols)
+{
+    bb_symbol_list list = {};
+    for (; symbols; symbols &= symbols - 1)
+        list.nibbles |= (uint64_t)__builtin_ctz(symbols) << 4 * list.count++;
+    return list;
+}
+
+BB_DEVICE int bb_symbol_at(bb_symbol_list list, int nth)
+{
+    return (int)(list.nibbles >> 4 * nth & 15);
+}
+
 /* sum + a b, and sum + conj(a) b. The compiler may not reorder sums, so bb_cadd of a product takes six instructions
  * where these take four. */
 

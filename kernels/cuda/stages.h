@@ -1,5 +1,6 @@
-/* The stages on a GPU. Each gives what its namesake in kernels/cpu gives, for the same kind of range. One
- * thread at a time may use a lane, and the lane's GPU must be its current one. */
+/* The stages on a GPU. Each gives what its namesake in kernels/cpu gives, for the same kind of range, and a fused one
+ * what those give that it stands for. One thread at a time may use a lane, and the lane's GPU must be its current one.
+ */
 #ifndef BB_KERNELS_CUDA_STAGES_H
 #define BB_KERNELS_CUDA_STAGES_H
 
@@ -60,6 +61,10 @@ bool bb_cuda_modulate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_precode(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_ifft(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_pack(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_focus(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_detect(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_listen(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_emit(const struct bb_cuda_job *job, struct bb_error *error);
 
 struct bb_cuda_needs {
     float tiles_per_sm;
@@ -87,9 +92,16 @@ bool bb_cuda_modulate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *
 bool bb_cuda_precode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_ifft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_pack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_focus_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_detect_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_listen_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_emit_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 
-/* Has cuBLAS load its kernels, by one product of each shape that grants can ask for. Only the scratch is written. */
-bool bb_cuda_weights_warm_up(const struct bb_work *work, const struct bb_cuda_lane *lane, struct bb_error *error);
+/* Other sizes go to cuFFT. */
+static inline bool bb_cuda_transforms_itself(const struct bb_cell *cell)
+{
+    return (cell->fft_size & (cell->fft_size - 1)) == 0;
+}
 
 /* The most transforms of this size that go through the scratch at once: an even share of a slot's. */
 static inline int bb_cuda_fft_chunk(const struct bb_cell *cell)

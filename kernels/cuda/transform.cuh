@@ -1,8 +1,9 @@
-/* What `fft` and `ifft` share: a range's transforms go through the lane's scratch, a chunk at a time. */
+/* What `fft` and `ifft` share. A size that is no power of two goes to cuFFT, through the lane's scratch and a chunk at
+ * a time. */
 #ifndef BB_KERNELS_CUDA_TRANSFORM_CUH
 #define BB_KERNELS_CUDA_TRANSFORM_CUH
 
-#include "kernels/cuda/stage.cuh"
+#include "kernels/cuda/stockham.cuh"
 
 struct bb_transform {
     int antenna, symbol;
@@ -12,6 +13,19 @@ struct bb_transform {
 BB_DEVICE bb_transform bb_transform_at(bb_range range, int index)
 {
     return {range.first + index / range.symbols, range.symbol_start + index % range.symbols};
+}
+
+/* The subcarrier of the carrier that a bin holds. If that is beyond the carrier, it holds none. */
+BB_DEVICE int bb_subcarrier_of_bin(const bb_cell *cell, int bin)
+{
+    int k = bin + cell->prbs * BB_SUBCARRIERS / 2;
+    return k >= cell->fft_size ? k - cell->fft_size : k;
+}
+
+BB_DEVICE bb_complex *bb_grid_element(const bb_work *work, bb_transform at, int k)
+{
+    return work->grid + bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, at.antenna, at.symbol) +
+           k % BB_SUBCARRIERS;
 }
 
 /* By the smallest plan that is enough. Transforming some stale scratch too costs less than a second launch. */

@@ -1,7 +1,5 @@
-/* `weights`: cuBLAS forms H^H H of every subcarrier, all terms against all, in the lane's scratch. A block for each PRB
- * then factors it, a thread for each subcarrier and symbol, in registers. See kernels/common/weights.h. Matrices far
- * smaller than cuBLAS's tiles are formed by that block instead, as are those of weighted antennas. It also takes the
- * interferers out.
+/* `weights`: a block for each PRB forms H^H H of every subcarrier as a polynomial in time, and takes the interferers
+ * out. It then factors that, a thread for each subcarrier and symbol, in registers. See kernels/common/weights.h.
  *
  * A PRB's part is kept as [symbol][entry][subcarrier]. A channel that does not change has symbol 0 only. */
 #include "kernels/common/weights.h"
@@ -13,9 +11,6 @@ enum { THREADS = 3 * BB_WARP, POWERS = 2 * BB_MAX_TERMS - 1 };
 /* A team of neighbouring threads shares a subcarrier's H^H H, or a layer's SINR. */
 enum { TEAM = THREADS / BB_SUBCARRIERS };
 static_assert(THREADS / TEAM >= BB_MAX_DMRS_LAYERS, "a team for each layer");
-
-/* The largest channel whose products are not left to cuBLAS. */
-enum { SMALL_LAYERS = 4, SMALL_STREAMS = 32 };
 
 template <int LAYERS>
 struct Factoring {
@@ -32,20 +27,22 @@ struct Triangle {
     bb_complex at[LAYERS][LAYERS];
 };
 
-/* Adds a thread's streams to the product of two terms. */
+/* Adds a thread's streams to the product of two terms of D H. */
 template <int LAYERS>
-BB_DEVICE void add_products(const bb_complex *left, const bb_complex *right, int layers, int streams,
+BB_DEVICE void add_products(const bb_work *work, const bb_complex *left, const bb_complex *right, int layers,
                             Triangle<LAYERS> &sums)
 {
-#pragma unroll
-    for (int first = 0; first < SMALL_STREAMS; first += TEAM) {
-        int stream = first + bb_thread() % TEAM;
+    int streams = bb_cell_streams(&work->cell);
+    const float *weights = bb_streams_are_weighted(work) ? work->trust->weight : nullptr;
+    /* With few layers there are registers for the loads of several streams at once. */
+#pragma unroll(LAYERS <= 4 ? 4 : 1)
+    for (int stream = bb_thread() % TEAM; stream < streams; stream += TEAM) {
+        float power = weights ? weights[stream] * weights[stream] : 1;
         bb_complex a[LAYERS], b[LAYERS];
 #pragma unroll
         for (int l = 0; l < LAYERS; l++) {
-            bool present = l < layers && stream < streams;
-            a[l] = present ? left[l * streams + stream] : bb_cmake(0, 0);
-            b[l] = present ? right[l * streams + stream] : bb_cmake(0, 0);
+            a[l] = l < layers ? bb_cscale(left[l * streams + stream], power) : bb_cmake(0, 0);
+            b[l] = l < layers ? right[l * streams + stream] : bb_cmake(0, 0);
         }
 #pragma unroll
         for (int i = 0; i < LAYERS; i++)
@@ -55,19 +52,20 @@ BB_DEVICE void add_products(const bb_complex *left, const bb_complex *right, int
     }
 }
 
-/* From a PRB's channel. */
+/* H^H D D H, from a PRB's channel. */
 template <int LAYERS>
-BB_DEVICE void make_powers(const bb_cell *cell, const bb_complex *channel, bb_channel_shape shape, int terms,
+BB_DEVICE void make_powers(const bb_work *work, const bb_complex *channel, bb_channel_shape shape, int terms,
                            int layers, Factoring<LAYERS> *factoring)
 {
+    const bb_cell *cell = &work->cell;
     int k = bb_thread() / TEAM;
+#pragma unroll 1
     for (int power = 0; power < 2 * terms - 1; power++) {
         Triangle<LAYERS> sums = {};
 #pragma unroll 1
         for (int left = bb_max(power - terms + 1, 0); left <= bb_min(power, terms - 1); left++)
-            add_products(channel + bb_channel_index(cell, shape, k, left, 0, 0),
-                         channel + bb_channel_index(cell, shape, k, power - left, 0, 0), layers, bb_cell_streams(cell),
-                         sums);
+            add_products(work, channel + bb_channel_index(cell, shape, k, left, 0, 0),
+                         channel + bb_channel_index(cell, shape, k, power - left, 0, 0), layers, sums);
 #pragma unroll
         for (int i = 0; i < LAYERS; i++)
 #pragma unroll
@@ -76,30 +74,6 @@ BB_DEVICE void make_powers(const bb_cell *cell, const bb_complex *channel, bb_ch
                 if (bb_thread() % TEAM == 0)
                     factoring->gram[power][bb_triangle_index(i, j)][k] = sum;
             }
-    }
-}
-
-/* From cuBLAS's products. A thread has one entry, and loads it for all subcarriers at once. */
-template <int LAYERS>
-BB_DEVICE void collect_powers(const bb_complex *products, bb_channel_shape shape, int terms, int layers,
-                              Factoring<LAYERS> *factoring)
-{
-    static_assert(LAYERS * (LAYERS + 1) / 2 <= THREADS, "a thread for each entry");
-    int side = shape.terms * shape.layers, column = 0, row = bb_thread();
-    while (row >= layers && column < layers)
-        row -= layers - ++column;
-    for (int power = 0; column < layers && power < 2 * terms - 1; power++) {
-        bb_complex sums[BB_SUBCARRIERS] = {};
-#pragma unroll 1
-        for (int left = bb_max(power - terms + 1, 0); left <= bb_min(power, terms - 1); left++) {
-            const bb_complex *product = products + ((power - left) * side + left) * shape.layers + column * side + row;
-#pragma unroll
-            for (int k = 0; k < BB_SUBCARRIERS; k++)
-                sums[k] = bb_cadd(sums[k], product[k * side * side]);
-        }
-#pragma unroll
-        for (int k = 0; k < BB_SUBCARRIERS; k++)
-            factoring->gram[power][bb_triangle_index(row, column)][k] = sums[k];
     }
 }
 
@@ -120,24 +94,6 @@ BB_DEVICE Entry entry_at(int index, int layers)
 BB_DEVICE int entries_of(int terms, int layers)
 {
     return (2 * terms - 1) * bb_triangle_index(layers, 0) * BB_SUBCARRIERS;
-}
-
-/* H^H D D H. */
-template <int LAYERS>
-BB_DEVICE void make_weighted_powers(const bb_work *work, const bb_complex *channel, bb_channel_shape shape, int terms,
-                                    int layers, Factoring<LAYERS> *factoring)
-{
-    for (int i = bb_thread(); i < entries_of(terms, layers); i += THREADS) {
-        Entry at = entry_at(i, layers);
-        bb_complex sum = {0, 0};
-        for (int left = bb_max(at.power - terms + 1, 0); left <= bb_min(at.power, terms - 1); left++) {
-            const bb_complex *a = channel + bb_channel_index(&work->cell, shape, at.k, left, at.row, 0);
-            const bb_complex *b = channel + bb_channel_index(&work->cell, shape, at.k, at.power - left, at.column, 0);
-            for (int s = 0; s < work->cell.antennas; s++)
-                sum = bb_add_dot(sum, bb_cscale(a[s], work->trust->weight[s] * work->trust->weight[s]), b[s]);
-        }
-        factoring->gram[at.power][bb_triangle_index(at.row, at.column)][at.k] = sum;
-    }
 }
 
 /* It ends with a barrier. */
@@ -269,25 +225,19 @@ BB_DEVICE float part_of_sinr(const bb_user *user, int terms, const float *sinr)
     return total / BB_SUBCARRIERS;
 }
 
-/* `products` is NULL for a small channel. */
 template <int LAYERS>
 static __global__ void __launch_bounds__(THREADS, LAYERS > 8 ? 2 : 4)
-    weigh(bb_work work, bb_channel_shape shape, int first_prb, const bb_complex *products)
+    weigh(bb_work work, bb_channel_shape shape, int first_prb)
 {
     __shared__ Factoring<LAYERS> factoring;
-    int prb = first_prb + (int)blockIdx.x, side = shape.terms * shape.layers;
+    int prb = first_prb + (int)blockIdx.x;
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
         return;
     int layers = region->layers, terms = bb_region_terms(&work, region);
     bb_loading loading = bb_prb_loading(&work, prb, 0);
     const bb_complex *channel = work.channel + prb * bb_channel_per_prb(&work.cell);
-    if (bb_streams_are_weighted(&work))
-        make_weighted_powers(&work, channel, shape, terms, layers, &factoring);
-    else if (products)
-        collect_powers(products + blockIdx.x * BB_SUBCARRIERS * side * side, shape, terms, layers, &factoring);
-    else if constexpr (LAYERS <= SMALL_LAYERS)
-        make_powers(&work.cell, channel, shape, terms, layers, &factoring);
+    make_powers(&work, channel, shape, terms, layers, &factoring);
     __syncthreads();
     for (int i = 0; i < bb_interferers_on(&work, prb); i++)
         take_out_interferer(&work, shape, prb, i, terms, layers, &factoring);
@@ -308,63 +258,17 @@ static __global__ void __launch_bounds__(THREADS, LAYERS > 8 ? 2 : 4)
 static decltype(&weigh<1>)
     const kernels[BB_LAYER_CLASSES] = {weigh<1>, weigh<2>, weigh<4>, weigh<8>, weigh<BB_MAX_DMRS_LAYERS>};
 
-static bool is_small(const bb_cell *cell, int layers)
-{
-    return layers <= SMALL_LAYERS && bb_cell_streams(cell) <= SMALL_STREAMS;
-}
-
-static size_t product_bytes_per_prb(bb_channel_shape shape)
-{
-    int side = shape.terms * shape.layers;
-    return BB_SUBCARRIERS * sizeof(bb_complex) * side * side;
-}
-
-static bool correlate(const bb_work *work, const bb_cuda_lane *lane, bb_channel_shape shape, int first_prb, int prbs,
-                      bb_error *error)
-{
-    int side = shape.terms * shape.layers, streams = bb_cell_streams(&work->cell);
-    bb_matrices channel = {work->channel + first_prb * bb_channel_per_prb(&work->cell), streams,
-                           (size_t)bb_channel_stride(&work->cell)};
-    bb_matrices adjoint = {channel.first, channel.leading, channel.stride, CUBLAS_OP_C};
-    return bb_multiply(lane, side, side, streams, adjoint, channel, {lane->scratch, side, (size_t)side * side},
-                       prbs * BB_SUBCARRIERS, error);
-}
-
 bool bb_cuda_weights(const bb_cuda_job *job, bb_error *error)
 {
     bb_channel_shape shape = bb_channel_shape_of(job);
-    auto kernel = kernels[bb_layer_class(shape.layers)];
-    if (is_small(&job->work->cell, shape.layers))
-        return BB_LAUNCH(job, error, kernel, job->range.count, THREADS, 0, *job->work, shape, job->range.first,
-                         nullptr);
-    int chunk = (int)(job->lane->scratch_bytes / product_bytes_per_prb(shape));
-    for (int first = job->range.first, end = first + job->range.count; first < end; first += chunk) {
-        int prbs = bb_min(chunk, end - first);
-        if (!correlate(job->work, job->lane, shape, first, prbs, error) ||
-            !BB_LAUNCH(job, error, kernel, prbs, THREADS, 0, *job->work, shape, first, job->lane->scratch))
-            return false;
-    }
-    return true;
+    return BB_LAUNCH(job, error, kernels[bb_layer_class(shape.layers)], job->range.count, THREADS, 0, *job->work, shape,
+                     job->range.first);
 }
 
 bool bb_cuda_weights_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    size_t per_prb = product_bytes_per_prb({BB_MAX_TERMS, bb_max(cell->max_layers, 1)});
-    if (!is_small(cell, cell->max_layers))
-        needs->scratch_bytes = per_prb * bb_min(cell->prbs, (int)(BB_CUDA_MAX_SCRATCH_BYTES / per_prb));
     for (int i = 0; i <= bb_layer_class(cell->max_layers); i++)
         if (!bb_occupy(kernels[i], THREADS, 0, 1, needs, error))
             return false;
-    return true;
-}
-
-bool bb_cuda_weights_warm_up(const bb_work *work, const bb_cuda_lane *lane, bb_error *error)
-{
-    for (int i = 0; i <= bb_layer_class(work->cell.max_layers); i++) {
-        int layers = bb_class_layers(&work->cell, i);
-        for (int terms = 1; !is_small(&work->cell, layers) && terms <= BB_MAX_TERMS; terms++)
-            if (!correlate(work, lane, {terms, layers}, 0, 1, error))
-                return false;
-    }
     return true;
 }

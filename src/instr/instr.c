@@ -5,6 +5,7 @@
 #define STREAMS (BB_ON(GRID) | BB_ON(BEAM_GRID))
 #define MEASURED (BB_ON(TRUST) | BB_ON(MEASURES))
 #define ESTIMATED (MEASURED | BB_ON(CHANNEL) | BB_ON(INTERFERENCE))
+#define COMBINED (BB_ON(SAMPLES) | BB_ON(BEAMS))
 #define DECODED (BB_ON(VERDICTS) | BB_ON(BYTES))
 #define SENT (BB_ON(SAMPLES) | BB_ON(CLIPS))
 #define DUMPS (BB_ON(LLRS) | BB_ON(DUMP_CHANNEL) | BB_ON(DUMP_POINTS))
@@ -37,6 +38,10 @@ static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
     [BB_INSTR_PRECODE] =  {"precode",  BB_AXIS_PRBS,     true,  false, BB_ON(BEAM_GRID) | BB_ON(BEAMS), BB_ON(GRID)},
     [BB_INSTR_IFFT] =     {"ifft",     BB_AXIS_ANTENNAS, true,  false, BB_ON(GRID), SENT},
     [BB_INSTR_PACK] =     {"pack",     BB_AXIS_PRBS,     true,  false, BB_ON(GRID), SENT},
+    [BB_INSTR_FOCUS] =    {"focus",    BB_AXIS_PRBS,     true,  true,  COMBINED, BB_ON(BEAM_GRID)},
+    [BB_INSTR_DETECT] =   {"detect",   BB_AXIS_PRBS,     true,  false, COMBINED | BB_ON(TRACKS), BB_ON(LLRS)},
+    [BB_INSTR_LISTEN] =   {"listen",   BB_AXIS_PORTS,    false, false, BB_ON(SAMPLES), BB_ON(SOUNDED)},
+    [BB_INSTR_EMIT] =     {"emit",     BB_AXIS_PRBS,     true,  false, BB_ON(LABELS) | BB_ON(BEAMS), SENT},
     [BB_INSTR_STORE] =    {"store",    BB_AXIS_NONE,     false, false, 0, 0},
     [BB_INSTR_COPY] =     {"copy",     BB_AXIS_NONE,     false, false, 0, 0},
 };

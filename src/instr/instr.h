@@ -35,6 +35,12 @@ enum bb_instr_type {
     BB_INSTR_IFFT,
     BB_INSTR_PACK, /* in place of ifft, with split 7.2 */
 
+    /* On a GPU, with split 7.2 and weights from sounding, these stand for several of those above. */
+    BB_INSTR_FOCUS,  /* unpack and beamform, on the DM-RS symbols */
+    BB_INSTR_DETECT, /* unpack, beamform and demap */
+    BB_INSTR_LISTEN, /* unpack and sound */
+    BB_INSTR_EMIT,   /* modulate, precode and pack */
+
     BB_INSTR_STORE, /* results to the host */
     BB_INSTR_COPY,  /* a piece on its way from one device to another, or soundings from the host */
     BB_INSTR_TYPES,

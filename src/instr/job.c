@@ -41,6 +41,23 @@ unsigned bb_job_types_of(const struct bb_cell *cell)
            (sounds ? HAS(SOUND) : 0) | HAS(STORE);
 }
 
+/* The receiver with weights from DM-RS reads the grid in several stages, so it keeps its `unpack`. */
+static unsigned fused(const struct bb_cell *cell, unsigned types)
+{
+    if (cell->split != BB_SPLIT_7_2 || types & HAS(EQUALIZE))
+        return types;
+    if (cell->direction == BB_DOWNLINK)
+        return types & HAS(PRECODE) ? (types & ~(HAS(MODULATE) | HAS(PRECODE) | HAS(PACK))) | HAS(EMIT) : types;
+    return (types & ~(HAS(UNPACK) | HAS(BEAMFORM) | HAS(DEMAP) | HAS(SOUND))) |
+           (types & HAS(DEMAP) ? HAS(FOCUS) | HAS(DETECT) : 0) | (types & HAS(SOUND) ? HAS(LISTEN) : 0);
+}
+
+unsigned bb_job_fused_types_of(const struct bb_cell *cell)
+{
+    unsigned types = bb_job_types_of(cell);
+    return (fused(cell, types) | fused(cell, types & HAS(SOUND))) & ~types;
+}
+
 void bb_job_find_soft_bits(struct bb_job *job)
 {
     job->keeps_soft_bits = false;
@@ -66,12 +83,14 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     unsigned granted = plan->user_count ? granted_types(cell) : 0;
     job->types =
         HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);
+    job->fused_types = fused(cell, job->types);
+    granted |= HAS(FOCUS) | HAS(DETECT);
     job->size = 0;
-    for (unsigned left = job->types; left; left &= left - 1) {
+    for (unsigned left = job->types | job->fused_types; left; left &= left - 1) {
         enum bb_instr_type type = (enum bb_instr_type)__builtin_ctz(left);
         struct bb_tiles tiles = granted >> type & 1 ? job->granted : job->tiles;
         job->stages[type] = bb_instr_make(cell, plan, type, range_of(job, bb_instr_traits(type)->axis, tiles));
-        job->size += job->stages[type].work;
+        job->size += job->types >> type & 1 ? job->stages[type].work : 0;
     }
 }
 

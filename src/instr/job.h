@@ -22,7 +22,8 @@ struct bb_job {
     bool dump;
     struct bb_tiles tiles, granted;         /* with the SRS, and without */
     unsigned types;                         /* that it has, a bit each */
-    struct bb_instr stages[BB_INSTR_TYPES]; /* of those */
+    unsigned fused_types;                   /* that it has instead, whole on a GPU; they may be the same */
+    struct bb_instr stages[BB_INSTR_TYPES]; /* of both */
     float size;                             /* all its work, for comparing slots */
 
     /* The PRBs for which each device still has the soundings that the slot needs. None, until the owner says so. */
@@ -40,6 +41,15 @@ void bb_job_find_soft_bits(struct bb_job *job);
 
 /* The types that any job of a cell can have, a bit each. */
 unsigned bb_job_types_of(const struct bb_cell *cell);
+
+/* Those that it can have as well on a GPU. */
+unsigned bb_job_fused_types_of(const struct bb_cell *cell);
+
+/* Whole on one device. */
+static inline unsigned bb_job_types_on(const struct bb_job *job, bool gpu)
+{
+    return gpu ? job->fused_types : job->types;
+}
 
 /* The stage between the samples and the grid. */
 static inline enum bb_instr_type bb_job_front(const struct bb_job *job)

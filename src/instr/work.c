@@ -3,7 +3,10 @@
 #include "nr/dmrs.h"
 #include "nr/ldpc_graph.h"
 
-enum { MULTIPLY_ADD = 8 }; /* real operations in a complex one */
+enum {
+    MULTIPLY_ADD = 8, /* real operations in a complex one */
+    SECTOR = 32,      /* the fewest bytes that memory gives */
+};
 
 static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const struct bb_region *region, int symbols)
 {
@@ -37,17 +40,77 @@ static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const
     }
 }
 
+static int prbs_within(const struct bb_region *region, struct bb_range range)
+{
+    return bb_max(bb_min(region->prb_start + region->prbs, range.first + range.count) -
+                      bb_max(region->prb_start, range.first),
+                  0);
+}
+
 static float prbs_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     float work = 0;
-    for (int i = 0; i < plan->region_count; i++) {
-        const struct bb_region *region = &plan->regions[i];
-        int prbs = bb_min(region->prb_start + region->prbs, instr->range.first + instr->range.count) -
-                   bb_max(region->prb_start, instr->range.first);
-        if (prbs > 0)
-            work += (float)prbs * prb_work(cell, instr->type, region, instr->range.symbols);
-    }
+    for (const struct bb_region *region = plan->regions; region < plan->regions + plan->region_count; region++)
+        if (prbs_within(region, instr->range))
+            work +=
+                (float)prbs_within(region, instr->range) * prb_work(cell, instr->type, region, instr->range.symbols);
     return work;
+}
+
+/* A shift, a mask and a conversion for each half of a sample. */
+static float packing_work(const struct bb_cell *cell, int tiles)
+{
+    return (float)tiles * 6 * BB_SUBCARRIERS * (float)cell->antennas;
+}
+
+/* The tiles of a range that a stage works on: those with DM-RS for `focus`, all for `emit`, and else those with data.
+ */
+struct usage {
+    int tiles;
+    int layer_tiles; /* each tile once for each of its layers */
+    int weights;     /* for an antenna: one for each layer of each region */
+};
+
+static struct usage usage_of(const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    struct usage usage = {0};
+    for (const struct bb_region *region = plan->regions; region < plan->regions + plan->region_count; region++) {
+        unsigned symbols = instr->type == BB_INSTR_FOCUS  ? plan->dmrs_symbols
+                           : instr->type == BB_INSTR_EMIT ? region->symbols | plan->dmrs_symbols
+                                                          : region->symbols;
+        int tiles = prbs_within(region, instr->range) * __builtin_popcount(symbols & bb_range_symbols(instr->range));
+        usage.tiles += tiles;
+        usage.layer_tiles += tiles * region->layers;
+        usage.weights += tiles ? region->layers : 0;
+    }
+    if (instr->type == BB_INSTR_EMIT) /* silence is packed too */
+        usage.tiles = instr->tiles;
+    return usage;
+}
+
+static float fused_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    struct usage usage = usage_of(plan, instr);
+    int mapping = instr->type == BB_INSTR_DETECT ? 5 * MULTIPLY_ADD : instr->type == BB_INSTR_EMIT ? MULTIPLY_ADD : 0;
+    /* A range without any of its symbols still takes a launch, and the cost model divides by the work. */
+    return packing_work(cell, bb_max(usage.tiles, 1)) +
+           (float)usage.layer_tiles * (float)(BB_SUBCARRIERS * (MULTIPLY_ADD * cell->antennas + mapping));
+}
+
+static float llrs_per_point(const struct bb_plan *plan)
+{
+    return (float)plan->llrs / (float)plan->points;
+}
+
+static float fused_bytes(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
+{
+    struct usage usage = usage_of(plan, instr);
+    float per_point = instr->type == BB_INSTR_FOCUS    ? sizeof(struct bb_complex)
+                      : instr->type == BB_INSTR_DETECT ? llrs_per_point(plan)
+                                                       : 1;
+    return (float)cell->antennas * ((float)usage.tiles * (float)bb_cell_prb_bytes(cell) +
+                                    (float)usage.weights * sizeof(struct bb_complex)) +
+           (float)usage.layer_tiles * BB_SUBCARRIERS * per_point;
 }
 
 /* The edges of the rows that are sent. */
@@ -96,18 +159,22 @@ float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, con
         return instr->type == BB_INSTR_MEASURE ? (float)instr->tiles * 1e5f
                                                : MULTIPLY_ADD * 7 * pilots_of(plan, instr->range);
     case BB_AXIS_PORTS:
-        return ports_work(cell, plan, instr->range);
+        return ports_work(cell, plan, instr->range) +
+               (instr->type == BB_INSTR_LISTEN ? packing_work(cell, cell->prbs * __builtin_popcount(plan->srs_symbols))
+                                               : 0);
     case BB_AXIS_PRBS:
-        /* A shift, a mask and a conversion for each half of a sample. */
         if (instr->type == BB_INSTR_UNPACK || instr->type == BB_INSTR_PACK)
-            return (float)instr->tiles * 6 * BB_SUBCARRIERS * (float)cell->antennas;
+            return packing_work(cell, instr->tiles);
+        if (instr->type == BB_INSTR_FOCUS || instr->type == BB_INSTR_DETECT || instr->type == BB_INSTR_EMIT)
+            return fused_work(cell, plan, instr);
         return prbs_work(cell, plan, instr);
     default: /* a dozen operations an edge in each iteration; to encode one, and about two for rate matching */
         return blocks_edges(plan, instr->range) * (instr->type == BB_INSTR_DECODE ? 12 * BB_USUAL_ITERATIONS : 3);
     }
 }
 
-/* Each operand once. The channel is taken to hold still, and so to have one term and one set of weights. */
+/* Each operand once, in whole sectors where it is scattered. The channel is taken to hold still, and so to have one
+ * term and one set of weights. */
 float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     float row = BB_SUBCARRIERS * sizeof(struct bb_complex), layers = (float)plan->most_layers;
@@ -123,7 +190,8 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_PACK:
         return tiles * antennas * ((float)bb_cell_prb_bytes(cell) + row);
     case BB_INSTR_SCREEN:
-        return antennas * sizeof(struct bb_complex) * (96 + pilots * (float)(plan->prb_end - plan->prb_start));
+        return antennas *
+               (96 * 2 * sizeof(struct bb_complex) + SECTOR * pilots * (float)(plan->prb_end - plan->prb_start));
     case BB_INSTR_LOCATE:
         return count * (2 * row * streams + channel + (float)bb_interference_bytes_per_prb(cell));
     case BB_INSTR_MEASURE:
@@ -137,17 +205,26 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
         return count * (row * streams * pilots + channel);
     case BB_INSTR_WEIGHTS:
         return count * (channel + weights);
-    case BB_INSTR_EQUALIZE:
-        return count * (channel + weights) + tiles * (row * streams + BB_SUBCARRIERS * 6 * layers);
+    case BB_INSTR_EQUALIZE: /* with beams, it also looks at each antenna for a hole */
+        return count * (channel + weights) +
+               (float)usage_of(plan, instr).tiles * (row * streams + BB_SUBCARRIERS * llrs_per_point(plan) * layers +
+                                                     (cell->beams ? SECTOR * antennas : 0));
     case BB_INSTR_SOUND:
+    case BB_INSTR_LISTEN: /* a port's estimates are written, and read and written again once their mean is known */
         return count * (float)cell->prbs * antennas *
-               (row * plan->srs[instr->range.first].symbols + sizeof(struct bb_complex));
+               ((instr->type == BB_INSTR_SOUND ? row : (float)bb_cell_prb_bytes(cell)) *
+                    (float)__builtin_popcount(plan->srs_symbols) / (float)plan->srs_count +
+                3 * sizeof(struct bb_complex));
+    case BB_INSTR_FOCUS:
+    case BB_INSTR_DETECT:
+    case BB_INSTR_EMIT:
+        return fused_bytes(cell, plan, instr);
     case BB_INSTR_SEPARATE:
         return count * beams * (1 + 1 / (float)cell->prb_group);
     case BB_INSTR_TRACK:
         return pilots_of(plan, instr->range) * 2 * sizeof(struct bb_complex);
     case BB_INSTR_DEMAP:
-        return tiles * layers * (row + BB_SUBCARRIERS * 6);
+        return (float)usage_of(plan, instr).layer_tiles * (row + BB_SUBCARRIERS * llrs_per_point(plan));
     case BB_INSTR_MODULATE:
         return tiles * (BB_SUBCARRIERS * layers + row * streams);
     case BB_INSTR_ENCODE:

@@ -61,13 +61,22 @@ static struct speeds speeds_on(const struct bb_scenario *scenario, int resource)
     return speeds;
 }
 
+/* A slot may run with the fused stages if there is a GPU, and in any case without. */
+static unsigned fewest_types(const struct bb_sim_setup *pool, const struct bb_job *job)
+{
+    bool gpu = false;
+    for (int device = 0; device < pool->devices; device++)
+        gpu |= !pool->models[device].is_cpu;
+    return bb_job_types_on(job, gpu);
+}
+
 /* For how long a slot needs the whole pool's resource. Devices count by their speed, and each stage is taken to run
  * where it is cheapest by that count. */
 static double demand_ns(const struct bb_sim_setup *pool, int resource, const struct speeds *speeds,
-                        const struct bb_shape *shape, const struct bb_kind *kind)
+                        const struct bb_shape *shape, const struct bb_kind *kind, unsigned types)
 {
     double sum_ns = 0;
-    for (unsigned left = kind->job.types; left; left &= left - 1) {
+    for (unsigned left = types; left; left &= left - 1) {
         const struct bb_instr *stage = &kind->job.stages[__builtin_ctz(left)];
         double least = INFINITY;
         for (int device = 0; device < pool->devices; device++)
@@ -98,12 +107,12 @@ static double least_ns(const struct bb_sim_setup *pool, const struct bb_instr *i
 }
 
 /* One after the other, the stages in `types`, which do one symbol or code block alone if they can. */
-static double chain_ns(const struct bb_sim_setup *pool, const struct bb_job *job, unsigned types)
+static double run_of_ns(const struct bb_sim_setup *pool, const struct bb_job *job, unsigned types)
 {
     struct bb_tiles tiles = job->tiles;
     tiles.symbols &= (uint16_t)-tiles.symbols;
     double sum_ns = 0;
-    for (unsigned left = types & job->types; left; left &= left - 1) {
+    for (unsigned left = types; left; left &= left - 1) {
         struct bb_instr instr = job->stages[__builtin_ctz(left)];
         if (instr.type == BB_INSTR_LOAD)
             instr.work = instr.bytes = instr.work / (float)instr.tiles;
@@ -116,19 +125,26 @@ static double chain_ns(const struct bb_sim_setup *pool, const struct bb_job *job
     return sum_ns;
 }
 
+/* Of those of them that the slot has, fused or not. */
+static double chain_ns(const struct bb_sim_setup *pool, const struct bb_job *job, unsigned types)
+{
+    return fmin(run_of_ns(pool, job, types & job->types), run_of_ns(pool, job, types & fewest_types(pool, job)));
+}
+
 enum {
     RECEIVING = STAGE(FFT) | STAGE(UNPACK),
-    DECODING = STAGE(BEAMFORM) | STAGE(EQUALIZE) | STAGE(DEMAP) | STAGE(DECODE),
-    CHANNEL = STAGE(MEASURE) | STAGE(STEER) | STAGE(ESTIMATE) | STAGE(WEIGHTS) | STAGE(TRACK),
+    DECODING = STAGE(BEAMFORM) | STAGE(EQUALIZE) | STAGE(DEMAP) | STAGE(DETECT) | STAGE(DECODE),
+    CHANNEL = STAGE(MEASURE) | STAGE(STEER) | STAGE(ESTIMATE) | STAGE(WEIGHTS) | STAGE(FOCUS) | STAGE(TRACK),
     ENCODING = STAGE(ENCODE) | STAGE(MODULATE),
-    SENDING = STAGE(PRECODE) | STAGE(IFFT) | STAGE(PACK) | STAGE(STORE),
+    SENDING = STAGE(PRECODE) | STAGE(IFFT) | STAGE(PACK) | STAGE(EMIT) | STAGE(STORE),
 };
 
 /* What must follow the last of a slot's input. One that decodes and sounds stores the two results apart. */
 static unsigned after_load(const struct bb_kind *kind)
 {
     if (kind->flow != BB_FLOW_UPLINK)
-        return kind->flow == BB_FLOW_SOUNDING ? RECEIVING | STAGE(SOUND) | STAGE(STORE) : ENCODING | SENDING;
+        return kind->flow == BB_FLOW_SOUNDING ? RECEIVING | STAGE(SOUND) | STAGE(LISTEN) | STAGE(STORE)
+                                              : ENCODING | SENDING;
     return RECEIVING | DECODING | (kind->plan.srs_count ? 0 : STAGE(STORE));
 }
 
@@ -186,7 +202,10 @@ static void fill_fluid(struct fluid *fluid, const struct bb_scenario *scenario, 
         const struct bb_shape *shape = &scenario->shapes[i];
         fluid->offsets[i] = offset;
         for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next) {
-            fluid->demands_ns[offset + kind->index] = demand_ns(&scenario->pool, resource, &speeds, shape, kind);
+            const struct bb_sim_setup *pool = &scenario->pool;
+            fluid->demands_ns[offset + kind->index] =
+                fmin(demand_ns(pool, resource, &speeds, shape, kind, kind->job.types),
+                     demand_ns(pool, resource, &speeds, shape, kind, fewest_types(pool, &kind->job)));
             if (bb_flow_direction(kind->flow) >= fluid->first)
                 fluid->window_ns = fmax(fluid->window_ns, window_ns(&scenario->pool, resource, shape, kind));
         }

@@ -208,7 +208,7 @@ static void rehearse(struct run *run, int cell, const struct bb_kind *kind, int 
 static void tell_occupancy(struct bb_cost *cost, const struct bb_model *model, const struct bb_job *job)
 {
     float tiles_per_unit[BB_INSTR_TYPES] = {0};
-    for (unsigned left = model->is_cpu ? 0 : job->types; left; left &= left - 1) {
+    for (unsigned left = model->is_cpu ? 0 : job->types | job->fused_types; left; left &= left - 1) {
         const struct bb_instr *stage = &job->stages[__builtin_ctz(left)];
         tiles_per_unit[stage->type] =
             (float)stage->tiles * bb_model_latency_ns(model, stage) / (bb_model_load_ns(model, stage) + 1);

@@ -18,6 +18,7 @@ struct bb_member {
     int device;
     float share; /* of each axis, against the other members' */
     float grain;
+    bool is_gpu; /* and so has the fused stages */
 };
 
 struct bb_cut {

@@ -1,5 +1,5 @@
 /* The instructions of a downlink slot. */
-#include "sched/builder.h"
+#include "sched/fusing.h"
 
 static void add_encoding(struct bb_builder *builder, int m)
 {
@@ -58,7 +58,8 @@ static void add_transforms(struct bb_builder *builder, int m)
         samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);
         if (bb_tiles_empty(samples.tiles))
             continue;
-        bb_ledger_kernel(builder->ledger, bb_job_front(job), bb_device_of(builder, m), samples.tiles);
+        bb_ledger_kernel(builder->ledger, bb_member_fuses(builder, m) ? BB_INSTR_EMIT : bb_job_front(job),
+                         bb_device_of(builder, m), samples.tiles);
         bb_ledger_move(builder->ledger, BB_INSTR_STORE, samples, bb_device_of(builder, m), BB_HOST);
     }
 }
@@ -75,7 +76,8 @@ void bb_build_downlink(struct bb_builder *builder)
         bb_build_gathering(builder, BB_ON(BEAMS));
     turn(builder, BB_BUFFER_LABELS);
     for (int m = 0; m < width; m++)
-        add_mapping(builder, m);
+        if (!bb_member_fuses(builder, m))
+            add_mapping(builder, m);
     turn(builder, BB_BUFFER_GRID);
     for (int m = 0; m < width; m++)
         add_transforms(builder, m);

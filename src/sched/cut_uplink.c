@@ -1,5 +1,5 @@
 /* The instructions of an uplink slot. */
-#include "sched/builder.h"
+#include "sched/fusing.h"
 
 /* It may have none. */
 static unsigned symbols_of_run(const struct bb_job *job, const struct bb_cut *cut, int run)
@@ -24,8 +24,10 @@ static void chain_runs(struct bb_graph *graph, int *last, int next)
     *last = next;
 }
 
-static void add_front(struct bb_builder *builder, int device, struct bb_tiles all)
+static void add_front(struct bb_builder *builder, int m)
 {
+    int device = bb_device_of(builder, m);
+    struct bb_tiles all = builder->duties[m].transform;
     const struct bb_cut *cut = builder->cut;
     struct bb_ledger *ledger = builder->ledger;
     int loader = cut->scheme == BB_SCHEME_RELAY ? cut->members[1].device : device;
@@ -41,7 +43,7 @@ static void add_front(struct bb_builder *builder, int device, struct bb_tiles al
             bb_ledger_move(ledger, BB_INSTR_COPY, samples, loader, device);
             ledger->graph->transfers[BB_TRANSFER_PEER]++;
         }
-        if (run < cut->runs - cut->transforms || bb_tiles_empty(loaded))
+        if (run < cut->runs - cut->transforms || bb_tiles_empty(loaded) || bb_member_fuses(builder, m))
             continue;
         chain_runs(ledger->graph, &last_kernel, bb_ledger_kernel(ledger, bb_job_front(builder->job), device, loaded));
         loaded.symbols = 0;
@@ -150,12 +152,15 @@ static void detect_by_dmrs(struct bb_builder *builder)
         equalize_by_symbol(builder);
 }
 
-/* A kernel on each piece of every member's weights, or of its spatial tiles. */
-static void add_everywhere(struct bb_builder *builder, enum bb_instr_type type)
+/* A kernel on each piece of every member's weights, or of its spatial tiles; or on those that fuse, another. */
+static void add_everywhere(struct bb_builder *builder, enum bb_instr_type plain, enum bb_instr_type fused)
 {
     for (int m = 0; m < builder->cut->width; m++) {
         const struct bb_duty *duty = &builder->duties[m];
+        enum bb_instr_type type = bb_member_fuses(builder, m) ? fused : plain;
         struct bb_tiles pieces[BB_MAX_PRB_PIECES], all = type == BB_INSTR_SEPARATE ? duty->weights : duty->spatial;
+        if (type == BB_INSTR_FOCUS && !(all.symbols & builder->job->plan->dmrs_symbols))
+            continue;
         for (int i = 0, count = bb_build_prb_pieces(builder, m, type, all, pieces); i < count; i++)
             bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, m), pieces[i]);
     }
@@ -180,7 +185,7 @@ static void add_separation(struct bb_builder *builder)
 {
     for (int m = 0; m < builder->cut->width; m++)
         bb_build_soundings(builder, m);
-    add_everywhere(builder, BB_INSTR_SEPARATE);
+    add_everywhere(builder, BB_INSTR_SEPARATE, BB_INSTR_SEPARATE);
     if (builder->cut->scheme == BB_SCHEME_SYMBOL)
         bb_build_gathering(builder, BB_ON(BEAMS));
 }
@@ -192,10 +197,10 @@ static void detect_by_sounding(struct bb_builder *builder)
         parties[m] =
             (struct bb_party){bb_device_of(builder, m), builder->duties[m].transform, builder->duties[m].spatial};
     bb_exchange(builder->ledger, builder->fabric, BB_ON(GRID), parties, builder->cut->width, false);
-    add_everywhere(builder, BB_INSTR_BEAMFORM);
+    add_everywhere(builder, BB_INSTR_BEAMFORM, BB_INSTR_FOCUS);
     collect(builder, BB_BUFFER_BEAM_GRID, builder->job->plan->dmrs_symbols);
     add_measures(builder, BB_INSTR_TRACK);
-    add_everywhere(builder, BB_INSTR_DEMAP);
+    add_everywhere(builder, BB_INSTR_DEMAP, BB_INSTR_DETECT);
 }
 
 static void turn_llrs(struct bb_builder *builder)
@@ -236,13 +241,28 @@ static void add_decoding(struct bb_builder *builder, int m)
         bb_ledger_move(builder->ledger, BB_INSTR_STORE, results, bb_device_of(builder, m), BB_HOST);
 }
 
+/* Members that fuse have unpacked nothing so far. */
+static void collect_srs(struct bb_builder *builder, uint16_t symbols)
+{
+    for (int m = 0; m < builder->cut->width; m++) {
+        struct bb_tiles tiles = builder->duties[m].transform;
+        tiles.symbols &= symbols;
+        if (bb_member_fuses(builder, m) && !bb_tiles_empty(tiles))
+            bb_ledger_kernel(builder->ledger, BB_INSTR_UNPACK, bb_device_of(builder, m), tiles);
+    }
+    collect(builder, BB_BUFFER_GRID, builder->job->plan->srs_symbols);
+}
+
 static void add_sounding(struct bb_builder *builder)
 {
     struct bb_piece sounded = {BB_ON(SOUNDED), builder->job->tiles};
     int device = bb_device_of(builder, builder->measurer);
     sounded.tiles.symbols = bb_symbols_around(builder->job->plan->srs_symbols);
-    collect(builder, BB_BUFFER_GRID, builder->job->plan->srs_symbols);
-    bb_ledger_kernel(builder->ledger, BB_INSTR_SOUND, device, sounded.tiles);
+    bool shares_samples = builder->cut->scheme == BB_SCHEME_PRB || builder->cut->scheme == BB_SCHEME_SYMBOL;
+    bool listens = bb_member_fuses(builder, builder->measurer) && !shares_samples;
+    if (!listens)
+        collect_srs(builder, sounded.tiles.symbols);
+    bb_ledger_kernel(builder->ledger, listens ? BB_INSTR_LISTEN : BB_INSTR_SOUND, device, sounded.tiles);
     bb_ledger_move(builder->ledger, BB_INSTR_STORE, sounded, device, BB_HOST);
 }
 
@@ -253,7 +273,7 @@ void bb_build_uplink(struct bb_builder *builder)
     if (granted && sounded)
         add_separation(builder);
     for (int m = 0; m < builder->cut->width; m++)
-        add_front(builder, bb_device_of(builder, m), builder->duties[m].transform);
+        add_front(builder, m);
     if (granted) {
         if (sounded)
             detect_by_sounding(builder);

@@ -88,7 +88,8 @@ float bb_forecast_finish(const struct bb_sched *sched, const struct bb_group *gr
 struct bb_outlook bb_forecast_whole(const struct bb_sched *sched, const struct bb_group *group, int device)
 {
     struct bb_outlook whole = {0};
-    for (unsigned left = group->job.types; left; left &= left - 1) {
+    bool gpu = sched->boards[device].cost.profile.is_gpu;
+    for (unsigned left = bb_job_types_on(&group->job, gpu); left; left &= left - 1) {
         struct bb_prediction predicted =
             bb_predict(sched, device, group->cell, &group->job.stages[__builtin_ctz(left)]);
         whole.load_ns[predicted.resource] += predicted.load_ns;
@@ -96,7 +97,7 @@ struct bb_outlook bb_forecast_whole(const struct bb_sched *sched, const struct b
         whole.rest_ns += predicted.resource == BB_ROUTE_IN ? 0 : predicted.run_ns;
     }
     /* A CPU runs the pieces of a slot side by side. */
-    if (!sched->boards[device].cost.profile.is_gpu)
+    if (!gpu)
         whole.rest_ns = (whole.rest_ns + whole.load_ns[BB_RESOURCE_UNITS]) / 2;
     return whole;
 }

@@ -24,6 +24,16 @@ struct bb_outlook bb_outlook_mean(const struct bb_outlook *wholes, const struct 
     return mean;
 }
 
+/* Or a device that seems slow would get no tile, and the slot would not be spread. */
+static void raise_small_shares(struct bb_member *members, int count)
+{
+    float largest = 0;
+    for (int m = 0; m < count; m++)
+        largest = bb_larger(largest, members[m].share);
+    for (int m = 0; m < count; m++)
+        members[m].share = bb_larger(members[m].share, largest / 4);
+}
+
 bool bb_mapping_members(const struct bb_sched *sched, struct bb_cut *cut, const int *order, int count,
                         const struct bb_outlook *wholes)
 {
@@ -32,9 +42,12 @@ bool bb_mapping_members(const struct bb_sched *sched, struct bb_cut *cut, const 
         const struct bb_profile *profile = &sched->boards[order[i]].cost.profile;
         const float *load_ns = wholes[order[i]].load_ns;
         if (cut->scheme != BB_SCHEME_SYMBOL || profile->is_gpu == sched->boards[order[0]].cost.profile.is_gpu)
-            cut->members[found++] = (struct bb_member){
-                order[i], 1 / (1 + bb_larger(load_ns[BB_ROUTE_IN], load_ns[BB_RESOURCE_UNITS])), profile->grain};
+            cut->members[found++] =
+                (struct bb_member){order[i], 1 / (1 + bb_larger(load_ns[BB_ROUTE_IN], load_ns[BB_RESOURCE_UNITS])),
+                                   profile->grain, profile->is_gpu};
     }
+    if (sched->tuning.spread == BB_SPREAD_ALWAYS)
+        raise_small_shares(cut->members, found);
     return found == cut->width;
 }
 
@@ -72,7 +85,9 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
     if (!profile->is_gpu)
         return;
     if (sends) {
-        float run_ns = device->submit[BB_INSTR_STORE].ns + device->submit[bb_job_front(&group->job)].ns;
+        enum bb_instr_type front =
+            group->job.fused_types >> BB_INSTR_EMIT & 1 ? BB_INSTR_EMIT : bb_job_front(&group->job);
+        float run_ns = device->submit[BB_INSTR_STORE].ns + device->submit[front].ns;
         cut->runs = spare_host_ns(sched, group, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
         return;
     }

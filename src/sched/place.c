@@ -297,8 +297,8 @@ static bool relay(const struct placing *placing)
                 continue;
             best_ns = finish_ns;
             cut.width = 2;
-            cut.members[0] = (struct bb_member){to, 1, INFINITY};
-            cut.members[1] = (struct bb_member){from, 1, INFINITY};
+            cut.members[0] = (struct bb_member){to, 1, INFINITY, true};
+            cut.members[1] = (struct bb_member){from, 1, INFINITY, true};
         }
     }
     return cut.width && bb_mapping_apply(sched, placing->group, &cut, &placing->wholes[cut.members[0].device]);
@@ -315,7 +315,8 @@ void bb_place(struct bb_sched *sched, struct bb_group *group)
     if (group->device == BB_ANY_DEVICE && !group->job.dump && group->job.flow != BB_FLOW_SOUNDING &&
         sched->device_count > 1 && bb_cut_staged_buffers(&sched->tuning)) {
         bb_mapping_learn(sched, group, placing.order, placing.wholes);
-        bool may_relay = sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK && !group->job.holders;
+        bool may_relay =
+            sched->tuning.policy == BB_POLICY_LROC && group->job.cell->direction == BB_UPLINK && !group->job.holders;
         if (spread(&placing) || (may_relay && relay(&placing)))
             return;
     }

@@ -38,6 +38,7 @@ static void fail_call(const char *name, int nth)
 static struct rig *small_rig(void)
 {
     struct scene *scene = scene_create(2, 4);
+    scene->cell.fft_size = 384; /* for cuFFT */
     scene->cell.beams = 2;
     scene->cell.max_layers = 1;
     scene_add(scene, 5, 0, 1);

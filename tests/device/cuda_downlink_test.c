@@ -206,11 +206,20 @@ TEST(the_largest_transport_block_and_the_longest_code_blocks)
     }
 }
 
-TEST(transforms_that_clip_and_pass_through_the_scratch_in_chunks)
+TEST(transforms_that_clip_at_every_power_of_two_and_through_the_scratch)
 {
     static const struct {
         int prbs, antennas, fft_size;
-    } shapes[] = {{3, 19, BB_MAX_FFT}, {51, 3, 640}, {106, 1, 1536}};
+    } shapes[] = {{3, 19, BB_MAX_FFT - BB_FFT_STEP},
+                  {51, 3, 640},
+                  {106, 1, 1536},
+                  {9, 3, 128},
+                  {21, 1, 256},
+                  {24, 2, 512},
+                  {51, 1, 1024},
+                  {106, 1, 2048},
+                  {273, 1, 4096},
+                  {273, 2, BB_MAX_FFT}};
     for (int i = 0; i < BB_COUNT(shapes); i++) {
         struct scene *scene = downlink_scene(shapes[i].prbs, shapes[i].antennas);
         scene->cell.fft_size = shapes[i].fft_size;
@@ -233,7 +242,7 @@ int main(void)
         cmocka_unit_test(every_graph_and_lifting_size_that_a_grant_can_have),
         cmocka_unit_test(redundancy_versions_limited_buffers_and_repeats),
         cmocka_unit_test(the_largest_transport_block_and_the_longest_code_blocks),
-        cmocka_unit_test(transforms_that_clip_and_pass_through_the_scratch_in_chunks),
+        cmocka_unit_test(transforms_that_clip_at_every_power_of_two_and_through_the_scratch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,20 +77,20 @@ TEST(transforms_that_pass_through_the_scratch_in_chunks)
 {
     need_gpus(1);
     struct scene *scene = scene_create(3, 19);
-    scene->cell.fft_size = BB_MAX_FFT;
+    scene->cell.fft_size = BB_MAX_FFT - BB_FFT_STEP;
     scene_add(scene, 20, 0, 2);
     cut_each_stage(scene, 1u << BB_INSTR_FFT);
 }
 
-TEST(products_that_pass_through_the_scratch_in_chunks)
+TEST(regions_whose_layers_and_terms_differ)
 {
     need_gpus(1);
-    struct scene *scene = scene_create(140, 16);
+    struct scene *scene = scene_create(10, 16);
     for (int port = 0; port < BB_MAX_DMRS_LAYERS; port += 4) {
         struct bb_grant *grant = scene_add(scene, 0, port, 4);
         grant->dmrs.type = grant->dmrs.length = 2;
         grant->dmrs.cdm_groups_without_data = 3;
-        grant->prb_start = 133;
+        grant->prb_start = 6;
         grant->prbs = 3;
     }
     struct bb_grant *changing = scene_add(scene, 0, 0, 1);
@@ -105,7 +105,7 @@ int main(void)
         cmocka_unit_test(on_antennas),
         cmocka_unit_test(on_beams),
         cmocka_unit_test(transforms_that_pass_through_the_scratch_in_chunks),
-        cmocka_unit_test(products_that_pass_through_the_scratch_in_chunks),
+        cmocka_unit_test(regions_whose_layers_and_terms_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,16 +111,16 @@ static inline void twin_run_on_cpu(struct twin *twin, unsigned inputs, const enu
     twin_move_on_cpu(twin, BB_ROUTE_OUT, twin_whole(twin, outputs));
 }
 
-/* The stages run whole, and then in pieces on other buffers, which on the emulation must change no bit. The host is
- * left with the CPU's results, as the inputs of what follows. */
-static inline void twin_check(struct twin *twin, unsigned inputs, const enum bb_instr_type *stages, unsigned outputs,
-                              twin_comparison *compare)
+/* The GPU's stages run whole, and then in pieces on other buffers, which on the emulation must change no bit. The host
+ * is left with the CPU's results, as the inputs of what follows. */
+static inline void twin_check_fused(struct twin *twin, unsigned inputs, const enum bb_instr_type *on_cpu,
+                                    const enum bb_instr_type *stages, unsigned outputs, twin_comparison *compare)
 {
     struct rig *rig = twin->rig;
     void *whole = malloc(rig->bytes);
     if (!whole)
         abort();
-    twin_run_on_cpu(twin, inputs, stages, outputs);
+    twin_run_on_cpu(twin, inputs, on_cpu, outputs);
     for (int slot = 0; slot < 2; slot++) {
         memcpy(whole, rig->memory, rig->bytes);
         rig_plan_move(rig, slot, BB_ROUTE_IN, twin_whole(twin, BB_ON(PLAN) | inputs));
@@ -136,6 +136,12 @@ static inline void twin_check(struct twin *twin, unsigned inputs, const enum bb_
         assert_memory_equal(whole, rig->memory, rig->bytes);
     memcpy(rig->memory, twin->expected_memory, rig->bytes);
     free(whole);
+}
+
+static inline void twin_check(struct twin *twin, unsigned inputs, const enum bb_instr_type *stages, unsigned outputs,
+                              twin_comparison *compare)
+{
+    twin_check_fused(twin, inputs, stages, stages, outputs, compare);
 }
 
 #endif

@@ -88,6 +88,11 @@ static inline int __clz(int x)
     return x ? __builtin_clz(x) : 32;
 }
 
+static inline int __clzll(uint64_t x)
+{
+    return x ? __builtin_clzll(x) : 64;
+}
+
 static inline unsigned __brev(unsigned x)
 {
     x = (x & 0x55555555) << 1 | (x >> 1 & 0x55555555);

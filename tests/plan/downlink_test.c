@@ -80,7 +80,7 @@ TEST(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split)
 {
     for (int packed = 0; packed < 2; packed++) {
         use_small(packed ? "tdd_pattern: DDDSU, fronthaul: {split: 7.2}" : "tdd_pattern: DDDSU", "", "", "");
-        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_PACK) > 0, packed);
+        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_EMIT) > 0, packed);
         assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_IFFT) > 0, !packed);
         assert_int_equal(result.flows[BB_FLOW_UPLINK].slots, BB_LEAST_ROUNDS / 5);
         assert_int_equal(result.flows[BB_FLOW_SOUNDING].slots, BB_LEAST_ROUNDS / 5);
@@ -150,6 +150,9 @@ TEST(soundings_let_a_downlink_slot_that_is_due_earlier_go_out_first)
     for (int lroc = 0; lroc < 2; lroc++) {
         use_grid("64x16-both", "sim:a100*2");
         scenario.cells = 4;
+        /* So slow that the soundings are ready first. */
+        for (int device = 0; device < scenario.pool.devices; device++)
+            scenario.pool.models[device].stages[BB_INSTR_ENCODE].fixed_ns += 300 * BB_US;
         scenario.tuning.policy = lroc ? BB_POLICY_LROC : BB_POLICY_FRAME;
         run();
         downlink_us[lroc] = result.flows[BB_FLOW_DOWNLINK].latency_us[BB_P90];

@@ -71,6 +71,8 @@ static bool is_there(int node, int place, struct element e) /* NOLINT(misc-no-re
         const struct bb_instr *instr = &other->instr;
         if (!waits_for(node, i) || !covers(instr, e))
             continue;
+        if (instr->type == BB_INSTR_FOCUS && e.symbol >= 0 && !(plan.dmrs_symbols >> e.symbol & 1))
+            continue;
         if (other->device == place && writes(instr->type, e.buffer))
             return true;
         int to = instr->route == BB_ROUTE_IN ? other->device : instr->route == BB_ROUTE_OUT ? BB_HOST : other->peer;
@@ -138,11 +140,15 @@ static void check_sounded_kernel(int node, struct element e, int dmrs)
     const struct bb_region *region = &plan.regions[plan.region_of_prb[e.prb]];
     for (int prb = region->prb_start; type == BB_INSTR_SEPARATE && prb < region->prb_start + region->prbs; prb++)
         need(node, BB_BUFFER_SOUNDING, -1, prb, -1, -1);
-    if (type == BB_INSTR_BEAMFORM || type == BB_INSTR_PRECODE)
+    if (type == BB_INSTR_DETECT || (type == BB_INSTR_FOCUS && plan.dmrs_symbols >> e.symbol & 1))
+        need(node, BB_BUFFER_SAMPLES, e.antenna, e.prb, e.symbol, -1);
+    if (type == BB_INSTR_FOCUS && covers(&graph.nodes[node].instr, (struct element){e.buffer, -1, e.prb, dmrs, -1}))
+        need(node, BB_BUFFER_SAMPLES, e.antenna, e.prb, dmrs, -1);
+    if (bb_instr_traits(type)->reads & BB_ON(BEAMS))
         need(node, BB_BUFFER_BEAMS, -1, region->prb_start, -1, -1);
     if (type == BB_INSTR_TRACK || type == BB_INSTR_DEMAP)
         need_streams(node, -1, e.prb, type == BB_INSTR_TRACK ? dmrs : e.symbol);
-    if (type == BB_INSTR_DEMAP)
+    if (type == BB_INSTR_DEMAP || type == BB_INSTR_DETECT)
         need(node, BB_BUFFER_TRACKS, -1, -1, -1, -1);
 }
 
@@ -169,7 +175,7 @@ static void check_coding(int node, const struct bb_user *user, struct element e)
     bool last = e.block == user->first_block + user->transport.blocks - 1;
     for (int block = last ? user->first_block : e.block; type == BB_INSTR_ENCODE && block <= e.block; block++)
         need(node, BB_BUFFER_BYTES, -1, -1, -1, block);
-    if (type == BB_INSTR_MODULATE)
+    if (type == BB_INSTR_MODULATE || type == BB_INSTR_EMIT)
         need(node, BB_BUFFER_LABELS, -1, e.prb, e.symbol, e.block);
 }
 
@@ -214,6 +220,8 @@ static void check_a_sent_element(struct bb_random *random)
             need_streams(i, -1, e.prb, e.symbol);
             need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         }
+        if (type == BB_INSTR_EMIT && runs_on(i, e))
+            need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         if (type == bb_job_front(&job) && runs_on(i, e))
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
     }
@@ -232,6 +240,8 @@ static void check_an_srs_element(struct bb_random *random)
         enum bb_instr_type type = graph.nodes[i].instr.type;
         if (type == bb_job_front(&job) && runs_on(i, e))
             check_kernel(i, e, -1);
+        if (type == BB_INSTR_LISTEN)
+            need(i, BB_BUFFER_SAMPLES, e.antenna, e.prb, e.symbol, -1);
         if (type == BB_INSTR_SOUND)
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
     }
@@ -294,8 +304,9 @@ static void choose(struct bb_random *random, struct bb_fabric *fabric, struct bb
                                                  : cut->scheme == BB_SCHEME_TASK ? 2
                                                                                  : BB_MAX_SPREAD - 1);
     for (int m = 0, first = bb_random_below(random, 8); m < cut->width; m++)
-        cut->members[m] = (struct bb_member){(first + 3 * m) % 8, 1 + (float)bb_random_uniform(random),
-                                             powf(10, 4 + 6 * (float)bb_random_uniform(random))};
+        cut->members[m] =
+            (struct bb_member){(first + 3 * m) % 8, 1 + (float)bb_random_uniform(random),
+                               powf(10, 4 + 6 * (float)bb_random_uniform(random)), bb_random_below(random, 2)};
     for (int i = 0, mask = bb_random_below(random, 2) ? 0xff : 0; i < 8; i++)
         fabric->reaches[i] = (uint16_t)(bb_random_below(random, 4) ? mask : bb_random_below(random, 256));
     fabric->crossovers = (struct bb_crossovers){1 << bb_random_below(random, 16), 1 << bb_random_below(random, 24),
@@ -423,7 +434,7 @@ TEST(doubling_takes_fewer_copies_than_a_broadcast_for_any_number_of_devices)
         struct bb_cut cut = {.scheme = BB_SCHEME_SYMBOL, .runs = 1, .transforms = 1, .width = width};
         struct bb_fabric fabric = {.crossovers = {1, INT64_MAX, 1}};
         for (int m = 0; m < width; m++) {
-            cut.members[m] = (struct bb_member){m, 1, INFINITY};
+            cut.members[m] = (struct bb_member){m, 1, INFINITY, true};
             fabric.reaches[m] = 0xff;
         }
         assert_true(build(scene, &fabric, &cut));
@@ -440,7 +451,7 @@ TEST(a_small_slot_is_one_instruction_a_stage_and_weights_do_not_wait_for_its_las
 {
     struct scene *scene = scene_create(4, 2);
     scene_add(scene, 10, 0, 1);
-    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, 4e6f}}};
+    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, 4e6f, false}}};
     assert_true(bb_graph_init(&graph, 1) && build(scene, NULL, &cut));
     assert_int_equal(graph.count, 10);
     cut.runs = cut.transforms = 2;

@@ -29,19 +29,20 @@ static const struct bb_timed_cell sounded_references[] = {
     {106, 32, 0, 8, BB_MCS_QAM64, 22}, {65, 160, 0, 28, BB_MCS_QAM64, 18}, {245, 48, 0, 12, BB_MCS_QAM64, 21},
 };
 
-/* These have split 7.2 too, and are timed in each direction. */
+/* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages, and with weights from
+ * DM-RS, which has `unpack`. */
 static const struct bb_timed_cell packed_references[] = {
     {11, 8, 0, 1, BB_MCS_QAM64, 10},
     {217, 4, 0, 1, BB_MCS_QAM64, 10},
     {38, 96, 0, 2, BB_MCS_QAM64, 16},
-    {189, 48, 0, 2, BB_MCS_QAM64, 16},
+    {189, 48, 0, 12, BB_MCS_QAM64, 16},
 };
 
 enum {
     PLAIN = BB_COUNT(references),
     SOUNDED = BB_COUNT(sounded_references),
     FIRST_PACKED = PLAIN + BB_FLOWS * SOUNDED,
-    REFERENCES = FIRST_PACKED + BB_DIRECTIONS * BB_COUNT(packed_references),
+    REFERENCES = FIRST_PACKED + (BB_FLOWS + 1) * BB_COUNT(packed_references),
     ROUNDS = 3,
     WAKES = 101,
     MOST_CHECKS = 16,
@@ -93,9 +94,11 @@ static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
         flow = (enum bb_flow)((index - PLAIN) % BB_FLOWS);
         bb_timed_cell_make(&sounded_references[(index - PLAIN) / BB_FLOWS], cell);
     } else {
-        flow = (index - FIRST_PACKED) % BB_DIRECTIONS ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
-        bb_timed_cell_make(&packed_references[(index - FIRST_PACKED) / BB_DIRECTIONS], cell);
+        flow = (enum bb_flow)((index - FIRST_PACKED) % (BB_FLOWS + 1));
+        bb_timed_cell_make(&packed_references[(index - FIRST_PACKED) / (BB_FLOWS + 1)], cell);
         bb_timed_cell_pack(cell, 9);
+        if (flow == BB_FLOWS)
+            return BB_FLOW_UPLINK;
     }
     bb_timed_cell_sound(cell, flow);
     return flow;

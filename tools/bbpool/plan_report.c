@@ -16,7 +16,7 @@ static unsigned derived_types(const struct bb_scenario *scenario, int device)
     unsigned types = 0;
     for (int i = 0; i < scenario->shape_count; i++)
         for (const struct bb_kind *kind = scenario->shapes[i].kinds; kind; kind = kind->next)
-            types |= kind->job.types;
+            types |= bb_job_types_on(&kind->job, !scenario->pool.models[device].is_cpu);
     return types & scenario->pool.models[device].derived;
 }
 

@@ -10,7 +10,7 @@ enum { MEGABYTE = 1000000, KERNEL_LANES = BB_CUDA_LANES + 1 };
 
 /* What a cell asks of a kit. */
 struct demand {
-    int fft_size, transforms; /* at once; both are 0 with split 7.2 */
+    int fft_size, transforms; /* at once; both are 0 if it needs no cuFFT */
     size_t scratch_bytes;
 };
 
@@ -46,14 +46,18 @@ static const struct {
     [BB_INSTR_PRECODE] = {bb_cuda_precode_prepare, bb_cuda_precode},
     [BB_INSTR_IFFT] = {bb_cuda_ifft_prepare, bb_cuda_ifft},
     [BB_INSTR_PACK] = {bb_cuda_pack_prepare, bb_cuda_pack},
+    [BB_INSTR_FOCUS] = {bb_cuda_focus_prepare, bb_cuda_focus},
+    [BB_INSTR_DETECT] = {bb_cuda_detect_prepare, bb_cuda_detect},
+    [BB_INSTR_LISTEN] = {bb_cuda_listen_prepare, bb_cuda_listen},
+    [BB_INSTR_EMIT] = {bb_cuda_emit_prepare, bb_cuda_emit},
 };
 
 static bool prepare_stages(const struct bb_cell *cell, float *tiles_per_sm, struct demand *demand,
                            struct bb_error *error)
 {
-    *demand =
-        cell->split == BB_SPLIT_8 ? (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0} : (struct demand){0};
-    BB_EACH_BIT (type, bb_job_types_of(cell)) {
+    bool needs_cufft = cell->split == BB_SPLIT_8 && !bb_cuda_transforms_itself(cell);
+    *demand = needs_cufft ? (struct demand){cell->fft_size, bb_cuda_fft_chunk(cell), 0} : (struct demand){0};
+    BB_EACH_BIT (type, bb_job_types_of(cell) | bb_job_fused_types_of(cell)) {
         struct bb_cuda_needs needs = {0};
         if (stages[type].prepare && !stages[type].prepare(cell, &needs, error)) {
             bb_error_prefix(error, "%s: ", bb_instr_traits(type)->name);
@@ -152,7 +156,7 @@ static bool warm_up(const struct bb_work *work, const struct bb_cuda_lane *lane,
             if (!stages[type].launch(&(struct bb_cuda_job){.work = work, .range = {0, 1, 0, symbols}, .lane = lane},
                                      error))
                 return false;
-    return !(types >> BB_INSTR_WEIGHTS & 1) || bb_cuda_weights_warm_up(work, lane, error);
+    return true;
 }
 
 static bool fill_cell(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct bb_error *error)

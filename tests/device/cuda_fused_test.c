@@ -1,0 +1,200 @@
+/* `focus`, `detect`, `listen` and `emit` on a GPU, each against the CPU's stages that it stands for. */
+#include "tests/device/cuda_twin.h"
+#include "tests/support/packed.h"
+
+/* Of a sample. */
+enum { FULL_SCALE = 32768 };
+
+static void compare_pilots(const struct twin *twin)
+{
+    for (int prb = 0; prb < twin->cell->prbs; prb++) {
+        const struct bb_region *region = bb_work_region(&twin->host, prb);
+        for (int layer = 0; region && layer < region->layers; layer++)
+            BB_EACH_BIT (symbol, twin->plan->dmrs_symbols) {
+                size_t row = bb_grid_index(twin->cell->max_layers, prb, layer, symbol);
+                twin_compare_values(twin->host.streams + row, twin->expected.streams + row,
+                                    BB_SUBCARRIERS * sizeof(struct bb_complex), 2e-3f * FULL_SCALE);
+            }
+    }
+}
+
+static void compare_llrs(const struct twin *twin)
+{
+    int differences = 0, undecided = 0;
+    for (const struct bb_user *user = twin->plan->users; user < twin->plan->users + twin->plan->user_count; user++)
+        for (int i = user->first_llr; i < user->first_llr + bb_transport_coded_bits(&user->transport); i++) {
+            assert_between(twin->host.llrs[i] - twin->expected.llrs[i], -1, 1);
+            differences += twin->host.llrs[i] != twin->expected.llrs[i];
+            undecided += twin->host.llrs[i] != 0 && abs(twin->host.llrs[i]) < BB_LLR_MAX;
+        }
+    assert_true(differences <= 2 + twin->plan->llrs / 100);
+    assert_true(undecided > 0); /* or an error of scale would not show */
+}
+
+static void compare_soundings(const struct twin *twin)
+{
+    twin_compare_values(twin->host.sounded, twin->expected.sounded, BB_SRS_BANKS * bb_bank_bytes(twin->cell), 2e-3f);
+}
+
+/* A value may round the other way, and then its PRB may take another exponent. */
+static void compare_packed(const struct twin *twin)
+{
+    const struct bb_cell *cell = twin->cell;
+    struct bb_prb_format format = bb_prb_format_of(cell);
+    for (int tile = 0; tile < BB_SYMBOLS * cell->prbs; tile++) {
+        for (int antenna = 0; antenna < cell->antennas; antenna++) {
+            size_t offset = bb_cell_prb_offset(cell, tile / cell->prbs, antenna, tile % cell->prbs);
+            const uint8_t *found = (uint8_t *)twin->host.samples + offset;
+            const uint8_t *expected = (uint8_t *)twin->expected.samples + offset;
+            int step = 1 << bb_prb_exponent(format, expected);
+            assert_between(bb_prb_exponent(format, found) - bb_prb_exponent(format, expected), -1, 1);
+            for (int k = 0; k < BB_SUBCARRIERS; k++)
+                assert_true(bb_cabs(bb_csub(bb_prb_element(format, found, k), bb_prb_element(format, expected, k))) <=
+                            (float)(3 * step + 2));
+        }
+        assert_between((double)twin->host.clips[tile] - twin->expected.clips[tile], -2, 2);
+    }
+}
+
+/* Every format fills the same scale, and a PRB's exponent is one of three. */
+static void fill_samples(struct twin *twin)
+{
+    size_t bytes = bb_buffer_bytes(twin->cell, BB_BUFFER_SAMPLES, false);
+    uint8_t *samples = (uint8_t *)twin->host.samples;
+    bb_random_bytes(&twin->random, samples, bytes);
+    for (size_t i = 0; bb_prb_format_of(twin->cell).bfp && i < bytes; i += bb_cell_prb_bytes(twin->cell))
+        samples[i] = (uint8_t)((samples[i] & 0xf0) | bb_max(BB_MAX_IQ_BITS - twin->cell->iq_bits - samples[i] % 3, 0));
+}
+
+static void check_uplink(struct scene *scene)
+{
+    const unsigned inputs = BB_ON(SOUNDING) | BB_ON(SAMPLES);
+    scene->cell.regularization = 0.01;
+    struct twin *twin = twin_create(scene);
+    twin_fill_soundings(twin);
+    fill_samples(twin);
+    twin_check_fused(twin, inputs, STAGES(BB_INSTR_SEPARATE, BB_INSTR_UNPACK, BB_INSTR_BEAMFORM),
+                     STAGES(BB_INSTR_SEPARATE, BB_INSTR_FOCUS), BB_ON(BEAM_GRID), compare_pilots);
+    for (int i = 0; i < twin->plan->user_count * BB_MAX_USER_LAYERS; i++)
+        twin->host.tracks[i] = (struct bb_track){.gain = bb_cscale(bb_cturn((float)i), FULL_SCALE / 8.0f),
+                                                 .slope = 0.03f * cosf((float)i),
+                                                 .offset = 0.05f * sinf((float)i),
+                                                 .sinr = (float)(3 + i % 7)};
+    twin_check_fused(twin, inputs | BB_ON(TRACKS),
+                     STAGES(BB_INSTR_SEPARATE, BB_INSTR_UNPACK, BB_INSTR_BEAMFORM, BB_INSTR_DEMAP),
+                     STAGES(BB_INSTR_SEPARATE, BB_INSTR_DETECT), BB_ON(LLRS), compare_llrs);
+    twin_destroy(twin);
+}
+
+/* Returns how many values were clipped. */
+static uint32_t check_downlink(struct scene *scene, double level_dbfs)
+{
+    uint32_t clips = 0;
+    scene->cell.direction = BB_DOWNLINK;
+    scene->cell.regularization = 0.01;
+    scene->cell.level_dbfs = scene->cell.limit_dbfs = level_dbfs;
+    for (int antenna = 0; antenna < scene->cell.antennas; antenna++)
+        scene->sounding.calibration[antenna] = bb_cturn((float)antenna);
+    struct twin *twin = twin_create(scene);
+    twin_fill_soundings(twin);
+    bb_random_bytes(&twin->random, twin->host.bytes, (size_t)twin->plan->bytes);
+    twin_check_fused(twin, BB_ON(SOUNDING) | BB_ON(BYTES),
+                     STAGES(BB_INSTR_ENCODE, BB_INSTR_SEPARATE, BB_INSTR_MODULATE, BB_INSTR_PRECODE, BB_INSTR_PACK),
+                     STAGES(BB_INSTR_ENCODE, BB_INSTR_SEPARATE, BB_INSTR_EMIT), BB_ON(SAMPLES) | BB_ON(CLIPS),
+                     compare_packed);
+    for (int i = 0; i < BB_SYMBOLS * twin->cell->prbs; i++)
+        clips += twin->host.clips[i];
+    twin_destroy(twin);
+    return clips;
+}
+
+/* With gaps between its grants, and users that have no sounding. */
+static struct scene *random_scene(int round)
+{
+    need_gpus(1);
+    struct bb_random random = {(uint64_t)round + 1};
+    struct scene *scene = scene_create(4 + bb_random_below(&random, 12), (const int[]){3, 16, 21, 9, 8}[round % 5]);
+    use_format(&scene->cell, nth_format(round % IQ_FORMATS));
+    scene_randomize(scene, &random);
+    scene->cell.weighting = BB_WEIGHTS_SOUNDED;
+    scene->cell.prb_group = 1 << round % 3;
+    scene->cell.discounts_dc = true;
+    scene->cell.dc_subcarrier = bb_random_below(&random, scene->cell.prbs * BB_SUBCARRIERS);
+    for (int u = 0; u < scene->count; u++) {
+        struct bb_srs srs = scene_srs(scene, scene->grants[u].rnti, BB_MAX_USER_LAYERS);
+        srs.period_slots = srs.max_age_slots = 160;
+        srs.offset_slots = 1 + u;
+        if (u % 3 != 2)
+            scene_sound(scene, srs);
+    }
+    return scene;
+}
+
+TEST(random_grants_are_detected_in_every_format)
+{
+    for (int round = 0; round < IQ_FORMATS * (full_tests() ? 10 : 1); round++)
+        check_uplink(random_scene(round));
+}
+
+TEST(random_grants_are_emitted_in_every_format)
+{
+    uint32_t clips = 0;
+    for (int round = 0; round < IQ_FORMATS * (full_tests() ? 10 : 1); round++)
+        clips += check_downlink(random_scene(round), round % 4 < 2 ? -15 : -1);
+    assert_true(clips > 1000);
+}
+
+TEST(many_layers_in_both_directions)
+{
+    static const struct {
+        int antennas, users, layers, mcs;
+    } shapes[] = {{BB_MAX_ANTENNAS, 8, 4, 20}, {64, 16, 1, 12}, {45, 17, 1, 3}, {13, 5, 1, 27}};
+    need_gpus(1);
+    for (int i = 0; i < BB_DIRECTIONS * BB_COUNT(shapes); i++) {
+        int nth = i / BB_DIRECTIONS;
+        struct scene *scene = scene_create(5, shapes[nth].antennas);
+        use_format(&scene->cell, (struct bb_prb_format){9, true});
+        scene->cell.prb_group = 1 << nth % 3;
+        scene_crowd(scene, shapes[nth].mcs, shapes[nth].users, shapes[nth].layers);
+        if (i % BB_DIRECTIONS == BB_UPLINK)
+            check_uplink(scene);
+        else
+            check_downlink(scene, -15);
+    }
+}
+
+TEST(ports_that_share_symbols_are_heard_in_every_format)
+{
+    need_gpus(1);
+    for (int nth = 0; nth < IQ_FORMATS; nth++) {
+        struct scene *scene = scene_create((const int[]){4, 37, 21}[nth % 3], (const int[]){35, 2, 5}[nth % 3]);
+        use_format(&scene->cell, nth_format(nth));
+        scene->cell.max_layers = 1;
+        for (int u = 0; u < 4; u++) {
+            struct bb_srs srs = scene_srs(scene, 1 + u, 1 + u % 2);
+            srs.comb_offset = u;
+            srs.symbols = 1 + u % 2;
+            srs.symbol_start = BB_SYMBOLS - 1 - u % 2 * 2;
+            srs.prbs = u < 2 ? srs.prbs : 4;
+            srs.prb_start = u % 2 * (scene->cell.prbs - srs.prbs);
+            scene_sound(scene, srs);
+        }
+        struct twin *twin = twin_create(scene);
+        fill_samples(twin);
+        twin_check_fused(twin, BB_ON(SAMPLES), STAGES(BB_INSTR_UNPACK, BB_INSTR_SOUND), STAGES(BB_INSTR_LISTEN),
+                         BB_ON(SOUNDED), compare_soundings);
+        assert_true(bb_cpower(*twin->host.sounded) > 0);
+        twin_destroy(twin);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_grants_are_detected_in_every_format),
+        cmocka_unit_test(random_grants_are_emitted_in_every_format),
+        cmocka_unit_test(many_layers_in_both_directions),
+        cmocka_unit_test(ports_that_share_symbols_are_heard_in_every_format),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
