@@ -225,8 +225,10 @@ void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*thread)(const v
         running.block = unravel(last_block_first ? block_count - 1 - i : i, grid);
         if (shared.data)
             memset(shared.data, 0xff, shared_bytes);
+        count_block();
         run_block();
     }
+    count_grid_end();
     if (shared.data)
         unmap_guarded(shared);
 }

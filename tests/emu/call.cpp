@@ -12,7 +12,7 @@ namespace emu
 {
 
 int gpu_count = -1; /* until the environment is read */
-bool peers_possible;
+bool peers_possible, dry;
 unsigned peers[MAX_GPUS];
 thread_local int current_gpu;
 cudaError_t sticky_errors[MAX_GPUS];
@@ -56,6 +56,7 @@ static void read_environment()
 {
     gpu_count = setting("BBPOOL_EMULATED_GPUS", 2, MAX_GPUS);
     peers_possible = setting("BBPOOL_EMULATED_PEERS", 1, 1);
+    dry = setting("BBPOOL_EMULATION_DRY", 0, 1);
     memset(peers, 0, sizeof peers);
     choices.state = setting("BBPOOL_EMULATION_SEED", 1, INT64_MAX);
     const char *folder = getenv("BBPOOL_EMULATION_FAULTS");

@@ -185,6 +185,7 @@ cublasStatus_t cublasCgemmStridedBatched(cublasHandle_t handle, cublasOperation_
         counters.allocations++;
         counters.releases++;
     }
+    count_operands(sizeof(cuComplex) * batchCount * (m * k + k * n + m * n));
     enqueue(context->stream, Product{a, b, c, C, *alpha, *beta, batchCount});
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -215,7 +215,10 @@ cufftResult cufftExecC2C(cufftHandle plan, cufftComplex *idata, cufftComplex *od
         return refuse(call, CUFFT_INVALID_VALUE, "the input or the output is misaligned");
     /* Two steps through the work area, so that streams which share one spoil each other's results. */
     enqueue(found->stream, [copy = *found, idata] { gather(*copy.shape, idata, copy.work); });
-    enqueue(found->stream, [copy = *found, odata, direction] { transform(*copy.shape, copy.work, odata, direction); });
+    enqueue(
+        found->stream, [copy = *found, odata, direction] { transform(*copy.shape, copy.work, odata, direction); },
+        true);
+    count_operands(2 * shape.work_bytes());
     return CUFFT_SUCCESS;
 }
 

@@ -8,6 +8,7 @@
  *   BBPOOL_EMULATION_FAIL  NAME:N makes call N of a function fail, counting from 1. With the name `kernel`, the Nth
  *                          kernel to run faults, which leaves its GPU with a sticky error. With `peer_copy`, the Nth
  *                          call that copies into another GPU is refused.
+ *   BBPOOL_EMULATION_DRY   with 1, kernels are checked and counted, and not run (0).
  *   BBPOOL_EMULATION_FAULTS  a folder, for faults in a program that is running. They strike GPU I when it is next
  *                          polled: the file `errorI` fails that one call, `stickyI` leaves a sticky error, and the GPU
  *                          runs nothing for as long as there is a file `hangI`; calls that should wait for it do not.
@@ -32,8 +33,14 @@ struct bb_emu_counters {
     int64_t releases;          /* of the same */
     int64_t synchronisations;  /* calls that may wait for a GPU */
     int64_t launches;          /* of kernels */
+    int64_t work_calls;        /* that put work on a stream: launches, copies, fills, and those of cuFFT and cuBLAS */
+    int64_t event_calls;       /* that put an event's record, or a wait for one, on a stream */
     int64_t refusals;          /* calls with a bad argument */
     int64_t injected_failures; /* through BBPOOL_EMULATION_FAIL */
+    /* Device memory that kernels have read, and that they have written, in distinct sectors of 32 bytes: those of each
+     * launch, and those of each block. Only the counted module sees them. A library is taken to touch each of its
+     * operands once. */
+    int64_t bytes_by_launch, bytes_by_block;
 };
 
 void bb_emu_read_counters(struct bb_emu_counters *copy);

@@ -1,6 +1,7 @@
 # The host emulation of CUDA; see emu.h. Where there is a toolkit, this gives:
 #
 #   EMU_MODULE                   the CUDA module, linked with the stand-ins
+#   EMU_COUNTED                  the same, with kernels whose accesses to device memory are counted
 #   EMU_OBJECTS, EMU_LIBRARIES   the stand-ins, and what to link them with
 #   $(O)/obj/FILE.cu.emu.o       FILE.cu, compiled for the emulation
 #   EMU_TESTS                    the emulation's own tests
@@ -13,6 +14,7 @@ emulation:
 else
 
 EMU_MODULE := $(O)/tests/bbpool-cuda-emulated.so
+EMU_COUNTED := $(O)/tests/bbpool-cuda-counted.so
 EMU_OBJECTS := $(call objects,$(wildcard tests/emu/*.cpp))
 # The emulated GPUs last as long as the process, as a driver's do, so the module is never unloaded.
 EMU_LIBRARIES := -Wl,-z,nodelete -lstdc++ -lm -pthread
@@ -37,6 +39,14 @@ $(O)/obj/%.cu.emu.o: %.cu
 	@echo "  EMU   $<"
 	@$(CXX) $(EMU_OPTIONS) $(EMU_KERNEL_OPTIONS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
 
+# See traffic.cpp. Nothing of ThreadSanitizer is linked.
+$(O)/obj/tests/emu/traffic.cpp.o: EMU_OPTIONS += -fno-sanitize=all
+$(O)/obj/%.cu.counted.o: %.cu
+	@mkdir -p $(@D)
+	@echo "  EMU   $< (counted)"
+	@$(CXX) $(EMU_OPTIONS) $(EMU_KERNEL_OPTIONS) -fno-sanitize=all -fsanitize=thread \
+		--param tsan-instrument-func-entry-exit=0 $(CPPFLAGS) $(CXXFLAGS) -g0 -MMD -MP -c $< -o $@
+
 $(EMU_TESTS): $(O)/%: $(O)/obj/%.cu.emu.o $(EMU_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
@@ -44,8 +54,9 @@ $(EMU_TESTS): $(O)/%: $(O)/obj/%.cu.emu.o $(EMU_OBJECTS)
 
 emulation: $(EMU_MODULE) ## build the CUDA module for the host emulation
 
-$(EMU_MODULE): $(CUDA_KERNELS:%=$(O)/obj/%.emu.o) $(call objects,$(CUDA_HOST_SOURCES)) $(EMU_OBJECTS) $(LIBRARY) \
-		tests/emu/module.map
+$(EMU_MODULE): $(CUDA_KERNELS:%=$(O)/obj/%.emu.o)
+$(EMU_COUNTED): $(CUDA_KERNELS:%=$(O)/obj/%.counted.o)
+$(EMU_MODULE) $(EMU_COUNTED): $(call objects,$(CUDA_HOST_SOURCES)) $(EMU_OBJECTS) $(LIBRARY) tests/emu/module.map
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
 	@$(CC) -shared $(SANITIZERS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY) \

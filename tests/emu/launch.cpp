@@ -42,7 +42,7 @@ cudaError_t emu::launch(const Launch &request, std::initializer_list<const void 
     enqueue(request.stream, [request, gpu = current_gpu] {
         if (failure_is_due("kernel"))
             sticky_errors[gpu] = cudaErrorIllegalAddress;
-        else
+        else if (!dry)
             run_grid(request.grid, request.block, request.shared_bytes, request.thread, request.closure.get());
     });
     return cudaSuccess;

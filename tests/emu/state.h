@@ -33,7 +33,7 @@ constexpr int GREATEST_PRIORITY = -5;
 /* call.cpp */
 
 extern int gpu_count;
-extern bool peers_possible;
+extern bool peers_possible, dry;
 extern unsigned peers[MAX_GPUS]; /* that each GPU was given access to, a bit each */
 extern thread_local int current_gpu;
 extern cudaError_t sticky_errors[MAX_GPUS];
@@ -92,7 +92,8 @@ void expose_memory(int gpu);
 
 /* Whether the stream exists on the current GPU. */
 bool is_current_stream(cudaStream_t stream);
-void enqueue(cudaStream_t stream, std::function<void()> work);
+/* It counts as a call, unless it is a further step of one. */
+void enqueue(cudaStream_t stream, std::function<void()> work, bool further = false);
 void finish_stream(cudaStream_t stream);
 void finish_gpu(int gpu);
 void finish_all_gpus();
@@ -100,6 +101,12 @@ void finish_all_gpus();
 /* block.cpp */
 
 void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*thread)(const void *), const void *closure);
+
+/* traffic.cpp */
+
+void count_block();
+void count_grid_end();
+void count_operands(size_t bytes);
 
 } // namespace emu
 #pragma GCC visibility pop

@@ -187,8 +187,9 @@ bool is_current_stream(cudaStream_t stream)
     return found && found->gpu == current_gpu;
 }
 
-void enqueue(cudaStream_t stream, std::function<void()> work)
+void enqueue(cudaStream_t stream, std::function<void()> work, bool further)
 {
+    counters.work_calls += !further;
     append(find_stream(stream), {{}, std::move(work)});
 }
 
@@ -273,6 +274,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
         return call.refuse(cudaErrorInvalidResourceHandle, "no such event, or the stream is not one of this GPU");
     if (flags != 0)
         return call.refuse(cudaErrorInvalidValue, "unknown flags");
+    counters.event_calls++;
     append(find_stream(stream), {{found->mark}, nullptr});
     return cudaSuccess;
 }
@@ -323,6 +325,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
         found->time = std::make_shared<Time>();
         operation.work = [time = found->time] { *time = std::chrono::steady_clock::now(); };
     }
+    counters.event_calls++;
     found->mark = append(find_stream(stream), std::move(operation));
     return cudaSuccess;
 }

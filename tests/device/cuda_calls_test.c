@@ -1,0 +1,120 @@
+/* How many calls of CUDA a slot of the 64x16 cell on packed samples takes, through the engine. The emulation checks and
+ * counts its kernels, and does not run them. */
+#include "base/clock.h"
+#include "tests/device/cuda_rig.h"
+
+enum { MOST_CALLS = 40, PERIODS = 3, SOUNDING_SLOT = 3, UPLINK_SLOT = 4, PERIOD = 5 };
+
+static void (*read_counters)(struct bb_emu_counters *copy);
+
+/* The most of any slot. */
+struct calls {
+    int work, with_events;
+};
+
+static void check_slot(void *context, const struct bb_slot_result *result)
+{
+    (void)context;
+    assert_int_not_equal(result->outcome, BB_GIVEN_UP);
+}
+
+static void count_slot(struct bb_engine *engine, struct bb_slot *slot, bool by_symbol, struct calls *calls)
+{
+    struct bb_emu_counters before, after;
+    struct bb_error error;
+    read_counters(&before);
+    int64_t end_ns = bb_now_ns() + (by_symbol ? BB_SECOND : 0), again_ns;
+    for (int symbols = 1; by_symbol && symbols < BB_SYMBOLS; symbols++) {
+        bb_engine_arrived(engine, slot, (1u << symbols) - 1, end_ns, 0);
+        assert_true(bb_engine_step(engine, &again_ns, &error));
+    }
+    bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, end_ns, 0);
+    if (!bb_engine_drain(engine, 0, &error))
+        fail_msg("%s", error.message);
+    read_counters(&after);
+    int work = (int)(after.work_calls - before.work_calls);
+    calls->work = bb_max(calls->work, work);
+    calls->with_events = bb_max(calls->with_events, work + (int)(after.event_calls - before.event_calls));
+}
+
+/* The cell's 16 layers on each of so many parts of the carrier; or with 0, its first user alone. */
+static int make_grants(const struct bb_cell_config *config, int parts, struct bb_grant *grants)
+{
+    int count = bb_max(parts * config->user_count, 1), prbs = config->cell.prbs / bb_max(parts, 1);
+    for (int i = 0; i < count; i++) {
+        grants[i] = config->users[i % config->user_count];
+        grants[i].rnti += i / config->user_count * 0x100;
+        grants[i].prb_start = i / config->user_count * prbs;
+        grants[i].prbs = prbs;
+    }
+    struct bb_grant_fault fault;
+    assert_true(bb_grants_check(&config->cell, grants, count, &fault));
+    return count;
+}
+
+/* Every slot with grants follows a new sounding, which it must fetch. */
+static void count_period(struct bb_engine *engine, int first, const struct bb_grant *grants, int count, bool by_symbol,
+                         struct calls calls[BB_FLOWS])
+{
+    struct bb_slot *slot = bb_engine_reserve(engine, 0);
+    bb_engine_begin(engine, slot, first + SOUNDING_SLOT, NULL, 0);
+    count_slot(engine, slot, by_symbol, &calls[BB_FLOW_SOUNDING]);
+    slot = bb_engine_reserve(engine, 0);
+    bb_engine_begin(engine, slot, first + UPLINK_SLOT, grants, count);
+    count_slot(engine, slot, by_symbol, &calls[BB_FLOW_UPLINK]);
+    slot = bb_engine_reserve(engine, bb_engine_downlink(engine, 0));
+    bb_engine_begin(engine, slot, first + PERIOD, grants, count);
+    count_slot(engine, slot, false, &calls[BB_FLOW_DOWNLINK]);
+}
+
+static void check_calls(bool by_symbol)
+{
+    if (!(read_counters = find_hook("bb_emu_read_counters"))) {
+        print_message("skipped: only the emulation counts calls\n");
+        skip();
+    }
+    struct bb_error error;
+    struct bb_config *config = bb_config_load("configs/grid/64x16-both.yaml", BB_CONFIG_OFFLINE, &error);
+    assert_true(config && bb_config_override_pool(&config->pool, "cuda:0", NULL, BB_CONFIG_OFFLINE, &error));
+    struct bb_engine *engine = bb_engine_create(config, &(struct bb_engine_options){.deliver = check_slot}, &error);
+    if (!engine)
+        fail_msg("%s", error.message);
+    const int parts[] = {0, 1, BB_MAX_USERS / 16};
+    struct calls calls[BB_COUNT(parts)][BB_FLOWS] = {0};
+    for (int i = 0; i < BB_COUNT(parts); i++) {
+        struct bb_grant grants[BB_MAX_USERS];
+        int count = make_grants(config->cells, parts[i], grants);
+        for (int period = 0; period < PERIODS; period++)
+            count_period(engine, (i * PERIODS + period) * PERIOD, grants, count, by_symbol, calls[i]);
+        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+            struct calls own = calls[i][flow];
+            print_message("%d users, %s: %d calls put work on a stream, and %d with the events'\n", count,
+                          bb_flow_name(flow), own.work, own.with_events);
+            assert_in_range(by_symbol ? own.work : own.with_events, 1, MOST_CALLS);
+            /* How many runs a slot in pieces gets depends on how long launches have taken. */
+            assert_true(by_symbol || flow == BB_FLOW_DOWNLINK || own.work == calls[0][flow].work);
+        }
+    }
+    bb_engine_destroy(engine);
+    bb_config_free(config);
+}
+
+TEST(a_slot_that_is_all_there_takes_at_most_40_calls_with_its_events)
+{
+    check_calls(false);
+}
+
+TEST(one_that_comes_symbol_by_symbol_takes_at_most_40_without_them)
+{
+    check_calls(true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slot_that_is_all_there_takes_at_most_40_calls_with_its_events),
+        cmocka_unit_test(one_that_comes_symbol_by_symbol_takes_at_most_40_without_them),
+    };
+    setenv("BBPOOL_EMULATION_DRY", "1", 1);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
