@@ -19,14 +19,17 @@ in_checked = $(patsubst $(O)/%,$(CHECKED)/%,$(1))
 # Folders of cell.yaml, rx.sigmf-meta and expected.jsonl, for `make gpu-bundle` to pack.
 RECORDINGS ?= ../shared/vectors
 GPU_REPORT ?= $(O)/gpu-report.md
+GPU_FIGURES := $(addprefix $(O)/tests/figures/,gpu_floors gpu_cells)
 
 .PHONY: sounding ldpc-figures sensitivity soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
+.PHONY: gpu-traffic
 
-test-programs: programs $(UNIT_TESTS)
+test-programs: programs $(UNIT_TESTS) $(GPU_FIGURES)
 
 test: deps ## run the tests; they need no GPU
 	@+$(BUILD) all
-	@+$(BUILD) O=$(CHECKED) SANITIZE=address,undefined test-programs $(call in_checked,$(EMU_TESTS) $(EMU_MODULE))
+	@+$(BUILD) O=$(CHECKED) SANITIZE=address,undefined test-programs \
+		$(call in_checked,$(EMU_TESTS) $(EMU_MODULE) $(EMU_COUNTED))
 	@$(if $(EMU_MODULE),BBPOOL_CUDA_MODULE=$(abspath $(call in_checked,$(EMU_MODULE)))) BBPOOL_BIN=$(CHECKED)/bin \
 		tests/run.sh $(CHECKED)/logs $(call in_checked,$(UNIT_TESTS) $(EMU_TESTS)) $(PROGRAM_TESTS)
 
@@ -81,6 +84,15 @@ $(O)/bin/%_fuzz: $(O)/obj/tests/fuzz/%_fuzz.c.o $(LIBRARY)
 fuzz: deps ## run each libFuzzer target of FUZZ for FUZZ_SECONDS (600); needs clang
 	@+$(BUILD) O=$(O)/fuzz CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined CUDA=0 WERROR= fuzz-programs
 	@tests/fuzz/run.sh $(O)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+# It times slots as `bbpool bench` does.
+$(O)/tests/figures/gpu_floors: $(call objects,$(filter-out %/main.c,$(wildcard tools/bbpool/*.c)))
+
+gpu-traffic: deps ## count on the emulation the bytes and calls of docs/gpu.md
+	@$(if $(HAVE_CUDA),,echo "make gpu-traffic needs CUDA, which is left out: $(CUDA_LEFT_OUT)" >&2; exit 1)
+	@+$(BUILD) $(EMU_MODULE) $(EMU_COUNTED) $(O)/tests/device/cuda_traffic_test $(O)/tests/device/cuda_calls_test
+	@export BBPOOL_CUDA_MODULE=$(abspath $(EMU_MODULE)) && $(O)/tests/device/cuda_traffic_test && \
+		$(O)/tests/device/cuda_calls_test
 
 gpu-check: deps ## run the tests and benchmarks on this host's GPUs, and write a report
 	@$(if $(CUDA_MODULE),,echo "make gpu-check needs CUDA, which is left out: $(CUDA_LEFT_OUT)" >&2; exit 1)

@@ -14,13 +14,15 @@
 
 /* Changes with the structs that cross into the module, so that one from another build is refused. */
 #define BB_CUDA_MODULE_LAYOUT                                                                                          \
-    (sizeof(struct bb_device) + sizeof(struct bb_plan) + sizeof(struct bb_tables) + sizeof(struct bb_cell_setup))
+    (sizeof(struct bb_device) + sizeof(struct bb_plan) + sizeof(struct bb_tables) + sizeof(struct bb_cell_setup) +     \
+     sizeof(struct bb_gpu_facts))
 
 struct bb_gpu_facts {
     char name[96];
     int sms;
     size_t bytes;
-    int peers; /* other GPUs that it can copy straight into */
+    int peers;                            /* other GPUs that it can copy straight into */
+    double operations_per_s, bytes_per_s; /* the peaks that its clocks give: in single precision, and of its memory */
 };
 
 struct bb_cuda_module {

@@ -14,6 +14,7 @@ static cudaDeviceProp properties_of(int device)
     properties.totalGlobalMem = MEMORY_BYTES;
     properties.totalConstMem = 64 << 10;
     properties.multiProcessorCount = MULTIPROCESSORS;
+    properties.memoryBusWidth = 5120;
     properties.warpSize = WARP_THREADS;
     properties.maxThreadsPerBlock = properties.maxThreadsDim[0] = properties.maxThreadsDim[1] = MAX_BLOCK_THREADS;
     properties.maxThreadsDim[2] = MAX_BLOCK_DEPTH;
@@ -90,6 +91,8 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device)
         {cudaDevAttrComputeCapabilityMajor, properties.major},
         {cudaDevAttrComputeCapabilityMinor, properties.minor},
         {cudaDevAttrMultiProcessorCount, MULTIPROCESSORS},
+        {cudaDevAttrClockRate, 1410000}, /* in kHz, as an A100 has them */
+        {cudaDevAttrMemoryClockRate, 1215000},
         {cudaDevAttrWarpSize, WARP_THREADS},
         {cudaDevAttrMaxThreadsPerBlock, MAX_BLOCK_THREADS},
         {cudaDevAttrMaxThreadsPerMultiProcessor, MULTIPROCESSOR_THREADS},

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# gpu-check.sh BUILD REPORT RECORDINGS TEST...: the tests, recordings, benchmarks, large cells and demo on the GPUs
-# of BBPOOL_CUDA_MODULE. The report is Markdown.
+# gpu-check.sh BUILD REPORT RECORDINGS TEST...: the tests, recordings, benchmarks, floors, cells held and demo on
+# the GPUs of BBPOOL_CUDA_MODULE. The report is Markdown, and the profile for `bbpool plan` is written beside it.
 set -uo pipefail
 build=$1 report=$2 recordings=$3
 shift 3
 scripts=$(dirname "$0")
 export BBPOOL_BIN=$build/bin
+profile=${report%.md}-profile.yaml goal=configs/grid/64x16-both.yaml
 
 if ! probe=$("$BBPOOL_BIN/bbpool" bench uplink-8x4 --devices cuda:0 --seconds 0 --json); then
     echo "gpu-check: the first slot on a GPU failed, so no report was written." >&2
@@ -40,6 +41,29 @@ run_live() {
     section Demo "$scripts/demo.sh" "$BBPOOL_BIN" configs/demo.yaml 5
 }
 
+calibrate() {
+    rm -f "$profile"
+    "$BBPOOL_BIN/bbpool" calibrate --devices "$@" -o "$profile" && cat "$profile"
+}
+
+# model_cells OPTION...: the last table of `plan`.
+model_cells() {
+    "$BBPOOL_BIN/bbpool" plan $goal --devices "sim:$profile" "$@" | sed -n '/^Modelled latency/,$p'
+}
+
+# measure_goal GPUS: the emulation takes seconds for a slot, so it gets the fewest.
+measure_goal() {
+    local figures=$build/tests/figures devices=cuda:0 seconds=2 brief=()
+    [ "$1" -lt 2 ] || devices=cuda:0,cuda:1
+    [[ $device != *emulated* ]] || seconds=0 brief=(--seconds 0)
+    section "Profile, measured" calibrate $devices "${brief[@]}"
+    section "Stages against their floors, measured" "$figures/gpu_floors" "$profile" $seconds $goal \
+        configs/grid/64x12-100mhz.yaml configs/64x16-100mhz.yaml
+    section "Cells held in real time, measured" "$figures/gpu_cells" $goal cuda $seconds
+    section "Cells held, modelled with that profile" model_cells
+    section "Cells held on a third of the SMs, modelled" model_cells --tenant 0.667
+}
+
 run_all() {
     echo "# GPU check, $(date -u +%F)"
     [[ $device != *emulated* ]] || printf '\n**These GPUs are emulated. No time below says anything of a real one.**\n'
@@ -55,7 +79,9 @@ run_all() {
     else
         printf '\nNo recordings were checked; "make gpu-bundle" packs them.\n'
     fi
-    section Benchmarks "$BBPOOL_BIN/bbpool" bench --devices cuda:0 uplink-{8x4,4x1,64x12,64x32x4}
+    section Benchmarks "$BBPOOL_BIN/bbpool" bench --devices cuda:0 uplink-{8x4,4x1,64x12,64x32x4} \
+        {uplink,downlink}-bfp-64x16
+    measure_goal "$gpus"
     [[ $device == *emulated* ]] || run_live "$gpus"
     printf '\n## Result\n\n'
     [ ${#failures[@]} = 0 ] && echo "Everything passed." && return

@@ -313,6 +313,18 @@ static int count(struct bb_error *why_not)
     return 0;
 }
 
+/* An SM of sm_80 does 64 multiply-adds in a cycle, and a later one 128. Memory moves twice in a cycle. */
+static bool find_peaks(int index, const struct cudaDeviceProp *gpu, struct bb_gpu_facts *facts, struct bb_error *error)
+{
+    int khz, memory_khz, lanes = gpu->major == 8 && gpu->minor == 0 ? 64 : 128;
+    if (!BB_CUDA(error, cudaDeviceGetAttribute, &khz, cudaDevAttrClockRate, index) ||
+        !BB_CUDA(error, cudaDeviceGetAttribute, &memory_khz, cudaDevAttrMemoryClockRate, index))
+        return false;
+    facts->operations_per_s = 2e3 * khz * lanes * gpu->multiProcessorCount;
+    facts->bytes_per_s = 2e3 * memory_khz * gpu->memoryBusWidth / 8;
+    return true;
+}
+
 static bool inspect(int index, struct bb_gpu_facts *facts, struct bb_error *error)
 {
     struct cudaDeviceProp gpu;
@@ -323,7 +335,7 @@ static bool inspect(int index, struct bb_gpu_facts *facts, struct bb_error *erro
     snprintf(facts->name, sizeof facts->name, "%.95s", gpu.name);
     for (int peer = 0, can = 0; peer < gpus; peer++)
         facts->peers += peer != index && cudaDeviceCanAccessPeer(&can, index, peer) == cudaSuccess && can;
-    return true;
+    return find_peaks(index, &gpu, facts, error);
 }
 
 const struct bb_cuda_module bb_cuda_module = {BBPOOL_VERSION, BB_CUDA_MODULE_LAYOUT, count, inspect, fits, create};

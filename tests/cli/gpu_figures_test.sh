@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# The programs that `make gpu-check` measures with, on the emulation.
+# shellcheck source=tests/cli/lib.sh
+source tests/cli/lib.sh
+figures=$bin/../tests/figures
+
+# write_config KEYS
+write_config() {
+    [[ ${BBPOOL_CUDA_MODULE:-} == *emulated* ]] || skip "this needs the emulation"
+    cat >cell.yaml <<CONFIG
+cells:
+  - {name: a, pci: 1, scs_khz: 30, prbs: 8, antennas: 4, fronthaul: {split: 7.2, compression: bfp, iq_bits: 9}, $1
+     uplink: {channel_from: srs, users: &users [{rnti: 1, mcs: 10, symbols: 13, srs: {symbol_start: 13}}]},
+     downlink: {precoding: zf, users: *users}}
+CONFIG
+}
+
+test_each_stage_has_its_floor() {
+    write_config 'tdd_pattern: DDDSU,'
+    exits 0 '' "$figures/gpu_floors" h100 0 cell.yaml
+    # 8 SMs x 64 multiply-adds at 1410 MHz, and 5120 bits twice at 1215 MHz
+    grep -q '^emulated GPU 0: 1.4 T operations and 1555 GB a second' out
+    for stage in separate focus track detect decode listen encode emit; do
+        grep -qE "^  $stage( +[0-9.]+){5}  (memory|arithmetic)$" out
+    done
+    # 14 symbols x 8 PRBs x (4 antennas x 28 bytes, and 4 to count clipping), at 52.35 GB/s
+    grep -qE '^  store +0.0 +0.01 +[0-9.]+ +0.25 +[0-9.]+  link$' out
+    exits 2 usage "$figures/gpu_floors" h100 soon cell.yaml
+}
+
+test_an_emulated_gpu_holds_no_cell_in_real_time() {
+    write_config 'tdd_pattern: DDDSU, deadline_us: 100,'
+    exits 0 '' "$figures/gpu_cells" cell.yaml cuda:0 0
+    for policy in lroc frame symbol task; do
+        grep -qE "^  $policy +0  [1-9][0-9]* of 8 uplink slots and [0-9]+ of 12 downlink slots missed$" out
+    done
+    write_config ''
+    exits 2 tdd_pattern "$figures/gpu_cells" cell.yaml cuda:0 0
+}
+
+run_tests
