@@ -187,7 +187,9 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
 void bb_cell_config_allow_harq(struct bb_cell_config *config)
 {
     size_t blocks = bb_buffer_bytes(&config->cell, BB_BUFFER_VERDICTS, false) / sizeof(struct bb_verdict);
-    config->cell.harq_blocks = (int)(config->harq_memory_mb ? (size_t)config->harq_memory_mb * 1000000 / sizeof(struct bb_soft_page) : BB_HARQ_PROCESSES * blocks);
+    config->cell.harq_blocks =
+        (int)(config->harq_memory_mb ? (size_t)config->harq_memory_mb * 1000000 / sizeof(struct bb_soft_page)
+                                     : BB_HARQ_PROCESSES * blocks);
 }
 
 struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)

@@ -47,7 +47,8 @@ static bool find_verb(const char *command, struct bb_request *request, struct bb
     return bb_invalid(error, "there is no such command; there are %s", all);
 }
 
-static bool read_count(const char *command, const char *key, json_t *value, int most, int *count, struct bb_error *error)
+static bool read_count(const char *command, const char *key, json_t *value, int most, int *count,
+                       struct bb_error *error)
 {
     double number = json_number_value(value);
     if (number < 1 || number > most || number != (int)number)
@@ -63,7 +64,8 @@ static bool read_text(const struct bb_verb_traits *verb, const char *key, const 
     for (const char *c = text; plain && *c; c++)
         plain = (unsigned char)*c >= ' ';
     if (!plain)
-        return bb_invalid(error, "%s: the %s is a text of 1 to %zu bytes, on one line", verb->command, key, sizeof request->name - 1);
+        return bb_invalid(error, "%s: the %s is a text of 1 to %zu bytes, on one line", verb->command, key,
+                          sizeof request->name - 1);
     memcpy(request->name, text, strlen(text) + 1);
     char all[128] = "";
     for (int i = 0; verb->choices && verb->choices[i]; i++) {
@@ -82,13 +84,13 @@ static bool read_member(const char *key, json_t *value, struct bb_request *reque
     if (strcmp(key, "command") == 0 || !verb->argument)
         return true;
     if (request->verb == BB_VERB_CAPTURE && strcmp(key, "cell") == 0)
- return read_text(verb, key, json_string_value(value), request, error);
- if (counts && strcmp(key, "seconds") == 0)
+        return read_text(verb, key, json_string_value(value), request, error);
+    if (counts && strcmp(key, "seconds") == 0)
         return read_count(verb->command, key, value, BB_TRACE_MAX_SECONDS, &request->seconds, error);
     if (strcmp(key, verb->argument) != 0)
         return bb_invalid(error, "%s takes \"%s\", not \"%.64s\"", verb->command, verb->argument, key);
     return counts ? read_count(verb->command, key, value, BB_TRACE_MAX_SLOTS, &request->slots, error)
-                 : read_text(verb, key, json_string_value(value), request, error);
+                  : read_text(verb, key, json_string_value(value), request, error);
 }
 
 bool bb_request_parse(json_t *object, struct bb_request *request, struct bb_error *error)

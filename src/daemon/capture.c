@@ -63,8 +63,8 @@ void bb_capturing_follow_up(struct bb_daemon *daemon)
         return;
     struct bb_recorder *recorder = bb_live_recorder(daemon->live);
     bool wanted = bb_control_awaits(daemon->control, daemon->capture_ticket);
-    bool over = !wanted || daemon->stopping || recorder->complete || recorder->full ||
-                bb_now_ns() >= daemon->capture_until_ns;
+    bool over =
+        !wanted || daemon->stopping || recorder->complete || recorder->full || bb_now_ns() >= daemon->capture_until_ns;
     if (!over || !bb_recorder_stop(recorder))
         return;
     json_t *result = wanted ? capture_json(recorder) : NULL;

@@ -124,7 +124,9 @@ void bb_commands_handle(void *context, const struct bb_request *request, uint64_
     json_t *result = NULL;
     bb_log(BB_LOG_DEBUG, "asked for %s %s", bb_verbs[request->verb].command, request->name);
     if (is_change(request) || bb_verb_takes_slots(request->verb)) {
-        if ((is_change(request) ? post : request->verb == BB_VERB_TRACE ? begin_trace : bb_capturing_begin)(daemon, request, ticket, &error))
+        if ((is_change(request)               ? post
+             : request->verb == BB_VERB_TRACE ? begin_trace
+                                              : bb_capturing_begin)(daemon, request, ticket, &error))
             return;
         if (!ticket)
             bb_log(BB_LOG_WARNING, "SIGHUP is ignored: %s", error.message);

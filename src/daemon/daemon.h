@@ -49,7 +49,8 @@ void bb_commands_handle(void *context, const struct bb_request *request, uint64_
 void bb_commands_follow_up(struct bb_daemon *daemon);
 
 /* capture.c, for the main thread. The second answers if the capture is done. */
-bool bb_capturing_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket, struct bb_error *error);
+bool bb_capturing_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,
+                        struct bb_error *error);
 void bb_capturing_follow_up(struct bb_daemon *daemon);
 
 /* changer.c: a thread that makes changes one after another. */

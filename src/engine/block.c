@@ -117,7 +117,7 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
     if (block->harq_id != BB_NO_HARQ_ID)
         fprintf(file, ", \"harq_id\": %d", block->harq_id);
     if (block->transmissions > 1)
- fprintf(file, ", \"transmissions\": %d", block->transmissions);
+        fprintf(file, ", \"transmissions\": %d", block->transmissions);
     if (!isnan(block->sinr_db))
         fprintf(file, ", \"sinr_db\": %.1f", block->sinr_db);
     if (block->measured.taken)

@@ -14,7 +14,7 @@ const char *bb_outcome_name(enum bb_outcome outcome);
 struct bb_block {
     int sfn, slot, rnti, harq_id, tb_bits;
     int transmissions; /* that were combined */
-    bool crc_ok; /* in the downlink: it is in the samples, and those were ready in time */
+    bool crc_ok;       /* in the downlink: it is in the samples, and those were ready in time */
     enum bb_freshness freshness;
     float sinr_db;          /* NAN if it was not measured */
     const uint8_t *payload; /* if crc_ok */

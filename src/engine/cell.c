@@ -66,7 +66,8 @@ static bool make_pages(const struct bb_engine *engine, struct bb_engine_cell *ce
 {
     cell->pages.size = engine->device_room > 1 ? bb_soft_bytes(&cell->config.cell) : 0;
     return bb_processes_init(&cell->processes, cell->config.cell.harq_blocks, error) &&
-           (!cell->pages.size || (cell->pages.bytes = bb_memory_allocate(cell->pages.size, engine->options.live, error)));
+           (!cell->pages.size ||
+            (cell->pages.bytes = bb_memory_allocate(cell->pages.size, engine->options.live, error)));
 }
 
 void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan)
@@ -94,8 +95,8 @@ struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const stru
     cell->uplink = uplink ? uplink : cell;
     bb_cell_usual_plan(&cell->config, &cell->plan);
     bb_job_make(&cell->job, &cell->config.cell, &cell->plan, engine->options.dump);
-    if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_banks(cell, error) && make_pages(engine, cell, error) &&
-        make_slots(engine, cell, error))
+    if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_banks(cell, error) &&
+        make_pages(engine, cell, error) && make_slots(engine, cell, error))
         return cell;
     bb_cell_destroy(engine, cell);
     return NULL;
@@ -114,7 +115,8 @@ static void unpin(const struct bb_host_memory *memory, struct bb_device *device)
 
 bool bb_cell_pin(struct bb_engine_cell *cell, struct bb_device *device, struct bb_error *error)
 {
-    return pin(&cell->memory, device, error) && pin(&cell->staging, device, error) && pin(&cell->banks, device, error) && pin(&cell->pages, device, error);
+    return pin(&cell->memory, device, error) && pin(&cell->staging, device, error) &&
+           pin(&cell->banks, device, error) && pin(&cell->pages, device, error);
 }
 
 void bb_cell_unpin(const struct bb_engine_cell *cell, struct bb_device *device)
@@ -169,7 +171,7 @@ void bb_cell_destroy(const struct bb_engine *engine, struct bb_engine_cell *cell
     free(cell->memory.bytes);
     free(cell->banks.bytes);
     free(cell->pages.bytes);
-bb_processes_free(&cell->processes);
+    bb_processes_free(&cell->processes);
     free(cell->staging.bytes);
     free(cell->unused_stats ? cell->unused_stats : cell->stats);
     free(cell);

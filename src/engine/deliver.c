@@ -61,7 +61,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
             bb_block_collect(&engine->blocks[u], cell, host, u);
     }
     if (slot->set->holds_pages)
- bb_harq_settle(engine, slot, engine->blocks);
+        bb_harq_settle(engine, slot, engine->blocks);
     if (plan->srs_count)
         take_sounding(slot, plan);
     if (!group->given_up && plan->user_count && bb_cell_is_sounded(cell))
@@ -98,7 +98,7 @@ void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
     slot->set->haunted_by &= atomic_load(&engine->haunting);
     release_banks(engine, slot);
     if (slot->set->holds_pages && !slot->set->haunted_by)
- bb_harq_release(slot);
+        bb_harq_release(slot);
     struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;

@@ -38,7 +38,8 @@ void bb_processes_free(struct bb_processes *processes);
 /* NULL if it is not known. */
 struct bb_process *bb_processes_find(const struct bb_processes *processes, const struct bb_grant *grant);
 
-/* For a user whose process is not known. Those that have passed make room, the oldest first. NULL if that is not enough. */
+/* For a user whose process is not known. Those that have passed make room, the oldest first. NULL if that is not
+ * enough. */
 struct bb_process *bb_processes_add(struct bb_processes *processes, const struct bb_user *user);
 
 /* Makes it the most recently used. */

@@ -70,7 +70,8 @@ static void add(struct bb_trace *trace, const struct bb_cell_config *cell, int64
         return;
     }
     if (!trace->cell_names[mark.cell][0])
-        snprintf(trace->cell_names[mark.cell], sizeof trace->cell_names[0], "%s%s", cell->name, cell->cell.direction == BB_DOWNLINK ? DOWNLINK : "");
+        snprintf(trace->cell_names[mark.cell], sizeof trace->cell_names[0], "%s%s", cell->name,
+                 cell->cell.direction == BB_DOWNLINK ? DOWNLINK : "");
     mark.sfn = (int16_t)bb_cell_sfn(&cell->cell, number);
     mark.slot = (int16_t)bb_cell_slot_in_frame(&cell->cell, number);
     trace->start_ns = bb_min64(trace->start_ns, mark.start_ns);

@@ -284,7 +284,7 @@ static void add_cell_stats(struct tally *tally, enum bb_direction direction, con
     tally->unsounded[direction] = bb_counter_get(&stats->blocks_unsounded);
     tally->stale[direction] = bb_counter_get(&stats->blocks_stale);
     for (int event = 0; event < BB_HARQ_EVENTS; event++)
- tally->harq[event] += bb_counter_get(&stats->harq[event]);
+        tally->harq[event] += bb_counter_get(&stats->harq[event]);
     tally->ports_sounded += bb_counter_get(&stats->ports_sounded);
     tally->ports_lost += bb_counter_get(&stats->ports_lost);
     tally->downlink.clipped += bb_counter_get(&stats->clipped);
@@ -337,7 +337,8 @@ static bool make_air(struct run *run, const struct bb_cell_config *config, struc
 
 struct tally scene_run(struct scene *scene)
 {
-    static struct bb_cell_config cell = {.name = "a", .deadline_us = 2000, .harq_expiry_ms = 20, .fronthaul.time_scale = 1};
+    static struct bb_cell_config cell = {
+        .name = "a", .deadline_us = 2000, .harq_expiry_ms = 20, .fronthaul.time_scale = 1};
     struct bb_config config = {.pool.tuning = scene->tuning, .cells = &cell, .cell_count = 1};
     struct run run = {.scene = scene, .slot_bytes = bb_buffer_bytes(&scene->cell, BB_BUFFER_BYTES, false)};
     struct bb_engine_options options = {.dump = scene->dump,

@@ -93,8 +93,8 @@ static bool obey(char **words, int count, const struct order *order, struct bb_e
     json_t *object = json_object(), *result = NULL;
     if (make_request(words, count, order, object, &request, error)) {
         int patience_s = bb_verb_takes_slots(request.verb) ? request.seconds + PATIENCE_SECONDS
-                         : request.verb >= BB_VERB_RELOAD ? CHANGE_PATIENCE_SECONDS
-                                                          : PATIENCE_SECONDS;
+                         : request.verb >= BB_VERB_RELOAD  ? CHANGE_PATIENCE_SECONDS
+                                                           : PATIENCE_SECONDS;
         result = bb_client_ask(order->socket, object, patience_s, error);
     }
     bool shown = result && show(result, &request, order, error);
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
         {"output", "FILE", "trace, capture: write it there (standard output, unless that is a terminal)", 'o',
          .text = &order.output},
         {"cell", "NAME", "capture: which one, if there are several", .text = &order.cell},
-{"seconds", "S", "trace, capture: wait no longer for its slots (10)", .whole = &order.seconds, .low = 1,
+        {"seconds", "S", "trace, capture: wait no longer for its slots (10)", .whole = &order.seconds, .low = 1,
          .high = BB_TRACE_MAX_SECONDS},
         {"interval", "S", "top: between two pictures (1)", .real = &order.interval_s, .low = 0.1, .high = 3600},
         {"count", "N", "top: end after this many", 'n', .whole = &order.count, .low = 1, .high = 1e9},
