@@ -4,6 +4,7 @@
  * missing barrier shows.
  */
 #include <cstring>
+#include <vector>
 
 #include "tests/emu/fiber.h"
 #include "tests/emu/grid.h"
@@ -17,9 +18,17 @@ Running running;
 namespace
 {
 
+struct Copy {
+    void *shared;
+    char data[16];
+    size_t bytes, batch;
+};
+
 struct Thread {
     Fiber *fiber;
     uint3 index;
+    std::vector<Copy> copies;
+    size_t batches; /* of those, that it has committed */
     /* While it waits for its warp: */
     WarpOperation operation;
     unsigned mask, source;
@@ -56,7 +65,7 @@ void (*kernel_thread)(const void *);
 const void *kernel_closure;
 unsigned thread_count, started, returned;
 bool backwards;
-Thread threads[MAX_BLOCK_THREADS];
+Thread *const threads = new Thread[MAX_BLOCK_THREADS](); /* a GPU may still be at work when the process ends */
 Warp warps[MAX_BLOCK_THREADS / WARP_THREADS];
 Barrier barrier;
 Stack<unsigned> ready;
@@ -129,6 +138,8 @@ void release_lanes(unsigned warp_index, unsigned lane)
 
 void retire(unsigned rank)
 {
+    if (!threads[rank].copies.empty())
+        fatal("thread %u returned without waiting for its copies into shared memory", rank);
     Warp &warp = warps[rank / WARP_THREADS];
     warp.live &= ~(1U << rank % WARP_THREADS);
     returned++;
@@ -204,6 +215,28 @@ uint64_t meet_warp(WarpOperation operation, unsigned mask, uint64_t value, unsig
     release_lanes(warp, lane);
     yield();
     return thread.result;
+}
+
+void begin_copy(void *shared, const void *data, size_t bytes)
+{
+    Thread &thread = threads[running.rank];
+    thread.copies.push_back({shared, {}, bytes, thread.batches});
+    memcpy(thread.copies.back().data, data, bytes);
+    memset(shared, 0xff, bytes);
+}
+
+void commit_copies()
+{
+    threads[running.rank].batches++;
+}
+
+void await_copies(size_t batches)
+{
+    Thread &thread = threads[running.rank];
+    auto copy = thread.copies.begin();
+    for (; copy != thread.copies.end() && copy->batch + batches < thread.batches; ++copy)
+        memcpy(copy->shared, copy->data, copy->bytes);
+    thread.copies.erase(thread.copies.begin(), copy);
 }
 
 void run_grid(dim3 grid, dim3 block, size_t shared_bytes, void (*thread)(const void *), const void *closure)

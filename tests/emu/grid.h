@@ -35,6 +35,12 @@ extern Running running;
 /* Waits for the whole block at this line. Returns the number of threads whose predicate is true. */
 unsigned meet_block(bool predicate, const char *file, int line);
 
+/* A thread's copies into shared memory. From its beginning until it is awaited, a copy's place holds all ones. The last
+ * `batches` that were committed are not awaited. */
+void begin_copy(void *shared, const void *data, size_t bytes);
+void commit_copies();
+void await_copies(size_t batches);
+
 enum class WarpOperation { SYNC, SHUFFLE, VOTE };
 
 /*

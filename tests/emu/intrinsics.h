@@ -56,23 +56,6 @@ static inline T __ldg(const T *address)
     return *address;
 }
 
-/* The copy is made at once, so a missing wait does not show. */
-static inline void __pipeline_memcpy_async(void *shared, const void *global, size_t bytes)
-{
-    if ((bytes != 4 && bytes != 8 && bytes != 16) ||
-        (reinterpret_cast<uintptr_t>(shared) | reinterpret_cast<uintptr_t>(global)) % bytes != 0)
-        abort();
-    memcpy(shared, global, bytes);
-}
-
-static inline void __pipeline_commit()
-{
-}
-
-static inline void __pipeline_wait_prior(size_t)
-{
-}
-
 static inline int __popc(unsigned x)
 {
     return __builtin_popcount(x);

@@ -97,6 +97,26 @@ static cudaError_t cudaFuncSetAttribute(void (*kernel)(Parameters...), cudaFuncA
 #define __syncthreads_or(predicate) ((int)(__syncthreads_count(predicate) != 0))
 #define __syncthreads_and(predicate) ((int)(__syncthreads_count(!(predicate)) == 0))
 
+static inline void __pipeline_memcpy_async(void *shared, const void *global, size_t bytes)
+{
+    uint4 held;
+    if ((bytes != 4 && bytes != 8 && bytes != 16) ||
+        (reinterpret_cast<uintptr_t>(shared) | reinterpret_cast<uintptr_t>(global)) % bytes != 0)
+        abort();
+    memcpy(&held, global, bytes);
+    emu::begin_copy(shared, &held, bytes);
+}
+
+static inline void __pipeline_commit()
+{
+    emu::commit_copies();
+}
+
+static inline void __pipeline_wait_prior(size_t batches)
+{
+    emu::await_copies(batches);
+}
+
 static inline void __syncwarp(unsigned mask = ~0U)
 {
     emu::meet_warp(emu::WarpOperation::SYNC, mask, 0, 0);

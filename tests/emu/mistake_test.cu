@@ -144,6 +144,29 @@ TEST(missing_syncthreads)
     }
 }
 
+static __global__ void fetch(int *values, bool early, bool waits)
+{
+    __shared__ int value;
+    __pipeline_memcpy_async(&value, values, sizeof value);
+    __pipeline_commit();
+    if (early)
+        values[1] = value;
+    if (waits)
+        __pipeline_wait_prior(0);
+    if (!early)
+        values[1] = value;
+}
+
+TEST(missing_wait_for_a_copy_into_shared_memory)
+{
+    int *values = upload(std::vector<int>{7, 0});
+    for (bool early : {true, false}) {
+        assert_ok(bb_launch(fetch, 1, 1, 0, nullptr, values, early, true));
+        assert_int_equal(download(values, 2)[1] == 7, !early);
+    }
+    assert_caught("without waiting", [=] { bb_launch(fetch, 1, 1, 0, nullptr, values, false, false); });
+}
+
 static int wrong_in_32_runs(bool wait)
 {
     cudaStream_t producer = new_stream(), consumer = new_stream();
@@ -181,6 +204,7 @@ int main()
         EMU_TEST(misaligned_float4),
         EMU_TEST(divergent_barrier),
         EMU_TEST(missing_syncthreads),
+        EMU_TEST(missing_wait_for_a_copy_into_shared_memory),
         EMU_TEST(missing_stream_wait_event),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
