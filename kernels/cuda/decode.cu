@@ -5,10 +5,11 @@
 
 enum { MAX_THREADS = BB_LDPC_MAX_LIFTING / 2 };
 
-/* Where things lie in a block's shared memory, in bytes; the links come first. The scrambling sequence is used before
- * decoding and the decoded bytes after it, so both take the place of the messages. */
+/* Where things lie in a block's shared memory, in bytes; the links come first. The scrambling sequence and the LLRs are
+ * used before decoding and the decoded bytes after it, so all take the place of the messages. */
 struct Room {
     int sums, messages, more_signs, end;
+    int llrs; /* 0 if repeats make them longer than the codeword, and they stay in device memory */
 };
 
 BB_INLINE Room room_for(int lifting, int columns, int rows, int sent)
@@ -17,8 +18,10 @@ BB_INLINE Room room_for(int lifting, int columns, int rows, int sent)
     int messages = (int)bb_round_up((size_t)sums + (size_t)columns * lifting, sizeof(bb_ldpc_messages));
     int more_signs = messages + rows * pairs * (int)sizeof(bb_ldpc_messages);
     int end = more_signs + BB_LDPC_CORE_ROWS * pairs * (int)sizeof(uint32_t);
-    return {sums, messages, more_signs,
-            bb_max(end, messages + bb_ceil_div(sent, BB_WORD_BITS) * (int)sizeof(uint32_t))};
+    int llrs = (int)bb_round_up(messages + bb_ceil_div(sent, BB_WORD_BITS) * sizeof(uint32_t), sizeof(uint4));
+    if (sent > columns * lifting)
+        return {sums, messages, more_signs, bb_max(end, llrs), 0};
+    return {sums, messages, more_signs, bb_max(end, llrs + sent + 2 * (int)sizeof(uint4)), llrs};
 }
 
 /* One code block's part of its user's coded bits, and of the graph. */
@@ -38,6 +41,19 @@ BB_INLINE CodeBlock code_block(const bb_user *user, int block)
     for (uint64_t left = rows; left; left >>= 1, columns++)
         heard += (int)(left & 1);
     return {start, sent, columns, rows, room_for(transport->lifting, columns, heard, sent)};
+}
+
+/* Starts the copies of the aligned words that hold the LLRs, and returns where they will be. */
+BB_DEVICE const char2 *fetch_llrs(const int8_t *llrs, const CodeBlock &block, uint8_t *shared)
+{
+    if (!block.room.llrs)
+        return (const char2 *)llrs;
+    int head = (int)((uintptr_t)llrs % sizeof(uint4));
+    for (int i = bb_thread(); i * (int)sizeof(uint4) < head + block.sent; i += bb_threads())
+        __pipeline_memcpy_async((uint4 *)(shared + block.room.llrs) + i, (const uint4 *)(llrs - head) + i,
+                                sizeof(uint4));
+    __pipeline_commit();
+    return (const char2 *)(shared + block.room.llrs + head);
 }
 
 /* Nothing is known of any bit but the filler. */
@@ -99,7 +115,7 @@ BB_DEVICE void recover_rate(const bb_transport *transport, const CodeBlock &bloc
 #pragma unroll
             for (int i = 0; i < AHEAD; i++) {
                 unsigned pair = bb_min(first + i * step, symbols - 1) * pairs + own;
-                loaded[i] = __ldg(llrs + pair);
+                loaded[i] = llrs[pair];
                 flips[i] = sequence[2 * pair / BB_WORD_BITS] >> 2 * pair % BB_WORD_BITS;
             }
 #pragma unroll
@@ -152,13 +168,14 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
                                (uint32_t *)(shared + block.room.more_signs)};
     if (bb_thread() == 0)
         block_crc = tb_crc = 0;
+    const char2 *llrs = fetch_llrs(work.llrs + user->first_llr + block.start, block, shared);
     bb_make_links(work.tables, transport, block.rows, decoder.links);
     bb_make_scrambling(&work, user, block.start, block.sent, (uint32_t *)spare);
     clear_sums(transport, block, decoder.sums);
     if (user->soft.earlier_rows)
         copy_sums(page->bits, bb_soft_extent(transport, user->soft.earlier_rows), decoder.sums);
-    recover_rate(transport, block, (const char2 *)(work.llrs + user->first_llr + block.start), (uint32_t *)spare,
-                 decoder.sums);
+    __pipeline_wait_prior(0);
+    recover_rate(transport, block, llrs, (uint32_t *)spare, decoder.sums);
     __syncthreads();
     if (page) {
         copy_sums(decoder.sums, bb_soft_extent(transport, block.rows), page->bits);
@@ -191,7 +208,8 @@ bool bb_cuda_decode(const bb_cuda_job *job, bb_error *error)
     int pairs = 0, shared_bytes = 0, last = job->range.first + job->range.count - 1;
     for (const bb_user *user = bb_plan_user_of_block(job->plan, job->range.first);
          user <= bb_plan_user_of_block(job->plan, last); user++) {
-        /* A user's last code block is its longest. */
+        /* A user's code blocks have at most two lengths. */
+        shared_bytes = bb_max(shared_bytes, code_block(user, 0).room.end);
         shared_bytes = bb_max(shared_bytes, code_block(user, user->transport.blocks - 1).room.end);
         pairs = bb_max(pairs, bb_ldpc_pairs(user->transport.lifting));
     }
@@ -199,8 +217,8 @@ bool bb_cuda_decode(const bb_cuda_job *job, bb_error *error)
                      (size_t)shared_bytes, *job->work, job->range.first);
 }
 
-/* The most is just under the 99 KB that any GPU from sm_80 on gives a block. The sequence never needs more: at the
- * lowest code rate it is some 20 KB. */
+/* The most is just under the 99 KB that any GPU from sm_80 on gives a block. The sequence and the LLRs never need more:
+ * at the lowest code rate the sequence is some 20 KB. */
 bool bb_cuda_decode_prepare(const bb_cell *, bb_cuda_needs *needs, bb_error *error)
 {
     enum { USUAL_ROWS = 13 }; /* rate 2/3 */

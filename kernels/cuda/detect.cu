@@ -43,7 +43,8 @@ static __global__ void __launch_bounds__(BB_PATCH_THREADS, 2) detect(bb_work wor
     const bb_region *region = at.exists ? bb_work_region(&work, patch.prb + at.prb) : nullptr;
     int layers = region ? bb_min(region->layers - first, LAYERS) : 0;
     Demapping<LAYERS> *own = &room.prbs[at.prb];
-    fill(&work, patch, at, region, first, layers, own);
+    if (region)
+        fill(&work, patch, at, region, first, layers, own);
     __syncthreads();
     /* The sums move down, so that one copy of the demappers' long code can serve all layers from registers. */
 #pragma unroll 1

@@ -23,9 +23,9 @@ BB_DEVICE bb_outlet bb_outlet_of(const bb_work *work, const bb_region *region, i
             (uint8_t)bits, (uint8_t)user->transport.layers};
 }
 
-/* A symbol's LLRs go out in stores of `Word`, the widest type that their place is aligned to. */
-template <int BITS, class Word>
-BB_DEVICE void bb_store_llrs(bb_complex point, float sinr, int8_t *out)
+/* The first in the lowest byte. */
+template <int BITS>
+BB_DEVICE uint64_t bb_llrs_of(bb_complex point, float sinr)
 {
     int8_t llrs[BITS];
     bb_demap_axis(point.re, sinr, BITS, llrs);
@@ -34,9 +34,15 @@ BB_DEVICE void bb_store_llrs(bb_complex point, float sinr, int8_t *out)
 #pragma unroll
     for (int bit = 0; bit < BITS; bit++)
         packed |= (uint64_t)(uint8_t)llrs[bit] << 8 * bit;
-#pragma unroll
-    for (int i = 0; i < BITS / (int)sizeof(Word); i++)
-        ((Word *)out)[i] = (Word)(packed >> 8 * sizeof(Word) * i);
+    return packed;
+}
+
+/* They lie at a multiple of 2, so either the first four or the last four are a word. */
+BB_DEVICE void bb_store_six(uint64_t llrs, int8_t *out)
+{
+    bool aligned = (uintptr_t)out % 4 == 0;
+    *(uint32_t *)(out + (aligned ? 0 : 2)) = (uint32_t)(aligned ? llrs : llrs >> 16);
+    *(uint16_t *)(out + (aligned ? 4 : 0)) = (uint16_t)(aligned ? llrs >> 32 : llrs);
 }
 
 /* `gain` is what `solved` is scaled by, and then the SINR. */
@@ -49,13 +55,13 @@ BB_DEVICE void bb_put_out(const bb_work *work, bb_outlet outlet, int k, bb_compl
     float sinr = gain.im;
     int8_t *out = work->llrs + outlet.first_llr + index * bits;
     if (bits == 2)
-        bb_store_llrs<2, uint16_t>(point, sinr, out);
+        *(uint16_t *)out = (uint16_t)bb_llrs_of<2>(point, sinr);
     else if (bits == 4)
-        bb_store_llrs<4, uint32_t>(point, sinr, out);
+        *(uint32_t *)out = (uint32_t)bb_llrs_of<4>(point, sinr);
     else if (bits == 6)
-        bb_store_llrs<6, uint16_t>(point, sinr, out);
+        bb_store_six(bb_llrs_of<6>(point, sinr), out);
     else
-        bb_store_llrs<8, uint64_t>(point, sinr, out);
+        *(uint64_t *)out = bb_llrs_of<8>(point, sinr);
     if (work->dump_points)
         work->dump_points[outlet.first_point + index] = bb_cscale(point, sinr > 0 ? 1 / sinr : 0);
 }

@@ -18,6 +18,7 @@ enum {
     BB_PATCH_ROW_WORDS = (BB_PATCH_PRBS * BB_MAX_PRB_BYTES + 30) / 16,
 };
 static_assert(BB_PATCH_PRBS % BB_MAX_BEAM_PRBS == 0, "no patch divides PRBs that share their weights");
+static_assert(2 * BB_PATCH_SYMBOLS >= (int)BB_SYMBOLS, "two patches cover a slot's symbols");
 
 /* A launch's tiles, or a block's. */
 struct bb_patch {
@@ -35,7 +36,7 @@ struct bb_patch_launch {
 static inline bb_patch_launch bb_patch_launch_of(bb_range range, unsigned symbols, int depth)
 {
     bb_symbol_list list = bb_symbol_list_of(symbols);
-    int across = bb_ceil_div(list.count, BB_PATCH_SYMBOLS);
+    int across = 1 + (list.count > BB_PATCH_SYMBOLS);
     return {{range.first, range.count, list},
             dim3(bb_ceil_div(range.first % BB_PATCH_PRBS + range.count, BB_PATCH_PRBS), across, depth),
             (int)bb_round_up((size_t)bb_ceil_div(list.count, across) * BB_PATCH_WIDTH, BB_WARP)};
