@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "config/fronthaul_rules.h"
+#include "config/mac_rules.h"
 #include "nr/buffers.h"
 
 enum { MAX_BANDWIDTHS = 16 };
@@ -186,7 +187,7 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct 
 
 void bb_cell_config_allow_harq(struct bb_cell_config *config)
 {
-    size_t blocks = bb_buffer_bytes(&config->cell, BB_BUFFER_VERDICTS, false) / sizeof(struct bb_verdict);
+    size_t blocks = (size_t)bb_most_code_blocks(&config->cell);
     config->cell.harq_blocks =
         (int)(config->harq_memory_mb ? (size_t)config->harq_memory_mb * 1000000 / sizeof(struct bb_soft_page)
                                      : BB_HARQ_PROCESSES * blocks);
@@ -227,6 +228,8 @@ int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number)
 
 bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number)
 {
+    if (config->cell.has_mac)
+        return bb_cell_symbols(&config->cell, number) != 0;
     return bb_cell_config_users_in(config, number) > 0 ||
            (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number));
 }
@@ -239,5 +242,5 @@ bool bb_cell_fits_in(const struct bb_config *config, int index, enum bb_config_u
         if (strcmp(config->cells[i].name, config->cells[index].name) == 0)
             return bb_invalid(error, "%s is also the name of cells[%d]; each cell needs its own", config->cells[i].name,
                               i);
-    return bb_fronthaul_fits_in(config, index, use, key, error);
+    return bb_mac_fits_in(config, index, key, error) && bb_fronthaul_fits_in(config, index, use, key, error);
 }

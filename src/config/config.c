@@ -8,6 +8,7 @@
 #include "config/cell_rules.h"
 #include "config/document.h"
 #include "config/fronthaul_rules.h"
+#include "config/mac_rules.h"
 #include "config/value.h"
 
 /* A section of the file, with what a message needs to point at it. */
@@ -236,6 +237,8 @@ static bool read_cell(const struct place *place, struct bb_config *config, int i
         return blame(place, key, error);
     if (!read_all_users(place, &draft.config, error))
         return false;
+    if (!bb_mac_finish(&draft.config, use, &key, error))
+        return blame(place, key, error);
     config->cells[index] = draft.config;
     return bb_cell_fits_in(config, index, use, &key, error) || blame(place, key, error);
 }

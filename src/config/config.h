@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -70,6 +71,16 @@ struct bb_downlink_config {
     int user_count;
 };
 
+enum { BB_MAX_SLOTS_AHEAD = 32, BB_SOCKET_PATH_SIZE = sizeof(((struct sockaddr_un *)NULL)->sun_path) };
+
+/* After mac.socket, this names the socket on which `bbpool radio` learns the grants. */
+#define BB_AIR_SUFFIX ".air"
+
+struct bb_mac_config {
+    char socket[BB_SOCKET_PATH_SIZE]; /* empty if the cell has no MAC */
+    int slots_ahead, max_layers, srs_ports;
+};
+
 /* `cell`, `deadline_us` and `users` are of the uplink. */
 struct bb_cell_config {
     char name[BB_NAME_SIZE];
@@ -81,7 +92,8 @@ struct bb_cell_config {
     struct bb_grant users[BB_MAX_USERS];
     int user_count;
     struct bb_downlink_config downlink;
-    struct bb_sounding sounding;
+    struct bb_sounding sounding; /* with cell.has_mac, one made-up user's to calibrate by */
+    struct bb_mac_config mac;
 };
 
 struct bb_realtime_config {
@@ -127,7 +139,7 @@ void bb_cell_config_turn(struct bb_cell_config *config);
 /* The users' grants in a slot: `users` get only the slots that are wholly of their direction. */
 int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number);
 
-/* Whether a slot has those, or an SRS to receive. */
+/* Whether a slot has those or an SRS to receive, or may have grants from a MAC. */
 bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number);
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b);

@@ -84,6 +84,8 @@ static json_t *value_of(const struct bb_key *key, const void *source)
     const void *place = (const char *)source + key->offset;
     switch (key->type) {
     case BB_KEY_SECTION:
+        if (key->inner == BB_SECTION_MAC && !((const struct bb_cell_draft *)source)->config.mac.socket[0])
+            return NULL;
         return section_of(key->inner, source);
     case BB_KEY_LIST:
         return entries_of(key, source);
@@ -113,8 +115,6 @@ static json_t *value_of(const struct bb_key *key, const void *source)
         return ((const struct bb_mac *)place)->given
                    ? json_string(bb_describe_mac(((const struct bb_mac *)place)->bytes).text)
                    : NULL;
-    case BB_KEY_UNSUPPORTED:
-        return NULL;
     default:
         return list_of(key, place);
     }

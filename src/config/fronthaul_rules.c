@@ -231,6 +231,8 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
         return false;
     *key = "tdd_pattern";
     const char *pattern = cell->cell.tdd_pattern;
-    return !cell->downlink.user_count || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] || strchr(pattern, 'U') ||
-           bb_invalid(error, "%s has no U slot, and a live downlink takes its time from those", pattern);
+    return !(cell->downlink.user_count || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||
+           strchr(pattern, 'U') ||
+           bb_invalid(error, "%s has no U slot, and %s takes its time from those", pattern,
+                      cell->cell.has_mac ? "the MAC" : "a live downlink");
 }

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/un.h>
 
 #include "config/value.h"
 
@@ -27,7 +26,7 @@
     }
 
 enum { MAX_WINDOW_US = 1000000, MAX_SUBCARRIER = BB_MAX_PRBS * BB_SUBCARRIERS - 1 };
-enum { MAX_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1, MAX_WAIT_US = 10000000 };
+enum { MAX_SOCKET_PATH = BB_SOCKET_PATH_SIZE - 1, MAX_WAIT_US = 10000000 };
 
 const struct bb_key bb_keys[] = {
     {KEY(TOP, "version", FIXED), .choices = WORDS("1")},
@@ -83,7 +82,12 @@ const struct bb_key bb_keys[] = {
     {KEY(CELL, "fronthaul", SECTION), .inner = BB_SECTION_FRONTHAUL},
     {KEY(CELL, "uplink", SECTION), .inner = BB_SECTION_UPLINK},
     {KEY(CELL, "downlink", SECTION), .inner = BB_SECTION_DOWNLINK},
-    {KEY(CELL, "mac", UNSUPPORTED)},
+    {KEY(CELL, "mac", SECTION), .inner = BB_SECTION_MAC},
+
+    {KEY(MAC, "socket", NAME), TO_CELL(mac.socket), .high = MAX_SOCKET_PATH - (sizeof BB_AIR_SUFFIX - 1)},
+    {KEY(MAC, "slots_ahead", INT), TO_CELL(mac.slots_ahead), RANGE(1, BB_MAX_SLOTS_AHEAD)},
+    {KEY(MAC, "max_layers", INT), TO_CELL(mac.max_layers), RANGE(1, BB_MAX_LAYERS)},
+    {KEY(MAC, "srs_ports", INT), TO_CELL(mac.srs_ports), RANGE(4, BB_MAX_SRS_PORTS)},
 
     {KEY(SPECIAL_SLOT, "downlink", INT), TO_CELL(cell.special_downlink), RANGE(0, BB_SYMBOLS), .fallback = "6"},
     {KEY(SPECIAL_SLOT, "uplink", INT), TO_CELL(cell.special_uplink), RANGE(0, BB_SYMBOLS), .fallback = "4"},
@@ -213,6 +217,7 @@ static const char *const places[] = {
     "under a user's srs",
     "under fronthaul.uplink",
     "under fronthaul.downlink",
+    "under a cell's mac",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */
@@ -260,12 +265,8 @@ const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
         if (strcmp(key->name, name) != 0)
             continue;
-        if (key->section & sections) {
-            if (key->type != BB_KEY_UNSUPPORTED)
-                return key;
-            bb_error_set(error, BB_INVALID, "this key is not supported in this release; remove it");
-            return NULL;
-        }
+        if (key->section & sections)
+            return key;
         size_t used = strlen(elsewhere);
         snprintf(elsewhere + used, sizeof elsewhere - used, "%s%s", used ? " or " : " here, it belongs ",
                  places[__builtin_ctz(key->section)]);
@@ -304,7 +305,7 @@ static int or_else(int given, int fallback)
 
 struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
 {
-    enum { USUAL_PERIOD = 5, AGE_MARGIN = 2 * BB_MAX_LEAD_SLOTS };
+    enum { USUAL_PERIOD = 5 };
     struct bb_srs srs = draft->srs;
     const char *pattern = cell->tdd_pattern, *special = cell->special_uplink ? strchr(pattern, 'S') : NULL;
     int layers = draft->grant.dmrs.layers, first = (int)(special ? special - pattern : (int)strcspn(pattern, "U"));
@@ -316,6 +317,6 @@ struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const stru
     srs.prb_start = or_else(srs.prb_start, (cell->prbs - bb_clamp(srs.prbs, 0, cell->prbs)) / 2);
     srs.period_slots = or_else(srs.period_slots, pattern[0] ? (int)strlen(pattern) : USUAL_PERIOD);
     srs.offset_slots = or_else(srs.offset_slots, first % bb_max(srs.period_slots, 1));
-    srs.max_age_slots = or_else(srs.max_age_slots, 3 * bb_clamp(srs.period_slots, 0, INT_MAX / 4) + AGE_MARGIN);
+    srs.max_age_slots = or_else(srs.max_age_slots, bb_srs_usual_age(srs.period_slots));
     return srs;
 }

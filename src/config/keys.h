@@ -28,6 +28,7 @@ enum bb_section {
     BB_SECTION_SRS = 1 << 18,
     BB_SECTION_UPLINK_IQ = 1 << 19,
     BB_SECTION_DOWNLINK_IQ = 1 << 20,
+    BB_SECTION_MAC = 1 << 21,
 };
 
 enum bb_key_type {
@@ -51,18 +52,16 @@ enum bb_key_type {
     BB_KEY_INTS,    /* likewise */
     BB_KEY_WINDOW,  /* likewise, for just two */
     BB_KEY_MAC,
-    BB_KEY_UNSUPPORTED,
 };
 
 struct bb_key {
     enum bb_section section;
     enum bb_key_type type;
     const char *name;
-    size_t offset;                  /* in struct bb_config, bb_cell_draft or bb_grant_draft, by the section */
-    double low, high;               /* of a number; `high` is also the most bytes of a text */
-    const char *const *choices;     /* ended by NULL */
-    const char *const *unsupported; /* values that are no typing error, but have no effect in this release */
-    const char *fallback;           /* the default, unless it is zero or follows from other keys */
+    size_t offset;              /* in struct bb_config, bb_cell_draft or bb_grant_draft, by the section */
+    double low, high;           /* of a number; `high` is also the most bytes of a text */
+    const char *const *choices; /* ended by NULL */
+    const char *fallback;       /* the default, unless it is zero or follows from other keys */
     enum bb_section inner;
     bool required;
 };
@@ -83,7 +82,7 @@ struct bb_grant_draft {
 extern const struct bb_key bb_keys[];
 extern const int bb_key_count;
 
-/* NULL if none of `sections` has the key, or it is not supported. The error does not repeat the name. */
+/* NULL if none of `sections` has the key. The error does not repeat the name. */
 const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_error *error);
 
 /* A user before any key is read. bb_grant_draft_finish adds the defaults that depend on what was read. */

@@ -108,8 +108,6 @@ static bool set_choice(const struct bb_key *key, void *place, const char *text, 
         const char *separator = key->choices[i + 1] ? ", " : " or ";
         snprintf(allowed + used, sizeof allowed - used, "%s%s", i ? separator : "", key->choices[i]);
     }
-    if (find_choice(key->unsupported, text) >= 0)
-        return bb_invalid(error, "%.64s is not supported in this release; use %s", text, allowed);
     return bb_invalid(error, "\"%.64s\" is not allowed; use %s", text, allowed);
 }
 

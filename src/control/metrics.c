@@ -93,7 +93,10 @@ enum family {
     REQUESTS,
     SRS_PORTS,
     UNSOUNDED,
-
+    MAC_STATE,
+    MAC_EVENTS,
+    MAC_REFUSALS,
+    HARQ,
     DOWNLINK_SENT,
     DOWNLINK_LOST,
     DOWNLINK_BLOCKS,
@@ -113,6 +116,7 @@ enum family {
     MISSING_PIECES,
     FAMILIES,
     FIRST_OF_CELL = HEALTH,
+    FIRST_OF_MAC = MAC_STATE,
     FIRST_OF_DOWNLINK = DOWNLINK_SENT,
     FIRST_OF_DEVICE = STATE,
 };
@@ -151,7 +155,10 @@ static const struct {
     [REQUESTS] = {"uplink_requests_total", "counter", "Uplink slots that the C-plane was to ask for."},
     [SRS_PORTS] = {"srs_ports_total", "counter", "Soundings of one port, taken or lost."},
     [UNSOUNDED] = {"blocks_unsounded_total", "counter", "Blocks of either direction whose user had no fresh sounding."},
-
+    [MAC_STATE] = {"mac_state", "gauge", "1 for the cell's FAPI state."},
+    [MAC_EVENTS] = {"mac_events_total", "counter", "Connections, and the indications and PDUs that have passed."},
+    [MAC_REFUSALS] = {"mac_refusals_total", "counter", "Messages and PDUs that were refused."},
+    [HARQ] = {"harq_events_total", "counter", "What became of transport blocks' soft bits."},
     [DOWNLINK_SENT] = {"downlink_slots_sent_total", "counter", "Slots that went out whole."},
     [DOWNLINK_LOST] = {"downlink_slots_lost_total", "counter", "Slots with grants that did not."},
     [DOWNLINK_BLOCKS] = {"downlink_blocks_total", "counter",
@@ -233,6 +240,19 @@ static void write_blocks(const struct page *page, const struct bb_cell_stats *st
     write_counter(page, "result", "ok", &stats->blocks_ok);
     write_counter(page, "result", "failed", &stats->blocks_failed);
     write_counter(page, "result", "given_up", &stats->blocks_given_up);
+}
+
+static void write_mac(const struct page *page, enum family family, const struct bb_live_cell *cell)
+{
+    const struct bb_mac_stats *mac = &cell->orders->stats;
+    for (enum bb_mac_state i = 0; family == MAC_STATE && i < BB_MAC_STATES; i++)
+        write_count(page, "state", bb_mac_state_names[i], i == atomic_load(&mac->state));
+    for (int i = 0; family == MAC_EVENTS && i < BB_MAC_EVENTS; i++)
+        write_counter(page, "event", bb_mac_event_names[i], &mac->events[i]);
+    for (int i = 0; family == MAC_REFUSALS && i < BB_MAC_REFUSALS; i++)
+        write_counter(page, "reason", bb_mac_refusal_names[i], &mac->refusals[i]);
+    for (int i = 0; family == HARQ && i < BB_HARQ_EVENTS; i++)
+        write_counter(page, "event", bb_harq_event_names[i], &bb_engine_cell_stats(page->engine, cell->place)->harq[i]);
 }
 
 static void write_downlink(const struct page *page, enum family family, const struct bb_cell_stats *stats)
@@ -389,9 +409,11 @@ static void write_family(struct page page, enum family family)
         for (int i = 0; i < bb_live_config(live)->cell_count; i++) {
             const struct bb_live_cell *cell = bb_live_cell(live, i);
             page.owner = cell->config->name;
-            if (family < FIRST_OF_DOWNLINK)
+            if (family < FIRST_OF_MAC)
                 write_cell(&page, family, cell);
-            else if (bb_downlink_stats(cell))
+            else if (family < FIRST_OF_DOWNLINK && cell->orders)
+                write_mac(&page, family, cell);
+            else if (family >= FIRST_OF_DOWNLINK && bb_downlink_stats(cell))
                 write_downlink(&page, family, bb_downlink_stats(cell));
         }
     } else {

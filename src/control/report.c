@@ -54,7 +54,7 @@ static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
     const struct bb_cell_watch *watch = bb_watch_of(live);
-    return json_pack("{ss ss ss ss* ss si si si si si sf ss ss* so*}", "name", cell->name, "state",
+    return json_pack("{ss ss ss ss* ss si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
                      bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
                      watch->reason[0] ? watch->reason : NULL, "listen", bb_fronthaul_port(&cell->fronthaul), "scs_khz",
                      cell->cell.scs_khz, "prbs", cell->cell.prbs, "antennas", cell->cell.antennas, "users",
@@ -63,7 +63,8 @@ static json_t *cell_status(const struct bb_live_cell *live)
                      cell->fronthaul.wire.transport == BB_TRANSPORT_UDP ? NULL
                      : watch->link_fault                                ? "down"
                                                                         : "up",
-                     "arrivals", arrival_status(live));
+                     "arrivals", arrival_status(live), "mac_state",
+                     live->orders ? bb_mac_state_names[live->orders->stats.state] : NULL);
 }
 
 static json_t *device_status(const struct bb_engine *engine, int place)
@@ -178,6 +179,21 @@ static json_t *sounding_stats(const struct bb_live_cell *cell, const struct bb_c
                      users_with(cell, BB_SOUNDING_NONE), "stale", users_with(cell, BB_SOUNDING_STALE));
 }
 
+static json_t *named_counts(const char *const *names, const struct bb_counter *counters, int count)
+{
+    json_t *counts = json_object();
+    for (int i = 0; i < count; i++)
+        json_object_set_new(counts, names[i], json_integer(value_of(&counters[i])));
+    return counts;
+}
+
+static void add_mac_stats(json_t *object, const struct bb_mac_stats *mac, const struct bb_cell_stats *stats)
+{
+    json_object_set_new(object, "mac", named_counts(bb_mac_event_names, mac->events, BB_MAC_EVENTS));
+    json_object_set_new(object, "mac_refusals", named_counts(bb_mac_refusal_names, mac->refusals, BB_MAC_REFUSALS));
+    json_object_set_new(object, "harq", named_counts(bb_harq_event_names, stats->harq, BB_HARQ_EVENTS));
+}
+
 static json_t *cell_stats(const struct bb_live_cell *cell)
 {
     const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
@@ -186,11 +202,14 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
         json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
     for (int reason = 0; reason < BB_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
-    return json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots, "blocks",
-                     blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency_of(stats),
-                     "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "requests",
-                     request_stats(cell, stats), "sounding", sounding_stats(cell, stats), "downlink",
-                     downlink_stats(bb_downlink_stats(cell)));
+    json_t *all = json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots,
+                            "blocks", blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us",
+                            latency_of(stats), "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns",
+                            value_of(&stats->reruns), "requests", request_stats(cell, stats), "sounding",
+                            sounding_stats(cell, stats), "downlink", downlink_stats(bb_downlink_stats(cell)));
+    if (cell->orders)
+        add_mac_stats(all, &cell->orders->stats, stats);
+    return all;
 }
 
 json_t *bb_report_stats(const struct bb_report *report)

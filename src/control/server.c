@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/unix_socket.h"
 #include "base/util.h"
 
 struct client {
@@ -24,60 +24,17 @@ struct client {
 };
 
 struct bb_control {
-    struct sockaddr_un address;
+    char path[sizeof(struct sockaddr_un)];
     int listener;
-    bool bound;
     bb_control_handler *handler;
     void *context;
     uint64_t tickets, displaced;
     struct client clients[BB_CONTROL_MAX_CLIENTS];
 };
 
-static bool remove_stale_socket(const struct sockaddr_un *address, struct bb_error *error)
-{
-    struct stat status;
-    if (lstat(address->sun_path, &status) != 0)
-        return true;
-    if (!S_ISSOCK(status.st_mode))
-        return bb_invalid(error, "control.socket: %s exists and is not a socket", address->sun_path);
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool stale =
-        probe >= 0 && connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 && errno == ECONNREFUSED;
-    if (probe >= 0)
-        close(probe);
-    if (!stale)
-        return bb_fail(error, "control.socket: %s is in use; is another bbpoold running?", address->sun_path);
-    unlink(address->sun_path); /* if this fails, so does bind, with the reason */
-    return true;
-}
-
 bool bb_control_available(const char *path, struct bb_error *error)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    return remove_stale_socket(&address, error);
-}
-
-static bool start_listening(struct bb_control *control, struct bb_error *error)
-{
-    const char *path = control->address.sun_path;
-    if (!remove_stale_socket(&control->address, error))
-        return false;
-    struct sockaddr_un folder = control->address;
-    char *slash = strrchr(folder.sun_path, '/');
-    if (slash && slash > folder.sun_path) {
-        *slash = '\0';
-        if (mkdir(folder.sun_path, 0750) != 0 && errno != EEXIST)
-            return bb_invalid(error, "control.socket: cannot make the folder %s: %s; choose another path",
-                              folder.sun_path, strerror(errno));
-    }
-    control->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    control->bound = control->listener >= 0 &&
-                     bind(control->listener, (const struct sockaddr *)&control->address, sizeof control->address) == 0;
-    /* Nobody can connect before listen, so the mode is right before it matters. */
-    if (!control->bound || chmod(path, 0660) != 0 || listen(control->listener, BB_CONTROL_MAX_CLIENTS) != 0)
-        return bb_invalid(error, "control.socket: cannot listen on %s: %s; choose another path", path, strerror(errno));
-    return true;
+    return bb_unix_clear(path, "control.socket", "bbpoold", error);
 }
 
 struct bb_control *bb_control_open(const char *path, bb_control_handler *handler, void *context, struct bb_error *error)
@@ -87,14 +44,12 @@ struct bb_control *bb_control_open(const char *path, bb_control_handler *handler
         bb_error_set(error, BB_FAILED, "out of memory");
         return NULL;
     }
-    control->address.sun_family = AF_UNIX;
-    snprintf(control->address.sun_path, sizeof control->address.sun_path, "%s", path);
-    control->listener = -1;
+    snprintf(control->path, sizeof control->path, "%s", path);
     control->handler = handler;
     control->context = context;
     for (int i = 0; i < BB_CONTROL_MAX_CLIENTS; i++)
         control->clients[i].fd = -1;
-    if (start_listening(control, error))
+    if ((control->listener = bb_unix_listen(path, "control.socket", "bbpoold", error)) >= 0)
         return control;
     bb_control_close(control);
     return NULL;
@@ -114,10 +69,10 @@ void bb_control_close(struct bb_control *control)
         return;
     for (int i = 0; i < BB_CONTROL_MAX_CLIENTS; i++)
         drop(&control->clients[i]);
-    if (control->bound)
-        unlink(control->address.sun_path);
-    if (control->listener >= 0)
+    if (control->listener >= 0) {
+        unlink(control->path);
         close(control->listener);
+    }
     free(control);
 }
 

@@ -83,6 +83,12 @@ static bool is_foreign(enum bb_assembler_counter counter)
     return counter == BB_REFUSED_OTHER_RADIO || counter == BB_REFUSED_OTHER_VLAN || counter == BB_REFUSED_OTHER_CHANNEL;
 }
 
+/* A MAC need not use every slot that the radio sends. */
+static bool is_ungranted(const struct bb_live_cell *cell, enum bb_assembler_counter counter)
+{
+    return cell->config->cell.has_mac && counter == BB_REFUSED_UNWANTED;
+}
+
 static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
 {
     uint64_t most_refused = 0;
@@ -243,7 +249,7 @@ static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watc
     for (int reason = 0; reason < BB_UNSENT_REASONS; reason++)
         counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&stats_of(cell)->unsent[reason]);
     for (enum bb_assembler_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
-        if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED && !is_foreign(i))
+        if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED && !is_foreign(i) && !is_ungranted(cell, i))
             counts[i] = watch->counts[i];
     char text[900] = "";
     for (int i = 0; i < BB_TROUBLES; i++) {

@@ -48,6 +48,9 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
         bb_log(BB_LOG_INFO, "cell %s: %d PRBs at %d kHz, %d antenna%s, %d user%s, on %s", cell->name, cell->cell.prbs,
                cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
                bb_plural(cell->user_count), bb_fronthaul_port(&cell->fronthaul));
+        if (cell->cell.has_mac)
+            bb_log(BB_LOG_INFO, "cell %s: its users come from a MAC on %s%s", cell->name, cell->mac.socket,
+                   cell->downlink.max_layers ? "" : "; without fronthaul.radio, it has no downlink");
         if (cell->downlink.user_count)
             bb_log(BB_LOG_INFO, "cell %s: a test pattern for %d downlink user%s, to %s", cell->name,
                    cell->downlink.user_count, bb_plural(cell->downlink.user_count),
@@ -102,6 +105,8 @@ static bool open_outlets(void *context, struct bb_error *error)
     struct bb_daemon *daemon = outlets->daemon;
     const struct bb_address *from = &outlets->old.metrics, *to = &outlets->new->metrics;
     bool moves = !bb_address_equal(from, to);
+    if (!bb_ports_prepare(&daemon->ports, outlets->new, error))
+        return false;
     if (moves && from->length && to->length && bb_addresses_collide(from, to)) {
         bb_http_close(daemon->http);
         daemon->http = NULL;
@@ -110,6 +115,7 @@ static bool open_outlets(void *context, struct bb_error *error)
         open_output(outlets, error))
         return true;
     bb_http_close(outlets->http);
+    bb_ports_discard(&daemon->ports);
     struct bb_error later;
     if (from->length && !daemon->http && !(daemon->http = bb_http_open(from, &daemon->report, &later)))
         bb_log(BB_LOG_ERROR, "%s", later.message);
@@ -125,6 +131,7 @@ static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *e
         bb_config_free(new);
         return false;
     }
+    bb_ports_commit(daemon);
     if (outlets.file || !new->blocks_path)
         bb_output_switch(daemon->output, outlets.file);
     if (!bb_address_equal(&outlets.old.metrics, &new->metrics)) {

@@ -67,8 +67,10 @@ static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
     }
     bb_log_set_level(config->log_level);
     sd_notify(0, "STATUS=warming the devices up");
-    if (!(daemon->live = bb_live_create(config, deliver, daemon->output, error)))
+    if (!(daemon->live = bb_live_create(config, deliver, daemon->output, error)) ||
+        !bb_ports_prepare(&daemon->ports, config, error))
         return false;
+    bb_ports_commit(daemon);
     daemon->report = (struct bb_report){
         {daemon->live, .rated_ns = bb_now_ns()}, daemon->output, daemon->source->path, .started_ns = bb_now_ns()};
     return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
@@ -194,6 +196,9 @@ int bb_daemon_run(const struct bb_source *source)
         sd_notifyf(0, "STATUS=%s", error.message);
     int status = fine ? BB_OK : bb_report_error(&error);
     bool settled = bb_changer_end(daemon.changer);
+    bb_http_close(settled ? daemon.http : NULL); /* it reads the ports' counts */
+    if (settled)
+        bb_ports_close(&daemon.ports);
     bb_output_finish(daemon.output);
     bb_control_close(daemon.control);
     if (fine)
@@ -201,7 +206,6 @@ int bb_daemon_run(const struct bb_source *source)
     /* Freeing what belongs to a device that hangs would wait for it, and so might CUDA's own handlers at exit. */
     if (!settled || !daemon.live || !halt_devices(bb_live_engine(daemon.live)))
         _exit(status);
-    bb_http_close(daemon.http);
     bb_output_destroy(daemon.output);
     bb_live_destroy(daemon.live);
     bb_trace_destroy(daemon.trace);

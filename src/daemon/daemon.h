@@ -6,6 +6,7 @@
 #include "control/http.h"
 #include "control/server.h"
 #include "engine/trace.h"
+#include "mac/port.h"
 
 /* Where the configuration comes from: a file, and the options that override it. */
 struct bb_source {
@@ -17,6 +18,12 @@ struct bb_config *bb_source_load(const struct bb_source *source, enum bb_config_
 
 struct bb_changer;
 
+/* The first two are by the cell's index, in the configuration and in the one that is about to replace it. */
+struct bb_ports {
+    struct bb_port *serving[BB_MAX_CELLS], *prepared[BB_MAX_CELLS], *retiring[2 * BB_MAX_CELLS];
+    int retiring_count;
+};
+
 struct bb_daemon {
     const struct bb_source *source;
     struct bb_live *live;
@@ -26,6 +33,7 @@ struct bb_daemon {
 
     /* Of the changer's thread, once that runs. */
     struct bb_http *http;
+    struct bb_ports ports;
 
     /* Of the main thread. */
     struct bb_control *control;
@@ -79,9 +87,24 @@ void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand);
 /* Logs the devices and cells that the daemon starts with, and what there is to warn of. */
 void bb_changes_announce_start(struct bb_daemon *daemon);
 
+/* ports.c, for the thread that makes changes. What has been prepared is discarded, or else committed once the engine
+ * has that configuration. */
+bool bb_ports_prepare(struct bb_ports *ports, const struct bb_config *config, struct bb_error *error);
+void bb_ports_discard(struct bb_ports *ports);
+void bb_ports_commit(struct bb_daemon *daemon);
+
+/* Frees those that have been replaced. */
+void bb_ports_tidy(struct bb_daemon *daemon);
+
+/* After the engine's thread has ended. */
+void bb_ports_close(struct bb_ports *ports);
+
 /* realtime.c: pins the engine's and the devices' threads, and gives them their priority. What it has no right to do
  * becomes a warning in `outcome`. For the thread that makes changes. */
 void bb_realtime_apply(const struct bb_live *live, json_t *outcome);
+
+/* The same for a port's thread, beside the engine's and below it. What fails here has failed for that one too. */
+void bb_realtime_adopt(const struct bb_realtime_config *config, pthread_t thread);
 
 /* The same for locking the process's memory. */
 void bb_realtime_lock_memory(const struct bb_realtime_config *config, json_t *outcome);

@@ -64,6 +64,13 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
                          strerror(not_raised), config->priority, config->priority));
 }
 
+void bb_realtime_adopt(const struct bb_realtime_config *config, pthread_t thread)
+{
+    if (CPU_COUNT(&config->engine_cpus))
+        pthread_setaffinity_np(thread, sizeof(cpu_set_t), &config->engine_cpus);
+    set_priority(thread, config->priority - (config->priority > 1));
+}
+
 /* Under a limit, locking what is mapped later would make a reload fail for want of memory. */
 static bool may_lock_all(void)
 {

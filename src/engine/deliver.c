@@ -24,7 +24,7 @@ static struct bb_block block_of(const struct bb_engine *engine, const struct bb_
 }
 
 /* A sounding with many holes would be worse than an older one. */
-static void take_sounding(const struct bb_slot *slot, const struct bb_plan *plan)
+static bool take_sounding(const struct bb_slot *slot, const struct bb_plan *plan)
 {
     const struct bb_cell *cell = &slot->cell->config.cell;
     int row = cell->split == BB_SPLIT_8 ? cell->fft_size : cell->prbs * BB_SUBCARRIERS;
@@ -34,6 +34,7 @@ static void take_sounding(const struct bb_slot *slot, const struct bb_plan *plan
         bb_soundings_renew(&slot->cell->soundings, plan, slot->number);
     bb_counter_add(sound ? &slot->cell->stats->ports_sounded : &slot->cell->stats->ports_lost,
                    (uint64_t)plan->srs_count);
+    return sound;
 }
 
 /* Notes which soundings its devices have been left with. */
@@ -62,8 +63,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
     }
     if (slot->set->holds_pages)
         bb_harq_settle(engine, slot, engine->blocks);
-    if (plan->srs_count)
-        take_sounding(slot, plan);
+    bool sounded = plan->srs_count && take_sounding(slot, plan);
     if (!group->given_up && plan->user_count && bb_cell_is_sounded(cell))
         keep_soundings(slot);
     if (!group->given_up && cell->direction == BB_DOWNLINK)
@@ -73,7 +73,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
         bb_stats_sample_power(stats, cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
     struct bb_slot_result result = {config->name,   slot->number,      engine->blocks,     plan->user_count,
                                     host,           slot->cell->place, group->deadline_ns, cell->direction,
-                                    common.outcome, &slot->lent};
+                                    common.outcome, &slot->lent,       slot->order,        sounded};
     engine->options.deliver(engine->options.context, &result);
     BB_EACH_BIT (device, group->given_up ? 0 : group->devices)
         bb_counter_add(&engine->seats[device].stats.slots, 1);

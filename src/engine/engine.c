@@ -40,14 +40,15 @@ uint8_t *bb_slot_payload(const struct bb_slot *slot, int grant, size_t *bytes)
     return (uint8_t *)slot->set->host[BB_BUFFER_BYTES] + user->first_byte;
 }
 
-static void add_soundings(struct bb_engine_cell *cell, struct bb_set *set, int64_t number)
+static void add_soundings(struct bb_engine_cell *cell, struct bb_set *set, int64_t number,
+                          const struct bb_sounding *sounding)
 {
     const struct bb_cell_config *config = &cell->config;
     struct bb_soundings *soundings = &cell->uplink->soundings;
     struct bb_plan *plan = set->host[BB_BUFFER_PLAN];
-    bb_plan_add_sounding(plan, &config->cell, number, &config->sounding);
+    bb_plan_add_sounding(plan, &config->cell, number, sounding);
     bb_counter_add(&cell->stats->ports_lost,
-                   (uint64_t)bb_soundings_assign(soundings, plan, &config->cell, &config->sounding, number));
+                   (uint64_t)bb_soundings_assign(soundings, plan, &config->cell, sounding, number));
     set->holds_banks = true;
     struct bb_sounding_mark mark = bb_soundings_mark(soundings, plan, &config->cell);
     if (plan->user_count == 0 || memcmp(&mark, &set->mark, sizeof mark) == 0)
@@ -56,14 +57,27 @@ static void add_soundings(struct bb_engine_cell *cell, struct bb_set *set, int64
     memset(set->kept, 0, sizeof set->kept);
 }
 
-void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
-                     int count)
+static void begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
+                  int count, const struct bb_sounding *sounding)
 {
     const struct bb_cell *cell = &slot->cell->config.cell;
     bb_plan_make(slot->set->host[BB_BUFFER_PLAN], cell, number, grants, count);
     if (cell->srs_ports)
-        add_soundings(slot->cell, slot->set, number);
+        add_soundings(slot->cell, slot->set, number, sounding);
     bb_engine_open(engine, slot, number);
+}
+
+void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
+                     int count)
+{
+    begin(engine, slot, number, grants, count, &slot->cell->config.sounding);
+}
+
+void bb_engine_begin_order(struct bb_engine *engine, struct bb_slot *slot, struct bb_order *order)
+{
+    const struct bb_schedule *schedule = &order->schedule;
+    begin(engine, slot, schedule->number, schedule->grants, schedule->count, &schedule->sounding);
+    slot->order = order;
 }
 
 void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t number)
@@ -76,6 +90,7 @@ void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t numb
         bb_job_make(&slot->group.job, &slot->cell->config.cell, plan, engine->options.dump);
     memcpy(slot->group.job.kept, slot->set->kept, sizeof slot->set->kept);
     slot->number = number;
+    slot->order = NULL;
     slot->admitted = slot->delivered = slot->rerun = slot->errand = false;
     slot->wants_pages = bb_harq_is_wanted(slot);
     slot->retired = slot->idle;

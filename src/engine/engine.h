@@ -13,6 +13,7 @@
 
 struct bb_engine;
 struct bb_slot;
+struct bb_order;
 
 /* Valid only during the call that hands it over. */
 struct bb_slot_result {
@@ -27,6 +28,8 @@ struct bb_slot_result {
     enum bb_outcome outcome;
     /* To keep the buffers beyond the call, set this. Any thread may then clear it, and write to the wake descriptor. */
     _Atomic bool *lent;
+    struct bb_order *order; /* that it was begun with, or NULL */
+    bool sounded;           /* its SRS have become the latest */
 };
 
 struct bb_engine_options {
@@ -66,6 +69,9 @@ void *bb_slot_samples(const struct bb_slot *slot);
  * A retransmission waits by itself for the slot that had the transmission before. */
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count);
+
+/* The same with a MAC's schedule, which has its own SRS. */
+void bb_engine_begin_order(struct bb_engine *engine, struct bb_slot *slot, struct bb_order *order);
 
 /* Of a downlink slot that has been begun: where to put the transport block of a grant, and its size. */
 uint8_t *bb_slot_payload(const struct bb_slot *slot, int grant, size_t *bytes);

@@ -72,13 +72,9 @@ static void use(struct bb_process *process, struct bb_user *user)
 
 static void transmit(struct bb_slot *slot, struct bb_process *process, struct bb_user *user)
 {
-    const struct bb_transport *transport = &user->transport;
     bb_processes_touch(&slot->cell->processes, process, slot->number);
     use(process, user);
-    user->soft.transmissions++;
-    /* The last code block is the longest. */
-    user->soft.rows |= bb_ldpc_rows_heard(transport, bb_transport_coded_bits(transport) -
-                                                         bb_transport_block_start(transport, transport->blocks - 1));
+    user->soft = bb_soft_after(&process->soft, &user->transport);
 }
 
 static void combine_or_clear(struct bb_slot *slot, struct bb_user *user)

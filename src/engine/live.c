@@ -16,15 +16,22 @@ static const int64_t TIMING_NS = 2 * BB_MS;
 static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
 {
     const struct bb_live_cell *cell = context;
+    struct bb_engine *engine = cell->live->engine;
     if (cell->live->closing || atomic_load(&cell->stopped))
         return BB_SLOT_STOPPED;
-    if (!bb_cell_config_has_work_in(cell->config, number))
+    struct bb_order *order = bb_orders_take(cell->orders, BB_UPLINK, number);
+    if (cell->config->cell.has_mac ? !order : !bb_cell_config_has_work_in(cell->config, number))
         return BB_SLOT_UNWANTED;
-    struct bb_slot *slot = bb_engine_reserve(cell->live->engine, cell->place);
-    if (!slot)
+    struct bb_slot *slot = bb_engine_reserve(engine, cell->place);
+    if (!slot) {
+        if (order)
+            bb_order_finish(order, NULL);
         return BB_SLOT_NO_BUFFER;
-    bb_engine_begin(cell->live->engine, slot, number, cell->config->users,
-                    bb_cell_config_users_in(cell->config, number));
+    }
+    if (order)
+        bb_engine_begin_order(engine, slot, order);
+    else
+        bb_engine_begin(engine, slot, number, cell->config->users, bb_cell_config_users_in(cell->config, number));
     *token = slot;
     *rows = bb_slot_samples(slot);
     return BB_SLOT_OPENED;
@@ -77,6 +84,8 @@ static void take_slot(void *context, const struct bb_slot_result *result)
         bb_live_send(live, result);
     else if (result->block_count > 0)
         live->deliver(live->context, result);
+    if (result->order)
+        bb_order_finish(result->order, result);
 }
 
 struct bb_live *bb_live_create(struct bb_config *config,

@@ -5,7 +5,7 @@
 #ifndef BB_ENGINE_LIVE_H
 #define BB_ENGINE_LIVE_H
 
-#include "engine/engine.h"
+#include "engine/orders.h"
 #include "engine/recorder.h"
 #include "fronthaul/assembler.h"
 #include "fronthaul/receiver.h"
@@ -20,15 +20,16 @@ struct bb_live_cell {
     int downlink; /* its place, or BB_NONE */
     int socket;   /* its index in the receiver; cells on one interface share it */
     struct bb_assembler *assembler;
-    _Atomic bool stopped; /* it takes no further slots. Any thread may set it */
-    void *notes;          /* NULL at first. They are the readers', and are given to free() with the cell */
+    _Atomic bool stopped;     /* it takes no further slots. Any thread may set it */
+    struct bb_orders *orders; /* of its MAC, or NULL. Set it in a call; a change of the cell clears it */
+    void *notes;              /* NULL at first. They are the readers', and are given to free() with the cell */
 
     /* Of the engine's thread. */
     struct bb_live_cell *beside; /* the next one on its socket */
     struct bb_cursor {
         int64_t next; /* slot to send for */
         int epoch;    /* of the clock that this was set by */
-    } cursors[BB_DIRECTIONS];
+    } cursors[BB_DIRECTIONS], announcing;
 };
 
 /* Warms the devices up, then binds each cell's address. `deliver` gets the uplink's slots.
@@ -59,6 +60,10 @@ void bb_live_unlock(struct bb_live *live);
  * has not begun to within `patience_ns`, which may be BB_NEVER. If there is no such thread, the caller's runs it. */
 bool bb_live_call(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context), void *context,
                   int64_t patience_ns);
+
+/* Takes the lock, and waits for as long as the call needs. For the thread that makes changes. */
+void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context),
+                         void *context);
 
 /* As it was last loaded. */
 const struct bb_config *bb_live_config(const struct bb_live *live);

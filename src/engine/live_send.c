@@ -1,5 +1,5 @@
-/* What a live cell sends. By the air's clock, downlink slots begin and uplink slots are asked for; those of the
- * downlink go to the transmitter if they are ready in time. */
+/* What a live cell sends. By the air's clock, a MAC hears of slots, downlink slots begin and uplink slots are asked
+ * for; those of the downlink go to the transmitter if they are ready in time. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -43,24 +43,65 @@ static void ask_for_slot(struct bb_engine_cell *cell, int64_t number, int64_t st
         bb_counter_add(&cell->stats->unsent[BB_UNSENT_NO_BUFFER], 1);
 }
 
-static void begin_slot(struct bb_live *live, struct bb_engine_cell *cell, int64_t number, int64_t release_ns,
-                       int64_t now_ns)
+static void fill_slot(struct bb_live *live, const struct bb_cell_config *config, struct bb_slot *slot, int64_t number,
+                      struct bb_order *order)
+{
+    if (order)
+        bb_engine_begin_order(live->engine, slot, order);
+    else
+        bb_engine_begin(live->engine, slot, number, config->users, config->user_count);
+    for (int i = 0; i < (order ? order->schedule.count : config->user_count); i++) {
+        size_t bytes;
+        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
+        if (order)
+            memcpy(payload, order->bytes + order->first_byte[i], bytes);
+        else
+            bb_test_pattern(&config->cell, number, config->users[i].rnti, payload, bytes);
+    }
+}
+
+static void begin_slot(struct bb_live *live, const struct bb_live_cell *owner, struct bb_engine_cell *cell,
+                       int64_t number, int64_t release_ns, int64_t now_ns)
 {
     const struct bb_cell_config *config = &cell->config;
+    struct bb_order *order = bb_orders_take(owner->orders, BB_DOWNLINK, number);
+    if (config->cell.has_mac && !order)
+        return;
     bool late = now_ns > release_ns + scaled_ns(config, config->deadline_us);
     struct bb_slot *slot = late ? NULL : bb_engine_reserve(live->engine, cell->place);
     if (!slot) {
         bb_counter_add(&cell->stats->unsent[late ? BB_UNSENT_LATE : BB_UNSENT_NO_BUFFER], 1);
+        if (order)
+            bb_order_finish(order, NULL);
         return;
     }
-    bb_engine_begin(live->engine, slot, number, config->users, config->user_count);
-    for (int i = 0; i < config->user_count; i++) {
-        size_t bytes;
-        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
-        bb_test_pattern(&config->cell, number, config->users[i].rnti, payload, bytes);
-    }
+    fill_slot(live, config, slot, number, order);
     bb_engine_arrived(live->engine, slot, BB_ALL_SYMBOLS, release_ns, 0);
     live->arrivals = true;
+}
+
+/* The last slot that the clock is trusted for. */
+static int64_t horizon(const struct bb_cell_config *config, const struct bb_air_clock *clock, int64_t lead_ns)
+{
+    return clock->number + (int64_t)strlen(config->cell.tdd_pattern) + lead_ns / clock->slot_ns + 1 + FREEWHEEL_SLOTS;
+}
+
+/* Tells the cell's MAC of the slot that is mac.slots_ahead away. */
+static int64_t announce(struct bb_live_cell *cell, int64_t now_ns)
+{
+    const struct bb_air_clock *clock = bb_assembler_clock(cell->assembler);
+    struct bb_cursor *cursor = &cell->announcing;
+    if (!cell->orders || !clock->running || atomic_load(&cell->stopped)) {
+        cursor->epoch = 0;
+        return BB_NEVER;
+    }
+    int64_t lead_ns = cell->config->mac.slots_ahead * clock->slot_ns, last = horizon(cell->config, clock, lead_ns);
+    int64_t due = bb_min64(clock->number + (now_ns + lead_ns - clock->start_ns) / clock->slot_ns, last);
+    if (cursor->epoch != clock->epoch || due >= cursor->next) {
+        bb_orders_announce(cell->orders, due, cursor->epoch != clock->epoch);
+        *cursor = (struct bb_cursor){due + 1, clock->epoch};
+    }
+    return cursor->next > last ? BB_NEVER : bb_air_clock_start(clock, cursor->next) - lead_ns;
 }
 
 /* For one direction of a cell. */
@@ -77,8 +118,7 @@ static int64_t release(struct bb_live *live, const struct bb_live_cell *owner, s
     int64_t lead_ns = uplink
                           ? scaled_ns(config, config->fronthaul.wire.t1a_cp_ul.max_us) + REQUEST_SLOTS * clock->slot_ns
                           : scaled_ns(config, config->downlink.lead_us);
-    int64_t last =
-        clock->number + (int64_t)strlen(config->cell.tdd_pattern) + lead_ns / clock->slot_ns + 1 + FREEWHEEL_SLOTS;
+    int64_t last = horizon(config, clock, lead_ns);
     /* Nothing is owed for the time in which there was no radio, or the cell was stopped. */
     if (cursor->epoch != clock->epoch ||
         cursor->next < clock->number - (config->fronthaul.wire.clock == BB_CLOCK_SYSTEM ? OWED_SLOTS : FREEWHEEL_SLOTS))
@@ -93,7 +133,7 @@ static int64_t release(struct bb_live *live, const struct bb_live_cell *owner, s
         if (uplink)
             ask_for_slot(cell, cursor->next, start_ns);
         else
-            begin_slot(live, cell, cursor->next, start_ns - lead_ns, now_ns);
+            begin_slot(live, owner, cell, cursor->next, start_ns - lead_ns, now_ns);
     }
     return BB_NEVER;
 }
@@ -104,6 +144,7 @@ int64_t bb_live_release(struct bb_live *live, int64_t now_ns)
     int64_t next_ns = BB_NEVER;
     for (int i = 0; i < live->cell_count && !atomic_load(&live->stopping); i++) {
         struct bb_live_cell *cell = live->cells[i];
+        next_ns = bb_min64(next_ns, announce(cell, now_ns));
         next_ns = bb_min64(next_ns, release(live, cell, cells[cell->place], &cell->cursors[BB_UPLINK], now_ns));
         next_ns = bb_min64(next_ns, release(live, cell, cell->downlink == BB_NONE ? NULL : cells[cell->downlink],
                                             &cell->cursors[BB_DOWNLINK], now_ns));

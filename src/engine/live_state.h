@@ -48,10 +48,6 @@ void bb_live_keep_time(struct bb_live *live, int64_t now_ns);
 
 void bb_live_free_cell(struct bb_live_cell *cell);
 
-/* Takes the lock, and waits for as long as the call needs. */
-void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context),
-                         void *context);
-
 /* live_send.c: gives a cell that has just been made, and its downlink, the sockets that they send by. */
 bool bb_live_make_outlets(struct bb_live *live, int place, struct bb_error *error);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "kernels/common/ldpc.h"
 
 bool bb_processes_init(struct bb_processes *processes, int pages, struct bb_error *error)
 {
@@ -132,4 +133,15 @@ void bb_processes_release(struct bb_processes *processes, struct bb_process *pro
 {
     process->uses--;
     free_if_unused(processes, process);
+}
+
+struct bb_soft bb_soft_after(const struct bb_soft *before, const struct bb_transport *transport)
+{
+    struct bb_soft soft = *before;
+    soft.earlier_rows = before->rows;
+    soft.transmissions++;
+    /* The last code block is the longest. */
+    soft.rows |= bb_ldpc_rows_heard(transport, bb_transport_coded_bits(transport) -
+                                                   bb_transport_block_start(transport, transport->blocks - 1));
+    return soft;
 }

@@ -42,6 +42,9 @@ struct bb_process *bb_processes_find(const struct bb_processes *processes, const
  * enough. */
 struct bb_process *bb_processes_add(struct bb_processes *processes, const struct bb_user *user);
 
+/* What a further transmission makes of soft bits. */
+struct bb_soft bb_soft_after(const struct bb_soft *before, const struct bb_transport *transport);
+
 /* Makes it the most recently used. */
 void bb_processes_touch(struct bb_processes *processes, struct bb_process *process, int64_t number);
 

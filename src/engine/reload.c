@@ -13,6 +13,7 @@
 struct entry {
     struct bb_live_cell *cell;
     bool fresh;                     /* no cell had its name */
+    bool same;                      /* as it was configured */
     const struct bb_new_cell *new;  /* NULL if the engine's cell stays */
     struct bb_assembler *assembler; /* NULL if its own stays; after the commit, the one that it had */
     int socket;
@@ -74,9 +75,9 @@ static bool match_cells(struct reload *reload, struct bb_error *error)
             return false;
         if (entry->fresh)
             *entry->cell = (struct bb_live_cell){live, .place = reload->count};
+        entry->same = !entry->fresh && bb_cell_config_equal(config, entry->cell->config);
         /* The engine began with the cells of the first configuration. */
-        if (!live->config || (!entry->fresh && bb_cell_config_equal(config, entry->cell->config) &&
-                              !bb_change_is_short_of_buffers(live->engine, entry->cell->place)))
+        if (!live->config || (entry->same && !bb_change_is_short_of_buffers(live->engine, entry->cell->place)))
             continue;
         change->cells[change->cell_count] =
             (struct bb_new_cell){config, .replaces = entry->fresh ? BB_NONE : entry->cell->place};
@@ -223,6 +224,7 @@ static void commit_entry(struct bb_engine *engine, struct entry *entry)
     cell->downlink = bb_engine_downlink(engine, cell->place);
     cell->config = bb_engine_cell_config(engine, cell->place);
     cell->socket = entry->socket;
+    cell->orders = entry->same ? cell->orders : NULL;
     bb_assembler_set_wait(cell->assembler, bb_live_assembler_options(cell->config, 1).wait_ns,
                           bb_engine_depth(engine, cell->place));
 }

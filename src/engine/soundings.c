@@ -7,9 +7,10 @@ static void assign_user(const struct bb_soundings *soundings, struct bb_plan *pl
 {
     const struct bb_port_state *ports = &soundings->ports[user->srs_port];
     for (int layer = 0; layer < user->transport.layers && user->freshness != BB_SOUNDING_NONE; layer++) {
+        bool known = ports[layer].known && ports[layer].rnti == user->grant.rnti;
         /* After a radio's restart, a sounding may seem to lie in the future. */
-        if (!ports[layer].known || llabs(number - ports[layer].number) > max_age)
-            user->freshness = ports[layer].known ? BB_SOUNDING_STALE : BB_SOUNDING_NONE;
+        if (!known || llabs(number - ports[layer].number) > max_age)
+            user->freshness = known ? BB_SOUNDING_STALE : BB_SOUNDING_NONE;
     }
     /* An uplink user sends whatever we know, so an old channel still helps to keep it out of the others' way. */
     bool used =
@@ -73,6 +74,7 @@ void bb_soundings_renew(struct bb_soundings *soundings, const struct bb_plan *pl
     for (const struct bb_srs_port *port = plan->srs; port < plan->srs + plan->srs_count; port++) {
         struct bb_port_state *state = &soundings->ports[port->index];
         state->known = true;
+        state->rnti = port->rnti;
         state->latest = port->bank;
         state->number = number;
     }

@@ -18,6 +18,7 @@ struct bb_soundings {
     uint64_t epoch; /* grows with each slot that renews a port */
     struct bb_port_state {
         bool known;
+        uint16_t rnti;  /* a MAC's users take turns on the ports */
         int8_t latest;  /* bank */
         int64_t number; /* of the slot that sounded it */
         uint16_t holds[BB_SRS_BANKS];

@@ -4,6 +4,7 @@
 #define BB_ENGINE_STATE_H
 
 #include "engine/engine.h"
+#include "engine/orders.h"
 #include "engine/processes.h"
 #include "engine/soundings.h"
 #include "engine/trace.h"
@@ -25,6 +26,7 @@ struct bb_slot {
     struct bb_engine_cell *cell;
     struct bb_set *set;
     int64_t number;
+    struct bb_order *order;
     int missing_samples;
     bool idle, admitted, retired, delivered;
     bool wants_pages;     /* for HARQ, and is not admitted until it has them */

@@ -26,6 +26,8 @@ enum bb_harq_event {
     BB_HARQ_EVENTS,
 };
 
+extern const char *const bb_harq_event_names[BB_HARQ_EVENTS];
+
 struct bb_cell_stats {
     struct bb_counter slots[BB_OUTCOMES];
     struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */

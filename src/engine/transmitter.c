@@ -105,7 +105,7 @@ static void send_burst(struct bb_transmitter *transmitter, struct parcel *parcel
     if (!send_next(parcel)) {
         atomic_store(&stats->network_error, bb_sender_cause(outlet->sender));
         finish(transmitter, parcel, &stats->unsent[BB_UNSENT_NETWORK]);
-    } else if (parcel->symbol < BB_SYMBOLS) {
+    } else if (bb_cell_symbols(&outlet->cell, parcel->slot.number) >> parcel->symbol) {
         schedule(transmitter, parcel);
     } else {
         finish(transmitter, parcel, &stats->sent);

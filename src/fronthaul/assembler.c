@@ -139,7 +139,8 @@ static int find_open(const struct bb_assembler *assembler, int64_t number)
 
 static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
 {
-    if (!is_whole(assembler, number) && !(assembler->cell.direction == BB_UPLINK && assembler->cell.srs_ports))
+    const struct bb_cell *cell = &assembler->cell;
+    if (!is_whole(assembler, number) && !cell->has_mac && !(cell->direction == BB_UPLINK && cell->srs_ports))
         return BB_SLOT_UNWANTED;
     while (assembler->open_count >= assembler->options.max_open) {
         if (number < assembler->slots[0].number)
@@ -567,7 +568,7 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
     return assembler->options.slot_ns == options->slot_ns && own->scs_khz == cell->scs_khz &&
            own->antennas == cell->antennas && own->fft_size == cell->fft_size &&
            own->special_uplink == cell->special_uplink && !own->srs_ports == !cell->srs_ports &&
-           strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+           own->has_mac == cell->has_mac && strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
 }
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)

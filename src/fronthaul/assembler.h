@@ -25,8 +25,9 @@ enum bb_slot_answer {
 struct bb_slot_sink {
     void *context;
 
-    /* Asked once for each slot of which a packet comes, if it is wholly of the cell's direction or may hold an SRS;
-     * the symbols of the other direction are then ready from the start. To open it, set `*token` to anything and
+    /* Asked once for each slot of which a packet comes, if it is wholly of the cell's direction or may hold an SRS or a
+     * MAC's grants; the symbols of the other direction are then ready from the start. To open it, set `*token` to
+     * anything and
      * `*rows` to a buffer laid out as in nr/cell.h, which is lent until the slot's last `ready`. */
     enum bb_slot_answer (*open)(void *context, int64_t number, void **token, void **rows);
 

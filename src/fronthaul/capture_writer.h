@@ -12,7 +12,10 @@ struct bb_capture_writer;
 /* Takes the file over, even on error. `name` is for messages, and is not copied. NULL on error. */
 struct bb_capture_writer *bb_capture_writer_create(FILE *file, const char *name, struct bb_error *error);
 
-/* Adds a frame that comes in two parts, padded to Ethernet's least length. `time_ns` counts from 1970. */
+/* The same for Wireshark's exported PDUs, of up to 256 KiB. */
+struct bb_capture_writer *bb_capture_writer_create_exported(FILE *file, const char *name, struct bb_error *error);
+
+/* Adds a frame that comes in two parts, padded to the link's least length. `time_ns` counts from 1970. */
 void bb_capture_writer_add(struct bb_capture_writer *writer, int64_t time_ns, const uint8_t *head, size_t head_length,
                            const uint8_t *rest, size_t rest_length);
 

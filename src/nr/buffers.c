@@ -16,6 +16,12 @@ static unsigned buffers_of(const struct bb_cell *cell)
            BB_ON(DUMP_POINTS);
 }
 
+int bb_most_code_blocks(const struct bb_cell *cell)
+{
+    /* All but one of a user's code blocks take up over 1000 modulation symbols each. */
+    return cell->prbs * BB_PRB_ELEMENTS * cell->max_layers / 1000 + bb_min(BB_MAX_USERS, cell->prbs * cell->max_layers);
+}
+
 size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool dump)
 {
     if (!(buffers_of(cell) >> buffer & 1))
@@ -49,8 +55,7 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
     case BB_BUFFER_SINR:
         return prbs * cell->max_layers * sizeof(float);
     case BB_BUFFER_VERDICTS:
-        /* All but one of a user's code blocks take up over 1000 modulation symbols each. */
-        return (points / 1000 + users) * sizeof(struct bb_verdict);
+        return (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_verdict);
     case BB_BUFFER_BYTES:
         return points + users * 8;
     case BB_BUFFER_DUMP_CHANNEL:

@@ -178,6 +178,9 @@ BB_INLINE size_t bb_weights_per_prb(const struct bb_cell *cell)
     return (size_t)bb_weight_entries(cell->max_layers) * BB_PRB_ELEMENTS;
 }
 
+/* Of a slot. */
+int bb_most_code_blocks(const struct bb_cell *cell);
+
 /* Enough for any grants that pass bb_grants_check; 0 for a buffer that the cell does not use, and for SOFT. */
 size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool dump);
 

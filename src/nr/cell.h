@@ -56,6 +56,7 @@ struct bb_cell {
     int max_iterations;
     bool never_stops_early; /* for benchmarks */
     int max_layers;         /* on one PRB; buffers are sized by it */
+    bool has_mac;           /* any slot may have grants, an S slot too */
     int harq_blocks;        /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     double fft_advance; /* of the FFT window into the prefix, as a share of a normal one */

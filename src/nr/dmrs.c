@@ -18,14 +18,19 @@ static const struct {
 
 int bb_dmrs_occasions(const struct bb_grant *grant, int first_symbols[BB_MAX_OCCASIONS])
 {
-    int row = 0;
+    int row = 0, count = 0;
+    for (unsigned left = (unsigned)grant->dmrs.symbols; left; count++) {
+        first_symbols[count] = __builtin_ctz(left);
+        left &= ~0u << (first_symbols[count] + grant->dmrs.length);
+    }
+    if (count)
+        return count;
     while (positions[row].length != grant->dmrs.length ||
            positions[row].last_duration < grant->symbol_start + grant->symbols)
         row++;
     const int *later = positions[row].later[grant->dmrs.additional_position];
-    int count = 1;
     first_symbols[0] = grant->dmrs.type_a_position;
-    for (; count < BB_MAX_OCCASIONS && later[count - 1]; count++)
+    for (count = 1; count < BB_MAX_OCCASIONS && later[count - 1]; count++)
         first_symbols[count] = later[count - 1];
     return count;
 }
@@ -37,6 +42,13 @@ unsigned bb_dmrs_symbols(const struct bb_grant *grant)
     for (int i = bb_dmrs_occasions(grant, first) - 1; i >= 0; i--)
         symbols |= (grant->dmrs.length == 2 ? 3u : 1u) << first[i];
     return symbols;
+}
+
+bool bb_dmrs_is_double(unsigned symbols)
+{
+    while (symbols && symbols >> __builtin_ctz(symbols) & 2)
+        symbols &= ~(3u << __builtin_ctz(symbols));
+    return !symbols;
 }
 
 unsigned bb_dmrs_data_subcarriers(const struct bb_dmrs *dmrs)

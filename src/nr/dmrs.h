@@ -1,4 +1,4 @@
-/* Where DM-RS and data lie in a grant (TS 38.211 6.4.1.1, mapping type A). Pure functions. */
+/* Where DM-RS and data lie in a grant (TS 38.211 6.4.1.1). Pure functions. */
 #ifndef BB_NR_DMRS_H
 #define BB_NR_DMRS_H
 
@@ -12,6 +12,9 @@ int bb_dmrs_occasions(const struct bb_grant *grant, int first_symbols[BB_MAX_OCC
 
 /* The symbols that hold DM-RS, a bit each. */
 unsigned bb_dmrs_symbols(const struct bb_grant *grant);
+
+/* Whether such symbols are all in pairs of neighbours. */
+bool bb_dmrs_is_double(unsigned symbols);
 
 /* The subcarriers of a PRB that carry data in those symbols, a bit each. */
 unsigned bb_dmrs_data_subcarriers(const struct bb_dmrs *dmrs);

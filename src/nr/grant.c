@@ -3,8 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "nr/dmrs.h"
-#include "nr/transport.h"
+#include "nr/buffers.h"
 
 const char *const bb_mcs_table_names[] = {"qam64", "qam256", "qam64_low_se", NULL};
 
@@ -53,8 +52,8 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
         {"rv", grant->rv, 0, 3},
         {"tbs_lbrm_bytes", grant->tbs_lbrm_bytes, 0, INT32_MAX},
         {"prbs", grant->prbs, 1, BB_MAX_PRBS},
-        {"symbol_start", grant->symbol_start, 0, 3},
-        {"symbols", grant->symbols, 3, BB_SYMBOLS},
+        {"symbol_start", grant->symbol_start, 0, dmrs->symbols ? BB_SYMBOLS - 1 : 3},
+        {"symbols", grant->symbols, dmrs->symbols ? 1 : 3, BB_SYMBOLS},
         {"scrambling_id", grant->scrambling_id, 0, 1023},
         {"dmrs.ports", dmrs->layers, 1, BB_MAX_USER_LAYERS},
         {"dmrs.type", dmrs->type, 1, 2},
@@ -73,6 +72,18 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
     return true;
 }
 
+static bool check_dmrs_symbols(const struct bb_grant *grant, struct bb_grant_fault *fault)
+{
+    unsigned symbols = (unsigned)grant->dmrs.symbols;
+    if (symbols & ~bb_grant_symbols(grant))
+        return bb_refuse(fault, "dmrs.symbols", "0x%04x has one outside symbols %d to %d", symbols, grant->symbol_start,
+                         grant->symbol_start + grant->symbols - 1);
+    if (__builtin_popcount(symbols) > BB_MAX_DMRS_SYMBOLS)
+        return bb_refuse(fault, "dmrs.symbols", "0x%04x has more than %d", symbols, BB_MAX_DMRS_SYMBOLS);
+    return grant->dmrs.length == 1 || bb_dmrs_is_double(symbols) ||
+           bb_refuse(fault, "dmrs.symbols", "0x%04x is not pairs of neighbours", symbols);
+}
+
 static bool check_allocation(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
     const struct bb_dmrs *dmrs = &grant->dmrs;
@@ -87,6 +98,8 @@ static bool check_allocation(const struct bb_cell *cell, const struct bb_grant *
     if (end > BB_SYMBOLS)
         return bb_refuse(fault, "symbols", "%d symbols from symbol %d end outside the slot (at most %d fit)",
                          grant->symbols, grant->symbol_start, BB_SYMBOLS - grant->symbol_start);
+    if (dmrs->symbols)
+        return check_dmrs_symbols(grant, fault);
     if (grant->symbol_start > dmrs->type_a_position)
         return bb_refuse(fault, "symbol_start", "%d is after the first DM-RS symbol (0 to %d)", grant->symbol_start,
                          dmrs->type_a_position);
@@ -132,6 +145,27 @@ static bool check_antennas(const struct bb_cell *cell, const struct bb_dmrs *dmr
     return true;
 }
 
+static bool check_coding(const struct bb_grant *grant, struct bb_grant_fault *fault)
+{
+    enum { LEAST_BYTES = 3, MOST_BYTES = 1277992 / 8 };
+    const struct bb_tb_format *coding = &grant->coding;
+    const struct bb_allowed ranges[] = {{"tb_bytes", coding->tb_bytes, LEAST_BYTES, MOST_BYTES},
+                                        {"rate", coding->rate, 1, BB_RATE_ONE - 1}};
+    if (!coding->tb_bytes)
+        return true;
+    if (!bb_check_allowed(ranges, BB_COUNT(ranges), fault))
+        return false;
+    if (coding->bits_per_symbol % 2 || coding->bits_per_symbol < 2 || coding->bits_per_symbol > 8)
+        return bb_refuse(fault, "bits_per_symbol", "%d is not 2, 4, 6 or 8", coding->bits_per_symbol);
+    struct bb_transport transport = bb_transport_of(grant);
+    if ((transport.tb_bits + transport.tb_crc_bits) % (8 * transport.blocks))
+        return bb_refuse(fault, "tb_bytes", "%d is no transport block size: it does not divide into %d code blocks",
+                         coding->tb_bytes, transport.blocks);
+    return transport.blocks <= transport.elements ||
+           bb_refuse(fault, "tb_bytes", "%d code blocks do not fit %d resource elements", transport.blocks,
+                     transport.elements);
+}
+
 static bool check_buffer(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
     if (!grant->tbs_lbrm_bytes)
@@ -157,6 +191,8 @@ static bool check_pair(const struct bb_cell *cell, const struct bb_grant *grant,
         return bb_refuse(fault, "dmrs.type",
                          "type %d overlaps type %d of RNTI %d on PRBs %d to %d; use one type on a PRB",
                          grant->dmrs.type, other->dmrs.type, other->rnti, first, last);
+    if (!(bb_grant_symbols(grant) & bb_grant_symbols(other)))
+        return true;
     /* The weights keep users apart, and different sequences make noise of what leaks through. */
     if (bb_cell_is_sounded(cell) && (grant->dmrs.id != other->dmrs.id || grant->dmrs.n_scid != other->dmrs.n_scid))
         return true;
@@ -173,12 +209,12 @@ static bool check_pair(const struct bb_cell *cell, const struct bb_grant *grant,
 }
 
 /* Adds a grant's layers to those on each PRB, and returns the first of its PRBs with the most. */
-static int add_layers(int layers[BB_MAX_PRBS], const struct bb_grant *grant)
+static int add_layers(struct bb_load *load, const struct bb_grant *grant)
 {
     int fullest = grant->prb_start;
     for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++) {
-        layers[prb] += grant->dmrs.layers;
-        if (layers[prb] > layers[fullest])
+        load->layers[prb] = (uint8_t)bb_min(load->layers[prb] + grant->dmrs.layers, UINT8_MAX);
+        if (load->layers[prb] > load->layers[fullest])
             fullest = prb;
     }
     return fullest;
@@ -198,36 +234,59 @@ static bool check_layers(const struct bb_cell *cell, int prb, int layers, struct
     return true;
 }
 
+/* Sizes that follow from an MCS always fit. */
+static bool add_blocks(const struct bb_cell *cell, struct bb_load *load, const struct bb_grant *grant,
+                       struct bb_grant_fault *fault)
+{
+    struct bb_transport transport = bb_transport_of(grant);
+    load->blocks += transport.blocks;
+    load->bytes += (transport.tb_bits + transport.tb_crc_bits) / 8;
+    return (load->blocks <= bb_most_code_blocks(cell) &&
+            (size_t)load->bytes <= bb_buffer_bytes(cell, BB_BUFFER_BYTES, false)) ||
+           bb_refuse(fault, "tb_bytes", "with these %d bytes, the slot holds more than the whole carrier could carry",
+                     transport.tb_bits / 8);
+}
+
+bool bb_grants_admit(const struct bb_cell *cell, const struct bb_grant *grants, int index, struct bb_load *load,
+                     struct bb_grant_fault *fault)
+{
+    const struct bb_grant *grant = &grants[index];
+    fault->index = index;
+    if (index == BB_MAX_USERS)
+        return bb_refuse(fault, "rnti", "a slot holds at most %d users", BB_MAX_USERS);
+    if (!check_ranges(grant, fault) || !check_allocation(cell, grant, fault) || !check_dmrs(&grant->dmrs, fault))
+        return false;
+    if (bb_grant_data_per_prb(grant) == 0)
+        return bb_refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
+    if (!check_coding(grant, fault) || !check_buffer(grant, fault) || !check_antennas(cell, &grant->dmrs, fault))
+        return false;
+    for (int j = 0; j < index; j++)
+        if (!check_pair(cell, grant, &grants[j], fault))
+            return false;
+    struct bb_load more = *load;
+    int fullest = add_layers(&more, grant);
+    if (!check_layers(cell, fullest, more.layers[fullest], fault) || !add_blocks(cell, &more, grant, fault))
+        return false;
+    *load = more;
+    return true;
+}
+
 bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, int count, struct bb_grant_fault *fault)
 {
-    int layers[BB_MAX_PRBS] = {0};
-    for (int i = 0; i < count; i++) {
-        const struct bb_grant *grant = &grants[i];
-        fault->index = i;
-        if (i == BB_MAX_USERS)
-            return bb_refuse(fault, "rnti", "a slot holds at most %d users", BB_MAX_USERS);
-        if (!check_ranges(grant, fault) || !check_allocation(cell, grant, fault) || !check_dmrs(&grant->dmrs, fault))
+    struct bb_load load = {0};
+    for (int i = 0; i < count; i++)
+        if (!bb_grants_admit(cell, grants, i, &load, fault))
             return false;
-        if (bb_grant_data_per_prb(grant) == 0)
-            return bb_refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
-        if (!check_buffer(grant, fault) || !check_antennas(cell, &grant->dmrs, fault))
-            return false;
-        for (int j = 0; j < i; j++)
-            if (!check_pair(cell, grant, &grants[j], fault))
-                return false;
-        int fullest = add_layers(layers, grant);
-        if (!check_layers(cell, fullest, layers[fullest], fault))
-            return false;
-    }
     return true;
 }
 
 int bb_grants_most_layers(const struct bb_grant *grants, int count)
 {
-    int layers[BB_MAX_PRBS] = {0}, most = 0;
+    struct bb_load load = {0};
+    int most = 0;
     for (int i = 0; i < count; i++) {
-        int fullest = add_layers(layers, &grants[i]);
-        most = bb_max(most, layers[fullest]);
+        int fullest = add_layers(&load, &grants[i]);
+        most = bb_max(most, load.layers[fullest]);
     }
     return most;
 }

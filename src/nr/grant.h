@@ -21,6 +21,14 @@ struct bb_dmrs {
     int cdm_groups_without_data;
     int id;
     int n_scid;
+    int symbols; /* of the slot, a bit each. If it is 0, they follow from the two positions, by mapping type A */
+};
+
+/* What a MAC says in place of an MCS, since a retransmission's size is that of the first transmission. */
+struct bb_tb_format {
+    int tb_bytes; /* 0 if all three follow from the MCS */
+    int bits_per_symbol;
+    int rate; /* in 2048ths; it chooses the base graph */
 };
 
 struct bb_grant {
@@ -37,6 +45,7 @@ struct bb_grant {
     int harq_id; /* handed back with the block, or BB_NO_HARQ_ID */
     bool retransmission;
     struct bb_dmrs dmrs;
+    struct bb_tb_format coding;
 };
 
 /* What is wrong with a list of grants, in parts, so that the caller can point at the line that it came from. */
@@ -64,6 +73,16 @@ struct bb_grant bb_grant_default(const struct bb_cell *cell);
 /* Checks each grant's values, each against the cell, and all against each other. Everything else in nr, and all that
  * builds on it, takes grants that have passed. */
 bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, int count,
+                     struct bb_grant_fault *fault);
+
+/* What a slot's grants take up. All zeros is none. */
+struct bb_load {
+    uint8_t layers[BB_MAX_PRBS];
+    int blocks, bytes;
+};
+
+/* The same for grant `index` alone, after those before it have passed. If it does too, it is added to their load. */
+bool bb_grants_admit(const struct bb_cell *cell, const struct bb_grant *grants, int index, struct bb_load *load,
                      struct bb_grant_fault *fault);
 
 /* The most layers that share a PRB. */

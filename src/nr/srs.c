@@ -2,18 +2,43 @@
 
 #include <stdlib.h>
 
-enum { LEAST_PRBS = 4, FIRST_SYMBOL = 8, LONGEST_PERIOD = 2560, SHORTEST_ZADOFF_CHU = 36 };
+enum { LEAST_PRBS = 4, FIRST_SYMBOL = 8, SHORTEST_ZADOFF_CHU = 36 };
 
-/* Table 6.4.1.4.3-1 has every multiple of 4 up to 96, and these. */
-static const int wide_prbs[] = {104, 108, 112, 120, 128, 132, 136, 144, 152, 160, 168,
-                                176, 184, 192, 208, 216, 224, 240, 256, 264, 272};
+/* Table 6.4.1.4.3-1: m_SRS by C_SRS and B_SRS. Each N_b is the ratio of two neighbours. */
+static const short bandwidths[BB_SRS_CONFIGS][4] = {
+    {4, 4, 4, 4},      {8, 4, 4, 4},      {12, 4, 4, 4},     {16, 4, 4, 4},     {16, 8, 4, 4},     {20, 4, 4, 4},
+    {24, 4, 4, 4},     {24, 12, 4, 4},    {28, 4, 4, 4},     {32, 16, 8, 4},    {36, 12, 4, 4},    {40, 20, 4, 4},
+    {48, 16, 8, 4},    {48, 24, 12, 4},   {52, 4, 4, 4},     {56, 28, 4, 4},    {60, 20, 4, 4},    {64, 32, 16, 4},
+    {72, 24, 12, 4},   {72, 36, 12, 4},   {76, 4, 4, 4},     {80, 40, 20, 4},   {88, 44, 4, 4},    {96, 32, 16, 4},
+    {96, 48, 24, 4},   {104, 52, 4, 4},   {112, 56, 28, 4},  {120, 60, 20, 4},  {120, 40, 8, 4},   {120, 24, 12, 4},
+    {128, 64, 32, 4},  {128, 64, 16, 4},  {128, 16, 8, 4},   {132, 44, 4, 4},   {136, 68, 4, 4},   {144, 72, 36, 4},
+    {144, 48, 24, 12}, {144, 48, 16, 4},  {144, 16, 8, 4},   {152, 76, 4, 4},   {160, 80, 40, 4},  {160, 80, 20, 4},
+    {160, 32, 16, 4},  {168, 84, 28, 4},  {176, 88, 44, 4},  {184, 92, 4, 4},   {192, 96, 48, 4},  {192, 96, 24, 4},
+    {192, 64, 16, 4},  {192, 24, 8, 4},   {208, 104, 52, 4}, {216, 108, 36, 4}, {224, 112, 56, 4}, {240, 120, 60, 4},
+    {240, 80, 20, 4},  {240, 48, 16, 8},  {240, 24, 12, 4},  {256, 128, 64, 4}, {256, 128, 32, 4}, {256, 16, 8, 4},
+    {264, 132, 44, 4}, {272, 136, 68, 4}, {272, 68, 4, 4},   {272, 16, 8, 4}};
+
+int bb_srs_bandwidth(int c_srs, int b_srs)
+{
+    return bandwidths[c_srs][b_srs];
+}
+
+int bb_srs_first_prb(int c_srs, int b_srs, int n_rrc)
+{
+    const short *prbs = bandwidths[c_srs];
+    int first = 0;
+    for (int b = 1; b <= b_srs; b++)
+        first += 4 * n_rrc / prbs[b] % (prbs[b - 1] / prbs[b]) * prbs[b];
+    return first;
+}
 
 int bb_srs_widest(int prbs)
 {
-    for (int i = BB_COUNT(wide_prbs) - 1; i >= 0; i--)
-        if (wide_prbs[i] <= prbs)
-            return wide_prbs[i];
-    return bb_min(prbs, 96) / LEAST_PRBS * LEAST_PRBS;
+    int widest = 0;
+    for (int c_srs = 0; c_srs < BB_SRS_CONFIGS; c_srs++)
+        for (int b_srs = 0; b_srs < 4; b_srs++)
+            widest = bb_max(widest, bandwidths[c_srs][b_srs] <= prbs ? bandwidths[c_srs][b_srs] : 0);
+    return widest;
 }
 
 static unsigned symbols_of(const struct bb_srs *srs)
@@ -31,10 +56,10 @@ static bool check_values(const struct bb_cell *cell, const struct bb_srs *srs, s
     if (bb_srs_widest(srs->prbs) != srs->prbs)
         return bb_refuse(fault, "srs.prbs", "%d is not an SRS bandwidth; the next below is %d", srs->prbs,
                          bb_srs_widest(srs->prbs));
-    if (srs->period_slots < 1 || LONGEST_PERIOD % srs->period_slots)
+    if (srs->period_slots < 1 || BB_SRS_LONGEST_PERIOD % srs->period_slots)
         return bb_refuse(fault, "srs.period_slots",
                          "%d does not divide %d; use 1, 2, 4, 5, 8, 10, 16, 20, 40 and so on", srs->period_slots,
-                         LONGEST_PERIOD);
+                         BB_SRS_LONGEST_PERIOD);
     const struct bb_allowed ranges[] = {
         {"srs.comb_offset", srs->comb_offset, 0, srs->comb - 1},
         {"srs.cyclic_shift", srs->cyclic_shift, 0, bb_srs_shifts(srs->comb) - 1},
@@ -42,14 +67,14 @@ static bool check_values(const struct bb_cell *cell, const struct bb_srs *srs, s
         {"srs.prb_start", srs->prb_start, 0, cell->prbs - srs->prbs},
         {"srs.id", srs->id, 0, 1023},
         {"srs.offset_slots", srs->offset_slots, 0, srs->period_slots - 1},
-        {"srs.max_age_slots", srs->max_age_slots, srs->period_slots, 100 * LONGEST_PERIOD},
+        {"srs.max_age_slots", srs->max_age_slots, srs->period_slots, 100 * BB_SRS_LONGEST_PERIOD},
     };
     return bb_check_allowed(ranges, BB_COUNT(ranges), fault);
 }
 
 static bool check_slots(const struct bb_cell *cell, const struct bb_srs *srs, struct bb_grant_fault *fault)
 {
-    for (int slot = srs->offset_slots; slot < LONGEST_PERIOD; slot += srs->period_slots) {
+    for (int slot = srs->offset_slots; slot < BB_SRS_LONGEST_PERIOD; slot += srs->period_slots) {
         unsigned uplink = bb_cell_uplink_symbols(cell, slot);
         if (!uplink)
             return bb_refuse(fault, slot == srs->offset_slots ? "srs.offset_slots" : "srs.period_slots",
@@ -80,6 +105,7 @@ static struct bb_srs_port port_of(const struct bb_srs *srs, int nth, int index)
     bool other_comb = srs->ports == 4 && srs->cyclic_shift >= shifts / 2 && nth % 2;
     struct bb_srs_port port = {
         .index = (int16_t)index,
+        .rnti = (uint16_t)srs->rnti,
         .prb_start = (int16_t)srs->prb_start,
         .prbs = (int16_t)srs->prbs,
         .group = (uint8_t)(srs->id % BB_SRS_GROUPS),
@@ -102,7 +128,7 @@ static bool ever_meet(const struct bb_srs *a, const struct bb_srs *b)
     if (!(symbols_of(a) & symbols_of(b)) || a->prb_start >= b->prb_start + b->prbs ||
         b->prb_start >= a->prb_start + a->prbs)
         return false;
-    for (int slot = a->offset_slots; slot < LONGEST_PERIOD; slot += a->period_slots)
+    for (int slot = a->offset_slots; slot < BB_SRS_LONGEST_PERIOD; slot += a->period_slots)
         if (bb_srs_is_due(b, slot))
             return true;
     return false;
@@ -175,7 +201,7 @@ unsigned bb_sounding_symbols(const struct bb_sounding *sounding, int64_t number)
 unsigned bb_sounding_symbols_in_whole_slots(const struct bb_sounding *sounding, const struct bb_cell *cell)
 {
     unsigned symbols = 0;
-    for (int slot = 0; sounding->user_count && slot < LONGEST_PERIOD; slot++)
+    for (int slot = 0; sounding->user_count && slot < BB_SRS_LONGEST_PERIOD; slot++)
         symbols |= bb_cell_uplink_symbols(cell, slot) == BB_ALL_SYMBOLS ? bb_sounding_symbols(sounding, slot) : 0;
     return symbols;
 }

@@ -10,6 +10,8 @@ enum {
     BB_MAX_SRS_PORTS = 128, /* of all a cell's users */
     BB_SRS_GROUPS = 30,     /* of base sequences */
     BB_SRS_BANKS = 4,       /* soundings of a port that the host holds at once: the latest, and those still in use */
+    BB_SRS_CONFIGS = 64,    /* values of C_SRS */
+    BB_SRS_LONGEST_PERIOD = 2560,
     BB_NO_BANK = -1,
     BB_NO_SRS = -1,
 };
@@ -29,6 +31,7 @@ struct bb_srs {
 /* What a kernel needs to know about one port. */
 struct bb_srs_port {
     int16_t index; /* among the cell's */
+    uint16_t rnti;
     int16_t prb_start, prbs;
     int16_t prime, root; /* of the Zadoff-Chu sequence; 0 for a short one */
     uint8_t group;
@@ -53,6 +56,12 @@ struct bb_low_papr {
 };
 
 const struct bb_low_papr *bb_low_papr(void);
+
+/* In PRBs. */
+int bb_srs_bandwidth(int c_srs, int b_srs);
+
+/* Where one that does not hop begins, after n_shift (6.4.1.4.3). */
+int bb_srs_first_prb(int c_srs, int b_srs, int n_rrc);
 
 /* The widest SRS that fits so many PRBs, or 0. */
 int bb_srs_widest(int prbs);
@@ -80,6 +89,12 @@ bool bb_sounding_check_grant(unsigned srs_symbols, const struct bb_grant *grant,
 BB_INLINE bool bb_srs_is_due(const struct bb_srs *srs, int64_t number)
 {
     return number % srs->period_slots == srs->offset_slots;
+}
+
+/* The max_age_slots that nobody chose. It allows for two lost soundings, and for the longest lead of a downlink. */
+BB_INLINE int bb_srs_usual_age(int period_slots)
+{
+    return 3 * bb_clamp(period_slots, 0, INT32_MAX / 4) + 48;
 }
 
 BB_INLINE int bb_srs_shifts(int comb)

@@ -3,9 +3,6 @@
 #include "nr/dmrs.h"
 #include "nr/ldpc_graph.h"
 
-/* Rates are in 2048ths, since two entries of the standard's 1024ths end in a half. All the arithmetic is then exact. */
-enum { RATE_ONE = 2048 };
-
 struct mcs {
     int bits_per_symbol;
     int rate;
@@ -55,16 +52,18 @@ static int floor_log2(int64_t value)
 /* TS 38.214 5.1.3.2. `info` is N_info, in the units of a rate. */
 static int transport_block_bits(int64_t info, int rate)
 {
-    if (info <= 3824 * RATE_ONE) {
-        int whole = (int)(info / RATE_ONE), shift = bb_max(3, floor_log2(whole) - 6), i = 0;
+    if (info <= 3824 * BB_RATE_ONE) {
+        int whole = (int)(info / BB_RATE_ONE), shift = bb_max(3, floor_log2(whole) - 6), i = 0;
         while (small_sizes[i] < whole >> shift << shift)
             i++;
         return small_sizes[i];
     }
-    info -= 24 * RATE_ONE;
+    info -= 24 * BB_RATE_ONE;
     int64_t step = INT64_C(1) << (floor_log2(info) - 5);
-    int bits = bb_max(3840, (int)((info + step / 2) / step * step / RATE_ONE));
-    int blocks = rate <= RATE_ONE / 4 ? bb_ceil_div(bits + 24, 3816) : bits > 8424 ? bb_ceil_div(bits + 24, 8424) : 1;
+    int bits = bb_max(3840, (int)((info + step / 2) / step * step / BB_RATE_ONE));
+    int blocks = rate <= BB_RATE_ONE / 4 ? bb_ceil_div(bits + 24, 3816)
+                 : bits > 8424           ? bb_ceil_div(bits + 24, 8424)
+                                         : 1;
     return 8 * blocks * bb_ceil_div(bits + 24, 8 * blocks) - 24;
 }
 
@@ -72,7 +71,7 @@ static int transport_block_bits(int64_t info, int rate)
 static void segment(struct bb_transport *t, int rate)
 {
     bool small = t->tb_bits <= 3824;
-    t->graph = t->tb_bits <= 292 || (small && 100 * rate <= 67 * RATE_ONE) || rate <= RATE_ONE / 4 ? 2 : 1;
+    t->graph = t->tb_bits <= 292 || (small && 100 * rate <= 67 * BB_RATE_ONE) || rate <= BB_RATE_ONE / 4 ? 2 : 1;
     t->tb_crc_bits = small ? 16 : 24;
     int bits = t->tb_bits + t->tb_crc_bits, largest = t->graph == 1 ? 8448 : 3840;
     t->blocks = bits <= largest ? 1 : bb_ceil_div(bits, largest - 24);
@@ -95,18 +94,36 @@ static void place_in_buffer(struct bb_transport *t, const struct bb_grant *grant
     t->buffer_start = start_columns[t->graph - 1][grant->rv] * t->buffer_bits / full * t->lifting;
 }
 
-struct bb_transport bb_transport_of(const struct bb_grant *grant)
+struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant)
 {
     struct mcs mcs = mcs_tables[grant->mcs_table].entries[grant->mcs];
-    int per_prb = bb_grant_data_per_prb(grant);
+    int64_t counted_bits =
+        (int64_t)bb_min(156, bb_grant_data_per_prb(grant)) * grant->prbs * mcs.bits_per_symbol * grant->dmrs.layers;
+    return (struct bb_tb_format){transport_block_bits(counted_bits * mcs.rate, mcs.rate) / 8, mcs.bits_per_symbol,
+                                 mcs.rate};
+}
+
+int bb_lbrm_bytes(int bwp_prbs, bool with_qam256)
+{
+    static const int steps[] = {32, 66, 107, 135, 162, 217, 273}; /* table 5.4.2.1-1 */
+    int step = 0;
+    while (step < BB_COUNT(steps) - 1 && steps[step] < bwp_prbs)
+        step++;
+    int rate = 2 * 948;
+    return transport_block_bits((int64_t)156 * steps[step] * (with_qam256 ? 8 : 6) * BB_MAX_USER_LAYERS * rate, rate) /
+           8;
+}
+
+struct bb_transport bb_transport_of(const struct bb_grant *grant)
+{
+    struct bb_tb_format coding = grant->coding.tb_bytes ? grant->coding : bb_tb_format_of(grant);
     struct bb_transport t = {
-        .bits_per_symbol = mcs.bits_per_symbol,
+        .bits_per_symbol = coding.bits_per_symbol,
         .layers = grant->dmrs.layers,
-        .elements = per_prb * grant->prbs,
+        .elements = bb_grant_data_per_prb(grant) * grant->prbs,
+        .tb_bits = 8 * coding.tb_bytes,
     };
-    int64_t counted_bits = (int64_t)bb_min(156, per_prb) * grant->prbs * mcs.bits_per_symbol * t.layers;
-    t.tb_bits = transport_block_bits(counted_bits * mcs.rate, mcs.rate);
-    segment(&t, mcs.rate);
+    segment(&t, coding.rate);
     place_in_buffer(&t, grant);
     return t;
 }

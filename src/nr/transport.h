@@ -5,6 +5,9 @@
 
 #include "nr/grant.h"
 
+/* Rates are in 2048ths, since two entries of the standard's 1024ths end in a half. All the arithmetic is then exact. */
+enum { BB_RATE_ONE = 2048 };
+
 struct bb_transport {
     int bits_per_symbol; /* Q_m */
     int layers;
@@ -22,6 +25,12 @@ struct bb_transport {
 
 /* How many entries a table has. */
 int bb_mcs_count(enum bb_mcs_table table);
+
+/* What follows from the grant's MCS. */
+struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant);
+
+/* TBS_LBRM of a bandwidth part, for a user with up to four layers. */
+int bb_lbrm_bytes(int bwp_prbs, bool with_qam256);
 
 struct bb_transport bb_transport_of(const struct bb_grant *grant);
 

@@ -7,6 +7,7 @@
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/modulate.h"
 #include "kernels/cpu/pack.h"
+#include "nr/pattern.h"
 #include "radio/fading.h"
 #include "radio/noise.h"
 
@@ -36,6 +37,7 @@ struct bb_emulator {
     struct bb_channel *channel; /* of interferers, and of users without sounding */
     struct bb_fading *fading;   /* with it */
     struct bb_sounding sounding;
+    const struct bb_schedule *schedule; /* while a MAC's slot is made */
     struct bb_plan plan;
     uint8_t *bytes, *labels;
     struct bb_complex *layer_grid, *grid;
@@ -122,7 +124,9 @@ static const struct process *encode_block(struct bb_emulator *e, int64_t number,
     struct bb_random first = again ? process->block : e->random, random = first;
     uint8_t *bytes = e->bytes + user->first_byte;
     size_t count = (size_t)user->transport.tb_bits / 8;
-    if (e->zeros)
+    if (e->schedule)
+        bb_test_block(user->grant.rnti, e->schedule->handles[user - e->plan.users], bytes, (int)count);
+    else if (e->zeros)
         memset(bytes, 0, count);
     else
         bb_random_bytes(&random, bytes, count);
@@ -162,7 +166,7 @@ static void play_with_sounding(struct bb_emulator *e, int64_t number)
         encode_block(e, number, user, e->labels + user->first_point);
     bb_cpu_modulate(&e->cpu, &work, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
     bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
-    bb_fading_sound(e->fading, &e->cpu, &e->sounding, number, e->grid);
+    bb_fading_sound(e->fading, &e->cpu, e->schedule ? &e->schedule->sounding : &e->sounding, number, e->grid);
 }
 
 /* Random 16QAM on every resource element of the carrier, through a channel of its own. */
@@ -202,6 +206,13 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     for (int i = 0; i < emulator->interferers; i++)
         play_interferer(emulator);
     play_radio(emulator, samples);
+}
+
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_schedule *schedule, void *samples)
+{
+    emulator->schedule = schedule;
+    bb_emulator_slot(emulator, schedule->number, schedule->grants, schedule->count, samples);
+    emulator->schedule = NULL;
 }
 
 float bb_emulator_gain(const struct bb_emulator *emulator)

@@ -3,6 +3,7 @@
 #ifndef BB_RADIO_EMULATOR_H
 #define BB_RADIO_EMULATOR_H
 
+#include "nr/schedule.h"
 #include "radio/channel.h"
 
 struct bb_emulator_options {
@@ -43,6 +44,9 @@ void bb_emulator_destroy(struct bb_emulator *emulator);
  * before any SRS. A retransmission carries the last new block of its RNTI and process, if there was one. */
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
+
+/* The same for the test MAC's slot, with its SRS and the blocks of bb_test_block. */
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_schedule *schedule, void *samples);
 
 /* The RMS of one layer in the samples, per antenna and resource element, through a transform that keeps energy. */
 float bb_emulator_gain(const struct bb_emulator *emulator);

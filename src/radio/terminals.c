@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/processes.h"
 #include "kernels/common/level.h"
 #include "kernels/cpu/decode.h"
 #include "kernels/cpu/encode.h"
@@ -32,6 +33,10 @@ struct bb_terminals {
     struct bb_cell receiver;
     void *memory, *buffers[BB_BUFFERS];
     uint8_t *labels;
+
+    /* With a MAC. */
+    struct bb_processes processes;
+    struct bb_soft_page *pages;
 };
 
 /* Of a layer, in the units of the grid. Zero forcing leaves antennas - layers + 1 of the array's gain. */
@@ -63,6 +68,14 @@ static bool make_receiver(struct bb_terminals *t)
     return t->memory && t->labels;
 }
 
+static bool make_pages(struct bb_terminals *t)
+{
+    struct bb_error error;
+    int pages = BB_HARQ_PROCESSES * bb_most_code_blocks(&t->cell);
+    t->buffers[BB_BUFFER_SOFT] = t->pages = aligned_alloc(BB_CACHE_LINE, (size_t)pages * sizeof *t->pages);
+    return t->pages && bb_processes_init(&t->processes, pages, &error);
+}
+
 static bool fill(struct bb_terminals *t, const struct bb_cell *cell, const struct bb_emulator_options *options)
 {
     t->cell = *cell;
@@ -78,7 +91,8 @@ static bool fill(struct bb_terminals *t, const struct bb_cell *cell, const struc
     return bb_cpu_init(&t->cpu, bb_cpu_best_loops()) &&
            (cell->split == BB_SPLIT_7_2 || (t->forward = bb_fft_plan_create(cell->fft_size, false, options->tuned))) &&
            (t->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false))) &&
-           (t->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && make_receiver(t);
+           (t->bytes = malloc(bb_buffer_bytes(cell, BB_BUFFER_BYTES, false))) && make_receiver(t) &&
+           (!cell->has_mac || make_pages(t));
 }
 
 struct bb_terminals *bb_terminals_create(const struct bb_cell *cell, const struct bb_emulator_options *options,
@@ -104,6 +118,8 @@ void bb_terminals_destroy(struct bb_terminals *terminals)
     free(terminals->bytes);
     free(terminals->memory);
     free(terminals->labels);
+    free(terminals->pages);
+    bb_processes_free(&terminals->processes);
     free(terminals);
 }
 
@@ -140,6 +156,23 @@ static float measure_sinr_db(struct bb_terminals *t, const struct bb_work *work)
     return (float)(10 * log10(work->plan->points / error));
 }
 
+/* Gives a user the soft bits of its process, which is NULL if it has none. */
+static struct bb_process *recall(struct bb_terminals *t, struct bb_user *user)
+{
+    if (!t->pages || user->grant.harq_id == BB_NO_HARQ_ID)
+        return NULL;
+    struct bb_process *process = bb_processes_find(&t->processes, &user->grant);
+    if (process && !(user->grant.retransmission && process->transport.tb_bits == user->transport.tb_bits &&
+                     process->transport.graph == user->transport.graph)) {
+        bb_processes_forget(&t->processes, process);
+        process = NULL;
+    }
+    if (!process && !(process = bb_processes_add(&t->processes, user)))
+        return NULL;
+    process->soft = user->soft = bb_soft_after(&process->soft, &user->transport);
+    return process;
+}
+
 static void receive(struct bb_terminals *t, int64_t number, int u)
 {
     const struct bb_user *user = &t->plan.users[u];
@@ -149,6 +182,7 @@ static void receive(struct bb_terminals *t, int64_t number, int u)
     t->receiver.antennas = t->receiver.max_layers = user->transport.layers;
     struct bb_work work = bb_work_make(&t->receiver, bb_tables(), t->buffers);
     struct bb_range prbs = {user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS};
+    struct bb_process *process = recall(t, ((struct bb_plan *)t->buffers[BB_BUFFER_PLAN])->users);
     listen_as(t, u, work.grid);
     bb_cpu_measure(&t->cpu, &work, (struct bb_range){.count = 1});
     bb_cpu_estimate(&t->cpu, &work, prbs);
@@ -160,6 +194,8 @@ static void receive(struct bb_terminals *t, int64_t number, int u)
     bb_block_describe(block, user);
     bb_block_collect(block, &t->receiver, t->buffers, 0);
     block->measured.taken = false; /* they describe an uplink */
+    if (block->crc_ok && process)
+        bb_processes_forget(&t->processes, process);
     if (block->crc_ok) {
         block->payload = memcpy(t->bytes + user->first_byte, work.bytes, (size_t)block->tb_bits / 8);
         block->sinr_db = measure_sinr_db(t, &work);

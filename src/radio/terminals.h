@@ -23,7 +23,8 @@ struct bb_terminals *bb_terminals_create(const struct bb_cell *cell, const struc
 /* Accepts NULL. */
 void bb_terminals_destroy(struct bb_terminals *terminals);
 
-/* Receives a slot's samples, laid out as in nr/cell.h. The grants have passed bb_grants_check. */
+/* Receives a slot's samples, laid out as in nr/cell.h. The grants have passed bb_grants_check. In a cell with a
+ * MAC, those with a HARQ process are combined. */
 void bb_terminals_hear(struct bb_terminals *terminals, int64_t number, const struct bb_grant *grants, int count,
                        const void *samples);
 

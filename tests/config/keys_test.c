@@ -20,15 +20,6 @@ TEST(a_misplaced_key_gets_its_section)
     assert_refused(CELL "    uplink: {users: [{harq_id: 1}]}", "it belongs in a grants file");
 }
 
-TEST(what_has_no_effect_is_refused_as_such)
-{
-    static const char *const texts[] = {
-        CELL "    mac: {socket: a}",
-    };
-    for (int i = 0; i < BB_COUNT(texts); i++)
-        assert_refused(texts[i], "not supported in this release");
-}
-
 static const char *read_page(const char *path)
 {
     static char page[1 << 16];
@@ -79,7 +70,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unknown_key_gets_the_nearest),
         cmocka_unit_test(a_misplaced_key_gets_its_section),
-        cmocka_unit_test(what_has_no_effect_is_refused_as_such),
         cmocka_unit_test(the_docs_have_every_key_choice_and_default),
         cmocka_unit_test(the_example_in_the_docs_is_valid),
     };

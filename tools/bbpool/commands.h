@@ -5,6 +5,7 @@
 int bb_decode_main(int argc, char **argv);
 int bb_encode_main(int argc, char **argv);
 int bb_radio_main(int argc, char **argv);
+int bb_mac_main(int argc, char **argv);
 int bb_inspect_main(int argc, char **argv);
 int bb_bler_main(int argc, char **argv);
 int bb_bench_main(int argc, char **argv);

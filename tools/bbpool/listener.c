@@ -32,6 +32,7 @@ struct tally {
 
 struct bb_listener {
     struct bb_cell_config config; /* turned */
+    struct bb_air_link *link;
     FILE *blocks;
     struct bb_receiver *receiver;
     struct bb_assembler *assembler;
@@ -121,6 +122,15 @@ static void *receive(void *argument)
     return NULL;
 }
 
+static void list_block(const struct bb_listener *listener, const struct bb_block *block)
+{
+    if (!listener->blocks)
+        return;
+    flockfile(listener->blocks);
+    bb_block_print(listener->blocks, listener->config.name, block);
+    funlockfile(listener->blocks);
+}
+
 static void count_block(struct bb_listener *listener, int64_t number, const struct bb_block *block, struct tally *user)
 {
     size_t bytes = (size_t)block->tb_bits / 8;
@@ -131,11 +141,23 @@ static void count_block(struct bb_listener *listener, int64_t number, const stru
     user->wrong += block->crc_ok && !right;
     user->bits += right ? block->tb_bits : 0;
     user->sinr_db += block->sinr_db;
-    if (!listener->blocks)
+    list_block(listener, block);
+}
+
+/* The MAC checks the bytes. */
+static void hear_for_mac(const struct bb_listener *listener, const struct buffer *buffer)
+{
+    struct bb_schedule schedule;
+    bb_air_link_take(listener->link, BB_DOWNLINK, buffer->number, &schedule);
+    if (!schedule.count)
         return;
-    flockfile(listener->blocks);
-    bb_block_print(listener->blocks, listener->config.name, block);
-    funlockfile(listener->blocks);
+    struct bb_block blocks[BB_MAX_SCHEDULED];
+    bb_terminals_hear(listener->terminals, buffer->number, schedule.grants, schedule.count, buffer->samples);
+    for (int i = 0; i < schedule.count; i++) {
+        blocks[i] = *bb_terminals_block(listener->terminals, i);
+        list_block(listener, &blocks[i]);
+    }
+    bb_air_link_report(listener->link, &schedule, blocks);
 }
 
 static void hear(struct bb_listener *listener, const struct buffer *buffer)
@@ -145,7 +167,9 @@ static void hear(struct bb_listener *listener, const struct buffer *buffer)
         return;
     listener->incomplete += !buffer->whole;
     listener->heard += buffer->whole;
-    if (!buffer->whole)
+    if (listener->link)
+        hear_for_mac(listener, buffer);
+    if (listener->link || !buffer->whole)
         return;
     bb_terminals_hear(listener->terminals, buffer->number, config->users, config->user_count, buffer->samples);
     for (int i = 0; i < config->user_count; i++)
@@ -234,7 +258,8 @@ static bool start_thread(struct bb_listener *listener, void *(*run)(void *), str
 }
 
 struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
-                                      int64_t first_slot, FILE *blocks, struct bb_error *error)
+                                      int64_t first_slot, struct bb_air_link *link, FILE *blocks,
+                                      struct bb_error *error)
 {
     struct bb_listener *listener = bb_memory_zeros(sizeof *listener, error);
     if (!listener)
@@ -242,7 +267,9 @@ struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const
     listener->config = *config;
     bb_cell_config_turn(&listener->config);
     listener->blocks = blocks;
-    listener->end_slot = listener->first_slot = INT64_MAX;
+    listener->link = link;
+    listener->end_slot = INT64_MAX;
+    listener->first_slot = link ? first_slot : INT64_MAX;
     listener->until_ns = BB_NEVER;
     for (int i = 0; i < config->downlink.user_count; i++) {
         listener->users[i].first_slot = first_slot_of(config, config->downlink.users[i].rnti, first_slot);
@@ -278,9 +305,11 @@ void bb_listener_report(const struct bb_listener *listener)
     int64_t due = 0, overrun = (int64_t)bb_assembler_count(listener->assembler, BB_SLOTS_NO_BUFFER);
     for (int64_t number = listener->first_slot; number < listener->end_slot; number++)
         due += bb_cell_config_users_in(config, number) > 0;
-    printf("cell %s: heard %" PRId64 " of %" PRId64 " downlink slot%s; %" PRId64 " came in part, and %" PRId64
-           " faster than the users decode\n",
-           config->name, listener->heard, due, bb_plural(due), listener->incomplete, overrun);
+    printf("cell %s: heard %" PRId64, config->name, listener->heard);
+    if (!listener->link)
+        printf(" of %" PRId64, due);
+    printf(" downlink slot%s; %" PRId64 " came in part, and %" PRId64 " faster than the users decode\n",
+           bb_plural(listener->link ? listener->heard : due), listener->incomplete, overrun);
     const struct bb_arrivals *arrivals = bb_assembler_arrivals(listener->assembler);
     if (bb_arrivals_total(arrivals))
         printf("  against t1a_up_us: %" PRIu64 " packets early, %" PRIu64 " on time, %" PRIu64 " late; %" PRIu64

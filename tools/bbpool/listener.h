@@ -7,13 +7,15 @@
 
 #include "config/config.h"
 #include "radio/emulator.h"
+#include "tools/bbpool/air_link.h"
 
 struct bb_listener;
 
-/* Binds fronthaul.radio, or its interface. The radio is to begin at `first_slot`. `blocks` gets what the users decode,
- * or is NULL. NULL on error. */
+/* Binds fronthaul.radio, or its interface. The radio is to begin at `first_slot`. `link` is NULL unless the cell has a
+ * MAC. `blocks` gets what the users decode, or is NULL. NULL on error. */
 struct bb_listener *bb_listener_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
-                                      int64_t first_slot, FILE *blocks, struct bb_error *error);
+                                      int64_t first_slot, struct bb_air_link *link, FILE *blocks,
+                                      struct bb_error *error);
 
 /* Waits for the slots before `end_slot`, but not beyond `until_ns`, and for those that have come to be decoded. */
 bool bb_listener_finish(struct bb_listener *listener, int64_t end_slot, int64_t until_ns, struct bb_error *error);

@@ -35,9 +35,25 @@ static void list_blocks(struct bb_player *player, int64_t number, const struct b
     funlockfile(player->blocks);
 }
 
+static void play_for_mac(const struct playing *p, int64_t number, bool uplink)
+{
+    struct bb_player *player = p->player;
+    struct bb_schedule schedule;
+    bb_air_link_take(player->link, BB_UPLINK, number, &schedule);
+    if (uplink)
+        bb_emulator_play(player->emulator, &schedule, p->samples);
+    if (player->blocks)
+        list_blocks(player, number, schedule.grants, schedule.count);
+    player->blocks_sent += schedule.count;
+}
+
 static bool emulate_slot(struct playing *p, int64_t number, bool uplink, struct bb_error *error)
 {
     struct bb_player *player = p->player;
+    if (player->link) {
+        play_for_mac(p, number, uplink);
+        return true;
+    }
     struct bb_grant from_file[BB_MAX_USERS];
     const struct bb_grant *grants = player->grants ? from_file : player->config->users;
     int count = bb_cell_config_users_in(player->config, number);

@@ -9,6 +9,7 @@
 #include "config/grants_file.h"
 #include "fronthaul/sender.h"
 #include "radio/emulator.h"
+#include "tools/bbpool/air_link.h"
 #include "tools/bbpool/recorder.h"
 #include "tools/bbpool/recording.h"
 
@@ -25,6 +26,7 @@ struct bb_player {
     int64_t replay_first;          /* the recording's own number for the first slot */
     struct bb_cell replay_cell;    /* with the recording's sample format */
     struct bb_grants_file *grants; /* for the emulator, or NULL */
+    struct bb_air_link *link;      /* likewise */
     FILE *blocks;                  /* gets what the emulator's users sent, or NULL */
 
     /* The destination: one of these two. */

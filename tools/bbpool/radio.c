@@ -93,6 +93,8 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
         if (!(player->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }
+    if (cell->has_mac && !(player->link = bb_air_link_open(player->config, error)))
+        return false;
     struct bb_emulator_options air = air_of(radio, index);
     return (player->emulator = bb_emulator_create(cell, &air, error)) != NULL;
 }
@@ -108,7 +110,7 @@ static bool open_destination(struct radio *radio, struct bb_player *player, int 
     link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
     link.to_length = config->fronthaul.listen.length;
     struct sockaddr_storage from = config->fronthaul.radio.socket;
-    if (config->downlink.user_count) /* the port is then the listener's */
+    if (config->downlink.max_layers) /* the port is then the listener's */
         *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port
                                     : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
     link.from = (const struct sockaddr *)&from;
@@ -171,11 +173,11 @@ static void start_by_gps(struct bb_player *player)
 static bool add_listener(const struct radio *radio, struct station *station, struct bb_error *error)
 {
     const struct bb_player *player = &station->player;
-    if (!player->emulator || !player->sender || !player->config->downlink.user_count)
+    if (!player->emulator || !player->sender || !player->config->downlink.max_layers)
         return true;
     struct bb_emulator_options air = air_of(radio, (int)(player->config - radio->config->cells));
-    return (station->listener = bb_listener_start(player->config, &air, player->first_slot, radio->heard, error)) !=
-           NULL;
+    return (station->listener =
+                bb_listener_start(player->config, &air, player->first_slot, player->link, radio->heard, error)) != NULL;
 }
 
 static bool set_up(struct radio *radio, const char *config_path, struct bb_error *error)
@@ -283,6 +285,7 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
         if (player->record)
             ok &= bb_recorder_finish(player->record, ok ? error : &later);
         bb_listener_destroy(radio->stations[i].listener);
+        bb_air_link_close(player->link);
         bb_recording_close(player->replay);
         bb_grants_file_close(player->grants);
         bb_emulator_destroy(player->emulator);

@@ -50,6 +50,16 @@ static void print_arrivals(json_t *cells)
     }
 }
 
+static void print_macs(json_t *cells)
+{
+    size_t i, shown = 0;
+    json_t *cell;
+    json_array_foreach (cells, i, cell)
+        if (json_object_get(cell, "mac_state"))
+            printf("%scell %s: its MAC is %s\n", shown++ ? "" : "\n", bb_text_at(cell, "name"),
+                   bb_text_at(cell, "mac_state"));
+}
+
 static void print_status(json_t *status)
 {
     static const struct bb_column devices[] = {{"DEVICE", "name", .decimals = BB_TEXT},
@@ -73,6 +83,7 @@ static void print_status(json_t *status)
     bb_table_print(devices, json_object_get(status, "devices"), 0);
     putchar('\n');
     bb_table_print(cells, json_object_get(status, "cells"), 0);
+    print_macs(json_object_get(status, "cells"));
     print_arrivals(json_object_get(status, "cells"));
     if (strcmp(bb_text_at(status, "health"), "ok") != 0 || json_object_get(status, "reload_error"))
         putchar('\n');
@@ -111,6 +122,11 @@ static void print_stats(json_t *stats)
             print_counts(item, "requests", 1);
         if (json_object_get(item, "sounding"))
             print_counts(item, "sounding", 2);
+        if (json_object_get(item, "mac")) {
+            print_counts(item, "mac", all);
+            print_counts(item, "mac_refusals", 0);
+            print_counts(item, "harq", 0);
+        }
         json_t *downlink = json_object_get(item, "downlink");
         if (!downlink)
             continue;

@@ -1,0 +1,187 @@
+#include "mac/session.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "mac/setup.h"
+#include "mac/translate.h"
+
+struct bb_session *bb_session_create(const struct bb_cell_config *config, struct bb_error *error)
+{
+    struct bb_session *session = bb_memory_allocate(sizeof *session, true, error);
+    if (!session)
+        return NULL;
+    session->config = *config;
+    session->indicated = -1;
+    if (bb_stream_init(&session->stream, config, error) && (session->orders = bb_orders_create(config, error)))
+        return session;
+    bb_session_destroy(session);
+    return NULL;
+}
+
+void bb_session_destroy(struct bb_session *session)
+{
+    if (!session)
+        return;
+    bb_stream_free(&session->stream);
+    bb_orders_destroy(session->orders);
+    free(session);
+}
+
+static enum bb_mac_state state_of(const struct bb_session *session)
+{
+    return atomic_load(&session->orders->stats.state);
+}
+
+static void enter(const struct bb_session *session, enum bb_mac_state state)
+{
+    atomic_store(&session->orders->stats.state, state);
+}
+
+void bb_session_attach(struct bb_session *session, int fd)
+{
+    bb_stream_attach(&session->stream, fd);
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+        for (int i = 0; session->orders->places[direction] && i < BB_ORDERS; i++) {
+            session->orders->places[direction][i].orphaned = true;
+            bb_session_close_order(session, direction, &session->orders->places[direction][i]);
+        }
+    memset(session->requested, -1, sizeof session->requested);
+    memset(session->begun, 0, sizeof session->begun);
+    session->roster = (struct bb_roster){0};
+    bb_session_count(session, BB_MAC_CONNECTIONS, fd >= 0);
+    enter(session, fd >= 0 ? BB_MAC_IDLE : BB_MAC_ABSENT);
+}
+
+void bb_session_stop(struct bb_session *session)
+{
+    if (state_of(session) == BB_MAC_RUNNING)
+        enter(session, BB_MAC_STOPPING);
+}
+
+bool bb_session_is_quiet(const struct bb_session *session)
+{
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+        for (int i = 0; session->orders->places[direction] && i < BB_ORDERS; i++)
+            if (bb_order_state(&session->orders->places[direction][i]) != BB_ORDER_FREE)
+                return false;
+    return true;
+}
+
+static enum bb_fapi_code code_of(int type, enum bb_mac_refusal kind)
+{
+    if (kind == BB_MAC_WRONG_STATE)
+        return BB_FAPI_INVALID_STATE;
+    if (kind == BB_MAC_LATE || kind == BB_MAC_EARLY)
+        return type == BB_FAPI_DL_TTI_REQUEST ? BB_FAPI_SFN_OUT_OF_SYNC : BB_FAPI_INVALID_SFN;
+    return type == BB_FAPI_UL_DCI_REQUEST    ? BB_FAPI_UL_DCI_ERR
+           : type == BB_FAPI_TX_DATA_REQUEST ? BB_FAPI_TX_ERR
+                                             : BB_FAPI_SLOT_ERR;
+}
+
+static void note(const struct bb_session *session, int type, const char *when, enum bb_mac_refusal kind,
+                 const char *reason)
+{
+    bb_counter_add(&session->orders->stats.refusals[kind], 1);
+    bb_log(BB_LOG_WARNING, "cell %s: refused the MAC's %s%s: %s", session->config.name, bb_fapi_name(type), when,
+           reason);
+}
+
+void bb_session_refuse(struct bb_session *session, int type, const struct bb_fapi_slot *slot, enum bb_mac_refusal kind,
+                       const char *format, ...)
+{
+    char reason[400], when[40] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    if (slot)
+        snprintf(when, sizeof when, " for slot %d.%d", slot->sfn, slot->slot);
+    note(session, type, when, kind, reason);
+    struct bb_fapi_error error = {slot ? *slot
+                                       : bb_fapi_slot_of(&session->config.cell, bb_max64(session->indicated, 0), 0),
+                                  type, (int)code_of(type, kind)};
+    size_t begun = bb_fapi_begin(&session->stream.out, session->stream.handle, BB_FAPI_ERROR_INDICATION);
+    bb_fapi_error(&session->stream.out, &error);
+    bb_fapi_end(&session->stream.out, begun);
+}
+
+/* PARAM or CONFIG. */
+static void answer(struct bb_session *session, struct bb_message *message)
+{
+    struct bb_codec *out = &session->stream.out;
+    bool param = message->type == BB_FAPI_PARAM_REQUEST;
+    size_t begun = bb_fapi_begin(out, session->stream.handle, param ? BB_FAPI_PARAM_RESPONSE : BB_FAPI_CONFIG_RESPONSE);
+    struct bb_error error;
+    if (state_of(session) >= BB_MAC_RUNNING) {
+        note(session, message->type, "", BB_MAC_WRONG_STATE, "the cell is running; send STOP.request first");
+        bb_codec_value(out, BB_FAPI_INVALID_STATE, 1);
+        bb_codec_blank(out, param ? 1 : 4);
+    } else if (param) {
+        bb_put_param_response(out, &session->config, state_of(session) == BB_MAC_CONFIGURED);
+    } else if (bb_answer_config(&message->body, out, &session->config.cell, &error)) {
+        enter(session, BB_MAC_CONFIGURED);
+    } else {
+        note(session, message->type, "", message->body.overrun ? BB_MAC_MALFORMED : BB_MAC_WRONG_CONFIG, error.message);
+    }
+    bb_fapi_end(out, begun);
+}
+
+static void switch_state(struct bb_session *session, int type, enum bb_mac_state from, enum bb_mac_state to)
+{
+    if (state_of(session) != from) {
+        bb_session_refuse(session, type, NULL, BB_MAC_WRONG_STATE, "the cell is %s, not %s",
+                          bb_mac_state_names[state_of(session)], bb_mac_state_names[from]);
+        return;
+    }
+    enter(session, to);
+    bb_log(BB_LOG_INFO, "cell %s: the MAC has %s it", session->config.name,
+           to == BB_MAC_RUNNING ? "started" : "stopped");
+}
+
+static void take(struct bb_session *session, struct bb_message *message)
+{
+    if (message->body.overrun) {
+        bb_session_refuse(session, message->type, NULL, BB_MAC_MALFORMED,
+                          "%zu bytes are more than this cell's longest, %zu", message->length,
+                          session->stream.longest - BB_FAPI_HEADER_BYTES - BB_FAPI_BODY_HEADER_BYTES);
+        return;
+    }
+    switch (message->type) {
+    case BB_FAPI_PARAM_REQUEST:
+    case BB_FAPI_CONFIG_REQUEST:
+        answer(session, message);
+        break;
+    case BB_FAPI_START_REQUEST:
+        switch_state(session, message->type, BB_MAC_CONFIGURED, BB_MAC_RUNNING);
+        break;
+    case BB_FAPI_STOP_REQUEST:
+        switch_state(session, message->type, BB_MAC_RUNNING, BB_MAC_STOPPING);
+        break;
+    case BB_FAPI_DL_TTI_REQUEST:
+    case BB_FAPI_UL_TTI_REQUEST:
+    case BB_FAPI_UL_DCI_REQUEST:
+    case BB_FAPI_TX_DATA_REQUEST:
+        bb_session_request(session, message);
+        break;
+    default:
+        bb_session_refuse(session, message->type, NULL, BB_MAC_UNSUPPORTED, "type 0x%02X is no request that is known",
+                          message->type);
+    }
+}
+
+int64_t bb_session_turn(struct bb_session *session, int64_t now_ns)
+{
+    struct bb_stream *stream = &session->stream;
+    session->now_ns = now_ns;
+    bb_session_indicate(session); /* so that the requests are judged by the present slot */
+    for (struct bb_message message; bb_stream_has_room(stream) && bb_stream_next(stream, &message);)
+        take(session, &message);
+    int64_t again_ns = bb_session_indicate(session);
+    if (state_of(session) == BB_MAC_STOPPING && bb_session_is_quiet(session) && bb_stream_has_room(stream)) {
+        bb_fapi_end(&stream->out, bb_fapi_begin(&stream->out, stream->handle, BB_FAPI_STOP_INDICATION));
+        enter(session, BB_MAC_CONFIGURED);
+    }
+    return again_ns;
+}

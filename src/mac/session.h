@@ -1,0 +1,67 @@
+/* The PHY's side of FAPI for one cell: from the messages in a stream to orders, and from orders to messages. It makes
+ * no system call but to log, and time is an argument. One thread. */
+#ifndef BB_MAC_SESSION_H
+#define BB_MAC_SESSION_H
+
+#include "engine/orders.h"
+#include "mac/roster.h"
+#include "mac/stream.h"
+
+/* How far beyond the last SLOT.indication a request may be. */
+enum { BB_EARLY_SLOTS = 16 };
+
+struct bb_session {
+    struct bb_cell_config config;
+    struct bb_orders *orders;
+    struct bb_stream stream;
+    struct bb_roster roster;
+    int64_t now_ns;
+    int64_t indicated;                           /* the last slot, whether or not the MAC was told; or -1 */
+    int64_t requested[BB_DIRECTIONS][BB_ORDERS]; /* the last slot of each place that had a TTI request */
+    /* Of each RNTI: the HARQ processes whose present block has been to the engine, a bit each. Any other's soft bits
+     * are those of an older block. */
+    uint16_t begun[UINT16_MAX + 1];
+};
+
+/* NULL on error. */
+struct bb_session *bb_session_create(const struct bb_cell_config *config, struct bb_error *error);
+
+/* The engine no longer knows its orders. Accepts NULL. */
+void bb_session_destroy(struct bb_session *session);
+
+/* A MAC has connected on `fd`, or with -1 has gone. What the last one asked for is dropped. */
+void bb_session_attach(struct bb_session *session, int fd);
+
+/* Does what a STOP.request does. */
+void bb_session_stop(struct bb_session *session);
+
+/* Takes the messages that have come, and writes those that are due, as far as the stream has room. Returns when to call
+ * it again at the latest. */
+int64_t bb_session_turn(struct bb_session *session, int64_t now_ns);
+
+/* Whether no order is under way. */
+bool bb_session_is_quiet(const struct bb_session *session);
+
+/* The rest is for its own parts. */
+
+/* Writes an ERROR.indication, and counts and logs it. `slot` is NULL if the message has none. */
+__attribute__((format(printf, 5, 6))) void bb_session_refuse(struct bb_session *session, int type,
+                                                             const struct bb_fapi_slot *slot, enum bb_mac_refusal kind,
+                                                             const char *format, ...);
+
+static inline void bb_session_count(const struct bb_session *session, enum bb_mac_event event, int count)
+{
+    bb_counter_add(&session->orders->stats.events[event], (uint64_t)count);
+}
+
+/* requests.c: takes a message about a slot. */
+void bb_session_request(struct bb_session *session, struct bb_message *message);
+
+/* indications.c: writes those of slots and results, and frees the orders that are over. Returns when one next expires.
+ */
+int64_t bb_session_indicate(struct bb_session *session);
+
+/* Ends an order that the engine has not taken, and frees one that is done. There is room in the stream. */
+void bb_session_close_order(struct bb_session *session, enum bb_direction direction, struct bb_order *order);
+
+#endif

@@ -1,0 +1,185 @@
+#include "mac/setup.h"
+
+#include "mac/translate.h"
+
+enum { TDD_PERIOD = 0x1026, SLOT_CONFIG = 0x1027, NUMEROLOGIES = 5, MOST_LISTED = 255, MOST_ECHOED_BYTES = 64 };
+
+void bb_put_param_response(struct bb_codec *out, const struct bb_cell_config *config, bool configured)
+{
+    int spacing = 1 << bb_numerology(&config->cell), downlink = config->downlink.max_layers;
+    const struct {
+        int tag, value, length;
+    } tlvs[] = {
+        {0x0001, 1, 2},                                                   /* releaseCapability: 15 */
+        {0x0002, configured, 2},                                          /* phyState */
+        {0x0003, 1, 1},                                                   /* skipBlankDlConfig */
+        {0x0004, 1, 1},                                                   /* skipBlankUlConfig */
+        {0x0006, 1, 1},                                                   /* cyclicPrefix: normal */
+        {0x0007, spacing, 1},                                             /* supportedSubcarrierSpacingsDl */
+        {0x0009, spacing, 1},                                             /* supportedSubcarrierSpacingsUl */
+        {0x0010, 0, 1},                                                   /* maxPdcchsPerSlot */
+        {0x0011, 0, 1},                                                   /* pucchFormats */
+        {0x0013, 3, 1},                                                   /* pdschMappingType: A and B */
+        {0x0014, 2, 1},                                                   /* pdschAllocationTypes: 1 */
+        {0x0015, 1, 1},                                                   /* pdschVrbToPrbMapping: not interleaved */
+        {0x0016, 0, 1},                                                   /* pdschCbg */
+        {0x0017, 3, 1},                                                   /* pdschDmrsConfigTypes: 1 and 2 */
+        {0x001A, downlink ? BB_MAX_SCHEDULED : 0, 1},                     /* maxPdschsTBsPerSlot */
+        {0x001B, bb_min(downlink, BB_MAX_USER_LAYERS), 1},                /* maxNumberMimoLayersPdsch */
+        {0x001C, 3, 1},                                                   /* supportedMaxModulationOrderDl: 256QAM */
+        {0x001D, downlink, 1},                                            /* maxMuMimoUsersDl */
+        {0x0021, 0, 1},                                                   /* uciMuxUlschInPusch */
+        {0x0023, 0, 1},                                                   /* puschFrequencyHopping */
+        {0x0024, 3, 1},                                                   /* puschDmrsConfigTypes */
+        {0x0027, 0, 1},                                                   /* puschCbg */
+        {0x0028, 3, 1},                                                   /* puschMappingType */
+        {0x0029, 2, 1},                                                   /* puschAllocationTypes */
+        {0x002A, 1, 1},                                                   /* puschVrbToPrbMapping */
+        {0x002B, 0, 1},                                                   /* puschMaxPtrsPorts */
+        {0x002C, BB_MAX_SCHEDULED, 1},                                    /* maxPuschsTBsPerSlot */
+        {0x002D, bb_min(config->cell.max_layers, BB_MAX_USER_LAYERS), 1}, /* maxNumberMimoLayersNonCbPusch */
+        {0x002E, 3, 1},                                                   /* supportedModulationOrderUl */
+        {0x002F, config->cell.max_layers, 1},                             /* maxMuMimoUsersUl */
+        {0x0030, 0, 1},                                                   /* dftsOfdmSupport */
+        {0x0032, 0, 1},                                                   /* prachLongFormats */
+        {0x0033, 0, 1},                                                   /* prachShortFormats */
+        {0x0036, 2, 1},                                                   /* rssiMeasurementSupport: dBFS */
+    };
+    bb_codec_value(out, BB_FAPI_OK, 1);
+    bb_codec_value(out, BB_COUNT(tlvs), 1);
+    for (int i = 0; i < BB_COUNT(tlvs); i++)
+        bb_fapi_put_tlv(out, tlvs[i].tag, tlvs[i].value, tlvs[i].length);
+}
+
+/* A TLV that must have the cell's value. */
+struct setting {
+    int tag;
+    const char *name, *key; /* in FAPI, and in the configuration */
+    int value;              /* negative if the configuration does not say */
+    int length;
+    bool by_numerology; /* it is a list, with a value for each */
+};
+
+enum { SETTINGS = 12 };
+
+static void list_settings(const struct bb_cell *cell, struct setting settings[SETTINGS])
+{
+    int point_a_khz = cell->carrier_hz
+                          ? (int)((cell->carrier_hz + 500) / 1000) - cell->prbs * BB_SUBCARRIERS / 2 * cell->scs_khz
+                          : -1;
+    bool tdd = cell->tdd_pattern[0] != 0;
+    const struct setting all[SETTINGS] = {
+        {0x1002, "dlFrequency", "carrier_hz", tdd ? point_a_khz : -1, 4, false},
+        {0x1003, "dlk0", "the carrier's centre", 0, 2, true},
+        {0x1004, "dlGridSize", "prbs", cell->prbs, 2, true},
+        {0x1005, "numTxAnt", "antennas", cell->antennas, 2, false},
+        {0x1007, "uplinkFrequency", "carrier_hz", point_a_khz, 4, false},
+        {0x1008, "ulk0", "the carrier's centre", 0, 2, true},
+        {0x1009, "ulGridSize", "prbs", cell->prbs, 2, true},
+        {0x100A, "numRxAnt", "antennas", cell->antennas, 2, false},
+        {0x100B, "FrequencyShift7p5KHz", "the carrier's centre", 0, 1, false},
+        {0x100C, "phyCellId", "pci", cell->pci, 2, false},
+        {0x100D, "FrameDuplexType", "tdd_pattern", tdd, 1, false},
+        {0x1010, "ScsCommon", "scs_khz", bb_numerology(cell), 1, false},
+    };
+    memcpy(settings, all, sizeof all);
+}
+
+void bb_put_config_request(struct bb_codec *out, const struct bb_cell *cell)
+{
+    struct setting settings[SETTINGS];
+    list_settings(cell, settings);
+    size_t begun = out->at, count = 0;
+    bb_codec_blank(out, 1);
+    for (const struct setting *setting = settings; setting < settings + SETTINGS; setting++) {
+        uint8_t value[2 * NUMEROLOGIES] = {0};
+        size_t at = setting->by_numerology ? 2 * (size_t)bb_numerology(cell) : 0;
+        if (setting->value < 0)
+            continue;
+        bb_codec_value(&(struct bb_codec){value, at, sizeof value, .writing = true}, setting->value,
+                       (size_t)setting->length);
+        bb_fapi_tlv(out, &(struct bb_fapi_tlv){setting->tag,
+                                               setting->by_numerology ? (int)sizeof value : setting->length, value});
+        count++;
+    }
+    bb_codec_patch(out, begun, count, 1);
+}
+
+/* -1 if it has no such value. */
+static int value_of(const struct bb_fapi_tlv *tlv, const struct bb_cell *cell, bool by_numerology)
+{
+    struct bb_codec codec = {(uint8_t *)tlv->value, .end = (size_t)tlv->length};
+    bb_codec_blank(&codec, by_numerology ? 2 * (size_t)bb_numerology(cell) : 0);
+    int value = bb_codec_value(&codec, 0, by_numerology ? 2 : (size_t)bb_clamp(tlv->length, 1, 4));
+    return codec.overrun ? -1 : value;
+}
+
+static bool check_period(const struct bb_cell *cell, int index, struct bb_error *error)
+{
+    static const int periods_us[] = {500, 625, 1000, 1250, 2000, 2500, 5000, 10000};
+    int pattern_us = (int)(strlen(cell->tdd_pattern) * 15000 / (size_t)cell->scs_khz);
+    /* A pattern that is longer than the period may repeat within itself, which SlotConfig then shows. */
+    return (index >= 0 && index < BB_COUNT(periods_us) &&
+            (periods_us[index] % pattern_us == 0 || pattern_us % periods_us[index] == 0)) ||
+           bb_invalid(error, "TLV 0x%04X (TddPeriod) is %d, but tdd_pattern %.64s lasts %d us", TDD_PERIOD, index,
+                      cell->tdd_pattern, pattern_us);
+}
+
+/* The symbols run on from one TLV to the next. */
+static bool check_symbols(const struct bb_cell *cell, const struct bb_fapi_tlv *tlv, int *next, struct bb_error *error)
+{
+    static const char *const kinds[] = {"downlink", "uplink", "guard"};
+    int first = *next;
+    *next += tlv->length;
+    for (int i = 0; i < tlv->length; i++) {
+        int slot = (first + i) / BB_SYMBOLS, symbol = (first + i) % BB_SYMBOLS;
+        int kind = bb_cell_downlink_symbols(cell, slot) >> symbol & 1 ? 0
+                   : bb_cell_uplink_symbols(cell, slot) >> symbol & 1 ? 1
+                                                                      : 2;
+        if (tlv->value[i] != kind)
+            return bb_invalid(error,
+                              "TLV 0x%04X (SlotConfig) is %d for symbol %d of slot %d, but tdd_pattern and "
+                              "special_slot make it %d (%s)",
+                              SLOT_CONFIG, tlv->value[i], symbol, slot, kind, kinds[kind]);
+    }
+    return true;
+}
+
+static bool check_tlv(const struct bb_cell *cell, const struct setting *settings, const struct bb_fapi_tlv *tlv,
+                      int *symbol, struct bb_error *error)
+{
+    if (tlv->tag == TDD_PERIOD && cell->tdd_pattern[0])
+        return check_period(cell, value_of(tlv, cell, false), error);
+    if (tlv->tag == SLOT_CONFIG && cell->tdd_pattern[0])
+        return check_symbols(cell, tlv, symbol, error);
+    for (const struct setting *setting = settings; setting < settings + SETTINGS; setting++) {
+        int value = setting->tag == tlv->tag ? value_of(tlv, cell, setting->by_numerology) : setting->value;
+        if (setting->value >= 0 && value != setting->value)
+            return bb_invalid(error, "TLV 0x%04X (%s) is %d, but by %s it is %d", tlv->tag, setting->name, value,
+                              setting->key, setting->value);
+    }
+    return true;
+}
+
+bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell *cell, struct bb_error *error)
+{
+    struct setting settings[SETTINGS];
+    list_settings(cell, settings);
+    size_t begun = out->at;
+    int listed = 0, symbol = 0;
+    bb_codec_blank(out, 5);
+    bb_codec_blank(in, 1); /* the number of TLVs, which a TDD table overflows */
+    while (in->at < in->end && !in->overrun) {
+        struct bb_fapi_tlv tlv = {0};
+        struct bb_error later;
+        bb_fapi_tlv(in, &tlv);
+        if (in->overrun || check_tlv(cell, settings, &tlv, &symbol, listed ? &later : error) || listed == MOST_LISTED)
+            continue;
+        tlv.length = bb_min(tlv.length, MOST_ECHOED_BYTES);
+        bb_fapi_tlv(out, &tlv);
+        listed++;
+    }
+    bb_codec_patch(out, begun, listed || in->overrun ? BB_FAPI_INVALID_CONFIG : BB_FAPI_OK, 1);
+    bb_codec_patch(out, begun + 1, (size_t)listed, 1);
+    return !listed && (!in->overrun || bb_invalid(error, "it ends inside a TLV"));
+}

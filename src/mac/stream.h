@@ -1,0 +1,48 @@
+/* FAPI messages over a stream socket that never blocks, with a buffer of fixed size each way. One thread a stream. */
+#ifndef BB_MAC_STREAM_H
+#define BB_MAC_STREAM_H
+
+#include "config/config.h"
+#include "mac/fapi.h"
+
+struct bb_stream {
+    int fd;              /* or -1 */
+    struct bb_codec in;  /* from the next message to the end of what has come */
+    struct bb_codec out; /* write whole messages here, when bb_stream_has_room */
+    size_t longest;      /* message, either way */
+    size_t sent, skipping;
+    int bodies_left, handle; /* by the last header */
+};
+
+struct bb_message {
+    int type;
+    size_t length;
+    struct bb_codec body; /* lasts until the next bb_stream_receive. Of one that is too long, it is overrun */
+};
+
+/* For a live cell's messages. It is to be freed either way. */
+bool bb_stream_init(struct bb_stream *stream, const struct bb_cell_config *config, struct bb_error *error);
+void bb_stream_free(struct bb_stream *stream);
+
+/* Closes its socket, forgets what was under way, and takes `fd` over, which may be -1. */
+void bb_stream_attach(struct bb_stream *stream, int fd);
+
+/* These are false if the other side has gone. */
+bool bb_stream_receive(struct bb_stream *stream);
+bool bb_stream_send(struct bb_stream *stream);
+
+/* False if no further one has come whole. */
+bool bb_stream_next(struct bb_stream *stream, struct bb_message *message);
+
+/* For a slot's messages, or the answers to any one message. */
+static inline bool bb_stream_has_room(const struct bb_stream *stream)
+{
+    return stream->out.end - stream->out.at >= stream->longest;
+}
+
+static inline bool bb_stream_has_output(const struct bb_stream *stream)
+{
+    return stream->sent < stream->out.at;
+}
+
+#endif

@@ -1,0 +1,43 @@
+#include "tools/bbpool/mac_capture.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_error *error)
+{
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        bb_error_set(error, BB_INVALID, "--pcap: cannot write %s: %s", path, strerror(errno));
+    return file ? bb_capture_writer_create_exported(file, path, error) : NULL;
+}
+
+#define BIG16(value) (uint8_t)((value) >> 8), (uint8_t)(value)
+
+void bb_mac_capture_add(struct bb_capture_writer *writer, const struct bb_cell *cell, const struct bb_fapi_slot *slot,
+                        const struct bb_fapi_result *block)
+{
+    /* Tag 12 names the dissector, and tag 0 ends the tags. */
+    static const uint8_t exported[24] = "\0\x0c\0\x10mac-nr-framed";
+    enum { FDD = 1, TDD, C_RNTI = 3, PAYLOAD_TAG = 1, RNTI_TAG, UE_TAG, HARQ_TAG = 6, SLOT_TAG };
+    const uint8_t context[] = {cell->tdd_pattern[0] ? TDD : FDD,
+                               cell->direction == BB_DOWNLINK,
+                               C_RNTI,
+                               RNTI_TAG,
+                               BIG16(block->rnti),
+                               UE_TAG,
+                               BIG16(block->rnti),
+                               HARQ_TAG,
+                               (uint8_t)block->harq_id,
+                               SLOT_TAG,
+                               BIG16(slot->sfn),
+                               BIG16(slot->slot),
+                               PAYLOAD_TAG};
+    uint8_t head[sizeof exported + sizeof context];
+    memcpy(head, exported, sizeof exported);
+    memcpy(head + sizeof exported, context, sizeof context);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    bb_capture_writer_add(writer, now.tv_sec * BB_SECOND + now.tv_nsec, head, sizeof head, block->bytes,
+                          (size_t)block->length);
+}
