@@ -45,7 +45,7 @@ INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/sc
 CONFIG ?= configs/demo.yaml
 DEMO_SECONDS ?= 10
 
-.PHONY: all programs library deps check-deps demo check-massive scheduling lint help clean
+.PHONY: all programs library deps check-deps demo check-massive check-mac check-bench scheduling lint help clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -69,6 +69,16 @@ DEVICES ?= auto
 check-massive: deps ## run the MASSIVE cells live on DEVICES, for 1000 blocks in each direction
 	@+$(BUILD) all
 	@tools/scripts/check-massive.sh $(O)/bin $(DEVICES) $(MASSIVE)
+
+MAC_SLOTS ?= 10000
+
+check-mac: deps ## drive configs/fapi.yaml with the test MAC for MAC_SLOTS (10000), on two cpu devices
+	@+$(BUILD) all
+	@tools/scripts/check-mac.sh $(O)/bin configs/fapi.yaml cpu:1,cpu:1 $(MAC_SLOTS)
+
+check-bench: deps ## time `bbpool decode` from outside, against the benchmark of the same work
+	@+$(BUILD) all
+	@tools/scripts/check-bench.sh $(O)/bin/bbpool
 
 scheduling: deps ## model the grid of docs/scheduling.md, and rewrite its tables and plots; needs Python
 	@+$(BUILD) programs

@@ -12,6 +12,7 @@ struct target {
     int streams;
     int stream_of[BB_MAX_USER_LAYERS];
     const struct bb_work *work; /* if the streams count from the user's first layer in each PRB's region */
+    bool shared; /* the streams have been cleared, and may be another user's outside the grant's symbols */
 };
 
 static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
@@ -77,7 +78,8 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
                   const struct target *target)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    unsigned symbols = bb_range_symbols(range), sparse = symbols;
+    unsigned symbols = bb_range_symbols(range),
+             sparse = symbols & (target->shared ? bb_grant_symbols(&user->grant) : ~0u);
     int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
     struct bb_gold golds[BB_MAX_DMRS_SYMBOLS];
     struct bb_qam_mapping job;
@@ -115,7 +117,7 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
 void bb_modulate_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *labels,
                       struct bb_range range, struct bb_complex *grid)
 {
-    place(cpu, user, labels, range, &(struct target){grid, user->transport.layers, {0, 1, 2, 3}, NULL});
+    place(cpu, user, labels, range, &(struct target){grid, user->transport.layers, {0, 1, 2, 3}, NULL, false});
 }
 
 void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -123,7 +125,7 @@ void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struc
     bool sounded = bb_cell_is_sounded(&work->cell);
     if (!sounded)
         bb_grid_clear(work, range);
-    struct target target = {work->streams, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL};
+    struct target target = {work->streams, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL, !sounded};
     for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         for (int layer = 0; layer < user->transport.layers; layer++)

@@ -191,9 +191,6 @@ static void precoding(struct bb_codec *codec, struct bb_fapi_channel *pdu)
     int groups = bb_codec_value(codec, 1, 2);
     bb_codec_value(codec, pdu->rb_size, 2);
     bb_codec_field(codec, &pdu->beam_interfaces, 1);
-    /* Aerial's MACs leave the list out when there are no interfaces, and OpenAirInterface's does not. */
-    if (!codec->writing && !pdu->beam_interfaces && codec->end - codec->at < 2 * (size_t)groups + 2)
-        return;
     for (int group = 0; group < groups && !codec->overrun; group++) {
         pdu->pm_index = bb_max(pdu->pm_index, bb_codec_value(codec, pdu->pm_index, 2));
         bb_codec_blank(codec, 2 * (size_t)pdu->beam_interfaces);

@@ -18,8 +18,7 @@ struct bb_air_link {
     int listener;
     struct bb_stream stream;
     struct bb_cell cells[BB_DIRECTIONS];
-    int64_t mac_ahead; /* its slot numbers, less the radio's */
-    struct bb_schedule schedules[BB_DIRECTIONS][PLACES];
+    struct bb_schedule schedules[BB_DIRECTIONS][PLACES]; /* with the MAC's numbers */
 };
 
 struct bb_air_link *bb_air_link_open(const struct bb_cell_config *config, struct bb_error *error)
@@ -74,17 +73,12 @@ static void add_pdu(struct bb_schedule *schedule, const struct bb_cell *cell, in
     bb_schedule_add_grant(schedule, cell, &grant, (uint32_t)channel.handle, &fault.fault);
 }
 
-static void take_request(struct bb_air_link *link, struct bb_message *message, int64_t near)
+static void take_request(struct bb_air_link *link, struct bb_message *message)
 {
     const struct bb_cell *cell = &link->cells[message->type == BB_FAPI_UL_TTI_REQUEST ? BB_UPLINK : BB_DOWNLINK];
     struct bb_fapi_slot slot = {0};
     bb_fapi_slot(&message->body, (enum bb_fapi_type)message->type, &slot);
-    int64_t per_frame = bb_cell_slots_per_frame(cell), round = COMMON_FRAMES * per_frame;
-    int64_t own = slot.sfn * per_frame + slot.slot;
-    int64_t number = near + ((own - near + PLACES) % round + round) % round - PLACES;
-    if (number < 0 || number > near + PLACES)
-        return;
-    link->mac_ahead = own - number;
+    int64_t number = slot.sfn * bb_cell_slots_per_frame(cell) + slot.slot;
     struct bb_schedule *schedule = &link->schedules[cell->direction][number % PLACES];
     bb_schedule_clear(schedule, number);
     struct bb_codec pdu;
@@ -93,7 +87,7 @@ static void take_request(struct bb_air_link *link, struct bb_message *message, i
 }
 
 /* A MAC that calls takes the place of the last one. */
-static void listen_to_mac(struct bb_air_link *link, int64_t near)
+static void listen_to_mac(struct bb_air_link *link)
 {
     struct bb_stream *stream = &link->stream;
     int fd = accept4(link->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -103,19 +97,21 @@ static void listen_to_mac(struct bb_air_link *link, int64_t near)
         bb_stream_attach(stream, -1);
     for (struct bb_message message; bb_stream_next(stream, &message);)
         if (message.type == BB_FAPI_UL_TTI_REQUEST || message.type == BB_FAPI_DL_TTI_REQUEST)
-            take_request(link, &message, near);
+            take_request(link, &message);
 }
 
 void bb_air_link_take(struct bb_air_link *link, enum bb_direction direction, int64_t number,
                       struct bb_schedule *schedule)
 {
     pthread_mutex_lock(&link->lock);
-    listen_to_mac(link, number);
-    const struct bb_schedule *told = &link->schedules[direction][number % PLACES];
-    if (told->number == number)
+    listen_to_mac(link);
+    struct bb_schedule *told = &link->schedules[direction][number % PLACES];
+    if ((told->number - number) % (COMMON_FRAMES * bb_cell_slots_per_frame(&link->cells[direction])) == 0)
         *schedule = *told;
     else
         bb_schedule_clear(schedule, number);
+    schedule->number = number;
+    bb_schedule_clear(told, told->number); /* its number will come round again */
     pthread_mutex_unlock(&link->lock);
 }
 
@@ -123,7 +119,7 @@ void bb_air_link_report(struct bb_air_link *link, struct bb_schedule *schedule, 
 {
     const struct bb_cell *cell = &link->cells[BB_DOWNLINK];
     pthread_mutex_lock(&link->lock);
-    schedule->number += link->mac_ahead + BB_FRAMES * bb_cell_slots_per_frame(cell);
+    schedule->number = link->schedules[BB_DOWNLINK][schedule->number % PLACES].number;
     if (link->stream.fd >= 0 && bb_stream_has_room(&link->stream)) {
         bb_put_blocks(&link->stream.out, 0, cell, schedule, blocks);
         bb_stream_send(&link->stream);

@@ -239,7 +239,7 @@ static bool set_up(struct bb_listener *listener, const struct bb_emulator_option
         .wait_ns = (int64_t)((config->fronthaul.wait_us + config->downlink.deadline_us) * scale * BB_US),
         .max_open = listener->buffer_count,
         .wire = &config->fronthaul.wire,
-        .near = listener->first_slot,
+        .near = bb_max64(listener->first_slot, 1),
     };
     if (!(listener->pattern = bb_memory_zeros(bb_buffer_bytes(&config->cell, BB_BUFFER_BYTES, false), error)) ||
         !(listener->terminals = bb_terminals_create(&config->cell, air, error)) ||

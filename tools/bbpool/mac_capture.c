@@ -17,8 +17,8 @@ struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_error 
 void bb_mac_capture_add(struct bb_capture_writer *writer, const struct bb_cell *cell, const struct bb_fapi_slot *slot,
                         const struct bb_fapi_result *block)
 {
-    /* Tag 12 names the dissector, and tag 0 ends the tags. */
-    static const uint8_t exported[24] = "\0\x0c\0\x10mac-nr-framed";
+    /* Tag 13 names a heuristic dissector, tag 0 ends the tags, and then comes the word that the dissector looks for. */
+    static const uint8_t exported[26] = "\0\x0d\0\x0cmac_nr_udp\0\0\0\0\0\0mac-nr";
     enum { FDD = 1, TDD, C_RNTI = 3, PAYLOAD_TAG = 1, RNTI_TAG, UE_TAG, HARQ_TAG = 6, SLOT_TAG };
     const uint8_t context[] = {cell->tdd_pattern[0] ? TDD : FDD,
                                cell->direction == BB_DOWNLINK,

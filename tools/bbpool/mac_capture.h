@@ -1,4 +1,5 @@
-/* Writes transport blocks as a pcap file that Wireshark opens as MAC-NR, with no setting. One thread. */
+/* Writes transport blocks as a pcap file that Wireshark opens as MAC-NR, once its heuristic mac_nr_udp is on. One
+ * thread. */
 #ifndef BB_TOOLS_MAC_CAPTURE_H
 #define BB_TOOLS_MAC_CAPTURE_H
 

@@ -1,0 +1,103 @@
+/* Whatever a MAC sends, the engine gets only grants that hold, the MAC gets whole messages, and each PUSCH that was
+ * accepted gets one CRC. The first byte chooses the cell, and how the rest is cut up. */
+#include "tests/fuzz/fuzz.h"
+
+#include "base/clock.h"
+#include "mac/session.h"
+
+enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 2 };
+
+static struct bb_session *sessions[CELLS];
+
+static void start(void)
+{
+    static const char text[] =
+        "cells:\n"
+        "- {name: a, pci: 7, scs_khz: 30, prbs: 51, antennas: 4, mac: {socket: a, srs_ports: 6},\n"
+        "   fronthaul: {listen: '127.0.0.1:1', radio: '127.0.0.1:2'}}\n"
+        "- {name: b, pci: 9, scs_khz: 30, prbs: 51, antennas: 8, mac: {socket: b}, tdd_pattern: DDDSU,\n"
+        "   carrier_hz: 3500010000, uplink: {channel_from: srs}, downlink: {precoding: zf},\n"
+        "   fronthaul: {listen: '127.0.0.1:3', radio: '127.0.0.1:4'}}\n";
+    struct bb_error error;
+    struct bb_config *config = bb_config_parse("c.yaml", text, strlen(text), BB_CONFIG_LIVE, &error);
+    REQUIRE(config);
+    for (int i = 0; i < CELLS; i++)
+        REQUIRE((sessions[i] = bb_session_create(&config->cells[i], &error)));
+    bb_config_free(config);
+    bb_log_set_level(BB_LOG_ERROR);
+}
+
+static void play_engine(struct bb_orders *orders, enum bb_direction direction, int64_t number)
+{
+    static struct bb_plan plan;
+    const struct bb_cell *cell = &orders->cells[direction];
+    struct bb_order *order = bb_orders_take(orders, direction, number);
+    if (!order)
+        return;
+    const struct bb_schedule *schedule = &order->schedule;
+    struct bb_grant_fault fault;
+    REQUIRE(bb_grants_check(cell, schedule->grants, schedule->count, &fault));
+    bb_plan_make(&plan, cell, number, schedule->grants, schedule->count);
+    bb_plan_add_sounding(&plan, cell, number, &schedule->sounding);
+    REQUIRE((size_t)plan.bytes <= bb_buffer_bytes(cell, BB_BUFFER_BYTES, false) &&
+            plan.blocks <= bb_most_code_blocks(cell));
+    REQUIRE(direction == BB_DOWNLINK || (size_t)plan.llrs <= bb_buffer_bytes(cell, BB_BUFFER_LLRS, false));
+    REQUIRE(!((plan.symbols | plan.srs_symbols) & ~bb_cell_symbols(cell, number)) &&
+            !(plan.symbols & plan.srs_symbols));
+    for (int i = 0; i < plan.srs_count; i++) {
+        REQUIRE(plan.srs[i].index < cell->srs_ports && plan.srs[i].prb_start + plan.srs[i].prbs <= cell->prbs);
+        for (int j = 0; j < i; j++)
+            REQUIRE(plan.srs[i].index != plan.srs[j].index);
+    }
+    bb_order_finish(order, NULL);
+}
+
+/* Returns the CRCs among what the MAC would read. */
+static int read_output(struct bb_codec *out)
+{
+    struct bb_codec in = {out->bytes, .end = out->at};
+    int crcs = 0;
+    REQUIRE(!out->overrun);
+    while (in.at < in.end) {
+        bb_codec_blank(&in, BB_FAPI_HEADER_BYTES);
+        int type = bb_codec_value(&in, 0, 2);
+        struct bb_codec body = bb_codec_part(&in, (size_t)bb_codec_value(&in, 0, 4));
+        struct bb_fapi_slot slot = {0};
+        REQUIRE(!in.overrun);
+        if (type == BB_FAPI_CRC_INDICATION)
+            bb_fapi_slot(&body, BB_FAPI_CRC_INDICATION, &slot);
+        crcs += slot.pdus;
+    }
+    out->at = 0;
+    return crcs;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!sessions[0])
+        start();
+    if (size == 0 || size > sessions[0]->stream.longest)
+        return 0;
+    struct bb_session *session = sessions[data[0] % CELLS];
+    struct bb_orders *orders = session->orders;
+    bb_session_attach(session, -1);
+    atomic_store(&orders->stats.state, data[0] & 2 ? BB_MAC_IDLE : BB_MAC_RUNNING);
+    bb_counter_set(&orders->stats.events[BB_MAC_PUSCH], 0);
+    size_t step = 1 + 16 * (size_t)(data[0] >> 2);
+    int64_t number = FIRST_SLOT;
+    int crcs = 0;
+    for (size_t at = 1; at < size; at += step, number++) {
+        size_t count = size - at < step ? size - at : step;
+        memcpy(session->stream.in.bytes + session->stream.in.end, data + at, count);
+        session->stream.in.end += count;
+        bb_orders_announce(orders, number, at == 1);
+        bb_session_turn(session, 0);
+        play_engine(orders, BB_UPLINK, number);
+        play_engine(orders, BB_DOWNLINK, number);
+        crcs += read_output(&session->stream.out);
+    }
+    bb_session_turn(session, BB_NEVER - 1);
+    crcs += read_output(&session->stream.out);
+    REQUIRE(bb_session_is_quiet(session) && (uint64_t)crcs == bb_counter_get(&orders->stats.events[BB_MAC_PUSCH]));
+    return 0;
+}
