@@ -14,14 +14,16 @@ struct bb_source {
     uint8_t table, stride;
 };
 
-/* Without weights, port p is antenna p. */
-BB_DEVICE int bb_layer_on(const bb_work *work, const bb_region *region, int stream)
+/* Without weights, port p is antenna p, and users may take turns on it. */
+BB_DEVICE int bb_layer_on(const bb_work *work, const bb_region *region, int stream, int symbol)
 {
     if (bb_cell_is_sounded(&work->cell))
         return stream < region->layers ? stream : BB_NO_LAYER;
-    for (int layer = 0; layer < region->layers; layer++)
-        if (work->plan->users[region->user[layer]].grant.dmrs.ports[region->user_layer[layer]] == stream)
+    for (int layer = 0; layer < region->layers; layer++) {
+        const bb_grant *grant = &work->plan->users[region->user[layer]].grant;
+        if (grant->dmrs.ports[region->user_layer[layer]] == stream && bb_grant_symbols(grant) >> symbol & 1)
             return layer;
+    }
     return BB_NO_LAYER;
 }
 
@@ -44,7 +46,7 @@ BB_DEVICE void bb_add_pilots(const bb_work *work, const bb_user *user, int port,
 BB_DEVICE bb_source bb_source_of(const bb_work *work, int prb, int stream, int symbol)
 {
     const bb_region *region = bb_work_region(work, prb);
-    int layer = region ? bb_layer_on(work, region, stream) : BB_NO_LAYER, nth = 0;
+    int layer = region ? bb_layer_on(work, region, stream, symbol) : BB_NO_LAYER, nth = 0;
     bb_source source = {};
     if (layer == BB_NO_LAYER)
         return source;
