@@ -183,7 +183,7 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
     }
 
     int iterations;
-    bool holds = bb_ldpc_decode(decoder, work.cell.max_iterations, &iterations);
+    bool holds = bb_ldpc_decode(decoder, work.cell.max_iterations, !work.cell.never_stops_early, &iterations);
     decide(transport, decoder.sums, spare, out);
     __syncthreads();
     if (holds && transport->blocks > 1)

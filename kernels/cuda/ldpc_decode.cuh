@@ -236,7 +236,7 @@ BB_DEVICE bool core_holds(const bb_ldpc_decoder &d, bool has_checks, Places chec
 
 /* For the whole block, which has at least bb_ldpc_pairs threads. It ends with a barrier, and returns what
  * bb_ldpc_decode_plain does. */
-BB_DEVICE bool bb_ldpc_decode(const bb_ldpc_decoder &d, int max_iterations, int *iterations)
+BB_DEVICE bool bb_ldpc_decode(const bb_ldpc_decoder &d, int max_iterations, bool early_stop, int *iterations)
 {
     int pair = bb_thread(), pairs = bb_ldpc_pairs(d.lifting), rows = d.graph->rows;
     bool has_checks = pair < pairs;
@@ -255,6 +255,8 @@ BB_DEVICE bool bb_ldpc_decode(const bb_ldpc_decoder &d, int max_iterations, int 
             __syncthreads();
         }
         bool last = *iterations >= max_iterations;
+        if (!last && !early_stop)
+            continue;
         bool holds = ldpc::core_holds(d, has_checks, checks, last ? bb_ldpc_checks_excused(d.lifting) : 0);
         if (holds || last)
             return holds;

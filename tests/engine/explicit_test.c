@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "tests/device/cuda_rig.h"
 #include "tests/support/scene.h"
 
 TEST(what_is_spelt_out_gives_the_same_plan)
@@ -48,11 +49,34 @@ static void take_turns(struct scene *scene, int64_t number)
     scene_mirror(scene);
 }
 
-static void expect_turns_to_decode(const char *devices)
+static void (*read_counters)(struct bb_emu_counters *copy);
+static struct bb_emu_counters at_start;
+
+static void count_allocations(struct bb_engine *engine)
+{
+    (void)engine;
+    if ((read_counters = find_hook("bb_emu_read_counters")))
+        read_counters(&at_start);
+}
+
+/* The emulation counts cuFFT's plans among them. */
+static void expect_no_allocation(const struct scene *scene, const struct bb_slot_result *result)
+{
+    struct bb_emu_counters now = at_start;
+    (void)scene;
+    (void)result;
+    if (read_counters)
+        read_counters(&now);
+    assert_int_equal(now.allocations, at_start.allocations);
+}
+
+static void expect_turns_to_decode(const char *devices, void (*prepare)(struct bb_engine *engine))
 {
     struct scene *scene = scene_create(24, 4);
     scene->devices = devices;
     scene->slots = 22;
+    scene->prepare = prepare;
+    scene->inspect = expect_no_allocation;
     scene->regrant = take_turns;
     take_turns(scene, 0);
     struct tally tally = scene_run(scene);
@@ -64,13 +88,13 @@ static void expect_turns_to_decode(const char *devices)
 
 TEST(users_take_turns_on_the_cpu)
 {
-    expect_turns_to_decode("cpu:1,cpu:1");
+    expect_turns_to_decode("cpu:1,cpu:1", NULL);
 }
 
-TEST(users_take_turns_on_cuda)
+TEST(and_on_cuda_with_no_new_allocation)
 {
     need_gpus(1);
-    expect_turns_to_decode("cuda:0");
+    expect_turns_to_decode("cuda:0", count_allocations);
 }
 
 int main(void)
@@ -78,7 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_spelt_out_gives_the_same_plan),
         cmocka_unit_test(users_take_turns_on_the_cpu),
-        cmocka_unit_test(users_take_turns_on_cuda),
+        cmocka_unit_test(and_on_cuda_with_no_new_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
