@@ -36,7 +36,9 @@ def write_case(folder: Path, snr_db: float) -> list[dict[str, Any]]:
             if turn == 0:
                 kept[user.rnti, process] = rng.integers(0, 2, nr.tb_bits(user), dtype=np.uint8)
             bits = kept[user.rnti, process]
-            grid += np.einsum("alsk,lsk->ask", make.channel(rng, CELL, 1, air), nr.slot_grid(user, bits, CELL["prbs"], slot))
+            grid += np.einsum(
+                "alsk,lsk->ask", make.channel(rng, CELL, 1, air), nr.slot_grid(user, bits, CELL["prbs"], slot)
+            )
             sent.append(make.block(CELL, 0, slot, user.rnti, bits) | {"turn": turn})
             grants.append(keys | {"sfn": 0, "slot": slot, "rv": user.rv, "harq_id": process, "new_data": turn == 0})
         samples.append(nr.ofdm(grid, make.fft_size(CELL), CELL["scs_khz"], slot, 0))

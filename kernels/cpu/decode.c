@@ -82,9 +82,10 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
         .early_stop = !work->cell.never_stops_early,
         .bytes = scratch->bytes,
     };
-    size_t known = user->soft.earlier_rows ? (size_t)bb_soft_extent(transport, user->soft.earlier_rows) : 0;
+    const struct bb_soft_page *page = bb_work_page(work, user, block);
+    size_t known = page && user->soft.earlier_rows ? (size_t)bb_soft_extent(transport, user->soft.earlier_rows) : 0;
     if (known)
-        memcpy(scratch->codeword, bb_work_page(work, user, block)->bits, known);
+        memcpy(scratch->codeword, page->bits, known);
     memset(scratch->codeword + known, 0, (size_t)bb_soft_extent(transport, job.rows) - known);
     recover_rate(cpu, work, user, start, sent);
     memset(scratch->codeword + transport->block_bits, BB_LDPC_CERTAIN,

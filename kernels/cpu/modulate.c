@@ -81,7 +81,7 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
     unsigned symbols = bb_range_symbols(range),
              sparse = symbols & (target->shared ? bb_grant_symbols(&user->grant) : ~0u);
     int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
-    struct bb_gold golds[BB_MAX_DMRS_SYMBOLS];
+    struct bb_gold golds[BB_MAX_DMRS_SYMBOLS] = {{0}};
     struct bb_qam_mapping job;
     job.layers = dmrs->layers;
     job.symbols = job.pilot_count = 0;

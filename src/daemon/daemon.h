@@ -103,7 +103,8 @@ void bb_ports_close(struct bb_ports *ports);
  * becomes a warning in `outcome`. For the thread that makes changes. */
 void bb_realtime_apply(const struct bb_live *live, json_t *outcome);
 
-/* The same for a port's thread, beside the engine's and below it. What fails here has failed for that one too. */
+/* Gives a port's thread a priority below both, so that no MAC can hold them up. What fails here has failed there too.
+ */
 void bb_realtime_adopt(const struct bb_realtime_config *config, pthread_t thread);
 
 /* The same for locking the process's memory. */

@@ -95,6 +95,9 @@ void bb_ports_close(struct bb_ports *ports)
 {
     bb_ports_discard(ports);
     for (int i = 0; i < BB_MAX_CELLS; i++)
+        if (ports->serving[i])
+            bb_port_retire(ports->serving[i]);
+    for (int i = 0; i < BB_MAX_CELLS; i++)
         bb_port_destroy(ports->serving[i]);
     while (ports->retiring_count > 0)
         bb_port_destroy(ports->retiring[--ports->retiring_count]);

@@ -66,9 +66,7 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
 
 void bb_realtime_adopt(const struct bb_realtime_config *config, pthread_t thread)
 {
-    if (CPU_COUNT(&config->engine_cpus))
-        pthread_setaffinity_np(thread, sizeof(cpu_set_t), &config->engine_cpus);
-    set_priority(thread, config->priority - (config->priority > 1));
+    set_priority(thread, bb_max(config->priority - 2, 0));
 }
 
 /* Under a limit, locking what is mapped later would make a reload fail for want of memory. */

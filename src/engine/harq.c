@@ -84,8 +84,7 @@ static void combine_or_clear(struct bb_slot *slot, struct bb_user *user)
     if (process)
         expire_if_old(cell, process, slot->number);
     bool usable = process && process->known && !is_overtaken(process, slot);
-    bool combines = user->grant.retransmission && usable && process->transport.tb_bits == user->transport.tb_bits &&
-                    process->transport.graph == user->transport.graph;
+    bool combines = usable && bb_process_goes_on(process, user);
     if (user->grant.retransmission)
         count(cell, combines ? BB_HARQ_COMBINED : BB_HARQ_UNMATCHED);
     if (combines)

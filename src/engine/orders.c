@@ -128,7 +128,6 @@ static void pass_soundings(const struct bb_order *order, const struct bb_slot_re
 
 void bb_order_lose(struct bb_order *order)
 {
-    order->begun = false;
     for (int i = 0; i < order->schedule.count; i++)
         order->blocks[i] = (struct bb_block){.outcome = BB_GIVEN_UP, .sinr_db = NAN};
 }
@@ -148,7 +147,6 @@ static void copy_blocks(struct bb_order *order, const struct bb_slot_result *res
 
 void bb_order_finish(struct bb_order *order, const struct bb_slot_result *result)
 {
-    order->begun = result != NULL;
     if (!result)
         bb_order_lose(order);
     else if (result->direction == BB_UPLINK)
@@ -157,4 +155,12 @@ void bb_order_finish(struct bb_order *order, const struct bb_slot_result *result
         pass_soundings(order, result);
     bb_order_set(order, BB_ORDER_DONE);
     eventfd_write(order->orders->wake_fd, 1);
+}
+
+void bb_orders_abandon(struct bb_orders *orders)
+{
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+        for (int i = 0; orders->places[direction] && i < BB_ORDERS; i++)
+            if (bb_order_state(&orders->places[direction][i]) == BB_ORDER_TAKEN)
+                bb_order_finish(&orders->places[direction][i], NULL);
 }

@@ -18,9 +18,7 @@ struct bb_order {
     struct bb_schedule schedule;
     uint8_t *bytes; /* the transport blocks */
     int first_byte[BB_MAX_SCHEDULED];
-    /* Once it is done. */
-    bool begun;                               /* its slot, in the engine */
-    struct bb_block blocks[BB_MAX_SCHEDULED]; /* of the uplink */
+    struct bb_block blocks[BB_MAX_SCHEDULED]; /* of the uplink, once it is done */
 
     /* Of the MAC's thread. */
     int64_t expiry_ns;
@@ -121,6 +119,9 @@ void bb_orders_announce(struct bb_orders *orders, int64_t number, bool anew);
 
 /* The slot's order, or NULL. From then on it is too late for one. `orders` may be NULL. */
 struct bb_order *bb_orders_take(struct bb_orders *orders, enum bb_direction direction, int64_t number);
+
+/* Hands back all that are taken, as lost. For any thread, once the engine's has ended. */
+void bb_orders_abandon(struct bb_orders *orders);
 
 /* Hands a taken order back. `result` is NULL if its slot was not begun. */
 void bb_order_finish(struct bb_order *order, const struct bb_slot_result *result);

@@ -61,6 +61,12 @@ static int find_pages(const struct bb_processes *processes, int count)
     return BB_NONE;
 }
 
+bool bb_process_goes_on(const struct bb_process *process, const struct bb_user *user)
+{
+    return user->grant.retransmission && process->serial == user->grant.serial &&
+           process->transport.tb_bits == user->transport.tb_bits && process->transport.graph == user->transport.graph;
+}
+
 struct bb_process *bb_processes_add(struct bb_processes *processes, const struct bb_user *user)
 {
     struct bb_item *item = processes->known.first;
@@ -80,6 +86,7 @@ struct bb_process *bb_processes_add(struct bb_processes *processes, const struct
     *process = (struct bb_process){
         .next = *chain,
         .key = key_of(&user->grant),
+        .serial = user->grant.serial,
         .transport = user->transport,
         .soft = {.process = (int)(process - processes->all), .first_page = first_page, .holder = BB_NOWHERE},
         .known = true,

@@ -14,6 +14,7 @@ struct bb_process {
     struct bb_item item;     /* first; among those that are known, the least recently used first */
     struct bb_process *next; /* in its chain, or among the free ones */
     int key;
+    uint32_t serial;
     struct bb_transport transport;
     struct bb_soft soft; /* as a retransmission would find it; the holder may be BB_NOWHERE */
     int64_t number;      /* of its last slot */
@@ -37,6 +38,9 @@ void bb_processes_free(struct bb_processes *processes);
 
 /* NULL if it is not known. */
 struct bb_process *bb_processes_find(const struct bb_processes *processes, const struct bb_grant *grant);
+
+/* Whether a user sends its block again. */
+bool bb_process_goes_on(const struct bb_process *process, const struct bb_user *user);
 
 /* For a user whose process is not known. Those that have passed make room, the oldest first. NULL if that is not
  * enough. */

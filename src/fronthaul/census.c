@@ -287,6 +287,7 @@ static enum bb_ecpri_result parse(const struct bb_captured *packet, struct bb_or
     uint8_t header[HEADER_BYTES];
     memcpy(header, packet->bytes, sizeof header);
     bb_put16(header + 2, HEADER_BYTES - 4);
+    message->rest_length = 0;
     result = bb_oran_parse(header, sizeof header, message);
     size_t read = HEADER_BYTES - message->rest_length;
     message->rest = packet->bytes + read;

@@ -14,9 +14,6 @@ static void report_blocks(struct bb_session *session, const struct bb_order *ord
     const struct bb_schedule *schedule = &order->schedule;
     if (!schedule->count)
         return;
-    for (int i = 0; i < schedule->count; i++)
-        if (!order->begun && !schedule->grants[i].retransmission)
-            session->begun[schedule->grants[i].rnti] &= (uint16_t) ~(1u << schedule->grants[i].harq_id);
     bb_put_blocks(&session->stream.out, session->stream.handle, &session->config.cell, schedule, order->blocks);
     bb_session_count(session, BB_MAC_CRCS, schedule->count);
 }
@@ -54,8 +51,10 @@ static void indicate_slots(struct bb_session *session)
     }
     session->indicated = announced;
     for (; running && next <= announced; next++) {
-        bb_session_count(session, bb_stream_has_room(stream) ? BB_MAC_SLOTS : BB_MAC_SLOTS_SKIPPED, 1);
-        if (!bb_stream_has_room(stream))
+        stream->stalls = bb_stream_has_output(stream) ? bb_min(stream->stalls + 1, BB_ORDERS) : 0;
+        bool reads = bb_stream_has_room(stream) && stream->stalls < BB_ORDERS;
+        bb_session_count(session, reads ? BB_MAC_SLOTS : BB_MAC_SLOTS_SKIPPED, 1);
+        if (!reads)
             continue;
         struct bb_fapi_slot slot = bb_fapi_slot_of(&session->config.cell, next, 0);
         size_t begun = bb_fapi_begin(&stream->out, stream->handle, BB_FAPI_SLOT_INDICATION);

@@ -15,7 +15,7 @@
 /* How long a MAC gets to read its last messages. */
 static const int64_t PARTING_NS = 2 * BB_SECOND;
 
-enum phase { PREPARED, SERVING, RETIRING, ENDING };
+enum phase { PREPARED, SERVING, RETIRING };
 
 struct bb_port {
     struct bb_session *session;
@@ -94,10 +94,9 @@ static void *serve(void *argument)
     for (int64_t until_ns = BB_NEVER; atomic_load(&port->phase) <= SERVING;)
         until_ns = take_turn(port, until_ns);
     for (int64_t limit_ns = bb_now_ns() + PARTING_NS;;) {
-        bool last = atomic_load(&port->phase) == ENDING;
         bb_session_stop(session);
         converse(port, false);
-        if (last || (bb_session_is_quiet(session) && !bb_stream_has_output(&session->stream)))
+        if (bb_session_is_quiet(session) && !bb_stream_has_output(&session->stream))
             break;
         if (bb_now_ns() > limit_ns)
             hang_up(port);
@@ -174,9 +173,11 @@ void bb_port_destroy(struct bb_port *port)
 {
     if (!port)
         return;
-    remove_file(port);
+    if (port->session)
+        remove_file(port);
     if (port->has_thread) {
-        enter(port, ENDING);
+        bb_orders_abandon(port->session->orders);
+        enter(port, RETIRING);
         pthread_join(port->thread, NULL);
     }
     if (port->listener >= 0)

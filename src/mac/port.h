@@ -20,7 +20,7 @@ void bb_port_start(struct bb_port *port, struct bb_port *predecessor);
 void bb_port_retire(struct bb_port *port);
 bool bb_port_has_retired(const struct bb_port *port);
 
-/* The engine is done with its orders. What can still be sent without waiting is. Accepts NULL. */
+/* The engine is done with its orders. It waits up to two seconds for a MAC that is slow to read. Accepts NULL. */
 void bb_port_destroy(struct bb_port *port);
 
 const struct bb_cell_config *bb_port_config(const struct bb_port *port);

@@ -74,7 +74,7 @@ static void refuse_pdu(const struct request *request, const char *name, int rnti
     REFUSE(request, fault->kind, "%s of RNTI %d: %s: %s", name, rnti, fault->fault.key, fault->fault.reason);
 }
 
-static bool add_channel(const struct request *request, const struct bb_fapi_channel *pdu, const char *name)
+static void add_channel(const struct request *request, const struct bb_fapi_channel *pdu, const char *name)
 {
     const struct bb_cell *cell = &request->session->orders->cells[request->direction];
     struct bb_schedule *schedule = &request->order->schedule;
@@ -82,7 +82,7 @@ static bool add_channel(const struct request *request, const struct bb_fapi_chan
     struct bb_grant grant;
     bool added = bb_grant_from_pdu(cell, pdu, &grant, &fault);
     if (added)
-        grant.retransmission &= request->session->begun[pdu->rnti] >> pdu->harq_id & 1;
+        grant.serial = (uint32_t)request->session->doubts << 16 | request->session->blocks[pdu->rnti][pdu->harq_id];
     for (int i = 0; added && request->direction == BB_DOWNLINK && i < schedule->count; i++)
         added =
             schedule->handles[i] != (uint32_t)pdu->handle ||
@@ -90,7 +90,6 @@ static bool add_channel(const struct request *request, const struct bb_fapi_chan
     added = added && bb_schedule_add_grant(schedule, cell, &grant, (uint32_t)pdu->handle, &fault.fault);
     if (!added)
         refuse_pdu(request, name, pdu->rnti, &fault);
-    return added;
 }
 
 /* Each of these is false if the PDU is cut short. */
@@ -98,12 +97,9 @@ static bool take_pusch(const struct request *request, struct bb_codec *codec)
 {
     struct bb_fapi_channel pdu = {0};
     bb_fapi_pusch(codec, &pdu);
-    bool added = !codec->overrun && request->order && add_channel(request, &pdu, "PUSCH");
-    uint16_t *begun = &request->session->begun[pdu.rnti], process = (uint16_t)(1u << pdu.harq_id % BB_HARQ_PROCESSES);
-    if (added)
-        *begun |= process;
-    else if (pdu.new_data)
-        *begun &= (uint16_t)~process;
+    request->session->blocks[pdu.rnti][pdu.harq_id % BB_HARQ_PROCESSES] += pdu.new_data != 0;
+    if (!codec->overrun && request->order)
+        add_channel(request, &pdu, "PUSCH");
     return !codec->overrun;
 }
 
@@ -137,7 +133,7 @@ static bool take_pdu(const struct request *request, int type, struct bb_codec *p
     bool uplink = request->direction == BB_UPLINK;
     /* Even in a request that is refused whole, new data ends the process's last block. */
     if (uplink && type == BB_FAPI_PUSCH)
-        return take_pusch(request, pdu) || !request->order;
+        return take_pusch(request, pdu);
     if (!request->order)
         return true;
     if (type == (uplink ? BB_FAPI_SRS : BB_FAPI_PDSCH))
@@ -154,9 +150,8 @@ static void take_pdus(const struct request *request)
     for (int i = 0, type = 0; i < request->slot.pdus; i++) {
         struct bb_codec pdu;
         if (!bb_fapi_next_pdu(request->body, &type, &pdu)) {
-            if (request->order)
-                REFUSE(request, BB_MAC_MALFORMED, "the size of PDU %d of %d does not fit the message", i + 1,
-                       request->slot.pdus);
+            REFUSE(request, BB_MAC_MALFORMED, "the size of PDU %d of %d does not fit the message", i + 1,
+                   request->slot.pdus);
             return;
         }
         if (!take_pdu(request, type, &pdu))
@@ -192,7 +187,7 @@ static int gather(struct bb_codec *body, int tlvs, uint8_t *bytes, int room)
         struct bb_fapi_tlv tlv = {0};
         bb_fapi_tlv(body, &tlv);
         all_inline &= tlv.tag == 0;
-        if (tlv.value && length < room)
+        if (bytes && tlv.value && length < room)
             memcpy(bytes + length, tlv.value, (size_t)bb_min(tlv.length, room - length));
         length += tlv.length;
     }
@@ -248,19 +243,21 @@ static void fill_order(const struct request *request)
 static void take_data(struct request *request)
 {
     const struct bb_session *session = request->session;
-    bool announced =
-        request->number >= 0 && session->requested[BB_DOWNLINK][request->number % BB_ORDERS] == request->number;
-    struct bb_order *order = announced ? bb_order_at(session->orders, BB_DOWNLINK, request->number) : NULL;
-    if (order && bb_order_state(order) == BB_ORDER_DRAFT && order->schedule.number == request->number)
-        request->order = order;
-    if (!is_in_time(request)) {
-        if (request->order)
-            bb_order_set(order, BB_ORDER_FREE);
-    } else if (request->order) {
-        fill_order(request);
-    } else if (!announced || bb_order_state(order) != BB_ORDER_FREE) {
-        REFUSE(request, BB_MAC_INVALID, "no DL_TTI.request waits for it");
+    if (request->number < 0 || session->requested[BB_DOWNLINK][request->number % BB_ORDERS] != request->number) {
+        if (is_in_time(request))
+            REFUSE(request, BB_MAC_INVALID, "no DL_TTI.request waits for it");
+        return;
     }
+    /* If the order is free, the MAC has been told why. */
+    struct bb_order *order = request->order = bb_order_at(session->orders, BB_DOWNLINK, request->number);
+    if (bb_order_state(order) == BB_ORDER_FREE || order->schedule.number != request->number)
+        return;
+    if (bb_order_state(order) != BB_ORDER_DRAFT)
+        REFUSE(request, BB_MAC_INVALID, "the slot has had one already");
+    else if (is_in_time(request))
+        fill_order(request);
+    else
+        bb_order_set(order, BB_ORDER_FREE);
 }
 
 void bb_session_request(struct bb_session *session, struct bb_message *message)

@@ -78,7 +78,8 @@ void bb_roster_finish(struct bb_roster *roster, struct bb_schedule *schedule)
         if (first == BB_NO_SRS || bb_sounding_find(sounding, grant->rnti) != BB_NO_SRS)
             continue;
         struct bb_holder *holder = &roster->holders[first];
-        holder->used = roster->turn;
+        for (int i = 0; i < holder->ports; i++)
+            holder[i].used = roster->turn;
         /* With this offset it is never due. */
         sounding->users[sounding->user_count] = (struct bb_srs){
             grant->rnti, holder->ports, .period_slots = 1, .offset_slots = -1, .max_age_slots = holder->max_age_slots};

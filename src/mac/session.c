@@ -48,7 +48,7 @@ void bb_session_attach(struct bb_session *session, int fd)
             bb_session_close_order(session, direction, &session->orders->places[direction][i]);
         }
     memset(session->requested, -1, sizeof session->requested);
-    memset(session->begun, 0, sizeof session->begun);
+    session->doubts++;
     session->roster = (struct bb_roster){0};
     bb_session_count(session, BB_MAC_CONNECTIONS, fd >= 0);
     enter(session, fd >= 0 ? BB_MAC_IDLE : BB_MAC_ABSENT);
@@ -99,6 +99,7 @@ void bb_session_refuse(struct bb_session *session, int type, const struct bb_fap
     if (slot)
         snprintf(when, sizeof when, " for slot %d.%d", slot->sfn, slot->slot);
     note(session, type, when, kind, reason);
+    session->doubts += type == BB_FAPI_UL_TTI_REQUEST && kind == BB_MAC_MALFORMED;
     struct bb_fapi_error error = {slot ? *slot
                                        : bb_fapi_slot_of(&session->config.cell, bb_max64(session->indicated, 0), 0),
                                   type, (int)code_of(type, kind)};

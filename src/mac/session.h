@@ -18,9 +18,9 @@ struct bb_session {
     int64_t now_ns;
     int64_t indicated;                           /* the last slot, whether or not the MAC was told; or -1 */
     int64_t requested[BB_DIRECTIONS][BB_ORDERS]; /* the last slot of each place that had a TTI request */
-    /* Of each RNTI: the HARQ processes whose present block has been to the engine, a bit each. Any other's soft bits
-     * are those of an older block. */
-    uint16_t begun[UINT16_MAX + 1];
+    /* A block's serial number: its process's count of new data, and above that how often the counts were in doubt. The
+     * engine may never see a first transmission, and must not take the next for that of an older block. */
+    uint16_t blocks[UINT16_MAX + 1][BB_HARQ_PROCESSES], doubts;
 };
 
 /* NULL on error. */

@@ -67,6 +67,7 @@ bool bb_stream_send(struct bb_stream *stream)
     if (count < 0)
         return would_wait();
     stream->sent += (size_t)count;
+    stream->stalls = 0;
     if (2 * stream->sent >= out->at) {
         memmove(out->bytes, out->bytes + stream->sent, out->at - stream->sent);
         out->at -= stream->sent;

@@ -11,6 +11,7 @@ struct bb_stream {
     struct bb_codec out; /* write whole messages here, when bb_stream_has_room */
     size_t longest;      /* message, either way */
     size_t sent, skipping;
+    int stalls;              /* for its user to count; cleared whenever the socket takes some bytes */
     int bodies_left, handle; /* by the last header */
 };
 

@@ -147,7 +147,7 @@ static bool check_antennas(const struct bb_cell *cell, const struct bb_dmrs *dmr
 
 static bool check_coding(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
-    enum { LEAST_BYTES = 3, MOST_BYTES = 1277992 / 8 };
+    enum { LEAST_BYTES = 3, MOST_BYTES = 1277992 / 8, MOST_SENT_BITS = 160000, MOST_LAPS = 64 };
     const struct bb_tb_format *coding = &grant->coding;
     const struct bb_allowed ranges[] = {{"tb_bytes", coding->tb_bytes, LEAST_BYTES, MOST_BYTES},
                                         {"rate", coding->rate, 1, BB_RATE_ONE - 1}};
@@ -161,6 +161,12 @@ static bool check_coding(const struct bb_grant *grant, struct bb_grant_fault *fa
     if ((transport.tb_bits + transport.tb_crc_bits) % (8 * transport.blocks))
         return bb_refuse(fault, "tb_bytes", "%d is no transport block size: it does not divide into %d code blocks",
                          coding->tb_bytes, transport.blocks);
+    /* No MCS comes near these, and a GPU has room and time for no more. */
+    int sent = bb_ceil_div(transport.elements, transport.blocks) * transport.layers * transport.bits_per_symbol;
+    if (sent > bb_min(MOST_SENT_BITS, MOST_LAPS * transport.buffer_bits))
+        return bb_refuse(fault, "tb_bytes",
+                         "%d is too few for this allocation: a code block would fill %d bits (at most %d)",
+                         coding->tb_bytes, sent, bb_min(MOST_SENT_BITS, MOST_LAPS * transport.buffer_bits));
     return transport.blocks <= transport.elements ||
            bb_refuse(fault, "tb_bytes", "%d code blocks do not fit %d resource elements", transport.blocks,
                      transport.elements);

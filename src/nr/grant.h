@@ -46,6 +46,7 @@ struct bb_grant {
     bool retransmission;
     struct bb_dmrs dmrs;
     struct bb_tb_format coding;
+    uint32_t serial; /* of a MAC's block; a retransmission is combined only with the same */
 };
 
 /* What is wrong with a list of grants, in parts, so that the caller can point at the line that it came from. */

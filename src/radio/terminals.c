@@ -162,8 +162,7 @@ static struct bb_process *recall(struct bb_terminals *t, struct bb_user *user)
     if (!t->pages || user->grant.harq_id == BB_NO_HARQ_ID)
         return NULL;
     struct bb_process *process = bb_processes_find(&t->processes, &user->grant);
-    if (process && !(user->grant.retransmission && process->transport.tb_bits == user->transport.tb_bits &&
-                     process->transport.graph == user->transport.graph)) {
+    if (process && !bb_process_goes_on(process, user)) {
         bb_processes_forget(&t->processes, process);
         process = NULL;
     }

@@ -20,7 +20,7 @@ static inline void bb_list_insert(struct bb_list *list, struct bb_item *item, in
     struct bb_item *before = list->last;
     if (before && key - list->first->key < before->key - key) {
         before = NULL;
-        for (struct bb_item *other = list->first; other->key <= key; other = other->next)
+        for (struct bb_item *other = list->first; other && other->key <= key; other = other->next)
             before = other;
     }
     while (before && before->key > key)

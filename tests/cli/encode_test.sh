@@ -152,9 +152,9 @@ EOF
     grep -q '"rnti": 2, .*"crc_ok": true' heard
     same_blocks <(tail -n 6 blocks.jsonl) <(tail -n 6 sent)
     control stats | grep -q '^cell a, downlink: [1-9]'
-    control metrics >metrics
-    grep -q '^bbpool_downlink_slots_sent_total{cell="a"} [1-9]' metrics
-    ! command -v promtool >/dev/null || promtool check metrics <metrics
+    control metrics >page
+    grep -q '^bbpool_downlink_slots_sent_total{cell="a"} [1-9]' page
+    ! command -v promtool >/dev/null || promtool check metrics <page
 }
 
 test_live_users_decode_a_precoded_downlink_from_three_devices() {

@@ -63,13 +63,13 @@ test_random_grants_arrive_whole_on_two_devices() {
     [ "$(grep -cE ' [1-9][0-9]* recovered by HARQ' out)" = 2 ]
     counted combined 1
     counted srs_reports 1
-    control metrics >metrics
-    grep -q '^bbpool_mac_events_total{cell="a",event="connections"} 1$' metrics
+    control metrics >page
+    grep -q '^bbpool_mac_events_total{cell="a",event="connections"} 1$' page
     finish
     test ! -e a.fapi -a ! -e a.fapi.air
     command -v tshark >/dev/null || return 0
-    tshark -r blocks.pcap --enable-heuristic mac_nr_udp -T fields -e mac-nr.direction -e mac-nr.rnti -e _ws.malformed >fields 2>/dev/null
-    [ "$(grep -cP '^[01]\t0x460[1-8]\t$' fields)" = "$(awk '/link:/ { sum += $4 + $7 } END { print sum }' out)" ]
+    tshark -r blocks.pcap --enable-heuristic mac_nr_udp -T fields -e mac-nr.direction -e mac-nr.rnti -e _ws.malformed >shown 2>/dev/null
+    [ "$(grep -cP '^[01]\t0x460[1-8]\t$' shown)" = "$(awk '/link:/ { sum += $4 + $7 } END { print sum }' out)" ]
 }
 
 test_and_with_o_ran_and_weights_from_sounding() {

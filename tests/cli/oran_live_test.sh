@@ -40,6 +40,15 @@ status_has() {
     control status --json | grep -qF -- "$1"
 }
 
+other_radio_is_explained() {
+    far_radio other.yaml --slots 4 && status_has "$1" && [[ $(control status) == *"$1"* ]]
+}
+
+# shares_payloads FILE COUNT: with the daemon's blocks.
+shares_payloads() {
+    [ "$(grep -oFf <(grep -o "payload.*" "$1") blocks.jsonl | sort -u | wc -l)" = "$2" ]
+}
+
 counts() {
     test "$(control stats --json | json_number "$1")" "$2" "$3"
 }
@@ -111,7 +120,7 @@ test_status_shows_what_was_seen_beside_what_is_configured() {
     local edit reason
     while IFS='|' read -r edit reason; do
         sed "$edit" live.yaml >other.yaml
-        wait_until eval 'far_radio other.yaml --slots 4 && status_has "$reason" && [[ $(control status) == *"$reason"* ]]'
+        wait_until other_radio_is_explained "$reason"
     done <<'END'
 s/00:01/00:09/|MAC 02:00:5e:10:00:09 was seen; radio_mac is 02:00:5e:10:00:01
 s/vlan: 5/vlan: 4094/|VLAN 4094 was seen; vlan is 5
@@ -214,7 +223,7 @@ test_a_capture_has_the_next_slots_of_one_cell_in_both_directions() {
     exits 1 'no packet came in 1 s' control capture --cell b --seconds 1 -o none.pcap
     [ ! -e none.pcap ]
     wait_until captures_six_whole_slots
-    wait_until eval '[ "$(grep -oFf <(grep -o "payload.*" decoded) blocks.jsonl | sort -u | wc -l)" = 6 ]'
+    wait_until shares_payloads decoded 6
     grep -qE '"vlans": \[5\].*"eaxc": \[0, 1\]|"eaxc": \[0, 1\].*"vlans": \[5\]' found
     exits 1 'cannot write /nowhere/x.pcap' capture 2 --cell a -o /nowhere/x.pcap
     capture 2 --cell b | "$bin/bbpool" inspect /dev/stdin --json | grep -qE '"eaxc": \[(0, 1, )?8, 9\]'

@@ -86,6 +86,29 @@ static void expect_turns_to_decode(const char *devices, void (*prepare)(struct b
     free(scene);
 }
 
+static void expect_the_lowest_rate_to_decode(const char *devices)
+{
+    struct scene *scene = scene_create(46, 4);
+    scene->devices = devices;
+    scene->slots = 1;
+    scene_add(scene, 0, 0, 3)->coding = (struct bb_tb_format){1050, 8, 1800};
+    scene_mirror(scene);
+    struct tally tally = scene_run(scene);
+    assert_true(tally.good == 1 && tally.downlink.good == 1);
+    free(scene);
+}
+
+TEST(the_longest_code_block_that_is_accepted_decodes)
+{
+    expect_the_lowest_rate_to_decode("cpu:1");
+}
+
+TEST(on_cuda_too)
+{
+    need_gpus(1);
+    expect_the_lowest_rate_to_decode("cuda:0");
+}
+
 TEST(users_take_turns_on_the_cpu)
 {
     expect_turns_to_decode("cpu:1,cpu:1", NULL);
@@ -101,6 +124,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_spelt_out_gives_the_same_plan),
+        cmocka_unit_test(the_longest_code_block_that_is_accepted_decodes),
+        cmocka_unit_test(on_cuda_too),
         cmocka_unit_test(users_take_turns_on_the_cpu),
         cmocka_unit_test(and_on_cuda_with_no_new_allocation),
     };

@@ -2,6 +2,7 @@
 #include "tests/mac/known.h"
 
 #include "base/clock.h"
+#include "engine/processes.h"
 #include "mac/session.h"
 #include "mac/setup.h"
 #include "mac/translate.h"
@@ -406,21 +407,49 @@ TEST(a_new_mac_hears_nothing_of_the_last_ones_slots)
     assert_true(out->at == 0 && bb_session_is_quiet(session));
 }
 
-TEST(a_block_is_not_combined_with_the_one_before_it)
+static uint32_t serial_of(int64_t number, bool new_data)
+{
+    ask_one(number, new_data);
+    return take(BB_UPLINK, number, 1)->schedule.grants[0].serial;
+}
+
+TEST(a_block_is_not_taken_for_the_one_before_it)
 {
     start("");
-    ask_one(N, true);
-    ask_one(N + 1, false);
-    take(BB_UPLINK, N, 1);
-    assert_true(take(BB_UPLINK, N + 1, 1)->schedule.grants[0].retransmission);
+    uint32_t first = serial_of(N, true);
+    assert_int_equal(serial_of(N + 1, false), first);
     ask_one(N - 1, true); /* late */
-    ask_one(N + 2, false);
-    assert_false(take(BB_UPLINK, N + 2, 1)->schedule.grants[0].retransmission);
-    ask_one(N + 3, true);
-    bb_order_finish(take(BB_UPLINK, N + 3, 1), NULL);
+    uint32_t second = serial_of(N + 2, false);
+    ask_one(N + 3, true); /* its packets never come */
+    uint32_t third = serial_of(N + 4, false);
+    bb_fapi_end(&draft, begin(BB_FAPI_UL_TTI_REQUEST, N + 5, 1)); /* its PDU is missing */
     turn();
-    ask_one(N + 4, false);
-    assert_false(take(BB_UPLINK, N + 4, 1)->schedule.grants[0].retransmission);
+    uint32_t fourth = serial_of(N + 6, false);
+    assert_true(first != second && second != third && third != fourth && first != third);
+
+    struct bb_process process = {.serial = first};
+    struct bb_user user = {.grant = {.retransmission = true, .serial = first}};
+    assert_true(bb_process_goes_on(&process, &user));
+    user.grant.serial = second;
+    assert_false(bb_process_goes_on(&process, &user));
+}
+
+TEST(a_block_far_too_small_for_its_allocation_is_refused)
+{
+    start("");
+    struct bb_fapi_channel pdu = channel(BB_UPLINK, 1);
+    pdu.rb_size = 50;
+    pdu.bits_per_symbol = 8;
+    ask(BB_UPLINK, N, &pdu, 1); /* 128 times its buffer */
+    pdu.tb_bytes = 1050;
+    pdu.rate = 9000;
+    pdu.layers = 3;
+    pdu.dmrs_ports = 7;
+    ask(BB_UPLINK, N + 1, &pdu, 1); /* 172,800 bits */
+    assert_int_equal(refusals(BB_MAC_INVALID), 2);
+    pdu.rb_size = 46;
+    ask(BB_UPLINK, N + 2, &pdu, 1);
+    take(BB_UPLINK, N + 2, 1);
 }
 
 TEST(a_pdsch_without_its_bytes_is_dropped_alone)
@@ -507,6 +536,9 @@ TEST(a_mac_that_does_not_read_misses_slots_and_no_crc)
     turn();
     expect_failed_crcs(1);
     expect_no_more();
+    for (int slot = 101; slot <= 300; slot++) /* with room, but none is sent */
+        announce(N + slot);
+    assert_int_equal(out->at, 12 * BB_ORDERS);
 }
 
 /* Returns the user's first port. */
@@ -541,6 +573,12 @@ TEST(users_keep_their_srs_ports_until_others_need_them)
     assert_int_equal(sound(N + 4, 4, 0, 2), 2); /* RNTI 1 has had a grant since RNTI 2 sounded */
     assert_int_equal(bb_sounding_find(&bb_order_at(orders, BB_UPLINK, N + 4)->schedule.sounding, 2), BB_NO_SRS);
     assert_int_equal(sound(N + 5, 1, 2, 9), 0);
+
+    start("");
+    sound(N, 2, 1, 9);
+    sound(N + 1, 1, 0, 9);
+    sound(N + 2, 3, 0, 2);
+    assert_int_equal(sound(N + 3, 4, 0, 9), 2); /* a grant keeps both of RNTI 2's ports */
 }
 
 int main(void)
@@ -557,7 +595,8 @@ int main(void)
         cmocka_unit_test(a_pusch_gets_one_crc_however_its_slot_is_lost),
         cmocka_unit_test(stopping_waits_for_the_slots_in_flight),
         cmocka_unit_test(a_new_mac_hears_nothing_of_the_last_ones_slots),
-        cmocka_unit_test(a_block_is_not_combined_with_the_one_before_it),
+        cmocka_unit_test(a_block_is_not_taken_for_the_one_before_it),
+        cmocka_unit_test(a_block_far_too_small_for_its_allocation_is_refused),
         cmocka_unit_test(a_pdsch_without_its_bytes_is_dropped_alone),
         cmocka_unit_test(a_block_beyond_64_kb_comes_in_several_tlvs),
         cmocka_unit_test(the_stream_goes_on_after_a_message_that_is_unknown_or_too_long),

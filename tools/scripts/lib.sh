@@ -104,7 +104,7 @@ make_link() {
         wait_until has_own_network $radio_host
     fi
     ip link del du 2>/dev/null || true
-    ip link add name du mtu 9000 type veth peer name ru mtu 9000 netns $radio_host
+    ip link add name du mtu 9000 type veth peer name ru mtu 9000 netns "$radio_host"
     ip link set du up
     at_radio ip link set ru up
 }
