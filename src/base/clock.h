@@ -15,6 +15,9 @@ int64_t bb_now_ns(void);
 /* Returns early if a signal arrives. */
 void bb_sleep_until(int64_t time_ns);
 
+/* Between two polls: lets about a microsecond pass, in which the core is free for any other thread. */
+void bb_give_way(void);
+
 static inline struct timespec bb_timespec(int64_t ns)
 {
     struct timespec time = {ns / BB_SECOND, ns % BB_SECOND};

@@ -15,6 +15,8 @@
 /* Each direction of a cell has a place, and one that is replaced stays until its last slot is done. */
 enum { BB_CELL_PLACES = 1024 };
 
+enum { BB_POLL_NS = 2 * BB_MS };
+
 /* One cell's memory on a device: a set of buffers for each slot in flight. */
 struct bb_cell_setup {
     struct bb_cell cell;
@@ -60,6 +62,7 @@ struct bb_device {
     int thread_count;
     _Atomic int wake_fd; /* an eventfd, for bb_device_wake_engine */
     struct bb_bell bell; /* rung after launches were submitted */
+    _Atomic bool polls;  /* its threads have cores of their own, and may poll for BB_POLL_NS before they sleep */
     /* A device that fails writes `fault`, sets `failed`, wakes the engine, and completes nothing more. */
     _Atomic bool failed;
     struct bb_error fault;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "device/cpu/cpu_cell.h"
 #include "engine/state.h"
 #include "sched/cut.h"
 
@@ -112,7 +113,8 @@ static bool check_device(struct demands *demands, const struct bb_device_config 
     int count = fresh ? demands->count : demands->new_count;
     if (device->kind == BB_DEVICE_CPU) {
         for (int i = 0; i < count; i++)
-            demands->host_bytes += bb_cell_host_bytes(&demands->cells[i], ~0u) + bb_soft_bytes(&demands->cells[i].cell);
+            demands->host_bytes +=
+                bb_cell_host_bytes(&demands->cells[i], BB_CPU_BUFFERS) + bb_soft_bytes(&demands->cells[i].cell);
         return true;
     }
     const struct bb_cuda_module *cuda = bb_cuda_module_load(error);

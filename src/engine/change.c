@@ -110,6 +110,7 @@ static bool make_device(struct bb_engine *engine, struct bb_change *change, int 
     if (!bb_pool_start(&engine->pool, place, &change->devices[index], engine->options.portable, engine->wake_fd, error))
         return false;
     change->joining |= 1u << place;
+    atomic_store(&engine->pool.devices[place]->polls, engine->options.polls);
     for (int cell = 0; cell < engine->cell_room; cell++)
         if (engine->made[cell] && !put_on_device(engine, engine->made[cell], place, error))
             return false;

@@ -169,7 +169,8 @@ static void count_launch(struct bb_engine *engine, int device, int lane, const s
     bb_counter_add(&stats->busy_ns[resource], (uint64_t)busy_ns);
     bb_counter_add(&stats->busy_ns[BB_RESOURCE_HOST], (uint64_t)launch->submit_ns);
     if (bb_instr_moves(launch->type))
-        bb_counter_add(&stats->bytes[launch->route], (uint64_t)planned->instr.work);
+        bb_counter_add(&stats->bytes[launch->route],
+                       (uint64_t)bb_instr_work_on(&planned->instr, owner->profile.is_gpu));
     if (engine->options.observe)
         engine->options.observe(engine->options.context, &planned->instr, launch);
     if (bb_slot_is_traced(engine, slot))
@@ -248,6 +249,19 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
     return true;
 }
 
+static void await_news(const struct bb_engine *engine, int64_t until_ns)
+{
+    eventfd_t rings;
+    int64_t sleep_ns = engine->options.polls ? bb_min64(bb_now_ns() + BB_POLL_NS, until_ns) : 0;
+    for (; bb_now_ns() < sleep_ns; bb_give_way())
+        if (eventfd_read(engine->wake_fd, &rings) == 0)
+            return;
+    struct timespec timeout = bb_timespec(bb_max64(until_ns - bb_now_ns(), 0));
+    struct pollfd wake = {.fd = engine->wake_fd, .events = POLLIN};
+    if (ppoll(&wake, 1, until_ns == BB_NEVER ? NULL : &timeout, NULL) > 0)
+        eventfd_read(engine->wake_fd, &rings);
+}
+
 bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error)
 {
     for (;;) {
@@ -256,11 +270,7 @@ bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error
             return false;
         if (engine->in_flight <= slots)
             return true;
-        struct timespec timeout = bb_timespec(bb_max64(again_ns - bb_now_ns(), 0));
-        struct pollfd wake = {.fd = engine->wake_fd, .events = POLLIN};
-        eventfd_t rings;
-        if (ppoll(&wake, 1, again_ns == BB_NEVER ? NULL : &timeout, NULL) > 0)
-            eventfd_read(engine->wake_fd, &rings);
+        await_news(engine, again_ns);
     }
 }
 

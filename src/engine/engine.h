@@ -37,6 +37,9 @@ struct bb_engine_options {
     bool tuned;    /* take longer to start, so as to run faster; implied by `live` */
     bool dump;     /* results include the dump buffers */
     bool portable; /* cpu devices use the plain loops */
+    /* If each has a core, the workers and bb_engine_drain poll for a moment before they sleep. That spends the idle
+     * cores to save the time that waking takes. */
+    bool polls;
     /* Gets every slot that was begun, once, in slot order within a cell. It must not call the engine. */
     void (*deliver)(void *context, const struct bb_slot_result *result);
     /* If set, gets every launch that has completed. It must not call the engine either. */

@@ -72,9 +72,11 @@ unsigned bb_host_buffers(bool dump)
 struct bb_instr bb_instr_move(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_instr_type type,
                               enum bb_route route, struct bb_piece piece)
 {
-    float bytes = (float)bb_piece_bytes(cell, plan, piece);
+    size_t others = bb_piece_bytes(cell, plan, (struct bb_piece){piece.buffers & ~BB_ON(SAMPLES), piece.tiles});
+    size_t samples = bb_piece_bytes(cell, plan, (struct bb_piece){piece.buffers & BB_ON(SAMPLES), piece.tiles});
+    float bytes = (float)(others + samples);
     int tiles = type == BB_INSTR_LOAD ? __builtin_popcount(piece.tiles.symbols) : 1;
-    return (struct bb_instr){type, {0, 1, 0, tiles}, piece, route, tiles, bytes, bytes};
+    return (struct bb_instr){type, {0, 1, 0, tiles}, piece, route, tiles, bytes, bytes, (float)others};
 }
 
 struct bb_instr bb_instr_make(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_instr_type type,
@@ -116,4 +118,5 @@ void bb_instr_merge(struct bb_instr *instr, const struct bb_instr *next)
     instr->tiles += next->tiles;
     instr->work += next->work;
     instr->bytes += next->bytes;
+    instr->cpu_bytes += next->cpu_bytes;
 }

@@ -71,11 +71,23 @@ struct bb_instr {
     int tiles;
     float work;  /* real operations by textbook counts; for one that moves data, bytes */
     float bytes; /* that it reads and writes */
+    /* Of one that moves data: the bytes that a CPU copies. It works on the samples where the host has them. */
+    float cpu_bytes;
 };
 
 static inline bool bb_instr_moves(enum bb_instr_type type)
 {
     return type == BB_INSTR_DESCRIBE || type == BB_INSTR_LOAD || type == BB_INSTR_STORE || type == BB_INSTR_COPY;
+}
+
+static inline float bb_instr_work_on(const struct bb_instr *instr, bool is_gpu)
+{
+    return is_gpu || !bb_instr_moves(instr->type) ? instr->work : instr->cpu_bytes;
+}
+
+static inline float bb_instr_bytes_on(const struct bb_instr *instr, bool is_gpu)
+{
+    return is_gpu || !bb_instr_moves(instr->type) ? instr->bytes : instr->cpu_bytes;
 }
 
 /* A kernel over a range; or the whole slot's describe, store or copy of soundings, or the load of the range's symbols.

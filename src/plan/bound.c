@@ -114,12 +114,14 @@ static double run_of_ns(const struct bb_sim_setup *pool, const struct bb_job *jo
     double sum_ns = 0;
     for (unsigned left = types; left; left &= left - 1) {
         struct bb_instr instr = job->stages[__builtin_ctz(left)];
-        if (instr.type == BB_INSTR_LOAD)
+        if (instr.type == BB_INSTR_LOAD) {
             instr.work = instr.bytes = instr.work / (float)instr.tiles;
-        else if (bb_instr_traits(instr.type)->axis == BB_AXIS_BLOCKS)
+            instr.cpu_bytes /= (float)instr.tiles;
+        } else if (bb_instr_traits(instr.type)->axis == BB_AXIS_BLOCKS) {
             instr = bb_instr_part(&instr, 0, 1);
-        else if (bb_instr_traits(instr.type)->by_symbol)
+        } else if (bb_instr_traits(instr.type)->by_symbol) {
             instr = bb_job_kernel(job, instr.type, tiles);
+        }
         sum_ns += least_ns(pool, &instr);
     }
     return sum_ns;

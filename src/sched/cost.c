@@ -53,7 +53,8 @@ struct bb_prediction bb_cost_predict(const struct bb_cost *cost, const struct bb
 {
     const struct bb_profile *profile = &device->profile;
     bool moves = bb_instr_moves(instr->type);
-    float alone_ns = instr->work * (moves ? device->per_byte[instr->route].ns : cost->per_work[instr->type].ns);
+    float work = bb_instr_work_on(instr, profile->is_gpu);
+    float alone_ns = work * (moves ? device->per_byte[instr->route].ns : cost->per_work[instr->type].ns);
     float fixed_ns = moves ? device->latency[instr->route].ns : (float)profile->launch_ns, all = (float)profile->units;
     float submit_ns = device->submit[instr->type].ns;
     if (!profile->is_gpu) {
@@ -100,10 +101,11 @@ void bb_cost_measured(struct bb_cost *cost, struct bb_device_cost *device, const
     /* A small piece shows a link's latency, and a large one its rate. */
     enum { SMALL_BYTES = 32 << 10, LARGE_BYTES = 128 << 10 };
     struct bb_rate *latency = &device->latency[instr->route], *per_byte = &device->per_byte[instr->route];
-    if (instr->work < SMALL_BYTES)
-        learn(latency, without(run_ns, instr->work * per_byte->ns / sharers));
-    else if (instr->work >= LARGE_BYTES)
-        learn(per_byte, without(run_ns, latency->ns) * sharers / instr->work);
+    float bytes = bb_instr_work_on(instr, profile->is_gpu);
+    if (bytes < SMALL_BYTES)
+        learn(latency, without(run_ns, bytes * per_byte->ns / sharers));
+    else if (bytes >= LARGE_BYTES)
+        learn(per_byte, without(run_ns, latency->ns) * sharers / bytes);
 }
 
 static void forget(struct bb_rate *rates, int count, float factor)

@@ -41,7 +41,7 @@ static inline struct twin *twin_create(struct scene *scene)
     twin->cpu_cell = bb_cpu_cell_create(&(struct bb_cell_setup){*twin->cell, .slots = 1}, &rig->error);
     assert_rig(rig, twin->cpu_cell && bb_cpu_init(&twin->cpu, bb_cpu_plain_loops()) && rig_start(rig, 0));
     /* The CPU leaves the layers that a PRB lacks alone, where a GPU writes zeros. */
-    memset(twin->cpu_cell->slots[0].memory, 0, bb_buffers_place(twin->cell, false, ~0u, NULL, NULL));
+    memset(twin->cpu_cell->slots[0].memory, 0, bb_buffers_place(twin->cell, false, BB_CPU_BUFFERS, NULL, NULL));
     return twin;
 }
 
@@ -105,7 +105,8 @@ static inline void twin_run_on_cpu(struct twin *twin, unsigned inputs, const enu
     memcpy(twin->expected_memory, twin->rig->memory, twin->rig->bytes);
     twin_move_on_cpu(twin, BB_ROUTE_IN, twin_whole(twin, BB_ON(PLAN) | inputs));
     for (const enum bb_instr_type *type = stages; *type != BB_INSTR_TYPES; type++) {
-        struct bb_launch launch = {*type, {0, rig_length(twin->rig, *type), 0, BB_SYMBOLS}, .units = 1};
+        struct bb_launch launch = {
+            *type, {0, rig_length(twin->rig, *type), 0, BB_SYMBOLS}, .host = twin->expected_buffers, .units = 1};
         bb_cpu_cell_run(twin->cpu_cell, &twin->cpu, &launch, 0, 1);
     }
     twin_move_on_cpu(twin, BB_ROUTE_OUT, twin_whole(twin, outputs));

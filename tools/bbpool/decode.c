@@ -99,6 +99,7 @@ static bool start_engine(struct decoding *d, struct bb_error *error)
     /* Finding the fastest FFT takes longer than decoding a short recording does. */
     struct bb_engine_options options = {.tuned = bb_recording_bytes_total(d->recording) > INT64_C(1) << 30,
                                         .dump = d->dump_folder != NULL,
+                                        .polls = true,
                                         .deliver = print_slot,
                                         .context = d};
     d->alone = (struct bb_config){.pool = d->config->pool, .cells = d->cell, .cell_count = 1};

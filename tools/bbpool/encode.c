@@ -133,8 +133,8 @@ static bool start(struct encoding *e, struct bb_error *error)
     return (e->writer = bb_recorder_create(e->output_path, &e->downlink, &output, error)) &&
            (e->payloads = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_BYTES, false), error)) &&
            (e->silence = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_SAMPLES, false), error)) &&
-           (e->engine =
-                bb_engine_create(&alone, &(struct bb_engine_options){.deliver = write_slot, .context = e}, error));
+           (e->engine = bb_engine_create(
+                &alone, &(struct bb_engine_options){.polls = true, .deliver = write_slot, .context = e}, error));
 }
 
 /* Takes the SRS of the slots before `number`. */

@@ -64,15 +64,16 @@ static void count_launch(void *context, const struct bb_instr *instr, const stru
 {
     struct bb_timing *timing = context;
     struct bb_stage_timing *stage = &timing->stages[instr->type];
+    bool on_gpu = launch->submit_ns > 0;
     stage->us += (double)launch->run_ns / BB_US;
-    stage->busy_us += (double)launch->run_ns / BB_US * (launch->submit_ns ? 1 : launch->units);
+    stage->busy_us += (double)launch->run_ns / BB_US * (on_gpu ? 1 : launch->units);
     stage->submit_us += (double)launch->submit_ns / BB_US;
     stage->launches++;
     stage->tiles += instr->tiles;
     stage->serial_ops += instr->work / bb_model_items(instr);
     stage->items += bb_model_items(instr);
     stage->ops += instr->work;
-    stage->bytes += instr->bytes;
+    stage->bytes += bb_instr_bytes_on(instr, on_gpu);
     timing->operations += bb_instr_moves(instr->type) ? 0 : instr->work;
 }
 
@@ -254,6 +255,7 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
     struct bb_engine_options engine_options = {.live = options->paced,
                                                .tuned = true,
                                                .portable = options->portable,
+                                               .polls = options->polls,
                                                .deliver = count_blocks,
                                                .observe = count_launch,
                                                .context = timing};

@@ -36,12 +36,12 @@ static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, st
         return bb_fail(error, "out of memory");
     if (setup->cell.harq_blocks && !(cell->soft = bb_memory_allocate(bb_soft_bytes(&setup->cell), setup->tuned, error)))
         return false;
-    size_t bytes = bb_buffers_place(&setup->cell, setup->dump, ~0u, NULL, NULL);
+    size_t bytes = bb_buffers_place(&setup->cell, setup->dump, BB_CPU_BUFFERS, NULL, NULL);
     for (struct bb_cpu_slot *slot = cell->slots; slot < cell->slots + setup->slots; slot++) {
         slot->memory = bb_memory_allocate(bytes, setup->tuned, error);
         if (!slot->memory)
             return false;
-        bb_buffers_place(&setup->cell, setup->dump, ~0u, slot->memory, slot->buffers);
+        bb_buffers_place(&setup->cell, setup->dump, BB_CPU_BUFFERS, slot->memory, slot->buffers);
         slot->buffers[BB_BUFFER_SOFT] = cell->soft;
         slot->work = bb_work_make(&setup->cell, bb_tables(), slot->buffers);
     }
@@ -98,8 +98,8 @@ static void move_part(const struct bb_cpu_cell *cell, const struct bb_launch *la
 {
     struct move move = {cell->slots[launch->slot].buffers, launch->far, launch->route == BB_ROUTE_IN, (size_t)part,
                         (size_t)parts};
-    bb_piece_visit(&cell->setup.cell, launch->host[BB_BUFFER_PLAN], launch->piece, BB_CHANNEL_BY_PRB, move_operand,
-                   &move);
+    struct bb_piece piece = {launch->piece.buffers & BB_CPU_BUFFERS, launch->piece.tiles};
+    bb_piece_visit(&cell->setup.cell, launch->host[BB_BUFFER_PLAN], piece, BB_CHANNEL_BY_PRB, move_operand, &move);
 }
 
 /* A range is cut along its axis, or by symbol if that has only one tile. */
@@ -135,13 +135,14 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_INSTR_UNPACK] = bb_cpu_unpack,     [BB_INSTR_PACK] = bb_cpu_pack,
         [BB_INSTR_SCREEN] = bb_cpu_screen,     [BB_INSTR_LOCATE] = bb_cpu_locate,
     };
-    const struct bb_work *work = &cell->slots[launch->slot].work;
+    struct bb_work work = cell->slots[launch->slot].work;
+    work.samples = launch->host[BB_BUFFER_SAMPLES];
     if (bb_instr_moves(launch->type))
         move_part(cell, launch, part, parts);
     else if (launch->type == BB_INSTR_FFT)
-        bb_cpu_fft(cpu, cell->fft, work, part_of(launch->range, part, parts));
+        bb_cpu_fft(cpu, cell->fft, &work, part_of(launch->range, part, parts));
     else if (launch->type == BB_INSTR_IFFT)
-        bb_cpu_ifft(cpu, cell->fft, work, part_of(launch->range, part, parts));
+        bb_cpu_ifft(cpu, cell->fft, &work, part_of(launch->range, part, parts));
     else
-        kernels[launch->type](cpu, work, part_of(launch->range, part, parts));
+        kernels[launch->type](cpu, &work, part_of(launch->range, part, parts));
 }

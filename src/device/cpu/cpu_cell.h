@@ -6,6 +6,9 @@
 #include "device/device.h"
 #include "kernels/cpu/fft.h"
 
+/* Those that it has its own of. The samples stay where the host has them. */
+#define BB_CPU_BUFFERS (~BB_ON(SAMPLES))
+
 struct bb_cpu_slot {
     void *memory;
     void *buffers[BB_BUFFERS];

@@ -126,7 +126,7 @@ static void complete(struct cpu_device *device, int index, int64_t now_ns)
     atomic_store(&device->heads[index].unclaimed, CLOSED);
     bb_bell_ring(&device->base.bell, 0);
     /* While every worker is busy and the lane has more, the engine could do nothing with the news but take a core. */
-    if (awaited || completed == atomic_load(&lane->submitted) || bb_bell_has_sleepers(&device->base.bell))
+    if (awaited || completed == atomic_load(&lane->submitted) || bb_bell_is_awaited(&device->base.bell))
         bb_device_wake_engine(&device->base);
 }
 
@@ -160,7 +160,7 @@ static void *work(void *argument)
             break;
         if (claim(device, &lane, &part))
             run_part(worker, lane, part);
-        else
+        else if (!atomic_load(&device->base.polls) || !bb_bell_poll(&device->base.bell, rung, BB_POLL_NS))
             bb_bell_wait(&device->base.bell, rung);
     }
     if (atomic_fetch_sub(&device->running, 1) == 1) {

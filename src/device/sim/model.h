@@ -49,7 +49,7 @@ static inline float bb_model_load_ns(const struct bb_model *model, const struct 
 {
     const struct bb_stage_model *stage = &model->stages[instr->type];
     return stage->ns_per_item * bb_model_items(instr) + stage->ns_per_op * instr->work +
-           stage->ns_per_byte * instr->bytes;
+           stage->ns_per_byte * bb_instr_bytes_on(instr, !model->is_cpu);
 }
 
 #endif
