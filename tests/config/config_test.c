@@ -53,7 +53,7 @@ TEST(every_key_reaches_its_field)
                             33,
                             BB_NO_HARQ_ID,
                             false,
-                            {{4, 5, 10}, 3, 2, 2, 0, 3, 3, 44, 1}};
+                            .dmrs = {{4, 5, 10}, 3, 2, 2, 0, 3, 3, 44, 1, 0}};
     assert_same_grant(&a->users[0], &user);
     assert_int_equal(config->cells[1].cell.max_layers, BB_MAX_DMRS_LAYERS);
     assert_int_equal(config->cells[1].deadline_us, 500);

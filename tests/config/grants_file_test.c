@@ -82,7 +82,7 @@ TEST(a_line_has_a_users_keys_and_defaults)
                "\"harq_id\": 15, \"new_data\": true, \"dmrs\": {\"ports\": [2, 3], \"n_scid\": 1}"),
             0, 1);
     struct bb_grant wanted = {
-        0x4601, 1, BB_MCS_QAM256, 0, 0, 4, 20, 0, 14, 7, 15, false, {{2, 3}, 2, 1, 1, 1, 2, 2, 7, 1}};
+        0x4601, 1, BB_MCS_QAM256, 0, 0, 4, 20, 0, 14, 7, 15, false, .dmrs = {{2, 3}, 2, 1, 1, 1, 2, 2, 7, 1, 0}};
     assert_same_grant(&outcome.last, &wanted);
     assert_int_equal(run(CELL, AT(0, 0, RNTI(1)), 0, 1).last.harq_id, BB_NO_HARQ_ID);
 }

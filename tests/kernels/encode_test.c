@@ -17,18 +17,18 @@ static const struct known {
     uint32_t hash;
     int tbs_lbrm_bytes;
 } known[] = {
-    {BB_MCS_QAM64, 0, 1, 14, 0, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1}, 32, 0x53ff8ab5, 0},
-    {BB_MCS_QAM64_LOW_SE, 0, 9, 14, 3, {{1}, 1, 1, 1, 2, 2, 1, 4711, 1}, 72, 0xdb712075, 0},
-    {BB_MCS_QAM64, 3, 100, 14, 1, {{0, 2}, 2, 1, 1, 1, 2, 2, 4711, 1}, 14088, 0x6703cdd1, 0},
-    {BB_MCS_QAM64, 9, 7, 12, 2, {{3}, 1, 2, 1, 3, 2, 2, 4711, 1}, 1032, 0x06199a2d, 0},
-    {BB_MCS_QAM64, 16, 24, 14, 0, {{0, 1, 4}, 3, 1, 2, 1, 2, 2, 4711, 1}, 22032, 0xb8cb465f, 0},
-    {BB_MCS_QAM64, 28, 13, 9, 3, {{11, 5}, 2, 2, 2, 0, 2, 3, 4711, 1}, 12040, 0xdd647735, 0},
-    {BB_MCS_QAM256, 20, 51, 14, 2, {{7}, 1, 2, 2, 1, 2, 1, 4711, 1}, 40976, 0xc5187f54, 0},
-    {BB_MCS_QAM256, 27, 273, 14, 0, {{0, 1, 2, 3}, 4, 1, 1, 0, 2, 2, 4711, 1}, 1277992, 0x7524c5e7, 0},
-    {BB_MCS_QAM64, 12, 50, 11, 1, {{2}, 1, 2, 1, 2, 2, 3, 4711, 1}, 8064, 0xa2e7a7a4, 0},
-    {BB_MCS_QAM64, 16, 40, 14, 0, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1}, 14856, 0x61e65b19, 2100},
-    {BB_MCS_QAM64, 16, 40, 14, 2, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1}, 14856, 0x30086253, 2100},
-    {BB_MCS_QAM64, 16, 40, 14, 3, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1}, 14856, 0x2c4de8b2, 2100},
+    {BB_MCS_QAM64, 0, 1, 14, 0, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1, 0}, 32, 0x53ff8ab5, 0},
+    {BB_MCS_QAM64_LOW_SE, 0, 9, 14, 3, {{1}, 1, 1, 1, 2, 2, 1, 4711, 1, 0}, 72, 0xdb712075, 0},
+    {BB_MCS_QAM64, 3, 100, 14, 1, {{0, 2}, 2, 1, 1, 1, 2, 2, 4711, 1, 0}, 14088, 0x6703cdd1, 0},
+    {BB_MCS_QAM64, 9, 7, 12, 2, {{3}, 1, 2, 1, 3, 2, 2, 4711, 1, 0}, 1032, 0x06199a2d, 0},
+    {BB_MCS_QAM64, 16, 24, 14, 0, {{0, 1, 4}, 3, 1, 2, 1, 2, 2, 4711, 1, 0}, 22032, 0xb8cb465f, 0},
+    {BB_MCS_QAM64, 28, 13, 9, 3, {{11, 5}, 2, 2, 2, 0, 2, 3, 4711, 1, 0}, 12040, 0xdd647735, 0},
+    {BB_MCS_QAM256, 20, 51, 14, 2, {{7}, 1, 2, 2, 1, 2, 1, 4711, 1, 0}, 40976, 0xc5187f54, 0},
+    {BB_MCS_QAM256, 27, 273, 14, 0, {{0, 1, 2, 3}, 4, 1, 1, 0, 2, 2, 4711, 1, 0}, 1277992, 0x7524c5e7, 0},
+    {BB_MCS_QAM64, 12, 50, 11, 1, {{2}, 1, 2, 1, 2, 2, 3, 4711, 1, 0}, 8064, 0xa2e7a7a4, 0},
+    {BB_MCS_QAM64, 16, 40, 14, 0, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1, 0}, 14856, 0x61e65b19, 2100},
+    {BB_MCS_QAM64, 16, 40, 14, 2, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1, 0}, 14856, 0x30086253, 2100},
+    {BB_MCS_QAM64, 16, 40, 14, 3, {{0}, 1, 1, 1, 1, 2, 2, 4711, 1, 0}, 14856, 0x2c4de8b2, 2100},
 };
 
 static uint32_t hash_grid(const struct bb_grant *grant, const struct bb_complex *grid)
@@ -55,8 +55,8 @@ TEST(grids_agree_with_an_independent_transmitter)
     assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
     for (int run = 0; (cpu.loops = bb_cpu_loops_at(run / BB_COUNT(known))); run++) {
         const struct known *k = &known[run % BB_COUNT(known)];
-        struct bb_grant grant = {0x4601, k->mcs, k->table, k->rv,  k->tbs_lbrm_bytes, 2, k->prbs, 0, k->symbols,
-                                 500,    0,      false,    k->dmrs};
+        struct bb_grant grant = {0x4601,     k->mcs, k->table, k->rv, k->tbs_lbrm_bytes, 2, k->prbs, 0,
+                                 k->symbols, 500,    0,        false, .dmrs = k->dmrs};
         bb_plan_make(&plan, &cell, 13, &grant, 1);
         const struct bb_transport *transport = &plan.users[0].transport;
         assert_int_equal(transport->tb_bits, k->tb_bits);
