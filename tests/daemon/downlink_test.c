@@ -174,7 +174,10 @@ TEST(a_reload_adds_changes_and_removes_a_downlink)
     WAIT_UNTIL(count("clipped") > 0);
     site_configure("pool: {devices: cpu:1}\ncells:\n" CELL("a", 10));
     assert_done("reload", NULL);
-    assert_null(site_at(site_ask("stats", NULL), "cells.a.downlink"));
+    json_t *stats = site_ask("stats", NULL);
+    assert_non_null(site_at(stats, "cells.a"));
+    assert_null(site_at(stats, "cells.a.downlink"));
+    json_decref(stats);
     assert_int_equal(site_stop(SIGTERM), 0);
 }
 

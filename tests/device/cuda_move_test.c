@@ -19,6 +19,29 @@ static void run(struct rig *rig, const struct bb_launch *launch)
     assert_false(launch->lost);
 }
 
+struct samples {
+    char *to;
+    const char *from;
+};
+
+static bool copy_rows(void *context, const struct bb_strided *operand)
+{
+    const struct samples *samples = context;
+    for (int row = 0; row < operand->rows * operand->planes; row++) {
+        size_t offset = bb_row_offset(operand, row);
+        memcpy(samples->to + offset, samples->from + offset, operand->row_bytes);
+    }
+    return true;
+}
+
+/* The cpu device moves no samples, so those that are to come back are copied here. */
+static void expect_samples(struct twin *twin, const void *sent, struct bb_piece piece)
+{
+    struct samples samples = {twin->expected_buffers[BB_BUFFER_SAMPLES], sent};
+    piece.buffers &= BB_ON(SAMPLES);
+    bb_piece_visit(twin->cell, twin->plan, piece, BB_CHANNEL_BY_PRB, copy_rows, &samples);
+}
+
 /* The host's bytes change while the piece is away, so one too many shows as well as one too few. */
 static void check_piece(struct twin *twin, struct rig *peer, struct bb_piece piece)
 {
@@ -33,8 +56,15 @@ static void check_piece(struct twin *twin, struct rig *peer, struct bb_piece pie
         run(rig, copy);
     }
     scribble(twin, twin->expected_memory, bb_random_next(&twin->random));
+    size_t sample_bytes = bb_buffer_bytes(twin->cell, BB_BUFFER_SAMPLES, false);
+    void *sent = malloc(sample_bytes);
+    if (!sent)
+        abort();
+    memcpy(sent, rig->host[BB_BUFFER_SAMPLES], sample_bytes);
     memcpy(last->memory, twin->expected_memory, rig->bytes);
     twin_move_on_cpu(twin, BB_ROUTE_OUT, piece);
+    expect_samples(twin, sent, piece);
+    free(sent);
     run(last, rig_plan_move(last, 0, BB_ROUTE_OUT, piece));
     if (memcmp(last->memory, twin->expected_memory, rig->bytes) != 0)
         fail_msg("buffers %#x differ", piece.buffers);
