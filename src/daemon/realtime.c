@@ -4,17 +4,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/pin.h"
 #include "daemon/daemon.h"
 #include "engine/reload.h"
-
-/* Going round and round them. */
-static int next_cpu(const cpu_set_t *cpus, int cpu)
-{
-    do
-        cpu = (cpu + 1) % CPU_SETSIZE;
-    while (!CPU_ISSET(cpu, cpus));
-    return cpu;
-}
 
 static int set_priority(pthread_t thread, int priority)
 {
@@ -46,13 +38,8 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
         for (int i = 0; bb_engine_device_state(engine, place) != BB_DEVICE_FAILED && i < device->thread_count; i++) {
             /* The engine comes first, as packets do not wait. */
             set_priority(device->threads[i], config->priority - (config->priority > 1));
-            if (!CPU_COUNT(&config->device_cpus))
-                continue;
-            cpu_set_t one;
-            CPU_ZERO(&one);
-            cpu = next_cpu(&config->device_cpus, cpu);
-            CPU_SET(cpu, &one);
-            not_pinned = bb_max(not_pinned, pthread_setaffinity_np(device->threads[i], sizeof one, &one));
+            if (CPU_COUNT(&config->device_cpus))
+                not_pinned = bb_max(not_pinned, bb_pin_to_next(device->threads[i], &config->device_cpus, &cpu));
         }
     }
     warn_of_pinning(outcome, "device_cpus", not_pinned);

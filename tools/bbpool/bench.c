@@ -40,7 +40,7 @@ static bool time_case(const struct bench *bench, const struct bb_bench_case *c, 
     static struct bb_cell_config cell;
     struct bb_timing_options options = bench->options;
     options.portable = portable;
-    options.polls = true;
+    options.polls = options.pins = true;
     options.flow = c->flow;
     options.air.snr_db = c->snr_db;
     /* Small slots stay in place, as they do in the benchmarks that these are held against. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/pin.h"
 #include "device/sim/model.h"
 #include "kernels/cpu/ldpc_decode.h"
 
@@ -248,6 +249,22 @@ static void sum_up_stage(struct bb_stage_timing *stage, int type, int runs)
         (bb_quantile(busy_us, runs, 0.75) - bb_quantile(busy_us, runs, 0.25)) / 1.35 / fmax(stage->busy_us, 1e-3);
 }
 
+/* As a host in service has them, so that no two busy ones meet on a core. The caller gets the cores that are left. */
+static void pin_threads(const struct bb_engine *engine, const cpu_set_t *allowed)
+{
+    cpu_set_t left = *allowed;
+    int cpu = -1;
+    BB_EACH_BIT (place, bb_engine_devices(engine)) {
+        const struct bb_device *device = bb_engine_pool(engine)->devices[place];
+        for (int i = 0; i < device->thread_count; i++) {
+            bb_pin_to_next(device->threads[i], allowed, &cpu);
+            CPU_CLR(cpu, &left);
+        }
+    }
+    if (CPU_COUNT(&left))
+        sched_setaffinity(0, sizeof left, &left);
+}
+
 bool bb_time_slots(const struct bb_config *config, const struct bb_timing_options *options, struct bb_timing *timing,
                    struct bb_error *error)
 {
@@ -264,9 +281,15 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
     size_t before = resident_bytes();
     struct bb_engine *engine = rig.engine = ok ? bb_engine_create(config, &engine_options, error) : NULL;
     ok = engine != NULL;
+    cpu_set_t allowed;
+    bool pinned = ok && options->pins && sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    if (pinned)
+        pin_threads(engine, &allowed);
     int64_t until_ns = 0;
     for (timing->runs = -WARM_UP_RUNS; ok && go_on(timing->runs, &until_ns, options); timing->runs++)
         ok = time_slot(&rig, timing, error);
+    if (pinned)
+        sched_setaffinity(0, sizeof allowed, &allowed);
     if (ok) {
         timing->resident_bytes = (size_t)bb_max64((int64_t)resident_bytes() - (int64_t)before, 1);
         const struct bb_device *device = bb_engine_pool(engine)->devices[0];

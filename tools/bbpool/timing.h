@@ -14,6 +14,7 @@ struct bb_timing_options {
     bool repeat;    /* one slot's samples stay in place, so that nothing rests between runs */
     bool paced;     /* symbols arrive at the cell's pace, and the time counts from the last */
     bool polls;     /* as in struct bb_engine_options */
+    bool pins;      /* each thread of a device to a core */
     double seconds; /* to repeat for, after warming up */
     struct bb_emulator_options air;
 };

@@ -18,7 +18,8 @@ stop_daemon
 grep 'warning: cell .* +[0-9]' "$work/daemon.log" || true
 
 # Every figure below comes from the two files of blocks, not from the daemon's own counters.
-awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v latencies="sort -n >'$work/latencies'" '
+awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v advice="$work/advice" \
+    -v latencies="sort -n >'$work/latencies'" '
     function value(key) { return substr($0, index($0, "\"" key "\": ") + length(key) + 4, 20) + 0 }
     FILENAME ~ /sent.jsonl$/ { sent[$1 $2 $3 $4 $NF]; count++; next }
     { out++ }
@@ -38,7 +39,7 @@ awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v latencies="sort -n >
         printf "Throughput         %.1f Mbit/s\n", bits / seconds / 1e6
         printf "Deadline misses    %d blocks (%d late, %d given up)\n", late + given_up, late, given_up
         if (on_time < 0.99 * count)
-            print "This host did not keep up. Stop other work on it, or raise time_scale in the configuration." >"/dev/stderr"
+            print "\nThis host did not keep up. Stop other work on it, or raise time_scale in the configuration." >advice
         exit wrong > 0 || right == 0
     }' "$work/sent.jsonl" "$work/blocks.jsonl"
 awk -v deadline="$deadline" '
@@ -63,3 +64,4 @@ awk -v seconds="$seconds" '
         printf "SINR               %.1f dB\n", blocks ? sinr / blocks : 0
         exit wrong > 0 || (right == 0 && due > 0)
     }' <<<"$radio"
+[ ! -e "$work/advice" ] || cat "$work/advice" >&2
