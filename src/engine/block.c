@@ -1,6 +1,7 @@
 #include "engine/block.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "nr/crc.h"
 
@@ -80,18 +81,28 @@ static void print_text(FILE *file, const char *text)
             putc(*c, file);
 }
 
+/* The eight digits of four bytes, in the order of a little-endian word's bytes. */
+static uint64_t hex_digits(uint32_t bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t spread = (bytes | (uint64_t)bytes << 16) & UINT64_C(0x0000ffff0000ffff);
+    spread = (spread | spread << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    uint64_t digits = (spread >> 4 | spread << 8) & 0xf * ones, letters = (digits + 6 * ones) >> 4 & ones;
+    return digits + '0' * ones + ('a' - '0' - 10) * letters;
+}
+
 static void print_hex(FILE *file, const uint8_t *bytes, int count)
 {
-    char text[2048];
-    while (count > 0) {
-        int part = bb_min(count, (int)sizeof text / 2);
-        for (int i = 0; i < part; i++) {
-            text[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
-            text[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
-        }
+    uint32_t words[512];
+    uint64_t text[BB_COUNT(words)];
+    for (int part; count > 0; bytes += part, count -= part) {
+        part = bb_min(count, (int)sizeof words);
+        int used = bb_ceil_div(part, sizeof *words);
+        words[used - 1] = 0;
+        memcpy(words, bytes, (size_t)part);
+        for (int i = 0; i < used; i++)
+            text[i] = hex_digits(words[i]);
         fwrite(text, 2, (size_t)part, file);
-        bytes += part;
-        count -= part;
     }
 }
 

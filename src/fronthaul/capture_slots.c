@@ -12,6 +12,7 @@ enum {
     MOST_DEPTH = 16,
     DEPTH_BYTES = 128 << 20,
     SPARES = 2, /* a jump closes every slot, and opens up to two */
+    PACKETS_AT_ONCE = 64,
 };
 
 struct held_slot {
@@ -27,6 +28,8 @@ struct bb_capture_slots {
     struct bb_assembler *assembler;
     struct bb_cell cell;
     struct bb_packet_flow flow;
+    struct bb_meanwhile meanwhile;
+    int64_t packets;
     bool ended, out_of_memory;
 
     struct held_slot slots[MOST_DEPTH + SPARES]; /* those in use, in order, and then the free ones */
@@ -113,6 +116,8 @@ static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
         bb_assembler_flush(reader->assembler);
         return read == 0;
     }
+    if (++reader->packets % PACKETS_AT_ONCE == 0)
+        bb_meanwhile_run(reader->meanwhile);
     if (!bb_packet_flow_equal(&packet.flow, &reader->flow))
         return true;
     /* Slots that wait behind one with a gap take its room, until the assembler gives that up. */
@@ -149,6 +154,11 @@ static bool is_worth_giving(struct bb_capture_slots *reader, const struct held_s
         return false;
     reader->incomplete += lacking && own == BB_ALL_SYMBOLS;
     return true;
+}
+
+void bb_capture_slots_interleave(struct bb_capture_slots *reader, struct bb_meanwhile meanwhile)
+{
+    reader->meanwhile = meanwhile;
 }
 
 int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error)

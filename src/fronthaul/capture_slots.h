@@ -4,6 +4,7 @@
 #define BB_FRONTHAUL_CAPTURE_SLOTS_H
 
 #include "fronthaul/capture.h"
+#include "fronthaul/meanwhile.h"
 
 struct bb_capture_slots_options {
     const struct bb_wire *wire;
@@ -20,6 +21,9 @@ struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, con
 
 /* Accepts NULL. */
 void bb_capture_slots_destroy(struct bb_capture_slots *reader);
+
+/* It is then called after every few dozen packets. */
+void bb_capture_slots_interleave(struct bb_capture_slots *reader, struct bb_meanwhile meanwhile);
 
 /* Finds the next slot of which something came; numbers only grow. 1 if there is one, 0 at the end, -1 on error. Its
  * rows have zeros for what was lost, and are valid until the next call. */

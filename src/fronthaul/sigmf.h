@@ -6,6 +6,7 @@
 #define BB_FRONTHAUL_SIGMF_H
 
 #include "base/error.h"
+#include "fronthaul/meanwhile.h"
 #include "nr/cell.h"
 
 struct bb_sigmf_reader;
@@ -14,6 +15,9 @@ struct bb_sigmf_reader;
  * the cell unchanged. The data may be a FIFO. */
 struct bb_sigmf_reader *bb_sigmf_open(const char *path, struct bb_cell *cell, bool fft_size_given,
                                       struct bb_error *error);
+
+/* It is then called after each symbol. */
+void bb_sigmf_interleave(struct bb_sigmf_reader *reader, struct bb_meanwhile meanwhile);
 
 /* The number that the metadata gives the first slot, or 0. */
 int64_t bb_sigmf_first_slot(const struct bb_sigmf_reader *reader);

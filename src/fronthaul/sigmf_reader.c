@@ -15,6 +15,7 @@ struct bb_sigmf_reader {
     _Alignas(BB_CACHE_LINE) float chunk[BB_SIGMF_CHUNK_BYTES / sizeof(float)];
     struct bb_sigmf_meta meta;
     struct bb_cell cell;
+    struct bb_meanwhile meanwhile;
     int descriptor;
     bool sized; /* bytes_total is known */
     int64_t bytes_total;
@@ -102,6 +103,11 @@ struct bb_sigmf_reader *bb_sigmf_open(const char *path, struct bb_cell *cell, bo
     return reader;
 }
 
+void bb_sigmf_interleave(struct bb_sigmf_reader *reader, struct bb_meanwhile meanwhile)
+{
+    reader->meanwhile = meanwhile;
+}
+
 /* Returns as bb_sigmf_read_slot does. */
 static int read_symbol(struct bb_sigmf_reader *reader, int samples, char *rows, int64_t *not_finite,
                        struct bb_error *error)
@@ -137,6 +143,7 @@ int bb_sigmf_read_slot(struct bb_sigmf_reader *reader, int64_t number, void *row
                                  (char *)rows + bb_cell_row_offset(cell, symbol, 0), &not_finite, error);
         if (result != 1)
             return result;
+        bb_meanwhile_run(reader->meanwhile);
     }
     if (cell->sample_format == BB_SAMPLES_CF32)
         bb_sigmf_level_slot(cell, number, rows);

@@ -24,7 +24,7 @@ struct decoding {
     struct bb_engine *engine;
 
     int64_t slots, blocks, good_blocks;
-    struct bb_error output_error; /* its status is BB_OK until there is one */
+    struct bb_error output_error, engine_error; /* the status is BB_OK until there is one */
     bool on_terminal, progress_shown;
     int64_t progress_ns;
 };
@@ -117,14 +117,33 @@ static bool read_grants(struct decoding *d, int64_t number, struct bb_grant gran
     return true;
 }
 
+/* The scheduler issues only a little ahead, so the devices would run dry while a slot is read. */
+static void step_engine(void *context)
+{
+    struct decoding *d = context;
+    int64_t again_ns;
+    if (!d->engine_error.status)
+        bb_engine_step(d->engine, &again_ns, &d->engine_error);
+}
+
+/* An engine that has failed can only be destroyed. */
+static bool drain(struct decoding *d, int slots, struct bb_error *error)
+{
+    if (!d->engine_error.status && bb_engine_drain(d->engine, slots, &d->engine_error))
+        return true;
+    *error = d->engine_error;
+    return false;
+}
+
 static bool feed_slots(struct decoding *d, struct bb_error *error)
 {
+    bb_recording_interleave(d->recording, (struct bb_meanwhile){step_engine, d});
     struct bb_slot *slot = bb_engine_reserve(d->engine, 0);
     while (!d->output_error.status) {
         int64_t number = bb_recording_next(d->recording);
         int read = bb_recording_read(d->recording, bb_slot_samples(slot), error), count;
-        if (read <= 0)
-            return read == 0;
+        if (read <= 0 || d->engine_error.status)
+            return read >= 0;
         d->slots++;
         show_progress(d);
         struct bb_grant grants[BB_MAX_USERS];
@@ -136,7 +155,7 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
         bb_engine_begin(d->engine, slot, number, grants, count);
         bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         /* The slots that follow use its sounding, whatever the pool. */
-        if (!bb_engine_drain(d->engine, sounds ? 0 : bb_engine_depth(d->engine, 0) - 1, error))
+        if (!drain(d, sounds ? 0 : bb_engine_depth(d->engine, 0) - 1, error))
             return false;
         slot = bb_engine_reserve(d->engine, 0);
     }
@@ -186,7 +205,7 @@ static bool decode(struct decoding *d, struct bb_error *error)
     bool fed = feed_slots(d, error);
     /* The slots before a bad line or a failed read are still results. */
     struct bb_error later;
-    bool drained = bb_engine_drain(d->engine, 0, fed ? error : &later);
+    bool drained = drain(d, 0, fed ? error : &later);
     clear_progress(d);
     if (d->output_error.status)
         *error = d->output_error;

@@ -102,6 +102,14 @@ void bb_recording_close(struct bb_recording *recording)
     free(recording);
 }
 
+void bb_recording_interleave(struct bb_recording *recording, struct bb_meanwhile meanwhile)
+{
+    if (recording->sigmf)
+        bb_sigmf_interleave(recording->sigmf, meanwhile);
+    else
+        bb_capture_slots_interleave(recording->reader, meanwhile);
+}
+
 int64_t bb_recording_next(const struct bb_recording *recording)
 {
     return recording->next;

@@ -4,6 +4,7 @@
 #define BB_TOOLS_RECORDING_H
 
 #include "engine/engine.h"
+#include "fronthaul/meanwhile.h"
 
 /* The limit of --first-slot. The fronthaul's 32-bit frame number holds it at every subcarrier spacing. */
 #define BB_MAX_FIRST_SLOT 1e10
@@ -25,6 +26,8 @@ struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *
 
 /* Accepts NULL. */
 void bb_recording_close(struct bb_recording *recording);
+
+void bb_recording_interleave(struct bb_recording *recording, struct bb_meanwhile meanwhile);
 
 /* The number of the slot that comes next, if one does. Numbers only grow, and those of a capture have gaps. */
 int64_t bb_recording_next(const struct bb_recording *recording);
