@@ -252,7 +252,7 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
 static void await_news(const struct bb_engine *engine, int64_t until_ns)
 {
     eventfd_t rings;
-    int64_t sleep_ns = engine->options.polls ? bb_min64(bb_now_ns() + BB_POLL_NS, until_ns) : 0;
+    int64_t sleep_ns = engine->drain_polls ? bb_min64(bb_now_ns() + BB_POLL_NS, until_ns) : 0;
     for (; bb_now_ns() < sleep_ns; bb_give_way())
         if (eventfd_read(engine->wake_fd, &rings) == 0)
             return;

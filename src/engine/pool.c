@@ -52,12 +52,12 @@ bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, 
     return true;
 }
 
-bool bb_pool_leaves_a_core(const struct bb_pool *pool)
+int bb_pool_spare_cores(const struct bb_pool *pool)
 {
     int threads = 0;
     for (int i = 0; i < pool->count; i++)
         threads += pool->wanted[i].kind == BB_DEVICE_CPU ? pool->wanted[i].number : 1;
-    return threads < bb_cpu_cores();
+    return bb_cpu_cores() - threads;
 }
 
 static bool is_taken(const struct bb_pool *pool, const char *name)

@@ -15,8 +15,8 @@ struct bb_pool {
 /* Finds out which devices the list means on this host. The pool starts as all zeros. */
 bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, struct bb_error *error);
 
-/* Whether this process has more cores than the devices that are wanted have threads. */
-bool bb_pool_leaves_a_core(const struct bb_pool *pool);
+/* This process's cores, less the threads of the devices that are wanted. */
+int bb_pool_spare_cores(const struct bb_pool *pool);
 
 /* Starts a device, with no cells, in an empty place. Its name has the lowest number that is free for its kind. */
 bool bb_pool_start(struct bb_pool *pool, int place, const struct bb_device_config *wanted, bool portable, int wake_fd,

@@ -73,7 +73,8 @@ static bool fill(struct bb_engine *engine, const struct bb_config *config, const
 {
     struct bb_change change = first_change(config, pool);
     engine->pool.no_gpu = pool->no_gpu;
-    engine->options.polls &= bb_pool_leaves_a_core(pool);
+    engine->options.polls &= bb_pool_spare_cores(pool) >= 0;
+    engine->drain_polls = engine->options.polls && bb_pool_spare_cores(pool) > 0;
     bool prepared = bb_change_prepare(engine, &change, error);
     if (prepared)
         bb_change_commit(engine, &change);

@@ -98,6 +98,7 @@ struct bb_engine {
 
     struct bb_engine_cell *made[BB_CELL_PLACES]; /* of the thread that makes changes: all that have not been freed */
     bool started;                                /* its first cells and devices have been calibrated */
+    bool drain_polls;                            /* options.polls, and a core is left for it */
 
     struct bb_engine_cell *cells[BB_CELL_PLACES];
     int cell_end;
