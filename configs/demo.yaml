@@ -14,6 +14,7 @@ cells:
     fronthaul:
       listen: 127.0.0.1:5000
       radio: 127.0.0.1:5001
+      mtu: 9000 # as loopback allows; fewer packets leave more of the cores
       wait_us: 5000 # the emulated radio shares the cores, and can be held up in mid-slot
     uplink:
       users: &users

@@ -52,6 +52,7 @@ struct bb_listener {
     struct bb_error error; /* its status is BB_OK unless receiving failed */
 
     int64_t first_slot, heard, incomplete; /* the first is the earliest of the users' */
+    int64_t counted_end;                   /* it passes end_slot if slots came before that was known */
     struct tally users[BB_MAX_USERS];
 };
 
@@ -165,6 +166,7 @@ static void hear(struct bb_listener *listener, const struct buffer *buffer)
     const struct bb_cell_config *config = &listener->config;
     if (buffer->number >= atomic_load(&listener->end_slot))
         return;
+    listener->counted_end = bb_max64(listener->counted_end, buffer->number + 1);
     listener->incomplete += !buffer->whole;
     listener->heard += buffer->whole;
     if (listener->link)
@@ -303,7 +305,7 @@ void bb_listener_report(const struct bb_listener *listener)
 {
     const struct bb_cell_config *config = &listener->config;
     int64_t due = 0, overrun = (int64_t)bb_assembler_count(listener->assembler, BB_SLOTS_NO_BUFFER);
-    for (int64_t number = listener->first_slot; number < listener->end_slot; number++)
+    for (int64_t number = listener->first_slot; number < bb_max64(listener->end_slot, listener->counted_end); number++)
         due += bb_cell_config_users_in(config, number) > 0;
     printf("cell %s: heard %" PRId64, config->name, listener->heard);
     if (!listener->link)
