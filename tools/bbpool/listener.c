@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/bell.h"
 #include "base/clock.h"
@@ -13,12 +14,12 @@
 #include "nr/pattern.h"
 #include "radio/terminals.h"
 
-enum { MOST_BUFFERS = 64, LEAST_BUFFERS = 8, BUFFERS_BYTES = 256 << 20 };
+enum { MOST_BUFFERS = 64, LEAST_BUFFERS = 8, BUFFERS_BYTES = 256 << 20, LOWEST_PRIORITY = 19 };
 
 static const int64_t POLL_NS = 20 * BB_MS;
 
 struct buffer {
-    _Atomic enum { FREE, FILLING, FULL } state;
+    _Atomic enum { FREE, FILLING, FULL, UNREAD } state;
     int64_t number;
     bool whole;
     void *samples;
@@ -44,6 +45,11 @@ struct bb_listener {
     int buffer_count, next_filled;
     struct bb_bell bell;
 
+    /* While all those are in use, slots are only counted. These stand for them, and share their samples. */
+    struct buffer unread[MOST_BUFFERS];
+    void *unread_samples;
+    int64_t unread_whole, unread_incomplete, unread_end;
+
     pthread_t threads[2];
     int thread_count;
     _Atomic int64_t end_slot, until_ns;
@@ -62,11 +68,14 @@ static enum bb_slot_answer open_slot(void *context, int64_t number, void **token
     struct buffer *buffer = &listener->buffers[listener->next_filled];
     if (number < listener->first_slot || number >= atomic_load(&listener->end_slot))
         return BB_SLOT_UNWANTED;
-    if (atomic_load(&buffer->state) != FREE)
-        return BB_SLOT_NO_BUFFER;
-    listener->next_filled = (listener->next_filled + 1) % listener->buffer_count;
+    if (atomic_load(&buffer->state) == FREE) {
+        listener->next_filled = (listener->next_filled + 1) % listener->buffer_count;
+        atomic_store(&buffer->state, FILLING);
+    } else {
+        buffer = &listener->unread[number % MOST_BUFFERS];
+        *buffer = (struct buffer){UNREAD, .samples = listener->unread_samples};
+    }
     buffer->number = number;
-    atomic_store(&buffer->state, FILLING);
     *token = buffer;
     *rows = buffer->samples;
     return BB_SLOT_OPENED;
@@ -81,6 +90,12 @@ static void symbols_ready(void *context, void *token, unsigned symbols, int64_t 
         return;
     listener->newest = bb_max64(listener->newest, buffer->number);
     buffer->whole = missing_samples == 0;
+    if (atomic_load(&buffer->state) == UNREAD) {
+        listener->unread_whole += buffer->whole;
+        listener->unread_incomplete += !buffer->whole;
+        listener->unread_end = bb_max64(listener->unread_end, buffer->number + 1);
+        return;
+    }
     atomic_store(&buffer->state, FULL);
     bb_bell_ring(&listener->bell, 1);
 }
@@ -182,6 +197,10 @@ static void hear(struct bb_listener *listener, const struct buffer *buffer)
 static void *decode(void *argument)
 {
     struct bb_listener *listener = argument;
+    /* At the real pace, a daemon on the same cores comes first, unless a MAC waits for the verdicts. Linux takes this
+     * for the calling thread alone. */
+    if (!listener->link && listener->config.fronthaul.time_scale <= 1)
+        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     for (int next = 0;;) {
         uint32_t rung = bb_bell_listen(&listener->bell);
         struct buffer *buffer = &listener->buffers[next];
@@ -235,6 +254,8 @@ static bool set_up(struct bb_listener *listener, const struct bb_emulator_option
     for (int i = 0; i < listener->buffer_count; i++)
         if (!(listener->buffers[i].samples = bb_memory_allocate(bytes, true, error)))
             return false;
+    if (!(listener->unread_samples = bb_memory_allocate(bytes, true, error)))
+        return false;
     double scale = config->fronthaul.time_scale;
     struct bb_assembler_options options = {
         .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * scale),
@@ -304,14 +325,16 @@ bool bb_listener_finish(struct bb_listener *listener, int64_t end_slot, int64_t 
 void bb_listener_report(const struct bb_listener *listener)
 {
     const struct bb_cell_config *config = &listener->config;
-    int64_t due = 0, overrun = (int64_t)bb_assembler_count(listener->assembler, BB_SLOTS_NO_BUFFER);
-    for (int64_t number = listener->first_slot; number < bb_max64(listener->end_slot, listener->counted_end); number++)
+    int64_t due = 0, heard = listener->heard + listener->unread_whole;
+    int64_t end = bb_max64(listener->end_slot, bb_max64(listener->counted_end, listener->unread_end));
+    for (int64_t number = listener->first_slot; number < end; number++)
         due += bb_cell_config_users_in(config, number) > 0;
-    printf("cell %s: heard %" PRId64, config->name, listener->heard);
+    printf("cell %s: heard %" PRId64, config->name, heard);
     if (!listener->link)
         printf(" of %" PRId64, due);
     printf(" downlink slot%s; %" PRId64 " came in part, and %" PRId64 " faster than the users decode\n",
-           bb_plural(listener->link ? listener->heard : due), listener->incomplete, overrun);
+           bb_plural(listener->link ? heard : due), listener->incomplete + listener->unread_incomplete,
+           listener->unread_whole);
     const struct bb_arrivals *arrivals = bb_assembler_arrivals(listener->assembler);
     if (bb_arrivals_total(arrivals))
         printf("  against t1a_up_us: %" PRIu64 " packets early, %" PRIu64 " on time, %" PRIu64 " late; %" PRIu64
@@ -338,6 +361,7 @@ void bb_listener_destroy(struct bb_listener *listener)
     bb_terminals_destroy(listener->terminals);
     for (int i = 0; i < listener->buffer_count; i++)
         free(listener->buffers[i].samples);
+    free(listener->unread_samples);
     free(listener->pattern);
     free(listener);
 }

@@ -50,14 +50,15 @@ awk -v deadline="$deadline" '
 
 # These come from the emulated users, who compare what they decode with the test pattern.
 awk -v seconds="$seconds" '
-    / downlink slots?;/ { split(substr($0, index($0, ": heard ")), word); heard += word[3]; due += word[5] }
+    / downlink slots?;/ { split(substr($0, index($0, ": heard ")), word); heard += word[3]; due += word[5]; unread += word[13] }
     /^  RNTI / { blocks += $3; failed += $5; wrong += $7; mbit += $9; sinr += $3 * $13; users++ }
     END {
         if (!users)
             exit
         right = blocks - failed - wrong
         print "\nDownlink"
-        printf "Slots heard        %d of %d (%.2f %%)\n", heard, due, due ? 100 * heard / due : 0
+        printf "Slots heard        %d of %d (%.2f %%)%s\n", heard, due, due ? 100 * heard / due : 0,
+            unread ? "; the emulated users had no time to decode " unread : ""
         printf "Decoded right      %d (%.2f %%); %d failed their CRC, %d wrong\n", right, blocks ? 100 * right / blocks : 0,
             failed, wrong
         printf "Throughput         %.1f Mbit/s\n", mbit / seconds
