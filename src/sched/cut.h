@@ -38,7 +38,7 @@ struct bb_cut {
  * fails. One with a dump, or with no grants, must be whole. */
 bool bb_cut_build(struct bb_ledger *ledger, const struct bb_fabric *fabric, const struct bb_cut *cut);
 
-/* The buffers whose pieces may pass through the host under a policy, a bit each. */
+/* The buffers whose pieces may pass through the host under a policy, a bit each, besides those that it always has. */
 unsigned bb_cut_staged_buffers(const struct bb_tuning *tuning);
 
 /* Those of them that do for a cell. */

@@ -248,11 +248,11 @@ static void check_an_srs_element(struct bb_random *random)
     assert_int_equal(stores_of((struct element){BB_BUFFER_SOUNDED, -1, -1, -1, -1}), 1);
 }
 
-/* The host has room only for the buffers that the policy says may pass through it. */
+/* The host has room only for its own buffers, and those that the policy says may pass through it. */
 static void check_staging(enum bb_scheme scheme)
 {
     struct bb_tuning tuning = {.policy = scheme == BB_SCHEME_TASK ? BB_POLICY_TASK : BB_POLICY_SYMBOL};
-    unsigned staged = bb_cut_staged_of(&cell, bb_cut_staged_buffers(&tuning));
+    unsigned staged = bb_cut_staged_of(&cell, bb_cut_staged_buffers(&tuning)) | bb_host_buffers(false);
     for (const struct bb_node *node = graph.nodes; node < graph.nodes + graph.count; node++)
         if (node->instr.type == BB_INSTR_COPY && node->instr.route == BB_ROUTE_OUT)
             assert_int_equal(node->instr.piece.buffers & ~staged, 0);
@@ -479,6 +479,14 @@ TEST(crossovers_lie_where_the_methods_cost_the_same)
     assert_int_equal(bb_transfer_method(&fabric, 1, 0, 2000000), BB_TRANSFER_PIPELINED);
 }
 
+/* A device can join while slots are in flight, and their results must then stay where they are. */
+static void staging_replaces_no_buffer_that_the_host_has(void **state)
+{
+    (void)state;
+    for (enum bb_policy policy = 0; policy < BB_POLICIES; policy++)
+        assert_int_equal(bb_cut_staged_buffers(&(struct bb_tuning){.policy = policy}) & bb_host_buffers(false), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -488,6 +496,7 @@ int main(void)
         cmocka_unit_test(so_it_is_in_the_downlink),
         cmocka_unit_test(doubling_takes_fewer_copies_than_a_broadcast_for_any_number_of_devices),
         cmocka_unit_test(a_small_slot_is_one_instruction_a_stage_and_weights_do_not_wait_for_its_last_symbols),
+        cmocka_unit_test(staging_replaces_no_buffer_that_the_host_has),
         cmocka_unit_test(crossovers_lie_where_the_methods_cost_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
