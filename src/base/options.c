@@ -1,6 +1,7 @@
 #include "base/options.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,17 @@
 
 #include "base/log.h"
 #include "bbpool/version.h"
+
+/* What getopt_long returns, besides letters. A command's own long options count on from FIRST_OPTION. */
+enum { OPERAND = 1, HELP = 256, VERSION, FIRST_OPTION };
+
+enum { MOST_OPTIONS = 64 };
+
+/* A command's options, as getopt_long takes them. */
+struct syntax {
+    struct option words[MOST_OPTIONS + 3];
+    char letters[2 * MOST_OPTIONS + 4];
+};
 
 static void print_help(const struct bb_command *command)
 {
@@ -22,31 +34,12 @@ static void print_help(const struct bb_command *command)
     printf("  %-22s%s\n  %-22s%s\n", "-h, --help", "show this help", "--version", "show the version");
 }
 
-/* The option that a word such as --snr=3 or -c names, and the value that the word holds, if any. */
-static const struct bb_option *find(const struct bb_option *option, const char *word, const char **value)
-{
-    for (; option->name; option++) {
-        size_t length = strlen(option->name);
-        if (word[1] == '-' && strncmp(word + 2, option->name, length) == 0 && strchr("=", word[2 + length])) {
-            *value = word[2 + length] ? word + 3 + length : NULL;
-            return option;
-        }
-        if (option->letter && word[1] == option->letter) {
-            *value = word[2] ? word + 2 : NULL;
-            return option;
-        }
-    }
-    return NULL;
-}
-
 static bool store(const struct bb_option *option, const char *value, struct bb_error *error)
 {
     if (option->flag) {
         *option->flag = true;
-        return !value || bb_invalid(error, "--%s takes no value", option->name);
+        return true;
     }
-    if (!value)
-        return bb_invalid(error, "--%s needs a value, %s", option->name, option->value_name);
     if (option->is_list && *option->text)
         return bb_invalid(error, "--%s is given twice; give it once, with commas between its entries", option->name);
     if (option->text) {
@@ -66,46 +59,69 @@ static bool store(const struct bb_option *option, const char *value, struct bb_e
     return true;
 }
 
-static bool answer(const struct bb_command *command, const char *word)
+/* The leading dash has operands returned in their order, even under POSIXLY_CORRECT. The colon keeps getopt's own
+ * messages back, which would show the argument unescaped. */
+static void describe(const struct bb_option *options, struct syntax *syntax)
 {
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
-        print_help(command);
-    else if (strcmp(word, "--version") == 0)
-        printf("%.*s %s\n", (int)strcspn(command->name, " "), command->name, BBPOOL_VERSION);
-    else
-        return false;
-    return true;
+    *syntax = (struct syntax){{{"help", no_argument, NULL, HELP}, {"version", no_argument, NULL, VERSION}}, "-:h"};
+    char *letter = strchr(syntax->letters, '\0');
+    for (int i = 0; i < MOST_OPTIONS && options[i].name; i++) {
+        syntax->words[2 + i] =
+            (struct option){options[i].name, options[i].flag ? no_argument : required_argument, NULL, FIRST_OPTION + i};
+        if (options[i].letter)
+            *letter++ = options[i].letter;
+        if (options[i].letter && !options[i].flag)
+            *letter++ = ':';
+    }
 }
 
-/* Takes the option at argv[*index], and its value. */
-static bool take_option(const struct bb_command *command, char **argv, int *index, struct bb_error *error)
+/* NULL if the code is none of theirs. */
+static const struct bb_option *find(const struct bb_option *options, int code)
 {
-    const char *value;
-    const struct bb_option *option = find(command->options, argv[*index], &value);
+    for (int i = 0; code && options[i].name; i++)
+        if (code == FIRST_OPTION + i || code == options[i].letter)
+            return &options[i];
+    return NULL;
+}
+
+/* `word` is the argument that getopt_long was at. */
+static bool take_option(const struct bb_option *options, int code, const char *word, struct bb_error *error)
+{
+    const struct bb_option *option = find(options, code == ':' ? optopt : code);
+    if (!option && optopt >= HELP)
+        return bb_invalid(error, "%.*s takes no value", (int)strcspn(word, "="), word);
     if (!option)
-        return bb_invalid(error, "there is no option %s", argv[*index]);
-    if (!option->flag && !value && argv[*index + 1])
-        value = argv[++*index];
-    return store(option, value, error);
+        return bb_invalid(error, "there is no option %s", word);
+    if (code == ':')
+        return bb_invalid(error, "--%s needs a value, %s", option->name, option->value_name);
+    return store(option, optarg, error);
 }
 
 int bb_options_parse(const struct bb_command *command, int argc, char **argv, int *status)
 {
+    struct syntax syntax;
+    describe(command->options, &syntax);
     struct bb_error error;
-    bool ok = true, only_operands = false;
+    bool ok = true;
     int operands = 0;
-    for (int i = 1; ok && i < argc; i++) {
-        if (only_operands || argv[i][0] != '-' || !argv[i][1]) {
-            argv[++operands] = argv[i];
-        } else if (strcmp(argv[i], "--") == 0) {
-            only_operands = true;
-        } else if (answer(command, argv[i])) {
+    optind = 0;
+    for (int code, at = 1; ok && (code = getopt_long(argc, argv, syntax.letters, syntax.words, NULL)) != -1;
+         at = optind) {
+        if (code == OPERAND) {
+            argv[++operands] = optarg;
+        } else if (code == 'h' || code == HELP || code == VERSION) {
+            if (code == VERSION)
+                printf("%.*s %s\n", (int)strcspn(command->name, " "), command->name, BBPOOL_VERSION);
+            else
+                print_help(command);
             *status = bb_finish_output();
             return -1;
         } else {
-            ok = take_option(command, argv, &i, &error);
+            ok = take_option(command->options, code, argv[at], &error);
         }
     }
+    while (ok && optind < argc) /* those after -- */
+        argv[++operands] = argv[optind++];
     if (ok && operands > command->most_operands)
         ok = bb_invalid(&error, "'%s' is one argument too many", argv[command->most_operands + 1]);
     if (ok && operands < command->least_operands)
