@@ -14,7 +14,7 @@ enum bb_status {
 
 struct bb_error {
     enum bb_status status;
-    char message[768]; /* valid UTF-8 */
+    char message[768]; /* one line of UTF-8, escaped as base/text.h says */
 };
 
 __attribute__((format(printf, 3, 4))) void bb_error_set(struct bb_error *error, enum bb_status status,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "config/dump.h"
 
 /* Whether every reader of YAML would take it for this text without quotes. */
@@ -28,19 +29,14 @@ static int digits_of(double number)
     return strtod(text, NULL) == number ? 15 : 17;
 }
 
-/* JSON's own forms are YAML's too, but for the few characters that YAML takes for line ends or does not allow. */
+/* JSON's own forms are YAML's too, once the characters that YAML takes for line ends or does not allow are escaped. */
 static void print_value(json_t *value, FILE *file)
 {
     const char *text = json_string_value(value);
-    bool odd = text && (strstr(text, "\xe2\x80\xa8") || strstr(text, "\xe2\x80\xa9") || strstr(text, "\xef\xbf"));
-    for (const char *c = text; c && (c = strchr(c, '\xc2')); c++)
-        odd |= (unsigned char)c[1] < 0xa0;
     if (text && is_plain(text))
         fputs(text, file);
     else
-        json_dumpf(value, file,
-                   JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits_of(json_real_value(value))) |
-                       (odd ? JSON_ENSURE_ASCII : 0));
+        bb_text_print_json(file, value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits_of(json_real_value(value))));
 }
 
 /* The first key of a list's entry follows its dash. */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 _Static_assert(sizeof(enum bb_detector) == sizeof(int) && sizeof(enum bb_mcs_table) == sizeof(int) &&
                    sizeof(enum bb_policy) == sizeof(int) && sizeof(enum bb_spreading) == sizeof(int) &&
                    sizeof(enum bb_split) == sizeof(int) && sizeof(enum bb_compression) == sizeof(int) &&
@@ -130,6 +132,9 @@ static bool set_text(const struct bb_key *key, void *place, const char *text, st
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             return bb_invalid(error, "holds a line break or another control character; remove it");
     if (key->type == BB_KEY_NAME) {
+        /* Names go as they are into results, tables and metrics. */
+        if (!bb_text_is_printable(text))
+            return bb_invalid(error, "\"%s\" holds a control character or a non-character; remove it", text);
         memcpy(place, text, length + 1);
         return true;
     }

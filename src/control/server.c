@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/unix_socket.h"
 #include "base/util.h"
 
@@ -98,16 +99,15 @@ static void set_answer(struct client *client, json_t *result, const struct bb_er
     json_t *answer = result
                          ? json_pack("{sbso}", "ok", true, "result", result)
                          : json_pack("{sb ss si}", "ok", false, "error", error->message, "status", (int)error->status);
-    client->answer = json_dumps(answer, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
+    FILE *line = open_memstream(&client->answer, &client->answer_length);
+    bool made =
+        line && bb_text_print_json(line, answer, JSON_REAL_PRECISION(BB_CONTROL_DIGITS)) && putc('\n', line) != EOF;
+    made &= line && fclose(line) == 0;
     json_decref(answer);
     client->ticket = 0;
-    if (!client->answer) {
-        drop(client);
-        return;
-    }
     client->sent = 0;
-    client->answer_length = strlen(client->answer) + 1;
-    client->answer[client->answer_length - 1] = '\n';
+    if (!made)
+        drop(client);
 }
 
 /* Its index, or -1. */

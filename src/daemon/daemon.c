@@ -94,6 +94,7 @@ static void take_signals(struct bb_daemon *daemon, const struct loop *loop)
         } else if (signal.ssi_signo == SIGINT) {
             bb_log(BB_LOG_ERROR, "interrupted again; the slots in flight are dropped");
             bb_control_close(daemon->control);
+            bb_log_finish();
             _exit(BB_FAILED);
         }
     }
@@ -157,7 +158,7 @@ static void serve(struct bb_daemon *daemon, struct loop *loop)
 
 static bool run(struct bb_daemon *daemon, struct loop *loop, struct bb_error *error)
 {
-    if (!watch_events(daemon, loop, error) || !set_up(daemon, error) ||
+    if (!watch_events(daemon, loop, error) || !bb_log_start_thread(error) || !set_up(daemon, error) ||
         !bb_live_start(daemon->live, daemon->wake_fd, error))
         return false;
     bb_changes_announce_start(daemon);
@@ -203,6 +204,7 @@ int bb_daemon_run(const struct bb_source *source)
     bb_control_close(daemon.control);
     if (fine)
         bb_log(BB_LOG_INFO, "stopped");
+    bb_log_finish();
     /* Freeing what belongs to a device that hangs would wait for it, and so might CUDA's own handlers at exit. */
     if (!settled || !daemon.live || !halt_devices(bb_live_engine(daemon.live)))
         _exit(status);

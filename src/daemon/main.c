@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "daemon/daemon.h"
 
 struct bb_config *bb_source_load(const struct bb_source *source, enum bb_config_use use, struct bb_error *error)
@@ -28,7 +29,8 @@ static bool check_config(const char *path, const struct bb_config *config, struc
     if (!any_address)
         bb_log(BB_LOG_WARNING,
                "%s has no fronthaul.listen or interface, so it serves 'bbpool decode' but not the daemon", path);
-    printf("%s is good: %d cell%s\n", path, config->cell_count, bb_plural(config->cell_count));
+    bb_text_print(stdout, path);
+    printf(" is good: %d cell%s\n", config->cell_count, bb_plural(config->cell_count));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "config/document.h"
 #include "config/value.h"
 
@@ -180,7 +181,7 @@ static bool read_name(const struct reader *reader, const struct bb_node *const *
     bool plain = pair[1]->kind == BB_NODE_SCALAR && pair[1]->text[0] && strlen(pair[1]->text) < sizeof model->name;
     for (const char *letter = pair[1]->text; *letter; letter++)
         plain &= (unsigned char)*letter >= ' ';
-    snprintf(model->name, sizeof model->name, "%s", pair[1]->text);
+    bb_text_escape(model->name, sizeof model->name, pair[1]->text);
     return plain || refuse(reader, pair[0], "expected one line of up to 95 bytes");
 }
 

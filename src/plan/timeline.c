@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "engine/trace.h"
 
 bool bb_timeline_add(struct bb_timeline *timeline, const struct bb_mark *mark)
@@ -116,15 +117,6 @@ static void draw_legend(const struct bb_timeline *timeline, FILE *file)
     }
 }
 
-static void write_text(const char *text, FILE *file)
-{
-    for (; *text; text++)
-        if (strchr("<>&'\"", *text))
-            fprintf(file, "&#%d;", *text);
-        else
-            putc(*text, file);
-}
-
 void bb_timeline_write_svg(const struct bb_timeline *timeline, const struct bb_scenario *scenario, FILE *file)
 {
     int tops[BB_MAX_DEVICES][BB_MAX_LANES] = {{0}}, bottom = lay_out(timeline, scenario->pool.devices, tops);
@@ -155,7 +147,7 @@ void bb_timeline_write_svg(const struct bb_timeline *timeline, const struct bb_s
                 LEFT + (double)mark->start_ns * scale, tops[mark->device][mark->lane],
                 fmax((double)(mark->end_ns - mark->start_ns) * scale, 0.5), ROW - 2, colours[mark->instr.type],
                 bb_instr_traits(mark->instr.type)->name);
-        write_text(scenario->shapes[mark->cell % scenario->shape_count].config->name, file);
+        bb_text_print_xml(file, scenario->shapes[mark->cell % scenario->shape_count].config->name);
         fprintf(file, ", copy %d, %s slot %" PRId64 "</title></rect>\n", mark->cell / scenario->shape_count,
                 bb_flow_name(mark->flow), mark->number);
     }

@@ -36,6 +36,36 @@ test_wrong_usage_is_named() {
     exits 1 'is bbpoold running?' "$bin/bbpoolctl" -s none.sock status
 }
 
+test_options_may_stand_anywhere_in_any_form() {
+    local config=$root/configs/demo.yaml
+    exits 0 '' "$bin/bbpoold" "-c$config" --check
+    exits 0 '' "$bin/bbpoold" --check "--config=$config"
+    POSIXLY_CORRECT=1 exits 1 'daemon at none.sock' "$bin/bbpoolctl" status -s none.sock
+    exits 2 '--json: cannot open' "$bin/bbpool" doctor -- --json
+    exits 2 '-: cannot open' "$bin/bbpool" doctor -
+    exits 2 'a.yaml: cannot open' "$bin/bbpool" radio --snr -3 a.yaml
+    exits 2 '--check takes no value' "$bin/bbpoold" --check=yes
+    exits 2 '--config needs a value' "$bin/bbpoold" --check --config
+    exits 2 'no option -xyz' "$bin/bbpoold" --check -xyz
+}
+
+test_no_control_character_of_a_users_text_comes_out() {
+    local odd=$'\e[2J\xc2\x9b\xe2\x80\xae\xef\xbf\xbf\xff' shown='\u001b[2J\u009b\u202e\uffff?' name
+    exits 2 "no option --$shown" "$bin/bbpoold" "--$odd"
+    exits 2 "no command '$shown'" "$bin/bbpool" "$odd"
+    exits 1 "daemon at $shown:" "$bin/bbpoolctl" -s "$odd" status
+    cp "$root/configs/demo.yaml" "$odd"
+    exits 0 '' "$bin/bbpoold" --check -c "$odd"
+    grep -qF "$shown is good" out
+    for name in '\u009b' '\u202e' '\uffff'; do
+        { echo cells: && write_cell "\"a$name\"" 12 2; } >c.yaml
+        exits 2 "\"a$name\" holds a control character" "$bin/bbpoold" --check -c c.yaml
+    done
+    { echo cells: && write_cell '"<北&>"' 12 2; } >c.yaml
+    exits 0 '' "$bin/bbpool" bler c.yaml --snr 9 --blocks 1 --svg b.svg
+    grep -qF '&#60;北&#38;&#62;' b.svg
+}
+
 test_the_example_configurations_are_good_and_checking_opens_nothing() {
     local config
     for config in "$root"/configs/*.yaml "$root"/packaging/bbpool.yaml; do

@@ -1,6 +1,8 @@
 /* A sweep as SVG: error rates on a logarithmic scale and, with HARQ, throughput beside them. */
 #include "tools/bbpool/bler.h"
 
+#include "base/text.h"
+
 enum { LEFT = 56, TOP = 92, WIDTH = 380, HEIGHT = 250, PANEL = LEFT + WIDTH + 24, BELOW = 64, MOST_TICKS = 10 };
 
 struct panel {
@@ -103,11 +105,7 @@ static void draw_titles(const struct bb_sweep *sweep, FILE *file)
     char titles[BB_SWEEP_TITLES][BB_SWEEP_TITLE_SIZE];
     for (int i = 0, count = bb_sweep_titles(sweep, titles); i < count; i++) {
         fprintf(file, "<text x='12' y='%d'>", 20 + 16 * i);
-        for (const char *letter = titles[i]; *letter; letter++)
-            if (strchr("<>&", *letter))
-                fprintf(file, "&#%d;", *letter);
-            else
-                fputc(*letter, file);
+        bb_text_print_xml(file, titles[i]);
         fputs("</text>\n", file);
     }
 }

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "config/dump.h"
 #include "tools/bbpoolctl/table.h"
 
 void bb_print_json(json_t *result)
 {
-    json_dumpf(result, stdout, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
+    bb_text_print_json(stdout, result, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
     putchar('\n');
 }
 
@@ -273,6 +274,22 @@ static int print_outcome(json_t *outcome)
     return lines;
 }
 
+void bb_escape_strings(json_t *value)
+{
+    const char *key, *text = json_string_value(value);
+    size_t index;
+    json_t *member;
+    char escaped[1024];
+    if (text && !bb_text_is_printable(text)) {
+        bb_text_escape(escaped, sizeof escaped, text);
+        json_string_set(value, escaped);
+    }
+    json_array_foreach (value, index, member)
+        bb_escape_strings(member);
+    json_object_foreach (value, key, member)
+        bb_escape_strings(member);
+}
+
 void bb_print_result(const struct bb_request *request, json_t *result)
 {
     static void (*const printers[BB_VERBS])(json_t *) = {[BB_VERB_STATUS] = print_status,
@@ -281,6 +298,8 @@ void bb_print_result(const struct bb_request *request, json_t *result)
                                                          [BB_VERB_SCOREBOARD] = print_scoreboard,
                                                          [BB_VERB_CONFIG] = print_config};
     const struct bb_verb_traits *verb = &bb_verbs[request->verb];
+    if (request->verb != BB_VERB_CONFIG && request->verb != BB_VERB_METRICS)
+        bb_escape_strings(result);
     if (printers[request->verb])
         printers[request->verb](result);
     else if (request->verb == BB_VERB_CELLS)

@@ -12,4 +12,7 @@ void bb_print_top(json_t *picture, int lines);
 /* On one line. */
 void bb_print_json(json_t *result);
 
+/* Makes every string in it fit for a terminal. */
+void bb_escape_strings(json_t *value);
+
 #endif

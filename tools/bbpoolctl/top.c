@@ -42,6 +42,7 @@ static void draw(json_t *picture, bool in_place)
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
         fputs("\033[H\033[J", stdout);
     }
+    bb_escape_strings(picture);
     bb_print_top(picture, size.ws_row);
     if (!in_place)
         putchar('\n');

@@ -8,7 +8,7 @@ make_work_folder
 
 start_daemon "$config"
 cat "$work/daemon.log"
-echo "Sending $config for $seconds s ..."
+(LC_ALL=C && printf 'Sending %q for %s s ...\n' "$config" "$seconds")
 radio=$("$bin/bbpool" radio "$work/live.yaml" --seconds "$seconds" --blocks "$work/sent.jsonl")
 echo "$radio"
 devices=$(sed -n 's/^bbpoold: device //p' "$work/daemon.log" | paste -sd ';')
