@@ -168,10 +168,12 @@ static void take_datagram(void *context, int socket, const uint8_t *bytes, size_
 {
     struct bb_live *live = context;
     struct bb_live_cell *cell = live->by_socket[socket];
-    if (cell->config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET)
+    if (cell->config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET) {
         take_frame(live, cell, bytes, length, arrival_ns);
-    else
-        take(live, cell, NULL, bytes, length, arrival_ns);
+        return;
+    }
+    bb_assembler_set_host(cell->assembler, bb_receiver_host(live->receiver));
+    take(live, cell, NULL, bytes, length, arrival_ns);
 }
 
 void bb_live_keep_time(struct bb_live *live, int64_t now_ns)

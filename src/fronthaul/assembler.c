@@ -7,20 +7,12 @@
 #include "base/clock.h"
 #include "base/counter.h"
 #include "fronthaul/open_slot.h"
+#include "fronthaul/probation.h"
 
 enum {
     WINDOW_SLOTS = 32, /* how far a stream may run ahead of the clock, beyond one TDD period */
     HISTORY_SLOTS = 512,
-    CANDIDATES = 2, /* so that one stray packet does not push out a stream's first */
     NO_STREAM = -1,
-};
-
-/* A packet that may be the first of a stream, kept until another agrees with it. */
-struct candidate {
-    bool held;
-    enum bb_assembler_counter refusal; /* if none does */
-    struct bb_run packet;
-    uint8_t samples[BB_MAX_RUN_BYTES];
 };
 
 /* A slot of which something came. */
@@ -53,14 +45,17 @@ struct bb_assembler {
     int64_t cycle;                            /* of frameId, in slots */
     int64_t wrapped, unwrapped, unwrapped_ns; /* the last slot that was looked up, and when */
 
-    struct candidate candidates[CANDIDATES];
-    int next_candidate;
+    uint64_t host;        /* that the packet in hand is from */
+    uint64_t stream_host; /* of the last packet that fitted the stream */
+    int64_t fitted_ns;    /* when that one came */
+    int64_t fitted;       /* packets, since the stream began */
 
     struct bb_open_slot *slots; /* the open ones, oldest first, then the free ones */
     int open_count;
     uint64_t *arrivals; /* of them all */
     struct bb_counter counters[BB_ASSEMBLER_COUNTERS];
     struct bb_dissector dissector;
+    struct bb_probation probation;
 };
 
 static void count(struct bb_assembler *assembler, enum bb_assembler_counter counter)
@@ -183,19 +178,6 @@ static void admit(struct bb_assembler *assembler, const struct bb_run *packet)
     }
 }
 
-static void drop_candidate(struct bb_assembler *assembler, struct candidate *candidate)
-{
-    if (candidate->held)
-        count(assembler, candidate->refusal);
-    candidate->held = false;
-}
-
-static void drop_candidates(struct bb_assembler *assembler)
-{
-    for (int i = 0; i < CANDIDATES; i++)
-        drop_candidate(assembler, &assembler->candidates[i]);
-}
-
 /* Packets are only ever held up, so the earliest says the most. The clock also creeps on with each slot, to follow a
  * radio that is slower than this host or has fallen behind. */
 static void keep_time(struct bb_assembler *assembler, const struct bb_run *packet)
@@ -219,6 +201,9 @@ static void keep_time(struct bb_assembler *assembler, const struct bb_run *packe
 static void take(struct bb_assembler *assembler, const struct bb_run *packet)
 {
     assembler->misfit_units = 0;
+    assembler->stream_host = assembler->host;
+    assembler->fitted_ns = packet->arrival_ns;
+    assembler->fitted++;
     if (!assembler->by_system)
         keep_time(assembler, packet);
     int index = find_open(assembler, packet->number);
@@ -241,30 +226,22 @@ static void take(struct bb_assembler *assembler, const struct bb_run *packet)
 
 static int64_t window_slots(const struct bb_assembler *assembler)
 {
-    return WINDOW_SLOTS + assembler->period;
+    return assembler->probation.pace.window_slots;
 }
 
-/* Whether the packet is further ahead of slot `number`, seen at `seen_ns`, than the time since then explains. */
-static bool is_early(const struct bb_assembler *assembler, const struct bb_run *packet, int64_t number, int64_t seen_ns)
+/* Until then the stream may itself be strays, which came before the radio's first packet. */
+static bool is_established(const struct bb_assembler *assembler)
 {
-    int64_t excess = packet->number - number - window_slots(assembler);
-    return excess > 0 && excess > (packet->arrival_ns - seen_ns) / assembler->options.slot_ns;
-}
-
-/* A copy of a packet is no second opinion. */
-static bool agree(const struct bb_assembler *assembler, const struct bb_run *first, const struct bb_run *second)
-{
-    bool copy = first->number == second->number && first->symbol == second->symbol &&
-                first->antenna == second->antenna && first->first == second->first;
-    return first->stream == second->stream && !copy && second->number >= first->number - window_slots(assembler) &&
-           !is_early(assembler, second, first->number, first->arrival_ns);
+    return assembler->stream != NO_STREAM &&
+           (assembler->options.offline || assembler->fitted >= BB_PACKETS_TO_OVERRULE);
 }
 
 static void start_stream(struct bb_assembler *assembler, const struct bb_run *first)
 {
     close_all(assembler);
-    if (assembler->stream != NO_STREAM)
+    if (is_established(assembler))
         count(assembler, BB_ASSEMBLER_RESTARTS);
+    assembler->fitted = 0;
     if (assembler->stream != first->stream)
         assembler->previous_stream = assembler->stream;
     assembler->stream = first->stream;
@@ -272,38 +249,25 @@ static void start_stream(struct bb_assembler *assembler, const struct bb_run *fi
     assembler->oldest = assembler->newest = first->number;
     /* The slots that were refused while the old stream still held count as missing. */
     const struct bb_run *misfit = &assembler->first_misfit;
-    if (assembler->misfit_units > 0 && misfit->number < first->number && agree(assembler, misfit, first))
+    if (assembler->misfit_units > 0 && misfit->number < first->number &&
+        bb_pace_agree(assembler->probation.pace, misfit, first))
         assembler->oldest = misfit->number;
     assembler->newest_ns = first->arrival_ns;
     assembler->settled = first->number - window_slots(assembler) - 1;
     for (int i = 0; i < HISTORY_SLOTS; i++)
         assembler->history[i].number = -1;
-    take(assembler, first);
 }
 
-/* Starts a stream if the packet agrees with a candidate, and otherwise makes it one. */
-static void propose(struct bb_assembler *assembler, const struct bb_run *packet, enum bb_assembler_counter refusal)
+/* Puts a packet on probation. Once `needed` agree they are all taken, as a new stream if they `restart` it. */
+static void propose(struct bb_assembler *assembler, const struct bb_run *packet, enum bb_assembler_counter refusal,
+                    int needed, bool restart)
 {
-    for (int i = 0; i < CANDIDATES; i++) {
-        struct candidate *candidate = &assembler->candidates[(assembler->next_candidate + i) % CANDIDATES];
-        if (candidate->held && agree(assembler, &candidate->packet, packet)) {
-            candidate->held = false;
-            drop_candidates(assembler);
-            start_stream(assembler, &candidate->packet);
-            take(assembler, packet);
-            return;
-        }
-    }
-    struct candidate *candidate = &assembler->candidates[assembler->next_candidate];
-    assembler->next_candidate = (assembler->next_candidate + 1) % CANDIDATES;
-    drop_candidate(assembler, candidate);
-    candidate->held = true;
-    candidate->refusal = refusal;
-    candidate->packet = *packet;
-    candidate->packet.bytes = candidate->samples;
-    memcpy(candidate->samples, packet->bytes,
-           (size_t)packet->count *
-               (assembler->cell.split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(&assembler->cell)));
+    const struct bb_run *packets;
+    int agreeing = bb_probation_add(&assembler->probation, packet, refusal, needed, &packets);
+    if (agreeing && restart)
+        start_stream(assembler, packets);
+    for (int i = 0; i < agreeing; i++)
+        take(assembler, &packets[i]);
 }
 
 static void refuse_misfit(struct bb_assembler *assembler, const struct bb_run *packet,
@@ -321,12 +285,12 @@ static void misfit(struct bb_assembler *assembler, const struct bb_run *packet, 
     bool far =
         llabs(packet->number - assembler->newest) > window_slots(assembler) || packet->stream != assembler->stream;
     /* The system's clock leaves no doubt about which slots are due. */
-    if (assembler->options.offline ? far
-                                   : !assembler->by_system && assembler->misfit_units >= assembler->resync_units) {
-        propose(assembler, packet, refusal);
-        return;
-    }
-    refuse_misfit(assembler, packet, refusal);
+    bool doubtful = !assembler->by_system &&
+                    (assembler->misfit_units >= assembler->resync_units || (far && !is_established(assembler)));
+    if (assembler->options.offline ? far : doubtful)
+        propose(assembler, packet, refusal, BB_PACKETS_TO_START, true);
+    else
+        refuse_misfit(assembler, packet, refusal);
 }
 
 static bool is_late(struct bb_assembler *assembler, int64_t number)
@@ -337,25 +301,59 @@ static bool is_late(struct bb_assembler *assembler, int64_t number)
     return record->number != number || record->refusal == BB_REFUSED_LATE;
 }
 
+/* Whether the packet passes over slots whose time has not come. If it is a stray, taking it would make those late. */
+static bool leaps(const struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    const struct bb_air_clock *clock = &assembler->clock;
+    if (packet->number <= assembler->newest + 1 || assembler->options.offline || assembler->by_system ||
+        !is_established(assembler) || !clock->running ||
+        packet->number - 1 <= clock->number + (packet->arrival_ns - clock->start_ns) / clock->slot_ns)
+        return false;
+    int64_t next = assembler->newest + 1;
+    while (next < packet->number && next < assembler->newest + assembler->period && !is_whole(assembler, next))
+        next++;
+    return next < packet->number;
+}
+
+/* Whether the packet in hand is from another host than the stream, which has not fallen silent. */
+static bool intrudes(const struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    return assembler->host != assembler->stream_host && is_established(assembler) &&
+           packet->arrival_ns - assembler->fitted_ns < window_slots(assembler) * assembler->options.slot_ns;
+}
+
+static void route_other_stream(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    bool wary = !assembler->options.offline && is_established(assembler);
+    if (wary && assembler->open_count)
+        refuse_misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
+    else if (packet->stream == assembler->previous_stream)
+        misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
+    else
+        propose(assembler, packet, BB_REFUSED_OTHER_STREAM, wary ? BB_PACKETS_TO_OVERRULE : BB_PACKETS_TO_START, true);
+}
+
 static void route(struct bb_assembler *assembler, const struct bb_run *packet)
 {
-    int stream = packet->stream;
     if (assembler->stream == NO_STREAM) {
-        propose(assembler, packet, BB_REFUSED_EARLY);
-    } else if (stream != assembler->stream) {
-        if (assembler->open_count && !assembler->options.offline)
-            refuse_misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
-        else if (stream == assembler->previous_stream)
-            misfit(assembler, packet, BB_REFUSED_OTHER_STREAM);
-        else
-            propose(assembler, packet, BB_REFUSED_OTHER_STREAM);
-    } else if (is_early(assembler, packet, assembler->newest, assembler->newest_ns)) {
-        misfit(assembler, packet, BB_REFUSED_EARLY);
-    } else if (is_late(assembler, packet->number)) {
-        misfit(assembler, packet, BB_REFUSED_LATE);
-    } else {
-        drop_candidates(assembler);
+        propose(assembler, packet, BB_REFUSED_EARLY, BB_PACKETS_TO_START, true);
+        return;
+    }
+    bool other = packet->stream != assembler->stream;
+    bool early = bb_pace_is_early(assembler->probation.pace, packet, assembler->newest, assembler->newest_ns);
+    bool late = !other && !early && is_late(assembler, packet->number);
+    if (!other && !early && !late && !leaps(assembler, packet)) {
+        if (assembler->probation.holding)
+            bb_probation_drop(&assembler->probation);
         take(assembler, packet);
+    } else if (intrudes(assembler, packet)) {
+        count(assembler, BB_REFUSED_OTHER_RADIO);
+    } else if (other) {
+        route_other_stream(assembler, packet);
+    } else if (early || late) {
+        misfit(assembler, packet, early ? BB_REFUSED_EARLY : BB_REFUSED_LATE);
+    } else {
+        propose(assembler, packet, BB_REFUSED_EARLY, BB_PACKETS_TO_OVERRULE, false);
     }
 }
 
@@ -380,12 +378,10 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
         return assembler->unwrapped = unwrap_near(
                    assembler, number, assembler->clock.number + (arrival_ns - assembler->clock.start_ns) / slot_ns);
     if (assembler->stream == NO_STREAM) {
-        const struct candidate *last =
-            &assembler->candidates[(assembler->next_candidate + CANDIDATES - 1) % CANDIDATES];
+        const struct bb_run *last = bb_probation_latest(&assembler->probation);
         int64_t first = unwrap_near(assembler, number, assembler->options.near);
-        int64_t second = unwrap_near(assembler, number, last->packet.number);
-        return assembler->unwrapped =
-                   last->held && llabs(second - last->packet.number) <= window_slots(assembler) ? second : first;
+        int64_t second = last ? unwrap_near(assembler, number, last->number) : first;
+        return assembler->unwrapped = last && llabs(second - last->number) <= window_slots(assembler) ? second : first;
     }
     int64_t due = assembler->newest + bb_max64(arrival_ns - assembler->newest_ns, 0) / slot_ns;
     int64_t timed = unwrap_near(assembler, number, due), following = unwrap_near(assembler, number, assembler->newest);
@@ -439,6 +435,11 @@ void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size
     add_messages(assembler, bytes, length, arrival_ns);
 }
 
+void bb_assembler_set_host(struct bb_assembler *assembler, uint64_t host)
+{
+    assembler->host = host;
+}
+
 void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns)
 {
     count_packet(assembler, frame->length);
@@ -485,7 +486,7 @@ int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler)
 
 void bb_assembler_flush(struct bb_assembler *assembler)
 {
-    drop_candidates(assembler);
+    bb_probation_drop(&assembler->probation);
     close_all(assembler);
 }
 
@@ -539,6 +540,9 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
     assembler->period = bb_max((int)strlen(cell->tdd_pattern), 1);
     int row_units = cell->split == BB_SPLIT_8 ? cell->fft_size + bb_cell_prefix(cell, 0, 1) : cell->prbs;
     assembler->resync_units = (int64_t)2 * cell->antennas * BB_SYMBOLS * row_units;
+    assembler->probation.pace = (struct bb_pace){options->slot_ns, WINDOW_SLOTS + assembler->period};
+    assembler->probation.unit_bytes = cell->split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(cell);
+    assembler->probation.counters = assembler->counters;
     bb_dissector_init(&assembler->dissector, cell, options->wire, assembler->counters);
     set_timing(assembler);
     assembler->stream = assembler->previous_stream = NO_STREAM;
@@ -589,6 +593,9 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
         assembler->clock = old->clock;
     assembler->stream = old->stream;
     assembler->previous_stream = old->previous_stream;
+    assembler->stream_host = old->stream_host;
+    assembler->fitted_ns = old->fitted_ns;
+    assembler->fitted = old->fitted;
     assembler->oldest = old->oldest;
     assembler->newest = old->newest;
     assembler->newest_ns = old->newest_ns;

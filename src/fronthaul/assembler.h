@@ -69,7 +69,11 @@ void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int 
  * alike. */
 void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old);
 
-/* Takes one datagram. A stream's first packet is kept aside until a second one agrees with it. */
+/* Says which host the next packets come from, by any number that tells hosts apart. While one host's stream goes on,
+ * no other can overrule it. */
+void bb_assembler_set_host(struct bb_assembler *assembler, uint64_t host);
+
+/* Takes one datagram. A stream's first packets are kept aside until enough of them agree. */
 void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns);
 
 /* The same for a frame with EtherType BB_ETHERTYPE_ECPRI. */

@@ -3,6 +3,7 @@
 #define BB_FRONTHAUL_BACKEND_H
 
 #include <linux/if_packet.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -14,6 +15,13 @@ enum {
     BB_BACKEND_READ_BYTES = 65536,
     /* A timestamp; and the size of those datagrams, or a frame's VLAN tag. */
     BB_BACKEND_CONTROL_BYTES = CMSG_SPACE(sizeof(struct timespec)) + CMSG_SPACE(sizeof(struct tpacket_auxdata)),
+};
+
+/* Where a read came from. Its size keeps the control messages after it aligned. */
+union bb_backend_source {
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    uint64_t words[4];
 };
 
 struct bb_backend_files {
@@ -40,8 +48,8 @@ struct bb_backend {
 extern const struct bb_backend bb_backend_uring;
 extern const struct bb_backend bb_backend_recvmmsg;
 
-/* One read. Of `header` only the control messages and the flags are used. The four bytes before `bytes` are the end
- * of the control messages' room, and may be overwritten. */
+/* One read. Of `header` only the name, which is a union bb_backend_source, the control messages and the flags are used.
+ * The four bytes before `bytes` are the end of the control messages' room, and may be overwritten. */
 void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, uint8_t *bytes,
                          size_t length);
 

@@ -11,6 +11,7 @@
 enum { BATCH = 32 };
 
 struct buffer {
+    union bb_backend_source source;
     alignas(struct cmsghdr) uint8_t control[BB_BACKEND_CONTROL_BYTES];
     uint8_t bytes[BB_BACKEND_READ_BYTES];
 };
@@ -35,7 +36,9 @@ static void *create(const struct bb_backend_files *files, struct bb_error *error
         state->watched[i] = (struct pollfd){.fd = i ? -1 : files->wake_fd, .events = POLLIN};
     for (int i = 0; i < BATCH; i++) {
         state->vectors[i] = (struct iovec){state->buffers[i].bytes, BB_BACKEND_READ_BYTES};
-        state->reads[i].msg_hdr = (struct msghdr){.msg_iov = &state->vectors[i],
+        state->reads[i].msg_hdr = (struct msghdr){.msg_name = &state->buffers[i].source,
+                                                  .msg_namelen = sizeof state->buffers[i].source,
+                                                  .msg_iov = &state->vectors[i],
                                                   .msg_iovlen = 1,
                                                   .msg_control = state->buffers[i].control,
                                                   .msg_controllen = BB_BACKEND_CONTROL_BYTES};
@@ -57,6 +60,7 @@ static bool read_socket(struct state *state, struct bb_receiver *receiver, int i
     for (int i = 0; i < count; i++) {
         struct mmsghdr *read = &state->reads[i];
         bb_receiver_on_read(receiver, index, &read->msg_hdr, state->buffers[i].bytes, read->msg_len);
+        read->msg_hdr.msg_namelen = sizeof state->buffers[i].source;
         read->msg_hdr.msg_controllen = BB_BACKEND_CONTROL_BYTES;
     }
     return true;

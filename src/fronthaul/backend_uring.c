@@ -22,6 +22,7 @@ enum { WAKE = BB_RECEIVER_MAX_SOCKETS, CANCEL, REQUESTS, INDEX_BITS = 16 };
 /* As the kernel fills it. */
 struct buffer {
     _Alignas(struct cmsghdr) struct io_uring_recvmsg_out out;
+    union bb_backend_source source;
     uint8_t control[BB_BACKEND_CONTROL_BYTES];
     uint8_t bytes[BB_BACKEND_READ_BYTES];
 };
@@ -89,6 +90,7 @@ static void *create(const struct bb_backend_files *files, struct bb_error *error
         munmap(state, sizeof *state);
         return NULL;
     }
+    state->layout.msg_namelen = sizeof(union bb_backend_source);
     state->layout.msg_controllen = BB_BACKEND_CONTROL_BYTES;
     for (int id = 0; id < BUFFERS; id++)
         provide(state, id);
@@ -171,7 +173,8 @@ static bool complete(struct state *state, struct bb_receiver *receiver, const st
         bb_receiver_on_wake(receiver);
     } else if (completion->flags & IORING_CQE_F_BUFFER) {
         struct buffer *buffer = &state->buffers[id];
-        struct msghdr header = {.msg_control = buffer->control,
+        struct msghdr header = {.msg_name = &buffer->source,
+                                .msg_control = buffer->control,
                                 .msg_controllen = buffer->out.controllen,
                                 .msg_flags = (int)buffer->out.flags};
         bb_receiver_on_read(receiver, request, &header, buffer->bytes, buffer->out.payloadlen);

@@ -37,6 +37,7 @@ struct bb_receiver {
     bool clocks_read; /* for this batch */
     int64_t batch_ns;
     int64_t wall_offset_ns;
+    uint64_t host; /* of this read */
 };
 
 static bool set_option(int fd, int level, int name, int value)
@@ -171,6 +172,20 @@ static int64_t arrival_of(const struct bb_receiver *receiver, struct timespec st
     return bb_min64(bb_max64(to_ns(stamp) - receiver->wall_offset_ns, receiver->drained_ns), receiver->batch_ns);
 }
 
+static uint64_t host_of(const union bb_backend_source *source)
+{
+    uint64_t halves[2];
+    memcpy(halves, &source->v6.sin6_addr, sizeof halves);
+    if (source->v6.sin6_family == AF_INET6)
+        return halves[0] * UINT64_C(0x9e3779b97f4a7c15) + halves[1];
+    return source->v4.sin_family == AF_INET ? source->v4.sin_addr.s_addr : 0;
+}
+
+uint64_t bb_receiver_host(const struct bb_receiver *receiver)
+{
+    return receiver->host;
+}
+
 void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct msghdr *header, uint8_t *bytes,
                          size_t length)
 {
@@ -180,6 +195,7 @@ void bb_receiver_on_read(struct bb_receiver *receiver, int socket_index, struct 
     }
     if (!receiver->clocks_read)
         read_clocks(receiver);
+    receiver->host = host_of(header->msg_name);
     int64_t arrival_ns = receiver->batch_ns;
     int segment_bytes = 0;
     struct tpacket_auxdata frame = {0};

@@ -67,6 +67,9 @@ void bb_receiver_destroy(struct bb_receiver *receiver);
 bool bb_receiver_poll(struct bb_receiver *receiver, int64_t until_ns, bb_datagram_handler *handler, void *context,
                       struct bb_poll_result *result, struct bb_error *error);
 
+/* For the handler: a number for the IP address that its datagram came from, whatever the port. */
+uint64_t bb_receiver_host(const struct bb_receiver *receiver);
+
 /* "io_uring" or "recvmmsg". */
 const char *bb_receiver_backend(const struct bb_receiver *receiver);
 

@@ -311,6 +311,67 @@ TEST(a_new_stream_takes_over_once_no_slot_is_open)
     assert_count(BB_ASSEMBLER_RESTARTS, 1);
 }
 
+/* Slots 0 to 11 come in real time, and so many strays after slot 3. */
+static void play_with_strays(int stream, int64_t number, int strays, uint64_t host)
+{
+    start("");
+    for (int slot = 0; slot < 12; slot++) {
+        for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
+            rig.now_ns += SYMBOL_NS;
+            add_symbols(slot, symbol, symbol + 1);
+            bb_assembler_expire(rig.assembler, rig.now_ns);
+        }
+        rig.stream = stream;
+        bb_assembler_set_host(rig.assembler, host);
+        for (int i = 0; slot == 3 && i < strays; i++)
+            add_row(number + i / SLOT_PACKETS, i % SLOT_PACKETS / 2, i % 2);
+        rig.stream = 0;
+        bb_assembler_set_host(rig.assembler, 0);
+    }
+    assert_count(BB_ASSEMBLER_RESTARTS, 0);
+    assert_count(BB_SLOTS_COMPLETE, 12);
+    assert_int_equal(rig.asked, 12);
+    assert_int_equal(bb_air_clock_start(bb_assembler_clock(rig.assembler), 12), 12 * SLOT_NS);
+}
+
+TEST(a_few_strays_cost_nothing_whatever_stream_and_slot_they_name)
+{
+    for (int strays = 1; strays < BB_SYMBOLS; strays++)
+        for (int64_t number = 6; number < 20000; number *= 3) {
+            play_with_strays(7, number, strays, 0);
+            assert_count(BB_REFUSED_OTHER_STREAM, strays);
+            play_with_strays(0, number, strays, 0);
+            assert_count(BB_REFUSED_EARLY, strays);
+        }
+}
+
+TEST(another_host_takes_over_only_from_a_radio_that_is_silent)
+{
+    for (int stream = 0; stream < 2; stream++) {
+        play_with_strays(stream, 9000, 5 * SLOT_PACKETS, 1);
+        assert_count(BB_REFUSED_OTHER_RADIO, 5 * SLOT_PACKETS);
+    }
+    rig.now_ns += 40 * SLOT_NS;
+    rig.stream = 1;
+    bb_assembler_set_host(rig.assembler, 1);
+    add_slot(9000);
+    assert_count(BB_ASSEMBLER_RESTARTS, 1);
+    assert_count(BB_SLOTS_COMPLETE, 13);
+}
+
+TEST(strays_before_the_radios_first_packet_cost_it_nothing)
+{
+    for (int stream = 0; stream < 2; stream++) {
+        start("");
+        rig.stream = stream;
+        add_symbols(9000, 0, 1);
+        rig.stream = 0;
+        add_slot(50);
+        assert_count(BB_SLOTS_COMPLETE, 1);
+        assert_count(BB_ASSEMBLER_RESTARTS, 0);
+    }
+}
+
 TEST(a_displaced_stream_returns_when_it_alone_is_left)
 {
     start("");
@@ -419,6 +480,9 @@ int main(void)
         cmocka_unit_test(a_wild_packet_disturbs_nothing_wherever_it_comes),
         cmocka_unit_test(a_copy_does_not_vouch_for_a_wild_first_packet),
         cmocka_unit_test(a_new_stream_takes_over_once_no_slot_is_open),
+        cmocka_unit_test(a_few_strays_cost_nothing_whatever_stream_and_slot_they_name),
+        cmocka_unit_test(another_host_takes_over_only_from_a_radio_that_is_silent),
+        cmocka_unit_test(strays_before_the_radios_first_packet_cost_it_nothing),
         cmocka_unit_test(a_displaced_stream_returns_when_it_alone_is_left),
         cmocka_unit_test(two_slots_of_late_or_early_packets_resynchronise),
         cmocka_unit_test(a_broken_run_does_not),
