@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "config/cell_rules.h"
 #include "config/document.h"
 #include "config/fronthaul_rules.h"
@@ -297,7 +298,12 @@ struct bb_config *bb_config_load(const char *path, enum bb_config_use use, struc
     char *text = bb_document_read(path, "configuration", &length, error);
     struct bb_config *config = text ? bb_config_parse(path, text, length, use, error) : NULL;
     free(text);
-    return config;
+    if (!config || use != BB_CONFIG_LIVE || !config->blocks_path || !bb_file_is_same(config->blocks_path, path))
+        return config;
+    bb_error_set(error, BB_INVALID, "%s: output.blocks: %s is this configuration; choose another name for the blocks",
+                 path, config->blocks_path);
+    bb_config_free(config);
+    return NULL;
 }
 
 char *bb_config_socket(const char *path, struct bb_error *error)

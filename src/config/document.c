@@ -5,6 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/file.h"
 #include "base/util.h"
 
 struct anchor {
@@ -275,11 +276,9 @@ static bool read_stream(struct builder *builder)
 
 char *bb_document_read(const char *path, const char *what, size_t *length, struct bb_error *error)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        bb_error_set(error, BB_INVALID, "%s: cannot open the %s: %s", path, what, strerror(errno));
+    FILE *file = bb_file_open(path, what, error);
+    if (!file)
         return NULL;
-    }
     /* One byte more than the limit shows that it is passed, on a pipe too. */
     char *text = malloc(BB_DOCUMENT_MAX_BYTES + 1);
     *length = text ? fread(text, 1, BB_DOCUMENT_MAX_BYTES + 1, file) : 0;

@@ -5,14 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "config/value.h"
 
 bool bb_lines_open(struct bb_slot_lines *lines, const char *path, const char *item, int most_bytes,
                    struct bb_error *error)
 {
-    *lines = (struct bb_slot_lines){.stream = fopen(path, "rbe"), .item = item, .most_bytes = most_bytes};
+    char what[16];
+    snprintf(what, sizeof what, "%ss", item);
+    *lines = (struct bb_slot_lines){.stream = bb_file_open(path, what, error), .item = item, .most_bytes = most_bytes};
     if (!lines->stream)
-        return bb_invalid(error, "%s: cannot open the %ss: %s", path, item, strerror(errno));
+        return false;
     return ((lines->path = strdup(path)) && (lines->text = malloc((size_t)most_bytes + 1))) ||
            bb_fail(error, "out of memory");
 }

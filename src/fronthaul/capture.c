@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "fronthaul/bytes.h"
 
@@ -111,11 +112,8 @@ struct bb_capture *bb_capture_adopt(FILE *file, const char *name, struct bb_erro
 
 struct bb_capture *bb_capture_open(const char *path, struct bb_error *error)
 {
-    FILE *file = fopen(path, "re");
-    if (file)
-        return bb_capture_adopt(file, path, error);
-    bb_error_set(error, BB_INVALID, "%s: cannot open the capture: %s", path, strerror(errno));
-    return NULL;
+    FILE *file = bb_file_open(path, "capture", error);
+    return file ? bb_capture_adopt(file, path, error) : NULL;
 }
 
 void bb_capture_close(struct bb_capture *capture)

@@ -40,22 +40,18 @@ void bb_sigmf_close(struct bb_sigmf_reader *reader);
 
 struct bb_sigmf_writer;
 
-/* Writes the metadata and starts the data, in the cell's sample_format, replacing both files. NULL on error. */
+/* Begins a recording in the cell's sample_format. One that is there stays as it is until bb_sigmf_finish succeeds.
+ * NULL on error. */
 struct bb_sigmf_writer *bb_sigmf_create(const char *path, const struct bb_cell *cell, int64_t first_slot,
                                         struct bb_error *error);
 
-/* The same under other names, which become the right ones only in a bb_sigmf_finish that succeeds. Until then, a
- * recording that was there stays as it is. */
-struct bb_sigmf_writer *bb_sigmf_create_aside(const char *path, const struct bb_cell *cell, int64_t first_slot,
-                                              struct bb_error *error);
-
-/* Removes what such a writer has written, and frees it. Accepts NULL. */
+/* Removes what it has written, and frees it. Accepts NULL. */
 void bb_sigmf_discard(struct bb_sigmf_writer *writer);
 
 /* Adds the next slot. */
 bool bb_sigmf_write_slot(struct bb_sigmf_writer *writer, const void *rows, struct bb_error *error);
 
-/* Closes and frees the writer, whether or not it succeeds. Call it after an error too. */
+/* Gives the files their names. It frees the writer, whether or not it succeeds. */
 bool bb_sigmf_finish(struct bb_sigmf_writer *writer, struct bb_error *error);
 
 #endif

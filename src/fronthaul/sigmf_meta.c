@@ -1,4 +1,5 @@
 #include "fronthaul/sigmf_meta.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -50,11 +51,9 @@ static json_t *parse_json(const char *path, const char *text, size_t length, str
 
 static json_t *load_json(const char *path, struct bb_error *error)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        bb_error_set(error, BB_INVALID, "%s: cannot open the recording's metadata: %s", path, strerror(errno));
+    FILE *file = bb_file_open(path, "recording's metadata", error);
+    if (!file)
         return NULL;
-    }
     json_t *root = NULL;
     char *text = malloc(BB_SIGMF_MAX_META_BYTES + 1);
     size_t length = text ? fread(text, 1, BB_SIGMF_MAX_META_BYTES + 1, file) : 0;
@@ -219,26 +218,19 @@ bool bb_sigmf_meta_read(struct bb_sigmf_meta *meta, struct bb_cell *cell, bool f
     return ok;
 }
 
-bool bb_sigmf_meta_write(const struct bb_sigmf_meta *meta, const struct bb_cell *cell, struct bb_error *error)
+void bb_sigmf_meta_write(FILE *file, const struct bb_cell *cell, int64_t first_slot)
 {
-    FILE *file = fopen(meta->meta_path, "we");
-    if (!file)
-        return bb_invalid(error, "%s: cannot create the recording: %s", meta->meta_path, strerror(errno));
-    int written = fprintf(
-        file,
-        "{\n"
-        "  \"global\": {\n"
-        "    \"core:version\": \"1.2.0\",\n"
-        "    \"core:datatype\": \"%s\",\n"
-        "    \"core:sample_rate\": %d,\n"
-        "    \"core:num_channels\": %d,\n"
-        "    \"core:extensions\": [{\"name\": \"bbpool\", \"version\": \"1.0.0\", \"optional\": true}]\n"
-        "  },\n"
-        "  \"captures\": [{\"core:sample_start\": 0, \"bbpool:first_slot\": %" PRId64 "}],\n"
-        "  \"annotations\": []\n"
-        "}\n",
-        datatypes[cell->sample_format], cell->fft_size * cell->scs_khz * 1000, cell->antennas, meta->first_slot);
-    if (fclose(file) != 0 || written < 0)
-        return bb_fail(error, "%s: cannot write the recording: %s", meta->meta_path, strerror(errno));
-    return true;
+    fprintf(file,
+            "{\n"
+            "  \"global\": {\n"
+            "    \"core:version\": \"1.2.0\",\n"
+            "    \"core:datatype\": \"%s\",\n"
+            "    \"core:sample_rate\": %d,\n"
+            "    \"core:num_channels\": %d,\n"
+            "    \"core:extensions\": [{\"name\": \"bbpool\", \"version\": \"1.0.0\", \"optional\": true}]\n"
+            "  },\n"
+            "  \"captures\": [{\"core:sample_start\": 0, \"bbpool:first_slot\": %" PRId64 "}],\n"
+            "  \"annotations\": []\n"
+            "}\n",
+            datatypes[cell->sample_format], cell->fft_size * cell->scs_khz * 1000, cell->antennas, first_slot);
 }

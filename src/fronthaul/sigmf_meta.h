@@ -3,6 +3,7 @@
 #define BB_FRONTHAUL_SIGMF_META_H
 
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "nr/cell.h"
@@ -23,6 +24,6 @@ bool bb_sigmf_meta_name(struct bb_sigmf_meta *meta, const char *path, struct bb_
 /* Checks the metadata against the cell, and sets the cell's fft_size and sample_format. */
 bool bb_sigmf_meta_read(struct bb_sigmf_meta *meta, struct bb_cell *cell, bool fft_size_given, struct bb_error *error);
 
-bool bb_sigmf_meta_write(const struct bb_sigmf_meta *meta, const struct bb_cell *cell, struct bb_error *error);
+void bb_sigmf_meta_write(FILE *file, const struct bb_cell *cell, int64_t first_slot);
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "fronthaul/sigmf_meta.h"
 #include "fronthaul/sigmf_samples.h"
 
@@ -66,7 +67,11 @@ static bool open_data(struct bb_sigmf_reader *reader, struct bb_error *error)
 {
     const struct bb_sigmf_meta *meta = &reader->meta;
     struct stat status;
-    reader->descriptor = open(meta->data_path, O_RDONLY | O_CLOEXEC);
+    FILE *file = bb_file_open(meta->data_path, "recording's samples", error);
+    if (!file)
+        return false;
+    reader->descriptor = dup(fileno(file));
+    fclose(file);
     if (reader->descriptor < 0 || fstat(reader->descriptor, &status) != 0)
         return bb_invalid(error, "%s: cannot open the recording's samples: %s", meta->data_path, strerror(errno));
     if (S_ISDIR(status.st_mode))

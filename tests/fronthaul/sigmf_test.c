@@ -268,7 +268,8 @@ TEST(write_errors_are_reported)
     assert_contains(error.message, DATA ": cannot write");
     assert_null(second);
     assert_contains(meta_error.message, META ": cannot write");
-    assert_true(bb_sigmf_finish(writer, &error));
+    assert_false(bb_sigmf_finish(writer, &error));
+    assert_int_equal(access(META, F_OK) + access(DATA, F_OK), -2);
 }
 
 int main(void)

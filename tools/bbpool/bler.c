@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/file.h"
 #include "tools/bbpool/recording.h"
 
 enum {

@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "plan/fit.h"
 #include "plan/profile.h"
 #include "plan/simulate.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/file.h"
 #include "tools/bbpool/timing.h"
 
 /* None is a cell of configs/, so that those can check the model. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "kernels/common/tables.h"
 
 bool bb_dump_prepare(const char *folder, struct bb_error *error)
@@ -38,8 +39,9 @@ static void write_header(FILE *file, const char *type, const char *shape)
     fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, LENGTH, 0, LENGTH - 1, text);
 }
 
-static void write_channel(FILE *file, const struct dump *dump)
+static void write_channel(const void *context, FILE *file)
 {
+    const struct dump *dump = context;
     const struct bb_grant *grant = &dump->user->grant;
     const struct bb_complex *channel = dump->host[BB_BUFFER_DUMP_CHANNEL];
     int streams = bb_cell_streams(dump->cell);
@@ -57,8 +59,9 @@ static void write_channel(FILE *file, const struct dump *dump)
         }
 }
 
-static void write_symbols(FILE *file, const struct dump *dump)
+static void write_symbols(const void *context, FILE *file)
 {
+    const struct dump *dump = context;
     const struct bb_transport *transport = &dump->user->transport;
     const struct bb_complex *points = dump->host[BB_BUFFER_DUMP_POINTS];
     char shape[48];
@@ -67,8 +70,9 @@ static void write_symbols(FILE *file, const struct dump *dump)
     fwrite(points + dump->user->first_point, sizeof *points, (size_t)transport->elements * transport->layers, file);
 }
 
-static void write_llrs(FILE *file, const struct dump *dump)
+static void write_llrs(const void *context, FILE *file)
 {
+    const struct dump *dump = context;
     const int8_t *llrs = (const int8_t *)dump->host[BB_BUFFER_LLRS] + dump->user->first_llr;
     int count = bb_transport_coded_bits(&dump->user->transport);
     char shape[48];
@@ -86,7 +90,7 @@ bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct b
 {
     static const struct {
         const char *name;
-        void (*write)(FILE *file, const struct dump *dump);
+        void (*write)(const void *context, FILE *file);
     } arrays[] = {{"channel", write_channel}, {"symbols", write_symbols}, {"llrs", write_llrs}};
     struct dump dump = {cell, result->host, result->host[BB_BUFFER_PLAN], NULL};
     for (dump.user = dump.plan->users; dump.user < dump.plan->users + dump.plan->user_count; dump.user++)
@@ -94,12 +98,8 @@ bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct b
             char path[PATH_MAX];
             snprintf(path, sizeof path, "%s/slot%" PRId64 "-rnti%d-%s.npy", folder, result->number,
                      dump.user->grant.rnti, arrays[i].name);
-            FILE *file = fopen(path, "wb");
-            if (file)
-                arrays[i].write(file, &dump);
-            bool written = file && !ferror(file);
-            if (!file || fclose(file) != 0 || !written)
-                return bb_fail(error, "cannot write %s: %s", path, strerror(errno));
+            if (!bb_file_write(path, arrays[i].write, &dump, error))
+                return false;
         }
     return true;
 }

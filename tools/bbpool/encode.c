@@ -129,7 +129,7 @@ static bool start(struct encoding *e, struct bb_error *error)
 {
     const struct bb_config alone = {.pool = e->config->pool, .cells = e->cell, .cell_count = 1};
     e->first_slot = e->next_written = e->next.number;
-    const struct bb_recorder_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot, .aside = true};
+    const struct bb_recorder_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot};
     return (e->writer = bb_recorder_create(e->output_path, &e->downlink, &output, error)) &&
            (e->payloads = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_BYTES, false), error)) &&
            (e->silence = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_SAMPLES, false), error)) &&

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/file.h"
 
 static bool take_census(struct bb_capture *capture, struct bb_census *census, struct bb_error *error)
 {

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "kernels/common/bfp.h"
-#include "tools/bbpool/file.h"
 #include "tools/bbpool/inspect.h"
 
 enum { COLUMNS = 280, ROWS = 138, SHADES = 16, SHADE_DB = 4 };

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/unix_socket.h"
@@ -27,6 +28,7 @@ struct mac {
     struct bb_config *config;
     const struct bb_cell_config *cell;
     struct bb_stream daemon, air;
+    struct bb_file *capture_file;
     struct bb_capture_writer *capture;
     struct bb_mac_scheduler scheduler;
 
@@ -252,7 +254,7 @@ static bool set_up(struct mac *mac, const char *path, struct bb_error *error)
            bb_mac_scheduler_init(scheduler, mac->cell, error) && bb_stream_init(&mac->daemon, mac->cell, error) &&
            bb_stream_init(&mac->air, mac->cell, error) &&
            (scheduler->users.block = bb_memory_zeros(mac->daemon.longest, error)) &&
-           (!mac->capture_path || (mac->capture = bb_mac_capture_open(mac->capture_path, error)));
+           (!mac->capture_path || (mac->capture = bb_mac_capture_open(mac->capture_path, &mac->capture_file, error)));
 }
 
 static bool run(struct mac *mac, struct bb_error *error)
@@ -264,6 +266,10 @@ static bool run(struct mac *mac, struct bb_error *error)
     mac->number = BB_FRAMES * bb_cell_slots_per_frame(&mac->cell->cell);
     bool fine = call_daemon(mac, error);
     while (fine && mac->phase != STOPPED) {
+        /* An earlier capture stays if the daemon is absent, or refuses this MAC. */
+        if (mac->capture && mac->scheduled && !bb_file_is_published(mac->capture_file) &&
+            !bb_file_publish(mac->capture_file, error))
+            return false;
         watch_time(mac);
         fine = mac->phase == STOPPED ||
                (converse(mac, error) && (!mac->capture || bb_capture_writer_check(mac->capture, error)));
@@ -323,6 +329,9 @@ int bb_mac_main(int argc, char **argv)
         fine &= sum_up(&m, fine ? &error : &later);
     if (m.capture)
         fine &= bb_capture_writer_finish(m.capture, fine ? &error : &later);
+    if (m.capture && (fine || m.scheduled))
+        fine &= bb_file_publish(m.capture_file, fine ? &error : &later);
+    bb_file_close(m.capture_file);
     bb_stream_free(&m.daemon);
     bb_stream_free(&m.air);
     free(m.scheduler.users.block);

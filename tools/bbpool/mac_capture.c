@@ -1,15 +1,12 @@
 #include "tools/bbpool/mac_capture.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 
-struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_error *error)
+struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_file **file, struct bb_error *error)
 {
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        bb_error_set(error, BB_INVALID, "--pcap: cannot write %s: %s", path, strerror(errno));
-    return file ? bb_capture_writer_create_exported(file, path, error) : NULL;
+    *file = bb_file_create_private(path, "capture", error);
+    FILE *stream = *file ? bb_file_second_stream(*file, error) : NULL;
+    return stream ? bb_capture_writer_create_exported(stream, path, error) : NULL;
 }
 
 #define BIG16(value) (uint8_t)((value) >> 8), (uint8_t)(value)

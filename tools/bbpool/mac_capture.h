@@ -3,11 +3,12 @@
 #ifndef BB_TOOLS_MAC_CAPTURE_H
 #define BB_TOOLS_MAC_CAPTURE_H
 
+#include "base/file.h"
 #include "fronthaul/capture_writer.h"
 #include "mac/translate.h"
 
-/* The path is not copied. NULL on error. */
-struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_error *error);
+/* The path is not copied. `*file` is the caller's to publish and to close. NULL on error. */
+struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_file **file, struct bb_error *error);
 
 void bb_mac_capture_add(struct bb_capture_writer *writer, const struct bb_cell *cell, const struct bb_fapi_slot *slot,
                         const struct bb_fapi_result *block);

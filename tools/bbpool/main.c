@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/file.h"
 #include "base/options.h"
 #include "base/util.h"
 #include "tools/bbpool/commands.h"
@@ -15,6 +16,7 @@ int main(int argc, char **argv)
                     {"plan", bb_plan_main},     {"calibrate", bb_calibrate_main},
                     {"doctor", bb_doctor_main}, {"demo", bb_demo_main},
                     {"mac", bb_mac_main}};
+    bb_file_guard();
     for (int i = 0; argc > 1 && i < BB_COUNT(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);

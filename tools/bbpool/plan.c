@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/file.h"
 
 struct planning {
     const char *devices, *policy, *settings, *only, *load, *tenant, *trace_path, *svg_path;

@@ -146,6 +146,9 @@ static bool send_slot(struct playing *p, int64_t number, struct bb_error *error)
                                 p->samples + bb_cell_row_offset(cell, symbol, antenna), error))
                 return false;
         }
+    for (int i = 0; i < BB_COUNT(player->lists) && !player->slots_sent; i++)
+        if (player->lists[i] && !bb_file_publish(player->lists[i], error))
+            return false;
     player->slots_sent++;
     return bb_sender_flush(player->sender, error);
 }

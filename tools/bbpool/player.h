@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "config/grants_file.h"
 #include "fronthaul/sender.h"
 #include "radio/emulator.h"
@@ -28,6 +29,7 @@ struct bb_player {
     struct bb_grants_file *grants; /* for the emulator, or NULL */
     struct bb_air_link *link;      /* likewise */
     FILE *blocks;                  /* gets what the emulator's users sent, or NULL */
+    struct bb_file *lists[2];      /* or NULL. They replace earlier files once a slot has been sent */
 
     /* The destination: one of these two. */
     struct bb_sender *sender;

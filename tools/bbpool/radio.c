@@ -1,5 +1,4 @@
 /* `bbpool radio`: sets up a player for each cell, and runs them side by side. */
-#include <errno.h>
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <pthread.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "fronthaul/air_clock.h"
@@ -35,7 +35,7 @@ struct radio {
     struct bb_sender_options link;
 
     struct bb_config *config;
-    FILE *blocks, *heard;
+    struct bb_file *blocks, *heard;
     struct station stations[BB_MAX_CELLS];
     int count;
 };
@@ -152,12 +152,6 @@ static bool add_station(struct radio *radio, int index, struct bb_error *error)
     return open_source(radio, player, index, error) && open_destination(radio, player, index, error);
 }
 
-static bool open_list(const char *option, const char *path, FILE **file, struct bb_error *error)
-{
-    return !path || (*file = fopen(path, "w")) ||
-           bb_invalid(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
-}
-
 /* The first slot is then one that is about to come, and for a recording has its place in 20 ms. */
 static void start_by_gps(struct bb_player *player)
 {
@@ -170,14 +164,19 @@ static void start_by_gps(struct bb_player *player)
     player->start_ns = bb_air_clock_start(&clock, player->first_slot);
 }
 
+static FILE *stream_of(const struct bb_file *list)
+{
+    return list ? bb_file_stream(list) : NULL;
+}
+
 static bool add_listener(const struct radio *radio, struct station *station, struct bb_error *error)
 {
     const struct bb_player *player = &station->player;
     if (!player->emulator || !player->sender || !player->config->downlink.max_layers)
         return true;
     struct bb_emulator_options air = air_of(radio, (int)(player->config - radio->config->cells));
-    return (station->listener =
-                bb_listener_start(player->config, &air, player->first_slot, player->link, radio->heard, error)) != NULL;
+    return (station->listener = bb_listener_start(player->config, &air, player->first_slot, player->link,
+                                                  stream_of(radio->heard), error)) != NULL;
 }
 
 static bool set_up(struct radio *radio, const char *config_path, struct bb_error *error)
@@ -193,8 +192,8 @@ static bool set_up(struct radio *radio, const char *config_path, struct bb_error
     for (int i = first; i < end; i++)
         if (first < 0 || !add_station(radio, i, error))
             return false;
-    if (!open_list("blocks", radio->blocks_path, &radio->blocks, error) ||
-        !open_list("heard", radio->heard_path, &radio->heard, error))
+    if ((radio->blocks_path && !(radio->blocks = bb_file_create(radio->blocks_path, "list of blocks", error))) ||
+        (radio->heard_path && !(radio->heard = bb_file_create(radio->heard_path, "list of blocks", error))))
         return false;
     for (struct station *station = radio->stations; station < radio->stations + radio->count; station++) {
         if (!radio->record_path && station->player.config->fronthaul.wire.clock == BB_CLOCK_SYSTEM)
@@ -243,12 +242,15 @@ static bool play(struct radio *radio, struct bb_error *error)
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    signal(SIGXFSZ, SIG_IGN);
     if (radio->stations[0].player.slots == INT64_MAX && !radio->replay_path)
         bb_log(BB_LOG_INFO, "sending until interrupted");
     bool ok = true;
     int started = 0;
     for (struct station *station = radio->stations; ok && started < radio->count; station++, started += ok) {
-        station->player.blocks = radio->blocks;
+        station->player.blocks = stream_of(radio->blocks);
+        station->player.lists[0] = radio->blocks;
+        station->player.lists[1] = radio->heard;
         int failure = pthread_create(&station->thread, NULL, run_station, station);
         ok = !failure || bb_fail(error, "cannot start a thread: %s", strerror(failure));
     }
@@ -268,22 +270,26 @@ static bool play(struct radio *radio, struct bb_error *error)
     return ok;
 }
 
-/* A file that cannot be finished is an error, unless there was one before. */
-static bool close_list(const char *option, const char *path, FILE *file, bool ok, struct bb_error *error)
+/* After an error it replaces an earlier list only if sending had begun. */
+static bool close_list(struct bb_file *list, bool ok, struct bb_error *error)
 {
-    bool listed = !file || !ferror(file);
-    if (file && (fclose(file) != 0 || !listed) && ok)
-        return bb_fail(error, "--%s: cannot write %s: %s", option, path, strerror(errno));
+    struct bb_error later;
+    if (list && (ok || bb_file_is_published(list)))
+        ok &= bb_file_publish(list, ok ? error : &later);
+    bb_file_close(list);
     return ok;
 }
 
 static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
 {
-    struct bb_error later;
     for (int i = 0; i < radio->count; i++) {
         struct bb_player *player = &radio->stations[i].player;
-        if (player->record)
-            ok &= bb_recorder_finish(player->record, ok ? error : &later);
+        /* A recording and its list of blocks are replaced together, or not at all. */
+        ok = ok && (!player->record || !radio->blocks || bb_file_flush(radio->blocks, error));
+        if (ok && player->record)
+            ok = bb_recorder_finish(player->record, error);
+        else
+            bb_recorder_discard(player->record);
         bb_listener_destroy(radio->stations[i].listener);
         bb_air_link_close(player->link);
         bb_recording_close(player->replay);
@@ -291,8 +297,8 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
         bb_emulator_destroy(player->emulator);
         bb_sender_destroy(player->sender);
     }
-    ok = close_list("blocks", radio->blocks_path, radio->blocks, ok, error);
-    ok = close_list("heard", radio->heard_path, radio->heard, ok, error);
+    ok = close_list(radio->blocks, ok, error);
+    ok = close_list(radio->heard, ok, error);
     bb_config_free(radio->config);
     return ok;
 }

@@ -1,12 +1,9 @@
 #include "tools/bbpool/recorder.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "fronthaul/capture_writer.h"
 #include "fronthaul/sender.h"
@@ -20,7 +17,7 @@ struct bb_recorder {
     struct bb_sigmf_writer *sigmf;
 
     const char *path;
-    char aside_path[PATH_MAX + 32]; /* or "" */
+    struct bb_file *file;
     struct bb_capture_writer *capture;
     struct bb_sender *sender;
     struct bb_cell cell;
@@ -54,18 +51,11 @@ static bool create_capture(struct bb_recorder *recorder, const struct bb_recorde
                                            .tap = tap,
                                            .tap_context = recorder,
                                            .tap_only = true};
-    struct stat status;
-    if (!(recorder->sender = bb_sender_create(&recorder->cell, &link, error)))
-        return false;
-    /* Renaming would put a file in the place of a pipe or a device. */
-    if (options->aside && stat(recorder->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return bb_invalid(error, "%s: is there already, and is not a plain file", recorder->path);
-    if (options->aside)
-        snprintf(recorder->aside_path, sizeof recorder->aside_path, "%s.unfinished-%d", recorder->path, (int)getpid());
-    FILE *file = fopen(options->aside ? recorder->aside_path : recorder->path, "we");
-    if (!file)
-        return bb_invalid(error, "%s: cannot create the capture: %s", recorder->path, strerror(errno));
-    return (recorder->capture = bb_capture_writer_create(file, recorder->path, error)) != NULL;
+    FILE *stream;
+    return (recorder->sender = bb_sender_create(&recorder->cell, &link, error)) &&
+           (recorder->file = bb_file_create(recorder->path, "capture", error)) &&
+           (stream = bb_file_second_stream(recorder->file, error)) &&
+           (recorder->capture = bb_capture_writer_create(stream, recorder->path, error));
 }
 
 struct bb_recorder *bb_recorder_create(const char *path, const struct bb_cell *cell,
@@ -78,8 +68,7 @@ struct bb_recorder *bb_recorder_create(const char *path, const struct bb_cell *c
     if (ends_with(path, ".pcapng"))
         bb_error_set(error, BB_INVALID, "%s: captures are written as .pcap; 'editcap' converts one to pcapng", path);
     else if (!ends_with(path, ".pcap"))
-        recorder->sigmf =
-            (options->aside ? bb_sigmf_create_aside : bb_sigmf_create)(path, cell, options->first_slot, error);
+        recorder->sigmf = bb_sigmf_create(path, cell, options->first_slot, error);
     else if (create_capture(recorder, options, error))
         return recorder;
     if (recorder->sigmf)
@@ -126,8 +115,7 @@ bool bb_recorder_finish(struct bb_recorder *recorder, struct bb_error *error)
         recorder->sigmf ? bb_sigmf_finish(recorder->sigmf, error) : bb_capture_writer_finish(recorder->capture, error);
     recorder->sigmf = NULL;
     recorder->capture = NULL;
-    if (done && recorder->aside_path[0] && rename(recorder->aside_path, recorder->path) != 0)
-        done = bb_fail(error, "%s: cannot write the capture: %s", recorder->path, strerror(errno));
+    done = done && (!recorder->file || bb_file_publish(recorder->file, error));
     bb_recorder_discard(recorder);
     return done;
 }
@@ -140,8 +128,7 @@ void bb_recorder_discard(struct bb_recorder *recorder)
     bb_sigmf_discard(recorder->sigmf);
     if (recorder->capture)
         bb_capture_writer_finish(recorder->capture, &ignored);
-    if (recorder->aside_path[0])
-        unlink(recorder->aside_path);
+    bb_file_close(recorder->file);
     bb_sender_destroy(recorder->sender);
     free(recorder);
 }

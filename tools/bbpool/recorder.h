@@ -10,7 +10,6 @@ struct bb_recorder_options {
     const struct bb_wire *wire; /* is borrowed */
     int mtu;                    /* 0 for the wire's */
     int64_t first_slot;
-    bool aside; /* it gets its name only in a bb_recorder_finish that succeeds */
 };
 
 struct bb_recorder;
@@ -25,10 +24,10 @@ struct bb_recorder *bb_recorder_create(const char *path, const struct bb_cell *c
 /* Adds the next slot. A capture has nothing of one that is not `sent`. */
 bool bb_recorder_write(struct bb_recorder *recorder, const void *rows, bool sent, struct bb_error *error);
 
-/* Closes and frees it, whether or not that succeeds. */
+/* Gives it its name, in place of an earlier recording. It frees the recorder, whether or not it succeeds. */
 bool bb_recorder_finish(struct bb_recorder *recorder, struct bb_error *error);
 
-/* Removes what one has written aside, and frees it. Accepts NULL. */
+/* Removes what one has written, and frees it. Accepts NULL. */
 void bb_recorder_discard(struct bb_recorder *recorder);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/options.h"
 #include "config/config.h"
 #include "tools/bbpoolctl/client.h"
@@ -139,6 +140,7 @@ int main(int argc, char **argv)
         return status;
     struct bb_error error;
     char *configured = NULL;
+    bb_file_guard();
     if (!order.socket && order.config && !(configured = bb_config_socket(order.config, &error)))
         return bb_report_error(&error);
     if (!order.socket)
