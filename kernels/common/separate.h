@@ -5,7 +5,7 @@
  *
  *     uplink     w^H y is the layer's symbol, at unit gain
  *     downlink   the antennas send conj(w) times the symbol. The layers get equal power, and the antennas a mean of 1;
- *                then all is scaled down until no antenna is above the limit */
+ *                then all is scaled down until no antenna is above the limit, with the users' power offsets counted */
 #ifndef BB_KERNELS_COMMON_SEPARATE_H
 #define BB_KERNELS_COMMON_SEPARATE_H
 
@@ -22,6 +22,12 @@ BB_INLINE int bb_layer_port(const struct bb_plan *plan, const struct bb_region *
 {
     int first = plan->users[region->user[layer]].srs_port;
     return first == BB_NO_SRS ? BB_NO_SRS : first + region->user_layer[layer];
+}
+
+/* Downlink: that `modulate` gives the layer. */
+BB_INLINE float bb_layer_amplitude(const struct bb_plan *plan, const struct bb_region *region, int layer)
+{
+    return plan->users[region->user[layer]].amplitude;
 }
 
 /* Uplink. `inverse` is the layer's entry on the diagonal of M^-1. */

@@ -2,7 +2,8 @@
  *
  * A port's values are divided by its sequence and summed over its symbols. A real filter across frequency then takes
  * out the other cyclic shifts and most of the noise, and gives one estimate for each PRB and antenna. Last, the port's
- * mean delay and power are taken out, and PRBs beyond its SRS take the nearest estimate. */
+ * mean delay and power are taken out, and PRBs beyond its SRS take the nearest estimate. For a MAC's
+ * timing advance, the values are also correlated as nr/srs_delay.h says. */
 #ifndef BB_KERNELS_COMMON_SOUND_H
 #define BB_KERNELS_COMMON_SOUND_H
 

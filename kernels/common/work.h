@@ -65,6 +65,12 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
     return work;
 }
 
+/* With split 7.2: for each symbol, what takes the carrier's phase term out of a PRB. NULL if the radio sees to that. */
+BB_INLINE const struct bb_complex *bb_prb_turns(const struct bb_cell *cell, const struct bb_plan *plan)
+{
+    return bb_cell_turns_prbs(cell) ? plan->turn : NULL;
+}
+
 /* NULL if no user is on the PRB. */
 BB_INLINE const struct bb_region *bb_work_region(const struct bb_work *work, int prb)
 {

@@ -47,6 +47,14 @@ UNROLLED __m256 multiply(__m256 a, __m256 b)
     return _mm256_fmaddsub_ps(reals(a), b, imaginaries(a) * swapped(b));
 }
 
+/* Unless `turned`, the gain is real, and in both places of each value. */
+UNROLLED __m256 scaled(__m256 values, __m256 gain, bool turned)
+{
+    if (turned)
+        return multiply(gain, values);
+    return gain * values;
+}
+
 /* A sum of products a b. It is kept as Re(a) b and Im(a) b, which needs no shuffle until the end. */
 struct sum {
     __m256 by_real, by_imaginary;

@@ -6,6 +6,8 @@
 #include "kernels/cpu/precode.h"
 #include "nr/dmrs.h"
 
+enum { MOST_POINTS = 256 };
+
 /* Where a user's layers go. */
 struct target {
     struct bb_complex *grid;
@@ -18,7 +20,7 @@ struct target {
 static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    float amplitude = sqrtf((float)dmrs->cdm_groups_without_data / 2);
+    float amplitude = user->amplitude * sqrtf((float)dmrs->cdm_groups_without_data / 2);
     pilots->symbol = user->dmrs_symbol[nth];
     pilots->has_data = user->data_count[pilots->symbol] > 0;
     for (int layer = 0; layer < dmrs->layers; layer++) {
@@ -34,12 +36,20 @@ static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_
     }
 }
 
-static void prepare_levels(int bits, struct bb_qam_mapping *job)
+/* `room` takes the constellation of a user whose power is not the cell's. */
+static void prepare_levels(const struct bb_user *user, struct bb_complex room[MOST_POINTS], struct bb_qam_mapping *job)
 {
+    int bits = user->transport.bits_per_symbol;
     job->points = bb_tables()->points[bits / 2 - 1];
     job->step = bb_qam_step(bits);
     for (int i = 0; i < BB_COUNT(job->levels); i++)
         job->levels[i] = (int8_t)lrintf(job->points[(i & 5) | (i & 10) << 3].re / job->step);
+    if (!user->grant.power_db)
+        return;
+    for (int i = 0; i < 1 << bits; i++)
+        room[i] = bb_cscale(job->points[i], user->amplitude);
+    job->points = room;
+    job->step *= user->amplitude;
 }
 
 void bb_map_plain(const struct bb_qam_mapping *job)
@@ -82,10 +92,11 @@ static void place(const struct bb_cpu *cpu, const struct bb_user *user, const ui
              sparse = symbols & (target->shared ? bb_grant_symbols(&user->grant) : ~0u);
     int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
     struct bb_gold golds[BB_MAX_DMRS_SYMBOLS] = {{0}};
+    struct bb_complex points[MOST_POINTS];
     struct bb_qam_mapping job;
     job.layers = dmrs->layers;
     job.symbols = job.pilot_count = 0;
-    prepare_levels(user->transport.bits_per_symbol, &job);
+    prepare_levels(user, points, &job);
     for (int nth = 0; nth < user->dmrs_sent; nth++)
         if (symbols >> user->dmrs_symbol[nth] & 1) {
             golds[job.pilot_count] = bb_gold_seek(&bb_tables()->gold, user->dmrs_seed[nth], prb_bits * range.first);

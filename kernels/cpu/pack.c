@@ -11,7 +11,11 @@ void bb_pack_plain(const struct bb_packing *job, int antenna, struct bb_range ra
     struct bb_prb_format format = bb_prb_format_of(cell);
     for (int prb = range.first; prb < range.first + range.count; prb++)
         for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++) {
-            int clips = bb_prb_pack(format, job->grid + bb_grid_index(cell->antennas, prb, antenna, symbol), job->gain,
+            const struct bb_complex *elements = job->grid + bb_grid_index(cell->antennas, prb, antenna, symbol);
+            struct bb_complex turned[BB_SUBCARRIERS];
+            for (int k = 0; job->turns && k < BB_SUBCARRIERS; k++)
+                turned[k] = bb_cdot(job->turns[symbol], elements[k]);
+            int clips = bb_prb_pack(format, job->turns ? turned : elements, job->gain,
                                     (uint8_t *)job->samples + bb_cell_prb_offset(cell, symbol, antenna, prb));
             if (clips && job->clips)
                 job->clips[symbol * cell->prbs + prb] += (uint32_t)clips;
@@ -33,6 +37,7 @@ void bb_pack_grid(const struct bb_cpu *cpu, const struct bb_packing *job, struct
 
 void bb_cpu_pack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    struct bb_packing job = {&work->cell, work->grid, bb_downlink_gain(&work->cell), work->samples, work->clips};
+    struct bb_packing job = {&work->cell,   work->grid,  bb_downlink_gain(&work->cell),
+                             work->samples, work->clips, bb_prb_turns(&work->cell, work->plan)};
     bb_pack_grid(cpu, &job, range);
 }

@@ -1,5 +1,4 @@
-/* `pack`: from the grid to the PRBs that a radio takes with split 7.2. The radio adds the carrier's phase term. Any
- * thread. */
+/* `pack`: from the grid to the PRBs that a radio takes with split 7.2. Any thread. */
 #ifndef BB_KERNELS_CPU_PACK_H
 #define BB_KERNELS_CPU_PACK_H
 
@@ -8,9 +7,10 @@
 struct bb_packing {
     const struct bb_cell *cell;
     const struct bb_complex *grid;
-    float gain;      /* to a full scale of 32768 */
-    char *samples;   /* laid out as in nr/cell.h; they saturate */
-    uint32_t *clips; /* as in BB_BUFFER_CLIPS, or NULL */
+    float gain;                     /* to a full scale of 32768 */
+    char *samples;                  /* laid out as in nr/cell.h; they saturate */
+    uint32_t *clips;                /* as in BB_BUFFER_CLIPS, or NULL */
+    const struct bb_complex *turns; /* bb_prb_turns, whose conjugates put the phase term in */
 };
 
 /* The range is of PRBs and symbols. */

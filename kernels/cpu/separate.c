@@ -68,9 +68,11 @@ static float power_of(const float *values, int count)
     return ((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]));
 }
 
-static void share_power(const struct bb_cell *cell, const struct scratch *scratch, int layers,
+static void share_power(const struct bb_work *work, const struct bb_region *region, const struct scratch *scratch,
                         struct bb_complex *restrict out)
 {
+    const struct bb_cell *cell = &work->cell;
+    int layers = region->layers;
     int antennas = cell->antennas, floats = 2 * (int)bb_round_up((size_t)antennas, STEP), active = 0;
     float scales[BB_MAX_LAYERS], squares[2 * BB_MAX_ANTENNAS], most = 0;
     for (int layer = 0; layer < layers; layer++) {
@@ -80,7 +82,8 @@ static void share_power(const struct bb_cell *cell, const struct scratch *scratc
     memset(squares, 0, (size_t)floats * sizeof *squares);
     for (int layer = 0; layer < layers; layer++) {
         const float *weights = &scratch->weights[layer]->re;
-        float scale = scales[layer] = bb_equal_power(cell, scales[layer], active);
+        scales[layer] = bb_equal_power(cell, scales[layer], active);
+        float scale = scales[layer] * bb_layer_amplitude(work->plan, region, layer);
         for (int i = 0; i < floats; i++)
             squares[i] += (weights[i] * scale) * (weights[i] * scale);
     }
@@ -126,7 +129,7 @@ static void separate_region(const struct bb_cpu *cpu, const struct bb_work *work
         .ahead = {out, layers * antennas / BB_LINE_VALUES},
     });
     if (sends)
-        share_power(cell, scratch, layers, out);
+        share_power(work, region, scratch, out);
 }
 
 void bb_cpu_separate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)

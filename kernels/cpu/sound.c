@@ -14,6 +14,7 @@ struct scratch {
 };
 
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
+_Static_assert(BB_SRS_CORRELATED <= MAX_VALUES * BB_SIFTED, "an excerpt fits `values`");
 
 static void gather(const struct bb_work *work, const struct bb_srs_port *port, int first, int antennas,
                    struct scratch *scratch)
@@ -75,6 +76,38 @@ static struct bb_complex *estimates_of(const struct bb_work *work, const struct 
     return work->sounded + bb_sounding_index(&work->cell, port->index, prb);
 }
 
+/* The ports' sequences differ only by their cyclic shifts, and so their lags only by a turn. */
+static void correlate(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_srs_port *const *ports,
+                      int count)
+{
+    struct scratch *scratch = cpu->scratch;
+    const struct bb_srs_port *port = ports[0];
+    struct bb_srs_excerpt excerpt = bb_srs_excerpt_of(&work->cell, port);
+    struct bb_complex *values = (struct bb_complex *)scratch->values, *next = values;
+    for (int n = excerpt.first; n < excerpt.first + excerpt.length; n++) {
+        int k = bb_srs_subcarrier(port, n);
+        struct bb_complex sent = k == bb_cell_dc(&work->cell) ? bb_cmake(0, 0) : scratch->sequences[0][n];
+        const struct bb_complex *element =
+            work->grid + bb_grid_index(work->cell.antennas, k / BB_SUBCARRIERS, 0, port->symbol_start) +
+            k % BB_SUBCARRIERS;
+        for (int i = 0; i < excerpt.antennas; i++, element += excerpt.antenna_step * BB_PRB_ELEMENTS) {
+            struct bb_complex sum = element[0];
+            for (int symbol = 1; symbol < port->symbols; symbol++)
+                sum = bb_cadd(sum, element[symbol * BB_SUBCARRIERS]);
+            *next++ = bb_cdot(sent, sum);
+        }
+    }
+    for (int lag = 0, shifts = bb_srs_shifts(port->comb); lag < BB_SRS_LAGS; lag++) {
+        int terms = (excerpt.length - lag) * excerpt.antennas;
+        struct bb_complex sum = terms > 0 ? bb_cpu_dot(cpu, values, next - terms, terms) : bb_cmake(0, 0);
+        for (int p = 0; p < count; p++) {
+            float turns = (float)(lag * (port->shift - ports[p]->shift) % shifts) / (float)shifts;
+            work->sounded[bb_srs_lags_index(&work->cell, ports[p]->index) + lag] =
+                bb_cmul(bb_cturn(2 * BB_PI * turns), sum);
+        }
+    }
+}
+
 /* They differ only in their sequences. */
 static void sound_ports(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_srs_port *const *ports,
                         int count)
@@ -92,6 +125,8 @@ static void sound_ports(const struct bb_cpu *cpu, const struct bb_work *work, co
                                                   scratch->values[0], estimates_of(work, ports[p], start) + first,
                                                   antennas, some});
     }
+    if (work->cell.has_mac)
+        correlate(cpu, work, ports, count);
     for (int p = 0; p < count; p++) {
         normalize(cpu, ports[p], antennas, estimates_of(work, ports[p], start));
         for (int prb = 0; prb < work->cell.prbs; prb++) {

@@ -10,7 +10,8 @@ UNROLLED __m256 mantissas(const uint8_t *bytes, int bits, __m256i order, __m256i
     return _mm256_cvtepi32_ps((bits == 16 ? lanes : _mm256_sllv_epi32(lanes, left)) & own);
 }
 
-UNROLLED void unpack(const struct bb_work *work, struct bb_prb_format format, int antenna, struct bb_range range)
+UNROLLED void unpack(const struct bb_work *work, struct bb_prb_format format, bool turned, int antenna,
+                     struct bb_range range)
 {
     static const float powers[] = {0x1p-24f, 0x1p-23f, 0x1p-22f, 0x1p-21f, 0x1p-20f, 0x1p-19f, 0x1p-18f, 0x1p-17f,
                                    0x1p-16f, 0x1p-15f, 0x1p-14f, 0x1p-13f, 0x1p-12f, 0x1p-11f, 0x1p-10f, 0x1p-9f,
@@ -34,19 +35,23 @@ UNROLLED void unpack(const struct bb_work *work, struct bb_prb_format format, in
             const uint8_t *in = samples + prb * prb_bytes + symbol * symbol_bytes, *bytes = in + format.bfp;
             struct bb_complex *out = grid + prb * prb_values + symbol * BB_SUBCARRIERS;
             __m256 scale = _mm256_broadcast_ss(&powers[bb_prb_exponent(format, in) + bits - BB_MIN_IQ_BITS]);
-            store(out, 0, scale * mantissas(bytes, bits, order, left, own));
-            store(out, 1, scale * mantissas(bytes + bits, bits, order, left, own));
-            store(out, 2, scale * mantissas(bytes + 3 * bits - 16, bits, last_order, left, own));
+            if (turned)
+                scale *= broadcast(&work->plan->turn[range.symbol_start + symbol]);
+            store(out, 0, scaled(mantissas(bytes, bits, order, left, own), scale, turned));
+            store(out, 1, scaled(mantissas(bytes + bits, bits, order, left, own), scale, turned));
+            store(out, 2, scaled(mantissas(bytes + 3 * bits - 16, bits, last_order, left, own), scale, turned));
         }
 }
 
 void bb_unpack_avx2(const struct bb_work *work, int antenna, struct bb_range range)
 {
     struct bb_prb_format format = bb_prb_format_of(&work->cell);
-    if (format.bfp && format.bits == 9)
-        unpack(work, (struct bb_prb_format){9, true}, antenna, range);
+    if (bb_cell_turns_prbs(&work->cell))
+        unpack(work, format, true, antenna, range);
+    else if (format.bfp && format.bits == 9)
+        unpack(work, (struct bb_prb_format){9, true}, false, antenna, range);
     else if (!format.bfp && format.bits == 16)
-        unpack(work, (struct bb_prb_format){16, false}, antenna, range);
+        unpack(work, (struct bb_prb_format){16, false}, false, antenna, range);
     else
-        unpack(work, format, antenna, range);
+        unpack(work, format, false, antenna, range);
 }

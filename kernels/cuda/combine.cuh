@@ -77,6 +77,8 @@ BB_DEVICE void bb_combine(const bb_work *work, const bb_patch &patch, int first_
         __pipeline_wait_prior(0);
         __syncthreads();
     }
+    if (at.exists)
+        bb_remove_phase(work, bb_symbol_at(patch.symbols, at.nth), sums);
 }
 
 /* A stage's kernel for few layers, and for many. */

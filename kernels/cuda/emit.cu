@@ -35,6 +35,9 @@ BB_DEVICE void modulate(const bb_work *work, const bb_patch &patch, const bb_pat
 #pragma unroll
     for (int l = 0; l < LAYERS; l++)
         points[l] = at.exists ? bb_source_value(work, room->sources[tile][l], at.k) : bb_cmake(0, 0);
+    /* It is the same on every antenna, and there are fewer layers. */
+    if (at.exists)
+        bb_add_phase(work, bb_symbol_at(patch.symbols, at.nth), points);
 }
 
 /* Antennas beyond the cell's get nonsense, which is not packed. */

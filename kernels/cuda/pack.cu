@@ -5,7 +5,7 @@
 
 enum { RUN_PRBS = 8, TEAMS = 64, THREADS = TEAMS * RUN_PRBS };
 
-BB_DEVICE int pack_prb(bb_prb_format format, const bb_complex *in, float gain, uint8_t *out)
+BB_DEVICE int pack_prb(const bb_work *work, int symbol, const bb_complex *in, float gain, uint8_t *out)
 {
     bb_complex elements[BB_SUBCARRIERS];
 #pragma unroll
@@ -14,7 +14,8 @@ BB_DEVICE int pack_prb(bb_prb_format format, const bb_complex *in, float gain, u
         elements[2 * i] = bb_cmake(pair.x, pair.y);
         elements[2 * i + 1] = bb_cmake(pair.z, pair.w);
     }
-    return bb_prb_pack(format, elements, gain, out);
+    bb_add_phase(work, symbol, elements);
+    return bb_prb_pack(bb_prb_format_of(&work->cell), elements, gain, out);
 }
 
 static __global__ void __launch_bounds__(THREADS) pack(bb_work work, bb_range range, float gain)
@@ -31,9 +32,8 @@ static __global__ void __launch_bounds__(THREADS) pack(bb_work work, bb_range ra
         uint8_t *run = (uint8_t *)work.samples + bb_cell_prb_offset(cell, symbol, there ? antenna : 0, first);
         uint8_t *twin = bb_packed_twin(&rooms[team], run);
         if (there && member < prbs)
-            clips += pack_prb(bb_prb_format_of(cell),
-                              work.grid + bb_grid_index(cell->antennas, first + member, antenna, symbol), gain,
-                              twin + member * prb_bytes);
+            clips += pack_prb(&work, symbol, work.grid + bb_grid_index(cell->antennas, first + member, antenna, symbol),
+                              gain, twin + member * prb_bytes);
         __syncwarp();
         if (there)
             bb_packed_copy<RUN_PRBS>(run, twin, prbs * prb_bytes);

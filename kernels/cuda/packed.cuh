@@ -28,6 +28,29 @@ BB_DEVICE bb_complex bb_packed_element(bb_prb_format format, const void *words, 
     return bb_cscale(bb_cmake((float)re, (float)im), power_of_two);
 }
 
+/* These take the carrier's phase term out of a symbol's values and put it in, if the radio leaves that to us. */
+template <int COUNT>
+BB_DEVICE void bb_remove_phase(const bb_work *work, int symbol, bb_complex (&values)[COUNT])
+{
+    if (const bb_complex *turns = bb_prb_turns(&work->cell, work->plan)) {
+        bb_complex turn = turns[symbol];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = bb_cmul(turn, values[i]);
+    }
+}
+
+template <int COUNT>
+BB_DEVICE void bb_add_phase(const bb_work *work, int symbol, bb_complex (&values)[COUNT])
+{
+    if (const bb_complex *turns = bb_prb_turns(&work->cell, work->plan)) {
+        bb_complex turn = turns[symbol];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = bb_cdot(turn, values[i]);
+    }
+}
+
 template <int PRBS>
 struct bb_packed_room {
     uint4 words[PRBS * BB_MAX_PRB_BYTES / sizeof(uint4) + 2];

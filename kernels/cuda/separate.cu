@@ -139,21 +139,25 @@ BB_DEVICE void apply(const bb_complex (*inverse)[SIZE], const Columns &h, float 
 }
 
 /* Turns the columns' powers into their scales, and returns the factor that keeps every antenna within the limit. */
-BB_DEVICE float share_power(const bb_cell *cell, const Columns &w, float *scales)
+BB_DEVICE float share_power(const bb_work *work, const bb_region *region, const Columns &w, float *scales)
 {
+    const bb_cell *cell = &work->cell;
+    __shared__ float sent[BB_MAX_LAYERS];
     __shared__ unsigned most; /* floats that are not negative compare as their bits do */
     if (bb_thread() < BB_WARP) {
         float power = bb_thread() < w.layers ? scales[bb_thread()] : 0;
         int active = __popc(__ballot_sync(~0U, bb_is_audible(power)));
-        if (bb_thread() < w.layers)
+        if (bb_thread() < w.layers) {
             scales[bb_thread()] = bb_equal_power(cell, power, active);
+            sent[bb_thread()] = scales[bb_thread()] * bb_layer_amplitude(work->plan, region, bb_thread());
+        }
         if (bb_thread() == 0)
             most = 0;
     }
     __syncthreads();
     float power = 0;
     for (int layer = 0; bb_thread() < w.antennas && layer < w.layers; layer++)
-        power += bb_cpower(bb_cscale(w.at[layer * w.stride + bb_thread()], scales[layer]));
+        power += bb_cpower(bb_cscale(w.at[layer * w.stride + bb_thread()], sent[layer]));
     if (power > 0)
         atomicMax(&most, __float_as_uint(power));
     __syncthreads();
@@ -209,7 +213,7 @@ static __global__ void __launch_bounds__(THREADS, 3)
     apply<TILE * SIDE>(inverse, columns, scales);
     __syncthreads();
     if (work.cell.direction == BB_DOWNLINK)
-        limit = share_power(&work.cell, columns, scales);
+        limit = share_power(&work, region, columns, scales);
     else if (bb_thread() < columns.layers)
         scales[bb_thread()] = bb_unbiasing(loading, inverse[bb_thread()][bb_thread()].re);
     __syncthreads();

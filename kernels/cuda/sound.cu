@@ -1,7 +1,7 @@
 /* `sound`: one kernel filters, with a block for each patch of PRBs and antennas in a symbol. It takes the ports that
  * begin there in turn, as they read the same values. A second takes out the delay and power that the patches have found
  * between them, and fills the PRBs beyond the SRS. `listen` is the same from packed samples, and so needs no `unpack`.
- */
+ * For a cell with a MAC, a third finds each port's lags. */
 #include "kernels/common/sound.h"
 
 #include "kernels/cuda/packed.cuh"
@@ -51,6 +51,22 @@ BB_DEVICE bb_complex received_at(const bb_work *work, int symbol, int antenna, i
     return work->grid[bb_grid_index(cell->antennas, k / BB_SUBCARRIERS, antenna, symbol) + k % BB_SUBCARRIERS];
 }
 
+/* A value of the sequence as `received_at` has it: packed samples may still hold the carrier's phase term. */
+template <bool PACKED>
+BB_DEVICE bb_complex sent_in(const bb_work *work, int symbol, bb_complex value)
+{
+    bb_complex sent[] = {value};
+    if (PACKED)
+        bb_add_phase(work, symbol, sent);
+    return sent[0];
+}
+
+BB_DEVICE bb_complex trusted_value(const bb_work *work, const bb_srs_port *port, int n)
+{
+    return bb_srs_subcarrier(port, n) == bb_cell_dc(&work->cell) ? bb_cmake(0, 0)
+                                                                 : bb_srs_value(&work->tables->low_papr, port, n);
+}
+
 /* Neighbouring threads take neighbouring values, which lie together in memory. */
 template <bool PACKED>
 BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patch &patch, Values values)
@@ -59,15 +75,15 @@ BB_DEVICE void despread(const bb_work *work, const bb_srs_port *port, const Patc
     if (team == teams)
         return;
     int k = bb_srs_subcarrier(port, patch.first_value + own), symbols = port->symbols;
-    bb_complex sent = bb_srs_value(&work->tables->low_papr, port, patch.first_value + own);
-    if (k == bb_cell_dc(&work->cell))
-        sent = bb_cmake(0, 0);
-    for (int symbol = 0; symbol < symbols; symbol++)
+    bb_complex value = trusted_value(work, port, patch.first_value + own);
+    for (int symbol = 0; symbol < symbols; symbol++) {
+        bb_complex sent = sent_in<PACKED>(work, port->symbol_start + symbol, value);
 #pragma unroll 8
         for (int antenna = team; antenna < patch.antennas; antenna += teams)
             values[own][antenna] =
                 bb_add_dot(symbol ? values[own][antenna] : bb_cmake(0, 0), sent,
                            received_at<PACKED>(work, port->symbol_start + symbol, patch.antenna + antenna, k));
+    }
 }
 
 BB_DEVICE bb_complex estimate_at(const bb_work *work, const bb_srs_port *port, const Patch &patch, int prb, int antenna,
@@ -149,6 +165,34 @@ static __global__ void __launch_bounds__(THREADS) normalize(bb_work work, int fi
         out[antenna] = bb_is_audible(power) ? bb_cmul(factor, in[antenna]) : bb_cmake(0, 0);
 }
 
+/* A block for each port. Its warps take the lags in turn. */
+template <bool PACKED>
+static __global__ void __launch_bounds__(THREADS) correlate(bb_work work, int first_port)
+{
+    __shared__ bb_complex values[BB_SRS_CORRELATED]; /* [antenna][value] */
+    const bb_srs_port *port = &work.plan->srs[first_port + blockIdx.x];
+    bb_srs_excerpt excerpt = bb_srs_excerpt_of(&work.cell, port);
+    int count = excerpt.length * excerpt.antennas;
+    for (int i = bb_thread(); i < count; i += THREADS) {
+        int n = excerpt.first + i % excerpt.length, antenna = i / excerpt.length * excerpt.antenna_step;
+        bb_complex value = trusted_value(&work, port, n), sum = {0, 0};
+        for (int symbol = port->symbol_start; symbol < port->symbol_start + port->symbols; symbol++)
+            sum = bb_add_dot(sum, sent_in<PACKED>(&work, symbol, value),
+                             received_at<PACKED>(&work, symbol, antenna, bb_srs_subcarrier(port, n)));
+        values[i] = sum;
+    }
+    __syncthreads();
+    for (int lag = bb_thread() / BB_WARP; lag < BB_SRS_LAGS; lag += WARPS) {
+        bb_complex sum = {0, 0};
+        for (const bb_complex *row = values; row < values + count; row += excerpt.length)
+            for (int n = bb_thread() % BB_WARP; n + lag < excerpt.length; n += BB_WARP)
+                sum = bb_add_dot(sum, row[n], row[n + lag]);
+        sum = bb_cmake(bb_team_sum<BB_WARP>(sum.re), bb_team_sum<BB_WARP>(sum.im));
+        if (bb_thread() % BB_WARP == 0)
+            work.sounded[bb_srs_lags_index(&work.cell, port->index) + lag] = sum;
+    }
+}
+
 template <bool PACKED>
 static bool launch(const bb_cuda_job *job, bb_error *error)
 {
@@ -164,7 +208,8 @@ static bool launch(const bb_cuda_job *job, bb_error *error)
     dim3 patches(bb_ceil_div(cell->antennas, PATCH_ANTENNAS), bb_ceil_div(widest, PATCH_PRBS), starts.count);
     return BB_LAUNCH(job, error, filter<PACKED>, patches, THREADS, 0, *job->work, job->range, starts, findings) &&
            BB_LAUNCH(job, error, normalize, dim3(bb_ceil_div(cell->prbs, WARPS), ports), THREADS, 0, *job->work, first,
-                     findings);
+                     findings) &&
+           (!cell->has_mac || BB_LAUNCH(job, error, correlate<PACKED>, ports, THREADS, 0, *job->work, first));
 }
 
 template <bool PACKED>
@@ -173,7 +218,8 @@ static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
     enum { USUAL_PORTS = 4 }; /* in a symbol */
     needs->scratch_bytes = cell->srs_ports * sizeof(Findings);
     int patches = bb_ceil_div(cell->prbs, PATCH_PRBS) * bb_ceil_div(cell->antennas, PATCH_ANTENNAS);
-    return bb_occupy(normalize, THREADS, 0, 1, needs, error) &&
+    return (!cell->has_mac || bb_occupy(correlate<PACKED>, THREADS, 0, 1, needs, error)) &&
+           bb_occupy(normalize, THREADS, 0, 1, needs, error) &&
            bb_occupy(filter<PACKED>, THREADS, 0, (float)bb_min(cell->srs_ports, USUAL_PORTS) / (float)patches, needs,
                      error);
 }

@@ -9,6 +9,7 @@ enum { BB_NO_LAYER = -1 };
 /* What a stream sends in one symbol of the PRB. */
 struct bb_source {
     int first_point;
+    float gain;                                      /* of the data */
     float amplitude;                                 /* of a pilot's I and Q */
     uint16_t data, pilots, negative_re, negative_im; /* subcarriers, a bit each */
     uint8_t table, stride;
@@ -33,7 +34,7 @@ BB_DEVICE void bb_add_pilots(const bb_work *work, const bb_user *user, int port,
     int pilots = bb_dmrs_pilots_per_prb(dmrs->type), group = bb_dmrs_cdm_group(dmrs->type, port);
     bb_gold gold = bb_gold_seek(&work->tables->gold, user->dmrs_seed[nth], 2 * pilots * prb);
     int bits = (int)bb_gold_next(&gold, 2 * pilots);
-    source->amplitude = sqrtf((float)dmrs->cdm_groups_without_data / 2);
+    source->amplitude = user->amplitude * sqrtf((float)dmrs->cdm_groups_without_data / 2);
     for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2) {
         int k = bb_dmrs_subcarrier(dmrs->type, group, pilot);
         int signs = bb_dmrs_cover(dmrs->type, port, pilot, nth & (dmrs->length - 1)) < 0 ? ~bits : bits;
@@ -52,6 +53,7 @@ BB_DEVICE bb_source bb_source_of(const bb_work *work, int prb, int stream, int s
         return source;
     const bb_user *user = &work->plan->users[region->user[layer]];
     source.first_point = user->first_point + bb_user_first_point(user, prb, symbol) + region->user_layer[layer];
+    source.gain = user->amplitude;
     source.data = user->data_subcarriers[symbol];
     source.table = (uint8_t)(user->transport.bits_per_symbol / 2 - 1);
     source.stride = (uint8_t)user->transport.layers;
@@ -66,7 +68,7 @@ BB_DEVICE bb_complex bb_source_value(const bb_work *work, const bb_source &sourc
 {
     if (source.data >> k & 1) {
         int point = source.first_point + __popc(source.data & ((1U << k) - 1)) * source.stride;
-        return work->tables->points[source.table][__ldg(work->labels + point)];
+        return bb_cscale(work->tables->points[source.table][__ldg(work->labels + point)], source.gain);
     }
     float level = source.pilots >> k & 1 ? source.amplitude : 0;
     return bb_cmake(source.negative_re >> k & 1 ? -level : level, source.negative_im >> k & 1 ? -level : level);

@@ -24,9 +24,10 @@ static __global__ void __launch_bounds__(THREADS) unpack(bb_work work, bb_range 
     for (int i = bb_thread() % BB_WARP; i < prbs * BB_PRB_PAIRS; i += BB_WARP) {
         int prb = i / BB_PRB_PAIRS, k = 2 * (i % BB_PRB_PAIRS);
         const uint8_t *in = twin + prb * prb_bytes;
-        bb_complex a = bb_prb_element(format, in, k), b = bb_prb_element(format, in, k + 1);
+        bb_complex pair[] = {bb_prb_element(format, in, k), bb_prb_element(format, in, k + 1)};
+        bb_remove_phase(&work, symbol, pair);
         *(float4 *)(work.grid + bb_grid_index(cell->antennas, first + prb, antenna, symbol) + k) =
-            make_float4(a.re, a.im, b.re, b.im);
+            make_float4(pair[0].re, pair[0].im, pair[1].re, pair[1].im);
     }
 }
 

@@ -119,7 +119,7 @@ static bool finish_receiver(struct bb_cell *cell, const char **key, struct bb_er
 static bool finish_calibration(struct bb_cell_config *config, const char **key, struct bb_error *error)
 {
     const struct bb_reals *gains = &config->downlink.gain_db, *phases = &config->downlink.phase_deg;
-    int antennas = config->cell.antennas;
+    int antennas = bb_cell_config_antennas(config, BB_DOWNLINK);
     const struct bb_reals *wrong = gains->count && gains->count != antennas ? gains : phases;
     *key = wrong == gains ? "downlink.calibration.gain_db" : "downlink.calibration.phase_deg";
     if (wrong->count && wrong->count != antennas)
@@ -134,14 +134,48 @@ static bool finish_calibration(struct bb_cell_config *config, const char **key, 
     return true;
 }
 
+/* Soundings tell the downlink's channel only if both directions have the same carrier and antennas. */
+static bool check_directions(const struct bb_cell_config *config, const char **key, struct bb_error *error)
+{
+    const struct bb_cell *up = &config->cell, down = bb_downlink_cell(config);
+    bool fdd = up->carrier_hz && down.carrier_hz != up->carrier_hz;
+    *key = "downlink.carrier_hz";
+    if (fdd && up->tdd_pattern[0])
+        return bb_invalid(error, "differs from carrier_hz, but a cell with a tdd_pattern has one carrier; for FDD, "
+                                 "remove tdd_pattern");
+    *key = "downlink.precoding";
+    if (bb_cell_is_sounded(&down) && fdd)
+        return bb_invalid(error, "zf takes the channel from soundings on the uplink's carrier, which do not hold on "
+                                 "downlink.carrier_hz; use identity");
+    if (bb_cell_is_sounded(&down) && down.antennas != up->antennas)
+        return bb_invalid(error,
+                          "zf takes the channel from soundings, so the same antennas must send and receive, but "
+                          "downlink.antennas is %d and antennas is %d; use identity",
+                          down.antennas, up->antennas);
+    *key = "fronthaul.phase_compensation";
+    return !bb_cell_turns_prbs(up) || down.carrier_hz ||
+           bb_invalid(error, "du needs the carrier's frequency for the phase term; give the cell's carrier_hz");
+}
+
+static bool finish_level(struct bb_cell_config *config, const char **key, struct bb_error *error)
+{
+    struct bb_downlink_config *downlink = &config->downlink;
+    downlink->default_level = isnan(downlink->level_dbfs);
+    downlink->default_limit = isnan(downlink->limit_dbfs);
+    struct bb_cell cell = bb_downlink_cell(config);
+    *key = "downlink.limit_dbfs";
+    if (downlink->limit_dbfs < cell.level_dbfs)
+        return bb_invalid(error, "is below level_dbfs, %.1f; lower that instead", cell.level_dbfs);
+    downlink->level_dbfs = cell.level_dbfs;
+    downlink->limit_dbfs = cell.limit_dbfs;
+    return true;
+}
+
 static bool finish_downlink(struct bb_cell_config *config, int slot_us, const char **key, struct bb_error *error)
 {
     struct bb_downlink_config *downlink = &config->downlink;
-    if (isnan(downlink->limit_dbfs))
-        downlink->limit_dbfs = downlink->level_dbfs + 3;
-    *key = "downlink.limit_dbfs";
-    if (downlink->limit_dbfs < downlink->level_dbfs)
-        return bb_invalid(error, "is below level_dbfs; lower that instead");
+    if (!check_directions(config, key, error) || !finish_level(config, key, error))
+        return false;
     /* With O-RAN, a slot is announced once it is ready. */
     const struct bb_wire *wire = &config->fronthaul.wire;
     int least_us = config->cell.split == BB_SPLIT_7_2 ? bb_max(wire->t1a_cp_dl.max_us, wire->t1a_up.max_us) : 0;
@@ -193,11 +227,19 @@ void bb_cell_config_allow_harq(struct bb_cell_config *config)
                                      : BB_HARQ_PROCESSES * blocks);
 }
 
+int bb_cell_config_antennas(const struct bb_cell_config *config, enum bb_direction direction)
+{
+    return direction == BB_DOWNLINK && config->downlink.antennas ? config->downlink.antennas : config->cell.antennas;
+}
+
 struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
 {
     const struct bb_downlink_config *downlink = &config->downlink;
     struct bb_cell cell = config->cell;
     cell.direction = BB_DOWNLINK;
+    cell.antennas = bb_cell_config_antennas(config, BB_DOWNLINK);
+    cell.carrier_hz = downlink->carrier_hz ? downlink->carrier_hz : cell.carrier_hz;
+    cell.lbrm_layers = config->mac.lbrm_layers;
     cell.sample_format = BB_SAMPLES_CI16;
     cell.beams = cell.harq_blocks = 0;
     cell.ta_offset_ns = 0;
@@ -207,8 +249,9 @@ struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
     cell.weighting = downlink->weighting;
     cell.prb_group = downlink->prb_group;
     cell.regularization = downlink->regularization;
-    cell.level_dbfs = downlink->level_dbfs;
-    cell.limit_dbfs = downlink->limit_dbfs;
+    cell.level_dbfs = downlink->default_level ? bb_default_level_dbfs(&cell) : downlink->level_dbfs;
+    cell.limit_dbfs =
+        downlink->default_limit ? cell.level_dbfs + BB_USUAL_LIMIT_DB : fmax(downlink->limit_dbfs, cell.level_dbfs);
     cell.max_layers = downlink->max_layers ? downlink->max_layers : bb_cell_most_layers(&cell);
     return cell;
 }

@@ -6,6 +6,8 @@
 
 #include "config/keys.h"
 
+enum { BB_USUAL_LIMIT_DB = 3 }; /* limit_dbfs above level_dbfs */
+
 /* Checks all but the users, and fills in the defaults that follow from other keys. */
 bool bb_cell_draft_finish(struct bb_cell_draft *draft, const char **key, struct bb_error *error);
 

@@ -10,6 +10,7 @@
 #include "config/document.h"
 #include "config/fronthaul_rules.h"
 #include "config/mac_rules.h"
+#include "config/notes.h"
 #include "config/value.h"
 
 /* A section of the file, with what a message needs to point at it. */
@@ -225,12 +226,31 @@ static bool read_all_users(const struct place *place, struct bb_cell_config *con
     return true;
 }
 
+static bool add_notes(const struct place *place, struct bb_config *config, int index, struct bb_error *error)
+{
+    struct bb_cell_note found[BB_MAX_CELL_NOTES];
+    int count = bb_cell_notes(&config->cells[index], found);
+    if (!count)
+        return true;
+    struct bb_config_note *notes = reallocarray(config->notes, (size_t)config->note_count + count, sizeof *notes);
+    if (!notes)
+        return bb_fail(error, "out of memory");
+    config->notes = notes;
+    for (int i = 0; i < count; i++) {
+        struct bb_config_note *note = &notes[config->note_count++];
+        note->fails_check = found[i].fails_check;
+        bb_error_set(&note->error, BB_INVALID, "%s", found[i].text);
+        blame(place, found[i].key, &note->error);
+    }
+    return true;
+}
+
 static bool read_cell(const struct place *place, struct bb_config *config, int index, enum bb_config_use use,
                       struct bb_error *error)
 {
     struct bb_cell_draft draft = {.config.cell.dc_subcarrier = BB_NO_DC,
                                   .config.fronthaul = bb_fronthaul_draft(),
-                                  .config.downlink.limit_dbfs = NAN};
+                                  .config.downlink = {.level_dbfs = NAN, .limit_dbfs = NAN}};
     const char *key;
     if (!read_section(place, BB_SECTION_CELL, &draft, error))
         return false;
@@ -241,7 +261,9 @@ static bool read_cell(const struct place *place, struct bb_config *config, int i
     if (!bb_mac_finish(&draft.config, use, &key, error))
         return blame(place, key, error);
     config->cells[index] = draft.config;
-    return bb_cell_fits_in(config, index, use, &key, error) || blame(place, key, error);
+    if (!bb_cell_fits_in(config, index, use, &key, error))
+        return blame(place, key, error);
+    return add_notes(place, config, index, error);
 }
 
 static bool check_devices(const struct bb_pool_config *pool, enum bb_config_use use, struct bb_error *error)
@@ -261,6 +283,10 @@ static bool read_config(const struct place *top, struct bb_config *config, enum 
         return false;
     if (!check_devices(&config->pool, use, error))
         return blame(top, "pool.devices", error);
+    if (use == BB_CONFIG_LIVE && config->blocks_path && strcmp(config->blocks_path, config->control_socket) == 0) {
+        bb_error_set(error, BB_INVALID, "%s is control.socket; choose another path", config->blocks_path);
+        return blame(top, "output.blocks", error);
+    }
     config->pool.cores = CPU_COUNT(&config->realtime.device_cpus);
     config->cell_count = bb_node_get(top->node, "cells")->count;
     config->cells = calloc((size_t)config->cell_count, sizeof *config->cells);
@@ -327,7 +353,14 @@ void bb_config_free(struct bb_config *config)
     free(config->control_socket);
     free(config->blocks_path);
     free(config->cells);
+    free(config->notes);
     free(config);
+}
+
+void bb_config_warn(const struct bb_config *config)
+{
+    for (int i = 0; i < config->note_count; i++)
+        bb_log(BB_LOG_WARNING, "%s", config->notes[i].error.message);
 }
 
 int bb_config_find_cell(const struct bb_config *config, const char *name, struct bb_error *error)

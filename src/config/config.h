@@ -61,9 +61,12 @@ struct bb_reals {
 
 struct bb_downlink_config {
     int max_layers; /* what `users` need. With 0 the cell has no downlink */
+    int antennas;   /* 0 for the cell's, as is carrier_hz */
+    int64_t carrier_hz;
     enum bb_weighting weighting;
     int prb_group;
     double regularization, level_dbfs, limit_dbfs;
+    bool default_level, default_limit; /* they then follow the split, which a recording may change */
     struct bb_reals gain_db, phase_deg;
     /* Before a slot's time on the air, and before time_scale: when work on it begins, and when that must be done. */
     int lead_us, deadline_us;
@@ -78,7 +81,8 @@ enum { BB_MAX_SLOTS_AHEAD = 32, BB_SOCKET_PATH_SIZE = sizeof(((struct sockaddr_u
 
 struct bb_mac_config {
     char socket[BB_SOCKET_PATH_SIZE]; /* empty if the cell has no MAC */
-    int slots_ahead, max_layers, srs_ports;
+    int slots_ahead, max_layers, srs_ports, lbrm_layers;
+    enum bb_switch uplink_lbrm;
 };
 
 /* `cell`, `deadline_us` and `users` are of the uplink. */
@@ -102,6 +106,12 @@ struct bb_realtime_config {
     enum bb_switch lock_memory;
 };
 
+/* A key that will not do what it seems to, though the cell can run. */
+struct bb_config_note {
+    bool fails_check;
+    struct bb_error error; /* names the file, the line and the key */
+};
+
 struct bb_config {
     struct bb_pool_config pool;
     char *control_socket;
@@ -111,6 +121,8 @@ struct bb_config {
     struct bb_realtime_config realtime;
     struct bb_cell_config *cells;
     int cell_count;
+    struct bb_config_note *notes; /* about running the cells live */
+    int note_count;
 };
 
 enum bb_config_use {
@@ -131,7 +143,12 @@ char *bb_config_socket(const char *path, struct bb_error *error);
 
 void bb_config_free(struct bb_config *config);
 
+/* Logs the notes as warnings. */
+void bb_config_warn(const struct bb_config *config);
+
 struct bb_cell bb_downlink_cell(const struct bb_cell_config *config);
+
+int bb_cell_config_antennas(const struct bb_cell_config *config, enum bb_direction direction);
 
 /* Makes `cell`, `users` and `deadline_us` those of the downlink. The deadline then counts from when work begins. */
 void bb_cell_config_turn(struct bb_cell_config *config);

@@ -30,11 +30,11 @@ static void finish_format(struct bb_iq_format *format, struct bb_iq_format both)
     format->header = (int)format->header == NOT_GIVEN ? both.header : format->header;
 }
 
-static bool finish_eaxc(struct bb_ints *ids, int antennas, struct bb_error *error)
+static bool finish_eaxc(struct bb_ints *ids, int antennas, const char *advice, struct bb_error *error)
 {
     if (ids->count && ids->count != antennas)
-        return bb_invalid(error, "has %d id%s; give one for each of the %d antennas", ids->count, bb_plural(ids->count),
-                          antennas);
+        return bb_invalid(error, "has %d id%s; give one for each of the %d antennas%s", ids->count,
+                          bb_plural(ids->count), antennas, advice);
     for (int i = 0; i < antennas; i++) {
         ids->values[i] = ids->count ? ids->values[i] : i;
         for (int j = 0; j < i; j++)
@@ -70,8 +70,11 @@ static bool check_windows(const struct bb_cell_config *config, const char **key,
 }
 
 /* The first key that only O-RAN has a use for, or NULL. */
-static const char *oran_key(const struct bb_fronthaul_config *fronthaul)
+static const char *oran_key(const struct bb_cell_config *config)
 {
+    const struct bb_fronthaul_config *fronthaul = &config->fronthaul;
+    if (config->cell.phase_compensation == BB_PHASE_BY_DU)
+        return "fronthaul.phase_compensation";
     const struct bb_wire *wire = &fronthaul->wire;
     for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
         const struct bb_iq_format *format = &wire->formats[direction];
@@ -101,12 +104,13 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, const char **key, struct
         finish_format(&wire->formats[direction], fronthaul->format);
     config->cell.compression = wire->formats[BB_UPLINK].compression;
     config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
-    if (config->cell.split == BB_SPLIT_8 && (*key = oran_key(fronthaul)))
+    if (config->cell.split == BB_SPLIT_8 && (*key = oran_key(config)))
         return bb_invalid(error,
                           "this needs split: 7.2; split 8 carries plain 16-bit samples over UDP, timed by its packets");
     for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
         *key = direction == BB_UPLINK ? "fronthaul.uplink_eaxc" : "fronthaul.downlink_eaxc";
-        if (!finish_eaxc(&wire->eaxc[direction], config->cell.antennas, error))
+        const char *advice = direction == BB_UPLINK ? "" : ", or set downlink.antennas";
+        if (!finish_eaxc(&wire->eaxc[direction], bb_cell_config_antennas(config, direction), advice, error))
             return false;
     }
     return check_windows(config, key, error);
@@ -147,6 +151,72 @@ bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b
             IN6_IS_ADDR_UNSPECIFIED(&b6->sin6_addr));
 }
 
+/* An eAxC id that both cells have in a direction, or -1. With split 8 the ids are the antennas' numbers. */
+static int shared_eaxc(const struct bb_cell_config *a, const struct bb_cell_config *b, enum bb_direction direction)
+{
+    const int *first = a->fronthaul.wire.eaxc[direction].values, *second = b->fronthaul.wire.eaxc[direction].values;
+    for (int i = 0; i < bb_cell_config_antennas(a, direction); i++)
+        for (int j = 0; j < bb_cell_config_antennas(b, direction); j++)
+            if (first[i] == second[j])
+                return first[i];
+    return -1;
+}
+
+/* Whether the daemon addresses the radio by the cell's ids of that direction. The uplink's are in the C-plane. */
+static bool uses_eaxc(const struct bb_cell_config *cell, enum bb_direction direction)
+{
+    return direction == BB_UPLINK ? cell->cell.split == BB_SPLIT_7_2 : cell->downlink.max_layers > 0;
+}
+
+/* A frame without a VLAN id fits any VLAN, but is not expected where both cells have one. */
+static bool share_radio(const struct bb_fronthaul_config *a, const struct bb_fronthaul_config *b)
+{
+    const struct bb_wire *first = &a->wire, *second = &b->wire;
+    if (first->transport != second->transport)
+        return false;
+    if (first->transport == BB_TRANSPORT_UDP)
+        return a->radio.length && bb_address_equal(&a->radio, &b->radio);
+    return strcmp(first->interface, second->interface) == 0 &&
+           memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) == 0 &&
+           (first->vlan == second->vlan || first->vlan <= 0 || second->vlan <= 0);
+}
+
+static bool check_sharing(const struct bb_cell_config *cell, const struct bb_cell_config *other, const char **key,
+                          struct bb_error *error)
+{
+    const struct bb_wire *own = &cell->fronthaul.wire, *theirs = &other->fronthaul.wire;
+    *key = "fronthaul.system_timescale";
+    if (own->clock == BB_CLOCK_SYSTEM && theirs->clock == BB_CLOCK_SYSTEM &&
+        own->system_timescale != theirs->system_timescale)
+        return bb_invalid(error, "differs from that of cell %s, and the host has one system clock", other->name);
+    if (!share_radio(&cell->fronthaul, &other->fronthaul))
+        return true;
+    bool udp = own->transport == BB_TRANSPORT_UDP;
+    *key = udp ? "fronthaul.radio" : "fronthaul.radio_mac";
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
+        bool both_given = own->eaxc[direction].count && theirs->eaxc[direction].count;
+        bool both_used = uses_eaxc(cell, direction) && uses_eaxc(other, direction);
+        int id = both_given || both_used ? shared_eaxc(cell, other, direction) : -1;
+        if (id >= 0 && (cell->cell.split == BB_SPLIT_8 || other->cell.split == BB_SPLIT_8))
+            return bb_invalid(error, "cell %s also sends its downlink to %s; use another address or port", other->name,
+                              cell->fronthaul.radio.text);
+        if (id >= 0)
+            return bb_invalid(error, "cell %s has the same %s and %s eAxC %d; one of those must differ", other->name,
+                              udp ? "radio" : "interface, radio, VLAN", bb_direction_name(direction), id);
+    }
+    return true;
+}
+
+/* Whether what is sent to `to` comes to a socket of this host that listens on `listen`. */
+static bool comes_back(const struct bb_address *to, const struct bb_address *listen)
+{
+    const struct sockaddr_in *to4 = (const void *)&to->socket;
+    const struct sockaddr_in6 *to6 = (const void *)&to->socket;
+    bool loopback = to->socket.ss_family == AF_INET ? ntohl(to4->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
+                                                    : IN6_IS_ADDR_LOOPBACK(&to6->sin6_addr);
+    return to->length && (loopback ? bb_addresses_collide(to, listen) : bb_address_equal(to, listen));
+}
+
 static bool check_addresses(const struct bb_config *config, int index, const char **key, struct bb_error *error)
 {
     const struct bb_fronthaul_config *own = &config->cells[index].fronthaul;
@@ -161,11 +231,11 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
         if (i < index && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
             return bb_invalid(error, "%s is taken by cell %s, which listens on %s; use another port", own->listen.text,
                               other->name, other->fronthaul.listen.text);
-        if (i < index && bb_address_equal(&own->listen, &other->fronthaul.radio))
+        if (i < index && comes_back(&other->fronthaul.radio, &own->listen))
             return bb_invalid(error, "%s is taken by the radio of cell %s; use another port", own->listen.text,
                               other->name);
         *key = "fronthaul.radio";
-        if (bb_address_equal(&own->radio, &other->fronthaul.listen))
+        if (comes_back(&own->radio, &other->fronthaul.listen))
             return bb_invalid(error, "%s is where cell %s listens; use another port", own->radio.text, other->name);
     }
     if (config->cells[index].downlink.user_count && !own->radio.length)
@@ -175,22 +245,6 @@ static bool check_addresses(const struct bb_config *config, int index, const cha
         return bb_invalid(error, "%s cannot reach %s; use IPv4 for both or IPv6 for both", own->radio.text,
                           own->listen.text);
     return true;
-}
-
-/* An eAxC id that the two would both claim, or -1. A frame without a VLAN id fits any VLAN, but is not expected
- * where both cells have one. */
-static int find_clash(const struct bb_cell_config *a, const struct bb_cell_config *b)
-{
-    const struct bb_wire *first = &a->fronthaul.wire, *second = &b->fronthaul.wire;
-    if (second->transport != BB_TRANSPORT_ETHERNET || strcmp(first->interface, second->interface) != 0 ||
-        memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) != 0 ||
-        (first->vlan != second->vlan && first->vlan > 0 && second->vlan > 0))
-        return -1;
-    for (int i = 0; i < a->cell.antennas; i++)
-        for (int j = 0; j < b->cell.antennas; j++)
-            if (first->eaxc[BB_UPLINK].values[i] == second->eaxc[BB_UPLINK].values[j])
-                return first->eaxc[BB_UPLINK].values[i];
-    return -1;
 }
 
 static bool check_ethernet(const struct bb_config *config, int index, const char **key, struct bb_error *error)
@@ -205,12 +259,10 @@ static bool check_ethernet(const struct bb_config *config, int index, const char
     *key = "fronthaul.radio_mac";
     if (!cell->fronthaul.wire.radio_mac.given)
         return bb_invalid(error, "missing; transport: ethernet needs the radio's address, such as 02:00:5e:10:00:01");
-    for (int i = 0, id; i < index; i++)
-        if ((id = find_clash(cell, &config->cells[i])) >= 0)
-            return bb_invalid(
-                error, "cell %s has the same interface, radio, VLAN and uplink eAxC %d; one of those must differ",
-                config->cells[i].name, id);
-    return true;
+    const struct bb_wire *wire = &cell->fronthaul.wire;
+    *key = "fronthaul.du_mac";
+    return !wire->du_mac.given || memcmp(wire->du_mac.bytes, wire->radio_mac.bytes, BB_MAC_BYTES) != 0 ||
+           bb_invalid(error, "is also radio_mac; give this host's address, or leave the key out");
 }
 
 bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_config_use use, const char **key,
@@ -229,6 +281,12 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
         return bb_invalid(error, "needs transport: ethernet");
     if (!(wire->transport == BB_TRANSPORT_UDP ? check_addresses : check_ethernet)(config, index, key, error))
         return false;
+    for (int i = 0; i < index; i++)
+        if (!check_sharing(cell, &config->cells[i], key, error))
+            return false;
+    *key = "carrier_hz";
+    if (bb_cell_turns_prbs(&cell->cell) && !cell->cell.carrier_hz)
+        return bb_invalid(error, "missing; phase_compensation: du needs the uplink's frequency too");
     *key = "tdd_pattern";
     const char *pattern = cell->cell.tdd_pattern;
     return !(cell->downlink.user_count || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||

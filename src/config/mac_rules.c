@@ -35,7 +35,8 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, const 
     struct bb_mac_config *mac = &config->mac;
     *key = "mac.socket";
     if (!mac->socket[0])
-        return !(mac->slots_ahead || mac->max_layers || mac->srs_ports) ||
+        return !(mac->slots_ahead || mac->max_layers || mac->srs_ports || mac->lbrm_layers ||
+                 mac->uplink_lbrm == BB_SWITCH_ON) ||
                bb_invalid(error, "missing; the other keys under mac need it");
     int lead_slots = (int)(config->downlink.lead_us * BB_US / bb_cell_slot_ns(&config->cell));
     mac->slots_ahead = mac->slots_ahead ? mac->slots_ahead : lead_slots + MAC_SLOTS;
@@ -51,6 +52,8 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, const 
         return bb_invalid(error, "%d is more than the cell can keep apart (1 to %d)", mac->max_layers, most);
     mac->max_layers = mac->max_layers ? mac->max_layers : most;
     mac->srs_ports = mac->srs_ports ? mac->srs_ports : USUAL_SRS_PORTS;
+    mac->lbrm_layers = mac->lbrm_layers ? mac->lbrm_layers : BB_MAX_USER_LAYERS;
+    config->cell.lbrm_layers = mac->uplink_lbrm == BB_SWITCH_ON ? mac->lbrm_layers : 0;
     if (use != BB_CONFIG_LIVE)
         return true;
     hand_over(config, downlink_layers);
@@ -65,6 +68,8 @@ bool bb_mac_fits_in(const struct bb_config *config, int index, const char **key,
     *key = "mac.socket";
     if (strcmp(socket, config->control_socket) == 0)
         return bb_invalid(error, "%s is control.socket; choose another path", socket);
+    if (config->blocks_path && strcmp(socket, config->blocks_path) == 0)
+        return bb_invalid(error, "%s is output.blocks; choose another path", socket);
     for (int i = 0; socket[0] && i < index; i++)
         if (strcmp(socket, config->cells[i].mac.socket) == 0)
             return bb_invalid(error, "%s is also that of cell %s; each cell needs its own", socket,

@@ -10,8 +10,11 @@ struct bb_config *bb_source_load(const struct bb_source *source, enum bb_config_
 {
     struct bb_config *config = bb_config_load(source->path, use, error);
     if (config && bb_config_override_pool(&config->pool, source->devices, source->policy, BB_CONFIG_LIVE, error) &&
-        bb_config_tune_pool(&config->pool, source->settings, error))
+        bb_config_tune_pool(&config->pool, source->settings, error)) {
+        if (use == BB_CONFIG_LIVE)
+            bb_config_warn(config);
         return config;
+    }
     bb_config_free(config);
     return NULL;
 }
@@ -26,6 +29,12 @@ static bool check_config(const char *path, const struct bb_config *config, struc
     if (any_address && !live)
         return false;
     bb_config_free(live);
+    for (const struct bb_config_note *note = config->notes; note && note < config->notes + config->note_count; note++)
+        if (note->fails_check) {
+            *error = note->error;
+            return false;
+        }
+    bb_config_warn(config);
     if (!any_address)
         bb_log(BB_LOG_WARNING,
                "%s has no fronthaul.listen or interface, so it serves 'bbpool decode' but not the daemon", path);

@@ -80,11 +80,15 @@ static int16_t narrow(float value)
     return (int16_t)(value > -INT16_MAX ? value < INT16_MAX ? value : INT16_MAX : -INT16_MAX);
 }
 
-/* The mean over each group of PRBs. */
-static void copy_channel(const struct bb_cell *cell, const struct bb_srs_port *port, const void *banks,
-                         const struct bb_sounded *sounded, int16_t *values)
+/* The channel is the mean over each group of PRBs. */
+static void add_port(const struct bb_cell *cell, const struct bb_srs_port *port, const void *banks,
+                     struct bb_sounded *sounded, int16_t *values)
 {
     const struct bb_complex *bank = (const void *)((const char *)banks + port->bank * bb_bank_bytes(cell));
+    for (int lag = 0; lag < BB_SRS_LAGS; lag++)
+        sounded->lags[lag] = bb_cadd(sounded->lags[lag], bank[bb_srs_lags_index(cell, port->index) + lag]);
+    if (port->gap < sounded->nearest.gap)
+        sounded->nearest = *port;
     float scale = (float)BB_CHANNEL_UNIT / (float)sounded->group_prbs;
     for (int group = 0; group < sounded->groups; group++) {
         const struct bb_complex *first =
@@ -118,10 +122,10 @@ static void pass_soundings(const struct bb_order *order, const struct bb_slot_re
         if (!sounded)
             continue;
         *sounded = (struct bb_sounded){
-            result->number,  order->schedule.srs_handles[user], srs->rnti, srs->ports, cell->antennas,
-            cell->prb_group, srs->prbs / cell->prb_group};
+            result->number,  order->schedule.srs_handles[user], srs->rnti,        srs->ports, cell->antennas,
+            cell->prb_group, srs->prbs / cell->prb_group,       .nearest = *first};
         for (int i = 0; i < srs->ports; i++)
-            copy_channel(cell, first + i, result->host[BB_BUFFER_SOUNDED], sounded, sounded->values + i * each);
+            add_port(cell, first + i, result->host[BB_BUFFER_SOUNDED], sounded, sounded->values + i * each);
         bb_ring_commit(&order->orders->sounded);
     }
 }

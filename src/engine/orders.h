@@ -6,6 +6,7 @@
 #include "base/ring.h"
 #include "engine/engine.h"
 #include "nr/schedule.h"
+#include "nr/srs_delay.h"
 
 enum { BB_ORDERS = 64 }; /* of each direction; a slot's is at its number modulo this */
 
@@ -32,7 +33,9 @@ struct bb_sounded {
     int64_t number;
     uint32_t handle;
     int rnti, ports, antennas, group_prbs, groups;
-    int16_t values[]; /* [port][antenna][group], I then Q */
+    struct bb_srs_port nearest;          /* of its ports, the one that is nearest to another's cyclic shift */
+    struct bb_complex lags[BB_SRS_LAGS]; /* summed over them */
+    int16_t values[];                    /* [port][antenna][group], I then Q */
 };
 
 enum bb_mac_state { BB_MAC_ABSENT, BB_MAC_IDLE, BB_MAC_CONFIGURED, BB_MAC_RUNNING, BB_MAC_STOPPING, BB_MAC_STATES };

@@ -155,6 +155,27 @@ static void no_beams(struct bb_codec *codec)
         bb_codec_blank(codec, 5);
 }
 
+/* The maintenance parameters of 222.10.03, as far as ldpcBaseGraph and tbSizeLbrmBytes. Vendors append other fields to
+ * a PDU, so they are taken only if they are all that is left. */
+static void limited_buffer(struct bb_codec *codec, struct bb_fapi_channel *pdu)
+{
+    enum { BYTES = 5 };
+    if (codec->writing || codec->overrun || codec->end - codec->at != BYTES)
+        return;
+    int base_graph = bb_codec_value(codec, 0, 1);
+    pdu->lbrm_bytes = bb_codec_value(codec, 0, 4);
+    pdu->has_lbrm_bytes = base_graph == 1 || base_graph == 2;
+}
+
+/* On a copy of the codec, since a PUSCH that ends before its beamforming is whole. */
+static void after_beams(struct bb_codec codec, struct bb_fapi_channel *pdu)
+{
+    size_t groups = (size_t)bb_codec_value(&codec, 0, 2);
+    bb_codec_blank(&codec, 2); /* prgSize */
+    bb_codec_blank(&codec, 2 * groups * (size_t)bb_codec_value(&codec, 0, 1));
+    limited_buffer(&codec, pdu);
+}
+
 void bb_fapi_pusch(struct bb_codec *codec, struct bb_fapi_channel *pdu)
 {
     bb_codec_field(codec, &pdu->bitmap, 2);
@@ -183,6 +204,8 @@ void bb_fapi_pusch(struct bb_codec *codec, struct bb_fapi_channel *pdu)
     bb_codec_field(codec, &pdu->tb_bytes, 4);
     bb_codec_field(codec, &pdu->code_blocks, 2);
     no_beams(codec);
+    if (!codec->writing)
+        after_beams(*codec, pdu);
 }
 
 /* What is written is one PRG. */
@@ -220,8 +243,9 @@ void bb_fapi_pdsch(struct bb_codec *codec, struct bb_fapi_channel *pdu)
     bb_codec_field(codec, &pdu->symbol_start, 1);
     bb_codec_field(codec, &pdu->symbols, 1);
     precoding(codec, pdu);
-    bb_codec_value(codec, 8, 1); /* powerControlOffset and powerControlOffsetSS, both 0 dB */
-    bb_codec_value(codec, 1, 1);
+    bb_codec_field(codec, &pdu->power_offset, 1);
+    bb_codec_field(codec, &pdu->power_offset_ss, 1);
+    limited_buffer(codec, pdu);
 }
 
 void bb_fapi_srs(struct bb_codec *codec, struct bb_fapi_srs *pdu)
@@ -297,11 +321,11 @@ void bb_fapi_crc(struct bb_codec *codec, struct bb_fapi_result *pdu)
 
 void bb_fapi_sounding(struct bb_codec *codec, struct bb_fapi_sounding *pdu)
 {
-    enum { NO_ADVANCE_NS = 0x8000, CODEBOOK = 1, CHANNEL_MATRIX = 1, SIXTEEN_BITS_EACH = 1, REPORT_HEADER_BYTES = 9 };
+    enum { CODEBOOK = 1, CHANNEL_MATRIX = 1, SIXTEEN_BITS_EACH = 1, REPORT_HEADER_BYTES = 9 };
     bb_codec_field(codec, &pdu->handle, 4);
     bb_codec_field(codec, &pdu->rnti, 2);
-    bb_codec_value(codec, BB_FAPI_NO_VALUE, 2); /* timingAdvanceOffset */
-    bb_codec_value(codec, NO_ADVANCE_NS, 2);
+    bb_codec_field(codec, &pdu->timing_advance, 2);
+    pdu->timing_advance_ns = (int16_t)bb_codec_value(codec, (uint16_t)pdu->timing_advance_ns, 2);
     bb_codec_value(codec, CODEBOOK, 1);
     bb_codec_value(codec, CHANNEL_MATRIX, 1);
     bb_codec_blank(codec, 2); /* the tag of a value that is inline */

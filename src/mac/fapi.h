@@ -39,6 +39,8 @@ enum { BB_FAPI_PDSCH = 1, BB_FAPI_PUSCH = 1, BB_FAPI_SRS = 3 }; /* types of PDU 
 enum { BB_FAPI_HEADER_BYTES = 2, BB_FAPI_BODY_HEADER_BYTES = 6 };
 enum { BB_FAPI_PUSCH_DATA = 1 };                           /* its bit in pduBitmap */
 enum { BB_FAPI_NO_CQI = 0xff, BB_FAPI_NO_VALUE = 0xffff }; /* for what was not measured */
+enum { BB_FAPI_NO_ADVANCE_NS = INT16_MIN };
+enum { BB_FAPI_POWER_0_DB = 8, BB_FAPI_POWER_SS_0_DB = 1 }; /* powerControlOffset and powerControlOffsetSS */
 
 /* Such as "UL_TTI.request". */
 const char *bb_fapi_name(int type);
@@ -93,6 +95,9 @@ struct bb_fapi_channel {
     int resource_alloc, rb_start, rb_size, vrb_to_prb, symbol_start, symbols;
     int transform_precoding, hopping, shift_7p5, harq_id, new_data, code_blocks; /* of the uplink */
     int codewords, ref_point, beam_interfaces, pm_index; /* of the downlink; the last is the largest of any PRG */
+    int power_offset, power_offset_ss;                   /* likewise: powerControlOffset and powerControlOffsetSS */
+    int lbrm_bytes;                                      /* tbSizeLbrmBytes, if `has_lbrm_bytes` */
+    bool has_lbrm_bytes;
 };
 
 void bb_fapi_pusch(struct bb_codec *codec, struct bb_fapi_channel *pdu);
@@ -130,7 +135,8 @@ void bb_fapi_crc(struct bb_codec *codec, struct bb_fapi_result *pdu);
 /* A PDU of SRS.indication. */
 struct bb_fapi_sounding {
     int handle, rnti, antennas, ports, group_prbs, groups;
-    const uint8_t *matrix; /* [port][antenna][group], 16 bits of I and of Q */
+    const uint8_t *matrix;                 /* [port][antenna][group], 16 bits of I and of Q */
+    int timing_advance, timing_advance_ns; /* the second is signed */
 };
 
 void bb_fapi_sounding(struct bb_codec *codec, struct bb_fapi_sounding *pdu);

@@ -75,9 +75,8 @@ static void indicate_soundings(struct bb_session *session)
         struct bb_fapi_slot slot = bb_fapi_slot_of(&session->config.cell, sounded->number, 1);
         size_t begun = bb_fapi_begin(&stream->out, stream->handle, BB_FAPI_SRS_INDICATION);
         bb_fapi_slot(&stream->out, BB_FAPI_SRS_INDICATION, &slot);
-        bb_fapi_sounding(&stream->out, &(struct bb_fapi_sounding){
-                                           (int)sounded->handle, sounded->rnti, sounded->antennas, sounded->ports,
-                                           sounded->group_prbs, sounded->groups, (const uint8_t *)sounded->values});
+        struct bb_fapi_sounding pdu = bb_pdu_from_sounding(&session->config.cell, sounded);
+        bb_fapi_sounding(&stream->out, &pdu);
         bb_fapi_end(&stream->out, begun);
         bb_session_count(session, BB_MAC_SRS_REPORTS, 1);
     }

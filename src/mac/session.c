@@ -121,7 +121,7 @@ static void answer(struct bb_session *session, struct bb_message *message)
         bb_codec_blank(out, param ? 1 : 4);
     } else if (param) {
         bb_put_param_response(out, &session->config, state_of(session) == BB_MAC_CONFIGURED);
-    } else if (bb_answer_config(&message->body, out, &session->config.cell, &error)) {
+    } else if (bb_answer_config(&message->body, out, &session->config, &error)) {
         enter(session, BB_MAC_CONFIGURED);
     } else {
         note(session, message->type, "", message->body.overrun ? BB_MAC_MALFORMED : BB_MAC_WRONG_CONFIG, error.message);

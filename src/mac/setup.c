@@ -62,18 +62,22 @@ struct setting {
 
 enum { SETTINGS = 12 };
 
-static void list_settings(const struct bb_cell *cell, struct setting settings[SETTINGS])
+static int point_a_khz(const struct bb_cell *cell)
 {
-    int point_a_khz = cell->carrier_hz
-                          ? (int)((cell->carrier_hz + 500) / 1000) - cell->prbs * BB_SUBCARRIERS / 2 * cell->scs_khz
-                          : -1;
+    return cell->carrier_hz ? (int)((cell->carrier_hz + 500) / 1000) - cell->prbs * BB_SUBCARRIERS / 2 * cell->scs_khz
+                            : -1;
+}
+
+static void list_settings(const struct bb_cell_config *config, struct setting settings[SETTINGS])
+{
+    const struct bb_cell *cell = &config->cell, downlink = bb_downlink_cell(config);
     bool tdd = cell->tdd_pattern[0] != 0;
     const struct setting all[SETTINGS] = {
-        {0x1002, "dlFrequency", "carrier_hz", tdd ? point_a_khz : -1, 4, false},
+        {0x1002, "dlFrequency", tdd ? "carrier_hz" : "downlink.carrier_hz", point_a_khz(&downlink), 4, false},
         {0x1003, "dlk0", "the carrier's centre", 0, 2, true},
         {0x1004, "dlGridSize", "prbs", cell->prbs, 2, true},
-        {0x1005, "numTxAnt", "antennas", cell->antennas, 2, false},
-        {0x1007, "uplinkFrequency", "carrier_hz", point_a_khz, 4, false},
+        {0x1005, "numTxAnt", "downlink.antennas", downlink.antennas, 2, false},
+        {0x1007, "uplinkFrequency", "carrier_hz", point_a_khz(cell), 4, false},
         {0x1008, "ulk0", "the carrier's centre", 0, 2, true},
         {0x1009, "ulGridSize", "prbs", cell->prbs, 2, true},
         {0x100A, "numRxAnt", "antennas", cell->antennas, 2, false},
@@ -85,10 +89,11 @@ static void list_settings(const struct bb_cell *cell, struct setting settings[SE
     memcpy(settings, all, sizeof all);
 }
 
-void bb_put_config_request(struct bb_codec *out, const struct bb_cell *cell)
+void bb_put_config_request(struct bb_codec *out, const struct bb_cell_config *config)
 {
+    const struct bb_cell *cell = &config->cell;
     struct setting settings[SETTINGS];
-    list_settings(cell, settings);
+    list_settings(config, settings);
     size_t begun = out->at, count = 0;
     bb_codec_blank(out, 1);
     for (const struct setting *setting = settings; setting < settings + SETTINGS; setting++) {
@@ -161,10 +166,12 @@ static bool check_tlv(const struct bb_cell *cell, const struct setting *settings
     return true;
 }
 
-bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell *cell, struct bb_error *error)
+bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell_config *config,
+                      struct bb_error *error)
 {
+    const struct bb_cell *cell = &config->cell;
     struct setting settings[SETTINGS];
-    list_settings(cell, settings);
+    list_settings(config, settings);
     size_t begun = out->at;
     int listed = 0, symbol = 0;
     bb_codec_blank(out, 5);

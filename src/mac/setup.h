@@ -7,9 +7,10 @@
 
 /* These write the body of their message. */
 void bb_put_param_response(struct bb_codec *out, const struct bb_cell_config *config, bool configured);
-void bb_put_config_request(struct bb_codec *out, const struct bb_cell *cell);
+void bb_put_config_request(struct bb_codec *out, const struct bb_cell_config *config);
 
 /* Reads the body of a CONFIG.request, and writes that of its response. The error names the first TLV at fault. */
-bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell *cell, struct bb_error *error);
+bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell_config *config,
+                      struct bb_error *error);
 
 #endif

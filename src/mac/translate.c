@@ -3,6 +3,9 @@
 /* FAPI's rates are in tenths of 1024ths. */
 enum { TENTHS_PER_STEP = 10240 / BB_RATE_ONE, TRANSFORM_PRECODING_OFF = 1, CONTIGUOUS = 1 };
 
+/* powerControlOffset goes in steps of 1 dB, and powerControlOffsetSS in steps of 3. */
+enum { MOST_POWER_OFFSET = 23, MOST_POWER_OFFSET_SS = 3, SS_STEP_DB = 3 };
+
 int64_t bb_fapi_number(const struct bb_cell *cell, const struct bb_fapi_slot *slot, int64_t near)
 {
     int64_t per_frame = bb_cell_slots_per_frame(cell), round = BB_FRAMES * per_frame;
@@ -71,6 +74,19 @@ static bool check_support(const struct bb_cell *cell, const struct bb_fapi_chann
            check(both, BB_COUNT(both), BB_MAC_UNSUPPORTED, fault);
 }
 
+static int lbrm_bytes_of(const struct bb_cell *cell, const struct bb_fapi_channel *pdu)
+{
+    if (pdu->has_lbrm_bytes)
+        return pdu->lbrm_bytes;
+    return cell->lbrm_layers ? bb_lbrm_bytes(pdu->bwp.size, pdu->mcs_table == BB_MCS_QAM256, cell->lbrm_layers) : 0;
+}
+
+/* The first is the PDSCH's power over the CSI-RS's, and the second that over the SSB's, which has the cell's level. */
+static int power_db_of(const struct bb_fapi_channel *pdu)
+{
+    return pdu->power_offset - BB_FAPI_POWER_0_DB + SS_STEP_DB * (pdu->power_offset_ss - BB_FAPI_POWER_SS_0_DB);
+}
+
 bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel *pdu, struct bb_grant *grant,
                        struct bb_pdu_fault *fault)
 {
@@ -82,6 +98,10 @@ bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel 
         {pdu->dmrs_symbols != 0, "DmrsSymbPos", 0, "at least one symbol must hold DM-RS"},
         {pdu->tb_bytes != 0, "TBSize", 0, "a transport block is needed"},
         {pdu->harq_id < BB_HARQ_PROCESSES, "harqProcessID", pdu->harq_id, "a user has processes 0 to 15"},
+        {pdu->power_offset <= MOST_POWER_OFFSET, "powerControlOffset", pdu->power_offset,
+         "use 0 to 23, for -8 to 15 dB"},
+        {pdu->power_offset_ss <= MOST_POWER_OFFSET_SS, "powerControlOffsetSS", pdu->power_offset_ss,
+         "use 0 to 3, for -3 to 6 dB"},
     };
     if (!check_support(cell, pdu, fault) || !check_bwp(cell, &pdu->bwp, fault) ||
         !check(valid, BB_COUNT(valid), BB_MAC_INVALID, fault))
@@ -89,7 +109,7 @@ bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel 
     *grant = (struct bb_grant){
         .rnti = pdu->rnti,
         .rv = pdu->rv,
-        .tbs_lbrm_bytes = uplink ? 0 : bb_lbrm_bytes(pdu->bwp.size, pdu->mcs_table == BB_MCS_QAM256),
+        .tbs_lbrm_bytes = lbrm_bytes_of(cell, pdu),
         .prb_start = pdu->bwp.start + pdu->rb_start,
         .prbs = pdu->rb_size,
         .symbol_start = pdu->symbol_start,
@@ -105,6 +125,7 @@ bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel 
                  .n_scid = pdu->n_scid,
                  .symbols = pdu->dmrs_symbols},
         .coding = {pdu->tb_bytes, pdu->bits_per_symbol, bb_ceil_div(pdu->rate, TENTHS_PER_STEP)},
+        .power_db = uplink ? 0 : power_db_of(pdu),
     };
     BB_EACH_BIT (port, ports)
         grant->dmrs.ports[grant->dmrs.layers++] = port;
@@ -142,6 +163,8 @@ struct bb_fapi_channel bb_pdu_from_grant(const struct bb_cell *cell, const struc
         .harq_id = bb_max(grant->harq_id, 0),
         .new_data = !grant->retransmission,
         .codewords = 1,
+        .power_offset = BB_FAPI_POWER_0_DB + grant->power_db,
+        .power_offset_ss = BB_FAPI_POWER_SS_0_DB,
     };
     for (int layer = 0; layer < grant->dmrs.layers; layer++)
         pdu.dmrs_ports |= 1 << grant->dmrs.ports[layer];
@@ -191,18 +214,41 @@ static int scaled(float value, int most, int none)
     return isnan(value) ? none : (int)lroundf(fminf(fmaxf(value, 0), (float)most));
 }
 
+/* A step is 16 x 64 T_c at 15 kHz, and 31 is none (TS 38.213 4.2). */
+static int timing_advance_of(const struct bb_cell *cell, float late_ns)
+{
+    float step_ns = 1e9f / 128 / 1000 / (float)cell->scs_khz;
+    return scaled(31 + late_ns / step_ns, 63, BB_FAPI_NO_VALUE);
+}
+
+struct bb_fapi_sounding bb_pdu_from_sounding(const struct bb_cell *cell, const struct bb_sounded *sounded)
+{
+    enum { MOST_NS = 16800 };
+    float late_ns = bb_srs_delay_ns(cell, &sounded->nearest, sounded->lags);
+    return (struct bb_fapi_sounding){
+        .handle = (int)sounded->handle,
+        .rnti = sounded->rnti,
+        .antennas = sounded->antennas,
+        .ports = sounded->ports,
+        .group_prbs = sounded->group_prbs,
+        .groups = sounded->groups,
+        .matrix = (const uint8_t *)sounded->values,
+        .timing_advance = timing_advance_of(cell, late_ns),
+        .timing_advance_ns =
+            isnan(late_ns) ? BB_FAPI_NO_ADVANCE_NS : bb_clamp((int)lroundf(late_ns), -MOST_NS, MOST_NS),
+    };
+}
+
 static struct bb_fapi_result result_of(const struct bb_cell *cell, const struct bb_grant *grant, uint32_t handle,
                                        const struct bb_block *block)
 {
-    /* A step of timing advance is 16 x 64 T_c at 15 kHz, and 31 is none (TS 38.213 4.2). */
-    float step_ns = 1e9f / 128 / 1000 / (float)cell->scs_khz;
     bool heard = block->measured.taken && block->measured.detected;
     return (struct bb_fapi_result){
         .handle = (int)handle,
         .rnti = grant->rnti,
         .harq_id = grant->harq_id,
         .cqi = scaled(2 * (block->sinr_db + 64), BB_FAPI_NO_CQI - 1, BB_FAPI_NO_CQI),
-        .timing_advance = scaled(heard ? 31 + block->measured.timing_advance_ns / step_ns : NAN, 63, BB_FAPI_NO_VALUE),
+        .timing_advance = timing_advance_of(cell, heard ? block->measured.timing_advance_ns : NAN),
         .rssi = scaled(block->measured.taken ? 10 * (block->measured.power_dbfs + 128) : NAN, 1280, BB_FAPI_NO_VALUE),
         .failed = !block->crc_ok,
         .length = block->crc_ok ? block->tb_bits / 8 : 0,

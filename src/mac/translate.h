@@ -29,12 +29,15 @@ int64_t bb_fapi_number(const struct bb_cell *cell, const struct bb_fapi_slot *sl
 bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel *pdu, struct bb_grant *grant,
                        struct bb_pdu_fault *fault);
 
-/* The reverse, of a grant that lies in the bandwidth part. */
+/* The reverse, of a grant that lies in the bandwidth part and has -8 to 15 dB. */
 struct bb_fapi_channel bb_pdu_from_grant(const struct bb_cell *cell, const struct bb_grant *grant, int bwp_start,
                                          int bwp_prbs, uint32_t handle);
 
 bool bb_srs_from_pdu(const struct bb_cell *cell, const struct bb_fapi_srs *pdu, struct bb_srs *srs,
                      struct bb_pdu_fault *fault);
+
+/* Its matrix stays in `sounded`. */
+struct bb_fapi_sounding bb_pdu_from_sounding(const struct bb_cell *cell, const struct bb_sounded *sounded);
 
 /* Writes an RX_DATA.indication and a CRC.indication, with a block for each of the schedule's grants. */
 void bb_put_blocks(struct bb_codec *codec, int handle, const struct bb_cell *cell, const struct bb_schedule *schedule,

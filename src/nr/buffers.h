@@ -7,6 +7,7 @@
 
 #include "nr/ldpc_graph.h"
 #include "nr/plan.h"
+#include "nr/srs_delay.h"
 
 enum bb_buffer {
     BB_BUFFER_PLAN,         /* struct bb_plan */
@@ -25,8 +26,9 @@ enum bb_buffer {
     BB_BUFFER_BYTES,        /* each user's transport block and CRC; in the downlink, room for that */
     BB_BUFFER_DUMP_CHANNEL, /* complex [layer of the region][stream][subcarrier of the carrier], at mid-slot */
     BB_BUFFER_DUMP_POINTS,  /* complex, each user's equalised modulation symbols in order */
-    /* Both complex [port of the cell][PRB][antenna], of unit mean power and without the port's mean delay. The host
-     * has one buffer for the two and for all slots, with BB_SRS_BANKS of these. */
+    /* Both complex [port of the cell][PRB][antenna], of unit mean power and without the port's mean delay. In a
+     * cell with a MAC, a port's PRBs are followed by its lags (nr/srs_delay.h). The host has one buffer for the two and
+     * for all slots, with BB_SRS_BANKS of these. */
     BB_BUFFER_SOUNDING, /* that weights are made from */
     BB_BUFFER_SOUNDED,  /* that the slot's own SRS gives */
     BB_BUFFER_TRACKS,   /* struct bb_track [user][BB_MAX_USER_LAYERS] */
@@ -135,7 +137,12 @@ BB_INLINE size_t bb_grid_index(int streams, int prb, int stream, int symbol)
 /* In complex values, in one bank of soundings. */
 BB_INLINE size_t bb_sounding_index(const struct bb_cell *cell, int port, int prb)
 {
-    return ((size_t)port * cell->prbs + prb) * cell->antennas;
+    return ((size_t)port * cell->prbs + prb) * cell->antennas + (size_t)port * (cell->has_mac ? BB_SRS_LAGS : 0);
+}
+
+BB_INLINE size_t bb_srs_lags_index(const struct bb_cell *cell, int port)
+{
+    return bb_sounding_index(cell, port, cell->prbs);
 }
 
 BB_INLINE size_t bb_bank_bytes(const struct bb_cell *cell)

@@ -66,3 +66,20 @@ int bb_default_fft_size(int prbs)
         size *= 2;
     return size;
 }
+
+double bb_cell_carrier_dbfs(const struct bb_cell *cell, double level_dbfs)
+{
+    return level_dbfs + 10 * log10(cell->prbs * BB_SUBCARRIERS);
+}
+
+double bb_default_level_dbfs(const struct bb_cell *cell)
+{
+    /* At an RMS of LEAST_STEPS, rounding leaves an EVM of 0.9 %. At 44 it would pass 1 % for 64QAM. Above LOUDEST_DBFS,
+     * the peaks of a precoded element would clip. */
+    enum { LEAST_STEPS = 45, LOUDEST_DBFS = -15 };
+    if (cell->split == BB_SPLIT_8)
+        return LOUDEST_DBFS;
+    int bits = cell->compression == BB_COMPRESSION_BFP ? 16 : cell->iq_bits;
+    double carried = 20 * log10(ldexp(LEAST_STEPS, 1 - bits));
+    return fmin(fmax(BB_USUAL_CARRIER_DBFS - bb_cell_carrier_dbfs(cell, 0), carried), LOUDEST_DBFS);
+}

@@ -20,6 +20,8 @@ enum {
     BB_NO_DC = -BB_MAX_FFT, /* far from any subcarrier or pilot */
 };
 
+enum { BB_USUAL_CARRIER_DBFS = -12 }; /* with split 7.2. It leaves room for the peaks of OFDM */
+
 enum bb_direction { BB_UPLINK, BB_DOWNLINK, BB_DIRECTIONS };
 
 /* Where the weights for the antennas come from: in the uplink from DM-RS or sounding, and in the downlink from nowhere
@@ -34,6 +36,9 @@ enum bb_sample_format { BB_SAMPLES_CI16, BB_SAMPLES_CF32 };
 /* Where the fronthaul cuts the receiver. With 7.2 the radio does the transforms. */
 enum bb_split { BB_SPLIT_8, BB_SPLIT_7_2 };
 enum bb_compression { BB_COMPRESSION_NONE, BB_COMPRESSION_BFP };
+
+/* With split 7.2, who applies the carrier's phase term (TS 38.211 5.4). */
+enum bb_phase_compensation { BB_PHASE_BY_RADIO, BB_PHASE_BY_DU };
 
 /* One direction of it. The engine runs a cell with a downlink as two of these. */
 struct bb_cell {
@@ -51,12 +56,14 @@ struct bb_cell {
     enum bb_split split;
     enum bb_compression compression; /* with split 7.2, as is iq_bits */
     int iq_bits;
+    enum bb_phase_compensation phase_compensation;
     int beams; /* 0 if the antennas are used as they are */
     enum bb_detector detector;
     int max_iterations;
     bool never_stops_early; /* for benchmarks */
     int max_layers;         /* on one PRB; buffers are sized by it */
     bool has_mac;           /* any slot may have grants, an S slot too */
+    int lbrm_layers;        /* that size the limited buffer of a MAC's grants; 0 for the full buffer */
     int harq_blocks;        /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     double fft_advance; /* of the FFT window into the prefix, as a share of a normal one */
@@ -68,7 +75,7 @@ struct bb_cell {
     int srs_ports;         /* of all its users */
     int prb_group;         /* PRBs that share weights from sounding */
     double regularization; /* of those weights, for each layer, against a channel of unit power */
-    double level_dbfs;     /* of the downlink: an antenna's mean power when the whole carrier is in use */
+    double level_dbfs;     /* of the downlink: an antenna's mean power on a full carrier; with 7.2, an element's */
     double limit_dbfs;     /* and what no antenna's may exceed */
 };
 
@@ -103,6 +110,12 @@ BB_INLINE bool bb_cell_is_sounded(const struct bb_cell *cell)
 BB_INLINE bool bb_cell_rejects_interference(const struct bb_cell *cell)
 {
     return cell->detector == BB_DETECTOR_IRC && cell->direction == BB_UPLINK && !bb_cell_is_sounded(cell);
+}
+
+/* Whether the PRBs on the fronthaul have the carrier's phase term in them. */
+BB_INLINE bool bb_cell_turns_prbs(const struct bb_cell *cell)
+{
+    return cell->split == BB_SPLIT_7_2 && cell->phase_compensation == BB_PHASE_BY_DU;
 }
 
 /* The rows of the matrices between antennas and beams, or 0. With weights from sounding, each layer is a beam. */
@@ -207,5 +220,11 @@ int bb_cell_window_advance(const struct bb_cell *cell);
 
 /* The smallest power of two, from 128, that the carrier fills to at most 85 %. */
 int bb_default_fft_size(int prbs);
+
+/* With split 7.2: what a symbol's elements sum to, if the whole carrier has this level. */
+double bb_cell_carrier_dbfs(const struct bb_cell *cell, double level_dbfs);
+
+/* The level_dbfs that nobody chose, for a downlink's split, PRBs and samples. */
+double bb_default_level_dbfs(const struct bb_cell *cell);
 
 #endif

@@ -47,6 +47,7 @@ struct bb_grant {
     struct bb_dmrs dmrs;
     struct bb_tb_format coding;
     uint32_t serial; /* of a MAC's block; a retransmission is combined only with the same */
+    int power_db;    /* of a PDSCH and its DM-RS, over the cell's level */
 };
 
 /* What is wrong with a list of grants, in parts, so that the caller can point at the line that it came from. */

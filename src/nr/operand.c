@@ -108,18 +108,19 @@ static struct bb_strided clips_on(const struct visit *visit, int symbol, int sym
 static bool offer_ports(const struct visit *visit, enum bb_buffer buffer, const int8_t *banks, struct bb_span prbs)
 {
     const struct bb_cell *cell = visit->cell;
+    size_t values = buffer == BB_BUFFER_SOUNDED ? bb_sounding_index(cell, 1, 0) /* with the lags */
+                                                : bb_sounding_index(cell, 0, bb_span_length(prbs));
     for (int first = 0, end = 0; first < cell->srs_ports; first = end) {
         while (end < cell->srs_ports && banks[end] == banks[first])
             end++;
         if (banks[first] != BB_NO_BANK &&
-            !offer(visit,
-                   (struct bb_strided){.buffer = buffer,
-                                       .rows = end - first,
-                                       .planes = 1,
-                                       .offset = bb_sounding_index(cell, first, prbs.first) * VALUE_BYTES,
-                                       .row_bytes = bb_sounding_index(cell, 0, bb_span_length(prbs)) * VALUE_BYTES,
-                                       .row_stride = bb_sounding_index(cell, 1, 0) * VALUE_BYTES,
-                                       .far_shift = (size_t)banks[first] * bb_bank_bytes(cell)}))
+            !offer(visit, (struct bb_strided){.buffer = buffer,
+                                              .rows = end - first,
+                                              .planes = 1,
+                                              .offset = bb_sounding_index(cell, first, prbs.first) * VALUE_BYTES,
+                                              .row_bytes = values * VALUE_BYTES,
+                                              .row_stride = bb_sounding_index(cell, 1, 0) * VALUE_BYTES,
+                                              .far_shift = (size_t)banks[first] * bb_bank_bytes(cell)}))
             return false;
     }
     return true;

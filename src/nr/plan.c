@@ -29,6 +29,7 @@ static void add_user(struct bb_plan *plan, const struct bb_grant *grant, int slo
     *user = (struct bb_user){
         .grant = *grant,
         .transport = bb_transport_of(grant),
+        .amplitude = powf(10, (float)grant->power_db / 20),
         .first_block = plan->blocks,
         .first_llr = plan->llrs,
         .first_point = plan->points,
@@ -153,10 +154,10 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
         put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
     plan->advance = bb_cell_window_advance(cell);
+    float scale = cell->split == BB_SPLIT_8 ? 1 / sqrtf((float)cell->fft_size) : 1;
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         plan->prefix[symbol] = bb_cell_prefix(cell, number, symbol);
-        plan->turn[symbol] =
-            bb_cscale(bb_cturn((float)-bb_cell_carrier_phase(cell, number, symbol)), 1 / sqrtf((float)cell->fft_size));
+        plan->turn[symbol] = bb_cscale(bb_cturn((float)-bb_cell_carrier_phase(cell, number, symbol)), scale);
     }
 }
 

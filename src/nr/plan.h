@@ -31,8 +31,9 @@ struct bb_soft {
 struct bb_user {
     struct bb_grant grant;
     struct bb_transport transport;
-    int occasions; /* that the receiver uses: see bb_plan_make */
-    int dmrs_sent; /* symbols, those of the occasions that are used first */
+    float amplitude; /* from grant.power_db */
+    int occasions;   /* that the receiver uses: see bb_plan_make */
+    int dmrs_sent;   /* symbols, those of the occasions that are used first */
     int dmrs_symbol[BB_MAX_DMRS_SYMBOLS];
     uint32_t dmrs_seed[BB_MAX_DMRS_SYMBOLS]; /* of each */
     uint16_t data_subcarriers[BB_SYMBOLS];   /* of a PRB, a bit each; 0 outside the grant */
@@ -66,7 +67,7 @@ struct bb_plan {
     unsigned symbols, dmrs_symbols; /* of any user, a bit each */
     int prefix[BB_SYMBOLS];
     int advance;                        /* bb_cell_window_advance */
-    struct bb_complex turn[BB_SYMBOLS]; /* after the FFT: undoes the carrier's phase, and keeps the power */
+    struct bb_complex turn[BB_SYMBOLS]; /* undoes the carrier's phase, and after an FFT keeps the power */
     int srs_count;                      /* ports that are sounded in this slot */
     unsigned srs_symbols;               /* of any of them; they come after all of the grants' */
 

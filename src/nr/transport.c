@@ -103,15 +103,14 @@ struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant)
                                  mcs.rate};
 }
 
-int bb_lbrm_bytes(int bwp_prbs, bool with_qam256)
+int bb_lbrm_bytes(int bwp_prbs, bool with_qam256, int layers)
 {
     static const int steps[] = {32, 66, 107, 135, 162, 217, 273}; /* table 5.4.2.1-1 */
     int step = 0;
     while (step < BB_COUNT(steps) - 1 && steps[step] < bwp_prbs)
         step++;
     int rate = 2 * 948;
-    return transport_block_bits((int64_t)156 * steps[step] * (with_qam256 ? 8 : 6) * BB_MAX_USER_LAYERS * rate, rate) /
-           8;
+    return transport_block_bits((int64_t)156 * steps[step] * (with_qam256 ? 8 : 6) * layers * rate, rate) / 8;
 }
 
 struct bb_transport bb_transport_of(const struct bb_grant *grant)

@@ -29,8 +29,8 @@ int bb_mcs_count(enum bb_mcs_table table);
 /* What follows from the grant's MCS. */
 struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant);
 
-/* TBS_LBRM of a bandwidth part, for a user with up to four layers. */
-int bb_lbrm_bytes(int bwp_prbs, bool with_qam256);
+/* TBS_LBRM of a bandwidth part, for a user with up to so many layers. */
+int bb_lbrm_bytes(int bwp_prbs, bool with_qam256, int layers);
 
 struct bb_transport bb_transport_of(const struct bb_grant *grant);
 

@@ -11,6 +11,7 @@ enum { BB_NO_VLAN = -1, BB_MAC_BYTES = 6, BB_INTERFACE_SIZE = 16 };
 
 enum bb_transport_kind { BB_TRANSPORT_UDP, BB_TRANSPORT_ETHERNET };
 enum bb_clock_source { BB_CLOCK_RADIO, BB_CLOCK_SYSTEM };
+enum bb_timescale { BB_TIMESCALE_AUTO, BB_TIMESCALE_UTC, BB_TIMESCALE_TAI }; /* that the host's system clock keeps */
 enum bb_compression_header { BB_HEADER_STATIC, BB_HEADER_DYNAMIC };
 
 /* How a section of more than 255 PRBs is sent: with numPrbu 0, or as two. */
@@ -56,6 +57,7 @@ struct bb_wire {
     struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna */
     enum bb_all_prbs all_prbs;
     enum bb_clock_source clock;
+    enum bb_timescale system_timescale;
     int gps_alpha, gps_beta;
     struct bb_window t1a_cp_dl, t1a_cp_ul, t1a_up; /* before a symbol's start on the air */
     struct bb_window ta4;                          /* after it */

@@ -184,7 +184,7 @@ static void play_interferer(struct bb_emulator *e)
 static void play_radio(const struct bb_emulator *e, char *samples)
 {
     if (e->cell.split == BB_SPLIT_7_2) {
-        struct bb_packing packing = {&e->cell, e->grid, e->gain, samples, NULL};
+        struct bb_packing packing = {&e->cell, e->grid, e->gain, samples, NULL, bb_prb_turns(&e->cell, &e->plan)};
         bb_pack_grid(&e->cpu, &packing, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
     } else {
         struct bb_synthesis synthesis = {&e->cell, &e->plan, e->inverse, e->grid, e->gain, samples, NULL};

@@ -115,6 +115,61 @@ TEST(a_dump_reads_back_as_the_same_cell)
     bb_config_free(again);
 }
 
+static struct bb_cell downlink_of(const char *text)
+{
+    struct bb_cell_config config = parse_cell(text);
+    return bb_downlink_cell(&config);
+}
+
+TEST(the_default_level_sums_to_minus_12_dbfs_where_the_bits_can_carry_that)
+{
+    static const struct {
+        const char *text;
+        double level_dbfs;
+    } cases[] = {
+        {CELL_WITH("scs_khz: 30, prbs: 273"), -15},
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2}"), -47.153},
+        {CELL_WITH("scs_khz: 30, prbs: 1, fronthaul: {split: 7.2}"), -22.792},
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2, compression: bfp, iq_bits: 8}"), -47.153},
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2, uplink: {iq_bits: 8}}"), -47.153},
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2, iq_bits: 12}"), -33.162}, /* 45 of 2048 */
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2, iq_bits: 8}"), -15},
+        {CELL_WITH("scs_khz: 30, prbs: 273, fronthaul: {split: 7.2}, downlink: {level_dbfs: -15}"), -15},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        struct bb_cell cell = downlink_of(cases[i].text);
+        assert_between(cell.level_dbfs - cases[i].level_dbfs, -0.001, 0.001);
+        assert_true(cell.limit_dbfs == cell.level_dbfs + 3);
+    }
+    /* As for a SigMF recording, which holds samples in time whatever the cell's split. */
+    struct bb_cell_config config = parse_cell(cases[1].text);
+    config.cell.split = BB_SPLIT_8;
+    assert_true(bb_downlink_cell(&config).level_dbfs == -15 && bb_downlink_cell(&config).limit_dbfs == -12);
+}
+
+TEST(the_downlink_may_have_its_own_carrier_and_antennas)
+{
+    struct bb_cell cell = downlink_of(CELL "    carrier_hz: 1747.5e6\n");
+    assert_true(cell.antennas == 4 && cell.carrier_hz == 1747500000);
+    cell = downlink_of(CELL "    carrier_hz: 1747.5e6\n" DOWN("antennas: 8, carrier_hz: 1842.5e6, ",
+                                                              "{rnti: 1, mcs: 1, dmrs: {ports: [7], length: 2}}"));
+    assert_true(cell.antennas == 8 && cell.carrier_hz == 1842500000);
+    static const char *const refusals[][2] = {
+        {CELL DOWN("antennas: 2, ", "{rnti: 1, mcs: 1, dmrs: {ports: [2]}}"), "port 2 on antenna 2"},
+        {CELL DOWN("antennas: 8, precoding: zf, ", ""), "downlink.antennas is 8 and antennas is 4"},
+        {CELL DOWN("antennas: 2, precoding: zf, ", ""), "downlink.antennas is 2 and antennas is 4"},
+        {CELL "    carrier_hz: 1e9\n" DOWN("carrier_hz: 2e9, precoding: zf, ", ""),
+         "do not hold on downlink.carrier_hz"},
+        {TDD "    carrier_hz: 1e9\n" DOWN("carrier_hz: 2e9, ", ""), "a cell with a tdd_pattern has one carrier"},
+        {CELL "    fronthaul: {split: 7.2, downlink_eaxc: [0, 1]}", "4 antennas, or set downlink.antennas"},
+        {CELL "    fronthaul: {split: 7.2, phase_compensation: du}", "give the cell's carrier_hz"},
+        {CELL "    carrier_hz: 1e9\n    fronthaul: {phase_compensation: du}",
+         "phase_compensation: this needs split: 7.2"},
+    };
+    for (int i = 0; i < BB_COUNT(refusals); i++)
+        assert_refused(refusals[i][0], refusals[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +178,8 @@ int main(void)
         cmocka_unit_test(ports_are_shared_only_with_sounding_and_under_other_ids),
         cmocka_unit_test(mistakes_are_refused_with_their_key),
         cmocka_unit_test(a_dump_reads_back_as_the_same_cell),
+        cmocka_unit_test(the_default_level_sums_to_minus_12_dbfs_where_the_bits_can_carry_that),
+        cmocka_unit_test(the_downlink_may_have_its_own_carrier_and_antennas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,11 @@ TEST(only_a_live_cell_needs_its_transports_keys)
         {PAIR("vlan: 5", RADIO "vlan: 5"), "uplink eAxC 0"},
         {PAIR("vlan: 5", RADIO), "uplink eAxC 0"},
         {PAIR("vlan: 5", RADIO "vlan: 0"), "uplink eAxC 0"},
+        {PAIR("downlink_eaxc: [0, 1, 2, 3]", RADIO "uplink_eaxc: [4, 5], downlink_eaxc: [9, 1]"), "downlink eAxC 1"},
+        {PAIR("clock: system", "interface: eth2, radio_mac: 02:00:5e:10:00:02, clock: system, system_timescale: tai"),
+         "the host has one system clock"},
+        {ETHERNET(RADIO "du_mac: 02:00:5e:10:00:01"), "du_mac: is also radio_mac"},
+        {ORAN("listen: 0.0.0.0:5000, radio: 127.0.0.1:5000"), "radio: 127.0.0.1:5000 is where cell a listens"},
     };
     for (int i = 0; i < BB_COUNT(refusals); i++) {
         assert_refused_for(BB_CONFIG_LIVE, refusals[i][0], refusals[i][1]);
@@ -165,6 +170,23 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
     bb_config_free(again);
 }
 
+#define ON_ONE_RADIO(name, port, fronthaul, keys)                                                                      \
+    "- {name: " name ", pci: 1, scs_khz: 30, prbs: 24, antennas: 2, fronthaul: {listen: '127.0.0.1:" port              \
+    "', radio: '127.0.0.1:9', " fronthaul "}, " keys "}\n"
+#define TWO(first, second, keys) "cells:\n" ON_ONE_RADIO("a", "1", first, keys) ON_ONE_RADIO("b", "2", second, keys)
+#define SENDING "downlink: {users: [{rnti: 1, mcs: 1}]}"
+
+TEST(cells_share_a_radio_over_udp_if_their_eaxc_differ)
+{
+    assert_refused_for(BB_CONFIG_LIVE, TWO("split: 7.2", "split: 7.2", ""), "has the same radio and uplink eAxC 0");
+    assert_refused_for(BB_CONFIG_LIVE, TWO("split: 7.2", "split: 7.2, uplink_eaxc: [2, 3]", SENDING),
+                       "cells[1].fronthaul.radio: cell a has the same radio and downlink eAxC 0");
+    assert_refused_for(BB_CONFIG_LIVE, TWO("", "", SENDING), "cell a also sends its downlink to 127.0.0.1:9");
+    assert_live(TWO("split: 7.2", "split: 7.2, uplink_eaxc: [2, 3], downlink_eaxc: [2, 3]", SENDING));
+    assert_live(TWO("split: 7.2", "split: 7.2, uplink_eaxc: [2, 3]", ""));
+    assert_live(TWO("", "", "")); /* nothing is sent */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +197,7 @@ int main(void)
         cmocka_unit_test(only_a_live_cell_needs_its_transports_keys),
         cmocka_unit_test(cells_share_an_interface_if_anything_tells_their_frames_apart),
         cmocka_unit_test(every_key_reaches_the_wire_and_reads_back_from_a_dump),
+        cmocka_unit_test(cells_share_a_radio_over_udp_if_their_eaxc_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

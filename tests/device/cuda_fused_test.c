@@ -31,11 +31,6 @@ static void compare_llrs(const struct twin *twin)
     assert_true(undecided > 0); /* or an error of scale would not show */
 }
 
-static void compare_soundings(const struct twin *twin)
-{
-    twin_compare_values(twin->host.sounded, twin->expected.sounded, BB_SRS_BANKS * bb_bank_bytes(twin->cell), 2e-3f);
-}
-
 /* A value may round the other way, and then its PRB may take another exponent. */
 static void compare_packed(const struct twin *twin)
 {
@@ -120,7 +115,10 @@ static struct scene *random_scene(int round)
     scene->cell.prb_group = 1 << round % 3;
     scene->cell.discounts_dc = true;
     scene->cell.dc_subcarrier = bb_random_below(&random, scene->cell.prbs * BB_SUBCARRIERS);
+    scene->cell.carrier_hz = 3450720000;
+    scene->cell.phase_compensation = round % 3 == 1 ? BB_PHASE_BY_DU : BB_PHASE_BY_RADIO;
     for (int u = 0; u < scene->count; u++) {
+        scene->grants[u].power_db = round % 2 ? 3 - u % 3 * 4 : 0;
         struct bb_srs srs = scene_srs(scene, scene->grants[u].rnti, BB_MAX_USER_LAYERS);
         srs.period_slots = srs.max_age_slots = 160;
         srs.offset_slots = 1 + u;
@@ -170,6 +168,9 @@ TEST(ports_that_share_symbols_are_heard_in_every_format)
         struct scene *scene = scene_create((const int[]){4, 37, 21}[nth % 3], (const int[]){35, 2, 5}[nth % 3]);
         use_format(&scene->cell, nth_format(nth));
         scene->cell.max_layers = 1;
+        scene->cell.carrier_hz = 3450720000;
+        scene->cell.phase_compensation = nth % 2 ? BB_PHASE_BY_DU : BB_PHASE_BY_RADIO;
+        scene->cell.has_mac = nth % 4 < 2;
         for (int u = 0; u < 4; u++) {
             struct bb_srs srs = scene_srs(scene, 1 + u, 1 + u % 2);
             srs.comb_offset = u;
@@ -182,7 +183,7 @@ TEST(ports_that_share_symbols_are_heard_in_every_format)
         struct twin *twin = twin_create(scene);
         fill_samples(twin);
         twin_check_fused(twin, BB_ON(SAMPLES), STAGES(BB_INSTR_UNPACK, BB_INSTR_SOUND), STAGES(BB_INSTR_LISTEN),
-                         BB_ON(SOUNDED), compare_soundings);
+                         BB_ON(SOUNDED), twin_compare_soundings);
         assert_true(bb_cpower(*twin->host.sounded) > 0);
         twin_destroy(twin);
     }

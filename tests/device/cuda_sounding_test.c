@@ -3,11 +3,6 @@
 #include "kernels/cpu/modulate.h"
 #include "tests/device/cuda_twin.h"
 
-static void compare_soundings(const struct twin *twin)
-{
-    twin_compare_values(twin->host.sounded, twin->expected.sounded, BB_SRS_BANKS * bb_bank_bytes(twin->cell), 2e-3f);
-}
-
 static void compare_streams(const struct twin *twin)
 {
     twin_compare_values(twin->host.streams, twin->expected.streams,
@@ -73,7 +68,7 @@ static void check_sounding(struct scene *scene, bool silent)
         if (!silent)
             add_srs(twin, &twin->plan->srs[i]);
     }
-    twin_check(twin, BB_ON(GRID), STAGES(BB_INSTR_SOUND), BB_ON(SOUNDED), compare_soundings);
+    twin_check(twin, BB_ON(GRID), STAGES(BB_INSTR_SOUND), BB_ON(SOUNDED), twin_compare_soundings);
     const struct bb_complex *first = twin->host.sounded + bb_sounding_index(twin->cell, twin->plan->srs[0].index, 0);
     assert_int_equal(bb_cpower(*first) == 0, silent);
     twin_destroy(twin);
@@ -85,6 +80,7 @@ static struct scene *sounding_scene(int prbs, int antennas)
     need_gpus(1);
     struct scene *scene = scene_create(prbs, antennas);
     scene->cell.max_layers = 1;
+    scene->cell.has_mac = prbs != 23;
     for (int u = 0; u < 5; u++) {
         struct bb_srs srs = scene_srs(scene, 1 + u, (const int[]){1, 4, 2, 1, 1}[u]);
         srs.offset_slots = u == 0;

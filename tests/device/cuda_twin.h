@@ -145,4 +145,18 @@ static inline void twin_check(struct twin *twin, unsigned inputs, const enum bb_
     twin_check_fused(twin, inputs, stages, stages, outputs, compare);
 }
 
+/* Lags are sums of powers, so theirs is a tolerance against the first. */
+static inline void twin_compare_soundings(const struct twin *twin)
+{
+    const struct bb_cell *cell = twin->cell;
+    for (int port = 0; port < BB_SRS_BANKS * cell->srs_ports; port++) {
+        size_t first = bb_sounding_index(cell, port, 0), lags = bb_srs_lags_index(cell, port);
+        const struct bb_complex *found = twin->host.sounded, *expected = twin->expected.sounded;
+        twin_compare_values(found + first, expected + first, (lags - first) * sizeof *found, 2e-3f);
+        if (cell->has_mac)
+            twin_compare_values(found + lags, expected + lags, BB_SRS_LAGS * sizeof *found,
+                                1e-4f * bb_cabs(expected[lags]));
+    }
+}
+
 #endif

@@ -102,9 +102,25 @@ TEST(clipping_saturates_and_is_counted)
         assert_between(sent.values[i] - bb_clamp(10 * quiet.values[i], INT16_MIN, INT16_MAX), -6, 6);
 }
 
-static void run_flat(double limit_dbfs)
+TEST(a_users_power_offset_is_that_of_its_data_and_its_pilots)
+{
+    for (int layers = 1; layers <= 4; layers += 3) {
+        struct scene *scene = scene_create(12, 4);
+        scene->portable = layers == 1;
+        scene_add(scene, 20, 0, layers)->power_db = 6;
+        scene_mirror(scene);
+        scene->count = 0;
+        struct tally tally = run_at(scene, -26, -26);
+        assert_int_equal(tally.downlink.good, 2);
+        assert_between(tally.downlink.mean_sinr_db, 39.5, 41.2); /* 6 dB over the scene's SNR */
+        assert_between(sent.dbfs[0], -20.2, -19.8);
+    }
+}
+
+static void run_flat(double limit_dbfs, int power_db)
 {
     struct scene *scene = crowd(20, 16, 4, 1);
+    scene->downlink.users[0].power_db = power_db;
     scene->air.channel.model = BB_CHANNEL_FLAT;
     assert_int_equal(run_at(scene, -20, limit_dbfs).downlink.good, 4);
 }
@@ -112,10 +128,14 @@ static void run_flat(double limit_dbfs)
 /* In a flat channel one antenna is the strongest on every PRB. */
 TEST(the_antennas_have_the_level_together_and_each_keeps_the_limit)
 {
-    run_flat(0);
+    run_flat(0, 3);
+    assert_between(sent.mean_dbfs, -19.25, -18.85); /* one user of four has twice the power */
+    run_flat(-19, 6);
+    assert_between(sent.most_dbfs, -19.2, -18.8);
+    run_flat(0, 0);
     assert_between(sent.mean_dbfs, -20.2, -19.8);
     assert_between(sent.most_dbfs, -18.5, -10);
-    run_flat(-19);
+    run_flat(-19, 0);
     assert_between(sent.most_dbfs, -19.2, -18.8);
 }
 
@@ -316,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cabled_users_get_the_level_and_the_snr),
         cmocka_unit_test(clipping_saturates_and_is_counted),
+        cmocka_unit_test(a_users_power_offset_is_that_of_its_data_and_its_pilots),
         cmocka_unit_test(the_antennas_have_the_level_together_and_each_keeps_the_limit),
         cmocka_unit_test(sinr_is_near_that_of_a_reference_that_knows_the_channel),
         cmocka_unit_test(users_of_several_layers_on_their_own_prbs_and_symbols),

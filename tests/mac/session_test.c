@@ -58,7 +58,7 @@ static void announce(int64_t number)
 static void configure(void)
 {
     size_t begun = bb_fapi_begin(&draft, 3, BB_FAPI_CONFIG_REQUEST);
-    bb_put_config_request(&draft, &session->config.cell);
+    bb_put_config_request(&draft, &session->config);
     bb_fapi_end(&draft, begun);
     turn();
 }
@@ -202,8 +202,7 @@ static const char *config_error(int tag, const char *value, int length)
     static struct bb_error error;
     bb_codec_value(&draft, 1, 1);
     bb_fapi_tlv(&draft, &(struct bb_fapi_tlv){tag, length, (const uint8_t *)value});
-    bool accepted =
-        bb_answer_config(&(struct bb_codec){draft.bytes, .end = draft.at}, out, &session->config.cell, &error);
+    bool accepted = bb_answer_config(&(struct bb_codec){draft.bytes, .end = draft.at}, out, &session->config, &error);
     draft.at = out->at = 0;
     return accepted ? "" : error.message;
 }
@@ -224,6 +223,16 @@ TEST(a_config_that_disagrees_is_refused_by_its_tlv)
     assert_string_equal(config_error(0x1027, symbols, sizeof symbols), "");
     symbols[51] = 1;
     assert_contains(config_error(0x1027, symbols, sizeof symbols), "is 1 for symbol 9 of slot 3");
+}
+
+TEST(a_config_has_each_directions_carrier_and_antennas)
+{
+    connect_to("carrier_hz: 1747500000, downlink: {carrier_hz: 1842500000, antennas: 8}");
+    assert_string_equal(config_error(0x1007, "\x50\x86\x1a", 4), ""); /* 1,738,320 kHz */
+    assert_string_equal(config_error(0x1002, "\x68\xf9\x1b", 4), ""); /* 1,833,320 kHz */
+    assert_contains(config_error(0x1002, "\x50\x86\x1a", 4), "by downlink.carrier_hz it is 1833320");
+    assert_string_equal(config_error(0x1005, "\x08", 2), "");
+    assert_contains(config_error(0x100A, "\x08", 2), "(numRxAnt) is 8, but by antennas it is");
 }
 
 TEST(known_requests_become_orders)
@@ -586,6 +595,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_state_takes_its_own_requests),
         cmocka_unit_test(a_config_that_disagrees_is_refused_by_its_tlv),
+        cmocka_unit_test(a_config_has_each_directions_carrier_and_antennas),
         cmocka_unit_test(known_requests_become_orders),
         cmocka_unit_test(a_refused_pdu_leaves_the_rest_of_its_slot),
         cmocka_unit_test(control_channels_and_short_pdus_are_refused_one_by_one),

@@ -83,7 +83,7 @@ TEST(a_downlink_request_and_its_data_are_read_and_written)
                 grant.symbols == 6);
     assert_memory_equal(&grant.coding, (&(struct bb_tb_format){5, 2, 240}), sizeof grant.coding);
     assert_memory_equal(&grant.dmrs, (&(struct bb_dmrs){{1}, 1, 1, 2, 0, 2, 2, 40000, 1, 0xc}), sizeof grant.dmrs);
-    assert_int_equal(grant.tbs_lbrm_bytes, bb_lbrm_bytes(66, true));
+    assert_int_equal(grant.tbs_lbrm_bytes, bb_lbrm_bytes(66, true, 4));
 
     grant.mcs_table = BB_MCS_QAM256;
     pdsch = bb_pdu_from_grant(&cell, &grant, 10, 40, 7);
@@ -101,11 +101,12 @@ TEST(a_downlink_request_and_its_data_are_read_and_written)
 TEST(the_limited_buffer_follows_the_bandwidth_part)
 {
     /* The first is the largest transport block of NR. */
-    assert_int_equal(bb_lbrm_bytes(273, true), 1277992 / 8);
-    assert_int_equal(bb_lbrm_bytes(218, true), 1277992 / 8);
-    assert_int_equal(bb_lbrm_bytes(217, true), 124947);
-    assert_int_equal(bb_lbrm_bytes(51, false), 28697);
-    assert_int_equal(bb_lbrm_bytes(24, false), 13829);
+    assert_int_equal(bb_lbrm_bytes(273, true, 4), 1277992 / 8);
+    assert_int_equal(bb_lbrm_bytes(218, true, 4), 1277992 / 8);
+    assert_int_equal(bb_lbrm_bytes(217, true, 4), 124947);
+    assert_int_equal(bb_lbrm_bytes(51, false, 4), 28697);
+    assert_int_equal(bb_lbrm_bytes(24, false, 4), 13829);
+    assert_int_equal(bb_lbrm_bytes(24, false, 2), 6913);
 }
 
 TEST(a_block_is_reported_with_its_measurements)
@@ -124,7 +125,8 @@ TEST(a_sounding_is_reported_as_a_matrix)
 {
     const int16_t matrix[] = {4096, 0, 0, -4096};
     size_t begun = begin(BB_FAPI_SRS_INDICATION, 1);
-    bb_fapi_sounding(&out, &(struct bb_fapi_sounding){0x01020304, 0x4602, 2, 1, 4, 1, (const uint8_t *)matrix});
+    bb_fapi_sounding(&out, &(struct bb_fapi_sounding){0x01020304, 0x4602, 2, 1, 4, 1, (const uint8_t *)matrix,
+                                                      BB_FAPI_NO_VALUE, BB_FAPI_NO_ADVANCE_NS});
     bb_fapi_end(&out, begun);
     assert_written(&out, KNOWN_SRS);
 }
@@ -139,6 +141,76 @@ TEST(a_slot_is_the_nearest_of_its_name)
     assert_int_equal(bb_fapi_number(&cell, &(struct bb_fapi_slot){.slot = 20}, 0), -1);
 }
 
+/* The known PUSCH or PDSCH, with more bytes after it. */
+static struct bb_fapi_channel known_channel(enum bb_direction direction, const char *more)
+{
+    bool uplink = direction == BB_UPLINK;
+    struct bb_codec in =
+        uplink ? body_of(KNOWN_UL_TTI, BB_FAPI_UL_TTI_REQUEST, 2) : body_of(KNOWN_DL_TTI, BB_FAPI_DL_TTI_REQUEST, 1);
+    struct bb_codec codec = next_pdu(&in, 1), after = {codec.bytes, codec.end, codec.end + 16, .writing = true};
+    put_hex(&after, more);
+    codec.end = after.at;
+    struct bb_fapi_channel pdu = {0};
+    (uplink ? bb_fapi_pusch : bb_fapi_pdsch)(&codec, &pdu);
+    assert_false(codec.overrun);
+    return pdu;
+}
+
+static int limit_of(enum bb_direction direction, const char *mac_keys, const char *more)
+{
+    char text[256];
+    struct bb_error error;
+    int length =
+        snprintf(text, sizeof text,
+                 "cells: [{name: a, pci: 7, scs_khz: 30, prbs: 51, antennas: 4, mac: {socket: s, %s}}]", mac_keys);
+    struct bb_config *config = bb_config_parse("c.yaml", text, (size_t)length, BB_CONFIG_OFFLINE, &error);
+    assert_non_null(config);
+    struct bb_cell cell = direction == BB_UPLINK ? config->cells->cell : bb_downlink_cell(config->cells);
+    bb_config_free(config);
+    struct bb_fapi_channel pdu = known_channel(direction, more);
+    struct bb_pdu_fault fault;
+    struct bb_grant grant;
+    assert_true(bb_grant_from_pdu(&cell, &pdu, &grant, &fault));
+    return grant.tbs_lbrm_bytes;
+}
+
+/* With 66 PRBs and 256QAM, N_info is 76,255 for each layer, which TS 38.214 5.1.3.2 takes to 75,792, 151,608 and
+ * 303,240 bits. */
+TEST(the_limited_buffer_has_the_macs_size_or_else_the_cells_layers)
+{
+    assert_int_equal(limit_of(BB_DOWNLINK, "", ""), 303240 / 8);
+    assert_int_equal(limit_of(BB_DOWNLINK, "lbrm_layers: 2", ""), 151608 / 8);
+    assert_int_equal(limit_of(BB_UPLINK, "lbrm_layers: 2", ""), 0);
+    assert_int_equal(limit_of(BB_UPLINK, "lbrm_layers: 1, uplink_lbrm: true", ""), 75792 / 8);
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
+        assert_int_equal(limit_of(direction, "", "0139300000"), 12345);
+        assert_int_equal(limit_of(direction, "uplink_lbrm: true", "0200000000"), 0);
+        assert_int_equal(limit_of(direction, "uplink_lbrm: true", "0739300000"), 303240 / 8);
+        assert_int_equal(limit_of(direction, "uplink_lbrm: true", "013930000000"), 303240 / 8);
+    }
+}
+
+TEST(the_two_power_offsets_add_up)
+{
+    static const int cases[][3] = {{8, 1, 0}, {0, 1, -8}, {14, 2, 9}, {0, 0, -11}, {23, 3, 21}};
+    struct bb_cell cell = bb_downlink_cell(known_cell(""));
+    struct bb_fapi_channel pdu = known_channel(BB_DOWNLINK, "");
+    struct bb_pdu_fault fault;
+    struct bb_grant grant;
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        pdu.power_offset = cases[i][0];
+        pdu.power_offset_ss = cases[i][1];
+        assert_true(bb_grant_from_pdu(&cell, &pdu, &grant, &fault));
+        assert_int_equal(grant.power_db, cases[i][2]);
+    }
+    pdu.power_offset_ss = 4;
+    assert_false(bb_grant_from_pdu(&cell, &pdu, &grant, &fault));
+    assert_string_equal(fault.fault.key, "powerControlOffsetSS");
+    pdu.power_offset = 24;
+    assert_false(bb_grant_from_pdu(&cell, &pdu, &grant, &fault));
+    assert_string_equal(fault.fault.key, "powerControlOffset");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +220,8 @@ int main(void)
         cmocka_unit_test(a_block_is_reported_with_its_measurements),
         cmocka_unit_test(a_sounding_is_reported_as_a_matrix),
         cmocka_unit_test(a_slot_is_the_nearest_of_its_name),
+        cmocka_unit_test(the_limited_buffer_has_the_macs_size_or_else_the_cells_layers),
+        cmocka_unit_test(the_two_power_offsets_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

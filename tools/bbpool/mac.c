@@ -51,7 +51,7 @@ static void request(struct mac *mac, enum bb_fapi_type type)
 {
     size_t begun = bb_fapi_begin(&mac->daemon.out, 0, type);
     if (type == BB_FAPI_CONFIG_REQUEST)
-        bb_put_config_request(&mac->daemon.out, &mac->cell->cell);
+        bb_put_config_request(&mac->daemon.out, mac->cell);
     bb_fapi_end(&mac->daemon.out, begun);
 }
 

@@ -1,0 +1,100 @@
+#include "config/notes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "config/cell_rules.h"
+#include "config/fronthaul_rules.h"
+
+struct rule {
+    bool applies;
+    const char *key, *text;
+};
+
+/* Whether a number has a value other than the default of its key. */
+static bool is_set(enum bb_section section, const char *name, double value)
+{
+    struct bb_error error;
+    return value != strtod(bb_key_find(section, name, &error)->fallback, NULL);
+}
+
+static bool differ(struct bb_window a, struct bb_window b)
+{
+    return a.min_us != b.min_us || a.max_us != b.max_us;
+}
+
+static int add(const struct rule *rules, int count, bool fails_check, struct bb_cell_note *notes)
+{
+    int added = 0;
+    for (const struct rule *rule = rules; rule < rules + count; rule++)
+        if (rule->applies)
+            notes[added++] = (struct bb_cell_note){rule->key, rule->text, fails_check};
+    return added;
+}
+
+static int note_fronthaul(const struct bb_cell_config *config, struct bb_cell_note *notes)
+{
+    static const char ethernet[] = "has no effect on packets over UDP; remove it, or use transport: ethernet",
+                      system[] = "has no effect without clock: system; remove it, or set that",
+                      oran[] = "has no effect with split 8; remove it, or use split: 7.2";
+    const struct bb_wire *wire = &config->fronthaul.wire, usual = bb_fronthaul_draft().wire;
+    bool udp = wire->transport == BB_TRANSPORT_UDP && config->fronthaul.listen.length;
+    bool by_radio = wire->clock == BB_CLOCK_RADIO, split_8 = config->cell.split == BB_SPLIT_8;
+    const struct rule rules[] = {
+        {udp && wire->vlan != BB_NO_VLAN, "fronthaul.vlan",
+         "has no effect on packets over UDP; remove it and listen on the address of a VLAN device, or use transport: "
+         "ethernet"},
+        {udp && wire->radio_mac.given, "fronthaul.radio_mac", ethernet},
+        {udp && wire->du_mac.given, "fronthaul.du_mac", ethernet},
+        {wire->vlan == BB_NO_VLAN && is_set(BB_SECTION_FRONTHAUL, "vlan_priority", wire->vlan_priority),
+         "fronthaul.vlan_priority",
+         "has no effect without vlan; remove it, or give vlan: 0 for a tag of priority alone"},
+        {by_radio && wire->gps_alpha, "fronthaul.gps_alpha", system},
+        {by_radio && wire->gps_beta, "fronthaul.gps_beta", system},
+        {by_radio && wire->system_timescale != BB_TIMESCALE_AUTO, "fronthaul.system_timescale", system},
+        {split_8 && wire->all_prbs != BB_ALL_PRBS_ZERO, "fronthaul.all_prbs", oran},
+        {split_8 && differ(wire->t1a_cp_dl, usual.t1a_cp_dl), "fronthaul.t1a_cp_dl_us", oran},
+        {split_8 && differ(wire->t1a_cp_ul, usual.t1a_cp_ul), "fronthaul.t1a_cp_ul_us", oran},
+        {split_8 && differ(wire->t1a_up, usual.t1a_up), "fronthaul.t1a_up_us", oran},
+        {split_8 && differ(wire->ta4, usual.ta4), "fronthaul.ta4_us", oran},
+    };
+    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_NOTES / 2, "room");
+    return add(rules, BB_COUNT(rules), true, notes);
+}
+
+static int note_signals(const struct bb_cell_config *config, struct bb_cell_note *notes)
+{
+    static const char zf[] = "has no effect without precoding: zf";
+    const struct bb_cell *up = &config->cell, down = bb_downlink_cell(config);
+    bool identity = !bb_cell_is_sounded(&down), oran = up->split == BB_SPLIT_7_2;
+    bool our_level = oran && config->downlink.default_level && config->downlink.max_layers;
+    const struct rule rules[] = {
+        {!strchr(up->tdd_pattern, 'S') && (is_set(BB_SECTION_SPECIAL_SLOT, "downlink", up->special_downlink) ||
+                                           is_set(BB_SECTION_SPECIAL_SLOT, "uplink", up->special_uplink)),
+         "special_slot", "has no effect without an S in tdd_pattern"},
+        {bb_cell_is_sounded(up) && up->detector != BB_DETECTOR_MMSE, "uplink.detector",
+         "has no effect with channel_from: srs"},
+        {!bb_cell_is_sounded(up) && is_set(BB_SECTION_UPLINK, "regularization", up->regularization),
+         "uplink.regularization", "has no effect without channel_from: srs"},
+        {oran && is_set(BB_SECTION_UPLINK, "fft_advance", up->fft_advance), "uplink.fft_advance",
+         "has no effect with split 7.2, where the radio has the FFT window"},
+        {identity && is_set(BB_SECTION_DOWNLINK, "prb_group", down.prb_group), "downlink.prb_group", zf},
+        {identity && is_set(BB_SECTION_DOWNLINK, "regularization", down.regularization), "downlink.regularization", zf},
+        {identity && fabs(down.limit_dbfs - down.level_dbfs - BB_USUAL_LIMIT_DB) > 0.01, "downlink.limit_dbfs", zf},
+        {our_level && !identity && !config->downlink.default_limit && bb_cell_carrier_dbfs(&down, down.limit_dbfs) > 0,
+         "downlink.limit_dbfs",
+         "is the power of one resource element with split 7.2, and sums to more than full scale over the carrier; "
+         "remove it, or give level_dbfs too"},
+        {our_level && bb_cell_carrier_dbfs(&down, down.level_dbfs) > BB_USUAL_CARRIER_DBFS + 0.5, "downlink.level_dbfs",
+         "by default sums to more than -12 dBFS over this carrier, since so few uncompressed bits can carry no less; "
+         "give the level that the radio expects, or use more iq_bits or compression: bfp"},
+    };
+    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_NOTES / 2, "room");
+    return add(rules, BB_COUNT(rules), false, notes);
+}
+
+int bb_cell_notes(const struct bb_cell_config *config, struct bb_cell_note notes[BB_MAX_CELL_NOTES])
+{
+    int count = note_fronthaul(config, notes);
+    return count + note_signals(config, notes + count);
+}
