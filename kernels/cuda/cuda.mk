@@ -60,5 +60,5 @@ $(CUDA_MODULE): $(call objects,$(CUDA_KERNELS) $(CUDA_HOST_SOURCES)) $(LIBRARY) 
 	@echo "  LINK  $@"
 	@$(CC) -shared $(LDFLAGS) $(filter %.o,$^) $(LIBRARY) -Wl,--version-script=kernels/cuda/module.map,-z,defs \
 		$(foreach path,$(CUDA_LIBRARY_PATH),-L$(path) -Xlinker -rpath=$(path)) \
-		-lcufft -lcublas -lcudart_static -lstdc++ -lm -ldl -lrt -pthread -o $@
+		-lcufft -lcublas -lcudart_static -ljansson -lstdc++ -lm -ldl -lrt -pthread -o $@
 endif

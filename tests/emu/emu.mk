@@ -60,6 +60,6 @@ $(EMU_MODULE) $(EMU_COUNTED): $(call objects,$(CUDA_HOST_SOURCES)) $(EMU_OBJECTS
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
 	@$(CC) -shared $(SANITIZERS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARY) \
-		-Wl,--version-script=tests/emu/module.map,-z,defs $(EMU_LIBRARIES) -o $@
+		-Wl,--version-script=tests/emu/module.map,-z,defs -ljansson $(EMU_LIBRARIES) -o $@
 
 endif
