@@ -102,6 +102,17 @@ struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const stru
     return NULL;
 }
 
+static struct bb_sounding_store store_of(struct bb_engine_cell *cell)
+{
+    return (struct bb_sounding_store){&cell->soundings, &cell->config, cell->banks.bytes};
+}
+
+void bb_cell_hand_over_soundings(struct bb_engine_cell *cell)
+{
+    for (; cell->successor; cell = cell->successor)
+        bb_soundings_hand_over(store_of(cell), store_of(cell->successor));
+}
+
 static bool pin(const struct bb_host_memory *memory, struct bb_device *device, struct bb_error *error)
 {
     return !device->pin || !memory->bytes || device->pin(device, memory->bytes, memory->size, error);

@@ -65,8 +65,9 @@ static bool put_on_device(struct bb_engine *engine, struct bb_engine_cell *cell,
     return false;
 }
 
-/* Of the cells that have run, the one whose usual slot has the same stages and is nearest in size. */
-static int find_like(const struct bb_engine *engine, const struct bb_engine_cell *cell)
+/* Of the cells that have run, the one whose usual slot has the same stages and is nearest in size. Among equals it
+ * is the one that this cell replaces. */
+static int find_like(const struct bb_engine *engine, const struct bb_engine_cell *cell, int replaces)
 {
     int like = BB_NONE;
     float least = INFINITY;
@@ -75,7 +76,7 @@ static int find_like(const struct bb_engine *engine, const struct bb_engine_cell
         float distance = other && other->committed && other->job.types == cell->job.types
                              ? fabsf(logf(other->job.size / cell->job.size))
                              : INFINITY;
-        like = distance < least ? place : like;
+        like = distance < least || (distance == least && isfinite(least) && place == replaces) ? place : like;
         least = fminf(least, distance);
     }
     return like;
@@ -91,7 +92,7 @@ static bool make_cells(struct bb_engine *engine, struct bb_change *change, struc
             return false;
         if (uplink)
             uplink->downlink = new->place;
-        new->like = find_like(engine, cell);
+        new->like = find_like(engine, cell, new->replaces);
         BB_EACH_BIT (device, bb_budget_sound_devices(engine))
             if (!put_on_device(engine, cell, device, error))
                 return false;
@@ -166,6 +167,7 @@ static void commit_cell(struct bb_engine *engine, const struct bb_new_cell *new)
     old->successor = cell;
     old->unused_stats = cell->stats;
     cell->stats = old->stats;
+    bb_cell_hand_over_soundings(old);
 }
 
 static void commit_device(struct bb_engine *engine, const struct bb_change *change, int place)

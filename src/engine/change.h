@@ -8,7 +8,8 @@
 
 struct bb_new_cell {
     const struct bb_cell_config *config;
-    int replaces; /* a cell whose statistics it takes over, and whose slots leave before its own; or BB_NONE */
+    int replaces; /* a cell whose statistics and soundings it takes over, and whose slots leave before its own; or
+                     BB_NONE */
     int place;    /* set by bb_change_prepare, as is the next */
     int like;     /* the cell whose rates it starts with */
     const struct bb_new_cell *uplink; /* NULL but in the downlinks, which bb_change_prepare adds */

@@ -30,8 +30,10 @@ static bool take_sounding(const struct bb_slot *slot, const struct bb_plan *plan
     int row = cell->split == BB_SPLIT_8 ? cell->fft_size : cell->prbs * BB_SUBCARRIERS;
     int samples = __builtin_popcount(bb_cell_uplink_symbols(cell, slot->number)) * cell->antennas * row;
     bool sound = !slot->group.given_up && slot->missing_samples <= samples / 16;
-    if (sound)
+    if (sound) {
         bb_soundings_renew(&slot->cell->soundings, plan, slot->number);
+        bb_cell_hand_over_soundings(slot->cell);
+    }
     bb_counter_add(sound ? &slot->cell->stats->ports_sounded : &slot->cell->stats->ports_lost,
                    (uint64_t)plan->srs_count);
     return sound;

@@ -6,6 +6,7 @@
 #ifndef BB_SRC_ENGINE_SOUNDINGS_H
 #define BB_SRC_ENGINE_SOUNDINGS_H
 
+#include "config/config.h"
 #include "nr/plan.h"
 
 /* Tells whether two slots read the same. */
@@ -37,6 +38,16 @@ void bb_soundings_hold(struct bb_soundings *soundings, const struct bb_plan *pla
 
 /* What a slot has sounded becomes the latest. */
 void bb_soundings_renew(struct bb_soundings *soundings, const struct bb_plan *plan, int64_t number);
+
+/* A cell's soundings, with its configuration and the host's banks. */
+struct bb_sounding_store {
+    struct bb_soundings *soundings;
+    const struct bb_cell_config *config;
+    struct bb_complex *banks;
+};
+
+/* Copies the soundings that still hold, and are not there yet, to the cell that replaces theirs. */
+void bb_soundings_hand_over(struct bb_sounding_store from, struct bb_sounding_store to);
 
 /* Of a plan that has just been assigned. */
 struct bb_sounding_mark bb_soundings_mark(const struct bb_soundings *soundings, const struct bb_plan *plan,

@@ -169,6 +169,9 @@ int64_t bb_health_again(const struct bb_engine *engine, int64_t now_ns);
 struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
                                       struct bb_engine_cell *uplink, int place, int depth, struct bb_error *error);
 
+/* Gives its soundings to the cells that replace it, if there are any. The engine's thread. */
+void bb_cell_hand_over_soundings(struct bb_engine_cell *cell);
+
 /* Of all its sets. */
 size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, unsigned buffers);
 
