@@ -98,7 +98,12 @@ bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct b
             char path[PATH_MAX];
             snprintf(path, sizeof path, "%s/slot%" PRId64 "-rnti%d-%s.npy", folder, result->number,
                      dump.user->grant.rnti, arrays[i].name);
-            if (!bb_file_write(path, arrays[i].write, &dump, error))
+            struct bb_file *file = bb_file_create_private(path, "dump", error);
+            if (file)
+                arrays[i].write(&dump, bb_file_stream(file));
+            bool written = file && bb_file_publish(file, error);
+            bb_file_close(file);
+            if (!written)
                 return false;
         }
     return true;

@@ -192,8 +192,9 @@ static bool set_up(struct radio *radio, const char *config_path, struct bb_error
     for (int i = first; i < end; i++)
         if (first < 0 || !add_station(radio, i, error))
             return false;
-    if ((radio->blocks_path && !(radio->blocks = bb_file_create(radio->blocks_path, "list of blocks", error))) ||
-        (radio->heard_path && !(radio->heard = bb_file_create(radio->heard_path, "list of blocks", error))))
+    if ((radio->blocks_path &&
+         !(radio->blocks = bb_file_create_private(radio->blocks_path, "list of blocks", error))) ||
+        (radio->heard_path && !(radio->heard = bb_file_create_private(radio->heard_path, "list of blocks", error))))
         return false;
     for (struct station *station = radio->stations; station < radio->stations + radio->count; station++) {
         if (!radio->record_path && station->player.config->fronthaul.wire.clock == BB_CLOCK_SYSTEM)

@@ -85,6 +85,8 @@ static bool obey(char **words, int count, const struct order *order, struct bb_e
 {
     if (order->output && strcmp(words[0], "trace") != 0 && strcmp(words[0], "capture") != 0)
         return bb_invalid(error, "--output is for trace and capture");
+    if (order->output && order->config && bb_file_is_same(order->output, order->config))
+        return bb_invalid(error, "%s is the configuration; choose another file for --output", order->output);
     if (order->cell && strcmp(words[0], "capture") != 0)
         return bb_invalid(error, "--cell is for capture");
     if (strcmp(words[0], "top") == 0)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/private_file.h"
 #include "engine/recorder.h"
 #include "fronthaul/capture_writer.h"
 
@@ -62,7 +63,7 @@ bool bb_save_capture(json_t *capture, const struct bb_request *request, const ch
                request->slots);
     else
         warn_if_few(request, slots);
-    FILE *file = path ? fopen(path, "we") : fdopen(dup(STDOUT_FILENO), "w");
+    FILE *file = path ? bb_private_create(path) : fdopen(dup(STDOUT_FILENO), "w");
     if (!file)
         return bb_fail(error, "cannot write %s: %s", name_of(path), strerror(errno));
     struct bb_capture_writer *writer = bb_capture_writer_create(file, name_of(path), error);
