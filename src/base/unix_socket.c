@@ -39,6 +39,8 @@ bool bb_unix_clear(const char *path, const char *key, const char *owner, struct 
         unlink(path); /* if this fails, so does bind, with the reason */
         return true;
     }
+    if (probe < 0 && errno == EMFILE)
+        return true; /* listening then fails, with the reason */
     if (probe >= 0)
         close(probe);
     return bb_fail(error, "%s: %s is in use; is another %s running?", key, path, owner);
@@ -66,7 +68,8 @@ int bb_unix_listen(const char *path, const char *key, const char *owner, struct 
     /* Nobody can connect before listen, so the mode is right before it matters. */
     if (bound && chmod(path, 0660) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
-    bb_error_set(error, BB_INVALID, "%s: cannot listen on %s: %s; choose another path", key, path, strerror(errno));
+    bb_error_set(error, BB_INVALID, "%s: cannot listen on %s: %s; %s", key, path, strerror(errno),
+                 errno == EMFILE ? "raise the hard limit on open files" : "choose another path");
     if (bound)
         unlink(path);
     if (fd >= 0)

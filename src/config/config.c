@@ -357,6 +357,14 @@ void bb_config_free(struct bb_config *config)
     free(config);
 }
 
+bool bb_config_has_addresses(const struct bb_config *config)
+{
+    for (int i = 0; i < config->cell_count; i++)
+        if (bb_fronthaul_port(&config->cells[i].fronthaul)[0])
+            return true;
+    return false;
+}
+
 void bb_config_warn(const struct bb_config *config)
 {
     for (int i = 0; i < config->note_count; i++)

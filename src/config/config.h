@@ -143,6 +143,9 @@ char *bb_config_socket(const char *path, struct bb_error *error);
 
 void bb_config_free(struct bb_config *config);
 
+/* Whether any cell has an address or an interface. If none has, the file serves only the offline commands. */
+bool bb_config_has_addresses(const struct bb_config *config);
+
 /* Logs the notes as warnings. */
 void bb_config_warn(const struct bb_config *config);
 

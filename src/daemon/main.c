@@ -22,9 +22,7 @@ struct bb_config *bb_source_load(const struct bb_source *source, enum bb_config_
 /* A file in which no cell has an address is still good for the offline commands. */
 static bool check_config(const char *path, const struct bb_config *config, struct bb_error *error)
 {
-    bool any_address = false;
-    for (int i = 0; i < config->cell_count; i++)
-        any_address |= bb_fronthaul_port(&config->cells[i].fronthaul)[0] != '\0';
+    bool any_address = bb_config_has_addresses(config);
     struct bb_config *live = any_address ? bb_config_load(path, BB_CONFIG_LIVE, error) : NULL;
     if (any_address && !live)
         return false;

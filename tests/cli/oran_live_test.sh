@@ -198,6 +198,32 @@ test_the_doctor_looks_at_the_link() {
     grep -A 1 '^problem  *interface' out | grep -q "ip link set du up mtu 9000"
 }
 
+# wide_cell NAME ANTENNAS FRONTHAUL_KEYS [KEYS]: of 100 MHz.
+wide_cell() {
+    echo "  - {name: $1, pci: 1, scs_khz: 30, prbs: 273, antennas: $2, tdd_pattern: DDDSU, fronthaul: {$3}, ${4:-}}"
+}
+
+# A veth pair says that it carries 10 Gb/s. With 9-bit BFP an antenna's symbol is 273 * 28 bytes, and one jumbo frame
+# adds 58 to that, which makes 1.725 Gb/s at 28,000 symbols a second.
+test_the_doctor_adds_up_the_cells_on_a_link() {
+    need_network
+    make_link
+    ip address add 10.9.0.1/24 dev du
+    local bfp='split: 7.2, compression: bfp, iq_bits: 9' downlink='downlink: {users: [{rnti: 1, mcs: 1}]}'
+    local wire="$bfp, mtu: 9000, $ethernet"
+    { echo cells: && wide_cell a 4 "$wire:01" "$downlink"; } >cell.yaml
+    exits 0 '' "$bin/bbpool" doctor cell.yaml
+    [ "$(grep -cE '^ok +link_rate +du carries 10 Gb/s; the (up|down)link of 1 cell takes up to 6.90 Gb/s' out)" = 2 ]
+    wide_cell b 2 "$bfp, listen: '10.9.0.1:5000'" >>cell.yaml
+    exits 1 '' "$bin/bbpool" doctor cell.yaml
+    grep -q '^problem  *link_rate .* uplink of 2 cells' out
+    grep -q '^ok  *link_rate .* downlink of 1 cell' out
+    { echo cells: && wide_cell a 4 "listen: '0.0.0.0:5000', radio: '10.9.0.2:5000'"; } >cell.yaml
+    exits 1 '' "$bin/bbpool" doctor cell.yaml
+    sed -i 's/listen:/time_scale: 2, listen:/' cell.yaml
+    exits 0 '' "$bin/bbpool" doctor cell.yaml
+}
+
 # A radio plays for as long as the capture takes.
 capture() {
     "$bin/bbpool" radio "${played:-live.yaml}" --channel awgn --seconds 60 >radio.out &
@@ -223,6 +249,7 @@ test_a_capture_has_the_next_slots_of_one_cell_in_both_directions() {
     exits 1 'no packet came in 1 s' control capture --cell b --seconds 1 -o none.pcap
     [ ! -e none.pcap ]
     wait_until captures_six_whole_slots
+    [[ $(stat -c %a six.pcap) = ??0 ]]
     wait_until shares_payloads decoded 6
     grep -qE '"vlans": \[5\].*"eaxc": \[0, 1\]|"eaxc": \[0, 1\].*"vlans": \[5\]' found
     exits 1 'cannot write /nowhere/x.pcap' capture 2 --cell a -o /nowhere/x.pcap

@@ -7,13 +7,17 @@
 #include <sys/resource.h>
 #include <sys/timex.h>
 
+#include "base/file.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/text.h"
 #include "device/cpu/cpu_device.h"
 #include "engine/live.h"
+#include "engine/open_files.h"
 #include "kernels/cpu/cpu.h"
 #include "tools/bbpool/commands.h"
+#include "tools/bbpool/links.h"
 
 /* With a warning the daemon runs less well than it could; with a problem the configuration does not run. */
 enum verdict { FINE, WARNING, PROBLEM };
@@ -142,6 +146,35 @@ static void check_interface(struct doctor *doctor, const struct bb_fronthaul_con
         close(fd);
 }
 
+static void check_link(struct doctor *doctor, const struct bb_link_load *link, enum bb_direction direction)
+{
+    static const double COMFORTABLE_SHARE = 0.9, ANY_LINKS_GBPS = 1;
+    double gbps = link->gbps[direction];
+    int cells = link->cells[direction];
+    char load[128];
+    snprintf(load, sizeof load, "the %s of %d cell%s takes up to %.2f Gb/s", bb_direction_name(direction), cells,
+             bb_plural(cells), gbps);
+    if (link->speed_gbps > 0)
+        find(doctor, "link_rate",
+             gbps > link->speed_gbps                       ? PROBLEM
+             : gbps > COMFORTABLE_SHARE * link->speed_gbps ? WARNING
+                                                           : FINE,
+             "use a faster link or more links; or fewer antennas, or split 7.2 with fewer bits",
+             "%s carries %g Gb/s; %s", link->name, link->speed_gbps, load);
+    else
+        find(doctor, "link_rate", gbps > ANY_LINKS_GBPS ? WARNING : FINE, "see that the link carries that much",
+             "%s does not give its speed; %s", link->name, load);
+}
+
+static void check_links(struct doctor *doctor)
+{
+    struct bb_link_load links[BB_DIRECTIONS * BB_MAX_CELLS];
+    for (int i = 0, count = bb_link_loads(doctor->config, links); i < count; i++)
+        for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+            if (links[i].cells[direction])
+                check_link(doctor, &links[i], direction);
+}
+
 static void check_radios(struct doctor *doctor)
 {
     bool ethernet = false, gps = false;
@@ -175,23 +208,32 @@ static void check_limit(struct doctor *doctor, const char *name, int resource, r
     char text[32] = "unlimited";
     if (limit.rlim_cur != RLIM_INFINITY)
         snprintf(text, sizeof text, "%llu", (unsigned long long)limit.rlim_cur);
-    bool lifted = geteuid() == 0 && resource != RLIMIT_NOFILE;
+    bool lifted = geteuid() == 0;
     find(doctor, name, limit.rlim_cur >= wanted || lifted ? FINE : WARNING, advice, "%s%s", text,
          lifted ? ", which root is not held to" : "");
 }
 
 static void check_limits(struct doctor *doctor)
 {
-    enum { OTHER_FILES = 200 }; /* clients, the ring, and CUDA's */
     const struct bb_config *config = doctor->config;
     check_limit(doctor, "limit_rtprio", RLIMIT_RTPRIO, config ? (rlim_t)config->realtime.priority : 1,
                 "realtime.priority takes 'ulimit -r 99'; bbpool.service has that");
     check_limit(doctor, "limit_memlock", RLIMIT_MEMLOCK,
                 !config || config->realtime.lock_memory == BB_SWITCH_ON ? RLIM_INFINITY : 0,
                 "realtime.lock_memory takes 'ulimit -l unlimited'; bbpool.service has that");
-    check_limit(doctor, "limit_files", RLIMIT_NOFILE,
-                2 * (rlim_t)(config ? config->cell_count : BB_MAX_CELLS) + OTHER_FILES,
-                "run 'ulimit -n 4096'; bbpool.service has that");
+}
+
+/* The daemon raises its soft limit to the hard one. */
+static void check_open_files(struct doctor *doctor)
+{
+    int limit = bb_open_files_limit(), needed = doctor->config ? bb_open_files_needed(doctor->config) : 0;
+    char advice[128];
+    snprintf(advice, sizeof advice, "raise the hard limit: 'ulimit -n %d' as root; bbpool.service has enough",
+             bb_open_files_wanted(doctor->config));
+    if (limit < needed)
+        find(doctor, "limit_files", PROBLEM, advice, "%d; the cells need %d open files", limit, needed);
+    else
+        find(doctor, "limit_files", limit < bb_open_files_wanted(doctor->config) ? WARNING : FINE, advice, "%d", limit);
 }
 
 static void check_clock(struct doctor *doctor)
@@ -236,6 +278,21 @@ static void check_pinning(struct doctor *doctor)
          "%d of the %d CPUs named are among this host's %d", CPU_COUNT(&wanted) - beyond, CPU_COUNT(&wanted), cpus);
 }
 
+/* Only then does a cell have its MAC's sockets and downlink. A file without addresses is checked as it is. */
+static void load_as_the_daemon_would(struct doctor *doctor, const char *path)
+{
+    if (!bb_config_has_addresses(doctor->config))
+        return;
+    struct bb_error error;
+    struct bb_config *live = bb_config_load(path, BB_CONFIG_LIVE, &error);
+    if (!live) {
+        find(doctor, "configuration", PROBLEM, "the daemon would refuse it", "%s", error.message);
+        return;
+    }
+    bb_config_free(doctor->config);
+    doctor->config = live;
+}
+
 static void print(const struct doctor *doctor)
 {
     size_t index;
@@ -272,19 +329,23 @@ int bb_doctor_main(int argc, char **argv)
     if (operands && !doctor.config)
         return bb_report_error(&error);
     doctor.checks = json_array();
+    if (doctor.config && !bb_file_is_pipe(argv[1]))
+        load_as_the_daemon_would(&doctor, argv[1]);
     check_processor(&doctor);
     check_gpus(&doctor);
     check_network(&doctor);
     check_limits(&doctor);
+    check_open_files(&doctor);
     check_clock(&doctor);
     check_memory(&doctor);
     if (doctor.config) {
         check_pinning(&doctor);
         check_radios(&doctor);
+        check_links(&doctor);
     }
     json_t *report = json_pack("{si si sO}", "problems", doctor.counts[PROBLEM], "warnings", doctor.counts[WARNING],
                                "checks", doctor.checks);
-    if (as_json && json_dumpf(report, stdout, 0) == 0)
+    if (as_json && bb_text_print_json(stdout, report, 0))
         putchar('\n');
     if (!as_json)
         print(&doctor);

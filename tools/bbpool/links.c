@@ -1,0 +1,136 @@
+#include "tools/bbpool/links.h"
+
+#include <glob.h>
+#include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <math.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    FRAME_BYTES = 38, /* Ethernet's preamble, header, check sequence and gap */
+    VLAN_BYTES = 4,
+    UDP_IPV4_BYTES = 28,
+    UDP_IPV6_BYTES = 48,
+    MESSAGE_BYTES = 20, /* the headers before the samples, with either split */
+};
+
+/* A symbol's packets are due within about its own time, so a link must carry the peak, however few slots TDD gives to
+ * a direction. */
+static double peak_gbps(const struct bb_cell *cell, const struct bb_fronthaul_config *fronthaul)
+{
+    const struct bb_wire *wire = &fronthaul->wire;
+    int ip_bytes = wire->transport == BB_TRANSPORT_ETHERNET         ? 0
+                   : fronthaul->listen.socket.ss_family == AF_INET6 ? UDP_IPV6_BYTES
+                                                                    : UDP_IPV4_BYTES;
+    double row_bytes = cell->split == BB_SPLIT_8
+                           ? (double)bb_cell_slot_samples(cell, 0) * (double)bb_cell_sample_bytes(cell) / BB_SYMBOLS
+                           : (double)bb_cell_row_offset(cell, 0, 1);
+    double packets = ceil(row_bytes / (wire->mtu - ip_bytes - MESSAGE_BYTES));
+    row_bytes += packets * (FRAME_BYTES + (wire->vlan == BB_NO_VLAN ? 0 : VLAN_BYTES) + ip_bytes + MESSAGE_BYTES);
+    return 8 * row_bytes * cell->antennas * BB_SYMBOLS / ((double)bb_cell_slot_ns(cell) * fronthaul->time_scale);
+}
+
+static bool same_host(const struct sockaddr *a, const struct sockaddr_storage *b)
+{
+    if (!a || a->sa_family != b->ss_family)
+        return false;
+    if (a->sa_family == AF_INET)
+        return ((const struct sockaddr_in *)a)->sin_addr.s_addr == ((const struct sockaddr_in *)b)->sin_addr.s_addr;
+    return memcmp(&((const struct sockaddr_in6 *)a)->sin6_addr, &((const struct sockaddr_in6 *)b)->sin6_addr,
+                  sizeof(struct in6_addr)) == 0;
+}
+
+/* The interface that has this address, or NULL. */
+static const struct ifaddrs *find_owner(const struct ifaddrs *all, const struct sockaddr_storage *address)
+{
+    while (all && !same_host(all->ifa_addr, address))
+        all = all->ifa_next;
+    return all;
+}
+
+/* The one that the routes choose for an address, or NULL. */
+static const struct ifaddrs *find_route(const struct ifaddrs *all, const struct bb_address *to)
+{
+    struct sockaddr_storage from = {0};
+    socklen_t length = sizeof from;
+    int fd = to->length ? socket(to->socket.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+    if (fd < 0)
+        return NULL;
+    bool routed = connect(fd, (const struct sockaddr *)&to->socket, to->length) == 0 &&
+                  getsockname(fd, (struct sockaddr *)&from, &length) == 0;
+    close(fd);
+    return routed ? find_owner(all, &from) : NULL;
+}
+
+/* NULL if it is not known, or the radio is on this host. */
+static const char *interface_of(const struct ifaddrs *all, const struct bb_fronthaul_config *fronthaul,
+                                enum bb_direction direction)
+{
+    if (fronthaul->wire.transport == BB_TRANSPORT_ETHERNET)
+        return if_nametoindex(fronthaul->wire.interface) ? fronthaul->wire.interface : NULL;
+    if (fronthaul->radio.length && find_owner(all, &fronthaul->radio.socket))
+        return NULL;
+    const struct ifaddrs *found =
+        direction == BB_UPLINK && fronthaul->listen.length ? find_owner(all, &fronthaul->listen.socket) : NULL;
+    found = found ? found : find_route(all, &fronthaul->radio);
+    return found && !(found->ifa_flags & IFF_LOOPBACK) ? found->ifa_name : NULL;
+}
+
+/* VLANs and the like share the link that they are on. A bond has several below it, and a speed of its own. */
+static void find_link(const char *interface, char name[IFNAMSIZ])
+{
+    snprintf(name, IFNAMSIZ, "%.*s", (int)strcspn(interface, ":"), interface);
+    for (bool lower = true; lower;) {
+        char pattern[64];
+        glob_t found = {0};
+        snprintf(pattern, sizeof pattern, "/sys/class/net/%s/lower_*", name);
+        if ((lower = glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == 1))
+            snprintf(name, IFNAMSIZ, "%s", strrchr(found.gl_pathv[0], '/') + strlen("/lower_"));
+        globfree(&found);
+    }
+}
+
+static double speed_gbps(const char name[IFNAMSIZ])
+{
+    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
+    struct ifreq request = {.ifr_data = (void *)&settings};
+    memcpy(request.ifr_name, name, IFNAMSIZ);
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return 0;
+    uint32_t mbps = ioctl(fd, SIOCETHTOOL, &request) == 0 ? ethtool_cmd_speed(&settings) : 0;
+    close(fd);
+    return mbps == (uint32_t)SPEED_UNKNOWN ? 0 : mbps / 1e3;
+}
+
+int bb_link_loads(const struct bb_config *config, struct bb_link_load links[BB_DIRECTIONS * BB_MAX_CELLS])
+{
+    struct ifaddrs *all = NULL;
+    int count = 0;
+    getifaddrs(&all);
+    for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++)
+        for (enum bb_direction direction = 0; direction < (cell->downlink.max_layers ? BB_DIRECTIONS : 1);
+             direction++) {
+            const char *interface = interface_of(all, &cell->fronthaul, direction);
+            if (!interface)
+                continue;
+            struct bb_link_load *link = links, *fresh = &links[count];
+            *fresh = (struct bb_link_load){0};
+            find_link(interface, fresh->name);
+            while (strcmp(link->name, fresh->name) != 0)
+                link++;
+            count += link == fresh;
+            struct bb_cell shape = direction == BB_UPLINK ? cell->cell : bb_downlink_cell(cell);
+            link->gbps[direction] += peak_gbps(&shape, &cell->fronthaul);
+            link->cells[direction]++;
+        }
+    freeifaddrs(all);
+    for (int i = 0; i < count; i++)
+        links[i].speed_gbps = speed_gbps(links[i].name);
+    return count;
+}
