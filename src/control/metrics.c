@@ -64,6 +64,8 @@ static void write_buckets(const struct page *page, const struct bb_buckets *buck
 enum family {
     BUILD,
     UPTIME,
+    DAEMON_HEALTH,
+    OUTPUT_FAULT,
     POLICY,
     RELOADS,
     RELOAD_OK,
@@ -73,6 +75,7 @@ enum family {
     DISPLACED,
     LEFT_OUT,
     HEALTH,
+    CAUSE,
     DEGRADATIONS,
     DEADLINE,
     SLOTS,
@@ -126,6 +129,8 @@ static const struct {
 } families[FAMILIES] = {
     [BUILD] = {"build_info", "gauge", "Always 1, with the version."},
     [UPTIME] = {"uptime_seconds", "gauge", "Since the daemon was ready."},
+    [DAEMON_HEALTH] = {"health", "gauge", "1 for the daemon's health."},
+    [OUTPUT_FAULT] = {"output_fault", "gauge", "1 for what keeps blocks from output.blocks."},
     [POLICY] = {"policy", "gauge", "1 for the policy in effect."},
     [RELOADS] = {"reloads_total", "counter", "Reloads, applied or refused."},
     [RELOAD_OK] = {"last_reload_successful", "gauge", "0 while the last reload was refused."},
@@ -135,6 +140,7 @@ static const struct {
     [DISPLACED] = {"control_clients_displaced_total", "counter", "Clients that had to make room for others."},
     [LEFT_OUT] = {"log_lines_left_out_total", "counter", "By the rate limit."},
     [HEALTH] = {"cell_health", "gauge", "1 for the cell's health."},
+    [CAUSE] = {"cell_degraded", "gauge", "1 for the cause while the cell is degraded."},
     [DEGRADATIONS] = {"cell_degradations_total", "counter", "Times that the cell went from ok to degraded."},
     [DEADLINE] = {"cell_deadline_seconds", "gauge", "From a slot's end on the air, times time_scale."},
     [SLOTS] = {"slots_total", "counter", "Slots that were decoded, on time or late."},
@@ -183,7 +189,7 @@ static const struct {
 static void write_daemon(const struct page *page, enum family family)
 {
     const struct bb_report *report = page->report;
-    struct bb_output_counts output = bb_output_counts(report->output);
+    struct bb_output_counts output = bb_output_counts(report->watch.output);
     const uint64_t plain[FIRST_OF_CELL] = {
         [RELOAD_OK] = !report->reload_error[0],
         [DEVICE_FAULTS] = report->watch.device_faults,
@@ -191,12 +197,21 @@ static void write_daemon(const struct page *page, enum family family)
         [DISPLACED] = report->displaced_clients,
         [LEFT_OUT] = bb_log_left_out(),
     };
+    char reason[BB_REASON_SIZE];
     switch (family) {
     case BUILD:
         write_count(page, "version", BBPOOL_VERSION, 1);
         break;
     case UPTIME:
         write_count(page, NULL, NULL, (uint64_t)((bb_now_ns() - report->started_ns) / BB_SECOND));
+        break;
+    case DAEMON_HEALTH:
+        for (enum bb_health i = 0, health = bb_watch_health(&report->watch, reason); i < BB_HEALTH_STOPPED; i++)
+            write_count(page, "health", bb_health_name(i), i == health);
+        break;
+    case OUTPUT_FAULT:
+        for (enum bb_output_fault i = BB_OUTPUT_FINE + 1; i < BB_OUTPUT_FAULTS; i++)
+            write_count(page, "fault", bb_output_fault_name(i), i == report->watch.output_fault);
         break;
     case POLICY:
         for (enum bb_policy i = 0; i < BB_POLICIES; i++)
@@ -296,6 +311,10 @@ static void write_cell(const struct page *page, enum family family, const struct
     case HEALTH:
         for (enum bb_health i = 0; i < BB_HEALTHS; i++)
             write_count(page, "health", bb_health_name(i), i == bb_watch_of(cell)->health);
+        break;
+    case CAUSE:
+        for (enum bb_cause i = BB_CAUSE_NONE + 1; i < BB_CAUSES; i++)
+            write_count(page, "cause", bb_cause_name(i), i == bb_watch_of(cell)->cause);
         break;
     case DEADLINE:
         write_sample(page, "", NULL, NULL, cell->config->deadline_us * cell->config->fronthaul.time_scale * 1e-6);

@@ -54,12 +54,13 @@ static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
     const struct bb_cell_watch *watch = bb_watch_of(live);
-    return json_pack("{ss ss ss ss* ss si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
+    return json_pack("{ss ss ss ss* ss* ss si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
                      bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
-                     watch->reason[0] ? watch->reason : NULL, "listen", bb_fronthaul_port(&cell->fronthaul), "scs_khz",
-                     cell->cell.scs_khz, "prbs", cell->cell.prbs, "antennas", cell->cell.antennas, "users",
-                     cell->user_count, "deadline_us", cell->deadline_us, "time_scale", cell->fronthaul.time_scale,
-                     "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
+                     watch->reason[0] ? watch->reason : NULL, "cause", bb_cause_name(watch->cause), "listen",
+                     bb_fronthaul_port(&cell->fronthaul), "scs_khz", cell->cell.scs_khz, "prbs", cell->cell.prbs,
+                     "antennas", cell->cell.antennas, "users", cell->user_count, "deadline_us", cell->deadline_us,
+                     "time_scale", cell->fronthaul.time_scale, "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2",
+                     "link",
                      cell->fronthaul.wire.transport == BB_TRANSPORT_UDP ? NULL
                      : watch->link_fault                                ? "down"
                                                                         : "up",
@@ -90,11 +91,13 @@ json_t *bb_report_status(const struct bb_report *report)
 {
     const struct bb_live *live = report->watch.live;
     const struct bb_engine *engine = bb_live_engine(live);
-    enum bb_health health = bb_watch_is_degraded(&report->watch) ? BB_HEALTH_DEGRADED : BB_HEALTH_OK;
+    char reason[BB_REASON_SIZE];
+    enum bb_health health = bb_watch_health(&report->watch, reason);
     /* A path need not be UTF-8, and is then left out. */
     return json_pack(
-        "{ss si sf ss so* ss* ss ss so so so}", "version", BBPOOL_VERSION, "pid", (int)getpid(), "uptime_s",
-        uptime_s(report), "health", bb_health_name(health), "config", json_string(report->config_path), "reload_error",
+        "{ss si sf ss ss* ss* so* ss* ss ss so so so}", "version", BBPOOL_VERSION, "pid", (int)getpid(), "uptime_s",
+        uptime_s(report), "health", bb_health_name(health), "reason", reason[0] ? reason : NULL, "output_fault",
+        bb_output_fault_name(report->watch.output_fault), "config", json_string(report->config_path), "reload_error",
         report->reload_error[0] ? report->reload_error : NULL, "policy",
         bb_policy_names[bb_engine_tuning(engine)->policy], "fronthaul_io", bb_receiver_backend(bb_live_receiver(live)),
         "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", each_device(engine, device_status),
@@ -214,7 +217,7 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
 
 json_t *bb_report_stats(const struct bb_report *report)
 {
-    struct bb_output_counts output = bb_output_counts(report->output);
+    struct bb_output_counts output = bb_output_counts(report->watch.output);
     return json_pack(
         "{sf so so s{sIsIsIsI} s{sIsIsIsIsI}}", "uptime_s", uptime_s(report), "cells", each_cell(report, cell_stats),
         "devices", each_device(bb_live_engine(report->watch.live), bb_engine_device_json), "output", "written",
@@ -296,7 +299,8 @@ void bb_report_summary(const struct bb_report *report, char *text, size_t size)
     BB_EACH_BIT (place, bb_engine_devices(bb_live_engine(live)))
         devices[bb_engine_device_state(bb_live_engine(live), place)]++;
     snprintf(text, size,
-             "cells: %d ok, %d degraded, %d stopped; devices: %d active, %d failed; slots lost: %" PRIu64 "%s",
+             "cells: %d ok, %d degraded, %d stopped; devices: %d active, %d failed; slots lost: %" PRIu64 "%s%s",
              cells[BB_HEALTH_OK], cells[BB_HEALTH_DEGRADED], cells[BB_HEALTH_STOPPED], devices[BB_DEVICE_ACTIVE],
-             devices[BB_DEVICE_FAILED], lost, report->reload_error[0] ? "; the last reload was refused" : "");
+             devices[BB_DEVICE_FAILED], lost, report->watch.output_fault ? "; output.blocks is failing" : "",
+             report->reload_error[0] ? "; the last reload was refused" : "");
 }

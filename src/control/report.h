@@ -6,11 +6,9 @@
 #include <jansson.h>
 
 #include "control/watch.h"
-#include "engine/output.h"
 
 struct bb_report {
     struct bb_watch watch;
-    const struct bb_output *output;
     const char *config_path;
     int64_t started_ns;
     /* The daemon keeps these up to date. */

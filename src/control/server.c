@@ -21,7 +21,8 @@ struct client {
     uint64_t ticket; /* of a request that has no answer yet, or 0 */
     char *answer;    /* while there is either, nothing more is read */
     size_t answer_length, sent;
-    bool leaving; /* it is dropped once it has its answers */
+    struct bb_parts parts; /* that are still to follow `answer`, if it has print_next */
+    bool leaving;          /* it is dropped once it has its answers */
 };
 
 struct bb_control {
@@ -56,8 +57,16 @@ struct bb_control *bb_control_open(const char *path, bb_control_handler *handler
     return NULL;
 }
 
+static void release_parts(struct client *client)
+{
+    if (client->parts.print_next)
+        client->parts.release(client->parts.context);
+    client->parts = (struct bb_parts){0};
+}
+
 static void drop(struct client *client)
 {
+    release_parts(client);
     if (client->fd >= 0)
         close(client->fd);
     free(client->answer);
@@ -128,6 +137,40 @@ void bb_control_answer(struct bb_control *control, uint64_t ticket, json_t *resu
         json_decref(result);
 }
 
+static void make_part(struct client *client, const char *before)
+{
+    FILE *file = open_memstream(&client->answer, &client->answer_length);
+    client->sent = 0;
+    if (file && fputs(before, file) != EOF && !client->parts.print_next(client->parts.context, file)) {
+        fputs("}\n", file);
+        release_parts(client);
+    }
+    bool made = file && !ferror(file);
+    if (!file || fclose(file) != 0 || !made)
+        drop(client);
+}
+
+void bb_control_answer_in_parts(struct bb_control *control, uint64_t ticket, struct bb_parts parts)
+{
+    int index = find_ticket(control, ticket);
+    if (index < 0) {
+        parts.release(parts.context);
+        return;
+    }
+    struct client *client = &control->clients[index];
+    client->parts = parts;
+    client->ticket = 0;
+    client->heard_ns = bb_now_ns();
+    make_part(client, "{\"ok\": true, \"result\": ");
+}
+
+void bb_control_drop_stalled(struct bb_control *control, const void *context, int64_t patience_ns)
+{
+    for (struct client *client = control->clients; client < control->clients + BB_CONTROL_MAX_CLIENTS; client++)
+        if (client->parts.context == context && bb_now_ns() - client->heard_ns > patience_ns)
+            drop(client);
+}
+
 bool bb_control_awaits(const struct bb_control *control, uint64_t ticket)
 {
     return find_ticket(control, ticket) >= 0;
@@ -192,6 +235,8 @@ static void attend(struct bb_control *control, struct client *client)
     } else if ((client->sent += (size_t)moved) == client->answer_length) {
         free(client->answer);
         client->answer = NULL;
+        if (client->parts.print_next)
+            make_part(client, "");
     }
     if (!client->answer)
         answer_next(control, client);

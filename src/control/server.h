@@ -4,6 +4,7 @@
 #define BB_CONTROL_SERVER_H
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "control/request.h"
 
@@ -27,6 +28,22 @@ void bb_control_close(struct bb_control *control);
 
 /* Takes over the result; if that is NULL, the answer is the error. The client may have gone meanwhile. */
 void bb_control_answer(struct bb_control *control, uint64_t ticket, json_t *result, const struct bb_error *error);
+
+/* A result that is too long to make at once. Each part is made when the client has taken the one before, and other
+ * clients are served in between. */
+struct bb_parts {
+    bool (*print_next)(void *context, FILE *file); /* some more of its JSON, with no newline; false after the last */
+    void (*release)(void *context);                /* called once: when all is made, or the client has gone */
+    void *context;
+};
+
+/* About how long a part should be. */
+enum { BB_PART_BYTES = 64 << 10 };
+
+void bb_control_answer_in_parts(struct bb_control *control, uint64_t ticket, struct bb_parts parts);
+
+/* Hangs up on the client that is being sent the parts with this context, if it has taken nothing for `patience_ns`. */
+void bb_control_drop_stalled(struct bb_control *control, const void *context, int64_t patience_ns);
 
 /* Whether the client with this ticket is still there. */
 bool bb_control_awaits(const struct bb_control *control, uint64_t ticket);

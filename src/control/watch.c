@@ -20,6 +20,19 @@ const char *bb_health_name(enum bb_health health)
     return names[health];
 }
 
+const char *bb_cause_name(enum bb_cause cause)
+{
+    static const char *const names[BB_CAUSES] = {NULL,       "link",     "radio", "lost_slots",
+                                                 "downlink", "sounding", "mac",   "crc"};
+    return names[cause];
+}
+
+const char *bb_output_fault_name(enum bb_output_fault fault)
+{
+    static const char *const names[BB_OUTPUT_FAULTS] = {NULL, "write_failed", "stalled", "queue_full"};
+    return names[fault];
+}
+
 const char *bb_lost_name(int reason)
 {
     static const char *const names[] = {"missing", "no_buffer", "stopped"};
@@ -111,54 +124,85 @@ static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *w
     }
 }
 
-/* Empty if nothing is wrong. */
-static void find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns, char *reason,
-                       size_t size)
+/* Two of the longest TDD periods, and no less than a second. */
+static int64_t span_of(const struct bb_live_cell *cell)
 {
-    /* Two of the longest TDD periods, and no less than a second. */
-    int64_t since_ns = now_ns - (int64_t)fmax(40.0 * BB_MS * cell->config->fronthaul.time_scale, BB_SECOND);
+    return (int64_t)fmax(40.0 * BB_MS * cell->config->fronthaul.time_scale, BB_SECOND);
+}
+
+static void look_at_traffic(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
+{
+    const struct bb_cell_stats *stats = stats_of(cell);
+    bool has_mac = cell->config->cell.has_mac;
+    struct bb_crc_counts counts = {bb_counter_get(&stats->blocks_ok), bb_counter_get(&stats->blocks_failed),
+                                   bb_counter_get(&stats->blocks_undetected)};
+    bb_crc_watch_look(&watch->crcs, counts, has_mac, now_ns, span_of(cell));
+    if (has_mac)
+        bb_mac_watch_look(&watch->mac, cell->orders ? &cell->orders->stats : NULL, now_ns, span_of(cell));
+    else
+        watch->mac = (struct bb_mac_watch){0};
+}
+
+/* Writes a reason, and is its cause. */
+#define BECAUSE(cause, ...) (snprintf(reason, size, __VA_ARGS__), cause)
+
+/* Of a cell whose radio is heard. */
+static enum bb_cause find_traffic_fault(const struct bb_live_cell *cell, const struct bb_cell_watch *watch,
+                                        char *reason, size_t size)
+{
+    int stale[BB_DIRECTIONS * BB_MAX_USERS], stale_count = bb_users_with(cell, BB_SOUNDING_STALE, stale);
+    if (watch->downlink_losing_to)
+        return BECAUSE(BB_CAUSE_DOWNLINK, "most of its downlink slots are lost (%s)", watch->downlink_losing_to);
+    if (watch->mac.fault)
+        return BECAUSE(BB_CAUSE_MAC, "%s", watch->mac.fault);
+    if (stale_count)
+        return BECAUSE(BB_CAUSE_SOUNDING, "the sounding of RNTI %d%s is stale", stale[0],
+                       stale_count > 1 ? " and others" : "");
+    return watch->crcs.fault ? BECAUSE(BB_CAUSE_CRC, "%s", watch->crcs.fault) : BB_CAUSE_NONE;
+}
+
+static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns,
+                                char *reason, size_t size)
+{
+    int64_t since_ns = now_ns - span_of(cell);
     watch->state = !watch->heard_ns             ? BB_RADIO_WAITING
                    : watch->heard_ns > since_ns ? BB_RADIO_RECEIVING
                                                 : BB_RADIO_SILENT;
-    int stale[BB_DIRECTIONS * BB_MAX_USERS], stale_count = bb_users_with(cell, BB_SOUNDING_STALE, stale);
     const struct bb_wire *wire = &cell->config->fronthaul.wire;
     int socket = bb_receiver_socket(bb_live_receiver(cell->live), cell->socket);
-    bool refusing = watch->refused_ns && watch->refused_ns > since_ns;
+    bool receiving = watch->state == BB_RADIO_RECEIVING, refusing = watch->refused_ns && watch->refused_ns > since_ns;
+    const char *refusal = bb_assembler_counter_name(watch->refusal);
     char seen[160] = "";
     if (refusing)
         bb_assembler_explain(cell->assembler, watch->refusal, seen, sizeof seen);
     watch->link_fault =
         wire->transport == BB_TRANSPORT_ETHERNET ? bb_ethernet_link_fault(socket, wire->interface) : NULL;
     if (watch->link_fault)
-        snprintf(reason, size, "interface %s %s", wire->interface, watch->link_fault);
-    else if (watch->state == BB_RADIO_RECEIVING && watch->whole_ns <= since_ns && seen[0] &&
-             !is_foreign(watch->refusal))
-        snprintf(reason, size, "no slot comes whole (%s): %s", bb_assembler_counter_name(watch->refusal), seen);
-    else if (watch->state == BB_RADIO_RECEIVING && watch->losing_to)
-        snprintf(reason, size, "most of its slots are lost (%s)", watch->losing_to);
-    else if (watch->downlink_losing_to == bb_downlink_lost_name(BB_LOSSES + BB_UNSENT_NETWORK) &&
-             bb_downlink_stats(cell))
-        snprintf(reason, size, "its downlink cannot be sent: %s", strerror(bb_downlink_stats(cell)->network_error));
-    else if (watch->state == BB_RADIO_RECEIVING && watch->downlink_losing_to)
-        snprintf(reason, size, "most of its downlink slots are lost (%s)", watch->downlink_losing_to);
-    else if (watch->state == BB_RADIO_RECEIVING && stale_count)
-        snprintf(reason, size, "the sounding of RNTI %d%s is stale", stale[0], stale_count > 1 ? " and others" : "");
-    else if (watch->state == BB_RADIO_RECEIVING)
-        snprintf(reason, size, "%s",
-                 watch->restarted_ns && watch->restarted_ns > since_ns ? "its radio has restarted" : "");
-    else if (refusing)
-        snprintf(reason, size, "packets come, but none is taken (%s)%s%s", bb_assembler_counter_name(watch->refusal),
-                 seen[0] ? ": " : "", seen);
-    else
-        snprintf(reason, size,
-                 watch->state == BB_RADIO_WAITING ? "no radio has been heard yet" : "its radio has fallen silent");
+        return BECAUSE(BB_CAUSE_LINK, "interface %s %s", wire->interface, watch->link_fault);
+    if (receiving && watch->whole_ns <= since_ns && seen[0] && !is_foreign(watch->refusal))
+        return BECAUSE(BB_CAUSE_RADIO, "no slot comes whole (%s): %s", refusal, seen);
+    if (receiving && watch->losing_to)
+        return BECAUSE(BB_CAUSE_LOST_SLOTS, "most of its slots are lost (%s)", watch->losing_to);
+    if (watch->downlink_losing_to == bb_downlink_lost_name(BB_LOSSES + BB_UNSENT_NETWORK) && bb_downlink_stats(cell))
+        return BECAUSE(BB_CAUSE_DOWNLINK, "its downlink cannot be sent: %s",
+                       strerror(bb_downlink_stats(cell)->network_error));
+    if (!receiving && refusing)
+        return BECAUSE(BB_CAUSE_RADIO, "packets come, but none is taken (%s)%s%s", refusal, seen[0] ? ": " : "", seen);
+    if (!receiving)
+        return BECAUSE(BB_CAUSE_RADIO, watch->state == BB_RADIO_WAITING ? "no radio has been heard yet"
+                                                                        : "its radio has fallen silent");
+    enum bb_cause cause = find_traffic_fault(cell, watch, reason, size);
+    return !cause && watch->restarted_ns && watch->restarted_ns > since_ns
+               ? BECAUSE(BB_CAUSE_RADIO, "its radio has restarted")
+               : cause;
 }
 
 static void judge(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
 {
-    char reason[sizeof watch->reason];
+    char reason[sizeof watch->reason] = "";
     take_counts(cell, watch, now_ns);
-    find_fault(cell, watch, now_ns, reason, sizeof reason);
+    look_at_traffic(cell, watch, now_ns);
+    enum bb_cause cause = find_fault(cell, watch, now_ns, reason, sizeof reason);
     enum bb_health health = atomic_load(&cell->stopped) ? BB_HEALTH_STOPPED
                             : reason[0]                 ? BB_HEALTH_DEGRADED
                                                         : BB_HEALTH_OK;
@@ -172,6 +216,7 @@ static void judge(const struct bb_live_cell *cell, struct bb_cell_watch *watch, 
         bb_log(BB_LOG_INFO, "cell %s is %s", cell->config->name, bb_health_name(health));
     watch->degradations += health == BB_HEALTH_DEGRADED && watch->health == BB_HEALTH_OK;
     watch->health = health;
+    watch->cause = health == BB_HEALTH_DEGRADED ? cause : BB_CAUSE_NONE;
     memcpy(watch->reason, reason, strlen(reason) + 1);
 }
 
@@ -288,6 +333,23 @@ static void look_at_devices(struct bb_watch *watch, double seconds)
     }
 }
 
+static void look_at_output(struct bb_watch *watch)
+{
+    static const char *const reasons[BB_OUTPUT_FAULTS] = {
+        "", "output.blocks cannot be written: ", "output.blocks takes nothing: its reader or its disk has stalled",
+        "output.blocks is too slow, so blocks are dropped"};
+    int cause;
+    enum bb_output_fault fault = bb_output_fault(watch->output, &cause), before = watch->output_fault;
+    snprintf(watch->output_reason, sizeof watch->output_reason, "%s%s", reasons[fault],
+             fault == BB_OUTPUT_WRITE_FAILED ? strerror(cause) : "");
+    /* The output logs its failed writes itself. */
+    if (fault != before && fault > BB_OUTPUT_WRITE_FAILED)
+        bb_log(BB_LOG_WARNING, "%s", watch->output_reason);
+    else if (!fault && before > BB_OUTPUT_WRITE_FAILED)
+        bb_log(BB_LOG_INFO, "output.blocks keeps up again");
+    watch->output_fault = fault;
+}
+
 void bb_watch_look(struct bb_watch *watch)
 {
     int64_t now_ns = bb_now_ns();
@@ -295,6 +357,7 @@ void bb_watch_look(struct bb_watch *watch)
     double seconds = now_ns - watch->rated_ns >= BB_SECOND ? (double)(now_ns - watch->rated_ns) * 1e-9 : 0;
     watch->rated_ns = seconds > 0 ? now_ns : watch->rated_ns;
     look_at_devices(watch, seconds);
+    look_at_output(watch);
     for (int i = 0; i < bb_live_config(watch->live)->cell_count; i++) {
         struct bb_live_cell *cell = bb_live_cell(watch->live, i);
         struct bb_cell_watch *notes = cell->notes;
@@ -310,12 +373,18 @@ void bb_watch_look(struct bb_watch *watch)
     }
 }
 
-bool bb_watch_is_degraded(const struct bb_watch *watch)
+enum bb_health bb_watch_health(const struct bb_watch *watch, char reason[BB_REASON_SIZE])
 {
-    bool degraded = false;
-    for (int i = 0; i < BB_MAX_DEVICES; i++)
-        degraded |= watch->devices[i].said_failed;
-    for (int i = 0; i < bb_live_config(watch->live)->cell_count; i++)
-        degraded |= bb_watch_of(bb_live_cell(watch->live, i))->health == BB_HEALTH_DEGRADED;
-    return degraded;
+    const size_t size = BB_REASON_SIZE;
+    const struct bb_engine *engine = bb_live_engine(watch->live);
+    snprintf(reason, size, "%s", watch->output_reason);
+    BB_EACH_BIT (place, bb_engine_devices(engine))
+        if (!reason[0] && watch->devices[place].said_failed)
+            snprintf(reason, size, "device %s has failed", bb_engine_pool(engine)->devices[place]->name);
+    for (int i = 0; !reason[0] && i < bb_live_config(watch->live)->cell_count; i++) {
+        const struct bb_live_cell *cell = bb_live_cell(watch->live, i);
+        if (bb_watch_of(cell)->health == BB_HEALTH_DEGRADED)
+            snprintf(reason, size, "cell %s: %s", cell->config->name, bb_watch_of(cell)->reason);
+    }
+    return reason[0] ? BB_HEALTH_DEGRADED : BB_HEALTH_OK;
 }

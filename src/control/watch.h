@@ -3,11 +3,28 @@
 #ifndef BB_CONTROL_WATCH_H
 #define BB_CONTROL_WATCH_H
 
+#include "control/symptoms.h"
 #include "engine/live.h"
+#include "engine/output.h"
 
 enum bb_radio_state { BB_RADIO_WAITING, BB_RADIO_RECEIVING, BB_RADIO_SILENT };
 enum bb_health { BB_HEALTH_OK, BB_HEALTH_DEGRADED, BB_HEALTH_STOPPED, BB_HEALTHS };
 
+/* What a degraded cell's reason is about. */
+enum bb_cause {
+    BB_CAUSE_NONE,
+    BB_CAUSE_LINK,
+    BB_CAUSE_RADIO,
+    BB_CAUSE_LOST_SLOTS,
+    BB_CAUSE_DOWNLINK,
+    BB_CAUSE_SOUNDING,
+    BB_CAUSE_MAC,
+    BB_CAUSE_CRC,
+    BB_CAUSES
+};
+
+const char *bb_cause_name(enum bb_cause cause);
+const char *bb_output_fault_name(enum bb_output_fault fault);
 const char *bb_radio_state_name(enum bb_radio_state state);
 const char *bb_health_name(enum bb_health health);
 
@@ -46,6 +63,7 @@ enum {
 struct bb_cell_watch {
     enum bb_radio_state state;
     enum bb_health health;
+    enum bb_cause cause;
     const char *link_fault; /* of its interface, or NULL */
     char reason[240];       /* for being degraded */
     uint64_t degradations;  /* from being ok */
@@ -62,6 +80,8 @@ struct bb_cell_watch {
     uint64_t sent, downlink_bits, unsent[BB_DOWNLINK_LOST_REASONS];
     const char *downlink_losing_to;
     uint64_t warned[BB_TROUBLES];
+    struct bb_crc_watch crcs;
+    struct bb_mac_watch mac;
 };
 
 struct bb_device_watch {
@@ -70,21 +90,26 @@ struct bb_device_watch {
     bool said_failed;
 };
 
-/* All zeros but for `live` at first. */
+/* All zeros but for `live` and `output` at first. */
 struct bb_watch {
     struct bb_live *live;
+    const struct bb_output *output;
+    enum bb_output_fault output_fault;
+    char output_reason[128]; /* or empty */
     int64_t rated_ns, next_warning_ns;
     uint64_t device_faults;
     struct bb_device_watch devices[BB_MAX_DEVICES];
 };
 
-/* Call it several times a second, and before reading any of this. It logs when a cell's health changes or a device
- * fails, and sums up losses every few seconds. */
+/* Call it several times a second, and before reading any of this. It logs when a cell's or the output's health changes
+ * or a device fails, and sums up losses every few seconds. */
 void bb_watch_look(struct bb_watch *watch);
 
 const struct bb_cell_watch *bb_watch_of(const struct bb_live_cell *cell);
 
-/* Whether any cell is degraded, or any device has failed. */
-bool bb_watch_is_degraded(const struct bb_watch *watch);
+/* The daemon's own: it is degraded while the output or any cell is, or any device has failed. `reason` gets the first
+ * of those, or is left empty. */
+enum { BB_REASON_SIZE = 320 };
+enum bb_health bb_watch_health(const struct bb_watch *watch, char reason[BB_REASON_SIZE]);
 
 #endif

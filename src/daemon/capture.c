@@ -1,9 +1,14 @@
 /* The command `capture`. The packets go to the client, so that the daemon writes no file on anyone's behalf. */
+#include <inttypes.h>
 #include <resolv.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "daemon/daemon.h"
+
+/* How long a client that has stopped reading keeps the recorder: at all, and once another client wants it. */
+static const int64_t PATIENCE_NS = 30 * BB_SECOND, RIVAL_PATIENCE_NS = BB_SECOND;
 
 /* With the lock held. */
 static const struct bb_cell_config *find_cell(const struct bb_config *config, const char *name, struct bb_error *error)
@@ -19,56 +24,76 @@ static const struct bb_cell_config *find_cell(const struct bb_config *config, co
 bool bb_capturing_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,
                         struct bb_error *error)
 {
-    if (daemon->capture_ticket)
+    struct bb_capturing *capturing = &daemon->capturing;
+    bb_control_drop_stalled(daemon->control, capturing, RIVAL_PATIENCE_NS);
+    if (capturing->ticket || capturing->records)
         return bb_fail(error, "another capture is being taken");
     bb_live_lock(daemon->live);
     const struct bb_cell_config *cell = find_cell(bb_live_config(daemon->live), request->name, error);
     bool begun = cell && bb_recorder_start(bb_live_recorder(daemon->live), cell, request->slots, error);
     bb_live_unlock(daemon->live);
-    daemon->capture_ticket = begun ? ticket : 0;
-    daemon->capture_until_ns = bb_now_ns() + request->seconds * BB_SECOND;
+    if (begun)
+        *capturing = (struct bb_capturing){ticket, bb_now_ns() + request->seconds * BB_SECOND,
+                                           .recorder = bb_live_recorder(daemon->live)};
     return begun;
 }
 
-static json_t *packet_json(const struct bb_record *record)
+static void print_heading(const struct bb_capturing *capturing, FILE *file)
 {
-    static char text[(UINT16_MAX + BB_ETHERNET_MAX_HEADER + 2) / 3 * 4 + 2];
-    int length = b64_ntop((const uint8_t *)(record + 1), (size_t)record->length, text, sizeof text);
-    return json_pack("[I I o]", (json_int_t)(record->time_ns / BB_SECOND), (json_int_t)(record->time_ns % BB_SECOND),
-                     json_stringn_nocheck(text, (size_t)bb_max(length, 0)));
+    const struct bb_recorder *recorder = capturing->recorder;
+    int slots = recorder->complete && !recorder->full ? recorder->slots : 0;
+    for (size_t i = 0; i < capturing->count; i++)
+        slots = bb_max(slots, capturing->records[i]->slot + 1);
+    json_t *name = json_string(recorder->cell_name);
+    fputs("{\"cell\": ", file);
+    bb_text_print_json(file, name, JSON_ENCODE_ANY);
+    fprintf(file, ", \"slots\": %d, \"full\": %s, \"packets\": [", slots, recorder->full ? "true" : "false");
+    json_decref(name);
 }
 
-/* NULL if out of memory. */
-static json_t *capture_json(const struct bb_recorder *recorder)
+static bool print_packets(void *context, FILE *file)
 {
-    size_t count;
-    const struct bb_record **records = bb_recorder_list(recorder, &count);
-    json_t *packets = records ? json_array() : NULL;
-    int slots = recorder->complete && !recorder->full ? recorder->slots : 0;
-    for (size_t i = 0; packets && i < count; i++) {
-        slots = bb_max(slots, records[i]->slot + 1);
-        if (json_array_append_new(packets, packet_json(records[i])) != 0) {
-            json_decref(packets);
-            packets = NULL;
-        }
+    static char text[(UINT16_MAX + BB_ETHERNET_MAX_HEADER + 2) / 3 * 4 + 2];
+    struct bb_capturing *capturing = context;
+    if (capturing->sent == 0)
+        print_heading(capturing, file);
+    for (; capturing->sent < capturing->count; capturing->sent++) {
+        if (ftell(file) >= BB_PART_BYTES)
+            return true;
+        const struct bb_record *record = capturing->records[capturing->sent];
+        int length = b64_ntop((const uint8_t *)(record + 1), (size_t)record->length, text, sizeof text);
+        fprintf(file, "%s[%" PRId64 ", %" PRId64 ", \"%.*s\"]", capturing->sent ? ", " : "",
+                record->time_ns / BB_SECOND, record->time_ns % BB_SECOND, bb_max(length, 0), text);
     }
-    free(records);
-    return json_pack("{ss si sb so}", "cell", recorder->cell_name, "slots", slots, "full", recorder->full, "packets",
-                     packets);
+    fputs("]}", file);
+    return false;
+}
+
+static void release(void *context)
+{
+    struct bb_capturing *capturing = context;
+    bb_recorder_free(capturing->recorder);
+    free(capturing->records);
+    capturing->records = NULL;
 }
 
 void bb_capturing_follow_up(struct bb_daemon *daemon)
 {
-    if (!daemon->capture_ticket)
+    struct bb_capturing *capturing = &daemon->capturing;
+    struct bb_recorder *recorder = capturing->recorder;
+    uint64_t ticket = capturing->ticket;
+    bb_control_drop_stalled(daemon->control, capturing, PATIENCE_NS);
+    if (!ticket)
         return;
-    struct bb_recorder *recorder = bb_live_recorder(daemon->live);
-    bool wanted = bb_control_awaits(daemon->control, daemon->capture_ticket);
-    bool over =
-        !wanted || daemon->stopping || recorder->complete || recorder->full || bb_now_ns() >= daemon->capture_until_ns;
+    bool over = !bb_control_awaits(daemon->control, ticket) || daemon->stopping || recorder->complete ||
+                recorder->full || bb_now_ns() >= capturing->until_ns;
     if (!over || !bb_recorder_stop(recorder))
         return;
-    json_t *result = wanted ? capture_json(recorder) : NULL;
-    bb_recorder_free(recorder);
-    bb_control_answer(daemon->control, daemon->capture_ticket, result, &(struct bb_error){BB_FAILED, "out of memory"});
-    daemon->capture_ticket = 0;
+    capturing->ticket = 0;
+    if ((capturing->records = bb_recorder_list(recorder, &capturing->count))) {
+        bb_control_answer_in_parts(daemon->control, ticket, (struct bb_parts){print_packets, release, capturing});
+        return;
+    }
+    release(capturing);
+    bb_control_answer(daemon->control, ticket, NULL, &(struct bb_error){BB_FAILED, "out of memory"});
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "daemon/daemon.h"
+#include "engine/open_files.h"
 #include "engine/reload.h"
 
 static void warn_of_small_buffers(const struct bb_live *live, json_t *outcome)
@@ -126,7 +127,7 @@ static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *e
 {
     struct bb_config *new = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
     struct outlets outlets = {daemon, *bb_live_config(daemon->live), new, .outcome = outcome};
-    if (!new || !check_fixed_keys(daemon->source->path, &outlets.old, new, error) ||
+    if (!new || !check_fixed_keys(daemon->source->path, &outlets.old, new, error) || !bb_open_files_claim(new, error) ||
         !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outlets, &outlets}, outcome, error)) {
         bb_config_free(new);
         return false;

@@ -86,16 +86,24 @@ static bool begin_trace(struct bb_daemon *daemon, const struct bb_request *reque
     return true;
 }
 
+static bool print_trace(void *trace, FILE *file)
+{
+    return bb_trace_print_next(trace, file, JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
+}
+
+static void release_trace(void *trace)
+{
+    bb_trace_destroy(trace);
+}
+
 static void end_trace(struct bb_daemon *daemon)
 {
     bool wanted = bb_control_awaits(daemon->control, daemon->trace_ticket);
     bool over = !wanted || daemon->stopping || bb_trace_is_full(daemon->trace) || bb_now_ns() >= daemon->trace_until_ns;
     if (!over || !hand_over(daemon, NULL))
         return;
-    if (wanted)
-        bb_control_answer(daemon->control, daemon->trace_ticket, bb_trace_json(daemon->trace),
-                          &(struct bb_error){BB_FAILED, "out of memory"});
-    bb_trace_destroy(daemon->trace);
+    bb_control_answer_in_parts(daemon->control, daemon->trace_ticket,
+                               (struct bb_parts){print_trace, release_trace, daemon->trace});
     daemon->trace = NULL;
 }
 

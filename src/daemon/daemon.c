@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "engine/open_files.h"
 
 static const int64_t TICK_NS = 100 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND, HALTING_NS = 2 * BB_SECOND;
 
@@ -61,7 +62,8 @@ static bool open_output(struct bb_daemon *daemon, const struct bb_config *config
 static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
 {
     struct bb_config *config = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
-    if (!config || !bb_control_available(config->control_socket, error) || !open_output(daemon, config, error)) {
+    if (!config || !bb_open_files_claim(config, error) || !bb_control_available(config->control_socket, error) ||
+        !open_output(daemon, config, error)) {
         bb_config_free(config);
         return false;
     }
@@ -72,7 +74,7 @@ static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
         return false;
     bb_ports_commit(daemon);
     daemon->report = (struct bb_report){
-        {daemon->live, .rated_ns = bb_now_ns()}, daemon->output, daemon->source->path, .started_ns = bb_now_ns()};
+        {daemon->live, daemon->output, .rated_ns = bb_now_ns()}, daemon->source->path, .started_ns = bb_now_ns()};
     return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
            (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error));
 }

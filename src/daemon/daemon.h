@@ -24,6 +24,15 @@ struct bb_ports {
     int retiring_count;
 };
 
+/* A capture is first taken, and then sent. */
+struct bb_capturing {
+    uint64_t ticket; /* while it is being taken, or 0 */
+    int64_t until_ns;
+    struct bb_recorder *recorder;
+    const struct bb_record **records; /* while it is being sent, or NULL */
+    size_t count, sent;
+};
+
 struct bb_daemon {
     const struct bb_source *source;
     struct bb_live *live;
@@ -43,8 +52,7 @@ struct bb_daemon {
     struct bb_trace *trace;
     uint64_t trace_ticket;
     int64_t trace_until_ns;
-    uint64_t capture_ticket; /* or 0 */
-    int64_t capture_until_ns;
+    struct bb_capturing capturing;
 };
 
 /* daemon.c: runs until it is told to stop, or fails. Returns the exit status. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/private_file.h"
 #include "base/ring.h"
 
 enum {
@@ -19,11 +21,14 @@ enum {
     POLL_MS = 100,
 };
 
+/* A write that takes this long is a fault, and a block that found no room is one for this long. */
+static const int64_t FAULT_NS = BB_SECOND;
+
 struct bb_output_file {
     int fd;
     dev_t device;
     ino_t inode;
-    bool failing;
+    bool regular, failing;
     char path[];
 };
 
@@ -40,6 +45,9 @@ struct bb_output {
     _Atomic bool switching, taking;
     _Atomic int64_t close_by_ns;
     struct bb_counter written, write_failed, queue_full;
+    _Atomic int64_t overflowed_ns; /* or 0 */
+    _Atomic int64_t writing_ns;    /* when the write in progress last got on, or BB_NEVER */
+    _Atomic int cause;             /* the errno of the last write to this file, or 0 */
 
     /* Of its own thread. */
     pthread_t thread;
@@ -55,11 +63,12 @@ struct bb_output_file *bb_output_file_open(const char *path, struct bb_error *er
         return NULL;
     memcpy(file->path, path, strlen(path) + 1);
     /* Without blocking, a pipe with no reader gives an error rather than a hang with no word of why. */
-    file->fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    file->fd = bb_private_open(path, O_APPEND | O_NONBLOCK);
     struct stat status;
     if (file->fd >= 0 && fstat(file->fd, &status) == 0) {
         file->device = status.st_dev;
         file->inode = status.st_ino;
+        file->regular = S_ISREG(status.st_mode);
         return file;
     }
     bb_error_set(error, BB_INVALID, "output.blocks: cannot open %s: %s", path,
@@ -86,12 +95,24 @@ static bool is_patient(struct bb_output *output)
     return same && bb_now_ns() < atomic_load(&output->close_by_ns);
 }
 
+/* A pipe takes up to PIPE_BUF bytes whole or not at all, so its reader is not left with half of a line that short. */
+static size_t next_part(const struct bb_output_file *file, const char *text, size_t length)
+{
+    if (file->regular || length <= PIPE_BUF)
+        return length;
+    const char *end = memrchr(text, '\n', PIPE_BUF);
+    return (size_t)((end ? end : (const char *)memchr(text, '\n', length)) - text) + 1;
+}
+
 /* Returns how many bytes went; `errno` says why not all did. */
 static size_t write_text(struct bb_output *output, size_t length)
 {
     size_t done = 0;
-    while (done < length) {
-        ssize_t count = write(output->file->fd, output->text + done, length - done);
+    for (ssize_t count = 0; done < length;) {
+        if (count >= 0)
+            atomic_store(&output->writing_ns, bb_now_ns());
+        count =
+            write(output->file->fd, output->text + done, next_part(output->file, output->text + done, length - done));
         if (count < 0 && errno != EAGAIN && errno != EINTR)
             break;
         if (count < 0 && !is_patient(output)) {
@@ -102,6 +123,8 @@ static size_t write_text(struct bb_output *output, size_t length)
             poll(&(struct pollfd){output->file->fd, POLLOUT, 0}, 1, POLL_MS);
         done += (size_t)bb_max64(count, 0);
     }
+    atomic_store(&output->cause, done < length ? errno : 0);
+    atomic_store(&output->writing_ns, BB_NEVER);
     return done;
 }
 
@@ -147,17 +170,47 @@ static bool write_batch(struct bb_output *output)
     return count > 0;
 }
 
+/* A crash may have left a file without its last newline. Half a block is cut off, since no reader could parse it, and
+ * anything else is kept and given the newline. */
+static void end_last_line(struct bb_output *output)
+{
+    static const char START[] = "{\"cell\": \"";
+    const struct bb_output_file *file = output->file;
+    char own_path[32];
+    snprintf(own_path, sizeof own_path, "/proc/self/fd/%d", file->fd);
+    int reader = open(own_path, O_RDONLY | O_CLOEXEC);
+    if (reader < 0)
+        return;
+    off_t size = lseek(reader, 0, SEEK_END), from = bb_max64(size - LINE_BYTES, 0);
+    ssize_t count = pread(reader, output->text, (size_t)(size - from), from);
+    close(reader);
+    if (count <= 0 || output->text[count - 1] == '\n')
+        return;
+    const char *newline = memrchr(output->text, '\n', (size_t)count), *line = newline ? newline + 1 : output->text;
+    int length = (int)(output->text + count - line);
+    bool torn = (newline || from == 0) && memcmp(line, START, (size_t)bb_min(length, sizeof START - 1)) == 0 &&
+                line[length - 1] != '}' && line[length - 1] != '\r';
+    if (torn && ftruncate(file->fd, size - length) == 0)
+        bb_log(BB_LOG_WARNING, "%s ended in half a block's line; those %d bytes were cut off", file->path, length);
+    else if (write(file->fd, "\n", 1) != 1)
+        bb_log(BB_LOG_WARNING, "%s ends in half a line", file->path);
+}
+
 /* The blocks that were taken before the last file was given up still go there. */
 static void take_next_file(struct bb_output *output)
 {
     pthread_mutex_lock(&output->lock);
-    if (atomic_load(&output->switching) && (output->next || !bb_ring_peek(&output->queue))) {
+    bool taken = atomic_load(&output->switching) && (output->next || !bb_ring_peek(&output->queue));
+    if (taken) {
         bb_output_file_close(output->file);
         output->file = output->next;
         output->next = NULL;
         atomic_store(&output->switching, false);
+        atomic_store(&output->cause, 0);
     }
     pthread_mutex_unlock(&output->lock);
+    if (taken && output->file && output->file->regular)
+        end_last_line(output);
 }
 
 static void *write_blocks(void *argument)
@@ -192,6 +245,7 @@ static bool start(struct bb_output *output, struct bb_error *error)
 {
     pthread_mutex_init(&output->lock, NULL);
     atomic_store(&output->close_by_ns, BB_NEVER);
+    atomic_store(&output->writing_ns, BB_NEVER);
     if (!bb_ring_init(&output->queue, QUEUE_BYTES, error))
         return false;
     if (!(output->lines = fmemopen(output->text, sizeof output->text, "w")))
@@ -238,6 +292,7 @@ void bb_output_add(struct bb_output *output, const struct bb_slot_result *result
         struct record *record = bb_ring_reserve(&output->queue, sizeof *record + bytes);
         if (!record) {
             bb_counter_add(&output->queue_full, 1);
+            atomic_store(&output->overflowed_ns, bb_now_ns());
             continue;
         }
         memcpy(record->cell_name, result->cell_name, strlen(result->cell_name) + 1);
@@ -253,4 +308,15 @@ struct bb_output_counts bb_output_counts(const struct bb_output *output)
 {
     return (struct bb_output_counts){bb_counter_get(&output->written), bb_counter_get(&output->queue_full),
                                      bb_counter_get(&output->write_failed)};
+}
+
+enum bb_output_fault bb_output_fault(const struct bb_output *output, int *cause)
+{
+    int64_t since_ns = bb_now_ns() - FAULT_NS;
+    *cause = atomic_load(&output->cause);
+    if (atomic_load(&output->writing_ns) < since_ns)
+        return BB_OUTPUT_STALLED;
+    if (*cause)
+        return BB_OUTPUT_WRITE_FAILED;
+    return atomic_load(&output->overflowed_ns) > since_ns ? BB_OUTPUT_QUEUE_FULL : BB_OUTPUT_FINE;
 }

@@ -13,7 +13,16 @@ struct bb_output_counts {
     uint64_t queue_full, write_failed; /* dropped */
 };
 
-/* To append to. It may be a pipe that has its reader. NULL on error. */
+/* Why blocks are not getting to the file. */
+enum bb_output_fault {
+    BB_OUTPUT_FINE,
+    BB_OUTPUT_WRITE_FAILED,
+    BB_OUTPUT_STALLED,
+    BB_OUTPUT_QUEUE_FULL,
+    BB_OUTPUT_FAULTS
+};
+
+/* To append to, and not for others to read. It may be a pipe that has its reader. NULL on error. */
 struct bb_output_file *bb_output_file_open(const char *path, struct bb_error *error);
 
 /* For one that was not used after all. Accepts NULL. */
@@ -33,5 +42,8 @@ void bb_output_switch(struct bb_output *output, struct bb_output_file *file);
 void bb_output_add(struct bb_output *output, const struct bb_slot_result *result);
 
 struct bb_output_counts bb_output_counts(const struct bb_output *output);
+
+/* As it is at this moment. With BB_OUTPUT_WRITE_FAILED, `*cause` is the errno. */
+enum bb_output_fault bb_output_fault(const struct bb_output *output, int *cause);
 
 #endif

@@ -42,6 +42,7 @@ void bb_stats_count_blocks(struct bb_cell_stats *stats, enum bb_direction direct
                        : block->crc_ok               ? &stats->blocks_ok
                                                      : &stats->blocks_failed,
                        1);
+        bb_counter_add(&stats->blocks_undetected, !block->crc_ok && block->measured.taken && !block->measured.detected);
         bb_counter_add(&stats->bits_ok, block->crc_ok ? (uint64_t)block->tb_bits : 0);
         if (direction == BB_UPLINK && block->outcome != BB_GIVEN_UP)
             bb_buckets_add(&stats->sinr, &bb_sinr_bounds, lrintf(10 * fminf(block->sinr_db, 100)));

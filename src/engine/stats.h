@@ -33,6 +33,7 @@ struct bb_cell_stats {
     struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */
     struct bb_counter reruns;            /* slots that were placed again after a device's fault */
     struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
+    struct bb_counter blocks_undetected; /* that failed, and whose user was not detected */
     struct bb_counter bits_ok;
     struct bb_counter harq[BB_HARQ_EVENTS];
     /* In the downlink, a block is ok if it was ready in time, and has failed if it was late or had no weights. */

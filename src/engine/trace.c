@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
     MARKS_PER_SLOT = 512,
@@ -33,6 +34,8 @@ struct bb_trace {
         unsigned lanes; /* that have marks */
     } devices[BB_MAX_DEVICES];
     int count, room, left_out;
+    int printed;                                   /* marks */
+    int64_t ends_ns[BB_MAX_DEVICES][BB_MAX_LANES]; /* of the last of those on each lane */
     struct mark marks[];
 };
 
@@ -148,12 +151,10 @@ static void add_slot(const struct bb_trace *trace, const struct mark *mark, json
                               end ? NULL : details));
 }
 
-json_t *bb_trace_json(const struct bb_trace *trace)
+static void add_marks(struct bb_trace *trace, int end, json_t *events)
 {
-    json_t *events = json_array();
-    int64_t ends_ns[BB_MAX_DEVICES][BB_MAX_LANES] = {{0}};
-    name_tracks(trace, events);
-    for (const struct mark *mark = trace->marks; mark < trace->marks + trace->count; mark++) {
+    for (; trace->printed < end; trace->printed++) {
+        const struct mark *mark = &trace->marks[trace->printed];
         json_t *details =
             json_pack("{ss si si}", "cell", trace->cell_names[mark->cell], "sfn", mark->sfn, "slot", mark->slot);
         if (mark->process == SLOTS) {
@@ -161,7 +162,7 @@ json_t *bb_trace_json(const struct bb_trace *trace)
             continue;
         }
         /* A GPU's launches are timed by when their ends were noticed, which can make those of one lane overlap. */
-        int64_t *lane_end_ns = &ends_ns[mark->process][mark->thread];
+        int64_t *lane_end_ns = &trace->ends_ns[mark->process][mark->thread];
         int64_t start_ns = bb_max64(mark->start_ns - trace->start_ns, *lane_end_ns);
         *lane_end_ns = start_ns + mark->end_ns - mark->start_ns + 1;
         json_object_update_new(details, json_pack("{si sI}", "units", mark->units, "slack_us",
@@ -169,6 +170,20 @@ json_t *bb_trace_json(const struct bb_trace *trace)
         json_array_append_new(
             events, bb_trace_span_event(mark->name, mark->process, mark->thread, start_ns, *lane_end_ns - 1, details));
     }
-    return json_pack("{s{sb si si} so}", "otherData", "modelled", false, "slots", atomic_load(&trace->delivered),
-                     "left_out", trace->left_out, "traceEvents", events);
+}
+
+bool bb_trace_print_next(struct bb_trace *trace, FILE *file, size_t flags)
+{
+    enum { MARKS_AT_ONCE = 256 };
+    json_t *events = json_array();
+    if (trace->printed == 0) {
+        fprintf(file, "{\"otherData\": {\"modelled\": false, \"slots\": %d, \"left_out\": %d}, \"traceEvents\": [",
+                atomic_load(&trace->delivered), trace->left_out);
+        name_tracks(trace, events);
+    }
+    add_marks(trace, bb_min(trace->printed + MARKS_AT_ONCE, trace->count), events);
+    bb_text_print_json(file, events, flags | JSON_EMBED);
+    json_decref(events);
+    fputs(trace->printed < trace->count ? ", " : "]}", file);
+    return trace->printed < trace->count;
 }

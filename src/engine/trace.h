@@ -21,8 +21,9 @@ void bb_engine_trace(struct bb_engine *engine, struct bb_trace *trace);
 /* Whether all its slots have been delivered. Any thread. */
 bool bb_trace_is_full(const struct bb_trace *trace);
 
-/* In the format that Perfetto and chrome://tracing open. */
-json_t *bb_trace_json(const struct bb_trace *trace);
+/* Prints its next few events, in the format that Perfetto and chrome://tracing open, with these flags of json_dumpf.
+ * False once it has printed the end. */
+bool bb_trace_print_next(struct bb_trace *trace, FILE *file, size_t flags);
 
 /* For the engine: whether a slot that begins is to be part of it; one of its launches; and its delivery. */
 bool bb_trace_take_slot(struct bb_trace *trace);

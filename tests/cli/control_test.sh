@@ -157,6 +157,13 @@ test_the_doctor_says_what_to_change() {
     grep -A 1 '^warning  io_uring' out | grep -q 'Linux 6.1'
     grep -A 1 '^warning  limit_files *100$' out | grep -q 'ulimit -n'
     grep -q socket_buffers out && grep -q clock_source out
+    { echo cells: && for i in {1..20}; do
+        echo "  - {name: c$i, pci: 1, scs_khz: 30, prbs: 1, antennas: 1, mac: {socket: m$i}, fronthaul: {listen: '127.0.0.1:50$i'}}"
+    done; } >many.yaml
+    (ulimit -Sn 100 && exits 0 '' "$bin/bbpool" doctor many.yaml)
+    (ulimit -n 100 && exits 1 '' "$bin/bbpool" doctor many.yaml)
+    grep -q '^problem  limit_files *100; the cells need 120 open files' out
+    (ulimit -n 100 && exits 2 'need 120 open files, and the hard limit is 100' "$bin/bbpoold" -c many.yaml)
     { echo 'pool: {devices: cuda:200}' && echo cells: && write_cell a 12 4; } >cell.yaml
     exits 1 '' "$bin/bbpool" doctor cell.yaml --json
     grep -q '^{"problems": 1,.*"check": "pool", "result": "problem"' out

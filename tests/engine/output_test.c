@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "engine/output.h"
 #include "tests/support/test.h"
@@ -62,11 +65,40 @@ TEST(a_full_disk_is_counted)
     bb_output_destroy(output);
 }
 
+TEST(a_file_that_is_appended_to_is_private_and_has_whole_lines)
+{
+    static const char *const cases[][2] = {
+        {"{\"cell\": \"a\"}\n{\"cell\": \"a\", \"sf", "{\"cell\": \"a\"}\n"},
+        {"{\"ce", ""},
+        {"{\"cell\": \"a\"}", "{\"cell\": \"a\"}\n"},
+        {"a note", "a note\n"},
+        {"a note\n", "a note\n"},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        char path[] = "/tmp/bbpool-output-XXXXXX", text[64] = "", expected[64];
+        int fd = mkstemp(path);
+        dprintf(fd, "%s", cases[i][0]);
+        fchmod(fd, 0644);
+        struct bb_output *output = open_output(path);
+        unlink(path);
+        add_blocks(output, 1);
+        close_output(output);
+        int length = snprintf(expected, sizeof expected, "%s{\"cell\": \"a\", \"sfn\": 0,", cases[i][1]);
+        assert_int_equal(pread(fd, text, (size_t)length, 0), length);
+        assert_string_equal(text, expected);
+        struct stat status;
+        assert_int_equal(fstat(fd, &status), 0);
+        assert_int_equal(status.st_mode & 0777, 0640);
+        close(fd);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reader_that_stalls_costs_blocks_but_no_time),
         cmocka_unit_test(a_full_disk_is_counted),
+        cmocka_unit_test(a_file_that_is_appended_to_is_private_and_has_whole_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

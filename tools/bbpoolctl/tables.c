@@ -88,6 +88,8 @@ static void print_status(json_t *status)
     print_arrivals(json_object_get(status, "cells"));
     if (strcmp(bb_text_at(status, "health"), "ok") != 0 || json_object_get(status, "reload_error"))
         putchar('\n');
+    if (json_object_get(status, "output_fault"))
+        puts(bb_text_at(status, "reason"));
     print_reasons(json_object_get(status, "devices"), "device", "state");
     print_reasons(json_object_get(status, "cells"), "cell", "health");
     if (json_object_get(status, "reload_error"))
