@@ -73,6 +73,7 @@ static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
         !bb_ports_prepare(&daemon->ports, config, error))
         return false;
     bb_ports_commit(daemon);
+    bb_timekeeper_look(&daemon->timekeeper, daemon->live);
     daemon->report = (struct bb_report){
         {daemon->live, daemon->output, .rated_ns = bb_now_ns()}, daemon->source->path, .started_ns = bb_now_ns()};
     return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
@@ -118,6 +119,7 @@ static void feed_watchdog(const struct bb_daemon *daemon, struct loop *loop, int
 static void look(struct bb_daemon *daemon, struct loop *loop)
 {
     char status[sizeof loop->status];
+    bb_timekeeper_look(&daemon->timekeeper, daemon->live);
     bb_live_lock(daemon->live);
     daemon->report.displaced_clients = bb_control_displaced(daemon->control);
     bb_watch_look(&daemon->report.watch);

@@ -5,6 +5,7 @@
 
 #include "control/http.h"
 #include "control/server.h"
+#include "daemon/timekeeper.h"
 #include "engine/trace.h"
 #include "mac/port.h"
 
@@ -47,6 +48,7 @@ struct bb_daemon {
     /* Of the main thread. */
     struct bb_control *control;
     struct bb_changer *changer;
+    struct bb_timekeeper timekeeper;
     int reloads_waiting;
     bool stopping;
     struct bb_trace *trace;

@@ -3,13 +3,15 @@
 #ifndef BB_FRONTHAUL_ARRIVALS_H
 #define BB_FRONTHAUL_ARRIVALS_H
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "base/histogram.h"
 
 /* All zeros is empty. */
 struct bb_arrivals {
-    struct bb_counter early, on_time, late; /* against the window */
+    struct bb_counter early, on_time, late;  /* against the window */
+    struct bb_counter leap_early, leap_late; /* by the leap seconds, as if UTC were mistaken for TAI, or TAI for UTC */
     struct bb_counter count[2];
     struct bb_histogram sizes[2]; /* of the offsets from 0 on, and of those below */
 };
@@ -22,6 +24,18 @@ static inline void bb_arrivals_add(struct bb_arrivals *arrivals, int64_t offset_
                    1);
     bb_counter_add(&arrivals->count[offset_ns < 0], 1);
     bb_histogram_add(&arrivals->sizes[offset_ns < 0], offset_ns < 0 ? -offset_ns : offset_ns);
+}
+
+/* For a packet that is far outside the window. Its offset is known only within the time in which frameId wraps. */
+static inline void bb_arrivals_add_leap(struct bb_arrivals *arrivals, int64_t offset_ns, int64_t leap_ns,
+                                        int64_t wrap_ns)
+{
+    enum { HALF_FRAMES = 2 * 256 };
+    double wrap = (double)wrap_ns;
+    if (fabs(remainder((double)(offset_ns - leap_ns), wrap)) < wrap / HALF_FRAMES)
+        bb_counter_add(&arrivals->leap_late, 1);
+    else if (fabs(remainder((double)(offset_ns + leap_ns), wrap)) < wrap / HALF_FRAMES)
+        bb_counter_add(&arrivals->leap_early, 1);
 }
 
 static inline uint64_t bb_arrivals_total(const struct bb_arrivals *arrivals)

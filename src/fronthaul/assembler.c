@@ -404,6 +404,7 @@ static bool is_timely(struct bb_assembler *assembler, const struct bb_run *packe
         count(assembler, BB_REFUSED_LATE);
     else
         return true;
+    bb_arrivals_add_leap(&assembler->offsets, offset_ns, bb_leap_seconds() * BB_SECOND, assembler->cycle * slot_ns);
     return false;
 }
 

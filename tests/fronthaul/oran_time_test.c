@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "fronthaul/timescale.h"
+
 /* The standard has frame = floor((GPS seconds - beta * 0.01 - alpha / 1.2288e9) / 0.01) mod 1024. The time here is
  * 1,400,000,005.123456789 s, and 140,000,000,000 frames are a multiple of 1024. */
 TEST(frames_count_from_gps_time_less_alpha_and_beta)
@@ -133,6 +135,44 @@ TEST(a_step_of_the_clock_closes_the_slots_and_numbers_may_come_again)
     }
 }
 
+TEST(a_system_clock_on_tai_has_the_leap_seconds_in_it)
+{
+    bb_set_system_timescale(BB_TIMESCALE_TAI);
+    int64_t gps_ns = bb_gps_offset_ns() + bb_now_ns();
+    bb_set_system_timescale(BB_TIMESCALE_UTC);
+    assert_between((double)gps_ns / BB_SECOND - (double)(time(NULL) - 315964800), -21, -17);
+}
+
+TEST(the_cards_clock_tells_the_timescale_only_if_the_system_clock_is_locked_to_it)
+{
+    const int64_t now_ns = 1700000000 * BB_SECOND, after_ns = now_ns + 3 * BB_US;
+    assert_int_equal(bb_timescale_by_reading(now_ns, now_ns + BB_US, after_ns, 37), BB_TIMESCALE_TAI);
+    assert_int_equal(bb_timescale_by_reading(now_ns, now_ns + 37 * BB_SECOND, after_ns, 37), BB_TIMESCALE_UTC);
+    assert_int_equal(bb_timescale_by_reading(now_ns, now_ns - 2 * BB_MS, after_ns, 37), BB_TIMESCALE_AUTO);
+    assert_int_equal(bb_timescale_by_reading(now_ns, 0, after_ns, 37), BB_TIMESCALE_AUTO);
+    assert_int_equal(bb_timescale_by_card("lo"), BB_TIMESCALE_AUTO);
+}
+
+TEST(the_key_comes_before_the_radio_and_that_before_the_card)
+{
+    const enum bb_timescale none = BB_TIMESCALE_AUTO, utc = BB_TIMESCALE_UTC, tai = BB_TIMESCALE_TAI;
+    const struct {
+        struct bb_timescale_clues clues;
+        int kernel_leap_s;
+        enum bb_timescale timescale;
+        bool doubtful;
+    } cases[] = {
+        {{none, none, none}, 0, utc, true}, {{none, none, none}, 37, utc, false}, {{none, none, tai}, 37, tai, false},
+        {{none, utc, tai}, 0, utc, false},  {{tai, none, none}, 0, tai, false},   {{utc, tai, none}, 37, utc, true},
+        {{tai, none, utc}, 0, tai, true},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        struct bb_timescale_finding finding = bb_timescale_find(cases[i].clues, cases[i].kernel_leap_s);
+        assert_int_equal(finding.timescale, cases[i].timescale);
+        assert_int_equal(finding.doubtful, cases[i].doubtful);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +182,9 @@ int main(void)
         cmocka_unit_test(a_radio_on_another_time_is_never_followed),
         cmocka_unit_test(arrivals_have_signed_quantiles),
         cmocka_unit_test(a_step_of_the_clock_closes_the_slots_and_numbers_may_come_again),
+        cmocka_unit_test(a_system_clock_on_tai_has_the_leap_seconds_in_it),
+        cmocka_unit_test(the_cards_clock_tells_the_timescale_only_if_the_system_clock_is_locked_to_it),
+        cmocka_unit_test(the_key_comes_before_the_radio_and_that_before_the_card),
     };
     return cmocka_run_group_tests(tests, NULL, stop);
 }

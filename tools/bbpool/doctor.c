@@ -15,6 +15,7 @@
 #include "device/cpu/cpu_device.h"
 #include "engine/live.h"
 #include "engine/open_files.h"
+#include "fronthaul/timescale.h"
 #include "kernels/cpu/cpu.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/links.h"
@@ -175,15 +176,32 @@ static void check_links(struct doctor *doctor)
                 check_link(doctor, &links[i], direction);
 }
 
+static void check_gps_time(struct doctor *doctor, struct bb_timescale_clues clues)
+{
+    struct timex state = {0};
+    bool synchronised = adjtimex(&state) >= 0 && !(state.status & STA_UNSYNC);
+    find(doctor, "gps_time", synchronised ? FINE : WARNING,
+         "clock: system needs this host's clock on the radio's time; run ptp4l, and phc2sys -a -r",
+         "the clock is %ssynchronised; TAI is %s %d s ahead of UTC", synchronised ? "" : "not ",
+         bb_kernel_leap_seconds() ? "set" : "taken to be", bb_leap_seconds());
+    struct bb_timescale_finding finding = bb_timescale_find(clues, bb_kernel_leap_seconds());
+    find(doctor, "timescale", finding.doubtful ? WARNING : FINE, bb_timescale_advice, "%s", finding.text);
+}
+
 static void check_radios(struct doctor *doctor)
 {
     bool ethernet = false, gps = false;
+    struct bb_timescale_clues clues = {0};
     for (int i = 0; i < doctor->config->cell_count; i++) {
         const struct bb_fronthaul_config *fronthaul = &doctor->config->cells[i].fronthaul;
         if (fronthaul->wire.interface[0])
             check_interface(doctor, fronthaul);
         ethernet |= fronthaul->wire.transport == BB_TRANSPORT_ETHERNET;
-        gps |= fronthaul->wire.clock == BB_CLOCK_SYSTEM;
+        if (fronthaul->wire.clock != BB_CLOCK_SYSTEM)
+            continue;
+        gps = true;
+        clues.given = fronthaul->wire.system_timescale;
+        clues.by_card = clues.by_card ? clues.by_card : bb_timescale_by_card(fronthaul->wire.interface);
     }
     struct bb_error error;
     int fd = ethernet ? bb_ethernet_open(false, &error) : -1;
@@ -192,12 +210,10 @@ static void check_radios(struct doctor *doctor)
              "transport: ethernet takes CAP_NET_RAW; bbpool.service has that", fd < 0 ? "not allowed" : "allowed");
     if (fd >= 0)
         close(fd);
-    struct timex state = {0};
-    if (gps && adjtimex(&state) >= 0)
-        find(doctor, "gps_time", state.tai && !(state.status & STA_UNSYNC) ? FINE : WARNING,
-             "clock: system needs this host's clock on the radio's time; run ptp4l, and phc2sys -a -r",
-             "the clock is %ssynchronised; TAI is %s %d s ahead of UTC", state.status & STA_UNSYNC ? "not " : "",
-             state.tai ? "set" : "taken to be", state.tai ? state.tai : 37);
+    if (gps)
+        check_gps_time(doctor, clues);
+    for (int i = 0; i < doctor->config->note_count; i++)
+        find(doctor, "configuration", WARNING, "change that key", "%s", doctor->config->notes[i].error.message);
 }
 
 /* They are this shell's. The unit sets its own. */

@@ -113,30 +113,36 @@ static void write_formats(FILE *file, const struct bb_inspected_radio *radio, co
         fputs("  all_prbs: sections\n", file);
 }
 
-static void write_ids(FILE *file, const struct bb_census_stream *stream, int antennas)
+static void write_ids(FILE *file, const struct bb_census_stream *stream)
 {
     const struct bb_id_set *ids = &stream->eaxc[BB_USER_PLANE];
-    bool fits = count_ids(ids) == antennas;
-    fprintf(file, "  %s%s_eaxc: [", fits ? "" : "# ", bb_direction_name(stream->direction));
+    fprintf(file, "  %s%s_eaxc: [", count_ids(ids) ? "" : "# ", bb_direction_name(stream->direction));
     for (int id = -1, count = 0; count < BB_MAX_ANTENNAS && (id = bb_id_set_next(ids, id + 1)) >= 0; count++)
         fprintf(file, "%s%d", count ? ", " : "", id);
-    fputs(fits ? "]\n" : "]  # a cell has as many in each direction\n", file);
+    fputs("]\n", file);
+}
+
+static int antennas_of(const struct bb_census_stream *stream)
+{
+    return stream ? bb_min(count_ids(&stream->eaxc[BB_USER_PLANE]), BB_MAX_ANTENNAS) : 0;
 }
 
 static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const struct bb_census_stream *lead)
 {
     struct bb_spacing spacing = bb_stream_spacing(lead);
-    int antennas = bb_min(count_ids(&lead->eaxc[BB_USER_PLANE]), BB_MAX_ANTENNAS);
+    int antennas = antennas_of(lead), sending = antennas_of(radio->streams[BB_DOWNLINK]);
     fprintf(file, "# For a cell with scs_khz: %d, prbs: %d, antennas: %d", spacing.scs_khz, bb_stream_prbs(lead),
             antennas);
     if (spacing.scs_khz == 15 << spacing.numerology)
         write_pattern(file, radio, spacing.numerology);
+    if (sending && sending != antennas)
+        fprintf(file, ", downlink: {antennas: %d}", sending);
     fputs("\nfronthaul:\n  split: 7.2\n", file);
     write_link(file, radio, lead);
     write_formats(file, radio, lead);
     for (int direction = 0; direction < BB_DIRECTIONS; direction++)
         if (radio->streams[direction])
-            write_ids(file, radio->streams[direction], antennas);
+            write_ids(file, radio->streams[direction]);
 }
 
 char *bb_inspect_yaml(const struct bb_census *census)

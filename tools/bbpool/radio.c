@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "fronthaul/air_clock.h"
+#include "fronthaul/timescale.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/listener.h"
 #include "tools/bbpool/player.h"
@@ -157,8 +158,10 @@ static void start_by_gps(struct bb_player *player)
 {
     const struct bb_cell_config *config = player->config;
     int64_t slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale);
-    struct bb_air_clock clock =
-        bb_air_clock_of_gps(&config->fronthaul.wire, slot_ns, bb_gps_offset_ns(), bb_now_ns() + BB_SECOND / 2);
+    const struct bb_wire *wire = &config->fronthaul.wire;
+    struct bb_timescale_clues clues = {wire->system_timescale, .by_card = bb_timescale_by_card(wire->interface)};
+    bb_set_system_timescale(bb_timescale_find(clues, bb_kernel_leap_seconds()).timescale);
+    struct bb_air_clock clock = bb_air_clock_of_gps(wire, slot_ns, bb_gps_offset_ns(), bb_now_ns() + BB_SECOND / 2);
     int64_t period = player->replay ? 2 * bb_cell_slots_per_frame(&config->cell) : 1;
     player->first_slot = clock.number + 1 + ((player->first_slot - clock.number - 1) % period + period) % period;
     player->start_ns = bb_air_clock_start(&clock, player->first_slot);
