@@ -11,6 +11,7 @@
 struct bb_coding;
 struct bb_demapping;
 struct bb_despreading;
+struct bb_evidence;
 struct bb_factoring;
 struct bb_ldpc_job;
 struct bb_packing;
@@ -74,6 +75,7 @@ struct bb_cpu_loops {
     void (*demap)(const struct bb_demapping *job);
     void (*unravel)(const struct bb_unravelling *job);
     void (*accumulate)(int8_t *sums, const int8_t *llrs, int count);
+    void (*weigh)(struct bb_evidence *evidence, const int8_t *llrs, const uint8_t *labels, int bit, int count);
     bool (*ldpc_decode)(struct bb_ldpc_job *job, void *scratch);
     uint32_t (*crc)(enum bb_crc kind, const uint8_t *bytes, size_t count);
     void (*extend)(uint64_t *words, int count);

@@ -27,4 +27,8 @@ void bb_unravel_avx2(const struct bb_unravelling *job);
 void bb_accumulate_plain(int8_t *sums, const int8_t *llrs, int count);
 void bb_accumulate_avx2(int8_t *sums, const int8_t *llrs, int count);
 
+/* Adds to the evidence a plane of LLRs, against that bit of the labels. */
+void bb_weigh_plain(struct bb_evidence *evidence, const int8_t *llrs, const uint8_t *labels, int bit, int count);
+void bb_weigh_avx2(struct bb_evidence *evidence, const int8_t *llrs, const uint8_t *labels, int bit, int count);
+
 #endif

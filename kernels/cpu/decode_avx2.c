@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "kernels/common/agreement.h"
 #include "kernels/cpu/avx2.h"
 #include "kernels/cpu/decode.h"
 
@@ -81,4 +82,39 @@ void bb_accumulate_avx2(int8_t *sums, const int8_t *llrs, int count)
             after = _mm256_blendv_epi8(before, after, _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(count - i)), index));
         store_bytes(sums + i, after);
     }
+}
+
+/* Adds the products of unsigned and signed bytes, four to a word. */
+static __m256i add_products(__m256i sums, __m256i sizes, __m256i values)
+{
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_maddubs_epi16(sizes, values), _mm256_set1_epi16(1)));
+}
+
+static int add_words(__m256i words)
+{
+    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+    half = _mm_hadd_epi32(half, half);
+    return _mm_cvtsi128_si32(_mm_hadd_epi32(half, half));
+}
+
+void bb_weigh_avx2(struct bb_evidence *evidence, const int8_t *llrs, const uint8_t *labels, int bit, int count)
+{
+    __m256i one = _mm256_set1_epi8(1), zero = _mm256_setzero_si256(), mask = _mm256_set1_epi8((char)(1 << bit));
+    __m256i correlation = zero, energy = zero, wrong = zero, expected = zero;
+    int whole = count - count % WIDTH;
+    for (int i = 0; i < whole; i += WIDTH) {
+        __m256i flip = _mm256_cmpeq_epi8(load_bytes(labels + i) & mask, mask);
+        __m256i llr = _mm256_sub_epi8(load_bytes(llrs + i) ^ flip, flip), size = _mm256_abs_epi8(llr);
+        __m256i rest = _mm256_sub_epi8(_mm256_set1_epi8(BB_LLR_MAX), size);
+        __m256i falling = _mm256_avg_epu8(zero, _mm256_avg_epu8(rest, zero));
+        correlation = add_products(correlation, one, llr);
+        energy = add_products(energy, size, size);
+        wrong = add_products(wrong, size, size & _mm256_cmpgt_epi8(zero, llr));
+        expected = add_products(expected, one, _mm256_min_epi8(size, falling));
+    }
+    evidence->correlation += add_words(correlation);
+    evidence->energy += add_words(energy);
+    evidence->wrong += add_words(wrong);
+    evidence->expected += add_words(expected);
+    bb_weigh_plain(evidence, llrs + whole, labels + whole, bit, count - whole);
 }

@@ -22,6 +22,12 @@ BB_DEVICE void bb_make_links(const struct bb_tables *tables, const bb_transport 
                     (uint16_t)(edges[e] % (1 << BB_LINK_SHIFT_BITS) % lifting)};
 }
 
+/* With a word to spare, as a label's bits are read from two. */
+BB_INLINE int bb_scrambling_bytes(int sent)
+{
+    return (bb_ceil_div(sent, BB_WORD_BITS) + 1) * (int)sizeof(uint32_t);
+}
+
 /* The scrambling of `sent` of a user's coded bits from `start`, the first in bit 0. */
 BB_DEVICE void bb_make_scrambling(const bb_work *work, const bb_user *user, int start, int sent, uint32_t *sequence)
 {

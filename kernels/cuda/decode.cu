@@ -1,7 +1,8 @@
 /* `decode`: a block for each code block, from scrambled LLRs to bytes and CRCs (TS 38.211 6.3.1.1, TS 38.212 6.2).
  * Nothing in between leaves shared memory. */
-#include "kernels/cuda/coding.cuh"
+#include "kernels/common/agreement.h"
 #include "kernels/cuda/ldpc_decode.cuh"
+#include "kernels/cuda/ldpc_encode.cuh"
 
 enum { MAX_THREADS = BB_LDPC_MAX_LIFTING / 2 };
 
@@ -18,7 +19,7 @@ BB_INLINE Room room_for(int lifting, int columns, int rows, int sent)
     int messages = (int)bb_round_up((size_t)sums + (size_t)columns * lifting, sizeof(bb_ldpc_messages));
     int more_signs = messages + rows * pairs * (int)sizeof(bb_ldpc_messages);
     int end = more_signs + BB_LDPC_CORE_ROWS * pairs * (int)sizeof(uint32_t);
-    int llrs = (int)bb_round_up(messages + bb_ceil_div(sent, BB_WORD_BITS) * sizeof(uint32_t), sizeof(uint4));
+    int llrs = (int)bb_round_up((size_t)messages + bb_scrambling_bytes(sent), sizeof(uint4));
     if (sent > columns * lifting)
         return {sums, messages, more_signs, bb_max(end, llrs), 0};
     return {sums, messages, more_signs, bb_max(end, llrs + sent + 2 * (int)sizeof(uint4)), llrs};
@@ -142,64 +143,132 @@ BB_DEVICE void decide(const bb_transport *transport, const uint8_t *sums, uint8_
     }
 }
 
-static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, int first_block)
+/* What a block of threads works on. */
+struct Task {
+    const bb_user *user;
+    CodeBlock block;
+    bb_ldpc_decoder decoder;
+    bb_soft_page *page; /* or NULL */
+    uint8_t *out;
+};
+
+/* With `combining`, it goes on from the page's sums and leaves the new ones there. Either way, a page takes the bytes
+ * of a code block that passes. */
+BB_DEVICE bb_verdict decode_block(const bb_work &work, const Task &task, bool combining)
 {
     __shared__ uint32_t block_crc, tb_crc;
-    int index = first_block + (int)blockIdx.x;
-    const bb_user *user = bb_plan_user_of_block(work.plan, index);
+    const bb_user *user = task.user;
     const bb_transport *transport = &user->transport;
-    int share = bb_transport_block_bytes(transport);
-    uint8_t *out = work.bytes + user->first_byte + (index - user->first_block) * share;
-    bb_soft_page *page = bb_work_page(&work, user, index - user->first_block);
-    if (user->soft.earlier_rows && page->passed) {
-        copy_bytes(page->bits, share, out);
-        if (bb_thread() == 0)
-            work.verdicts[index] = {page->tb_crc, 0, true};
-        return;
-    }
-    CodeBlock block = code_block(user, index - user->first_block);
-    uint8_t *shared = (uint8_t *)bb_dynamic_shared(), *spare = shared + block.room.messages;
-    bb_ldpc_decoder decoder = {&work.tables->graphs[transport->graph - 1],
-                               transport->lifting,
-                               block.rows,
-                               shared + block.room.sums,
-                               (bb_ldpc_link *)shared,
-                               (bb_ldpc_messages *)spare,
-                               (uint32_t *)(shared + block.room.more_signs)};
+    const CodeBlock &block = task.block;
+    uint8_t *sums = task.decoder.sums, *spare = (uint8_t *)task.decoder.messages;
     if (bb_thread() == 0)
         block_crc = tb_crc = 0;
-    const char2 *llrs = fetch_llrs(work.llrs + user->first_llr + block.start, block, shared);
-    bb_make_links(work.tables, transport, block.rows, decoder.links);
+    const char2 *llrs = fetch_llrs(work.llrs + user->first_llr + block.start, block, (uint8_t *)bb_dynamic_shared());
     bb_make_scrambling(&work, user, block.start, block.sent, (uint32_t *)spare);
-    clear_sums(transport, block, decoder.sums);
-    if (user->soft.earlier_rows)
-        copy_sums(page->bits, bb_soft_extent(transport, user->soft.earlier_rows), decoder.sums);
+    clear_sums(transport, block, sums);
+    if (combining && user->soft.earlier_rows)
+        copy_sums(task.page->bits, bb_soft_extent(transport, user->soft.earlier_rows), sums);
     __pipeline_wait_prior(0);
-    recover_rate(transport, block, llrs, (uint32_t *)spare, decoder.sums);
+    recover_rate(transport, block, llrs, (uint32_t *)spare, sums);
     __syncthreads();
-    if (page) {
-        copy_sums(decoder.sums, bb_soft_extent(transport, block.rows), page->bits);
+    if (combining) {
+        copy_sums(sums, bb_soft_extent(transport, block.rows), task.page->bits);
         __syncthreads();
     }
 
     int iterations;
-    bool holds = bb_ldpc_decode(decoder, work.cell.max_iterations, !work.cell.never_stops_early, &iterations);
-    decide(transport, decoder.sums, spare, out);
+    bool holds = bb_ldpc_decode(task.decoder, work.cell.max_iterations, !work.cell.never_stops_early, &iterations);
+    decide(transport, sums, spare, task.out);
     __syncthreads();
     if (holds && transport->blocks > 1)
         bb_add_crc(work.tables, BB_CRC_24B, spare, transport->block_bits / 8, &block_crc);
     if (holds)
-        bb_add_crc(work.tables, bb_transport_crc(transport), spare, share, &tb_crc);
+        bb_add_crc(work.tables, bb_transport_crc(transport), spare, bb_transport_block_bytes(transport), &tb_crc);
     __syncthreads();
     bool ok = holds && block_crc == 0;
-    bb_verdict verdict = {ok ? tb_crc : 0, (uint16_t)iterations, ok};
-    if (page && bb_verdict_is_final(transport, verdict))
-        copy_bytes(spare, share, page->bits);
+    bb_verdict verdict = {ok ? tb_crc : 0, (uint16_t)iterations, ok, BB_UNCONFIRMED};
+    if (task.page && bb_verdict_is_final(transport, verdict))
+        copy_bytes(spare, transport->block_bits / 8, task.page->bits);
+    return verdict;
+}
+
+/* Holds the page's bytes against this transmission's LLRs. It begins and ends with a barrier. */
+BB_DEVICE bb_evidence compare(const bb_work &work, const Task &task)
+{
+    __shared__ bb_evidence total;
+    const bb_transport *transport = &task.user->transport;
+    const CodeBlock &block = task.block;
+    bb_ldpc_encoder encoder = {task.decoder.graph, task.decoder.links, task.decoder.sums, transport->lifting};
+    uint32_t *scrambling = (uint32_t *)task.decoder.messages;
+    __syncthreads();
+    if (bb_thread() == 0)
+        total = {0, 0, 0, 0};
+    bb_make_scrambling(&work, task.user, block.start, block.sent, scrambling);
+    bb_ldpc_encode<2>(encoder, transport, block.rows, (const uint8_t *)task.page->bits);
+    bb_labeller labeller = bb_labeller_of(transport, block.sent);
+    const int8_t *llrs = work.llrs + task.user->first_llr + block.start;
+    bb_evidence own = {0, 0, 0, 0};
+    for (int i = bb_thread(), bits = transport->bits_per_symbol; i * bits < block.sent; i += bb_threads()) {
+        unsigned label = bb_label(labeller, encoder.codeword, scrambling, i);
+        for (int bit = 0; bit < bits; bit++)
+            bb_evidence_add(&own, label >> bit & 1 ? -llrs[i * bits + bit] : llrs[i * bits + bit]);
+    }
+    atomicAdd(&total.correlation, own.correlation);
+    atomicAdd(&total.energy, own.energy);
+    atomicAdd(&total.wrong, own.wrong);
+    atomicAdd(&total.expected, own.expected);
+    __syncthreads();
+    return total;
+}
+
+/* It is a loop so that the kernel holds one copy of the decoder. A second round decodes the latest transmission alone.
+ */
+BB_DEVICE bb_verdict settle(const bb_work &work, const Task &task, int block)
+{
+    const bb_transport *transport = &task.user->transport;
+    bool again = task.page && task.user->soft.earlier_rows, kept = again && task.page->passed;
+    bb_verdict verdict = {kept ? task.page->tb_crc : 0, 0, kept, BB_UNCONFIRMED};
+#pragma unroll 1
+    for (bool alone = false;; alone = true) {
+        bb_verdict latest = kept && !alone ? verdict : decode_block(work, task, task.page && !alone);
+        bool passed = bb_verdict_is_final(transport, latest);
+        if (alone)
+            return passed ? bb_verdict{latest.tb_crc, latest.iterations, true, BB_CONFIRMED} : verdict;
+        if (!again || !passed)
+            return latest;
+        bb_evidence evidence = compare(work, task);
+        verdict = {latest.tb_crc, latest.iterations, true, (uint8_t)bb_agreement_of(task.user, evidence)};
+        if (!bb_is_worth_decoding_alone(transport, block, kept, evidence))
+            return verdict;
+    }
+}
+
+static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, int first_block)
+{
+    int index = first_block + (int)blockIdx.x;
+    const bb_user *user = bb_plan_user_of_block(work.plan, index);
+    const bb_transport *transport = &user->transport;
+    int own = index - user->first_block, share = bb_transport_block_bytes(transport);
+    CodeBlock block = code_block(user, own);
+    uint8_t *shared = (uint8_t *)bb_dynamic_shared();
+    Task task = {user,
+                 block,
+                 {&work.tables->graphs[transport->graph - 1], transport->lifting, block.rows, shared + block.room.sums,
+                  (bb_ldpc_link *)shared, (bb_ldpc_messages *)(shared + block.room.messages),
+                  (uint32_t *)(shared + block.room.more_signs)},
+                 bb_work_page(&work, user, own),
+                 work.bytes + user->first_byte + own * share};
+    bb_make_links(work.tables, transport, block.rows, task.decoder.links);
+    bb_verdict verdict = settle(work, task, own);
+    bool passed = bb_verdict_is_final(transport, verdict);
+    /* A second round that failed has written over them. A thread reads what it wrote itself. */
+    if (passed && task.page && user->soft.earlier_rows)
+        copy_bytes(task.page->bits, share, task.out);
     if (bb_thread() == 0)
         work.verdicts[index] = verdict;
-    if (bb_thread() == 0 && page) {
-        page->passed = bb_verdict_is_final(transport, verdict);
-        page->tb_crc = verdict.tb_crc;
+    if (bb_thread() == 0 && task.page) {
+        task.page->passed = passed;
+        task.page->tb_crc = verdict.tb_crc;
     }
 }
 

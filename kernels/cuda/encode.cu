@@ -2,8 +2,7 @@
  * between leaves shared memory, where a bit takes a byte and a thread has one check of each row.
  *
  * One block would take long over a whole transport block's CRC, so a kernel before it finds that in stretches. */
-#include "kernels/common/ldpc.h"
-#include "kernels/cuda/coding.cuh"
+#include "kernels/cuda/ldpc_encode.cuh"
 
 enum { MAX_THREADS = BB_LDPC_MAX_LIFTING, STRETCH_THREADS = BB_CRC_STRETCH_BYTES / BB_CRC_RUN_BYTES };
 static_assert(STRETCH_THREADS <= (int)BB_CRC_RUNS, "there is a factor for each run");
@@ -46,12 +45,6 @@ BB_INLINE int codeword_bytes(const bb_transport *transport)
     return (int)bb_round_up((size_t)BB_LDPC_MAX_COLUMNS * transport->lifting, sizeof(uint64_t));
 }
 
-/* With a word to spare, as a label's bits are read from two. */
-static int scrambling_bytes(int sent)
-{
-    return (bb_ceil_div(sent, BB_WORD_BITS) + 1) * (int)sizeof(uint32_t);
-}
-
 BB_DEVICE void append_crc(uint32_t crc, int count, uint8_t *end)
 {
     if (bb_thread() < count)
@@ -81,91 +74,6 @@ BB_DEVICE void make_bytes(const bb_work *work, const bb_user *user, int block, c
     __syncthreads();
 }
 
-/* The zeros of the filler may run a little into the parity, which is written later. */
-BB_DEVICE void unpack(const bb_transport *transport, const uint8_t *bytes, uint8_t *codeword)
-{
-    for (int i = bb_thread(); i < bb_ceil_div(transport->info_bits, 8); i += bb_threads()) {
-        uint64_t byte = 8 * i < transport->block_bits ? bytes[i] : 0;
-        /* The product has the byte's bits, top one first, in the top bits of its eight bytes. */
-        ((uint64_t *)codeword)[i] = byte * UINT64_C(0x8040201008040201) >> 7 & UINT64_C(0x0101010101010101);
-    }
-}
-
-struct Encoder {
-    const struct bb_ldpc_graph *graph;
-    const bb_ldpc_link *links;
-    uint8_t *codeword;
-    int lifting;
-};
-
-/* The sum of the thread's bits on some edges. */
-BB_DEVICE int add_edges(const Encoder &encoder, int first, int end)
-{
-    int sum = 0;
-#pragma unroll 4
-    for (int e = first; e < end; e++) {
-        unsigned place = bb_thread() + encoder.links[e].shift;
-        sum ^= encoder.codeword[encoder.links[e].column_start + min(place, place - encoder.lifting)];
-    }
-    return sum;
-}
-
-/* In the sum of the core's rows every parity edge meets its twin, but for one of the first parity column. Each row but
- * the last then has one unknown column, its last, which is not shifted. It ends with a barrier. */
-BB_DEVICE void encode_core(const Encoder &encoder)
-{
-    const uint16_t *starts = encoder.graph->row_start;
-    int lifting = encoder.lifting, parity = encoder.graph->info_columns * lifting, own = bb_thread();
-    int sums[BB_LDPC_CORE_ROWS], first_parity[BB_LDPC_CORE_ROWS], total = 0, shift = 0;
-#pragma unroll
-    for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
-        int e = starts[row + 1];
-        for (; encoder.links[e - 1].column_start >= parity; e--)
-            shift ^= encoder.links[e - 1].column_start == parity ? encoder.links[e - 1].shift : 0;
-        first_parity[row] = e;
-        sums[row] = own < lifting ? add_edges(encoder, starts[row], e) : 0;
-        total ^= sums[row];
-    }
-    if (own < lifting)
-        encoder.codeword[parity + (own + shift) % lifting] = (uint8_t)total;
-    __syncthreads();
-#pragma unroll
-    for (int row = 0; row < BB_LDPC_CORE_ROWS - 1; row++) {
-        if (own < lifting)
-            encoder.codeword[parity + (row + 1) * lifting + own] =
-                (uint8_t)(sums[row] ^ add_edges(encoder, first_parity[row], starts[row + 1] - 1));
-        __syncthreads();
-    }
-}
-
-/* The later rows need only the core, and those that are not sent are left out. */
-BB_DEVICE void encode_rest(const Encoder &encoder, uint64_t rows)
-{
-    const uint16_t *starts = encoder.graph->row_start;
-    for (int row = BB_LDPC_CORE_ROWS; bb_thread() < encoder.lifting && rows >> row; row++)
-        if (rows >> row & 1)
-            encoder.codeword[(encoder.graph->info_columns + row) * encoder.lifting + bb_thread()] =
-                (uint8_t)add_edges(encoder, starts[row], starts[row + 1] - 1);
-}
-
-/* The interleaver gives each bit of the labels its own stretch of the circular buffer. */
-BB_DEVICE void match_rate(const bb_transport *transport, const uint8_t *codeword, const uint32_t *scrambling,
-                          int symbols, uint8_t *labels)
-{
-    bb_ring_layout ring = bb_ring_layout_of(transport);
-    int bits = transport->bits_per_symbol, lifting = transport->lifting, step = symbols % ring.length;
-    for (int i = bb_thread(); i < symbols; i += bb_threads()) {
-        const uint32_t *word = scrambling + i * bits / BB_WORD_BITS;
-        unsigned label = __funnelshift_r(word[0], word[1], i * bits) & ((1U << bits) - 1);
-        unsigned index = (ring.start + i) % ring.length;
-        for (int bit = 0; bit < bits; bit++) {
-            label ^= codeword[bb_ring_position(&ring, lifting, (int)index)] << bit;
-            index = min(index + step, index + step - ring.length);
-        }
-        labels[i] = (uint8_t)label;
-    }
-}
-
 static __global__ void __launch_bounds__(MAX_THREADS) encode(bb_work work, int first_block, const Stretches *stretches)
 {
     __shared__ Shared shared;
@@ -174,8 +82,8 @@ static __global__ void __launch_bounds__(MAX_THREADS) encode(bb_work work, int f
     int block = first_block + (int)blockIdx.x - user->first_block, bits = transport->bits_per_symbol;
     int start = bb_transport_block_start(transport, block),
         sent = bb_transport_block_start(transport, block + 1) - start;
-    Encoder encoder = {&work.tables->graphs[transport->graph - 1], shared.links, (uint8_t *)bb_dynamic_shared(),
-                       transport->lifting};
+    bb_ldpc_encoder encoder = {&work.tables->graphs[transport->graph - 1], shared.links, (uint8_t *)bb_dynamic_shared(),
+                               transport->lifting};
     uint32_t *scrambling = (uint32_t *)(encoder.codeword + codeword_bytes(transport));
     if (bb_thread() == 0)
         shared.tb_crc = shared.block_crc = 0;
@@ -183,12 +91,11 @@ static __global__ void __launch_bounds__(MAX_THREADS) encode(bb_work work, int f
     bb_make_links(work.tables, transport, rows, shared.links);
     bb_make_scrambling(&work, user, start, sent, scrambling);
     make_bytes(&work, user, block, stretches[user - work.plan->users], &shared);
-    unpack(transport, shared.bytes, encoder.codeword);
-    __syncthreads();
-    encode_core(encoder);
-    encode_rest(encoder, rows);
-    __syncthreads();
-    match_rate(transport, encoder.codeword, scrambling, sent / bits, work.labels + user->first_point + start / bits);
+    bb_ldpc_encode<1>(encoder, transport, rows, shared.bytes);
+    bb_labeller labeller = bb_labeller_of(transport, sent);
+    uint8_t *labels = work.labels + user->first_point + start / bits;
+    for (int i = bb_thread(); i < sent / bits; i += bb_threads())
+        labels[i] = (uint8_t)bb_label(labeller, encoder.codeword, scrambling, i);
 }
 
 bool bb_cuda_encode(const bb_cuda_job *job, bb_error *error)
@@ -198,7 +105,7 @@ bool bb_cuda_encode(const bb_cuda_job *job, bb_error *error)
     for (const bb_user *user = first; user <= bb_plan_user_of_block(job->plan, end - 1); user++) {
         const bb_transport *transport = &user->transport;
         int longest = bb_transport_coded_bits(transport) - bb_transport_block_start(transport, transport->blocks - 1);
-        shared_bytes = bb_max(shared_bytes, codeword_bytes(transport) + scrambling_bytes(longest));
+        shared_bytes = bb_max(shared_bytes, codeword_bytes(transport) + bb_scrambling_bytes(longest));
         lifting = bb_max(lifting, transport->lifting);
         if (user->first_block + transport->blocks <= end) {
             ending++;
@@ -219,6 +126,6 @@ bool bb_cuda_encode_prepare(const bb_cell *, bb_cuda_needs *needs, bb_error *err
     needs->scratch_bytes = BB_MAX_USERS * sizeof(Stretches);
     return BB_CUDA(error, cudaFuncSetAttribute, encode, cudaFuncAttributeMaxDynamicSharedMemorySize, MOST_BYTES) &&
            bb_occupy(check, STRETCH_THREADS, 0, 1, needs, error) &&
-           bb_occupy(encode, MAX_THREADS, CODEWORD_BYTES + scrambling_bytes(2 * BB_LDPC_MAX_INFO_BITS), 1, needs,
+           bb_occupy(encode, MAX_THREADS, CODEWORD_BYTES + bb_scrambling_bytes(2 * BB_LDPC_MAX_INFO_BITS), 1, needs,
                      error);
 }

@@ -14,6 +14,9 @@ struct bb_grants_file {
     int64_t unused_lines;
     bool waiting; /* `latest` is the last line read, and has not been used */
     struct bb_grant_draft latest;
+    /* Each process's count of new data. A recording may lack the slot of a first transmission, and the next must not be
+     * taken for one of the block before. */
+    uint32_t serials[UINT16_MAX + 1][BB_HARQ_PROCESSES];
 };
 
 struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_config *config, int cell_index,
@@ -65,6 +68,9 @@ static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_
         return bb_invalid(error, "new_data: false needs harq_id, the process to combine with");
     int index = bb_lines_cell(file->config, &file->latest, error);
     file->waiting = index == file->cell_index;
+    struct bb_grant *grant = &file->latest.grant;
+    if (file->waiting && grant->harq_id != BB_NO_HARQ_ID)
+        grant->serial = file->serials[(uint16_t)grant->rnti][grant->harq_id] += !grant->retransmission;
     return index >= 0 &&
            (!file->waiting || bb_lines_place(&file->lines, &file->cell, &file->latest, slot_asked, error));
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "kernels/common/agreement.h"
 #include "nr/crc.h"
 
 /* What a user of whom nothing was heard is reported at, since JSON has no minus infinity. */
@@ -14,7 +15,7 @@ const char *bb_outcome_name(enum bb_outcome outcome)
     return names[outcome];
 }
 
-static bool crc_holds(const struct bb_user *user, const struct bb_verdict *verdicts)
+bool bb_block_holds(const struct bb_user *user, const struct bb_verdict *verdicts)
 {
     const struct bb_transport *transport = &user->transport;
     enum bb_crc kind = bb_transport_crc(transport);
@@ -24,7 +25,7 @@ static bool crc_holds(const struct bb_user *user, const struct bb_verdict *verdi
             return false;
         crc = bb_crc_multiply(kind, crc, factor) ^ verdicts[i].tb_crc;
     }
-    return crc == 0;
+    return crc == 0 && bb_block_agreement(user, verdicts) == BB_CONFIRMED;
 }
 
 static float mean_sinr(const struct bb_cell *cell, const struct bb_plan *plan, const float *sums, int user)
@@ -61,7 +62,7 @@ void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *
     if (cell->direction == BB_DOWNLINK) {
         block->crc_ok = block->freshness == BB_SOUNDING_FRESH && block->outcome == BB_ON_TIME;
     } else {
-        block->crc_ok = crc_holds(&plan->users[user], host[BB_BUFFER_VERDICTS]);
+        block->crc_ok = bb_block_holds(&plan->users[user], host[BB_BUFFER_VERDICTS]);
         float sinr = bb_cell_is_sounded(cell) ? tracked_sinr(&plan->users[user], tracks + user * BB_MAX_USER_LAYERS)
                                               : mean_sinr(cell, plan, host[BB_BUFFER_SINR], user);
         block->sinr_db = 10 * log10f(fmaxf(sinr, LEAST_SINR));

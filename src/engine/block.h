@@ -28,6 +28,9 @@ struct bb_block {
     struct bb_measurements measured;
 };
 
+/* Whether a user's block has passed its CRC, and is the one that its latest transmission carried. */
+bool bb_block_holds(const struct bb_user *user, const struct bb_verdict *verdicts);
+
 /* Fills in what is known of a user's block before any work. */
 void bb_block_describe(struct bb_block *block, const struct bb_user *user);
 

@@ -3,7 +3,7 @@
  * admitted only once the transmission before it has been delivered. */
 #include "base/clock.h"
 #include "engine/state.h"
-#include "kernels/common/ldpc.h"
+#include "kernels/common/agreement.h"
 
 static struct bb_plan *plan_of(const struct bb_slot *slot)
 {
@@ -27,7 +27,7 @@ static void expire_if_old(struct bb_engine_cell *cell, struct bb_process *proces
     if (process->pending ||
         llabs(number - process->number) <= cell->config.harq_expiry_ms * BB_MS / bb_cell_slot_ns(&cell->config.cell))
         return;
-    if (!process->passed)
+    if (!process->soft.delivered)
         count(cell, BB_HARQ_EXPIRED);
     bb_processes_forget(&cell->processes, process);
 }
@@ -139,19 +139,20 @@ static int decoder_of(const struct bb_graph *graph, int block)
     return node->device;
 }
 
-/* Some code block has then passed wrongly, and there is no telling which. */
+/* Some code block has passed wrongly, and there is no telling which; or the user has gone on to another block. One that
+ * has only not been confirmed waits for a better transmission. */
 static bool is_hopeless(const struct bb_slot *slot, const struct bb_user *user, bool crc_ok)
 {
     const struct bb_verdict *verdicts = slot->set->host[BB_BUFFER_VERDICTS];
     for (int i = user->first_block; i < user->first_block + user->transport.blocks; i++)
         if (!bb_verdict_is_final(&user->transport, verdicts[i]))
             return false;
-    return !crc_ok;
+    return !crc_ok && bb_block_agreement(user, verdicts) != BB_UNCONFIRMED;
 }
 
 static void lose(struct bb_engine_cell *cell, struct bb_process *process)
 {
-    if (process->known && !process->passed)
+    if (process->known && !process->soft.delivered)
         count(cell, BB_HARQ_LOST);
     bb_processes_move(&cell->processes, process, BB_NOWHERE);
     bb_processes_forget(&cell->processes, process);
@@ -181,7 +182,7 @@ void bb_harq_settle(const struct bb_engine *engine, const struct bb_slot *slot, 
         bb_processes_move(&slot->cell->processes, process, holder);
         process->soft.rows = user->soft.rows;
         process->soft.transmissions = user->soft.transmissions;
-        process->passed = blocks ? blocks[user - plan->users].crc_ok : process->passed;
+        process->soft.delivered = user->soft.delivered || (blocks && blocks[user - plan->users].crc_ok);
     }
 }
 
@@ -215,6 +216,7 @@ static void start_afresh(struct bb_slot *slot, int device)
         count(slot->cell, BB_HARQ_LOST);
         user->soft.earlier_rows = 0;
         user->soft.transmissions = 1;
+        user->soft.delivered = false;
         bb_processes_move(&slot->cell->processes, process_of(slot, user), BB_NOWHERE);
     }
     bb_job_find_soft_bits(&slot->group.job);

@@ -72,7 +72,7 @@ struct bb_process *bb_processes_add(struct bb_processes *processes, const struct
     struct bb_item *item = processes->known.first;
     int first_page;
     while (!processes->free || (first_page = find_pages(processes, user->transport.blocks)) == BB_NONE) {
-        while (item && !(((struct bb_process *)item)->passed && !((struct bb_process *)item)->pending))
+        while (item && !(((struct bb_process *)item)->soft.delivered && !((struct bb_process *)item)->pending))
             item = item->next;
         if (!item || user->transport.blocks > processes->pages)
             return NULL;

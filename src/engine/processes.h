@@ -21,7 +21,6 @@ struct bb_process {
     int uses;
     bool known;   /* by its RNTI and id */
     bool pending; /* a slot is changing it */
-    bool passed;
 };
 
 struct bb_processes {

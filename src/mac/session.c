@@ -137,6 +137,7 @@ static void switch_state(struct bb_session *session, int type, enum bb_mac_state
         return;
     }
     enter(session, to);
+    session->doubts++;
     bb_log(BB_LOG_INFO, "cell %s: the MAC has %s it", session->config.name,
            to == BB_MAC_RUNNING ? "started" : "stopped");
 }

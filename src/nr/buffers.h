@@ -94,10 +94,14 @@ BB_INLINE struct bb_track bb_no_track(void)
     return track;
 }
 
+/* What the latest transmission says of a code block that was decoded with the help of earlier ones. */
+enum bb_agreement { BB_UNCONFIRMED, BB_CONFIRMED, BB_CONTRADICTED };
+
 struct bb_verdict {
     uint32_t tb_crc; /* of this block's bytes alone, by the transport block's polynomial */
     uint16_t iterations;
-    uint16_t ok; /* the parity checks hold, no bit is undecided, and the code block's own CRC is right if it has one */
+    uint8_t ok; /* the parity checks hold, no bit is undecided, and the code block's own CRC is right if it has one */
+    uint8_t agreement;
 };
 
 /* What is kept of a code block. */

@@ -46,7 +46,7 @@ struct bb_grant {
     bool retransmission;
     struct bb_dmrs dmrs;
     struct bb_tb_format coding;
-    uint32_t serial; /* of a MAC's block; a retransmission is combined only with the same */
+    uint32_t serial; /* of its process's block; a retransmission is combined only with the same */
     int power_db;    /* of a PDSCH and its DM-RS, over the cell's level */
 };
 

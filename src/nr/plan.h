@@ -24,6 +24,7 @@ struct bb_soft {
     int process;       /* for the engine */
     int first_page;    /* each code block has one */
     int holder;        /* of the earlier transmissions: a device, or the host */
+    bool delivered;    /* an earlier transmission has given the block */
     /* Of the base graph, a bit each: those that hold a bit of any transmission, and of an earlier one. */
     uint64_t rows, earlier_rows;
 };

@@ -7,12 +7,14 @@
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 
-enum { PRBS = 24, MAX_CASES = 2 * 51, PADDING = 64 };
+enum { PRBS = 24, MAX_CASES = 2 * 51, PADDING = 64, PAGES = 8 };
 
 struct trial {
     struct bb_grant grants[MAX_CASES]; /* one a slot */
     int count;
     int at_once, after_work, failed; /* code blocks, by how decoding went */
+    struct bb_soft_page *pages;      /* the CPU's, if there is HARQ */
+    int agreements[BB_CONTRADICTED + 1];
 };
 
 static void regrant(struct scene *scene, int64_t number)
@@ -28,6 +30,7 @@ static void compare_with_cpu(const struct scene *scene, const struct bb_slot_res
     struct bb_work work = bb_work_make(&scene->cell, bb_tables(), result->host);
     work.verdicts = calloc((size_t)plan->blocks, sizeof *work.verdicts);
     work.bytes = malloc((size_t)plan->bytes + PADDING);
+    work.soft = trial->pages;
     struct bb_cpu cpu;
     assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
     bb_cpu_decode(&cpu, &work, (struct bb_range){0, plan->blocks, 0, BB_SYMBOLS});
@@ -37,9 +40,24 @@ static void compare_with_cpu(const struct scene *scene, const struct bb_slot_res
                  plan->users[0].transport.lifting);
     for (int i = 0; i < plan->blocks; i++)
         ++*(!verdicts[i].ok ? &trial->failed : verdicts[i].iterations > 1 ? &trial->after_work : &trial->at_once);
+    for (int i = 0; plan->users[0].soft.earlier_rows && i < plan->blocks; i++)
+        trial->agreements[verdicts[i].agreement]++;
     bb_cpu_free(&cpu);
     free(work.verdicts);
     free(work.bytes);
+}
+
+/* Of each four slots, the last has the samples of the first, which were for another redundancy version. */
+static void spoil_the_last(const struct scene *scene, void *samples)
+{
+    static char first[1 << 16];
+    size_t bytes = bb_cell_row_offset(&scene->cell, BB_SYMBOLS, 0), row = bb_cell_row_offset(&scene->cell, 1, 0);
+    assert_true(bytes <= sizeof first);
+    if (scene->grants[0].rv == 0)
+        memcpy(first, samples, bytes);
+    for (int symbol = 0; scene->grants[0].rv == 1 && symbol < BB_SYMBOLS; symbol++)
+        if (symbol != 2 && symbol != 11) /* which have the DM-RS */
+            memcpy((char *)samples + symbol * row, first + symbol * row, row);
 }
 
 static void run(struct trial *trial, double snr_db)
@@ -49,6 +67,9 @@ static void run(struct trial *trial, double snr_db)
     scene->air.seed = (uint64_t)(snr_db + 100);
     scene->devices = "cuda:0";
     scene->dump = true;
+    scene->cell.harq_blocks = trial->pages ? PAGES : 0;
+    scene->pace = trial->pages ? SCENE_ONE_BY_ONE : scene->pace;
+    scene->spoil = trial->pages ? spoil_the_last : NULL;
     scene->count = 1;
     scene->slots = trial->count;
     scene->regrant = regrant;
@@ -131,11 +152,34 @@ TEST(redundancy_versions_limited_buffers_and_repeats)
     assert_true(trial.at_once > 0 && trial.after_work > 0 && trial.failed > 0);
 }
 
+TEST(retransmissions_are_combined_and_judged_alike)
+{
+    static const int shapes[][2] = {{1, 0}, {3, 4}, {7, 12}, {13, 19}, {24, 9}, {24, 24}}; /* PRBs and MCS */
+    static struct bb_soft_page pages[PAGES];
+    need_gpus(1);
+    struct trial trial = {.pages = pages};
+    struct bb_cell cell = scene_cell(PRBS, 1);
+    for (int i = 0; i < 4 * BB_COUNT(shapes); i++) {
+        struct bb_grant *grant = &trial.grants[trial.count++];
+        *grant = bb_grant_default(&cell);
+        grant->prbs = shapes[i / 4][0];
+        grant->mcs = shapes[i / 4][1];
+        grant->harq_id = 0;
+        grant->retransmission = i % 4 > 0;
+        grant->rv = (const int[]){0, 2, 3, 1}[i % 4];
+    }
+    run(&trial, 2);
+    run(&trial, 14);
+    for (int i = 0; i < BB_COUNT(trial.agreements); i++)
+        assert_true(trial.agreements[i] >= 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_graph_and_lifting_size_that_a_grant_can_have),
         cmocka_unit_test(redundancy_versions_limited_buffers_and_repeats),
+        cmocka_unit_test(retransmissions_are_combined_and_judged_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

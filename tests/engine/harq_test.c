@@ -133,10 +133,11 @@ TEST(each_version_adds_to_the_first_in_sixteen_processes_at_once)
     assert_int_equal(run().good, 0);
 }
 
-/* Of three code blocks, the first transmission lacks the last, and the second the others. */
+/* Of three code blocks, the first transmission lacks the last, and the second the others. The third is silent, and
+ * the fourth is needless. */
 static void expect_passed_blocks_kept(const char *devices)
 {
-    struct scene *scene = set_up(1, 40, 1, 3, 1);
+    struct scene *scene = set_up(1, 40, 1, 4, 1);
     scene->devices = devices;
     scene->cell.prbs = 106;
     scene->cell.fft_size = 2048;
@@ -145,10 +146,12 @@ static void expect_passed_blocks_kept(const char *devices)
     rig.erased[0] = 0x3000;
     rig.erased[1] = 0x00f3;
     rig.erased[2] = BB_ALL_SYMBOLS;
+    rig.erased[3] = 0x3000;
     run();
     assert_true(rig.passed[0] == 2 && rig.skipped[0] == 0 && rig.good[0] == 0);
     assert_true(rig.passed[1] == 3 && rig.skipped[1] == 2 && rig.good[1] == 1);
-    assert_true(rig.skipped[2] == 3 && rig.good[2] == 1 && rig.combined[2] == 3);
+    assert_true(rig.skipped[2] == 3 && rig.good[2] == 0 && rig.combined[2] == 3);
+    assert_true(rig.skipped[3] == 3 && rig.good[3] == 1 && rig.combined[3] == 4);
 }
 
 TEST(code_blocks_that_have_passed_are_not_decoded_again)
