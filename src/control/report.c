@@ -54,13 +54,13 @@ static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
     const struct bb_cell_watch *watch = bb_watch_of(live);
-    return json_pack("{ss ss ss ss* ss* ss si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
+    return json_pack("{ss ss ss ss* ss* ss si si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
                      bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
                      watch->reason[0] ? watch->reason : NULL, "cause", bb_cause_name(watch->cause), "listen",
                      bb_fronthaul_port(&cell->fronthaul), "scs_khz", cell->cell.scs_khz, "prbs", cell->cell.prbs,
-                     "antennas", cell->cell.antennas, "users", cell->user_count, "deadline_us", cell->deadline_us,
-                     "time_scale", cell->fronthaul.time_scale, "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2",
-                     "link",
+                     "antennas", cell->cell.antennas, "downlink_antennas", bb_cell_config_antennas(cell, BB_DOWNLINK),
+                     "users", cell->user_count, "deadline_us", cell->deadline_us, "time_scale",
+                     cell->fronthaul.time_scale, "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
                      cell->fronthaul.wire.transport == BB_TRANSPORT_UDP ? NULL
                      : watch->link_fault                                ? "down"
                                                                         : "up",

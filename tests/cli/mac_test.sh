@@ -18,7 +18,7 @@ timing="lead_us: 5000, deadline_us: 2500"
 
 # They end with the test, however that does.
 start_radio() {
-    setpriv --pdeathsig KILL "$bin/bbpool" radio cell.yaml --snr 14 >radio.out 2>&1 &
+    setpriv --pdeathsig KILL "$bin/bbpool" radio cell.yaml --snr 14 "$@" >radio.out 2>&1 &
     radio=$!
 }
 
@@ -81,12 +81,31 @@ test_and_with_o_ran_and_weights_from_sounding() {
     finish
 }
 
+# The users' delay is the radio's, and the paths of TDLA30 add some 25 ns.
+srs_shows_delay() {
+    local mean
+    mean=$(sed -nE 's/^  SRS: [0-9]+ with a timing advance, mean (-?[0-9]+) ns$/\1/p' out)
+    [ "$mean" -ge $(($1 - 20)) ] && [ "$mean" -le $(($1 + 70)) ]
+}
+
+test_and_with_fewer_antennas_down_and_users_who_are_late() {
+    mac_cell "carrier_hz: 1747500000, downlink: {antennas: 2, carrier_hz: 1842500000, $timing}" \
+        "split: 7.2, phase_compensation: du, t1a_cp_dl_us: [0, 2500], t1a_up_us: [0, 2400]"
+    sed -i 's/slots_ahead: 16/&, lbrm_layers: 2, uplink_lbrm: true/' cell.yaml
+    start_daemon cell.yaml --devices cpu:1,cpu:1
+    start_radio --delay-ns 600 --timing-ns 0
+    drive 100
+    srs_shows_delay 600
+    finish
+}
+
 test_and_on_emulated_cuda() {
     [[ ${BBPOOL_CUDA_MODULE:-} == *emulated* ]] || skip "this needs the emulation"
     mac_cell "tdd_pattern: DU, downlink: {precoding: zf, $timing}" "" 400
     start_daemon cell.yaml --devices cuda:0 --pool hang_ms=0
-    start_radio
+    start_radio --delay-ns -150 --timing-ns 0
     drive 60
+    srs_shows_delay -150
     finish
 }
 

@@ -36,6 +36,7 @@ struct mac {
     int64_t until_ns, heard_ns;
     int64_t number; /* of the last SLOT.indication */
     int64_t scheduled, drained, soundings, late, refusals, connections;
+    int64_t timed, delay_sum_ns; /* of the soundings that had a timing advance */
     bool warned;
 };
 
@@ -134,6 +135,10 @@ static void take_pdu(struct mac *mac, enum bb_direction direction, struct bb_mes
         if (bb_mac_user_of(users, sounding.rnti))
             bb_mac_user_of(users, sounding.rnti)->sounded = true;
         mac->soundings++;
+        if (sounding.timing_advance != BB_FAPI_NO_VALUE) {
+            mac->timed++;
+            mac->delay_sum_ns += sounding.timing_advance_ns;
+        }
     } else if (message->type == BB_FAPI_CRC_INDICATION) {
         bb_fapi_crc(&message->body, &result);
         bb_mac_take_crc(users, direction, number, &result);
@@ -291,6 +296,9 @@ static bool sum_up(const struct mac *mac, struct bb_error *error)
                bb_direction_name(tally == up ? BB_UPLINK : BB_DOWNLINK), tally->blocks, bb_plural(tally->blocks),
                tally->at_once, tally->recovered, tally->lost, tally->dropped, tally->wrong, (double)tally->bytes * 8e-6,
                (double)tally->mcs / (double)bb_max64(tally->blocks, 1));
+    if (mac->timed)
+        printf("  SRS: %" PRId64 " with a timing advance, mean %" PRId64 " ns\n", mac->timed,
+               mac->delay_sum_ns / mac->timed);
     if (up->wrong + down->wrong)
         return bb_fail(error, "blocks passed their CRC with wrong bytes");
     return !(up->unanswered + up->stray) ||
