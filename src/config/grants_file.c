@@ -2,9 +2,17 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "config/slot_lines.h"
+
+enum { MOST_AHEAD = 1 << 16 }; /* lines */
+
+struct listed {
+    int64_t number, line;
+    struct bb_grant grant;
+};
 
 struct bb_grants_file {
     struct bb_slot_lines lines;
@@ -12,11 +20,12 @@ struct bb_grants_file {
     int cell_index;
     struct bb_cell cell;
     int64_t unused_lines;
-    bool waiting; /* `latest` is the last line read, and has not been used */
-    struct bb_grant_draft latest;
     /* Each process's count of new data. A recording may lack the slot of a first transmission, and the next must not be
      * taken for one of the block before. */
     uint32_t serials[UINT16_MAX + 1][BB_HARQ_PROCESSES];
+    struct listed *ahead; /* from `first` up to `end`: this cell's lines that have been read, and not used */
+    int first, end, room;
+    struct bb_error error; /* of the line after them; its status is BB_OK until there is one */
 };
 
 struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_config *config, int cell_index,
@@ -36,8 +45,10 @@ struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_con
 
 void bb_grants_file_close(struct bb_grants_file *file)
 {
-    if (file)
-        bb_lines_close(&file->lines);
+    if (!file)
+        return;
+    bb_lines_close(&file->lines);
+    free(file->ahead);
     free(file);
 }
 
@@ -56,37 +67,78 @@ static bool read_object(json_t *object, unsigned sections, struct bb_grant_draft
     return bb_lines_check_required(object, sections, error);
 }
 
+static bool make_room(struct bb_grants_file *file, struct bb_error *error)
+{
+    if (file->end < file->room)
+        return true;
+    if (2 * file->first > file->room) {
+        file->end -= file->first;
+        memmove(file->ahead, file->ahead + file->first, (size_t)file->end * sizeof *file->ahead);
+        file->first = 0;
+        return true;
+    }
+    int room = bb_max(2 * file->room, BB_MAX_USERS);
+    struct listed *ahead = reallocarray(file->ahead, (size_t)room, sizeof *ahead);
+    if (!ahead)
+        return bb_fail(error, "out of memory");
+    file->ahead = ahead;
+    file->room = room;
+    return true;
+}
+
 static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_asked, struct bb_error *error)
 {
     if (json_object_get(object, "srs"))
         return bb_invalid(error, "srs: is periodic, so it belongs to the user of this RNTI in the configuration");
-    file->latest = bb_grant_draft_start(&file->cell);
-    if (!read_object(object, BB_SECTION_USER | BB_SECTION_GRANT_LINE, &file->latest, error))
+    struct bb_grant_draft draft = bb_grant_draft_start(&file->cell);
+    if (!read_object(object, BB_SECTION_USER | BB_SECTION_GRANT_LINE, &draft, error))
         return false;
-    file->latest.grant.retransmission = file->latest.new_data == BB_SWITCH_OFF;
-    if (file->latest.grant.retransmission && file->latest.grant.harq_id == BB_NO_HARQ_ID)
+    draft.grant.retransmission = draft.new_data == BB_SWITCH_OFF;
+    if (draft.grant.retransmission && draft.grant.harq_id == BB_NO_HARQ_ID)
         return bb_invalid(error, "new_data: false needs harq_id, the process to combine with");
-    int index = bb_lines_cell(file->config, &file->latest, error);
-    file->waiting = index == file->cell_index;
-    struct bb_grant *grant = &file->latest.grant;
-    if (file->waiting && grant->harq_id != BB_NO_HARQ_ID)
+    int index = bb_lines_cell(file->config, &draft, error);
+    if (index != file->cell_index)
+        return index >= 0;
+    if (!bb_lines_place(&file->lines, &file->cell, &draft, slot_asked, error) || !make_room(file, error))
+        return false;
+    struct bb_grant *grant = &draft.grant;
+    if (grant->harq_id != BB_NO_HARQ_ID)
         grant->serial = file->serials[(uint16_t)grant->rnti][grant->harq_id] += !grant->retransmission;
-    return index >= 0 &&
-           (!file->waiting || bb_lines_place(&file->lines, &file->cell, &file->latest, slot_asked, error));
+    file->ahead[file->end++] =
+        (struct listed){file->lines.number, file->lines.line, bb_grant_draft_finish(&draft, &file->cell)};
+    return true;
 }
 
-/* Reads on until one of this cell's grants is waiting, or the file ends. */
-static bool look_ahead(struct bb_grants_file *file, int64_t slot_asked, struct bb_error *error)
+/* Reads on to one more of this cell's grants. False at the end of the file, or at an error. */
+static bool read_ahead(struct bb_grants_file *file, int64_t slot_asked)
 {
-    while (!file->waiting && !file->lines.ended) {
+    int waiting = file->end - file->first;
+    while (file->end - file->first == waiting && !file->lines.ended && !file->error.status) {
         json_t *object;
-        bool fine =
-            bb_lines_next(&file->lines, &object, error) && (!object || take_line(file, object, slot_asked, error));
+        if (!bb_lines_next(&file->lines, &object, &file->error) ||
+            (object && !take_line(file, object, slot_asked, &file->error)))
+            bb_lines_blame(&file->lines, &file->error);
         json_decref(object);
-        if (!fine)
-            return bb_lines_blame(&file->lines, error);
     }
-    return true;
+    return file->end - file->first > waiting;
+}
+
+/* Drops the lines before a slot, and returns the next one; or NULL. */
+static const struct listed *skip_to(struct bb_grants_file *file, int64_t number, int64_t slot_asked)
+{
+    for (; file->first < file->end || read_ahead(file, slot_asked); file->first++, file->unused_lines++)
+        if (file->ahead[file->first].number >= number)
+            return &file->ahead[file->first];
+    return NULL;
+}
+
+/* An error counts once the lines before it have been used. */
+static bool check_end(const struct bb_grants_file *file, struct bb_error *error)
+{
+    if (file->first < file->end || !file->error.status)
+        return true;
+    *error = file->error;
+    return false;
 }
 
 static bool check_place(const struct bb_grants_file *file, const struct bb_grant *grant, int64_t number,
@@ -128,33 +180,57 @@ bool bb_grants_file_read(struct bb_grants_file *file, int64_t slot_number, struc
 {
     int64_t lines[BB_MAX_USERS] = {0};
     *count = 0;
-    while (look_ahead(file, slot_number, error)) {
-        if (!file->waiting || file->lines.number > slot_number)
-            return check_slot(file, grants, lines, *count, slot_number, error);
-        file->waiting = false;
-        if (file->lines.number < slot_number) {
-            file->unused_lines++;
-            continue;
-        }
-        if (*count == BB_MAX_USERS) {
-            bb_error_set(error, BB_INVALID, "too many grants in one slot (at most %d)", BB_MAX_USERS);
-            return bb_lines_blame(&file->lines, error);
-        }
-        lines[*count] = file->lines.line;
-        grants[(*count)++] = bb_grant_draft_finish(&file->latest, &file->cell);
+    for (const struct listed *next; (next = skip_to(file, slot_number, slot_number)) && next->number == slot_number;
+         file->first++) {
+        if (*count == BB_MAX_USERS)
+            return bb_invalid(error, "%s:%" PRId64 ": too many grants in one slot (at most %d)", file->lines.path,
+                              next->line, BB_MAX_USERS);
+        lines[*count] = next->line;
+        grants[(*count)++] = next->grant;
     }
-    return false;
+    return check_end(file, error) && check_slot(file, grants, lines, *count, slot_number, error);
+}
+
+/* Counted from `first`: the first waiting line that is not before a slot. */
+static int find_waiting(const struct bb_grants_file *file, int64_t number)
+{
+    int low = file->first;
+    for (int high = file->end; low < high;)
+        if (file->ahead[(low + high) / 2].number < number)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    return low - file->first;
+}
+
+int64_t bb_grants_file_peek(struct bb_grants_file *file, int64_t from, int64_t until,
+                            struct bb_grant grants[BB_MAX_USERS], int *count)
+{
+    int64_t near = from < 0 ? BB_FRAMES / 2 * bb_cell_slots_per_frame(&file->cell) : from, found = until;
+    *count = 0;
+    for (int i = find_waiting(file, from);
+         *count < BB_MAX_USERS && (file->first + i < file->end || (i < MOST_AHEAD && read_ahead(file, near))); i++) {
+        const struct listed *next = &file->ahead[file->first + i];
+        struct bb_grant_fault fault;
+        if (next->number >= until || next->number > found)
+            break;
+        /* A wrong one is reported when its slot is read. */
+        if (next->number >= from && bb_grants_check(&file->cell, &next->grant, 1, &fault)) {
+            found = next->number;
+            grants[(*count)++] = next->grant;
+        }
+    }
+    return found;
+}
+
+void bb_grants_file_forget(struct bb_grants_file *file, int64_t before)
+{
+    skip_to(file, before, before);
 }
 
 bool bb_grants_file_finish(struct bb_grants_file *file, int64_t *unused_lines, struct bb_error *error)
 {
-    while (look_ahead(file, 0, error)) {
-        if (!file->waiting) {
-            *unused_lines = file->unused_lines;
-            return true;
-        }
-        file->waiting = false;
-        file->unused_lines++;
-    }
-    return false;
+    skip_to(file, INT64_MAX, 0);
+    *unused_lines = file->unused_lines;
+    return check_end(file, error);
 }

@@ -1,4 +1,4 @@
-/* Reads one cell's grants from a JSON Lines file, slot by slot and in constant memory. The file may be a pipe. Any one
+/* Reads one cell's grants from a JSON Lines file, slot by slot and in bounded memory. The file may be a pipe. Any one
  * thread; it allocates and blocks, so not one on the slot path. */
 #ifndef BB_CONFIG_GRANTS_FILE_H
 #define BB_CONFIG_GRANTS_FILE_H
@@ -16,6 +16,14 @@ struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_con
 /* Gives a slot's checked grants, which may be none. Slot numbers rise from call to call. After an error, only close. */
 bool bb_grants_file_read(struct bb_grants_file *file, int64_t slot_number, struct bb_grant grants[BB_MAX_USERS],
                          int *count, struct bb_error *error);
+
+/* Looks ahead, by up to 65,536 lines, and uses nothing up. Returns the first slot from `from` on that has grants, and
+ * gives those; or `until`. If the first call has a negative `from`, slots count from the first line's run of frames. */
+int64_t bb_grants_file_peek(struct bb_grants_file *file, int64_t from, int64_t until,
+                            struct bb_grant grants[BB_MAX_USERS], int *count);
+
+/* Counts the lines before a slot as unused, so that one can look further ahead. */
+void bb_grants_file_forget(struct bb_grants_file *file, int64_t before);
 
 /* Reads to the end of the file, and counts this cell's lines that no slot was given. After it, only close. */
 bool bb_grants_file_finish(struct bb_grants_file *file, int64_t *unused_lines, struct bb_error *error);

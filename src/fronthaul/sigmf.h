@@ -6,8 +6,8 @@
 #define BB_FRONTHAUL_SIGMF_H
 
 #include "base/error.h"
+#include "fronthaul/expected.h"
 #include "fronthaul/meanwhile.h"
-#include "nr/cell.h"
 
 struct bb_sigmf_reader;
 
@@ -16,26 +16,48 @@ struct bb_sigmf_reader;
 struct bb_sigmf_reader *bb_sigmf_open(const char *path, struct bb_cell *cell, bool fft_size_given,
                                       struct bb_error *error);
 
+enum {
+    BB_SIGMF_FREQUENCIES = 3,
+    BB_SIGMF_SAME_HZ = 10, /* drivers report the frequency that their synthesiser reached */
+};
+
+/* The first few different values of core:frequency. Returns how many there are. */
+int bb_sigmf_frequencies(const struct bb_sigmf_reader *reader, const int64_t **frequencies_hz);
+
+/* Finds where the samples lie on the air, and logs if that is not where they were said to. Call it once, before what
+ * follows. `first_slot` is negative unless the user gave one. What `expected` borrows must outlive the reader. */
+bool bb_sigmf_align(struct bb_sigmf_reader *reader, const struct bb_expected *expected, int64_t first_slot,
+                    struct bb_error *error);
+
 /* It is then called after each symbol. */
 void bb_sigmf_interleave(struct bb_sigmf_reader *reader, struct bb_meanwhile meanwhile);
 
-/* The number that the metadata gives the first slot, or 0. */
-int64_t bb_sigmf_first_slot(const struct bb_sigmf_reader *reader);
+/* The number of the next whole slot, if there is one. Numbers only grow, and have gaps where the captures do. */
+int64_t bb_sigmf_next(struct bb_sigmf_reader *reader);
 
-/* Reads the next slot, whose length follows from `number`. 1 if it was whole, 0 at the end, -1 on error. A cf32 slot
- * at an extreme level is scaled by a power of two; NaN and infinity stay where they are. */
-int bb_sigmf_read_slot(struct bb_sigmf_reader *reader, int64_t number, void *rows, struct bb_error *error);
+/* Reads that slot. 1 if it was whole, 0 at the end, -1 on error. NaN and infinity stay where they are. */
+int bb_sigmf_read_slot(struct bb_sigmf_reader *reader, void *rows, struct bb_error *error);
+
+/* What the last slot was amplified by, against full scale: floats at an extreme level are scaled by a power of two. */
+float bb_sigmf_gain_db(const struct bb_sigmf_reader *reader);
 
 /* Bytes of samples, for a progress line. The total is 0 if it is not known. */
 int64_t bb_sigmf_bytes_read(const struct bb_sigmf_reader *reader);
 int64_t bb_sigmf_bytes_total(const struct bb_sigmf_reader *reader);
 
-/* At the end: samples of one antenna after the last whole slot, a cut one counting as one. */
-int64_t bb_sigmf_samples_left_over(const struct bb_sigmf_reader *reader);
+struct bb_sigmf_counts {
+    int64_t slots, gaps;
+    int64_t skipped;    /* samples of one antenna, before and between the whole slots */
+    int64_t left_over;  /* at the end: those after the last, a cut one counting as one */
+    int64_t not_finite; /* samples in the whole slots, over all antennas, whose I or Q is NaN or infinite */
+};
 
-/* Samples in the whole slots so far, over all antennas, whose I or Q is NaN or infinite. */
-int64_t bb_sigmf_samples_not_finite(const struct bb_sigmf_reader *reader);
+struct bb_sigmf_counts bb_sigmf_counts(const struct bb_sigmf_reader *reader);
 
+/* At the end: logs what was cut short, lost or not a number. */
+void bb_sigmf_warn(const struct bb_sigmf_reader *reader);
+
+/* Accepts NULL. */
 void bb_sigmf_close(struct bb_sigmf_reader *reader);
 
 struct bb_sigmf_writer;

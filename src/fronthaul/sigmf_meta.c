@@ -1,5 +1,6 @@
 #include "fronthaul/sigmf_meta.h"
 #include "base/file.h"
+#include "fronthaul/sigmf_captures.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,9 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Exact in a double, and far from overflow when multiplied by the bytes of a sample on every antenna. */
-static const int64_t MAX_COUNT = 1000000000000000;
+#include <unistd.h>
 
 static const char *const datatypes[] = {[BB_SAMPLES_CI16] = "ci16_le", [BB_SAMPLES_CF32] = "cf32_le"};
 
@@ -22,15 +21,34 @@ static bool ends_with(const char *text, const char *end)
 bool bb_sigmf_meta_name(struct bb_sigmf_meta *meta, const char *path, struct bb_error *error)
 {
     int stem = (int)strnlen(path, PATH_MAX), suffix = (int)strlen(".sigmf-meta");
-    if (ends_with(path, ".sigmf"))
-        return bb_invalid(error, "%s: SigMF archives are not supported; unpack it with tar, and name the .sigmf-meta",
-                          path);
+    static const char *const others[][2] = {
+        {".sigmf", "is a SigMF archive; unpack it with 'tar xf', and name the .sigmf-meta"},
+        {".sigmf.gz", "is a compressed SigMF archive; unpack it with 'tar xf', and name the .sigmf-meta"},
+        {".sigmf.xz", "is a compressed SigMF archive; unpack it with 'tar xf', and name the .sigmf-meta"},
+        {".sigmf.zip", "is a compressed SigMF archive; unpack it with 'unzip', and name the .sigmf-meta"},
+        {".sigmf-collection", "is a SigMF collection; name one recording, with a channel for each antenna"},
+    };
+    for (int i = 0; i < BB_COUNT(others); i++)
+        if (ends_with(path, others[i][0]))
+            return bb_invalid(error, "%s: %s", path, others[i][1]);
     if (ends_with(path, ".sigmf-meta") || ends_with(path, ".sigmf-data"))
         stem -= suffix;
     if (snprintf(meta->meta_path, PATH_MAX, "%.*s.sigmf-meta", stem, path) >= PATH_MAX ||
         snprintf(meta->data_path, PATH_MAX, "%.*s.sigmf-data", stem, path) >= PATH_MAX)
         return bb_invalid(error, "the recording's path is too long (at most %d bytes)", PATH_MAX - 1);
     return true;
+}
+
+/* A file that is there must not be reported as missing, under a name that the user never gave. */
+static bool check_name(const struct bb_sigmf_meta *meta, const char *path, struct bb_error *error)
+{
+    if (access(meta->meta_path, F_OK) == 0 || access(path, F_OK) != 0)
+        return true;
+    static const char *const packed[] = {".gz", ".xz", ".zst", ".bz2", ".zip", ".tar", ".tgz"};
+    for (int i = 0; i < BB_COUNT(packed); i++)
+        if (ends_with(path, packed[i]))
+            return bb_invalid(error, "%s: is compressed or an archive; unpack it first", path);
+    return bb_invalid(error, "%s: is not a capture, and has no SigMF metadata in %s", path, meta->meta_path);
 }
 
 static json_t *parse_json(const char *path, const char *text, size_t length, struct bb_error *error)
@@ -71,44 +89,23 @@ static json_t *load_json(const char *path, struct bb_error *error)
     return root;
 }
 
-/* NULL if the field is missing or null. */
-static const json_t *field(const json_t *object, const char *name)
+static bool read_datatype(const json_t *global, struct bb_sigmf_meta *meta, struct bb_cell *cell,
+                          struct bb_error *error)
 {
-    const json_t *value = json_object_get(object, name);
-    return json_is_null(value) ? NULL : value;
-}
-
-/* Leaves `count` as it is if the field is not given. */
-static bool read_count(const json_t *object, const char *name, int64_t *count, struct bb_error *error)
-{
-    const json_t *value = field(object, name);
-    if (!value)
-        return true;
-    double number = json_number_value(value);
-    if (!json_is_number(value) || number < 0 || number > (double)MAX_COUNT || number != floor(number))
-        return bb_invalid(error, "%s must be a whole number from 0 to 10^15, without quotes", name);
-    *count = (int64_t)number;
+    const char *name = json_string_value(bb_sigmf_field(global, "core:datatype"));
+    if (!name)
+        return bb_invalid(error, "core:datatype is missing; it must be a complex one, such as \"ci16_le\"");
+    if (!bb_sigmf_datatype_parse(name, &meta->datatype, error))
+        return false;
+    cell->sample_format = bb_sigmf_datatype_format(meta->datatype);
+    meta->bytes_across = INT64_C(2) * meta->datatype.bytes * cell->antennas;
     return true;
-}
-
-static bool read_datatype(const json_t *global, struct bb_cell *cell, struct bb_error *error)
-{
-    const char *datatype = json_string_value(field(global, "core:datatype"));
-    if (!datatype)
-        return bb_invalid(error, "core:datatype is missing; it must be \"ci16_le\" or \"cf32_le\"");
-    for (int i = 0; i < BB_COUNT(datatypes); i++)
-        if (strcmp(datatype, datatypes[i]) == 0) {
-            cell->sample_format = (enum bb_sample_format)i;
-            return true;
-        }
-    return bb_invalid(error, "core:datatype \"%.32s\" is not supported; convert the samples to ci16_le or cf32_le",
-                      datatype);
 }
 
 static bool check_channels(const json_t *global, const struct bb_cell *cell, struct bb_error *error)
 {
     int64_t channels = 1;
-    if (!read_count(global, "core:num_channels", &channels, error))
+    if (!bb_sigmf_read_count(global, "core:num_channels", &channels, error))
         return false;
     if (channels != cell->antennas)
         return bb_invalid(error,
@@ -120,7 +117,7 @@ static bool check_channels(const json_t *global, const struct bb_cell *cell, str
 
 static bool read_sample_rate(const json_t *global, struct bb_cell *cell, bool fft_size_given, struct bb_error *error)
 {
-    const json_t *value = field(global, "core:sample_rate");
+    const json_t *value = bb_sigmf_field(global, "core:sample_rate");
     if (!json_is_number(value))
         return bb_invalid(error, "core:sample_rate must be given, as a number of hertz without quotes");
     /* Drivers report the rate that their clock reached, which is off by a fraction of a hertz. */
@@ -146,7 +143,9 @@ static bool read_sample_rate(const json_t *global, struct bb_cell *cell, bool ff
 
 static bool read_dataset(const json_t *global, struct bb_sigmf_meta *meta, struct bb_error *error)
 {
-    const json_t *value = field(global, "core:dataset");
+    const json_t *value = bb_sigmf_field(global, "core:dataset");
+    if (json_is_true(bb_sigmf_field(global, "core:metadata_only")) && access(meta->data_path, F_OK) != 0)
+        return bb_invalid(error, "it comes without samples (core:metadata_only)");
     if (!value)
         return true;
     const char *name = json_string_value(value), *slash = strrchr(meta->meta_path, '/');
@@ -157,61 +156,20 @@ static bool read_dataset(const json_t *global, struct bb_sigmf_meta *meta, struc
     return true;
 }
 
-/* Slots are found by counting samples, so nothing may come between two captures or be missing there. */
-static bool check_unbroken(const json_t *captures, struct bb_error *error)
+bool bb_sigmf_meta_read(struct bb_sigmf_meta *meta, const char *path, struct bb_cell *cell, bool fft_size_given,
+                        struct bb_error *error)
 {
-    int64_t first_lead = 0;
-    for (size_t i = 0; i < json_array_size(captures); i++) {
-        const json_t *capture = json_array_get(captures, i);
-        int64_t start = 0, header = 0;
-        if (!json_is_object(capture))
-            return bb_invalid(error, "captures[%zu] must be an object", i);
-        if (!read_count(capture, "core:sample_start", &start, error) ||
-            !read_count(capture, "core:header_bytes", &header, error))
-            return false;
-        int64_t in_stream = start + first_lead;
-        if (!read_count(capture, "core:global_index", &in_stream, error))
-            return false;
-        if (i == 0)
-            first_lead = in_stream - start;
-        else if (header || in_stream != start + first_lead)
-            return bb_invalid(error,
-                              "captures[%zu] has %s, but the samples must be unbroken; split the recording there", i,
-                              header ? "core:header_bytes" : "a jump in core:global_index");
-    }
-    return true;
-}
-
-static bool read_extent(const json_t *global, const json_t *captures, const struct bb_cell *cell,
-                        struct bb_sigmf_meta *meta, struct bb_error *error)
-{
-    if (captures && !json_is_array(captures))
-        return bb_invalid(error, "captures must be a list");
-    const json_t *first = json_array_get(captures, 0);
-    int64_t offset = 0, start = 0, header = 0;
-    if (!check_unbroken(captures, error) || !read_count(global, "core:offset", &offset, error) ||
-        !read_count(global, "core:trailing_bytes", &meta->trailing_bytes, error) ||
-        !read_count(first, "core:sample_start", &start, error) ||
-        !read_count(first, "core:header_bytes", &header, error) ||
-        !read_count(first, "bbpool:first_slot", &meta->first_slot, error))
+    if (!bb_sigmf_meta_name(meta, path, error) || !check_name(meta, path, error))
         return false;
-    /* Some writers count core:sample_start from core:offset, and others from the file's first sample. */
-    if (start >= offset)
-        start -= offset;
-    meta->leading_bytes = header + start * cell->antennas * (int64_t)bb_cell_sample_bytes(cell);
-    return true;
-}
-
-bool bb_sigmf_meta_read(struct bb_sigmf_meta *meta, struct bb_cell *cell, bool fft_size_given, struct bb_error *error)
-{
     json_t *root = load_json(meta->meta_path, error);
     if (!root)
         return false;
-    const json_t *global = field(root, "global");
+    const json_t *global = bb_sigmf_field(root, "global");
     bool ok = (json_is_object(global) || bb_invalid(error, "not SigMF metadata: it has no \"global\" object")) &&
-              read_datatype(global, cell, error) && check_channels(global, cell, error) &&
+              read_datatype(global, meta, cell, error) && check_channels(global, cell, error) &&
               read_sample_rate(global, cell, fft_size_given, error) && read_dataset(global, meta, error) &&
-              read_extent(global, field(root, "captures"), cell, meta, error);
+              bb_sigmf_read_count(global, "core:trailing_bytes", &meta->trailing_bytes, error) &&
+              bb_sigmf_read_captures(global, bb_sigmf_field(root, "captures"), cell, meta, error);
     if (!ok)
         bb_error_prefix(error, "%s: ", meta->meta_path);
     json_decref(root);

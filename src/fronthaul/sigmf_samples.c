@@ -153,14 +153,16 @@ static void scale_values(float *values, int count, float factor)
         }
 }
 
-void bb_sigmf_level_slot(const struct bb_cell *cell, int64_t number, void *rows)
+int bb_sigmf_level_slot(const struct bb_cell *cell, int64_t number, void *rows)
 {
     int exponent = typical_exponent(cell, number, rows);
     if (exponent >= LOWEST_KEPT && exponent < HIGHEST_KEPT)
-        return;
-    float factor = ldexpf(1, bb_max(-exponent, FLT_MIN_EXP - 1));
+        return 0;
+    int gain = bb_max(-exponent, FLT_MIN_EXP - 1);
+    float factor = ldexpf(1, gain);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
         for (int antenna = 0; antenna < cell->antennas; antenna++)
             scale_values((float *)((char *)rows + bb_cell_row_offset(cell, symbol, antenna)),
                          row_values(cell, number, symbol), factor);
+    return gain;
 }

@@ -6,7 +6,7 @@
 #include "nr/cell.h"
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "recordings are little-endian, and are read without swapping bytes"
+#error "little-endian recordings are read and written without swapping bytes"
 #endif
 
 /* What passes between file and rows at once: large against a system call, yet within the second-level cache. */
@@ -25,7 +25,8 @@ void bb_sigmf_transpose(void *to, size_t to_stride, const void *from, size_t fro
 /* How many of `count` cf32 samples have a part that is NaN or infinite. */
 int bb_sigmf_count_not_finite(const float *samples, int count);
 
-/* Scales a cf32 slot by a power of two, if its level is one whose squares a float could not hold with room to spare. */
-void bb_sigmf_level_slot(const struct bb_cell *cell, int64_t number, void *rows);
+/* Scales a cf32 slot by a power of two, if its level is one whose squares a float could not hold with room to spare.
+ * Returns the exponent. */
+int bb_sigmf_level_slot(const struct bb_cell *cell, int64_t number, void *rows);
 
 #endif

@@ -62,7 +62,7 @@ static struct bb_sigmf_reader *open_small(const char *path)
 {
     struct bb_cell cell = small;
     struct bb_sigmf_reader *reader = bb_sigmf_open(path, &cell, false, &error);
-    if (!reader)
+    if (!reader || !bb_sigmf_align(reader, &(struct bb_expected){0}, -1, &error))
         fail_msg("refused with: %s", error.message);
     return reader;
 }
@@ -119,18 +119,19 @@ TEST(slots_are_written_interleaved_and_read_back)
         cell.sample_format = i % 2 ? BB_SAMPLES_CF32 : BB_SAMPLES_CI16;
         write_slots(&cell, 3, 5);
         struct bb_sigmf_reader *reader = bb_sigmf_open(META, &found, false, &error);
+        assert_true(bb_sigmf_align(reader, &(struct bb_expected){0}, -1, &error));
         assert_int_equal(found.fft_size, 256);
         assert_int_equal(found.sample_format, cell.sample_format);
-        assert_int_equal(bb_sigmf_first_slot(reader), 3);
+        assert_int_equal(bb_sigmf_next(reader), 3);
         uint32_t word = ONE;
         for (int number = 3; number < 5; number++) {
-            assert_int_equal(bb_sigmf_read_slot(reader, number, rows, &error), 1);
+            assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 1);
             word = walk_slot(&cell, number, word, false);
         }
-        assert_int_equal(bb_sigmf_read_slot(reader, 5, rows, &error), 0);
+        assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 0);
         assert_int_equal(bb_sigmf_bytes_read(reader), 4 * (word - ONE));
         assert_int_equal(bb_sigmf_bytes_total(reader), 4 * (word - ONE));
-        assert_int_equal(bb_sigmf_samples_left_over(reader) + bb_sigmf_samples_not_finite(reader), 0);
+        assert_int_equal(bb_sigmf_counts(reader).left_over + bb_sigmf_counts(reader).not_finite, 0);
         bb_sigmf_close(reader);
     }
 }
@@ -138,11 +139,11 @@ TEST(slots_are_written_interleaved_and_read_back)
 /* Expects one whole slot that starts at a word of the file, and then the end. */
 static void assert_one_slot(struct bb_sigmf_reader *reader, uint32_t first_word, int left_over)
 {
-    assert_int_equal(bb_sigmf_read_slot(reader, 0, rows, &error), 1);
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 1);
     walk_slot(&small, 0, ONE + first_word, false);
-    assert_int_equal(bb_sigmf_read_slot(reader, 1, rows, &error), 0);
-    assert_int_equal(bb_sigmf_read_slot(reader, 1, rows, &error), 0);
-    assert_int_equal(bb_sigmf_samples_left_over(reader), left_over);
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 0);
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 0);
+    assert_int_equal(bb_sigmf_counts(reader).left_over, left_over);
     bb_sigmf_close(reader);
 }
 
@@ -155,7 +156,7 @@ TEST(a_cut_recording_gives_its_whole_slots)
     assert_one_slot(open_small(DATA), 0, 1);
     write_words(DATA, 0);
     struct bb_sigmf_reader *reader = open_small("r");
-    assert_int_equal(bb_sigmf_read_slot(reader, 0, rows, &error), 0);
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 0);
     bb_sigmf_close(reader);
 }
 
@@ -202,9 +203,90 @@ TEST(floats_are_levelled_and_their_faults_counted)
     assert_true(bb_sigmf_write_slot(writer, values, &error));
     assert_true(bb_sigmf_finish(writer, &error));
     struct bb_sigmf_reader *reader = open_small(META);
-    assert_int_equal(bb_sigmf_read_slot(reader, 0, values, &error), 1);
+    assert_int_equal(bb_sigmf_read_slot(reader, values, &error), 1);
     assert_true(values[0] == 1.5f && isnan(values[2]) && isinf(values[9]));
-    assert_int_equal(bb_sigmf_samples_not_finite(reader), 2);
+    assert_between(bb_sigmf_gain_db(reader), 541.8, 541.9);
+    assert_int_equal(bb_sigmf_counts(reader).not_finite, 2);
+    bb_sigmf_close(reader);
+}
+
+static void put_value(FILE *file, char kind, int bytes, bool big_endian, double share)
+{
+    float narrow = (float)share;
+    uint64_t bits = (uint64_t)(int64_t)ldexp(share + (kind == 'u'), kind == 'f' ? -999 : 8 * bytes - 1);
+    if (kind == 'f')
+        memcpy(&bits, bytes == 4 ? (void *)&narrow : &share, (size_t)bytes);
+    for (int i = 0; i < bytes; i++)
+        fputc((int)(bits >> 8 * (big_endian ? bytes - 1 - i : i) & 255), file);
+}
+
+/* A ramp from -1 up in steps of 1/128 of full scale, which every type holds exactly. */
+static void check_datatype(const char *name, double level)
+{
+    char meta[256];
+    snprintf(meta, sizeof meta, GLOBAL("%s", 1920000, "") CAPTURES("{\"bbpool:first_slot\": 0}"), name);
+    write_meta(meta);
+    FILE *file = fopen(DATA, "w");
+    for (int i = 0; i < 2 * SLOT; i++)
+        put_value(file, name[1], (int)strtol(name + 2, NULL, 10) / 8, strstr(name, "_be"),
+                  level * (i % 256 - 128) / 128);
+    fclose(file);
+    struct bb_cell cell = small;
+    struct bb_sigmf_reader *reader = bb_sigmf_open(META, &cell, false, &error);
+    assert_true(reader && bb_sigmf_align(reader, &(struct bb_expected){0}, -1, &error));
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 1);
+    double gain = exp2(round(bb_sigmf_gain_db(reader) / (20 * log10(2))));
+    for (int symbol = 0, i = 0; symbol < BB_SYMBOLS; symbol++)
+        for (int at = 0; at < 2 * (128 + bb_cell_prefix(&cell, 0, symbol)); at++, i++) {
+            const void *row = (const char *)rows + bb_cell_row_offset(&cell, symbol, 0);
+            double value =
+                cell.sample_format == BB_SAMPLES_CI16 ? ((const int16_t *)row)[at] / 32768.0 : ((const float *)row)[at];
+            if (value / gain != level * (i % 256 - 128) / 128)
+                fail_msg("%s: value %d is %g", name, i, value / gain);
+        }
+    bb_sigmf_close(reader);
+}
+
+TEST(every_datatype_is_read_against_its_own_full_scale)
+{
+    static const char *const names[] = {"ci8",     "cu8",     "ci16_le", "ci16_be", "cu16_le", "cu16_be", "ci32_le",
+                                        "ci32_be", "cu32_le", "cu32_be", "cf32_le", "cf32_be", "cf64_le", "cf64_be"};
+    for (int i = 0; i < BB_COUNT(names); i++)
+        check_datatype(names[i], 1);
+    check_datatype("ci32_le", 0x1p-20);
+    check_datatype("cf32_be", 0x1p100);
+    check_datatype("cf64_le", 0x1p-700);
+    check_datatype("cf64_be", 0x1p700);
+}
+
+/* Of the slot's first sample in the file. */
+static void assert_slot(struct bb_sigmf_reader *reader, int64_t number, uint32_t first_word)
+{
+    assert_int_equal(bb_sigmf_next(reader), number);
+    assert_int_equal(bb_sigmf_read_slot(reader, rows, &error), 1);
+    assert_int_equal(rows[0], ONE + first_word);
+}
+
+TEST(captures_may_have_headers_and_gaps)
+{
+    write_words(DATA, 8 * SLOT);
+    write_meta(PLAIN("") CAPTURES(
+        "{\"core:sample_start\": 0, \"bbpool:first_slot\": 3, \"core:global_index\": 500},"
+        "{\"core:sample_start\": 10, \"core:header_bytes\": 8},"
+        "{\"core:sample_start\": 2000, \"core:global_index\": 6160, \"core:datetime\": \"2026-12-31T23:59:59.9995Z\"},"
+        "{\"core:sample_start\": 4040, \"core:datetime\": \"2027-01-01T01:00:00.003552083+01:00\"},"
+        "{\"core:sample_start\": 5960, \"bbpool:first_slot\": 2},"
+        "{\"core:sample_start\": 5970, \"core:global_index\": 10134}"));
+    struct bb_sigmf_reader *reader = open_small(META);
+    assert_slot(reader, 3, 0);
+    assert_int_equal(rows[9] + 3, rows[10]);
+    assert_slot(reader, 6, 2 + 2100);
+    assert_slot(reader, 10, 2 + 4040);
+    assert_slot(reader, 10242, 2 + 5960);
+    assert_int_equal(rows[10] | rows[13], 0);
+    assert_int_equal(rows[14], ONE + 2 + 5970);
+    assert_int_equal(bb_sigmf_counts(reader).gaps, 3);
+    assert_int_equal(bb_sigmf_counts(reader).skipped, 200);
     bb_sigmf_close(reader);
 }
 
@@ -218,7 +300,9 @@ TEST(a_recording_that_does_not_fit_is_refused)
         {GLOBAL("ci16_le", -1920000, "") "}", "-1920000 Hz is not"},
         {GLOBAL("ci16_le", 3840000, "") "}", "FFT size of 256 at 15 kHz, but the cell's fft_size is 128"},
         {GLOBAL("ci16_le", null, "") "}", "core:sample_rate must be given"},
-        {GLOBAL("ci16_be", 1920000, "") "}", "\"ci16_be\" is not supported"},
+        {GLOBAL("ri16_le", 1920000, "") "}", "\"ri16_le\" is of real samples"},
+        {GLOBAL("cf32", 1920000, "") "}", "lacks the byte order"},
+        {GLOBAL("ci160_le", 1920000, "") "}", "\"ci160_le\" is none of SigMF's"},
         {"{\"global\": {}}", "core:datatype is missing"},
         {"[]", "no \"global\" object"},
         {"", "the file is empty"},
@@ -230,8 +314,8 @@ TEST(a_recording_that_does_not_fit_is_refused)
         {PLAIN("") ", \"captures\": {}}", "captures must be a list"},
         {PLAIN("") CAPTURES("{\"bbpool:first_slot\": -1}"), "bbpool:first_slot must be a whole number"},
         {PLAIN("") CAPTURES("{\"core:sample_start\": 1e30}"), "core:sample_start must be a whole number"},
-        {PLAIN("") CAPTURES("{}, {\"core:header_bytes\": 4}"), "captures[1] has core:header_bytes"},
-        {PLAIN("") CAPTURES("{}, {\"core:sample_start\": 4, \"core:global_index\": 9}"), "captures[1] has a jump"},
+        {PLAIN("") CAPTURES("{\"core:sample_start\": 4}, {\"core:header_bytes\": 4}"),
+         "captures[1]: core:sample_start is less"},
     };
     write_words(DATA, 10);
     for (int i = 0; i < BB_COUNT(refusals); i++) {
@@ -248,6 +332,10 @@ TEST(a_recording_that_does_not_fit_is_refused)
     assert_refused(META, "at most 16 MiB");
     assert_refused("none", "none.sigmf-meta: cannot open");
     assert_refused("r.sigmf", "unpack it");
+    assert_refused("r.sigmf.gz", "is a compressed SigMF archive");
+    assert_refused("r.sigmf-collection", "is a SigMF collection");
+    write_words("other.bin", 1);
+    assert_refused("other.bin", "other.bin: is not a capture, and has no SigMF metadata");
 }
 
 TEST(write_errors_are_reported)
@@ -280,6 +368,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(what_is_not_samples_is_skipped, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(the_data_may_be_a_fifo, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(floats_are_levelled_and_their_faults_counted, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(every_datatype_is_read_against_its_own_full_scale, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(captures_may_have_headers_and_gaps, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(a_recording_that_does_not_fit_is_refused, enter_folder, remove_folder),
         cmocka_unit_test_setup_teardown(write_errors_are_reported, enter_folder, remove_folder),
     };

@@ -35,14 +35,17 @@ static void read_slots(struct bb_sigmf_reader *reader, const struct bb_cell *cel
 {
     enum { MOST_SLOTS = 3 };
     struct bb_error error = {0};
-    REQUIRE(cell->fft_size % BB_FFT_STEP == 0 && cell->fft_size <= BB_MAX_FFT && bb_sigmf_first_slot(reader) >= 0);
+    REQUIRE(cell->fft_size % BB_FFT_STEP == 0 && cell->fft_size <= BB_MAX_FFT);
+    const struct bb_grant user = bb_grant_default(cell);
+    REQUIRE(bb_sigmf_align(reader, &(struct bb_expected){&user, .user_count = 1}, -1, &error));
+    REQUIRE(bb_sigmf_next(reader) >= 0);
     void *rows = aligned_alloc(BB_CACHE_LINE, bb_cell_row_offset(cell, BB_SYMBOLS, 0));
     int result = 1;
     for (int i = 0; result == 1 && i < MOST_SLOTS; i++)
-        result = bb_sigmf_read_slot(reader, bb_sigmf_first_slot(reader) + i, rows, &error);
+        result = bb_sigmf_read_slot(reader, rows, &error);
     if (result < 0)
         require_message(&error);
-    REQUIRE(result != 0 || bb_sigmf_samples_left_over(reader) >= 0);
+    REQUIRE(result != 0 || bb_sigmf_counts(reader).left_over >= 0);
     free(rows);
 }
 

@@ -1,6 +1,7 @@
 /* `bbpool decode`: a recording through the engine. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,7 +10,14 @@
 #include "config/grants_file.h"
 #include "tools/bbpool/commands.h"
 #include "tools/bbpool/dump.h"
+#include "tools/bbpool/phase_trial.h"
 #include "tools/bbpool/recording.h"
+
+enum { GAINS = 64 }; /* more than the slots in flight */
+
+struct tally {
+    int64_t blocks, good, detected;
+};
 
 struct decoding {
     const char *recording_path, *cell_name, *devices, *policy, *settings, *grants_path, *dump_folder;
@@ -21,9 +29,17 @@ struct decoding {
     struct bb_cell_config *cell;
     struct bb_recording *recording;
     struct bb_grants_file *grants;
-    struct bb_engine *engine;
+    struct bb_phase_trial trial;
+    struct bb_engine *engine; /* the trial's leader */
 
-    int64_t slots, blocks, good_blocks;
+    /* The lines of a slot that is being tried, which a better result replaces. */
+    FILE *tried;
+    char *tried_text;
+    size_t tried_bytes;
+    struct tally tally, before_slot;
+
+    float gains_db[GAINS]; /* of the slots in flight, in their order */
+    int64_t slots, begun, delivered;
     struct bb_error output_error, engine_error; /* the status is BB_OK until there is one */
     bool on_terminal, progress_shown;
     int64_t progress_ns;
@@ -45,22 +61,38 @@ static void show_progress(struct decoding *d)
     fputs("\r\033[K", stderr);
     if (total)
         fprintf(stderr, "%3.0f %%  ", 100.0 * (double)bb_recording_bytes_read(d->recording) / (double)total);
-    fprintf(stderr, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->good_blocks, d->blocks);
+    fprintf(stderr, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->tally.good,
+            d->tally.blocks);
     d->progress_shown = true;
+}
+
+static void check_output(struct decoding *d)
+{
+    if (ferror(stdout) && !d->output_error.status)
+        bb_error_set(&d->output_error, BB_FAILED, "cannot write to standard output: %s", strerror(errno));
 }
 
 static void print_slot(void *context, const struct bb_slot_result *result)
 {
     struct decoding *d = context;
+    bool trying = d->trial.count > 1;
+    float gain_db = d->gains_db[d->delivered % GAINS];
+    d->delivered += !trying;
     if (d->progress_shown && isatty(STDOUT_FILENO))
         clear_progress(d);
-    for (int i = 0; i < result->block_count; i++) {
-        bb_block_print(stdout, d->cell->name, &result->blocks[i]);
-        d->blocks++;
-        d->good_blocks += result->blocks[i].crc_ok;
+    if (trying) {
+        rewind(d->tried);
+        d->tally = d->before_slot;
     }
-    if (ferror(stdout) && !d->output_error.status)
-        bb_error_set(&d->output_error, BB_FAILED, "cannot write to standard output: %s", strerror(errno));
+    for (int i = 0; i < result->block_count; i++) {
+        struct bb_block block = result->blocks[i];
+        block.measured.power_dbfs -= gain_db;
+        bb_block_print(trying ? d->tried : stdout, d->cell->name, &block);
+        d->tally.blocks++;
+        d->tally.good += block.crc_ok;
+        d->tally.detected += block.measured.detected;
+    }
+    check_output(d);
     if (d->dump_folder && result->block_count > 0 && !d->output_error.status)
         bb_dump_slot(d->dump_folder, &d->cell->cell, result, &d->output_error);
 }
@@ -82,16 +114,17 @@ static bool open_inputs(struct decoding *d, const char *config_path, struct bb_e
         return bb_invalid(error, "--dump shows the channel from DM-RS, and cell '%s' has channel_from: srs",
                           d->cell->name);
     d->cell->downlink.max_layers = 0;
-    d->recording = bb_recording_open(d->recording_path, d->cell, BB_RECORDING_DECODE, d->first_slot, error);
-    if (!d->recording)
-        return false;
-    d->first_slot = bb_recording_next(d->recording);
     if (d->grants_path) {
         d->cell->cell.max_layers = bb_cell_most_layers(&d->cell->cell);
         bb_cell_config_allow_harq(d->cell);
-        d->grants = bb_grants_file_open(d->grants_path, d->config, index, &d->cell->cell, error);
+        if (!(d->grants = bb_grants_file_open(d->grants_path, d->config, index, &d->cell->cell, error)))
+            return false;
     }
-    return (!d->grants_path || d->grants) && (!d->dump_folder || bb_dump_prepare(d->dump_folder, error));
+    d->recording = bb_recording_open(d->recording_path, d->cell, BB_RECORDING_DECODE, d->first_slot, d->grants, error);
+    if (!d->recording)
+        return false;
+    d->first_slot = bb_recording_next(d->recording);
+    return !d->dump_folder || bb_dump_prepare(d->dump_folder, error);
 }
 
 static bool start_engine(struct decoding *d, struct bb_error *error)
@@ -103,8 +136,13 @@ static bool start_engine(struct decoding *d, struct bb_error *error)
                                         .deliver = print_slot,
                                         .context = d};
     d->alone = (struct bb_config){.pool = d->config->pool, .cells = d->cell, .cell_count = 1};
-    d->engine = bb_engine_create(&d->alone, &options, error);
-    return d->engine != NULL;
+    int64_t carriers_hz[BB_MOST_CARRIERS];
+    int carriers = bb_recording_carriers(d->recording, carriers_hz);
+    if (!bb_phase_trial_start(&d->trial, &d->alone, carriers_hz, carriers, d->cell->cell.carrier_hz != 0, &options,
+                              error))
+        return false;
+    d->engine = d->trial.leader->engine;
+    return (d->tried = open_memstream(&d->tried_text, &d->tried_bytes)) || bb_fail(error, "out of memory");
 }
 
 static bool read_grants(struct decoding *d, int64_t number, struct bb_grant grants[BB_MAX_USERS], int *count,
@@ -135,6 +173,35 @@ static bool drain(struct decoding *d, int slots, struct bb_error *error)
     return false;
 }
 
+static bool try_slot(struct decoding *d, struct bb_slot *slot, int64_t number, const struct bb_grant *grants, int count,
+                     struct bb_error *error)
+{
+    d->before_slot = d->tally;
+    if (!bb_phase_trial_run(&d->trial, slot, number, grants, count, &d->engine_error)) {
+        *error = d->engine_error;
+        return false;
+    }
+    d->engine = d->trial.leader->engine;
+    d->delivered++;
+    if (fflush(d->tried) != 0)
+        return bb_fail(error, "out of memory");
+    fwrite(d->tried_text, 1, d->tried_bytes, stdout);
+    check_output(d);
+    return true;
+}
+
+static bool feed_slot(struct decoding *d, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
+                      int count, bool sounds, struct bb_error *error)
+{
+    d->gains_db[d->begun++ % GAINS] = bb_recording_gain_db(d->recording);
+    if (d->trial.count > 1)
+        return try_slot(d, slot, number, grants, count, error);
+    bb_engine_begin(d->engine, slot, number, grants, count);
+    bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    /* The slots that follow use its sounding, whatever the pool. */
+    return drain(d, sounds ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1, error);
+}
+
 static bool feed_slots(struct decoding *d, struct bb_error *error)
 {
     bb_recording_interleave(d->recording, (struct bb_meanwhile){step_engine, d});
@@ -152,10 +219,7 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
         bool sounds = bb_cell_is_sounded(&d->cell->cell) && bb_sounding_symbols(&d->cell->sounding, number);
         if (count == 0 && !sounds)
             continue;
-        bb_engine_begin(d->engine, slot, number, grants, count);
-        bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
-        /* The slots that follow use its sounding, whatever the pool. */
-        if (!drain(d, sounds ? 0 : bb_engine_depth(d->engine, 0) - 1, error))
+        if (!feed_slot(d, slot, number, grants, count, sounds, error))
             return false;
         slot = bb_engine_reserve(d->engine, 0);
     }
@@ -178,6 +242,21 @@ static void warn_of_harq(const struct decoding *d)
     }
 }
 
+static void warn_of_failure(const struct decoding *d)
+{
+    const struct bb_cell *cell = &d->cell->cell;
+    int64_t carriers_hz[BB_MOST_CARRIERS];
+    bool no_carrier = bb_recording_carriers(d->recording, carriers_hz) == 1 && !carriers_hz[0];
+    if (d->tally.good)
+        bb_recording_report_carrier(d->recording, d->trial.leader->carrier_hz);
+    else if (d->tally.blocks)
+        bb_log(BB_LOG_WARNING, "no block has decoded; %s",
+               2 * d->tally.detected < d->tally.blocks ? "the grants' DM-RS is not there, or is too weak"
+               : no_carrier && cell->split == BB_SPLIT_8
+                   ? "the grants' DM-RS is there, so check rnti and mcs, and give carrier_hz for a phone's signal"
+                   : "the grants' DM-RS is there, so check rnti, mcs and sinr_db");
+}
+
 static bool sum_up(struct decoding *d, struct bb_error *error)
 {
     int64_t unused = 0;
@@ -187,14 +266,15 @@ static bool sum_up(struct decoding *d, struct bb_error *error)
     if (unused)
         bb_log(BB_LOG_WARNING, "%s: %" PRId64 " grant%s for slots that the recording does not hold", d->grants_path,
                unused, unused == 1 ? " is" : "s are");
-    if (d->slots && !d->blocks)
+    if (d->slots && !d->tally.blocks)
         bb_log(BB_LOG_WARNING, "none of the %" PRId64 " slots has an uplink grant; the first is sfn %d, slot %d",
                d->slots, bb_cell_sfn(&d->cell->cell, d->first_slot),
                bb_cell_slot_in_frame(&d->cell->cell, d->first_slot));
+    warn_of_failure(d);
     warn_of_harq(d);
     if (d->on_terminal)
-        bb_log(BB_LOG_INFO, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->good_blocks,
-               d->blocks);
+        bb_log(BB_LOG_INFO, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", d->slots, d->tally.good,
+               d->tally.blocks);
     if (d->stats)
         bb_recording_print_stats(d->engine);
     return true;
@@ -218,7 +298,7 @@ int bb_decode_main(int argc, char **argv)
     const struct bb_option options[] = {
         {"cell", "NAME", "the cell that was recorded (the first)", .text = &d.cell_name},
         {"grants", "FILE", "each slot's grants as JSON Lines, in place of uplink.users", .text = &d.grants_path},
-        {"first-slot", "N", "the first slot, from slot 0 of frame 0; in O-RAN, one near it (as recorded)",
+        {"first-slot", "N", "the first slot, from slot 0 of frame 0; in O-RAN, one near it (as recorded or found)",
          .whole = &d.first_slot, .high = BB_MAX_FIRST_SLOT},
         {"dump", "FOLDER", "write channel estimates, equalised symbols and LLRs there, as .npy",
          .text = &d.dump_folder},
@@ -244,9 +324,12 @@ int bb_decode_main(int argc, char **argv)
     struct bb_error error;
     bool done = open_inputs(&d, argv[1], &error) && start_engine(&d, &error) && decode(&d, &error);
     status = done ? bb_finish_output() : bb_report_error(&error);
-    bb_engine_destroy(d.engine);
-    bb_grants_file_close(d.grants);
+    bb_phase_trial_free(&d.trial);
+    if (d.tried)
+        fclose(d.tried);
+    free(d.tried_text);
     bb_recording_close(d.recording);
+    bb_grants_file_close(d.grants);
     bb_config_free(d.config);
     return status;
 }

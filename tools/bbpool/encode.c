@@ -76,7 +76,7 @@ static bool open_sounding(struct encoding *e, struct bb_error *error)
     if (!needed)
         return !e->sounding_path ||
                bb_invalid(error, "--sounding needs precoding: zf, and cell '%s' has identity", e->cell->name);
-    if (!(e->sounding = bb_recording_open(e->sounding_path, e->cell, BB_RECORDING_DECODE, -1, error)))
+    if (!(e->sounding = bb_recording_open(e->sounding_path, e->cell, BB_RECORDING_DECODE, -1, NULL, error)))
         return false;
     e->next_sounded = bb_recording_next(e->sounding);
     return true;

@@ -81,7 +81,7 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
     if (radio->replay_path) {
         struct bb_cell_config recorded = radio->config->cells[index];
         player->replay =
-            bb_recording_open(radio->replay_path, &recorded, BB_RECORDING_REPLAY, radio->first_slot, error);
+            bb_recording_open(radio->replay_path, &recorded, BB_RECORDING_REPLAY, radio->first_slot, NULL, error);
         player->replay_cell = recorded.cell;
         if (player->replay)
             player->first_slot = player->replay_first = bb_recording_next(player->replay);

@@ -9,18 +9,20 @@
 #include "engine/json.h"
 #include "fronthaul/capture_fit.h"
 #include "fronthaul/capture_slots.h"
-#include "fronthaul/sigmf.h"
 
 struct bb_recording {
     const char *path;
     enum bb_recording_use use;
-    int64_t next, slots;
+    struct bb_cell_config cell; /* as it was configured */
+    struct bb_expected expected;
     struct bb_sigmf_reader *sigmf;
 
-    /* A capture is read one slot ahead, to know its number. */
+    /* To know the number of a capture's next slot, it is read. */
     struct bb_capture *capture;
     struct bb_capture_slots *reader;
     size_t slot_bytes;
+    bool has_read_ahead;
+    int64_t next;
     const void *ahead;
     int found; /* what that read returned */
     struct bb_error error;
@@ -36,6 +38,11 @@ int bb_recording_cell(const struct bb_config *config, const char *name, struct b
     return 0;
 }
 
+static bool is_same_carrier(int64_t first_hz, int64_t second_hz)
+{
+    return llabs(first_hz - second_hz) < BB_SIGMF_SAME_HZ;
+}
+
 static bool open_sigmf(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
                        struct bb_error *error)
 {
@@ -46,13 +53,24 @@ static bool open_sigmf(struct bb_recording *recording, struct bb_cell_config *ce
     cell->cell.split = BB_SPLIT_8;
     if (!(recording->sigmf = bb_sigmf_open(recording->path, &cell->cell, cell->fft_size_given || replay, error)))
         return false;
-    recording->next = first_slot < 0 ? bb_sigmf_first_slot(recording->sigmf) : first_slot;
-    return true;
-}
-
-static void read_ahead(struct bb_recording *recording)
-{
-    recording->found = bb_capture_slots_next(recording->reader, &recording->next, &recording->ahead, &recording->error);
+    const int64_t *stated_hz;
+    int count = bb_sigmf_frequencies(recording->sigmf, &stated_hz);
+    if (count > 1)
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency changes between its captures, from %" PRId64 " to %" PRId64
+               " Hz; only those that are centred on the cell can decode",
+               recording->path, stated_hz[0], stated_hz[1]);
+    else if (count && cell->cell.carrier_hz && !is_same_carrier(stated_hz[0], cell->cell.carrier_hz))
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency is %" PRId64 " Hz, and the cell's carrier_hz is %" PRId64
+               "; the samples must be centred on the carrier",
+               recording->path, stated_hz[0], cell->cell.carrier_hz);
+    else if (count && replay && !cell->cell.carrier_hz)
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency is %" PRId64 " Hz; if the samples have its phase term, as a phone's "
+               "do, the daemon's cell needs that carrier_hz",
+               recording->path, stated_hz[0]);
+    return bb_sigmf_align(recording->sigmf, &recording->expected, first_slot, error);
 }
 
 /* Both families have it in the same place. */
@@ -74,18 +92,30 @@ static bool open_capture(struct bb_recording *recording, struct bb_cell_config *
         !(recording->reader = bb_capture_slots_create(recording->capture, &cell->cell, &options, error)))
         return false;
     recording->slot_bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
-    read_ahead(recording);
     return true;
 }
 
+static int64_t peek_grants(void *file, int64_t from, int64_t until, struct bb_grant grants[BB_MAX_USERS], int *count)
+{
+    return bb_grants_file_peek(file, from, until, grants, count);
+}
+
+static void forget_grants(void *file, int64_t before)
+{
+    bb_grants_file_forget(file, before);
+}
+
 struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, enum bb_recording_use use,
-                                       int64_t first_slot, struct bb_error *error)
+                                       int64_t first_slot, struct bb_grants_file *grants, struct bb_error *error)
 {
     struct bb_recording *recording = bb_memory_zeros(sizeof *recording, error);
     if (!recording)
         return NULL;
     recording->path = path;
     recording->use = use;
+    recording->cell = *cell;
+    recording->expected = (struct bb_expected){
+        recording->cell.users, cell->user_count, &recording->cell.sounding, grants, peek_grants, forget_grants};
     if ((bb_is_capture(path) ? open_capture : open_sigmf)(recording, cell, first_slot, error))
         return recording;
     bb_recording_close(recording);
@@ -110,26 +140,60 @@ void bb_recording_interleave(struct bb_recording *recording, struct bb_meanwhile
         bb_capture_slots_interleave(recording->reader, meanwhile);
 }
 
-int64_t bb_recording_next(const struct bb_recording *recording)
+int64_t bb_recording_next(struct bb_recording *recording)
 {
+    if (recording->sigmf)
+        return bb_sigmf_next(recording->sigmf);
+    if (!recording->has_read_ahead)
+        recording->found =
+            bb_capture_slots_next(recording->reader, &recording->next, &recording->ahead, &recording->error);
+    recording->has_read_ahead = true;
     return recording->next;
 }
 
 int bb_recording_read(struct bb_recording *recording, void *rows, struct bb_error *error)
 {
-    if (recording->sigmf) {
-        int read = bb_sigmf_read_slot(recording->sigmf, recording->next, rows, error);
-        recording->next += read > 0;
-        recording->slots += read > 0;
-        return read;
-    }
+    if (recording->sigmf)
+        return bb_sigmf_read_slot(recording->sigmf, rows, error);
+    bb_recording_next(recording);
     if (recording->found < 0)
         *error = recording->error;
     if (recording->found <= 0)
         return recording->found;
     memcpy(rows, recording->ahead, recording->slot_bytes);
-    read_ahead(recording);
+    recording->has_read_ahead = false;
     return 1;
+}
+
+float bb_recording_gain_db(const struct bb_recording *recording)
+{
+    return recording->sigmf ? bb_sigmf_gain_db(recording->sigmf) : 0;
+}
+
+int bb_recording_carriers(const struct bb_recording *recording, int64_t carriers_hz[BB_MOST_CARRIERS])
+{
+    const int64_t *stated_hz, own_hz = recording->cell.cell.carrier_hz;
+    int count = 0, stated = recording->sigmf ? bb_sigmf_frequencies(recording->sigmf, &stated_hz) : 0;
+    if (own_hz || !recording->sigmf)
+        carriers_hz[count++] = own_hz;
+    for (int i = 0; i < stated; i++)
+        if (!is_same_carrier(stated_hz[i], own_hz))
+            carriers_hz[count++] = stated_hz[i];
+    if (recording->sigmf)
+        carriers_hz[count++] = 0;
+    return count;
+}
+
+void bb_recording_report_carrier(const struct bb_recording *recording, int64_t carrier_hz)
+{
+    int64_t own_hz = recording->cell.cell.carrier_hz;
+    if (own_hz && !carrier_hz)
+        bb_log(BB_LOG_WARNING, "%s lacks the phase term of the cell's carrier_hz, and was decoded without it",
+               recording->path);
+    else if (own_hz && carrier_hz != own_hz)
+        bb_log(BB_LOG_WARNING,
+               "%s was decoded with the phase term of its core:frequency, and not of the cell's carrier_hz",
+               recording->path);
 }
 
 int64_t bb_recording_bytes_read(const struct bb_recording *recording)
@@ -142,24 +206,10 @@ int64_t bb_recording_bytes_total(const struct bb_recording *recording)
     return recording->sigmf ? bb_sigmf_bytes_total(recording->sigmf) : bb_capture_bytes_total(recording->capture);
 }
 
-static void warn_of_sigmf(const struct bb_sigmf_reader *reader, const char *path, int64_t whole_slots)
-{
-    if (bb_sigmf_samples_left_over(reader))
-        bb_log(BB_LOG_WARNING,
-               "%s is cut short: after %" PRId64 " whole slot%s, the %" PRId64
-               " samples of a partial one were left out",
-               path, whole_slots, bb_plural(whole_slots), bb_sigmf_samples_left_over(reader));
-    else if (whole_slots == 0)
-        bb_log(BB_LOG_WARNING, "%s holds no samples", path);
-    if (bb_sigmf_samples_not_finite(reader))
-        bb_log(BB_LOG_WARNING, "%s has %" PRId64 " samples that are NaN or infinite; their symbols are lost", path,
-               bb_sigmf_samples_not_finite(reader));
-}
-
 void bb_recording_report(const struct bb_recording *recording)
 {
     if (recording->sigmf)
-        warn_of_sigmf(recording->sigmf, recording->path, recording->slots);
+        bb_sigmf_warn(recording->sigmf);
     else
         bb_capture_slots_warn(recording->reader);
 }
