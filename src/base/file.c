@@ -129,7 +129,7 @@ static bool check_claims(const char *path, const char *input, bool against_outpu
 
 static bool claim(const char *path, const char *input, struct bb_error *error)
 {
-    if (!guarding)
+    if (!guarding || !path)
         return true;
     struct claim *added =
         check_claims(path, input, true, error) ? bb_memory_zeros(sizeof *added + strlen(path) + 1, error) : NULL;
@@ -222,10 +222,11 @@ static struct bb_file *create(const char *path, const char *what, bool private, 
         return NULL;
     file->what = what;
     file->private = private;
-    snprintf(file->path, sizeof file->path, "%s", path);
-    if ((file->stream = open_output(file, path)))
+    file->in_place = !path;
+    snprintf(file->path, sizeof file->path, "%s", path ? path : "standard output");
+    if ((file->stream = path ? open_output(file, path) : stream_on(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0))))
         return file;
-    bb_error_set(error, BB_INVALID, "%s: cannot create the %s: %s", path, what, strerror(errno));
+    bb_error_set(error, BB_INVALID, "%s: cannot create the %s: %s", file->path, what, strerror(errno));
     bb_file_close(file);
     return NULL;
 }

@@ -25,7 +25,7 @@ FILE *bb_file_open(const char *path, const char *what, struct bb_error *error);
 /* An output that is being written. */
 struct bb_file;
 
-/* NULL on error. `what` is not copied. */
+/* Without a path it is standard output. `what` is not copied. NULL on error. */
 struct bb_file *bb_file_create(const char *path, const char *what, struct bb_error *error);
 
 /* The same for users' traffic, with the rights of base/private_file.h. */

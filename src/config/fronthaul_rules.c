@@ -76,6 +76,8 @@ static const char *oran_key(const struct bb_cell_config *config)
     if (config->cell.phase_compensation == BB_PHASE_BY_DU)
         return "fronthaul.phase_compensation";
     const struct bb_wire *wire = &fronthaul->wire;
+    if (wire->ignores_size)
+        return "fronthaul.ignore_ecpri_size";
     for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
         const struct bb_iq_format *format = &wire->formats[direction];
         const char *own = direction == BB_UPLINK ? "fronthaul.uplink" : "fronthaul.downlink";
@@ -102,6 +104,7 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, const char **key, struct
         fronthaul->wait_us = (int)(bb_cell_slot_ns(&config->cell) / BB_US);
     for (int direction = 0; direction < BB_DIRECTIONS; direction++)
         finish_format(&wire->formats[direction], fronthaul->format);
+    wire->ignores_size = fronthaul->ignore_ecpri_size == BB_SWITCH_ON;
     config->cell.compression = wire->formats[BB_UPLINK].compression;
     config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
     if (config->cell.split == BB_SPLIT_8 && (*key = oran_key(config)))

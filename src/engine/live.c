@@ -13,9 +13,18 @@ static const int64_t CLOSING_NS = 2 * BB_SECOND;
 /* Between two looks at the system's clock. It is less than FREEWHEEL_SLOTS at any spacing. */
 static const int64_t TIMING_NS = 2 * BB_MS;
 
+static struct bb_prb_set needs_of(const struct bb_cell_config *config, const struct bb_order *order, int64_t number)
+{
+    const struct bb_schedule *asked = order ? &order->schedule : NULL;
+    if (asked)
+        return bb_prb_set_of(asked->grants, asked->count, asked->sounding.users, asked->sounding_count, -1);
+    return bb_prb_set_of(config->users, bb_cell_config_users_in(config, number), config->sounding.users,
+                         config->sounding.user_count, number);
+}
+
 static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
 {
-    const struct bb_live_cell *cell = context;
+    struct bb_live_cell *cell = context;
     struct bb_engine *engine = cell->live->engine;
     if (cell->live->closing || atomic_load(&cell->stopped))
         return BB_SLOT_STOPPED;
@@ -28,6 +37,7 @@ static enum bb_slot_answer open_slot(void *context, int64_t number, void **token
             bb_order_finish(order, NULL);
         return BB_SLOT_NO_BUFFER;
     }
+    cell->needs = needs_of(cell->config, order, number);
     if (order)
         bb_engine_begin_order(engine, slot, order);
     else
@@ -67,6 +77,7 @@ struct bb_assembler *bb_live_make_assembler(struct bb_live_cell *cell, const str
                                             struct bb_error *error)
 {
     struct bb_assembler_options options = bb_live_assembler_options(config, depth);
+    options.needs = &cell->needs;
     return bb_assembler_create(&config->cell, &options, &(struct bb_slot_sink){cell, open_slot, symbols_ready}, error);
 }
 

@@ -25,6 +25,7 @@ struct bb_live_cell {
     void *notes;              /* NULL at first. They are the readers', and are given to free() with the cell */
 
     /* Of the engine's thread. */
+    struct bb_prb_set needs;     /* of the slot that was opened last */
     struct bb_live_cell *beside; /* the next one on its socket */
     struct bb_cursor {
         int64_t next; /* slot to send for */

@@ -52,7 +52,9 @@ struct bb_assembler {
 
     struct bb_open_slot *slots; /* the open ones, oldest first, then the free ones */
     int open_count;
-    uint64_t *arrivals; /* of them all */
+    int bare_slots;         /* the last in a row, of which only the needed PRBs came */
+    uint64_t bare_refusals; /* of late and doubled packets, when the last slot opened */
+    uint64_t *arrivals;     /* of them all */
     struct bb_counter counters[BB_ASSEMBLER_COUNTERS];
     struct bb_dissector dissector;
     struct bb_probation probation;
@@ -96,6 +98,7 @@ static bool report(struct bb_assembler *assembler, int index)
     if (last) {
         count(assembler, slot->missing_samples ? BB_SLOTS_INCOMPLETE : BB_SLOTS_COMPLETE);
         settle(assembler, slot->number);
+        assembler->bare_slots = bb_open_slot_count_bare(slot, assembler->bare_slots);
     }
     int64_t air_end_ns =
         assembler->by_system ? bb_air_clock_start(&assembler->clock, slot->number + 1) : slot->air_end_ns;
@@ -132,6 +135,18 @@ static int find_open(const struct bb_assembler *assembler, int64_t number)
     return index;
 }
 
+/* If the radio sends more again, those packets are refused, and that ends it. */
+static bool sends_only_needs(struct bb_assembler *assembler)
+{
+    enum { BARE_SLOTS = 4 }; /* more than loss would explain */
+    uint64_t refusals =
+        bb_assembler_count(assembler, BB_REFUSED_LATE) + bb_assembler_count(assembler, BB_REFUSED_DUPLICATE);
+    if (refusals != assembler->bare_refusals)
+        assembler->bare_slots = 0;
+    assembler->bare_refusals = refusals;
+    return assembler->bare_slots >= BARE_SLOTS;
+}
+
 static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
 {
     const struct bb_cell *cell = &assembler->cell;
@@ -153,6 +168,8 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
     for (; index > 0 && assembler->slots[index - 1].number > number; index--)
         assembler->slots[index] = assembler->slots[index - 1];
     bb_open_slot_begin(&slot, number, token, rows);
+    if (assembler->options.needs)
+        bb_open_slot_expect(&slot, assembler->options.needs, sends_only_needs(assembler));
     if (assembler->by_system)
         bb_open_slot_fix(&slot, bb_air_clock_start(&assembler->clock, number) + assembler->window_max_ns);
     assembler->slots[index] = slot;
@@ -475,6 +492,11 @@ void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns)
         if (!progress || !report(assembler, index))
             index++;
     }
+}
+
+struct bb_prb_set bb_assembler_gaps(const struct bb_assembler *assembler, int64_t number)
+{
+    return bb_open_slot_gaps(&assembler->slots[find_open(assembler, number)]);
 }
 
 int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler)

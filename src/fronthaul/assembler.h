@@ -10,6 +10,7 @@
 #include "fronthaul/arrivals.h"
 #include "fronthaul/counters.h"
 #include "fronthaul/ethernet.h"
+#include "fronthaul/prb_set.h"
 
 enum { BB_ASSEMBLER_MAX_OPEN = 256 };
 
@@ -48,6 +49,9 @@ struct bb_assembler_options {
     int64_t near;
     /* The packets are from a capture. A jump in their slots is followed at once, and never for repeated packets. */
     bool offline;
+    /* NULL, or where the sink's `open` leaves the PRBs that the slot needs. With split 7.2 no others count as missing;
+     * and while the radio sends no others, they are not waited for. */
+    const struct bb_prb_set *needs;
 };
 
 struct bb_assembler;
@@ -88,6 +92,9 @@ void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns
 
 /* Gives up on the symbols whose wait is over. Every packet that arrived before `now_ns` should have been added. */
 void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns);
+
+/* What did not come of a slot. The sink may ask during the slot's last `ready`. */
+struct bb_prb_set bb_assembler_gaps(const struct bb_assembler *assembler, int64_t number);
 
 /* When bb_assembler_expire next has work, or BB_NEVER. */
 int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler);

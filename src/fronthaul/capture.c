@@ -11,6 +11,8 @@
 #include "base/log.h"
 #include "fronthaul/bytes.h"
 
+enum { FCS_TRIALS = 8 };
+
 struct bb_capture {
     const char *name;
     FILE *file;
@@ -22,6 +24,7 @@ struct bb_capture {
 
     pcap_t *pcap;
     int link_type;
+    bool has_fcs;            /* as its first frames of eCPRI show */
     struct bb_captured rest; /* of the current record */
     struct bb_capture_counts counts;
     char buffer[1 << 16];
@@ -171,6 +174,9 @@ static int read_record(struct bb_capture *capture, struct bb_error *error)
         counts->snap_length = (int)header->caplen;
         counts->longest_snapped = bb_max(counts->longest_snapped, (int)(header->len & INT32_MAX));
     }
+    if (kind == BB_RECORD_ECPRI && counts->kinds[kind] <= FCS_TRIALS)
+        capture->has_fcs = capture->has_fcs || bb_link_ends_in_fcs(bytes, header->caplen);
+    capture->rest.has_fcs = capture->has_fcs && !capture->rest.flow.family && header->caplen == header->len;
     capture->rest.length = kind == BB_RECORD_ECPRI ? capture->rest.length : 0;
     capture->rest.time_ns = (uint32_t)header->ts.tv_sec * BB_SECOND + (uint32_t)header->ts.tv_usec % BB_SECOND;
     return 1;
@@ -179,7 +185,7 @@ static int read_record(struct bb_capture *capture, struct bb_error *error)
 int bb_capture_next(struct bb_capture *capture, struct bb_captured *packet, struct bb_error *error)
 {
     for (struct bb_captured *rest = &capture->rest;;) {
-        size_t length = rest->flow.family ? bb_link_first_datagram(rest->bytes, rest->length) : rest->length;
+        size_t length = rest->flow.family ? bb_link_split_train(rest->bytes, rest->length) : rest->length;
         if (length) {
             *packet = *rest;
             packet->length = length;

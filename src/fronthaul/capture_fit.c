@@ -55,6 +55,20 @@ static bool check_address(const struct fitting *f, const struct bb_packet_flow *
            bb_invalid(error, "its uplink is on VLAN %d, and vlan is %d", flow->vlan, wire->vlan);
 }
 
+/* A DU asks its radio only for what it has granted. So a capture may lack PRBs and symbols, unless nobody is left. */
+static bool serves_anyone(const struct fitting *f, int prbs, unsigned symbols)
+{
+    const struct bb_expected *expected = f->wish->expected;
+    int srs_count = expected->sounding ? expected->sounding->user_count : 0;
+    bool served = expected->list || expected->user_count + srs_count == 0;
+    for (const struct bb_grant *user = expected->users; !served && user < expected->users + expected->user_count;
+         user++)
+        served = user->prb_start + user->prbs <= prbs && !(bb_grant_symbols(user) & ~symbols);
+    for (int i = 0; !served && !expected->user_count && i < srs_count; i++)
+        served = expected->sounding->users[i].prb_start + expected->sounding->users[i].prbs <= prbs;
+    return served;
+}
+
 static bool check_format(const struct fitting *f, const struct bb_census_stream *stream, struct bb_error *error)
 {
     const struct bb_format_votes *votes = &stream->votes;
@@ -63,19 +77,27 @@ static bool check_format(const struct fitting *f, const struct bb_census_stream 
     if (winner < 0 || votes->tallies[winner].fits < stream->unfitted)
         return bb_invalid(error, "its sections fit no compression: one with numPrbu %d has %d bytes",
                           stream->unfitted_prbs, stream->unfitted_bytes);
-    if (2 * stream->wrong_size > votes->messages)
-        return bb_invalid(error, "the payload sizes in its eCPRI headers are not those of the messages");
+    if (2 * stream->wrong_size > votes->messages && !f->wish->wire->ignores_size)
+        return bb_invalid(error, "the payload sizes in its eCPRI headers are not those of the messages; set "
+                                 "fronthaul.ignore_ecpri_size: true");
     if (found < 0)
         return bb_invalid(error, "its uplink has {%s}, and the cell {%s}",
                           describe_format(bb_format_of_candidate(votes, winner)).text, describe_format(own).text);
-    int64_t beyond = 0;
-    for (int end = f->cell->prbs + 1; end <= BB_MAX_PRBS; end++)
-        beyond += votes->ends[found][end];
-    /* A capture that ends within its first symbol cannot show all that a symbol has. */
     const struct bb_format_tally *tally = &votes->tallies[found];
+    int64_t beyond = 0, commonest = 0;
+    int top = 0;
+    for (int end = 1; end <= BB_MAX_PRBS; end++) {
+        int64_t messages = votes->ends[found][end];
+        beyond += end > f->cell->prbs ? messages : 0;
+        commonest = end > f->cell->prbs ? commonest : bb_max64(commonest, messages);
+        top = messages && end <= f->cell->prbs ? end : top;
+    }
+    /* A capture that ends within its first symbol cannot show all that a symbol has. */
     return STRAYS * beyond < votes->ends[found][f->cell->prbs] ||
+           (STRAYS * beyond < commonest && !tally->all_prbs && serves_anyone(f, top, BB_ALL_SYMBOLS)) ||
            (tally->prbs < f->cell->prbs && !tally->all_prbs && stream->symbols < 2) ||
-           bb_invalid(error, "its uplink has %d PRBs, and the cell %d", tally->prbs, f->cell->prbs);
+           bb_invalid(error, "its uplink has %d PRBs, and the cell %d%s", tally->prbs, f->cell->prbs,
+                      tally->prbs < f->cell->prbs && !tally->all_prbs ? "; they hold no user's whole grant" : "");
 }
 
 static bool check_eaxc(const struct fitting *f, const struct bb_census_stream *stream, struct bb_error *error)
@@ -90,8 +112,8 @@ static bool check_eaxc(const struct fitting *f, const struct bb_census_stream *s
     return true;
 }
 
-/* Slot ids that are too high refute the cell's spacing. Those that are too low do only if its other slots are absent.
- */
+/* Slot ids that are too high refute the cell's spacing. Those that are too low do only if its other slots are absent,
+ * and would have had grants. */
 static bool check_spacing(const struct fitting *f, const struct bb_census_stream *stream, struct bb_error *error)
 {
     const struct bb_census_plane *plane = &stream->planes[BB_USER_PLANE];
@@ -108,7 +130,8 @@ static bool check_spacing(const struct fitting *f, const struct bb_census_stream
     int64_t first = bb_slot_at(plane->first_place, own), last = bb_slot_at(plane->last_place, own);
     for (int64_t slot = first; seen.numerology < own && slot < last && slot < first + (BB_PERIOD_SUBFRAMES << own);
          slot++)
-        refuted |= slot % (1 << own) >> seen.numerology && bb_cell_symbols(f->cell, slot) == BB_ALL_SYMBOLS;
+        refuted |= !f->wish->expected->list && slot % (1 << own) >> seen.numerology &&
+                   bb_cell_symbols(f->cell, slot) == BB_ALL_SYMBOLS;
     return !refuted || bb_invalid(error, "its slot ids go up to %d, as with a spacing of %d kHz, and scs_khz is %d",
                                   plane->top_slot_id, 15 << seen.numerology, f->cell->scs_khz);
 }
@@ -126,9 +149,12 @@ static bool check_pattern(const struct fitting *f, const struct bb_census_stream
         extra = !extra && __builtin_popcount(seen & ~own) > 1 ? slot : extra;
         if (own != BB_ALL_SYMBOLS)
             continue;
-        shared += seen & 1;
-        lacking += !seen;
-        if (seen && seen + (seen & -seen) == BB_ALL_SYMBOLS + 1 && !(seen & 1)) {
+        /* A grant has its DM-RS by symbol 3, and an S slot's uplink seldom begins so early. */
+        bool scheduled = seen & 15 && serves_anyone(f, f->cell->prbs, seen);
+        shared += seen & 1 || scheduled;
+        lacking += !seen && !f->wish->expected->list;
+        if (seen && seen + (seen & -seen) == BB_ALL_SYMBOLS + 1 && !(seen & 1) && !scheduled &&
+            !f->wish->expected->list && (f->wish->expected->user_count || !f->cell->srs_ports)) {
             late = last_late && seen == bb_stream_symbols(stream, last_late, numerology) ? 2 : late;
             last_late = slot;
         }
@@ -281,6 +307,8 @@ bool bb_capture_fit(struct bb_capture *capture, struct bb_cell *cell, const stru
     struct bb_census *census = bb_census_create(error);
     const struct fitting fitting = {capture, census, cell, wish};
     int read = census ? 1 : -1;
+    if (census)
+        census->ignores_size = wish->wire->ignores_size;
     for (int64_t count = 1; read > 0 && (count % CHECK_PACKETS || !has_seen_enough(&fitting)); count++) {
         struct bb_captured packet;
         read = bb_capture_next(capture, &packet, error);

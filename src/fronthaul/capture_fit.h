@@ -4,12 +4,14 @@
 #define BB_FRONTHAUL_CAPTURE_FIT_H
 
 #include "fronthaul/capture.h"
+#include "fronthaul/expected.h"
 
 struct bb_capture_wish {
     const struct bb_wire *wire;
     int listen_port, radio_port; /* or 0. They choose among flows, and refuse none */
     bool any_address;            /* radio_mac and vlan, too, only choose */
     bool fft_size_given;         /* if not, a capture of split 8 sets the cell's */
+    const struct bb_expected *expected;
 };
 
 /* Logs what else the capture holds, and rewinds it. */

@@ -7,6 +7,7 @@
 
 #include "fronthaul/bytes.h"
 #include "fronthaul/ethernet.h"
+#include "fronthaul/oran.h"
 
 enum {
     COOKED_BYTES = 16,
@@ -116,7 +117,31 @@ size_t bb_link_first_datagram(const uint8_t *bytes, size_t length)
     }
 }
 
-/* No port is eCPRI's own, so a datagram is known by the lengths in it adding up. */
+/* By its fixed fields, whatever its payload size. */
+static bool begins_oran(const uint8_t *bytes, size_t length)
+{
+    struct bb_oran_message message;
+    return bb_oran_parse_as(bytes, length, true, &message) == BB_ECPRI_OK && !(bytes[0] & 0x0e) &&
+           (bytes[8] & 0x70) == 0x10 && message.subframe < 10 && message.symbol < BB_SYMBOLS;
+}
+
+size_t bb_link_split_train(const uint8_t *bytes, size_t length)
+{
+    enum { REACH = 16 }; /* of a wrong size */
+    size_t end = bb_link_first_datagram(bytes, length), stated = message_bytes(bytes, length);
+    if (end == length ||
+        (end && length - end >= BB_ORAN_HEADER_BYTES && bb_link_first_datagram(bytes + end, length - end)) ||
+        !begins_oran(bytes, length))
+        return end;
+    /* Samples can pass for a header, but hardly for one of the same kind and frame. */
+    for (end = stated > 2 * REACH ? stated - REACH : length; end <= stated + REACH && end + 2 * REACH < length; end++)
+        if (begins_oran(bytes + end, length - end) && memcmp(bytes, bytes + end, 2) == 0 &&
+            memcmp(bytes + 8, bytes + end + 8, 2) == 0)
+            return end;
+    return length;
+}
+
+/* No port is eCPRI's own, so a datagram is known by the lengths in it adding up, or by the header of O-RAN. */
 static enum bb_record_kind read_udp(struct bb_captured *packet, bool fragment, bool snapped)
 {
     const uint8_t *header = packet->bytes;
@@ -125,16 +150,28 @@ static enum bb_record_kind read_udp(struct bb_captured *packet, bool fragment, b
     packet->flow.from.port = bb_get16(header);
     packet->flow.to.port = bb_get16(header + 2);
     size_t full = (size_t)bb_get16(header + 4) - UDP_BYTES, first = message_bytes(packet->bytes, packet->length);
-    if (!first || first > full)
+    if ((!first || first > full) && !begins_oran(packet->bytes, packet->length))
         return packet->flow.to.port == PTP_EVENT_PORT || packet->flow.to.port == PTP_GENERAL_PORT ? BB_RECORD_PTP
                                                                                                   : BB_RECORD_OTHER;
     if (fragment || full > packet->length)
         return fragment ? BB_RECORD_FRAGMENT : snapped ? BB_RECORD_SNAPPED : BB_RECORD_OTHER;
     packet->length = full;
     size_t end = 0;
-    for (size_t next; (next = bb_link_first_datagram(packet->bytes + end, full - end));)
+    for (size_t next; (next = bb_link_split_train(packet->bytes + end, full - end));)
         end += next;
     return full - end < ECPRI_BYTES ? BB_RECORD_ECPRI : BB_RECORD_OTHER;
+}
+
+/* CRC-32 of IEEE 802.3. With the FCS itself, it leaves a constant. */
+bool bb_link_ends_in_fcs(const uint8_t *bytes, size_t length)
+{
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < length; i++) {
+        crc ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+    }
+    return crc == 0xdebb20e3;
 }
 
 static struct bb_mac mac_at(const uint8_t *bytes)

@@ -31,6 +31,7 @@ struct bb_captured {
     struct bb_packet_flow flow;
     const uint8_t *bytes; /* from the eCPRI header on, with any padding */
     size_t length;
+    bool has_fcs; /* at the end of those bytes */
 };
 
 /* `link_type` is one of libpcap's DLT values. */
@@ -40,9 +41,15 @@ bool bb_link_is_known(int link_type);
 enum bb_record_kind bb_link_unwrap(int link_type, const uint8_t *bytes, size_t length, size_t full_length,
                                    struct bb_captured *packet);
 
-/* A capture on the sending host shows a train of datagrams as one. This is the length of the first of them, or 0 if
- * that is not eCPRI. */
+/* Whether an Ethernet frame was captured with its frame check sequence. It is slow. */
+bool bb_link_ends_in_fcs(const uint8_t *bytes, size_t length);
+
+/* The length of the eCPRI messages that begin here and belong together, by their headers; or 0 if there are none. */
 size_t bb_link_first_datagram(const uint8_t *bytes, size_t length);
+
+/* A capture on the sending host shows a train of datagrams as one. This is the length of the first of them, even if its
+ * payload size is wrong; or 0 if it is not eCPRI. */
+size_t bb_link_split_train(const uint8_t *bytes, size_t length);
 
 /* The sender's port does not count, since it changes when a radio restarts; nor does the priority. */
 bool bb_packet_flow_equal(const struct bb_packet_flow *a, const struct bb_packet_flow *b);

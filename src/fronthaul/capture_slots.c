@@ -18,7 +18,7 @@ enum {
 struct held_slot {
     int64_t number;
     uint64_t restarts; /* before it */
-    unsigned whole;    /* symbols */
+    struct bb_prb_set gaps;
     bool finished;
     void *rows;
 };
@@ -28,6 +28,7 @@ struct bb_capture_slots {
     struct bb_assembler *assembler;
     struct bb_cell cell;
     struct bb_packet_flow flow;
+    struct bb_expected expected;
     struct bb_meanwhile meanwhile;
     int64_t packets;
     bool ended, out_of_memory;
@@ -65,11 +66,13 @@ static enum bb_slot_answer open_slot(void *context, int64_t number, void **token
 static void note_symbols(void *context, void *token, unsigned symbols, int64_t air_end_ns, int missing_samples)
 {
     (void)air_end_ns;
-    struct held_slot *slot = ((struct bb_capture_slots *)context)->slots;
+    struct bb_capture_slots *reader = context;
+    struct held_slot *slot = reader->slots;
     while (slot->rows != token)
         slot++;
-    slot->whole = missing_samples ? slot->whole : symbols;
     slot->finished = symbols == BB_ALL_SYMBOLS;
+    if (slot->finished && missing_samples)
+        slot->gaps = bb_assembler_gaps(reader->assembler, slot->number);
 }
 
 struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, const struct bb_cell *cell,
@@ -81,6 +84,8 @@ struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, con
         return NULL;
     }
     *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .flow = options->flow, .last = -1};
+    if (options->expected)
+        reader->expected = *options->expected;
     reader->cell.srs_ports = 1; /* so that S slots are opened too: a file of grants may use them */
     reader->depth = bb_clamp((int)(DEPTH_BYTES / bb_cell_row_offset(cell, BB_SYMBOLS, 0)), LEAST_DEPTH, MOST_DEPTH);
     int64_t run = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(cell);
@@ -137,22 +142,60 @@ static struct held_slot take_oldest(struct bb_capture_slots *reader)
     return slot;
 }
 
-/* A slot that lacks some of its outermost symbol, at an end of the capture, was cut there. */
-static bool is_worth_giving(struct bb_capture_slots *reader, const struct held_slot *slot)
+/* After a jump back, frames count on to the next that the packets cannot tell from this one. */
+static int64_t number_of(const struct bb_capture_slots *reader, const struct held_slot *slot)
 {
-    unsigned own = bb_cell_symbols(&reader->cell, slot->number), lacking = own & ~slot->whole;
-    if (reader->last < 0 && !reader->cut_at_start && lacking & own & -own && !(reader->ended && !reader->count)) {
+    int frames = reader->cell.split == BB_SPLIT_7_2 && reader->last >= 0 ? BB_ORAN_FRAMES : BB_FRAMES;
+    int64_t cycle = (int64_t)frames * bb_cell_slots_per_frame(&reader->cell), number = slot->number + reader->shift;
+    return number > reader->last ? number : number + ((reader->last - number) / cycle + 1) * cycle;
+}
+
+/* Symbols, a bit each. */
+struct shortfall {
+    unsigned needed, lacking;
+    bool serves; /* some grant has all its PRBs */
+};
+
+static struct shortfall shortfall_of(const struct bb_capture_slots *reader, const struct held_slot *slot,
+                                     int64_t number)
+{
+    const struct bb_expected *expected = &reader->expected;
+    const struct bb_sounding *sounding = expected->sounding;
+    struct bb_grant grants[BB_MAX_USERS];
+    int count, srs_count = sounding ? sounding->user_count : 0;
+    if (!expected->list && !expected->user_count && !srs_count)
+        return (struct shortfall){bb_cell_symbols(&reader->cell, number), bb_prb_set_meet(&slot->gaps, &slot->gaps),
+                                  false};
+    bb_expected_next(expected, &reader->cell, number, number + 1, grants, &count);
+    struct bb_prb_set needs = bb_prb_set_of(grants, count, sounding ? sounding->users : NULL, srs_count, number);
+    struct shortfall shortfall = {bb_prb_set_meet(&needs, &needs), bb_prb_set_meet(&needs, &slot->gaps), false};
+    for (int i = 0; i < count && !shortfall.serves; i++) {
+        needs = bb_prb_set_of(&grants[i], 1, NULL, 0, number);
+        shortfall.serves = !bb_prb_set_meet(&needs, &slot->gaps);
+    }
+    return shortfall;
+}
+
+/* A slot that lacks some of the outermost symbol that it needs, at an end of the capture, was cut there. */
+static bool is_worth_giving(struct bb_capture_slots *reader, const struct held_slot *slot, int64_t number)
+{
+    bool past = reader->last >= 0 && number != slot->number + reader->shift, is_last = reader->ended && !reader->count;
+    if (!past)
+        bb_expected_forget(&reader->expected, number);
+    struct shortfall own = shortfall_of(reader, slot, number);
+    unsigned fatal = own.serves ? 0 : own.lacking;
+    if (reader->last < 0 && !reader->cut_at_start && fatal & own.needed & -own.needed && !is_last) {
         reader->cut_at_start = true;
         return false;
     }
-    if (reader->ended && !reader->count && lacking >> (31 - __builtin_clz(own))) {
+    if (is_last && fatal && fatal >> (31 - __builtin_clz(own.needed))) {
         reader->cut_at_end = true;
         return false;
     }
     /* Stray packets of a past slot must not move the count of frames on. */
-    if (lacking && reader->last >= 0 && slot->number + reader->shift <= reader->last)
+    if (past && (own.needed ? own.lacking : bb_prb_set_meet(&slot->gaps, &slot->gaps)))
         return false;
-    reader->incomplete += lacking && own == BB_ALL_SYMBOLS;
+    reader->incomplete += own.lacking && bb_cell_symbols(&reader->cell, number) == BB_ALL_SYMBOLS;
     return true;
 }
 
@@ -171,13 +214,10 @@ int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, cons
         if (!reader->count)
             return 0;
         slot = take_oldest(reader);
-    } while (!is_worth_giving(reader, &slot));
-    /* After a jump back, frames count on to the next that the packets cannot tell from this one. */
-    int frames = reader->cell.split == BB_SPLIT_7_2 && reader->last >= 0 ? BB_ORAN_FRAMES : BB_FRAMES;
-    int64_t cycle = (int64_t)frames * bb_cell_slots_per_frame(&reader->cell);
-    if (slot.number + reader->shift <= reader->last)
-        reader->shift += ((reader->last - slot.number - reader->shift) / cycle + 1) * cycle;
-    *number = reader->last = slot.number + reader->shift;
+        *number = number_of(reader, &slot);
+    } while (!is_worth_giving(reader, &slot, *number));
+    reader->shift = *number - slot.number;
+    reader->last = *number;
     *rows = slot.rows;
     return 1;
 }
@@ -227,7 +267,7 @@ void bb_capture_slots_warn(const struct bb_capture_slots *reader)
     if (reader->incomplete)
         bb_log(BB_LOG_WARNING, "%s lacks packets of %" PRId64 " slot%s; zeros stand in for them", name,
                reader->incomplete, bb_plural(reader->incomplete));
-    if (missing)
+    if (missing && !reader->expected.list)
         bb_log(BB_LOG_WARNING, "%s has nothing of %" PRId64 " %s slot%s between its first and its last", name, missing,
                bb_direction_name(reader->cell.direction), bb_plural(missing));
     if (jumps)

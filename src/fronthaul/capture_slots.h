@@ -4,12 +4,14 @@
 #define BB_FRONTHAUL_CAPTURE_SLOTS_H
 
 #include "fronthaul/capture.h"
+#include "fronthaul/expected.h"
 #include "fronthaul/meanwhile.h"
 
 struct bb_capture_slots_options {
     const struct bb_wire *wire;
-    struct bb_packet_flow flow; /* whose packets are taken */
-    int64_t near;               /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
+    struct bb_packet_flow flow;         /* whose packets are taken */
+    int64_t near;                       /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
+    const struct bb_expected *expected; /* borrowed. PRBs that it has no use for may be absent; with NULL, none may */
 };
 
 struct bb_capture_slots;

@@ -9,7 +9,6 @@
 enum {
     OPEN_SUBFRAMES = 32, /* that a slot's packets may be spread over */
     RECENT_BITS = 18,    /* of the table in which duplicates are found */
-    HEADER_BYTES = 16,   /* of either plane, at least */
 };
 
 struct open_slot {
@@ -155,22 +154,31 @@ static void note_samples(struct stream *stream, int64_t place, int symbol, int b
     }
 }
 
-/* Some senders' payload sizes are a few bytes off. The frame's own length is tried then, with and without its FCS. */
-static bool vote(struct bb_census_stream *stream, struct bb_oran_message *message, const uint8_t *end)
+/* Some senders' payload sizes are wrong. The frame's own length is tried too, less the zeros that fill a short one,
+ * and the length that the sections suit best is taken. `sized` is whether the payload size can be taken at all. */
+static bool vote(struct bb_census_stream *stream, struct bb_oran_message *message, const struct bb_captured *packet,
+                 bool sized)
 {
     struct bb_format_votes *votes = message->filter ? &stream->prach_votes : &stream->votes;
-    if (bb_format_vote(votes, message))
-        return true;
-    struct bb_oran_message longer = *message;
-    for (ptrdiff_t fcs = 0; fcs <= 4 && end - message->rest > fcs && !message->next; fcs += 4) {
-        longer.rest_length = (size_t)(end - message->rest - fcs);
-        if (longer.rest_length != message->rest_length && bb_format_vote(votes, &longer)) {
-            stream->wrong_size++;
-            *message = longer;
-            return true;
-        }
+    size_t fcs = packet->has_fcs && !message->next ? BB_ORAN_FCS_BYTES : 0, stated = message->rest_length;
+    size_t whole = (size_t)(packet->bytes + packet->length - message->rest), unpadded;
+    unpadded = whole = whole > fcs ? whole - fcs : 0;
+    sized &= stated <= whole;
+    while (!packet->flow.family && packet->length <= BB_ORAN_PADDED_BYTES && unpadded &&
+           whole - unpadded < BB_ORAN_MOST_TRAILING && !message->rest[unpadded - 1])
+        unpadded--;
+    if (!message->next && (stated != whole || !sized)) {
+        struct bb_oran_message tried = *message;
+        int64_t best = sized ? bb_format_evidence(votes, message) : INT64_MIN, evidence;
+        for (tried.rest_length = unpadded; tried.rest_length <= whole; tried.rest_length++)
+            if ((evidence = bb_format_evidence(votes, &tried)) > best) {
+                best = evidence;
+                *message = tried;
+            }
     }
-    return false;
+    bool fits = bb_format_vote(votes, message);
+    stream->wrong_size += fits && (!sized || message->rest_length != stated);
+    return fits;
 }
 
 /* Sections are read in the format that leads so far. */
@@ -225,7 +233,7 @@ static void note_split_8(struct bb_census_stream *stream, const uint8_t *bytes, 
 }
 
 static void note_message(struct census *census, struct stream *stream, struct bb_oran_message *message,
-                         const struct bb_captured *packet)
+                         const struct bb_captured *packet, bool sized)
 {
     struct bb_census_stream *seen = &stream->seen;
     size_t length = (size_t)(message->rest - packet->bytes) + message->rest_length;
@@ -250,7 +258,8 @@ static void note_message(struct census *census, struct stream *stream, struct bb
     }
     if (!message->filter)
         note_time(seen, message, subframe, packet->time_ns);
-    bool fits = !message->control && vote(seen, message, packet->bytes + packet->length);
+    bool fits = !message->control && vote(seen, message, packet, sized);
+    seen->wrong_size += message->control && !sized;
     if (message->control)
         note_control(seen, message);
     else if (!prach)
@@ -276,25 +285,6 @@ static bool find_stream(struct bb_census *census, const struct bb_packet_flow *f
     return true;
 }
 
-/* A payload size a few bytes beyond the frame is taken for the frame's end. */
-static enum bb_ecpri_result parse(const struct bb_captured *packet, struct bb_oran_message *message, bool *mended)
-{
-    enum bb_ecpri_result result = bb_oran_parse(packet->bytes, packet->length, message);
-    *mended = result == BB_ECPRI_BAD_SIZE && packet->length >= HEADER_BYTES && packet->length <= UINT16_MAX &&
-              (size_t)bb_get16(packet->bytes + 2) + 4 - packet->length <= HEADER_BYTES;
-    if (!*mended)
-        return result;
-    uint8_t header[HEADER_BYTES];
-    memcpy(header, packet->bytes, sizeof header);
-    bb_put16(header + 2, HEADER_BYTES - 4);
-    message->rest_length = 0;
-    result = bb_oran_parse(header, sizeof header, message);
-    size_t read = HEADER_BYTES - message->rest_length;
-    message->rest = packet->bytes + read;
-    message->rest_length = packet->length - read;
-    return result;
-}
-
 bool bb_census_add(struct bb_census *census, const struct bb_captured *packet, struct bb_error *error)
 {
     census->earliest_ns = bb_min64(census->earliest_ns, packet->time_ns);
@@ -304,8 +294,8 @@ bool bb_census_add(struct bb_census *census, const struct bb_captured *packet, s
     for (struct bb_captured rest = *packet;;) {
         struct bb_oran_message message;
         struct stream *stream = NULL;
-        bool mended;
-        if (parse(&rest, &message, &mended) != BB_ECPRI_OK) {
+        bool sized = !census->ignores_size && bb_oran_parse(rest.bytes, rest.length, &message) == BB_ECPRI_OK;
+        if (!sized && bb_oran_parse_as(rest.bytes, rest.length, true, &message) != BB_ECPRI_OK) {
             bool other = bb_link_first_datagram(rest.bytes, rest.length) && rest.bytes[1] != 0 && rest.bytes[1] != 2;
             ++*(other ? &census->other_types : &census->unreadable);
             return true;
@@ -315,10 +305,8 @@ bool bb_census_add(struct bb_census *census, const struct bb_captured *packet, s
         if (!find_stream(census, &rest.flow, message.direction, &stream, error))
             return false;
         census->unlisted += !stream;
-        if (stream) {
-            stream->seen.wrong_size += mended;
-            note_message((struct census *)census, stream, &message, &rest);
-        }
+        if (stream)
+            note_message((struct census *)census, stream, &message, &rest, sized);
         if (!message.next)
             return true;
         rest.bytes += message.next;

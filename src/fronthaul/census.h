@@ -88,6 +88,7 @@ struct bb_census_stream {
 };
 
 struct bb_census {
+    bool ignores_size; /* set it first, to go by the packets' lengths alone */
     int64_t messages[BB_PLANES];
     int64_t other_types, unreadable; /* eCPRI messages of neither plane, and those whose headers make no sense */
     int64_t unlisted;                /* messages of streams for which there was no room */

@@ -9,6 +9,7 @@
 #define HAS_SEEN (UINT64_C(1) << 63)
 
 enum { NO_SEQUENCE = -1 };
+enum misfit { WRONG_SECTION = 1, WRONG_SIZE };
 enum misplacement { WRONG_TIME = 1, WRONG_PRBS, EVERY_OTHER };
 
 void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cell, const struct bb_wire *wire,
@@ -85,8 +86,23 @@ static bool is_padding(const struct bb_oran_message *message, size_t section_byt
     return section_bytes % 4 == 0 && memcmp(message->rest, zeros, message->rest_length) == 0;
 }
 
-/* A message is taken whole or not at all: with a wrong width, only its last section may show that. */
-static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, int number, int antenna)
+/* Without a size to go by, a frame's FCS and the padding of a short one are left over too. */
+static bool is_trailer(const struct bb_oran_message *message, size_t packet_bytes)
+{
+    static const uint8_t zeros[BB_ORAN_MOST_TRAILING];
+    size_t padding = message->rest_length - (message->rest_length >= BB_ORAN_FCS_BYTES ? BB_ORAN_FCS_BYTES : 0);
+    return packet_bytes <= BB_ORAN_PADDED_BYTES || memcmp(message->rest, zeros, padding) == 0;
+}
+
+static bool ignores_size(const struct bb_dissector *dissector)
+{
+    return dissector->wire.ignores_size && dissector->cell.direction == BB_UPLINK;
+}
+
+/* A message is taken whole or not at all: with a wrong width, only its last section may show that. Its
+ * packet goes on for `spare` bytes. */
+static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, int number, int antenna,
+                         size_t spare)
 {
     const struct bb_cell *cell = &dissector->cell;
     struct bb_iq_format format = dissector->wire.formats[cell->direction];
@@ -99,7 +115,7 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
         size_t left = message->rest_length;
         bool whole = bb_oran_next_data(message, format, cell->prbs, &section) && count < BB_MAX_RUNS;
         if (count == 0)
-            lengths = SEEN(left, section.prbs, 1, 0);
+            lengths = SEEN(left, section.prbs, WRONG_SECTION, spare & INT16_MAX);
         if (left >= 6 && section.compression_header != bb_oran_compression_header(format)) {
             /* If the length fits a section without a header, what was read as one is samples. */
             bool is_header = count == 0 && left != 4 + (size_t)section.prbs * (size_t)bb_iq_prb_bytes(format);
@@ -114,8 +130,9 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
                                                    .first = section.first_prb,
                                                    .count = section.every_other ? 0 : section.prbs,
                                                    .bytes = section.samples};
-    } while (message->rest_length >= 4);
-    if (message->rest_length && !is_padding(message, section_bytes))
+    } while (message->rest_length >= 4 && !(ignores_size(dissector) && message->rest_length <= BB_ORAN_MOST_TRAILING));
+    if (message->rest_length && !(ignores_size(dissector) ? is_trailer(message, BB_ORAN_HEADER_BYTES + section_bytes)
+                                                          : is_padding(message, section_bytes)))
         return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
     for (const struct bb_run *run = dissector->runs; run < dissector->runs + count; run++) {
         if (run->count == 0 || run->first + run->count > cell->prbs)
@@ -140,10 +157,18 @@ static int count_control(struct bb_dissector *dissector, struct bb_oran_message 
     return 0;
 }
 
+static int refuse_size(struct bb_dissector *dissector, const uint8_t *bytes, size_t length)
+{
+    return refuse(dissector, BB_REFUSED_BAD_SIZE,
+                  SEEN(bb_get16(bytes + 2), (uint16_t)(length - BB_ORAN_COMMON_BYTES), WRONG_SIZE, 0));
+}
+
 static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, size_t length, size_t *next)
 {
     struct bb_oran_message message;
-    enum bb_ecpri_result result = bb_oran_parse(bytes, length, &message);
+    enum bb_ecpri_result result = bb_oran_parse_as(bytes, length, ignores_size(dissector), &message);
+    if (result == BB_ECPRI_BAD_SIZE && !ignores_size(dissector))
+        return refuse_size(dissector, bytes, length);
     if (result != BB_ECPRI_OK)
         return refuse_header(dissector, result);
     *next = message.next;
@@ -165,7 +190,8 @@ static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, si
         return refuse(dissector, BB_REFUSED_BAD_POSITION,
                       SEEN(WRONG_TIME, message.subframe, message.slot, message.symbol));
     int number = (message.frame * 10 + message.subframe) * per_subframe + message.slot;
-    return read_sections(dissector, &message, number, antenna);
+    return read_sections(dissector, &message, number, antenna,
+                         message.next ? 0 : (size_t)(bytes + length - message.rest) - message.rest_length);
 }
 
 int bb_dissect(struct bb_dissector *dissector, const uint8_t *bytes, size_t length, size_t *next)
@@ -241,6 +267,21 @@ static void explain_position(const struct bb_cell *cell, const int seen[4], char
         snprintf(text, size, "sections of every other PRB were seen, which are not supported");
 }
 
+static void explain_size(struct bb_iq_format format, const int seen[4], char *text, size_t size)
+{
+    bool dynamic = format.header == BB_HEADER_DYNAMIC;
+    int takes = 4 + 2 * dynamic + seen[1] * bb_iq_prb_bytes(format);
+    int headers = BB_ORAN_HEADER_BYTES - BB_ORAN_COMMON_BYTES, beyond = seen[0] + seen[3] - takes;
+    bool fits_packet = seen[2] == WRONG_SECTION && seen[3] && (beyond == 0 || beyond == BB_ORAN_FCS_BYTES);
+    if (seen[2] == WRONG_SIZE || fits_packet)
+        snprintf(text, size, "an eCPRI payload size of %d was seen, with %d bytes; ignore_ecpri_size: true takes those",
+                 fits_packet ? headers + seen[0] : seen[0], fits_packet ? headers + takes : seen[1]);
+    else
+        snprintf(text, size, "a section of %d PRBs in %d bytes was seen; with %s, %d bits and a %s header it takes %d",
+                 seen[1], seen[0], method_name(format.compression), format.iq_bits, dynamic ? "dynamic" : "static",
+                 takes);
+}
+
 void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_assembler_counter refusal, char *text,
                           size_t size)
 {
@@ -249,7 +290,6 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_assemble
     uint64_t all = bb_counter_get(&dissector->seen[refusal]);
     const int seen[4] = {(uint16_t)all, (uint16_t)(all >> 16), (uint16_t)(all >> 32), (int)(all >> 48 & INT16_MAX)};
     struct bb_iq_format own = wire->formats[cell->direction], other = bb_oran_format_of(seen[0]);
-    bool dynamic = own.header == BB_HEADER_DYNAMIC;
     text[0] = '\0';
     if (!(all & HAS_SEEN))
         return;
@@ -261,9 +301,7 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_assemble
     else if (refusal == BB_REFUSED_BAD_ANTENNA)
         explain_antenna(dissector, seen[0], text, size);
     else if (refusal == BB_REFUSED_BAD_SIZE && seen[2])
-        snprintf(text, size, "a section of %d PRBs in %d bytes was seen; with %s, %d bits and a %s header it takes %d",
-                 seen[1], seen[0], method_name(own.compression), own.iq_bits, dynamic ? "dynamic" : "static",
-                 4 + 2 * dynamic + seen[1] * bb_iq_prb_bytes(own));
+        explain_size(own, seen, text, size);
     else if (refusal == BB_REFUSED_BAD_COMPRESSION)
         snprintf(text, size, "%s with %d bits was seen; the cell has %s with %d", method_name(other.compression),
                  other.iq_bits, method_name(own.compression), own.iq_bits);

@@ -24,6 +24,11 @@ int bb_stream_fft_size(const struct bb_census_stream *stream)
     return samples % STEP_SAMPLES ? 0 : samples / STEP_SAMPLES * BB_FFT_STEP;
 }
 
+bool bb_stream_misstates_size(const struct bb_census_stream *stream)
+{
+    return 64 * stream->wrong_size > stream->votes.messages + stream->prach_votes.messages;
+}
+
 bool bb_stream_has_grid(const struct bb_census_stream *stream)
 {
     return stream->slots && !bb_stream_is_split_8(stream);

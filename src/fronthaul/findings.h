@@ -9,6 +9,9 @@ bool bb_stream_is_split_8(const struct bb_census_stream *stream);
 /* With split 8: what its symbols' length implies, or 0. */
 int bb_stream_fft_size(const struct bb_census_stream *stream);
 
+/* Whether more of its payload sizes are wrong than damage would explain. */
+bool bb_stream_misstates_size(const struct bb_census_stream *stream);
+
 /* Whether it has O-RAN U-plane messages of filter 0. */
 bool bb_stream_has_grid(const struct bb_census_stream *stream);
 

@@ -101,6 +101,17 @@ static bool try_candidate(const struct bb_oran_message *message, int candidate, 
     return false;
 }
 
+int64_t bb_format_evidence(const struct bb_format_votes *votes, const struct bb_oran_message *message)
+{
+    int64_t most = INT64_MIN;
+    int leader = bb_format_winner(votes);
+    struct bb_format_tally fit;
+    for (int candidate = 0; candidate < BB_FORMAT_CANDIDATES; candidate++)
+        if (try_candidate(message, candidate, &fit))
+            most = bb_max64(most, 2 * fit.evidence + (candidate == leader));
+    return most;
+}
+
 bool bb_format_vote(struct bb_format_votes *votes, const struct bb_oran_message *message)
 {
     bool any = false;

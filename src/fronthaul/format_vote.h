@@ -25,6 +25,9 @@ struct bb_format_votes {
 /* False, with nothing counted, if no format fits. */
 bool bb_format_vote(struct bb_format_votes *votes, const struct bb_oran_message *message);
 
+/* How well the best format suits a message, with the one that leads a little ahead; INT64_MIN if none fits. */
+int64_t bb_format_evidence(const struct bb_format_votes *votes, const struct bb_oran_message *message);
+
 /* The candidate that fits most messages, or -1. */
 int bb_format_winner(const struct bb_format_votes *votes);
 

@@ -84,7 +84,7 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
     slot->row_words = words_in_row(cell);
     slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(cell, number);
     slot->newest_symbol = -1;
-    slot->missing_samples = 0;
+    slot->missing_samples = slot->unneeded_prbs = slot->unneeded_absent = 0;
     memset(slot->arrivals, 0, bb_open_slot_words(cell) * sizeof *slot->arrivals);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         slot->units[symbol] =
@@ -181,7 +181,10 @@ static void fill_gaps(struct bb_open_slot *slot, int symbol)
             int count = bb_min(step, slot->units[symbol] - first);
             memset(slot->rows + (size_t)row * slot->row_bytes + (size_t)first * unit_bytes(cell), 0,
                    (size_t)count * unit_bytes(cell));
-            slot->missing_samples += count * samples;
+            if (slot->unneeded_prbs && !(slot->needs.words[symbol][chunk / 64] >> chunk % 64 & 1))
+                slot->unneeded_absent++;
+            else
+                slot->missing_samples += count * samples;
         }
 }
 
@@ -195,4 +198,55 @@ bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns)
         publish(slot);
     }
     return slot->ready != before;
+}
+
+/* The PRBs that are not needed are zeros, as if they had come so. */
+static void waive_unneeded(struct bb_open_slot *slot, int symbol, int unneeded)
+{
+    int antennas = slot->cell->antennas;
+    memset(slot->rows + (size_t)symbol * antennas * slot->row_bytes, 0, antennas * slot->row_bytes);
+    for (int row = symbol * antennas; row < (symbol + 1) * antennas; row++)
+        for (int word = 0; word < slot->row_words; word++)
+            arrivals_of(slot, row)[word] = ~slot->needs.words[symbol][word];
+    slot->unneeded_absent += unneeded;
+    slot->chunks_awaited[symbol] -= unneeded;
+    slot->ready |= slot->chunks_awaited[symbol] ? 0 : 1U << symbol;
+}
+
+void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *needs, bool only)
+{
+    if (slot->cell->split == BB_SPLIT_8 || !(bb_prb_set_meet(needs, needs) & ~slot->ready))
+        return;
+    slot->needs = *needs;
+    BB_EACH_BIT (symbol, BB_ALL_SYMBOLS & ~slot->ready) {
+        int unneeded = slot->chunks_awaited[symbol];
+        for (int word = 0; word < slot->row_words; word++)
+            unneeded -= slot->cell->antennas * __builtin_popcountll(needs->words[symbol][word]);
+        slot->unneeded_prbs += unneeded;
+        if (only && unneeded)
+            waive_unneeded(slot, symbol, unneeded);
+    }
+}
+
+int bb_open_slot_count_bare(const struct bb_open_slot *slot, int slots_in_a_row)
+{
+    if (slot->unneeded_absent < slot->unneeded_prbs)
+        return 0;
+    return slots_in_a_row + (slot->unneeded_prbs && !slot->missing_samples && slots_in_a_row < INT32_MAX);
+}
+
+struct bb_prb_set bb_open_slot_gaps(const struct bb_open_slot *slot)
+{
+    const struct bb_cell *cell = slot->cell;
+    struct bb_prb_set gaps = {0}, carrier = {0};
+    bb_prb_set_add(&carrier, 1, 0, cell->prbs);
+    BB_EACH_BIT (symbol, slot->missing_samples ? bb_cell_symbols(cell, slot->number) : 0)
+        for (int row = symbol * cell->antennas; row < (symbol + 1) * cell->antennas; row++)
+            for (int word = 0; word < bb_ceil_div(cell->prbs, 64); word++) {
+                uint64_t came = cell->split == BB_SPLIT_7_2  ? arrivals_of(slot, row)[word]
+                                : is_torn(slot, row, symbol) ? 0
+                                                             : UINT64_MAX;
+                gaps.words[symbol][word] |= carrier.words[0][word] & ~came;
+            }
+    return gaps;
 }

@@ -4,6 +4,7 @@
 #define BB_FRONTHAUL_OPEN_SLOT_H
 
 #include "fronthaul/dissector.h"
+#include "fronthaul/prb_set.h"
 
 struct bb_open_slot {
     /* Set once, by the owner. */
@@ -23,6 +24,10 @@ struct bb_open_slot {
     int newest_symbol;  /* BB_SYMBOLS if its times do not follow the packets */
     int64_t air_end_ns; /* when its last symbol is due */
     int missing_samples;
+
+    /* After bb_open_slot_expect. PRBs are counted over all antennas. */
+    struct bb_prb_set needs;
+    int unneeded_prbs, unneeded_absent;
 };
 
 enum bb_store_result { BB_STORE_STORED, BB_STORE_COMPLETED_SYMBOL, BB_STORE_DUPLICATE, BB_STORE_LATE };
@@ -31,6 +36,16 @@ size_t bb_open_slot_words(const struct bb_cell *cell);
 
 /* The slot has no times until its first run is stored, or bb_open_slot_fix. */
 void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, void *rows);
+
+/* With split 7.2, before any run: the other PRBs do not count as missing. With `only` they are not waited for either,
+ * and a run of nothing else counts as a duplicate. */
+void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *needs, bool only);
+
+/* Of a slot that is ready. The count goes up if nothing but the needed PRBs came, and is 0 if others did. */
+int bb_open_slot_count_bare(const struct bb_open_slot *slot, int slots_in_a_row);
+
+/* What has not come on every antenna. With split 8 a symbol that lacks any sample lacks all its PRBs. */
+struct bb_prb_set bb_open_slot_gaps(const struct bb_open_slot *slot);
 
 void bb_open_slot_fix(struct bb_open_slot *slot, int64_t first_due_ns);
 

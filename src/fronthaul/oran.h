@@ -18,6 +18,9 @@ enum {
     BB_ORAN_HEADER_BYTES = 12, /* up to the symbol */
     BB_ORAN_CONTROL_BYTES = 4, /* that follow with section type 1 */
     BB_ORAN_SECTION_BYTES = 4,
+    BB_ORAN_FCS_BYTES = 4,
+    BB_ORAN_PADDED_BYTES = 50,  /* the most that a frame of the least length has from its eCPRI header on */
+    BB_ORAN_MOST_TRAILING = 11, /* bytes of such padding and FCS; any section is longer */
     BB_ORAN_TYPE_DATA = 0,
     BB_ORAN_TYPE_CONTROL = 2,
     BB_ORAN_LAST_FRAGMENT = 0x80,
@@ -55,8 +58,10 @@ BB_ORAN_HOT const uint8_t *bb_oran_take(struct bb_oran_message *message, size_t 
     return message->rest - bytes;
 }
 
-/* Reads the headers. The length is that of the eCPRI header, so whatever follows the message is passed over. */
-BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t length, struct bb_oran_message *message)
+/* Reads the headers. The length is that of the eCPRI header, so whatever follows the message is passed over. With
+ * `ignores_size` it is the packet's, unless another message follows; the rest may then end in padding and an FCS. */
+BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse_as(const uint8_t *bytes, size_t length, bool ignores_size,
+                                                  struct bb_oran_message *message)
 {
     if (length < BB_ORAN_HEADER_BYTES)
         return BB_ECPRI_SHORT;
@@ -65,6 +70,8 @@ BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t leng
     if (bytes[1] != BB_ORAN_TYPE_DATA && bytes[1] != BB_ORAN_TYPE_CONTROL)
         return BB_ECPRI_BAD_TYPE;
     size_t end = BB_ORAN_COMMON_BYTES + (size_t)bb_get16(bytes + 2), next = bb_round_up(end, 4);
+    if (ignores_size && !(bytes[0] & 1 && next + BB_ORAN_HEADER_BYTES < length))
+        end = next = length;
     if (end > length || end < BB_ORAN_HEADER_BYTES)
         return BB_ECPRI_BAD_SIZE;
     int time = bb_get16(bytes + 10);
@@ -91,6 +98,11 @@ BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t leng
         message->compression_header = control[2];
     }
     return message->control && !control ? BB_ECPRI_BAD_SIZE : BB_ECPRI_OK;
+}
+
+BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse(const uint8_t *bytes, size_t length, struct bb_oran_message *message)
+{
+    return bb_oran_parse_as(bytes, length, false, message);
 }
 
 struct bb_oran_section {

@@ -56,6 +56,7 @@ struct bb_wire {
     struct bb_iq_format formats[BB_DIRECTIONS];
     struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna */
     enum bb_all_prbs all_prbs;
+    int ignores_size; /* 1 if an uplink message is as long as its packet, whatever its eCPRI header says */
     enum bb_clock_source clock;
     enum bb_timescale system_timescale;
     int gps_alpha, gps_beta;

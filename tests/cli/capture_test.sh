@@ -105,6 +105,51 @@ test_a_few_damaged_headers_cost_only_their_packets() {
     same_blocks <(sed 3,4d out) <(sed 3,4d sent)
 }
 
+# rewrite AWK: passes each record of rx.pcap through a program, as a line with a field of hex for each byte.
+rewrite() {
+    local escaped
+    escaped=$(od -An -v -j 24 -t x1 -w$record_bytes rx.pcap | awk "$1" | sed -E 's/ *([0-9a-f]{2})/\\x\1/g' | tr -d '\n')
+    truncate -s 24 rx.pcap
+    printf '%b' "$escaped" >>rx.pcap
+}
+
+test_a_wrong_ecpri_size_is_advised_on_and_ignored() {
+    local size
+    for size in '02 b0' '02 a8' '00 00'; do # 02 ac is right
+        record "$link" '' --slots 2
+        rewrite "{ \$37 = \"$size\"; \$38 = \"\"; print }"
+        exits 2 'set fronthaul.ignore_ecpri_size: true' decode cell.yaml rx.pcap
+        exits 0 '' "$bin/bbpool" inspect rx.pcap
+        grep -q '^  ignore_ecpri_size: true' out
+        grep -q '24 PRBs, compression bfp, 9 bits' out
+        write_config "$link, ignore_ecpri_size: true" >cell.yaml
+        exits 0 '' decode cell.yaml rx.pcap
+        same_blocks out sent
+        [ ! -s messages ]
+    done
+}
+
+test_a_capture_needs_only_the_granted_prbs_and_symbols() {
+    local user='"rnti": 1, "mcs": 10, "prb_start": 4, "prbs": 20, "symbol_start": 2, "symbols": 10'
+    local cell="name: a, pci: 7, scs_khz: 30, antennas: 2, fronthaul: {$link}"
+    echo "cells: [{$cell, prbs: 24, uplink: {users: [{$user}]}}]" >cell.yaml
+    "$bin/bbpool" radio cell.yaml --record rx.pcap --blocks sent --channel flat --slots 6 >/dev/null
+    rewrite 'int((NR - 1) % 28 / 2) >= 2 && int((NR - 1) % 28 / 2) < 12'
+    sed -i 's/prbs: 24/prbs: 51/' cell.yaml
+    exits 0 '' decode cell.yaml rx.pcap
+    same_blocks out sent
+    [ ! -s messages ]
+
+    # Slots with an odd id are absent, as they would be at 15 kHz.
+    rewrite 'int((NR - 1) / 20) % 2 == 0'
+    printf "{\"sfn\": 0, \"slot\": %d, $user}\\n" 0 2 4 >grants
+    exits 0 '' decode cell.yaml rx.pcap --grants grants
+    same_blocks out <(sed -n '1p; 3p; 5p' sent)
+    [ ! -s messages ]
+    sed -i '2s/"prbs": 20/"prbs": 21/' grants
+    exits 0 'lacks packets of 1 slot' decode cell.yaml rx.pcap --grants grants
+}
+
 test_a_wrong_capture_is_refused_before_its_end() {
     record "$link" '' --slots 200
     sed -i 's/vlan: 5/vlan: 6/' cell.yaml

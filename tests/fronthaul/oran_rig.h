@@ -41,6 +41,9 @@ static struct {
     unsigned symbols; /* of the last report, as are the next three */
     int64_t reported, air_end_ns;
     int missing_samples;
+
+    const struct bb_prb_set *needs; /* a test may set these two */
+    size_t unneeded_prbs;           /* that it does not send of a slot */
 } rig;
 
 /* Never zero. */
@@ -79,7 +82,7 @@ static inline void on_ready(void *context __attribute__((unused)), void *token, 
         if (buffer->rows[i] && buffer->rows[i] != byte_at(buffer->number, i))
             fail_msg("byte %zu of slot %lld is another's", i, (long long)buffer->number);
     }
-    assert_int_equal(zeros, (size_t)missing_samples / BB_SUBCARRIERS * rig.prb_bytes);
+    assert_int_equal(zeros, ((size_t)missing_samples / BB_SUBCARRIERS + rig.unneeded_prbs) * rig.prb_bytes);
     buffer->lent = false;
 }
 
@@ -116,7 +119,7 @@ static inline void describe(enum bb_compression compression, int bits, enum bb_c
 static inline void start(void)
 {
     struct bb_error error;
-    const struct bb_assembler_options options = {SLOT_NS, WAIT_NS, BUFFERS, .wire = &rig.wire};
+    const struct bb_assembler_options options = {SLOT_NS, WAIT_NS, BUFFERS, .wire = &rig.wire, .needs = rig.needs};
     rig.assembler = bb_assembler_create(&rig.cell, &options, &(struct bb_slot_sink){NULL, on_open, on_ready}, &error);
     assert_non_null(rig.assembler);
 }

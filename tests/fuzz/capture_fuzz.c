@@ -59,7 +59,8 @@ static void read_slots(struct bb_capture *capture, enum bb_split split)
                            .iq_bits = 9};
     struct bb_capture_slots_options options = {&wire, .near = -1};
     struct bb_error error;
-    if (!bb_capture_fit(capture, &cell, &(struct bb_capture_wish){.wire = &wire}, &options.flow, &error)) {
+    if (!bb_capture_fit(capture, &cell, &(struct bb_capture_wish){.wire = &wire, .expected = &(struct bb_expected){0}},
+                        &options.flow, &error)) {
         require_message(&error);
         return;
     }

@@ -71,7 +71,9 @@ static void add_section(struct panel *panel, int64_t slot, const struct bb_oran_
 static void add_packet(struct panel *panel, const struct bb_captured *packet)
 {
     struct bb_oran_message message = {.next = 1};
-    for (size_t at = 0; message.next && bb_oran_parse(packet->bytes + at, packet->length - at, &message) == BB_ECPRI_OK;
+    for (size_t at = 0;
+         message.next && bb_oran_parse_as(packet->bytes + at, packet->length - at,
+                                          bb_stream_misstates_size(panel->stream), &message) == BB_ECPRI_OK;
          at += message.next) {
         if (message.direction != panel->stream->direction || message.subframe >= 10 || message.slot >= BB_SLOT_IDS ||
             message.symbol >= BB_SYMBOLS)

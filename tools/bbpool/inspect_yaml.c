@@ -140,6 +140,8 @@ static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const
     fputs("\nfronthaul:\n  split: 7.2\n", file);
     write_link(file, radio, lead);
     write_formats(file, radio, lead);
+    if (radio->streams[BB_UPLINK] && bb_stream_misstates_size(lead))
+        fputs("  ignore_ecpri_size: true  # the radio states its payload sizes wrongly\n", file);
     for (int direction = 0; direction < BB_DIRECTIONS; direction++)
         if (radio->streams[direction])
             write_ids(file, radio->streams[direction]);

@@ -84,9 +84,9 @@ static bool open_capture(struct bb_recording *recording, struct bb_cell_config *
 {
     const struct bb_fronthaul_config *fronthaul = &cell->fronthaul;
     bool replay = recording->use == BB_RECORDING_REPLAY;
-    const struct bb_capture_wish wish = {&fronthaul->wire, port_of(&fronthaul->listen), port_of(&fronthaul->radio),
-                                         replay, cell->fft_size_given || replay};
-    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot};
+    const struct bb_capture_wish wish = {&fronthaul->wire, port_of(&fronthaul->listen),    port_of(&fronthaul->radio),
+                                         replay,           cell->fft_size_given || replay, &recording->expected};
+    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot, .expected = &recording->expected};
     if (!(recording->capture = bb_capture_open(recording->path, error)) ||
         !bb_capture_fit(recording->capture, &cell->cell, &wish, &options.flow, error) ||
         !(recording->reader = bb_capture_slots_create(recording->capture, &cell->cell, &options, error)))

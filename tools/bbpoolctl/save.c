@@ -1,19 +1,28 @@
 #include "tools/bbpoolctl/save.h"
 
-#include <errno.h>
 #include <resolv.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
-#include "base/private_file.h"
 #include "engine/recorder.h"
 #include "fronthaul/capture_writer.h"
 
 static const char *name_of(const char *path)
 {
     return path ? path : "standard output";
+}
+
+/* A path that cannot be written shows only after the daemon has done its work, so it is a failure. */
+static struct bb_file *create(const char *path, const char *what, bool private, struct bb_error *error)
+{
+    struct bb_file *file = (private ? bb_file_create_private : bb_file_create)(path, what, error);
+    if (!file) {
+        bb_error_prefix(error, "cannot write ");
+        error->status = BB_FAILED;
+    }
+    return file;
 }
 
 static void warn_if_few(const struct bb_request *request, int slots)
@@ -31,14 +40,16 @@ bool bb_save_trace(json_t *trace, const struct bb_request *request, const char *
     warn_if_few(request, slots);
     if (json_integer_value(json_object_get(json_object_get(trace, "otherData"), "left_out")))
         bb_log(BB_LOG_WARNING, "the trace was full before its end; ask for fewer slots");
-    FILE *file = path ? fopen(path, "we") : stdout;
-    bool written = file && json_dumpf(trace, file, JSON_COMPACT | JSON_REAL_PRECISION(BB_CONTROL_DIGITS)) == 0 &&
-                   putc('\n', file) != EOF;
-    if (file && path)
-        written &= fclose(file) == 0;
+    struct bb_file *file = create(path, "trace", false, error);
+    if (file) {
+        json_dumpf(trace, bb_file_stream(file), JSON_COMPACT | JSON_REAL_PRECISION(BB_CONTROL_DIGITS));
+        putc('\n', bb_file_stream(file));
+    }
+    bool written = file && bb_file_publish(file, error);
+    bb_file_close(file);
     if (written && path)
         bb_log(BB_LOG_INFO, "%s has %d slot%s; open it in Perfetto", path, slots, bb_plural(slots));
-    return written || bb_fail(error, "cannot write %s: %s", path ? path : "to standard output", strerror(errno));
+    return written;
 }
 
 static void add_packet(struct bb_capture_writer *writer, json_t *packet)
@@ -53,8 +64,8 @@ static void add_packet(struct bb_capture_writer *writer, json_t *packet)
 
 bool bb_save_capture(json_t *capture, const struct bb_request *request, const char *path, struct bb_error *error)
 {
-    json_t *packets = json_object_get(capture, "packets"), *packet;
-    size_t count = json_array_size(packets), index;
+    json_t *packets = json_object_get(capture, "packets");
+    size_t count = json_array_size(packets);
     int slots = (int)json_integer_value(json_object_get(capture, "slots"));
     if (count == 0)
         return bb_fail(error, "no packet came in %d s; 'bbpoolctl cells' says why", request->seconds);
@@ -63,15 +74,14 @@ bool bb_save_capture(json_t *capture, const struct bb_request *request, const ch
                request->slots);
     else
         warn_if_few(request, slots);
-    FILE *file = path ? bb_private_create(path) : fdopen(dup(STDOUT_FILENO), "w");
-    if (!file)
-        return bb_fail(error, "cannot write %s: %s", name_of(path), strerror(errno));
-    struct bb_capture_writer *writer = bb_capture_writer_create(file, name_of(path), error);
-    if (!writer)
-        return false;
-    json_array_foreach (packets, index, packet)
-        add_packet(writer, packet);
-    if (!bb_capture_writer_finish(writer, error))
+    struct bb_file *file = create(path, "capture", true, error);
+    FILE *stream = file ? bb_file_second_stream(file, error) : NULL;
+    struct bb_capture_writer *writer = stream ? bb_capture_writer_create(stream, name_of(path), error) : NULL;
+    for (size_t i = 0; writer && i < count; i++)
+        add_packet(writer, json_array_get(packets, i));
+    bool written = writer && bb_capture_writer_finish(writer, error) && bb_file_publish(file, error);
+    bb_file_close(file);
+    if (!written)
         return false;
     if (path)
         bb_log(BB_LOG_INFO, "%s has %zu packet%s of %d slot%s", path, count, bb_plural((int)count), slots,
