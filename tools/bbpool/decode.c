@@ -94,7 +94,7 @@ static void print_slot(void *context, const struct bb_slot_result *result)
     }
     check_output(d);
     if (d->dump_folder && result->block_count > 0 && !d->output_error.status)
-        bb_dump_slot(d->dump_folder, &d->cell->cell, result, &d->output_error);
+        bb_dump_slot(d->dump_folder, &d->cell->cell, result, gain_db, &d->output_error);
 }
 
 static bool open_inputs(struct decoding *d, const char *config_path, struct bb_error *error)

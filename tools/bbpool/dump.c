@@ -28,6 +28,7 @@ struct dump {
     void *const *host;
     const struct bb_plan *plan;
     const struct bb_user *user;
+    double scale; /* back to the recording's level */
 };
 
 /* Version 1.0 of the format: a Python literal, padded so that the data begins at byte 128. */
@@ -55,7 +56,11 @@ static void write_channel(const void *context, FILE *file)
             while (region->user[first_layer] != dump->user - dump->plan->users)
                 first_layer++;
             size_t tile = (size_t)(first_layer * streams + row) * dump->cell->prbs + prb;
-            fwrite(channel + tile * BB_SUBCARRIERS, sizeof *channel, BB_SUBCARRIERS, file);
+            for (const struct bb_complex *value = channel + tile * BB_SUBCARRIERS;
+                 value < channel + (tile + 1) * BB_SUBCARRIERS; value++) {
+                struct bb_complex scaled = {(float)(value->re * dump->scale), (float)(value->im * dump->scale)};
+                fwrite_unlocked(&scaled, sizeof scaled, 1, file);
+            }
         }
 }
 
@@ -85,14 +90,14 @@ static void write_llrs(const void *context, FILE *file)
     }
 }
 
-bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct bb_slot_result *result,
+bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct bb_slot_result *result, float gain_db,
                   struct bb_error *error)
 {
     static const struct {
         const char *name;
         void (*write)(const void *context, FILE *file);
     } arrays[] = {{"channel", write_channel}, {"symbols", write_symbols}, {"llrs", write_llrs}};
-    struct dump dump = {cell, result->host, result->host[BB_BUFFER_PLAN], NULL};
+    struct dump dump = {cell, result->host, result->host[BB_BUFFER_PLAN], NULL, pow(10, -gain_db / 20.0)};
     for (dump.user = dump.plan->users; dump.user < dump.plan->users + dump.plan->user_count; dump.user++)
         for (int i = 0; i < BB_COUNT(arrays); i++) {
             char path[PATH_MAX];

@@ -7,7 +7,8 @@
 /* Makes the folder, and those above it, if need be. */
 bool bb_dump_prepare(const char *folder, struct bb_error *error);
 
-bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct bb_slot_result *result,
+/* `gain_db` is what the slot was amplified by. */
+bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct bb_slot_result *result, float gain_db,
                   struct bb_error *error);
 
 #endif
