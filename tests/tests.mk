@@ -18,11 +18,13 @@ in_checked = $(patsubst $(O)/%,$(CHECKED)/%,$(1))
 
 # Folders of cell.yaml, rx.sigmf-meta and expected.jsonl, for `make gpu-bundle` to pack.
 RECORDINGS ?= ../shared/vectors
+OUT ?= $(O)/gpu-check
+GPU_SECONDS ?= 450
 GPU_REPORT ?= $(O)/gpu-report.md
 GPU_FIGURES := $(addprefix $(O)/tests/figures/,gpu_floors gpu_cells)
 
 .PHONY: sounding ldpc-figures sensitivity soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
-.PHONY: gpu-traffic
+.PHONY: gpu-traffic gpu-hash gpu-rehearsal
 
 test-programs: programs $(UNIT_TESTS) $(GPU_FIGURES)
 
@@ -94,11 +96,19 @@ gpu-traffic: deps ## count on the emulation the bytes and calls of docs/gpu.md
 	@export BBPOOL_CUDA_MODULE=$(abspath $(EMU_MODULE)) && $(O)/tests/device/cuda_traffic_test && \
 		$(O)/tests/device/cuda_calls_test
 
-gpu-check: deps ## run the tests and benchmarks on this host's GPUs, and write a report
+gpu-check: deps ## check this host's GPUs: PART=verify, costs or capacity (all three), with reports in OUT
 	@$(if $(CUDA_MODULE),,echo "make gpu-check needs CUDA, which is left out: $(CUDA_LEFT_OUT)" >&2; exit 1)
-	@+$(BUILD) all test-programs
-	@BBPOOL_CUDA_MODULE=$${BBPOOL_CUDA_MODULE:-$(abspath $(CUDA_MODULE))} NVCC=$(NVCC) \
-		tools/scripts/gpu-check.sh $(O) $(GPU_REPORT) $(BUNDLE)/recordings $(UNIT_TESTS) $(PROGRAM_TESTS)
+	@+BBPOOL_CUDA_MODULE=$${BBPOOL_CUDA_MODULE:-$(abspath $(CUDA_MODULE))} BUILD='$(BUILD)' O='$(O)' CUDA_HOME='$(CUDA_HOME)' \
+		RECORDINGS='$(if $(wildcard $(BUNDLE)/recordings),$(BUNDLE)/recordings,$(RECORDINGS))' \
+		GPU_SECONDS='$(GPU_SECONDS)' GPU_REPORT='$(GPU_REPORT)' tools/scripts/gpu-check.sh '$(OUT)' $(PART)
+
+gpu-hash: ## print the hash of the GPU's kernels, and fail unless each file in REPORTS describes them
+	@tools/scripts/gpu-hash.sh $(REPORTS)
+
+ROOT ?= $(O)/gpu-root
+
+gpu-rehearsal: gpu-bundle ## rehearse gpu-check on the emulation, offline and in the bare system ROOT; needs root
+	@tools/scripts/gpu-rehearse.sh '$(ROOT)' '$(BUNDLE)' '$(CUDA_HOME)' '$(OUT)' $(PART)
 
 gpu-bundle: deps ## pack the libraries and recordings that gpu-check needs on an offline host
 	@CC="$(CC)" tools/scripts/gpu-bundle.sh $(BUNDLE) $(RECORDINGS)

@@ -25,6 +25,7 @@ test_each_stage_has_its_floor() {
     done
     # 14 symbols x 8 PRBs x (4 antennas x 28 bytes, and 4 to count clipping), at 52.35 GB/s
     grep -qE '^  store +0.0 +0.01 +[0-9.]+ +0.25 +[0-9.]+  link$' out
+    grep -q '^Stages that none of these cells ran: fft .* pack$' out
     exits 2 usage "$figures/gpu_floors" h100 soon cell.yaml
 }
 
@@ -34,6 +35,7 @@ test_an_emulated_gpu_holds_no_cell_in_real_time() {
     for policy in lroc frame symbol task; do
         grep -qE "^  $policy +0  [1-9][0-9]* of 8 uplink slots and [0-9]+ of 12 downlink slots missed$" out
     done
+    exits 2 fastest "$figures/gpu_cells" cell.yaml cuda:0 0 fastest
     write_config ''
     exits 2 tdd_pattern "$figures/gpu_cells" cell.yaml cuda:0 0
 }

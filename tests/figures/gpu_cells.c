@@ -1,5 +1,5 @@
-/* gpu_cells CONFIG DEVICES SECONDS: the most copies of a cell that a live engine holds at the cell's pace, under each
- * policy. Samples come from memory, symbol by symbol, so no network or radio is the limit.
+/* gpu_cells CONFIG DEVICES SECONDS [POLICY...]: the most copies of a cell that a live engine holds at the cell's pace,
+ * under each policy. Samples come from memory, symbol by symbol, so no network or radio is the limit.
  *
  * The cell has a TDD pattern, and its users all sound once in each period, in a slot without grants. Each period takes
  * the same slot numbers of a new frame, so that a set of buffers can keep its samples: copying them in would take this
@@ -16,8 +16,13 @@
 #include "engine/engine.h"
 #include "plan/scenario.h"
 #include "radio/emulator.h"
+#include "tests/figures/gpu_snr.h"
 
-enum { MOST_CELLS = 32, MOST_SETS = 32, SNR_DB = 25, LEAST_PERIODS = 4, WARM_UP_PERIODS = 2 };
+enum { MOST_CELLS = 128, MOST_SETS = BB_MAX_LIVE_DEPTH, LEAST_PERIODS = 4, WARM_UP_PERIODS = 2 };
+
+/* One stall of the host can spoil a short trial. So one that misses no more than this goes on, and is judged whole. */
+static const double DOUBTFUL_MISSES = 0.02;
+enum { MOST_ROUNDS = 5 };
 
 /* One of a cell's sets of buffers in the uplink, and the slot of the period whose samples it holds. */
 struct set {
@@ -36,6 +41,7 @@ struct trial {
     int count;
     struct cell cells[MOST_CELLS];
     bool counting;
+    int64_t warming[BB_DIRECTIONS]; /* the last slot that is not counted */
     int slots[BB_DIRECTIONS], missed[BB_DIRECTIONS], wrong_blocks;
 };
 
@@ -46,14 +52,23 @@ static void *samples[BB_MAX_TDD_SLOTS]; /* by position in the period; NULL where
 static void count_slot(void *context, const struct bb_slot_result *result)
 {
     struct trial *trial = context;
-    trial->missed[result->direction] += trial->counting && result->outcome != BB_ON_TIME;
-    for (int i = 0; trial->counting && result->outcome == BB_ON_TIME && i < result->block_count; i++)
+    bool counted = result->number > trial->warming[result->direction];
+    trial->missed[result->direction] += counted && result->outcome != BB_ON_TIME;
+    for (int i = 0; counted && result->outcome == BB_ON_TIME && i < result->block_count; i++)
         trial->wrong_blocks += !result->blocks[i].crc_ok;
 }
 
 static int64_t number_of(int64_t index)
 {
     return index / period * bb_cell_slots_per_frame(&configs->cell) + index % period;
+}
+
+static void count_begun(struct trial *trial, enum bb_direction direction, int64_t index, bool has_buffer)
+{
+    trial->slots[direction] += trial->counting;
+    trial->missed[direction] += trial->counting && !has_buffer;
+    if (!trial->counting)
+        trial->warming[direction] = number_of(index);
 }
 
 static int next_position(int position)
@@ -90,8 +105,7 @@ static void begin_uplink(struct trial *trial, int place, int64_t index)
             cell->on_air = set->free;
             set->free = NULL;
         }
-    trial->slots[BB_UPLINK] += trial->counting;
-    trial->missed[BB_UPLINK] += trial->counting && !cell->on_air;
+    count_begun(trial, BB_UPLINK, index, cell->on_air != NULL);
     if (cell->on_air)
         bb_engine_begin(trial->engine, cell->on_air, number_of(index), configs->users,
                         bb_cell_config_users_in(configs, number_of(index)));
@@ -101,8 +115,7 @@ static void begin_uplink(struct trial *trial, int place, int64_t index)
 static void release_downlink(struct trial *trial, int place, int64_t index, int64_t now_ns)
 {
     struct bb_slot *slot = bb_engine_reserve(trial->engine, bb_engine_downlink(trial->engine, place));
-    trial->slots[BB_DOWNLINK] += trial->counting;
-    trial->missed[BB_DOWNLINK] += trial->counting && !slot;
+    count_begun(trial, BB_DOWNLINK, index, slot != NULL);
     if (!slot)
         return;
     bb_engine_begin(trial->engine, slot, number_of(index), configs->downlink.users, configs->downlink.user_count);
@@ -142,6 +155,12 @@ static void play_tick(struct trial *trial, int64_t tick, int64_t now_ns, double 
     }
 }
 
+static bool misses_over(const struct trial *trial, double share)
+{
+    return trial->missed[BB_UPLINK] > share * trial->slots[BB_UPLINK] ||
+           trial->missed[BB_DOWNLINK] > share * trial->slots[BB_DOWNLINK];
+}
+
 static bool play(struct trial *trial, double seconds, struct bb_error *error)
 {
     double symbol_ns = (double)bb_cell_slot_ns(&configs->cell) * configs->fronthaul.time_scale / BB_SYMBOLS;
@@ -151,44 +170,58 @@ static bool play(struct trial *trial, double seconds, struct bb_error *error)
     for (int place = 0; place < trial->count; place++)
         collect_sets(trial, place);
     int64_t start_ns = bb_now_ns();
-    for (int64_t tick = 0; tick < (warm_up + periods) * per_period; tick++) {
+    for (int64_t tick = 0, rounds = 1; tick < (warm_up + rounds * periods) * per_period; tick++) {
         int64_t due_ns = start_ns + (int64_t)((double)(tick + 1) * symbol_ns);
         if (!step_until(trial->engine, due_ns, error))
             return false;
         trial->counting = tick >= warm_up * per_period;
         play_tick(trial, tick, due_ns, symbol_ns);
+        if (tick + 1 == (warm_up + periods) * per_period && misses_over(trial, BB_MOST_MISSES) &&
+            !misses_over(trial, DOUBTFUL_MISSES))
+            rounds = MOST_ROUNDS;
     }
     return bb_engine_drain(trial->engine, 0, error);
 }
 
-static bool print_policy(struct bb_config config, double seconds, struct bb_error *error)
+/* What came of a number of cells. */
+struct outcome {
+    bool held;
+    struct bb_error said;
+};
+
+static bool try_cells(const struct bb_config *config, double seconds, struct outcome *outcome, struct bb_error *error)
 {
     static struct trial trial;
     const struct bb_engine_options options = {.live = true, .deliver = count_slot, .context = &trial};
+    outcome->held = false;
+    if (config->cell_count > 1 && !bb_engine_would_fit(config, &outcome->said))
+        return true;
+    trial = (struct trial){.count = config->cell_count};
+    bool fine = (trial.engine = bb_engine_create(config, &options, error)) && play(&trial, seconds, error);
+    bb_engine_destroy(trial.engine);
+    outcome->held = !misses_over(&trial, BB_MOST_MISSES);
+    bb_error_set(&outcome->said, BB_OK, "%d of %d uplink slots and %d of %d downlink slots missed",
+                 trial.missed[BB_UPLINK], trial.slots[BB_UPLINK], trial.missed[BB_DOWNLINK], trial.slots[BB_DOWNLINK]);
+    return fine && (!outcome->held || !trial.wrong_blocks ||
+                    bb_fail(error, "%d blocks of slots that were on time failed", trial.wrong_blocks));
+}
+
+/* It doubles the cells until they are not held, and then halves the gap. */
+static bool print_policy(struct bb_config config, double seconds, struct bb_error *error)
+{
+    struct outcome outcome, one_more = {.said.message = "not tried"};
+    int most_held = 0, least_failed = MOST_CELLS + 1;
     config.cells = configs;
-    printf("  %-8s", bb_policy_names[config.pool.tuning.policy]);
-    for (config.cell_count = 1; config.cell_count <= MOST_CELLS; config.cell_count++) {
-        struct bb_error why;
-        if (config.cell_count > 1 && !bb_engine_would_fit(&config, &why)) {
-            printf(" %5d  %s\n", config.cell_count - 1, why.message);
-            return true;
-        }
-        trial = (struct trial){.count = config.cell_count};
-        bool fine = (trial.engine = bb_engine_create(&config, &options, error)) && play(&trial, seconds, error);
-        bb_engine_destroy(trial.engine);
-        if (!fine)
+    while (most_held + 1 < least_failed) {
+        config.cell_count = least_failed > MOST_CELLS ? bb_max(2 * most_held, 1) : (most_held + least_failed) / 2;
+        if (!try_cells(&config, seconds, &outcome, error))
             return false;
-        if (trial.missed[BB_UPLINK] > BB_MOST_MISSES * trial.slots[BB_UPLINK] ||
-            trial.missed[BB_DOWNLINK] > BB_MOST_MISSES * trial.slots[BB_DOWNLINK]) {
-            printf(" %5d  %d of %d uplink slots and %d of %d downlink slots missed\n", config.cell_count - 1,
-                   trial.missed[BB_UPLINK], trial.slots[BB_UPLINK], trial.missed[BB_DOWNLINK],
-                   trial.slots[BB_DOWNLINK]);
-            return true;
-        }
-        if (trial.wrong_blocks)
-            return bb_fail(error, "%d blocks of slots that were on time failed", trial.wrong_blocks);
+        printf("    trying %3d: %s; %s\n", config.cell_count, outcome.held ? "held" : "not held", outcome.said.message);
+        *(outcome.held ? &most_held : &least_failed) = config.cell_count;
+        if (!outcome.held)
+            one_more = outcome;
     }
-    printf(" %5d  not tried\n", MOST_CELLS);
+    printf("  %-8s %5d  %s\n", bb_policy_names[config.pool.tuning.policy], most_held, one_more.said.message);
     return true;
 }
 
@@ -208,7 +241,7 @@ static bool prepare_cells(const struct bb_cell_config *cell, struct bb_error *er
     for (int i = 1; i < MOST_CELLS; i++)
         configs[i] = configs[0];
     const struct bb_emulator_options air = {
-        .snr_db = SNR_DB, .seed = 1, .sounding = cell->sounding.user_count ? &cell->sounding : NULL};
+        .snr_db = gpu_snr_db(cell), .seed = 1, .sounding = cell->sounding.user_count ? &cell->sounding : NULL};
     struct bb_emulator *emulator = bb_emulator_create(&cell->cell, &air, error);
     bool fine = emulator != NULL;
     for (int i = 0; fine && i < period; i++) {
@@ -225,20 +258,22 @@ static bool prepare_cells(const struct bb_cell_config *cell, struct bb_error *er
 static bool print_all(int argc, char **argv, struct bb_error *error)
 {
     char *end = NULL;
-    double seconds = argc == 4 ? strtod(argv[3], &end) : 0;
+    double seconds = argc >= 4 ? strtod(argv[3], &end) : 0;
     if (!end || *end || !(seconds >= 0))
-        return bb_invalid(error, "usage: gpu_cells CONFIG DEVICES SECONDS");
+        return bb_invalid(error, "usage: gpu_cells CONFIG DEVICES SECONDS [POLICY...]");
     struct bb_config *config = bb_config_load(argv[1], BB_CONFIG_OFFLINE, error);
     bool fine = config && bb_config_override_pool(&config->pool, argv[2], NULL, BB_CONFIG_OFFLINE, error) &&
                 prepare_cells(config->cells, error);
     prctl(PR_SET_TIMERSLACK, (unsigned long)BB_US);
     if (fine)
-        printf("Copies of %s on %s that keep 99.9 %% of their deadlines, at a time_scale of %g\n  %-8s %5s  %s\n",
-               argv[1], argv[2], configs->fronthaul.time_scale, "POLICY", "CELLS", "WITH_ONE_MORE");
-    for (enum bb_policy policy = 0; fine && policy < BB_POLICIES; policy++) {
-        config->pool.tuning.policy = policy;
-        fine = print_policy(*config, seconds, error);
-    }
+        printf("Copies of %s on %s that keep 99.9 %% of their deadlines, at %d dB and a time_scale of %g\n  %-8s %5s  "
+               "%s\n",
+               argv[1], argv[2], gpu_snr_db(configs), configs->fronthaul.time_scale, "POLICY", "CELLS",
+               "WITH_ONE_MORE");
+    for (int i = 0; fine && i < (argc > 4 ? argc - 4 : BB_POLICIES); i++)
+        fine = bb_config_override_pool(&config->pool, NULL, argc > 4 ? argv[4 + i] : bb_policy_names[i],
+                                       BB_CONFIG_OFFLINE, error) &&
+               print_policy(*config, seconds, error);
     bb_config_free(config);
     return fine;
 }
@@ -246,5 +281,6 @@ static bool print_all(int argc, char **argv, struct bb_error *error)
 int main(int argc, char **argv)
 {
     struct bb_error error;
+    setlinebuf(stdout); /* so that a run that is cut short leaves what it has */
     return print_all(argc, argv, &error) ? bb_finish_output() : bb_report_error(&error);
 }

@@ -9,12 +9,12 @@
 #include "device/cuda_module.h"
 #include "plan/profile.h"
 #include "plan/shape.h"
+#include "tests/figures/gpu_snr.h"
 #include "tools/bbpool/timing.h"
-
-enum { SNR_DB = 25 };
 
 static struct bb_gpu_facts card;
 static struct bb_model profile;
+static unsigned timed; /* types of instruction, a bit each */
 
 /* Of a slot's kernels. */
 struct sums {
@@ -30,6 +30,7 @@ static struct sums print_stages(const struct bb_timing *timing)
         const struct bb_stage_timing *stage = &timing->stages[type];
         if (stage->launches == 0)
             continue;
+        timed |= 1u << type;
         bool moves = bb_instr_moves(type);
         double link_us =
             stage->bytes * profile.links[type == BB_INSTR_STORE ? BB_ROUTE_OUT : BB_ROUTE_IN].ns_per_byte / BB_US;
@@ -51,7 +52,8 @@ static struct sums print_stages(const struct bb_timing *timing)
 static bool time_flow(const struct bb_config *config, enum bb_flow flow, double seconds, struct bb_timing *timing,
                       struct bb_error *error)
 {
-    struct bb_timing_options options = {.flow = flow, .seconds = seconds, .air = {.snr_db = SNR_DB, .seed = 1}};
+    struct bb_timing_options options = {
+        .flow = flow, .seconds = seconds, .air = {.snr_db = gpu_snr_db(config->cells), .seed = 1}};
     return bb_time_slots(config, &options, timing, error) &&
            (timing->good_blocks >= timing->blocks * 0.99 ||
             bb_fail(error, "only %d of %d blocks were good", timing->good_blocks, timing->blocks));
@@ -67,7 +69,8 @@ static bool print_cell(const char *path, struct bb_config *config, const struct 
             continue;
         if (!time_flow(config, flow, seconds, &timing, error))
             return false;
-        printf("\n%s, %s: %.0f us a slot, the median of %d\n", path, bb_flow_name(flow), timing.us, timing.runs);
+        printf("\n%s, %s at %d dB: %.0f us a slot, the median of %d\n", path, bb_flow_name(flow),
+               gpu_snr_db(config->cells), timing.us, timing.runs);
         struct sums kernels = print_stages(&timing);
         double slots_per_s = bb_shape_rate(shape, shape->usual[flow], false) * BB_SECOND;
         each_second.us += slots_per_s * kernels.us;
@@ -113,11 +116,18 @@ static bool print_all(int argc, char **argv, struct bb_error *error)
     for (int i = 3; i < argc; i++)
         if (!print_config(argv[i], seconds, error))
             return false;
+    /* One GPU has no copies but those of soundings, which are over its link like a load. */
+    unsigned untimed = ~timed & ((1u << BB_INSTR_COPY) - 1);
+    fputs(untimed ? "\nStages that none of these cells ran:" : "\nEvery stage was timed.", stdout);
+    BB_EACH_BIT (type, untimed)
+        printf(" %s", bb_instr_traits((enum bb_instr_type)type)->name);
+    putchar('\n');
     return true;
 }
 
 int main(int argc, char **argv)
 {
+    setlinebuf(stdout); /* so that a run that is cut short leaves what it has */
     struct bb_error error;
     return print_all(argc, argv, &error) ? bb_finish_output() : bb_report_error(&error);
 }

@@ -29,8 +29,9 @@ static const struct bb_timed_cell sounded_references[] = {
     {106, 32, 0, 8, BB_MCS_QAM64, 22}, {65, 160, 0, 28, BB_MCS_QAM64, 18}, {245, 48, 0, 12, BB_MCS_QAM64, 21},
 };
 
-/* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages, and with weights from
- * DM-RS, which has `unpack`. */
+/* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages; and then without
+ * sounding, for the stages that only such cells have. */
+enum { REJECTING = BB_FLOWS, UNPRECODED, PLAIN_PACKED, VARIANTS };
 static const struct bb_timed_cell packed_references[] = {
     {11, 8, 0, 1, BB_MCS_QAM64, 10},
     {217, 4, 0, 1, BB_MCS_QAM64, 10},
@@ -42,8 +43,8 @@ enum {
     PLAIN = BB_COUNT(references),
     SOUNDED = BB_COUNT(sounded_references),
     FIRST_PACKED = PLAIN + BB_FLOWS * SOUNDED,
-    REFERENCES = FIRST_PACKED + (BB_FLOWS + 1) * BB_COUNT(packed_references),
-    ROUNDS = 3,
+    REFERENCES = FIRST_PACKED + VARIANTS * BB_COUNT(packed_references),
+    MOST_ROUNDS = 9,
     WAKES = 101,
     MOST_CHECKS = 16,
 };
@@ -55,9 +56,11 @@ struct calibration {
     struct check {
         struct bb_cell_config cell;
         enum bb_flow flow;
-        float measured_us[ROUNDS];
+        float measured_us[MOST_ROUNDS];
         double modelled_us;
     } checks[BB_DIRECTIONS * MOST_CHECKS];
+    int64_t rounds;
+    unsigned unmeasured; /* types of instruction, a bit each */
     int check_count, checked_cells;
     struct bb_model model;
     double misfit[BB_INSTR_TYPES];
@@ -73,6 +76,7 @@ static bool time_cell(const struct calibration *c, struct bb_cell_config *cell, 
     options.paced = paced;
     /* A GPU's host thread is taken as it runs under load. On a CPU, fresh samples are part of the cost. */
     options.repeat = !c->model.is_cpu;
+    options.busy = options.repeat && !paced;
     options.seconds *= paced ? 10 : 1;
     return bb_time_slots(&config, &options, timing, error);
 }
@@ -85,23 +89,25 @@ static int by_time(const void *a, const void *b)
 
 static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
 {
-    enum bb_flow flow = BB_FLOW_UPLINK;
     if (index < PLAIN) {
         bb_timed_cell_make(&references[index], cell);
-        return flow;
+        return BB_FLOW_UPLINK;
     }
-    if (index < FIRST_PACKED) {
-        flow = (enum bb_flow)((index - PLAIN) % BB_FLOWS);
-        bb_timed_cell_make(&sounded_references[(index - PLAIN) / BB_FLOWS], cell);
-    } else {
-        flow = (enum bb_flow)((index - FIRST_PACKED) % (BB_FLOWS + 1));
-        bb_timed_cell_make(&packed_references[(index - FIRST_PACKED) / (BB_FLOWS + 1)], cell);
+    bool packed = index >= FIRST_PACKED;
+    int variant = packed ? (index - FIRST_PACKED) % VARIANTS : (index - PLAIN) % BB_FLOWS;
+    bb_timed_cell_make(packed ? &packed_references[(index - FIRST_PACKED) / VARIANTS]
+                              : &sounded_references[(index - PLAIN) / BB_FLOWS],
+                       cell);
+    if (packed)
         bb_timed_cell_pack(cell, 9);
-        if (flow == BB_FLOWS)
-            return BB_FLOW_UPLINK;
-    }
-    bb_timed_cell_sound(cell, flow);
-    return flow;
+    if (variant == REJECTING)
+        cell->cell.detector = BB_DETECTOR_IRC;
+    if (variant == UNPRECODED)
+        bb_timed_cell_send(cell);
+    if (variant >= BB_FLOWS)
+        return variant == UNPRECODED ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
+    bb_timed_cell_sound(cell, (enum bb_flow)variant);
+    return (enum bb_flow)variant;
 }
 
 /* A shared host changes its speed from second to second. So each cell is timed in every round, and its middle one
@@ -109,10 +115,10 @@ static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
 static bool time_cells(struct calibration *c, struct bb_error *error)
 {
     static struct bb_cell_config cell;
-    static struct bb_timing timings[REFERENCES][ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
+    static struct bb_timing timings[REFERENCES][MOST_ROUNDS];
+    for (int round = 0; round < c->rounds; round++) {
         if (isatty(STDERR_FILENO))
-            bb_log(BB_LOG_INFO, "round %d of %d", round + 1, ROUNDS);
+            bb_log(BB_LOG_INFO, "round %d of %d", round + 1, (int)c->rounds);
         for (int i = 0; i < REFERENCES; i++) {
             enum bb_flow flow = make_reference(i, &cell);
             if (!time_cell(c, &cell, flow, false, &timings[i][round], error))
@@ -126,8 +132,8 @@ static bool time_cells(struct calibration *c, struct bb_error *error)
         }
     }
     for (int i = 0; i < REFERENCES; i++) {
-        qsort(timings[i], ROUNDS, sizeof timings[i][0], by_time);
-        c->timings[i] = timings[i][ROUNDS / 2];
+        qsort(timings[i], (size_t)c->rounds, sizeof timings[i][0], by_time);
+        c->timings[i] = timings[i][c->rounds / 2];
     }
     return true;
 }
@@ -215,7 +221,7 @@ static void fit_stage(struct calibration *c, enum bb_instr_type type)
                                             stage->busy_us * BB_US};
     }
     double costs[BB_FIT_TERMS] = {0};
-    model->derived |= (unsigned)(count == 0) << type;
+    c->unmeasured |= (unsigned)(count == 0) << type;
     /* A GPU's links stand for its copies. */
     if (model->is_cpu || !bb_instr_moves(type))
         c->misfit[type] = bb_fit(rows, count, costs);
@@ -238,6 +244,7 @@ static void fit(struct calibration *c)
     c->model.jitter = (float)fmin(bb_quantile(spreads, count, 0.5), 0.25);
     for (enum bb_instr_type type = 0; type < BB_INSTR_COPY; type++)
         fit_stage(c, type);
+    c->model.derived = c->unmeasured;
     bb_model_derive(&c->model);
 }
 
@@ -292,7 +299,7 @@ static bool model_checks(struct calibration *c, struct bb_error *error)
         scenario.slots = 200;
         fine = fine && bb_simulate(&scenario, &result, NULL, error);
         check->modelled_us = result.all.latency_us[BB_P50];
-        qsort(check->measured_us, ROUNDS, sizeof check->measured_us[0], bb_compare_floats);
+        qsort(check->measured_us, (size_t)c->rounds, sizeof check->measured_us[0], bb_compare_floats);
         bb_scenario_free(&scenario);
     }
     return fine;
@@ -301,10 +308,12 @@ static bool model_checks(struct calibration *c, struct bb_error *error)
 static void write_profile(const void *context, FILE *file)
 {
     const struct calibration *c = context;
-    fprintf(file,
-            "# Written by bbpool calibrate " BBPOOL_VERSION ", from %d cells at an SNR of %g dB.\n"
-            "# All is measured.\n# RMS error of each fit:",
+    fprintf(file, "# Written by bbpool calibrate " BBPOOL_VERSION ", from %d cells at an SNR of %g dB.\n",
             PLAIN + SOUNDED + BB_COUNT(packed_references), c->options.air.snr_db);
+    fputs(c->unmeasured ? "# Stages that this device did not run:" : "# Every stage was measured.", file);
+    BB_EACH_BIT (type, c->unmeasured)
+        fprintf(file, " %s", bb_instr_traits((enum bb_instr_type)type)->name);
+    fputs("\n# RMS error of each fit:", file);
     for (int type = 0, shown = 0; type < BB_INSTR_TYPES; type++)
         if (c->misfit[type] > 0)
             fprintf(file, "%s %s %.0f %%", shown++ % 6 ? "," : "\n#  ", bb_instr_traits((enum bb_instr_type)type)->name,
@@ -312,8 +321,9 @@ static void write_profile(const void *context, FILE *file)
     fputc('\n', file);
     for (const struct check *check = c->checks; check < c->checks + c->check_count; check++)
         fprintf(file, "# Median latency of cell %s%s: measured %.0f us, modelled %.0f us (%+.0f %%)\n",
-                check->cell.name, check->flow == BB_FLOW_DOWNLINK ? ", downlink" : "", check->measured_us[ROUNDS / 2],
-                check->modelled_us, 100 * (check->modelled_us / check->measured_us[ROUNDS / 2] - 1));
+                check->cell.name, check->flow == BB_FLOW_DOWNLINK ? ", downlink" : "",
+                check->measured_us[c->rounds / 2], check->modelled_us,
+                100 * (check->modelled_us / check->measured_us[c->rounds / 2] - 1));
     bb_model_write(&c->model, file);
 }
 
@@ -331,13 +341,14 @@ static bool choose_devices(struct calibration *c, const char *devices, struct bb
 
 int bb_calibrate_main(int argc, char **argv)
 {
-    static struct calibration c = {.options = {.seconds = 0.15, .air = {.snr_db = 30, .seed = 1}}};
+    static struct calibration c = {.rounds = 3, .options = {.seconds = 0.15, .air = {.snr_db = 30, .seed = 1}}};
     const char *devices = "auto", *path = NULL;
     const struct bb_option options[] = {
         {"devices", "LIST", "the device, and perhaps a peer to measure its link to (auto)", .text = &devices},
         {"output", "FILE", "where to write the profile (standard output)", 'o', .text = &path},
-        {"seconds", "S", "to repeat each cell for, in each of three rounds (0.15)", .real = &c.options.seconds,
-         .high = 600},
+        {"seconds", "S", "to repeat each cell for, in each round (0.15)", .real = &c.options.seconds, .high = 600},
+        {"rounds", "N", "of all the cells; each one's middle round counts (3)", .whole = &c.rounds, .low = 1,
+         .high = MOST_ROUNDS},
         {"snr", "DB", "of the users, which sets how long decoding takes (30)", .real = &c.options.air.snr_db,
          .low = -20, .high = 100},
         {0},

@@ -27,6 +27,17 @@ void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config
     }
 }
 
+void bb_timed_cell_send(struct bb_cell_config *config)
+{
+    struct bb_downlink_config *downlink = &config->downlink;
+    downlink->level_dbfs = -15;
+    downlink->limit_dbfs = -12;
+    downlink->max_layers = downlink->user_count = config->user_count;
+    memcpy(downlink->users, config->users, sizeof downlink->users);
+    config->user_count = 0;
+    config->cell.max_layers = 1;
+}
+
 void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow)
 {
     enum { PORTS = 4, COMBS = 2, SRS_SYMBOLS = 4, PLACES = COMBS * SRS_SYMBOLS, PERIOD = 5 };
@@ -62,12 +73,7 @@ void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow)
         return;
     }
     downlink->weighting = BB_WEIGHTS_SOUNDED;
-    downlink->level_dbfs = -15;
-    downlink->limit_dbfs = -12;
-    downlink->max_layers = downlink->user_count = config->user_count;
-    memcpy(downlink->users, config->users, sizeof downlink->users);
-    config->user_count = 0;
-    cell->max_layers = 1;
+    bb_timed_cell_send(config);
 }
 
 void bb_timed_cell_join(struct bb_cell_config *config)

@@ -14,7 +14,10 @@ struct bb_timed_cell {
 
 void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config *config);
 
-/* Then, for up to 32 users: each sounds, and has its weights from that. For BB_FLOW_DOWNLINK they move to the downlink.
+/* Then: the users move to the downlink, each on the antenna of its DM-RS port. */
+void bb_timed_cell_send(struct bb_cell_config *config);
+
+/* Or, for up to 32 users: each sounds, and has its weights from that. For BB_FLOW_DOWNLINK they move to the downlink.
  */
 void bb_timed_cell_sound(struct bb_cell_config *config, enum bb_flow flow);
 

@@ -201,6 +201,30 @@ static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb
     return ok;
 }
 
+/* A thread that has just been woken takes longer over a launch than one that has a queue of them, as in service. Runs
+ * below 0 fill every set of buffers. */
+static bool time_busy_submitting(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
+{
+    int place = rig->options->flow == BB_FLOW_DOWNLINK ? bb_engine_downlink(rig->engine, 0) : 0, runs = -1;
+    struct bb_timing lone = *timing;
+    for (int64_t until_ns = 0; go_on(runs, &until_ns, rig->options); runs++) {
+        memset(timing->stages, 0, sizeof timing->stages);
+        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place));) {
+            begin_slot(rig, slot, runs);
+            bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+        }
+        if (!bb_engine_drain(rig->engine, 0, error))
+            return false;
+        for (int type = 0; runs >= 0 && type < BB_INSTR_TYPES; type++)
+            stages_us[type].submit_us[runs] =
+                (float)(timing->stages[type].submit_us / fmax(timing->stages[type].launches, 1));
+    }
+    *timing = lone;
+    for (int type = 0; type < BB_INSTR_TYPES; type++)
+        timing->stages[type].submit_us = lone.stages[type].launches * bb_quantile(stages_us[type].submit_us, runs, 0.5);
+    return true;
+}
+
 /* The timed slots are the first that have no SRS, unless every slot has one. */
 static bool make_scenes(struct rig *rig, struct bb_error *error)
 {
@@ -215,9 +239,10 @@ static bool make_scenes(struct rig *rig, struct bb_error *error)
         bb_emulator_slot(rig->emulator, cell->sounding.users[0].offset_slots, NULL, 0, rig->sounding);
     if (rig->options->flow != BB_FLOW_UPLINK)
         return true;
-    if (!(rig->scenes = bb_memory_allocate(SCENES * rig->bytes, true, error)))
+    int scenes = rig->options->repeat ? 1 : SCENES;
+    if (!(rig->scenes = bb_memory_allocate(scenes * rig->bytes, true, error)))
         return false;
-    for (int i = 0, number = 0; i < SCENES; i++, number++) {
+    for (int i = 0, number = 0; i < scenes; i++, number++) {
         while (number < BB_MAX_TDD_SLOTS && bb_sounding_symbols(&cell->sounding, number))
             number++;
         rig->numbers[i] = number;
@@ -303,6 +328,7 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
         for (int type = 0; type < BB_INSTR_TYPES; type++)
             sum_up_stage(&timing->stages[type], type, timing->runs);
     }
+    ok = ok && (!options->busy || time_busy_submitting(&rig, timing, error));
     bb_engine_destroy(engine);
     bb_emulator_destroy(rig.emulator);
     free(rig.scenes);

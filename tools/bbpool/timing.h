@@ -12,6 +12,7 @@ struct bb_timing_options {
     enum bb_flow flow; /* of the slots that are timed */
     bool portable;
     bool repeat;    /* one slot's samples stay in place, so that nothing rests between runs */
+    bool busy;      /* with `repeat`: submit_us is timed anew, with all the slots in flight that there can be */
     bool paced;     /* symbols arrive at the cell's pace, and the time counts from the last */
     bool polls;     /* as in struct bb_engine_options */
     bool pins;      /* each thread of a device to a core */

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# check-massive.sh BIN DEVICES CONFIG...: runs each cell live, in both directions, until each has carried 1000 blocks,
-# and wants none of them lost or wrong. The channel is TDLA30 at 25 dB and 10 Hz, and each slot is spread over all the
-# devices. Ends with "N passed, N failed".
+# check-massive.sh BIN DEVICES CONFIG...: runs each cell live, in both directions, until each has carried BLOCKS (1000)
+# blocks, and wants none of them lost or wrong. The channel is TDLA30 at 25 dB and 10 Hz, and each slot is spread over all
+# the devices. Ends with "N passed, N failed".
 set -uo pipefail
-bin=$1 devices=$2 wanted=1000
+bin=$1 devices=$2 wanted=${BLOCKS:-1000}
 shift 2
 # shellcheck source=tools/scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -20,7 +20,7 @@ check() {
     wait_until has_lines "$work/blocks.jsonl" "$(wc -l <"$work/sent.jsonl")"
     stop_daemon
     grep warning "$work/daemon.log"
-    awk -F ', "' -v name="$1 on $devices" -v wanted=$wanted '
+    awk -F ', "' -v name="$1 on $devices" -v wanted="$wanted" '
         FILENAME ~ /sent.jsonl$/ { sent[$1 $2 $3 $4 $NF]; up++; next }
         FILENAME ~ /blocks.jsonl$/ && /"sounding": "none"/ { up--; next }
         FILENAME ~ /blocks.jsonl$/ {
