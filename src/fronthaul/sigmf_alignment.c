@@ -15,7 +15,8 @@ enum {
 
 static const char *const clue_names[] = {[BB_CLUE_SLOT] = "bbpool:first_slot",
                                          [BB_CLUE_GLOBAL_INDEX] = "core:global_index",
-                                         [BB_CLUE_DATETIME] = "core:datetime"};
+                                         [BB_CLUE_DATETIME] = "core:datetime",
+                                         [BB_CLUE_CAPTURE] = "core:sample_start"};
 
 static bool read_antennas(void *context, int64_t first, int count, const int *antennas, int antenna_count,
                           struct bb_complex *to)
@@ -28,7 +29,7 @@ static bool read_antennas(void *context, int64_t first, int count, const int *an
     data->leveled = false;
     for (int done = 0, part; done < count; done += part) {
         part = bb_min(bb_sigmf_chunk_samples(cell), count - done);
-        if (bb_sigmf_data_read(data, a->searched.first + first + done, part, a->searched.first, a->searched.end) < part)
+        if (bb_sigmf_data_read(data, a->searched.first + first + done, part, a->searched.first, INT64_MAX) < part)
             return false;
         for (int row = 0; row < antenna_count; row++)
             for (int i = 0, at = antennas[row]; i < part; i++, at += cell->antennas)
@@ -37,6 +38,16 @@ static bool read_antennas(void *context, int64_t first, int count, const int *an
                                                  : bb_cmake(integers[2 * at], integers[2 * at + 1]);
     }
     return true;
+}
+
+/* The samples that are searched, up to those of a segment. */
+static struct bb_sample_source source_before(struct bb_sigmf_alignment *a, int segment)
+{
+    const struct bb_sigmf_meta *meta = a->data->meta;
+    const struct bb_sigmf_segment *last = &meta->segments[segment - 1];
+    int64_t count = bb_min64(last->index + last->count, bb_sigmf_data_end(a->data, false)) - a->searched.first;
+    return (struct bb_sample_source){
+        a, a->data->is_pipe ? bb_min64(count, MOST_KEPT_BYTES / meta->bytes_across) : count, read_antennas};
 }
 
 /* Makes the stretch from a segment on the one that is searched. */
@@ -49,11 +60,21 @@ static struct bb_sample_source begin_stretch(struct bb_sigmf_alignment *a, int s
     const struct bb_sigmf_segment *last = &meta->segments[next - 1];
     a->searched =
         (struct bb_sigmf_stretch){meta->segments[segment].index, last->index + last->count, .next_segment = next};
-    int64_t count = bb_min64(a->searched.end, bb_sigmf_data_end(a->data, false)) - a->searched.first;
-    if (a->data->is_pipe)
-        count = bb_min64(count, MOST_KEPT_BYTES / meta->bytes_across);
     bb_sigmf_data_keep(a->data, a->search != NULL);
-    return (struct bb_sample_source){a, count, read_antennas};
+    return source_before(a, next);
+}
+
+/* A stretch may be too short to hold DM-RS. This goes on past breaks that are only hinted at; false if none follows. */
+static bool widen(struct bb_sigmf_alignment *a, struct bb_sample_source *source)
+{
+    const struct bb_sigmf_meta *meta = a->data->meta;
+    int64_t end = a->searched.first + 4 * bb_air_frame(a->data->cell);
+    int next = a->searched.next_segment;
+    while (next < meta->segment_count && meta->segments[next].index < end &&
+           meta->segments[next].clue != BB_CLUE_SLOT && meta->segments[next].clue != BB_CLUE_GLOBAL_INDEX)
+        next++;
+    *source = source_before(a, next);
+    return next > a->searched.next_segment;
 }
 
 static struct bb_sigmf_stretch end_stretch(struct bb_sigmf_alignment *a, int64_t position, bool measured)
@@ -144,6 +165,14 @@ static int64_t first_listed(const struct bb_sigmf_alignment *a)
     return count ? number : 0;
 }
 
+static enum bb_search_result find_start(struct bb_sigmf_alignment *a, const struct bb_sample_source *source,
+                                        int64_t zero, int64_t listed, struct bb_slot_timing *timing)
+{
+    if (find_near(a, source, zero, timing) && confirms(a->data->cell, timing, zero))
+        return BB_SEARCH_FOUND;
+    return find_all(a, source, bb_air_slot_start(a->data->cell, listed), true, timing);
+}
+
 static struct bb_sigmf_stretch start_unstated(struct bb_sigmf_alignment *a, const struct bb_sample_source *source)
 {
     const struct bb_cell *cell = a->data->cell;
@@ -151,11 +180,12 @@ static struct bb_sigmf_stretch start_unstated(struct bb_sigmf_alignment *a, cons
     /* A list that begins in the last frames before the wrap leads up to slot 0. */
     int64_t zero = bb_air_slot_start(cell, 4 * listed >= 3 * cycle ? cycle : 0);
     struct bb_slot_timing timing = {0};
-    enum bb_search_result result = BB_SEARCH_FOUND;
-    if (!find_near(a, source, zero, &timing) || !confirms(cell, &timing, zero))
-        result = find_all(a, source, bb_air_slot_start(cell, listed), true, &timing);
+    struct bb_sample_source wider;
+    enum bb_search_result result = find_start(a, source, zero, listed, &timing);
+    if (result != BB_SEARCH_FOUND && widen(a, &wider))
+        result = find_start(a, &wider, zero, listed, &timing);
     a->anchored = result == BB_SEARCH_FOUND;
-    if (!a->anchored && !a->data->error.status)
+    if (!a->anchored && !a->data->error.status && bb_sigmf_data_end(a->data, false) >= bb_cell_slot_samples(cell, 1))
         warn_of_failure(a, result, bb_min64(timing.searched, bb_sigmf_data_end(a->data, false)));
     if (!a->anchored || confirms(cell, &timing, zero))
         return end_stretch(a, zero, false);
@@ -231,18 +261,19 @@ static int64_t stated_position(const struct bb_sigmf_alignment *a, const struct 
     return unbroken < INT64_MAX / 4 ? unbroken + bb_max64(segment->value, 0) : unbroken;
 }
 
-/* Stamps come from a clock that jitters and is stepped, and some writers repeat bbpool:first_slot. A gap of whole
- * frames does not show in the DM-RS, so there the metadata decide. */
+/* Stamps come from a clock that jitters and is stepped. A gap of whole frames does not show in the DM-RS, so there the
+ * metadata decide. */
 static bool is_unbroken(struct bb_sigmf_alignment *a, const struct bb_sample_source *source, int64_t unbroken,
                         int64_t stated)
 {
     const struct bb_cell *cell = a->data->cell;
     int64_t in_frame = bb_air_nearest(cell, stated, unbroken);
     struct bb_slot_timing timing;
-    if (stated - unbroken > bb_air_frame(cell) / 2 && llabs(in_frame - unbroken) < bb_air_subframe(cell) / 10)
+    struct bb_sample_source wider;
+    if (llabs(stated - unbroken) > bb_air_frame(cell) / 2 && llabs(in_frame - unbroken) < bb_air_subframe(cell) / 10)
         return false;
-    return find_near(a, source, unbroken, &timing) && confirms(cell, &timing, unbroken) &&
-           (suits(cell, &timing, unbroken) || !suits(cell, &timing, stated));
+    return (find_near(a, source, unbroken, &timing) || (widen(a, &wider) && find_near(a, &wider, unbroken, &timing))) &&
+           confirms(cell, &timing, unbroken) && (suits(cell, &timing, unbroken) || !suits(cell, &timing, stated));
 }
 
 struct bb_sigmf_stretch bb_sigmf_alignment_next(struct bb_sigmf_alignment *a, const struct bb_sigmf_stretch *before)

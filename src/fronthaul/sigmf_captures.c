@@ -41,6 +41,7 @@ struct reading {
     struct bb_sigmf_meta *meta;
     int64_t offset, start, lead; /* the last two of the capture before: core:global_index is their sum */
     int64_t first_start, headers, filled;
+    int64_t slot;       /* the last bbpool:first_slot */
     struct stamp stamp; /* the last that samples were not counted on from */
     int64_t stamp_index;
     const char *passed_over; /* what has been warned of */
@@ -116,7 +117,8 @@ static bool read_clue(struct reading *r, const json_t *capture, size_t index, in
     struct stamp stamp = read_stamp(r, capture, index);
     bool counted = bb_sigmf_field(capture, "core:global_index") != NULL;
     r->lead = in_stream - start;
-    if (slot >= 0) {
+    if (slot >= 0 && slot != r->slot) { /* some writers repeat the first capture's fields */
+        r->slot = slot;
         /* Whole runs of 1024 frames are dropped from a number so large that its samples could not be counted. */
         segment->clue = BB_CLUE_SLOT;
         segment->value = slot % (INT64_C(10000000) * BB_FRAMES * bb_cell_slots_per_frame(r->cell));
@@ -128,13 +130,15 @@ static bool read_clue(struct reading *r, const json_t *capture, size_t index, in
         segment->value = lost;
     } else if (!counted && stamp.given && r->stamp.given) {
         compare_stamps(r, stamp, segment);
+    } else if (!counted && start - r->start >= bb_cell_slot_samples(r->cell, 1)) {
+        segment->clue = BB_CLUE_CAPTURE;
     }
     if (stamp.given && (segment->clue || counted || !r->stamp.given)) {
         r->stamp = stamp;
         r->stamp_index = segment->index;
     } else if (segment->clue == BB_CLUE_GLOBAL_INDEX) {
         r->stamp_index -= lost;
-    } else if (segment->clue) {
+    } else if (segment->clue == BB_CLUE_SLOT) {
         r->stamp.given = false;
     }
     return true;
@@ -182,7 +186,7 @@ bool bb_sigmf_read_captures(const json_t *global, const json_t *captures, const 
 {
     if (captures && !json_is_array(captures))
         return bb_invalid(error, "captures must be a list");
-    struct reading reading = {cell, meta, .offset = 0};
+    struct reading reading = {cell, meta, .slot = -1};
     size_t count = json_array_size(captures);
     if (!bb_sigmf_read_count(global, "core:offset", &reading.offset, error) ||
         !(meta->segments = bb_memory_zeros((count + 1) * sizeof *meta->segments, error)))

@@ -52,6 +52,7 @@ static int64_t read_some(struct bb_sigmf_data *data, int64_t byte, char *to, int
 static int64_t read_bytes(struct bb_sigmf_data *data, int64_t byte, char *to, int64_t wanted)
 {
     int64_t done = 0;
+    data->passed = data->keeping ? data->passed : byte;
     for (int64_t count = 1; count && done < wanted && byte + done < data->end_byte && !data->error.status;
          done += count)
         count = read_some(data, byte + done, to + done, bb_min64(wanted - done, data->end_byte - byte - done));
@@ -64,6 +65,9 @@ void bb_sigmf_data_keep(struct bb_sigmf_data *data, bool on)
         fail(data, "keep the samples in a temporary file");
     if (on && data->kept_to != data->taken)
         data->kept_from = data->kept_to = data->taken;
+    /* With many captures the file never starts afresh, so its disk space is given back. */
+    if (on && data->kept && data->passed > data->kept_from)
+        fallocate(fileno(data->kept), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, data->passed - data->kept_from);
     data->keeping = on && data->kept;
 }
 
@@ -82,6 +86,7 @@ bool bb_sigmf_data_open(struct bb_sigmf_data *data, const struct bb_sigmf_meta *
     int64_t first = meta->segments[0].byte;
     data->meta = meta;
     data->cell = cell;
+    data->datatype = meta->datatype;
     if (!(data->file = bb_file_open(meta->data_path, "recording's samples", error)))
         return false;
     if (fstat(fileno(data->file), &status) != 0 || S_ISDIR(status.st_mode))
@@ -122,10 +127,12 @@ static int read_samples(struct bb_sigmf_data *data, int64_t byte, int count, cha
     bool native = bb_sigmf_datatype_is_native(meta->datatype);
     count = (int)(read_bytes(data, byte, native ? to : data->raw, count * meta->bytes_across) / meta->bytes_across);
     int values = 2 * count * data->cell->antennas;
+    if (!data->knows_zero)
+        data->knows_zero = bb_sigmf_datatype_find_zero(&data->datatype, data->raw, values);
     if (!data->leveled)
         data->leveled = bb_sigmf_datatype_gain(meta->datatype, data->raw, values, &data->exponent);
     if (!native)
-        bb_sigmf_datatype_convert(meta->datatype, data->raw, values, data->exponent, to);
+        bb_sigmf_datatype_convert(data->datatype, data->raw, values, data->exponent, to);
     return count;
 }
 

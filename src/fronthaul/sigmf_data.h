@@ -16,6 +16,9 @@ struct bb_sigmf_data {
     bool is_pipe;
     struct bb_error error; /* its status is BB_OK until a read has failed */
 
+    struct bb_sigmf_datatype datatype;
+    bool knows_zero;
+
     /* Doubles are multiplied by 2 to this. It is chosen by the first that are not zero, after `leveled` is cleared. */
     int exponent;
     bool leveled;
@@ -23,6 +26,7 @@ struct bb_sigmf_data {
     /* A pipe has given `taken` bytes. Those from `kept_from` up to `kept_to` are also in `kept`. */
     FILE *kept;
     int64_t taken, kept_from, kept_to;
+    int64_t passed; /* no byte before it is read again */
     bool keeping;
 };
 

@@ -8,9 +8,9 @@
 
 bool bb_sigmf_datatype_parse(const char *name, struct bb_sigmf_datatype *type, struct bb_error *error)
 {
-    static const struct bb_sigmf_datatype types[] = {{'f', 4, false}, {'f', 8, false}, {'i', 1, false},
-                                                     {'i', 2, false}, {'i', 4, false}, {'u', 1, false},
-                                                     {'u', 2, false}, {'u', 4, false}};
+    static const struct bb_sigmf_datatype types[] = {{'f', .bytes = 4}, {'f', .bytes = 8}, {'i', .bytes = 1},
+                                                     {'i', .bytes = 2}, {'i', .bytes = 4}, {'u', .bytes = 1},
+                                                     {'u', .bytes = 2}, {'u', .bytes = 4}};
     for (int i = 0; i < BB_COUNT(types) && (name[0] == 'c' || name[0] == 'r'); i++) {
         char stem[16];
         int length = snprintf(stem, sizeof stem, "%c%c%d", name[0], types[i].kind, 8 * types[i].bytes);
@@ -24,6 +24,7 @@ bool bb_sigmf_datatype_parse(const char *name, struct bb_sigmf_datatype *type, s
             return bb_invalid(error, "core:datatype \"%s\" lacks the byte order; write \"%s_le\" or \"%s_be\"", stem,
                               stem, stem);
         *type = types[i];
+        type->zero = type->kind == 'u' ? UINT32_C(1) << (8 * type->bytes - 1) : 0;
         type->big_endian = strcmp(order, "_be") == 0;
         if (!order[0] || type->big_endian || strcmp(order, "_le") == 0)
             return true;
@@ -44,6 +45,26 @@ bool bb_sigmf_datatype_is_native(struct bb_sigmf_datatype type)
     return !type.big_endian && type.bytes == (type.kind == 'i' ? 2 : type.kind == 'f' ? 4 : 0);
 }
 
+static uint64_t bits_of(struct bb_sigmf_datatype type, const void *from, int index)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)from + index * type.bytes, (size_t)type.bytes);
+    return type.big_endian ? __builtin_bswap64(bits) >> (64 - 8 * type.bytes) : bits;
+}
+
+bool bb_sigmf_datatype_find_zero(struct bb_sigmf_datatype *type, const void *from, int values)
+{
+    double sum = 0;
+    int count = 0;
+    for (int i = 0; type->kind == 'u' && i < values; i++) {
+        sum += (double)bits_of(*type, from, i);
+        count += bits_of(*type, from, i) != 0;
+    }
+    if (count)
+        type->zero = UINT32_C(1) << bb_min((int)lround(log2(sum / count)), 8 * type->bytes - 1);
+    return count || type->kind != 'u';
+}
+
 static int compare_ints(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
@@ -57,10 +78,8 @@ bool bb_sigmf_datatype_gain(struct bb_sigmf_datatype type, const void *from, int
     if (type.bytes != sizeof(double))
         return true;
     for (int i = 0; i < values && count < WANTED; i++) {
-        uint64_t bits;
+        uint64_t bits = bits_of(type, from, i);
         double value;
-        memcpy(&bits, (const char *)from + i * sizeof bits, sizeof bits);
-        bits = type.big_endian ? __builtin_bswap64(bits) : bits;
         memcpy(&value, &bits, sizeof value);
         if (isfinite(value) && value != 0)
             exponents[count++] = ilogb(value);
@@ -82,22 +101,20 @@ typedef VECTOR(uint64_t) longs;
 typedef VECTOR(float) floats;
 typedef VECTOR(double) doubles;
 
-/* An unsigned value is a signed one with its top bit turned over. */
 static void convert_short(struct bb_sigmf_datatype type, const void *from, int vectors, halves *to)
 {
-    uint16_t top = type.kind == 'u' ? 0x8000 : 0;
+    uint16_t zero = (uint16_t)(type.bytes == 1 ? type.zero << 8 : type.zero);
     for (int i = 0; i < vectors; i++) {
         halves value =
             type.bytes == 1 ? __builtin_convertvector(((const bytes *)from)[i], halves) : ((const halves *)from)[i];
         if (type.bytes == 1 || type.big_endian)
             value = value << 8 | value >> 8;
-        to[i] = value ^ top;
+        to[i] = value - zero;
     }
 }
 
 static void convert_words(struct bb_sigmf_datatype type, const words *from, int vectors, floats *to)
 {
-    uint32_t top = type.kind == 'u' ? 0x80000000 : 0;
     for (int i = 0; i < vectors; i++) {
         words value = from[i];
         if (type.big_endian) {
@@ -107,7 +124,7 @@ static void convert_words(struct bb_sigmf_datatype type, const words *from, int 
         if (type.kind == 'f')
             to[i] = (floats)value;
         else
-            to[i] = __builtin_convertvector((integers)(value ^ top), floats) * 0x1p-31f;
+            to[i] = __builtin_convertvector((integers)(value - type.zero), floats) * 0x1p-31f;
     }
 }
 

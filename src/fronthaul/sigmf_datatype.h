@@ -10,6 +10,7 @@ struct bb_sigmf_datatype {
     char kind; /* f, i or u */
     int bytes; /* of I, and of Q */
     bool big_endian;
+    uint32_t zero; /* of an unsigned one */
 };
 
 bool bb_sigmf_datatype_parse(const char *name, struct bb_sigmf_datatype *type, struct bb_error *error);
@@ -23,6 +24,10 @@ bool bb_sigmf_datatype_is_native(struct bb_sigmf_datatype type);
 /* Doubles may lie beyond the range of floats. This is a power of two that brings these to about 1, as its exponent: 0
  * for other types and usual levels. False if they are all zero, or not finite. */
 bool bb_sigmf_datatype_gain(struct bb_sigmf_datatype type, const void *from, int values, int *exponent);
+
+/* A converter of fewer bits than an unsigned type has its zero at a lower power of two. This sets the one nearest to
+ * the mean of some values; or is false, if they are all 0. */
+bool bb_sigmf_datatype_find_zero(struct bb_sigmf_datatype *type, const void *from, int values);
 
 enum { BB_SIGMF_SPARE_BYTES = 64 };
 

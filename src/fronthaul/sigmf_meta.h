@@ -10,8 +10,9 @@
 
 enum { BB_SIGMF_MAX_META_BYTES = 16 << 20 };
 
-/* What says that a segment does not follow the one before it on the air. */
-enum bb_sigmf_clue { BB_CLUE_NONE, BB_CLUE_SLOT, BB_CLUE_GLOBAL_INDEX, BB_CLUE_DATETIME };
+/* What says that a segment does not follow the one before it on the air. The last two are only hints: a stamp may
+ * jitter, and a new capture need not mean a gap. */
+enum bb_sigmf_clue { BB_CLUE_NONE, BB_CLUE_SLOT, BB_CLUE_GLOBAL_INDEX, BB_CLUE_DATETIME, BB_CLUE_CAPTURE };
 
 /* Samples that lie together in the data file. Indices count from the first capture's, and also count the zeros that
  * fill short gaps. */

@@ -113,7 +113,7 @@ test_gaps_are_crossed_by_any_clue() {
     record_plain
     keep 0 $((2 * SLOT + 500)) $((5 * SLOT)) $((5 * SLOT))
     for clue in '"bbpool:first_slot": 12' "\"core:global_index\": $((5 * SLOT))" \
-        '"core:datetime": "2026-01-01T00:00:00.002500Z"' '"core:datetime": "2026-01-01T00:00:00.003177Z"'; do
+        '"core:datetime": "2026-01-01T00:00:00.002500Z"' '"core:datetime": "2026-01-01T00:00:00.003177Z"' '"core:frequency": 0'; do
         captures "$first, {\"core:sample_start\": $((2 * SLOT + 500)), $clue}"
         exits 0 '500 samples were left out' decode
         same_blocks out <(sed 3,5d sent)
@@ -129,6 +129,13 @@ test_stamps_that_jitter_and_repeated_numbers_are_no_gap() {
     exits 0 '' decode
     same_blocks out sent
     [ ! -s messages ]
+    local i list=$first
+    for i in {1..37}; do
+        list+=", {\"core:sample_start\": ${i}000, \"core:datetime\": \"2026-01-01T00:00:00.00$((i / 8 + i % 3))Z\"}"
+    done
+    captures "$list"
+    decode >out
+    same_blocks out sent
 }
 
 test_the_phase_term_is_found_with_or_without_carrier_hz() {

@@ -210,10 +210,10 @@ TEST(floats_are_levelled_and_their_faults_counted)
     bb_sigmf_close(reader);
 }
 
-static void put_value(FILE *file, char kind, int bytes, bool big_endian, double share)
+static void put_value(FILE *file, char kind, int bytes, bool big_endian, double zero, double share)
 {
     float narrow = (float)share;
-    uint64_t bits = (uint64_t)(int64_t)ldexp(share + (kind == 'u'), kind == 'f' ? -999 : 8 * bytes - 1);
+    uint64_t bits = (uint64_t)(int64_t)ldexp(share + (kind == 'u' ? zero : 0), kind == 'f' ? -999 : 8 * bytes - 1);
     if (kind == 'f')
         memcpy(&bits, bytes == 4 ? (void *)&narrow : &share, (size_t)bytes);
     for (int i = 0; i < bytes; i++)
@@ -228,7 +228,7 @@ static void check_datatype(const char *name, double level)
     write_meta(meta);
     FILE *file = fopen(DATA, "w");
     for (int i = 0; i < 2 * SLOT; i++)
-        put_value(file, name[1], (int)strtol(name + 2, NULL, 10) / 8, strstr(name, "_be"),
+        put_value(file, name[1], (int)strtol(name + 2, NULL, 10) / 8, strstr(name, "_be"), level,
                   level * (i % 256 - 128) / 128);
     fclose(file);
     struct bb_cell cell = small;
@@ -254,6 +254,8 @@ TEST(every_datatype_is_read_against_its_own_full_scale)
     for (int i = 0; i < BB_COUNT(names); i++)
         check_datatype(names[i], 1);
     check_datatype("ci32_le", 0x1p-20);
+    check_datatype("cu16_le", 0x1p-4);
+    check_datatype("cu32_be", 0x1p-8);
     check_datatype("cf32_be", 0x1p100);
     check_datatype("cf64_le", 0x1p-700);
     check_datatype("cf64_be", 0x1p700);
