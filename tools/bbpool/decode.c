@@ -253,7 +253,7 @@ static void warn_of_failure(const struct decoding *d)
         bb_log(BB_LOG_WARNING, "no block has decoded; %s",
                2 * d->tally.detected < d->tally.blocks ? "the grants' DM-RS is not there, or is too weak"
                : no_carrier && cell->split == BB_SPLIT_8
-                   ? "the grants' DM-RS is there, so check rnti and mcs, and give carrier_hz for a phone's signal"
+                   ? "the grants' DM-RS is there, so check rnti, mcs and sinr_db; a phone needs carrier_hz"
                    : "the grants' DM-RS is there, so check rnti, mcs and sinr_db");
 }
 
