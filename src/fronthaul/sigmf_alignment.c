@@ -109,6 +109,22 @@ static bool confirms(const struct bb_cell *cell, const struct bb_slot_timing *ti
     return delay <= bb_air_prefix(cell) && 2 * (delay + timing->spread) >= -bb_air_prefix(cell);
 }
 
+/* Tries `position`, and then every timing, in the frames that `frame` and `any_frame` give bb_slot_search_all. */
+static enum bb_search_result find(struct bb_sigmf_alignment *a, const struct bb_sample_source *source, int64_t position,
+                                  int64_t frame, bool any_frame, struct bb_slot_timing *timing)
+{
+    struct bb_slot_timing near = {0};
+    bool confirmed = find_near(a, source, position, &near) && confirms(a->data->cell, &near, position);
+    if (!confirmed || near.faint) {
+        enum bb_search_result result = find_all(a, source, frame, any_frame, timing);
+        int64_t moved = bb_air_nearest(a->data->cell, timing->position, position) - position;
+        if (!confirmed || (result == BB_SEARCH_FOUND && llabs(moved) > a->data->cell->fft_size))
+            return result;
+    }
+    *timing = near;
+    return BB_SEARCH_FOUND;
+}
+
 /* Whether the receiver's FFT window holds every path, with this position. */
 static bool suits(const struct bb_cell *cell, const struct bb_slot_timing *timing, int64_t position)
 {
@@ -165,14 +181,6 @@ static int64_t first_listed(const struct bb_sigmf_alignment *a)
     return count ? number : 0;
 }
 
-static enum bb_search_result find_start(struct bb_sigmf_alignment *a, const struct bb_sample_source *source,
-                                        int64_t zero, int64_t listed, struct bb_slot_timing *timing)
-{
-    if (find_near(a, source, zero, timing) && confirms(a->data->cell, timing, zero))
-        return BB_SEARCH_FOUND;
-    return find_all(a, source, bb_air_slot_start(a->data->cell, listed), true, timing);
-}
-
 static struct bb_sigmf_stretch start_unstated(struct bb_sigmf_alignment *a, const struct bb_sample_source *source)
 {
     const struct bb_cell *cell = a->data->cell;
@@ -181,9 +189,9 @@ static struct bb_sigmf_stretch start_unstated(struct bb_sigmf_alignment *a, cons
     int64_t zero = bb_air_slot_start(cell, 4 * listed >= 3 * cycle ? cycle : 0);
     struct bb_slot_timing timing = {0};
     struct bb_sample_source wider;
-    enum bb_search_result result = find_start(a, source, zero, listed, &timing);
+    enum bb_search_result result = find(a, source, zero, bb_air_slot_start(cell, listed), true, &timing);
     if (result != BB_SEARCH_FOUND && widen(a, &wider))
-        result = find_start(a, &wider, zero, listed, &timing);
+        result = find(a, &wider, zero, bb_air_slot_start(cell, listed), true, &timing);
     a->anchored = result == BB_SEARCH_FOUND;
     if (!a->anchored && !a->data->error.status && bb_sigmf_data_end(a->data, false) >= bb_cell_slot_samples(cell, 1))
         warn_of_failure(a, result, bb_min64(timing.searched, bb_sigmf_data_end(a->data, false)));
@@ -204,13 +212,12 @@ static struct bb_sigmf_stretch start_stated(struct bb_sigmf_alignment *a, const 
 {
     const struct bb_cell *cell = a->data->cell;
     int64_t stated = bb_air_slot_start(cell, first_slot);
-    struct bb_slot_timing timing;
+    struct bb_slot_timing timing = {0};
     a->anchored = true;
     bb_expected_forget(&a->expected, bb_max64(first_slot - 2 * bb_cell_slots_per_frame(cell), 0));
     /* One writer may feed both the samples and the grants, and would wait for us as we wait for it. */
-    bool found = !(a->data->is_pipe && a->expected.list) &&
-                 ((find_near(a, source, stated, &timing) && confirms(cell, &timing, stated)) ||
-                  find_all(a, source, stated, false, &timing) == BB_SEARCH_FOUND);
+    bool found =
+        !(a->data->is_pipe && a->expected.list) && find(a, source, stated, stated, false, &timing) == BB_SEARCH_FOUND;
     if (!found || confirms(cell, &timing, stated))
         return end_stretch(a, stated, false);
     int64_t position = round_to_slot(cell, &timing);
@@ -268,7 +275,7 @@ static bool is_unbroken(struct bb_sigmf_alignment *a, const struct bb_sample_sou
 {
     const struct bb_cell *cell = a->data->cell;
     int64_t in_frame = bb_air_nearest(cell, stated, unbroken);
-    struct bb_slot_timing timing;
+    struct bb_slot_timing timing = {0};
     struct bb_sample_source wider;
     if (llabs(stated - unbroken) > bb_air_frame(cell) / 2 && llabs(in_frame - unbroken) < bb_air_subframe(cell) / 10)
         return false;
@@ -292,9 +299,8 @@ struct bb_sigmf_stretch bb_sigmf_alignment_next(struct bb_sigmf_alignment *a, co
     a->anchored |= segment->clue == BB_CLUE_SLOT;
     stated = not_before(stated, unbroken - bb_cell_slot_samples(cell, 1), BB_FRAMES * frame);
     bb_expected_forget(&a->expected, bb_air_slot_at(cell, stated - 2 * frame));
-    struct bb_slot_timing timing;
-    if (!(find_near(a, &source, stated, &timing) && confirms(cell, &timing, stated)) &&
-        find_all(a, &source, stated, false, &timing) != BB_SEARCH_FOUND) {
+    struct bb_slot_timing timing = {0};
+    if (find(a, &source, stated, stated, false, &timing) != BB_SEARCH_FOUND) {
         bool jitter = !exact && 2 * (stated - unbroken) < bb_cell_slot_samples(cell, 1);
         return end_stretch(a, jitter ? unbroken : stated, before->measured);
     }

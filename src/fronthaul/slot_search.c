@@ -217,6 +217,7 @@ bool bb_slot_search_near(struct bb_slot_search *s, const struct bb_sample_source
     struct profile profile = probe(s, position, 0, source->count, PLENTY);
     if (strength_of(&profile) < PROBE_FINDS)
         return false;
+    timing->faint = strength_of(&profile) < 2 * PROBE_FINDS;
     /* Noise must not move a timing that was right. */
     refine(s, &profile, position, 1 + 8 / strength_of(&profile), timing);
     return true;

@@ -29,6 +29,7 @@ enum bb_search_result {
 struct bb_slot_timing {
     int64_t position;   /* with which the earliest path is on time */
     int spread;         /* samples from that to the latest */
+    bool faint;         /* so that noise gives as much now and then */
     bool frame_guessed; /* other frames of a list of grants fit as well */
     int64_t searched;   /* samples from the first, if nothing was found */
 };
