@@ -56,7 +56,7 @@ verify() {
     section "Every stage against the CPU's" 150 run_tests tests/device/cuda_*_test.c
     section 'A live cell' 30 "$scripts/demo.sh" "$BBPOOL_BIN" \
         "$(cell configs/demo.yaml "$(scaled '' 's/^    fronthaul:/&\n      time_scale: 100/')")" 5
-    section 'A live cell of 64x16 in both directions, in slow motion' 60 env BLOCKS="$(scaled 160 32)" \
+    section 'A live cell of 64x16 in both directions, in slow motion' 60 env BLOCKS="$(scaled 160 80)" \
         "$scripts/check-massive.sh" "$BBPOOL_BIN" cuda:0 "$(cell configs/64x16-100mhz.yaml)"
     # shellcheck disable=SC2046 # they are several arguments
     section 'Reloads under load' 40 "$scripts/check-reload.sh" "$BBPOOL_BIN" cuda:0 $(scaled '10 1500 273 64' '100 100 11 4')
