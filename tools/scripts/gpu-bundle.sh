@@ -16,7 +16,7 @@ for name in yaml uring fftw3f jansson cmocka systemd microhttpd pcap; do
     cp "$library" "$new/lib/lib$name.so"
     cp "$library" "$new/lib/$(objdump -p "$library" | awk '$1 == "SONAME" { print $2 }')"
     # And what it needs in turn, but for the C library.
-    ldd "$library" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $1, $3 }' |
+    ldd "$library" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $1, $3 }' |
         while read -r soname file; do cp -L "$file" "$new/lib/$soname"; done
 done
 # The libraries' own headers, and not the C library's.

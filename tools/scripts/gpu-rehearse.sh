@@ -43,7 +43,7 @@ done
 
 # Even a bare system has libsystemd and Jansson, for its package manager and linker. Those must not have been used.
 if in_root ldd build/bin/{bbpool,bbpoold} build/lib/bbpool-cuda.so | grep '=>' |
-    grep -vE '=> /(bbpool/build/gpu-bundle|usr/local/cuda)/|/lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so'; then
+    grep -vE '=> /(bbpool/build/gpu-bundle|usr/local/cuda)/|/lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s)\.so'; then
     echo "gpu-rehearse: those libraries are not the bundle's" >&2
     status=1
 fi
