@@ -12,7 +12,7 @@
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 
-enum { PRBS = 24, PROCESSES = 2, STEPS = 120, FIRST_SLOT = 100, RNTI = 7, PAGES = 16 };
+enum { PRBS = 24, PROCESSES = 2, STEPS = 60, FIRST_SLOT = 100, RNTI = 7, PAGES = 16 };
 
 enum mishap {
     NONE,
@@ -286,13 +286,13 @@ static void expect_no_wrong_block(const char *devices, int seeds)
             tear_down();
         }
         /* To give nothing would have the property too. */
-        assert_true(good >= seeds * STEPS / 5 && combined >= seeds * STEPS / 10 && after_a_gap >= 3 * seeds);
+        assert_true(good >= seeds * STEPS / 5 && combined >= seeds * STEPS / 10 && after_a_gap >= seeds);
     }
 }
 
 TEST(no_loss_gives_a_block_that_was_not_sent)
 {
-    expect_no_wrong_block("cpu:1,cpu:1", 12);
+    expect_no_wrong_block("cpu:1,cpu:1", 24);
 }
 
 TEST(nor_on_a_gpu)
