@@ -7,7 +7,7 @@
 #ifndef BB_KERNELS_LOCATE_H
 #define BB_KERNELS_LOCATE_H
 
-#include "kernels/common/pilots.h"
+#include "kernels/common/residual.h"
 
 enum {
     BB_LOCATE_SYMBOLS = 2,
@@ -25,27 +25,11 @@ BB_INLINE int bb_sample_symbol(const struct bb_work *work, const struct bb_regio
     return user->dmrs_symbol[sample < BB_SUBCARRIERS ? 0 : bb_user_dmrs_symbols(user) - 1];
 }
 
-/* Which of its DM-RS symbols a user sends in a symbol, or -1. */
-BB_INLINE int bb_nth_dmrs(const struct bb_user *user, int symbol)
-{
-    int nth = user->dmrs_sent - 1;
-    while (nth >= 0 && user->dmrs_symbol[nth] != symbol)
-        nth--;
-    return nth;
-}
-
-/* Whether all that the region's users send on a sample is known, and has an estimate of its channel. */
 BB_INLINE bool bb_sample_is_usable(const struct bb_work *work, const struct bb_region *region, int prb, int sample)
 {
     int symbol = bb_sample_symbol(work, region, sample);
-    bool usable = sample < BB_SUBCARRIERS || symbol != bb_sample_symbol(work, region, 0);
-    usable = usable && prb * BB_SUBCARRIERS + sample % BB_SUBCARRIERS != bb_cell_dc(&work->cell);
-    for (int layer = 0; layer < region->layers; layer++) {
-        const struct bb_user *user = &work->plan->users[region->user[layer]];
-        usable = usable && !(user->data_subcarriers[symbol] >> sample % BB_SUBCARRIERS & 1) &&
-                 bb_nth_dmrs(user, symbol) < bb_user_dmrs_symbols(user);
-    }
-    return usable;
+    return (sample < BB_SUBCARRIERS || symbol != bb_sample_symbol(work, region, 0)) &&
+           bb_known_subcarriers(work, region, prb, symbol) >> sample % BB_SUBCARRIERS & 1;
 }
 
 /* What a layer sent on a usable sample, with its drift. */
@@ -53,12 +37,9 @@ BB_INLINE struct bb_complex bb_sample_sent(const struct bb_work *work, const str
                                            int sample)
 {
     struct bb_layer layer = bb_region_layer(work, region, l);
-    int symbol = bb_sample_symbol(work, region, sample), nth = bb_nth_dmrs(layer.user, symbol);
-    int k = sample % BB_SUBCARRIERS, pilot = layer.type == 1 ? k / 2 : k / 6 * 2 + k % 2;
-    if (nth < 0 || bb_dmrs_subcarrier(layer.type, layer.cdm_group, pilot) != k)
-        return bb_cmake(0, 0);
-    return bb_cscale(bb_cmul(layer.measure->drift[symbol], bb_pilot(&layer, nth, prb, pilot)),
-                     0.5f / bb_pilot_scale(layer.user));
+    int symbol = bb_sample_symbol(work, region, sample);
+    return bb_cmul(bb_pilot_gain(&layer, symbol),
+                   bb_pilot_on(&layer, bb_nth_dmrs(layer.user, symbol), prb, sample % BB_SUBCARRIERS));
 }
 
 /* How a layer's mean channel over the PRB shows on a sample. An estimate is drawn towards zero where its pilots are
@@ -115,12 +96,8 @@ BB_INLINE void bb_search_conclude(const struct bb_search *search, float noise, s
         float strength = i < count ? (search->found[i] / floor - (float)search->streams) / search->samples - 1 : 0;
         out->strength[i] = fminf(fmaxf(strength, 0), BB_MAX_STRENGTH);
     }
-    /* A clean PRB of a grant that is hit elsewhere has less noise than the grant's mean. */
-    float all = (float)search->streams * search->samples;
     out->count = count;
-    out->noise_share = count           ? fminf(floor / noise, 1)
-                       : search->tried ? fminf((1.5f + 6 / sqrtf(all)) * left / (all * noise), 1)
-                                       : 1;
+    out->noise_share = fminf(floor / noise, fmaxf(bb_significant_ratio(floor / noise, search->samples), 1));
 }
 
 #endif

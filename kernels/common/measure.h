@@ -8,6 +8,7 @@
 #ifndef BB_KERNELS_MEASURE_H
 #define BB_KERNELS_MEASURE_H
 
+#include "kernels/common/ici.h"
 #include "kernels/common/probes.h"
 
 enum { BB_SURVEY_LAGS = 4, BB_SURVEY_TURNS = BB_SUBCARRIERS + BB_SYMBOLS + BB_MAX_OCCASIONS };
@@ -234,6 +235,11 @@ BB_INLINE float bb_survey_noise(const struct bb_survey *survey, float power)
     noise = occasions > 1 ? noise / (float)(occasions - 1) : before;
     for (int i = 0; i < pairs; i++)
         gain += bb_cpower(survey->rows[pairs - 1][i]);
+    for (int i = 0; survey->probes.dc_pair >= 0 && i < pairs; i++)
+        for (int j = 0; j < pairs; j++)
+            gain += 2 * bb_cdot(survey->rows[pairs - 1][i], survey->rows[pairs - 1][j]).re *
+                    bb_shared_noise(&survey->probes, survey->user->grant.dmrs.type, bb_notch_pair(survey, i),
+                                    bb_notch_pair(survey, j));
     /* The notch was fitted to this very noise, and took a share of it. Where probes are one pair apart, a notch on the
      * middle pair repeats on its way back what its neighbour did. */
     int ways = occasions == 1 && survey->probes.step == 1 && survey->probes.places > 1 ? 1 : 2;
@@ -341,6 +347,12 @@ BB_INLINE void bb_survey_conclude(struct bb_survey *survey, const struct bb_tabl
     float caution = 1 + 1 / (float)(2 * bb_probes_taken(&survey->probes) * bb_max(user->occasions - 1, 1));
     measure->noise = caution * noise * (float)(2 * dmrs->length * dmrs->cdm_groups_without_data);
     measure->slope = survey->slope;
+    measure->offset =
+        survey->offset / (2 * BB_PI * (1 + 1.0f / BB_SYMBOLS)); /* a symbol is that long with its prefix */
+    measure->ici_reach = bb_ici_reach(user, measure->offset);
+    measure->fitted = 0;
+    for (int order = 0; order < survey->terms; order++)
+        measure->fitted += survey->gains[order] / (float)bb_user_dmrs_symbols(user);
     measure->spread = spread;
     measure->snr = snr;
     measure->terms = survey->terms;
@@ -368,8 +380,8 @@ BB_INLINE void bb_survey_fit(const struct bb_survey *survey, int term, int nth, 
 BB_INLINE void bb_measure_nothing(struct bb_measure *measure)
 {
     measure->noise = 1e-20f;
-    measure->error = measure->slope = 0;
-    measure->spread = measure->snr = 0;
+    measure->error = measure->slope = measure->offset = measure->fitted = 0;
+    measure->spread = measure->snr = measure->ici_reach = 0;
     measure->terms = 1;
     for (int term = 0; term < BB_MAX_TERMS; term++)
         for (int nth = 0; nth < BB_MAX_DMRS_SYMBOLS; nth++)

@@ -45,12 +45,24 @@ BB_INLINE void bb_make_pilots(const struct bb_tables *tables, const struct bb_us
         measure->pilots[nth][prb] = (uint16_t)bb_gold_next(&gold, bits);
 }
 
-/* What the layer sent on a pilot of its `nth` DM-RS symbol, as +-1 +-j. */
+/* Of the lowest two bits, as +-1 +-j. */
+BB_INLINE struct bb_complex bb_qpsk(int bits)
+{
+    return bb_cmake((float)(1 - 2 * (bits & 1)), (float)(1 - (bits & 2)));
+}
+
+/* A PRB's bits of the sequence in the layer's `nth` DM-RS symbol, with its port's cover: two for each pilot. */
+BB_INLINE unsigned bb_covered_pilots(const struct bb_layer *layer, int nth, int prb)
+{
+    int second = nth & (layer->user->grant.dmrs.length - 1);
+    return layer->measure->pilots[nth][prb] ^ (bb_dmrs_cover(layer->type, layer->port, 0, second) < 0 ? 0x333u : 0) ^
+           (bb_dmrs_cover(layer->type, layer->port, 1, second) < 0 ? 0xcccu : 0);
+}
+
+/* What the layer sent on one of them. */
 BB_INLINE struct bb_complex bb_pilot(const struct bb_layer *layer, int nth, int prb, int pilot)
 {
-    int bits = layer->measure->pilots[nth][prb] >> 2 * pilot;
-    int cover = bb_dmrs_cover(layer->type, layer->port, pilot, nth & (layer->user->grant.dmrs.length - 1));
-    return bb_cmake((float)(cover * (1 - 2 * (bits & 1))), (float)(cover * (1 - (bits & 2))));
+    return bb_qpsk((int)(bb_covered_pilots(layer, nth, prb) >> 2 * pilot));
 }
 
 /* Times conj(bb_pilot), this takes a received pilot to the channel. DM-RS has the power of the CDM groups that it keeps
@@ -58,6 +70,13 @@ BB_INLINE struct bb_complex bb_pilot(const struct bb_layer *layer, int nth, int 
 BB_INLINE float bb_pilot_scale(const struct bb_user *user)
 {
     return 1 / sqrtf(2 * (float)user->grant.dmrs.cdm_groups_without_data);
+}
+
+/* Whether the estimate of a PRB uses the pilots of a neighbour. */
+BB_INLINE bool bb_borrows_pilots(const struct bb_layer *layer, const struct bb_region *region, int prb, int neighbour)
+{
+    const struct bb_prb_mask *jammed = &layer->measure->jammed;
+    return bb_region_has(region, neighbour) && (!bb_prb_mask_has(jammed, neighbour) || bb_prb_mask_has(jammed, prb));
 }
 
 /* The turn that the user's mean delay gives a PRB's first subcarrier. */

@@ -57,7 +57,7 @@ BB_INLINE void bb_fill_run(const struct bb_work *work, struct bb_run *run)
     struct bb_gold gold = bb_gold_seek(&work->tables->gold, layer.user->dmrs_seed[run->nth], 2 * per_prb * run->prb);
     for (int i = 0; i < 2 * run->pairs; i++) {
         int bits = (int)bb_gold_next(&gold, 2), cover = bb_dmrs_cover(layer.type, layer.port, i, 0);
-        run->sent[i] = bb_cmake((float)(cover * (1 - 2 * (bits & 1))), (float)(cover * (1 - (bits & 2))));
+        run->sent[i] = bb_qpsk(cover < 0 ? ~bits : bits);
         run->offset[i] =
             (int)bb_grid_index(work->cell.antennas, run->prb + i / per_prb, 0, layer.user->dmrs_symbol[run->nth]) +
             bb_dmrs_subcarrier(layer.type, layer.cdm_group, i % per_prb);

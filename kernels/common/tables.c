@@ -109,6 +109,11 @@ static void make_filter(struct bb_filter *filter, struct window *window, int prb
                 filter->noise_gain += tap * tap / BB_SUBCARRIERS;
         }
     }
+    for (int own = 0, per_prb = bb_dmrs_pilots_per_prb(window->type); own < per_prb; own++)
+        for (int i = 0; i < window->pilots; i++) {
+            float tap = filter->taps[i][BB_FILTER_LEAD + bb_dmrs_subcarrier(window->type, 0, own)];
+            filter->absorbs += (i == prbs_before * per_prb + own ? 2 * tap : 0) - tap * tap;
+        }
 }
 
 static void make_filters(int type, int spread_class)

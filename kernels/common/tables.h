@@ -38,6 +38,7 @@ struct bb_filter {
      */
     float taps[BB_FILTER_PILOTS][BB_FILTER_OUTPUTS];
     float noise_gain;
+    float absorbs; /* of white noise on a PRB's pilots, how many samples' worth it takes into its output there */
     float stand_ins[BB_FILTER_PILOTS][BB_FILTER_PILOTS]; /* row i predicts pilot i from the others */
 };
 

@@ -22,7 +22,19 @@ struct bb_loading {
     float noise, loading, bias;
 };
 
-/* `extra` is noise that `measure` does not know of. */
+/* The symbols that have weights of their own, if the channel has several terms. */
+BB_INLINE unsigned bb_weighted_symbols(const struct bb_region *region, bool measures_errors, int residual_symbol)
+{
+    return region->symbols | (unsigned)measures_errors << residual_symbol;
+}
+
+/* A symbol's share of a user's data. */
+BB_INLINE float bb_symbol_share(const struct bb_user *user, int symbol)
+{
+    return (float)(user->data_count[symbol] * user->grant.prbs) / (float)user->transport.elements;
+}
+
+/* Once the PRB has its conditions. `extra` is noise that they do not know of. */
 BB_INLINE struct bb_loading bb_prb_loading(const struct bb_work *work, int prb, float extra)
 {
     /* Each layer's error of estimate reaches the equaliser as more noise. */
@@ -30,7 +42,7 @@ BB_INLINE struct bb_loading bb_prb_loading(const struct bb_work *work, int prb, 
     float noise = bb_region_noise(work, region);
     for (int layer = 0; layer < region->layers; layer++)
         noise += work->measures[region->user[layer]].error;
-    noise = noise * (work->cell.detector == BB_DETECTOR_IRC ? bb_interference_on(work, prb)->noise_share : 1) + extra;
+    noise = noise * bb_conditions_on(work, prb)->noise_share + extra;
     /* Zero forcing keeps a trace of loading, for users who sent nothing. */
     float share = work->cell.detector == BB_DETECTOR_ZF ? 1e-4f : 1;
     struct bb_loading loading = {noise, share * noise, share};

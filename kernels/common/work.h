@@ -19,9 +19,9 @@ struct bb_work {
     struct bb_complex *streams; /* the beams' grid, or else `grid` */
     struct bb_complex *channel;
     char *interference;
-    struct bb_complex *weights;
+    struct bb_complex *weights, *points;
     int8_t *llrs;
-    float *sinr;
+    struct bb_prb_sinr *sinr;
     struct bb_verdict *verdicts;
     uint8_t *bytes;
     struct bb_complex *dump_channel, *dump_points; /* NULL unless a dump was asked for */
@@ -49,8 +49,9 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .channel = (struct bb_complex *)buffers[BB_BUFFER_CHANNEL],
         .interference = (char *)buffers[BB_BUFFER_INTERFERENCE],
         .weights = (struct bb_complex *)buffers[BB_BUFFER_WEIGHTS],
+        .points = (struct bb_complex *)buffers[BB_BUFFER_POINTS],
         .llrs = (int8_t *)buffers[BB_BUFFER_LLRS],
-        .sinr = (float *)buffers[BB_BUFFER_SINR],
+        .sinr = (struct bb_prb_sinr *)buffers[BB_BUFFER_SINR],
         .verdicts = (struct bb_verdict *)buffers[BB_BUFFER_VERDICTS],
         .bytes = (uint8_t *)buffers[BB_BUFFER_BYTES],
         .dump_channel = (struct bb_complex *)buffers[BB_BUFFER_DUMP_CHANNEL],
@@ -78,6 +79,11 @@ BB_INLINE const struct bb_region *bb_work_region(const struct bb_work *work, int
     return index == BB_NO_REGION ? NULL : &work->plan->regions[index];
 }
 
+BB_INLINE bool bb_region_has(const struct bb_region *region, int prb)
+{
+    return prb >= region->prb_start && prb < region->prb_start + region->prbs;
+}
+
 /* Where a user's first layer is among those of a region that it is in. Its others follow. */
 BB_INLINE int bb_region_first_layer(const struct bb_region *region, int user)
 {
@@ -97,6 +103,15 @@ BB_INLINE struct bb_soft_page *bb_work_page(const struct bb_work *work, const st
 BB_INLINE bool bb_is_audible(float power)
 {
     return power > 1e-24f && power < 1e30f;
+}
+
+/* The ratio of a measured noise to the usual one, as far as chance cannot explain it. It leaves 1 without a step. */
+BB_INLINE float bb_significant_ratio(float ratio, float freedom)
+{
+    float chance = 1 / sqrtf(freedom), above = ratio / (1.2f + 3 * chance), below = ratio * (1.3f + 6 * chance);
+    if (above > 1)
+        return fminf(ratio, above * above * above * above);
+    return below < 1 ? fmaxf(ratio * (1 + chance), below * below * below) : 1;
 }
 
 /* Whether the twelve subcarriers of a PRB and symbol never came. The fronthaul leaves zeros for them. */
@@ -122,6 +137,30 @@ BB_INLINE bool bb_streams_are_weighted(const struct bb_work *work)
 BB_INLINE float bb_stream_weight(const struct bb_work *work, int stream)
 {
     return bb_streams_are_weighted(work) ? work->trust->weight[stream] : 1;
+}
+
+BB_INLINE struct bb_conditions *bb_conditions_on(const struct bb_work *work, int prb)
+{
+    return (struct bb_conditions *)(work->weights + prb * bb_weights_per_prb(work->cell.max_layers));
+}
+
+BB_INLINE struct bb_complex *bb_weights_on(const struct bb_work *work, int prb)
+{
+    return (struct bb_complex *)(bb_conditions_on(work, prb) + 1);
+}
+
+/* For each layer. */
+BB_INLINE struct bb_prb_sinr *bb_sinr_on(const struct bb_work *work, int prb)
+{
+    return work->sinr + prb * work->cell.max_layers;
+}
+
+/* A layer's elements in a PRB as they wait for `demap`: in the beams' grid, or in BB_BUFFER_POINTS. */
+BB_INLINE struct bb_complex *bb_layer_points(const struct bb_work *work, int prb, int layer)
+{
+    return bb_cell_is_sounded(&work->cell)
+               ? work->streams + bb_grid_index(work->cell.max_layers, prb, layer, 0)
+               : work->points + bb_grid_index(bb_point_streams(&work->cell), prb, 2 * layer, 0);
 }
 
 BB_INLINE struct bb_interference *bb_interference_on(const struct bb_work *work, int prb)

@@ -90,6 +90,13 @@ UNROLLED __m256 across(__m256 a)
     return a + _mm256_permute_ps(a, 0x4e);
 }
 
+/* +-1 for each of the eight bits that `to_top` shifts to the top. */
+UNROLLED __m256 signs_of(__m256i bits, __m256i to_top)
+{
+    return _mm256_blendv_ps(_mm256_set1_ps(1), _mm256_set1_ps(-1),
+                            _mm256_castsi256_ps(_mm256_sllv_epi32(bits, to_top)));
+}
+
 UNROLLED __m256i load_bytes(const void *bytes)
 {
     return _mm256_loadu_si256((const __m256i *)bytes);

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "kernels/cpu/crc.h"
+#include "kernels/cpu/data_cfo.h"
 #include "kernels/cpu/decode.h"
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
+#include "kernels/cpu/ici.h"
 #include "kernels/cpu/ifft.h"
 #include "kernels/cpu/ldpc_decode.h"
 #include "kernels/cpu/measure.h"
@@ -16,6 +18,7 @@
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/peak.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/residual.h"
 #include "kernels/cpu/separate.h"
 #include "kernels/cpu/sequence.h"
 #include "kernels/cpu/sound.h"
@@ -37,13 +40,17 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .project = bb_project_plain,
         .pair = bb_pair_plain,
         .invert = bb_invert_plain,
+        .sum_pairs = bb_sum_pairs_plain,
         .gather = bb_gather_plain,
         .orthonormalize = bb_orthonormalize_plain,
         .despread = bb_despread_plain,
         .smooth = bb_smooth_plain,
         .sift = bb_sift_plain,
+        .subtract = bb_subtract_plain,
         .factor = bb_factor_plain,
         .solve = bb_solve_plain,
+        .leak = bb_leak_plain,
+        .find_cfo = bb_find_cfo_plain,
         .demap = bb_demap_plain,
         .unravel = bb_unravel_plain,
         .accumulate = bb_accumulate_plain,
@@ -72,13 +79,17 @@ static const struct bb_cpu_loops avx2 = {
     .project = bb_project_avx2,
     .pair = bb_pair_avx2,
     .invert = bb_invert_avx2,
+    .sum_pairs = bb_sum_pairs_avx2,
     .gather = bb_gather_avx2,
     .orthonormalize = bb_orthonormalize_avx2,
     .despread = bb_despread_avx2,
     .smooth = bb_smooth_avx2,
     .sift = bb_sift_avx2,
+    .subtract = bb_subtract_avx2,
     .factor = bb_factor_avx2,
     .solve = bb_solve_avx2,
+    .leak = bb_leak_avx2,
+    .find_cfo = bb_find_cfo_avx2,
     .demap = bb_demap_avx2,
     .unravel = bb_unravel_avx2,
     .accumulate = bb_accumulate_avx2,

@@ -14,7 +14,9 @@ struct bb_despreading;
 struct bb_evidence;
 struct bb_factoring;
 struct bb_ldpc_job;
+struct bb_leaking;
 struct bb_packing;
+struct bb_pair_sums;
 struct bb_pairing;
 struct bb_probes;
 struct bb_product;
@@ -24,6 +26,7 @@ struct bb_regridding;
 struct bb_sifting;
 struct bb_smoothing;
 struct bb_solving;
+struct bb_subtracting;
 struct bb_transform_room;
 struct bb_transforming;
 struct bb_unravelling;
@@ -65,13 +68,17 @@ struct bb_cpu_loops {
     void (*project)(const struct bb_projection *job);
     void (*pair)(const struct bb_pairing *job);
     void (*invert)(struct bb_complex *matrix, int size, float least_pivot);
+    void (*sum_pairs)(const struct bb_work *work, int user, struct bb_pair_sums *sums);
     void (*gather)(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values);
     void (*orthonormalize)(struct bb_complex *vectors, int count, int length);
     void (*despread)(const struct bb_despreading *job);
     void (*smooth)(const struct bb_smoothing *job);
     void (*sift)(const struct bb_sifting *job);
+    void (*subtract)(const struct bb_subtracting *job);
     void (*factor)(const struct bb_factoring *job);
     void (*solve)(const struct bb_solving *job);
+    void (*leak)(const struct bb_leaking *job);
+    float (*find_cfo)(const struct bb_work *work, int user, void *scratch);
     void (*demap)(const struct bb_demapping *job);
     void (*unravel)(const struct bb_unravelling *job);
     void (*accumulate)(int8_t *sums, const int8_t *llrs, int count);
@@ -95,7 +102,7 @@ const struct bb_cpu_loops *bb_cpu_best_loops(void);
 
 /* Each stage checks at compile time that its own scratch fits. Pages that a small cell does not reach stay untouched.
  */
-enum { BB_CPU_SCRATCH_BYTES = 5 << 18 };
+enum { BB_CPU_SCRATCH_BYTES = 7 << 18 };
 
 struct bb_cpu {
     const struct bb_cpu_loops *loops;

@@ -5,6 +5,7 @@
 #include "kernels/common/demap.h"
 #include "kernels/common/holes.h"
 #include "kernels/cpu/holes.h"
+#include "kernels/cpu/ici.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/weights.h"
 
@@ -12,8 +13,25 @@ struct scratch {
     struct bb_complex matched[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
     struct bb_complex weights[BB_MAX_DMRS_LAYERS * (BB_MAX_DMRS_LAYERS + 3) / 2 * BB_SUBCARRIERS]; /* around holes */
     struct bb_weighing weighing;
+    /* D times the streams, and the same as `matched` for that. */
+    struct bb_complex leaked[BB_MAX_ANTENNAS * BB_PRB_ELEMENTS];
+    struct bb_complex matched_leak[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
+
+struct bb_solving bb_solving_of(const struct bb_work *work, int prb, unsigned symbols, struct bb_complex *matched)
+{
+    const struct bb_region *region = bb_work_region(work, prb);
+    int terms = bb_region_terms(work, region);
+    return (struct bb_solving){
+        .matched = matched,
+        .terms = terms,
+        .layers = region->layers,
+        .symbols = symbols,
+        .weights = bb_weights_on(work, prb),
+        .weights_per_symbol = terms > 1 ? bb_weight_entries(region->layers) * BB_SUBCARRIERS : 0,
+    };
+}
 
 static void solve_element(const struct bb_solving *job, int symbol, int k)
 {
@@ -62,9 +80,9 @@ void bb_demap_plain(const struct bb_demapping *job)
         }
 }
 
-/* H^H Q y, for each run of symbols. */
+/* H^H Q y, for each run of symbols. y is `received`, which is laid out as a PRB's streams. */
 static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
-                  const struct bb_solving *job)
+                  const struct bb_complex *received, const struct bb_solving *job)
 {
     int streams = bb_cell_streams(&work->cell), symbols = __builtin_popcount(job->symbols);
     /* Each run fetches its share of the next PRB. */
@@ -79,7 +97,7 @@ static void match(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
             .inner = streams,
             .a = filter,
             .a_row = (size_t)streams * BB_SUBCARRIERS,
-            .b = work->streams + bb_grid_index(streams, prb, 0, first),
+            .b = received + first * BB_SUBCARRIERS,
             .b_column = BB_SUBCARRIERS,
             .b_inner = BB_PRB_ELEMENTS,
             .out = job->matched + first * BB_SUBCARRIERS,
@@ -144,14 +162,53 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
     job.turns = NULL;
     job.drift = work->measures[region->user[layer]].drift;
     job.symbols = solved->symbols;
-    bb_cpu_demap_layer(cpu, work, prb, layer, &job);
+    if (!bb_user_needs_data_cfo(&work->plan->users[region->user[layer]])) {
+        bb_cpu_demap_layer(cpu, work, prb, layer, &job);
+        return;
+    }
+    BB_EACH_BIT (symbol, job.symbols) {
+        struct bb_complex *kept = bb_layer_points(work, prb, layer) + symbol * BB_SUBCARRIERS;
+        memcpy(kept, job.points + symbol * BB_SUBCARRIERS, BB_SUBCARRIERS * sizeof *kept);
+        memcpy(kept + BB_PRB_ELEMENTS, job.gains + symbol * job.weights_per_symbol, BB_SUBCARRIERS * sizeof *kept);
+    }
+}
+
+static void cancel_ici(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
+                       const struct bb_solving *solved)
+{
+    struct scratch *scratch = cpu->scratch;
+    const struct bb_region *region = bb_work_region(work, prb);
+    struct bb_leaking leaking = {.taps = work->plan->ici_taps,
+                                 .reach = bb_ici_reach_on(work, prb),
+                                 .streams = bb_cell_streams(&work->cell),
+                                 .symbols = solved->symbols,
+                                 .out = scratch->leaked};
+    for (int step = -1; step <= 1; step++)
+        if (bb_region_has(region, prb + step))
+            leaking.prbs[step + 1] = work->streams + bb_grid_index(leaking.streams, prb + step, 0, 0);
+    cpu->loops->leak(&leaking);
+    struct bb_solving job = *solved;
+    job.matched = scratch->matched_leak;
+    match(cpu, work, prb, filter, scratch->leaked, &job);
+    cpu->loops->solve(&job);
+    for (int layer = 0; layer < job.layers; layer++) {
+        float offset = work->measures[region->user[layer]].offset;
+        BB_EACH_BIT (symbol, job.symbols) {
+            struct bb_complex *restrict points = solved->matched + bb_grid_index(0, 0, layer, symbol);
+            const struct bb_complex *restrict leaked = job.matched + bb_grid_index(0, 0, layer, symbol);
+            for (int k = 0; k < BB_SUBCARRIERS; k++)
+                points[k] = bb_without_ici(points[k], leaked[k], offset);
+        }
+    }
 }
 
 static void detect(const struct bb_cpu *cpu, const struct bb_work *work, int prb, const struct bb_complex *filter,
-                   const struct bb_solving *job)
+                   const struct bb_solving *job, bool cancels_ici)
 {
-    match(cpu, work, prb, filter, job);
+    match(cpu, work, prb, filter, work->streams + bb_grid_index(bb_cell_streams(&work->cell), prb, 0, 0), job);
     cpu->loops->solve(job);
+    if (cancels_ici)
+        cancel_ici(cpu, work, prb, filter, job);
     for (int layer = 0; layer < job->layers; layer++)
         demap_layer(cpu, work, bb_work_region(work, prb), prb, job, layer);
 }
@@ -192,7 +249,7 @@ static void detect_around_holes(const struct bb_cpu *cpu, const struct bb_work *
     job.symbols = 1u << symbol;
     job.weights = scratch->weights;
     job.weights_per_symbol = 0;
-    detect(cpu, work, prb, filter, &job);
+    detect(cpu, work, prb, filter, &job, false);
 }
 
 void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -204,18 +261,12 @@ void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struc
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
             continue;
-        int terms = bb_region_terms(work, region);
-        struct bb_solving job = {
-            .matched = scratch->matched,
-            .terms = terms,
-            .layers = region->layers,
-            .symbols = region->symbols & bb_range_symbols(range),
-            .weights = work->weights + prb * bb_weights_per_prb(&work->cell),
-            .weights_per_symbol = terms > 1 ? bb_weight_entries(region->layers) * BB_SUBCARRIERS : 0,
-        };
-        unsigned holed = symbols_with_holes(work, prb, job.symbols & doubtful);
+        struct bb_solving job = bb_solving_of(work, prb, region->symbols & bb_range_symbols(range), scratch->matched);
+        bool is_whole = doubtful == BB_ALL_SYMBOLS && !bb_prb_may_have_holes(work, prb);
+        unsigned holed = is_whole ? 0 : symbols_with_holes(work, prb, job.symbols & doubtful);
         job.symbols &= ~holed;
-        detect(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, &scratch->weighing), &job);
+        detect(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, &scratch->weighing), &job,
+               bb_ici_reach_on(work, prb) > 0);
         BB_EACH_BIT (symbol, holed)
             detect_around_holes(cpu, work, prb, symbol, job);
     }

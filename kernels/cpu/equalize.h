@@ -16,6 +16,9 @@ struct bb_solving {
     int weights_per_symbol; /* 0 if one set serves all */
 };
 
+/* For some symbols of a PRB, with the weights that `weights` made. */
+struct bb_solving bb_solving_of(const struct bb_work *work, int prb, unsigned symbols, struct bb_complex *matched);
+
 void bb_solve_plain(const struct bb_solving *job);
 void bb_solve_avx2(const struct bb_solving *job);
 

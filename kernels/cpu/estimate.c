@@ -89,7 +89,7 @@ static void smooth(const struct bb_cpu *cpu, const struct bb_work *work, const s
 {
     const struct scratch *scratch = cpu->scratch;
     const struct bb_measure *measure = layer->measure;
-    int before = prb > region->prb_start, after = prb + 1 < region->prb_start + region->prbs;
+    int before = bb_borrows_pilots(layer, region, prb, prb - 1), after = bb_borrows_pilots(layer, region, prb, prb + 1);
     const struct bb_filter *filter =
         &work->tables->filters[layer->type - 1][before][after][measure->spread][measure->snr];
     struct bb_smoothing job;

@@ -6,18 +6,34 @@
 
 #include "kernels/common/work.h"
 
-/* False if no antenna has a hole there. Few values are 0, so the first of each row nearly always settles it, and
- * without a branch many rows are fetched at once. */
+/* Few values are 0, so the first of a row nearly always settles it. */
+static inline bool bb_may_be_hole(const struct bb_complex *row)
+{
+    uint64_t bits;
+    memcpy(&bits, row, sizeof bits);
+    return (bits & UINT64_C(0x7f8000007f800000)) == 0;
+}
+
+/* False if no antenna has a hole there. Without a branch many rows are fetched at once. */
 static inline bool bb_may_have_holes(const struct bb_work *work, int prb, int symbol)
 {
     const struct bb_complex *row = work->grid + bb_grid_index(work->cell.antennas, prb, 0, symbol);
     bool suspect = false;
-    for (int left = work->cell.antennas; left > 0; left--, row += BB_PRB_ELEMENTS) {
-        uint64_t bits;
-        memcpy(&bits, row, sizeof bits);
-        suspect |= (bits & UINT64_C(0x7f8000007f800000)) == 0;
-    }
+    for (int left = work->cell.antennas; left > 0; left--, row += BB_PRB_ELEMENTS)
+        suspect |= bb_may_be_hole(row);
     return suspect;
+}
+
+/* The same for all of a PRB's symbols, in the order of memory. */
+static inline bool bb_prb_may_have_holes(const struct bb_work *work, int prb)
+{
+    const struct bb_complex *row = work->grid + bb_grid_index(work->cell.antennas, prb, 0, 0);
+    for (int antenna = 0; antenna < work->cell.antennas; antenna++)
+#pragma GCC unroll 14
+        for (int symbol = 0; symbol < BB_SYMBOLS; symbol++, row += BB_SUBCARRIERS)
+            if (bb_may_be_hole(row))
+                return true;
+    return false;
 }
 
 /* Which of some symbols need that look in a run of PRBs. A transform mixes all samples into every PRB, so with split 8

@@ -2,6 +2,7 @@
 #ifndef BB_KERNELS_CPU_MEASURE_H
 #define BB_KERNELS_CPU_MEASURE_H
 
+#include "kernels/common/jamming.h"
 #include "kernels/common/measure.h"
 #include "kernels/cpu/cpu.h"
 
@@ -11,5 +12,9 @@ void bb_cpu_measure(const struct bb_cpu *cpu, const struct bb_work *work, struct
 /* Each bb_probe_value of a user, as [occasion][pair][BB_MAX_PROBES]. */
 void bb_gather_plain(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values);
 void bb_gather_avx2(const struct bb_work *work, int user, const struct bb_probes *probes, struct bb_complex *values);
+
+/* bb_pair_sums_of each PRB of a user's grant. */
+void bb_sum_pairs_plain(const struct bb_work *work, int user, struct bb_pair_sums *sums);
+void bb_sum_pairs_avx2(const struct bb_work *work, int user, struct bb_pair_sums *sums);
 
 #endif

@@ -1,5 +1,7 @@
 #include "kernels/cpu/track.h"
 
+#include <string.h>
+
 #include "kernels/common/track.h"
 #include "kernels/cpu/product.h"
 
@@ -7,6 +9,7 @@ enum { AHEAD_PRBS = 12 };
 
 struct scratch {
     struct bb_complex values[BB_MAX_DMRS_SYMBOLS][BB_MAX_TRACK_VALUES];
+    float noises[BB_MAX_PRBS];
 };
 
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
@@ -50,7 +53,7 @@ static float find_slope(const struct bb_cpu *cpu, const struct bb_cell *cell, co
 }
 
 static struct bb_track fit(const struct bb_cpu *cpu, const struct bb_cell *cell, const struct bb_user *user, int layer,
-                           const struct scratch *scratch)
+                           int values, const struct scratch *scratch)
 {
     int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
     float slope = find_slope(cpu, cell, user, scratch);
@@ -72,7 +75,39 @@ static struct bb_track fit(const struct bb_cpu *cpu, const struct bb_cell *cell,
             sums[nth] = bb_cadd(sums[nth], bb_cdot(turn, sum));
         }
     }
-    return bb_track_finish(cell, user, layer, slope, sums, (float)energy);
+    return bb_track_finish(user, values, slope, sums, (float)energy);
+}
+
+/* A PRB that is jammed keeps the noise that the first fit left, and its values become zeros. */
+static struct bb_track track_layer(const struct bb_cpu *cpu, const struct bb_work *work, int u, int layer)
+{
+    struct scratch *scratch = cpu->scratch;
+    const struct bb_user *user = &work->plan->users[u];
+    int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type), prbs = user->grant.prbs;
+    int values = bb_track_values(user) - (bb_track_dc_value(&work->cell, user, layer) >= 0);
+    bool jammed[BB_MAX_PRBS] = {0};
+    struct bb_track_model model = {0};
+    struct bb_track track = bb_no_track();
+    for (int pass = 0, fitted = 0; pass < 2 && values != fitted; pass++) {
+        track = fit(cpu, &work->cell, user, layer, fitted = values, scratch);
+        for (int i = 0; i < user->dmrs_sent * pilots; i++)
+            bb_track_model_fill(&model, &work->cell, user, layer, &track, i);
+        for (int i = 0; i < prbs; i++) {
+            if (!jammed[i])
+                scratch->noises[i] = bb_track_prb_noise(&model, user, scratch->values[0], BB_MAX_TRACK_VALUES, i);
+            if (pass > 0 || !bb_track_is_jammed(&model, user, scratch->noises[i]))
+                continue;
+            jammed[i] = true;
+            values -= bb_track_prb_values(&model, user, i);
+            for (int nth = 0; nth < user->dmrs_sent; nth++)
+                memset(&scratch->values[nth][i * pilots], 0, (size_t)pilots * sizeof(struct bb_complex));
+        }
+    }
+    float sum = 0;
+    for (int i = 0; i < prbs; i++)
+        sum += *bb_tracked_sinr(work, u, layer, i) = bb_track_prb_sinr(&model, user, &track, scratch->noises[i]);
+    track.sinr = sum / (float)prbs;
+    return track;
 }
 
 void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -87,7 +122,7 @@ void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct b
                 if (dc_value >= 0)
                     scratch->values[nth][dc_value] = bb_cmake(0, 0);
             }
-            work->tracks[u * BB_MAX_USER_LAYERS + layer] = fit(cpu, &work->cell, user, layer, scratch);
+            work->tracks[u * BB_MAX_USER_LAYERS + layer] = track_layer(cpu, work, u, layer);
         }
     }
 }

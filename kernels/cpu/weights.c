@@ -1,8 +1,16 @@
 #include "kernels/cpu/weights.h"
 
+#include "kernels/cpu/equalize.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/residual.h"
 
-_Static_assert(sizeof(struct bb_weighing) <= BB_CPU_SCRATCH_BYTES, "scratch");
+struct scratch {
+    struct bb_weighing weighing;
+    struct bb_region_pilots pilots;
+    struct bb_cpu_residual residuals[2]; /* without and with inter-carrier interference */
+    struct bb_complex matched[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
+};
+_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
 static struct bb_complex gram_at(const struct bb_factoring *job, int row, int column, int k)
 {
@@ -158,44 +166,109 @@ void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, 
                                     });
 }
 
+static struct bb_cpu_residual *find_conditions(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
+                                               float trust[BB_SUBCARRIERS])
+{
+    const struct bb_region *region = bb_work_region(work, prb);
+    struct scratch *scratch = cpu->scratch;
+    struct bb_cpu_residual *both = scratch->residuals;
+    int reach = bb_interferers_on(work, prb) ? 0 : bb_region_ici_reach(work, region);
+    both[0].sample = bb_residual_sample_of(work, region, prb);
+    bb_cpu_residual(cpu, work, &scratch->pilots, prb, 0, &both[0]);
+    if (reach) {
+        both[1].sample = both[0].sample;
+        bb_cpu_residual(cpu, work, &scratch->pilots, prb, reach, &both[1]);
+    }
+    bool leaks = reach && bb_subcarriers_sum(both[1].sums.energy) < bb_subcarriers_sum(both[0].sums.energy);
+    for (int k = 0; k < BB_SUBCARRIERS; k++)
+        trust[k] = 1;
+    bb_set_conditions(work, prb, both[0].sample, leaks ? reach : 0, &both[leaks].sums, trust);
+    return &both[leaks];
+}
+
+static void distrust_spurs(const struct bb_factoring *job, const float *trust)
+{
+    for (int l = 0; l < job->layers; l++) {
+        struct bb_complex *gains = job->out + bb_triangle_index(job->layers, l) * BB_SUBCARRIERS;
+        job->sinr[l] = 0;
+        for (int k = 0; k < BB_SUBCARRIERS; k++) {
+            gains[k] = bb_cscale(gains[k], trust[k]);
+            job->sinr[l] += gains[k].im;
+        }
+    }
+}
+
+static void measure_errors(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
+                           const struct bb_complex *filter, struct bb_cpu_residual *residual, const float *trust)
+{
+    struct scratch *scratch = cpu->scratch;
+    const struct bb_region *region = bb_work_region(work, prb);
+    struct bb_solving job = bb_solving_of(work, prb, 1u << residual->symbol, scratch->matched);
+    struct bb_complex *solved = job.matched + residual->symbol * BB_SUBCARRIERS;
+    int streams = residual->sample.streams;
+    cpu->loops->correlate(&(struct bb_product){.rows = job.terms * job.layers,
+                                               .columns = 1,
+                                               .inner = streams,
+                                               .a = filter,
+                                               .a_row = (size_t)streams * BB_SUBCARRIERS,
+                                               .b = residual->rest[0],
+                                               .b_inner = BB_SUBCARRIERS,
+                                               .out = solved,
+                                               .out_row = BB_PRB_ELEMENTS});
+    cpu->loops->solve(&job);
+    float noise = bb_prb_loading(work, prb, 0).noise;
+    int heard = bb_streams_heard(work, streams);
+    for (int k = 0; k < BB_SUBCARRIERS; k++)
+        residual->energy[k] = bb_white_residual(work, &residual->sums, residual->energy[k] * trust[k], heard, noise);
+    for (int l = 0; l < job.layers; l++) {
+        struct bb_layer layer = bb_region_layer(work, region, l);
+        const struct bb_complex *gains =
+            job.weights + residual->symbol * job.weights_per_symbol + bb_triangle_index(job.layers, l) * BB_SUBCARRIERS;
+        bb_measure_error(&layer, prb, residual->symbol, residual->known, solved + l * BB_PRB_ELEMENTS, gains,
+                         residual->energy, &bb_sinr_on(work, prb)[l]);
+    }
+}
+
 static void weigh_prb(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_region *region, int prb)
 {
     int layers = region->layers, terms = bb_region_terms(work, region);
-    struct bb_weighing *room = cpu->scratch;
-    bb_cpu_gram(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, room), room->gram);
-    float sinr[BB_MAX_DMRS_LAYERS], *total = work->sinr + prb * work->cell.max_layers;
+    struct bb_weighing *room = &((struct scratch *)cpu->scratch)->weighing;
+    const struct bb_complex *filter = bb_cpu_filter(cpu, work, prb, NULL, room);
+    float sinr[BB_MAX_DMRS_LAYERS], trust[BB_SUBCARRIERS];
+    struct bb_cpu_residual *residual = find_conditions(cpu, work, prb, trust);
+    bb_cpu_gram(cpu, work, prb, filter, room->gram);
+    struct bb_prb_sinr *out = bb_sinr_on(work, prb);
     struct bb_factoring job = {
         .gram = room->gram,
         .powers = 2 * terms - 1,
         .layers = layers,
         .loading = bb_prb_loading(work, prb, 0),
-        .out = work->weights + prb * bb_weights_per_prb(&work->cell),
         .sinr = sinr,
     };
-    if (terms == 1) {
-        cpu->loops->factor(&job);
-        for (int l = 0; l < layers; l++) {
-            const struct bb_user *user = &work->plan->users[region->user[l]];
-            total[l] = sinr[l] * (float)user->transport.elements / (float)(user->grant.prbs * BB_SUBCARRIERS);
-        }
-        return;
-    }
+    bool has_spurs = bb_subcarriers_sum(trust) < BB_SUBCARRIERS;
     for (int l = 0; l < layers; l++)
-        total[l] = 0;
-    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++, job.out += bb_weight_entries(layers) * BB_SUBCARRIERS) {
-        if (!(region->symbols >> symbol & 1))
-            continue;
+        out[l] = (struct bb_prb_sinr){0};
+    BB_EACH_BIT (symbol,
+                 terms > 1 ? bb_weighted_symbols(region, residual->sample.measures_errors, residual->symbol) : 1) {
         job.time = bb_symbol_time(symbol);
+        job.out = bb_weights_on(work, prb) + symbol * bb_weight_entries(layers) * BB_SUBCARRIERS;
         cpu->loops->factor(&job);
+        if (has_spurs)
+            distrust_spurs(&job, trust);
         for (int l = 0; l < layers; l++)
-            total[l] += sinr[l] * (float)work->plan->users[region->user[l]].data_count[symbol] / BB_SUBCARRIERS;
+            out[l].mean += sinr[l] * (terms > 1 ? bb_symbol_share(&work->plan->users[region->user[l]], symbol) : 1) *
+                           (1.0f / BB_SUBCARRIERS);
     }
+    if (residual->sample.measures_errors && residual->known)
+        measure_errors(cpu, work, prb, filter, residual, trust);
 }
 
 void bb_cpu_weights(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
+        if (region && (prb == range.first || prb == region->prb_start))
+            bb_region_pilots_begin(&((struct scratch *)cpu->scratch)->pilots, work, region);
         if (region)
             weigh_prb(cpu, work, region, prb);
     }

@@ -1,4 +1,4 @@
-/* `weights`: MMSE or zero-forcing weights by Cholesky; see kernels/common/weights.h. A PRB's part is kept as
+/* `weights`: MMSE or zero-forcing weights by Cholesky; see kernels/common/weights.h. A PRB's are kept as
  * [symbol][entry][subcarrier]. A channel that does not change over the slot has symbol 0 only. Any thread. */
 #ifndef BB_KERNELS_CPU_WEIGHTS_H
 #define BB_KERNELS_CPU_WEIGHTS_H

@@ -42,4 +42,26 @@ BB_DEVICE int bb_channel_index(const bb_cell *cell, bb_channel_shape shape, int 
     return k * bb_channel_stride(cell) + (term * shape.layers + layer) * bb_cell_streams(cell) + stream;
 }
 
+/* An entry of C^-1 times some values that are `stride` apart, and one of C^-H times them. `inverse` is a subcarrier's
+ * among the weights. They are for rare work, and take few registers. */
+
+BB_DEVICE bb_complex bb_triangle_row(const bb_complex *inverse, int i, const bb_complex *values, int stride)
+{
+    bb_complex sum = {0, 0};
+#pragma unroll 1
+    for (int j = 0; j <= i; j++)
+        sum = bb_add_product(sum, inverse[bb_triangle_index(i, j) * BB_SUBCARRIERS], values[j * stride]);
+    return sum;
+}
+
+BB_DEVICE bb_complex bb_triangle_column(const bb_complex *inverse, int j, int layers, const bb_complex *values,
+                                        int stride)
+{
+    bb_complex sum = {0, 0};
+#pragma unroll 1
+    for (int i = j; i < layers; i++)
+        sum = bb_add_dot(sum, inverse[bb_triangle_index(i, j) * BB_SUBCARRIERS], values[i * stride]);
+    return sum;
+}
+
 #endif

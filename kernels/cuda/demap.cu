@@ -1,4 +1,5 @@
-/* `demap`: a block for each PRB and few layers, and a thread for each element, from the beams' grid to LLRs. */
+/* `demap`: a block for each PRB and few layers, and a thread for each element, from the beams' grid to LLRs. With
+ * weights from DM-RS it serves only the users that waited for `data_cfo`, and takes their points. */
 #include "kernels/cuda/tracked.cuh"
 
 enum { MAX_THREADS = 192, LAYERS = 8 };
@@ -22,7 +23,7 @@ BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int f
     if (symbol < range.symbol_start + range.symbols)
         shared->outlets[symbol][own] = bb_tracked_outlet(work, region, layer, prb, symbol);
     if (bb_thread() < LAYERS)
-        shared->sinrs[own] = bb_track_of(work, region, layer)->sinr;
+        shared->sinrs[own] = bb_sinr_on(work, prb)[layer].mean;
 }
 
 static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_range range)
@@ -49,14 +50,30 @@ static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_ran
     }
 }
 
+/* A block for each PRB and layer. */
+static __global__ void __launch_bounds__(MAX_THREADS) demap_points(bb_work work, bb_range range)
+{
+    int prb = range.first + (int)blockIdx.x, layer = (int)blockIdx.y;
+    int symbol = range.symbol_start + bb_thread() / BB_SUBCARRIERS, k = bb_thread() % BB_SUBCARRIERS;
+    const bb_region *region = bb_work_region(&work, prb);
+    if (!region || layer >= region->layers || !bb_user_needs_data_cfo(&work.plan->users[region->user[layer]]) ||
+        !((region->symbols & bb_range_symbols(range)) >> symbol & 1))
+        return;
+    const bb_complex *solved = bb_layer_points(&work, prb, layer) + symbol * BB_SUBCARRIERS + k;
+    bb_put_out(&work, bb_tracked_outlet(&work, region, layer, prb, symbol), k, solved[0], solved[BB_PRB_ELEMENTS]);
+}
+
 bool bb_cuda_demap(const bb_cuda_job *job, bb_error *error)
 {
-    dim3 grid(job->range.count, bb_ceil_div(job->plan->most_layers, LAYERS));
+    bool sounded = bb_cell_is_sounded(&job->work->cell);
+    dim3 grid(job->range.count, bb_ceil_div(job->plan->most_layers, sounded ? LAYERS : 1));
     int threads = (int)bb_round_up((size_t)job->range.symbols * BB_SUBCARRIERS, BB_WARP);
-    return BB_LAUNCH(job, error, demap, grid, threads, 0, *job->work, job->range);
+    return BB_LAUNCH(job, error, sounded ? demap : demap_points, grid, threads, 0, *job->work, job->range);
 }
 
 bool bb_cuda_demap_prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
+    if (!bb_cell_is_sounded(cell))
+        return bb_occupy(demap_points, MAX_THREADS, 0, BB_SYMBOLS / (float)cell->max_layers, needs, error);
     return bb_occupy(demap, MAX_THREADS, 0, BB_SYMBOLS / (float)bb_ceil_div(cell->max_layers, LAYERS), needs, error);
 }

@@ -23,7 +23,7 @@ BB_DEVICE void fill(const bb_work *work, const bb_patch &patch, const bb_patch_e
         if (at.k < patch.symbols.count)
             own->outlets[l][at.k] = bb_tracked_outlet(work, region, first + l, prb, bb_symbol_at(patch.symbols, at.k));
         if (at.k == 0)
-            own->sinrs[l] = bb_track_of(work, region, first + l)->sinr;
+            own->sinrs[l] = bb_sinr_on(work, prb)[first + l].mean;
     }
 }
 

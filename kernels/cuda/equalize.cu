@@ -1,6 +1,7 @@
 /* `equalize`: a block for each PRB, and a thread for each of its elements, from the grid through the matched filter and
  * the weights to LLRs. Grid and channel pass through shared memory a few streams at a time, and the next few are on
  * their way while those are used. Where the noise is not white, y becomes Q y there. */
+#include "kernels/common/ici.h"
 #include "kernels/cuda/channel.cuh"
 #include "kernels/cuda/holes.cuh"
 
@@ -199,13 +200,61 @@ BB_DEVICE void solve(const bb_complex *inverse, int layers, bb_complex (&matched
     }
 }
 
+/* `all` are the PRB's. */
+BB_DEVICE const bb_complex *weights_of(const bb_complex *all, const Element &at)
+{
+    return all + at.k + (at.terms > 1 ? at.symbol * bb_weight_entries(at.layers) * BB_SUBCARRIERS : 0);
+}
+
+/* D times a stream, at the element. */
+BB_DEVICE bb_complex leak_of(const bb_work *work, const Element &at, int stream)
+{
+    const bb_region *region = bb_work_region(work, at.prb);
+    bb_complex sum = {0, 0};
+#pragma unroll 1
+    for (int reach = bb_ici_reach_on(work, at.prb), distance = -reach; distance <= reach; distance++)
+        if (int step = bb_prb_step(at.k - distance); distance && bb_region_has(region, at.prb + step))
+            sum = bb_add_product(
+                sum, bb_ici_tap(work->plan, distance),
+                work->streams[bb_grid_index(bb_cell_streams(&work->cell), at.prb + step, stream, at.symbol) + at.k -
+                              distance - step * BB_SUBCARRIERS]);
+    return sum;
+}
+
+/* What the weights make of D times the grid. It is worked out where the batches will be, which costs the usual way no
+ * registers, and waits in BB_BUFFER_POINTS. */
+BB_DEVICE void equalize_leak(const bb_work *work, bb_channel_shape shape, const Element &at)
+{
+    const bb_complex *channel = work->channel + at.prb * bb_channel_per_prb(&work->cell);
+    const bb_complex *inverse = weights_of(bb_weights_on(work, at.prb), at);
+    auto *own = (bb_complex(*)[MAX_THREADS])((bb_complex *)bb_dynamic_shared() + bb_thread());
+#pragma unroll 1
+    for (int l = 0; l < at.layers; l++)
+        *own[l] = bb_cmake(0, 0);
+#pragma unroll 1
+    for (int s = 0; s < bb_cell_streams(&work->cell); s++) {
+        bb_complex leak = bb_cscale(leak_of(work, at, s), bb_stream_weight(work, s) * bb_stream_weight(work, s));
+#pragma unroll 1
+        for (int term = 0; term < at.terms; term++, leak = bb_cscale(leak, bb_symbol_time(at.symbol)))
+#pragma unroll 1
+            for (int l = 0; l < at.layers; l++)
+                *own[l] = bb_add_dot(*own[l], channel[bb_channel_index(&work->cell, shape, at.k, term, l, s)], leak);
+    }
+#pragma unroll 1
+    for (int i = at.layers - 1; i >= 0; i--)
+        *own[i] = bb_triangle_row(inverse, i, own[0], MAX_THREADS);
+#pragma unroll 1
+    for (int j = 0; j < at.layers; j++)
+        bb_layer_points(work, at.prb, j)[at.symbol * BB_SUBCARRIERS + at.k] =
+            bb_triangle_column(inverse, j, at.layers, own[0], MAX_THREADS);
+}
+
 /* The points wait where the batches were, so that one copy of the demappers' long code can serve all layers. */
 template <int LAYERS>
-BB_DEVICE void detect(const bb_work *work, const bb_outlet *outlets, const Element &at, bb_complex (&matched)[LAYERS])
+BB_DEVICE void detect(const bb_work *work, const bb_complex *weights, const bb_outlet *outlets, const Element &at,
+                      bb_complex (&matched)[LAYERS])
 {
     static_assert(2 * sizeof(Slice<LAYERS>) >= sizeof(bb_complex) * LAYERS * MAX_THREADS, "they must fit");
-    const bb_complex *weights = work->weights + at.prb * bb_weights_per_prb(&work->cell) + at.k +
-                                (at.terms > 1 ? at.symbol * bb_weight_entries(at.layers) * BB_SUBCARRIERS : 0);
     const bb_complex *gains = weights + bb_triangle_index(at.layers, 0) * BB_SUBCARRIERS;
     bb_complex *waiting = (bb_complex *)bb_dynamic_shared() + bb_thread(), points[LAYERS] = {}, gain = gains[0];
     solve(weights, at.layers, matched, points);
@@ -215,7 +264,10 @@ BB_DEVICE void detect(const bb_work *work, const bb_outlet *outlets, const Eleme
 #pragma unroll 1
     for (int l = 0; l < at.layers; l++) {
         bb_complex next = gains[bb_min(l + 1, at.layers - 1) * BB_SUBCARRIERS];
-        bb_put_out(work, outlets[l], at.k, waiting[l * MAX_THREADS], gain);
+        bb_complex point = waiting[l * MAX_THREADS];
+        if (outlets[l].ici_offset != 0)
+            point = bb_without_ici(point, work->points[outlets[l].kept + at.k], outlets[l].ici_offset);
+        bb_put_equalized(work, outlets[l], at.k, point, gain);
         gain = next;
     }
 }
@@ -250,18 +302,26 @@ static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, 
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
         return;
-    unsigned holed = mend<LAYERS>(&work, shape, range);
+    if (bb_ici_reach_on(&work, prb)) {
+        int symbol = range.symbol_start + bb_thread() / BB_SUBCARRIERS;
+        if ((region->symbols & bb_range_symbols(range)) >> symbol & 1)
+            equalize_leak(&work, shape,
+                          {prb, symbol, bb_thread() % BB_SUBCARRIERS, region->layers, bb_region_terms(&work, region)});
+    }
+    unsigned holed = mend<LAYERS>(&work, shape, range); /* its barriers come after that */
     Element at = {prb, range.symbol_start + bb_thread() / (2 * BB_SUBCARRIERS) * 2 + bb_thread() % 2,
                   bb_thread() / 2 % BB_SUBCARRIERS, region->layers,
                   shape.terms > 1 ? bb_region_terms(&work, region) : 1};
     bool has_data = (region->symbols & bb_range_symbols(range) & ~holed) >> at.symbol & 1;
     if (has_data && at.k < at.layers)
-        outlets[at.symbol][at.k] =
-            bb_outlet_of(&work, region, at.k, prb, at.symbol, work.measures[region->user[at.k]].drift[at.symbol]);
+        outlets[at.symbol][at.k] = bb_equalizer_outlet(&work, region, at.k, prb, at.symbol);
+    __shared__ const bb_complex *weights; /* in registers, it would be one too many */
+    if (bb_thread() == 0)
+        weights = bb_weights_on(&work, prb);
     bb_complex matched[LAYERS] = {};
     match_all(&work, shape, range, at, has_data, matched);
     if (has_data)
-        detect(&work, outlets[at.symbol], at, matched);
+        detect(&work, weights_of(weights, at), outlets[at.symbol], at, matched);
 }
 
 struct Version {

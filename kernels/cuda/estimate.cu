@@ -158,7 +158,8 @@ static __global__ void __launch_bounds__(THREADS) estimate(bb_work work, bb_chan
     if (!region || tile.layer >= region->layers)
         return;
     bb_layer layer = bb_region_layer(&work, region, tile.layer);
-    int before = prb > region->prb_start, after = prb + 1 < region->prb_start + region->prbs;
+    int before = bb_borrows_pilots(&layer, region, prb, prb - 1),
+        after = bb_borrows_pilots(&layer, region, prb, prb + 1);
     int per_prb = bb_dmrs_pilots_per_prb(layer.type);
     Window window = {before, after, per_prb, (before + 1 + after) * per_prb};
     Place place = place_in(tile, window);

@@ -105,10 +105,9 @@ BB_DEVICE void bb_hole_solve(const bb_work *work, const bb_hole &hole, bb_shortf
             conjugate = bb_add_product(conjugate, bb_hole_at(m, i, j), bb_hole_at(m, last, i));
         }
         float gain = 1 / (loading.noise * diagonal);
-        int layer = j - hole.interferers;
-        bb_complex drift = work->measures[region->user[layer]].drift[hole.symbol];
-        bb_put_out(work, bb_outlet_of(work, region, layer, hole.prb, hole.symbol, drift), k, bb_conj(conjugate),
-                   bb_cmake(gain * shortfall.boost, fminf(fmaxf(gain - loading.bias, 0), BB_MAX_SINR)));
+        bb_put_equalized(work, bb_equalizer_outlet(work, region, j - hole.interferers, hole.prb, hole.symbol), k,
+                         bb_conj(conjugate),
+                         bb_cmake(gain * shortfall.boost, fminf(fmaxf(gain - loading.bias, 0), BB_MAX_SINR)));
     }
 }
 

@@ -1,5 +1,6 @@
 /* `measure`: a block for each user. Its threads gather the probes and their covariance; a few warps then share the
  * steps of bb_measure_finish. See kernels/common/measure.h. */
+#include "kernels/common/jamming.h"
 #include "kernels/common/report.h"
 #include "kernels/cuda/stage.cuh"
 
@@ -15,6 +16,30 @@ BB_DEVICE void make_pilots(const bb_work *work, const bb_user *user, bb_measure 
         int first = user->grant.prb_start + i % runs * PRBS_PER_THREAD;
         bb_make_pilots(work->tables, user, i / runs, first, bb_min(first + PRBS_PER_THREAD, end), measure);
     }
+}
+
+BB_DEVICE int level_up_to(bb_roughness roughness, int most)
+{
+    bb_complex own = bb_level_counts(roughness, most) ? bb_cmake((float)roughness.level, 1) : bb_cmake(0, 0);
+    bb_complex sum = bb_block_sum<THREADS>(own);
+    return (int)sum.re / bb_max((int)sum.im, 1);
+}
+
+/* A thread for each PRB. It ends with a barrier, and returns whether any is jammed. */
+BB_DEVICE bool find_jammed(const bb_work *work, int user, bb_prb_mask *jammed)
+{
+    static_assert(THREADS >= (int)BB_MAX_PRBS && THREADS / BB_WARP == BB_COUNT(jammed->words), "a warp for each word");
+    const bb_grant *grant = &work->plan->users[user].grant;
+    const bb_pilot_row rows[2] = {bb_pilot_row_of(work, user, 0), bb_pilot_row_of(work, user, 1)};
+    int prb = bb_thread();
+    bb_roughness roughness = {0, false};
+    if (prb >= grant->prb_start && prb < grant->prb_start + grant->prbs)
+        roughness = bb_roughness_of(bb_pair_sums_of(work, rows, grant->dmrs.type, prb));
+    int quiet = level_up_to(roughness, level_up_to(roughness, INT32_MAX));
+    unsigned word = __ballot_sync(~0U, bb_stands_out(roughness, quiet));
+    if (prb % BB_WARP == 0)
+        work->measures[user].jammed.words[prb / BB_WARP] = jammed->words[prb / BB_WARP] = word;
+    return __syncthreads_or(word != 0);
 }
 
 /* A thread loads a pair in every DM-RS symbol at once. It repeats the last symbol rather than branch. */
@@ -53,6 +78,19 @@ BB_DEVICE void covary(const bb_probes *probes, const Values &values, bb_covarian
         covariance->sum[column][row] = bb_conj(sum);
         covariance->sum[row][column] = sum;
     }
+}
+
+/* It ends with a barrier. */
+BB_DEVICE bb_complex partner_lag(const bb_work *work, int user, bb_probes probes, Values &values)
+{
+    gather(work, user, &probes, values);
+    __syncthreads();
+    bb_complex sum = {0, 0};
+    for (int i = bb_thread(); i < probes.values * probes.count; i += THREADS)
+        if (int value = i / probes.count, index = i % probes.count; (value + 1) % probes.pairs)
+            sum = bb_add_dot(sum, values[value][index], values[value + 1][index]);
+    int products = probes.count * (probes.values - probes.values / probes.pairs);
+    return bb_cscale(bb_block_sum<THREADS>(sum), 1 / (float)products);
 }
 
 /* For one warp. */
@@ -115,20 +153,25 @@ static __global__ void __launch_bounds__(THREADS) measure(bb_work work, int firs
     __shared__ Values values;
     __shared__ bb_covariance covariance;
     __shared__ bb_survey survey;
+    __shared__ bb_prb_mask jammed;
     int index = first_user + (int)blockIdx.x;
     const bb_user *user = &work.plan->users[index];
-    bb_probes probes = bb_choose_probes(&work.cell, user);
     make_pilots(&work, user, &work.measures[index]);
     __syncthreads();
-    for (;; probes.round++) {
+    bb_probes probes = bb_choose_probes(&work.cell, user, find_jammed(&work, index, &jammed) ? &jammed : nullptr);
+    for (bool may_null = bb_has_partner(&work, index);; may_null = false) {
         gather(&work, index, &probes, values);
         if (bb_thread() == THREADS - 1)
             bb_survey_begin(&survey, &work.cell, user, &probes, &covariance);
         __syncthreads();
         covary(&probes, values, &covariance);
         __syncthreads();
+        if (may_null &&
+            bb_null_partner(&probes, user, partner_lag(&work, index, bb_partner_probes(probes), values), &covariance))
+            continue;
         if (!bb_wants_more_probes(&probes, &covariance))
             break;
+        probes.round++;
     }
     if (int both = bb_thread() / BB_SURVEY_LAGS, p = both / BB_MAX_OCCASIONS, q = both % BB_MAX_OCCASIONS;
         p < user->occasions && q < user->occasions)

@@ -11,6 +11,11 @@ struct bb_outlet {
     int first_llr, first_point;
     uint16_t subcarriers;
     uint8_t bits, stride;
+    /* For `equalize`: whether they wait for `data_cfo`, their place in BB_BUFFER_POINTS, and the frequency offset whose
+     * inter-carrier interference is cancelled, or 0. */
+    bool waits;
+    int kept;
+    float ici_offset;
 };
 
 BB_DEVICE bb_outlet bb_outlet_of(const bb_work *work, const bb_region *region, int layer, int prb, int symbol,
@@ -19,8 +24,25 @@ BB_DEVICE bb_outlet bb_outlet_of(const bb_work *work, const bb_region *region, i
     const bb_user *user = &work->plan->users[region->user[layer]];
     int point = bb_user_first_point(user, prb, symbol) + region->user_layer[layer];
     int bits = user->transport.bits_per_symbol;
-    return {drift,         user->first_llr + point * bits, user->first_point + point, user->data_subcarriers[symbol],
-            (uint8_t)bits, (uint8_t)user->transport.layers};
+    return {drift,
+            user->first_llr + point * bits,
+            user->first_point + point,
+            user->data_subcarriers[symbol],
+            (uint8_t)bits,
+            (uint8_t)user->transport.layers,
+            false,
+            0,
+            0};
+}
+
+BB_DEVICE bb_outlet bb_equalizer_outlet(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
+{
+    const bb_measure *measure = &work->measures[region->user[layer]];
+    bb_outlet outlet = bb_outlet_of(work, region, layer, prb, symbol, measure->drift[symbol]);
+    outlet.waits = bb_user_needs_data_cfo(&work->plan->users[region->user[layer]]);
+    outlet.kept = (int)(bb_layer_points(work, prb, layer) - work->points) + symbol * BB_SUBCARRIERS;
+    outlet.ici_offset = bb_conditions_on(work, prb)->ici_reach > 0 ? measure->offset : 0;
+    return outlet;
 }
 
 /* The first in the lowest byte. */
@@ -64,6 +86,17 @@ BB_DEVICE void bb_put_out(const bb_work *work, bb_outlet outlet, int k, bb_compl
         *(uint64_t *)out = bb_llrs_of<8>(point, sinr);
     if (work->dump_points)
         work->dump_points[outlet.first_point + index] = bb_cscale(point, sinr > 0 ? 1 / sinr : 0);
+}
+
+/* The same for `equalize`. */
+BB_DEVICE void bb_put_equalized(const bb_work *work, const bb_outlet &outlet, int k, bb_complex solved, bb_complex gain)
+{
+    if (outlet.waits) {
+        work->points[outlet.kept + k] = solved;
+        work->points[outlet.kept + k + BB_PRB_ELEMENTS] = gain;
+    } else {
+        bb_put_out(work, outlet, k, solved, gain);
+    }
 }
 
 #endif

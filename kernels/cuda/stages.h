@@ -51,6 +51,7 @@ bool bb_cuda_estimate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_locate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_equalize(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_data_cfo(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_decode(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_sound(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_separate(const struct bb_cuda_job *job, struct bb_error *error);
@@ -82,6 +83,7 @@ bool bb_cuda_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *
 bool bb_cuda_locate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_equalize_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_data_cfo_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_decode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_sound_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_separate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);

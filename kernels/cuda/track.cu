@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/stage.cuh"
 
-enum { THREADS = 256, SEEK_PRBS = 4 };
+enum { THREADS = 288, SEEK_PRBS = 4 };
 static_assert(SEEK_PRBS * BB_SUBCARRIERS <= (int)BB_GOLD_STEP, "their pilots are one step of the sequence");
 
 /* Where each PRB of the grant has the layer, and the bits of its pilots. */
@@ -65,7 +65,9 @@ BB_DEVICE float find_slope(const bb_cell *cell, const bb_user *user, const bb_co
     return slope;
 }
 
-BB_DEVICE void fit(const bb_cell *cell, const bb_user *user, int layer, const bb_complex *values, bb_track *out)
+/* `heard` values of a symbol have not been made zero. It ends with a barrier. */
+BB_DEVICE void fit(const bb_cell *cell, const bb_user *user, int layer, const bb_complex *values, int heard,
+                   bb_track *out)
 {
     __shared__ bb_complex totals[BB_MAX_DMRS_SYMBOLS];
     float slope = find_slope(cell, user, values), energy = 0;
@@ -88,7 +90,38 @@ BB_DEVICE void fit(const bb_cell *cell, const bb_user *user, int layer, const bb
     }
     energy = bb_block_sum<THREADS>(bb_cmake(energy, 0)).re;
     if (bb_thread() == 0)
-        *out = bb_track_finish(cell, user, layer, slope, totals, energy);
+        *out = bb_track_finish(user, heard, slope, totals, energy);
+    __syncthreads();
+}
+
+/* A thread for each PRB. One that is jammed keeps the noise that the first fit left, and its values become zeros. */
+BB_DEVICE void track_layer(const bb_work *work, int u, int layer, bb_complex *values)
+{
+    static_assert(THREADS >= (int)BB_MAX_PRBS, "a thread for each");
+    __shared__ bb_track_model model;
+    const bb_user *user = &work->plan->users[u];
+    bb_track *track = &work->tracks[u * BB_MAX_USER_LAYERS + layer];
+    int pilots = bb_dmrs_pilots_per_prb(user->grant.dmrs.type), count = bb_track_values(user), own = bb_thread();
+    int heard = count - (bb_track_dc_value(&work->cell, user, layer) >= 0);
+    bool has_prb = own < user->grant.prbs, jammed = false;
+    float noise = 0;
+#pragma unroll 1
+    for (int pass = 0, fitted = 0; pass < 2 && heard != fitted; pass++) {
+        fit(&work->cell, user, layer, values, fitted = heard, track);
+        if (own < user->dmrs_sent * pilots)
+            bb_track_model_fill(&model, &work->cell, user, layer, track, own);
+        __syncthreads();
+        if (has_prb && !jammed)
+            noise = bb_track_prb_noise(&model, user, values, count, own);
+        jammed = pass == 0 && has_prb && bb_track_is_jammed(&model, user, noise);
+        for (int i = 0; jammed && i < user->dmrs_sent * pilots; i++)
+            values[i / pilots * count + own * pilots + i % pilots] = bb_cmake(0, 0);
+        heard -= (int)bb_block_sum<THREADS>(bb_cmake(jammed ? (float)bb_track_prb_values(&model, user, own) : 0, 0)).re;
+    }
+    float sinr = has_prb ? *bb_tracked_sinr(work, u, layer, own) = bb_track_prb_sinr(&model, user, track, noise) : 0;
+    sinr = bb_block_sum<THREADS>(bb_cmake(sinr, 0)).re;
+    if (own == 0)
+        track->sinr = sinr / (float)user->grant.prbs;
 }
 
 static __global__ void __launch_bounds__(THREADS) track(bb_work work, int first_user)
@@ -103,7 +136,7 @@ static __global__ void __launch_bounds__(THREADS) track(bb_work work, int first_
     __syncthreads();
     despread(&work, user, layer, &places, values);
     __syncthreads();
-    fit(&work.cell, user, layer, values, &work.tracks[u * BB_MAX_USER_LAYERS + layer]);
+    track_layer(&work, u, layer, values);
 }
 
 bool bb_cuda_track(const bb_cuda_job *job, bb_error *error)

@@ -1,9 +1,9 @@
 /* `weights`: a block for each PRB forms H^H H of every subcarrier as a polynomial in time, and takes the interferers
  * out. It then factors that, a thread for each subcarrier and symbol, in registers. See kernels/common/weights.h.
  *
- * A PRB's part is kept as [symbol][entry][subcarrier]. A channel that does not change has symbol 0 only. */
+ * A PRB's weights are kept as [symbol][entry][subcarrier]. A channel that does not change has symbol 0 only. */
 #include "kernels/common/weights.h"
-#include "kernels/cuda/channel.cuh"
+#include "kernels/cuda/residual.cuh"
 
 /* Half the symbols at a time, so that several blocks fit an SM even with twelve layers. */
 enum { THREADS = 3 * BB_WARP, POWERS = 2 * BB_MAX_TERMS - 1 };
@@ -192,7 +192,7 @@ BB_DEVICE float invert_column(Triangle<LAYERS> &m, int layers, int j, bb_complex
 
 template <int LAYERS>
 BB_DEVICE void weigh_element(Factoring<LAYERS> *factoring, int layers, int terms, bb_loading loading, int element,
-                             bb_complex *weights)
+                             const float *trust, bb_complex *weights)
 {
     int symbol = element / BB_SUBCARRIERS, k = element % BB_SUBCARRIERS;
     bb_complex *out = weights + symbol * bb_weight_entries(layers) * BB_SUBCARRIERS + k;
@@ -204,13 +204,13 @@ BB_DEVICE void weigh_element(Factoring<LAYERS> *factoring, int layers, int terms
         if (l >= layers)
             continue;
         float gain = 1 / (loading.noise * invert_column(m, layers, l, out));
-        float sinr = fminf(fmaxf(gain - loading.bias, 0), BB_MAX_SINR);
-        out[bb_triangle_index(layers, l) * BB_SUBCARRIERS] = bb_cmake(gain, sinr);
+        float sinr = fminf(fmaxf(gain - loading.bias, 0), BB_MAX_SINR) * trust[k];
+        out[bb_triangle_index(layers, l) * BB_SUBCARRIERS] = bb_cmake(gain * trust[k], sinr);
         factoring->sinr[l][element] = sinr;
     }
 }
 
-/* A thread's part of the sum over the user's data elements in the PRB. */
+/* A thread's part of the mean over the user's data elements in the PRB. */
 BB_DEVICE float part_of_sinr(const bb_user *user, int terms, const float *sinr)
 {
     float total = 0;
@@ -220,7 +220,7 @@ BB_DEVICE float part_of_sinr(const bb_user *user, int terms, const float *sinr)
         float sum = 0;
         for (int k = 0; k < BB_SUBCARRIERS; k++)
             sum += sinr[(terms > 1 ? symbol * BB_SUBCARRIERS : 0) + k];
-        total += sum * (float)user->data_count[symbol];
+        total += sum * bb_symbol_share(user, symbol);
     }
     return total / BB_SUBCARRIERS;
 }
@@ -230,29 +230,34 @@ static __global__ void __launch_bounds__(THREADS, LAYERS > 8 ? 2 : 4)
     weigh(bb_work work, bb_channel_shape shape, int first_prb)
 {
     __shared__ Factoring<LAYERS> factoring;
+    __shared__ bb_residual_room<LAYERS> room;
     int prb = first_prb + (int)blockIdx.x;
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
         return;
     int layers = region->layers, terms = bb_region_terms(&work, region);
+    const bb_residual_place place = {region, shape, prb, terms, bb_residual_sample_of(&work, region, prb)};
+    bb_find_conditions<LAYERS, TEAM>(&work, place, &room);
     bb_loading loading = bb_prb_loading(&work, prb, 0);
     const bb_complex *channel = work.channel + prb * bb_channel_per_prb(&work.cell);
     make_powers(&work, channel, shape, terms, layers, &factoring);
     __syncthreads();
     for (int i = 0; i < bb_interferers_on(&work, prb); i++)
         take_out_interferer(&work, shape, prb, i, terms, layers, &factoring);
-    unsigned symbols = terms > 1 ? region->symbols : 1;
+    unsigned symbols =
+        terms > 1 ? bb_weighted_symbols(region, place.sample.measures_errors, bb_residual_symbol(&work, region, prb, 0))
+                  : 1;
 #pragma unroll 1
     for (int element = bb_thread(); element < BB_PRB_ELEMENTS; element += THREADS)
         if (symbols >> element / BB_SUBCARRIERS & 1)
-            weigh_element(&factoring, layers, terms, loading, element,
-                          work.weights + prb * bb_weights_per_prb(&work.cell));
+            weigh_element(&factoring, layers, terms, loading, element, room.trust, bb_weights_on(&work, prb));
     __syncthreads();
     int layer = bb_thread() / TEAM;
     float sinr = bb_team_sum<TEAM>(
         layer < layers ? part_of_sinr(&work.plan->users[region->user[layer]], terms, factoring.sinr[layer]) : 0);
     if (layer < layers && bb_thread() % TEAM == 0)
-        work.sinr[prb * work.cell.max_layers + layer] = sinr;
+        bb_sinr_on(&work, prb)[layer].mean = sinr;
+    bb_measure_errors(&work, place, loading.noise, &room);
 }
 
 static decltype(&weigh<1>)

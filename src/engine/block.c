@@ -6,9 +6,6 @@
 #include "kernels/common/agreement.h"
 #include "nr/crc.h"
 
-/* What a user of whom nothing was heard is reported at, since JSON has no minus infinity. */
-static const float LEAST_SINR = 1e-5f;
-
 const char *bb_outcome_name(enum bb_outcome outcome)
 {
     static const char *const names[BB_OUTCOMES] = {"on_time", "late", "given_up"};
@@ -28,24 +25,6 @@ bool bb_block_holds(const struct bb_user *user, const struct bb_verdict *verdict
     return crc == 0 && bb_block_agreement(user, verdicts) == BB_CONFIRMED;
 }
 
-static float mean_sinr(const struct bb_cell *cell, const struct bb_plan *plan, const float *sums, int user)
-{
-    float sum = 0;
-    for (const struct bb_region *region = plan->regions; region < plan->regions + plan->region_count; region++)
-        for (int layer = 0; layer < region->layers; layer++)
-            for (int i = 0; region->user[layer] == user && i < region->prbs; i++)
-                sum += sums[(region->prb_start + i) * cell->max_layers + layer];
-    return sum / (float)(plan->users[user].transport.elements * plan->users[user].transport.layers);
-}
-
-static float tracked_sinr(const struct bb_user *user, const struct bb_track *tracks)
-{
-    float sum = 0;
-    for (int layer = 0; layer < user->transport.layers; layer++)
-        sum += tracks[layer].sinr;
-    return sum / (float)user->transport.layers;
-}
-
 void bb_block_describe(struct bb_block *block, const struct bb_user *user)
 {
     block->rnti = user->grant.rnti;
@@ -58,14 +37,11 @@ void bb_block_describe(struct bb_block *block, const struct bb_user *user)
 void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
-    const struct bb_track *tracks = host[BB_BUFFER_TRACKS];
     if (cell->direction == BB_DOWNLINK) {
         block->crc_ok = block->freshness == BB_SOUNDING_FRESH && block->outcome == BB_ON_TIME;
     } else {
         block->crc_ok = bb_block_holds(&plan->users[user], host[BB_BUFFER_VERDICTS]);
-        float sinr = bb_cell_is_sounded(cell) ? tracked_sinr(&plan->users[user], tracks + user * BB_MAX_USER_LAYERS)
-                                              : mean_sinr(cell, plan, host[BB_BUFFER_SINR], user);
-        block->sinr_db = 10 * log10f(fmaxf(sinr, LEAST_SINR));
+        block->sinr_db = bb_sinr_db_of(cell, host, user);
         block->measured = bb_measurements_of(cell, host, user, block->crc_ok);
     }
     block->payload = block->crc_ok ? (const uint8_t *)host[BB_BUFFER_BYTES] + plan->users[user].first_byte : NULL;

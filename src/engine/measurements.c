@@ -2,6 +2,8 @@
 
 #include "kernels/common/probes.h"
 
+/* What a user of whom nothing was heard is reported at, since JSON has no minus infinity. */
+static const float LEAST_SINR = 1e-5f;
 /* Noise alone gives more evidence than this in under 1 % of grants of any size. */
 static const float ENOUGH_EVIDENCE = 5;
 /* What seems to be a user must be this many times what the others are expected to leak into its pilots. */
@@ -27,16 +29,31 @@ static void add(struct sum *sum, float power, const struct bb_track *track, stru
     sum->along = bb_cadd(sum->along, bb_cscale(bb_cturn(track->offset * distances.symbols), share_along * power));
 }
 
+/* A channel that changes from one pilot to the next leaves some of its power in their difference. This is that share,
+ * for pairs that cancel `null_slope`. It follows from how far the channel changes from pair to pair. */
+static float share_in_difference(int type, const struct bb_track *track, float null_slope)
+{
+    float gap = (float)bb_dmrs_subcarrier(type, 0, 1), spacing = (float)bb_dmrs_subcarrier(type, 0, 2);
+    float sine = sinf(0.5f * gap * acosf(track->coherence * cosf((track->slope - null_slope) * spacing)) / spacing);
+    return sine * sine;
+}
+
+/* With what its own pairs lose of it. */
+static float whole_power(int type, const struct bb_track *track)
+{
+    return bb_cpower(track->gain) / (1 - share_in_difference(type, track, track->null_slope));
+}
+
 /* What a layer on `port` leaves in the pairs of `victim`, which is another. */
-static float leak_between(int type, int port, int victim, const struct bb_track *track)
+static float leak_between(int type, int port, int victim, const struct bb_track *track, float null_slope, float least)
 {
     if (port == victim || bb_dmrs_cdm_group(type, port) != bb_dmrs_cdm_group(type, victim))
         return 0;
-    float power = bb_cpower(track->gain);
     bool by_frequency = (port ^ victim) & 1, by_time = port / 2 != victim / 2;
-    return LEAST_LEAK * power + (!by_time        ? track->leak
-                                 : !by_frequency ? power * track->offset * track->offset / 4
-                                                 : 0);
+    float share = !by_time        ? share_in_difference(type, track, null_slope)
+                  : !by_frequency ? track->offset * track->offset / 4
+                                  : 0;
+    return (least + share) * whole_power(type, track);
 }
 
 /* The offset is measured on the mean of a probe's pairs. This much power is left in it of what turns along them. */
@@ -46,13 +63,13 @@ static float share_in_mean(int pairs, float radians)
     return fabsf(one) < 1e-3f ? 1 : all * all / (one * one);
 }
 
-/* The mean over a user's layers of what leaks into them. */
+/* The mean over a user's layers of what leaks into them, with `least` of each layer in its CDM groups added. */
 static struct sum leaks_into(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_track *tracks,
-                             int user, struct distances distances)
+                             int user, struct distances distances, float least)
 {
     const struct bb_grant *grant = &plan->users[user].grant;
-    int pairs = bb_choose_probes(cell, &plan->users[user]).pairs;
-    float slope = tracks[user * BB_MAX_USER_LAYERS].slope;
+    int pairs = bb_choose_probes(cell, &plan->users[user], NULL).pairs;
+    const struct bb_track *own = &tracks[user * BB_MAX_USER_LAYERS];
     struct sum sum = {0};
     for (int u = 0; u < plan->user_count; u++) {
         const struct bb_grant *other = &plan->users[u].grant;
@@ -62,10 +79,11 @@ static struct sum leaks_into(const struct bb_cell *cell, const struct bb_plan *p
         float power = 0;
         for (int from = 0; shared > 0 && from < other->dmrs.layers; from++)
             for (int to = 0; to < grant->dmrs.layers; to++)
-                power += leak_between(grant->dmrs.type, other->dmrs.ports[from], grant->dmrs.ports[to], track);
+                power += leak_between(grant->dmrs.type, other->dmrs.ports[from], grant->dmrs.ports[to], track,
+                                      own->null_slope, least);
         if (power > 0)
             add(&sum, power * (float)shared / (float)(grant->prbs * grant->dmrs.layers), track, distances,
-                share_in_mean(pairs, (track->slope - slope) * distances.subcarriers));
+                share_in_mean(pairs, (track->slope - own->slope) * distances.subcarriers));
     }
     return sum;
 }
@@ -85,6 +103,52 @@ static float occasion_distance(const struct bb_user *user)
     return last ? (float)(user->dmrs_symbol[last] - user->dmrs_symbol[0]) / (float)(user->occasions - 1) : 0;
 }
 
+struct sinr {
+    float linear;
+    bool is_directional; /* it is held down by errors from the user's own direction */
+};
+
+/* The weights take the noise to be alike from every direction. Where the pilots clearly show more error than that would
+ * leave, as from the user's own transmitter, the SINR is lower by as much. */
+static struct sinr equalized_sinr(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+{
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    const struct bb_grant *grant = &plan->users[user].grant;
+    struct bb_prb_sinr sum = {0};
+    for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++) {
+        const struct bb_prb_sinr *own = (const struct bb_prb_sinr *)host[BB_BUFFER_SINR] + prb * cell->max_layers +
+                                        bb_region_first_layer(&plan->regions[plan->region_of_prb[prb]], user);
+        for (int layer = 0; layer < grant->dmrs.layers; layer++, own++)
+            sum = (struct bb_prb_sinr){sum.mean + own->mean, sum.error + own->error,
+                                       sum.expected_error + own->expected_error};
+    }
+    bool is_clear = sum.error > sum.expected_error + 2.5f * sqrtf(sum.expected_error);
+    return (struct sinr){sum.mean / (float)(grant->prbs * grant->dmrs.layers) *
+                             (is_clear ? sum.expected_error / sum.error : 1),
+                         is_clear};
+}
+
+float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+{
+    const struct bb_track *tracks = (const struct bb_track *)host[BB_BUFFER_TRACKS] + user * BB_MAX_USER_LAYERS;
+    int layers = ((const struct bb_plan *)host[BB_BUFFER_PLAN])->users[user].transport.layers;
+    float sinr = bb_cell_is_sounded(cell) ? 0 : equalized_sinr(cell, host, user).linear;
+    for (int layer = 0; bb_cell_is_sounded(cell) && layer < layers; layer++)
+        sinr += tracks[layer].sinr / (float)layers;
+    return 10 * log10f(fmaxf(sinr, LEAST_SINR));
+}
+
+/* Another cell's symbols fit three or four pairs of pilots by chance too often. What the pairs leave out of them then
+ * comes from the same direction. */
+static bool may_be_interferer(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+{
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    if (bb_cell_is_sounded(cell) || bb_choose_probes(cell, &plan->users[user], NULL).values > 4)
+        return false;
+    struct sinr sinr = equalized_sinr(cell, host, user);
+    return sinr.is_directional && sinr.linear < 10;
+}
+
 struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
                                           bool crc_ok)
 {
@@ -93,18 +157,21 @@ struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *cons
     const struct bb_track *all = host[BB_BUFFER_TRACKS], *tracks = all + user * BB_MAX_USER_LAYERS;
     const struct distances distances = {own->grant.dmrs.type == 1 ? 4 : 6, occasion_distance(own)};
     struct sum seen = {0}, leaked = {0};
-    float evidence = 0, lost = 0, share = 1 / (float)own->transport.layers;
+    float evidence = 0, lost = 0, most_leaked = 0, share = 1 / (float)own->transport.layers;
     for (const struct bb_track *track = tracks; track < tracks + own->transport.layers; track++) {
         add(&seen, share * bb_cpower(track->gain), track, distances, 1);
         evidence += share * track->evidence;
-        lost += share * track->leak;
     }
-    if (!bb_cell_is_sounded(cell))
-        leaked = leaks_into(cell, plan, all, user, distances);
+    if (!bb_cell_is_sounded(cell)) {
+        leaked = leaks_into(cell, plan, all, user, distances, 0);
+        most_leaked = crc_ok ? 0 : leaks_into(cell, plan, all, user, distances, LEAST_LEAK).power;
+        lost = whole_power(own->grant.dmrs.type, tracks) - seen.power;
+    }
 
     struct bb_measurements measured = {
         .taken = true,
-        .detected = crc_ok || (evidence > ENOUGH_EVIDENCE && seen.power > LEAK_MARGIN * leaked.power),
+        .detected = crc_ok || (evidence > ENOUGH_EVIDENCE && seen.power > LEAK_MARGIN * most_leaked &&
+                               !may_be_interferer(cell, host, user)),
         .ldpc_iterations = most_iterations(own, host[BB_BUFFER_VERDICTS]),
         .power_dbfs = NAN,
         .timing_advance_ns = NAN,

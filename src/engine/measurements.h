@@ -1,4 +1,4 @@
-/* What is measured of an uplink user with each block, apart from its SINR. docs/tools.md defines each. Any thread. */
+/* What is measured of an uplink user with each block. docs/tools.md defines each. Any thread. */
 #ifndef BB_ENGINE_MEASUREMENTS_H
 #define BB_ENGINE_MEASUREMENTS_H
 
@@ -11,7 +11,8 @@ struct bb_measurements {
     float power_dbfs, timing_advance_ns, frequency_offset_hz; /* each NAN if it could not be measured */
 };
 
-/* From the `host` buffers of a slot that has been stored. */
+/* Both are from the `host` buffers of a slot that has been stored. */
+float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user);
 struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
                                           bool crc_ok);
 

@@ -5,6 +5,8 @@
 #define STREAMS (BB_ON(GRID) | BB_ON(BEAM_GRID))
 #define MEASURED (BB_ON(TRUST) | BB_ON(MEASURES))
 #define ESTIMATED (MEASURED | BB_ON(CHANNEL) | BB_ON(INTERFERENCE))
+#define TRACKED (BB_ON(TRACKS) | BB_ON(SINR))
+#define EQUALIZED (BB_ON(BEAM_GRID) | BB_ON(POINTS) | TRACKED)
 #define COMBINED (BB_ON(SAMPLES) | BB_ON(BEAMS))
 #define DECODED (BB_ON(VERDICTS) | BB_ON(BYTES))
 #define SENT (BB_ON(SAMPLES) | BB_ON(CLIPS))
@@ -25,21 +27,23 @@ static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
     [BB_INSTR_ESTIMATE] = {"estimate", BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(MEASURES), BB_ON(CHANNEL)},
     [BB_INSTR_LOCATE] =   {"locate",   BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(CHANNEL) | MEASURED,
                            BB_ON(INTERFERENCE)},
-    [BB_INSTR_WEIGHTS] =  {"weights",  BB_AXIS_PRBS,     false, false, ESTIMATED, BB_ON(WEIGHTS) | BB_ON(SINR)},
+    [BB_INSTR_WEIGHTS] =  {"weights",  BB_AXIS_PRBS,     false, true,  STREAMS | ESTIMATED,
+                           BB_ON(WEIGHTS) | BB_ON(SINR)},
     [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS,     true,  false, STREAMS | ESTIMATED | BB_ON(WEIGHTS),
-                           BB_ON(LLRS)},
+                           BB_ON(LLRS) | BB_ON(POINTS)},
+    [BB_INSTR_DATA_CFO] = {"data_cfo", BB_AXIS_USERS,    false, false, EQUALIZED, BB_ON(TRACKS)},
+    [BB_INSTR_DEMAP] =    {"demap",    BB_AXIS_PRBS,     true,  false, EQUALIZED, BB_ON(LLRS)},
     [BB_INSTR_DECODE] =   {"decode",   BB_AXIS_BLOCKS,   false, false, BB_ON(LLRS) | BB_ON(SOFT), DECODED},
     [BB_INSTR_SOUND] =    {"sound",    BB_AXIS_PORTS,    false, false, BB_ON(GRID), BB_ON(SOUNDED)},
     [BB_INSTR_SEPARATE] = {"separate", BB_AXIS_PRBS,     false, false, BB_ON(SOUNDING), BB_ON(BEAMS)},
-    [BB_INSTR_TRACK] =    {"track",    BB_AXIS_USERS,    false, true,  BB_ON(BEAM_GRID), BB_ON(TRACKS)},
-    [BB_INSTR_DEMAP] =    {"demap",    BB_AXIS_PRBS,     true,  false, BB_ON(BEAM_GRID) | BB_ON(TRACKS), BB_ON(LLRS)},
+    [BB_INSTR_TRACK] =    {"track",    BB_AXIS_USERS,    false, true,  BB_ON(BEAM_GRID), TRACKED},
     [BB_INSTR_ENCODE] =   {"encode",   BB_AXIS_BLOCKS,   false, false, BB_ON(BYTES), BB_ON(LABELS)},
     [BB_INSTR_MODULATE] = {"modulate", BB_AXIS_PRBS,     true,  false, BB_ON(LABELS), STREAMS},
     [BB_INSTR_PRECODE] =  {"precode",  BB_AXIS_PRBS,     true,  false, BB_ON(BEAM_GRID) | BB_ON(BEAMS), BB_ON(GRID)},
     [BB_INSTR_IFFT] =     {"ifft",     BB_AXIS_ANTENNAS, true,  false, BB_ON(GRID), SENT},
     [BB_INSTR_PACK] =     {"pack",     BB_AXIS_PRBS,     true,  false, BB_ON(GRID), SENT},
     [BB_INSTR_FOCUS] =    {"focus",    BB_AXIS_PRBS,     true,  true,  COMBINED, BB_ON(BEAM_GRID)},
-    [BB_INSTR_DETECT] =   {"detect",   BB_AXIS_PRBS,     true,  false, COMBINED | BB_ON(TRACKS), BB_ON(LLRS)},
+    [BB_INSTR_DETECT] =   {"detect",   BB_AXIS_PRBS,     true,  false, COMBINED | TRACKED, BB_ON(LLRS)},
     [BB_INSTR_LISTEN] =   {"listen",   BB_AXIS_PORTS,    false, false, BB_ON(SAMPLES), BB_ON(SOUNDED)},
     [BB_INSTR_EMIT] =     {"emit",     BB_AXIS_PRBS,     true,  false, BB_ON(LABELS) | BB_ON(BEAMS), SENT},
     [BB_INSTR_STORE] =    {"store",    BB_AXIS_NONE,     false, false, 0, 0},

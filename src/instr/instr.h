@@ -20,13 +20,14 @@ enum bb_instr_type {
     BB_INSTR_LOCATE, /* with the detector irc */
     BB_INSTR_WEIGHTS,
     BB_INSTR_EQUALIZE,
+    BB_INSTR_DATA_CFO, /* in a slot with a user that has one DM-RS occasion */
+    BB_INSTR_DEMAP,    /* of such users, or with weights from sounding of all */
     BB_INSTR_DECODE,
 
     /* Sounding. With weights from it, the uplink is fft, separate, beamform, track, demap and decode. */
     BB_INSTR_SOUND,
     BB_INSTR_SEPARATE,
     BB_INSTR_TRACK,
-    BB_INSTR_DEMAP,
 
     /* The downlink, in order. Only with weights from sounding has it `separate` and `precode`. */
     BB_INSTR_ENCODE,

@@ -34,17 +34,26 @@ static unsigned granted_types(const struct bb_cell *cell)
            (cell->beams ? HAS(STEER) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) | HAS(EQUALIZE) | HAS(DECODE);
 }
 
-unsigned bb_job_types_of(const struct bb_cell *cell)
+/* What a user with one DM-RS occasion adds to those. */
+static const unsigned DATA_CFO_TYPES = HAS(DATA_CFO) | HAS(DEMAP);
+
+static unsigned usual_types(const struct bb_cell *cell)
 {
     bool sounds = cell->direction == BB_UPLINK && cell->srs_ports > 0;
     return HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(&(struct bb_job){.cell = cell}) | granted_types(cell) |
            (sounds ? HAS(SOUND) : 0) | HAS(STORE);
 }
 
-/* The receiver with weights from DM-RS reads the grid in several stages, so it keeps its `unpack`. */
+unsigned bb_job_types_of(const struct bb_cell *cell)
+{
+    return usual_types(cell) | (cell->direction == BB_UPLINK ? DATA_CFO_TYPES : 0);
+}
+
+/* The receiver with weights from DM-RS reads the grid in several stages, so it keeps its `unpack`. `data_cfo` needs the
+ * beams' grid. */
 static unsigned fused(const struct bb_cell *cell, unsigned types)
 {
-    if (cell->split != BB_SPLIT_7_2 || types & HAS(EQUALIZE))
+    if (cell->split != BB_SPLIT_7_2 || types & (HAS(EQUALIZE) | HAS(DATA_CFO)))
         return types;
     if (cell->direction == BB_DOWNLINK)
         return types & HAS(PRECODE) ? (types & ~(HAS(MODULATE) | HAS(PRECODE) | HAS(PACK))) | HAS(EMIT) : types;
@@ -54,7 +63,7 @@ static unsigned fused(const struct bb_cell *cell, unsigned types)
 
 unsigned bb_job_fused_types_of(const struct bb_cell *cell)
 {
-    unsigned types = bb_job_types_of(cell);
+    unsigned types = usual_types(cell);
     return (fused(cell, types) | fused(cell, types & HAS(SOUND))) & ~types;
 }
 
@@ -80,7 +89,7 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     job->granted = bb_tiles_of_grants(cell, plan);
     memset(job->kept, 0, sizeof job->kept);
     bb_job_find_soft_bits(job);
-    unsigned granted = plan->user_count ? granted_types(cell) : 0;
+    unsigned granted = (plan->user_count ? granted_types(cell) : 0) | (plan->needs_data_cfo ? DATA_CFO_TYPES : 0);
     job->types =
         HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);
     job->fused_types = fused(cell, job->types);

@@ -5,7 +5,7 @@
 /* The buffers that each axis cuts. */
 enum {
     BY_ANTENNA = BB_ON(SAMPLES) | BB_ON(CLIPS) | BB_ON(GRID),
-    BY_SYMBOL = BY_ANTENNA | BB_ON(BEAM_GRID) | BB_ON(LLRS) | BB_ON(LABELS),
+    BY_SYMBOL = BY_ANTENNA | BB_ON(BEAM_GRID) | BB_ON(POINTS) | BB_ON(LLRS) | BB_ON(LABELS),
     BY_PRB = BY_SYMBOL | BB_ON(BEAMS) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(SOUNDING) |
              BB_ON(INTERFERENCE),
     BY_BLOCK = BB_ON(LLRS) | BB_ON(LABELS) | BB_ON(VERDICTS) | BB_ON(BYTES) | BB_ON(SOFT),
@@ -107,11 +107,16 @@ int bb_ledger_kernel(struct bb_ledger *ledger, enum bb_instr_type type, int devi
     if (traits->dmrs_only)
         read.tiles.symbols = (uint16_t)job->plan->dmrs_symbols;
     /* The halo stays within a region, and with beams no cut divides one. */
-    if (type == BB_INSTR_ESTIMATE && !job->cell->beams)
-        read.tiles.prbs = bb_span_of(tiles.prbs.first - 1, tiles.prbs.end + 1);
+    if ((type == BB_INSTR_ESTIMATE || type == BB_INSTR_EQUALIZE) && !job->cell->beams) {
+        struct bb_piece halo = {BB_ON(GRID), read.tiles};
+        halo.tiles.prbs = bb_span_of(tiles.prbs.first - 1, tiles.prbs.end + 1);
+        bb_ledger_await(ledger, device, halo);
+        read.buffers &= ~BB_ON(GRID);
+    }
     bb_ledger_await(ledger, device, read);
     await_plan(ledger, index);
-    record(ledger, device, (struct bb_piece){one_grid(job->cell, traits->writes), tiles});
+    unsigned unused = job->plan->needs_data_cfo ? 0 : BB_ON(POINTS);
+    record(ledger, device, (struct bb_piece){one_grid(job->cell, traits->writes) & ~unused, tiles});
     return index;
 }
 

@@ -4,8 +4,9 @@
 #include "nr/ldpc_graph.h"
 
 enum {
-    MULTIPLY_ADD = 8, /* real operations in a complex one */
-    SECTOR = 32,      /* the fewest bytes that memory gives */
+    MULTIPLY_ADD = 8,      /* real operations in a complex one */
+    RESIDUAL_STREAMS = 16, /* that `weights` looks at in most PRBs */
+    SECTOR = 32,           /* the fewest bytes that memory gives */
 };
 
 static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const struct bb_region *region, int symbols)
@@ -33,7 +34,8 @@ static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const
     case BB_INSTR_LOCATE: /* two symbols less their pilots; for each direction, three iterations and its removal */
         return MULTIPLY_ADD * 2 * BB_SUBCARRIERS * streams * (3 * layers + 7 * fminf(streams - 1, BB_MAX_INTERFERERS));
     case BB_INSTR_WEIGHTS:
-        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3) + nulls;
+        return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3) + nulls +
+               MULTIPLY_ADD * BB_SUBCARRIERS * layers * fminf(streams, RESIDUAL_STREAMS);
     default: /* the matched filter, two triangles, and demapping */
         return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (streams + layers + 4) * (float)symbols +
                nulls * (float)symbols / BB_SYMBOLS;
@@ -138,6 +140,23 @@ static float pilots_of(const struct bb_plan *plan, struct bb_range range)
     return pilots;
 }
 
+static float prbs_of(const struct bb_plan *plan, struct bb_range users)
+{
+    int prbs = 0;
+    for (int u = users.first; u < users.first + users.count; u++)
+        prbs += plan->users[u].grant.prbs;
+    return (float)prbs;
+}
+
+/* What `data_cfo` looks at. */
+static float sampled_points(const struct bb_plan *plan, struct bb_range range)
+{
+    int rows = 0;
+    for (const struct bb_user *user = plan->users + range.first; user < plan->users + range.first + range.count; user++)
+        rows += bb_user_needs_data_cfo(user) ? bb_user_cfo_rows(user) : 0;
+    return (float)(bb_max(rows, 1) * BB_PRB_ELEMENTS);
+}
+
 /* Despreading, and a filter of 48 real taps for each PRB and antenna. */
 static float ports_work(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
@@ -155,9 +174,12 @@ float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, con
                                                                             __builtin_popcount(plan->dmrs_symbols));
     case BB_AXIS_ANTENNAS:
         return (float)instr->tiles * 5 * (float)cell->fft_size * log2f((float)cell->fft_size);
-    case BB_AXIS_USERS: /* `measure` looks at a sample of bounded size */
-        return instr->type == BB_INSTR_MEASURE ? (float)instr->tiles * 1e5f
-                                               : MULTIPLY_ADD * 7 * pilots_of(plan, instr->range);
+    case BB_AXIS_USERS: /* `measure` looks at a sample of bounded size, and at two rows of each PRB */
+        if (instr->type == BB_INSTR_DATA_CFO) /* the fourth powers, and three likelihoods */
+            return 200 * sampled_points(plan, instr->range);
+        return instr->type == BB_INSTR_MEASURE
+                   ? (float)instr->tiles * 1e5f + 20 * MULTIPLY_ADD * prbs_of(plan, instr->range)
+                   : MULTIPLY_ADD * 7 * pilots_of(plan, instr->range);
     case BB_AXIS_PORTS:
         return ports_work(cell, plan, instr->range) +
                (instr->type == BB_INSTR_LISTEN ? packing_work(cell, cell->prbs * __builtin_popcount(plan->srs_symbols))
@@ -195,7 +217,7 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_LOCATE:
         return count * (2 * row * streams + channel + (float)bb_interference_bytes_per_prb(cell));
     case BB_INSTR_MEASURE:
-        return tiles * 5e4f;
+        return tiles * 5e4f + 2 * row * prbs_of(plan, instr->range);
     case BB_INSTR_STEER:
         return count * (row * antennas * pilots + beams);
     case BB_INSTR_BEAMFORM:
@@ -204,7 +226,9 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_ESTIMATE:
         return count * (row * streams * pilots + channel);
     case BB_INSTR_WEIGHTS:
-        return count * (channel + weights);
+        return count * (channel + weights + row * streams);
+    case BB_INSTR_DATA_CFO:
+        return sampled_points(plan, instr->range) * 2 * sizeof(struct bb_complex);
     case BB_INSTR_EQUALIZE: /* with beams, it also looks at each antenna for a hole */
         return count * (channel + weights) +
                (float)usage_of(plan, instr).tiles * (row * streams + BB_SUBCARRIERS * llrs_per_point(plan) * layers +
@@ -224,7 +248,8 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_TRACK:
         return pilots_of(plan, instr->range) * 2 * sizeof(struct bb_complex);
     case BB_INSTR_DEMAP:
-        return (float)usage_of(plan, instr).layer_tiles * (row + BB_SUBCARRIERS * llrs_per_point(plan));
+        return (float)usage_of(plan, instr).layer_tiles *
+               ((bb_cell_is_sounded(cell) ? row : 2 * row) + BB_SUBCARRIERS * llrs_per_point(plan));
     case BB_INSTR_MODULATE:
         return tiles * (BB_SUBCARRIERS * layers + row * streams);
     case BB_INSTR_ENCODE:

@@ -8,11 +8,11 @@ static unsigned buffers_of(const struct bb_cell *cell)
                    (bb_cell_is_sounded(cell) ? BB_ON(SOUNDING) : 0);
     if (cell->direction == BB_DOWNLINK)
         return all | BB_ON(LABELS) | BB_ON(CLIPS);
-    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED) | BB_ON(TRACKS);
+    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED) | BB_ON(TRACKS) | BB_ON(SINR);
     if (bb_cell_is_sounded(cell))
         return all;
     all |= BB_ON(TRUST) | (bb_cell_rejects_interference(cell) ? BB_ON(INTERFERENCE) : 0);
-    return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(DUMP_CHANNEL) |
+    return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(POINTS) | BB_ON(DUMP_CHANNEL) |
            BB_ON(DUMP_POINTS);
 }
 
@@ -49,11 +49,13 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
     case BB_BUFFER_CHANNEL:
         return prbs * bb_channel_per_prb(cell) * value;
     case BB_BUFFER_WEIGHTS:
-        return prbs * bb_weights_per_prb(cell) * value;
+        return prbs * bb_weights_per_prb(cell->max_layers) * value;
+    case BB_BUFFER_POINTS:
+        return bb_grid_index(bb_point_streams(cell), cell->prbs, 0, 0) * value;
     case BB_BUFFER_LLRS:
         return 8 * points + users * BB_LLR_PADDING;
     case BB_BUFFER_SINR:
-        return prbs * cell->max_layers * sizeof(float);
+        return prbs * cell->max_layers * sizeof(struct bb_prb_sinr);
     case BB_BUFFER_VERDICTS:
         return (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_verdict);
     case BB_BUFFER_BYTES:

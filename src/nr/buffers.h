@@ -19,9 +19,12 @@ enum bb_buffer {
     BB_BUFFER_BEAM_GRID,    /* complex [PRB][beam][symbol][subcarrier] */
     BB_BUFFER_CHANNEL,      /* private: complex, terms x layers x streams for each subcarrier */
     BB_BUFFER_INTERFERENCE, /* for each PRB: struct bb_interference, then complex [interferer][stream] */
-    BB_BUFFER_WEIGHTS,      /* private: complex, bb_weight_entries for each symbol and subcarrier */
+    BB_BUFFER_WEIGHTS,      /* private: struct bb_conditions; complex, bb_weight_entries for each element */
+    /* Of users that need `data_cfo`, with weights from DM-RS: complex [PRB][layer][2][symbol][subcarrier]. The first
+     * half is what the two triangles give, and the second each element's gain and SINR. */
+    BB_BUFFER_POINTS,
     BB_BUFFER_LLRS,         /* int8_t, each user's coded bits in order and still scrambled; positive for a 0 */
-    BB_BUFFER_SINR,         /* float [PRB][max_layers]: a layer's linear SINR, summed over its data elements */
+    BB_BUFFER_SINR,         /* struct bb_prb_sinr [PRB][max_layers] */
     BB_BUFFER_VERDICTS,     /* struct bb_verdict [code block] */
     BB_BUFFER_BYTES,        /* each user's transport block and CRC; in the downlink, room for that */
     BB_BUFFER_DUMP_CHANNEL, /* complex [layer of the region][stream][subcarrier of the carrier], at mid-slot */
@@ -59,9 +62,32 @@ struct bb_trust {
  * directions u. */
 struct bb_interference {
     int count;
-    float noise_share; /* of the noise that `measure` found */
+    float noise_share; /* of the noise that `measure` found, if `count` is not 0 */
     float strength[BB_MAX_INTERFERERS];
 };
+
+/* What a PRB's weights were made for. It takes a cache line, which keeps them aligned. */
+struct bb_conditions {
+    float noise_share; /* of the noise that `measure` found */
+    int ici_reach;     /* see kernels/common/ici.h; 0 if nothing is cancelled */
+    char padding[BB_CACHE_LINE - 8];
+};
+
+/* Of a layer in a PRB. */
+struct bb_prb_sinr {
+    float mean; /* linear, over its data elements, if the noise is alike from every direction */
+    /* What the equaliser leaves on its pilots, and what such noise would. Both count samples of that noise. */
+    float error, expected_error;
+};
+
+struct bb_prb_mask {
+    uint32_t words[(BB_MAX_PRBS + 31) / 32];
+};
+
+BB_INLINE bool bb_prb_mask_has(const struct bb_prb_mask *set, int prb)
+{
+    return set->words[prb / 32] >> prb % 32 & 1;
+}
 
 /* What a user's DM-RS shows about the whole of its grant. The channel at a symbol is taken to be
  * drift[symbol] (H_0 + t H_1 + t^2 H_2), with t from bb_symbol_time. */
@@ -69,28 +95,34 @@ struct bb_measure {
     float noise;     /* of a resource element at one antenna */
     float error;     /* of one channel estimate */
     float slope;     /* radians a subcarrier, from the user's mean delay */
+    float offset;    /* its frequency offset, in subcarriers */
+    float fitted;    /* the share of a DM-RS symbol's dimensions that the terms in time take up */
+    int ici_reach;   /* see kernels/common/ici.h */
     int spread, snr; /* the classes that choose the filter across frequency */
     int terms;       /* that stand out from the noise; `fit` is 0 for the others */
     struct bb_complex fit[BB_MAX_TERMS][BB_MAX_DMRS_SYMBOLS]; /* each DM-RS symbol's share in each term */
     struct bb_complex drift[BB_SYMBOLS];                      /* from the user's frequency offset */
     struct bb_complex ramp[BB_SUBCARRIERS];                   /* e^(j slope k) */
     uint16_t pilots[BB_MAX_DMRS_SYMBOLS][BB_MAX_PRBS];        /* a PRB's bits of the sequence, the first in bit 0 */
+    struct bb_prb_mask jammed;                                /* see kernels/common/jamming.h */
 };
 
 /* What is left of a layer's channel after weights from sounding: gain e^(j (slope k + offset t)), where k counts
- * subcarriers from the grant's first and t symbols from the middle of the slot. With weights from DM-RS it serves only
- * the block's measurements, and the gain is the channel's RMS. */
+ * subcarriers from the grant's first and t is bb_track_time. With weights from DM-RS it serves only the block's
+ * measurements and the offset that `data_cfo` finds, and the gain is the channel's RMS. */
 struct bb_track {
     struct bb_complex gain;
     float slope, offset;
     float sinr;     /* 0 if nothing was heard */
     float evidence; /* that DM-RS was sent: the log of a likelihood ratio */
-    float leak;     /* the power that the other port of the pair seems to have because of this one */
+    /* With weights from DM-RS, for what leaks between the ports of a CDM group: the channel's correlation from one pair
+     * of pilots to the next, and the slope of a channel on the other port that this one's pairs cancel. */
+    float coherence, null_slope;
 };
 
 BB_INLINE struct bb_track bb_no_track(void)
 {
-    struct bb_track track = {{0, 0}, 0, 0, 0, 0, 0};
+    struct bb_track track = {{0, 0}, 0, 0, 0, 0, 1, 0};
     return track;
 }
 
@@ -129,7 +161,7 @@ BB_INLINE size_t bb_soft_bytes(const struct bb_cell *cell)
 /* From -1 to 1 over the slot. */
 BB_INLINE float bb_symbol_time(int symbol)
 {
-    return (float)(2 * symbol - (BB_SYMBOLS - 1)) / (BB_SYMBOLS - 1);
+    return (float)(2 * symbol - (BB_SYMBOLS - 1)) * (1.0f / (BB_SYMBOLS - 1));
 }
 
 /* In complex values, in either grid. */
@@ -184,9 +216,16 @@ BB_INLINE size_t bb_channel_per_prb(const struct bb_cell *cell)
     return (size_t)BB_MAX_TERMS * cell->max_layers * bb_cell_streams(cell) * BB_SUBCARRIERS;
 }
 
-BB_INLINE size_t bb_weights_per_prb(const struct bb_cell *cell)
+BB_INLINE size_t bb_weights_per_prb(int layers)
 {
-    return (size_t)bb_weight_entries(cell->max_layers) * BB_PRB_ELEMENTS;
+    return sizeof(struct bb_conditions) / sizeof(struct bb_complex) +
+           (size_t)bb_weight_entries(layers) * BB_PRB_ELEMENTS;
+}
+
+/* Of BB_BUFFER_POINTS, seen as a grid. */
+BB_INLINE int bb_point_streams(const struct bb_cell *cell)
+{
+    return 2 * cell->max_layers;
 }
 
 /* Of a slot. */

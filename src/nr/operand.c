@@ -92,6 +92,12 @@ static struct bb_strided beam_grid_on(const struct visit *visit, int symbol, int
     return streams_on(BB_BUFFER_BEAM_GRID, beams, bb_span_of(0, beams), visit->tiles.prbs, symbol, symbols);
 }
 
+static struct bb_strided points_on(const struct visit *visit, int symbol, int symbols)
+{
+    return streams_on(BB_BUFFER_POINTS, bb_point_streams(visit->cell), bb_span_of(0, 2 * visit->plan->most_layers),
+                      visit->tiles.prbs, symbol, symbols);
+}
+
 static struct bb_strided clips_on(const struct visit *visit, int symbol, int symbols)
 {
     size_t count = sizeof(uint32_t), row = (size_t)bb_clip_columns(visit->cell) * count;
@@ -200,6 +206,8 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
         return offer_coded(visit, buffer);
     case BB_BUFFER_BEAM_GRID:
         return offer_runs(visit, beam_grid_on);
+    case BB_BUFFER_POINTS:
+        return offer_runs(visit, points_on);
     case BB_BUFFER_CLIPS:
         return offer_runs(visit, clips_on);
     case BB_BUFFER_SOUNDING:
@@ -211,9 +219,8 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
     case BB_BUFFER_CHANNEL:
         return offer_channel(visit);
     case BB_BUFFER_WEIGHTS:
-        return offer_prbs(visit, buffer, 1,
-                          (size_t)bb_weight_entries(visit->plan->most_layers) * BB_PRB_ELEMENTS * VALUE_BYTES,
-                          bb_weights_per_prb(cell) * VALUE_BYTES);
+        return offer_prbs(visit, buffer, 1, bb_weights_per_prb(visit->plan->most_layers) * VALUE_BYTES,
+                          bb_weights_per_prb(cell->max_layers) * VALUE_BYTES);
     case BB_BUFFER_BEAMS:
     case BB_BUFFER_INTERFERENCE:
     case BB_BUFFER_SINR:

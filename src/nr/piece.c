@@ -64,7 +64,9 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
     case BB_BUFFER_CHANNEL:
         return prbs * bb_channel_per_prb(cell) / BB_MAX_TERMS * bb_plan_terms(plan) * value;
     case BB_BUFFER_WEIGHTS:
-        return prbs * bb_weight_entries(plan->most_layers) * BB_PRB_ELEMENTS * value;
+        return prbs * bb_weights_per_prb(plan->most_layers) * value;
+    case BB_BUFFER_POINTS:
+        return prbs * 2 * plan->most_layers * __builtin_popcount(tiles.symbols) * BB_SUBCARRIERS * value;
     case BB_BUFFER_LLRS:
     case BB_BUFFER_LABELS:
         return coded_bytes(plan, buffer, tiles);
@@ -82,7 +84,7 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
         return (size_t)bb_span_length(bb_tiles_clip_columns(cell, tiles)) * __builtin_popcount(tiles.symbols) *
                sizeof(uint32_t);
     case BB_BUFFER_SINR:
-        return prbs * cell->max_layers * sizeof(float);
+        return prbs * cell->max_layers * sizeof(struct bb_prb_sinr);
     case BB_BUFFER_VERDICTS:
         return (size_t)bb_span_length(tiles.blocks) * sizeof(struct bb_verdict);
     case BB_BUFFER_BYTES:

@@ -143,6 +143,14 @@ static void find_regions(struct bb_plan *plan, const struct bb_cell *cell)
     }
 }
 
+/* A turn that grows evenly over the FFT window has these lines. The window's place in the symbol turns them. */
+static void make_ici_taps(struct bb_plan *plan, const struct bb_cell *cell)
+{
+    struct bb_complex step = bb_cturn(2 * BB_PI * (float)plan->advance / (float)cell->fft_size), turn = step;
+    for (int distance = 1; distance < BB_SUBCARRIERS; distance++, turn = bb_cmul(turn, step))
+        plan->ici_taps[distance] = bb_cscale(turn, -1 / (float)distance);
+}
+
 void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
                   int count)
 {
@@ -153,7 +161,10 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
     for (int i = 0; i < count && !bb_cell_is_sounded(cell); i++)
         put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
+    for (int i = 0; i < count && cell->direction == BB_UPLINK; i++)
+        plan->needs_data_cfo |= bb_user_needs_data_cfo(&plan->users[i]);
     plan->advance = bb_cell_window_advance(cell);
+    make_ici_taps(plan, cell);
     float scale = cell->split == BB_SPLIT_8 ? 1 / sqrtf((float)cell->fft_size) : 1;
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         plan->prefix[symbol] = bb_cell_prefix(cell, number, symbol);

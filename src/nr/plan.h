@@ -12,6 +12,7 @@ enum {
     BB_MAX_DMRS_SYMBOLS = 4,
     BB_MAX_BEAM_PRBS = 4, /* that share one set of beams */
     BB_LLR_PADDING = 64,  /* a user's LLRs begin at a multiple of this */
+    BB_MAX_CFO_ROWS = 96,
     BB_NO_REGION = -1,
 };
 
@@ -69,8 +70,11 @@ struct bb_plan {
     int prefix[BB_SYMBOLS];
     int advance;                        /* bb_cell_window_advance */
     struct bb_complex turn[BB_SYMBOLS]; /* undoes the carrier's phase, and after an FFT keeps the power */
-    int srs_count;                      /* ports that are sounded in this slot */
-    unsigned srs_symbols;               /* of any of them; they come after all of the grants' */
+    /* By distance from 1 on: what a subcarrier takes from one below it, for each subcarrier of frequency offset. */
+    struct bb_complex ici_taps[BB_SUBCARRIERS];
+    bool needs_data_cfo;  /* any user does */
+    int srs_count;        /* ports that are sounded in this slot */
+    unsigned srs_symbols; /* of any of them; they come after all of the grants' */
 
     int16_t region_of_prb[BB_MAX_PRBS];
     struct bb_region regions[BB_MAX_PRBS];
@@ -120,6 +124,19 @@ BB_INLINE int bb_user_first_point(const struct bb_user *user, int prb, int symbo
 {
     return (user->first_element[symbol] + (prb - user->grant.prb_start) * user->data_count[symbol]) *
            user->transport.layers;
+}
+
+/* In the uplink: whether its frequency offset must come from its data, since its DM-RS cannot show it. */
+BB_INLINE bool bb_user_needs_data_cfo(const struct bb_user *user)
+{
+    return user->occasions == 1;
+}
+
+/* How many PRBs of its layers, counted for each, that takes. QPSK works at so low an SINR that it needs more. */
+BB_INLINE int bb_user_cfo_rows(const struct bb_user *user)
+{
+    return bb_min(user->grant.prbs * user->transport.layers,
+                  user->transport.bits_per_symbol == 2 ? BB_MAX_CFO_ROWS : BB_MAX_CFO_ROWS / 6);
 }
 
 /* Those that the receiver uses. */

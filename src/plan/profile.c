@@ -67,7 +67,7 @@ static const enum bb_instr_type stand_ins[BB_INSTR_TYPES] = {
     [BB_INSTR_PACK] = BB_INSTR_UNPACK,      [BB_INSTR_SCREEN] = BB_INSTR_MEASURE,
     [BB_INSTR_LOCATE] = BB_INSTR_ESTIMATE,  [BB_INSTR_FOCUS] = BB_INSTR_EQUALIZE,
     [BB_INSTR_DETECT] = BB_INSTR_EQUALIZE,  [BB_INSTR_LISTEN] = BB_INSTR_ESTIMATE,
-    [BB_INSTR_EMIT] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_EMIT] = BB_INSTR_EQUALIZE,    [BB_INSTR_DATA_CFO] = BB_INSTR_MEASURE,
 };
 
 enum bb_instr_type bb_model_stand_in(enum bb_instr_type type)

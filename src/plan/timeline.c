@@ -89,7 +89,7 @@ static const char *const colours[BB_INSTR_TYPES] = {
     [BB_INSTR_IFFT] = "#1f3a70",     [BB_INSTR_PACK] = "#fabfd2",     [BB_INSTR_STORE] = "#9d7660",
     [BB_INSTR_COPY] = "#222222",     [BB_INSTR_SCREEN] = "#7f6a1f",   [BB_INSTR_LOCATE] = "#ff9d9a",
     [BB_INSTR_FOCUS] = "#d4a6c8",    [BB_INSTR_DETECT] = "#2f7f2a",   [BB_INSTR_LISTEN] = "#d7b5a6",
-    [BB_INSTR_EMIT] = "#4b2a73",
+    [BB_INSTR_EMIT] = "#4b2a73",     [BB_INSTR_DATA_CFO] = "#86bcb6",
 };
 
 /* Gives each lane that was used a row, and returns the height of all. */

@@ -5,7 +5,9 @@
 
 #include "engine/processes.h"
 #include "kernels/common/level.h"
+#include "kernels/cpu/data_cfo.h"
 #include "kernels/cpu/decode.h"
+#include "kernels/cpu/demap.h"
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
@@ -187,6 +189,8 @@ static void receive(struct bb_terminals *t, int64_t number, int u)
     bb_cpu_estimate(&t->cpu, &work, prbs);
     bb_cpu_weights(&t->cpu, &work, prbs);
     bb_cpu_equalize(&t->cpu, &work, prbs);
+    bb_cpu_data_cfo(&t->cpu, &work, (struct bb_range){.count = 1});
+    bb_cpu_demap(&t->cpu, &work, prbs);
     bb_cpu_decode(&t->cpu, &work, (struct bb_range){.count = user->transport.blocks});
 
     *block = (struct bb_block){.sfn = bb_cell_sfn(&t->cell, number), .slot = bb_cell_slot_in_frame(&t->cell, number)};

@@ -50,7 +50,8 @@ static void add_front(struct bb_builder *builder, int m)
     }
 }
 
-/* The DM-RS symbols go first: to the member that measures, and with the filter's halo to those that estimate. */
+/* The DM-RS symbols go first: to the member that measures, and to those that estimate. The filter has a halo, and so
+ * has the cancelling of inter-carrier interference. */
 static void turn_grid(struct bb_builder *builder, bool dmrs)
 {
     const struct bb_job *job = builder->job;
@@ -62,23 +63,25 @@ static void turn_grid(struct bb_builder *builder, bool dmrs)
         party->has.symbols &= dmrs ? job->plan->dmrs_symbols : job->granted.symbols & ~job->plan->dmrs_symbols;
         if (dmrs && m == builder->measurer)
             party->wants = job->granted;
-        else if (dmrs && !job->cell->beams && !bb_tiles_empty(party->wants))
+        else if (!job->cell->beams && !bb_tiles_empty(party->wants))
             party->wants.prbs = bb_span_of(party->wants.prbs.first - 1, party->wants.prbs.end + 1);
     }
     bb_exchange(builder->ledger, builder->fabric, BB_ON(GRID), parties, builder->cut->width,
                 dmrs && builder->cut->scheme != BB_SCHEME_TASK);
 }
 
-/* `screen` and `measure`, or `track`, whose results go to all that detect. */
+/* `screen` and `measure`, or `track`, or `data_cfo`, whose results go to all that detect. */
 static void add_measures(struct bb_builder *builder, enum bb_instr_type type)
 {
     const struct bb_tiles all = builder->job->granted, none = {0};
     unsigned results = bb_instr_traits(type)->writes;
     if (type == BB_INSTR_MEASURE) {
         bb_ledger_kernel(builder->ledger, BB_INSTR_SCREEN, bb_device_of(builder, builder->measurer), all);
-        results = BB_ON(MEASURES) | BB_ON(TRUST); /* its tracks are only for the host */
+        results = BB_ON(MEASURES) | BB_ON(TRUST); /* no other member needs its tracks */
     }
     bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, builder->measurer), all);
+    if (type == BB_INSTR_TRACK && builder->job->plan->needs_data_cfo)
+        bb_ledger_kernel(builder->ledger, BB_INSTR_DATA_CFO, bb_device_of(builder, builder->measurer), all);
     struct bb_party parties[BB_MAX_SPREAD];
     for (int m = 0; m < builder->cut->width; m++) {
         bool detects = !bb_tiles_empty(builder->duties[m].weights) || !bb_tiles_empty(builder->duties[m].spatial);
@@ -127,29 +130,19 @@ static void add_detection(struct bb_builder *builder, int m)
 
 static void equalize_by_symbol(struct bb_builder *builder)
 {
-    unsigned estimated = BB_ON(CHANNEL) | (bb_cell_rejects_interference(builder->job->cell) ? BB_ON(INTERFERENCE) : 0);
-    bb_build_gathering(builder, estimated | BB_ON(WEIGHTS) | (builder->job->cell->beams ? BB_ON(BEAMS) : 0));
+    unsigned estimated =
+        BB_ON(CHANNEL) | BB_ON(WEIGHTS) | (bb_cell_rejects_interference(builder->job->cell) ? BB_ON(INTERFERENCE) : 0);
+    bb_build_gathering(builder, estimated | (builder->job->cell->beams ? BB_ON(BEAMS) : 0));
     for (int m = 0; m < builder->cut->width; m++) {
         struct bb_tiles tiles = builder->duties[m].spatial;
         if (builder->job->cell->beams) {
             bb_ledger_kernel(builder->ledger, BB_INSTR_BEAMFORM, bb_device_of(builder, m), tiles);
-            /* It writes DM-RS symbols again, which `estimate` and `locate` must have finished with. */
+            /* It writes DM-RS symbols again, which the stages up to `weights` must have finished with. */
             bb_ledger_await(builder->ledger, bb_device_of(builder, m),
                             (struct bb_piece){estimated, builder->duties[m].weights});
         }
         bb_ledger_kernel(builder->ledger, BB_INSTR_EQUALIZE, bb_device_of(builder, m), tiles);
     }
-}
-
-static void detect_by_dmrs(struct bb_builder *builder)
-{
-    turn_grid(builder, true);
-    add_measures(builder, BB_INSTR_MEASURE);
-    turn_grid(builder, false);
-    for (int m = 0; m < builder->cut->width; m++)
-        add_detection(builder, m);
-    if (builder->cut->scheme == BB_SCHEME_SYMBOL)
-        equalize_by_symbol(builder);
 }
 
 /* A kernel on each piece of every member's weights, or of its spatial tiles; or on those that fuse, another. */
@@ -166,7 +159,7 @@ static void add_everywhere(struct bb_builder *builder, enum bb_instr_type plain,
     }
 }
 
-/* Some symbols of the antennas' grid or of the beams' go to the member that measures. */
+/* Some symbols of the antennas' grid, of the beams' or of the points go to the member that measures. */
 static void collect(struct bb_builder *builder, enum bb_buffer buffer, unsigned symbols)
 {
     struct bb_party parties[BB_MAX_SPREAD];
@@ -178,6 +171,22 @@ static void collect(struct bb_builder *builder, enum bb_buffer buffer, unsigned 
     }
     parties[builder->measurer].wants = builder->job->tiles;
     bb_exchange(builder->ledger, builder->fabric, 1u << buffer, parties, builder->cut->width, false);
+}
+
+static void detect_by_dmrs(struct bb_builder *builder)
+{
+    turn_grid(builder, true);
+    add_measures(builder, BB_INSTR_MEASURE);
+    turn_grid(builder, false);
+    for (int m = 0; m < builder->cut->width; m++)
+        add_detection(builder, m);
+    if (builder->cut->scheme == BB_SCHEME_SYMBOL)
+        equalize_by_symbol(builder);
+    if (!builder->job->plan->needs_data_cfo)
+        return;
+    collect(builder, BB_BUFFER_POINTS, builder->job->granted.symbols);
+    add_measures(builder, BB_INSTR_DATA_CFO);
+    add_everywhere(builder, BB_INSTR_DEMAP, BB_INSTR_DEMAP);
 }
 
 /* It needs no samples, so it is done while they come. */
@@ -198,7 +207,8 @@ static void detect_by_sounding(struct bb_builder *builder)
             (struct bb_party){bb_device_of(builder, m), builder->duties[m].transform, builder->duties[m].spatial};
     bb_exchange(builder->ledger, builder->fabric, BB_ON(GRID), parties, builder->cut->width, false);
     add_everywhere(builder, BB_INSTR_BEAMFORM, BB_INSTR_FOCUS);
-    collect(builder, BB_BUFFER_BEAM_GRID, builder->job->plan->dmrs_symbols);
+    const struct bb_plan *plan = builder->job->plan;
+    collect(builder, BB_BUFFER_BEAM_GRID, plan->needs_data_cfo ? plan->symbols : plan->dmrs_symbols);
     add_measures(builder, BB_INSTR_TRACK);
     add_everywhere(builder, BB_INSTR_DEMAP, BB_INSTR_DETECT);
 }

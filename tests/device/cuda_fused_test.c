@@ -74,8 +74,10 @@ static void check_uplink(struct scene *scene)
         twin->host.tracks[i] = (struct bb_track){.gain = bb_cscale(bb_cturn((float)i), FULL_SCALE / 8.0f),
                                                  .slope = 0.03f * cosf((float)i),
                                                  .offset = 0.05f * sinf((float)i),
-                                                 .sinr = (float)(3 + i % 7)};
-    twin_check_fused(twin, inputs | BB_ON(TRACKS),
+                                                 .sinr = 1};
+    for (int i = 0; i < twin->cell->prbs * twin->cell->max_layers; i++)
+        twin->host.sinr[i].mean = (float)(3 + i % 7);
+    twin_check_fused(twin, inputs | BB_ON(TRACKS) | BB_ON(SINR),
                      STAGES(BB_INSTR_SEPARATE, BB_INSTR_UNPACK, BB_INSTR_BEAMFORM, BB_INSTR_DEMAP),
                      STAGES(BB_INSTR_SEPARATE, BB_INSTR_DETECT), BB_ON(LLRS), compare_llrs);
     twin_destroy(twin);

@@ -92,6 +92,17 @@ TEST(an_interferer)
     expect_good(scene, 1, 0);
 }
 
+/* With a second occasion it leaks between subcarriers or not, which the kernels find out for each PRB. */
+TEST(a_frequency_offset)
+{
+    for (int later = 0; later < 2; later++) {
+        struct scene *scene = small_scene(128);
+        scene->air.channel.offset_hz = 1000;
+        scene_add(scene, 24, 0, 1)->dmrs.additional_position = later;
+        expect_good(scene, 1, 0);
+    }
+}
+
 static void retransmit(struct scene *scene, int64_t number)
 {
     scene->grants[0].harq_id = 0;
@@ -127,6 +138,7 @@ int main(void)
         cmocka_unit_test(both_directions_with_sounding),
         cmocka_unit_test(beams),
         cmocka_unit_test(an_interferer),
+        cmocka_unit_test(a_frequency_offset),
         cmocka_unit_test(retransmissions),
         cmocka_unit_test(those_have_run_every_type_of_instruction),
     };

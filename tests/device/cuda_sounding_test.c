@@ -111,7 +111,8 @@ TEST(a_silent_sounding_is_zero)
     check_sounding(sounding_scene(20, 2), true);
 }
 
-/* What the users sent, each layer with a gain, delay and frequency offset of its own. User 1 is silent. */
+/* What the users sent, each layer with a gain, delay and frequency offset of its own. User 1 is silent, and every
+ * seventh PRB is noisy. */
 static void send_layers(struct twin *twin)
 {
     const struct bb_plan *plan = twin->plan;
@@ -131,9 +132,10 @@ static void send_layers(struct twin *twin)
             float own = (float)(region->user[layer] * BB_MAX_USER_LAYERS + region->user_layer[layer]);
             struct bb_complex *values = work.streams + bb_grid_index(twin->cell->max_layers, prb, layer, 0);
             for (int i = 0; i < BB_PRB_ELEMENTS; i++) {
-                float k = (float)(prb * BB_SUBCARRIERS + i % BB_SUBCARRIERS), time = bb_track_time(i / BB_SUBCARRIERS);
+                float k = (float)(prb * BB_SUBCARRIERS + i % BB_SUBCARRIERS),
+                      time = bb_track_time(&plan->users[region->user[layer]], i / BB_SUBCARRIERS);
                 struct bb_complex gain = bb_cturn(own + 0.03f * cosf(own) * k + 0.05f * sinf(own + 1) * time);
-                values[i] = bb_cadd(bb_cmul(gain, values[i]), bb_cscale(twin_noise(twin), 0.1f));
+                values[i] = bb_cadd(bb_cmul(gain, values[i]), bb_cscale(twin_noise(twin), prb % 7 == 3 ? 0.4f : 0.1f));
                 values[i] = bb_cscale(values[i], region->user[layer] == 1 ? 0 : 0.8f);
             }
         }
@@ -149,8 +151,9 @@ static void check_detection(struct scene *scene)
     twin_check(twin, BB_ON(SOUNDING) | BB_ON(GRID), STAGES(BB_INSTR_SEPARATE, BB_INSTR_BEAMFORM), BB_ON(BEAM_GRID),
                compare_streams);
     send_layers(twin);
-    twin_check(twin, BB_ON(BEAM_GRID), STAGES(BB_INSTR_TRACK), BB_ON(TRACKS), compare_tracks);
-    twin_check(twin, BB_ON(BEAM_GRID) | BB_ON(TRACKS), STAGES(BB_INSTR_DEMAP), BB_ON(LLRS), compare_llrs);
+    twin_check(twin, BB_ON(BEAM_GRID), STAGES(BB_INSTR_TRACK, BB_INSTR_DATA_CFO), BB_ON(TRACKS) | BB_ON(SINR),
+               compare_tracks);
+    twin_check(twin, BB_ON(BEAM_GRID) | BB_ON(TRACKS) | BB_ON(SINR), STAGES(BB_INSTR_DEMAP), BB_ON(LLRS), compare_llrs);
     twin_destroy(twin);
 }
 

@@ -19,7 +19,7 @@ static struct limits limits_of(enum bb_instr_type type)
     case BB_INSTR_ESTIMATE: /* each layer and each neighbouring PRB reads the same pilots */
         return (struct limits){0.9, 1.5, 7.5};
     case BB_INSTR_MEASURE: /* it has an allowance for each user, and users that share PRBs share sectors */
-        return (struct limits){0.2, 1.5, 1.7};
+        return (struct limits){0.2, 1.5, 1.5};
     default:
         return (struct limits){0.9, 1.5, 1.5};
     }

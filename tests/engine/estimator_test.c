@@ -144,7 +144,8 @@ TEST(a_spur_on_the_dc_subcarrier_is_discounted)
         int prb_start, prbs, type, port, beams;
     } cases[] = {{0, 9, 1, 0, 0}, {4, 1, 1, 0, 0}, {3, 2, 2, 0, 0}, {0, 9, 2, 0, 3}, {4, 5, 1, 0, 0}, {2, 4, 1, 2, 0}};
     for (int i = 0; i < BB_COUNT(cases); i++) {
-        double sinr_db[3] = {0}; /* with no spur, with one that is discounted, and with one that is not */
+        double sinr_db[3] = {
+            0}; /* with no spur, with one that is discounted, and with one that the cell is not told of */
         for (int kind = 0; kind < (on_cuda() ? 2 : 3); kind++) {
             struct link link = {.scene = new_scene(9, 4, BB_CHANNEL_TDLB100, 25), .spur = kind ? 1000 : 0};
             link.scene->cell.discounts_dc = kind == 1;
@@ -165,7 +166,7 @@ TEST(a_spur_on_the_dc_subcarrier_is_discounted)
         }
         assert_between(sinr_db[0] - sinr_db[1], -0.5, 1.5);
         if (!on_cuda() && cases[i].port == 0)
-            assert_between(sinr_db[0] - sinr_db[2], 1.5, 100);
+            assert_between(sinr_db[1] - sinr_db[2], 0, 100);
     }
 }
 

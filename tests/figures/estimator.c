@@ -208,6 +208,57 @@ static void measurements(void)
     }
 }
 
+/* The interferer, if there is one, is the link's second user. */
+static void impairments(void)
+{
+    static const struct {
+        const char *name;
+        int mcs, additional_position; /* an MCS from 100 on is of the table qam256 */
+        struct link_user user;
+        double spur, interferer_db;
+    } rows[] = {
+        {"350 Hz", 4, 0, {.offset_hz = 350}, 0, 0},
+        {"350 Hz", 20, 0, {.offset_hz = 350}, 0, 0},
+        {"350 Hz", 127, 0, {.offset_hz = 350}, 0, 0},
+        {"350 Hz", 127, 1, {.offset_hz = 350}, 0, 0},
+        {"2200 Hz", 27, 2, {.offset_hz = 2200}, 0, 0},
+        {"A spur of -25 dBc", 127, 1, {.late = 0}, 0.91, 0},
+        {"A spur of -10 dBc", 16, 1, {.late = 0}, 29, 0},
+        {"2 PRBs at +10 dB", 16, 1, {.late = 0}, 0, 10},
+        {"2 PRBs at +25 dB", 16, 1, {.late = 0}, 0, 25},
+        {"8 % EVM", 22, 0, {.evm = 0.08}, 0, 0},
+        {"8 % EVM, 350 Hz, -25 dBc and a tenth of a prefix late",
+         22,
+         0,
+         {.late = 0.1, .offset_hz = 350, .evm = 0.08},
+         0.91,
+         0},
+    };
+    puts("| Impairment | MCS | DM-RS occasions | SNR without it, dB | With it |\n|---|---|---|---|---|");
+    for (int i = 0; i < BB_COUNT(rows); i++) {
+        double snr_db[2];
+        for (int impaired = 0; impaired < 2; impaired++) {
+            struct link link = {.scene = scene_create(24, 2)};
+            link.scene->cell.sample_format = BB_SAMPLES_CF32;
+            link.scene->air.channel.model = BB_CHANNEL_AWGN;
+            link.scene->air.snr_db = impaired ? snr_db[0] + 1 : rows[i].mcs > 100 ? 23 : 0.85 * rows[i].mcs - 6;
+            struct bb_grant *grant = scene_add(link.scene, rows[i].mcs % 100, 0, 1);
+            grant->mcs_table = rows[i].mcs > 100 ? BB_MCS_QAM256 : BB_MCS_QAM64;
+            grant->dmrs.additional_position = rows[i].additional_position;
+            if (impaired) {
+                link.users[0] = rows[i].user;
+                link.spur = rows[i].spur;
+            }
+            if (impaired && rows[i].interferer_db > 0)
+                link_add_interferer(&link, 9, 2, rows[i].interferer_db);
+            snr_db[impaired] = threshold_db(link, 1000);
+        }
+        printf("| %s | %d%s | %d | %.1f | %+.1f |\n", rows[i].name, rows[i].mcs % 100,
+               rows[i].mcs > 100 ? " of `qam256`" : "", rows[i].additional_position + 1, snr_db[0],
+               snr_db[1] - snr_db[0]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -216,6 +267,7 @@ int main(int argc, char **argv)
     } tables[] = {{"sensitivity", sensitivity},
                   {"wide", wide},
                   {"offsets", offsets},
+                  {"impairments", impairments},
                   {"beams", beams},
                   {"edges", edges},
                   {"sinr", sinr},
@@ -232,6 +284,6 @@ int main(int argc, char **argv)
         }
     }
     if (made < argc - 1)
-        fputs("the tables are sensitivity, wide, offsets, beams, edges, sinr and measurements\n", stderr);
+        fputs("the tables are sensitivity, wide, offsets, impairments, beams, edges, sinr and measurements\n", stderr);
     return made < argc - 1 ? 2 : 0;
 }

@@ -158,9 +158,11 @@ static void compare_points(const struct scene *scene, const struct bb_slot_resul
     const struct bb_complex *points = result->host[BB_BUFFER_DUMP_POINTS];
     for (int i = 0; i < slot.work.plan->points; i++)
         assert_between(bb_cabs(bb_csub(points[i], slot.work.dump_points[i])), 0, 5e-3);
-    const float *sinr = result->host[BB_BUFFER_SINR];
-    for (int i = 0; i < PRBS * slot.work.cell.max_layers; i++)
-        assert_between(sinr[i] / slot.work.sinr[i], 0.98, 1.02);
+    const struct bb_prb_sinr *sinr = result->host[BB_BUFFER_SINR];
+    for (int i = 0; i < PRBS * slot.work.cell.max_layers; i++) {
+        assert_between(sinr[i].mean / slot.work.sinr[i].mean, 0.98, 1.02);
+        assert_between((1 + sinr[i].error) / (1 + slot.work.sinr[i].error), 0.98, 1.02);
+    }
 }
 
 static void check_device(const char *devices)

@@ -98,7 +98,11 @@ static void mark_prb(struct marks *marks, enum bb_buffer buffer, int prb, unsign
         BB_EACH_BIT (symbol, symbols)
             mark(marks, bb_grid_index(bb_cell_beams(cell), prb, beam, symbol) * value, BB_SUBCARRIERS * value);
     if (buffer == BB_BUFFER_WEIGHTS)
-        mark(marks, prb * room, value * BB_PRB_ELEMENTS * bb_weight_entries(marks->plan->most_layers));
+        mark(marks, prb * room,
+             sizeof(struct bb_conditions) + value * BB_PRB_ELEMENTS * bb_weight_entries(marks->plan->most_layers));
+    for (int row = 0; buffer == BB_BUFFER_POINTS && row < 2 * marks->plan->most_layers; row++)
+        BB_EACH_BIT (symbol, symbols)
+            mark(marks, prb * room + bb_grid_index(0, 0, row, symbol) * value, BB_SUBCARRIERS * value);
     for (int term = 0; buffer == BB_BUFFER_CHANNEL && term < bb_plan_terms(marks->plan); term++)
         for (int k = 0; k < BB_SUBCARRIERS; k++) {
             int place = order == BB_CHANNEL_BY_PRB ? term * BB_SUBCARRIERS + k : k * BB_MAX_TERMS + term;

@@ -57,7 +57,7 @@ TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
         {BB_INSTR_PACK, BB_INSTR_UNPACK},      {BB_INSTR_SCREEN, BB_INSTR_MEASURE},
         {BB_INSTR_LOCATE, BB_INSTR_ESTIMATE},  {BB_INSTR_FOCUS, BB_INSTR_EQUALIZE},
         {BB_INSTR_DETECT, BB_INSTR_EQUALIZE},  {BB_INSTR_LISTEN, BB_INSTR_ESTIMATE},
-        {BB_INSTR_EMIT, BB_INSTR_EQUALIZE}};
+        {BB_INSTR_EMIT, BB_INSTR_EQUALIZE},    {BB_INSTR_DATA_CFO, BB_INSTR_MEASURE}};
     assert_true(bb_model_load(&model, "tests/plan/profile-0.1.0.yaml", &error));
     assert_true(model.units == 132 && model.stages[BB_INSTR_FFT].fixed_ns == 9750);
     assert_true(model.stages[BB_INSTR_STORE].submit_ns == 13660 && model.stages[BB_INSTR_COPY].submit_ns == 12680);

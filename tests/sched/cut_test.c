@@ -116,7 +116,7 @@ static void check_kernel(int node, struct element e, int dmrs)
     for (int prb = bb_max(e.prb - 1, plan.prb_start); type == BB_INSTR_ESTIMATE && prb <= e.prb + 1; prb++)
         if (prb < plan.prb_end && (!cell.beams || plan.region_of_prb[prb] == plan.region_of_prb[e.prb]))
             need_streams(node, e.antenna, prb, dmrs);
-    if (type == BB_INSTR_LOCATE)
+    if (type == BB_INSTR_LOCATE || type == BB_INSTR_WEIGHTS)
         need_streams(node, e.antenna, e.prb, dmrs);
     if ((type == BB_INSTR_WEIGHTS || type == BB_INSTR_EQUALIZE) && bb_cell_rejects_interference(&cell))
         need(node, BB_BUFFER_INTERFERENCE, -1, e.prb, -1, -1);
@@ -127,7 +127,13 @@ static void check_kernel(int node, struct element e, int dmrs)
         need(node, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1); /* for its holes */
         if (cell.beams)
             need(node, BB_BUFFER_BEAMS, -1, plan.regions[plan.region_of_prb[e.prb]].prb_start, -1, -1);
-        need_streams(node, e.antenna, e.prb, e.symbol);
+        for (int prb = bb_max(e.prb - 1, plan.prb_start); prb <= e.prb + 1 && prb < plan.prb_end; prb++)
+            if (plan.region_of_prb[prb] == plan.region_of_prb[e.prb])
+                need_streams(node, e.antenna, prb, e.symbol);
+    }
+    if (type == BB_INSTR_DATA_CFO || type == BB_INSTR_DEMAP) {
+        need(node, bb_cell_is_sounded(&cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_POINTS, -1, e.prb, e.symbol, -1);
+        need(node, BB_BUFFER_TRACKS, -1, -1, -1, -1);
     }
     if (type == BB_INSTR_DECODE)
         need(node, BB_BUFFER_LLRS, -1, e.prb, e.symbol, e.block);
@@ -146,10 +152,12 @@ static void check_sounded_kernel(int node, struct element e, int dmrs)
         need(node, BB_BUFFER_SAMPLES, e.antenna, e.prb, dmrs, -1);
     if (bb_instr_traits(type)->reads & BB_ON(BEAMS))
         need(node, BB_BUFFER_BEAMS, -1, region->prb_start, -1, -1);
-    if (type == BB_INSTR_TRACK || type == BB_INSTR_DEMAP)
-        need_streams(node, -1, e.prb, type == BB_INSTR_TRACK ? dmrs : e.symbol);
-    if (type == BB_INSTR_DEMAP || type == BB_INSTR_DETECT)
+    if (type == BB_INSTR_TRACK)
+        need_streams(node, -1, e.prb, dmrs);
+    if (type == BB_INSTR_DEMAP || type == BB_INSTR_DETECT) {
         need(node, BB_BUFFER_TRACKS, -1, -1, -1, -1);
+        need(node, BB_BUFFER_SINR, -1, e.prb, -1, -1);
+    }
 }
 
 static int stores_of(struct element e)

@@ -64,6 +64,12 @@ static void open_sender(struct run *run, int u)
     float gain = user->silent ? 0 : (float)pow(10, user->gain_db / 20) / bb_emulator_gain(sender->emulator);
     for (int n = 0; n < run->longest; n++)
         sender->turns[n] = bb_cscale(bb_cturn((float)(2e-9 * M_PI * user->offset_hz * sample_ns(&cell) * n)), gain);
+    /* A gain that changes from sample to sample spreads its error over the whole transform. */
+    float evm = (float)(user->evm * sqrt(cell.fft_size / (double)(run->link->scene->grants[u].prbs * BB_SUBCARRIERS)));
+    if (evm > 0)
+        bb_noise_draw(&run->noise, &run->random, run->streams, (size_t)run->longest);
+    for (int n = 0; evm > 0 && n < run->longest; n++)
+        sender->turns[n] = bb_cadd(sender->turns[n], bb_cmul(sender->turns[n], bb_cscale(run->streams[n], evm)));
     for (int i = 0; i < BATCH; i++)
         sender->blocks[i] = zeros(bb_buffer_bytes(&cell, BB_BUFFER_BYTES, false), 1);
 }
@@ -228,7 +234,7 @@ static struct bb_engine *open_engine(struct run *run)
 {
     static struct bb_cell_config cell = {.name = "a", .deadline_us = 2000, .fronthaul.time_scale = 1};
     const struct scene *scene = run->link->scene;
-    struct bb_config config = {.cells = &cell, .cell_count = 1};
+    struct bb_config config = {.cells = &cell, .cell_count = 1, .pool.tuning = scene->tuning};
     struct bb_engine_options options = {.dump = scene->dump, .deliver = count_slot, .context = run};
     struct bb_engine *engine = NULL;
     struct bb_error error;
@@ -254,7 +260,7 @@ static struct link_result follow(const struct link *link, double step_db)
         for (int i = 0; i < BATCH && number < scene->slots; i++, number++) {
             struct bb_slot *slot = bb_engine_reserve(engine, 0);
             play(run, number, bb_slot_samples(slot));
-            bb_engine_begin(engine, slot, number, scene->grants, scene->count);
+            bb_engine_begin(engine, slot, number, scene->grants, scene->count - link->unscheduled);
             bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         }
         if (!bb_engine_drain(engine, 0, &error))
@@ -267,6 +273,17 @@ static struct link_result follow(const struct link *link, double step_db)
     run->result.snr_db = snr_db.mean;
     bb_engine_destroy(engine);
     return close_run(run);
+}
+
+void link_add_interferer(struct link *link, int prb_start, int prbs, double gain_db)
+{
+    link->users[link->scene->count].gain_db = gain_db;
+    link->unscheduled++;
+    struct bb_grant *grant = scene_add(link->scene, 4, 0, 1);
+    grant->prb_start = prb_start;
+    grant->prbs = prbs;
+    grant->dmrs.id = 77;
+    grant->dmrs.cdm_groups_without_data = 1;
 }
 
 struct link_result link_run(const struct link *link)

@@ -12,6 +12,7 @@ struct link_user {
     double late; /* in normal cyclic prefixes, rounded to samples; negative is early */
     double offset_hz;
     double gain_db;
+    double evm; /* of its transmitter: the RMS error of a resource element, if the channel is flat */
     bool silent;
 };
 
@@ -19,8 +20,12 @@ struct link {
     struct scene *scene;
     struct link_user users[LINK_MAX_USERS]; /* in the order of the grants */
     double spur;                            /* the power of a constant in the samples, over a layer's in one element */
+    int unscheduled;                        /* of the last users, that the receiver is not told of */
     double extra_noise_db;                  /* that the SNR does not own up to */
 };
+
+/* Adds another cell's user, after those of this one. */
+void link_add_interferer(struct link *link, int prb_start, int prbs, double gain_db);
 
 struct link_moments {
     int count;

@@ -31,7 +31,7 @@ static const struct bb_timed_cell sounded_references[] = {
 
 /* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages; and then without
  * sounding, for the stages that only such cells have. */
-enum { REJECTING = BB_FLOWS, UNPRECODED, PLAIN_PACKED, VARIANTS };
+enum { REJECTING = BB_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, VARIANTS };
 static const struct bb_timed_cell packed_references[] = {
     {11, 8, 0, 1, BB_MCS_QAM64, 10},
     {217, 4, 0, 1, BB_MCS_QAM64, 10},
@@ -102,6 +102,8 @@ static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
         bb_timed_cell_pack(cell, 9);
     if (variant == REJECTING)
         cell->cell.detector = BB_DETECTOR_IRC;
+    for (int u = 0; variant == ONE_OCCASION && u < cell->user_count; u++)
+        cell->users[u].dmrs.additional_position = 0;
     if (variant == UNPRECODED)
         bb_timed_cell_send(cell);
     if (variant >= BB_FLOWS)

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "kernels/cpu/beamform.h"
+#include "kernels/cpu/data_cfo.h"
 #include "kernels/cpu/decode.h"
 #include "kernels/cpu/demap.h"
 #include "kernels/cpu/encode.h"
@@ -134,6 +135,7 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_INSTR_MODULATE] = bb_cpu_modulate, [BB_INSTR_PRECODE] = bb_cpu_precode,
         [BB_INSTR_UNPACK] = bb_cpu_unpack,     [BB_INSTR_PACK] = bb_cpu_pack,
         [BB_INSTR_SCREEN] = bb_cpu_screen,     [BB_INSTR_LOCATE] = bb_cpu_locate,
+        [BB_INSTR_DATA_CFO] = bb_cpu_data_cfo,
     };
     struct bb_work work = cell->slots[launch->slot].work;
     work.samples = launch->host[BB_BUFFER_SAMPLES];

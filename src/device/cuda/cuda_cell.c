@@ -36,6 +36,7 @@ static const struct {
     [BB_INSTR_LOCATE] = {bb_cuda_locate_prepare, bb_cuda_locate},
     [BB_INSTR_WEIGHTS] = {bb_cuda_weights_prepare, bb_cuda_weights},
     [BB_INSTR_EQUALIZE] = {bb_cuda_equalize_prepare, bb_cuda_equalize},
+    [BB_INSTR_DATA_CFO] = {bb_cuda_data_cfo_prepare, bb_cuda_data_cfo},
     [BB_INSTR_DECODE] = {bb_cuda_decode_prepare, bb_cuda_decode},
     [BB_INSTR_SOUND] = {bb_cuda_sound_prepare, bb_cuda_sound},
     [BB_INSTR_SEPARATE] = {bb_cuda_separate_prepare, bb_cuda_separate},
