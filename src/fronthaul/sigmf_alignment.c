@@ -109,6 +109,14 @@ static bool confirms(const struct bb_cell *cell, const struct bb_slot_timing *ti
     return delay <= bb_air_prefix(cell) && 2 * (delay + timing->spread) >= -bb_air_prefix(cell);
 }
 
+/* Whether a start that is stated to the sample stands. The receiver measures timing to an eighth of a symbol either
+ * way, and that measurement is worth nothing if the start is moved to suit the users. */
+static bool is_measurable(const struct bb_cell *cell, const struct bb_slot_timing *timing, int64_t position)
+{
+    int64_t delay = position - timing->position;
+    return 8 * delay <= cell->fft_size && 8 * (delay + timing->spread) >= -cell->fft_size;
+}
+
 /* Tries `position`, and then every timing, in the frames that `frame` and `any_frame` give bb_slot_search_all. */
 static enum bb_search_result find(struct bb_sigmf_alignment *a, const struct bb_sample_source *source, int64_t position,
                                   int64_t frame, bool any_frame, struct bb_slot_timing *timing)
@@ -220,13 +228,21 @@ static struct bb_sigmf_stretch start_stated(struct bb_sigmf_alignment *a, const 
         !(a->data->is_pipe && a->expected.list) && find(a, source, stated, stated, false, &timing) == BB_SEARCH_FOUND;
     if (!found || confirms(cell, &timing, stated))
         return end_stretch(a, stated, false);
+    const char *clue = binding ? "--first-slot" : clue_names[BB_CLUE_SLOT];
+    if (is_measurable(cell, &timing, stated)) {
+        bb_log(BB_LOG_WARNING,
+               "%s: by %s, the users are %" PRId64 " samples %s, which the cyclic prefix does not cover; without it, "
+               "the DM-RS gives the start",
+               a->data->meta->meta_path, clue, (int64_t)llabs(stated - timing.position),
+               stated > timing.position ? "late" : "early");
+        return end_stretch(a, stated, false);
+    }
     int64_t position = round_to_slot(cell, &timing);
     if (position < -bb_cell_slot_samples(cell, 0) && !a->expected.list) /* slots before slot 0 have no number */
         position += BB_FRAMES * bb_air_frame(cell);
     bool follows = !binding || llabs(position - stated) < bb_cell_slot_samples(cell, 1) - bb_air_prefix(cell);
     bb_log(BB_LOG_WARNING, "%s: by its DM-RS, it starts %s, and not %s as %s says; %s", a->data->meta->meta_path,
-           describe(cell, position).text, describe(cell, stated).text,
-           binding ? "--first-slot" : clue_names[BB_CLUE_SLOT],
+           describe(cell, position).text, describe(cell, stated).text, clue,
            follows ? "following the DM-RS" : "without that option the DM-RS is followed");
     return end_stretch(a, follows ? position : stated, follows);
 }
@@ -305,7 +321,7 @@ struct bb_sigmf_stretch bb_sigmf_alignment_next(struct bb_sigmf_alignment *a, co
         return end_stretch(a, jitter ? unbroken : stated, before->measured);
     }
     a->anchored = true;
-    if (exact ? confirms(cell, &timing, stated) : suits(cell, &timing, stated))
+    if (exact ? is_measurable(cell, &timing, stated) : suits(cell, &timing, stated))
         return end_stretch(a, stated, !exact);
     int64_t period = bb_air_frame(cell) * (cell->tdd_pattern[0] ? 2 : 1);
     int64_t position = not_before(round_to_slot(cell, &timing), unbroken - bb_cell_slot_samples(cell, 1), period);

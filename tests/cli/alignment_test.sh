@@ -55,6 +55,19 @@ test_the_start_is_found_at_every_spacing_and_offset() {
     done
 }
 
+test_a_stated_start_holds_for_users_who_are_late_or_early() {
+    local delay
+    for delay in -3900 -1500 2800 3900; do
+        record_plain --delay-ns $delay
+        exits 0 '' decode
+        same_blocks out sent
+        sed 's/.*"timing_advance_ns": \([-0-9.]*\).*/\1/' out |
+            awk -v delay=$delay '($1 - delay) ^ 2 > 50 ^ 2 { exit 1 }'
+    done
+    record_plain --delay-ns 2800
+    exits 0 'samples late, which the cyclic prefix does not cover' decode
+}
+
 test_a_start_within_a_slot_costs_only_that_slot() {
     record_plain
     captures '{"core:sample_start": 1000}'
