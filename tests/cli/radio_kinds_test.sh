@@ -3,6 +3,8 @@
 # shellcheck source=tests/cli/lib.sh
 source tests/cli/lib.sh
 
+unit=$PWD/packaging/bbpool.service.in
+
 # cell KEYS FRONTHAUL_KEYS DOWNLINK_KEYS: a slot lasts 20 ms.
 cell() {
     local address
@@ -90,6 +92,29 @@ test_a_vlan_over_udp_fails_the_check_but_a_stored_file_still_starts() {
     daemon_says 'fronthaul.vlan: has no effect'
     "$bin/bbpool" doctor cell.yaml >found || true
     grep -F 'fronthaul.vlan: has no effect' found
+}
+
+# The unit's own command, as systemd would run it.
+reload_as_the_unit_does() {
+    local command
+    command=$(sed -n '/^ExecReload=/,/[^\\]$/p' "$unit" |
+        sed "s/^ExecReload=//; s/\\\\\$//; s/[\$][\$]/\$/g; s|@PREFIX@/bin|$bin|; s|@SYSCONFDIR@.*|live.yaml|")
+    MAINPID=$daemon sh -c "$command"
+}
+
+test_the_unit_reports_what_the_daemon_made_of_a_reload() {
+    cell "antennas: 2" "vlan: 5" "users: []" >cell.yaml
+    start_daemon cell.yaml --devices cpu:1
+    exits 0 '' reload_as_the_unit_does
+    sed -i 's/pci: 7/pci: 7000/' live.yaml
+    exits 2 'cells[0].pci' reload_as_the_unit_does
+    echo '[' >>live.yaml
+    exits 2 'live.yaml:' reload_as_the_unit_does
+    wait_until reloads_were_refused 2
+}
+
+reloads_were_refused() {
+    control stats --json | grep -qE "\"refused_reloads\": $1\b"
 }
 
 run_tests
