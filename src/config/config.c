@@ -228,8 +228,11 @@ static bool read_all_users(const struct place *place, struct bb_cell_config *con
 
 static bool add_notes(const struct place *place, struct bb_config *config, int index, struct bb_error *error)
 {
-    struct bb_cell_note found[BB_MAX_CELL_NOTES];
+    struct bb_cell_note found[BB_MAX_CELL_NOTES + 1];
+    struct bb_error repeated;
     int count = bb_cell_notes(&config->cells[index], found);
+    if (bb_fronthaul_repeats_eaxc(config, index, &repeated))
+        found[count++] = (struct bb_cell_note){"fronthaul.downlink_eaxc", repeated.message, true};
     if (!count)
         return true;
     struct bb_config_note *notes = reallocarray(config->notes, (size_t)config->note_count + count, sizeof *notes);

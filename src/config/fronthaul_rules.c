@@ -197,9 +197,8 @@ static bool check_sharing(const struct bb_cell_config *cell, const struct bb_cel
     bool udp = own->transport == BB_TRANSPORT_UDP;
     *key = udp ? "fronthaul.radio" : "fronthaul.radio_mac";
     for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
-        bool both_given = own->eaxc[direction].count && theirs->eaxc[direction].count;
         bool both_used = uses_eaxc(cell, direction) && uses_eaxc(other, direction);
-        int id = both_given || both_used ? shared_eaxc(cell, other, direction) : -1;
+        int id = both_used ? shared_eaxc(cell, other, direction) : -1;
         if (id >= 0 && (cell->cell.split == BB_SPLIT_8 || other->cell.split == BB_SPLIT_8))
             return bb_invalid(error, "cell %s also sends its downlink to %s; use another address or port", other->name,
                               cell->fronthaul.radio.text);
@@ -208,6 +207,25 @@ static bool check_sharing(const struct bb_cell_config *cell, const struct bb_cel
                               udp ? "radio" : "interface, radio, VLAN", bb_direction_name(direction), id);
     }
     return true;
+}
+
+bool bb_fronthaul_repeats_eaxc(const struct bb_config *config, int index, struct bb_error *note)
+{
+    const struct bb_cell_config *cell = &config->cells[index];
+    if (!cell->fronthaul.wire.eaxc[BB_DOWNLINK].count || !bb_fronthaul_port(&cell->fronthaul)[0])
+        return false;
+    for (const struct bb_cell_config *other = config->cells; other < cell; other++) {
+        int id = other->fronthaul.wire.eaxc[BB_DOWNLINK].count && share_radio(&cell->fronthaul, &other->fronthaul)
+                     ? shared_eaxc(cell, other, BB_DOWNLINK)
+                     : -1;
+        if (id >= 0) {
+            bb_error_set(note, BB_INVALID,
+                         "cell %s has the same radio and downlink eAxC %d, so only one of them can send", other->name,
+                         id);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Whether what is sent to `to` comes to a socket of this host that listens on `listen`. */

@@ -15,4 +15,8 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, const char **key, struct
 bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_config_use use, const char **key,
                           struct bb_error *error);
 
+/* Whether it names a downlink eAxC id that a cell before it names on the same radio, and if so says which. That is no
+ * error unless both of them send. */
+bool bb_fronthaul_repeats_eaxc(const struct bb_config *config, int index, struct bb_error *note);
+
 #endif

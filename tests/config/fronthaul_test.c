@@ -104,7 +104,6 @@ TEST(only_a_live_cell_needs_its_transports_keys)
         {PAIR("vlan: 5", RADIO "vlan: 5"), "uplink eAxC 0"},
         {PAIR("vlan: 5", RADIO), "uplink eAxC 0"},
         {PAIR("vlan: 5", RADIO "vlan: 0"), "uplink eAxC 0"},
-        {PAIR("downlink_eaxc: [0, 1, 2, 3]", RADIO "uplink_eaxc: [4, 5], downlink_eaxc: [9, 1]"), "downlink eAxC 1"},
         {PAIR("clock: system", "interface: eth2, radio_mac: 02:00:5e:10:00:02, clock: system, system_timescale: tai"),
          "the host has one system clock"},
         {ETHERNET(RADIO "du_mac: 02:00:5e:10:00:01"), "du_mac: is also radio_mac"},
@@ -187,6 +186,19 @@ TEST(cells_share_a_radio_over_udp_if_their_eaxc_differ)
     assert_live(TWO("", "", "")); /* nothing is sent */
 }
 
+TEST(a_repeated_downlink_eaxc_fails_the_check_and_is_refused_once_both_send)
+{
+    struct bb_config *config = parse_for(
+        BB_CONFIG_LIVE, PAIR("downlink_eaxc: [0, 1, 2, 3]", RADIO "uplink_eaxc: [4, 5], downlink_eaxc: [9, 1]"));
+    assert_true(config->note_count == 1 && config->notes->fails_check);
+    assert_contains(config->notes->error.message, "downlink_eaxc: cell a has the same radio and downlink eAxC 1");
+    bb_config_free(config);
+    assert_refused_for(
+        BB_CONFIG_LIVE,
+        TWO("split: 7.2, downlink_eaxc: [0, 1]", "split: 7.2, uplink_eaxc: [2, 3], downlink_eaxc: [9, 1]", SENDING),
+        "downlink eAxC 1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +210,7 @@ int main(void)
         cmocka_unit_test(cells_share_an_interface_if_anything_tells_their_frames_apart),
         cmocka_unit_test(every_key_reaches_the_wire_and_reads_back_from_a_dump),
         cmocka_unit_test(cells_share_a_radio_over_udp_if_their_eaxc_differ),
+        cmocka_unit_test(a_repeated_downlink_eaxc_fails_the_check_and_is_refused_once_both_send),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
