@@ -111,10 +111,17 @@ static bool confirms(const struct bb_cell *cell, const struct bb_slot_timing *ti
 
 /* Whether a start that is stated to the sample stands. The receiver measures timing to an eighth of a symbol either
  * way, and that measurement is worth nothing if the start is moved to suit the users. */
-static bool is_measurable(const struct bb_cell *cell, const struct bb_slot_timing *timing, int64_t position)
+static bool stands(struct bb_sigmf_alignment *a, const struct bb_sample_source *source,
+                   const struct bb_slot_timing *timing, int64_t position)
 {
-    int64_t delay = position - timing->position;
-    return 8 * delay <= cell->fft_size && 8 * (delay + timing->spread) >= -cell->fft_size;
+    const struct bb_cell *cell = a->data->cell;
+    int64_t delay = position - timing->position, reach = cell->fft_size / 8;
+    int by_prefixes;
+    if (delay <= reach && delay + timing->spread >= -reach)
+        return true;
+    /* The DM-RS of such a user is easily taken for its alias, a quarter of a symbol away. Prefixes have no alias. */
+    return llabs(delay) <= 3 * reach && bb_slot_search_prefixes(a->search, source, position, &by_prefixes) &&
+           by_prefixes <= reach && 2 * by_prefixes >= -bb_air_prefix(cell);
 }
 
 /* Tries `position`, and then every timing, in the frames that `frame` and `any_frame` give bb_slot_search_all. */
@@ -229,12 +236,11 @@ static struct bb_sigmf_stretch start_stated(struct bb_sigmf_alignment *a, const 
     if (!found || confirms(cell, &timing, stated))
         return end_stretch(a, stated, false);
     const char *clue = binding ? "--first-slot" : clue_names[BB_CLUE_SLOT];
-    if (is_measurable(cell, &timing, stated)) {
+    if (stands(a, source, &timing, stated)) {
         bb_log(BB_LOG_WARNING,
-               "%s: by %s, the users are %" PRId64 " samples %s, which the cyclic prefix does not cover; without it, "
-               "the DM-RS gives the start",
-               a->data->meta->meta_path, clue, (int64_t)llabs(stated - timing.position),
-               stated > timing.position ? "late" : "early");
+               "%s: by %s, the users are later or earlier than the cyclic prefix covers; without it, the DM-RS gives "
+               "the start",
+               a->data->meta->meta_path, clue);
         return end_stretch(a, stated, false);
     }
     int64_t position = round_to_slot(cell, &timing);
@@ -321,7 +327,7 @@ struct bb_sigmf_stretch bb_sigmf_alignment_next(struct bb_sigmf_alignment *a, co
         return end_stretch(a, jitter ? unbroken : stated, before->measured);
     }
     a->anchored = true;
-    if (exact ? is_measurable(cell, &timing, stated) : suits(cell, &timing, stated))
+    if (exact ? stands(a, &source, &timing, stated) : suits(cell, &timing, stated))
         return end_stretch(a, stated, !exact);
     int64_t period = bb_air_frame(cell) * (cell->tdd_pattern[0] ? 2 : 1);
     int64_t position = not_before(round_to_slot(cell, &timing), unbroken - bb_cell_slot_samples(cell, 1), period);

@@ -178,6 +178,9 @@ bool bb_sigmf_meta_read(struct bb_sigmf_meta *meta, const char *path, struct bb_
 
 void bb_sigmf_meta_write(FILE *file, const struct bb_cell *cell, int64_t first_slot)
 {
+    char frequency[48] = "";
+    if (cell->carrier_hz)
+        snprintf(frequency, sizeof frequency, "\"core:frequency\": %" PRId64 ", ", cell->carrier_hz);
     fprintf(file,
             "{\n"
             "  \"global\": {\n"
@@ -187,8 +190,9 @@ void bb_sigmf_meta_write(FILE *file, const struct bb_cell *cell, int64_t first_s
             "    \"core:num_channels\": %d,\n"
             "    \"core:extensions\": [{\"name\": \"bbpool\", \"version\": \"1.0.0\", \"optional\": true}]\n"
             "  },\n"
-            "  \"captures\": [{\"core:sample_start\": 0, \"bbpool:first_slot\": %" PRId64 "}],\n"
+            "  \"captures\": [{\"core:sample_start\": 0, %s\"bbpool:first_slot\": %" PRId64 "}],\n"
             "  \"annotations\": []\n"
             "}\n",
-            datatypes[cell->sample_format], cell->fft_size * cell->scs_khz * 1000, cell->antennas, first_slot);
+            datatypes[cell->sample_format], cell->fft_size * cell->scs_khz * 1000, cell->antennas, frequency,
+            first_slot);
 }

@@ -223,6 +223,17 @@ bool bb_slot_search_near(struct bb_slot_search *s, const struct bb_sample_source
     return true;
 }
 
+bool bb_slot_search_prefixes(struct bb_slot_search *s, const struct bb_sample_source *source, int64_t position,
+                             int *delay)
+{
+    enum { SLOTS = 8 };
+    int64_t start, half_subframe = bb_air_subframe(s->cell) / 2, symbol = s->cell->fft_size + bb_air_prefix(s->cell);
+    if (!bb_correlator_find_prefixes(s->correlator, source, 0, SLOTS * bb_cell_slot_samples(s->cell, 1), &start))
+        return false;
+    *delay = (int)((position + start + symbol / 2) % half_subframe % symbol - symbol / 2);
+    return true;
+}
+
 static bool is_swept(const struct bb_slot_search *s, const struct bb_pilots *pilots)
 {
     for (const struct bb_pilots *other = s->swept; other < pilots; other++)

@@ -47,6 +47,11 @@ void bb_slot_search_destroy(struct bb_slot_search *search);
 bool bb_slot_search_near(struct bb_slot_search *search, const struct bb_sample_source *source, int64_t position,
                          struct bb_slot_timing *timing);
 
+/* How many samples later the cyclic prefixes are than those of the nearest symbols by `position`, which is not
+ * negative. False if they do not stand out. */
+bool bb_slot_search_prefixes(struct bb_slot_search *search, const struct bb_sample_source *source, int64_t position,
+                             int *delay);
+
 /* Tries every timing in a frame, until it has spent `effort`, in about nanoseconds. DM-RS repeats with each frame, so
  * the frame is the nearest to `position` unless a neighbour fits the grants better. With `any_frame` it is the earliest
  * that fits them best, from that of `position` on. */

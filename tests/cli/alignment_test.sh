@@ -64,8 +64,9 @@ test_a_stated_start_holds_for_users_who_are_late_or_early() {
         sed 's/.*"timing_advance_ns": \([-0-9.]*\).*/\1/' out |
             awk -v delay=$delay '($1 - delay) ^ 2 > 50 ^ 2 { exit 1 }'
     done
-    record_plain --delay-ns 2800
-    exits 0 'samples late, which the cyclic prefix does not cover' decode
+    record 'scs_khz: 30, prbs: 24, antennas: 2' '{rnti: 1, mcs: 4, prbs: 2}' --channel flat --slots 6 --delay-ns 3300
+    exits 0 'later or earlier than the cyclic prefix covers' decode
+    same_blocks out sent
 }
 
 test_a_start_within_a_slot_costs_only_that_slot() {
@@ -159,6 +160,8 @@ test_the_phase_term_is_found_with_or_without_carrier_hz() {
         decode >right
         same_blocks right sent
         sed -i 's/carrier_hz: [0-9]*, //' cell.yaml
+        decode | cmp - right
+        captures '{"bbpool:first_slot": 0}'
         exits 0 'no block has decoded' decode
         captures "$stated"
         exits 0 '' decode
