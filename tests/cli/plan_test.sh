@@ -55,7 +55,7 @@ test_both_directions_are_reported_apart_and_derived_stages_are_named() {
     grep -q '"store": {"operations": 0, "bytes": 6864312}' out
     grep -q '"uplink": {"slots": 80, "late": 0, .*"sounding": {"slots": 80, .*"downlink": {"slots": 240, "late": 0' out
     exits 0 'slow-motion' "${plan[@]}" "$root/configs/64x16-100mhz.yaml" --trace t.json --svg t.svg
-    grep -q 'derived from other stages, not measured: sound, .*, ifft$' out
+    grep -q 'derived from other stages, not measured: demap, sound, .*, ifft$' out
     grep -q '^One downlink slot of cell m64x16' out
     grep -qE '^    downlink( +[0-9]+){4} +0.000 %$' out
     grep -q '"name":"ifft",[^}]*"direction":"downlink"' t.json
