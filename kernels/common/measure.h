@@ -344,7 +344,8 @@ BB_INLINE void bb_survey_conclude(struct bb_survey *survey, const struct bb_tabl
         &tables->filters[dmrs->type - 1][user->grant.prbs > 1][user->grant.prbs > 2][spread][snr];
     measure->error = bb_survey_choose_terms(survey, noise, 2 * noise * usual->noise_gain);
     /* Every SINR goes by the noise's reciprocal, which few samples make too large on average. */
-    float caution = 1 + 1 / (float)(2 * bb_probes_taken(&survey->probes) * bb_max(user->occasions - 1, 1));
+    measure->noise_samples = bb_probes_taken(&survey->probes) * bb_max(user->occasions - 1, 1);
+    float caution = 1 + 1 / (float)(2 * measure->noise_samples);
     measure->noise = caution * noise * (float)(2 * dmrs->length * dmrs->cdm_groups_without_data);
     measure->slope = survey->slope;
     measure->offset =
@@ -380,6 +381,7 @@ BB_INLINE void bb_survey_fit(const struct bb_survey *survey, int term, int nth, 
 BB_INLINE void bb_measure_nothing(struct bb_measure *measure)
 {
     measure->noise = 1e-20f;
+    measure->noise_samples = 1;
     measure->error = measure->slope = measure->offset = measure->fitted = 0;
     measure->spread = measure->snr = measure->ici_reach = 0;
     measure->terms = 1;

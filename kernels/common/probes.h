@@ -113,7 +113,7 @@ BB_INLINE struct bb_probes bb_choose_probes(const struct bb_cell *cell, const st
                samples_per_tap * length)
         length--;
     /* Probes overlap only where there would be too few otherwise. */
-    int step = bb_clamp(paths * (clean.longest.pairs + clean.next.pairs) / BB_ENOUGH_PROBES, 1, length);
+    int step = bb_max(bb_min(paths * (clean.longest.pairs + clean.next.pairs) / BB_ENOUGH_PROBES, length), 1);
     int first_places = bb_places_in(clean.longest, length, step);
     int places = first_places + bb_places_in(clean.next, length, step);
     struct bb_probes probes = {.count = bb_min(paths * places, BB_MAX_PROBES),

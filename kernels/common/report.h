@@ -64,7 +64,10 @@ BB_INLINE float bb_survey_evidence(const struct bb_survey *survey, float power)
     if (alone > plenty || probes->values < BB_MIN_PROBE_PAIRS)
         return alone;
     float spread = others * others - 1;
-    float interferer = sqrtf(fmaxf(bb_survey_colour(survey, power, share) / spread - 0.75f * rest * rest / count, 0));
+    /* Probes that overlap whiten the covariance much as separate ones would, but steady the coherent sum far less. */
+    float distinct = (float)bb_min(bb_probes_taken(probes), probes->paths * probes->places);
+    float colour = bb_survey_colour(survey, power, share) / spread - 0.75f * rest * rest / distinct;
+    float interferer = sqrtf(fmaxf(colour, 0) * sqrtf(distinct / count));
     float excess = fmaxf(share - rest, 1e-9f);
     return fminf(in_white, bb_probe_evidence((excess + interferer) / (excess + values * interferer), values) - fitting);
 }

@@ -16,6 +16,7 @@ enum {
     BB_RESIDUAL_STREAMS = 16, /* that are looked at, but where the errors are measured */
     BB_ERROR_PRBS = 16,       /* of each grant, where they are */
     BB_MAX_SPURS = 3,         /* in a PRB */
+    BB_FEW_NOISE_SAMPLES = 24,
 };
 
 /* Which of its DM-RS symbols a user sends in a symbol, or -1. */
@@ -80,6 +81,13 @@ BB_INLINE struct bb_complex bb_pilots_ici(const struct bb_work *work, const stru
                                    bb_pilot_on(layer, nth, prb + step, k - distance - step * BB_SUBCARRIERS)));
     }
     return bb_cscale(sum, layer->measure->offset);
+}
+
+/* By the residual's energy with and without it. Data beside the pilots, or an interferer, can hide what taking it out
+ * gains, while leakage that is not there and would matter adds far more than this margin. */
+BB_INLINE bool bb_ici_is_there(float energy_with, float energy_without)
+{
+    return energy_with < 1.2f * energy_without;
 }
 
 /* The part of a PRB that is looked at. Some four rows of streams by symbols are enough for its noise. */
@@ -154,6 +162,28 @@ BB_INLINE int bb_streams_heard(const struct bb_work *work, int streams)
     return heard;
 }
 
+/* The share of the noise that the estimates have not absorbed. */
+BB_INLINE float bb_residual_kept(const struct bb_residual *residual, float samples)
+{
+    return residual->absorbed < 0.85f * samples ? 1 - residual->absorbed / samples : 0.15f;
+}
+
+/* In a small grant `measure` has fewer samples of the noise than one PRB's residual, and LLRs on the wrong scale lose
+ * blocks. This is the mean of the two by their samples, over `noise`. More than chance explains is left out of it. */
+BB_INLINE float bb_pooled_noise(const struct bb_work *work, const struct bb_region *region,
+                                const struct bb_residual *residual, int heard, float noise)
+{
+    int measured = work->measures[region->user[0]].noise_samples;
+    if (measured >= BB_FEW_NOISE_SAMPLES || work->cell.beams)
+        return 1;
+    float energy = bb_subcarriers_sum(residual->energy), samples = bb_subcarriers_sum(residual->samples);
+    if (!bb_is_audible(energy))
+        return 1;
+    float own = bb_residual_kept(residual, samples) * samples * (float)heard;
+    float ratio = fminf(fmaxf(energy / (own * noise), 0.5f), 2);
+    return 1 + (ratio - 1) * own / (own + (float)measured);
+}
+
 /* Returns the PRB's noise over `noise`, which is what `measure` found. That `is_overstated` if it took a lone layer's
  * leakage for noise; the leakage of several spoils their estimates by about as much. The residual may be `inflation`
  * times the noise for no such reason. Where a subcarrier has a spur, `trust` becomes the PRB's noise over that
@@ -162,7 +192,7 @@ BB_INLINE float bb_residual_conclude(struct bb_residual *residual, int heard, fl
                                      float inflation, float *trust)
 {
     float energy = bb_subcarriers_sum(residual->energy), samples = bb_subcarriers_sum(residual->samples);
-    residual->kept = residual->absorbed < 0.85f * samples ? 1 - residual->absorbed / samples : 0.15f;
+    residual->kept = bb_residual_kept(residual, samples);
     if (!bb_is_audible(energy))
         return 1;
     float kept = residual->kept * (float)heard, ratio = energy / (kept * samples * noise);
@@ -201,11 +231,14 @@ BB_INLINE void bb_set_conditions(const struct bb_work *work, int prb, struct bb_
     int samples = region->prbs * BB_SUBCARRIERS * bb_user_dmrs_symbols(&work->plan->users[region->user[0]]);
     float inflation = 1 + (work->cell.beams ? (float)work->cell.antennas / (float)samples : 0);
     conditions->ici_reach = ici_reach;
-    conditions->noise_share =
-        bb_interferers_on(work, prb)
-            ? bb_interference_on(work, prb)->noise_share
-            : bb_residual_conclude(residual, bb_streams_heard(work, sample.streams), bb_region_noise(work, region),
-                                   ici_reach > 0 && region->layers == 1, inflation, trust);
+    if (bb_interferers_on(work, prb)) {
+        conditions->noise_share = bb_interference_on(work, prb)->noise_share;
+        return;
+    }
+    int heard = bb_streams_heard(work, sample.streams);
+    float noise = bb_region_noise(work, region), pooled = bb_pooled_noise(work, region, residual, heard, noise);
+    conditions->noise_share = pooled * bb_residual_conclude(residual, heard, pooled * noise,
+                                                            ici_reach > 0 && region->layers == 1, inflation, trust);
 }
 
 /* What a subcarrier's residual would be from every direction, over the `noise` that the weights were made for. `energy`
@@ -221,7 +254,7 @@ BB_INLINE float bb_white_residual(const struct bb_work *work, const struct bb_re
  * The mean error is left out: it is what an estimate that was drawn towards zero leaves. */
 BB_INLINE void bb_measure_error(const struct bb_layer *layer, int prb, int symbol, unsigned known,
                                 const struct bb_complex *solved, const struct bb_complex *gains, const float *white,
-                                struct bb_prb_sinr *out)
+                                float kept, struct bb_prb_sinr *out)
 {
     struct bb_complex sum = {0, 0};
     float energy = 0, expected = 0, sinr = 0, count = 0;
@@ -240,6 +273,7 @@ BB_INLINE void bb_measure_error(const struct bb_layer *layer, int prb, int symbo
     bool heard = bb_is_audible(expected) && bb_is_audible(energy);
     out->error = heard ? (energy - bb_cpower(sum) / (2 * count)) * count / sinr : 0;
     out->expected_error = heard ? expected * count / sinr : 0;
+    out->assumed_error = heard ? kept * count : 0;
 }
 
 #endif

@@ -172,14 +172,15 @@ static struct bb_cpu_residual *find_conditions(const struct bb_cpu *cpu, const s
     const struct bb_region *region = bb_work_region(work, prb);
     struct scratch *scratch = cpu->scratch;
     struct bb_cpu_residual *both = scratch->residuals;
-    int reach = bb_interferers_on(work, prb) ? 0 : bb_region_ici_reach(work, region);
+    int reach = bb_region_ici_reach(work, region);
     both[0].sample = bb_residual_sample_of(work, region, prb);
     bb_cpu_residual(cpu, work, &scratch->pilots, prb, 0, &both[0]);
     if (reach) {
         both[1].sample = both[0].sample;
         bb_cpu_residual(cpu, work, &scratch->pilots, prb, reach, &both[1]);
     }
-    bool leaks = reach && bb_subcarriers_sum(both[1].sums.energy) < bb_subcarriers_sum(both[0].sums.energy);
+    bool leaks =
+        reach && bb_ici_is_there(bb_subcarriers_sum(both[1].sums.energy), bb_subcarriers_sum(both[0].sums.energy));
     for (int k = 0; k < BB_SUBCARRIERS; k++)
         trust[k] = 1;
     bb_set_conditions(work, prb, both[0].sample, leaks ? reach : 0, &both[leaks].sums, trust);
@@ -225,7 +226,7 @@ static void measure_errors(const struct bb_cpu *cpu, const struct bb_work *work,
         const struct bb_complex *gains =
             job.weights + residual->symbol * job.weights_per_symbol + bb_triangle_index(job.layers, l) * BB_SUBCARRIERS;
         bb_measure_error(&layer, prb, residual->symbol, residual->known, solved + l * BB_PRB_ELEMENTS, gains,
-                         residual->energy, &bb_sinr_on(work, prb)[l]);
+                         residual->energy, residual->sums.kept, &bb_sinr_on(work, prb)[l]);
     }
 }
 

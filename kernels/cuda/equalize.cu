@@ -221,6 +221,17 @@ BB_DEVICE bb_complex leak_of(const bb_work *work, const Element &at, int stream)
     return sum;
 }
 
+/* What a null takes out of that, along its interferer's direction. */
+BB_DEVICE bb_complex leak_along(const bb_work *work, const Element &at, int interferer)
+{
+    const bb_complex *direction = bb_interferer_direction(work, at.prb, interferer);
+    bb_complex sum = {0, 0};
+#pragma unroll 1
+    for (int s = 0; s < bb_cell_streams(&work->cell); s++)
+        sum = bb_add_dot(sum, bb_cscale(direction[s], bb_stream_weight(work, s)), leak_of(work, at, s));
+    return bb_cscale(sum, -bb_null_depth(work, at.prb, interferer));
+}
+
 /* What the weights make of D times the grid. It is worked out where the batches will be, which costs the usual way no
  * registers, and waits in BB_BUFFER_POINTS. */
 BB_DEVICE void equalize_leak(const bb_work *work, bb_channel_shape shape, const Element &at)
@@ -231,14 +242,22 @@ BB_DEVICE void equalize_leak(const bb_work *work, bb_channel_shape shape, const 
 #pragma unroll 1
     for (int l = 0; l < at.layers; l++)
         *own[l] = bb_cmake(0, 0);
+        /* Q is the streams' weights, and then a part for each interferer. */
 #pragma unroll 1
-    for (int s = 0; s < bb_cell_streams(&work->cell); s++) {
-        bb_complex leak = bb_cscale(leak_of(work, at, s), bb_stream_weight(work, s) * bb_stream_weight(work, s));
+    for (int i = -1; i < bb_interferers_on(work, at.prb); i++) {
+        bb_complex along = i < 0 ? bb_cmake(0, 0) : leak_along(work, at, i);
 #pragma unroll 1
-        for (int term = 0; term < at.terms; term++, leak = bb_cscale(leak, bb_symbol_time(at.symbol)))
+        for (int s = 0; s < bb_cell_streams(&work->cell); s++) {
+            bb_complex leak = i < 0 ? bb_cscale(leak_of(work, at, s), bb_stream_weight(work, s))
+                                    : bb_cmul(bb_interferer_direction(work, at.prb, i)[s], along);
+            leak = bb_cscale(leak, bb_stream_weight(work, s));
 #pragma unroll 1
-            for (int l = 0; l < at.layers; l++)
-                *own[l] = bb_add_dot(*own[l], channel[bb_channel_index(&work->cell, shape, at.k, term, l, s)], leak);
+            for (int term = 0; term < at.terms; term++, leak = bb_cscale(leak, bb_symbol_time(at.symbol)))
+#pragma unroll 1
+                for (int l = 0; l < at.layers; l++)
+                    *own[l] =
+                        bb_add_dot(*own[l], channel[bb_channel_index(&work->cell, shape, at.k, term, l, s)], leak);
+        }
     }
 #pragma unroll 1
     for (int i = at.layers - 1; i >= 0; i--)

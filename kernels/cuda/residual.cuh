@@ -121,13 +121,13 @@ BB_DEVICE float bb_take_residual(const bb_work *work, const bb_residual_place &a
 template <int LAYERS, int TEAM>
 BB_DEVICE void bb_find_conditions(const bb_work *work, const bb_residual_place &at, bb_residual_room<LAYERS> *room)
 {
-    /* Without the leakage, with it, and if that was no better, without it again. */
-    int reach = bb_interferers_on(work, at.prb) ? 0 : bb_region_ici_reach(work, at.region), now = 0;
+    /* Without the leakage, with it, and if that was worse, without it again. */
+    int reach = bb_region_ici_reach(work, at.region), now = 0;
     float before = 0;
 #pragma unroll 1
     for (int pass = 0;; pass++, now = reach - now) {
         float energy = bb_take_residual<LAYERS, TEAM>(work, at, now, room);
-        if (!reach || pass == 2 || (pass == 1 && energy < before))
+        if (!reach || pass == 2 || (pass == 1 && bb_ici_is_there(energy, before)))
             break;
         before = energy;
     }
@@ -147,7 +147,7 @@ BB_DEVICE void bb_measure_errors(const bb_work *work, const bb_residual_place &a
     bb_prb_sinr *out = bb_sinr_on(work, at.prb);
     if (!at.sample.measures_errors || !known) {
         if (bb_thread() < layers)
-            out[bb_thread()].error = out[bb_thread()].expected_error = 0;
+            out[bb_thread()].error = out[bb_thread()].expected_error = out[bb_thread()].assumed_error = 0;
         return;
     }
     const bb_complex *weights =
@@ -168,7 +168,8 @@ BB_DEVICE void bb_measure_errors(const bb_work *work, const bb_residual_place &a
     if (int l = bb_thread(); l < layers) {
         bb_layer layer = bb_region_layer(work, at.region, l);
         bb_measure_error(&layer, at.prb, symbol, known, room->matched[l],
-                         weights + bb_triangle_index(layers, l) * BB_SUBCARRIERS, room->energy, &out[l]);
+                         weights + bb_triangle_index(layers, l) * BB_SUBCARRIERS, room->energy, room->sums.kept,
+                         &out[l]);
     }
 }
 

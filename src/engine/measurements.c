@@ -108,6 +108,12 @@ struct sinr {
     bool is_directional; /* it is held down by errors from the user's own direction */
 };
 
+/* Both count samples of noise. */
+static bool is_clearly_more(float error, float expected)
+{
+    return error > expected + 2.5f * sqrtf(expected);
+}
+
 /* The weights take the noise to be alike from every direction. Where the pilots clearly show more error than that would
  * leave, as from the user's own transmitter, the SINR is lower by as much. */
 static struct sinr equalized_sinr(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
@@ -119,13 +125,14 @@ static struct sinr equalized_sinr(const struct bb_cell *cell, void *const host[B
         const struct bb_prb_sinr *own = (const struct bb_prb_sinr *)host[BB_BUFFER_SINR] + prb * cell->max_layers +
                                         bb_region_first_layer(&plan->regions[plan->region_of_prb[prb]], user);
         for (int layer = 0; layer < grant->dmrs.layers; layer++, own++)
-            sum = (struct bb_prb_sinr){sum.mean + own->mean, sum.error + own->error,
-                                       sum.expected_error + own->expected_error};
+            sum =
+                (struct bb_prb_sinr){sum.mean + own->mean, sum.error + own->error,
+                                     sum.expected_error + own->expected_error, sum.assumed_error + own->assumed_error};
     }
-    bool is_clear = sum.error > sum.expected_error + 2.5f * sqrtf(sum.expected_error);
+    float least = fminf(sum.expected_error, sum.assumed_error);
     return (struct sinr){sum.mean / (float)(grant->prbs * grant->dmrs.layers) *
-                             (is_clear ? sum.expected_error / sum.error : 1),
-                         is_clear};
+                             (is_clearly_more(sum.error, least) ? least / sum.error : 1),
+                         is_clearly_more(sum.error, sum.expected_error)};
 }
 
 float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)

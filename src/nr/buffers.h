@@ -78,6 +78,7 @@ struct bb_prb_sinr {
     float mean; /* linear, over its data elements, if the noise is alike from every direction */
     /* What the equaliser leaves on its pilots, and what such noise would. Both count samples of that noise. */
     float error, expected_error;
+    float assumed_error; /* the same for the noise that the weights were made for, which may be less than the pilots' */
 };
 
 struct bb_prb_mask {
@@ -92,14 +93,15 @@ BB_INLINE bool bb_prb_mask_has(const struct bb_prb_mask *set, int prb)
 /* What a user's DM-RS shows about the whole of its grant. The channel at a symbol is taken to be
  * drift[symbol] (H_0 + t H_1 + t^2 H_2), with t from bb_symbol_time. */
 struct bb_measure {
-    float noise;     /* of a resource element at one antenna */
-    float error;     /* of one channel estimate */
-    float slope;     /* radians a subcarrier, from the user's mean delay */
-    float offset;    /* its frequency offset, in subcarriers */
-    float fitted;    /* the share of a DM-RS symbol's dimensions that the terms in time take up */
-    int ici_reach;   /* see kernels/common/ici.h */
-    int spread, snr; /* the classes that choose the filter across frequency */
-    int terms;       /* that stand out from the noise; `fit` is 0 for the others */
+    float noise;       /* of a resource element at one antenna */
+    int noise_samples; /* that it rests on */
+    float error;       /* of one channel estimate */
+    float slope;       /* radians a subcarrier, from the user's mean delay */
+    float offset;      /* its frequency offset, in subcarriers */
+    float fitted;      /* the share of a DM-RS symbol's dimensions that the terms in time take up */
+    int ici_reach;     /* see kernels/common/ici.h */
+    int spread, snr;   /* the classes that choose the filter across frequency */
+    int terms;         /* that stand out from the noise; `fit` is 0 for the others */
     struct bb_complex fit[BB_MAX_TERMS][BB_MAX_DMRS_SYMBOLS]; /* each DM-RS symbol's share in each term */
     struct bb_complex drift[BB_SYMBOLS];                      /* from the user's frequency offset */
     struct bb_complex ramp[BB_SUBCARRIERS];                   /* e^(j slope k) */

@@ -136,6 +136,19 @@ TEST(the_leakage_between_subcarriers_is_cancelled)
     }
 }
 
+/* `locate` takes the leakage for an interferer from the user's own direction. The second case has a real one too. */
+TEST(the_leakage_is_cancelled_with_irc)
+{
+    for (int interferers = 0; interferers < 2; interferers++) {
+        struct link link = {.scene = new_scene(6, 8, 28), .users = {{.offset_hz = 2200}}};
+        link.scene->cell.detector = BB_DETECTOR_IRC;
+        scene_add(link.scene, 27, 0, 1)->dmrs.additional_position = 2;
+        if (interferers)
+            link_add_interferer(&link, 0, 6, -10);
+        assert_all_decode(link);
+    }
+}
+
 TEST(the_leakage_is_cancelled_across_the_parts_of_a_slot)
 {
     struct link link = {.scene = new_scene(6, 1, 21), .users = {{.offset_hz = 2200}}};
@@ -175,6 +188,36 @@ TEST(the_sinr_counts_the_transmitters_own_error)
     }
 }
 
+/* Errors 20 dB under the data, on the subcarriers that are in use. Those that repeat after half a symbol lie on the
+ * pilots' comb. */
+static void add_errors(const struct scene *scene, void *samples)
+{
+    const struct bb_cell *cell = &scene->cell;
+    struct bb_random random = {1};
+    for (int row = 0; row < BB_SYMBOLS * cell->antennas; row++) {
+        int16_t *values = (int16_t *)((char *)samples + bb_cell_row_offset(cell, 0, row));
+        bool has_pilots = row / cell->antennas == 2 || row / cell->antennas == 11;
+        double power = 0;
+        for (int n = 0; n < 2 * cell->fft_size; n++)
+            power += (double)values[n] * values[n] / (2 * BB_SUBCARRIERS * cell->prbs);
+        double deviation = 0.1 * sqrt(has_pilots ? power / 2 : power);
+        struct bb_random first = random;
+        for (int n = 0; n < 2 * bb_cell_row_samples(cell); n++) {
+            random = has_pilots && n % cell->fft_size == 0 ? first : random;
+            values[n] = (int16_t)lrint(values[n] + deviation * bb_random_normal(&random));
+        }
+    }
+}
+
+TEST(empty_subcarriers_beside_the_pilots_do_not_raise_the_sinr)
+{
+    struct scene *scene = new_scene(12, 16, 50);
+    scene_add(scene, 20, 0, 1);
+    scene->spoil = add_errors;
+    assert_between(scene_run(scene).mean_sinr_db - (20 + 10 * log10(16)), -1, 1.5);
+    free(scene);
+}
+
 TEST(a_strong_late_user_leaves_its_partners_timing_alone)
 {
     for (int i = 0; i < 3; i++) {
@@ -212,6 +255,31 @@ TEST(a_silent_user_is_not_detected_beside_an_interferer)
         sent += tally.sent;
     }
     assert_in_range(detected, 0, sent / 100);
+}
+
+/* Probes overlap in such a grant. */
+TEST(a_silent_user_of_a_few_prbs_and_antennas_is_not_detected_either)
+{
+    struct link link = {.scene = new_scene(4, 4, 0), .users = {{.silent = true}}};
+    link.scene->slots = slots_of(600, 4);
+    link.scene->cell.max_iterations = link.scene->cell.max_layers = 1;
+    scene_add(link.scene, 4, 0, 1);
+    link_add_interferer(&link, 0, 4, 20);
+    link.scene->grants[1].dmrs.type_a_position = 3;
+    struct link_tally tally = run_and_free(link).users[0];
+    assert_in_range(tally.detected, 0, tally.sent / 100);
+}
+
+/* Its probes are few, and say little about the noise. */
+TEST(a_small_grant_over_the_dc_subcarrier_seldom_fails)
+{
+    struct link link = {.scene = new_scene(3, 1, -3)};
+    link.scene->slots = slots_of(1000, 4);
+    link.scene->cell.discounts_dc = true;
+    link.scene->cell.dc_subcarrier = 24;
+    scene_add(link.scene, 0, 0, 1)->dmrs.additional_position = 2;
+    struct link_tally tally = run_and_free(link).users[0];
+    assert_in_range(tally.sent - tally.good, 0, tally.sent * 17 / 1000);
 }
 
 TEST(a_small_grant_over_the_dc_subcarrier_loses_little)
@@ -277,11 +345,15 @@ int main(void)
         cmocka_unit_test(one_dmrs_occasion_is_enough_with_a_frequency_offset),
         cmocka_unit_test(each_user_has_its_own_offset_found),
         cmocka_unit_test(the_leakage_between_subcarriers_is_cancelled),
+        cmocka_unit_test(the_leakage_is_cancelled_with_irc),
         cmocka_unit_test(the_leakage_is_cancelled_across_the_parts_of_a_slot),
         cmocka_unit_test(no_leakage_is_cancelled_where_there_is_none),
         cmocka_unit_test(the_sinr_counts_the_transmitters_own_error),
+        cmocka_unit_test(empty_subcarriers_beside_the_pilots_do_not_raise_the_sinr),
         cmocka_unit_test(a_strong_late_user_leaves_its_partners_timing_alone),
         cmocka_unit_test(a_silent_user_is_not_detected_beside_an_interferer),
+        cmocka_unit_test(a_silent_user_of_a_few_prbs_and_antennas_is_not_detected_either),
+        cmocka_unit_test(a_small_grant_over_the_dc_subcarrier_seldom_fails),
         cmocka_unit_test(a_small_grant_over_the_dc_subcarrier_loses_little),
         cmocka_unit_test(a_cell_with_sounding_meets_interference_and_offsets_too),
     };
