@@ -69,7 +69,11 @@ BB_INLINE float bb_survey_evidence(const struct bb_survey *survey, float power)
     float colour = bb_survey_colour(survey, power, share) / spread - 0.75f * rest * rest / distinct;
     float interferer = sqrtf(fmaxf(colour, 0) * sqrtf(distinct / count));
     float excess = fmaxf(share - rest, 1e-9f);
-    return fminf(in_white, bb_probe_evidence((excess + interferer) / (excess + values * interferer), values) - fitting);
+    float beside = bb_probe_evidence((excess + interferer) / (excess + values * interferer), values);
+    /* Short probes that overlap fit only if the whole run of pairs does, which takes several draws of an interferer. */
+    if (probes->values <= 4 && probes->step == 1)
+        beside = fmaxf(beside, (float)span / (float)probes->pairs * (alone + fitting));
+    return fminf(in_white, beside - fitting);
 }
 
 /* After bb_measure_finish. All of a user's layers get the same. */

@@ -145,15 +145,28 @@ float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], in
     return 10 * log10f(fmaxf(sinr, LEAST_SINR));
 }
 
-/* Another cell's symbols fit three or four pairs of pilots by chance too often. What the pairs leave out of them then
- * comes from the same direction. */
-static bool may_be_interferer(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+/* The probes' evidence settles it where they are long. Where they have few values, another cell's symbols fit them by
+ * chance too often and a real user hardly stands out, so the SINR decides, which rests on all of a PRB's subcarriers.
+ */
+static bool has_sent_pilots(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user, float evidence)
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
-    if (bb_cell_is_sounded(cell) || bb_choose_probes(cell, &plan->users[user], NULL).values > 4)
-        return false;
+    const struct bb_user *own = &plan->users[user];
+    if (bb_cell_is_sounded(cell))
+        return evidence > ENOUGH_EVIDENCE;
     struct sinr sinr = equalized_sinr(cell, host, user);
-    return sinr.is_directional && sinr.linear < 10;
+    float probed = ((const struct bb_track *)host[BB_BUFFER_TRACKS])[user * BB_MAX_USER_LAYERS].sinr;
+    if (bb_choose_probes(cell, own, NULL).values <= 4) {
+        if (sinr.linear >= 10 && probed >= 10)
+            return true;
+        if (sinr.linear < 10 && sinr.is_directional)
+            return false;
+    }
+    /* One PRB that fits makes the others seem jammed, and the probes then show a far cleaner signal than the grant has.
+     * Other layers would lower the SINR too. */
+    bool is_too_clean = own->occasions == 1 && plan->regions[plan->region_of_prb[own->grant.prb_start]].layers == 1 &&
+                        sinr.linear < 4 && probed * (float)cell->antennas > 100 * sinr.linear;
+    return evidence > ENOUGH_EVIDENCE && !is_too_clean;
 }
 
 struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
@@ -177,8 +190,7 @@ struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *cons
 
     struct bb_measurements measured = {
         .taken = true,
-        .detected = crc_ok || (evidence > ENOUGH_EVIDENCE && seen.power > LEAK_MARGIN * most_leaked &&
-                               !may_be_interferer(cell, host, user)),
+        .detected = crc_ok || (seen.power > LEAK_MARGIN * most_leaked && has_sent_pilots(cell, host, user, evidence)),
         .ldpc_iterations = most_iterations(own, host[BB_BUFFER_VERDICTS]),
         .power_dbfs = NAN,
         .timing_advance_ns = NAN,

@@ -257,17 +257,31 @@ TEST(a_silent_user_is_not_detected_beside_an_interferer)
     assert_in_range(detected, 0, sent / 100);
 }
 
-/* Probes overlap in such a grant. */
+/* Probes overlap in such a grant. With one occasion, the interferer's QPSK now and then fits a whole PRB of pilots. */
 TEST(a_silent_user_of_a_few_prbs_and_antennas_is_not_detected_either)
 {
-    struct link link = {.scene = new_scene(4, 4, 0), .users = {{.silent = true}}};
-    link.scene->slots = slots_of(600, 4);
-    link.scene->cell.max_iterations = link.scene->cell.max_layers = 1;
-    scene_add(link.scene, 4, 0, 1);
-    link_add_interferer(&link, 0, 4, 20);
-    link.scene->grants[1].dmrs.type_a_position = 3;
+    for (int additional = 0; additional < 2; additional++) {
+        struct link link = {.scene = new_scene(4, additional ? 4 : 1, 0), .users = {{.silent = true}}};
+        link.scene->slots = slots_of(600, 4);
+        link.scene->cell.sample_format = BB_SAMPLES_CF32;
+        link.scene->cell.max_iterations = link.scene->cell.max_layers = 1;
+        scene_add(link.scene, 4, 0, 1)->dmrs.additional_position = additional;
+        link_add_interferer(&link, 0, 4, additional ? 20 : 30);
+        link.scene->grants[1].dmrs.type_a_position = 3;
+        struct link_tally tally = run_and_free(link).users[0];
+        assert_in_range(tally.detected, 0, tally.sent / 100);
+    }
+}
+
+/* A MAC takes a user who is not detected for one who missed its grant. */
+TEST(a_user_of_one_prb_and_one_occasion_is_detected_though_its_block_fails)
+{
+    struct link link = {.scene = new_scene(1, 2, 12)};
+    link.scene->slots = slots_of(100, 4);
+    scene_add(link.scene, 28, 0, 1)->dmrs.additional_position = 0;
     struct link_tally tally = run_and_free(link).users[0];
-    assert_in_range(tally.detected, 0, tally.sent / 100);
+    assert_int_equal(tally.good, 0);
+    assert_in_range(tally.detected, tally.sent * 95 / 100, tally.sent);
 }
 
 /* Its probes are few, and say little about the noise. */
@@ -353,6 +367,7 @@ int main(void)
         cmocka_unit_test(a_strong_late_user_leaves_its_partners_timing_alone),
         cmocka_unit_test(a_silent_user_is_not_detected_beside_an_interferer),
         cmocka_unit_test(a_silent_user_of_a_few_prbs_and_antennas_is_not_detected_either),
+        cmocka_unit_test(a_user_of_one_prb_and_one_occasion_is_detected_though_its_block_fails),
         cmocka_unit_test(a_small_grant_over_the_dc_subcarrier_seldom_fails),
         cmocka_unit_test(a_small_grant_over_the_dc_subcarrier_loses_little),
         cmocka_unit_test(a_cell_with_sounding_meets_interference_and_offsets_too),
