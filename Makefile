@@ -24,7 +24,7 @@ override CPPFLAGS += -isystem $(abspath $(BUNDLE))/include
 override LDFLAGS += -L$(abspath $(BUNDLE))/lib -Wl,--disable-new-dtags,-rpath,$(abspath $(BUNDLE))/lib
 endif
 
-LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/device/*/*.c kernels/c*/*.c))
+LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/*/*/*.c kernels/c*/*.c))
 ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 LIBRARY_SOURCES := $(filter-out %_avx2.c %_avx512.c,$(LIBRARY_SOURCES))
 endif
@@ -97,7 +97,7 @@ clean: ## remove what was built
 $(O)/obj/%_avx2.c.o: EXTRA_OPTIONS += $(AVX2_OPTIONS)
 $(O)/obj/%_avx512.c.o: EXTRA_OPTIONS += $(AVX512_OPTIONS)
 $(O)/obj/kernels/cpu/%.c.o: EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
-$(O)/obj/src/plan/profile.c.o: $(wildcard profiles/*.yaml)
+$(O)/obj/src/model/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps
 	@mkdir -p $(@D)
 	@echo "  CC    $<"

@@ -87,9 +87,6 @@ fuzz: deps ## run each libFuzzer target of FUZZ for FUZZ_SECONDS (600); needs cl
 	@+$(BUILD) O=$(O)/fuzz CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined CUDA=0 WERROR= fuzz-programs
 	@tests/fuzz/run.sh $(O)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-# It times slots as `bbpool bench` does.
-$(O)/tests/figures/gpu_floors: $(call objects,$(filter-out %/main.c,$(wildcard tools/bbpool/*.c)))
-
 gpu-traffic: deps ## count on the emulation the bytes and calls of docs/gpu.md
 	@$(if $(HAVE_CUDA),,echo "make gpu-traffic needs CUDA, which is left out: $(CUDA_LEFT_OUT)" >&2; exit 1)
 	@+$(BUILD) $(EMU_MODULE) $(EMU_COUNTED) $(O)/tests/device/cuda_traffic_test $(O)/tests/device/cuda_calls_test

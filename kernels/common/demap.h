@@ -2,7 +2,7 @@
 #ifndef BB_KERNELS_DEMAP_H
 #define BB_KERNELS_DEMAP_H
 
-#include "nr/buffers.h"
+#include "slot/buffers.h"
 
 /* Half the distance between neighbouring points, at unit mean power. */
 BB_INLINE float bb_qam_step(int bits_per_symbol)

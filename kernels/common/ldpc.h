@@ -2,8 +2,8 @@
 #ifndef BB_KERNELS_LDPC_H
 #define BB_KERNELS_LDPC_H
 
-#include "nr/buffers.h"
 #include "nr/ldpc_graph.h"
+#include "slot/buffers.h"
 
 enum {
     BB_LDPC_CERTAIN = 127, /* the limit of a sum, and the LLR of a filler bit */

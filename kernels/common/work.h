@@ -3,13 +3,13 @@
 #define BB_KERNELS_WORK_H
 
 #include "kernels/common/tables.h"
-#include "nr/buffers.h"
-#include "nr/range.h"
+#include "slot/buffers.h"
+#include "slot/range.h"
 
 struct bb_work {
     struct bb_cell cell;
     const struct bb_tables *tables;
-    /* The buffers of nr/buffers.h. */
+    /* The buffers of slot/buffers.h. */
     const struct bb_plan *plan;
     char *samples;
     struct bb_complex *grid;

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/engine.h"
-#include "fronthaul/sigmf_samples.h"
+#include "recording/sigmf_samples.h"
 
 struct bbpool_block {
     struct bb_block block;

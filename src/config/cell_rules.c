@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "config/fronthaul_rules.h"
 #include "config/mac_rules.h"
-#include "nr/buffers.h"
+#include "slot/buffers.h"
 
 enum { MAX_BANDWIDTHS = 16 };
 

@@ -12,6 +12,7 @@
 #include "config/mac_rules.h"
 #include "config/notes.h"
 #include "config/value.h"
+#include "slot/grant_check.h"
 
 /* A section of the file, with what a message needs to point at it. */
 struct place {

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "config/slot_lines.h"
+#include "slot/grant_check.h"
 
 enum { MOST_AHEAD = 1 << 16 }; /* lines */
 

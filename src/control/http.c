@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fronthaul/address.h"
+#include "fronthaul/transport/address.h"
 
 enum { MOST_CLIENTS = 64, MOST_FROM_ONE_HOST = 16, IDLE_SECONDS = 10 };
 

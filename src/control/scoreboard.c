@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "control/report.h"
-#include "engine/trace.h"
 
 struct lane_copy {
     int queued, units;

@@ -3,7 +3,7 @@
 #ifndef BB_CONTROL_SYMPTOMS_H
 #define BB_CONTROL_SYMPTOMS_H
 
-#include "engine/orders.h"
+#include "live/orders.h"
 
 /* The fewest blocks that are judged by. A MAC may well grant to a UE that has left, until it notices. */
 enum { BB_BLOCKS_TO_JUDGE = 16, BB_SILENT_BLOCKS_TO_JUDGE_A_MAC = 200 };

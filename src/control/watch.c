@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "fronthaul/transport/packet_socket.h"
 
 static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
 

@@ -4,8 +4,8 @@
 #define BB_CONTROL_WATCH_H
 
 #include "control/symptoms.h"
-#include "engine/live.h"
-#include "engine/output.h"
+#include "live/live.h"
+#include "live/output.h"
 
 enum bb_radio_state { BB_RADIO_WAITING, BB_RADIO_RECEIVING, BB_RADIO_SILENT };
 enum bb_health { BB_HEALTH_OK, BB_HEALTH_DEGRADED, BB_HEALTH_STOPPED, BB_HEALTHS };

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "daemon/daemon.h"
-#include "engine/reload.h"
+#include "live/reload.h"
 
 enum { QUEUE = 16, TIDY_NS = 200 * BB_MS, ENDING_SECONDS = 5 };
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "daemon/daemon.h"
-#include "engine/open_files.h"
-#include "engine/reload.h"
+#include "live/open_files.h"
+#include "live/reload.h"
 
 static void warn_of_small_buffers(const struct bb_live *live, json_t *outcome)
 {

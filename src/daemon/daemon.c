@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
-#include "engine/open_files.h"
+#include "live/open_files.h"
 
 static const int64_t TICK_NS = 100 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND, HALTING_NS = 2 * BB_SECOND;
 

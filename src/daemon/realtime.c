@@ -6,7 +6,7 @@
 
 #include "base/pin.h"
 #include "daemon/daemon.h"
-#include "engine/reload.h"
+#include "live/reload.h"
 
 static int set_priority(pthread_t thread, int priority)
 {

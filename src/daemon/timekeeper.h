@@ -3,8 +3,8 @@
 #ifndef BB_DAEMON_TIMEKEEPER_H
 #define BB_DAEMON_TIMEKEEPER_H
 
-#include "engine/live.h"
-#include "fronthaul/timescale.h"
+#include "fronthaul/assembly/timescale.h"
+#include "live/live.h"
 
 /* Of all the cells with `clock: system`. */
 struct bb_packet_times {

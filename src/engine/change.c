@@ -269,7 +269,7 @@ static bool is_needed(const struct bb_engine *engine, const struct bb_engine_cel
     for (int place = 0; !cell->unused_stats && place < engine->cell_room; place++)
         if (engine->made[place] && engine->made[place] != cell && engine->made[place]->stats == cell->stats)
             return true;
-    return cell->downlink != BB_NONE || !bb_outlet_is_idle(cell->outlet);
+    return cell->downlink != BB_NONE || (cell->outlet && !cell->outlet_is_idle(cell->outlet));
 }
 
 void bb_change_tidy(struct bb_engine *engine)

@@ -73,9 +73,9 @@ void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t num
     begin(engine, slot, number, grants, count, &slot->cell->config.sounding);
 }
 
-void bb_engine_begin_order(struct bb_engine *engine, struct bb_slot *slot, struct bb_order *order)
+void bb_engine_begin_schedule(struct bb_engine *engine, struct bb_slot *slot, const struct bb_schedule *schedule,
+                              struct bb_order *order)
 {
-    const struct bb_schedule *schedule = &order->schedule;
     begin(engine, slot, schedule->number, schedule->grants, schedule->count, &schedule->sounding);
     slot->order = order;
 }

@@ -10,6 +10,7 @@
 #include "engine/pool.h"
 #include "engine/stats.h"
 #include "sched/sched.h"
+#include "slot/schedule.h"
 
 struct bb_engine;
 struct bb_slot;
@@ -73,8 +74,9 @@ void *bb_slot_samples(const struct bb_slot *slot);
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count);
 
-/* The same with a MAC's schedule, which has its own SRS. */
-void bb_engine_begin_order(struct bb_engine *engine, struct bb_slot *slot, struct bb_order *order);
+/* The same with a MAC's schedule, which has its own SRS. The slot's result has the `order` that it came in. */
+void bb_engine_begin_schedule(struct bb_engine *engine, struct bb_slot *slot, const struct bb_schedule *schedule,
+                              struct bb_order *order);
 
 /* Of a downlink slot that has been begun: where to put the transport block of a grant, and its size. */
 uint8_t *bb_slot_payload(const struct bb_slot *slot, int grant, size_t *bytes);

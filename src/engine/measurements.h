@@ -2,7 +2,7 @@
 #ifndef BB_ENGINE_MEASUREMENTS_H
 #define BB_ENGINE_MEASUREMENTS_H
 
-#include "nr/buffers.h"
+#include "slot/buffers.h"
 
 struct bb_measurements {
     bool taken;    /* if not, the rest means nothing */

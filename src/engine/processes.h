@@ -4,8 +4,8 @@
 #define BB_ENGINE_PROCESSES_H
 
 #include "base/error.h"
+#include "base/list.h"
 #include "instr/ledger.h"
-#include "sched/list.h"
 
 enum { BB_MAX_PROCESSES = 4096, BB_PROCESS_CHAINS = 1024, BB_NOWHERE = BB_HOST + 1 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "nr/buffers.h"
+#include "slot/buffers.h"
 
 static void assign_user(const struct bb_soundings *soundings, struct bb_plan *plan, struct bb_user *user,
                         const struct bb_cell *cell, int max_age, int64_t number)

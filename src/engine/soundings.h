@@ -7,7 +7,7 @@
 #define BB_SRC_ENGINE_SOUNDINGS_H
 
 #include "config/config.h"
-#include "nr/plan.h"
+#include "slot/plan.h"
 
 /* Tells whether two slots read the same. */
 struct bb_sounding_mark {

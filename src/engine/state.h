@@ -4,11 +4,11 @@
 #define BB_ENGINE_STATE_H
 
 #include "engine/engine.h"
-#include "engine/orders.h"
 #include "engine/processes.h"
 #include "engine/soundings.h"
 #include "engine/trace.h"
-#include "engine/transmitter.h"
+
+struct bb_outlet;
 
 /* A slot's buffers: those on the host, and which ones it has on each device. */
 struct bb_set {
@@ -55,7 +55,10 @@ struct bb_engine_cell {
     struct bb_engine_cell *uplink; /* whose soundings it uses: its own, or for a downlink its uplink's */
     struct bb_soundings soundings;
     struct bb_processes processes;
-    struct bb_outlet *outlet; /* of a live one that sends; it goes with the cell */
+    /* Of a live one that sends. It goes with the cell, which must not be freed until it is idle. */
+    struct bb_outlet *outlet;
+    bool (*outlet_is_idle)(const struct bb_outlet *outlet);
+    void (*destroy_outlet)(struct bb_outlet *outlet);
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/trace_event.h"
 
 enum {
     MARKS_PER_SLOT = 512,
@@ -102,25 +103,6 @@ void bb_trace_slot(struct bb_trace *trace, const struct bb_cell_config *cell, in
         (struct mark){group->air_end_ns - group->slot_ns, group->air_end_ns + first->latency_ns, group->deadline_ns,
                       bb_outcome_name(first->outcome), .cell = (int16_t)group->cell, SLOTS});
     atomic_fetch_add(&trace->delivered, 1);
-}
-
-const char *bb_lane_kind(const struct bb_profile *profile, int lane)
-{
-    int low = profile->lanes - profile->inbound_lanes - 1;
-    return lane < low ? "lane" : lane == low ? "low" : "inbound";
-}
-
-json_t *bb_trace_name_event(const char *what, int process, int thread, json_t *name)
-{
-    return json_pack("{ss ss si si s{so}}", "ph", "M", "name", what, "pid", process + 1, "tid", thread + 1, "args",
-                     "name", name);
-}
-
-json_t *bb_trace_span_event(const char *name, int process, int thread, int64_t start_ns, int64_t end_ns,
-                            json_t *details)
-{
-    return json_pack("{ss ss si si sf sf so}", "ph", "X", "name", name, "pid", process + 1, "tid", thread + 1, "ts",
-                     (double)start_ns / BB_US, "dur", (double)(end_ns - start_ns) / BB_US, "args", details);
 }
 
 static void name_tracks(const struct bb_trace *trace, json_t *events)

@@ -32,12 +32,4 @@ void bb_trace_launch(struct bb_trace *trace, const struct bb_cell_config *cell, 
 void bb_trace_slot(struct bb_trace *trace, const struct bb_cell_config *cell, int64_t number,
                    const struct bb_group *group, const struct bb_block *first);
 
-/* Two kinds of event in that format, which take over their last argument. A process has threads, both from 0. */
-json_t *bb_trace_name_event(const char *what, int process, int thread, json_t *name);
-json_t *bb_trace_span_event(const char *name, int process, int thread, int64_t start_ns, int64_t end_ns,
-                            json_t *details);
-
-/* "lane", "low" or "inbound". */
-const char *bb_lane_kind(const struct bb_profile *profile, int lane);
-
 #endif

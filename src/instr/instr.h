@@ -2,8 +2,8 @@
 #ifndef BB_INSTR_INSTR_H
 #define BB_INSTR_INSTR_H
 
-#include "nr/piece.h"
-#include "nr/range.h"
+#include "slot/piece.h"
+#include "slot/range.h"
 
 enum bb_instr_type {
     BB_INSTR_DESCRIBE, /* the slot's plan to the device */

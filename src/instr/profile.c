@@ -35,3 +35,9 @@ struct bb_profile bb_profile_of_gpu(int sms)
         .links = {{6000, 0.04f}, {6000, 0.04f}, {6000, 0.04f}},
     };
 }
+
+const char *bb_lane_kind(const struct bb_profile *profile, int lane)
+{
+    int low = profile->lanes - profile->inbound_lanes - 1;
+    return lane < low ? "lane" : lane == low ? "low" : "inbound";
+}

@@ -43,4 +43,7 @@ static inline int bb_profile_room(const struct bb_profile *profile)
 struct bb_profile bb_profile_of_cpu(int workers);
 struct bb_profile bb_profile_of_gpu(int sms);
 
+/* "lane", "low" or "inbound". */
+const char *bb_lane_kind(const struct bb_profile *profile, int lane);
+
 #endif

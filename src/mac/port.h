@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "engine/orders.h"
+#include "live/orders.h"
 
 struct bb_port;
 

@@ -3,7 +3,7 @@
 #ifndef BB_MAC_ROSTER_H
 #define BB_MAC_ROSTER_H
 
-#include "nr/schedule.h"
+#include "slot/schedule.h"
 
 /* All zeros has no users. */
 struct bb_roster {

@@ -3,7 +3,7 @@
 #ifndef BB_MAC_SESSION_H
 #define BB_MAC_SESSION_H
 
-#include "engine/orders.h"
+#include "live/orders.h"
 #include "mac/roster.h"
 #include "mac/stream.h"
 

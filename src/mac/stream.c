@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "nr/buffers.h"
+#include "slot/buffers.h"
 
 /* The first is for all that goes with a slot's blocks. */
 enum { FIELD_BYTES = 1 << 18, OUTPUT_MESSAGES = 4 };

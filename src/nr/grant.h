@@ -72,24 +72,6 @@ bool bb_check_allowed(const struct bb_allowed *ranges, int count, struct bb_gran
 /* The whole carrier and slot, on DM-RS port 0, at MCS 0 and with RNTI 1. */
 struct bb_grant bb_grant_default(const struct bb_cell *cell);
 
-/* Checks each grant's values, each against the cell, and all against each other. Everything else in nr, and all that
- * builds on it, takes grants that have passed. */
-bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, int count,
-                     struct bb_grant_fault *fault);
-
-/* What a slot's grants take up. All zeros is none. */
-struct bb_load {
-    uint8_t layers[BB_MAX_PRBS];
-    int blocks, bytes;
-};
-
-/* The same for grant `index` alone, after those before it have passed. If it does too, it is added to their load. */
-bool bb_grants_admit(const struct bb_cell *cell, const struct bb_grant *grants, int index, struct bb_load *load,
-                     struct bb_grant_fault *fault);
-
-/* The most layers that share a PRB. */
-int bb_grants_most_layers(const struct bb_grant *grants, int count);
-
 /* The symbols that a grant covers, a bit each. */
 BB_INLINE unsigned bb_grant_symbols(const struct bb_grant *grant)
 {

@@ -3,10 +3,10 @@
 #ifndef BB_SCHED_GROUP_H
 #define BB_SCHED_GROUP_H
 
+#include "base/list.h"
 #include "instr/graph.h"
 #include "instr/job.h"
 #include "sched/cost.h"
-#include "sched/list.h"
 
 enum { BB_ANY_DEVICE = -1 };
 

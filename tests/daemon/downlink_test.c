@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "fronthaul/ecpri.h"
+#include "fronthaul/wire/ecpri.h"
 #include "nr/pattern.h"
 #include "tests/support/site.h"
 

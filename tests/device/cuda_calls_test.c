@@ -1,6 +1,7 @@
 /* How many calls of CUDA a slot of the 64x16 cell on packed samples takes, through the engine. The emulation checks and
  * counts its kernels, and does not run them. */
 #include "base/clock.h"
+#include "slot/grant_check.h"
 #include "tests/device/cuda_rig.h"
 
 enum { MOST_CALLS = 40, PERIODS = 3, SOUNDING_SLOT = 3, UPLINK_SLOT = 4, PERIOD = 5 };

@@ -4,6 +4,7 @@
 
 #include "kernels/common/ldpc.h"
 #include "kernels/cpu/decode.h"
+#include "slot/grant_check.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,8 @@
 /* The downlink's stages on a GPU, each against the CPU's. */
 #include "tests/device/cuda_twin.h"
 
+#include "slot/grant_check.h"
+
 static void compare_labels(const struct twin *twin)
 {
     for (const struct bb_user *user = twin->plan->users; user < twin->plan->users + twin->plan->user_count; user++)

@@ -1,5 +1,5 @@
 /* A piece that goes to a GPU, perhaps on to its peer, and back to the host, is the bytes that the cpu device moves. */
-#include "nr/operand.h"
+#include "slot/operand.h"
 #include "tests/device/cuda_twin.h"
 #include "tests/support/packed.h"
 #include "tests/support/pieces.h"

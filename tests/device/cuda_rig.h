@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "instr/job.h"
+#include "slot/grant_check.h"
 #include "tests/emu/emu.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"

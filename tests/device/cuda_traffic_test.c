@@ -2,7 +2,7 @@
  * the instruction unit says it must. It prints the tables of docs/gpu.md. */
 #include <limits.h>
 
-#include "plan/shape.h"
+#include "model/shape.h"
 #include "sched/cut.h"
 #include "tests/device/cuda_rig.h"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "engine/output.h"
-#include "engine/reload.h"
 #include "engine/trace.h"
+#include "live/output.h"
+#include "live/reload.h"
 #include "tests/support/site.h"
 
 int __sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *, size_t),

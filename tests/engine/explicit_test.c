@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "slot/grant_check.h"
 #include "tests/device/cuda_rig.h"
 #include "tests/support/scene.h"
 

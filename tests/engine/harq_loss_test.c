@@ -258,7 +258,7 @@ static void play_over_fapi(void)
             bb_order_finish(order, NULL);
         } else if (order) {
             struct bb_slot *slot = bb_engine_reserve(rig.engine, 0);
-            bb_engine_begin_order(rig.engine, slot, order);
+            bb_engine_begin_schedule(rig.engine, slot, &order->schedule, order);
             receive(slot, number);
         }
     }

@@ -1,7 +1,7 @@
 /* The downlink, from the engine to emulated users. */
 #include <complex.h>
 
-#include "radio/fading.h"
+#include "propagation/fading.h"
 #include "tests/support/sounded.h"
 
 static struct scene *crowd(int prbs, int antennas, int users, int layers)

@@ -13,9 +13,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "emulator/emulator.h"
 #include "engine/engine.h"
-#include "plan/scenario.h"
-#include "radio/emulator.h"
+#include "model/scenario.h"
 #include "tests/figures/gpu_snr.h"
 
 enum { MOST_CELLS = 128, MOST_SETS = BB_MAX_LIVE_DEPTH, LEAST_PERIODS = 4, WARM_UP_PERIODS = 2 };

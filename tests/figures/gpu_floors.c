@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "bench/timing.h"
 #include "device/cuda_module.h"
-#include "plan/profile.h"
-#include "plan/shape.h"
+#include "model/profile.h"
+#include "model/shape.h"
 #include "tests/figures/gpu_snr.h"
-#include "tools/bbpool/timing.h"
 
 static struct bb_gpu_facts card;
 static struct bb_model profile;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "fronthaul/assembler.h"
+#include "fronthaul/assembly/assembler.h"
 
 enum { SLOTS = 16, ANTENNAS = 2, ROW = 288, SYMBOL_NS = 1000, SLOT_NS = BB_SYMBOLS * SYMBOL_NS, SEEDS = 150 };
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "fronthaul/assembler.h"
+#include "fronthaul/assembly/assembler.h"
 
 enum { SYMBOL_NS = 1000, SLOT_NS = BB_SYMBOLS * SYMBOL_NS, WAIT_NS = 5000, MAX_OPEN = 3, SLOT_PACKETS = 28 };
 

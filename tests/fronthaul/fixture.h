@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "fronthaul/ecpri.h"
+#include "fronthaul/wire/ecpri.h"
 #include "nr/cell.h"
 
 /* Only a failing test waits this long. */

@@ -2,7 +2,7 @@
 #include "tests/fronthaul/oran_rig.h"
 
 #include "base/random.h"
-#include "fronthaul/sender.h"
+#include "fronthaul/transport/sender.h"
 
 static void add_changed(size_t at, int byte)
 {

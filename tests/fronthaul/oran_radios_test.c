@@ -1,7 +1,7 @@
 /* Radios that send only what was granted, or state their payload sizes wrongly. */
 #include "tests/fronthaul/oran_rig.h"
 
-#include "fronthaul/bytes.h"
+#include "fronthaul/wire/bytes.h"
 
 enum { FIRST_PRB = 60, GRANTED = 10, SYMBOLS = 9, ALL_PRBS = ROWS * PRBS };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "fronthaul/assembler.h"
+#include "fronthaul/assembly/assembler.h"
 
 enum {
     PRBS = 273,

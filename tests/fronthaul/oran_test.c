@@ -1,8 +1,8 @@
 /* The parser and the writers, against bytes that follow the tables of O-RAN WG4 CUS. Wireshark reads them alike. */
 #include "tests/support/test.h"
 
-#include "fronthaul/ethernet.h"
-#include "fronthaul/oran.h"
+#include "fronthaul/wire/ethernet.h"
+#include "fronthaul/wire/oran.h"
 
 static const struct bb_iq_format bfp_9 = {BB_COMPRESSION_BFP, 9, BB_HEADER_STATIC},
                                  dynamic_9 = {BB_COMPRESSION_BFP, 9, BB_HEADER_DYNAMIC};

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "fronthaul/timescale.h"
+#include "fronthaul/assembly/timescale.h"
 
 /* The standard has frame = floor((GPS seconds - beta * 0.01 - alpha / 1.2288e9) / 0.01) mod 1024. The time here is
  * 1,400,000,005.123456789 s, and 140,000,000,000 frames are a multiple of 1024. */

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fronthaul/receiver.h"
+#include "fronthaul/transport/receiver.h"
 
 enum { SOCKETS = 2, ROOMY_BYTES = 1 << 20, NO_SECCOMP = 77 };
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "fronthaul/assembler.h"
-#include "fronthaul/receiver.h"
-#include "fronthaul/sender.h"
+#include "fronthaul/assembly/assembler.h"
+#include "fronthaul/transport/receiver.h"
+#include "fronthaul/transport/sender.h"
 
 enum { NUMBER = 123456 };
 

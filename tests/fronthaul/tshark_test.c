@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "fronthaul/capture_writer.h"
-#include "fronthaul/sender.h"
+#include "fronthaul/transport/sender.h"
 #include "kernels/common/bfp.h"
+#include "recording/capture_writer.h"
 
 enum { PRBS = 273, SLOT = 20 * 777 + 13, SYMBOL = 5, EAXC = 0x1234, VLAN = 300, ROW_VALUES = PRBS * BB_PRB_VALUES };
 

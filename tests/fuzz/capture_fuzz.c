@@ -2,9 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/log.h"
-#include "fronthaul/capture_fit.h"
-#include "fronthaul/capture_slots.h"
-#include "fronthaul/findings.h"
+#include "recording/capture_fit.h"
+#include "recording/capture_slots.h"
+#include "recording/findings.h"
 
 static struct bb_capture *open_input(const uint8_t *data, size_t size)
 {

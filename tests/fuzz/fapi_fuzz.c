@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "mac/session.h"
+#include "slot/grant_check.h"
 
 enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 2 };
 

@@ -4,7 +4,7 @@
  * Every packet is taken or refused, and every slot that was opened is closed once. */
 #include "tests/fuzz/slots.h"
 
-#include "fronthaul/ecpri.h"
+#include "fronthaul/wire/ecpri.h"
 
 static const struct bb_cell cell = {
     .scs_khz = 60, .prbs = 6, .antennas = 2, .fft_size = 128, .tdd_pattern = "UUSU", .special_uplink = 4};

@@ -4,7 +4,7 @@
  * No section reaches beyond its packet, and every slot that was opened is closed once. */
 #include "tests/fuzz/slots.h"
 
-#include "fronthaul/oran.h"
+#include "fronthaul/wire/oran.h"
 
 enum setting { DYNAMIC = 1, SYSTEM_CLOCK = 2, OFFLINE = 4, DOWNLINK = 8, PLAIN = 16, ANY_RADIO = 32 };
 

@@ -2,7 +2,7 @@
  * or read within the rows of the cell that it makes. */
 #include "tests/fuzz/fuzz.h"
 
-#include "fronthaul/sigmf.h"
+#include "recording/sigmf.h"
 
 static char folder[] = "/dev/shm/bbpool-fuzz-XXXXXX", meta_path[64], data_path[64];
 

@@ -6,7 +6,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/clock.h"
-#include "fronthaul/assembler.h"
+#include "fronthaul/assembly/assembler.h"
 
 enum { BUFFERS = 3, SLOT_NS = 250 * BB_US };
 

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 #include "config/config.h"
-#include "fronthaul/sender.h"
-#include "radio/emulator.h"
+#include "emulator/emulator.h"
+#include "fronthaul/transport/sender.h"
 
 enum { AIR_USERS = 4, AIR_SLOTS = 20 * BB_FRAMES }; /* before the numbers wrap, at 30 kHz */
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "kernels/cpu/encode.h"
-#include "radio/noise.h"
+#include "propagation/noise.h"
 #include "tests/support/test.h"
 
 enum { BATCH = 2 };              /* slots in flight together, at one SNR */

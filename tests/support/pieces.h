@@ -2,7 +2,7 @@
 #ifndef BB_TESTS_PIECES_H
 #define BB_TESTS_PIECES_H
 
-#include "nr/piece.h"
+#include "slot/piece.h"
 #include "tests/support/scene.h"
 
 static inline struct bb_span random_span(int length, struct bb_random *random)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "slot/grant_check.h"
 #include "tests/support/test.h"
 
 enum { HISTORY = 32 }; /* more slots than are ever in flight */

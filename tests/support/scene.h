@@ -3,8 +3,8 @@
 #ifndef BB_TESTS_SCENE_H
 #define BB_TESTS_SCENE_H
 
+#include "emulator/terminals.h"
 #include "engine/engine.h"
-#include "radio/terminals.h"
 
 /* What must have been delivered before the next slot begins. */
 enum scene_pace { SCENE_AFTER_SOUNDING, SCENE_ONE_BY_ONE, SCENE_OVERLAP };

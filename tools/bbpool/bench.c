@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "bench/bench_cases.h"
+#include "bench/dispatch.h"
+#include "bench/floors.h"
+#include "bench/packets.h"
+#include "bench/scaling.h"
 #include "device/cpu/cpu_device.h"
-#include "tools/bbpool/bench_cases.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/dispatch.h"
-#include "tools/bbpool/floors.h"
-#include "tools/bbpool/packets.h"
-#include "tools/bbpool/scaling.h"
 
 enum { SLOT_US = 500 }; /* of every case */
 

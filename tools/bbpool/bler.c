@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
+#include "offline/recording.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/recording.h"
 
 enum {
     MOST_SNR_DB = 200,

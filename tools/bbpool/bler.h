@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tools/bbpool/trial.h"
+#include "bench/trial.h"
 
 #define BB_BLER_LEVEL 0.1
 #define BB_THROUGHPUT_LEVEL 0.7 /* at which TS 38.104 sets its requirements */

@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
-#include "plan/fit.h"
-#include "plan/profile.h"
-#include "plan/simulate.h"
+#include "bench/timing.h"
+#include "model/fit.h"
+#include "model/profile.h"
+#include "model/simulate.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/timing.h"
 
 /* None is a cell of configs/, so that those can check the model. */
 static const struct bb_timed_cell references[] = {

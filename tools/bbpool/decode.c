@@ -8,10 +8,10 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "config/grants_file.h"
+#include "offline/dump.h"
+#include "offline/phase_trial.h"
+#include "offline/recording.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/dump.h"
-#include "tools/bbpool/phase_trial.h"
-#include "tools/bbpool/recording.h"
 
 enum { GAINS = 64 }; /* more than the slots in flight */
 

@@ -9,9 +9,9 @@
 #include "base/options.h"
 #include "config/blocks_file.h"
 #include "config/grants_file.h"
+#include "offline/recording.h"
+#include "recording/writer.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/recorder.h"
-#include "tools/bbpool/recording.h"
 
 struct encoding {
     const char *blocks_path, *output_path, *cell_name, *devices, *policy, *settings, *grants_path, *sounding_path;
@@ -30,7 +30,7 @@ struct encoding {
     struct bb_block_line next; /* that has been read, and not used yet */
     uint8_t *payloads;         /* of the slot that is being gathered */
 
-    struct bb_recorder *writer;
+    struct bb_recording_writer *writer;
     void *silence;
     int64_t first_slot, next_written;
     struct bb_error output_error; /* its status is BB_OK until there is one */
@@ -61,8 +61,9 @@ static void write_slot(void *context, const struct bb_slot_result *result)
     for (int i = 0; i < result->block_count; i++)
         warn_of_sounding(e, &result->blocks[i]);
     for (; e->next_written <= result->number && !e->output_error.status && !interrupted; e->next_written++)
-        bb_recorder_write(e->writer, e->next_written < result->number ? e->silence : result->host[BB_BUFFER_SAMPLES],
-                          e->next_written == result->number, &e->output_error);
+        bb_recording_writer_add(e->writer,
+                                e->next_written < result->number ? e->silence : result->host[BB_BUFFER_SAMPLES],
+                                e->next_written == result->number, &e->output_error);
 }
 
 static bool open_sounding(struct encoding *e, struct bb_error *error)
@@ -86,7 +87,7 @@ static bool open_sounding(struct encoding *e, struct bb_error *error)
 static bool choose_split(struct encoding *e, struct bb_error *error)
 {
     struct bb_cell *cell = &e->cell->cell;
-    enum bb_split split = bb_recorder_split(e->output_path, cell);
+    enum bb_split split = bb_recording_writer_split(e->output_path, cell);
     if (!open_sounding(e, error))
         return false;
     if (e->sounding && cell->split != split)
@@ -129,8 +130,8 @@ static bool start(struct encoding *e, struct bb_error *error)
 {
     const struct bb_config alone = {.pool = e->config->pool, .cells = e->cell, .cell_count = 1};
     e->first_slot = e->next_written = e->next.number;
-    const struct bb_recorder_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot};
-    return (e->writer = bb_recorder_create(e->output_path, &e->downlink, &output, error)) &&
+    const struct bb_recording_writer_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot};
+    return (e->writer = bb_recording_writer_create(e->output_path, &e->downlink, &output, error)) &&
            (e->payloads = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_BYTES, false), error)) &&
            (e->silence = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_SAMPLES, false), error)) &&
            (e->engine = bb_engine_create(
@@ -276,7 +277,7 @@ static bool encode(struct encoding *e, struct bb_error *error)
         return bb_fail(error, "interrupted; nothing was written");
     if (!fine || e->output_error.status)
         return false;
-    fine = bb_recorder_finish(e->writer, error);
+    fine = bb_recording_writer_finish(e->writer, error);
     e->writer = NULL;
     if (fine)
         sum_up(e);
@@ -318,7 +319,7 @@ int bb_encode_main(int argc, char **argv)
     bool done = (e.output_path || bb_invalid(&error, "say where the recording is to go, as in -o tx.sigmf-meta")) &&
                 open_inputs(&e, argv[1], &error) && start(&e, &error) && encode(&e, &error);
     status = done ? bb_finish_output() : bb_report_error(&error);
-    bb_recorder_discard(e.writer);
+    bb_recording_writer_discard(e.writer);
     bb_engine_destroy(e.engine);
     bb_recording_close(e.sounding);
     bb_grants_file_close(e.grants);

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "fronthaul/capture.h"
-#include "fronthaul/findings.h"
+#include "recording/capture.h"
+#include "recording/findings.h"
 
 /* The busiest radio: its streams with a grid, by direction, or NULL. */
 struct bb_inspected_radio {

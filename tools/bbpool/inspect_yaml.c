@@ -1,7 +1,7 @@
 /* The configuration that a capture's busiest radio would need. */
 #include <stdlib.h>
 
-#include "fronthaul/sender.h"
+#include "fronthaul/transport/sender.h"
 #include "tools/bbpool/inspect.h"
 
 static const struct bb_endpoint *radio_end(const struct bb_census_stream *stream)

@@ -10,11 +10,11 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/unix_socket.h"
+#include "emulator/mac_capture.h"
+#include "emulator/mac_scheduler.h"
 #include "mac/setup.h"
 #include "mac/stream.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/mac_capture.h"
-#include "tools/bbpool/mac_scheduler.h"
 
 enum { FIRST_PATIENCE_SECONDS = 10, RESTART_PATIENCE_SECONDS = 60, DRAINING_SLOTS = 1000 };
 

@@ -2,8 +2,8 @@
 #ifndef BB_TOOLS_PLAN_H
 #define BB_TOOLS_PLAN_H
 
-#include "plan/bound.h"
-#include "plan/simulate.h"
+#include "model/bound.h"
+#include "model/simulate.h"
 
 struct bb_findings {
     struct bb_scenario scenario;

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "engine/json.h"
-#include "plan/profile.h"
+#include "model/profile.h"
 #include "tools/bbpool/plan.h"
 
 static const char *const quantile_keys[BB_QUANTILES] = {"p50_us", "p90_us", "p99_us", "p999_us", "max_us"};

@@ -11,12 +11,12 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/options.h"
-#include "fronthaul/air_clock.h"
-#include "fronthaul/timescale.h"
+#include "emulator/listener.h"
+#include "emulator/player.h"
+#include "fronthaul/assembly/air_clock.h"
+#include "fronthaul/assembly/timescale.h"
+#include "offline/recording.h"
 #include "tools/bbpool/commands.h"
-#include "tools/bbpool/listener.h"
-#include "tools/bbpool/player.h"
-#include "tools/bbpool/recording.h"
 
 enum { DEFAULT_RECORDED_SLOTS = 20 };
 
@@ -88,7 +88,7 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
         return player->replay != NULL;
     }
     if (radio->record_path)
-        cell->split = bb_recorder_split(radio->record_path, cell);
+        cell->split = bb_recording_writer_split(radio->record_path, cell);
     if (radio->grants_path) {
         cell->max_layers = bb_cell_most_layers(cell);
         if (!(player->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
@@ -103,10 +103,10 @@ static bool open_source(struct radio *radio, struct bb_player *player, int index
 static bool open_destination(struct radio *radio, struct bb_player *player, int index, struct bb_error *error)
 {
     const struct bb_cell_config *config = player->config;
-    const struct bb_recorder_options output = {&config->fronthaul.wire, (int)radio->mtu,
-                                               .first_slot = player->first_slot};
+    const struct bb_recording_writer_options output = {&config->fronthaul.wire, (int)radio->mtu,
+                                                       .first_slot = player->first_slot};
     if (radio->record_path)
-        return (player->record = bb_recorder_create(radio->record_path, &config->cell, &output, error)) != NULL;
+        return (player->record = bb_recording_writer_create(radio->record_path, &config->cell, &output, error)) != NULL;
     struct bb_sender_options link = radio->link;
     link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
     link.to_length = config->fronthaul.listen.length;
@@ -291,9 +291,9 @@ static bool close_all(struct radio *radio, bool ok, struct bb_error *error)
         /* A recording and its list of blocks are replaced together, or not at all. */
         ok = ok && (!player->record || !radio->blocks || bb_file_flush(radio->blocks, error));
         if (ok && player->record)
-            ok = bb_recorder_finish(player->record, error);
+            ok = bb_recording_writer_finish(player->record, error);
         else
-            bb_recorder_discard(player->record);
+            bb_recording_writer_discard(player->record);
         bb_listener_destroy(radio->stations[i].listener);
         bb_air_link_close(player->link);
         bb_recording_close(player->replay);

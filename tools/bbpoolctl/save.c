@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "engine/recorder.h"
-#include "fronthaul/capture_writer.h"
+#include "live/recorder.h"
+#include "recording/capture_writer.h"
 
 static const char *name_of(const char *path)
 {

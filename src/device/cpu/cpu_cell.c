@@ -24,7 +24,7 @@
 #include "kernels/cpu/track.h"
 #include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
-#include "nr/operand.h"
+#include "slot/operand.h"
 
 static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
 {

@@ -2,7 +2,7 @@
  * of a few packed PRBs, and whatever is one operand; a piece that is many goes in one launch of the copy kernel. */
 #include "device/cuda/cuda_move.h"
 
-#include "nr/operand.h"
+#include "slot/operand.h"
 
 enum { SHORT_ROW_BYTES = 384 }; /* below which the engines fall short of the link's rate */
 

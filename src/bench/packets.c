@@ -1,0 +1,301 @@
+/* One thread sends a burst and then takes it, and only the CPU time of the taking counts. The ways take turns slot by
+ * slot, so that other load slows them alike. */
+#include "bench/packets.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "fronthaul/assembly/assembler.h"
+#include "fronthaul/transport/receiver.h"
+#include "fronthaul/transport/sender.h"
+#include "fronthaul/wire/oran.h"
+
+enum {
+    BUFFERS = 4, /* slots that are filled in turn, as a daemon's are */
+    BATCH = 32,
+    SOCKET_BYTES = 4 << 20,
+    UDP_IPV4_BYTES = 28,
+    MOST_PACKETS = 16 * BB_MAX_ANTENNAS, /* in a symbol */
+    KEPT_RUNS = 4096,
+    PATIENCE_MS = 5000,
+};
+
+enum way { ASSEMBLE, RECEIVE, RECVMMSG, WAYS };
+
+struct rig {
+    struct bb_cell_config config;
+    uint8_t *samples; /* of a symbol */
+    uint8_t *slots;
+    int next_slot;
+    int burst; /* antennas whose packets a socket holds */
+
+    struct bb_sender *senders[WAYS];
+    struct bb_assembler *assemblers[WAYS];
+    struct bb_receiver *receiver;
+    int plain_socket;
+
+    /* The packets of a burst, where the way has no socket. */
+    uint8_t *kept;
+    size_t ends[MOST_PACKETS + 1];
+    int kept_count;
+
+    struct mmsghdr reads[BATCH];
+    struct iovec vectors[BATCH];
+    uint8_t datagrams[BATCH][BB_ECPRI_MAX_BYTES];
+
+    int64_t runs;
+    float taking_us[WAYS][KEPT_RUNS], both_us[WAYS][KEPT_RUNS]; /* of the latest slots; both is with the sending */
+};
+
+static int64_t cpu_ns(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * BB_SECOND + time.tv_nsec;
+}
+
+static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
+{
+    (void)number;
+    struct rig *rig = context;
+    rig->next_slot = (rig->next_slot + 1) % BUFFERS;
+    *token = *rows = rig->slots + bb_cell_row_offset(&rig->config.cell, rig->next_slot * BB_SYMBOLS, 0);
+    return BB_SLOT_OPENED;
+}
+
+static void ready(void *context, void *token, unsigned symbols, int64_t air_end_ns, int missing_samples)
+{
+    (void)context, (void)token, (void)symbols, (void)air_end_ns, (void)missing_samples;
+}
+
+static void keep(void *context, const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
+{
+    struct rig *rig = context;
+    struct bb_frame frame;
+    bb_frame_parse(head, head_length, &frame);
+    uint8_t *packet = rig->kept + rig->ends[rig->kept_count];
+    memcpy(packet, frame.payload, frame.length);
+    memcpy(packet + frame.length, rest, rest_length);
+    rig->ends[++rig->kept_count] = (size_t)(packet - rig->kept) + frame.length + rest_length;
+}
+
+static void assemble(struct rig *rig)
+{
+    int64_t now_ns = bb_now_ns();
+    for (int i = 0; i < rig->kept_count; i++)
+        bb_assembler_add(rig->assemblers[ASSEMBLE], rig->kept + rig->ends[i], rig->ends[i + 1] - rig->ends[i], now_ns);
+    bb_assembler_expire(rig->assemblers[ASSEMBLE], now_ns);
+    rig->kept_count = 0;
+}
+
+static bool lost(int packets, struct bb_error *error)
+{
+    return bb_fail(error, "%d packets were lost on loopback; check the firewall, and net.core.rmem_max", packets);
+}
+
+static void on_datagram(void *assembler, int socket_index, const uint8_t *bytes, size_t length, int64_t arrival_ns)
+{
+    (void)socket_index;
+    bb_assembler_add(assembler, bytes, length, arrival_ns);
+}
+
+static bool receive(struct rig *rig, int packets, struct bb_error *error)
+{
+    for (int64_t until_ns = bb_now_ns() + PATIENCE_MS * BB_MS; packets > 0;) {
+        struct bb_poll_result result;
+        if (!bb_receiver_poll(rig->receiver, until_ns, on_datagram, rig->assemblers[RECEIVE], &result, error))
+            return false;
+        bb_assembler_expire(rig->assemblers[RECEIVE], result.drained_ns);
+        if (!result.datagrams && bb_now_ns() > until_ns)
+            return lost(packets, error);
+        packets -= result.datagrams;
+    }
+    return true;
+}
+
+static bool read_plainly(struct rig *rig, int packets, struct bb_error *error)
+{
+    while (packets > 0) {
+        int count = recvmmsg(rig->plain_socket, rig->reads, (unsigned)bb_min(packets, BATCH), MSG_DONTWAIT, NULL);
+        if (count < 0 && errno != EAGAIN)
+            return bb_fail(error, "cannot receive: recvmmsg: %s", strerror(errno));
+        if (count < 0 && poll(&(struct pollfd){rig->plain_socket, POLLIN, 0}, 1, PATIENCE_MS) == 0)
+            return lost(packets, error);
+        packets -= bb_max(count, 0);
+    }
+    return true;
+}
+
+static bool time_slot(struct rig *rig, enum way way, struct bb_error *error)
+{
+    const struct bb_cell *cell = &rig->config.cell;
+    struct bb_sender *sender = rig->senders[way];
+    int burst = way == ASSEMBLE ? cell->antennas : rig->burst;
+    int64_t sending_ns = 0, taking_ns = 0, start_ns = cpu_ns();
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        for (int first = 0; first < cell->antennas; first += burst) {
+            uint64_t before = bb_sender_counts(sender).sent;
+            if (!bb_sender_send(sender, rig->runs, symbol, first, bb_min(burst, cell->antennas - first),
+                                rig->samples + bb_cell_row_offset(cell, 0, first), error))
+                return false;
+            int packets = (int)(bb_sender_counts(sender).sent - before);
+            int64_t sent_ns = cpu_ns();
+            if (way == ASSEMBLE)
+                assemble(rig);
+            else if (!(way == RECEIVE ? receive : read_plainly)(rig, packets, error))
+                return false;
+            sending_ns += sent_ns - start_ns;
+            start_ns = cpu_ns();
+            taking_ns += start_ns - sent_ns;
+        }
+    rig->taking_us[way][rig->runs % KEPT_RUNS] = (float)taking_ns / BB_US;
+    rig->both_us[way][rig->runs % KEPT_RUNS] = (float)(sending_ns + taking_ns) / BB_US;
+    return way == RECVMMSG || bb_assembler_count(rig->assemblers[way], BB_SLOTS_COMPLETE) == (uint64_t)rig->runs + 1 ||
+           bb_fail(error, "a slot was not complete after all of its packets");
+}
+
+/* `socket` is where it sends, or -1. */
+static bool open_way(struct rig *rig, enum way way, int socket, struct bb_error *error)
+{
+    const struct bb_cell *cell = &rig->config.cell;
+    const struct bb_wire *wire = &rig->config.fronthaul.wire;
+    struct sockaddr_in to;
+    struct bb_sender_options sending = {(const struct sockaddr *)&to, sizeof to, .wire = wire, .from_radio = true};
+    if (socket < 0)
+        sending = (struct bb_sender_options){
+            .mtu = wire->mtu - UDP_IPV4_BYTES, .wire = wire, .tap = keep, .tap_context = rig, .tap_only = true};
+    else if (getsockname(socket, (struct sockaddr *)&to, &sending.to_length) != 0)
+        return bb_fail(error, "cannot listen on loopback: %s", strerror(errno));
+    const struct bb_assembler_options options = {bb_cell_slot_ns(cell), 3600 * BB_SECOND, BUFFERS, .wire = wire};
+    return (rig->senders[way] = bb_sender_create(cell, &sending, error)) &&
+           (way == RECVMMSG || (rig->assemblers[way] = bb_assembler_create(
+                                    cell, &options, &(struct bb_slot_sink){rig, open_slot, ready}, error)));
+}
+
+static bool open_ways(struct rig *rig, struct bb_error *error)
+{
+    const struct sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const struct bb_listen listen = {(const struct sockaddr *)&loopback, sizeof loopback, .buffer_bytes = SOCKET_BYTES};
+    int fd = (rig->receiver = bb_receiver_create(-1, error)) ? bb_receiver_bind(&listen, -1, error) : -1;
+    if (fd < 0)
+        return false;
+    bb_receiver_swap(rig->receiver, 0, fd);
+    rig->plain_socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_UDP);
+    if (rig->plain_socket < 0 || bind(rig->plain_socket, listen.address, listen.address_length) != 0)
+        return bb_fail(error, "cannot listen on loopback: %s", strerror(errno));
+    bb_receiver_ask_buffer(rig->plain_socket, SOCKET_BYTES);
+    int row_bytes = (int)bb_cell_row_offset(&rig->config.cell, 0, 1);
+    rig->burst = bb_max(bb_receiver_socket_status(rig->receiver, 0).buffer_bytes / (2 * row_bytes), 1);
+    for (int i = 0; i < BATCH; i++) {
+        rig->vectors[i] = (struct iovec){rig->datagrams[i], sizeof rig->datagrams[i]};
+        rig->reads[i].msg_hdr = (struct msghdr){.msg_iov = &rig->vectors[i], .msg_iovlen = 1};
+    }
+    return open_way(rig, ASSEMBLE, -1, error) && open_way(rig, RECEIVE, fd, error) &&
+           open_way(rig, RECVMMSG, rig->plain_socket, error);
+}
+
+static bool set_up(struct rig *rig, const struct bb_packet_bench *options, struct bb_error *error)
+{
+    const struct bb_cell *cell = &rig->config.cell;
+    struct bb_wire *wire = &rig->config.fronthaul.wire;
+    rig->plain_socket = -1;
+    bb_timed_cell_make(options->cell, &rig->config);
+    bb_timed_cell_pack(&rig->config, 9);
+    wire->mtu = options->mtu;
+    for (int antenna = 0; antenna < cell->antennas; antenna++)
+        wire->eaxc[BB_UPLINK].values[antenna] = antenna;
+    size_t symbol_bytes = bb_cell_row_offset(cell, 1, 0);
+    rig->samples = malloc(symbol_bytes);
+    rig->kept = malloc(symbol_bytes + MOST_PACKETS * BB_ORAN_MAX_HEADER);
+    rig->slots = bb_memory_allocate(BUFFERS * BB_SYMBOLS * symbol_bytes, true, error);
+    if (!rig->samples || !rig->kept || !rig->slots)
+        return bb_fail(error, "out of memory for the slots");
+    memset(rig->samples, 1, symbol_bytes);
+    return open_ways(rig, error);
+}
+
+static void tear_down(struct rig *rig)
+{
+    for (enum way way = 0; way < WAYS; way++) {
+        bb_sender_destroy(rig->senders[way]);
+        bb_assembler_destroy(rig->assemblers[way]);
+    }
+    bb_receiver_destroy(rig->receiver);
+    if (rig->plain_socket >= 0)
+        close(rig->plain_socket);
+    free(rig->samples);
+    free(rig->kept);
+    free(rig->slots);
+    free(rig);
+}
+
+static double median_us(const struct rig *rig, float *us)
+{
+    size_t count = (size_t)bb_min64(rig->runs, KEPT_RUNS);
+    qsort(us, count, sizeof *us, bb_compare_floats);
+    return us[count / 2];
+}
+
+static void print(struct rig *rig, const struct bb_packet_bench *options)
+{
+    const struct bb_cell *cell = &rig->config.cell;
+    const struct {
+        const char *name, *about;
+        double us;
+    } rows[] = {
+        {"assemble", "parsing and assembly", median_us(rig, rig->taking_us[ASSEMBLE])},
+        {"receive", "the whole receive path", median_us(rig, rig->taking_us[RECEIVE])},
+        {"recvmmsg", "plain recvmmsg", median_us(rig, rig->taking_us[RECVMMSG])},
+        {"loopback", "with its sending", median_us(rig, rig->both_us[RECVMMSG])},
+    };
+    const char *backend = bb_receiver_backend(rig->receiver);
+    int packets = (int)(bb_sender_counts(rig->senders[ASSEMBLE]).sent / (uint64_t)rig->runs);
+    double ratio = rows[RECVMMSG].us / rows[ASSEMBLE].us;
+    json_t *line = json_pack("{ss sf sI si ss sf}", "case", options->name, "us", rows[ASSEMBLE].us, "runs",
+                             (json_int_t)rig->runs, "packets", packets, "backend", backend, "ratio", ratio);
+    if (!options->as_json)
+        printf("%s: %s\n  on one core, with %s; median of %lld slots of %d packets\n  %-24s %10s %12s %8s %9s\n",
+               options->name, options->about, backend, (long long)rig->runs, packets, "", "us", "packets/s", "Gb/s",
+               "antennas");
+    for (int i = 0; i < BB_COUNT(rows); i++) {
+        double us = rows[i].us, rate = packets / us * 1e6;
+        double gbps = (double)bb_cell_row_offset(cell, BB_SYMBOLS, 0) * 8 / us / 1e3;
+        double antennas = cell->antennas * (double)bb_cell_slot_ns(cell) / BB_US / us;
+        json_object_set_new(
+            line, rows[i].name,
+            json_pack("{sf sf sf sf}", "us", us, "packets_per_s", rate, "gbps", gbps, "antennas", antennas));
+        if (!options->as_json)
+            printf("  %-24s %10.1f %12.0f %8.1f %9.1f\n", rows[i].about, us, rate, gbps, antennas);
+    }
+    if (options->as_json)
+        json_dumpf(line, stdout, JSON_REAL_PRECISION(6));
+    else
+        printf("  parsing and assembly are %.1fx as fast as plain recvmmsg\n", ratio);
+    putchar('\n');
+    fflush(stdout);
+    json_decref(line);
+}
+
+bool bb_bench_packets(const struct bb_packet_bench *options, struct bb_error *error)
+{
+    enum { LEAST_RUNS = 3 };
+    struct rig *rig = calloc(1, sizeof *rig);
+    if (!rig)
+        return bb_fail(error, "out of memory for the packets");
+    bool ok = set_up(rig, options, error);
+    int64_t until_ns = bb_now_ns() + (int64_t)(options->seconds * BB_SECOND);
+    for (; ok && (rig->runs < LEAST_RUNS || bb_now_ns() < until_ns); rig->runs++)
+        for (enum way way = 0; ok && way < WAYS; way++)
+            ok = time_slot(rig, way, error);
+    if (ok)
+        print(rig, options);
+    tear_down(rig);
+    return ok;
+}

@@ -1,0 +1,364 @@
+#include "bench/timing.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/pin.h"
+#include "device/sim/model.h"
+#include "kernels/cpu/ldpc_decode.h"
+
+enum { WARM_UP_RUNS = 2, LEAST_RUNS = 5, MOST_RUNS = 20000, SCENES = 4 };
+
+/* Of each run. */
+static float wholes_us[MOST_RUNS], cpus_us[MOST_RUNS];
+static struct {
+    float us[MOST_RUNS], busy_us[MOST_RUNS], submit_us[MOST_RUNS];
+} stages_us[BB_INSTR_TYPES];
+
+double bb_quantile(float *values, int count, double fraction)
+{
+    qsort(values, (size_t)count, sizeof *values, bb_compare_floats);
+    return values[bb_min((int)(count * fraction), count - 1)];
+}
+
+json_t *bb_timing_stages_json(const struct bb_timing *timing)
+{
+    json_t *stages = json_object();
+    for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
+        if (timing->stages[type].us > 0)
+            json_object_set_new(stages, bb_instr_traits(type)->name, json_real(timing->stages[type].us));
+    return stages;
+}
+
+static int64_t cpu_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * BB_SECOND + time.tv_nsec;
+}
+
+/* Runs below 0 only warm up. */
+static bool go_on(int run, int64_t *until_ns, const struct bb_timing_options *options)
+{
+    if (run == 0)
+        *until_ns = bb_now_ns() + (int64_t)(options->seconds * BB_SECOND);
+    return run < LEAST_RUNS || (run < MOST_RUNS && bb_now_ns() < *until_ns);
+}
+
+static void count_blocks(void *context, const struct bb_slot_result *result)
+{
+    struct bb_timing *timing = context;
+    timing->bits = 0;
+    for (int i = 0; i < result->block_count; i++) {
+        timing->blocks++;
+        timing->good_blocks += result->blocks[i].crc_ok;
+        timing->bits += result->blocks[i].tb_bits;
+    }
+}
+
+static void count_launch(void *context, const struct bb_instr *instr, const struct bb_launch *launch)
+{
+    struct bb_timing *timing = context;
+    struct bb_stage_timing *stage = &timing->stages[instr->type];
+    bool on_gpu = launch->submit_ns > 0;
+    stage->us += (double)launch->run_ns / BB_US;
+    stage->busy_us += (double)launch->run_ns / BB_US * (on_gpu ? 1 : launch->units);
+    stage->submit_us += (double)launch->submit_ns / BB_US;
+    stage->launches++;
+    stage->tiles += instr->tiles;
+    stage->serial_ops += instr->work / bb_model_items(instr);
+    stage->items += bb_model_items(instr);
+    stage->ops += instr->work;
+    stage->bytes += bb_instr_bytes_on(instr, on_gpu);
+    timing->operations += bb_instr_moves(instr->type) ? 0 : instr->work;
+}
+
+static bool step_until(struct bb_engine *engine, int64_t until_ns, struct bb_error *error)
+{
+    for (int64_t again_ns; bb_now_ns() < until_ns;) {
+        if (!bb_engine_step(engine, &again_ns, error))
+            return false;
+        struct timespec timeout = bb_timespec(bb_max64(bb_min64(again_ns, until_ns) - bb_now_ns(), 0));
+        eventfd_t rings;
+        if (ppoll(&(struct pollfd){.fd = bb_engine_wake_fd(engine), .events = POLLIN}, 1, &timeout, NULL) > 0)
+            eventfd_read(bb_engine_wake_fd(engine), &rings);
+    }
+    return true;
+}
+
+/* Returns when the last symbol is due. */
+static bool pace_symbols(struct bb_engine *engine, struct bb_slot *slot, const struct bb_cell_config *cell,
+                         struct bb_error *error)
+{
+    int64_t slot_ns = (int64_t)((double)bb_cell_slot_ns(&cell->cell) * cell->fronthaul.time_scale);
+    int64_t end_ns = bb_now_ns() + slot_ns * (BB_SYMBOLS - 1) / BB_SYMBOLS;
+    prctl(PR_SET_TIMERSLACK, (unsigned long)BB_US);
+    for (int symbols = 1; symbols < BB_SYMBOLS; symbols++) {
+        bb_engine_arrived(engine, slot, (1u << symbols) - 1, end_ns, 0);
+        if (!step_until(engine, end_ns - slot_ns * (BB_SYMBOLS - 1 - symbols) / BB_SYMBOLS, error))
+            return false;
+    }
+    return true;
+}
+
+/* What one cell is timed with. */
+struct rig {
+    const struct bb_cell_config *cell;
+    const struct bb_timing_options *options;
+    struct bb_emulator *emulator;
+    struct bb_engine *engine;
+    size_t bytes;   /* of a slot's samples */
+    char *scenes;   /* of the timed slots, if those are uplink ones with grants */
+    char *sounding; /* the slot in which the first user sounds, if it does */
+    int numbers[SCENES];
+};
+
+static bool sound(const struct rig *rig, int number, struct bb_error *error)
+{
+    struct bb_slot *slot = bb_engine_reserve(rig->engine, 0);
+    if (number == rig->cell->sounding.users[0].offset_slots)
+        memcpy(bb_slot_samples(slot), rig->sounding, rig->bytes);
+    else
+        bb_emulator_slot(rig->emulator, number, NULL, 0, bb_slot_samples(slot));
+    bb_engine_begin(rig->engine, slot, number, NULL, 0);
+    bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    return bb_engine_drain(rig->engine, 0, error);
+}
+
+static bool sound_all(const struct rig *rig, struct bb_error *error)
+{
+    const struct bb_sounding *sounding = &rig->cell->sounding;
+    for (const struct bb_srs *user = sounding->users; user < sounding->users + sounding->user_count; user++) {
+        const struct bb_srs *first = sounding->users;
+        while (first->offset_slots != user->offset_slots)
+            first++;
+        if (first == user && !sound(rig, user->offset_slots, error))
+            return false;
+    }
+    return true;
+}
+
+/* Gives a slot its input and its grants. Returns for how long the engine worked on that. */
+static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
+{
+    const struct bb_cell_config *cell = rig->cell;
+    enum bb_flow flow = rig->options->flow;
+    int scene = rig->options->repeat ? 0 : (run + SCENES) % SCENES;
+    bool fresh = !rig->options->repeat || run < 0;
+    const char *samples = flow == BB_FLOW_UPLINK ? rig->scenes + scene * rig->bytes : rig->sounding;
+    if (fresh && flow != BB_FLOW_DOWNLINK && samples)
+        memcpy(bb_slot_samples(slot), samples, rig->bytes);
+    int64_t start_ns = bb_now_ns();
+    if (flow == BB_FLOW_SOUNDING)
+        bb_engine_begin(rig->engine, slot, cell->sounding.users[0].offset_slots, NULL, 0);
+    else if (flow == BB_FLOW_UPLINK)
+        bb_engine_begin(rig->engine, slot, rig->numbers[scene], cell->users, cell->user_count);
+    else
+        bb_engine_begin(rig->engine, slot, scene, cell->downlink.users, cell->downlink.user_count);
+    int64_t took_ns = bb_now_ns() - start_ns;
+    for (int i = 0; fresh && flow == BB_FLOW_DOWNLINK && i < cell->downlink.user_count; i++) {
+        size_t bytes;
+        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
+        bb_random_bytes(&(struct bb_random){(uint64_t)(scene * BB_MAX_USERS + i)}, payload, bytes);
+    }
+    return took_ns;
+}
+
+static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
+{
+    const struct bb_timing_options *options = rig->options;
+    struct bb_engine *engine = rig->engine;
+    bool sends = options->flow == BB_FLOW_DOWNLINK;
+    bool sounds = timing->runs == -WARM_UP_RUNS || (!options->paced && !options->repeat);
+    if (sounds && options->flow != BB_FLOW_SOUNDING && !sound_all(rig, error))
+        return false;
+    int place = bb_max(timing->runs, 0);
+    memset(timing->stages, 0, sizeof timing->stages);
+    timing->operations = 0;
+    struct bb_slot *slot = bb_engine_reserve(engine, sends ? bb_engine_downlink(engine, 0) : 0);
+    int64_t start_ns = -begin_slot(rig, slot, timing->runs);
+    if (options->paced && !sends) {
+        if (!pace_symbols(engine, slot, rig->cell, error))
+            return false;
+        start_ns = 0;
+    }
+    int64_t cpu_start_ns = cpu_ns();
+    start_ns += bb_now_ns();
+    bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, start_ns, 0);
+    bool ok = bb_engine_drain(engine, 0, error);
+    wholes_us[place] = (float)(bb_now_ns() - start_ns) / BB_US;
+    cpus_us[place] = (float)(cpu_ns() - cpu_start_ns) / BB_US;
+    for (int type = 0; type < BB_INSTR_TYPES; type++) {
+        stages_us[type].us[place] = (float)timing->stages[type].us;
+        stages_us[type].busy_us[place] = (float)timing->stages[type].busy_us;
+        stages_us[type].submit_us[place] = (float)timing->stages[type].submit_us;
+    }
+    return ok;
+}
+
+/* A thread that has just been woken takes longer over a launch than one that has a queue of them, as in service. Runs
+ * below 0 fill every set of buffers. */
+static bool time_busy_submitting(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
+{
+    int place = rig->options->flow == BB_FLOW_DOWNLINK ? bb_engine_downlink(rig->engine, 0) : 0, runs = -1;
+    struct bb_timing lone = *timing;
+    for (int64_t until_ns = 0; go_on(runs, &until_ns, rig->options); runs++) {
+        memset(timing->stages, 0, sizeof timing->stages);
+        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place));) {
+            begin_slot(rig, slot, runs);
+            bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+        }
+        if (!bb_engine_drain(rig->engine, 0, error))
+            return false;
+        for (int type = 0; runs >= 0 && type < BB_INSTR_TYPES; type++)
+            stages_us[type].submit_us[runs] =
+                (float)(timing->stages[type].submit_us / fmax(timing->stages[type].launches, 1));
+    }
+    *timing = lone;
+    for (int type = 0; type < BB_INSTR_TYPES; type++)
+        timing->stages[type].submit_us = lone.stages[type].launches * bb_quantile(stages_us[type].submit_us, runs, 0.5);
+    return true;
+}
+
+/* The timed slots are the first that have no SRS, unless every slot has one. */
+static bool make_scenes(struct rig *rig, struct bb_error *error)
+{
+    const struct bb_cell_config *cell = rig->cell;
+    struct bb_emulator_options air = rig->options->air;
+    air.sounding = cell->sounding.user_count ? &cell->sounding : NULL;
+    rig->bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
+    if (!(rig->emulator = bb_emulator_create(&cell->cell, &air, error)) ||
+        (air.sounding && !(rig->sounding = bb_memory_allocate(rig->bytes, true, error))))
+        return false;
+    if (air.sounding)
+        bb_emulator_slot(rig->emulator, cell->sounding.users[0].offset_slots, NULL, 0, rig->sounding);
+    if (rig->options->flow != BB_FLOW_UPLINK)
+        return true;
+    int scenes = rig->options->repeat ? 1 : SCENES;
+    if (!(rig->scenes = bb_memory_allocate(scenes * rig->bytes, true, error)))
+        return false;
+    for (int i = 0, number = 0; i < scenes; i++, number++) {
+        while (number < BB_MAX_TDD_SLOTS && bb_sounding_symbols(&cell->sounding, number))
+            number++;
+        rig->numbers[i] = number;
+        bb_emulator_slot(rig->emulator, number, cell->users, cell->user_count, rig->scenes + i * rig->bytes);
+    }
+    return true;
+}
+
+/* Of this process, without what it has freed. 0 if Linux does not say. */
+static size_t resident_bytes(void)
+{
+    char line[100] = "";
+    malloc_trim(0);
+    FILE *file = fopen("/proc/self/statm", "re");
+    const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    if (file)
+        fclose(file);
+    return second ? strtoull(second, NULL, 10) * (size_t)getpagesize() : 0;
+}
+
+static void sum_up_stage(struct bb_stage_timing *stage, int type, int runs)
+{
+    float *busy_us = stages_us[type].busy_us;
+    stage->us = bb_quantile(stages_us[type].us, runs, 0.5);
+    stage->submit_us = bb_quantile(stages_us[type].submit_us, runs, 0.5);
+    stage->busy_us = bb_quantile(busy_us, runs, 0.5);
+    /* The quartiles of a Gaussian lie 1.35 standard deviations apart. */
+    stage->spread =
+        (bb_quantile(busy_us, runs, 0.75) - bb_quantile(busy_us, runs, 0.25)) / 1.35 / fmax(stage->busy_us, 1e-3);
+}
+
+/* As a host in service has them, so that no two busy ones meet on a core. The caller gets the cores that are left. */
+static void pin_threads(const struct bb_engine *engine, const cpu_set_t *allowed)
+{
+    cpu_set_t left = *allowed;
+    int cpu = -1;
+    BB_EACH_BIT (place, bb_engine_devices(engine)) {
+        const struct bb_device *device = bb_engine_pool(engine)->devices[place];
+        for (int i = 0; i < device->thread_count; i++) {
+            bb_pin_to_next(device->threads[i], allowed, &cpu);
+            CPU_CLR(cpu, &left);
+        }
+    }
+    if (CPU_COUNT(&left))
+        sched_setaffinity(0, sizeof left, &left);
+}
+
+bool bb_time_slots(const struct bb_config *config, const struct bb_timing_options *options, struct bb_timing *timing,
+                   struct bb_error *error)
+{
+    *timing = (struct bb_timing){0};
+    struct bb_engine_options engine_options = {.live = options->paced,
+                                               .tuned = true,
+                                               .portable = options->portable,
+                                               .polls = options->polls,
+                                               .deliver = count_blocks,
+                                               .observe = count_launch,
+                                               .context = timing};
+    struct rig rig = {.cell = config->cells, .options = options};
+    bool ok = make_scenes(&rig, error);
+    size_t before = resident_bytes();
+    struct bb_engine *engine = rig.engine = ok ? bb_engine_create(config, &engine_options, error) : NULL;
+    ok = engine != NULL;
+    cpu_set_t allowed;
+    bool pinned = ok && options->pins && sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    if (pinned)
+        pin_threads(engine, &allowed);
+    int64_t until_ns = 0;
+    for (timing->runs = -WARM_UP_RUNS; ok && go_on(timing->runs, &until_ns, options); timing->runs++)
+        ok = time_slot(&rig, timing, error);
+    if (pinned)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+    if (ok) {
+        timing->resident_bytes = (size_t)bb_max64((int64_t)resident_bytes() - (int64_t)before, 1);
+        const struct bb_device *device = bb_engine_pool(engine)->devices[0];
+        snprintf(timing->device, sizeof timing->device, "%s (%s)%s", device->name, device->description,
+                 bb_engine_pool(engine)->count > 1 ? " and others" : "");
+        timing->us = bb_quantile(wholes_us, timing->runs, 0.5);
+        timing->cpu_us = bb_quantile(cpus_us, timing->runs, 0.5);
+        timing->on_cpus = true;
+        for (int i = 0; i < config->pool.device_count; i++)
+            timing->on_cpus &= config->pool.devices[i].kind == BB_DEVICE_CPU;
+        for (int type = 0; type < BB_INSTR_TYPES; type++)
+            sum_up_stage(&timing->stages[type], type, timing->runs);
+    }
+    ok = ok && (!options->busy || time_busy_submitting(&rig, timing, error));
+    bb_engine_destroy(engine);
+    bb_emulator_destroy(rig.emulator);
+    free(rig.scenes);
+    free(rig.sounding);
+    return ok;
+}
+
+bool bb_time_ldpc(int llrs, const struct bb_timing_options *options, struct bb_timing *timing, struct bb_error *error)
+{
+    enum { LIFTING = BB_LDPC_MAX_LIFTING, PUNCTURED = BB_LDPC_PUNCTURED_COLUMNS * LIFTING };
+    static int8_t codeword[BB_LDPC_MAX_COLUMNS * LIFTING];
+    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8];
+    struct bb_random random = {1};
+    for (int i = PUNCTURED; i < PUNCTURED + llrs; i++)
+        codeword[i] = (int8_t)(bb_random_below(&random, 41) - 20);
+    int rows = bb_max((PUNCTURED + llrs - BB_LDPC_MAX_INFO_BITS) / LIFTING, BB_LDPC_CORE_ROWS);
+    struct bb_ldpc_job job = {bb_ldpc_graph(1), LIFTING, codeword, (UINT64_C(1) << rows) - 1, 6, .bytes = bytes};
+    struct bb_cpu cpu;
+    if (!bb_cpu_init(&cpu, options->portable ? bb_cpu_plain_loops() : bb_cpu_best_loops()))
+        return bb_fail(error, "out of memory");
+
+    *timing = (struct bb_timing){.bits = BB_LDPC_MAX_INFO_BITS};
+    snprintf(timing->device, sizeof timing->device, "one core (%s kernels)", cpu.loops->name);
+    int64_t until_ns = 0;
+    for (timing->runs = -WARM_UP_RUNS; go_on(timing->runs, &until_ns, options); timing->runs++) {
+        int64_t start_ns = bb_now_ns();
+        cpu.loops->ldpc_decode(&job, cpu.scratch);
+        wholes_us[bb_max(timing->runs, 0)] = (float)(bb_now_ns() - start_ns) / BB_US;
+    }
+    timing->us = bb_quantile(wholes_us, timing->runs, 0.5);
+    bb_cpu_free(&cpu);
+    return true;
+}

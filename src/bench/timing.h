@@ -1,0 +1,62 @@
+/* The measurements behind `bbpool bench` and `bbpool calibrate`. One thread. */
+#ifndef BB_BENCH_TIMING_H
+#define BB_BENCH_TIMING_H
+
+#include <jansson.h>
+
+#include "bench/timed_cell.h"
+#include "emulator/emulator.h"
+#include "engine/engine.h"
+
+struct bb_timing_options {
+    enum bb_flow flow; /* of the slots that are timed */
+    bool portable;
+    bool repeat;    /* one slot's samples stay in place, so that nothing rests between runs */
+    bool busy;      /* with `repeat`: submit_us is timed anew, with all the slots in flight that there can be */
+    bool paced;     /* symbols arrive at the cell's pace, and the time counts from the last */
+    bool polls;     /* as in struct bb_engine_options */
+    bool pins;      /* each thread of a device to a core */
+    double seconds; /* to repeat for, after warming up */
+    struct bb_emulator_options air;
+};
+
+/* A stage's launches in one slot, added up. */
+struct bb_stage_timing {
+    double us;
+    double busy_us; /* on a CPU, of all the workers together */
+    double submit_us;
+    double spread; /* of busy_us: the standard deviation of the middle runs, as a fraction */
+    double tiles;
+    double launches, serial_ops, items, ops, bytes; /* the terms of device/sim/model.h, of the last slot */
+};
+
+/* Medians. */
+struct bb_timing {
+    double us;
+    double cpu_us; /* of all this process's threads, which leaves out what other programs took meanwhile */
+    struct bb_stage_timing stages[BB_INSTR_TYPES];
+    int runs;
+    int blocks, good_blocks; /* over all runs */
+    int bits;                /* of one run */
+    double operations;       /* of one run, as `plan` counts them */
+    size_t resident_bytes;   /* of the host's memory that the engine took */
+    bool on_cpus;            /* the pool has no other devices */
+    char device[200];
+};
+
+/* The microseconds of each stage that ran. */
+json_t *bb_timing_stages_json(const struct bb_timing *timing);
+
+/* It sorts the values, of which there is at least one. */
+double bb_quantile(float *values, int count, double fraction);
+
+/* A configuration's only cell through the engine, one slot at a time, between its samples and its blocks in memory.
+ * Its users sound first. Unless slots are paced or repeated, they do so again before each, which must then fetch that.
+ */
+bool bb_time_slots(const struct bb_config *config, const struct bb_timing_options *options, struct bb_timing *timing,
+                   struct bb_error *error);
+
+/* The LDPC decoder alone: base graph 1, lifting size 384, six iterations without early stop, on `llrs` of noise. */
+bool bb_time_ldpc(int llrs, const struct bb_timing_options *options, struct bb_timing *timing, struct bb_error *error);
+
+#endif

@@ -1,0 +1,185 @@
+#include "bench/trial.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "engine/engine.h"
+
+/* One user's block in one process. */
+struct attempt {
+    int sent;     /* transmissions so far; 0 if there is no block */
+    bool counted; /* the others only keep the slot as full as ever while the last that count are finished */
+    uint64_t digest;
+    bool crc_ok, right, combined;
+    float sinr_db;
+};
+
+/* The processes take turns, and a result is read only when its process is next due. */
+struct process {
+    int64_t number; /* of its slot */
+    bool in_flight;
+    struct attempt users[BB_MAX_USERS];
+};
+
+struct run {
+    const struct bb_trial *trial;
+    const struct bb_cell_config *cell;
+    struct bb_engine *engine;
+    struct bb_emulator *emulator;
+    struct bb_point *point;
+    int64_t begun, errors; /* of the blocks that count, finished or not */
+    struct process processes[BB_HARQ_PROCESSES];
+};
+
+/* No CRC would do, since a wrong block has passed those. */
+static uint64_t digest_of(const uint8_t *bytes, int bits)
+{
+    struct bb_random mixer = {0};
+    for (int done = 0; done < bits / 8; done += 8) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + done, (size_t)bb_min(bits / 8 - done, 8));
+        mixer.state = bb_random_next(&mixer) ^ word;
+    }
+    return mixer.state;
+}
+
+static void take_slot(void *context, const struct bb_slot_result *result)
+{
+    struct run *run = context;
+    for (struct process *process = run->processes; process < run->processes + run->trial->round_trip; process++) {
+        if (!process->in_flight || process->number != result->number)
+            continue;
+        process->in_flight = false;
+        for (int i = 0; i < result->block_count; i++) {
+            const struct bb_block *block = &result->blocks[i];
+            struct attempt *attempt = &process->users[i];
+            attempt->crc_ok = block->crc_ok;
+            attempt->right = block->crc_ok && digest_of(block->payload, block->tb_bits) == attempt->digest;
+            attempt->combined = block->transmissions == attempt->sent;
+            attempt->sinr_db = block->sinr_db;
+        }
+    }
+}
+
+static void settle(struct run *run, struct attempt *attempt)
+{
+    struct bb_point *point = run->point;
+    bool over = attempt->crc_ok || attempt->sent == run->trial->most_transmissions;
+    if (attempt->counted) {
+        point->transmissions++;
+        point->sinr_sum += isnan(attempt->sinr_db) ? 0 : pow(10, attempt->sinr_db / 10);
+        point->blocks += over;
+        point->decoded[attempt->sent - 1] += attempt->right;
+        point->wrong += attempt->crc_ok && !attempt->right;
+        point->uncombined += !attempt->combined;
+        run->errors += attempt->sent == 1 && !attempt->right;
+    }
+    if (over)
+        *attempt = (struct attempt){0};
+}
+
+static bool wants_blocks(const struct run *run)
+{
+    return run->begun < run->trial->blocks && (!run->trial->errors || run->errors < run->trial->errors);
+}
+
+/* Reads the process's results and makes its next grants. False if none of those is of a block that counts. */
+static bool grant(struct run *run, struct process *process, struct bb_grant *grants)
+{
+    static const int versions[] = {0, 2, 3, 1};
+    bool needed = false;
+    for (int i = 0; i < run->cell->user_count; i++) {
+        struct attempt *attempt = &process->users[i];
+        if (attempt->sent)
+            settle(run, attempt);
+        if (!attempt->sent && wants_blocks(run)) {
+            attempt->counted = true;
+            run->begun++;
+        }
+        grants[i] = run->cell->users[i];
+        if (run->trial->most_transmissions > 1) {
+            grants[i].harq_id = (int)(process - run->processes);
+            grants[i].rv = versions[attempt->sent % BB_COUNT(versions)];
+            grants[i].retransmission = attempt->sent > 0;
+        }
+        needed |= attempt->counted;
+    }
+    for (int i = 0; i < run->cell->user_count; i++)
+        process->users[i].sent = needed ? process->users[i].sent + 1 : 0;
+    return needed;
+}
+
+/* `process` is NULL for a slot with only an SRS. */
+static void send_slot(struct run *run, int64_t number, struct process *process, const struct bb_grant *grants)
+{
+    struct bb_slot *slot = bb_engine_reserve(run->engine, 0);
+    int count = process ? run->cell->user_count : 0;
+    bb_emulator_slot(run->emulator, number, grants, count, bb_slot_samples(slot));
+    for (int i = 0, bits; i < count; i++) {
+        const uint8_t *bytes = bb_emulator_block(run->emulator, i, &bits);
+        process->users[i].digest = digest_of(bytes, bits);
+    }
+    if (process) {
+        process->number = number;
+        process->in_flight = true;
+    }
+    bb_engine_begin(run->engine, slot, number, grants, count);
+    bb_engine_arrived(run->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+}
+
+/* The first slot by which every user has sounded. */
+static int64_t first_with_grants(const struct bb_sounding *sounding)
+{
+    int64_t first = 0;
+    for (int i = 0; sounding && i < sounding->user_count; i++)
+        first = bb_max64(first, sounding->users[i].offset_slots + 1);
+    return first;
+}
+
+static bool play(struct run *run, struct bb_error *error)
+{
+    const struct bb_sounding *sounding = run->trial->air.sounding;
+    int64_t first = first_with_grants(sounding), turn = 0;
+    for (int64_t number = 0; wants_blocks(run) || run->point->blocks < run->begun; number++) {
+        struct bb_grant grants[BB_MAX_USERS];
+        struct process *process = NULL;
+        if (number >= first && bb_cell_config_users_in(run->cell, number)) {
+            process = &run->processes[turn++ % run->trial->round_trip];
+            if (process->in_flight && !bb_engine_drain(run->engine, 0, error))
+                return false;
+            if (!grant(run, process, grants))
+                process = NULL;
+        }
+        bool sounds = sounding && bb_sounding_symbols(sounding, number);
+        if (!process && !sounds)
+            continue;
+        send_slot(run, number, process, grants);
+        /* The slots that follow use its sounding, whatever the pool. */
+        if (!bb_engine_drain(run->engine, sounds ? 0 : bb_engine_depth(run->engine, 0) - 1, error))
+            return false;
+        run->trial->progress(run->trial->context, run->point);
+    }
+    return true;
+}
+
+/* Each SNR has an engine of its own, so that no sounding or soft buffer is left from the last. */
+bool bb_trial_run(const struct bb_trial *trial, double snr_db, struct bb_point *point, struct bb_error *error)
+{
+    struct run *run = calloc(1, sizeof *run);
+    if (!run)
+        return bb_fail(error, "out of memory");
+    *point = (struct bb_point){.snr_db = snr_db};
+    run->trial = trial;
+    run->cell = trial->config->cells;
+    run->point = point;
+    struct bb_emulator_options air = trial->air;
+    air.snr_db = snr_db;
+    const struct bb_engine_options options = {.deliver = take_slot, .context = run};
+    run->emulator = bb_emulator_create(&run->cell->cell, &air, error);
+    run->engine = run->emulator ? bb_engine_create(trial->config, &options, error) : NULL;
+    bool ok = run->engine && play(run, error);
+    bb_engine_destroy(run->engine);
+    bb_emulator_destroy(run->emulator);
+    free(run);
+    return ok;
+}

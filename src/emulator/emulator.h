@@ -1,0 +1,57 @@
+/* Plays a cell's users and its radio: random blocks, through a fading channel and noise, to 16-bit samples or, with
+ * split 7.2, to packed PRBs. Seeded, and allocation-free after creation. One thread. */
+#ifndef BB_EMULATOR_EMULATOR_H
+#define BB_EMULATOR_EMULATOR_H
+
+#include "propagation/channel.h"
+#include "slot/schedule.h"
+
+struct bb_emulator_options {
+    struct bb_channel_options channel;
+    double snr_db; /* one layer's mean power over the noise, per antenna and resource element */
+    uint64_t seed;
+    bool zeros; /* every block is all zeros instead of random */
+    bool tuned; /* take longer to start, so as to run faster */
+    /* Without sounding: a retransmission draws a channel of its own, instead of meeting its block's, moved on in time.
+     */
+    bool independent;
+    /* Copied; NULL for none. With it, users send their SRS when it is due, and the channel is that of
+     * propagation/fading.h. On the subcarriers of its comb, an SRS port has the power of a layer's data. */
+    const struct bb_sounding *sounding;
+    /* Transmitters of other cells. Each fills the carrier in every symbol, through a channel of the users' model that
+     * is drawn for each slot, and arrives `inr_db` above the noise. */
+    int64_t interferers;
+    double inr_db;
+};
+
+/* The entries of a table of struct bb_option that fill those two in. */
+#define BB_INTERFERER_OPTIONS(air)                                                                                     \
+    {"interferers", "N", "other transmitters, on all of the uplink (0)", .whole = &(air)->interferers, .high = 16},    \
+    {                                                                                                                  \
+        "inr", "DB", "each one's power over the noise (10)", .real = &(air)->inr_db, .low = -100, .high = 100          \
+    }
+
+struct bb_emulator;
+
+/* NULL on error. The cell, whose samples must be BB_SAMPLES_CI16, is copied. */
+struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct bb_emulator_options *options,
+                                       struct bb_error *error);
+
+/* Accepts NULL. */
+void bb_emulator_destroy(struct bb_emulator *emulator);
+
+/* Makes a slot's samples, laid out as in nr/cell.h. The grants, which may be none, have passed bb_grants_check, and end
+ * before any SRS. A retransmission carries the last new block of its RNTI and process, if there was one. */
+void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
+                      void *samples);
+
+/* The same for the test MAC's slot, with its SRS and the blocks of bb_test_block. */
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_schedule *schedule, void *samples);
+
+/* The RMS of one layer in the samples, per antenna and resource element, through a transform that keeps energy. */
+float bb_emulator_gain(const struct bb_emulator *emulator);
+
+/* The block that a grant of the last slot carried. */
+const uint8_t *bb_emulator_block(const struct bb_emulator *emulator, int grant, int *bits);
+
+#endif

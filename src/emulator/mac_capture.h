@@ -1,0 +1,16 @@
+/* Writes transport blocks as a pcap file that Wireshark opens as MAC-NR, once its heuristic mac_nr_udp is on. One
+ * thread. */
+#ifndef BB_EMULATOR_MAC_CAPTURE_H
+#define BB_EMULATOR_MAC_CAPTURE_H
+
+#include "base/file.h"
+#include "mac/translate.h"
+#include "recording/capture_writer.h"
+
+/* The path is not copied. `*file` is the caller's to publish and to close. NULL on error. */
+struct bb_capture_writer *bb_mac_capture_open(const char *path, struct bb_file **file, struct bb_error *error);
+
+void bb_mac_capture_add(struct bb_capture_writer *writer, const struct bb_cell *cell, const struct bb_fapi_slot *slot,
+                        const struct bb_fapi_result *block);
+
+#endif

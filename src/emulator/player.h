@@ -1,0 +1,47 @@
+/* One cell's radio: takes each slot from the emulator or a recording, and sends it at the cell's pace or records it.
+ * One thread a player. */
+#ifndef BB_EMULATOR_PLAYER_H
+#define BB_EMULATOR_PLAYER_H
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "config/grants_file.h"
+#include "emulator/air_link.h"
+#include "emulator/emulator.h"
+#include "fronthaul/transport/sender.h"
+#include "offline/recording.h"
+#include "recording/writer.h"
+
+struct bb_player {
+    const struct bb_cell_config *config;
+    int64_t first_slot, slots; /* the most to play, uplink or not */
+    int64_t most_ns;           /* to send for */
+    int64_t start_ns;          /* of the first slot on the air, by the system's clock; or 0 for at once */
+    _Atomic bool *stop;
+
+    /* The source: one of these two. */
+    struct bb_emulator *emulator;
+    struct bb_recording *replay;
+    int64_t replay_first;          /* the recording's own number for the first slot */
+    struct bb_cell replay_cell;    /* with the recording's sample format */
+    struct bb_grants_file *grants; /* for the emulator, or NULL */
+    struct bb_air_link *link;      /* likewise */
+    FILE *blocks;                  /* gets what the emulator's users sent, or NULL */
+    struct bb_file *lists[2];      /* or NULL. They replace earlier files once a slot has been sent */
+
+    /* The destination: one of these two. */
+    struct bb_sender *sender;
+    struct bb_recording_writer *record;
+
+    /* Results. */
+    int64_t slots_played, slots_sent, blocks_sent;
+    bool reached_end; /* of the recording */
+    int64_t elapsed_ns, most_behind_ns;
+    int64_t end_ns; /* of the last slot on the air */
+};
+
+bool bb_player_run(struct bb_player *player, struct bb_error *error);
+
+#endif

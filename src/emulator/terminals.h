@@ -1,0 +1,35 @@
+/* Plays a cell's users in the downlink: from the samples or packed PRBs that the antennas send, through the channel
+ * and noise, to each user's block. A user has an antenna for each of its layers, and receives by its own DM-RS.
+ *
+ * With precoding from sounding, the channel is the one that an emulator with the same options sounds, and the antennas
+ * send with the gains in `sounding->calibration`. The noise is `snr_db` below what a layer would receive on average,
+ * were max_layers layers zero-forced perfectly at level_dbfs and with no limit. It does not follow what is received, so
+ * poor precoding shows. With identity precoding, port p is cabled to antenna p, and the noise is `snr_db` below a
+ * layer.
+ *
+ * Seeded, and allocation-free after creation. One thread. */
+#ifndef BB_EMULATOR_TERMINALS_H
+#define BB_EMULATOR_TERMINALS_H
+
+#include "emulator/emulator.h"
+#include "engine/block.h"
+
+struct bb_terminals;
+
+/* NULL on error. The cell is a downlink, and is copied. */
+struct bb_terminals *bb_terminals_create(const struct bb_cell *cell, const struct bb_emulator_options *options,
+                                         struct bb_error *error);
+
+/* Accepts NULL. */
+void bb_terminals_destroy(struct bb_terminals *terminals);
+
+/* Receives a slot's samples, laid out as in nr/cell.h. The grants have passed bb_grants_check. In a cell with a
+ * MAC, those with a HARQ process are combined. */
+void bb_terminals_hear(struct bb_terminals *terminals, int64_t number, const struct bb_grant *grants, int count,
+                       const void *samples);
+
+/* What a grant's user made of the last slot. With `crc_ok`, `sinr_db` is measured on the data, against the symbols that
+ * must have been sent. Without, it is the estimate from DM-RS, which is blind to what leaks from orthogonal ports. */
+const struct bb_block *bb_terminals_block(const struct bb_terminals *terminals, int grant);
+
+#endif

@@ -1,0 +1,196 @@
+#include "fronthaul/assembly/assembler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "fronthaul/assembly/assembler_state.h"
+
+static void count_packet(struct bb_assembler *assembler, size_t length)
+{
+    bb_assembler_note(assembler, BB_ASSEMBLER_PACKETS);
+    bb_counter_add(&assembler->counters[BB_ASSEMBLER_BYTES], length);
+}
+
+void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns)
+{
+    count_packet(assembler, length);
+    bb_assembler_route(assembler, bytes, length, arrival_ns);
+}
+
+void bb_assembler_set_host(struct bb_assembler *assembler, uint64_t host)
+{
+    assembler->host = host;
+}
+
+void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns)
+{
+    count_packet(assembler, frame->length);
+    if (bb_dissector_admits(&assembler->dissector, frame))
+        bb_assembler_route(assembler, frame->payload, frame->length, arrival_ns);
+}
+
+bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_frame *frame)
+{
+    return bb_dissector_claims(&assembler->dissector, frame);
+}
+
+void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns, int64_t now_ns)
+{
+    const struct bb_air_clock *old = &assembler->clock;
+    struct bb_air_clock clock =
+        bb_air_clock_of_gps(&assembler->dissector.wire, assembler->options.slot_ns, gps_offset_ns, now_ns);
+    bool stepped = !old->running || llabs(bb_air_clock_start(old, clock.number) - clock.start_ns) > clock.slot_ns;
+    clock.epoch = old->epoch + stepped;
+    /* Open slots would wait for times that are no more, and numbers that have been used may come again. */
+    if (stepped && assembler->stream != BB_NO_STREAM) {
+        bb_assembler_flush(assembler);
+        assembler->stream = BB_NO_STREAM;
+    }
+    assembler->clock = clock;
+}
+
+void bb_assembler_flush(struct bb_assembler *assembler)
+{
+    bb_probation_drop(&assembler->probation);
+    bb_assembler_close_all(assembler);
+}
+
+static bool check(const struct bb_cell *cell, const struct bb_assembler_options *options, struct bb_error *error)
+{
+    if (cell->sample_format != BB_SAMPLES_CI16)
+        return bb_invalid(error, "the fronthaul carries 16-bit samples, but the cell's are floating-point");
+    if (options->slot_ns < 1 || options->wait_ns < 0)
+        return bb_invalid(error, "the slot length must be positive, and the wait must not be negative");
+    if (options->max_open < 1 || options->max_open > BB_ASSEMBLER_MAX_OPEN)
+        return bb_invalid(error, "%d open slots: 1 to %d are allowed", options->max_open, BB_ASSEMBLER_MAX_OPEN);
+    return true;
+}
+
+static void set_timing(struct bb_assembler *assembler)
+{
+    const struct bb_cell *cell = &assembler->cell;
+    const struct bb_wire *wire = &assembler->dissector.wire;
+    struct bb_window window =
+        cell->direction == BB_UPLINK ? wire->ta4 : (struct bb_window){-wire->t1a_up.max_us, -wire->t1a_up.min_us};
+    double ns_per_us = (double)assembler->options.slot_ns / (double)bb_cell_slot_ns(cell) * BB_US;
+    assembler->by_system = wire->clock == BB_CLOCK_SYSTEM && !assembler->options.offline;
+    assembler->window_min_ns = (int64_t)(window.min_us * ns_per_us);
+    assembler->window_max_ns = (int64_t)(window.max_us * ns_per_us);
+    assembler->cycle = (int64_t)BB_ORAN_FRAMES * bb_cell_slots_per_frame(cell);
+    if (!assembler->options.near)
+        assembler->options.near = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(cell) + assembler->cycle / 2;
+    assembler->options.wire = wire;
+}
+
+struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struct bb_assembler_options *options,
+                                         const struct bb_slot_sink *sink, struct bb_error *error)
+{
+    if (!check(cell, options, error))
+        return NULL;
+    size_t words = bb_open_slot_words(cell);
+    int room = bb_max(options->max_open, options->room);
+    struct bb_assembler *assembler = calloc(1, sizeof *assembler);
+    if (assembler) {
+        assembler->slots = calloc((size_t)room, sizeof *assembler->slots);
+        assembler->arrivals = calloc((size_t)room * words, sizeof *assembler->arrivals);
+    }
+    if (!assembler || !assembler->slots || !assembler->arrivals) {
+        bb_assembler_destroy(assembler);
+        bb_error_set(error, BB_FAILED, "out of memory for the slot assembler");
+        return NULL;
+    }
+    assembler->cell = *cell;
+    assembler->options = *options;
+    assembler->sink = *sink;
+    assembler->period = bb_max((int)strlen(cell->tdd_pattern), 1);
+    int row_units = cell->split == BB_SPLIT_8 ? cell->fft_size + bb_cell_prefix(cell, 0, 1) : cell->prbs;
+    assembler->resync_units = (int64_t)2 * cell->antennas * BB_SYMBOLS * row_units;
+    assembler->probation.pace = (struct bb_pace){options->slot_ns, BB_WINDOW_SLOTS + assembler->period};
+    assembler->probation.unit_bytes = cell->split == BB_SPLIT_8 ? BB_ECPRI_SAMPLE_BYTES : bb_cell_prb_bytes(cell);
+    assembler->probation.counters = assembler->counters;
+    bb_dissector_init(&assembler->dissector, cell, options->wire, assembler->counters);
+    set_timing(assembler);
+    assembler->stream = assembler->previous_stream = BB_NO_STREAM;
+    for (int i = 0; i < room; i++)
+        assembler->slots[i] = (struct bb_open_slot){
+            .cell = &assembler->cell, .slot_ns = options->slot_ns, .arrivals = assembler->arrivals + i * words};
+    return assembler;
+}
+
+void bb_assembler_destroy(struct bb_assembler *assembler)
+{
+    if (!assembler)
+        return;
+    free(assembler->arrivals);
+    free(assembler->slots);
+    free(assembler);
+}
+
+bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_cell *cell,
+                        const struct bb_assembler_options *options)
+{
+    const struct bb_cell *own = &assembler->cell;
+    if (own->split != cell->split ||
+        (cell->split == BB_SPLIT_7_2 &&
+         (own->prbs != cell->prbs || !bb_wire_equal(&assembler->dissector.wire, options->wire))))
+        return false;
+    return assembler->options.slot_ns == options->slot_ns && own->scs_khz == cell->scs_khz &&
+           own->antennas == cell->antennas && own->fft_size == cell->fft_size &&
+           own->special_uplink == cell->special_uplink && !own->srs_ports == !cell->srs_ports &&
+           own->has_mac == cell->has_mac && strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+}
+
+void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)
+{
+    assembler->options.wait_ns = wait_ns;
+    assembler->options.max_open = max_open;
+}
+
+void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old)
+{
+    for (enum bb_assembler_counter i = 0; i < BB_ASSEMBLER_COUNTERS; i++)
+        bb_counter_set(&assembler->counters[i], bb_assembler_count(old, i));
+    assembler->clock.epoch = old->clock.epoch;
+    if (assembler->cell.scs_khz != old->cell.scs_khz || assembler->cell.split != old->cell.split ||
+        assembler->by_system != old->by_system)
+        return;
+    if (assembler->options.slot_ns == old->options.slot_ns)
+        assembler->clock = old->clock;
+    assembler->stream = old->stream;
+    assembler->previous_stream = old->previous_stream;
+    assembler->stream_host = old->stream_host;
+    assembler->fitted_ns = old->fitted_ns;
+    assembler->fitted = old->fitted;
+    assembler->oldest = old->oldest;
+    assembler->newest = old->newest;
+    assembler->newest_ns = old->newest_ns;
+    assembler->settled = old->settled;
+    memcpy(assembler->history, old->history, sizeof assembler->history);
+}
+
+const struct bb_arrivals *bb_assembler_arrivals(const struct bb_assembler *assembler)
+{
+    return &assembler->offsets;
+}
+
+void bb_assembler_explain(const struct bb_assembler *assembler, enum bb_assembler_counter refusal, char *text,
+                          size_t size)
+{
+    bb_dissector_explain(&assembler->dissector, refusal, text, size);
+    if (bb_arrivals_total(&assembler->offsets) && (refusal == BB_REFUSED_EARLY || refusal == BB_REFUSED_LATE))
+        snprintf(text, size,
+                 "packets come %.3f ms after their symbols by this host's clock; check PTP, gps_beta and ta4_us",
+                 (double)bb_arrivals_quantile(&assembler->offsets, 0.5) / BB_MS);
+}
+
+const struct bb_air_clock *bb_assembler_clock(const struct bb_assembler *assembler)
+{
+    return &assembler->clock;
+}
+
+uint64_t bb_assembler_count(const struct bb_assembler *assembler, enum bb_assembler_counter counter)
+{
+    return bb_counter_get(&assembler->counters[counter]);
+}

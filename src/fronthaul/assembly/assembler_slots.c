@@ -1,0 +1,206 @@
+/* The assembler's slots: opens them, fills them, and lets them go ahead. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "fronthaul/assembly/assembler_state.h"
+
+static struct bb_slot_record *record_of(struct bb_assembler *assembler, int64_t number)
+{
+    return &assembler->history[number % BB_HISTORY_SLOTS];
+}
+
+/* Closes the door on the slots up to `last`, and counts those that never came. The work is bounded however long the
+ * radio was silent. */
+static void settle(struct bb_assembler *assembler, int64_t last)
+{
+    int64_t number = bb_max64(assembler->settled + 1, assembler->oldest);
+    int64_t missing = 0;
+    for (; number <= bb_min64(last, assembler->newest); number++)
+        missing += record_of(assembler, number)->number != number && bb_assembler_is_whole(assembler, number);
+    for (int64_t phase = number; phase <= last && phase < number + assembler->period; phase++)
+        if (bb_assembler_is_whole(assembler, phase))
+            missing += (last - phase) / assembler->period + 1;
+    bb_counter_add(&assembler->counters[BB_SLOTS_MISSING], (uint64_t)missing);
+    assembler->settled = bb_max64(assembler->settled, last);
+}
+
+/* Tells the sink of the slot's ready symbols. Returns whether that closed it. */
+static bool report(struct bb_assembler *assembler, int index)
+{
+    struct bb_open_slot *slot = &assembler->slots[index];
+    bool last = slot->ready == BB_ALL_SYMBOLS;
+    if (last) {
+        bb_assembler_note(assembler, slot->missing_samples ? BB_SLOTS_INCOMPLETE : BB_SLOTS_COMPLETE);
+        settle(assembler, slot->number);
+        assembler->bare_slots = bb_open_slot_count_bare(slot, assembler->bare_slots);
+    }
+    int64_t air_end_ns =
+        assembler->by_system ? bb_air_clock_start(&assembler->clock, slot->number + 1) : slot->air_end_ns;
+    assembler->sink.ready(assembler->sink.context, slot->token, slot->ready, air_end_ns, slot->missing_samples);
+    if (last) {
+        struct bb_open_slot closed = *slot;
+        assembler->open_count--;
+        memmove(slot, slot + 1, (size_t)(assembler->open_count - index) * sizeof *slot);
+        assembler->slots[assembler->open_count] = closed;
+    }
+    return last;
+}
+
+static void close_oldest(struct bb_assembler *assembler)
+{
+    bb_open_slot_give_up(&assembler->slots[0], BB_NEVER);
+    report(assembler, 0);
+}
+
+void bb_assembler_close_all(struct bb_assembler *assembler)
+{
+    while (assembler->open_count)
+        close_oldest(assembler);
+    if (assembler->stream != BB_NO_STREAM)
+        settle(assembler, assembler->newest);
+}
+
+/* The slot's index, or -1. */
+static int find_open(const struct bb_assembler *assembler, int64_t number)
+{
+    int index = assembler->open_count - 1;
+    while (index >= 0 && assembler->slots[index].number != number)
+        index--;
+    return index;
+}
+
+/* If the radio sends more again, those packets are refused, and that ends it. */
+static bool sends_only_needs(struct bb_assembler *assembler)
+{
+    enum { BARE_SLOTS = 4 }; /* more than loss would explain */
+    uint64_t refusals =
+        bb_assembler_count(assembler, BB_REFUSED_LATE) + bb_assembler_count(assembler, BB_REFUSED_DUPLICATE);
+    if (refusals != assembler->bare_refusals)
+        assembler->bare_slots = 0;
+    assembler->bare_refusals = refusals;
+    return assembler->bare_slots >= BARE_SLOTS;
+}
+
+static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
+{
+    const struct bb_cell *cell = &assembler->cell;
+    if (!bb_assembler_is_whole(assembler, number) && !cell->has_mac &&
+        !(cell->direction == BB_UPLINK && cell->srs_ports))
+        return BB_SLOT_UNWANTED;
+    while (assembler->open_count >= assembler->options.max_open) {
+        if (number < assembler->slots[0].number)
+            return BB_SLOT_NO_BUFFER;
+        close_oldest(assembler);
+    }
+    void *token = NULL;
+    void *rows = NULL;
+    enum bb_slot_answer answer = assembler->sink.open(assembler->sink.context, number, &token, &rows);
+    if (answer != BB_SLOT_OPENED)
+        return answer;
+
+    int index = assembler->open_count++;
+    struct bb_open_slot slot = assembler->slots[index];
+    for (; index > 0 && assembler->slots[index - 1].number > number; index--)
+        assembler->slots[index] = assembler->slots[index - 1];
+    bb_open_slot_begin(&slot, number, token, rows);
+    if (assembler->options.needs)
+        bb_open_slot_expect(&slot, assembler->options.needs, sends_only_needs(assembler));
+    if (assembler->by_system)
+        bb_open_slot_fix(&slot, bb_air_clock_start(&assembler->clock, number) + assembler->window_max_ns);
+    assembler->slots[index] = slot;
+    return BB_SLOT_OPENED;
+}
+
+/* Decides, once, what becomes of a slot. */
+static void admit(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    int64_t number = packet->number;
+    settle(assembler, number - BB_HISTORY_SLOTS);
+    assembler->oldest = bb_min64(assembler->oldest, number);
+    if (number > assembler->newest) {
+        assembler->newest = number;
+        assembler->newest_ns = packet->arrival_ns;
+    }
+    struct bb_slot_record *record = record_of(assembler, number);
+    *record = (struct bb_slot_record){number, BB_REFUSED_LATE};
+    enum bb_slot_answer answer = try_to_open(assembler, number);
+    if (answer != BB_SLOT_OPENED) {
+        record->refusal = BB_REFUSED_NO_BUFFER + (answer - BB_SLOT_NO_BUFFER);
+        bb_assembler_note(assembler, BB_SLOTS_NO_BUFFER + (answer - BB_SLOT_NO_BUFFER));
+    }
+}
+
+/* Packets are only ever held up, so the earliest says the most. The clock also creeps on with each slot, to follow a
+ * radio that is slower than this host or has fallen behind. */
+static void keep_time(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    enum { CREEP = 16 };
+    struct bb_air_clock *clock = &assembler->clock;
+    int64_t slot_ns = assembler->options.slot_ns;
+    int64_t start_ns = packet->arrival_ns - (packet->symbol + 1) * slot_ns / BB_SYMBOLS;
+    if (clock->running && packet->number > clock->number) {
+        int64_t expected_ns = bb_air_clock_start(clock, packet->number);
+        clock->start_ns = expected_ns + bb_max64(start_ns - expected_ns, 0) / CREEP;
+        clock->number = packet->number;
+    }
+    if (!clock->running)
+        *clock = (struct bb_air_clock){true, clock->epoch + 1, packet->number, start_ns, slot_ns};
+    if (packet->number == clock->number)
+        clock->start_ns = bb_min64(clock->start_ns, start_ns);
+}
+
+void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    assembler->misfit_units = 0;
+    assembler->stream_host = assembler->host;
+    assembler->fitted_ns = packet->arrival_ns;
+    assembler->fitted++;
+    if (!assembler->by_system)
+        keep_time(assembler, packet);
+    int index = find_open(assembler, packet->number);
+    if (index < 0 && packet->number > assembler->settled &&
+        record_of(assembler, packet->number)->number != packet->number) {
+        admit(assembler, packet);
+        index = find_open(assembler, packet->number);
+    }
+    if (index < 0) {
+        const struct bb_slot_record *record = record_of(assembler, packet->number);
+        bb_assembler_note(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
+        return;
+    }
+    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], packet);
+    if (result == BB_STORE_COMPLETED_SYMBOL)
+        report(assembler, index);
+    else if (result != BB_STORE_STORED)
+        bb_assembler_note(assembler, result == BB_STORE_LATE ? BB_REFUSED_LATE : BB_REFUSED_DUPLICATE);
+}
+
+bool bb_assembler_is_late(struct bb_assembler *assembler, int64_t number)
+{
+    if (number > assembler->settled || find_open(assembler, number) >= 0)
+        return false;
+    const struct bb_slot_record *record = record_of(assembler, number);
+    return record->number != number || record->refusal == BB_REFUSED_LATE;
+}
+
+void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns)
+{
+    for (int index = 0; index < assembler->open_count;) {
+        bool progress = bb_open_slot_give_up(&assembler->slots[index], now_ns - assembler->options.wait_ns);
+        if (!progress || !report(assembler, index))
+            index++;
+    }
+}
+
+struct bb_prb_set bb_assembler_gaps(const struct bb_assembler *assembler, int64_t number)
+{
+    return bb_open_slot_gaps(&assembler->slots[find_open(assembler, number)]);
+}
+
+int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler)
+{
+    int64_t expiry_ns = BB_NEVER;
+    for (int index = 0; index < assembler->open_count; index++)
+        expiry_ns = bb_min64(expiry_ns, bb_open_slot_next_due(&assembler->slots[index]) + assembler->options.wait_ns);
+    return expiry_ns;
+}

@@ -1,0 +1,83 @@
+/* What the parts of the assembler share. Private to them. */
+#ifndef BB_FRONTHAUL_ASSEMBLY_ASSEMBLER_STATE_H
+#define BB_FRONTHAUL_ASSEMBLY_ASSEMBLER_STATE_H
+
+#include "base/counter.h"
+#include "fronthaul/assembly/assembler.h"
+#include "fronthaul/assembly/open_slot.h"
+#include "fronthaul/assembly/probation.h"
+
+enum {
+    BB_WINDOW_SLOTS = 32, /* how far a stream may run ahead of the clock, beyond one TDD period */
+    BB_HISTORY_SLOTS = 512,
+    BB_NO_STREAM = -1,
+};
+
+/* A slot of which something came. */
+struct bb_slot_record {
+    int64_t number;
+    enum bb_assembler_counter refusal; /* of its packets, whenever it is not open */
+};
+
+struct bb_assembler {
+    struct bb_cell cell;
+    struct bb_assembler_options options;
+    struct bb_slot_sink sink;
+    int period; /* of the TDD pattern, in slots */
+    int64_t resync_units;
+
+    int stream;
+    int previous_stream;
+    int64_t oldest; /* the range of the stream's slots seen so far */
+    int64_t newest;
+    int64_t newest_ns;                               /* when that one was first seen */
+    int64_t settled;                                 /* no slot up to this one may open */
+    int64_t misfit_units;                            /* refused since a packet last fitted the stream */
+    struct bb_run first_misfit;                      /* of those; its samples are not kept */
+    struct bb_slot_record history[BB_HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
+    struct bb_air_clock clock;
+    bool by_system;
+    int64_t window_min_ns, window_max_ns; /* after a symbol's start on the air */
+    struct bb_arrivals offsets;
+
+    int64_t cycle;                            /* of frameId, in slots */
+    int64_t wrapped, unwrapped, unwrapped_ns; /* the last slot that was looked up, and when */
+
+    uint64_t host;        /* that the packet in hand is from */
+    uint64_t stream_host; /* of the last packet that fitted the stream */
+    int64_t fitted_ns;    /* when that one came */
+    int64_t fitted;       /* packets, since the stream began */
+
+    struct bb_open_slot *slots; /* the open ones, oldest first, then the free ones */
+    int open_count;
+    int bare_slots;         /* the last in a row, of which only the needed PRBs came */
+    uint64_t bare_refusals; /* of late and doubled packets, when the last slot opened */
+    uint64_t *arrivals;     /* of them all */
+    struct bb_counter counters[BB_ASSEMBLER_COUNTERS];
+    struct bb_dissector dissector;
+    struct bb_probation probation;
+};
+
+static inline void bb_assembler_note(struct bb_assembler *assembler, enum bb_assembler_counter counter)
+{
+    bb_counter_add(&assembler->counters[counter], 1);
+}
+
+static inline bool bb_assembler_is_whole(const struct bb_assembler *assembler, int64_t number)
+{
+    return bb_cell_symbols(&assembler->cell, number) == BB_ALL_SYMBOLS;
+}
+
+/* assembler_stream.c: finds the runs of samples in a packet, and has those taken that belong to the stream. */
+void bb_assembler_route(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns);
+
+/* assembler_slots.c: takes a run whose slot is open, has a record, or may open. */
+void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *packet);
+
+/* Whether the slot has gone ahead, or been given up. */
+bool bb_assembler_is_late(struct bb_assembler *assembler, int64_t number);
+
+/* Lets the open slots go ahead, and counts those of the stream that never came. */
+void bb_assembler_close_all(struct bb_assembler *assembler);
+
+#endif

@@ -1,0 +1,38 @@
+#include "fronthaul/assembly/counters.h"
+
+static const char *const counter_names[BB_ASSEMBLER_COUNTERS] = {
+    [BB_ASSEMBLER_PACKETS] = "packets",
+    [BB_ASSEMBLER_BYTES] = "bytes",
+    [BB_ASSEMBLER_CONTROL] = "control_messages",
+    [BB_ASSEMBLER_OUT_OF_SEQUENCE] = "out_of_sequence",
+    [BB_REFUSED_SHORT] = "refused_short",
+    [BB_REFUSED_BAD_REVISION] = "refused_bad_revision",
+    [BB_REFUSED_BAD_TYPE] = "refused_bad_type",
+    [BB_REFUSED_BAD_SIZE] = "refused_bad_size",
+    [BB_REFUSED_BAD_ANTENNA] = "refused_bad_antenna",
+    [BB_REFUSED_BAD_POSITION] = "refused_bad_position",
+    [BB_REFUSED_NOT_UPLINK] = "refused_not_uplink",
+    [BB_REFUSED_BAD_COMPRESSION] = "refused_bad_compression",
+    [BB_REFUSED_OTHER_RADIO] = "refused_other_radio",
+    [BB_REFUSED_OTHER_VLAN] = "refused_other_vlan",
+    [BB_REFUSED_OTHER_CHANNEL] = "refused_other_channel",
+    [BB_REFUSED_DUPLICATE] = "refused_duplicate",
+    [BB_REFUSED_LATE] = "refused_late",
+    [BB_REFUSED_EARLY] = "refused_early",
+    [BB_REFUSED_OTHER_STREAM] = "refused_other_stream",
+    [BB_REFUSED_NO_BUFFER] = "refused_no_buffer",
+    [BB_REFUSED_UNWANTED] = "refused_unwanted",
+    [BB_REFUSED_STOPPED] = "refused_stopped",
+    [BB_SLOTS_COMPLETE] = "slots_complete",
+    [BB_SLOTS_INCOMPLETE] = "slots_incomplete",
+    [BB_SLOTS_MISSING] = "slots_missing",
+    [BB_SLOTS_NO_BUFFER] = "slots_no_buffer",
+    [BB_SLOTS_UNWANTED] = "slots_unwanted",
+    [BB_SLOTS_STOPPED] = "slots_stopped",
+    [BB_ASSEMBLER_RESTARTS] = "restarts",
+};
+
+const char *bb_assembler_counter_name(enum bb_assembler_counter counter)
+{
+    return counter_names[counter];
+}

@@ -1,0 +1,49 @@
+/* What is counted of a cell's packets and slots. docs/fronthaul.md explains each. */
+#ifndef BB_FRONTHAUL_ASSEMBLY_COUNTERS_H
+#define BB_FRONTHAUL_ASSEMBLY_COUNTERS_H
+
+enum bb_assembler_counter {
+    BB_ASSEMBLER_PACKETS, /* refused ones too */
+    BB_ASSEMBLER_BYTES,
+    BB_ASSEMBLER_CONTROL,         /* C-plane messages, of which nothing is taken */
+    BB_ASSEMBLER_OUT_OF_SEQUENCE, /* O-RAN messages whose id does not follow the last; it decides nothing */
+
+    /* Packets refused, by reason. */
+    BB_REFUSED_SHORT,
+    BB_REFUSED_BAD_REVISION,
+    BB_REFUSED_BAD_TYPE,
+    BB_REFUSED_BAD_SIZE,
+    BB_REFUSED_BAD_ANTENNA,
+    BB_REFUSED_BAD_POSITION,
+    BB_REFUSED_NOT_UPLINK,
+    BB_REFUSED_BAD_COMPRESSION,
+    BB_REFUSED_OTHER_RADIO,
+    BB_REFUSED_OTHER_VLAN,
+    BB_REFUSED_OTHER_CHANNEL,
+    BB_REFUSED_DUPLICATE,
+    BB_REFUSED_LATE,
+    BB_REFUSED_EARLY,
+    BB_REFUSED_OTHER_STREAM,
+    BB_REFUSED_NO_BUFFER,
+    BB_REFUSED_UNWANTED,
+    BB_REFUSED_STOPPED,
+
+    BB_SLOTS_COMPLETE,
+    BB_SLOTS_INCOMPLETE,
+    BB_SLOTS_MISSING, /* whole uplink slots of which nothing came in time */
+    BB_SLOTS_NO_BUFFER,
+    BB_SLOTS_UNWANTED,
+    BB_SLOTS_STOPPED,
+    BB_ASSEMBLER_RESTARTS,
+
+    BB_ASSEMBLER_COUNTERS,
+    BB_REFUSED_FIRST = BB_REFUSED_SHORT,
+    BB_REFUSED_LAST = BB_REFUSED_STOPPED,
+    BB_SLOTS_FIRST = BB_SLOTS_COMPLETE,
+    BB_SLOTS_LAST = BB_SLOTS_STOPPED,
+};
+
+/* Such as "packets", "refused_late" or "slots_complete". */
+const char *bb_assembler_counter_name(enum bb_assembler_counter counter);
+
+#endif

@@ -1,0 +1,60 @@
+/* One slot while its packets come: which chunks have arrived, when its symbols are due, and the zeros for the rest.
+ * Only the assembler uses it, from its thread. */
+#ifndef BB_FRONTHAUL_ASSEMBLY_OPEN_SLOT_H
+#define BB_FRONTHAUL_ASSEMBLY_OPEN_SLOT_H
+
+#include "fronthaul/assembly/dissector.h"
+#include "fronthaul/assembly/prb_set.h"
+
+struct bb_open_slot {
+    /* Set once, by the owner. */
+    const struct bb_cell *cell;
+    int64_t slot_ns;
+    uint64_t *arrivals; /* bb_open_slot_words of them: a bit for each chunk, as [symbol][antenna][chunk] */
+
+    int64_t number;
+    void *token;
+    uint8_t *rows;
+    size_t row_bytes;
+    bool uncached;         /* its rows are written past the caches */
+    int row_words;         /* of `arrivals` */
+    int units[BB_SYMBOLS]; /* samples or PRBs, in a row */
+    int chunks_awaited[BB_SYMBOLS];
+    unsigned ready;     /* a bit for each symbol that is complete or given up */
+    int newest_symbol;  /* BB_SYMBOLS if its times do not follow the packets */
+    int64_t air_end_ns; /* when its last symbol is due */
+    int missing_samples;
+
+    /* After bb_open_slot_expect. PRBs are counted over all antennas. */
+    struct bb_prb_set needs;
+    int unneeded_prbs, unneeded_absent;
+};
+
+enum bb_store_result { BB_STORE_STORED, BB_STORE_COMPLETED_SYMBOL, BB_STORE_DUPLICATE, BB_STORE_LATE };
+
+size_t bb_open_slot_words(const struct bb_cell *cell);
+
+/* The slot has no times until its first run is stored, or bb_open_slot_fix. */
+void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, void *rows);
+
+/* With split 7.2, before any run: the other PRBs do not count as missing. With `only` they are not waited for either,
+ * and a run of nothing else counts as a duplicate. */
+void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *needs, bool only);
+
+/* Of a slot that is ready. The count goes up if nothing but the needed PRBs came, and is 0 if others did. */
+int bb_open_slot_count_bare(const struct bb_open_slot *slot, int slots_in_a_row);
+
+/* What has not come on every antenna. With split 8 a symbol that lacks any sample lacks all its PRBs. */
+struct bb_prb_set bb_open_slot_gaps(const struct bb_open_slot *slot);
+
+void bb_open_slot_fix(struct bb_open_slot *slot, int64_t first_due_ns);
+
+enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run);
+
+/* When the first symbol that is not ready is due. There must be one. */
+int64_t bb_open_slot_next_due(const struct bb_open_slot *slot);
+
+/* Makes the symbols that were due by `due_ns` ready, with zeros in their gaps. Returns whether there were any. */
+bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns);
+
+#endif

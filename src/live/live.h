@@ -1,0 +1,84 @@
+/* The engine on the air: joins the fronthaul's sockets and assemblers to it, in one thread that sleeps when idle.
+ *
+ * One other thread at a time changes it; see reload.h. Any further thread that reads it holds its lock, which the
+ * engine's thread never takes. */
+#ifndef BB_LIVE_LIVE_H
+#define BB_LIVE_LIVE_H
+
+#include "fronthaul/assembly/assembler.h"
+#include "fronthaul/transport/receiver.h"
+#include "live/orders.h"
+#include "live/recorder.h"
+
+struct bb_live;
+
+/* It lasts for as long as the configuration has a cell of its name. */
+struct bb_live_cell {
+    struct bb_live *live;
+    const struct bb_cell_config *config;
+    int place;    /* in the engine */
+    int downlink; /* its place, or BB_NONE */
+    int socket;   /* its index in the receiver; cells on one interface share it */
+    struct bb_assembler *assembler;
+    _Atomic bool stopped;     /* it takes no further slots. Any thread may set it */
+    struct bb_orders *orders; /* of its MAC, or NULL. Set it in a call; a change of the cell clears it */
+    void *notes;              /* NULL at first. They are the readers', and are given to free() with the cell */
+
+    /* Of the engine's thread. */
+    struct bb_prb_set needs;     /* of the slot that was opened last */
+    struct bb_live_cell *beside; /* the next one on its socket */
+    struct bb_cursor {
+        int64_t next; /* slot to send for */
+        int epoch;    /* of the clock that this was set by */
+    } cursors[BB_DIRECTIONS], announcing;
+};
+
+/* Warms the devices up, then binds each cell's address. `deliver` gets the uplink's slots.
+ * It takes `config` over, also on error, when it is NULL. */
+struct bb_live *bb_live_create(struct bb_config *config,
+                               void (*deliver)(void *context, const struct bb_slot_result *result), void *context,
+                               struct bb_error *error);
+
+/* After bb_live_finish, if it was started. It waits as bb_engine_destroy does. Accepts NULL. */
+void bb_live_destroy(struct bb_live *live);
+
+/* Starts its thread, which writes to the eventfd `ended_fd` when it ends: after bb_live_stop, or by itself if the pool
+ * or the network has failed. Either way, the slots in flight are delivered first. */
+bool bb_live_start(struct bb_live *live, int ended_fd, struct bb_error *error);
+void bb_live_stop(struct bb_live *live);
+bool bb_live_has_ended(const struct bb_live *live);
+
+/* Waits for the thread's end. False if it failed. */
+bool bb_live_finish(struct bb_live *live, struct bb_error *error);
+
+/* Makes the engine take a step, so that its progress shows even with nothing to do. Any thread. */
+void bb_live_nudge(const struct bb_live *live);
+
+void bb_live_lock(struct bb_live *live);
+void bb_live_unlock(struct bb_live *live);
+
+/* With the lock held: has the engine's thread run a short function between two steps, and waits for that. False if it
+ * has not begun to within `patience_ns`, which may be BB_NEVER. If there is no such thread, the caller's runs it. */
+bool bb_live_call(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context), void *context,
+                  int64_t patience_ns);
+
+/* Takes the lock, and waits for as long as the call needs. For the thread that makes changes. */
+void bb_live_call_locked(struct bb_live *live, void (*function)(struct bb_engine *engine, void *context),
+                         void *context);
+
+/* As it was last loaded. */
+const struct bb_config *bb_live_config(const struct bb_live *live);
+
+/* By its index in that. */
+struct bb_live_cell *bb_live_cell(const struct bb_live *live, int index);
+
+const struct bb_engine *bb_live_engine(const struct bb_live *live);
+const struct bb_receiver *bb_live_receiver(const struct bb_live *live);
+struct bb_recorder *bb_live_recorder(struct bb_live *live);
+pthread_t bb_live_thread(const struct bb_live *live);
+pthread_t bb_live_sending_thread(const struct bb_live *live);
+
+/* The receive buffer that a cell's socket asks for. */
+int bb_live_buffer_bytes(const struct bb_cell_config *cell);
+
+#endif

@@ -1,0 +1,49 @@
+#include "live/open_files.h"
+
+#include <limits.h>
+#include <sys/resource.h>
+
+enum {
+    OWN_FILES = 40,    /* the standard ones, rings, eventfds, the output, and some clients */
+    SPARE_FILES = 200, /* the other clients, and CUDA's */
+    MAC_FILES = 3,     /* a listener, a connection and an eventfd */
+    MOST_CELL_FILES = 3 + MAC_FILES,
+};
+
+static int files_of_cells(const struct bb_config *config)
+{
+    int files = 0;
+    for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
+        bool asks = cell->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&cell->fronthaul);
+        files += 1 + asks + (cell->downlink.max_layers > 0) + (cell->cell.has_mac ? MAC_FILES : 0);
+    }
+    return files;
+}
+
+int bb_open_files_needed(const struct bb_config *config)
+{
+    return OWN_FILES + files_of_cells(config);
+}
+
+int bb_open_files_wanted(const struct bb_config *config)
+{
+    return OWN_FILES + SPARE_FILES + 2 * (config ? files_of_cells(config) : BB_MAX_CELLS * MOST_CELL_FILES);
+}
+
+int bb_open_files_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max < INT_MAX ? (int)limit.rlim_max : INT_MAX;
+}
+
+bool bb_open_files_claim(const struct bb_config *config, struct bb_error *error)
+{
+    int limit = bb_open_files_limit();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)limit, (rlim_t)limit});
+    return limit >= bb_open_files_needed(config) ||
+           bb_invalid(error,
+                      "the cells need %d open files, and the hard limit is %d; raise it to %d, with LimitNOFILE in the "
+                      "unit or 'ulimit -Hn' as root, or use fewer cells",
+                      bb_open_files_needed(config), limit, bb_open_files_wanted(config));
+}

@@ -1,0 +1,49 @@
+/* The thread that sends for all cells, each at the pace of the air: the downlink's slots, and O-RAN's C-plane.
+ * The engine's thread gives it
+ * slots; outlets are made and freed by the thread that makes changes. */
+#ifndef BB_LIVE_TRANSMITTER_H
+#define BB_LIVE_TRANSMITTER_H
+
+#include <pthread.h>
+
+#include "engine/stats.h"
+#include "live/recorder.h"
+
+struct bb_transmitter;
+
+/* The socket to its radio of one direction of a cell. */
+struct bb_outlet;
+
+struct bb_outgoing {
+    int64_t number;
+    int64_t start_ns;    /* on the air */
+    const char *samples; /* in the downlink, as is `lent` */
+    struct bb_cell_stats *stats;
+    _Atomic bool *lent; /* is cleared once none of this is needed any more */
+};
+
+/* It writes to the eventfd `wake_fd` after clearing a `lent`. NULL on error. */
+struct bb_transmitter *bb_transmitter_create(int wake_fd, struct bb_recorder *recorder, struct bb_error *error);
+
+/* Slots that wait are dropped. Accepts NULL. */
+void bb_transmitter_destroy(struct bb_transmitter *transmitter);
+
+/* From now on slots go out at once. */
+void bb_transmitter_hurry(struct bb_transmitter *transmitter);
+
+pthread_t bb_transmitter_thread(const struct bb_transmitter *transmitter);
+
+/* NULL on error. */
+struct bb_outlet *bb_outlet_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
+                                   struct bb_error *error);
+
+/* Whether it has no slot left. Accepts NULL. */
+bool bb_outlet_is_idle(const struct bb_outlet *outlet);
+
+/* It is idle, or its transmitter has been destroyed. Accepts NULL. */
+void bb_outlet_destroy(struct bb_outlet *outlet);
+
+/* Never waits. False if it holds BB_MAX_LIVE_DEPTH slots already. */
+bool bb_outlet_send(struct bb_outlet *outlet, const struct bb_outgoing *slot);
+
+#endif

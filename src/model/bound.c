@@ -1,0 +1,299 @@
+#include "model/bound.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+enum { ADAPTER_IN = BB_SIM_RESOURCES, ADAPTER_OUT, LIMITS };
+
+#define STAGE(name) (1u << BB_INSTR_##name)
+
+/* For how long an instruction needs all of one device's resource. A CPU has only its workers, which stand for
+ * each resource of the GPUs beside it. */
+static double load_on(const struct bb_sim_setup *pool, int device, int resource, const struct bb_instr *instr)
+{
+    const struct bb_model *model = &pool->models[device];
+    bool on_link = bb_instr_moves(instr->type) && !model->is_cpu;
+    if (resource == BB_SIM_HOST && !model->is_cpu)
+        return model->stages[instr->type].submit_ns;
+    if (resource == BB_SIM_UNITS || model->is_cpu)
+        return on_link ? 0 : bb_model_load_ns(model, instr) / (double)bb_sim_units(pool, device);
+    if (resource == BB_SIM_MEMORY)
+        return on_link ? 0 : instr->bytes * model->memory_ns_per_byte;
+    if (resource >= ADAPTER_IN)
+        return on_link && instr->route == (resource == ADAPTER_IN ? BB_ROUTE_IN : BB_ROUTE_OUT)
+                   ? instr->work * pool->adapter_ns_per_byte * (float)pool->devices
+                   : 0;
+    return on_link && (int)instr->route == resource ? instr->work * model->links[resource].ns_per_byte : 0;
+}
+
+/* The least fraction of a flow's slots that must fetch the soundings: one each time that all users have sounded. */
+static double fetching_share(const struct bb_shape *shape, enum bb_flow flow)
+{
+    const struct bb_sounding *sounding = &shape->config->sounding;
+    int64_t period_ns = shape->deadline_ns[BB_UPLINK]; /* within which soundings may come in together */
+    for (const struct bb_srs *user = sounding->users; user < sounding->users + sounding->user_count; user++)
+        period_ns = bb_max64(period_ns, user->period_slots * shape->slot_ns);
+    double slots = 0;
+    for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next)
+        slots += kind->flow == flow ? bb_shape_rate(shape, kind, false) * (double)period_ns : 0;
+    return 1 / fmax(slots, 1);
+}
+
+/* Of a resource, with the scenario's usual slots. */
+struct speeds {
+    double of[BB_MAX_DEVICES], all;
+};
+
+static struct speeds speeds_on(const struct bb_scenario *scenario, int resource)
+{
+    struct speeds speeds = {0};
+    for (int device = 0; device < scenario->pool.devices; device++) {
+        double load_ns = 1e-9;
+        for (const struct bb_shape *shape = scenario->shapes; shape < scenario->shapes + scenario->shape_count; shape++)
+            for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+                for (unsigned left = shape->usual[flow] ? shape->usual[flow]->job.types : 0; left; left &= left - 1)
+                    load_ns += load_on(&scenario->pool, device, resource,
+                                       &shape->usual[flow]->job.stages[__builtin_ctz(left)]);
+        speeds.of[device] = 1 / load_ns;
+        speeds.all += speeds.of[device];
+    }
+    return speeds;
+}
+
+/* A slot may run with the fused stages if there is a GPU, and in any case without. */
+static unsigned fewest_types(const struct bb_sim_setup *pool, const struct bb_job *job)
+{
+    bool gpu = false;
+    for (int device = 0; device < pool->devices; device++)
+        gpu |= !pool->models[device].is_cpu;
+    return bb_job_types_on(job, gpu);
+}
+
+/* For how long a slot needs the whole pool's resource. Devices count by their speed, and each stage is taken to run
+ * where it is cheapest by that count. */
+static double demand_ns(const struct bb_sim_setup *pool, int resource, const struct speeds *speeds,
+                        const struct bb_shape *shape, const struct bb_kind *kind, unsigned types)
+{
+    double sum_ns = 0;
+    for (unsigned left = types; left; left &= left - 1) {
+        const struct bb_instr *stage = &kind->job.stages[__builtin_ctz(left)];
+        double least = INFINITY;
+        for (int device = 0; device < pool->devices; device++)
+            least = fmin(least, speeds->of[device] * load_on(pool, device, resource, stage));
+        sum_ns += least / speeds->all * (stage->type == BB_INSTR_COPY ? fetching_share(shape, kind->flow) : 1);
+    }
+    return sum_ns;
+}
+
+/* An instruction with the whole pool to itself, at the speed of the best device. */
+static double least_ns(const struct bb_sim_setup *pool, const struct bb_instr *instr)
+{
+    double least = INFINITY;
+    int units = 0, workers = 0; /* what runs on no GPU has none of its latency, and none of its SMs */
+    for (int device = 0; device < pool->devices; device++) {
+        units += bb_sim_units(pool, device);
+        workers += pool->models[device].is_cpu ? bb_sim_units(pool, device) : 0;
+    }
+    for (const struct bb_model *model = pool->models; model < pool->models + pool->devices; model++) {
+        const struct bb_link *link = &model->links[instr->route];
+        double latency_ns = model->is_cpu ? 0 : bb_model_latency_ns(model, instr);
+        least =
+            fmin(least, bb_instr_moves(instr->type) && !model->is_cpu
+                            ? link->latency_ns + instr->work * link->ns_per_byte / (float)pool->devices
+                            : latency_ns + bb_model_load_ns(model, instr) / (double)(model->is_cpu ? workers : units));
+    }
+    return least;
+}
+
+/* One after the other, the stages in `types`, which do one symbol or code block alone if they can. */
+static double run_of_ns(const struct bb_sim_setup *pool, const struct bb_job *job, unsigned types)
+{
+    struct bb_tiles tiles = job->tiles;
+    tiles.symbols &= (uint16_t)-tiles.symbols;
+    double sum_ns = 0;
+    for (unsigned left = types; left; left &= left - 1) {
+        struct bb_instr instr = job->stages[__builtin_ctz(left)];
+        if (instr.type == BB_INSTR_LOAD) {
+            instr.work = instr.bytes = instr.work / (float)instr.tiles;
+            instr.cpu_bytes /= (float)instr.tiles;
+        } else if (bb_instr_traits(instr.type)->axis == BB_AXIS_BLOCKS) {
+            instr = bb_instr_part(&instr, 0, 1);
+        } else if (bb_instr_traits(instr.type)->by_symbol) {
+            instr = bb_job_kernel(job, instr.type, tiles);
+        }
+        sum_ns += least_ns(pool, &instr);
+    }
+    return sum_ns;
+}
+
+/* Of those of them that the slot has, fused or not. */
+static double chain_ns(const struct bb_sim_setup *pool, const struct bb_job *job, unsigned types)
+{
+    return fmin(run_of_ns(pool, job, types & job->types), run_of_ns(pool, job, types & fewest_types(pool, job)));
+}
+
+enum {
+    RECEIVING = STAGE(FFT) | STAGE(UNPACK),
+    DECODING = STAGE(BEAMFORM) | STAGE(EQUALIZE) | STAGE(DEMAP) | STAGE(DETECT) | STAGE(DECODE),
+    CHANNEL = STAGE(MEASURE) | STAGE(STEER) | STAGE(ESTIMATE) | STAGE(WEIGHTS) | STAGE(FOCUS) | STAGE(TRACK),
+    ENCODING = STAGE(ENCODE) | STAGE(MODULATE),
+    SENDING = STAGE(PRECODE) | STAGE(IFFT) | STAGE(PACK) | STAGE(EMIT) | STAGE(STORE),
+};
+
+/* What must follow the last of a slot's input. One that decodes and sounds stores the two results apart. */
+static unsigned after_load(const struct bb_kind *kind)
+{
+    if (kind->flow != BB_FLOW_UPLINK)
+        return kind->flow == BB_FLOW_SOUNDING ? RECEIVING | STAGE(SOUND) | STAGE(LISTEN) | STAGE(STORE)
+                                              : ENCODING | SENDING;
+    return RECEIVING | DECODING | (kind->plan.srs_count ? 0 : STAGE(STORE));
+}
+
+static double early_ns(const struct bb_shape *shape, unsigned symbols)
+{
+    return (double)(BB_SYMBOLS - (32 - __builtin_clz(symbols))) * (double)shape->slot_ns / BB_SYMBOLS;
+}
+
+/* After the slot's end on the air: from its last symbol, its last DM-RS or its SRS. In the downlink, after its release:
+ * through its blocks, or through its weights. */
+static double path_ns(const struct bb_sim_setup *pool, const struct bb_shape *shape, const struct bb_kind *kind)
+{
+    unsigned data = STAGE(LOAD) | after_load(kind);
+    double data_ns = chain_ns(pool, &kind->job, data);
+    if (kind->flow == BB_FLOW_DOWNLINK)
+        return fmax(data_ns, chain_ns(pool, &kind->job, STAGE(SEPARATE) | SENDING));
+    if (kind->flow == BB_FLOW_SOUNDING)
+        return data_ns - early_ns(shape, kind->plan.srs_symbols);
+    return fmax(data_ns - early_ns(shape, kind->plan.symbols),
+                chain_ns(pool, &kind->job, data | CHANNEL) - early_ns(shape, kind->plan.dmrs_symbols));
+}
+
+/* By how many slots the downlink's work comes before its time on the air, rounded up. */
+static int64_t slots_ahead(const struct bb_shape *shape, enum bb_direction direction)
+{
+    return direction == BB_DOWNLINK ? (shape->lead_ns + shape->slot_ns - 1) / shape->slot_ns : 0;
+}
+
+/* The longest that a slot's work may be on a resource: from the start of the slot time in which it comes, until what
+ * must follow could just be done. */
+static double window_ns(const struct bb_sim_setup *pool, int resource, const struct bb_shape *shape,
+                        const struct bb_kind *kind)
+{
+    if (kind->flow == BB_FLOW_DOWNLINK)
+        return (double)(slots_ahead(shape, BB_DOWNLINK) * shape->slot_ns - shape->lead_ns +
+                        shape->deadline_ns[BB_DOWNLINK]);
+    bool loads = resource == BB_ROUTE_IN || resource == ADAPTER_IN;
+    return (double)(shape->slot_ns + shape->deadline_ns[BB_UPLINK]) -
+           (loads ? chain_ns(pool, &kind->job, after_load(kind)) : 0);
+}
+
+/* One resource as a fluid, which serves the directions from `first` on. */
+struct fluid {
+    enum bb_direction first;
+    double window_ns;
+    int offsets[BB_MAX_CELLS]; /* of each shape's kinds in `demands_ns` */
+    double *demands_ns;
+};
+
+static void fill_fluid(struct fluid *fluid, const struct bb_scenario *scenario, int resource)
+{
+    const struct speeds speeds = speeds_on(scenario, resource);
+    fluid->window_ns = 0;
+    for (int i = 0, offset = 0; i < scenario->shape_count; offset += scenario->shapes[i++].kind_count) {
+        const struct bb_shape *shape = &scenario->shapes[i];
+        fluid->offsets[i] = offset;
+        for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next) {
+            const struct bb_sim_setup *pool = &scenario->pool;
+            fluid->demands_ns[offset + kind->index] =
+                fmin(demand_ns(pool, resource, &speeds, shape, kind, kind->job.types),
+                     demand_ns(pool, resource, &speeds, shape, kind, fewest_types(pool, &kind->job)));
+            if (bb_flow_direction(kind->flow) >= fluid->first)
+                fluid->window_ns = fmax(fluid->window_ns, window_ns(&scenario->pool, resource, shape, kind));
+        }
+    }
+}
+
+static bool fluid_holds(const struct fluid *fluid, const struct bb_scenario *scenario)
+{
+    double largest_ns = 1e-9, backlog_ns = 0, dropped_ns = 0;
+    struct bb_traffic traffics[BB_MAX_CELLS * BB_DIRECTIONS];
+    int64_t from_ns, until_ns, step_ns = BB_NEVER, slots = 0;
+    int count = 0;
+    bb_scenario_span(scenario, &from_ns, &until_ns);
+    for (int cell = 0; cell < scenario->cells; cell++) {
+        const struct bb_shape *shape = bb_scenario_shape(scenario, cell);
+        for (enum bb_direction side = fluid->first; side <= (shape->usual[BB_FLOW_DOWNLINK] != NULL); side++)
+            traffics[count++] = bb_traffic_start(scenario, cell, side);
+        step_ns = bb_min64(step_ns, shape->slot_ns);
+    }
+    for (int64_t now_ns = 0; now_ns < until_ns; now_ns += step_ns) {
+        for (struct bb_traffic *traffic = traffics; traffic < traffics + count; traffic++) {
+            const struct bb_shape *shape = traffic->shape;
+            while ((traffic->number - slots_ahead(shape, traffic->direction)) * shape->slot_ns <= now_ns) {
+                const struct bb_kind *kind = bb_traffic_next(traffic);
+                if (!kind || now_ns < from_ns)
+                    continue;
+                double own_ns = fluid->demands_ns[fluid->offsets[shape - scenario->shapes] + kind->index];
+                backlog_ns += own_ns;
+                largest_ns = fmax(largest_ns, own_ns);
+                slots++;
+            }
+        }
+        dropped_ns += fmax(backlog_ns - fluid->window_ns, 0);
+        backlog_ns = fmax(fmin(backlog_ns, fluid->window_ns) - (double)step_ns, 0);
+    }
+    return dropped_ns / largest_ns <= BB_MOST_MISSES * (double)slots;
+}
+
+static void limit_by_paths(const struct bb_scenario *scenario, struct bb_bound *bound)
+{
+    for (int i = scenario->shape_count - 1; i >= 0; i--) {
+        const struct bb_shape *shape = &scenario->shapes[i];
+        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+            const struct bb_kind *kind = shape->usual[flow];
+            if (!kind || bb_shape_rate(shape, kind, scenario->bursty) == 0)
+                continue;
+            double least = path_ns(&scenario->pool, shape, kind);
+            bound->flow_path_us[flow] = fmax(bound->flow_path_us[flow], least / BB_US);
+            bound->path_us = fmax(bound->path_us, least / BB_US);
+            if (least > (double)shape->deadline_ns[bb_flow_direction(flow)]) {
+                bound->cells = i;
+                bound->limit = "critical_path";
+            }
+        }
+    }
+}
+
+static void limit_by_resource(const struct bb_scenario *scenario, int resource, struct fluid *fluid,
+                              struct bb_bound *bound)
+{
+    struct bb_scenario trial = *scenario;
+    int held = 0, too_many = bound->cells + 1;
+    fill_fluid(fluid, scenario, resource);
+    for (trial.cells = bound->cells; held + 1 < too_many; trial.cells = (held + too_many) / 2)
+        *(fluid_holds(fluid, &trial) ? &held : &too_many) = trial.cells;
+    if (held < bound->cells) {
+        bound->cells = held;
+        bound->limit = resource >= ADAPTER_IN ? "adapter" : bb_sim_resource_name((enum bb_sim_resource)resource);
+    }
+}
+
+bool bb_bound_of(const struct bb_scenario *scenario, struct bb_bound *bound, struct bb_error *error)
+{
+    size_t kinds = 1;
+    for (int i = 0; i < scenario->shape_count; i++)
+        kinds += (size_t)scenario->shapes[i].kind_count;
+    struct fluid fluid = {.demands_ns = calloc(kinds, sizeof *fluid.demands_ns)};
+    if (!fluid.demands_ns)
+        return bb_fail(error, "out of memory");
+    *bound = (struct bb_bound){.cells = BB_MAX_CELLS, .limit = "cell_limit"};
+    limit_by_paths(scenario, bound);
+    /* Both directions together, and then the downlink alone, whose window may be the shorter. */
+    for (fluid.first = BB_UPLINK; fluid.first < BB_DIRECTIONS; fluid.first++)
+        /* The units go first, as they are what limits a pool of CPUs whichever resource is asked about. */
+        for (int i = 0; i < LIMITS; i++)
+            limit_by_resource(scenario, (BB_SIM_UNITS + i) % LIMITS, &fluid, bound);
+    free(fluid.demands_ns);
+    return true;
+}

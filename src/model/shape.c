@@ -1,0 +1,115 @@
+#include "model/shape.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+static struct bb_kind *add_kind(struct bb_shape *shape, enum bb_flow flow, int number)
+{
+    const struct bb_cell_config *config = shape->config;
+    struct bb_kind *kind = calloc(1, sizeof *kind);
+    if (!kind)
+        return NULL;
+    kind->flow = flow;
+    kind->index = shape->kind_count++;
+    kind->next = shape->kinds;
+    shape->kinds = kind;
+    const struct bb_cell *cell = flow == BB_FLOW_DOWNLINK ? &shape->downlink : &config->cell;
+    if (flow == BB_FLOW_DOWNLINK)
+        bb_plan_make(&kind->plan, cell, 0, config->downlink.users, config->downlink.user_count);
+    else
+        bb_plan_make(&kind->plan, cell, 0, config->users, flow == BB_FLOW_UPLINK ? config->user_count : 0);
+    if (cell->srs_ports)
+        bb_plan_add_sounding(&kind->plan, cell, number, &config->sounding);
+    bb_job_make(&kind->job, cell, &kind->plan, false);
+    return kind;
+}
+
+/* Counts a slot under its kind, which it may be the first of. NULL if out of memory. */
+static const struct bb_kind *count_slot(struct bb_shape *shape, enum bb_flow flow, int number, bool granted)
+{
+    const struct bb_sounding *sounding = &shape->config->sounding;
+    uint64_t due[BB_MAX_USERS / 64] = {0};
+    for (int user = 0; flow != BB_FLOW_DOWNLINK && user < sounding->user_count; user++)
+        due[user / 64] |= (uint64_t)bb_srs_is_due(&sounding->users[user], number) << user % 64;
+    struct bb_kind *kind = shape->kinds;
+    while (kind && (kind->flow != flow || memcmp(kind->due, due, sizeof due) != 0))
+        kind = kind->next;
+    if (!kind && !(kind = add_kind(shape, flow, number)))
+        return NULL;
+    memcpy(kind->due, due, sizeof due);
+    kind->per_cycle[granted]++;
+    if (!shape->usual[flow] || kind->per_cycle[true] > shape->usual[flow]->per_cycle[true])
+        shape->usual[flow] = kind;
+    return kind;
+}
+
+static bool sends_in(const struct bb_shape *shape, int64_t number)
+{
+    return shape->config->downlink.user_count && bb_cell_symbols(&shape->downlink, number) == BB_ALL_SYMBOLS;
+}
+
+static bool find_kinds(struct bb_shape *shape)
+{
+    for (int number = 0; number < BB_CYCLE_SLOTS; number++) {
+        bool sounds = bb_sounding_symbols(&shape->config->sounding, number) != 0;
+        for (int granted = 0; granted < 2; granted++) {
+            bool has_users = granted && bb_cell_config_users_in(shape->config, number) > 0;
+            if (!has_users && !sounds)
+                continue;
+            shape->uplink[granted][number] =
+                count_slot(shape, has_users ? BB_FLOW_UPLINK : BB_FLOW_SOUNDING, number, granted);
+            if (!shape->uplink[granted][number])
+                return false;
+        }
+        if (sends_in(shape, number) && !count_slot(shape, BB_FLOW_DOWNLINK, number, true))
+            return false;
+    }
+    return true;
+}
+
+bool bb_shape_init(struct bb_shape *shape, const struct bb_cell_config *config, double time_scale,
+                   struct bb_error *error)
+{
+    const struct bb_downlink_config *downlink = &config->downlink;
+    memset(shape, 0, sizeof *shape);
+    shape->config = config;
+    shape->downlink = bb_downlink_cell(config);
+    if (!find_kinds(shape))
+        return bb_fail(error, "out of memory");
+    if (!shape->kinds)
+        return bb_invalid(error, "cell '%s' has no uplink.users and no downlink.users, so there is no work to plan for",
+                          config->name);
+    int received = 0;
+    for (int number = 0; number < BB_CYCLE_SLOTS; number++)
+        received += shape->uplink[true][number] != NULL;
+    shape->slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * time_scale);
+    /* A slot can wait no longer than its cell's buffers last. */
+    shape->deadline_ns[BB_UPLINK] = bb_min64((int64_t)(config->deadline_us * time_scale * BB_US),
+                                             shape->slot_ns * BB_MAX_LIVE_DEPTH * BB_CYCLE_SLOTS / bb_max(received, 1));
+    shape->lead_ns = (int64_t)(downlink->lead_us * time_scale * BB_US);
+    shape->deadline_ns[BB_DOWNLINK] = (int64_t)((downlink->lead_us - downlink->deadline_us) * time_scale * BB_US);
+    return true;
+}
+
+void bb_shape_free(struct bb_shape *shape)
+{
+    for (struct bb_kind *kind; (kind = shape->kinds);) {
+        shape->kinds = kind->next;
+        free(kind);
+    }
+}
+
+const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direction direction, int64_t number,
+                                    bool granted)
+{
+    if (direction == BB_UPLINK)
+        return shape->uplink[granted][number % BB_CYCLE_SLOTS];
+    return granted && sends_in(shape, number) ? shape->usual[BB_FLOW_DOWNLINK] : NULL;
+}
+
+double bb_shape_rate(const struct bb_shape *shape, const struct bb_kind *kind, bool bursty)
+{
+    return (kind->per_cycle[true] + kind->per_cycle[!bursty]) / 2.0 / BB_CYCLE_SLOTS / (double)shape->slot_ns;
+}

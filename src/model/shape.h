@@ -1,0 +1,45 @@
+/* One of a configuration's cells, as the model sees it: the kinds of slot that it has, and when. Plain data. */
+#ifndef BB_MODEL_SHAPE_H
+#define BB_MODEL_SHAPE_H
+
+#include "config/config.h"
+#include "instr/job.h"
+
+enum { BB_CYCLE_SLOTS = 2560 }; /* every TDD pattern and SRS period divides this */
+
+/* The slots that have the same work. */
+struct bb_kind {
+    enum bb_flow flow;
+    int index;                       /* among its shape's */
+    int per_cycle[2];                /* how many there are, in a pause and with grants */
+    uint64_t due[BB_MAX_USERS / 64]; /* the users that sound, a bit each */
+    struct bb_job job;
+    struct bb_plan plan;
+    struct bb_kind *next;
+};
+
+/* It must stay where it was made. */
+struct bb_shape {
+    const struct bb_cell_config *config;
+    struct bb_cell downlink;
+    int64_t slot_ns, lead_ns;
+    int64_t deadline_ns[BB_DIRECTIONS]; /* from a slot's end on the air; in the downlink, from `lead_ns` before it */
+    struct bb_kind *kinds;
+    int kind_count;
+    const struct bb_kind *usual[BB_FLOWS]; /* the most frequent; NULL if there is none */
+    const struct bb_kind *uplink[2][BB_CYCLE_SLOTS];
+};
+
+/* `config` must outlive it; bb_shape_free is to be called either way. */
+bool bb_shape_init(struct bb_shape *shape, const struct bb_cell_config *config, double time_scale,
+                   struct bb_error *error);
+void bb_shape_free(struct bb_shape *shape);
+
+/* Of a slot in which the users have their grants, or else pause. NULL if it has no work. */
+const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direction direction, int64_t number,
+                                    bool granted);
+
+/* How many slots of a kind there are in a nanosecond, on average. With `bursty`, the users pause half of the time. */
+double bb_shape_rate(const struct bb_shape *shape, const struct bb_kind *kind, bool bursty);
+
+#endif

@@ -1,0 +1,477 @@
+/* This stands where the engine does: it feeds arrivals and completions to the scheduler, and dispatches to devices. */
+#include "model/simulate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "model/kept.h"
+#include "sched/probe.h"
+
+/* The engine's thread. `bbpool bench dispatch` measures the scheduler's part of a launch. */
+enum { PASS_NS = 300, LAUNCH_NS = 600, MOST_COMPLETIONS = BB_MAX_DEVICES * BB_MAX_LANES * BB_LANE_DEPTH };
+
+struct slot {
+    struct bb_group group; /* first, so that the scheduler's pointer is also the slot's */
+    int cell;
+    enum bb_flow flow;
+    int64_t number;
+    struct bb_kept_set *set; /* or NULL */
+    bool counts, on_air, retired;
+    struct slot *next_free, *next_made;
+};
+
+struct cell {
+    int places[BB_DIRECTIONS]; /* as in the engine, each direction is a cell to the scheduler */
+    struct bb_traffic traffic[BB_DIRECTIONS];
+    struct bb_kept kept[BB_DIRECTIONS];
+    int64_t soundings; /* that are in */
+    struct slot *on_air;
+};
+
+struct run {
+    const struct bb_scenario *scenario;
+    struct bb_simulation *result;
+    struct bb_timeline *timeline;
+    struct bb_sched *sched;
+    struct bb_sim *sim;
+    uint16_t reaches[BB_MAX_DEVICES];
+    int64_t now_ns, pass_ns, engine_free_ns, engine_busy_ns;
+    int64_t origin_ns, from_ns, until_ns; /* when slot 0 begins; the others are from then */
+    int64_t most_misses[BB_FLOWS];        /* beyond which the run ends early */
+    int in_flight;
+    struct slot *free, *made;
+    struct cell cells[BB_MAX_CELLS];
+    int64_t ticks[BB_MAX_CELLS][BB_DIRECTIONS]; /* by shape: symbols that have ended, and slots that were released */
+    bool out_of_memory;
+    int completed;
+    struct bb_sim_completion completions[MOST_COMPLETIONS];
+};
+
+static struct slot *begin_slot(struct run *run, int cell, const struct bb_kind *kind, int64_t air_end_ns)
+{
+    struct slot *slot = run->free;
+    if (!slot && (slot = malloc(sizeof *slot))) {
+        *slot = (struct slot){.next_made = run->made};
+        run->made = slot;
+        slot = bb_group_init(&slot->group, run->scenario->pool.devices) ? slot : NULL;
+    }
+    run->out_of_memory |= !slot;
+    if (!slot)
+        return NULL;
+    const struct bb_shape *shape = bb_scenario_shape(run->scenario, cell);
+    run->free = slot->next_free;
+    run->in_flight++;
+    slot->cell = cell;
+    slot->flow = kind->flow;
+    slot->number = 0;
+    slot->set = NULL;
+    slot->counts = slot->on_air = slot->retired = false;
+    slot->group.job = kind->job;
+    slot->group.cell = run->cells[cell].places[bb_flow_direction(kind->flow)];
+    slot->group.device = BB_ANY_DEVICE;
+    slot->group.ready_made = slot->group.may_give_up = false;
+    slot->group.slot_ns = shape->slot_ns;
+    slot->group.air_end_ns = air_end_ns;
+    slot->group.deadline_ns = air_end_ns + shape->deadline_ns[bb_flow_direction(kind->flow)];
+    return slot;
+}
+
+static void free_if_done(struct run *run, struct slot *slot)
+{
+    if (slot->on_air || !slot->retired)
+        return;
+    const struct bb_group *group = &slot->group;
+    run->cells[slot->cell].soundings += group->job.plan->srs_count > 0 && !group->given_up;
+    /* A downlink slot keeps its buffers until it has been sent. */
+    int64_t sent_ns = group->air_end_ns + bb_scenario_shape(run->scenario, slot->cell)->lead_ns + group->slot_ns;
+    if (slot->set)
+        bb_kept_leave(slot->set, group, slot->flow == BB_FLOW_DOWNLINK && !group->given_up ? sent_ns : run->now_ns);
+    slot->next_free = run->free;
+    run->free = slot;
+    run->in_flight--;
+}
+
+static void count(struct run *run, const struct slot *slot)
+{
+    struct bb_simulation *result = run->result;
+    int64_t misses = bb_misses(&result->all);
+    run->out_of_memory |= !bb_tally_add(&result->all, &slot->group, run->now_ns) ||
+                          !bb_tally_add(&result->flows[slot->flow], &slot->group, run->now_ns);
+    result->cells[slot->cell].slots++;
+    result->cells[slot->cell].missed += bb_misses(&result->all) - misses;
+}
+
+static void submit(struct run *run, const struct bb_dispatch *dispatch, int64_t time_ns)
+{
+    const struct bb_planned *planned = dispatch->launch;
+    const struct slot *slot = (const struct slot *)dispatch->group;
+    uint64_t which =
+        run->scenario->seed << 32 ^ (uint64_t)(slot->flow == BB_FLOW_DOWNLINK) << 31 ^ (uint64_t)slot->number;
+    struct bb_sim_launch launch = {
+        .instr = planned->instr,
+        .device = dispatch->device,
+        .lane = dispatch->lane,
+        .peer = bb_entry_node(planned->entry)->peer,
+        .units = planned->predicted.units,
+        .waits = dispatch->waits,
+        .latest_start_ns = bb_latest_start(planned->entry),
+        /* However a policy cuts a stage of a slot, it has the same luck with it. */
+        .luck = (which * BB_MAX_CELLS + (uint64_t)slot->cell) * BB_INSTR_TYPES + planned->instr.type,
+    };
+    for (unsigned left = dispatch->waits; left; left &= left - 1)
+        launch.after[__builtin_ctz(left)] = dispatch->after[__builtin_ctz(left)];
+    bb_sim_submit(run->sim, &launch, time_ns);
+}
+
+static void take_completion(struct run *run, const struct bb_sim_completion *done)
+{
+    const struct bb_planned *planned = bb_board_head(bb_sched_board(run->sched, done->device), done->lane);
+    const struct slot *slot = (const struct slot *)planned->entry->group;
+    int64_t zero_ns = run->origin_ns + run->from_ns;
+    int64_t begin_ns = slot->group.air_end_ns - (slot->flow == BB_FLOW_DOWNLINK ? 0 : slot->group.slot_ns);
+    if (run->timeline && slot->counts && begin_ns + slot->group.slot_ns <= zero_ns + run->timeline->span_ns)
+        run->out_of_memory |= !bb_timeline_add(
+            run->timeline, &(struct bb_mark){done->start_ns - zero_ns, done->end_ns - zero_ns, slot->number, slot->cell,
+                                             done->device, done->lane, slot->flow, planned->instr});
+    bb_sched_completed(run->sched, done->device, done->lane,
+                       (struct bb_completion){.run_ns = done->run_ns, .submit_ns = done->submit_ns}, run->now_ns);
+}
+
+static void make_pass(struct run *run)
+{
+    for (int i = 0; i < run->completed; i++)
+        take_completion(run, &run->completions[i]);
+    run->completed = 0;
+    struct bb_pass pass = bb_sched_pass(run->sched, run->now_ns);
+    run->engine_free_ns = run->now_ns + PASS_NS + (int64_t)pass.count * LAUNCH_NS;
+    run->engine_busy_ns += run->engine_free_ns - run->now_ns;
+    run->pass_ns = bb_max64(pass.again_ns, run->engine_free_ns);
+    for (int i = 0; i < pass.count; i++)
+        submit(run, &pass.dispatches[i], run->engine_free_ns);
+    for (struct slot *slot; (slot = (struct slot *)bb_sched_retire(run->sched));) {
+        if (slot->counts)
+            count(run, slot);
+        slot->retired = true;
+        free_if_done(run, slot);
+    }
+}
+
+static void want_pass(struct run *run, int64_t time_ns)
+{
+    run->pass_ns = bb_min64(run->pass_ns, bb_max64(time_ns, run->engine_free_ns));
+}
+
+/* Runs devices and passes up to a time; with BB_NEVER, until no slot is in flight. */
+static void advance(struct run *run, int64_t until_ns)
+{
+    while (until_ns != BB_NEVER || run->in_flight > 0) {
+        struct bb_sim_completion *done = &run->completions[run->completed];
+        if (bb_sim_run(run->sim, bb_min64(run->pass_ns, until_ns), done)) {
+            run->completed++;
+            want_pass(run, done->end_ns + (int64_t)run->scenario->pool.models[done->device].notice_ns);
+        } else if (run->pass_ns < until_ns) {
+            run->now_ns = run->pass_ns;
+            make_pass(run);
+        } else {
+            run->now_ns = until_ns;
+            return;
+        }
+    }
+}
+
+/* One slot alone, as the engine runs them at start-up. With `probe`, its graph measures the device's links. */
+static void rehearse(struct run *run, int cell, const struct bb_kind *kind, int device, bool probe)
+{
+    int64_t slot_ns = bb_scenario_shape(run->scenario, cell)->slot_ns;
+    struct slot *slot = begin_slot(run, cell, kind, run->now_ns + slot_ns * (BB_SYMBOLS - 2) / BB_SYMBOLS);
+    if (!slot)
+        return;
+    slot->group.device = device;
+    slot->group.deadline_ns += 3600 * BB_SECOND;
+    slot->group.ready_made = probe;
+    if (probe)
+        bb_probe_links(&slot->group.graph, kind->job.cell, &kind->plan, device, run->reaches[device]);
+    bb_sched_admit(run->sched, &slot->group);
+    bb_sched_arrived(run->sched, &slot->group, 3);
+    slot->on_air = true;
+    want_pass(run, run->now_ns);
+    advance(run, slot->group.air_end_ns);
+    bb_sched_arrived(run->sched, &slot->group, BB_ALL_SYMBOLS);
+    slot->on_air = false;
+    free_if_done(run, slot);
+    want_pass(run, run->now_ns);
+    advance(run, BB_NEVER);
+}
+
+/* What a GPU would say of its kernels' occupancy: a wave is the tiles that all SMs get through within the latency. */
+static void tell_occupancy(struct bb_cost *cost, const struct bb_model *model, const struct bb_job *job)
+{
+    float tiles_per_unit[BB_INSTR_TYPES] = {0};
+    for (unsigned left = model->is_cpu ? 0 : job->types | job->fused_types; left; left &= left - 1) {
+        const struct bb_instr *stage = &job->stages[__builtin_ctz(left)];
+        tiles_per_unit[stage->type] =
+            (float)stage->tiles * bb_model_latency_ns(model, stage) / (bb_model_load_ns(model, stage) + 1);
+    }
+    bb_cost_occupy(cost, tiles_per_unit);
+}
+
+static void measure_cell(struct run *run, int cell, int device)
+{
+    static const enum bb_flow order[BB_FLOWS] = {BB_FLOW_SOUNDING, BB_FLOW_UPLINK, BB_FLOW_DOWNLINK};
+    for (int i = 0; i < BB_FLOWS; i++) {
+        const struct bb_kind *kind = bb_scenario_shape(run->scenario, cell)->usual[order[i]];
+        if (!kind)
+            continue;
+        tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[bb_flow_direction(kind->flow)]),
+                       &run->scenario->pool.models[device], &kind->job);
+        rehearse(run, cell, kind, device, false);
+        rehearse(run, cell, kind, device, false);
+    }
+}
+
+static void start_up(struct run *run)
+{
+    const struct bb_scenario *scenario = run->scenario;
+    int shapes = bb_min(scenario->shape_count, scenario->cells), devices = scenario->pool.devices;
+    for (int device = 0; device < devices; device++) {
+        for (int cell = 0; cell < shapes; cell++)
+            measure_cell(run, cell, device);
+        for (int cell = shapes; cell < scenario->cells; cell++)
+            for (int side = 0; side < BB_DIRECTIONS && run->cells[cell].places[side] != BB_NONE; side++)
+                *bb_sched_cost(run->sched, device, run->cells[cell].places[side]) =
+                    *bb_sched_cost(run->sched, device, run->cells[cell % shapes].places[side]);
+        rehearse(run, 0, scenario->shapes->kinds, device, true);
+    }
+    bb_sched_settle(run->sched);
+    for (int cell = 0; devices > 1 && cell < scenario->cells; cell++)
+        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+            if (flow != BB_FLOW_SOUNDING && bb_scenario_shape(scenario, cell)->usual[flow])
+                rehearse(run, cell, bb_scenario_shape(scenario, cell)->usual[flow], BB_ANY_DEVICE, false);
+}
+
+/* When a shape's next symbol ends, or its next downlink slot is released, from the origin; BB_NEVER after the last. */
+static int64_t next_tick_ns(const struct run *run, int index, enum bb_direction direction)
+{
+    const struct bb_shape *shape = &run->scenario->shapes[index];
+    int64_t ticks = run->ticks[index][direction];
+    if (direction == BB_DOWNLINK) {
+        int64_t release_ns = ticks * shape->slot_ns - shape->lead_ns;
+        return shape->usual[BB_FLOW_DOWNLINK] && release_ns < run->until_ns ? bb_max64(release_ns, 0) : BB_NEVER;
+    }
+    int64_t begin_ns = ticks / BB_SYMBOLS * shape->slot_ns;
+    return begin_ns >= run->until_ns ? BB_NEVER : begin_ns + (ticks % BB_SYMBOLS + 1) * shape->slot_ns / BB_SYMBOLS;
+}
+
+/* The cell's next slot in a direction; NULL if that has no work. */
+static struct slot *open_slot(struct run *run, int index, enum bb_direction direction)
+{
+    const struct bb_shape *shape = bb_scenario_shape(run->scenario, index);
+    struct cell *cell = &run->cells[index];
+    int64_t number = cell->traffic[direction].number;
+    int64_t begin_ns = number * shape->slot_ns - (direction == BB_DOWNLINK ? shape->lead_ns : 0);
+    const struct bb_kind *kind = bb_traffic_next(&cell->traffic[direction]);
+    int64_t air_end_ns = run->origin_ns + begin_ns + (direction == BB_DOWNLINK ? 0 : shape->slot_ns);
+    struct slot *slot = kind && begin_ns >= 0 ? begin_slot(run, index, kind, air_end_ns) : NULL;
+    if (!slot)
+        return NULL;
+    slot->number = number;
+    slot->on_air = direction == BB_UPLINK;
+    slot->group.may_give_up = true;
+    slot->counts = begin_ns >= run->from_ns;
+    if (bb_cell_is_sounded(kind->job.cell))
+        slot->set = bb_kept_take(&cell->kept[direction], &slot->group.job, cell->soundings, run->now_ns);
+    bb_sched_admit(run->sched, &slot->group);
+    return slot;
+}
+
+static void end_symbol(struct run *run, int shape)
+{
+    const struct bb_scenario *scenario = run->scenario;
+    int64_t ticks = run->ticks[shape][BB_UPLINK];
+    int symbol = (int)(ticks % BB_SYMBOLS);
+    /* A slot is opened by its first packet. */
+    unsigned symbols = bb_cell_uplink_symbols(&scenario->shapes[shape].config->cell, ticks / BB_SYMBOLS);
+    for (int cell = shape; cell < scenario->cells; cell += scenario->shape_count) {
+        if (symbol == (symbols ? __builtin_ctz(symbols) : 0))
+            run->cells[cell].on_air = open_slot(run, cell, BB_UPLINK);
+        struct slot *slot = run->cells[cell].on_air;
+        if (!slot)
+            continue;
+        bb_sched_arrived(run->sched, &slot->group, (2u << symbol) - 1);
+        want_pass(run, run->now_ns);
+        if (symbol == BB_SYMBOLS - 1) {
+            run->cells[cell].on_air = NULL;
+            slot->on_air = false;
+            free_if_done(run, slot);
+        }
+    }
+}
+
+static void release_slots(struct run *run, int shape)
+{
+    for (int cell = shape; cell < run->scenario->cells; cell += run->scenario->shape_count) {
+        struct slot *slot = open_slot(run, cell, BB_DOWNLINK);
+        if (!slot)
+            continue;
+        bb_sched_arrived(run->sched, &slot->group, BB_ALL_SYMBOLS);
+        want_pass(run, run->now_ns);
+    }
+}
+
+/* With `sign` -1 at the start of what counts, and 1 at its end. */
+static void note_use(struct run *run, int sign)
+{
+    double scale = sign / (double)(run->until_ns - run->from_ns);
+    for (int device = 0; device < run->scenario->pool.devices; device++)
+        for (enum bb_sim_resource resource = 0; resource < BB_SIM_RESOURCES; resource++)
+            run->result->use[device][resource] += scale * bb_sim_busy_ns(run->sim, device, resource);
+    run->result->engine_use += scale * (double)run->engine_busy_ns;
+}
+
+static int64_t first_tick_ns(const struct run *run, int *first, enum bb_direction *direction)
+{
+    int64_t first_ns = BB_NEVER;
+    for (int shape = 0; shape < bb_min(run->scenario->shape_count, run->scenario->cells); shape++)
+        for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++) {
+            int64_t tick_ns = next_tick_ns(run, shape, side);
+            if (tick_ns >= first_ns)
+                continue;
+            first_ns = tick_ns;
+            *first = shape;
+            *direction = side;
+        }
+    return first_ns;
+}
+
+static void play(struct run *run)
+{
+    run->origin_ns = run->now_ns;
+    for (bool counting = false; !run->out_of_memory;) {
+        int shape = 0;
+        enum bb_direction direction = BB_UPLINK;
+        int64_t next_ns = first_tick_ns(run, &shape, &direction);
+        if (next_ns == BB_NEVER)
+            break;
+        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+            if (bb_misses(&run->result->flows[flow]) > run->most_misses[flow])
+                return;
+        advance(run, run->origin_ns + next_ns);
+        if (!counting && next_ns > run->from_ns) {
+            note_use(run, -1);
+            bb_sched_clear_counts(run->sched);
+            counting = true;
+        }
+        (direction == BB_UPLINK ? end_symbol : release_slots)(run, shape);
+        run->ticks[shape][direction]++;
+    }
+    note_use(run, 1);
+    if (!run->out_of_memory)
+        advance(run, BB_NEVER);
+}
+
+static void sum_up(struct run *run)
+{
+    struct bb_simulation *result = run->result;
+    bb_tally_close(&result->all);
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        bb_tally_close(&result->flows[flow]);
+    for (int device = 0; device < run->scenario->pool.devices; device++)
+        memcpy(&result->counts[device], bb_sched_counts(run->sched, device), sizeof result->counts[device]);
+}
+
+/* Returns how many cells the scheduler has. */
+static int make_cells(struct run *run)
+{
+    const struct bb_scenario *scenario = run->scenario;
+    int places = scenario->cells;
+    for (int i = 0; i < scenario->cells; i++) {
+        run->cells[i].places[BB_UPLINK] = i;
+        run->cells[i].places[BB_DOWNLINK] =
+            bb_scenario_shape(scenario, i)->usual[BB_FLOW_DOWNLINK] ? places++ : BB_NONE;
+        for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++)
+            run->cells[i].traffic[side] = bb_traffic_start(scenario, i, side);
+    }
+    return places;
+}
+
+static bool make_pool(struct run *run)
+{
+    const struct bb_sim_setup *pool = &run->scenario->pool;
+    struct bb_sched_setup setup = {pool->devices, make_cells(run), .tuning = run->scenario->tuning};
+    for (int i = 0; i < pool->devices; i++) {
+        const struct bb_model *own = &pool->models[i];
+        for (int other = 0; other < pool->devices && setup.tuning.peer_access == BB_SWITCH_ON; other++)
+            if (other != i && bb_model_reaches(own, &pool->models[other]))
+                run->reaches[i] |= (uint16_t)(1u << other);
+        setup.profiles[i] = bb_sim_profile(own);
+        setup.reaches[i] = run->reaches[i];
+    }
+    run->sched = bb_sched_create(&setup);
+    run->sim = bb_sim_create(pool);
+    return run->sched && run->sim;
+}
+
+static bool simulate(const struct bb_scenario *scenario, struct bb_simulation *result, struct bb_timeline *timeline,
+                     bool end_early, struct bb_error *error)
+{
+    struct run *run = calloc(1, sizeof *run);
+    if (!run)
+        return bb_fail(error, "out of memory");
+    memset(result, 0, sizeof *result);
+    run->scenario = scenario;
+    run->result = result;
+    run->timeline = timeline;
+    run->pass_ns = BB_NEVER;
+    bb_scenario_span(scenario, &run->from_ns, &run->until_ns);
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+        double slots = round(bb_scenario_rate(scenario, flow) * (double)(run->until_ns - run->from_ns));
+        /* Bursts may bring more slots than their mean. */
+        run->most_misses[flow] = end_early ? (int64_t)(1.25 * BB_MOST_MISSES * slots) + 1 : INT64_MAX;
+    }
+    bool made = make_pool(run);
+    if (made) {
+        start_up(run);
+        play(run);
+        sum_up(run);
+    }
+    made &= !run->out_of_memory;
+    for (struct slot *slot; (slot = run->made);) {
+        run->made = slot->next_made;
+        bb_group_free(&slot->group);
+        free(slot);
+    }
+    bb_sched_destroy(run->sched);
+    bb_sim_destroy(run->sim);
+    free(run);
+    return made || bb_fail(error, "out of memory");
+}
+
+bool bb_simulate(const struct bb_scenario *scenario, struct bb_simulation *result, struct bb_timeline *timeline,
+                 struct bb_error *error)
+{
+    return simulate(scenario, result, timeline, false, error);
+}
+
+static bool holds(const struct bb_simulation *result)
+{
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        if (bb_miss_rate(&result->flows[flow]) > BB_MOST_MISSES)
+            return false;
+    return true;
+}
+
+int bb_cells_held(const struct bb_scenario *scenario, int most, struct bb_error *error)
+{
+    /* From above, in growing steps and then by halves: a run that fails ends early, and so costs little. */
+    int held = 0, too_many = most + 1;
+    for (int step = 1; held + 1 < too_many; step += (step + 1) / 2) {
+        struct bb_scenario trial = *scenario;
+        struct bb_simulation result;
+        trial.cells = bb_max(too_many - step, (held + too_many) / 2);
+        if (!simulate(&trial, &result, NULL, true, error))
+            return -1;
+        *(holds(&result) ? &held : &too_many) = trial.cells;
+    }
+    return held;
+}

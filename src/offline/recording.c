@@ -1,0 +1,228 @@
+#include "offline/recording.h"
+
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/json.h"
+#include "recording/capture_fit.h"
+#include "recording/capture_slots.h"
+
+struct bb_recording {
+    const char *path;
+    enum bb_recording_use use;
+    struct bb_cell_config cell; /* as it was configured */
+    struct bb_expected expected;
+    struct bb_sigmf_reader *sigmf;
+
+    /* To know the number of a capture's next slot, it is read. */
+    struct bb_capture *capture;
+    struct bb_capture_slots *reader;
+    size_t slot_bytes;
+    bool has_read_ahead;
+    int64_t next;
+    const void *ahead;
+    int found; /* what that read returned */
+    struct bb_error error;
+};
+
+int bb_recording_cell(const struct bb_config *config, const char *name, struct bb_error *error)
+{
+    if (name)
+        return bb_config_find_cell(config, name, error);
+    if (config->cell_count > 1)
+        bb_log(BB_LOG_INFO, "taking the first of %d cells, '%s'; --cell chooses another", config->cell_count,
+               config->cells[0].name);
+    return 0;
+}
+
+static bool is_same_carrier(int64_t first_hz, int64_t second_hz)
+{
+    return llabs(first_hz - second_hz) < BB_SIGMF_SAME_HZ;
+}
+
+static bool open_sigmf(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
+                       struct bb_error *error)
+{
+    bool replay = recording->use == BB_RECORDING_REPLAY;
+    if (replay && cell->cell.split != BB_SPLIT_8)
+        return bb_invalid(error, "%s: SigMF holds time-domain samples, and cell '%s' has split 7.2; replay a capture",
+                          recording->path, cell->name);
+    cell->cell.split = BB_SPLIT_8;
+    if (!(recording->sigmf = bb_sigmf_open(recording->path, &cell->cell, cell->fft_size_given || replay, error)))
+        return false;
+    const int64_t *stated_hz;
+    int count = bb_sigmf_frequencies(recording->sigmf, &stated_hz);
+    if (count > 1)
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency changes between its captures, from %" PRId64 " to %" PRId64
+               " Hz; only those that are centred on the cell can decode",
+               recording->path, stated_hz[0], stated_hz[1]);
+    else if (count && cell->cell.carrier_hz && !is_same_carrier(stated_hz[0], cell->cell.carrier_hz))
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency is %" PRId64 " Hz, and the cell's carrier_hz is %" PRId64
+               "; the samples must be centred on the carrier",
+               recording->path, stated_hz[0], cell->cell.carrier_hz);
+    else if (count && replay && !cell->cell.carrier_hz)
+        bb_log(BB_LOG_WARNING,
+               "%s: core:frequency is %" PRId64 " Hz; if the samples have its phase term, as a phone's "
+               "do, the daemon's cell needs that carrier_hz",
+               recording->path, stated_hz[0]);
+    return bb_sigmf_align(recording->sigmf, &recording->expected, first_slot, error);
+}
+
+/* Both families have it in the same place. */
+static int port_of(const struct bb_address *address)
+{
+    return address->length ? ntohs(((const struct sockaddr_in *)&address->socket)->sin_port) : 0;
+}
+
+static bool open_capture(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
+                         struct bb_error *error)
+{
+    const struct bb_fronthaul_config *fronthaul = &cell->fronthaul;
+    bool replay = recording->use == BB_RECORDING_REPLAY;
+    const struct bb_capture_wish wish = {&fronthaul->wire, port_of(&fronthaul->listen),    port_of(&fronthaul->radio),
+                                         replay,           cell->fft_size_given || replay, &recording->expected};
+    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot, .expected = &recording->expected};
+    if (!(recording->capture = bb_capture_open(recording->path, error)) ||
+        !bb_capture_fit(recording->capture, &cell->cell, &wish, &options.flow, error) ||
+        !(recording->reader = bb_capture_slots_create(recording->capture, &cell->cell, &options, error)))
+        return false;
+    recording->slot_bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
+    return true;
+}
+
+static int64_t peek_grants(void *file, int64_t from, int64_t until, struct bb_grant grants[BB_MAX_USERS], int *count)
+{
+    return bb_grants_file_peek(file, from, until, grants, count);
+}
+
+static void forget_grants(void *file, int64_t before)
+{
+    bb_grants_file_forget(file, before);
+}
+
+struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *cell, enum bb_recording_use use,
+                                       int64_t first_slot, struct bb_grants_file *grants, struct bb_error *error)
+{
+    struct bb_recording *recording = bb_memory_zeros(sizeof *recording, error);
+    if (!recording)
+        return NULL;
+    recording->path = path;
+    recording->use = use;
+    recording->cell = *cell;
+    recording->expected = (struct bb_expected){
+        recording->cell.users, cell->user_count, &recording->cell.sounding, grants, peek_grants, forget_grants};
+    if ((bb_is_capture(path) ? open_capture : open_sigmf)(recording, cell, first_slot, error))
+        return recording;
+    bb_recording_close(recording);
+    return NULL;
+}
+
+void bb_recording_close(struct bb_recording *recording)
+{
+    if (!recording)
+        return;
+    bb_sigmf_close(recording->sigmf);
+    bb_capture_slots_destroy(recording->reader);
+    bb_capture_close(recording->capture);
+    free(recording);
+}
+
+void bb_recording_interleave(struct bb_recording *recording, struct bb_meanwhile meanwhile)
+{
+    if (recording->sigmf)
+        bb_sigmf_interleave(recording->sigmf, meanwhile);
+    else
+        bb_capture_slots_interleave(recording->reader, meanwhile);
+}
+
+int64_t bb_recording_next(struct bb_recording *recording)
+{
+    if (recording->sigmf)
+        return bb_sigmf_next(recording->sigmf);
+    if (!recording->has_read_ahead)
+        recording->found =
+            bb_capture_slots_next(recording->reader, &recording->next, &recording->ahead, &recording->error);
+    recording->has_read_ahead = true;
+    return recording->next;
+}
+
+int bb_recording_read(struct bb_recording *recording, void *rows, struct bb_error *error)
+{
+    if (recording->sigmf)
+        return bb_sigmf_read_slot(recording->sigmf, rows, error);
+    bb_recording_next(recording);
+    if (recording->found < 0)
+        *error = recording->error;
+    if (recording->found <= 0)
+        return recording->found;
+    memcpy(rows, recording->ahead, recording->slot_bytes);
+    recording->has_read_ahead = false;
+    return 1;
+}
+
+float bb_recording_gain_db(const struct bb_recording *recording)
+{
+    return recording->sigmf ? bb_sigmf_gain_db(recording->sigmf) : 0;
+}
+
+int bb_recording_carriers(const struct bb_recording *recording, int64_t carriers_hz[BB_MOST_CARRIERS])
+{
+    const int64_t *stated_hz, own_hz = recording->cell.cell.carrier_hz;
+    int count = 0, stated = recording->sigmf ? bb_sigmf_frequencies(recording->sigmf, &stated_hz) : 0;
+    if (own_hz || !recording->sigmf)
+        carriers_hz[count++] = own_hz;
+    for (int i = 0; i < stated; i++)
+        if (!is_same_carrier(stated_hz[i], own_hz))
+            carriers_hz[count++] = stated_hz[i];
+    if (recording->sigmf)
+        carriers_hz[count++] = 0;
+    return count;
+}
+
+void bb_recording_report_carrier(const struct bb_recording *recording, int64_t carrier_hz)
+{
+    int64_t own_hz = recording->cell.cell.carrier_hz;
+    if (own_hz && !carrier_hz)
+        bb_log(BB_LOG_WARNING, "%s lacks the phase term of the cell's carrier_hz, and was decoded without it",
+               recording->path);
+    else if (own_hz && carrier_hz != own_hz)
+        bb_log(BB_LOG_WARNING,
+               "%s was decoded with the phase term of its core:frequency, and not of the cell's carrier_hz",
+               recording->path);
+}
+
+int64_t bb_recording_bytes_read(const struct bb_recording *recording)
+{
+    return recording->sigmf ? bb_sigmf_bytes_read(recording->sigmf) : bb_capture_bytes_read(recording->capture);
+}
+
+int64_t bb_recording_bytes_total(const struct bb_recording *recording)
+{
+    return recording->sigmf ? bb_sigmf_bytes_total(recording->sigmf) : bb_capture_bytes_total(recording->capture);
+}
+
+void bb_recording_report(const struct bb_recording *recording)
+{
+    if (recording->sigmf)
+        bb_sigmf_warn(recording->sigmf);
+    else
+        bb_capture_slots_warn(recording->reader);
+}
+
+void bb_recording_print_stats(const struct bb_engine *engine)
+{
+    json_t *devices = json_array();
+    for (int i = 0; i < bb_engine_pool(engine)->count; i++)
+        json_array_append_new(devices, bb_engine_device_json(engine, i));
+    json_t *stats =
+        json_pack("{so so}", "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", devices);
+    fflush(stdout); /* both may go to one file */
+    json_dumpf(stats, stderr, 0);
+    fputc('\n', stderr);
+    json_decref(stats);
+}

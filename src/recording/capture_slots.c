@@ -1,0 +1,276 @@
+#include "recording/capture_slots.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "fronthaul/assembly/assembler.h"
+#include "fronthaul/wire/oran.h"
+
+enum {
+    LEAST_DEPTH = 3, /* slots that packets may be spread over */
+    MOST_DEPTH = 16,
+    DEPTH_BYTES = 128 << 20,
+    SPARES = 2, /* a jump closes every slot, and opens up to two */
+    PACKETS_AT_ONCE = 64,
+};
+
+struct held_slot {
+    int64_t number;
+    uint64_t restarts; /* before it */
+    struct bb_prb_set gaps;
+    bool finished;
+    void *rows;
+};
+
+struct bb_capture_slots {
+    struct bb_capture *capture;
+    struct bb_assembler *assembler;
+    struct bb_cell cell;
+    struct bb_packet_flow flow;
+    struct bb_expected expected;
+    struct bb_meanwhile meanwhile;
+    int64_t packets;
+    bool ended, out_of_memory;
+
+    struct held_slot slots[MOST_DEPTH + SPARES]; /* those in use, in order, and then the free ones */
+    int count, depth;
+
+    int64_t last, shift; /* the number that was given last, or -1; and what is added to the assembler's */
+    int64_t incomplete;
+    bool cut_at_start, cut_at_end;
+};
+
+static enum bb_slot_answer open_slot(void *context, int64_t number, void **token, void **rows)
+{
+    struct bb_capture_slots *reader = context;
+    const struct bb_cell *cell = &reader->cell;
+    if (reader->count == reader->depth + SPARES)
+        return BB_SLOT_NO_BUFFER;
+    struct held_slot *place = &reader->slots[reader->count];
+    place->rows = place->rows ? place->rows : calloc(1, bb_cell_row_offset(cell, BB_SYMBOLS, 0));
+    reader->out_of_memory |= !place->rows;
+    if (!place->rows)
+        return BB_SLOT_NO_BUFFER;
+    struct held_slot slot = {number, bb_assembler_count(reader->assembler, BB_ASSEMBLER_RESTARTS), .rows = place->rows};
+    for (; place > reader->slots && place[-1].restarts == slot.restarts && place[-1].number > number; place--)
+        *place = place[-1];
+    *place = slot;
+    reader->count++;
+    BB_EACH_BIT (symbol, BB_ALL_SYMBOLS & ~bb_cell_symbols(cell, number))
+        memset((char *)slot.rows + bb_cell_row_offset(cell, symbol, 0), 0, bb_cell_row_offset(cell, 1, 0));
+    *token = *rows = slot.rows;
+    return BB_SLOT_OPENED;
+}
+
+static void note_symbols(void *context, void *token, unsigned symbols, int64_t air_end_ns, int missing_samples)
+{
+    (void)air_end_ns;
+    struct bb_capture_slots *reader = context;
+    struct held_slot *slot = reader->slots;
+    while (slot->rows != token)
+        slot++;
+    slot->finished = symbols == BB_ALL_SYMBOLS;
+    if (slot->finished && missing_samples)
+        slot->gaps = bb_assembler_gaps(reader->assembler, slot->number);
+}
+
+struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, const struct bb_cell *cell,
+                                                 const struct bb_capture_slots_options *options, struct bb_error *error)
+{
+    struct bb_capture_slots *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        bb_error_set(error, BB_FAILED, "out of memory");
+        return NULL;
+    }
+    *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .flow = options->flow, .last = -1};
+    if (options->expected)
+        reader->expected = *options->expected;
+    reader->cell.srs_ports = 1; /* so that S slots are opened too: a file of grants may use them */
+    reader->depth = bb_clamp((int)(DEPTH_BYTES / bb_cell_row_offset(cell, BB_SYMBOLS, 0)), LEAST_DEPTH, MOST_DEPTH);
+    int64_t run = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(cell);
+    reader->shift = cell->split == BB_SPLIT_7_2 ? -run : 0;
+    const struct bb_assembler_options assembly = {.slot_ns = bb_cell_slot_ns(cell),
+                                                  .max_open = reader->depth,
+                                                  .wire = options->wire,
+                                                  .near = options->near < 0 ? 0 : options->near + run,
+                                                  .offline = true};
+    const struct bb_slot_sink sink = {reader, open_slot, note_symbols};
+    if ((reader->assembler = bb_assembler_create(&reader->cell, &assembly, &sink, error)))
+        return reader;
+    free(reader);
+    return NULL;
+}
+
+void bb_capture_slots_destroy(struct bb_capture_slots *reader)
+{
+    if (!reader)
+        return;
+    bb_assembler_destroy(reader->assembler);
+    for (int i = 0; i < BB_COUNT(reader->slots); i++)
+        free(reader->slots[i].rows);
+    free(reader);
+}
+
+static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
+{
+    struct bb_captured packet;
+    int read = bb_capture_next(reader->capture, &packet, error), waiting = 0;
+    if (read <= 0) {
+        reader->ended = true;
+        bb_assembler_flush(reader->assembler);
+        return read == 0;
+    }
+    if (++reader->packets % PACKETS_AT_ONCE == 0)
+        bb_meanwhile_run(reader->meanwhile);
+    if (!bb_packet_flow_equal(&packet.flow, &reader->flow))
+        return true;
+    /* Slots that wait behind one with a gap take its room, until the assembler gives that up. */
+    for (int i = 0; i < reader->count; i++)
+        waiting += reader->slots[i].finished;
+    bb_assembler_set_wait(reader->assembler, 0, bb_max(reader->depth - waiting, 1));
+    bb_assembler_add(reader->assembler, packet.bytes, packet.length, packet.time_ns);
+    return !reader->out_of_memory || bb_fail(error, "out of memory for the capture's slots");
+}
+
+/* Its rows stay as they are until another slot opens. */
+static struct held_slot take_oldest(struct bb_capture_slots *reader)
+{
+    struct held_slot slot = reader->slots[0];
+    memmove(reader->slots, reader->slots + 1, (size_t)--reader->count * sizeof slot);
+    reader->slots[reader->count] = slot;
+    return slot;
+}
+
+/* After a jump back, frames count on to the next that the packets cannot tell from this one. */
+static int64_t number_of(const struct bb_capture_slots *reader, const struct held_slot *slot)
+{
+    int frames = reader->cell.split == BB_SPLIT_7_2 && reader->last >= 0 ? BB_ORAN_FRAMES : BB_FRAMES;
+    int64_t cycle = (int64_t)frames * bb_cell_slots_per_frame(&reader->cell), number = slot->number + reader->shift;
+    return number > reader->last ? number : number + ((reader->last - number) / cycle + 1) * cycle;
+}
+
+/* Symbols, a bit each. */
+struct shortfall {
+    unsigned needed, lacking;
+    bool serves; /* some grant has all its PRBs */
+};
+
+static struct shortfall shortfall_of(const struct bb_capture_slots *reader, const struct held_slot *slot,
+                                     int64_t number)
+{
+    const struct bb_expected *expected = &reader->expected;
+    const struct bb_sounding *sounding = expected->sounding;
+    struct bb_grant grants[BB_MAX_USERS];
+    int count, srs_count = sounding ? sounding->user_count : 0;
+    if (!expected->list && !expected->user_count && !srs_count)
+        return (struct shortfall){bb_cell_symbols(&reader->cell, number), bb_prb_set_meet(&slot->gaps, &slot->gaps),
+                                  false};
+    bb_expected_next(expected, &reader->cell, number, number + 1, grants, &count);
+    struct bb_prb_set needs = bb_prb_set_of(grants, count, sounding ? sounding->users : NULL, srs_count, number);
+    struct shortfall shortfall = {bb_prb_set_meet(&needs, &needs), bb_prb_set_meet(&needs, &slot->gaps), false};
+    for (int i = 0; i < count && !shortfall.serves; i++) {
+        needs = bb_prb_set_of(&grants[i], 1, NULL, 0, number);
+        shortfall.serves = !bb_prb_set_meet(&needs, &slot->gaps);
+    }
+    return shortfall;
+}
+
+/* A slot that lacks some of the outermost symbol that it needs, at an end of the capture, was cut there. */
+static bool is_worth_giving(struct bb_capture_slots *reader, const struct held_slot *slot, int64_t number)
+{
+    bool past = reader->last >= 0 && number != slot->number + reader->shift, is_last = reader->ended && !reader->count;
+    if (!past)
+        bb_expected_forget(&reader->expected, number);
+    struct shortfall own = shortfall_of(reader, slot, number);
+    unsigned fatal = own.serves ? 0 : own.lacking;
+    if (reader->last < 0 && !reader->cut_at_start && fatal & own.needed & -own.needed && !is_last) {
+        reader->cut_at_start = true;
+        return false;
+    }
+    if (is_last && fatal && fatal >> (31 - __builtin_clz(own.needed))) {
+        reader->cut_at_end = true;
+        return false;
+    }
+    /* Stray packets of a past slot must not move the count of frames on. */
+    if (past && (own.needed ? own.lacking : bb_prb_set_meet(&slot->gaps, &slot->gaps)))
+        return false;
+    reader->incomplete += own.lacking && bb_cell_symbols(&reader->cell, number) == BB_ALL_SYMBOLS;
+    return true;
+}
+
+void bb_capture_slots_interleave(struct bb_capture_slots *reader, struct bb_meanwhile meanwhile)
+{
+    reader->meanwhile = meanwhile;
+}
+
+int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error)
+{
+    struct held_slot slot;
+    do {
+        while (!reader->ended && !(reader->count && reader->slots[0].finished))
+            if (!feed(reader, error))
+                return -1;
+        if (!reader->count)
+            return 0;
+        slot = take_oldest(reader);
+        *number = number_of(reader, &slot);
+    } while (!is_worth_giving(reader, &slot, *number));
+    reader->shift = *number - slot.number;
+    reader->last = *number;
+    *rows = slot.rows;
+    return 1;
+}
+
+static void warn_of_refusals(const struct bb_capture_slots *reader)
+{
+    static const struct {
+        enum bb_assembler_counter refusal;
+        enum bb_log_level level;
+        const char *what;
+    } reasons[] = {
+        {BB_REFUSED_SHORT, BB_LOG_WARNING, "shorter than a header"},
+        {BB_REFUSED_BAD_REVISION, BB_LOG_WARNING, "of another eCPRI revision"},
+        {BB_REFUSED_BAD_SIZE, BB_LOG_WARNING, "of a wrong length"},
+        {BB_REFUSED_BAD_POSITION, BB_LOG_WARNING, "outside the cell's grid"},
+        {BB_REFUSED_BAD_COMPRESSION, BB_LOG_WARNING, "of another compression"},
+        {BB_REFUSED_LATE, BB_LOG_INFO, "of a slot that was already done"},
+        {BB_REFUSED_NO_BUFFER, BB_LOG_WARNING, "of a slot that came too far out of order"},
+        {BB_REFUSED_EARLY, BB_LOG_WARNING, "far from any other slot"},
+        {BB_REFUSED_BAD_TYPE, BB_LOG_INFO, "of another type"},
+        {BB_REFUSED_BAD_ANTENNA, BB_LOG_INFO, "of further antennas"},
+        {BB_REFUSED_NOT_UPLINK, BB_LOG_INFO, "not of the uplink"},
+        {BB_REFUSED_OTHER_CHANNEL, BB_LOG_INFO, "of PRACH or another filter"},
+    };
+    for (int i = 0; i < BB_COUNT(reasons); i++) {
+        int64_t count = (int64_t)bb_assembler_count(reader->assembler, reasons[i].refusal);
+        char seen[256];
+        bb_assembler_explain(reader->assembler, reasons[i].refusal, seen, sizeof seen);
+        if (count)
+            bb_log(reasons[i].level, "%s: passed over %" PRId64 " message%s %s%s%s", bb_capture_name(reader->capture),
+                   count, bb_plural(count), reasons[i].what, seen[0] ? ": " : "", seen);
+    }
+}
+
+void bb_capture_slots_warn(const struct bb_capture_slots *reader)
+{
+    const char *name = bb_capture_name(reader->capture);
+    int64_t missing = (int64_t)bb_assembler_count(reader->assembler, BB_SLOTS_MISSING),
+            jumps = (int64_t)bb_assembler_count(reader->assembler, BB_ASSEMBLER_RESTARTS);
+    bb_capture_warn(reader->capture);
+    if (reader->cut_at_start)
+        bb_log(BB_LOG_WARNING, "%s begins within a slot, which was left out", name);
+    if (reader->cut_at_end)
+        bb_log(BB_LOG_WARNING, "%s is cut short within a slot, which was left out", name);
+    else if (reader->last < 0)
+        bb_log(BB_LOG_WARNING, "%s is cut short: it holds no whole slot", name);
+    if (reader->incomplete)
+        bb_log(BB_LOG_WARNING, "%s lacks packets of %" PRId64 " slot%s; zeros stand in for them", name,
+               reader->incomplete, bb_plural(reader->incomplete));
+    if (missing && !reader->expected.list)
+        bb_log(BB_LOG_WARNING, "%s has nothing of %" PRId64 " %s slot%s between its first and its last", name, missing,
+               bb_direction_name(reader->cell.direction), bb_plural(missing));
+    if (jumps)
+        bb_log(BB_LOG_WARNING, "%s: its slot numbers jump %" PRId64 " time%s", name, jumps, bb_plural(jumps));
+    warn_of_refusals(reader);
+}

@@ -1,0 +1,37 @@
+/* A cell's slots out of a capture: the assembler, behind an interface that gives them one by one and in order. Nothing
+ * is given up by time, since a capture's stamps may be anything. One thread a reader; it blocks on its file. */
+#ifndef BB_RECORDING_CAPTURE_SLOTS_H
+#define BB_RECORDING_CAPTURE_SLOTS_H
+
+#include "recording/capture.h"
+#include "recording/expected.h"
+#include "recording/meanwhile.h"
+
+struct bb_capture_slots_options {
+    const struct bb_wire *wire;
+    struct bb_packet_flow flow;         /* whose packets are taken */
+    int64_t near;                       /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
+    const struct bb_expected *expected; /* borrowed. PRBs that it has no use for may be absent; with NULL, none may */
+};
+
+struct bb_capture_slots;
+
+/* NULL on error. The capture is borrowed; the rest is copied. */
+struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, const struct bb_cell *cell,
+                                                 const struct bb_capture_slots_options *options,
+                                                 struct bb_error *error);
+
+/* Accepts NULL. */
+void bb_capture_slots_destroy(struct bb_capture_slots *reader);
+
+/* It is then called after every few dozen packets. */
+void bb_capture_slots_interleave(struct bb_capture_slots *reader, struct bb_meanwhile meanwhile);
+
+/* Finds the next slot of which something came; numbers only grow. 1 if there is one, 0 at the end, -1 on error. Its
+ * rows have zeros for what was lost, and are valid until the next call. */
+int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error);
+
+/* At the end: logs what was cut short, lost or passed over. */
+void bb_capture_slots_warn(const struct bb_capture_slots *reader);
+
+#endif

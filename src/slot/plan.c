@@ -1,0 +1,204 @@
+#include "slot/plan.h"
+
+#include <string.h>
+
+enum { ALL_SUBCARRIERS = (1 << BB_SUBCARRIERS) - 1 };
+
+static void place_symbols(struct bb_user *user, int slot_in_frame)
+{
+    const struct bb_grant *grant = &user->grant;
+    unsigned with_dmrs = bb_dmrs_symbols(grant), beside_dmrs = bb_dmrs_data_subcarriers(&grant->dmrs);
+    int elements = 0, dmrs_count = 0;
+    for (int symbol = grant->symbol_start; symbol < grant->symbol_start + grant->symbols; symbol++) {
+        user->first_element[symbol] = elements;
+        user->data_subcarriers[symbol] = with_dmrs >> symbol & 1 ? beside_dmrs : ALL_SUBCARRIERS;
+        user->data_count[symbol] = (uint8_t)__builtin_popcount(user->data_subcarriers[symbol]);
+        elements += grant->prbs * user->data_count[symbol];
+        if (with_dmrs >> symbol & 1) {
+            user->dmrs_seed[dmrs_count] = bb_dmrs_seed(&grant->dmrs, slot_in_frame, symbol);
+            user->dmrs_symbol[dmrs_count++] = symbol;
+        }
+    }
+    user->dmrs_sent = dmrs_count;
+    user->occasions = dmrs_count / grant->dmrs.length;
+}
+
+static void add_user(struct bb_plan *plan, const struct bb_grant *grant, int slot_in_frame)
+{
+    struct bb_user *user = &plan->users[plan->user_count++];
+    *user = (struct bb_user){
+        .grant = *grant,
+        .transport = bb_transport_of(grant),
+        .amplitude = powf(10, (float)grant->power_db / 20),
+        .first_block = plan->blocks,
+        .first_llr = plan->llrs,
+        .first_point = plan->points,
+        .first_byte = plan->bytes,
+        .srs_port = BB_NO_SRS,
+    };
+    place_symbols(user, slot_in_frame);
+    const struct bb_transport *transport = &user->transport;
+    plan->blocks += transport->blocks;
+    plan->llrs += (int)bb_round_up((size_t)bb_transport_coded_bits(transport), BB_LLR_PADDING);
+    plan->points += transport->elements * transport->layers;
+    plan->bytes += (transport->tb_bits + transport->tb_crc_bits) / 8;
+    plan->prb_start = bb_min(plan->prb_start, grant->prb_start);
+    plan->prb_end = bb_max(plan->prb_end, grant->prb_start + grant->prbs);
+    plan->symbols |= bb_grant_symbols(grant);
+    plan->dmrs_symbols |= bb_dmrs_symbols(grant);
+}
+
+/* The symbols in which other users send data on a user's pilots, a bit each. */
+static unsigned symbols_hit(const struct bb_plan *plan, const struct bb_user *user)
+{
+    const struct bb_grant *grant = &user->grant;
+    unsigned pilots = 0, hit = 0;
+    for (int layer = 0; layer < grant->dmrs.layers; layer++)
+        pilots |= 1u << bb_dmrs_subcarrier(grant->dmrs.type,
+                                           bb_dmrs_cdm_group(grant->dmrs.type, grant->dmrs.ports[layer]), 0);
+    for (const struct bb_user *other = plan->users; other < plan->users + plan->user_count; other++) {
+        if (other->grant.prb_start >= grant->prb_start + grant->prbs ||
+            grant->prb_start >= other->grant.prb_start + other->grant.prbs)
+            continue;
+        for (int nth = 0; nth < user->dmrs_sent; nth++)
+            if (other->data_subcarriers[user->dmrs_symbol[nth]] & pilots)
+                hit |= 1u << user->dmrs_symbol[nth];
+    }
+    return hit;
+}
+
+static void put_clean_occasions_first(const struct bb_plan *plan, struct bb_user *user)
+{
+    unsigned hit = symbols_hit(plan, user);
+    if (!hit)
+        return;
+    const struct bb_user before = *user;
+    int length = user->grant.dmrs.length, last = user->occasions;
+    user->occasions = 0;
+    for (int first = 0; first < user->dmrs_sent; first += length) {
+        int place = hit >> before.dmrs_symbol[first] & (length == 2 ? 3 : 1) ? --last : user->occasions++;
+        for (int i = 0; i < length; i++) {
+            user->dmrs_symbol[place * length + i] = before.dmrs_symbol[first + i];
+            user->dmrs_seed[place * length + i] = before.dmrs_seed[first + i];
+        }
+    }
+    if (user->occasions == 0)
+        *user = before;
+}
+
+/* The region that begins at a PRB. It has no layers if no user is there. */
+static struct bb_region region_at(const struct bb_plan *plan, int prb)
+{
+    struct bb_region region = {.prb_start = (int16_t)prb};
+    int end = plan->prb_end;
+    for (int u = 0; u < plan->user_count; u++) {
+        const struct bb_grant *grant = &plan->users[u].grant;
+        if (prb < grant->prb_start) {
+            end = bb_min(end, grant->prb_start);
+        } else if (prb < grant->prb_start + grant->prbs) {
+            end = bb_min(end, grant->prb_start + grant->prbs);
+            for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+                region.symbols |= (plan->users[u].data_subcarriers[symbol] != 0) << symbol;
+            for (int layer = 0; layer < grant->dmrs.layers; layer++) {
+                region.user[region.layers] = (uint8_t)u;
+                region.user_layer[region.layers++] = (uint8_t)layer;
+            }
+        }
+    }
+    region.prbs = (int16_t)(end - prb);
+    return region;
+}
+
+/* Regions end at the multiples of this. */
+static int width_of(const struct bb_cell *cell, int layers)
+{
+    if (bb_cell_is_sounded(cell))
+        return cell->prb_group;
+    /* The wider the region, the more a channel changes over it, and the more beams each layer takes up. */
+    int per_layer = cell->beams / layers;
+    return !cell->beams ? BB_MAX_PRBS : per_layer >= 5 ? BB_MAX_BEAM_PRBS : per_layer >= 3 ? 2 : 1;
+}
+
+static void add_regions(struct bb_plan *plan, struct bb_region region, int width)
+{
+    for (int prb = region.prb_start, end = prb + region.prbs; prb < end; plan->region_count++) {
+        region.prb_start = (int16_t)prb;
+        region.prbs = (int16_t)(bb_min(end, (prb / width + 1) * width) - prb);
+        plan->regions[plan->region_count] = region;
+        for (; prb < region.prb_start + region.prbs; prb++)
+            plan->region_of_prb[prb] = (int16_t)plan->region_count;
+    }
+    plan->most_layers = bb_max(plan->most_layers, region.layers);
+}
+
+static void find_regions(struct bb_plan *plan, const struct bb_cell *cell)
+{
+    for (int prb = 0; prb < cell->prbs; prb++)
+        plan->region_of_prb[prb] = BB_NO_REGION;
+    for (int prb = plan->prb_start; prb < plan->prb_end;) {
+        struct bb_region region = region_at(plan, prb);
+        prb += region.prbs;
+        if (region.layers)
+            add_regions(plan, region, width_of(cell, region.layers));
+    }
+}
+
+/* A turn that grows evenly over the FFT window has these lines. The window's place in the symbol turns them. */
+static void make_ici_taps(struct bb_plan *plan, const struct bb_cell *cell)
+{
+    struct bb_complex step = bb_cturn(2 * BB_PI * (float)plan->advance / (float)cell->fft_size), turn = step;
+    for (int distance = 1; distance < BB_SUBCARRIERS; distance++, turn = bb_cmul(turn, step))
+        plan->ici_taps[distance] = bb_cscale(turn, -1 / (float)distance);
+}
+
+void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
+                  int count)
+{
+    memset(plan, 0, offsetof(struct bb_plan, region_of_prb));
+    plan->prb_start = cell->prbs;
+    for (int i = 0; i < count; i++)
+        add_user(plan, &grants[i], bb_cell_slot_in_frame(cell, number));
+    for (int i = 0; i < count && !bb_cell_is_sounded(cell); i++)
+        put_clean_occasions_first(plan, &plan->users[i]);
+    find_regions(plan, cell);
+    for (int i = 0; i < count && cell->direction == BB_UPLINK; i++)
+        plan->needs_data_cfo |= bb_user_needs_data_cfo(&plan->users[i]);
+    plan->advance = bb_cell_window_advance(cell);
+    make_ici_taps(plan, cell);
+    float scale = cell->split == BB_SPLIT_8 ? 1 / sqrtf((float)cell->fft_size) : 1;
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
+        plan->prefix[symbol] = bb_cell_prefix(cell, number, symbol);
+        plan->turn[symbol] = bb_cscale(bb_cturn((float)-bb_cell_carrier_phase(cell, number, symbol)), scale);
+    }
+}
+
+void bb_plan_find_srs_symbols(struct bb_plan *plan)
+{
+    plan->srs_symbols = 0;
+    for (const struct bb_srs_port *port = plan->srs; port < plan->srs + plan->srs_count; port++)
+        plan->srs_symbols |= ((1u << port->symbols) - 1) << port->symbol_start;
+}
+
+void bb_plan_add_sounding(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                          const struct bb_sounding *sounding)
+{
+    memset(plan->banks, BB_NO_BANK, sizeof plan->banks);
+    for (struct bb_user *user = plan->users; bb_cell_is_sounded(cell) && user < plan->users + plan->user_count;
+         user++) {
+        int found = bb_sounding_find(sounding, user->grant.rnti);
+        if (found == BB_NO_SRS || sounding->users[found].ports < user->grant.dmrs.layers) {
+            user->freshness = BB_SOUNDING_NONE;
+            continue;
+        }
+        user->srs_port = sounding->first_port[found];
+        memset(&plan->banks[user->srs_port], 0, (size_t)user->grant.dmrs.layers);
+    }
+    if (cell->direction == BB_DOWNLINK) {
+        memcpy(plan->calibration, sounding->calibration, (size_t)cell->antennas * sizeof plan->calibration[0]);
+        return;
+    }
+    for (int user = 0; user < sounding->user_count; user++)
+        for (int i = 0; bb_srs_is_due(&sounding->users[user], number) && i < sounding->users[user].ports; i++)
+            plan->srs[plan->srs_count++] = sounding->ports[sounding->first_port[user] + i];
+    bb_plan_find_srs_symbols(plan);
+}

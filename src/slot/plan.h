@@ -1,0 +1,148 @@
+/* A slot's grants, worked out into what kernels need to know. It has no pointers, so a device takes it as one copy. Any
+ * one thread. */
+#ifndef BB_SLOT_PLAN_H
+#define BB_SLOT_PLAN_H
+
+#include "base/complex.h"
+#include "nr/dmrs.h"
+#include "nr/srs.h"
+#include "nr/transport.h"
+
+enum {
+    BB_MAX_DMRS_SYMBOLS = 4,
+    BB_MAX_BEAM_PRBS = 4, /* that share one set of beams */
+    BB_LLR_PADDING = 64,  /* a user's LLRs begin at a multiple of this */
+    BB_MAX_CFO_ROWS = 96,
+    BB_NO_REGION = -1,
+};
+
+/* What is known of a user's channel, where the weights come from sounding. */
+enum bb_freshness { BB_SOUNDING_FRESH, BB_SOUNDING_NONE, BB_SOUNDING_STALE };
+
+/* Where a transport block's soft bits are kept from one transmission to the next. All zeros is nowhere. */
+struct bb_soft {
+    int transmissions; /* that are combined, this one included */
+    int process;       /* for the engine */
+    int first_page;    /* each code block has one */
+    int holder;        /* of the earlier transmissions: a device, or the host */
+    bool delivered;    /* an earlier transmission has given the block */
+    /* Of the base graph, a bit each: those that hold a bit of any transmission, and of an earlier one. */
+    uint64_t rows, earlier_rows;
+};
+
+struct bb_user {
+    struct bb_grant grant;
+    struct bb_transport transport;
+    float amplitude; /* from grant.power_db */
+    int occasions;   /* that the receiver uses: see bb_plan_make */
+    int dmrs_sent;   /* symbols, those of the occasions that are used first */
+    int dmrs_symbol[BB_MAX_DMRS_SYMBOLS];
+    uint32_t dmrs_seed[BB_MAX_DMRS_SYMBOLS]; /* of each */
+    uint16_t data_subcarriers[BB_SYMBOLS];   /* of a PRB, a bit each; 0 outside the grant */
+    uint8_t data_count[BB_SYMBOLS];          /* how many those are */
+    int first_element[BB_SYMBOLS];           /* data elements of one layer before each symbol */
+    /* Where the user's part of each per-slot list begins. */
+    int first_block;
+    int first_llr;
+    int first_point; /* modulation symbol */
+    int first_byte;  /* of the transport block and its CRC */
+
+    int srs_port; /* of its first layer, among the cell's; with BB_NO_SRS its weights are zero */
+    enum bb_freshness freshness;
+    struct bb_soft soft;
+};
+
+/* Neighbouring PRBs that hold the same users and, if the cell has beams, share their beams. */
+struct bb_region {
+    int16_t prb_start, prbs;
+    int16_t layers;
+    uint16_t symbols;                  /* that hold any of its data, a bit each */
+    uint8_t user[BB_MAX_LAYERS];       /* of each layer */
+    uint8_t user_layer[BB_MAX_LAYERS]; /* which of that user's layers it is */
+};
+
+struct bb_plan {
+    int user_count, region_count;
+    int blocks, llrs, points, bytes; /* lengths of the per-slot lists */
+    int prb_start, prb_end;          /* around all the grants */
+    int most_layers;
+    unsigned symbols, dmrs_symbols; /* of any user, a bit each */
+    int prefix[BB_SYMBOLS];
+    int advance;                        /* bb_cell_window_advance */
+    struct bb_complex turn[BB_SYMBOLS]; /* undoes the carrier's phase, and after an FFT keeps the power */
+    /* By distance from 1 on: what a subcarrier takes from one below it, for each subcarrier of frequency offset. */
+    struct bb_complex ici_taps[BB_SUBCARRIERS];
+    bool needs_data_cfo;  /* any user does */
+    int srs_count;        /* ports that are sounded in this slot */
+    unsigned srs_symbols; /* of any of them; they come after all of the grants' */
+
+    int16_t region_of_prb[BB_MAX_PRBS];
+    struct bb_region regions[BB_MAX_PRBS];
+
+    /* Only of a cell with sounding. */
+    struct bb_srs_port srs[BB_MAX_SRS_PORTS];
+    int8_t banks[BB_MAX_SRS_PORTS];                 /* that each of the cell's ports is read from, or BB_NO_BANK */
+    struct bb_complex calibration[BB_MAX_ANTENNAS]; /* in the downlink */
+
+    struct bb_user users[BB_MAX_USERS]; /* last, so that a copy can leave out those not used */
+};
+
+/* `grants` have passed bb_grants_check. An occasion of DM-RS that another user's data falls on is not used, unless the
+ * user has no other. */
+void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
+                  int count);
+
+/* For a cell with sounding, after bb_plan_make: the uplink gets the ports that are due in the slot, and each user the
+ * ports that its weights come from. All are taken to be fresh, and to be in bank 0. */
+void bb_plan_add_sounding(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                          const struct bb_sounding *sounding);
+
+/* After ports have been taken out of `srs`. */
+void bb_plan_find_srs_symbols(struct bb_plan *plan);
+
+BB_INLINE size_t bb_plan_bytes(const struct bb_plan *plan)
+{
+    return offsetof(struct bb_plan, users) + (size_t)plan->user_count * sizeof plan->users[0];
+}
+
+/* The user that a code block of the slot belongs to. */
+BB_INLINE const struct bb_user *bb_plan_user_of_block(const struct bb_plan *plan, int block)
+{
+    int low = 0, high = plan->user_count - 1;
+    while (low < high) {
+        int middle = (low + high + 1) / 2;
+        if (plan->users[middle].first_block <= block)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &plan->users[low];
+}
+
+/* Where the data of a PRB and symbol begins among the user's modulation symbols. Its layers take turns from there. */
+BB_INLINE int bb_user_first_point(const struct bb_user *user, int prb, int symbol)
+{
+    return (user->first_element[symbol] + (prb - user->grant.prb_start) * user->data_count[symbol]) *
+           user->transport.layers;
+}
+
+/* In the uplink: whether its frequency offset must come from its data, since its DM-RS cannot show it. */
+BB_INLINE bool bb_user_needs_data_cfo(const struct bb_user *user)
+{
+    return user->occasions == 1;
+}
+
+/* How many PRBs of its layers, counted for each, that takes. QPSK works at so low an SINR that it needs more. */
+BB_INLINE int bb_user_cfo_rows(const struct bb_user *user)
+{
+    return bb_min(user->grant.prbs * user->transport.layers,
+                  user->transport.bits_per_symbol == 2 ? BB_MAX_CFO_ROWS : BB_MAX_CFO_ROWS / 6);
+}
+
+/* Those that the receiver uses. */
+BB_INLINE int bb_user_dmrs_symbols(const struct bb_user *user)
+{
+    return user->occasions * user->grant.dmrs.length;
+}
+
+#endif

@@ -1,0 +1,190 @@
+/* The downlink and sounding in the model: which slots there are, what they fetch, and how they share the pool. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "model/bound.h"
+#include "model/simulate.h"
+#include "tests/support/test.h"
+
+static struct bb_config *config;
+static struct bb_scenario scenario;
+static struct bb_simulation result;
+static struct bb_error error;
+
+static void tear_down(void)
+{
+    bb_scenario_free(&scenario);
+    bb_config_free(config);
+    config = NULL;
+}
+
+static void use(struct bb_config *loaded, const char *devices)
+{
+    tear_down();
+    config = loaded;
+    assert_non_null(config);
+    assert_true(bb_config_override_pool(&config->pool, devices, NULL, BB_CONFIG_MODEL, &error));
+    assert_true(bb_scenario_init(&scenario, config, false, &error));
+    scenario.slots = 1;
+}
+
+/* A cell of 51 PRBs and 8 antennas on one A100, whose two users sound as their `srs` say. */
+static void use_small(const char *cell, const char *first_srs, const char *second_srs, const char *downlink)
+{
+    char text[1000];
+    int length = snprintf(text, sizeof text,
+                          "cells:\n- {name: a, pci: 1, scs_khz: 30, prbs: 51, antennas: 8, %s,\n"
+                          "  uplink: {channel_from: srs, users: &users [\n"
+                          "    {rnti: 1, mcs: 9, symbols: 13, srs: {%s}},\n"
+                          "    {rnti: 2, mcs: 9, symbols: 13, dmrs: {ports: [1]}, srs: {comb_offset: 1, %s}}]},\n"
+                          "  downlink: {precoding: zf, users: *users, %s}}\n",
+                          cell, first_srs, second_srs, downlink);
+    use(bb_config_parse("small.yaml", text, (size_t)length, BB_CONFIG_MODEL, &error), "sim:a100");
+}
+
+static void use_grid(const char *name, const char *devices)
+{
+    char path[100];
+    snprintf(path, sizeof path, "configs/grid/%s.yaml", name);
+    use(bb_config_load(path, BB_CONFIG_MODEL, &error), devices);
+}
+
+static void run(void)
+{
+    assert_true(bb_simulate(&scenario, &result, NULL, &error));
+}
+
+static struct bb_bound find_bound(void)
+{
+    struct bb_bound bound;
+    assert_true(bb_bound_of(&scenario, &bound, &error));
+    return bound;
+}
+
+/* Launches of a type in one flow, within the first 100 slot times. Copies count only if they bring soundings. */
+static int launches_of(enum bb_flow flow, enum bb_instr_type type)
+{
+    struct bb_timeline timeline = {.span_ns = 100 * scenario.shapes->slot_ns};
+    assert_true(bb_simulate(&scenario, &result, &timeline, &error));
+    int count = 0;
+    for (size_t i = 0; i < timeline.count; i++) {
+        const struct bb_mark *mark = &timeline.marks[i];
+        count += mark->flow == flow && mark->instr.type == type &&
+                 (type != BB_INSTR_COPY || mark->instr.piece.buffers == BB_ON(SOUNDING));
+    }
+    bb_timeline_free(&timeline);
+    return count;
+}
+
+TEST(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split)
+{
+    for (int packed = 0; packed < 2; packed++) {
+        use_small(packed ? "tdd_pattern: DDDSU, fronthaul: {split: 7.2}" : "tdd_pattern: DDDSU", "", "", "");
+        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_EMIT) > 0, packed);
+        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_IFFT) > 0, !packed);
+        assert_int_equal(result.flows[BB_FLOW_UPLINK].slots, BB_LEAST_ROUNDS / 5);
+        assert_int_equal(result.flows[BB_FLOW_SOUNDING].slots, BB_LEAST_ROUNDS / 5);
+        assert_int_equal(result.flows[BB_FLOW_DOWNLINK].slots, BB_LEAST_ROUNDS * 3 / 5);
+        assert_int_equal(result.all.slots, BB_LEAST_ROUNDS);
+        assert_int_equal(bb_misses(&result.all), 0);
+        struct bb_bound bound = find_bound();
+        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+            assert_between(bound.flow_path_us[flow], 1, result.flows[flow].latency_us[BB_P50]);
+    }
+}
+
+TEST(users_sound_at_their_own_times_and_also_while_they_pause)
+{
+    /* Without a pattern every slot has grants, and so only a pause leaves slots that just sound. */
+    use_small("deadline_us: 2000", "period_slots: 4, offset_slots: 1", "period_slots: 10, offset_slots: 2", "");
+    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_SOUND), 25 + 10);
+    assert_int_equal(result.flows[BB_FLOW_SOUNDING].slots, 0);
+    assert_int_equal(result.flows[BB_FLOW_DOWNLINK].slots, BB_LEAST_ROUNDS);
+    scenario.bursty = true;
+    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_SOUND) + launches_of(BB_FLOW_SOUNDING, BB_INSTR_SOUND), 35);
+    assert_true(result.flows[BB_FLOW_SOUNDING].slots > 0);
+    assert_between(result.flows[BB_FLOW_DOWNLINK].slots, 0.2 * BB_LEAST_ROUNDS, 0.8 * BB_LEAST_ROUNDS);
+}
+
+TEST(a_set_of_buffers_fetches_each_sounding_once)
+{
+    use_small("tdd_pattern: DDDSU", "", "", "");
+    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_COPY), 20);
+    assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_COPY), 60);
+    /* The uplink goes on to a second set while the first sounds. The downlink has three, each kept until it is sent. */
+    use_small("tdd_pattern: DDDSU", "period_slots: 20", "period_slots: 20", "");
+    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_COPY), 2 * 5);
+    assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_COPY), 3 * 5);
+}
+
+TEST(the_downlink_has_from_its_lead_to_its_deadline)
+{
+    use_small("tdd_pattern: DDDSU", "", "", "lead_us: 1030, deadline_us: 1000");
+    run();
+    assert_int_equal(bb_misses(&result.flows[BB_FLOW_DOWNLINK]), BB_LEAST_ROUNDS * 3 / 5);
+    assert_int_equal(bb_misses(&result.all), BB_LEAST_ROUNDS * 3 / 5);
+    assert_int_equal(find_bound().cells, 0);
+    assert_string_equal(find_bound().limit, "critical_path");
+    assert_int_equal(bb_cells_held(&scenario, 2, &error), 0);
+    use_small("tdd_pattern: DDDSU", "", "", "lead_us: 1330, deadline_us: 1000");
+    run();
+    assert_int_equal(bb_misses(&result.all), 0);
+}
+
+TEST(the_way_out_bounds_the_downlink_and_no_policy_passes_that)
+{
+    /* Three slots of 6.85 MB take 791 us of a link of 26 GB/s, and must be out 2250 us after the first is released. */
+    use_grid("64x16-downlink", "sim:a100*2");
+    assert_int_equal(find_bound().cells, 5);
+    assert_string_equal(find_bound().limit, "link_out");
+    for (scenario.tuning.policy = 0; scenario.tuning.policy < BB_POLICIES; scenario.tuning.policy++)
+        assert_between(bb_cells_held(&scenario, 7, &error), scenario.tuning.policy == BB_POLICY_LROC ? 4 : 2, 5);
+    scenario.pool.adapter_ns_per_byte = 1 / 26.0f;
+    assert_int_equal(find_bound().cells, 2);
+    assert_string_equal(find_bound().limit, "adapter");
+}
+
+TEST(soundings_let_a_downlink_slot_that_is_due_earlier_go_out_first)
+{
+    double downlink_us[2], sounding_us[2];
+    for (int lroc = 0; lroc < 2; lroc++) {
+        use_grid("64x16-both", "sim:a100*2");
+        scenario.cells = 4;
+        /* So slow that the soundings are ready first. */
+        for (int device = 0; device < scenario.pool.devices; device++)
+            scenario.pool.models[device].stages[BB_INSTR_ENCODE].fixed_ns += 300 * BB_US;
+        scenario.tuning.policy = lroc ? BB_POLICY_LROC : BB_POLICY_FRAME;
+        run();
+        downlink_us[lroc] = result.flows[BB_FLOW_DOWNLINK].latency_us[BB_P90];
+        sounding_us[lroc] = result.flows[BB_FLOW_SOUNDING].latency_us[BB_P90];
+    }
+    assert_int_equal(bb_misses(&result.all), 0);
+    assert_true(downlink_us[1] < downlink_us[0] - 50 && sounding_us[1] > sounding_us[0]);
+}
+
+TEST(a_downlink_slot_that_is_too_large_for_one_device_is_spread)
+{
+    for (int lroc = 0; lroc < 2; lroc++) {
+        use_grid("128x32-both", "sim:a100*4");
+        scenario.cells = 2;
+        scenario.tuning.policy = lroc ? BB_POLICY_LROC : BB_POLICY_FRAME;
+        run();
+        assert_between(bb_miss_rate(&result.flows[BB_FLOW_DOWNLINK]), lroc ? 0 : 0.9, lroc ? 0 : 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split),
+        cmocka_unit_test(users_sound_at_their_own_times_and_also_while_they_pause),
+        cmocka_unit_test(a_set_of_buffers_fetches_each_sounding_once),
+        cmocka_unit_test(the_downlink_has_from_its_lead_to_its_deadline),
+        cmocka_unit_test(the_way_out_bounds_the_downlink_and_no_policy_passes_that),
+        cmocka_unit_test(soundings_let_a_downlink_slot_that_is_due_earlier_go_out_first),
+        cmocka_unit_test(a_downlink_slot_that_is_too_large_for_one_device_is_spread),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    tear_down();
+    return failed;
+}

@@ -1,0 +1,147 @@
+#include "model/profile.h"
+
+#include <stdlib.h>
+
+#include "tests/support/test.h"
+
+static struct bb_model model;
+static struct bb_error error;
+
+static bool parse(const char *text)
+{
+    return bb_model_parse(&model, "p.yaml", text, strlen(text), &error);
+}
+
+TEST(the_built_in_profiles_have_their_data_sheets_figures)
+{
+    const struct {
+        const char *name;
+        int units;
+        double memory_gb_s;
+    } sheets[] = {{"v100", 80, 900}, {"A100", 108, 1555}, {"h100", 132, 3350}};
+    for (int i = 0; i < BB_COUNT(sheets); i++) {
+        assert_true(bb_model_load(&model, sheets[i].name, &error));
+        assert_int_equal(model.units, sheets[i].units);
+        assert_between(sheets[i].memory_gb_s * model.memory_ns_per_byte, 0.999, 1.001);
+        assert_true(!model.is_cpu && bb_model_reaches(&model, &model) && model.stages[BB_INSTR_DECODE].submit_ns > 0);
+    }
+}
+
+TEST(a_profile_takes_from_the_one_it_is_like_and_slows_it_down)
+{
+    struct bb_model base;
+    assert_true(bb_model_load(&base, "h100", &error));
+    assert_true(parse("version: 1\nname: half\nlike: h100\nunits: 66\nslower: {latency: 2, operations: 3, bytes: 4}\n"
+                      "links: {in: {gb_s: 8}}\nstages: {fft: {fixed_us: 1, ns_per_op: 1, ns_per_byte: 1}}\n"));
+    const struct bb_stage_model *fft = &model.stages[BB_INSTR_FFT];
+    assert_true(model.units == 66 && fft->fixed_ns == 2000 && fft->ns_per_op == 3 && fft->ns_per_byte == 4);
+    assert_true(fft->submit_ns == 0 && model.links[BB_ROUTE_IN].ns_per_byte == 0.125f);
+    assert_true(model.links[BB_ROUTE_IN].latency_ns == base.links[BB_ROUTE_IN].latency_ns);
+    assert_true(model.stages[BB_INSTR_DECODE].submit_ns == base.stages[BB_INSTR_DECODE].submit_ns);
+}
+
+static bool same_costs(enum bb_instr_type a, enum bb_instr_type b)
+{
+    const struct bb_stage_model *x = &model.stages[a], *y = &model.stages[b];
+    return x->submit_ns == y->submit_ns && x->fixed_ns == y->fixed_ns && x->serial_ns_per_op == y->serial_ns_per_op &&
+           x->ns_per_item == y->ns_per_item && x->ns_per_op == y->ns_per_op && x->ns_per_byte == y->ns_per_byte;
+}
+
+TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
+{
+    const enum bb_instr_type pairs[][2] = {
+        {BB_INSTR_SOUND, BB_INSTR_ESTIMATE},   {BB_INSTR_SEPARATE, BB_INSTR_WEIGHTS},
+        {BB_INSTR_TRACK, BB_INSTR_MEASURE},    {BB_INSTR_DEMAP, BB_INSTR_EQUALIZE},
+        {BB_INSTR_ENCODE, BB_INSTR_DECODE},    {BB_INSTR_MODULATE, BB_INSTR_EQUALIZE},
+        {BB_INSTR_PRECODE, BB_INSTR_BEAMFORM}, {BB_INSTR_IFFT, BB_INSTR_FFT},
+        {BB_INSTR_PACK, BB_INSTR_UNPACK},      {BB_INSTR_SCREEN, BB_INSTR_MEASURE},
+        {BB_INSTR_LOCATE, BB_INSTR_ESTIMATE},  {BB_INSTR_FOCUS, BB_INSTR_EQUALIZE},
+        {BB_INSTR_DETECT, BB_INSTR_EQUALIZE},  {BB_INSTR_LISTEN, BB_INSTR_ESTIMATE},
+        {BB_INSTR_EMIT, BB_INSTR_EQUALIZE},    {BB_INSTR_DATA_CFO, BB_INSTR_MEASURE}};
+    assert_true(bb_model_load(&model, "tests/model/profile-0.1.0.yaml", &error));
+    assert_true(model.units == 132 && model.stages[BB_INSTR_FFT].fixed_ns == 9750);
+    assert_true(model.stages[BB_INSTR_STORE].submit_ns == 13660 && model.stages[BB_INSTR_COPY].submit_ns == 12680);
+    unsigned derived = 0;
+    for (int i = 0; i < BB_COUNT(pairs); i++) {
+        assert_true(model.stages[pairs[i][0]].fixed_ns > 0 && same_costs(pairs[i][0], pairs[i][1]));
+        derived |= 1u << pairs[i][0];
+    }
+    assert_int_equal(model.derived, derived);
+}
+
+TEST(a_derived_stage_follows_its_stand_in_unless_it_is_given)
+{
+    assert_true(parse("version: 1\nname: mine\nlike: a100\nslower: {latency: 2}\n"
+                      "stages: {fft: {fixed_us: 1}, encode: {fixed_us: 3}}\n"));
+    assert_true(model.stages[BB_INSTR_IFFT].fixed_ns == 2000 && model.derived >> BB_INSTR_IFFT & 1);
+    assert_true(model.stages[BB_INSTR_ENCODE].fixed_ns == 6000 && !(model.derived >> BB_INSTR_ENCODE & 1));
+    assert_true(same_costs(BB_INSTR_PRECODE, BB_INSTR_BEAMFORM));
+}
+
+TEST(what_is_written_reads_back)
+{
+    for (int cpu = 0; cpu < 2; cpu++) {
+        struct bb_model original;
+        assert_true(bb_model_load(&original, "a100", &error));
+        original.is_cpu = cpu;
+        snprintf(original.name, sizeof original.name, "it's: #1, \"big\"");
+        char *text;
+        size_t length;
+        FILE *file = open_memstream(&text, &length);
+        bb_model_write(&original, file);
+        fclose(file);
+        assert_true(parse(text));
+        free(text);
+        assert_string_equal(model.name, original.name);
+        assert_true(model.is_cpu == cpu && model.units == 108 && model.derived == original.derived);
+        assert_between(model.links[BB_ROUTE_PEER].ns_per_byte / original.links[BB_ROUTE_PEER].ns_per_byte,
+                       cpu ? 0 : 0.999, cpu ? 0 : 1.001);
+        const struct bb_instr instr = {.range.count = 50, .tiles = 50, .work = 1e8f, .bytes = 1e7f};
+        for (struct bb_instr stage = instr; stage.type < BB_INSTR_TYPES; stage.type++) {
+            assert_between((1 + bb_model_load_ns(&model, &stage)) / (1 + bb_model_load_ns(&original, &stage)), 0.999,
+                           1.001);
+            assert_between((1 + bb_model_latency_ns(&model, &stage)) / (1 + bb_model_latency_ns(&original, &stage)),
+                           0.999, 1.001);
+        }
+    }
+}
+
+TEST(a_bad_profile_is_refused_with_its_line_and_the_reason)
+{
+    const char *const cases[][2] = {
+        {"", "p.yaml:1: the file is empty"},
+        {"- 1\n", "p.yaml: this is no profile"},
+        {"version: 2\n", "p.yaml:1: version: this release reads version 1"},
+        {"version: 1\nlike: b200\n", "p.yaml:2: like: expected v100"},
+        {"version: 1\nname: a\nkind: gpu\nunits: 3\n", "p.yaml: links.in.gb_s is missing"},
+        {"version: 1\nname: a\nkind: cpu\nunits: 3\n", "p.yaml: stages.describe is missing"},
+        {"version: 1\nlike: a100\n", "p.yaml: name is missing"},
+        {"version: 1\nlike: a100\nkind: cpu\n", "p.yaml: a cpu cannot be like a GPU"},
+        {"version: 1\nlike: a100\nunits: 0\n", "p.yaml:3: units: "},
+        {"version: 1\nlike: a100\nsms: 4\n", "p.yaml:3: sms: there is no such key; here there are version,"},
+        {"version: 1\nlike: a100\nlinks:\n  in: {gb_s: fast}\n", "p.yaml:4: gb_s: "},
+        {"version: 1\nlike: a100\nlinks:\n  in: 5\n", "p.yaml:4: in: expected keys under it"},
+        {"version: 1\nlike: a100\nstages:\n  ldpc: {}\n", "p.yaml:4: ldpc: there is no such stage"},
+        {"version: 1\nlike: a100\njitter: [1]\n", "p.yaml:3: jitter: expected one value"},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        assert_false(parse(cases[i][0]));
+        assert_int_equal(error.status, BB_INVALID);
+        assert_contains(error.message, cases[i][1]);
+    }
+    assert_false(bb_model_load(&model, "b200", &error));
+    assert_contains(error.message, "built in are v100, a100");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_built_in_profiles_have_their_data_sheets_figures),
+        cmocka_unit_test(a_profile_takes_from_the_one_it_is_like_and_slows_it_down),
+        cmocka_unit_test(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks),
+        cmocka_unit_test(a_derived_stage_follows_its_stand_in_unless_it_is_given),
+        cmocka_unit_test(what_is_written_reads_back),
+        cmocka_unit_test(a_bad_profile_is_refused_with_its_line_and_the_reason),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
