@@ -1,6 +1,6 @@
 # Sheet: NVIDIA's A100 data sheet and white paper, as quoted at https://glennklockwood.com/garden/processors/A100 and
 # https://www.techpowerup.com/gpu-specs/a100-sxm4-40-gb.c3506. Nothing here was measured on an A100.
-version: 1
+version: 2
 name: NVIDIA A100 SXM4 40 GB, from its data sheet
 like: h200 # guess: the same host, launch times and link latencies
 units: 108 # sheet

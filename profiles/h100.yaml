@@ -1,6 +1,6 @@
 # Sheet: NVIDIA's H100 data sheet and white paper, as quoted at https://glennklockwood.com/garden/processors/h100.
 # Nothing here was measured on an H100.
-version: 1
+version: 2
 name: NVIDIA H100 SXM5 80 GB, from its data sheet
 like: h200 # sheet: the same SMs, clock and PCIe 5 x16 link. Guess: the same host
 units: 132 # sheet

@@ -1,7 +1,7 @@
 # Sheet: NVIDIA's figures at the V100's launch, as quoted at https://wccf.tech/k8l5, and for its links at
 # https://jingchaozhang.github.io/A100-white-paper/. Nothing here was measured on a V100, and the cuda device does not
 # run on one: this is for comparison with published work.
-version: 1
+version: 2
 name: NVIDIA V100 SXM2 16 GB, from its data sheet
 like: h200 # guess: the same host, launch times and link latencies
 units: 80 # sheet

@@ -63,9 +63,9 @@ BB_INLINE bool bb_is_worth_decoding_alone(const struct bb_transport *transport, 
 
 /* Of a transport block whose code blocks have all passed. Interference may spoil any of them in the latest
  * transmission, so only the last can contradict. */
-BB_INLINE enum bb_agreement bb_block_agreement(const struct bb_user *user, const struct bb_verdict *verdicts)
+BB_INLINE enum bb_agreement bb_block_agreement(const struct bb_user *user, const struct bb_code_block_status *statuses)
 {
-    const struct bb_verdict *first = verdicts + user->first_block, *last = first + user->transport.blocks - 1;
+    const struct bb_code_block_status *first = statuses + user->first_block, *last = first + user->transport.blocks - 1;
     if (!user->soft.earlier_rows)
         return BB_CONFIRMED;
     if (last->agreement == BB_CONTRADICTED)

@@ -105,9 +105,9 @@ BB_INLINE uint64_t bb_ldpc_rows_of(const struct bb_user *user, int sent)
 }
 
 /* A lone code block has no CRC but the transport block's. */
-BB_INLINE bool bb_verdict_is_final(const struct bb_transport *transport, struct bb_verdict verdict)
+BB_INLINE bool bb_code_block_status_is_final(const struct bb_transport *transport, struct bb_code_block_status status)
 {
-    return verdict.ok && (transport->blocks > 1 || verdict.tb_crc == 0);
+    return status.ok && (transport->blocks > 1 || status.tb_crc == 0);
 }
 
 #endif

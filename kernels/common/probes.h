@@ -229,7 +229,7 @@ BB_INLINE int bb_place_first_pair(const struct bb_probes *probes, int place)
 
 BB_INLINE int bb_probed_antenna(const struct bb_work *work, int antenna)
 {
-    return work->trust->weighted ? work->trust->stand_in[antenna] : antenna;
+    return work->antenna_weights->weighted ? work->antenna_weights->stand_in[antenna] : antenna;
 }
 
 BB_INLINE struct bb_probe bb_find_probe(const struct bb_work *work, int user, const struct bb_probes *probes, int index)

@@ -158,7 +158,7 @@ BB_INLINE int bb_streams_heard(const struct bb_work *work, int streams)
 {
     int heard = streams;
     for (int s = 0; bb_streams_are_weighted(work) && s < streams; s++)
-        heard -= work->trust->weight[s] == 0;
+        heard -= work->antenna_weights->weight[s] == 0;
     return heard;
 }
 
@@ -221,7 +221,7 @@ BB_INLINE float bb_residual_conclude(struct bb_residual *residual, int heard, fl
     return share;
 }
 
-/* With interferers, `locate` has told the noise from them. `trust` is all ones. */
+/* With interferers, `irc_covariance` has told the noise from them. `trust` is all ones. */
 BB_INLINE void bb_set_conditions(const struct bb_work *work, int prb, struct bb_residual_sample sample, int ici_reach,
                                  struct bb_residual *residual, float *trust)
 {

@@ -13,7 +13,7 @@ struct bb_work {
     const struct bb_plan *plan;
     char *samples;
     struct bb_complex *grid;
-    struct bb_trust *trust;
+    struct bb_antenna_weights *antenna_weights;
     struct bb_measure *measures;
     struct bb_complex *beams;
     struct bb_complex *streams; /* the beams' grid, or else `grid` */
@@ -22,7 +22,7 @@ struct bb_work {
     struct bb_complex *weights, *points;
     int8_t *llrs;
     struct bb_prb_sinr *sinr;
-    struct bb_verdict *verdicts;
+    struct bb_code_block_status *statuses;
     uint8_t *bytes;
     struct bb_complex *dump_channel, *dump_points; /* NULL unless a dump was asked for */
     const struct bb_complex *sounding;
@@ -42,7 +42,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .plan = (const struct bb_plan *)buffers[BB_BUFFER_PLAN],
         .samples = (char *)buffers[BB_BUFFER_SAMPLES],
         .grid = (struct bb_complex *)buffers[BB_BUFFER_GRID],
-        .trust = (struct bb_trust *)buffers[BB_BUFFER_TRUST],
+        .antenna_weights = (struct bb_antenna_weights *)buffers[BB_BUFFER_ANTENNA_WEIGHTS],
         .measures = (struct bb_measure *)buffers[BB_BUFFER_MEASURES],
         .beams = (struct bb_complex *)buffers[BB_BUFFER_BEAMS],
         .streams = (struct bb_complex *)buffers[bb_cell_beams(cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_GRID],
@@ -52,7 +52,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .points = (struct bb_complex *)buffers[BB_BUFFER_POINTS],
         .llrs = (int8_t *)buffers[BB_BUFFER_LLRS],
         .sinr = (struct bb_prb_sinr *)buffers[BB_BUFFER_SINR],
-        .verdicts = (struct bb_verdict *)buffers[BB_BUFFER_VERDICTS],
+        .statuses = (struct bb_code_block_status *)buffers[BB_BUFFER_BLOCK_STATUS],
         .bytes = (uint8_t *)buffers[BB_BUFFER_BYTES],
         .dump_channel = (struct bb_complex *)buffers[BB_BUFFER_DUMP_CHANNEL],
         .dump_points = (struct bb_complex *)buffers[BB_BUFFER_DUMP_POINTS],
@@ -115,7 +115,7 @@ BB_INLINE float bb_significant_ratio(float ratio, float freedom)
 }
 
 /* Whether the twelve subcarriers of a PRB and symbol never came. The fronthaul leaves zeros for them. */
-BB_INLINE bool bb_is_hole(const struct bb_complex *row)
+BB_INLINE bool bb_is_erasure(const struct bb_complex *row)
 {
     for (int k = 0; k < BB_SUBCARRIERS; k++)
         if (row[k].re != 0 || row[k].im != 0)
@@ -123,20 +123,20 @@ BB_INLINE bool bb_is_hole(const struct bb_complex *row)
     return true;
 }
 
-BB_INLINE float bb_trust_in(const struct bb_work *work, int antenna)
+BB_INLINE float bb_weight_of_antenna(const struct bb_work *work, int antenna)
 {
-    return work->trust->weighted ? work->trust->weight[antenna] : 1;
+    return work->antenna_weights->weighted ? work->antenna_weights->weight[antenna] : 1;
 }
 
 /* Beams have the antennas' weights in them. */
 BB_INLINE bool bb_streams_are_weighted(const struct bb_work *work)
 {
-    return !work->cell.beams && work->trust->weighted;
+    return !work->cell.beams && work->antenna_weights->weighted;
 }
 
 BB_INLINE float bb_stream_weight(const struct bb_work *work, int stream)
 {
-    return bb_streams_are_weighted(work) ? work->trust->weight[stream] : 1;
+    return bb_streams_are_weighted(work) ? work->antenna_weights->weight[stream] : 1;
 }
 
 BB_INLINE struct bb_conditions *bb_conditions_on(const struct bb_work *work, int prb)

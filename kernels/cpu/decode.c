@@ -84,8 +84,8 @@ static void recover_rate(const struct bb_cpu *cpu, const struct bb_work *work, s
 }
 
 /* Into the scratch's bytes. `earlier` is NULL, or the sums of the earlier transmissions. */
-static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
-                                      const int8_t *earlier)
+static struct bb_code_block_status decode_block(const struct bb_cpu *cpu, const struct bb_work *work,
+                                                struct code_block block, const int8_t *earlier)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &block.user->transport;
@@ -110,7 +110,7 @@ static struct bb_verdict decode_block(const struct bb_cpu *cpu, const struct bb_
     size_t share = (size_t)bb_transport_block_bytes(transport);
     if (ok && transport->blocks > 1)
         ok = cpu->loops->crc(BB_CRC_24B, scratch->bytes, (size_t)transport->block_bits / 8) == 0;
-    return (struct bb_verdict){
+    return (struct bb_code_block_status){
         .tb_crc = ok ? cpu->loops->crc(bb_transport_crc(transport), scratch->bytes, share) : 0,
         .iterations = (uint16_t)job.iterations,
         .ok = ok,
@@ -143,51 +143,52 @@ static struct bb_evidence compare(const struct bb_cpu *cpu, const struct bb_work
 
 /* If the code block that has just been decoded has passed, the page takes its bytes. */
 static bool keep_if_final(const struct scratch *scratch, const struct bb_transport *transport,
-                          struct bb_verdict verdict, struct bb_soft_page *page)
+                          struct bb_code_block_status status, struct bb_soft_page *page)
 {
-    if (!bb_verdict_is_final(transport, verdict))
+    if (!bb_code_block_status_is_final(transport, status))
         return false;
-    page->tb_crc = verdict.tb_crc;
+    page->tb_crc = status.tb_crc;
     memcpy(page->bits, scratch->bytes, (size_t)transport->block_bits / 8);
     return true;
 }
 
 /* Its bytes are then in the page if that has passed, and otherwise in the scratch. */
-static struct bb_verdict combine_block(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
-                                       struct bb_soft_page *page)
+static struct bb_code_block_status combine_block(const struct bb_cpu *cpu, const struct bb_work *work,
+                                                 struct code_block block, struct bb_soft_page *page)
 {
     const struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &block.user->transport;
     bool again = block.user->soft.earlier_rows != 0, kept = again && page->passed;
-    struct bb_verdict verdict = kept ? (struct bb_verdict){.tb_crc = page->tb_crc, .ok = true}
-                                     : decode_block(cpu, work, block, again ? page->bits : NULL);
-    page->passed = kept || keep_if_final(scratch, transport, verdict, page);
+    struct bb_code_block_status status = kept ? (struct bb_code_block_status){.tb_crc = page->tb_crc, .ok = true}
+                                              : decode_block(cpu, work, block, again ? page->bits : NULL);
+    page->passed = kept || keep_if_final(scratch, transport, status, page);
     if (!page->passed)
         memcpy(page->bits, scratch->codeword, (size_t)bb_soft_extent(transport, block.user->soft.rows));
     if (!page->passed || !again)
-        return verdict;
+        return status;
     struct bb_evidence evidence = compare(cpu, work, block, (const uint8_t *)page->bits);
-    verdict.agreement = bb_agreement_of(block.user, evidence);
+    status.agreement = bb_agreement_of(block.user, evidence);
     if (!bb_is_worth_decoding_alone(transport, block.index, kept, evidence))
-        return verdict;
-    struct bb_verdict alone = decode_block(cpu, work, block, NULL);
+        return status;
+    struct bb_code_block_status alone = decode_block(cpu, work, block, NULL);
     alone.agreement = BB_CONFIRMED;
-    return keep_if_final(scratch, transport, alone, page) ? alone : verdict;
+    return keep_if_final(scratch, transport, alone, page) ? alone : status;
 }
 
-static struct bb_verdict deliver_block(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_user *user,
-                                       int index)
+static struct bb_code_block_status deliver_block(const struct bb_cpu *cpu, const struct bb_work *work,
+                                                 const struct bb_user *user, int index)
 {
     const struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &user->transport;
     int start = bb_transport_block_start(transport, index), end = bb_transport_block_start(transport, index + 1);
     struct code_block block = {user, index, start, (end - start) / transport->bits_per_symbol};
     struct bb_soft_page *page = bb_work_page(work, user, index);
-    struct bb_verdict verdict = page ? combine_block(cpu, work, block, page) : decode_block(cpu, work, block, NULL);
+    struct bb_code_block_status status =
+        page ? combine_block(cpu, work, block, page) : decode_block(cpu, work, block, NULL);
     size_t share = (size_t)bb_transport_block_bytes(transport);
     memcpy(work->bytes + user->first_byte + index * share,
            page && page->passed ? (const uint8_t *)page->bits : scratch->bytes, share);
-    return verdict;
+    return status;
 }
 
 void bb_cpu_decode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -200,6 +201,6 @@ void bb_cpu_decode(const struct bb_cpu *cpu, const struct bb_work *work, struct 
         bb_sequence_make(cpu, user, first, end, &scratch->sequence);
         scratch->sequence_start = bb_transport_block_start(&user->transport, first);
         for (int block = first; block < end; block++)
-            work->verdicts[next++] = deliver_block(cpu, work, user, block);
+            work->statuses[next++] = deliver_block(cpu, work, user, block);
     }
 }

@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "kernels/common/demap.h"
-#include "kernels/common/holes.h"
-#include "kernels/cpu/holes.h"
+#include "kernels/common/erasures.h"
+#include "kernels/cpu/erasures.h"
 #include "kernels/cpu/ici.h"
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/weights.h"
 
 struct scratch {
     struct bb_complex matched[BB_MAX_TERMS * BB_MAX_DMRS_LAYERS * BB_PRB_ELEMENTS];
-    struct bb_complex weights[BB_MAX_DMRS_LAYERS * (BB_MAX_DMRS_LAYERS + 3) / 2 * BB_SUBCARRIERS]; /* around holes */
+    struct bb_complex weights[BB_MAX_DMRS_LAYERS * (BB_MAX_DMRS_LAYERS + 3) / 2 * BB_SUBCARRIERS]; /* around erasures */
     struct bb_weighing weighing;
     /* D times the streams, and the same as `matched` for that. */
     struct bb_complex leaked[BB_MAX_ANTENNAS * BB_PRB_ELEMENTS];
@@ -213,25 +213,25 @@ static void detect(const struct bb_cpu *cpu, const struct bb_work *work, int prb
         demap_layer(cpu, work, bb_work_region(work, prb), prb, job, layer);
 }
 
-static unsigned symbols_with_holes(const struct bb_work *work, int prb, unsigned symbols)
+static unsigned symbols_with_erasures(const struct bb_work *work, int prb, unsigned symbols)
 {
-    unsigned holed = 0;
+    unsigned erased = 0;
     BB_EACH_BIT (symbol, symbols)
-        if (bb_may_have_holes(work, prb, symbol))
+        if (bb_may_have_erasures(work, prb, symbol))
             for (int antenna = 0; antenna < work->cell.antennas; antenna++)
-                holed |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
-    return holed;
+                erased |= (unsigned)bb_is_missed(work, prb, antenna, symbol) << symbol;
+    return erased;
 }
 
 /* Detects one symbol with weights of its own. */
-static void detect_around_holes(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int symbol,
-                                struct bb_solving job)
+static void detect_around_erasures(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int symbol,
+                                   struct bb_solving job)
 {
     struct scratch *scratch = cpu->scratch;
     struct bb_shortfall shortfall = bb_shortfall_of(work, prb, symbol);
     float weights[BB_MAX_ANTENNAS], sinr[BB_MAX_DMRS_LAYERS];
     for (int stream = 0; stream < bb_cell_streams(&work->cell); stream++)
-        weights[stream] = bb_weight_around_holes(work, shortfall, prb, stream, symbol);
+        weights[stream] = bb_weight_around_erasures(work, shortfall, prb, stream, symbol);
     const struct bb_complex *filter = bb_cpu_filter(cpu, work, prb, weights, &scratch->weighing);
     bb_cpu_gram(cpu, work, prb, filter, scratch->weighing.gram);
     cpu->loops->factor(&(struct bb_factoring){
@@ -262,12 +262,12 @@ void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struc
         if (!region)
             continue;
         struct bb_solving job = bb_solving_of(work, prb, region->symbols & bb_range_symbols(range), scratch->matched);
-        bool is_whole = doubtful == BB_ALL_SYMBOLS && !bb_prb_may_have_holes(work, prb);
-        unsigned holed = is_whole ? 0 : symbols_with_holes(work, prb, job.symbols & doubtful);
-        job.symbols &= ~holed;
+        bool is_whole = doubtful == BB_ALL_SYMBOLS && !bb_prb_may_have_erasures(work, prb);
+        unsigned erased = is_whole ? 0 : symbols_with_erasures(work, prb, job.symbols & doubtful);
+        job.symbols &= ~erased;
         detect(cpu, work, prb, bb_cpu_filter(cpu, work, prb, NULL, &scratch->weighing), &job,
                bb_ici_reach_on(work, prb) > 0);
-        BB_EACH_BIT (symbol, holed)
-            detect_around_holes(cpu, work, prb, symbol, job);
+        BB_EACH_BIT (symbol, erased)
+            detect_around_erasures(cpu, work, prb, symbol, job);
     }
 }

@@ -26,8 +26,8 @@ void bb_gather_plain(const struct bb_work *work, int user, const struct bb_probe
 
 static void weigh_probes(const struct bb_work *work, int user, const struct bb_probes *probes, struct scratch *scratch)
 {
-    for (int index = 0; work->trust->weighted && index < probes->count; index++) {
-        float weight = bb_trust_in(work, bb_find_probe(work, user, probes, index).antenna);
+    for (int index = 0; work->antenna_weights->weighted && index < probes->count; index++) {
+        float weight = bb_weight_of_antenna(work, bb_find_probe(work, user, probes, index).antenna);
         for (int value = 0; value < probes->values; value++)
             scratch->values[value][index] = bb_cscale(scratch->values[value][index], weight);
     }

@@ -1,4 +1,4 @@
-/* `precode`: from the layers' grid to the antennas', by the weights of `separate`. Any thread. */
+/* `precode`: from the layers' grid to the antennas', by the weights of `rzf_weights`. Any thread. */
 #ifndef BB_KERNELS_CPU_PRECODE_H
 #define BB_KERNELS_CPU_PRECODE_H
 

@@ -139,7 +139,7 @@ void bb_cpu_residual(const struct bb_cpu *cpu, const struct bb_work *work, struc
             .leaks = ici_reach ? leaks : NULL,
             .channel = work->channel + prb * bb_channel_per_prb(&work->cell),
             .channel_row = (size_t)streams * BB_SUBCARRIERS,
-            .weights = bb_streams_are_weighted(work) ? work->trust->weight : NULL,
+            .weights = bb_streams_are_weighted(work) ? work->antenna_weights->weight : NULL,
             .out = out,
         });
     }

@@ -1,6 +1,6 @@
-/* What `focus` and `detect` share: from a patch of packed samples, through the weights from sounding, to each element's
- * layers in registers. The samples wait in shared memory as they came, and the next batch is on its way while one is
- * used. */
+/* What `unpack_beamform_dmrs` and `unpack_beamform_demap` share: from a patch of packed samples, through the weights
+ * from sounding, to each element's layers in registers. The samples wait in shared memory as they came, and the next
+ * batch is on its way while one is used. */
 #ifndef BB_KERNELS_CUDA_COMBINE_CUH
 #define BB_KERNELS_CUDA_COMBINE_CUH
 

@@ -154,7 +154,7 @@ struct Task {
 
 /* With `combining`, it goes on from the page's sums and leaves the new ones there. Either way, a page takes the bytes
  * of a code block that passes. */
-BB_DEVICE bb_verdict decode_block(const bb_work &work, const Task &task, bool combining)
+BB_DEVICE bb_code_block_status decode_block(const bb_work &work, const Task &task, bool combining)
 {
     __shared__ uint32_t block_crc, tb_crc;
     const bb_user *user = task.user;
@@ -186,10 +186,10 @@ BB_DEVICE bb_verdict decode_block(const bb_work &work, const Task &task, bool co
         bb_add_crc(work.tables, bb_transport_crc(transport), spare, bb_transport_block_bytes(transport), &tb_crc);
     __syncthreads();
     bool ok = holds && block_crc == 0;
-    bb_verdict verdict = {ok ? tb_crc : 0, (uint16_t)iterations, ok, BB_UNCONFIRMED};
-    if (task.page && bb_verdict_is_final(transport, verdict))
+    bb_code_block_status status = {ok ? tb_crc : 0, (uint16_t)iterations, ok, BB_UNCONFIRMED};
+    if (task.page && bb_code_block_status_is_final(transport, status))
         copy_bytes(spare, transport->block_bits / 8, task.page->bits);
-    return verdict;
+    return status;
 }
 
 /* Holds the page's bytes against this transmission's LLRs. It begins and ends with a barrier. */
@@ -223,23 +223,23 @@ BB_DEVICE bb_evidence compare(const bb_work &work, const Task &task)
 
 /* It is a loop so that the kernel holds one copy of the decoder. A second round decodes the latest transmission alone.
  */
-BB_DEVICE bb_verdict settle(const bb_work &work, const Task &task, int block)
+BB_DEVICE bb_code_block_status settle(const bb_work &work, const Task &task, int block)
 {
     const bb_transport *transport = &task.user->transport;
     bool again = task.page && task.user->soft.earlier_rows, kept = again && task.page->passed;
-    bb_verdict verdict = {kept ? task.page->tb_crc : 0, 0, kept, BB_UNCONFIRMED};
+    bb_code_block_status status = {kept ? task.page->tb_crc : 0, 0, kept, BB_UNCONFIRMED};
 #pragma unroll 1
     for (bool alone = false;; alone = true) {
-        bb_verdict latest = kept && !alone ? verdict : decode_block(work, task, task.page && !alone);
-        bool passed = bb_verdict_is_final(transport, latest);
+        bb_code_block_status latest = kept && !alone ? status : decode_block(work, task, task.page && !alone);
+        bool passed = bb_code_block_status_is_final(transport, latest);
         if (alone)
-            return passed ? bb_verdict{latest.tb_crc, latest.iterations, true, BB_CONFIRMED} : verdict;
+            return passed ? bb_code_block_status{latest.tb_crc, latest.iterations, true, BB_CONFIRMED} : status;
         if (!again || !passed)
             return latest;
         bb_evidence evidence = compare(work, task);
-        verdict = {latest.tb_crc, latest.iterations, true, (uint8_t)bb_agreement_of(task.user, evidence)};
+        status = {latest.tb_crc, latest.iterations, true, (uint8_t)bb_agreement_of(task.user, evidence)};
         if (!bb_is_worth_decoding_alone(transport, block, kept, evidence))
-            return verdict;
+            return status;
     }
 }
 
@@ -259,16 +259,16 @@ static __global__ void __launch_bounds__(MAX_THREADS, 2) decode(bb_work work, in
                  bb_work_page(&work, user, own),
                  work.bytes + user->first_byte + own * share};
     bb_make_links(work.tables, transport, block.rows, task.decoder.links);
-    bb_verdict verdict = settle(work, task, own);
-    bool passed = bb_verdict_is_final(transport, verdict);
+    bb_code_block_status status = settle(work, task, own);
+    bool passed = bb_code_block_status_is_final(transport, status);
     /* A second round that failed has written over them. A thread reads what it wrote itself. */
     if (passed && task.page && user->soft.earlier_rows)
         copy_bytes(task.page->bits, share, task.out);
     if (bb_thread() == 0)
-        work.verdicts[index] = verdict;
+        work.statuses[index] = status;
     if (bb_thread() == 0 && task.page) {
         task.page->passed = passed;
-        task.page->tb_crc = verdict.tb_crc;
+        task.page->tb_crc = status.tb_crc;
     }
 }
 

@@ -6,7 +6,7 @@ enum { MAX_THREADS = 192, LAYERS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS && LAYERS <= (int)BB_SUBCARRIERS, "enough threads for either phase");
 
 struct Shared {
-    bb_outlet outlets[BB_SYMBOLS][LAYERS];
+    bb_llr_writer llr_writers[BB_SYMBOLS][LAYERS];
     bb_complex weights[LAYERS][BB_SUBCARRIERS];
     float sinrs[LAYERS];
 };
@@ -21,7 +21,7 @@ BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int f
         shared->weights[own][k] = bb_tracked_weight(work, region, layer, prb, k);
     int symbol = range.symbol_start + bb_thread() / LAYERS;
     if (symbol < range.symbol_start + range.symbols)
-        shared->outlets[symbol][own] = bb_tracked_outlet(work, region, layer, prb, symbol);
+        shared->llr_writers[symbol][own] = bb_tracked_llr_writer(work, region, layer, prb, symbol);
     if (bb_thread() < LAYERS)
         shared->sinrs[own] = bb_sinr_on(work, prb)[layer].mean;
 }
@@ -44,7 +44,7 @@ static __global__ void __launch_bounds__(MAX_THREADS) demap(bb_work work, bb_ran
 #pragma unroll 1
     for (int l = 0; l < layers; l++) {
         bb_complex next = received[bb_min(l + 1, layers - 1) * BB_PRB_ELEMENTS];
-        bb_put_out(&work, shared.outlets[symbol][l], k, bb_cmul(shared.weights[l][k], value),
+        bb_put_out(&work, shared.llr_writers[symbol][l], k, bb_cmul(shared.weights[l][k], value),
                    bb_track_gain(&work.cell, shared.sinrs[l], prb, k));
         value = next;
     }
@@ -60,7 +60,7 @@ static __global__ void __launch_bounds__(MAX_THREADS) demap_points(bb_work work,
         !((region->symbols & bb_range_symbols(range)) >> symbol & 1))
         return;
     const bb_complex *solved = bb_layer_points(&work, prb, layer) + symbol * BB_SUBCARRIERS + k;
-    bb_put_out(&work, bb_tracked_outlet(&work, region, layer, prb, symbol), k, solved[0], solved[BB_PRB_ELEMENTS]);
+    bb_put_out(&work, bb_tracked_llr_writer(&work, region, layer, prb, symbol), k, solved[0], solved[BB_PRB_ELEMENTS]);
 }
 
 bool bb_cuda_demap(const bb_cuda_job *job, bb_error *error)

@@ -3,7 +3,7 @@
  * their way while those are used. Where the noise is not white, y becomes Q y there. */
 #include "kernels/common/ici.h"
 #include "kernels/cuda/channel.cuh"
-#include "kernels/cuda/holes.cuh"
+#include "kernels/cuda/erasures.cuh"
 
 enum { MAX_THREADS = 192, STREAMS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS, "a thread for each element");
@@ -85,7 +85,7 @@ BB_DEVICE void begin_whitening(const bb_work *work, const Element &at, bool has_
     int interferers = bb_interferers_on(work, at.prb);
     if (bb_thread() == 0)
         *whitening = {interferers || bb_streams_are_weighted(work), interferers,
-                      bb_streams_are_weighted(work) ? work->trust->weight : nullptr,
+                      bb_streams_are_weighted(work) ? work->antenna_weights->weight : nullptr,
                       interferers ? bb_interferer_direction(work, at.prb, 0) : nullptr, along};
     const bb_complex *received = work->streams + bb_grid_index(streams, at.prb, 0, 0);
 #pragma unroll 1
@@ -270,8 +270,8 @@ BB_DEVICE void equalize_leak(const bb_work *work, bb_channel_shape shape, const 
 
 /* The points wait where the batches were, so that one copy of the demappers' long code can serve all layers. */
 template <int LAYERS>
-BB_DEVICE void detect(const bb_work *work, const bb_complex *weights, const bb_outlet *outlets, const Element &at,
-                      bb_complex (&matched)[LAYERS])
+BB_DEVICE void detect(const bb_work *work, const bb_complex *weights, const bb_llr_writer *llr_writers,
+                      const Element &at, bb_complex (&matched)[LAYERS])
 {
     static_assert(2 * sizeof(Slice<LAYERS>) >= sizeof(bb_complex) * LAYERS * MAX_THREADS, "they must fit");
     const bb_complex *gains = weights + bb_triangle_index(at.layers, 0) * BB_SUBCARRIERS;
@@ -284,14 +284,14 @@ BB_DEVICE void detect(const bb_work *work, const bb_complex *weights, const bb_o
     for (int l = 0; l < at.layers; l++) {
         bb_complex next = gains[bb_min(l + 1, at.layers - 1) * BB_SUBCARRIERS];
         bb_complex point = waiting[l * MAX_THREADS];
-        if (outlets[l].ici_offset != 0)
-            point = bb_without_ici(point, work->points[outlets[l].kept + at.k], outlets[l].ici_offset);
-        bb_put_equalized(work, outlets[l], at.k, point, gain);
+        if (llr_writers[l].ici_offset != 0)
+            point = bb_without_ici(point, work->points[llr_writers[l].kept + at.k], llr_writers[l].ici_offset);
+        bb_put_equalized(work, llr_writers[l], at.k, point, gain);
         gain = next;
     }
 }
 
-/* Detects the symbols that have holes, and returns them. */
+/* Detects the symbols that have erasures, and returns them. */
 template <int LAYERS>
 BB_DEVICE unsigned mend(const bb_work *work, bb_channel_shape shape, bb_range range)
 {
@@ -299,14 +299,14 @@ BB_DEVICE unsigned mend(const bb_work *work, bb_channel_shape shape, bb_range ra
                   "it must fit");
     int prb = range.first + (int)blockIdx.x;
     const bb_region *region = bb_work_region(work, prb);
-    unsigned holed = bb_symbols_with_holes(work, prb, region->symbols & bb_range_symbols(range));
+    unsigned erased = bb_symbols_with_erasures(work, prb, region->symbols & bb_range_symbols(range));
 #pragma unroll 1
-    for (int symbol = 0; holed >> symbol; symbol++)
-        if (holed >> symbol & 1)
-            bb_detect_around_holes(
+    for (int symbol = 0; erased >> symbol; symbol++)
+        if (erased >> symbol & 1)
+            bb_detect_around_erasures(
                 work, {shape, prb, symbol, bb_interferers_on(work, prb), region->layers, bb_region_terms(work, region)},
                 (bb_mending<LAYERS> *)bb_dynamic_shared());
-    return holed;
+    return erased;
 }
 
 /* Two neighbouring threads have the same subcarrier, since shared memory serves such pairs twice as fast. */
@@ -315,8 +315,8 @@ static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, 
 {
     /* As it is already. Knowing that saves the registers that twelve layers would spill. */
     work.cell.weighting = BB_WEIGHTS_PLAIN;
-    static_assert(LAYERS <= BB_SUBCARRIERS, "the threads of a symbol make an outlet each");
-    __shared__ bb_outlet outlets[BB_SYMBOLS][LAYERS];
+    static_assert(LAYERS <= BB_SUBCARRIERS, "the threads of a symbol make an LLR writer each");
+    __shared__ bb_llr_writer llr_writers[BB_SYMBOLS][LAYERS];
     int prb = range.first + (int)blockIdx.x;
     const bb_region *region = bb_work_region(&work, prb);
     if (!region)
@@ -327,20 +327,20 @@ static __global__ void __launch_bounds__(MAX_THREADS, 3) equalize(bb_work work, 
             equalize_leak(&work, shape,
                           {prb, symbol, bb_thread() % BB_SUBCARRIERS, region->layers, bb_region_terms(&work, region)});
     }
-    unsigned holed = mend<LAYERS>(&work, shape, range); /* its barriers come after that */
+    unsigned erased = mend<LAYERS>(&work, shape, range); /* its barriers come after that */
     Element at = {prb, range.symbol_start + bb_thread() / (2 * BB_SUBCARRIERS) * 2 + bb_thread() % 2,
                   bb_thread() / 2 % BB_SUBCARRIERS, region->layers,
                   shape.terms > 1 ? bb_region_terms(&work, region) : 1};
-    bool has_data = (region->symbols & bb_range_symbols(range) & ~holed) >> at.symbol & 1;
+    bool has_data = (region->symbols & bb_range_symbols(range) & ~erased) >> at.symbol & 1;
     if (has_data && at.k < at.layers)
-        outlets[at.symbol][at.k] = bb_equalizer_outlet(&work, region, at.k, prb, at.symbol);
+        llr_writers[at.symbol][at.k] = bb_equalizer_llr_writer(&work, region, at.k, prb, at.symbol);
     __shared__ const bb_complex *weights; /* in registers, it would be one too many */
     if (bb_thread() == 0)
         weights = bb_weights_on(&work, prb);
     bb_complex matched[LAYERS] = {};
     match_all(&work, shape, range, at, has_data, matched);
     if (has_data)
-        detect(&work, weights_of(weights, at), outlets[at.symbol], at, matched);
+        detect(&work, weights_of(weights, at), llr_writers[at.symbol], at, matched);
 }
 
 struct Version {

@@ -61,7 +61,7 @@ BB_DEVICE void gather(const bb_work *work, int user, const bb_probes *probes, Va
 #pragma unroll
         for (int p = 0; p < BB_MAX_OCCASIONS; p++)
             if (p < occasions)
-                values[p * probes->pairs + pair][index] = bb_cscale(seen[p], bb_trust_in(work, probe.antenna));
+                values[p * probes->pairs + pair][index] = bb_cscale(seen[p], bb_weight_of_antenna(work, probe.antenna));
     }
 }
 

@@ -1,4 +1,5 @@
-/* What `modulate` and `emit` share: the value that a stream has on a resource element, be it data, DM-RS or zero. */
+/* What `modulate` and `modulate_precode_pack` share: the value that a stream has on a resource element, be it data,
+ * DM-RS or zero. */
 #ifndef BB_KERNELS_CUDA_SOURCE_CUH
 #define BB_KERNELS_CUDA_SOURCE_CUH
 

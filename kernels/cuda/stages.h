@@ -43,18 +43,18 @@ struct bb_cuda_job {
 /* These put work on the lane's stream, and neither allocate nor wait. */
 bool bb_cuda_fft(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_unpack(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_screen(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_antenna_noise(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_measure(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_steer(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_dmrs_beam_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_beamform(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_estimate(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_locate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_irc_covariance(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_equalize(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_data_cfo(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_decode(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_sound(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_separate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_srs_estimate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_rzf_weights(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_track(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_demap(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_encode(const struct bb_cuda_job *job, struct bb_error *error);
@@ -62,10 +62,10 @@ bool bb_cuda_modulate(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_precode(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_ifft(const struct bb_cuda_job *job, struct bb_error *error);
 bool bb_cuda_pack(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_focus(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_detect(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_listen(const struct bb_cuda_job *job, struct bb_error *error);
-bool bb_cuda_emit(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_unpack_beamform_dmrs(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_unpack_beamform_demap(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_unpack_srs_estimate(const struct bb_cuda_job *job, struct bb_error *error);
+bool bb_cuda_modulate_precode_pack(const struct bb_cuda_job *job, struct bb_error *error);
 
 struct bb_cuda_needs {
     float tiles_per_sm;
@@ -75,18 +75,18 @@ struct bb_cuda_needs {
 /* For start-up. These load every kernel that the cell can need, which CUDA would leave until its first launch. */
 bool bb_cuda_fft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_unpack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_screen_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_antenna_noise_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_measure_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_steer_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_dmrs_beam_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_beamform_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_locate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_irc_covariance_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_equalize_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_data_cfo_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_decode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_sound_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_separate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_srs_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_rzf_weights_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_track_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_demap_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_encode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
@@ -94,10 +94,14 @@ bool bb_cuda_modulate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *
 bool bb_cuda_precode_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_ifft_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
 bool bb_cuda_pack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_focus_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_detect_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_listen_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
-bool bb_cuda_emit_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs, struct bb_error *error);
+bool bb_cuda_unpack_beamform_dmrs_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs,
+                                          struct bb_error *error);
+bool bb_cuda_unpack_beamform_demap_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs,
+                                           struct bb_error *error);
+bool bb_cuda_unpack_srs_estimate_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs,
+                                         struct bb_error *error);
+bool bb_cuda_modulate_precode_pack_prepare(const struct bb_cell *cell, struct bb_cuda_needs *needs,
+                                           struct bb_error *error);
 
 /* Other sizes go to cuFFT. */
 static inline bool bb_cuda_transforms_itself(const struct bb_cell *cell)

@@ -33,7 +33,7 @@ BB_DEVICE void add_products(const bb_work *work, const bb_complex *left, const b
                             Triangle<LAYERS> &sums)
 {
     int streams = bb_cell_streams(&work->cell);
-    const float *weights = bb_streams_are_weighted(work) ? work->trust->weight : nullptr;
+    const float *weights = bb_streams_are_weighted(work) ? work->antenna_weights->weight : nullptr;
     /* With few layers there are registers for the loads of several streams at once. */
 #pragma unroll(LAYERS <= 4 ? 4 : 1)
     for (int stream = bb_thread() % TEAM; stream < streams; stream += TEAM) {

@@ -21,7 +21,7 @@ struct bb_crc_watch {
     const char *fault; /* or NULL */
 };
 
-/* A verdict covers at least `span_ns`, and lapses after as long without a block: an idle cell is healthy. */
+/* A status covers at least `span_ns`, and lapses after as long without a block: an idle cell is healthy. */
 void bb_crc_watch_look(struct bb_crc_watch *watch, struct bb_crc_counts counts, bool has_mac, int64_t now_ns,
                        int64_t span_ns);
 

@@ -14,7 +14,7 @@ struct bb_changer {
     pthread_t thread;
     struct bb_bell bell;
     _Atomic bool ending;
-    struct bb_errand errands[QUEUE];
+    struct bb_change_request change_requests[QUEUE];
     _Atomic unsigned posted, done, collected; /* since the start */
 };
 
@@ -33,7 +33,7 @@ static void *run(void *argument)
             bb_bell_wait_for(&changer->bell, rung, &nap);
             continue;
         }
-        bb_changes_make(changer->daemon, &changer->errands[changer->done % QUEUE]);
+        bb_changes_make(changer->daemon, &changer->change_requests[changer->done % QUEUE]);
         changer->done++;
         eventfd_write(changer->daemon->wake_fd, 1);
     }
@@ -57,17 +57,17 @@ bool bb_changer_post(struct bb_changer *changer, const struct bb_request *reques
 {
     if (changer->posted - changer->collected == QUEUE)
         return false;
-    changer->errands[changer->posted % QUEUE] = (struct bb_errand){*request, .ticket = ticket};
+    changer->change_requests[changer->posted % QUEUE] = (struct bb_change_request){*request, .ticket = ticket};
     changer->posted++;
     bb_bell_ring(&changer->bell, 1);
     return true;
 }
 
-bool bb_changer_collect(struct bb_changer *changer, struct bb_errand *errand)
+bool bb_changer_collect(struct bb_changer *changer, struct bb_change_request *change_request)
 {
     if (changer->collected == changer->done)
         return false;
-    *errand = changer->errands[changer->collected++ % QUEUE];
+    *change_request = changer->change_requests[changer->collected++ % QUEUE];
     return true;
 }
 
@@ -79,8 +79,8 @@ bool bb_changer_end(struct bb_changer *changer)
     bb_bell_ring(&changer->bell, 1);
     if (pthread_timedjoin_np(changer->thread, NULL, &(struct timespec){time(NULL) + ENDING_SECONDS, 0}) != 0)
         return false;
-    for (struct bb_errand errand; bb_changer_collect(changer, &errand);)
-        json_decref(errand.result);
+    for (struct bb_change_request change_request; bb_changer_collect(changer, &change_request);)
+        json_decref(change_request.result);
     free(changer);
     return true;
 }

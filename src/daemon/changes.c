@@ -81,7 +81,7 @@ static bool check_fixed_keys(const char *path, const struct bb_config *old, cons
 }
 
 /* What a reload opens outside the engine. */
-struct outlets {
+struct outputs {
     struct bb_daemon *daemon;
     struct bb_config old; /* what it points to is gone after the reload */
     const struct bb_config *new;
@@ -91,31 +91,31 @@ struct outlets {
 };
 
 /* The file is opened anew each time, which lets it be rotated. If only that fails, the old one is kept. */
-static bool open_output(struct outlets *outlets, struct bb_error *error)
+static bool open_output(struct outputs *outputs, struct bb_error *error)
 {
-    const char *path = outlets->new->blocks_path, *old_path = outlets->old.blocks_path;
-    if (!path || (outlets->file = bb_output_file_open(path, error)))
+    const char *path = outputs->new->blocks_path, *old_path = outputs->old.blocks_path;
+    if (!path || (outputs->file = bb_output_file_open(path, error)))
         return true;
-    bb_outcome_add(outlets->outcome, "warnings", json_string(error->message));
+    bb_outcome_add(outputs->outcome, "warnings", json_string(error->message));
     return old_path && strcmp(old_path, path) == 0;
 }
 
-static bool open_outlets(void *context, struct bb_error *error)
+static bool open_outputs(void *context, struct bb_error *error)
 {
-    struct outlets *outlets = context;
-    struct bb_daemon *daemon = outlets->daemon;
-    const struct bb_address *from = &outlets->old.metrics, *to = &outlets->new->metrics;
+    struct outputs *outputs = context;
+    struct bb_daemon *daemon = outputs->daemon;
+    const struct bb_address *from = &outputs->old.metrics, *to = &outputs->new->metrics;
     bool moves = !bb_address_equal(from, to);
-    if (!bb_ports_prepare(&daemon->ports, outlets->new, error))
+    if (!bb_ports_prepare(&daemon->ports, outputs->new, error))
         return false;
     if (moves && from->length && to->length && bb_addresses_collide(from, to)) {
         bb_http_close(daemon->http);
         daemon->http = NULL;
     }
-    if ((!moves || !to->length || (outlets->http = bb_http_open(to, &daemon->report, error))) &&
-        open_output(outlets, error))
+    if ((!moves || !to->length || (outputs->http = bb_http_open(to, &daemon->report, error))) &&
+        open_output(outputs, error))
         return true;
-    bb_http_close(outlets->http);
+    bb_http_close(outputs->http);
     bb_ports_discard(&daemon->ports);
     struct bb_error later;
     if (from->length && !daemon->http && !(daemon->http = bb_http_open(from, &daemon->report, &later)))
@@ -126,20 +126,20 @@ static bool open_outlets(void *context, struct bb_error *error)
 static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *error)
 {
     struct bb_config *new = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
-    struct outlets outlets = {daemon, *bb_live_config(daemon->live), new, .outcome = outcome};
-    if (!new || !check_fixed_keys(daemon->source->path, &outlets.old, new, error) || !bb_open_files_claim(new, error) ||
-        !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outlets, &outlets}, outcome, error)) {
+    struct outputs outputs = {daemon, *bb_live_config(daemon->live), new, .outcome = outcome};
+    if (!new || !check_fixed_keys(daemon->source->path, &outputs.old, new, error) || !bb_open_files_claim(new, error) ||
+        !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outputs, &outputs}, outcome, error)) {
         bb_config_free(new);
         return false;
     }
     bb_ports_commit(daemon);
-    if (outlets.file || !new->blocks_path)
-        bb_output_switch(daemon->output, outlets.file);
-    if (!bb_address_equal(&outlets.old.metrics, &new->metrics)) {
+    if (outputs.file || !new->blocks_path)
+        bb_output_switch(daemon->output, outputs.file);
+    if (!bb_address_equal(&outputs.old.metrics, &new->metrics)) {
         bb_http_close(daemon->http);
-        daemon->http = outlets.http;
+        daemon->http = outputs.http;
     }
-    if (outlets.old.log_level != new->log_level)
+    if (outputs.old.log_level != new->log_level)
         bb_log_set_level(new->log_level);
     warn_of_small_buffers(daemon->live, outcome);
     return true;
@@ -161,13 +161,13 @@ static bool change(struct bb_daemon *daemon, const struct bb_request *request, j
     }
 }
 
-void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand)
+void bb_changes_make(struct bb_daemon *daemon, struct bb_change_request *change_request)
 {
-    const struct bb_request *request = &errand->request;
+    const struct bb_request *request = &change_request->request;
     const char *command = bb_verbs[request->verb].command, *space = request->name[0] ? " " : "";
     json_t *outcome = bb_outcome_create();
-    if (!change(daemon, request, outcome, &errand->error)) {
-        bb_log(BB_LOG_WARNING, "%s%s%s was refused: %s", command, space, request->name, errand->error.message);
+    if (!change(daemon, request, outcome, &change_request->error)) {
+        bb_log(BB_LOG_WARNING, "%s%s%s was refused: %s", command, space, request->name, change_request->error.message);
         json_decref(outcome);
         return;
     }
@@ -179,5 +179,5 @@ void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand)
     bb_log(BB_LOG_INFO, "%s%s%s is done", command, space, request->name);
     if (request->verb == BB_VERB_POLICY)
         json_object_set_new(outcome, "policy", json_string(bb_policy_names[request->choice]));
-    errand->result = outcome;
+    change_request->result = outcome;
 }

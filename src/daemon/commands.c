@@ -148,13 +148,14 @@ void bb_commands_handle(void *context, const struct bb_request *request, uint64_
     bb_control_answer(daemon->control, ticket, result, &error);
 }
 
-static void count_reload(struct bb_daemon *daemon, const struct bb_errand *errand)
+static void count_reload(struct bb_daemon *daemon, const struct bb_change_request *change_request)
 {
     struct bb_report *report = &daemon->report;
     bb_live_lock(daemon->live);
-    report->reloads += errand->result != NULL;
-    report->refused_reloads += errand->result == NULL;
-    snprintf(report->reload_error, sizeof report->reload_error, "%s", errand->result ? "" : errand->error.message);
+    report->reloads += change_request->result != NULL;
+    report->refused_reloads += change_request->result == NULL;
+    snprintf(report->reload_error, sizeof report->reload_error, "%s",
+             change_request->result ? "" : change_request->error.message);
     bb_live_unlock(daemon->live);
     if (--daemon->reloads_waiting == 0 && !daemon->stopping)
         sd_notify(0, "READY=1");
@@ -162,10 +163,10 @@ static void count_reload(struct bb_daemon *daemon, const struct bb_errand *erran
 
 void bb_commands_follow_up(struct bb_daemon *daemon)
 {
-    for (struct bb_errand errand; bb_changer_collect(daemon->changer, &errand);) {
-        if (errand.request.verb == BB_VERB_RELOAD)
-            count_reload(daemon, &errand);
-        bb_control_answer(daemon->control, errand.ticket, errand.result, &errand.error);
+    for (struct bb_change_request change_request; bb_changer_collect(daemon->changer, &change_request);) {
+        if (change_request.request.verb == BB_VERB_RELOAD)
+            count_reload(daemon, &change_request);
+        bb_control_answer(daemon->control, change_request.ticket, change_request.result, &change_request.error);
     }
     if (daemon->trace)
         end_trace(daemon);

@@ -178,7 +178,7 @@ static bool run(struct bb_daemon *daemon, struct loop *loop, struct bb_error *er
 /* False if one of them hangs. */
 static bool halt_devices(const struct bb_engine *engine)
 {
-    int64_t limit_ns = bb_now_ns() + (bb_engine_haunting(engine) ? 0 : HALTING_NS);
+    int64_t limit_ns = bb_now_ns() + (bb_engine_writes_pending(engine) ? 0 : HALTING_NS);
     bool quiet = true;
     BB_EACH_BIT (place, bb_engine_devices(engine)) {
         struct bb_device *device = bb_engine_pool(engine)->devices[place];

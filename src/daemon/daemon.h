@@ -72,7 +72,7 @@ bool bb_capturing_begin(struct bb_daemon *daemon, const struct bb_request *reque
 void bb_capturing_follow_up(struct bb_daemon *daemon);
 
 /* changer.c: a thread that makes changes one after another. */
-struct bb_errand {
+struct bb_change_request {
     struct bb_request request;
     uint64_t ticket;
     json_t *result; /* NULL if it was refused */
@@ -86,13 +86,13 @@ struct bb_changer *bb_changer_start(struct bb_daemon *daemon, struct bb_error *e
 bool bb_changer_post(struct bb_changer *changer, const struct bb_request *request, uint64_t ticket);
 
 /* The oldest one that is done, if there is one. */
-bool bb_changer_collect(struct bb_changer *changer, struct bb_errand *errand);
+bool bb_changer_collect(struct bb_changer *changer, struct bb_change_request *change_request);
 
 /* Drops those that have not begun. False if one is stuck, and the thread with it. Accepts NULL. */
 bool bb_changer_end(struct bb_changer *changer);
 
-/* changes.c: does an errand, in that thread. */
-void bb_changes_make(struct bb_daemon *daemon, struct bb_errand *errand);
+/* changes.c: does a change request, in that thread. */
+void bb_changes_make(struct bb_daemon *daemon, struct bb_change_request *change_request);
 
 /* Logs the devices and cells that the daemon starts with, and what there is to warn of. */
 void bb_changes_announce_start(struct bb_daemon *daemon);

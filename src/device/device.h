@@ -28,7 +28,7 @@ struct bb_cell_setup {
 struct bb_launch {
     enum bb_instr_type type;
     struct bb_range range;
-    /* What describe, load, store and copy move: between the device's own buffers and `far`, which are the host's or,
+    /* What load_plan, load, store and copy move: between the device's own buffers and `far`, which are the host's or,
      * on BB_ROUTE_PEER, those of a device that it reaches. */
     struct bb_piece piece;
     enum bb_route route;

@@ -198,7 +198,7 @@ static void hear(struct bb_listener *listener, const struct buffer *buffer)
 static void *decode(void *argument)
 {
     struct bb_listener *listener = argument;
-    /* At the real pace, a daemon on the same cores comes first, unless a MAC waits for the verdicts. Linux takes this
+    /* At the real pace, a daemon on the same cores comes first, unless a MAC waits for the statuses. Linux takes this
      * for the calling thread alone. */
     if (!listener->link && listener->config.fronthaul.time_scale <= 1)
         setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);

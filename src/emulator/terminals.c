@@ -65,7 +65,8 @@ static bool make_receiver(struct bb_terminals *t)
     t->labels = malloc((size_t)t->cell.prbs * BB_MAX_USER_LAYERS * BB_PRB_ELEMENTS);
     if (t->memory) {
         bb_buffers_place(&t->receiver, true, wanted, t->memory, t->buffers);
-        *(struct bb_trust *)t->buffers[BB_BUFFER_TRUST] = (struct bb_trust){0}; /* a user's antennas are all sound */
+        *(struct bb_antenna_weights *)t->buffers[BB_BUFFER_ANTENNA_WEIGHTS] =
+            (struct bb_antenna_weights){0}; /* a user's antennas are all sound */
     }
     return t->memory && t->labels;
 }

@@ -29,7 +29,7 @@ struct bb_block {
 };
 
 /* Whether a user's block has passed its CRC, and is the one that its latest transmission carried. */
-bool bb_block_holds(const struct bb_user *user, const struct bb_verdict *verdicts);
+bool bb_block_holds(const struct bb_user *user, const struct bb_code_block_status *statuses);
 
 /* Fills in what is known of a user's block before any work. */
 void bb_block_describe(struct bb_block *block, const struct bb_user *user);

@@ -136,7 +136,7 @@ bool bb_engine_halts_soon(struct bb_device *device)
     return atomic_load(&device->quiet);
 }
 
-struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, struct bb_error *error)
+struct bb_sched *bb_engine_calibrate_device(const struct bb_engine *engine, int device, struct bb_error *error)
 {
     struct bb_device *actor = engine->pool.devices[device];
     struct bb_engine *stage = bb_engine_create_empty(&engine->options, 1, engine->cell_room, error);
@@ -144,7 +144,7 @@ struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, 
         return NULL;
     /* The device may be about to write to its descriptor even when its work is done, so that is one that stays open. */
     close(stage->wake_fd);
-    stage->wake_fd = engine->rehearsal_fd;
+    stage->wake_fd = engine->calibration_fd;
     atomic_store(&actor->wake_fd, stage->wake_fd);
     bool fine = set_stage(stage, engine, actor, error) && bb_engine_calibrate(stage, error);
     atomic_store(&actor->wake_fd, engine->wake_fd);

@@ -115,7 +115,7 @@ static bool make_device(struct bb_engine *engine, struct bb_change *change, int 
     for (int cell = 0; cell < engine->cell_room; cell++)
         if (engine->made[cell] && !put_on_device(engine, engine->made[cell], place, error))
             return false;
-    return !engine->started || (change->rehearsals[place] = bb_engine_rehearse(engine, place, error));
+    return !engine->started || (change->calibrations[place] = bb_engine_calibrate_device(engine, place, error));
 }
 
 static void find_reaches(const struct bb_engine *engine, struct bb_change *change)
@@ -180,8 +180,8 @@ static void commit_device(struct bb_engine *engine, const struct bb_change *chan
     engine->present |= 1u << place;
     engine->usable |= 1u << place;
     engine->pool.count = bb_max(engine->pool.count, place + 1);
-    if (change->rehearsals[place]) {
-        bb_sched_adopt(engine->sched, place, change->rehearsals[place]);
+    if (change->calibrations[place]) {
+        bb_sched_adopt(engine->sched, place, change->calibrations[place]);
         return;
     }
     bb_sched_open(engine->sched, place, &engine->pool.devices[place]->profile);
@@ -231,7 +231,7 @@ void bb_change_commit(struct bb_engine *engine, struct bb_change *change)
 void bb_change_free_device(struct bb_engine *engine, int device)
 {
     struct bb_device *freed = engine->pool.devices[device];
-    /* One that hung in its rehearsal would never let go. It had work only on memory of its own, which it keeps. */
+    /* One that hung in its calibration would never let go. It had work only on memory of its own, which it keeps. */
     bool hangs = atomic_load(&freed->halting) && !atomic_load(&freed->quiet);
     for (int place = 0; place < engine->cell_room; place++) {
         if (!engine->made[place])
@@ -248,7 +248,7 @@ void bb_change_free_device(struct bb_engine *engine, int device)
 void bb_change_end(struct bb_engine *engine, struct bb_change *change)
 {
     for (int place = 0; place < BB_MAX_DEVICES; place++)
-        bb_sched_destroy(change->rehearsals[place]);
+        bb_sched_destroy(change->calibrations[place]);
     BB_EACH_BIT (place, change->joining)
         bb_change_free_device(engine, place);
     for (int place = 0; place < engine->cell_room; place++) {
@@ -263,13 +263,13 @@ void bb_change_end(struct bb_engine *engine, struct bb_change *change)
 }
 
 /* A cell that it has replaced may still count into its statistics, its downlink use its soundings, or the
- * sender its outlet. */
+ * sender its transmit queue. */
 static bool is_needed(const struct bb_engine *engine, const struct bb_engine_cell *cell)
 {
     for (int place = 0; !cell->unused_stats && place < engine->cell_room; place++)
         if (engine->made[place] && engine->made[place] != cell && engine->made[place]->stats == cell->stats)
             return true;
-    return cell->downlink != BB_NONE || (cell->outlet && !cell->outlet_is_idle(cell->outlet));
+    return cell->downlink != BB_NONE || (cell->tx_queue && !cell->tx_queue_is_idle(cell->tx_queue));
 }
 
 void bb_change_tidy(struct bb_engine *engine)
@@ -277,7 +277,7 @@ void bb_change_tidy(struct bb_engine *engine)
     for (int place = engine->cell_room - 1; place >= 0; place--) {
         struct bb_engine_cell *cell = engine->made[place];
         /* Freeing memory on a GPU that hangs would wait for it. */
-        if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_haunting(engine))
+        if (!cell || !atomic_load(&cell->gone) || cell->on_devices & bb_engine_writes_pending(engine))
             continue;
         if (is_needed(engine, cell))
             continue;
@@ -301,9 +301,9 @@ bool bb_change_is_idle(const struct bb_engine *engine, int device)
     return atomic_load(&engine->seats[device].idle);
 }
 
-int bb_change_haunter_of(const struct bb_engine *engine, int device)
+int bb_change_pending_writer_of(const struct bb_engine *engine, int device)
 {
-    BB_EACH_BIT (other, bb_engine_haunting(engine))
+    BB_EACH_BIT (other, bb_engine_writes_pending(engine))
         if (engine->reaches[other] >> device & 1)
             return other;
     return BB_NONE;

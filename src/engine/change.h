@@ -31,7 +31,7 @@ struct bb_change {
     unsigned joining;
     int device_places[BB_MAX_DEVICES];
     uint16_t reaches[BB_MAX_DEVICES];
-    struct bb_sched *rehearsals[BB_MAX_DEVICES];
+    struct bb_sched *calibrations[BB_MAX_DEVICES];
 };
 
 /* Makes a change that changes nothing. */
@@ -59,7 +59,7 @@ void bb_change_forget_device(struct bb_engine *engine, int device);
 void bb_change_abandon_device(struct bb_engine *engine, int device);
 void bb_change_free_device(struct bb_engine *engine, int device);
 
-/* A device that is haunting and could still copy into this one, or BB_NONE. */
-int bb_change_haunter_of(const struct bb_engine *engine, int device);
+/* A device that has writes pending and could still copy into this one, or BB_NONE. */
+int bb_change_pending_writer_of(const struct bb_engine *engine, int device);
 
 #endif

@@ -88,7 +88,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
 static void release_banks(const struct bb_engine *engine, const struct bb_slot *slot)
 {
     struct bb_set *set = slot->set;
-    if (!set->holds_banks || set->haunted_by & atomic_load(&engine->haunting))
+    if (!set->holds_banks || set->writes_pending & atomic_load(&engine->writes_pending))
         return;
     bb_soundings_hold(&slot->cell->uplink->soundings, set->host[BB_BUFFER_PLAN], &slot->cell->config.cell, -1);
     set->holds_banks = false;
@@ -97,14 +97,14 @@ static void release_banks(const struct bb_engine *engine, const struct bb_slot *
 void bb_deliver_shelve(const struct bb_engine *engine, struct bb_slot *slot)
 {
     struct bb_engine_cell *cell = slot->cell;
-    slot->set->haunted_by &= atomic_load(&engine->haunting);
+    slot->set->writes_pending &= atomic_load(&engine->writes_pending);
     release_banks(engine, slot);
-    if (slot->set->holds_pages && !slot->set->haunted_by)
+    if (slot->set->holds_pages && !slot->set->writes_pending)
         bb_harq_release(slot);
-    struct bb_slot **list = slot->set->haunted_by ? &cell->quarantined : &cell->free;
+    struct bb_slot **list = slot->set->writes_pending ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;
-    if (slot->set->haunted_by)
+    if (slot->set->writes_pending)
         atomic_store(&cell->short_of_sets, true);
 }
 
@@ -138,7 +138,7 @@ void bb_deliver_retired(struct bb_engine *engine)
     for (struct bb_group *group; (group = bb_sched_retire(engine->sched));) {
         struct bb_slot *slot = (struct bb_slot *)group;
         slot->retired = true;
-        if (slot->errand)
+        if (slot->harq_migration)
             bb_harq_settle(engine, slot, NULL);
         free_if_done(engine, slot);
     }

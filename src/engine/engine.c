@@ -91,7 +91,7 @@ void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t numb
     memcpy(slot->group.job.kept, slot->set->kept, sizeof slot->set->kept);
     slot->number = number;
     slot->order = NULL;
-    slot->admitted = slot->delivered = slot->rerun = slot->errand = false;
+    slot->admitted = slot->delivered = slot->rerun = slot->harq_migration = false;
     slot->wants_pages = bb_harq_is_wanted(slot);
     slot->retired = slot->idle;
     slot->group.arrived = 0;
@@ -112,9 +112,9 @@ static void admit(struct bb_engine *engine, struct bb_slot *slot, unsigned symbo
     bb_sched_arrived(engine->sched, &slot->group, symbols);
 }
 
-void bb_engine_run_errand(struct bb_engine *engine, struct bb_slot *slot)
+void bb_engine_run_harq_migration(struct bb_engine *engine, struct bb_slot *slot)
 {
-    slot->errand = slot->delivered = slot->group.ready_made = true;
+    slot->harq_migration = slot->delivered = slot->group.ready_made = true;
     slot->admitted = slot->retired = slot->group.may_give_up = false;
     slot->trace = 0;
     slot->group.air_end_ns = bb_now_ns();

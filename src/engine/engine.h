@@ -59,7 +59,7 @@ struct bb_engine *bb_engine_create(const struct bb_config *config, const struct 
 /* Whether a live one would find its devices, and the memory for its cells. */
 bool bb_engine_would_fit(const struct bb_config *config, struct bb_error *error);
 
-/* Slots in flight are dropped. It waits for every device to be quiet, so see bb_engine_haunting. Accepts NULL. */
+/* Slots in flight are dropped. It waits for every device to be quiet, so see bb_engine_writes_pending. Accepts NULL. */
 void bb_engine_destroy(struct bb_engine *engine);
 
 /* Takes one of a cell's sets of buffers; NULL if all are in flight. */
@@ -92,7 +92,7 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
 bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error *error);
 
 /* Why a live engine should be ended, once its slots in flight are delivered; or NULL. Its own thread. */
-const struct bb_error *bb_engine_doom(const struct bb_engine *engine);
+const struct bb_error *bb_engine_fatal_error(const struct bb_engine *engine);
 
 /* Grows with each step, unless a slot is stuck long after its deadline. */
 uint64_t bb_engine_progress(const struct bb_engine *engine);
@@ -117,16 +117,16 @@ const struct bb_device_stats *bb_engine_device_stats(const struct bb_engine *eng
 
 /* The places in the pool that have a device, a bit each; and those of them that were taken out and are not quiet. */
 unsigned bb_engine_devices(const struct bb_engine *engine);
-unsigned bb_engine_haunting(const struct bb_engine *engine);
+unsigned bb_engine_writes_pending(const struct bb_engine *engine);
 
 enum bb_device_state bb_engine_device_state(const struct bb_engine *engine, int device);
 
 /* Of one that has failed. */
 const char *bb_engine_device_fault(const struct bb_engine *engine, int device);
 
-/* These two are for the engine's own thread. The prospect is of a slot with the cell's `users`. */
+/* These two are for the engine's own thread. The estimate is of a slot with the cell's `users`. */
 const struct bb_board *bb_engine_board(const struct bb_engine *engine, int device);
-struct bb_prospect bb_engine_prospect(const struct bb_engine *engine, int cell);
+struct bb_load_estimate bb_engine_load_estimate(const struct bb_engine *engine, int cell);
 
 const struct bb_sched_counts *bb_engine_counts(const struct bb_engine *engine, int device);
 

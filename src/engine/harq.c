@@ -133,7 +133,7 @@ bool bb_harq_assign(struct bb_slot *slot)
 static int decoder_of(const struct bb_graph *graph, int block)
 {
     const struct bb_node *node = graph->nodes;
-    while (node->instr.type != BB_INSTR_STORE || !(node->instr.piece.buffers & BB_ON(VERDICTS)) ||
+    while (node->instr.type != BB_INSTR_STORE || !(node->instr.piece.buffers & BB_ON(BLOCK_STATUS)) ||
            block < node->instr.piece.tiles.blocks.first || block >= node->instr.piece.tiles.blocks.end)
         node++;
     return node->device;
@@ -143,11 +143,11 @@ static int decoder_of(const struct bb_graph *graph, int block)
  * has only not been confirmed waits for a better transmission. */
 static bool is_hopeless(const struct bb_slot *slot, const struct bb_user *user, bool crc_ok)
 {
-    const struct bb_verdict *verdicts = slot->set->host[BB_BUFFER_VERDICTS];
+    const struct bb_code_block_status *statuses = slot->set->host[BB_BUFFER_BLOCK_STATUS];
     for (int i = user->first_block; i < user->first_block + user->transport.blocks; i++)
-        if (!bb_verdict_is_final(&user->transport, verdicts[i]))
+        if (!bb_code_block_status_is_final(&user->transport, statuses[i]))
             return false;
-    return !crc_ok && bb_block_agreement(user, verdicts) != BB_UNCONFIRMED;
+    return !crc_ok && bb_block_agreement(user, statuses) != BB_UNCONFIRMED;
 }
 
 static void lose(struct bb_engine_cell *cell, struct bb_process *process)
@@ -265,7 +265,7 @@ static void evacuate(struct bb_engine *engine, struct bb_engine_cell *cell, int 
     bb_engine_reserve(engine, cell->place)->set->holds_pages = true;
     bb_graph_clear(&slot->group.graph);
     bb_graph_add(&slot->group.graph, &copy, device);
-    bb_engine_run_errand(engine, slot);
+    bb_engine_run_harq_migration(engine, slot);
 }
 
 void bb_harq_evacuate(struct bb_engine *engine)

@@ -1,7 +1,8 @@
 /* Devices that fail or hang, and what becomes of their slots. All of it is on the slot path.
  *
- * A device that was taken out may wake up and finish what it had been given. Until it is quiet it "haunts" the sets of
- * buffers that it had work on: they are not used again, or a later slot could be delivered with an earlier one's bytes.
+ * A device that was taken out may wake up and finish what it had been given. Until it is quiet it has writes pending on
+ * the sets of buffers that it had work on: they are not used again, or a later slot could be delivered with an earlier
+ * one's bytes.
  */
 #include <string.h>
 
@@ -59,7 +60,7 @@ void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_er
     bb_device_halt(engine->pool.devices[device]);
     engine->usable &= ~bit;
     engine->emptying |= bit;
-    atomic_fetch_or(&engine->haunting, bit);
+    atomic_fetch_or(&engine->writes_pending, bit);
     seat->fault = *fault;
     atomic_store(&seat->state, BB_DEVICE_FAILED);
     bb_sched_evict(engine->sched, device);
@@ -72,14 +73,14 @@ void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_er
             struct bb_slot *slot = &engine->cells[i]->slots[k];
             if (!has_work_on(slot, device))
                 continue;
-            slot->set->haunted_by |= bit;
+            slot->set->writes_pending |= bit;
             if (slot->stranded || slot->delivered || !slot->group.given_up || slot->group.loss != BB_LOSS_DEVICE_FAULT)
                 continue;
             slot->stranded = true;
             engine->stranded++;
         }
-    if (!engine->usable && !bb_engine_doom(engine))
-        bb_error_set(&engine->doom, BB_FAILED, "%s has failed, and no device is left: %.600s",
+    if (!engine->usable && !bb_engine_fatal_error(engine))
+        bb_error_set(&engine->fatal_error, BB_FAILED, "%s has failed, and no device is left: %.600s",
                      engine->pool.devices[device]->name, fault->message);
 }
 
@@ -125,20 +126,20 @@ static bool move_to_a_clean_set(struct bb_engine *engine, struct bb_slot *slot)
     struct bb_slot *spare = bb_engine_reserve(engine, slot->group.cell);
     if (!spare)
         return false;
-    struct bb_set *clean = spare->set, *haunted = slot->set;
+    struct bb_set *clean = spare->set, *unsafe = slot->set;
     enum bb_buffer input = bb_input_buffer(&slot->cell->config.cell);
-    void *kept = haunted->host[input];
-    haunted->host[input] = clean->host[input];
+    void *kept = unsafe->host[input];
+    unsafe->host[input] = clean->host[input];
     clean->host[input] = kept;
     slot->group.job.plan =
-        memcpy(clean->host[BB_BUFFER_PLAN], haunted->host[BB_BUFFER_PLAN], bb_plan_bytes(slot->group.job.plan));
-    clean->holds_banks = haunted->holds_banks;
+        memcpy(clean->host[BB_BUFFER_PLAN], unsafe->host[BB_BUFFER_PLAN], bb_plan_bytes(slot->group.job.plan));
+    clean->holds_banks = unsafe->holds_banks;
     if (clean->holds_banks)
         bb_soundings_hold(&slot->cell->uplink->soundings, slot->group.job.plan, &slot->cell->config.cell, 1);
-    clean->mark = haunted->mark;
+    clean->mark = unsafe->mark;
     memset(clean->kept, 0, sizeof clean->kept);
     slot->set = clean;
-    spare->set = haunted;
+    spare->set = unsafe;
     bb_deliver_shelve(engine, spare);
     return true;
 }
@@ -149,7 +150,7 @@ static bool rescue(struct bb_engine *engine, struct bb_slot *slot, int64_t now_n
     if (now_ns > slot->group.deadline_ns || !engine->usable)
         return true;
     if (!slot->retired ||
-        (slot->set->haunted_by & atomic_load(&engine->haunting) && !move_to_a_clean_set(engine, slot)))
+        (slot->set->writes_pending & atomic_load(&engine->writes_pending) && !move_to_a_clean_set(engine, slot)))
         return false;
     bb_harq_abandon(engine, slot);
     unsigned arrived = slot->group.arrived;
@@ -165,7 +166,7 @@ static bool rescue(struct bb_engine *engine, struct bb_slot *slot, int64_t now_n
 static void lay_to_rest(struct bb_engine *engine, int device)
 {
     const struct bb_device *quiet = engine->pool.devices[device];
-    atomic_fetch_and(&engine->haunting, ~(1u << device));
+    atomic_fetch_and(&engine->writes_pending, ~(1u << device));
     for (int i = 0; i < engine->cell_end; i++) {
         struct bb_engine_cell *cell = engine->cells[i];
         if (!cell)
@@ -179,13 +180,14 @@ static void lay_to_rest(struct bb_engine *engine, int device)
         }
     }
     if (quiet->fatal)
-        bb_error_set(&engine->doom, BB_FAILED, "%s has failed, and CUDA cannot be used again until a restart: %.600s",
-                     quiet->name, engine->seats[device].fault.message);
+        bb_error_set(&engine->fatal_error, BB_FAILED,
+                     "%s has failed, and CUDA cannot be used again until a restart: %.600s", quiet->name,
+                     engine->seats[device].fault.message);
 }
 
 void bb_health_recover(struct bb_engine *engine, int64_t now_ns)
 {
-    BB_EACH_BIT (device, atomic_load(&engine->haunting))
+    BB_EACH_BIT (device, atomic_load(&engine->writes_pending))
         if (atomic_load(&engine->pool.devices[device]->quiet))
             lay_to_rest(engine, device);
     for (int i = 0; engine->stranded > 0 && i < engine->cell_end; i++)

@@ -88,11 +88,11 @@ static struct sum leaks_into(const struct bb_cell *cell, const struct bb_plan *p
     return sum;
 }
 
-static int most_iterations(const struct bb_user *user, const struct bb_verdict *verdicts)
+static int most_iterations(const struct bb_user *user, const struct bb_code_block_status *statuses)
 {
     int most = 0;
     for (int i = user->first_block; i < user->first_block + user->transport.blocks; i++)
-        most = bb_max(most, verdicts[i].iterations);
+        most = bb_max(most, statuses[i].iterations);
     return most;
 }
 
@@ -191,7 +191,7 @@ struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *cons
     struct bb_measurements measured = {
         .taken = true,
         .detected = crc_ok || (seen.power > LEAK_MARGIN * most_leaked && has_sent_pilots(cell, host, user, evidence)),
-        .ldpc_iterations = most_iterations(own, host[BB_BUFFER_VERDICTS]),
+        .ldpc_iterations = most_iterations(own, host[BB_BUFFER_BLOCK_STATUS]),
         .power_dbfs = NAN,
         .timing_advance_ns = NAN,
         .frequency_offset_hz = NAN,

@@ -18,8 +18,8 @@ struct bb_engine *bb_engine_create_empty(const struct bb_engine_options *options
     engine->device_room = device_room;
     engine->cell_room = cell_room;
     engine->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    engine->rehearsal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (engine->wake_fd < 0 || engine->rehearsal_fd < 0)
+    engine->calibration_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (engine->wake_fd < 0 || engine->calibration_fd < 0)
         bb_error_set(error, BB_FAILED, "cannot make an eventfd: %s", strerror(errno));
     else if (!(engine->sched =
                    bb_sched_create(&(struct bb_sched_setup){.device_room = device_room, .cell_room = cell_room})))
@@ -115,7 +115,7 @@ void bb_engine_destroy(struct bb_engine *engine)
     bb_sched_destroy(engine->sched);
     if (engine->wake_fd >= 0)
         close(engine->wake_fd);
-    if (engine->rehearsal_fd >= 0)
-        close(engine->rehearsal_fd);
+    if (engine->calibration_fd >= 0)
+        close(engine->calibration_fd);
     free(engine);
 }

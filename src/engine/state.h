@@ -8,13 +8,13 @@
 #include "engine/soundings.h"
 #include "engine/trace.h"
 
-struct bb_outlet;
+struct bb_tx_queue;
 
 /* A slot's buffers: those on the host, and which ones it has on each device. */
 struct bb_set {
     int index;
     void *host[BB_BUFFERS];
-    unsigned haunted_by; /* devices that were taken out with work on it, a bit each; they may still write to it */
+    unsigned writes_pending; /* devices that were taken out with work on it, a bit each; they may still write to it */
     bool holds_banks, holds_pages; /* those of its plan */
     /* The soundings that its last slot read, and the PRBs of them that each device still has. */
     struct bb_sounding_mark mark;
@@ -30,7 +30,7 @@ struct bb_slot {
     int missing_samples;
     bool idle, admitted, retired, delivered;
     bool wants_pages;     /* for HARQ, and is not admitted until it has them */
-    bool errand;          /* it only moves soft bits, and is not delivered */
+    bool harq_migration;  /* it only moves soft bits, and is not delivered */
     bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
     unsigned trace;       /* the serial number of the one that it is part of, or 0 */
     _Atomic bool lent;    /* see struct bb_slot_result */
@@ -56,9 +56,9 @@ struct bb_engine_cell {
     struct bb_soundings soundings;
     struct bb_processes processes;
     /* Of a live one that sends. It goes with the cell, which must not be freed until it is idle. */
-    struct bb_outlet *outlet;
-    bool (*outlet_is_idle)(const struct bb_outlet *outlet);
-    void (*destroy_outlet)(struct bb_outlet *outlet);
+    struct bb_tx_queue *tx_queue;
+    bool (*tx_queue_is_idle)(const struct bb_tx_queue *tx_queue);
+    void (*destroy_tx_queue)(struct bb_tx_queue *tx_queue);
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
 
@@ -72,7 +72,7 @@ struct bb_engine_cell {
     /* Of the engine's thread. */
     struct bb_slot *free;        /* the last one used comes first: its buffers may still be in the cache */
     struct bb_slot *in_flight;   /* in the order of delivery */
-    struct bb_slot *quarantined; /* whose sets are haunted */
+    struct bb_slot *quarantined; /* whose sets have writes pending */
     struct bb_slot *lent;        /* delivered, and not given back yet */
     int busy;                    /* slots that have been begun and are not free again */
     bool leaving;
@@ -96,7 +96,7 @@ struct bb_engine {
     struct bb_sched *sched;
     struct bb_tuning tuning;
     int64_t hang_ns;
-    int wake_fd, rehearsal_fd; /* the second is for a device that is about to join */
+    int wake_fd, calibration_fd; /* the second is for a device that is about to join */
     int device_room, cell_room;
 
     struct bb_engine_cell *made[BB_CELL_PLACES]; /* of the thread that makes changes: all that have not been freed */
@@ -108,12 +108,12 @@ struct bb_engine {
     struct bb_seat seats[BB_MAX_DEVICES];
     uint16_t reaches[BB_MAX_DEVICES];   /* the devices that each can copy straight into, a bit each */
     unsigned present, usable, emptying; /* devices, a bit each; the last are neither active nor idle */
-    _Atomic unsigned haunting;
+    _Atomic unsigned writes_pending;
     _Atomic bool refitting;                /* another thread is making or freeing something on the devices */
     _Atomic int64_t crossovers[3];         /* the scheduler's, for other threads */
     int in_flight, stranded, kept_waiting; /* slots; the last are for an earlier transmission */
     bool calibrating;                      /* slots are neither counted nor delivered */
-    struct bb_error doom;                  /* its status is BB_OK until there is one */
+    struct bb_error fatal_error;           /* its status is BB_OK until there is one */
     struct bb_counter progress;
     struct bb_trace *trace;
     unsigned trace_serial;
@@ -124,7 +124,7 @@ struct bb_engine {
 void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t number);
 
 /* Runs the graph that a reserved slot has been given. */
-void bb_engine_run_errand(struct bb_engine *engine, struct bb_slot *slot);
+void bb_engine_run_harq_migration(struct bb_engine *engine, struct bb_slot *slot);
 
 /* harq.c: whether a slot that has been planned needs pages. */
 bool bb_harq_is_wanted(const struct bb_slot *slot);
@@ -132,7 +132,7 @@ bool bb_harq_is_wanted(const struct bb_slot *slot);
 /* Gives it those; false if it must wait. */
 bool bb_harq_assign(struct bb_slot *slot);
 
-/* Takes its results, which an errand has none of; and later, when no device can touch the pages, lets go of them. */
+/* Takes its results, which a migration has none of; and later, when no device can touch the pages, lets go of them. */
 void bb_harq_settle(const struct bb_engine *engine, const struct bb_slot *slot, const struct bb_block *blocks);
 void bb_harq_release(const struct bb_slot *slot);
 
@@ -210,7 +210,7 @@ bool bb_engine_halts_soon(struct bb_device *device);
 
 /* Measures a device that is about to join, apart from the pool, on all the cells that have been made. Returns a
  * scheduler for bb_sched_adopt; NULL on error, with the device halted. */
-struct bb_sched *bb_engine_rehearse(const struct bb_engine *engine, int device, struct bb_error *error);
+struct bb_sched *bb_engine_calibrate_device(const struct bb_engine *engine, int device, struct bb_error *error);
 
 static inline bool bb_slot_is_traced(const struct bb_engine *engine, const struct bb_slot *slot)
 {

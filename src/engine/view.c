@@ -7,9 +7,9 @@ const char *bb_device_state_name(enum bb_device_state state)
     return names[state];
 }
 
-const struct bb_error *bb_engine_doom(const struct bb_engine *engine)
+const struct bb_error *bb_engine_fatal_error(const struct bb_engine *engine)
 {
-    return engine->doom.status == BB_OK ? NULL : &engine->doom;
+    return engine->fatal_error.status == BB_OK ? NULL : &engine->fatal_error;
 }
 
 uint64_t bb_engine_progress(const struct bb_engine *engine)
@@ -57,9 +57,9 @@ unsigned bb_engine_devices(const struct bb_engine *engine)
     return engine->present;
 }
 
-unsigned bb_engine_haunting(const struct bb_engine *engine)
+unsigned bb_engine_writes_pending(const struct bb_engine *engine)
 {
-    return atomic_load(&engine->haunting);
+    return atomic_load(&engine->writes_pending);
 }
 
 enum bb_device_state bb_engine_device_state(const struct bb_engine *engine, int device)
@@ -77,9 +77,9 @@ const struct bb_board *bb_engine_board(const struct bb_engine *engine, int devic
     return bb_sched_board(engine->sched, device);
 }
 
-struct bb_prospect bb_engine_prospect(const struct bb_engine *engine, int cell)
+struct bb_load_estimate bb_engine_load_estimate(const struct bb_engine *engine, int cell)
 {
-    return bb_sched_prospect(engine->sched, &(struct bb_group){.job = engine->cells[cell]->job, .cell = cell});
+    return bb_sched_load_estimate(engine->sched, &(struct bb_group){.job = engine->cells[cell]->job, .cell = cell});
 }
 
 const struct bb_sched_counts *bb_engine_counts(const struct bb_engine *engine, int device)

@@ -3,53 +3,54 @@
 #include "instr/work.h"
 
 #define STREAMS (BB_ON(GRID) | BB_ON(BEAM_GRID))
-#define MEASURED (BB_ON(TRUST) | BB_ON(MEASURES))
+#define MEASURED (BB_ON(ANTENNA_WEIGHTS) | BB_ON(MEASURES))
 #define ESTIMATED (MEASURED | BB_ON(CHANNEL) | BB_ON(INTERFERENCE))
 #define TRACKED (BB_ON(TRACKS) | BB_ON(SINR))
 #define EQUALIZED (BB_ON(BEAM_GRID) | BB_ON(POINTS) | TRACKED)
 #define COMBINED (BB_ON(SAMPLES) | BB_ON(BEAMS))
-#define DECODED (BB_ON(VERDICTS) | BB_ON(BYTES))
+#define DECODED (BB_ON(BLOCK_STATUS) | BB_ON(BYTES))
 #define SENT (BB_ON(SAMPLES) | BB_ON(CLIPS))
 #define DUMPS (BB_ON(LLRS) | BB_ON(DUMP_CHANNEL) | BB_ON(DUMP_POINTS))
 
-// clang-format off
+/* Each has its name, axis, by_symbol, dmrs_only, reads and writes. */
 static const struct bb_instr_traits traits[BB_INSTR_TYPES] = {
-    /*                     name        axis              by_symbol, dmrs_only, reads and writes */
-    [BB_INSTR_DESCRIBE] = {"describe", BB_AXIS_NONE,     false, false, 0, 0},
-    [BB_INSTR_LOAD] =     {"load",     BB_AXIS_NONE,     true,  false, 0, 0},
-    [BB_INSTR_FFT] =      {"fft",      BB_AXIS_ANTENNAS, true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
-    [BB_INSTR_UNPACK] =   {"unpack",   BB_AXIS_PRBS,     true,  false, BB_ON(SAMPLES), BB_ON(GRID)},
-    [BB_INSTR_SCREEN] =   {"screen",   BB_AXIS_NONE,     false, true,  BB_ON(GRID), BB_ON(TRUST)},
-    [BB_INSTR_MEASURE] =  {"measure",  BB_AXIS_USERS,    false, true,  BB_ON(GRID) | BB_ON(TRUST),
-                           BB_ON(MEASURES) | BB_ON(TRACKS)},
-    [BB_INSTR_STEER] =    {"steer",    BB_AXIS_PRBS,     false, true,  BB_ON(GRID) | MEASURED, BB_ON(BEAMS)},
-    [BB_INSTR_BEAMFORM] = {"beamform", BB_AXIS_PRBS,     true,  false, BB_ON(GRID) | BB_ON(BEAMS), BB_ON(BEAM_GRID)},
-    [BB_INSTR_ESTIMATE] = {"estimate", BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(MEASURES), BB_ON(CHANNEL)},
-    [BB_INSTR_LOCATE] =   {"locate",   BB_AXIS_PRBS,     false, true,  STREAMS | BB_ON(CHANNEL) | MEASURED,
-                           BB_ON(INTERFERENCE)},
-    [BB_INSTR_WEIGHTS] =  {"weights",  BB_AXIS_PRBS,     false, true,  STREAMS | ESTIMATED,
-                           BB_ON(WEIGHTS) | BB_ON(SINR)},
-    [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS,     true,  false, STREAMS | ESTIMATED | BB_ON(WEIGHTS),
+    [BB_INSTR_LOAD_PLAN] = {"load_plan", BB_AXIS_NONE, false, false, 0, 0},
+    [BB_INSTR_LOAD] = {"load", BB_AXIS_NONE, true, false, 0, 0},
+    [BB_INSTR_FFT] = {"fft", BB_AXIS_ANTENNAS, true, false, BB_ON(SAMPLES), BB_ON(GRID)},
+    [BB_INSTR_UNPACK] = {"unpack", BB_AXIS_PRBS, true, false, BB_ON(SAMPLES), BB_ON(GRID)},
+    [BB_INSTR_ANTENNA_NOISE] = {"antenna_noise", BB_AXIS_NONE, false, true, BB_ON(GRID), BB_ON(ANTENNA_WEIGHTS)},
+    [BB_INSTR_MEASURE] = {"measure", BB_AXIS_USERS, false, true, BB_ON(GRID) | BB_ON(ANTENNA_WEIGHTS),
+                          BB_ON(MEASURES) | BB_ON(TRACKS)},
+    [BB_INSTR_DMRS_BEAM_WEIGHTS] = {"dmrs_beam_weights", BB_AXIS_PRBS, false, true, BB_ON(GRID) | MEASURED,
+                                    BB_ON(BEAMS)},
+    [BB_INSTR_BEAMFORM] = {"beamform", BB_AXIS_PRBS, true, false, BB_ON(GRID) | BB_ON(BEAMS), BB_ON(BEAM_GRID)},
+    [BB_INSTR_ESTIMATE] = {"estimate", BB_AXIS_PRBS, false, true, STREAMS | BB_ON(MEASURES), BB_ON(CHANNEL)},
+    [BB_INSTR_IRC_COVARIANCE] = {"irc_covariance", BB_AXIS_PRBS, false, true, STREAMS | BB_ON(CHANNEL) | MEASURED,
+                                 BB_ON(INTERFERENCE)},
+    [BB_INSTR_WEIGHTS] = {"weights", BB_AXIS_PRBS, false, true, STREAMS | ESTIMATED, BB_ON(WEIGHTS) | BB_ON(SINR)},
+    [BB_INSTR_EQUALIZE] = {"equalize", BB_AXIS_PRBS, true, false, STREAMS | ESTIMATED | BB_ON(WEIGHTS),
                            BB_ON(LLRS) | BB_ON(POINTS)},
-    [BB_INSTR_DATA_CFO] = {"data_cfo", BB_AXIS_USERS,    false, false, EQUALIZED, BB_ON(TRACKS)},
-    [BB_INSTR_DEMAP] =    {"demap",    BB_AXIS_PRBS,     true,  false, EQUALIZED, BB_ON(LLRS)},
-    [BB_INSTR_DECODE] =   {"decode",   BB_AXIS_BLOCKS,   false, false, BB_ON(LLRS) | BB_ON(SOFT), DECODED},
-    [BB_INSTR_SOUND] =    {"sound",    BB_AXIS_PORTS,    false, false, BB_ON(GRID), BB_ON(SOUNDED)},
-    [BB_INSTR_SEPARATE] = {"separate", BB_AXIS_PRBS,     false, false, BB_ON(SOUNDING), BB_ON(BEAMS)},
-    [BB_INSTR_TRACK] =    {"track",    BB_AXIS_USERS,    false, true,  BB_ON(BEAM_GRID), TRACKED},
-    [BB_INSTR_ENCODE] =   {"encode",   BB_AXIS_BLOCKS,   false, false, BB_ON(BYTES), BB_ON(LABELS)},
-    [BB_INSTR_MODULATE] = {"modulate", BB_AXIS_PRBS,     true,  false, BB_ON(LABELS), STREAMS},
-    [BB_INSTR_PRECODE] =  {"precode",  BB_AXIS_PRBS,     true,  false, BB_ON(BEAM_GRID) | BB_ON(BEAMS), BB_ON(GRID)},
-    [BB_INSTR_IFFT] =     {"ifft",     BB_AXIS_ANTENNAS, true,  false, BB_ON(GRID), SENT},
-    [BB_INSTR_PACK] =     {"pack",     BB_AXIS_PRBS,     true,  false, BB_ON(GRID), SENT},
-    [BB_INSTR_FOCUS] =    {"focus",    BB_AXIS_PRBS,     true,  true,  COMBINED, BB_ON(BEAM_GRID)},
-    [BB_INSTR_DETECT] =   {"detect",   BB_AXIS_PRBS,     true,  false, COMBINED | TRACKED, BB_ON(LLRS)},
-    [BB_INSTR_LISTEN] =   {"listen",   BB_AXIS_PORTS,    false, false, BB_ON(SAMPLES), BB_ON(SOUNDED)},
-    [BB_INSTR_EMIT] =     {"emit",     BB_AXIS_PRBS,     true,  false, BB_ON(LABELS) | BB_ON(BEAMS), SENT},
-    [BB_INSTR_STORE] =    {"store",    BB_AXIS_NONE,     false, false, 0, 0},
-    [BB_INSTR_COPY] =     {"copy",     BB_AXIS_NONE,     false, false, 0, 0},
+    [BB_INSTR_DATA_CFO] = {"data_cfo", BB_AXIS_USERS, false, false, EQUALIZED, BB_ON(TRACKS)},
+    [BB_INSTR_DEMAP] = {"demap", BB_AXIS_PRBS, true, false, EQUALIZED, BB_ON(LLRS)},
+    [BB_INSTR_DECODE] = {"decode", BB_AXIS_BLOCKS, false, false, BB_ON(LLRS) | BB_ON(SOFT), DECODED},
+    [BB_INSTR_SRS_ESTIMATE] = {"srs_estimate", BB_AXIS_PORTS, false, false, BB_ON(GRID), BB_ON(SOUNDED)},
+    [BB_INSTR_RZF_WEIGHTS] = {"rzf_weights", BB_AXIS_PRBS, false, false, BB_ON(SOUNDING), BB_ON(BEAMS)},
+    [BB_INSTR_TRACK] = {"track", BB_AXIS_USERS, false, true, BB_ON(BEAM_GRID), TRACKED},
+    [BB_INSTR_ENCODE] = {"encode", BB_AXIS_BLOCKS, false, false, BB_ON(BYTES), BB_ON(LABELS)},
+    [BB_INSTR_MODULATE] = {"modulate", BB_AXIS_PRBS, true, false, BB_ON(LABELS), STREAMS},
+    [BB_INSTR_PRECODE] = {"precode", BB_AXIS_PRBS, true, false, BB_ON(BEAM_GRID) | BB_ON(BEAMS), BB_ON(GRID)},
+    [BB_INSTR_IFFT] = {"ifft", BB_AXIS_ANTENNAS, true, false, BB_ON(GRID), SENT},
+    [BB_INSTR_PACK] = {"pack", BB_AXIS_PRBS, true, false, BB_ON(GRID), SENT},
+    [BB_INSTR_UNPACK_BEAMFORM_DMRS] = {"unpack_beamform_dmrs", BB_AXIS_PRBS, true, true, COMBINED, BB_ON(BEAM_GRID)},
+    [BB_INSTR_UNPACK_BEAMFORM_DEMAP] = {"unpack_beamform_demap", BB_AXIS_PRBS, true, false, COMBINED | TRACKED,
+                                        BB_ON(LLRS)},
+    [BB_INSTR_UNPACK_SRS_ESTIMATE] = {"unpack_srs_estimate", BB_AXIS_PORTS, false, false, BB_ON(SAMPLES),
+                                      BB_ON(SOUNDED)},
+    [BB_INSTR_MODULATE_PRECODE_PACK] = {"modulate_precode_pack", BB_AXIS_PRBS, true, false,
+                                        BB_ON(LABELS) | BB_ON(BEAMS), SENT},
+    [BB_INSTR_STORE] = {"store", BB_AXIS_NONE, false, false, 0, 0},
+    [BB_INSTR_COPY] = {"copy", BB_AXIS_NONE, false, false, 0, 0},
 };
-// clang-format on
 
 const struct bb_instr_traits *bb_instr_traits(enum bb_instr_type type)
 {

@@ -6,30 +6,30 @@
 #include "slot/range.h"
 
 enum bb_instr_type {
-    BB_INSTR_DESCRIBE, /* the slot's plan to the device */
-    BB_INSTR_LOAD,     /* samples, or in the downlink transport blocks, to the device */
+    BB_INSTR_LOAD_PLAN, /* the slot's plan to the device */
+    BB_INSTR_LOAD,      /* samples, or in the downlink transport blocks, to the device */
 
     /* The uplink, in order. */
     BB_INSTR_FFT,
     BB_INSTR_UNPACK, /* in place of fft, with split 7.2 */
-    BB_INSTR_SCREEN,
+    BB_INSTR_ANTENNA_NOISE,
     BB_INSTR_MEASURE,
-    BB_INSTR_STEER,
+    BB_INSTR_DMRS_BEAM_WEIGHTS,
     BB_INSTR_BEAMFORM,
     BB_INSTR_ESTIMATE,
-    BB_INSTR_LOCATE, /* with the detector irc */
+    BB_INSTR_IRC_COVARIANCE, /* with the detector irc */
     BB_INSTR_WEIGHTS,
     BB_INSTR_EQUALIZE,
     BB_INSTR_DATA_CFO, /* in a slot with a user that has one DM-RS occasion */
     BB_INSTR_DEMAP,    /* of such users, or with weights from sounding of all */
     BB_INSTR_DECODE,
 
-    /* Sounding. With weights from it, the uplink is fft, separate, beamform, track, demap and decode. */
-    BB_INSTR_SOUND,
-    BB_INSTR_SEPARATE,
+    /* Sounding. With weights from it, the uplink is fft, rzf_weights, beamform, track, demap and decode. */
+    BB_INSTR_SRS_ESTIMATE,
+    BB_INSTR_RZF_WEIGHTS,
     BB_INSTR_TRACK,
 
-    /* The downlink, in order. Only with weights from sounding has it `separate` and `precode`. */
+    /* The downlink, in order. Only with weights from sounding has it `rzf_weights` and `precode`. */
     BB_INSTR_ENCODE,
     BB_INSTR_MODULATE,
     BB_INSTR_PRECODE,
@@ -37,10 +37,10 @@ enum bb_instr_type {
     BB_INSTR_PACK, /* in place of ifft, with split 7.2 */
 
     /* On a GPU, with split 7.2 and weights from sounding, these stand for several of those above. */
-    BB_INSTR_FOCUS,  /* unpack and beamform, on the DM-RS symbols */
-    BB_INSTR_DETECT, /* unpack, beamform and demap */
-    BB_INSTR_LISTEN, /* unpack and sound */
-    BB_INSTR_EMIT,   /* modulate, precode and pack */
+    BB_INSTR_UNPACK_BEAMFORM_DMRS,  /* unpack and beamform, on the DM-RS symbols */
+    BB_INSTR_UNPACK_BEAMFORM_DEMAP, /* unpack, beamform and demap */
+    BB_INSTR_UNPACK_SRS_ESTIMATE,   /* unpack and srs_estimate */
+    BB_INSTR_MODULATE_PRECODE_PACK, /* modulate, precode and pack */
 
     BB_INSTR_STORE, /* results to the host */
     BB_INSTR_COPY,  /* a piece on its way from one device to another, or soundings from the host */
@@ -49,6 +49,8 @@ enum bb_instr_type {
 
 /* What `first` and `count` of a range count. The ports are those in the plan's `srs`. */
 enum bb_axis { BB_AXIS_NONE, BB_AXIS_ANTENNAS, BB_AXIS_USERS, BB_AXIS_PORTS, BB_AXIS_PRBS, BB_AXIS_BLOCKS };
+
+enum { BB_INSTR_NAME_WIDTH = 21 }; /* of the longest, for columns */
 
 struct bb_instr_traits {
     const char *name;
@@ -78,7 +80,7 @@ struct bb_instr {
 
 static inline bool bb_instr_moves(enum bb_instr_type type)
 {
-    return type == BB_INSTR_DESCRIBE || type == BB_INSTR_LOAD || type == BB_INSTR_STORE || type == BB_INSTR_COPY;
+    return type == BB_INSTR_LOAD_PLAN || type == BB_INSTR_LOAD || type == BB_INSTR_STORE || type == BB_INSTR_COPY;
 }
 
 static inline float bb_instr_work_on(const struct bb_instr *instr, bool is_gpu)
@@ -91,7 +93,7 @@ static inline float bb_instr_bytes_on(const struct bb_instr *instr, bool is_gpu)
     return is_gpu || !bb_instr_moves(instr->type) ? instr->bytes : instr->cpu_bytes;
 }
 
-/* A kernel over a range; or the whole slot's describe, store or copy of soundings, or the load of the range's symbols.
+/* A kernel over a range; or the whole slot's load_plan, store or copy of soundings, or the load of the range's symbols.
  */
 struct bb_instr bb_instr_make(const struct bb_cell *cell, const struct bb_plan *plan, enum bb_instr_type type,
                               struct bb_range range);

@@ -25,13 +25,14 @@ static struct bb_range range_of(const struct bb_job *job, enum bb_axis axis, str
 /* The stages that its grants need, beyond the one at the front. */
 static unsigned granted_types(const struct bb_cell *cell)
 {
-    unsigned sounded = bb_cell_is_sounded(cell) ? HAS(COPY) | HAS(SEPARATE) : 0;
+    unsigned sounded = bb_cell_is_sounded(cell) ? HAS(COPY) | HAS(RZF_WEIGHTS) : 0;
     if (cell->direction == BB_DOWNLINK)
         return HAS(ENCODE) | HAS(MODULATE) | (sounded ? sounded | HAS(PRECODE) : 0);
     if (sounded)
         return sounded | HAS(BEAMFORM) | HAS(TRACK) | HAS(DEMAP) | HAS(DECODE);
-    return HAS(SCREEN) | HAS(MEASURE) | (bb_cell_rejects_interference(cell) ? HAS(LOCATE) : 0) |
-           (cell->beams ? HAS(STEER) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) | HAS(EQUALIZE) | HAS(DECODE);
+    return HAS(ANTENNA_NOISE) | HAS(MEASURE) | (bb_cell_rejects_interference(cell) ? HAS(IRC_COVARIANCE) : 0) |
+           (cell->beams ? HAS(DMRS_BEAM_WEIGHTS) | HAS(BEAMFORM) : 0) | HAS(ESTIMATE) | HAS(WEIGHTS) | HAS(EQUALIZE) |
+           HAS(DECODE);
 }
 
 /* What a user with one DM-RS occasion adds to those. */
@@ -40,8 +41,8 @@ static const unsigned DATA_CFO_TYPES = HAS(DATA_CFO) | HAS(DEMAP);
 static unsigned usual_types(const struct bb_cell *cell)
 {
     bool sounds = cell->direction == BB_UPLINK && cell->srs_ports > 0;
-    return HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(&(struct bb_job){.cell = cell}) | granted_types(cell) |
-           (sounds ? HAS(SOUND) : 0) | HAS(STORE);
+    return HAS(LOAD_PLAN) | HAS(LOAD) | 1u << bb_job_front(&(struct bb_job){.cell = cell}) | granted_types(cell) |
+           (sounds ? HAS(SRS_ESTIMATE) : 0) | HAS(STORE);
 }
 
 unsigned bb_job_types_of(const struct bb_cell *cell)
@@ -56,15 +57,17 @@ static unsigned fused(const struct bb_cell *cell, unsigned types)
     if (cell->split != BB_SPLIT_7_2 || types & (HAS(EQUALIZE) | HAS(DATA_CFO)))
         return types;
     if (cell->direction == BB_DOWNLINK)
-        return types & HAS(PRECODE) ? (types & ~(HAS(MODULATE) | HAS(PRECODE) | HAS(PACK))) | HAS(EMIT) : types;
-    return (types & ~(HAS(UNPACK) | HAS(BEAMFORM) | HAS(DEMAP) | HAS(SOUND))) |
-           (types & HAS(DEMAP) ? HAS(FOCUS) | HAS(DETECT) : 0) | (types & HAS(SOUND) ? HAS(LISTEN) : 0);
+        return types & HAS(PRECODE) ? (types & ~(HAS(MODULATE) | HAS(PRECODE) | HAS(PACK))) | HAS(MODULATE_PRECODE_PACK)
+                                    : types;
+    return (types & ~(HAS(UNPACK) | HAS(BEAMFORM) | HAS(DEMAP) | HAS(SRS_ESTIMATE))) |
+           (types & HAS(DEMAP) ? HAS(UNPACK_BEAMFORM_DMRS) | HAS(UNPACK_BEAMFORM_DEMAP) : 0) |
+           (types & HAS(SRS_ESTIMATE) ? HAS(UNPACK_SRS_ESTIMATE) : 0);
 }
 
 unsigned bb_job_fused_types_of(const struct bb_cell *cell)
 {
     unsigned types = usual_types(cell);
-    return (fused(cell, types) | fused(cell, types & HAS(SOUND))) & ~types;
+    return (fused(cell, types) | fused(cell, types & HAS(SRS_ESTIMATE))) & ~types;
 }
 
 void bb_job_find_soft_bits(struct bb_job *job)
@@ -90,10 +93,10 @@ void bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     memset(job->kept, 0, sizeof job->kept);
     bb_job_find_soft_bits(job);
     unsigned granted = (plan->user_count ? granted_types(cell) : 0) | (plan->needs_data_cfo ? DATA_CFO_TYPES : 0);
-    job->types =
-        HAS(DESCRIBE) | HAS(LOAD) | 1u << bb_job_front(job) | granted | (plan->srs_count ? HAS(SOUND) : 0) | HAS(STORE);
+    job->types = HAS(LOAD_PLAN) | HAS(LOAD) | 1u << bb_job_front(job) | granted |
+                 (plan->srs_count ? HAS(SRS_ESTIMATE) : 0) | HAS(STORE);
     job->fused_types = fused(cell, job->types);
-    granted |= HAS(FOCUS) | HAS(DETECT);
+    granted |= HAS(UNPACK_BEAMFORM_DMRS) | HAS(UNPACK_BEAMFORM_DEMAP);
     job->size = 0;
     for (unsigned left = job->types | job->fused_types; left; left &= left - 1) {
         enum bb_instr_type type = (enum bb_instr_type)__builtin_ctz(left);

@@ -8,7 +8,7 @@ enum {
     BY_SYMBOL = BY_ANTENNA | BB_ON(BEAM_GRID) | BB_ON(POINTS) | BB_ON(LLRS) | BB_ON(LABELS),
     BY_PRB = BY_SYMBOL | BB_ON(BEAMS) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(SINR) | BB_ON(SOUNDING) |
              BB_ON(INTERFERENCE),
-    BY_BLOCK = BB_ON(LLRS) | BB_ON(LABELS) | BB_ON(VERDICTS) | BB_ON(BYTES) | BB_ON(SOFT),
+    BY_BLOCK = BB_ON(LLRS) | BB_ON(LABELS) | BB_ON(BLOCK_STATUS) | BB_ON(BYTES) | BB_ON(SOFT),
 };
 
 static bool meet(struct bb_span a, struct bb_span b)
@@ -52,7 +52,7 @@ static void open_place(struct bb_ledger *ledger, int place)
         return;
     ledger->places |= 1u << place;
     memset(ledger->newest[place], BB_NONE, sizeof ledger->newest[place]);
-    const struct bb_instr *describe = &ledger->job->stages[BB_INSTR_DESCRIBE];
+    const struct bb_instr *describe = &ledger->job->stages[BB_INSTR_LOAD_PLAN];
     int index = place == BB_HOST ? BB_NONE : bb_graph_add(ledger->graph, describe, place);
     if (index == BB_NONE)
         return;

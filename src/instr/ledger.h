@@ -28,7 +28,7 @@ struct bb_ledger {
 void bb_ledger_open(struct bb_ledger *ledger, struct bb_graph *graph, const struct bb_job *job);
 
 /* These return the new node's index, or BB_NONE if the graph has overflowed. What an instruction reads must have been
- * put on its device by earlier ones. A device's first instruction brings its `describe` with it. */
+ * put on its device by earlier ones. A device's first instruction brings its `load_plan` with it. */
 
 /* The tiles' symbols follow each other. */
 int bb_ledger_kernel(struct bb_ledger *ledger, enum bb_instr_type type, int device, struct bb_tiles tiles);

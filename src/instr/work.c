@@ -16,7 +16,7 @@ static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const
     float nulls =
         bb_cell_rejects_interference(cell) ? MULTIPLY_ADD * BB_SUBCARRIERS * BB_MAX_INTERFERERS * streams * layers : 0;
     switch (type) {
-    case BB_INSTR_SEPARATE: /* the mean channel; its Gram matrix, the inverse of that, and their product */
+    case BB_INSTR_RZF_WEIGHTS: /* the mean channel; its Gram matrix, the inverse of that, and their product */
         return antennas * layers * 2 +
                MULTIPLY_ADD * layers * layers * (1.5f * antennas + layers) / (float)region->prbs;
     case BB_INSTR_PRECODE:
@@ -25,13 +25,14 @@ static float prb_work(const struct bb_cell *cell, enum bb_instr_type type, const
         return MULTIPLY_ADD * BB_SUBCARRIERS * layers * 5 * (float)symbols;
     case BB_INSTR_MODULATE:
         return BB_SUBCARRIERS * (6 * layers + 2 * streams) * (float)symbols;
-    case BB_INSTR_STEER:
+    case BB_INSTR_DMRS_BEAM_WEIGHTS:
         return MULTIPLY_ADD * antennas * (streams * streams / (float)region->prbs + 2 * BB_SUBCARRIERS * layers);
     case BB_INSTR_BEAMFORM:
         return MULTIPLY_ADD * BB_SUBCARRIERS * streams * antennas * (float)symbols;
     case BB_INSTR_ESTIMATE: /* two DM-RS symbols, and 18 real taps */
         return MULTIPLY_ADD * BB_SUBCARRIERS * streams * layers * (2 + 9);
-    case BB_INSTR_LOCATE: /* two symbols less their pilots; for each direction, three iterations and its removal */
+    case BB_INSTR_IRC_COVARIANCE: /* two symbols less their pilots; for each direction, three iterations and its removal
+                                   */
         return MULTIPLY_ADD * 2 * BB_SUBCARRIERS * streams * (3 * layers + 7 * fminf(streams - 1, BB_MAX_INTERFERERS));
     case BB_INSTR_WEIGHTS:
         return MULTIPLY_ADD * BB_SUBCARRIERS * layers * (layers + 1) * (streams / 2 + layers / 3) + nulls +
@@ -65,7 +66,8 @@ static float packing_work(const struct bb_cell *cell, int tiles)
     return (float)tiles * 6 * BB_SUBCARRIERS * (float)cell->antennas;
 }
 
-/* The tiles of a range that a stage works on: those with DM-RS for `focus`, all for `emit`, and else those with data.
+/* The tiles of a range that a stage works on: those with DM-RS for `unpack_beamform_dmrs`, all for
+ * `modulate_precode_pack`, and else those with data.
  */
 struct usage {
     int tiles;
@@ -77,15 +79,15 @@ static struct usage usage_of(const struct bb_plan *plan, const struct bb_instr *
 {
     struct usage usage = {0};
     for (const struct bb_region *region = plan->regions; region < plan->regions + plan->region_count; region++) {
-        unsigned symbols = instr->type == BB_INSTR_FOCUS  ? plan->dmrs_symbols
-                           : instr->type == BB_INSTR_EMIT ? region->symbols | plan->dmrs_symbols
-                                                          : region->symbols;
+        unsigned symbols = instr->type == BB_INSTR_UNPACK_BEAMFORM_DMRS    ? plan->dmrs_symbols
+                           : instr->type == BB_INSTR_MODULATE_PRECODE_PACK ? region->symbols | plan->dmrs_symbols
+                                                                           : region->symbols;
         int tiles = prbs_within(region, instr->range) * __builtin_popcount(symbols & bb_range_symbols(instr->range));
         usage.tiles += tiles;
         usage.layer_tiles += tiles * region->layers;
         usage.weights += tiles ? region->layers : 0;
     }
-    if (instr->type == BB_INSTR_EMIT) /* silence is packed too */
+    if (instr->type == BB_INSTR_MODULATE_PRECODE_PACK) /* silence is packed too */
         usage.tiles = instr->tiles;
     return usage;
 }
@@ -93,7 +95,9 @@ static struct usage usage_of(const struct bb_plan *plan, const struct bb_instr *
 static float fused_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     struct usage usage = usage_of(plan, instr);
-    int mapping = instr->type == BB_INSTR_DETECT ? 5 * MULTIPLY_ADD : instr->type == BB_INSTR_EMIT ? MULTIPLY_ADD : 0;
+    int mapping = instr->type == BB_INSTR_UNPACK_BEAMFORM_DEMAP   ? 5 * MULTIPLY_ADD
+                  : instr->type == BB_INSTR_MODULATE_PRECODE_PACK ? MULTIPLY_ADD
+                                                                  : 0;
     /* A range without any of its symbols still takes a launch, and the cost model divides by the work. */
     return packing_work(cell, bb_max(usage.tiles, 1)) +
            (float)usage.layer_tiles * (float)(BB_SUBCARRIERS * (MULTIPLY_ADD * cell->antennas + mapping));
@@ -107,9 +111,9 @@ static float llrs_per_point(const struct bb_plan *plan)
 static float fused_bytes(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     struct usage usage = usage_of(plan, instr);
-    float per_point = instr->type == BB_INSTR_FOCUS    ? sizeof(struct bb_complex)
-                      : instr->type == BB_INSTR_DETECT ? llrs_per_point(plan)
-                                                       : 1;
+    float per_point = instr->type == BB_INSTR_UNPACK_BEAMFORM_DMRS    ? sizeof(struct bb_complex)
+                      : instr->type == BB_INSTR_UNPACK_BEAMFORM_DEMAP ? llrs_per_point(plan)
+                                                                      : 1;
     return (float)cell->antennas * ((float)usage.tiles * (float)bb_cell_prb_bytes(cell) +
                                     (float)usage.weights * sizeof(struct bb_complex)) +
            (float)usage.layer_tiles * BB_SUBCARRIERS * per_point;
@@ -169,7 +173,7 @@ static float ports_work(const struct bb_cell *cell, const struct bb_plan *plan, 
 float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, const struct bb_instr *instr)
 {
     switch (bb_instr_traits(instr->type)->axis) {
-    case BB_AXIS_NONE: /* `screen`: three stages of prediction on 48 pairs, and a look at each PRB's DM-RS */
+    case BB_AXIS_NONE: /* `antenna_noise`: three stages of prediction on 48 pairs, and a look at each PRB's DM-RS */
         return (float)cell->antennas * (float)(48 * 12 * MULTIPLY_ADD + 2 * (plan->prb_end - plan->prb_start) *
                                                                             __builtin_popcount(plan->dmrs_symbols));
     case BB_AXIS_ANTENNAS:
@@ -182,12 +186,14 @@ float bb_kernel_work(const struct bb_cell *cell, const struct bb_plan *plan, con
                    : MULTIPLY_ADD * 7 * pilots_of(plan, instr->range);
     case BB_AXIS_PORTS:
         return ports_work(cell, plan, instr->range) +
-               (instr->type == BB_INSTR_LISTEN ? packing_work(cell, cell->prbs * __builtin_popcount(plan->srs_symbols))
-                                               : 0);
+               (instr->type == BB_INSTR_UNPACK_SRS_ESTIMATE
+                    ? packing_work(cell, cell->prbs * __builtin_popcount(plan->srs_symbols))
+                    : 0);
     case BB_AXIS_PRBS:
         if (instr->type == BB_INSTR_UNPACK || instr->type == BB_INSTR_PACK)
             return packing_work(cell, instr->tiles);
-        if (instr->type == BB_INSTR_FOCUS || instr->type == BB_INSTR_DETECT || instr->type == BB_INSTR_EMIT)
+        if (instr->type == BB_INSTR_UNPACK_BEAMFORM_DMRS || instr->type == BB_INSTR_UNPACK_BEAMFORM_DEMAP ||
+            instr->type == BB_INSTR_MODULATE_PRECODE_PACK)
             return fused_work(cell, plan, instr);
         return prbs_work(cell, plan, instr);
     default: /* a dozen operations an edge in each iteration; to encode one, and about two for rate matching */
@@ -211,14 +217,14 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
     case BB_INSTR_UNPACK:
     case BB_INSTR_PACK:
         return tiles * antennas * ((float)bb_cell_prb_bytes(cell) + row);
-    case BB_INSTR_SCREEN:
+    case BB_INSTR_ANTENNA_NOISE:
         return antennas *
                (96 * 2 * sizeof(struct bb_complex) + SECTOR * pilots * (float)(plan->prb_end - plan->prb_start));
-    case BB_INSTR_LOCATE:
+    case BB_INSTR_IRC_COVARIANCE:
         return count * (2 * row * streams + channel + (float)bb_interference_bytes_per_prb(cell));
     case BB_INSTR_MEASURE:
         return tiles * 5e4f + 2 * row * prbs_of(plan, instr->range);
-    case BB_INSTR_STEER:
+    case BB_INSTR_DMRS_BEAM_WEIGHTS:
         return count * (row * antennas * pilots + beams);
     case BB_INSTR_BEAMFORM:
     case BB_INSTR_PRECODE:
@@ -229,21 +235,22 @@ float bb_kernel_bytes(const struct bb_cell *cell, const struct bb_plan *plan, co
         return count * (channel + weights + row * streams);
     case BB_INSTR_DATA_CFO:
         return sampled_points(plan, instr->range) * 2 * sizeof(struct bb_complex);
-    case BB_INSTR_EQUALIZE: /* with beams, it also looks at each antenna for a hole */
+    case BB_INSTR_EQUALIZE: /* with beams, it also looks at each antenna for an erasure */
         return count * (channel + weights) +
                (float)usage_of(plan, instr).tiles * (row * streams + BB_SUBCARRIERS * llrs_per_point(plan) * layers +
                                                      (cell->beams ? SECTOR * antennas : 0));
-    case BB_INSTR_SOUND:
-    case BB_INSTR_LISTEN: /* a port's estimates are written, and read and written again once their mean is known */
+    case BB_INSTR_SRS_ESTIMATE:
+    case BB_INSTR_UNPACK_SRS_ESTIMATE: /* a port's estimates are written, and read and written again once their mean is
+                                          known */
         return count * (float)cell->prbs * antennas *
-               ((instr->type == BB_INSTR_SOUND ? row : (float)bb_cell_prb_bytes(cell)) *
+               ((instr->type == BB_INSTR_SRS_ESTIMATE ? row : (float)bb_cell_prb_bytes(cell)) *
                     (float)__builtin_popcount(plan->srs_symbols) / (float)plan->srs_count +
                 3 * sizeof(struct bb_complex));
-    case BB_INSTR_FOCUS:
-    case BB_INSTR_DETECT:
-    case BB_INSTR_EMIT:
+    case BB_INSTR_UNPACK_BEAMFORM_DMRS:
+    case BB_INSTR_UNPACK_BEAMFORM_DEMAP:
+    case BB_INSTR_MODULATE_PRECODE_PACK:
         return fused_bytes(cell, plan, instr);
-    case BB_INSTR_SEPARATE:
+    case BB_INSTR_RZF_WEIGHTS:
         return count * beams * (1 + 1 / (float)cell->prb_group);
     case BB_INSTR_TRACK:
         return pilots_of(plan, instr->range) * 2 * sizeof(struct bb_complex);

@@ -259,7 +259,7 @@ static bool finish_receiving(struct bb_live *live, struct bb_error *error)
 static bool run(struct bb_live *live, struct bb_error *error)
 {
     bool fine = true;
-    while (fine && !atomic_load(&live->stopping) && !bb_engine_doom(live->engine))
+    while (fine && !atomic_load(&live->stopping) && !bb_engine_fatal_error(live->engine))
         fine = take_turn(live, BB_NEVER, error);
     atomic_store(&live->stopping, true);
     bb_transmitter_hurry(live->transmitter);
@@ -268,8 +268,8 @@ static bool run(struct bb_live *live, struct bb_error *error)
         bb_assembler_flush(live->cells[i]->assembler);
     if (!bb_engine_drain(live->engine, 0, error) || !fine)
         return false;
-    if (bb_engine_doom(live->engine))
-        *error = *bb_engine_doom(live->engine);
+    if (bb_engine_fatal_error(live->engine))
+        *error = *bb_engine_fatal_error(live->engine);
     return error->status == BB_OK;
 }
 

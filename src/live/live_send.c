@@ -21,29 +21,29 @@ static int64_t scaled_ns(const struct bb_cell_config *config, int us)
     return (int64_t)(us * config->fronthaul.time_scale * BB_US);
 }
 
-static bool make_outlet(struct bb_live *live, struct bb_engine_cell *cell, struct bb_error *error)
+static bool make_tx_queue(struct bb_live *live, struct bb_engine_cell *cell, struct bb_error *error)
 {
-    if (!cell->outlet) {
-        cell->outlet_is_idle = bb_outlet_is_idle;
-        cell->destroy_outlet = bb_outlet_destroy;
+    if (!cell->tx_queue) {
+        cell->tx_queue_is_idle = bb_tx_queue_is_idle;
+        cell->destroy_tx_queue = bb_tx_queue_destroy;
     }
-    if (cell->outlet || (cell->outlet = bb_outlet_create(live->transmitter, &cell->config, error)))
+    if (cell->tx_queue || (cell->tx_queue = bb_tx_queue_create(live->transmitter, &cell->config, error)))
         return true;
     bb_error_prefix(error, "cell %s: ", cell->config.name);
     return false;
 }
 
-bool bb_live_make_outlets(struct bb_live *live, int place, struct bb_error *error)
+bool bb_live_make_tx_queues(struct bb_live *live, int place, struct bb_error *error)
 {
     struct bb_engine_cell *cell = live->engine->made[place];
     bool asks = cell->config.cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&cell->config.fronthaul);
-    return (!asks || make_outlet(live, cell, error)) &&
-           (cell->downlink == BB_NONE || make_outlet(live, live->engine->made[cell->downlink], error));
+    return (!asks || make_tx_queue(live, cell, error)) &&
+           (cell->downlink == BB_NONE || make_tx_queue(live, live->engine->made[cell->downlink], error));
 }
 
 static void ask_for_slot(struct bb_engine_cell *cell, int64_t number, int64_t start_ns)
 {
-    if (!bb_outlet_send(cell->outlet, &(struct bb_outgoing){number, start_ns, .stats = cell->stats}))
+    if (!bb_tx_queue_send(cell->tx_queue, &(struct bb_outgoing){number, start_ns, .stats = cell->stats}))
         bb_counter_add(&cell->stats->unsent[BB_UNSENT_NO_BUFFER], 1);
 }
 
@@ -113,7 +113,7 @@ static int64_t release(struct bb_live *live, const struct bb_live_cell *owner, s
                        struct bb_cursor *cursor, int64_t now_ns)
 {
     const struct bb_air_clock *clock = bb_assembler_clock(owner->assembler);
-    if (!cell || !cell->outlet || !clock->running || atomic_load(&owner->stopped)) {
+    if (!cell || !cell->tx_queue || !clock->running || atomic_load(&owner->stopped)) {
         cursor->epoch = 0;
         return BB_NEVER;
     }
@@ -163,14 +163,14 @@ void bb_live_send(struct bb_live *live, const struct bb_slot_result *result)
     for (int i = 0; i < result->block_count; i++)
         any |= result->blocks[i].crc_ok;
     if (any)
-        bb_outlet_send(cell->outlet, &(struct bb_outgoing){
-                                         .number = result->number,
-                                         .samples = result->host[BB_BUFFER_SAMPLES],
-                                         .start_ns = result->deadline_ns +
-                                                     scaled_ns(&cell->config, cell->config.downlink.deadline_us),
-                                         .stats = cell->stats,
-                                         .lent = result->lent,
-                                     });
+        bb_tx_queue_send(cell->tx_queue, &(struct bb_outgoing){
+                                             .number = result->number,
+                                             .samples = result->host[BB_BUFFER_SAMPLES],
+                                             .start_ns = result->deadline_ns +
+                                                         scaled_ns(&cell->config, cell->config.downlink.deadline_us),
+                                             .stats = cell->stats,
+                                             .lent = result->lent,
+                                         });
     else if (result->outcome != BB_GIVEN_UP)
         bb_counter_add(&cell->stats->unsent[result->outcome == BB_LATE ? BB_UNSENT_LATE : BB_UNSENT_UNSOUNDED], 1);
 }

@@ -49,7 +49,7 @@ void bb_live_keep_time(struct bb_live *live, int64_t now_ns);
 void bb_live_free_cell(struct bb_live_cell *cell);
 
 /* live_send.c: gives a cell that has just been made, and its downlink, the sockets that they send by. */
-bool bb_live_make_outlets(struct bb_live *live, int place, struct bb_error *error);
+bool bb_live_make_tx_queues(struct bb_live *live, int place, struct bb_error *error);
 
 /* Begins the downlink slots whose time has come, and asks for such uplink slots. Returns when to look again, or
  * BB_NEVER. */

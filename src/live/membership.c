@@ -50,9 +50,11 @@ static int find_same(const struct bb_live *live, const struct bb_device_config *
 static bool add_to_change(const struct bb_live *live, const struct bb_device_config *wanted, struct bb_change *change,
                           struct bb_error *error)
 {
-    int haunter = wanted->kind == BB_DEVICE_CUDA ? find_same(live, wanted, bb_engine_haunting(live->engine)) : BB_NONE;
+    int pending_writer =
+        wanted->kind == BB_DEVICE_CUDA ? find_same(live, wanted, bb_engine_writes_pending(live->engine)) : BB_NONE;
     change->devices[change->device_count++] = *wanted;
-    return haunter == BB_NONE || bb_fail(error, "cuda:%d still hangs, as %s", wanted->number, name_of(live, haunter));
+    return pending_writer == BB_NONE ||
+           bb_fail(error, "cuda:%d still hangs, as %s", wanted->number, name_of(live, pending_writer));
 }
 
 bool bb_live_match_devices(const struct bb_live *live, const struct bb_pool_config *list, struct bb_change *change,
@@ -119,10 +121,10 @@ bool bb_live_dismiss(struct bb_live *live, int device, struct bb_error *error)
     struct bb_device *leaving = bb_engine_pool(live->engine)->devices[device];
     if (!await_idle(live, device, error))
         return false;
-    int haunter = bb_change_haunter_of(live->engine, device);
-    if (haunter != BB_NONE)
+    int pending_writer = bb_change_pending_writer_of(live->engine, device);
+    if (pending_writer != BB_NONE)
         return bb_fail(error, "%s takes no more slots, but cannot be freed while %s hangs and may yet write to it",
-                       leaving->name, name_of(live, haunter));
+                       leaving->name, name_of(live, pending_writer));
     int64_t limit_ns = bb_now_ns() + (atomic_load(&leaving->halting) ? HALTING_NS / 10 : HALTING_NS);
     bb_device_halt(leaving);
     while (!atomic_load(&leaving->quiet) && bb_now_ns() < limit_ns)

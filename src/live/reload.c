@@ -125,7 +125,7 @@ static bool make_links(struct reload *reload, struct bb_error *error)
         const struct bb_cell_config *config = &reload->config->cells[i];
         int depth = bb_engine_depth(reload->live->engine, place_of(entry));
         struct bb_assembler_options options = bb_live_assembler_options(config, depth);
-        if (!bb_live_make_outlets(reload->live, place_of(entry), error))
+        if (!bb_live_make_tx_queues(reload->live, place_of(entry), error))
             return false;
         if ((entry->fresh || !bb_assembler_suits(entry->cell->assembler, &config->cell, &options)) &&
             !(entry->assembler = bb_live_make_assembler(entry->cell, config, depth, error)))

@@ -15,7 +15,7 @@
 struct parcel {
     struct bb_item item; /* first; keyed by when its next burst is due */
     struct parcel *next_posted;
-    struct bb_outlet *outlet;
+    struct bb_tx_queue *tx_queue;
     struct bb_outgoing slot;
     bool announcing;     /* its C-plane is next */
     int symbol, antenna; /* of its next burst */
@@ -27,7 +27,7 @@ struct timing {
     int64_t aim_ns, least_ns;
 };
 
-struct bb_outlet {
+struct bb_tx_queue {
     struct bb_transmitter *transmitter;
     struct bb_sender *sender;
     struct bb_cell cell;
@@ -61,51 +61,52 @@ static void finish(struct bb_transmitter *transmitter, struct parcel *parcel, st
 
 static int64_t symbol_start_ns(const struct parcel *parcel)
 {
-    return parcel->slot.start_ns + (int64_t)(parcel->symbol * parcel->outlet->symbol_ns);
+    return parcel->slot.start_ns + (int64_t)(parcel->symbol * parcel->tx_queue->symbol_ns);
 }
 
 static void schedule(struct bb_transmitter *transmitter, struct parcel *parcel)
 {
-    const struct bb_outlet *outlet = parcel->outlet;
-    int64_t due_ns = symbol_start_ns(parcel) - (parcel->announcing ? outlet->control : outlet->data).aim_ns;
+    const struct bb_tx_queue *tx_queue = parcel->tx_queue;
+    int64_t due_ns = symbol_start_ns(parcel) - (parcel->announcing ? tx_queue->control : tx_queue->data).aim_ns;
     bb_list_insert(&transmitter->waiting, &parcel->item,
-                   due_ns + (int64_t)(outlet->spread_ns * parcel->antenna / outlet->cell.antennas));
+                   due_ns + (int64_t)(tx_queue->spread_ns * parcel->antenna / tx_queue->cell.antennas));
 }
 
 static bool send_next(struct parcel *parcel)
 {
-    const struct bb_outlet *outlet = parcel->outlet;
+    const struct bb_tx_queue *tx_queue = parcel->tx_queue;
     const struct bb_outgoing *slot = &parcel->slot;
     struct bb_error error;
     if (parcel->announcing) {
         parcel->announcing = false;
         parcel->symbol = slot->samples ? parcel->symbol : BB_SYMBOLS;
-        return bb_sender_send_control(outlet->sender, slot->number, &error);
+        return bb_sender_send_control(tx_queue->sender, slot->number, &error);
     }
     int symbol = parcel->symbol, first = parcel->antenna;
-    int count = bb_min(bb_sender_burst(&outlet->cell), outlet->cell.antennas - first);
-    parcel->antenna = (first + count) % outlet->cell.antennas;
+    int count = bb_min(bb_sender_burst(&tx_queue->cell), tx_queue->cell.antennas - first);
+    parcel->antenna = (first + count) % tx_queue->cell.antennas;
     parcel->symbol += parcel->antenna == 0;
-    return bb_sender_send(outlet->sender, slot->number, symbol, first, count,
-                          slot->samples + bb_cell_row_offset(&outlet->cell, symbol, first), &error);
+    return bb_sender_send(tx_queue->sender, slot->number, symbol, first, count,
+                          slot->samples + bb_cell_row_offset(&tx_queue->cell, symbol, first), &error);
 }
 
 /* A slot that has begun to go out is finished, however late. */
 static void send_burst(struct bb_transmitter *transmitter, struct parcel *parcel, int64_t now_ns)
 {
-    const struct bb_outlet *outlet = parcel->outlet;
+    const struct bb_tx_queue *tx_queue = parcel->tx_queue;
     struct bb_cell_stats *stats = parcel->slot.stats;
-    bool late = now_ns > symbol_start_ns(parcel) - (parcel->announcing ? outlet->control : outlet->data).least_ns;
-    bool first = outlet->cell.split == BB_SPLIT_7_2 ? parcel->announcing : parcel->symbol == 0 && parcel->antenna == 0;
+    bool late = now_ns > symbol_start_ns(parcel) - (parcel->announcing ? tx_queue->control : tx_queue->data).least_ns;
+    bool first =
+        tx_queue->cell.split == BB_SPLIT_7_2 ? parcel->announcing : parcel->symbol == 0 && parcel->antenna == 0;
     if (late && first) {
         finish(transmitter, parcel, &stats->unsent[BB_UNSENT_HELD_UP]);
         return;
     }
     bb_counter_add(&stats->late_bursts, late);
     if (!send_next(parcel)) {
-        atomic_store(&stats->network_error, bb_sender_cause(outlet->sender));
+        atomic_store(&stats->network_error, bb_sender_cause(tx_queue->sender));
         finish(transmitter, parcel, &stats->unsent[BB_UNSENT_NETWORK]);
-    } else if (bb_cell_symbols(&outlet->cell, parcel->slot.number) >> parcel->symbol) {
+    } else if (bb_cell_symbols(&tx_queue->cell, parcel->slot.number) >> parcel->symbol) {
         schedule(transmitter, parcel);
     } else {
         finish(transmitter, parcel, &stats->sent);
@@ -176,9 +177,9 @@ pthread_t bb_transmitter_thread(const struct bb_transmitter *transmitter)
 
 static void record(void *context, const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
 {
-    const struct bb_outlet *outlet = context;
-    if (bb_recorder_is_on(outlet->transmitter->recorder))
-        bb_recorder_add(outlet->transmitter->recorder, outlet->name, BB_PACKET_SENT, bb_now_ns(), head, head_length,
+    const struct bb_tx_queue *tx_queue = context;
+    if (bb_recorder_is_on(tx_queue->transmitter->recorder))
+        bb_recorder_add(tx_queue->transmitter->recorder, tx_queue->name, BB_PACKET_SENT, bb_now_ns(), head, head_length,
                         rest, rest_length);
 }
 
@@ -187,30 +188,31 @@ static struct timing timing_in(struct bb_window window, double ns_per_us)
     return (struct timing){(int64_t)(bb_window_aim_us(window) * ns_per_us), (int64_t)(window.min_us * ns_per_us)};
 }
 
-static void set_timing(struct bb_outlet *outlet, const struct bb_cell_config *config)
+static void set_timing(struct bb_tx_queue *tx_queue, const struct bb_cell_config *config)
 {
     const struct bb_wire *wire = &config->fronthaul.wire;
     double scale = config->fronthaul.time_scale;
-    outlet->spread_ns = outlet->symbol_ns = (double)bb_cell_slot_ns(&config->cell) * scale / BB_SYMBOLS;
-    outlet->data.aim_ns = (int64_t)(config->downlink.deadline_us * scale * BB_US);
+    tx_queue->spread_ns = tx_queue->symbol_ns = (double)bb_cell_slot_ns(&config->cell) * scale / BB_SYMBOLS;
+    tx_queue->data.aim_ns = (int64_t)(config->downlink.deadline_us * scale * BB_US);
     if (config->cell.split == BB_SPLIT_8)
         return;
-    outlet->control = timing_in(config->cell.direction == BB_UPLINK ? wire->t1a_cp_ul : wire->t1a_cp_dl, scale * BB_US);
-    outlet->data = timing_in(wire->t1a_up, scale * BB_US);
-    outlet->spread_ns = fmin(outlet->symbol_ns, (double)(outlet->data.aim_ns - outlet->data.least_ns) / 2);
+    tx_queue->control =
+        timing_in(config->cell.direction == BB_UPLINK ? wire->t1a_cp_ul : wire->t1a_cp_dl, scale * BB_US);
+    tx_queue->data = timing_in(wire->t1a_up, scale * BB_US);
+    tx_queue->spread_ns = fmin(tx_queue->symbol_ns, (double)(tx_queue->data.aim_ns - tx_queue->data.least_ns) / 2);
 }
 
-struct bb_outlet *bb_outlet_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
-                                   struct bb_error *error)
+struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
+                                       struct bb_error *error)
 {
     const struct bb_address *radio = &config->fronthaul.radio;
-    struct bb_outlet *outlet = bb_memory_zeros(sizeof *outlet, error);
-    if (!outlet)
+    struct bb_tx_queue *tx_queue = bb_memory_zeros(sizeof *tx_queue, error);
+    if (!tx_queue)
         return NULL;
-    outlet->transmitter = transmitter;
-    outlet->cell = config->cell;
-    memcpy(outlet->name, config->name, sizeof config->name);
-    set_timing(outlet, config);
+    tx_queue->transmitter = transmitter;
+    tx_queue->cell = config->cell;
+    memcpy(tx_queue->name, config->name, sizeof config->name);
+    set_timing(tx_queue, config);
     struct bb_sender_options options = {.to = (const struct sockaddr *)&radio->socket,
                                         .to_length = radio->length,
                                         .stream = (uint16_t)(bb_now_ns() / BB_US ^ getpid()),
@@ -218,39 +220,39 @@ struct bb_outlet *bb_outlet_create(struct bb_transmitter *transmitter, const str
                                         .await_route = true,
                                         .wire = &config->fronthaul.wire,
                                         .tap = record,
-                                        .tap_context = outlet};
-    if ((outlet->sender = bb_sender_create(&config->cell, &options, error)))
-        return outlet;
-    free(outlet);
+                                        .tap_context = tx_queue};
+    if ((tx_queue->sender = bb_sender_create(&config->cell, &options, error)))
+        return tx_queue;
+    free(tx_queue);
     return NULL;
 }
 
-bool bb_outlet_is_idle(const struct bb_outlet *outlet)
+bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue)
 {
-    for (int i = 0; outlet && i < BB_MAX_LIVE_DEPTH; i++)
-        if (atomic_load(&outlet->parcels[i].in_use))
+    for (int i = 0; tx_queue && i < BB_MAX_LIVE_DEPTH; i++)
+        if (atomic_load(&tx_queue->parcels[i].in_use))
             return false;
     return true;
 }
 
-void bb_outlet_destroy(struct bb_outlet *outlet)
+void bb_tx_queue_destroy(struct bb_tx_queue *tx_queue)
 {
-    if (outlet)
-        bb_sender_destroy(outlet->sender);
-    free(outlet);
+    if (tx_queue)
+        bb_sender_destroy(tx_queue->sender);
+    free(tx_queue);
 }
 
-bool bb_outlet_send(struct bb_outlet *outlet, const struct bb_outgoing *slot)
+bool bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_outgoing *slot)
 {
-    struct bb_transmitter *transmitter = outlet->transmitter;
-    struct parcel *parcel = outlet->parcels;
+    struct bb_transmitter *transmitter = tx_queue->transmitter;
+    struct parcel *parcel = tx_queue->parcels;
     while (atomic_load(&parcel->in_use))
-        if (++parcel == outlet->parcels + BB_MAX_LIVE_DEPTH)
+        if (++parcel == tx_queue->parcels + BB_MAX_LIVE_DEPTH)
             return false;
-    parcel->outlet = outlet;
+    parcel->tx_queue = tx_queue;
     parcel->slot = *slot;
-    parcel->announcing = outlet->cell.split == BB_SPLIT_7_2;
-    parcel->symbol = __builtin_ctz(bb_cell_symbols(&outlet->cell, slot->number));
+    parcel->announcing = tx_queue->cell.split == BB_SPLIT_7_2;
+    parcel->symbol = __builtin_ctz(bb_cell_symbols(&tx_queue->cell, slot->number));
     parcel->antenna = 0;
     atomic_store(&parcel->in_use, true);
     if (slot->lent)

@@ -1,6 +1,6 @@
 /* The thread that sends for all cells, each at the pace of the air: the downlink's slots, and O-RAN's C-plane.
  * The engine's thread gives it
- * slots; outlets are made and freed by the thread that makes changes. */
+ * slots; transmit queues are made and freed by the thread that makes changes. */
 #ifndef BB_LIVE_TRANSMITTER_H
 #define BB_LIVE_TRANSMITTER_H
 
@@ -12,7 +12,7 @@
 struct bb_transmitter;
 
 /* The socket to its radio of one direction of a cell. */
-struct bb_outlet;
+struct bb_tx_queue;
 
 struct bb_outgoing {
     int64_t number;
@@ -34,16 +34,16 @@ void bb_transmitter_hurry(struct bb_transmitter *transmitter);
 pthread_t bb_transmitter_thread(const struct bb_transmitter *transmitter);
 
 /* NULL on error. */
-struct bb_outlet *bb_outlet_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
-                                   struct bb_error *error);
+struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
+                                       struct bb_error *error);
 
 /* Whether it has no slot left. Accepts NULL. */
-bool bb_outlet_is_idle(const struct bb_outlet *outlet);
+bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue);
 
 /* It is idle, or its transmitter has been destroyed. Accepts NULL. */
-void bb_outlet_destroy(struct bb_outlet *outlet);
+void bb_tx_queue_destroy(struct bb_tx_queue *tx_queue);
 
 /* Never waits. False if it holds BB_MAX_LIVE_DEPTH slots already. */
-bool bb_outlet_send(struct bb_outlet *outlet, const struct bb_outgoing *slot);
+bool bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_outgoing *slot);
 
 #endif

@@ -120,8 +120,8 @@ static bool take_srs(const struct request *request, struct bb_codec *codec)
     struct bb_srs srs;
     bb_fapi_srs(codec, &pdu);
     if (!codec->overrun && !(bb_srs_from_pdu(cell, &pdu, &srs, &fault) &&
-                             bb_roster_add_srs(&request->session->roster, &request->order->schedule, cell, &srs,
-                                               (uint32_t)pdu.handle, &fault.fault)))
+                             bb_srs_port_table_add_srs(&request->session->srs_port_table, &request->order->schedule,
+                                                       cell, &srs, (uint32_t)pdu.handle, &fault.fault)))
         refuse_pdu(request, "SRS", pdu.rnti, &fault);
     return !codec->overrun;
 }
@@ -167,7 +167,7 @@ static void take_tti(struct request *request)
     if (!order || order->schedule.count + order->schedule.sounding_count == 0)
         return;
     struct bb_schedule *schedule = &order->schedule;
-    bb_roster_finish(&session->roster, schedule);
+    bb_srs_port_table_finish(&session->srs_port_table, schedule);
     if (request->direction == BB_UPLINK) {
         bb_session_count(session, BB_MAC_PUSCH, schedule->count);
         bb_session_count(session, BB_MAC_SRS, schedule->sounding_count);

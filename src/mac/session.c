@@ -49,7 +49,7 @@ void bb_session_attach(struct bb_session *session, int fd)
         }
     memset(session->requested, -1, sizeof session->requested);
     session->doubts++;
-    session->roster = (struct bb_roster){0};
+    session->srs_port_table = (struct bb_srs_port_table){0};
     bb_session_count(session, BB_MAC_CONNECTIONS, fd >= 0);
     enter(session, fd >= 0 ? BB_MAC_IDLE : BB_MAC_ABSENT);
 }

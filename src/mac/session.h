@@ -4,7 +4,7 @@
 #define BB_MAC_SESSION_H
 
 #include "live/orders.h"
-#include "mac/roster.h"
+#include "mac/srs_port_table.h"
 #include "mac/stream.h"
 
 /* How far beyond the last SLOT.indication a request may be. */
@@ -14,7 +14,7 @@ struct bb_session {
     struct bb_cell_config config;
     struct bb_orders *orders;
     struct bb_stream stream;
-    struct bb_roster roster;
+    struct bb_srs_port_table srs_port_table;
     int64_t now_ns;
     int64_t indicated;                           /* the last slot, whether or not the MAC was told; or -1 */
     int64_t requested[BB_DIRECTIONS][BB_ORDERS]; /* the last slot of each place that had a TTI request */

@@ -135,18 +135,20 @@ static double chain_ns(const struct bb_sim_setup *pool, const struct bb_job *job
 
 enum {
     RECEIVING = STAGE(FFT) | STAGE(UNPACK),
-    DECODING = STAGE(BEAMFORM) | STAGE(EQUALIZE) | STAGE(DEMAP) | STAGE(DETECT) | STAGE(DECODE),
-    CHANNEL = STAGE(MEASURE) | STAGE(STEER) | STAGE(ESTIMATE) | STAGE(WEIGHTS) | STAGE(FOCUS) | STAGE(TRACK),
+    DECODING = STAGE(BEAMFORM) | STAGE(EQUALIZE) | STAGE(DEMAP) | STAGE(UNPACK_BEAMFORM_DEMAP) | STAGE(DECODE),
+    CHANNEL = STAGE(MEASURE) | STAGE(DMRS_BEAM_WEIGHTS) | STAGE(ESTIMATE) | STAGE(WEIGHTS) |
+              STAGE(UNPACK_BEAMFORM_DMRS) | STAGE(TRACK),
     ENCODING = STAGE(ENCODE) | STAGE(MODULATE),
-    SENDING = STAGE(PRECODE) | STAGE(IFFT) | STAGE(PACK) | STAGE(EMIT) | STAGE(STORE),
+    SENDING = STAGE(PRECODE) | STAGE(IFFT) | STAGE(PACK) | STAGE(MODULATE_PRECODE_PACK) | STAGE(STORE),
 };
 
 /* What must follow the last of a slot's input. One that decodes and sounds stores the two results apart. */
 static unsigned after_load(const struct bb_kind *kind)
 {
     if (kind->flow != BB_FLOW_UPLINK)
-        return kind->flow == BB_FLOW_SOUNDING ? RECEIVING | STAGE(SOUND) | STAGE(LISTEN) | STAGE(STORE)
-                                              : ENCODING | SENDING;
+        return kind->flow == BB_FLOW_SOUNDING
+                   ? RECEIVING | STAGE(SRS_ESTIMATE) | STAGE(UNPACK_SRS_ESTIMATE) | STAGE(STORE)
+                   : ENCODING | SENDING;
     return RECEIVING | DECODING | (kind->plan.srs_count ? 0 : STAGE(STORE));
 }
 
@@ -162,7 +164,7 @@ static double path_ns(const struct bb_sim_setup *pool, const struct bb_shape *sh
     unsigned data = STAGE(LOAD) | after_load(kind);
     double data_ns = chain_ns(pool, &kind->job, data);
     if (kind->flow == BB_FLOW_DOWNLINK)
-        return fmax(data_ns, chain_ns(pool, &kind->job, STAGE(SEPARATE) | SENDING));
+        return fmax(data_ns, chain_ns(pool, &kind->job, STAGE(RZF_WEIGHTS) | SENDING));
     if (kind->flow == BB_FLOW_SOUNDING)
         return data_ns - early_ns(shape, kind->plan.srs_symbols);
     return fmax(data_ns - early_ns(shape, kind->plan.symbols),

@@ -60,14 +60,22 @@ static const char *const route_names[BB_ROUTES] = {"in", "out", "peer"};
 
 /* The stages that a profile may leave out, and the one of the same kind of work that stands in for each. */
 static const enum bb_instr_type stand_ins[BB_INSTR_TYPES] = {
-    [BB_INSTR_SOUND] = BB_INSTR_ESTIMATE,   [BB_INSTR_SEPARATE] = BB_INSTR_WEIGHTS,
-    [BB_INSTR_TRACK] = BB_INSTR_MEASURE,    [BB_INSTR_DEMAP] = BB_INSTR_EQUALIZE,
-    [BB_INSTR_ENCODE] = BB_INSTR_DECODE,    [BB_INSTR_MODULATE] = BB_INSTR_EQUALIZE,
-    [BB_INSTR_PRECODE] = BB_INSTR_BEAMFORM, [BB_INSTR_IFFT] = BB_INSTR_FFT,
-    [BB_INSTR_PACK] = BB_INSTR_UNPACK,      [BB_INSTR_SCREEN] = BB_INSTR_MEASURE,
-    [BB_INSTR_LOCATE] = BB_INSTR_ESTIMATE,  [BB_INSTR_FOCUS] = BB_INSTR_EQUALIZE,
-    [BB_INSTR_DETECT] = BB_INSTR_EQUALIZE,  [BB_INSTR_LISTEN] = BB_INSTR_ESTIMATE,
-    [BB_INSTR_EMIT] = BB_INSTR_EQUALIZE,    [BB_INSTR_DATA_CFO] = BB_INSTR_MEASURE,
+    [BB_INSTR_SRS_ESTIMATE] = BB_INSTR_ESTIMATE,
+    [BB_INSTR_RZF_WEIGHTS] = BB_INSTR_WEIGHTS,
+    [BB_INSTR_TRACK] = BB_INSTR_MEASURE,
+    [BB_INSTR_DEMAP] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_ENCODE] = BB_INSTR_DECODE,
+    [BB_INSTR_MODULATE] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_PRECODE] = BB_INSTR_BEAMFORM,
+    [BB_INSTR_IFFT] = BB_INSTR_FFT,
+    [BB_INSTR_PACK] = BB_INSTR_UNPACK,
+    [BB_INSTR_ANTENNA_NOISE] = BB_INSTR_MEASURE,
+    [BB_INSTR_IRC_COVARIANCE] = BB_INSTR_ESTIMATE,
+    [BB_INSTR_UNPACK_BEAMFORM_DMRS] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_UNPACK_BEAMFORM_DEMAP] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_UNPACK_SRS_ESTIMATE] = BB_INSTR_ESTIMATE,
+    [BB_INSTR_MODULATE_PRECODE_PACK] = BB_INSTR_EQUALIZE,
+    [BB_INSTR_DATA_CFO] = BB_INSTR_MEASURE,
 };
 
 enum bb_instr_type bb_model_stand_in(enum bb_instr_type type)
@@ -88,6 +96,7 @@ void bb_model_derive(struct bb_model *model)
 struct reader {
     const char *name;
     struct bb_error *error;
+    int version;
 };
 
 static bool blame(const struct reader *reader, const struct bb_node *key)
@@ -153,11 +162,25 @@ static bool read_link(const struct reader *reader, const struct bb_node *const *
     return refuse(reader, pair[0], "there is no such link; there are in, out and peer");
 }
 
+/* Version 1 had other names for these. */
+static const char *const first_names[BB_INSTR_TYPES] = {
+    [BB_INSTR_LOAD_PLAN] = "describe",           [BB_INSTR_ANTENNA_NOISE] = "screen",
+    [BB_INSTR_DMRS_BEAM_WEIGHTS] = "steer",      [BB_INSTR_IRC_COVARIANCE] = "locate",
+    [BB_INSTR_RZF_WEIGHTS] = "separate",         [BB_INSTR_SRS_ESTIMATE] = "sound",
+    [BB_INSTR_UNPACK_SRS_ESTIMATE] = "listen",   [BB_INSTR_UNPACK_BEAMFORM_DMRS] = "focus",
+    [BB_INSTR_UNPACK_BEAMFORM_DEMAP] = "detect", [BB_INSTR_MODULATE_PRECODE_PACK] = "emit",
+};
+
+static const char *stage_key(int version, enum bb_instr_type type)
+{
+    return version == 1 && first_names[type] ? first_names[type] : bb_instr_traits(type)->name;
+}
+
 /* A stage that is given replaces the one that was inherited. */
 static bool read_stage(const struct reader *reader, const struct bb_node *const *pair, struct bb_model *model)
 {
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
-        if (strcmp(pair[0]->text, bb_instr_traits(type)->name) == 0) {
+        if (strcmp(pair[0]->text, stage_key(reader->version, type)) == 0) {
             model->stages[type] = (struct bb_stage_model){0};
             model->derived &= ~(1u << type);
             return read_numbers(reader, pair, stage_numbers, &model->stages[type]);
@@ -223,14 +246,14 @@ static const char *find_built_in(const char *name)
 }
 
 /* What a profile that is like no other lacks, or NULL. */
-static const char *first_missing(const struct bb_node *root, const struct bb_model *model, char path[32])
+static const char *first_missing(int version, const struct bb_node *root, const struct bb_model *model, char path[32])
 {
     static const char *const needed[] = {"kind", "units", "links.in.gb_s", "links.out.gb_s"};
     for (int i = 0; i < (model->is_cpu ? 2 : BB_COUNT(needed)); i++)
         if (!bb_node_get(root, needed[i]))
             return needed[i];
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
-        snprintf(path, 32, "stages.%s", bb_instr_traits(type)->name);
+        snprintf(path, 32, "stages.%s", stage_key(version, type));
         if (!stand_ins[type] && !bb_node_get(root, path))
             return path;
     }
@@ -238,13 +261,15 @@ static const char *first_missing(const struct bb_node *root, const struct bb_mod
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only into built-in profiles, which form no circle */
-static bool read_profile(const struct reader *reader, const struct bb_node *root, struct bb_model *model)
+static bool read_profile(struct reader *reader, const struct bb_node *root, struct bb_model *model)
 {
     const struct bb_node *version = root ? bb_node_get(root, "version") : NULL;
     if (!version)
         return bb_invalid(reader->error, "%s: this is no profile, as it has no version", reader->name);
-    if (strcmp(version->text, "1") != 0)
-        return bb_invalid(reader->error, "%s:%d: version: this release reads version 1", reader->name, version->line);
+    reader->version = strcmp(version->text, "1") == 0 ? 1 : strcmp(version->text, "2") == 0 ? 2 : 0;
+    if (!reader->version)
+        return bb_invalid(reader->error, "%s:%d: version: this release reads versions 1 and 2", reader->name,
+                          version->line);
     *model = (struct bb_model){.derived = ~0u >> (32 - BB_INSTR_TYPES)};
     const struct bb_node *like = bb_node_get(root, "like");
     if (like && !find_built_in(like->text))
@@ -263,7 +288,7 @@ static bool read_profile(const struct reader *reader, const struct bb_node *root
     if (!bb_node_get(root, "name"))
         return bb_invalid(reader->error, "%s: name is missing; results say by it what was modelled", reader->name);
     char path[32];
-    const char *missing = like ? NULL : first_missing(root, model, path);
+    const char *missing = like ? NULL : first_missing(reader->version, root, model, path);
     return !missing ||
            bb_invalid(reader->error, "%s: %s is missing; give it, or take it from another profile with 'like'",
                       reader->name, missing);
@@ -274,7 +299,7 @@ bool bb_model_parse(struct bb_model *model, const char *name, const char *text, 
 {
     struct bb_document document;
     bool read = bb_document_parse(&document, name, text, length, error) &&
-                read_profile(&(struct reader){name, error}, document.root, model);
+                read_profile(&(struct reader){.name = name, .error = error}, document.root, model);
     bb_document_free(&document);
     return read;
 }
@@ -308,7 +333,7 @@ static void write_numbers(const struct number *numbers, const void *source, cons
 
 void bb_model_write(const struct bb_model *model, FILE *file)
 {
-    fputs("version: 1\nname: '", file);
+    fputs("version: 2\nname: '", file);
     for (const char *letter = model->name; *letter; letter++)
         fprintf(file, *letter == '\'' ? "'%c" : "%c", *letter);
     fprintf(file, "'\nkind: %s\nunits: %d\n", model->is_cpu ? "cpu" : "gpu", model->units);

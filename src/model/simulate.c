@@ -181,7 +181,7 @@ static void advance(struct run *run, int64_t until_ns)
 }
 
 /* One slot alone, as the engine runs them at start-up. With `probe`, its graph measures the device's links. */
-static void rehearse(struct run *run, int cell, const struct bb_kind *kind, int device, bool probe)
+static void calibrate_device(struct run *run, int cell, const struct bb_kind *kind, int device, bool probe)
 {
     int64_t slot_ns = bb_scenario_shape(run->scenario, cell)->slot_ns;
     struct slot *slot = begin_slot(run, cell, kind, run->now_ns + slot_ns * (BB_SYMBOLS - 2) / BB_SYMBOLS);
@@ -225,8 +225,8 @@ static void measure_cell(struct run *run, int cell, int device)
             continue;
         tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[bb_flow_direction(kind->flow)]),
                        &run->scenario->pool.models[device], &kind->job);
-        rehearse(run, cell, kind, device, false);
-        rehearse(run, cell, kind, device, false);
+        calibrate_device(run, cell, kind, device, false);
+        calibrate_device(run, cell, kind, device, false);
     }
 }
 
@@ -241,13 +241,13 @@ static void start_up(struct run *run)
             for (int side = 0; side < BB_DIRECTIONS && run->cells[cell].places[side] != BB_NONE; side++)
                 *bb_sched_cost(run->sched, device, run->cells[cell].places[side]) =
                     *bb_sched_cost(run->sched, device, run->cells[cell % shapes].places[side]);
-        rehearse(run, 0, scenario->shapes->kinds, device, true);
+        calibrate_device(run, 0, scenario->shapes->kinds, device, true);
     }
     bb_sched_settle(run->sched);
     for (int cell = 0; devices > 1 && cell < scenario->cells; cell++)
         for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
             if (flow != BB_FLOW_SOUNDING && bb_scenario_shape(scenario, cell)->usual[flow])
-                rehearse(run, cell, bb_scenario_shape(scenario, cell)->usual[flow], BB_ANY_DEVICE, false);
+                calibrate_device(run, cell, bb_scenario_shape(scenario, cell)->usual[flow], BB_ANY_DEVICE, false);
 }
 
 /* When a shape's next symbol ends, or its next downlink slot is released, from the origin; BB_NEVER after the last. */

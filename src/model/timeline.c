@@ -77,19 +77,38 @@ void bb_timeline_write_trace(const struct bb_timeline *timeline, const struct bb
     fputs("\n]}\n", file);
 }
 
-enum { LEFT = 110, TOP = 62, WIDTH = 1000, ROW = 14, GAP = 8, LABEL = 78 };
+enum { LEFT = 110, TOP = 76, WIDTH = 1000, ROW = 14, GAP = 8, LETTER = 6 };
 
 static const char *const colours[BB_INSTR_TYPES] = {
-    [BB_INSTR_DESCRIBE] = "#bab0ac", [BB_INSTR_LOAD] = "#79706e",     [BB_INSTR_FFT] = "#4e79a7",
-    [BB_INSTR_UNPACK] = "#a0cbe8",   [BB_INSTR_MEASURE] = "#b6992d",  [BB_INSTR_STEER] = "#d37295",
-    [BB_INSTR_BEAMFORM] = "#b07aa1", [BB_INSTR_ESTIMATE] = "#f28e2b", [BB_INSTR_WEIGHTS] = "#e15759",
-    [BB_INSTR_EQUALIZE] = "#59a14f", [BB_INSTR_DECODE] = "#499894",   [BB_INSTR_SOUND] = "#ffbe7d",
-    [BB_INSTR_SEPARATE] = "#a3202c", [BB_INSTR_TRACK] = "#f1ce63",    [BB_INSTR_DEMAP] = "#8cd17d",
-    [BB_INSTR_ENCODE] = "#17becf",   [BB_INSTR_MODULATE] = "#1b6b3a", [BB_INSTR_PRECODE] = "#6a3d9a",
-    [BB_INSTR_IFFT] = "#1f3a70",     [BB_INSTR_PACK] = "#fabfd2",     [BB_INSTR_STORE] = "#9d7660",
-    [BB_INSTR_COPY] = "#222222",     [BB_INSTR_SCREEN] = "#7f6a1f",   [BB_INSTR_LOCATE] = "#ff9d9a",
-    [BB_INSTR_FOCUS] = "#d4a6c8",    [BB_INSTR_DETECT] = "#2f7f2a",   [BB_INSTR_LISTEN] = "#d7b5a6",
-    [BB_INSTR_EMIT] = "#4b2a73",     [BB_INSTR_DATA_CFO] = "#86bcb6",
+    [BB_INSTR_LOAD_PLAN] = "#bab0ac",
+    [BB_INSTR_LOAD] = "#79706e",
+    [BB_INSTR_FFT] = "#4e79a7",
+    [BB_INSTR_UNPACK] = "#a0cbe8",
+    [BB_INSTR_MEASURE] = "#b6992d",
+    [BB_INSTR_DMRS_BEAM_WEIGHTS] = "#d37295",
+    [BB_INSTR_BEAMFORM] = "#b07aa1",
+    [BB_INSTR_ESTIMATE] = "#f28e2b",
+    [BB_INSTR_WEIGHTS] = "#e15759",
+    [BB_INSTR_EQUALIZE] = "#59a14f",
+    [BB_INSTR_DECODE] = "#499894",
+    [BB_INSTR_SRS_ESTIMATE] = "#ffbe7d",
+    [BB_INSTR_RZF_WEIGHTS] = "#a3202c",
+    [BB_INSTR_TRACK] = "#f1ce63",
+    [BB_INSTR_DEMAP] = "#8cd17d",
+    [BB_INSTR_ENCODE] = "#17becf",
+    [BB_INSTR_MODULATE] = "#1b6b3a",
+    [BB_INSTR_PRECODE] = "#6a3d9a",
+    [BB_INSTR_IFFT] = "#1f3a70",
+    [BB_INSTR_PACK] = "#fabfd2",
+    [BB_INSTR_STORE] = "#9d7660",
+    [BB_INSTR_COPY] = "#222222",
+    [BB_INSTR_ANTENNA_NOISE] = "#7f6a1f",
+    [BB_INSTR_IRC_COVARIANCE] = "#ff9d9a",
+    [BB_INSTR_UNPACK_BEAMFORM_DMRS] = "#d4a6c8",
+    [BB_INSTR_UNPACK_BEAMFORM_DEMAP] = "#2f7f2a",
+    [BB_INSTR_UNPACK_SRS_ESTIMATE] = "#d7b5a6",
+    [BB_INSTR_MODULATE_PRECODE_PACK] = "#4b2a73",
+    [BB_INSTR_DATA_CFO] = "#86bcb6",
 };
 
 /* Gives each lane that was used a row, and returns the height of all. */
@@ -107,13 +126,15 @@ static void draw_legend(const struct bb_timeline *timeline, FILE *file)
     unsigned types = 0;
     for (size_t i = 0; i < timeline->count; i++)
         types |= 1u << timeline->marks[i].instr.type;
-    /* In one row, or else in two. */
-    int count = __builtin_popcount(types), columns = count * LABEL <= WIDTH + 30 ? count : (count + 1) / 2;
-    for (int i = 0; types; types &= types - 1, i++) {
-        int x = LEFT + i % columns * LABEL, y = columns == count ? 27 : 21 + i / columns * 12;
+    for (int x = LEFT, y = 21, width; types; types &= types - 1, x += width) {
+        const char *name = bb_instr_traits((enum bb_instr_type)__builtin_ctz(types))->name;
+        width = LETTER * (int)strlen(name) + 24;
+        if (x + width > LEFT + WIDTH + 30) {
+            x = LEFT;
+            y += 12;
+        }
         fprintf(file, "<rect x='%d' y='%d' width='10' height='10' fill='%s'/><text x='%d' y='%d'>%s</text>\n", x, y,
-                colours[__builtin_ctz(types)], x + 13, y + 9,
-                bb_instr_traits((enum bb_instr_type)__builtin_ctz(types))->name);
+                colours[__builtin_ctz(types)], x + 13, y + 9, name);
     }
 }
 

@@ -6,7 +6,7 @@ unsigned bb_cut_staged_buffers(const struct bb_tuning *tuning)
 {
     if (tuning->policy == BB_POLICY_FRAME || (tuning->policy == BB_POLICY_LROC && tuning->spread == BB_SPREAD_OFF))
         return 0;
-    unsigned shared = BB_ON(TRUST) | BB_ON(MEASURES) | BB_ON(INTERFERENCE) | BB_ON(BEAMS) | BB_ON(BEAM_GRID) |
+    unsigned shared = BB_ON(ANTENNA_WEIGHTS) | BB_ON(MEASURES) | BB_ON(INTERFERENCE) | BB_ON(BEAMS) | BB_ON(BEAM_GRID) |
                       BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(POINTS);
     return BB_ON(GRID) | BB_ON(LLRS) | BB_ON(LABELS) | (tuning->policy == BB_POLICY_TASK ? 0 : shared);
 }

@@ -18,9 +18,9 @@ static void add_weights(struct bb_builder *builder, int m)
 {
     struct bb_tiles pieces[BB_MAX_PRB_PIECES];
     bb_build_soundings(builder, m);
-    int count = bb_build_prb_pieces(builder, m, BB_INSTR_SEPARATE, builder->duties[m].weights, pieces);
+    int count = bb_build_prb_pieces(builder, m, BB_INSTR_RZF_WEIGHTS, builder->duties[m].weights, pieces);
     for (int i = 0; i < count; i++)
-        bb_ledger_kernel(builder->ledger, BB_INSTR_SEPARATE, bb_device_of(builder, m), pieces[i]);
+        bb_ledger_kernel(builder->ledger, BB_INSTR_RZF_WEIGHTS, bb_device_of(builder, m), pieces[i]);
 }
 
 static void add_mapping(struct bb_builder *builder, int m)
@@ -58,7 +58,8 @@ static void add_transforms(struct bb_builder *builder, int m)
         samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);
         if (bb_tiles_empty(samples.tiles))
             continue;
-        bb_ledger_kernel(builder->ledger, bb_member_fuses(builder, m) ? BB_INSTR_EMIT : bb_job_front(job),
+        bb_ledger_kernel(builder->ledger,
+                         bb_member_fuses(builder, m) ? BB_INSTR_MODULATE_PRECODE_PACK : bb_job_front(job),
                          bb_device_of(builder, m), samples.tiles);
         bb_ledger_move(builder->ledger, BB_INSTR_STORE, samples, bb_device_of(builder, m), BB_HOST);
     }

@@ -70,14 +70,14 @@ static void turn_grid(struct bb_builder *builder, bool dmrs)
                 dmrs && builder->cut->scheme != BB_SCHEME_TASK);
 }
 
-/* `screen` and `measure`, or `track`, or `data_cfo`, whose results go to all that detect. */
+/* `antenna_noise` and `measure`, or `track`, or `data_cfo`, whose results go to all that detect. */
 static void add_measures(struct bb_builder *builder, enum bb_instr_type type)
 {
     const struct bb_tiles all = builder->job->granted, none = {0};
     unsigned results = bb_instr_traits(type)->writes;
     if (type == BB_INSTR_MEASURE) {
-        bb_ledger_kernel(builder->ledger, BB_INSTR_SCREEN, bb_device_of(builder, builder->measurer), all);
-        results = BB_ON(MEASURES) | BB_ON(TRUST); /* no other member needs its tracks */
+        bb_ledger_kernel(builder->ledger, BB_INSTR_ANTENNA_NOISE, bb_device_of(builder, builder->measurer), all);
+        results = BB_ON(MEASURES) | BB_ON(ANTENNA_WEIGHTS); /* no other member needs its tracks */
     }
     bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, builder->measurer), all);
     if (type == BB_INSTR_TRACK && builder->job->plan->needs_data_cfo)
@@ -103,7 +103,7 @@ static void beamform_dmrs(struct bb_builder *builder, int device, struct bb_tile
 static void add_weights(struct bb_builder *builder, int device, struct bb_tiles tiles)
 {
     if (builder->job->cell->beams) {
-        bb_ledger_kernel(builder->ledger, BB_INSTR_STEER, device, tiles);
+        bb_ledger_kernel(builder->ledger, BB_INSTR_DMRS_BEAM_WEIGHTS, device, tiles);
         if (builder->cut->scheme == BB_SCHEME_SYMBOL)
             beamform_dmrs(builder, device, tiles);
         else
@@ -111,7 +111,7 @@ static void add_weights(struct bb_builder *builder, int device, struct bb_tiles 
     }
     bb_ledger_kernel(builder->ledger, BB_INSTR_ESTIMATE, device, tiles);
     if (bb_cell_rejects_interference(builder->job->cell))
-        bb_ledger_kernel(builder->ledger, BB_INSTR_LOCATE, device, tiles);
+        bb_ledger_kernel(builder->ledger, BB_INSTR_IRC_COVARIANCE, device, tiles);
     bb_ledger_kernel(builder->ledger, BB_INSTR_WEIGHTS, device, tiles);
 }
 
@@ -151,8 +151,8 @@ static void add_everywhere(struct bb_builder *builder, enum bb_instr_type plain,
     for (int m = 0; m < builder->cut->width; m++) {
         const struct bb_duty *duty = &builder->duties[m];
         enum bb_instr_type type = bb_member_fuses(builder, m) ? fused : plain;
-        struct bb_tiles pieces[BB_MAX_PRB_PIECES], all = type == BB_INSTR_SEPARATE ? duty->weights : duty->spatial;
-        if (type == BB_INSTR_FOCUS && !(all.symbols & builder->job->plan->dmrs_symbols))
+        struct bb_tiles pieces[BB_MAX_PRB_PIECES], all = type == BB_INSTR_RZF_WEIGHTS ? duty->weights : duty->spatial;
+        if (type == BB_INSTR_UNPACK_BEAMFORM_DMRS && !(all.symbols & builder->job->plan->dmrs_symbols))
             continue;
         for (int i = 0, count = bb_build_prb_pieces(builder, m, type, all, pieces); i < count; i++)
             bb_ledger_kernel(builder->ledger, type, bb_device_of(builder, m), pieces[i]);
@@ -194,7 +194,7 @@ static void add_separation(struct bb_builder *builder)
 {
     for (int m = 0; m < builder->cut->width; m++)
         bb_build_soundings(builder, m);
-    add_everywhere(builder, BB_INSTR_SEPARATE, BB_INSTR_SEPARATE);
+    add_everywhere(builder, BB_INSTR_RZF_WEIGHTS, BB_INSTR_RZF_WEIGHTS);
     if (builder->cut->scheme == BB_SCHEME_SYMBOL)
         bb_build_gathering(builder, BB_ON(BEAMS));
 }
@@ -206,11 +206,11 @@ static void detect_by_sounding(struct bb_builder *builder)
         parties[m] =
             (struct bb_party){bb_device_of(builder, m), builder->duties[m].transform, builder->duties[m].spatial};
     bb_exchange(builder->ledger, builder->fabric, BB_ON(GRID), parties, builder->cut->width, false);
-    add_everywhere(builder, BB_INSTR_BEAMFORM, BB_INSTR_FOCUS);
+    add_everywhere(builder, BB_INSTR_BEAMFORM, BB_INSTR_UNPACK_BEAMFORM_DMRS);
     const struct bb_plan *plan = builder->job->plan;
     collect(builder, BB_BUFFER_BEAM_GRID, plan->needs_data_cfo ? plan->symbols : plan->dmrs_symbols);
     add_measures(builder, BB_INSTR_TRACK);
-    add_everywhere(builder, BB_INSTR_DEMAP, BB_INSTR_DETECT);
+    add_everywhere(builder, BB_INSTR_DEMAP, BB_INSTR_UNPACK_BEAMFORM_DEMAP);
 }
 
 static void turn_llrs(struct bb_builder *builder)
@@ -272,7 +272,8 @@ static void add_sounding(struct bb_builder *builder)
     bool listens = bb_member_fuses(builder, builder->measurer) && !shares_samples;
     if (!listens)
         collect_srs(builder, sounded.tiles.symbols);
-    bb_ledger_kernel(builder->ledger, listens ? BB_INSTR_LISTEN : BB_INSTR_SOUND, device, sounded.tiles);
+    bb_ledger_kernel(builder->ledger, listens ? BB_INSTR_UNPACK_SRS_ESTIMATE : BB_INSTR_SRS_ESTIMATE, device,
+                     sounded.tiles);
     bb_ledger_move(builder->ledger, BB_INSTR_STORE, sounded, device, BB_HOST);
 }
 

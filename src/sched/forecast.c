@@ -116,23 +116,24 @@ float bb_forecast_fetch(const struct bb_sched *sched, const struct bb_group *gro
     return fetch_ns;
 }
 
-struct bb_prospect bb_sched_prospect(const struct bb_sched *sched, const struct bb_group *group)
+struct bb_load_estimate bb_sched_load_estimate(const struct bb_sched *sched, const struct bb_group *group)
 {
     const struct bb_mapping *mapping = &sched->cells[group->cell].mapping;
     float best_share = 1, speed = 0;
     for (int width = 2; width <= BB_MAX_SPREAD; width++)
         if (mapping->ways[width].known)
             best_share = fminf(best_share, mapping->ways[width].ratio.rest_ns);
-    struct bb_prospect prospect = {.latency_ns = INFINITY};
+    struct bb_load_estimate load_estimate = {.latency_ns = INFINITY};
     for (int i = 0; i < sched->device_count; i++) {
         struct bb_outlook whole = bb_forecast_whole(sched, group, sched->devices[i]);
         float heaviest_ns = bb_heaviest(whole.load_ns);
-        prospect.latency_ns = fminf(prospect.latency_ns, whole.load_ns[BB_ROUTE_IN] / 6 + best_share * whole.rest_ns);
+        load_estimate.latency_ns =
+            fminf(load_estimate.latency_ns, whole.load_ns[BB_ROUTE_IN] / 6 + best_share * whole.rest_ns);
         speed += 1 / heaviest_ns;
         for (int resource = 0; resource < BB_RESOURCES; resource++)
-            prospect.load_ns[resource] += whole.load_ns[resource] / heaviest_ns / (float)sched->device_count;
+            load_estimate.load_ns[resource] += whole.load_ns[resource] / heaviest_ns / (float)sched->device_count;
     }
     for (int resource = 0; resource < BB_RESOURCES; resource++)
-        prospect.load_ns[resource] /= speed;
-    return prospect;
+        load_estimate.load_ns[resource] /= speed;
+    return load_estimate;
 }

@@ -85,8 +85,9 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
     if (!profile->is_gpu)
         return;
     if (sends) {
-        enum bb_instr_type front =
-            group->job.fused_types >> BB_INSTR_EMIT & 1 ? BB_INSTR_EMIT : bb_job_front(&group->job);
+        enum bb_instr_type front = group->job.fused_types >> BB_INSTR_MODULATE_PRECODE_PACK & 1
+                                       ? BB_INSTR_MODULATE_PRECODE_PACK
+                                       : bb_job_front(&group->job);
         float run_ns = device->submit[BB_INSTR_STORE].ns + device->submit[front].ns;
         cut->runs = spare_host_ns(sched, group, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
         return;

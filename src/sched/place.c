@@ -257,7 +257,7 @@ static struct offer offer_to_relay(const struct placing *placing, int device)
     bb_loads load_ns = {
         [BB_ROUTE_IN] = placing->wholes[device].load_ns[BB_ROUTE_IN],
         [BB_ROUTE_PEER] = placing->group->job.stages[BB_INSTR_LOAD].work * cost->per_byte[BB_ROUTE_PEER].ns,
-        [BB_RESOURCE_HOST] = cost->submit[BB_INSTR_DESCRIBE].ns +
+        [BB_RESOURCE_HOST] = cost->submit[BB_INSTR_LOAD_PLAN].ns +
                              BB_RELAY_RUNS * (cost->submit[BB_INSTR_LOAD].ns + cost->submit[BB_INSTR_COPY].ns),
     };
     struct offer offer = offer_of(placing, device, load_ns, 0, 0);

@@ -107,13 +107,13 @@ void bb_sched_add_cell(struct bb_sched *sched, int cell, int like);
 void bb_sched_remove_cell(struct bb_sched *sched, int cell);
 
 /* What a cell's usual slot is predicted to take, with the pool to itself. */
-struct bb_prospect {
+struct bb_load_estimate {
     float latency_ns;            /* from its end on the air */
     float load_ns[BB_RESOURCES]; /* of the whole pool, were such slots shared out among the devices by their speed */
 };
 
 /* Of the group, only `job` and `cell` are read. */
-struct bb_prospect bb_sched_prospect(const struct bb_sched *sched, const struct bb_group *group);
+struct bb_load_estimate bb_sched_load_estimate(const struct bb_sched *sched, const struct bb_group *group);
 
 /* Sets the crossovers that were not given from the links as measured so far, and has every mapping learnt anew. */
 void bb_sched_settle(struct bb_sched *sched);

@@ -8,10 +8,10 @@ static unsigned buffers_of(const struct bb_cell *cell)
                    (bb_cell_is_sounded(cell) ? BB_ON(SOUNDING) : 0);
     if (cell->direction == BB_DOWNLINK)
         return all | BB_ON(LABELS) | BB_ON(CLIPS);
-    all |= BB_ON(LLRS) | BB_ON(VERDICTS) | BB_ON(SOUNDED) | BB_ON(TRACKS) | BB_ON(SINR);
+    all |= BB_ON(LLRS) | BB_ON(BLOCK_STATUS) | BB_ON(SOUNDED) | BB_ON(TRACKS) | BB_ON(SINR);
     if (bb_cell_is_sounded(cell))
         return all;
-    all |= BB_ON(TRUST) | (bb_cell_rejects_interference(cell) ? BB_ON(INTERFERENCE) : 0);
+    all |= BB_ON(ANTENNA_WEIGHTS) | (bb_cell_rejects_interference(cell) ? BB_ON(INTERFERENCE) : 0);
     return all | BB_ON(MEASURES) | BB_ON(CHANNEL) | BB_ON(WEIGHTS) | BB_ON(POINTS) | BB_ON(DUMP_CHANNEL) |
            BB_ON(DUMP_POINTS);
 }
@@ -36,8 +36,8 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
         return bb_cell_row_offset(cell, BB_SYMBOLS, 0);
     case BB_BUFFER_GRID:
         return prbs * cell->antennas * BB_PRB_ELEMENTS * value;
-    case BB_BUFFER_TRUST:
-        return sizeof(struct bb_trust);
+    case BB_BUFFER_ANTENNA_WEIGHTS:
+        return sizeof(struct bb_antenna_weights);
     case BB_BUFFER_INTERFERENCE:
         return prbs * bb_interference_bytes_per_prb(cell);
     case BB_BUFFER_MEASURES:
@@ -56,8 +56,8 @@ size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool d
         return 8 * points + users * BB_LLR_PADDING;
     case BB_BUFFER_SINR:
         return prbs * cell->max_layers * sizeof(struct bb_prb_sinr);
-    case BB_BUFFER_VERDICTS:
-        return (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_verdict);
+    case BB_BUFFER_BLOCK_STATUS:
+        return (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_code_block_status);
     case BB_BUFFER_BYTES:
         return points + users * 8;
     case BB_BUFFER_DUMP_CHANNEL:

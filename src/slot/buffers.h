@@ -10,22 +10,22 @@
 #include "slot/plan.h"
 
 enum bb_buffer {
-    BB_BUFFER_PLAN,         /* struct bb_plan */
-    BB_BUFFER_SAMPLES,      /* see nr/cell.h */
-    BB_BUFFER_GRID,         /* complex [PRB][antenna][symbol][subcarrier] */
-    BB_BUFFER_TRUST,        /* struct bb_trust */
-    BB_BUFFER_MEASURES,     /* struct bb_measure [user] */
-    BB_BUFFER_BEAMS,        /* private: complex, beams x antennas for each PRB */
-    BB_BUFFER_BEAM_GRID,    /* complex [PRB][beam][symbol][subcarrier] */
-    BB_BUFFER_CHANNEL,      /* private: complex, terms x layers x streams for each subcarrier */
-    BB_BUFFER_INTERFERENCE, /* for each PRB: struct bb_interference, then complex [interferer][stream] */
-    BB_BUFFER_WEIGHTS,      /* private: struct bb_conditions; complex, bb_weight_entries for each element */
+    BB_BUFFER_PLAN,            /* struct bb_plan */
+    BB_BUFFER_SAMPLES,         /* see nr/cell.h */
+    BB_BUFFER_GRID,            /* complex [PRB][antenna][symbol][subcarrier] */
+    BB_BUFFER_ANTENNA_WEIGHTS, /* struct bb_antenna_weights */
+    BB_BUFFER_MEASURES,        /* struct bb_measure [user] */
+    BB_BUFFER_BEAMS,           /* private: complex, beams x antennas for each PRB */
+    BB_BUFFER_BEAM_GRID,       /* complex [PRB][beam][symbol][subcarrier] */
+    BB_BUFFER_CHANNEL,         /* private: complex, terms x layers x streams for each subcarrier */
+    BB_BUFFER_INTERFERENCE,    /* for each PRB: struct bb_interference, then complex [interferer][stream] */
+    BB_BUFFER_WEIGHTS,         /* private: struct bb_conditions; complex, bb_weight_entries for each element */
     /* Of users that need `data_cfo`, with weights from DM-RS: complex [PRB][layer][2][symbol][subcarrier]. The first
      * half is what the two triangles give, and the second each element's gain and SINR. */
     BB_BUFFER_POINTS,
     BB_BUFFER_LLRS,         /* int8_t, each user's coded bits in order and still scrambled; positive for a 0 */
     BB_BUFFER_SINR,         /* struct bb_prb_sinr [PRB][max_layers] */
-    BB_BUFFER_VERDICTS,     /* struct bb_verdict [code block] */
+    BB_BUFFER_BLOCK_STATUS, /* struct bb_code_block_status [code block] */
     BB_BUFFER_BYTES,        /* each user's transport block and CRC; in the downlink, room for that */
     BB_BUFFER_DUMP_CHANNEL, /* complex [layer of the region][stream][subcarrier of the carrier], at mid-slot */
     BB_BUFFER_DUMP_POINTS,  /* complex, each user's equalised modulation symbols in order */
@@ -52,7 +52,7 @@ enum {
 };
 
 /* How far each antenna is trusted in a slot. Unless `weighted` is set, all are in full, and the rest is not read. */
-struct bb_trust {
+struct bb_antenna_weights {
     int weighted;
     float weight[BB_MAX_ANTENNAS];     /* from 0 to 1: times this, the antenna's noise is that of the others */
     uint8_t stand_in[BB_MAX_ANTENNAS]; /* itself, or if its weight is 0 one whose weight is not */
@@ -131,7 +131,7 @@ BB_INLINE struct bb_track bb_no_track(void)
 /* What the latest transmission says of a code block that was decoded with the help of earlier ones. */
 enum bb_agreement { BB_UNCONFIRMED, BB_CONFIRMED, BB_CONTRADICTED };
 
-struct bb_verdict {
+struct bb_code_block_status {
     uint32_t tb_crc; /* of this block's bytes alone, by the transport block's polynomial */
     uint16_t iterations;
     uint8_t ok; /* the parity checks hold, no bit is undecided, and the code block's own CRC is right if it has one */

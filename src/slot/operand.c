@@ -226,8 +226,8 @@ static bool offer_buffer(const struct visit *visit, enum bb_buffer buffer)
     case BB_BUFFER_SINR:
         offset = bb_buffer_bytes(cell, buffer, false) / (size_t)cell->prbs * (size_t)visit->tiles.prbs.first;
         break;
-    case BB_BUFFER_VERDICTS:
-        offset = (size_t)visit->tiles.blocks.first * sizeof(struct bb_verdict);
+    case BB_BUFFER_BLOCK_STATUS:
+        offset = (size_t)visit->tiles.blocks.first * sizeof(struct bb_code_block_status);
         break;
     case BB_BUFFER_BYTES:
         offset = (size_t)bb_plan_first_byte(visit->plan, visit->tiles.blocks.first);

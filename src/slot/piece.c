@@ -53,8 +53,8 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
         return rows * (cell->split == BB_SPLIT_8 ? bb_cell_row_offset(cell, 0, 1) : prbs * bb_cell_prb_bytes(cell));
     case BB_BUFFER_GRID:
         return prbs * rows * BB_SUBCARRIERS * value;
-    case BB_BUFFER_TRUST:
-        return sizeof(struct bb_trust);
+    case BB_BUFFER_ANTENNA_WEIGHTS:
+        return sizeof(struct bb_antenna_weights);
     case BB_BUFFER_INTERFERENCE:
         return prbs * bb_interference_bytes_per_prb(cell);
     case BB_BUFFER_MEASURES:
@@ -85,8 +85,8 @@ static size_t bytes_in(const struct bb_cell *cell, const struct bb_plan *plan, e
                sizeof(uint32_t);
     case BB_BUFFER_SINR:
         return prbs * cell->max_layers * sizeof(struct bb_prb_sinr);
-    case BB_BUFFER_VERDICTS:
-        return (size_t)bb_span_length(tiles.blocks) * sizeof(struct bb_verdict);
+    case BB_BUFFER_BLOCK_STATUS:
+        return (size_t)bb_span_length(tiles.blocks) * sizeof(struct bb_code_block_status);
     case BB_BUFFER_BYTES:
         return (size_t)bb_max(bb_plan_first_byte(plan, tiles.blocks.end) - bb_plan_first_byte(plan, tiles.blocks.first),
                               0);

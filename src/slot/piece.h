@@ -18,7 +18,7 @@ struct bb_tiles {
 /* Of each buffer it takes what the tiles hold of the slot's grants:
  *
  *     PLAN, MEASURES, TRACKS, DUMP_*   all that is used
- *     TRUST                            all
+ *     ANTENNA_WEIGHTS                  all
  *     SAMPLES                          symbols x antennas, and with split 7.2 x PRBs
  *     CLIPS                            symbols x antennas, or with split 7.2 symbols x PRBs
  *     GRID                             PRBs x antennas x symbols
@@ -26,7 +26,7 @@ struct bb_tiles {
  *     BEAMS, CHANNEL, WEIGHTS          PRBs, as far as the plan's terms and layers can fill them
  *     LLRS, LABELS                     those of the code blocks that are sent on PRBs x symbols
  *     SINR, INTERFERENCE               PRBs
- *     VERDICTS, BYTES                  code blocks
+ *     BLOCK_STATUS, BYTES                  code blocks
  *     SOFT                             code blocks, of the users whose earlier transmissions lie at `antennas.first`
  *     SOUNDING                         PRBs, of the ports that the plan reads
  *     SOUNDED                          all PRBs of the ports that the slot sounds

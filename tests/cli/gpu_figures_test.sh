@@ -20,7 +20,7 @@ test_each_stage_has_its_floor() {
     exits 0 '' "$figures/gpu_floors" h100 0 cell.yaml
     # 8 SMs x 64 multiply-adds at 1410 MHz, and 5120 bits twice at 1215 MHz
     grep -q '^emulated GPU 0: 1.4 T operations and 1555 GB a second' out
-    for stage in separate focus track detect decode listen encode emit; do
+    for stage in rzf_weights unpack_beamform_dmrs track unpack_beamform_demap decode unpack_srs_estimate encode modulate_precode_pack; do
         grep -qE "^  $stage( +[0-9.]+){5}  (memory|arithmetic)$" out
     done
     # 14 symbols x 8 PRBs x (4 antennas x 28 bytes, and 4 to count clipping), at 52.35 GB/s

@@ -49,19 +49,19 @@ test_a_daemons_configuration_can_be_planned_and_all_of_it_says_modelled() {
 test_both_directions_are_reported_apart_and_derived_stages_are_named() {
     local plan=("$bin/bbpool" plan --devices 'sim:a100*2' --only lroc --no-search --slots 1)
     exits 0 '' "${plan[@]}" "$root/configs/grid/64x16-both.yaml" --json
-    grep -q '"derived_stages": {"separate": "weights", .*"emit": "equalize"}' out
+    grep -q '"derived_stages": {"rzf_weights": "weights", .*"modulate_precode_pack": "equalize"}' out
     grep -q '"downlink": {"deadline_us": 1250.0, "slots_per_s": 1200.0, "operations": [1-9]' out
     # 14 symbols x 273 PRBs x (64 antennas x 28 bytes, and 4 to count clipping)
     grep -q '"store": {"operations": 0, "bytes": 6864312}' out
     grep -q '"uplink": {"slots": 80, "late": 0, .*"sounding": {"slots": 80, .*"downlink": {"slots": 240, "late": 0' out
     exits 0 'slow-motion' "${plan[@]}" "$root/configs/64x16-100mhz.yaml" --trace t.json --svg t.svg
-    grep -q 'derived from other stages, not measured: demap, sound, .*, ifft$' out
+    grep -q 'derived from other stages, not measured: demap, srs_estimate, .*, ifft$' out
     grep -q '^One downlink slot of cell m64x16' out
     grep -qE '^    downlink( +[0-9]+){4} +0.000 %$' out
     grep -q '"name":"ifft",[^}]*"direction":"downlink"' t.json
-    grep -q '<title>sound, cell m64x16, copy 0, sounding slot' t.svg
+    grep -q '<title>srs_estimate, cell m64x16, copy 0, sounding slot' t.svg
     exits 0 '' "${plan[@]}" "$root/configs/grid/64x12-20mhz.yaml" --json
-    grep -q '"derived_stages": {"screen": "measure"}' out
+    grep -q '"derived_stages": {"antenna_noise": "measure"}' out
 }
 
 test_a_cells_name_stays_text_in_a_trace_and_a_drawing() {
@@ -90,7 +90,7 @@ test_a_calibrated_profile_can_be_planned_with() {
     [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "calibrating takes minutes under the sanitisers; make test-full does it"
     exits 0 '' "$bin/bbpool" calibrate "$root"/configs/{demo,64x16-100mhz}.yaml --devices cpu:1 --seconds 0 -o cpu.yaml
     grep -q '^# Median latency of cell m64x16, downlink: measured [1-9][0-9]* us, modelled [1-9]' cpu.yaml
-    [ "$(grep -cE '^  (sound|separate|track|demap|encode|modulate|precode|ifft|unpack|pack): \{[a-z]' cpu.yaml)" = 10 ]
+    [ "$(grep -cE '^  (srs_estimate|rzf_weights|track|demap|encode|modulate|precode|ifft|unpack|pack): \{[a-z]' cpu.yaml)" = 10 ]
     grep -q '^# Median latency of cell demo: measured [0-9]* us, modelled [0-9]* us' cpu.yaml
     exits 0 '' "$bin/bbpool" plan "$root/configs/demo.yaml" --devices sim:cpu.yaml,sim:a100 --no-search --json
 }
@@ -111,7 +111,7 @@ test_bench_times_the_downlink_with_weights_from_sounding() {
     [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "these cells take minutes under the sanitisers; make test-full does them"
     exits 0 '' "$bin/bbpool" bench {uplink-srs,sounding,downlink,uplink-bfp,downlink-bfp}-64x16 --seconds 0 --json
     grep -q '^{"case": "uplink-srs-64x16", .*"blocks": 112, "good_blocks": 112, .*"demap": ' out
-    grep -q '^{"case": "sounding-64x16", .*"sound": ' out
+    grep -q '^{"case": "sounding-64x16", .*"srs_estimate": ' out
     grep -q '^{"case": "downlink-64x16", .*"blocks": 112, "good_blocks": 112, .*"precode": .*"copy": ' out
     grep -q '^{"case": "uplink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"unpack": ' out
     grep -q '^{"case": "downlink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"pack": ' out

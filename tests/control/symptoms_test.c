@@ -18,7 +18,7 @@ static int reset(void **state __attribute__((unused)))
     return 0;
 }
 
-/* The verdict after a second with so many blocks. */
+/* The status after a second with so many blocks. */
 static const char *second_of(int ok, int failed, int silent, bool has_mac)
 {
     rig.counts.ok += (uint64_t)ok;

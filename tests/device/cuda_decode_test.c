@@ -1,4 +1,4 @@
-/* From the LLRs that a GPU made, its `decode` and the CPU's plain one give the same bytes, verdicts and iterations,
+/* From the LLRs that a GPU made, its `decode` and the CPU's plain one give the same bytes, statuses and iterations,
  * whether or not a block decodes. */
 #include <stdlib.h>
 
@@ -27,24 +27,24 @@ static void compare_with_cpu(const struct scene *scene, const struct bb_slot_res
 {
     struct trial *trial = scene->context;
     const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
-    const struct bb_verdict *verdicts = result->host[BB_BUFFER_VERDICTS];
+    const struct bb_code_block_status *statuses = result->host[BB_BUFFER_BLOCK_STATUS];
     struct bb_work work = bb_work_make(&scene->cell, bb_tables(), result->host);
-    work.verdicts = calloc((size_t)plan->blocks, sizeof *work.verdicts);
+    work.statuses = calloc((size_t)plan->blocks, sizeof *work.statuses);
     work.bytes = malloc((size_t)plan->bytes + PADDING);
     work.soft = trial->pages;
     struct bb_cpu cpu;
     assert_true(bb_cpu_init(&cpu, bb_cpu_plain_loops()));
     bb_cpu_decode(&cpu, &work, (struct bb_range){0, plan->blocks, 0, BB_SYMBOLS});
-    if (memcmp(work.verdicts, verdicts, (size_t)plan->blocks * sizeof *verdicts) != 0 ||
+    if (memcmp(work.statuses, statuses, (size_t)plan->blocks * sizeof *statuses) != 0 ||
         memcmp(work.bytes, result->host[BB_BUFFER_BYTES], (size_t)plan->bytes) != 0)
         fail_msg("slot %d differs: graph %d, lifting size %d", (int)result->number, plan->users[0].transport.graph,
                  plan->users[0].transport.lifting);
     for (int i = 0; i < plan->blocks; i++)
-        ++*(!verdicts[i].ok ? &trial->failed : verdicts[i].iterations > 1 ? &trial->after_work : &trial->at_once);
+        ++*(!statuses[i].ok ? &trial->failed : statuses[i].iterations > 1 ? &trial->after_work : &trial->at_once);
     for (int i = 0; plan->users[0].soft.earlier_rows && i < plan->blocks; i++)
-        trial->agreements[verdicts[i].agreement]++;
+        trial->agreements[statuses[i].agreement]++;
     bb_cpu_free(&cpu);
-    free(work.verdicts);
+    free(work.statuses);
     free(work.bytes);
 }
 

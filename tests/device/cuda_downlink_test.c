@@ -81,8 +81,8 @@ static void check_all_stages(struct scene *scene)
                compare_streams);
     if (sounded) {
         twin_fill_soundings(twin);
-        twin_check(twin, BB_ON(SOUNDING) | BB_ON(BEAM_GRID), STAGES(BB_INSTR_SEPARATE, BB_INSTR_PRECODE), BB_ON(GRID),
-                   compare_grid);
+        twin_check(twin, BB_ON(SOUNDING) | BB_ON(BEAM_GRID), STAGES(BB_INSTR_RZF_WEIGHTS, BB_INSTR_PRECODE),
+                   BB_ON(GRID), compare_grid);
     }
     check_transforms(twin);
     twin_destroy(twin);

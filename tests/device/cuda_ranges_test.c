@@ -65,7 +65,7 @@ static struct scene *mixed_scene(int antennas, int beams)
 
 TEST(on_antennas)
 {
-    cut_each_stage(mixed_scene(7, 0), ALL_TYPES & ~(1u << BB_INSTR_STEER | 1u << BB_INSTR_BEAMFORM));
+    cut_each_stage(mixed_scene(7, 0), ALL_TYPES & ~(1u << BB_INSTR_DMRS_BEAM_WEIGHTS | 1u << BB_INSTR_BEAMFORM));
 }
 
 TEST(on_beams)

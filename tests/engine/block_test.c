@@ -43,13 +43,13 @@ TEST(any_name_and_a_slot_that_was_given_up_are_json)
     json_decref(line);
 }
 
-static void spoil_verdicts(const struct scene *scene, const struct bb_slot_result *result)
+static void spoil_statuses(const struct scene *scene, const struct bb_slot_result *result)
 {
-    struct bb_verdict *verdicts = result->host[BB_BUFFER_VERDICTS], first = verdicts[0];
+    struct bb_code_block_status *statuses = result->host[BB_BUFFER_BLOCK_STATUS], first = statuses[0];
     struct bb_block block;
     assert_true(result->blocks[0].crc_ok);
-    verdicts[0] = verdicts[1];
-    verdicts[1] = first;
+    statuses[0] = statuses[1];
+    statuses[1] = first;
     bb_block_collect(&block, &scene->cell, result->host, 0);
     assert_false(block.crc_ok);
 }
@@ -57,7 +57,7 @@ static void spoil_verdicts(const struct scene *scene, const struct bb_slot_resul
 TEST(good_code_blocks_in_the_wrong_order_are_no_good_block)
 {
     struct scene *scene = scene_create(24, 4);
-    scene->inspect = spoil_verdicts;
+    scene->inspect = spoil_statuses;
     scene_add(scene, 27, 0, 2);
     assert_int_equal(scene_run(scene).good, 2);
     free(scene);

@@ -65,7 +65,7 @@ TEST(without_an_interferer_irc_is_mmse)
             tallies[irc] = run_and_free(scene);
         }
         assert_true(tallies[1].good >= tallies[0].good && tallies[0].good > 0);
-        /* From one PRB of one occasion `measure` may overstate the noise, which `locate` then corrects. */
+        /* From one PRB of one occasion `measure` may overstate the noise, which `irc_covariance` then corrects. */
         if (!cases[i].beams)
             assert_between(tallies[1].mean_sinr_db - tallies[0].mean_sinr_db, -0.1, cases[i].occasions > 1 ? 0.1 : 1);
     }

@@ -225,20 +225,20 @@ TEST(buffers_that_a_hanging_gpu_may_write_to_are_not_used_until_it_is_quiet)
     start_live("cuda:0,cpu:1");
     site_fault("hang0");
     struct bb_slot *slot = begin(0, 1);
-    const struct bb_set *haunted = slot->set;
+    const struct bb_set *unsafe = slot->set;
     slot->group.device = 0;
     bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     step();
     slot->group.device = BB_ANY_DEVICE;
     engine->hang_ns = BB_SECOND;
-    WAIT_UNTIL((step(), bb_engine_haunting(engine)));
+    WAIT_UNTIL((step(), bb_engine_writes_pending(engine)));
     engine->hang_ns = 0;
     finish();
-    assert_true(delivered_count == 1 && delivered[0].crc_ok && slot->set != haunted);
+    assert_true(delivered_count == 1 && delivered[0].crc_ok && slot->set != unsafe);
     assert_int_equal(count_free_sets(), bb_engine_depth(engine, 0) - 1);
-    assert_ptr_equal(engine->cells[0]->quarantined->set, haunted);
+    assert_ptr_equal(engine->cells[0]->quarantined->set, unsafe);
     unlink(site_path("hang0"));
-    WAIT_UNTIL((step(), !bb_engine_haunting(engine)));
+    WAIT_UNTIL((step(), !bb_engine_writes_pending(engine)));
     assert_int_equal(count_free_sets(), bb_engine_depth(engine, 0));
     bb_engine_destroy(engine);
 }

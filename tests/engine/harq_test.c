@@ -50,16 +50,16 @@ static void inspect(const struct scene *scene, const struct bb_slot_result *resu
 {
     (void)scene;
     const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
-    const struct bb_verdict *verdicts = result->host[BB_BUFFER_VERDICTS];
+    const struct bb_code_block_status *statuses = result->host[BB_BUFFER_BLOCK_STATUS];
     for (int i = 0; i < result->block_count; i++) {
         rig.sent[turn_of(result->number)]++;
         rig.good[turn_of(result->number)] += result->blocks[i].crc_ok;
     }
     rig.combined[result->number] = result->blocks[0].transmissions;
     for (int block = 0; block < plan->blocks; block++) {
-        rig.skipped[result->number] += verdicts[block].iterations == 0;
-        rig.passed[result->number] += verdicts[block].ok;
-        rig.hash = hash_byte(rig.hash, verdicts[block].iterations);
+        rig.skipped[result->number] += statuses[block].iterations == 0;
+        rig.passed[result->number] += statuses[block].ok;
+        rig.hash = hash_byte(rig.hash, statuses[block].iterations);
     }
 }
 
@@ -336,7 +336,7 @@ static void expect_to_outlast_a_drain(const char *devices)
 {
     struct scene *scene = set_up_weak(BB_HARQ_PROCESSES, BB_HARQ_PROCESSES);
     scene->count = 0;
-    /* More than one errand takes. */
+    /* More than one migration takes. */
     for (int user = 0; user < 12; user++) {
         struct bb_grant *grant = scene_add(scene, 28, 0, 1);
         grant->prb_start = 2 * user;

@@ -136,7 +136,8 @@ TEST(the_leakage_between_subcarriers_is_cancelled)
     }
 }
 
-/* `locate` takes the leakage for an interferer from the user's own direction. The second case has a real one too. */
+/* `irc_covariance` takes the leakage for an interferer from the user's own direction. The second case has a real one
+ * too. */
 TEST(the_leakage_is_cancelled_with_irc)
 {
     for (int interferers = 0; interferers < 2; interferers++) {

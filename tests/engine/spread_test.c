@@ -8,7 +8,7 @@ enum { SLOTS = 4 };
 
 struct run {
     struct bb_random random;
-    uint32_t hash; /* of every slot's SINR and verdicts, in which any changed bit on the way would show */
+    uint32_t hash; /* of every slot's SINR and statuses, in which any changed bit on the way would show */
 };
 
 static void randomize(struct scene *scene, int64_t number)
@@ -22,9 +22,9 @@ static void add_to_hash(const struct scene *scene, const struct bb_slot_result *
 {
     struct run *run = scene->context;
     const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
-    const struct bb_verdict *verdicts = result->host[BB_BUFFER_VERDICTS];
+    const struct bb_code_block_status *statuses = result->host[BB_BUFFER_BLOCK_STATUS];
     for (int block = 0; block < plan->blocks; block++)
-        run->hash = hash_byte(run->hash, verdicts[block].iterations);
+        run->hash = hash_byte(run->hash, statuses[block].iterations);
     for (int i = 0; i < result->block_count; i++)
         run->hash = hash_byte(run->hash, (int)(result->blocks[i].sinr_db * 1000));
 }

@@ -24,8 +24,8 @@ struct sums {
 static struct sums print_stages(const struct bb_timing *timing)
 {
     struct sums kernels = {0};
-    printf("  %-10s %12s %9s %10s %10s %10s  %s\n", "STAGE", "M_OPERATIONS", "MB", "US", "FLOOR_US", "OVER_FLOOR",
-           "FLOOR_FROM");
+    printf("  %-*s %12s %9s %10s %10s %10s  %s\n", BB_INSTR_NAME_WIDTH, "STAGE", "M_OPERATIONS", "MB", "US", "FLOOR_US",
+           "OVER_FLOOR", "FLOOR_FROM");
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++) {
         const struct bb_stage_timing *stage = &timing->stages[type];
         if (stage->launches == 0)
@@ -37,7 +37,7 @@ static struct sums print_stages(const struct bb_timing *timing)
         double memory_us = 1e6 * stage->bytes / card.bytes_per_s,
                arithmetic_us = 1e6 * stage->ops / card.operations_per_s;
         double floor_us = moves ? link_us : fmax(memory_us, arithmetic_us);
-        printf("  %-10s %12.1f %9.2f %10.1f %10.2f %10.1f  %s\n", bb_instr_traits(type)->name,
+        printf("  %-*s %12.1f %9.2f %10.1f %10.2f %10.1f  %s\n", BB_INSTR_NAME_WIDTH, bb_instr_traits(type)->name,
                moves ? 0 : stage->ops / 1e6, stage->bytes / 1e6, stage->us, floor_us, stage->us / floor_us,
                moves                       ? "link"
                : memory_us > arithmetic_us ? "memory"
@@ -45,7 +45,8 @@ static struct sums print_stages(const struct bb_timing *timing)
         kernels.us += moves ? 0 : stage->us;
         kernels.floor_us += moves ? 0 : floor_us;
     }
-    printf("  %-33s %10.1f %10.2f %10.1f\n", "kernels", kernels.us, kernels.floor_us, kernels.us / kernels.floor_us);
+    printf("  %-*s %10.1f %10.2f %10.1f\n", BB_INSTR_NAME_WIDTH + 23, "kernels", kernels.us, kernels.floor_us,
+           kernels.us / kernels.floor_us);
     return kernels;
 }
 

@@ -15,7 +15,8 @@ static void plan_slots(const struct bb_config *config)
         bb_job_make(&job, &cell->cell, &plan, false);
         REQUIRE((size_t)plan.bytes <= bb_buffer_bytes(&cell->cell, BB_BUFFER_BYTES, false));
         REQUIRE((size_t)plan.llrs <= bb_buffer_bytes(&cell->cell, BB_BUFFER_LLRS, false));
-        REQUIRE(plan.blocks * sizeof(struct bb_verdict) <= bb_buffer_bytes(&cell->cell, BB_BUFFER_VERDICTS, false));
+        REQUIRE(plan.blocks * sizeof(struct bb_code_block_status) <=
+                bb_buffer_bytes(&cell->cell, BB_BUFFER_BLOCK_STATUS, false));
     }
 }
 

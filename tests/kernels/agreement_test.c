@@ -30,11 +30,11 @@ static bool send_block(struct bb_grant grant, int rv, const uint8_t *block, doub
     static struct bb_soft_page pages[MOST_BLOCKS];
     static uint8_t labels[MOST_LLRS];
     static int8_t llrs[MOST_LLRS];
-    struct bb_verdict verdicts[MOST_BLOCKS];
+    struct bb_code_block_status statuses[MOST_BLOCKS];
     struct bb_work work = {.cell = scene_cell(PRBS, 1), .tables = bb_tables(), .plan = &plan};
     work.llrs = llrs;
     work.bytes = decoded;
-    work.verdicts = verdicts;
+    work.statuses = statuses;
     work.soft = pages;
     grant.rv = rv;
     bb_plan_make(&plan, &work.cell, 0, &grant, 1);
@@ -47,7 +47,7 @@ static bool send_block(struct bb_grant grant, int rv, const uint8_t *block, doub
     }
     plan.users->soft = soft = bb_soft_after(&soft, transport);
     bb_cpu_decode(&cpu, &work, all);
-    return bb_block_holds(plan.users, verdicts);
+    return bb_block_holds(plan.users, statuses);
 }
 
 /* What the first transmission needs, with a little to spare. */

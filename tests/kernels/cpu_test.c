@@ -114,7 +114,7 @@ static void compare(enum bb_buffer buffer, const void *vector, const void *plain
             assert_between(a[u].noise / b[u].noise, 0.98, 1.02);
             assert_between(a[u].slope - b[u].slope, -1e-4, 1e-4);
         }
-    } else if (buffer == BB_BUFFER_TRUST) {
+    } else if (buffer == BB_BUFFER_ANTENNA_WEIGHTS) {
         assert_memory_equal(vector, plain, bytes); /* there are no vector loops in it */
     } else if (buffer == BB_BUFFER_TRACKS) {
         const struct bb_track *a = vector, *b = plain;
@@ -125,7 +125,7 @@ static void compare(enum bb_buffer buffer, const void *vector, const void *plain
     } else if (buffer == BB_BUFFER_LLRS) {
         for (size_t i = 0; i < bytes; i++)
             assert_between(((const int8_t *)vector)[i] - ((const int8_t *)plain)[i], -1, 1);
-    } else if (buffer == BB_BUFFER_VERDICTS || buffer == BB_BUFFER_BYTES) {
+    } else if (buffer == BB_BUFFER_BLOCK_STATUS || buffer == BB_BUFFER_BYTES) {
         assert_memory_equal(vector, plain, bytes);
     } else {
         assert_between(relative_error(vector, plain, bytes / sizeof(float)), 0, 1e-3);

@@ -1,5 +1,5 @@
-/* `screen`, `locate`, `weights` and `equalize` where the noise is not white: the plain loops against the textbook's
- * MMSE in double precision, and then every device against those. */
+/* `antenna_noise`, `irc_covariance`, `weights` and `equalize` where the noise is not white: the plain loops against the
+ * textbook's MMSE in double precision, and then every device against those. */
 #include <complex.h>
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
 
-enum { PRBS = 4, ANTENNAS = 10, NOISY = 1, DEAD = 4, HOLED = 7, HOLED_SYMBOL = 5, NOISY_RMS = 1500 };
+enum { PRBS = 4, ANTENNAS = 10, NOISY = 1, DEAD = 4, ERASED = 7, ERASED_SYMBOL = 5, NOISY_RMS = 1500 };
 
 static struct bb_cpu_slot slot;
 
@@ -24,7 +24,7 @@ static void spoil(const struct scene *scene, void *samples)
             row[i] = (int16_t)(row[i] + NOISY_RMS * bb_random_normal(&random));
         memset((char *)samples + bb_cell_row_offset(cell, symbol, DEAD), 0, row_bytes);
     }
-    memset((char *)samples + bb_cell_row_offset(cell, HOLED_SYMBOL, HOLED), 0, row_bytes);
+    memset((char *)samples + bb_cell_row_offset(cell, ERASED_SYMBOL, ERASED), 0, row_bytes);
 }
 
 static struct scene *hostile_scene(int beams, int layers)
@@ -95,7 +95,7 @@ static double complex covariance(int prb, int symbol, int k, int layer, int a, i
     for (int i = 0; i < bb_interferers_on(work, prb); i++)
         sum += bb_interference_on(work, prb)->strength[i] * widen(bb_interferer_direction(work, prb, i)[a]) *
                conj(widen(bb_interferer_direction(work, prb, i)[b]));
-    sum *= bb_prb_loading(work, prb, 0).noise / (bb_trust_in(work, a) * bb_trust_in(work, b));
+    sum *= bb_prb_loading(work, prb, 0).noise / (bb_weight_of_antenna(work, a) * bb_weight_of_antenna(work, b));
     for (int other = 0; other < work->cell.max_layers; other++)
         if (other != layer)
             sum += channel_at(prb, symbol, k, other, a) * conj(channel_at(prb, symbol, k, other, b));
@@ -107,7 +107,7 @@ static double complex textbook_point(int prb, int symbol, int k, int layer)
 {
     int there[ANTENNAS], count = 0;
     for (int a = 0; a < ANTENNAS; a++)
-        if (a != DEAD && (a != HOLED || symbol != HOLED_SYMBOL))
+        if (a != DEAD && (a != ERASED || symbol != ERASED_SYMBOL))
             there[count++] = a;
     double complex m[ANTENNAS][ANTENNAS + 1], top = 0, bottom = 0;
     for (int i = 0; i < count; i++) {
@@ -133,7 +133,7 @@ TEST(the_points_are_the_textbooks)
     receive_plainly(scene);
     const struct bb_work *work = &slot.work;
     for (int a = 0; a < ANTENNAS; a++)
-        assert_between(bb_trust_in(work, a),
+        assert_between(bb_weight_of_antenna(work, a),
                        a == DEAD    ? 0
                        : a == NOISY ? 0.05
                                     : 0.5,
@@ -143,7 +143,7 @@ TEST(the_points_are_the_textbooks)
     assert_true(work->measures[0].terms > 1);
     for (int prb = 0; prb < PRBS; prb++) {
         assert_in_range(bb_interferers_on(work, prb), 2, BB_MAX_INTERFERERS);
-        BB_EACH_BIT (symbol, 1u | 1u << HOLED_SYMBOL | 1u << 13)
+        BB_EACH_BIT (symbol, 1u | 1u << ERASED_SYMBOL | 1u << 13)
             for (int i = 0; i < 3 * BB_SUBCARRIERS; i += 2) {
                 struct bb_complex point = work->dump_points[bb_user_first_point(work->plan->users, prb, symbol) + i];
                 assert_between(cabs(widen(point) - textbook_point(prb, symbol, i / 3, i % 3)), 0, 1e-3);

@@ -80,7 +80,7 @@ TEST(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split)
 {
     for (int packed = 0; packed < 2; packed++) {
         use_small(packed ? "tdd_pattern: DDDSU, fronthaul: {split: 7.2}" : "tdd_pattern: DDDSU", "", "", "");
-        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_EMIT) > 0, packed);
+        assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_MODULATE_PRECODE_PACK) > 0, packed);
         assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_INSTR_IFFT) > 0, !packed);
         assert_int_equal(result.flows[BB_FLOW_UPLINK].slots, BB_LEAST_ROUNDS / 5);
         assert_int_equal(result.flows[BB_FLOW_SOUNDING].slots, BB_LEAST_ROUNDS / 5);
@@ -97,11 +97,12 @@ TEST(users_sound_at_their_own_times_and_also_while_they_pause)
 {
     /* Without a pattern every slot has grants, and so only a pause leaves slots that just sound. */
     use_small("deadline_us: 2000", "period_slots: 4, offset_slots: 1", "period_slots: 10, offset_slots: 2", "");
-    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_SOUND), 25 + 10);
+    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_SRS_ESTIMATE), 25 + 10);
     assert_int_equal(result.flows[BB_FLOW_SOUNDING].slots, 0);
     assert_int_equal(result.flows[BB_FLOW_DOWNLINK].slots, BB_LEAST_ROUNDS);
     scenario.bursty = true;
-    assert_int_equal(launches_of(BB_FLOW_UPLINK, BB_INSTR_SOUND) + launches_of(BB_FLOW_SOUNDING, BB_INSTR_SOUND), 35);
+    assert_int_equal(
+        launches_of(BB_FLOW_UPLINK, BB_INSTR_SRS_ESTIMATE) + launches_of(BB_FLOW_SOUNDING, BB_INSTR_SRS_ESTIMATE), 35);
     assert_true(result.flows[BB_FLOW_SOUNDING].slots > 0);
     assert_between(result.flows[BB_FLOW_DOWNLINK].slots, 0.2 * BB_LEAST_ROUNDS, 0.8 * BB_LEAST_ROUNDS);
 }

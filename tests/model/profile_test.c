@@ -49,15 +49,22 @@ static bool same_costs(enum bb_instr_type a, enum bb_instr_type b)
 
 TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
 {
-    const enum bb_instr_type pairs[][2] = {
-        {BB_INSTR_SOUND, BB_INSTR_ESTIMATE},   {BB_INSTR_SEPARATE, BB_INSTR_WEIGHTS},
-        {BB_INSTR_TRACK, BB_INSTR_MEASURE},    {BB_INSTR_DEMAP, BB_INSTR_EQUALIZE},
-        {BB_INSTR_ENCODE, BB_INSTR_DECODE},    {BB_INSTR_MODULATE, BB_INSTR_EQUALIZE},
-        {BB_INSTR_PRECODE, BB_INSTR_BEAMFORM}, {BB_INSTR_IFFT, BB_INSTR_FFT},
-        {BB_INSTR_PACK, BB_INSTR_UNPACK},      {BB_INSTR_SCREEN, BB_INSTR_MEASURE},
-        {BB_INSTR_LOCATE, BB_INSTR_ESTIMATE},  {BB_INSTR_FOCUS, BB_INSTR_EQUALIZE},
-        {BB_INSTR_DETECT, BB_INSTR_EQUALIZE},  {BB_INSTR_LISTEN, BB_INSTR_ESTIMATE},
-        {BB_INSTR_EMIT, BB_INSTR_EQUALIZE},    {BB_INSTR_DATA_CFO, BB_INSTR_MEASURE}};
+    const enum bb_instr_type pairs[][2] = {{BB_INSTR_SRS_ESTIMATE, BB_INSTR_ESTIMATE},
+                                           {BB_INSTR_RZF_WEIGHTS, BB_INSTR_WEIGHTS},
+                                           {BB_INSTR_TRACK, BB_INSTR_MEASURE},
+                                           {BB_INSTR_DEMAP, BB_INSTR_EQUALIZE},
+                                           {BB_INSTR_ENCODE, BB_INSTR_DECODE},
+                                           {BB_INSTR_MODULATE, BB_INSTR_EQUALIZE},
+                                           {BB_INSTR_PRECODE, BB_INSTR_BEAMFORM},
+                                           {BB_INSTR_IFFT, BB_INSTR_FFT},
+                                           {BB_INSTR_PACK, BB_INSTR_UNPACK},
+                                           {BB_INSTR_ANTENNA_NOISE, BB_INSTR_MEASURE},
+                                           {BB_INSTR_IRC_COVARIANCE, BB_INSTR_ESTIMATE},
+                                           {BB_INSTR_UNPACK_BEAMFORM_DMRS, BB_INSTR_EQUALIZE},
+                                           {BB_INSTR_UNPACK_BEAMFORM_DEMAP, BB_INSTR_EQUALIZE},
+                                           {BB_INSTR_UNPACK_SRS_ESTIMATE, BB_INSTR_ESTIMATE},
+                                           {BB_INSTR_MODULATE_PRECODE_PACK, BB_INSTR_EQUALIZE},
+                                           {BB_INSTR_DATA_CFO, BB_INSTR_MEASURE}};
     assert_true(bb_model_load(&model, "tests/model/profile-0.1.0.yaml", &error));
     assert_true(model.units == 132 && model.stages[BB_INSTR_FFT].fixed_ns == 9750);
     assert_true(model.stages[BB_INSTR_STORE].submit_ns == 13660 && model.stages[BB_INSTR_COPY].submit_ns == 12680);
@@ -67,6 +74,35 @@ TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
         derived |= 1u << pairs[i][0];
     }
     assert_int_equal(model.derived, derived);
+}
+
+TEST(version_1_has_its_own_names_for_ten_stages)
+{
+    const enum bb_instr_type types[] = {BB_INSTR_LOAD_PLAN,
+                                        BB_INSTR_ANTENNA_NOISE,
+                                        BB_INSTR_DMRS_BEAM_WEIGHTS,
+                                        BB_INSTR_IRC_COVARIANCE,
+                                        BB_INSTR_RZF_WEIGHTS,
+                                        BB_INSTR_SRS_ESTIMATE,
+                                        BB_INSTR_UNPACK_SRS_ESTIMATE,
+                                        BB_INSTR_UNPACK_BEAMFORM_DMRS,
+                                        BB_INSTR_UNPACK_BEAMFORM_DEMAP,
+                                        BB_INSTR_MODULATE_PRECODE_PACK};
+    assert_true(parse("version: 1\nname: old\nlike: a100\nstages:\n"
+                      "  describe: {fixed_us: 1}\n"
+                      "  screen: {fixed_us: 2}\n"
+                      "  steer: {fixed_us: 3}\n"
+                      "  locate: {fixed_us: 4}\n"
+                      "  separate: {fixed_us: 5}\n"
+                      "  sound: {fixed_us: 6}\n"
+                      "  listen: {fixed_us: 7}\n"
+                      "  focus: {fixed_us: 8}\n"
+                      "  detect: {fixed_us: 9}\n"
+                      "  emit: {fixed_us: 10}\n"));
+    for (int i = 0; i < BB_COUNT(types); i++) {
+        assert_true(model.stages[types[i]].fixed_ns == 1000.0f * (float)(i + 1));
+        assert_false(model.derived >> types[i] & 1);
+    }
 }
 
 TEST(a_derived_stage_follows_its_stand_in_unless_it_is_given)
@@ -111,7 +147,9 @@ TEST(a_bad_profile_is_refused_with_its_line_and_the_reason)
     const char *const cases[][2] = {
         {"", "p.yaml:1: the file is empty"},
         {"- 1\n", "p.yaml: this is no profile"},
-        {"version: 2\n", "p.yaml:1: version: this release reads version 1"},
+        {"version: 3\n", "p.yaml:1: version: this release reads versions 1 and 2"},
+        {"version: 2\nlike: a100\nstages:\n  steer: {}\n", "p.yaml:4: steer: there is no such stage"},
+        {"version: 2\nname: a\nkind: cpu\nunits: 3\n", "p.yaml: stages.load_plan is missing"},
         {"version: 1\nlike: b200\n", "p.yaml:2: like: expected v100"},
         {"version: 1\nname: a\nkind: gpu\nunits: 3\n", "p.yaml: links.in.gb_s is missing"},
         {"version: 1\nname: a\nkind: cpu\nunits: 3\n", "p.yaml: stages.describe is missing"},
@@ -139,6 +177,7 @@ int main(void)
         cmocka_unit_test(the_built_in_profiles_have_their_data_sheets_figures),
         cmocka_unit_test(a_profile_takes_from_the_one_it_is_like_and_slows_it_down),
         cmocka_unit_test(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks),
+        cmocka_unit_test(version_1_has_its_own_names_for_ten_stages),
         cmocka_unit_test(a_derived_stage_follows_its_stand_in_unless_it_is_given),
         cmocka_unit_test(what_is_written_reads_back),
         cmocka_unit_test(a_bad_profile_is_refused_with_its_line_and_the_reason),

@@ -1,11 +1,11 @@
-/* The delay that `sound` and bb_srs_delay_ns find, against users whose delays are put on a grid here. */
+/* The delay that `srs_estimate` and bb_srs_delay_ns find, against users whose delays are put on a grid here. */
 #include "tests/support/test.h"
 
 #include <complex.h>
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "kernels/cpu/sound.h"
+#include "kernels/cpu/srs_estimate.h"
 #include "tests/support/scene.h"
 
 struct sender {
@@ -73,7 +73,7 @@ static void find_delays(struct shape shape, const struct sender *senders, int co
     for (const struct bb_srs_port *port = plan.srs; port < plan.srs + plan.srs_count; port++)
         if (!isnan(senders[port->rnti - 1].snr_db))
             send_port(&work, port, &senders[port->rnti - 1]);
-    bb_cpu_sound(&cpu, &work, (struct bb_range){.count = plan.srs_count});
+    bb_cpu_srs_estimate(&cpu, &work, (struct bb_range){.count = plan.srs_count});
     for (int u = 0; u < count; u++) {
         const struct bb_srs_port *port = &plan.srs[scene->sounding.first_port[u]];
         delays_ns[u] = bb_srs_delay_ns(cell, port, work.sounded + bb_srs_lags_index(cell, port->index));

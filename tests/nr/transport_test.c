@@ -43,7 +43,8 @@ static void check_segments(const struct bb_grant *grant, const struct bb_transpo
 
     /* The buffers of a cell that this grant fills. */
     struct bb_cell cell = scene_cell(grant->prbs, grant->dmrs.layers);
-    assert_true(t->blocks * sizeof(struct bb_verdict) <= bb_buffer_bytes(&cell, BB_BUFFER_VERDICTS, false));
+    assert_true(t->blocks * sizeof(struct bb_code_block_status) <=
+                bb_buffer_bytes(&cell, BB_BUFFER_BLOCK_STATUS, false));
     assert_true((size_t)t->tb_bits / 8 + 3 <= bb_buffer_bytes(&cell, BB_BUFFER_BYTES, false));
 }
 

@@ -71,7 +71,7 @@ static bool is_there(int node, int place, struct element e) /* NOLINT(misc-no-re
         const struct bb_instr *instr = &other->instr;
         if (!waits_for(node, i) || !covers(instr, e))
             continue;
-        if (instr->type == BB_INSTR_FOCUS && e.symbol >= 0 && !(plan.dmrs_symbols >> e.symbol & 1))
+        if (instr->type == BB_INSTR_UNPACK_BEAMFORM_DMRS && e.symbol >= 0 && !(plan.dmrs_symbols >> e.symbol & 1))
             continue;
         if (other->device == place && writes(instr->type, e.buffer))
             return true;
@@ -103,11 +103,11 @@ static void check_kernel(int node, struct element e, int dmrs)
     need(node, BB_BUFFER_PLAN, -1, -1, -1, -1);
     if (type == BB_INSTR_FFT || type == BB_INSTR_UNPACK)
         need(node, BB_BUFFER_SAMPLES, e.antenna, type == BB_INSTR_FFT ? -1 : e.prb, e.symbol, -1);
-    if (type == BB_INSTR_SCREEN || type == BB_INSTR_MEASURE || type == BB_INSTR_STEER)
+    if (type == BB_INSTR_ANTENNA_NOISE || type == BB_INSTR_MEASURE || type == BB_INSTR_DMRS_BEAM_WEIGHTS)
         need(node, BB_BUFFER_GRID, e.antenna, e.prb, dmrs, -1);
     if (type >= BB_INSTR_MEASURE && type <= BB_INSTR_EQUALIZE && type != BB_INSTR_BEAMFORM)
-        need(node, BB_BUFFER_TRUST, -1, -1, -1, -1);
-    if (type >= BB_INSTR_STEER && type <= BB_INSTR_EQUALIZE && type != BB_INSTR_BEAMFORM)
+        need(node, BB_BUFFER_ANTENNA_WEIGHTS, -1, -1, -1, -1);
+    if (type >= BB_INSTR_DMRS_BEAM_WEIGHTS && type <= BB_INSTR_EQUALIZE && type != BB_INSTR_BEAMFORM)
         need(node, BB_BUFFER_MEASURES, -1, -1, -1, -1);
     if (type == BB_INSTR_BEAMFORM) {
         need(node, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
@@ -116,15 +116,15 @@ static void check_kernel(int node, struct element e, int dmrs)
     for (int prb = bb_max(e.prb - 1, plan.prb_start); type == BB_INSTR_ESTIMATE && prb <= e.prb + 1; prb++)
         if (prb < plan.prb_end && (!cell.beams || plan.region_of_prb[prb] == plan.region_of_prb[e.prb]))
             need_streams(node, e.antenna, prb, dmrs);
-    if (type == BB_INSTR_LOCATE || type == BB_INSTR_WEIGHTS)
+    if (type == BB_INSTR_IRC_COVARIANCE || type == BB_INSTR_WEIGHTS)
         need_streams(node, e.antenna, e.prb, dmrs);
     if ((type == BB_INSTR_WEIGHTS || type == BB_INSTR_EQUALIZE) && bb_cell_rejects_interference(&cell))
         need(node, BB_BUFFER_INTERFERENCE, -1, e.prb, -1, -1);
-    if (type >= BB_INSTR_LOCATE && type <= BB_INSTR_EQUALIZE)
+    if (type >= BB_INSTR_IRC_COVARIANCE && type <= BB_INSTR_EQUALIZE)
         need(node, BB_BUFFER_CHANNEL, -1, e.prb, -1, -1);
     if (type == BB_INSTR_EQUALIZE) {
         need(node, BB_BUFFER_WEIGHTS, -1, e.prb, -1, -1);
-        need(node, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1); /* for its holes */
+        need(node, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1); /* for its erasures */
         if (cell.beams)
             need(node, BB_BUFFER_BEAMS, -1, plan.regions[plan.region_of_prb[e.prb]].prb_start, -1, -1);
         for (int prb = bb_max(e.prb - 1, plan.prb_start); prb <= e.prb + 1 && prb < plan.prb_end; prb++)
@@ -144,17 +144,19 @@ static void check_sounded_kernel(int node, struct element e, int dmrs)
 {
     enum bb_instr_type type = graph.nodes[node].instr.type;
     const struct bb_region *region = &plan.regions[plan.region_of_prb[e.prb]];
-    for (int prb = region->prb_start; type == BB_INSTR_SEPARATE && prb < region->prb_start + region->prbs; prb++)
+    for (int prb = region->prb_start; type == BB_INSTR_RZF_WEIGHTS && prb < region->prb_start + region->prbs; prb++)
         need(node, BB_BUFFER_SOUNDING, -1, prb, -1, -1);
-    if (type == BB_INSTR_DETECT || (type == BB_INSTR_FOCUS && plan.dmrs_symbols >> e.symbol & 1))
+    if (type == BB_INSTR_UNPACK_BEAMFORM_DEMAP ||
+        (type == BB_INSTR_UNPACK_BEAMFORM_DMRS && plan.dmrs_symbols >> e.symbol & 1))
         need(node, BB_BUFFER_SAMPLES, e.antenna, e.prb, e.symbol, -1);
-    if (type == BB_INSTR_FOCUS && covers(&graph.nodes[node].instr, (struct element){e.buffer, -1, e.prb, dmrs, -1}))
+    if (type == BB_INSTR_UNPACK_BEAMFORM_DMRS &&
+        covers(&graph.nodes[node].instr, (struct element){e.buffer, -1, e.prb, dmrs, -1}))
         need(node, BB_BUFFER_SAMPLES, e.antenna, e.prb, dmrs, -1);
     if (bb_instr_traits(type)->reads & BB_ON(BEAMS))
         need(node, BB_BUFFER_BEAMS, -1, region->prb_start, -1, -1);
     if (type == BB_INSTR_TRACK)
         need_streams(node, -1, e.prb, dmrs);
-    if (type == BB_INSTR_DEMAP || type == BB_INSTR_DETECT) {
+    if (type == BB_INSTR_DEMAP || type == BB_INSTR_UNPACK_BEAMFORM_DEMAP) {
         need(node, BB_BUFFER_TRACKS, -1, -1, -1, -1);
         need(node, BB_BUFFER_SINR, -1, e.prb, -1, -1);
     }
@@ -183,7 +185,7 @@ static void check_coding(int node, const struct bb_user *user, struct element e)
     bool last = e.block == user->first_block + user->transport.blocks - 1;
     for (int block = last ? user->first_block : e.block; type == BB_INSTR_ENCODE && block <= e.block; block++)
         need(node, BB_BUFFER_BYTES, -1, -1, -1, block);
-    if (type == BB_INSTR_MODULATE || type == BB_INSTR_EMIT)
+    if (type == BB_INSTR_MODULATE || type == BB_INSTR_MODULATE_PRECODE_PACK)
         need(node, BB_BUFFER_LABELS, -1, e.prb, e.symbol, e.block);
 }
 
@@ -228,7 +230,7 @@ static void check_a_sent_element(struct bb_random *random)
             need_streams(i, -1, e.prb, e.symbol);
             need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         }
-        if (type == BB_INSTR_EMIT && runs_on(i, e))
+        if (type == BB_INSTR_MODULATE_PRECODE_PACK && runs_on(i, e))
             need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         if (type == bb_job_front(&job) && runs_on(i, e))
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
@@ -248,9 +250,9 @@ static void check_an_srs_element(struct bb_random *random)
         enum bb_instr_type type = graph.nodes[i].instr.type;
         if (type == bb_job_front(&job) && runs_on(i, e))
             check_kernel(i, e, -1);
-        if (type == BB_INSTR_LISTEN)
+        if (type == BB_INSTR_UNPACK_SRS_ESTIMATE)
             need(i, BB_BUFFER_SAMPLES, e.antenna, e.prb, e.symbol, -1);
-        if (type == BB_INSTR_SOUND)
+        if (type == BB_INSTR_SRS_ESTIMATE)
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
     }
     assert_int_equal(stores_of((struct element){BB_BUFFER_SOUNDED, -1, -1, -1, -1}), 1);

@@ -72,8 +72,9 @@ static void mark_user(struct marks *marks, enum bb_buffer buffer, int index, str
     for (int block = 0; block < user->transport.blocks; block++) {
         if (buffer == BB_BUFFER_BYTES && within(tiles.blocks, user->first_block + block))
             mark(marks, user->first_byte + block * share, share);
-        if (buffer == BB_BUFFER_VERDICTS && within(tiles.blocks, user->first_block + block))
-            mark(marks, (user->first_block + block) * sizeof(struct bb_verdict), sizeof(struct bb_verdict));
+        if (buffer == BB_BUFFER_BLOCK_STATUS && within(tiles.blocks, user->first_block + block))
+            mark(marks, (user->first_block + block) * sizeof(struct bb_code_block_status),
+                 sizeof(struct bb_code_block_status));
     }
 }
 
@@ -129,7 +130,7 @@ static void mark_row(struct marks *marks, enum bb_buffer buffer, int antenna, in
 static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struct bb_tiles tiles,
                                enum bb_channel_order order)
 {
-    if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_TRUST || buffer == BB_BUFFER_DUMP_CHANNEL)
+    if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_ANTENNA_WEIGHTS || buffer == BB_BUFFER_DUMP_CHANNEL)
         mark(marks, 0, buffer == BB_BUFFER_PLAN ? bb_plan_bytes(marks->plan) : marks->bytes);
     for (int user = 0; user < marks->plan->user_count; user++)
         mark_user(marks, buffer, user, tiles);

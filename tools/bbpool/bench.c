@@ -107,7 +107,7 @@ static void print_json(const struct bb_bench_case *c, const struct outcome *outc
 
 static void print_row(const char *name, double us, double whole_us, double floor_us, double portable_us)
 {
-    printf("  %-12s %10.*f %5.0f %%", name, whole_us < 10 ? 2 : 1, us, 100 * us / whole_us);
+    printf("  %-*s %10.*f %5.0f %%", BB_INSTR_NAME_WIDTH, name, whole_us < 10 ? 2 : 1, us, 100 * us / whole_us);
     if (floor_us > 0)
         printf(" %10.1f %6.0f %%", floor_us, 100 * floor_us / us);
     if (portable_us > 0)
@@ -132,8 +132,8 @@ static void print_table(const struct bb_bench_case *c, const struct outcome *out
     printf("%s: %s\n  on %s, median of %d runs", c->name, c->about, best->device, best->runs);
     if (best->blocks)
         printf("; %d of %d blocks good", best->good_blocks, best->blocks);
-    printf("\n  %-12s %10s %7s%s%s\n", "stage", "us", "share", outcome->floor_us > 0 ? "   floor us  reached" : "",
-           portable->us > 0 ? "  portable us    ratio" : "");
+    printf("\n  %-*s %10s %7s%s%s\n", BB_INSTR_NAME_WIDTH, "stage", "us", "share",
+           outcome->floor_us > 0 ? "   floor us  reached" : "", portable->us > 0 ? "  portable us    ratio" : "");
     for (enum bb_instr_type type = 0; type < BB_INSTR_TYPES; type++)
         if (best->stages[type].us > 0)
             print_row(bb_instr_traits(type)->name, best->stages[type].us, best->us, outcome->floors_us[type],

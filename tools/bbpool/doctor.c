@@ -22,8 +22,8 @@
 #include "tools/bbpool/links.h"
 
 /* With a warning the daemon runs less well than it could; with a problem the configuration does not run. */
-enum verdict { FINE, WARNING, PROBLEM };
-static const char *const verdicts[] = {"ok", "warning", "problem"};
+enum status { FINE, WARNING, PROBLEM };
+static const char *const statuses[] = {"ok", "warning", "problem"};
 
 struct doctor {
     struct bb_config *config; /* or NULL */
@@ -32,16 +32,16 @@ struct doctor {
 };
 
 /* `advice` is kept unless all is fine. */
-__attribute__((format(printf, 5, 6))) static void find(struct doctor *doctor, const char *name, enum verdict verdict,
+__attribute__((format(printf, 5, 6))) static void find(struct doctor *doctor, const char *name, enum status status,
                                                        const char *advice, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     json_array_append_new(doctor->checks,
-                          json_pack("{ss ss so* ss*}", "check", name, "result", verdicts[verdict], "finding",
-                                    json_vsprintf(format, arguments), "advice", verdict == FINE ? NULL : advice));
+                          json_pack("{ss ss so* ss*}", "check", name, "result", statuses[status], "finding",
+                                    json_vsprintf(format, arguments), "advice", status == FINE ? NULL : advice));
     va_end(arguments);
-    doctor->counts[verdict]++;
+    doctor->counts[status]++;
 }
 
 static void check_processor(struct doctor *doctor)

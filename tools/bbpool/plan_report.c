@@ -183,12 +183,12 @@ static void print_shape(const struct bb_scenario *scenario, const struct bb_shap
         if (!find_needs(scenario, shape, flow, &needs))
             continue;
         const struct bb_job *job = &shape->usual[flow]->job;
-        printf("\nOne %s slot of cell %s\n  %-10s %12s %10s\n", bb_flow_name(flow), shape->config->name, "STAGE",
-               "M_OPERATIONS", "KB");
+        printf("\nOne %s slot of cell %s\n  %-*s %12s %10s\n", bb_flow_name(flow), shape->config->name,
+               BB_INSTR_NAME_WIDTH, "STAGE", "M_OPERATIONS", "KB");
         for (unsigned left = job->types; left; left &= left - 1) {
             const struct bb_instr *stage = &job->stages[__builtin_ctz(left)];
-            printf("  %-10s %12.2f %10.1f\n", bb_instr_traits(stage->type)->name, operations_of(stage) / 1e6,
-                   stage->bytes / 1e3);
+            printf("  %-*s %12.2f %10.1f\n", BB_INSTR_NAME_WIDTH, bb_instr_traits(stage->type)->name,
+                   operations_of(stage) / 1e6, stage->bytes / 1e3);
         }
         printf("  %g slots and %.1f G operations a second. Each has %g us, and takes %.1f MB on a device and %.1f on "
                "the host\n",

@@ -4,23 +4,23 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/cpu/antenna_noise.h"
 #include "kernels/cpu/beamform.h"
 #include "kernels/cpu/data_cfo.h"
 #include "kernels/cpu/decode.h"
 #include "kernels/cpu/demap.h"
+#include "kernels/cpu/dmrs_beam_weights.h"
 #include "kernels/cpu/encode.h"
 #include "kernels/cpu/equalize.h"
 #include "kernels/cpu/estimate.h"
 #include "kernels/cpu/ifft.h"
-#include "kernels/cpu/locate.h"
+#include "kernels/cpu/irc_covariance.h"
 #include "kernels/cpu/measure.h"
 #include "kernels/cpu/modulate.h"
 #include "kernels/cpu/pack.h"
 #include "kernels/cpu/precode.h"
-#include "kernels/cpu/screen.h"
-#include "kernels/cpu/separate.h"
-#include "kernels/cpu/sound.h"
-#include "kernels/cpu/steer.h"
+#include "kernels/cpu/rzf_weights.h"
+#include "kernels/cpu/srs_estimate.h"
 #include "kernels/cpu/track.h"
 #include "kernels/cpu/unpack.h"
 #include "kernels/cpu/weights.h"
@@ -126,15 +126,24 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
                      int parts)
 {
     static void (*const kernels[BB_INSTR_TYPES])(const struct bb_cpu *, const struct bb_work *, struct bb_range) = {
-        [BB_INSTR_MEASURE] = bb_cpu_measure,   [BB_INSTR_STEER] = bb_cpu_steer,
-        [BB_INSTR_BEAMFORM] = bb_cpu_beamform, [BB_INSTR_ESTIMATE] = bb_cpu_estimate,
-        [BB_INSTR_WEIGHTS] = bb_cpu_weights,   [BB_INSTR_EQUALIZE] = bb_cpu_equalize,
-        [BB_INSTR_DECODE] = bb_cpu_decode,     [BB_INSTR_SOUND] = bb_cpu_sound,
-        [BB_INSTR_SEPARATE] = bb_cpu_separate, [BB_INSTR_TRACK] = bb_cpu_track,
-        [BB_INSTR_DEMAP] = bb_cpu_demap,       [BB_INSTR_ENCODE] = bb_cpu_encode,
-        [BB_INSTR_MODULATE] = bb_cpu_modulate, [BB_INSTR_PRECODE] = bb_cpu_precode,
-        [BB_INSTR_UNPACK] = bb_cpu_unpack,     [BB_INSTR_PACK] = bb_cpu_pack,
-        [BB_INSTR_SCREEN] = bb_cpu_screen,     [BB_INSTR_LOCATE] = bb_cpu_locate,
+        [BB_INSTR_MEASURE] = bb_cpu_measure,
+        [BB_INSTR_DMRS_BEAM_WEIGHTS] = bb_cpu_dmrs_beam_weights,
+        [BB_INSTR_BEAMFORM] = bb_cpu_beamform,
+        [BB_INSTR_ESTIMATE] = bb_cpu_estimate,
+        [BB_INSTR_WEIGHTS] = bb_cpu_weights,
+        [BB_INSTR_EQUALIZE] = bb_cpu_equalize,
+        [BB_INSTR_DECODE] = bb_cpu_decode,
+        [BB_INSTR_SRS_ESTIMATE] = bb_cpu_srs_estimate,
+        [BB_INSTR_RZF_WEIGHTS] = bb_cpu_rzf_weights,
+        [BB_INSTR_TRACK] = bb_cpu_track,
+        [BB_INSTR_DEMAP] = bb_cpu_demap,
+        [BB_INSTR_ENCODE] = bb_cpu_encode,
+        [BB_INSTR_MODULATE] = bb_cpu_modulate,
+        [BB_INSTR_PRECODE] = bb_cpu_precode,
+        [BB_INSTR_UNPACK] = bb_cpu_unpack,
+        [BB_INSTR_PACK] = bb_cpu_pack,
+        [BB_INSTR_ANTENNA_NOISE] = bb_cpu_antenna_noise,
+        [BB_INSTR_IRC_COVARIANCE] = bb_cpu_irc_covariance,
         [BB_INSTR_DATA_CFO] = bb_cpu_data_cfo,
     };
     struct bb_work work = cell->slots[launch->slot].work;

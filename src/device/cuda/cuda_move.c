@@ -71,8 +71,8 @@ bool bb_cuda_move(const struct bb_cell *cell, void *const *own, const struct bb_
         .to = in ? own : launch->far,
         .in = in,
         /* Every stage waits for the measures and the antennas' weights, which should not wait for an SM. */
-        .by_engine =
-            (launch->route != BB_ROUTE_PEER && !maps_host) || launch->piece.buffers == (BB_ON(TRUST) | BB_ON(MEASURES)),
+        .by_engine = (launch->route != BB_ROUTE_PEER && !maps_host) ||
+                     launch->piece.buffers == (BB_ON(ANTENNA_WEIGHTS) | BB_ON(MEASURES)),
         .stream = stream,
         .error = error,
     };

@@ -1,4 +1,4 @@
-/* Putting describe, load, store and copy on a stream. The device's thread, with its GPU current. */
+/* Putting load_plan, load, store and copy on a stream. The device's thread, with its GPU current. */
 #ifndef BB_DEVICE_CUDA_MOVE_H
 #define BB_DEVICE_CUDA_MOVE_H
 
