@@ -99,18 +99,17 @@ struct bb_residual_sample {
 BB_INLINE struct bb_residual_sample bb_residual_sample_of(const struct bb_work *work, const struct bb_region *region,
                                                           int prb)
 {
+    /* Each row of the residual costs as much as a symbol's matched filter, so many layers get half as many. */
+    int halvings = region->layers > BB_MAX_USER_LAYERS, wanted = BB_ERROR_PRBS >> halvings;
     bool measures_errors = false;
     for (int layer = 0; layer < region->layers; layer++) {
         const struct bb_grant *grant = &work->plan->users[region->user[layer]].grant;
-        measures_errors |= (prb - grant->prb_start) * BB_ERROR_PRBS % grant->prbs < BB_ERROR_PRBS;
+        measures_errors |= (prb - grant->prb_start) * wanted % grant->prbs < wanted;
     }
     int streams = bb_cell_streams(&work->cell), most = bb_user_dmrs_symbols(&work->plan->users[region->user[0]]);
-    struct bb_residual_sample sample = {measures_errors ? streams : bb_min(streams, BB_RESIDUAL_STREAMS),
-                                        bb_min(streams > 2   ? 1
-                                               : streams > 1 ? 2
-                                                             : 4,
-                                               most),
-                                        measures_errors && !bb_interferers_on(work, prb)};
+    int symbols = streams > 2 ? 1 : 4 / streams;
+    struct bb_residual_sample sample = {measures_errors ? streams : bb_min(streams, BB_RESIDUAL_STREAMS >> halvings),
+                                        bb_min(symbols, most), measures_errors && !bb_interferers_on(work, prb)};
     return sample;
 }
 

@@ -37,24 +37,12 @@ UNROLLED void solve(const struct bb_solving *job, int layers)
         solve_symbol(job, layers, __builtin_ctz(left));
 }
 
-/* One layer in a channel that holds still. Its one weight is real. */
-static void scale(const struct bb_solving *job)
-{
-    __m256 squares[PRB_VECTORS];
-    for (int v = 0; v < PRB_VECTORS; v++)
-        squares[v] = reals(load(job->weights, v)) * reals(load(job->weights, v));
-    BB_EACH_BIT (symbol, job->symbols)
-        for (int v = 0; v < PRB_VECTORS; v++)
-            store(job->matched + symbol * BB_SUBCARRIERS, v,
-                  load(job->matched + symbol * BB_SUBCARRIERS, v) * squares[v]);
-}
-
 void bb_solve_avx2(const struct bb_solving *job)
 {
     const struct bb_solving copy = *job; /* which cannot alias the output */
     if (copy.layers == 1 && copy.terms == 1)
-        scale(&copy);
-    else if (copy.layers == 1)
+        return; /* see bb_factor_lone_layer */
+    if (copy.layers == 1)
         solve(&copy, 1);
     else if (copy.layers == 2)
         solve(&copy, 2);

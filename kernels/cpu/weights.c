@@ -53,7 +53,9 @@ static void factor_subcarrier(const struct bb_factoring *job, int k)
 
 void bb_factor_plain(const struct bb_factoring *job)
 {
-    for (int k = 0; k < BB_SUBCARRIERS; k++)
+    if (job->layers == 1)
+        bb_factor_lone_layer(job);
+    for (int k = 0; job->layers > 1 && k < BB_SUBCARRIERS; k++)
         factor_subcarrier(job, k);
 }
 

@@ -62,6 +62,10 @@ UNROLLED void invert_row(const struct bb_factoring *job, struct progress *p, int
 void bb_factor_avx2(const struct bb_factoring *job)
 {
     const struct bb_factoring copy = *job; /* which cannot alias the output */
+    if (copy.layers == 1) {
+        bb_factor_lone_layer(&copy);
+        return;
+    }
     struct progress p;
     for (int i = 0; i < copy.layers; i++) {
         factor_row(&copy, &p, i);
