@@ -67,13 +67,20 @@ static bool is_wanted(struct bb_recorder *recorder, bool sent, int64_t number, i
     *slot = UNKNOWN;
     if (number == UNKNOWN)
         return true;
-    atomic_compare_exchange_strong(&recorder->first, &first, (number + recorder->ahead) % cycle);
-    int64_t since = (number - atomic_load(&recorder->first) + cycle + cycle / 4) % cycle - cycle / 4;
+    int64_t own_first = (number + recorder->ahead) % cycle;
+    if (atomic_compare_exchange_strong(&recorder->first, &first, own_first))
+        first = own_first;
+    int64_t since = (number - first + cycle + cycle / 4) % cycle - cycle / 4;
     if (since < -recorder->ahead - NEAR_SLOTS ||
         since > recorder->slots + recorder->ahead + NEAR_SLOTS + BB_MAX_TDD_SLOTS)
         return true;
-    if (since >= recorder->slots + STRAGGLING_SLOTS + (sent ? recorder->ahead + STRAGGLING_SLOTS : 0))
-        atomic_store(&recorder->complete, true);
+    if (since >= recorder->slots + STRAGGLING_SLOTS + (sent ? recorder->ahead + STRAGGLING_SLOTS : 0)) {
+        /* When a radio restarts, what is still sent by its old time can lie beyond slots that have yet to come. */
+        if (atomic_load(&recorder->used) > 0)
+            atomic_store(&recorder->complete, true);
+        else
+            atomic_store(&recorder->first, UNKNOWN);
+    }
     *slot = (int)since;
     return since >= 0 && since < recorder->slots;
 }
