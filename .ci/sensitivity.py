@@ -19,7 +19,7 @@ def check(shared: Path, folder: Path, bbpool: str, scenario: dict[str, Any], blo
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "cell.yaml").write_text(text)
     slots = math.ceil(blocks / len(yaml.safe_load(text)["cells"][0]["uplink"]["users"]))
-    make = [sys.executable, shared / "oracle/make_case.py", folder, "--slots", str(slots)]
+    make = [sys.executable, str(shared / "oracle/make_case.py"), str(folder), "--slots", str(slots)]
     subprocess.run([*make, "--snr", str(scenario["target_db"]), *scenario["flags"].split()], check=True)
     decode = [bbpool, "decode", str(folder / "cell.yaml"), str(folder / "rx.sigmf-meta"), "--devices", "cpu:1"]
     lines = subprocess.run(decode, check=True, capture_output=True, text=True).stdout.splitlines()
