@@ -78,16 +78,23 @@ static void count_launch(void *context, const struct bb_instr *instr, const stru
     timing->operations += bb_instr_moves(instr->type) ? 0 : instr->work;
 }
 
+bool bb_step_and_wait(struct bb_engine *engine, int64_t until_ns, struct bb_error *error)
+{
+    int64_t again_ns;
+    if (!bb_engine_step(engine, &again_ns, error))
+        return false;
+    struct timespec timeout = bb_timespec(bb_max64(bb_min64(again_ns, until_ns) - bb_now_ns(), 0));
+    eventfd_t rings;
+    if (ppoll(&(struct pollfd){.fd = bb_engine_wake_fd(engine), .events = POLLIN}, 1, &timeout, NULL) > 0)
+        eventfd_read(bb_engine_wake_fd(engine), &rings);
+    return true;
+}
+
 static bool step_until(struct bb_engine *engine, int64_t until_ns, struct bb_error *error)
 {
-    for (int64_t again_ns; bb_now_ns() < until_ns;) {
-        if (!bb_engine_step(engine, &again_ns, error))
+    while (bb_now_ns() < until_ns)
+        if (!bb_step_and_wait(engine, until_ns, error))
             return false;
-        struct timespec timeout = bb_timespec(bb_max64(bb_min64(again_ns, until_ns) - bb_now_ns(), 0));
-        eventfd_t rings;
-        if (ppoll(&(struct pollfd){.fd = bb_engine_wake_fd(engine), .events = POLLIN}, 1, &timeout, NULL) > 0)
-            eventfd_read(bb_engine_wake_fd(engine), &rings);
-    }
     return true;
 }
 

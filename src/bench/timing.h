@@ -50,6 +50,9 @@ json_t *bb_timing_stages_json(const struct bb_timing *timing);
 /* It sorts the values, of which there is at least one. */
 double bb_quantile(float *values, int count, double fraction);
 
+/* One step of the engine, and a wait until it needs the next, or until `until_ns`. */
+bool bb_step_and_wait(struct bb_engine *engine, int64_t until_ns, struct bb_error *error);
+
 /* A configuration's only cell through the engine, one slot at a time, between its samples and its blocks in memory.
  * Its users sound first. Unless slots are paced or repeated, they do so again before each, which must then fetch that.
  */

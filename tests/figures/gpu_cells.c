@@ -5,7 +5,6 @@
  * the same slot numbers of a new frame, so that a set of buffers can keep its samples: copying them in would take this
  * thread longer than the slot. */
 #include <limits.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -13,6 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "bench/timing.h"
 #include "emulator/emulator.h"
 #include "engine/engine.h"
 #include "model/scenario.h"
@@ -124,14 +124,9 @@ static void release_downlink(struct trial *trial, int place, int64_t index, int6
 
 static bool step_until(struct bb_engine *engine, int64_t until_ns, struct bb_error *error)
 {
-    int64_t again_ns;
     do {
-        if (!bb_engine_step(engine, &again_ns, error))
+        if (!bb_step_and_wait(engine, until_ns, error))
             return false;
-        struct timespec timeout = bb_timespec(bb_max64(bb_min64(again_ns, until_ns) - bb_now_ns(), 0));
-        eventfd_t rings;
-        if (ppoll(&(struct pollfd){.fd = bb_engine_wake_fd(engine), .events = POLLIN}, 1, &timeout, NULL) > 0)
-            eventfd_read(bb_engine_wake_fd(engine), &rings);
     } while (bb_now_ns() < until_ns);
     return true;
 }
