@@ -3,6 +3,17 @@
 #define BB_KERNELS_SSB_SSB_H
 
 #include "kernels/common/work.h"
+#include "nr/ssb.h"
+
+struct bb_planned_ssb {
+    int symbol_start, subcarrier_start;
+    struct bb_ssb_bits bits;
+};
+
+BB_INLINE const struct bb_planned_ssb *bb_plan_ssbs(const struct bb_plan *plan)
+{
+    return (const struct bb_planned_ssb *)bb_plan_entries(plan, &plan->lists[BB_SSB]);
+}
 
 /* Writes one RE of the grid, if it lies in the block. */
 BB_INLINE void bb_ssb_map(const struct bb_work *work, const struct bb_planned_ssb *ssb, int prb, int symbol, int k)

@@ -41,7 +41,7 @@ static bool read_address(const json_t *object, struct bb_grant_draft *draft, str
 {
     static const char *const names[] = {"cell", "sfn", "slot", "rnti"};
     for (int i = 0; i < BB_COUNT(names); i++) {
-        const struct bb_key *key = bb_key_find(BB_SECTION_USER | BB_SECTION_LINE, names[i], error);
+        const struct bb_key *key = bb_key_find(BB_IN(USER) | BB_IN(LINE), names[i], error);
         const json_t *value = json_object_get(object, names[i]);
         bool given = value && !json_is_null(value);
         if (given ? bb_lines_set(key, value, draft, error)
@@ -77,7 +77,7 @@ static bool take_line(struct bb_blocks_file *file, json_t *object, struct bb_blo
     if (!read_channel(object, &draft, error))
         return false;
     bool control = bb_lines_is_control(draft.control.channel);
-    bool read = control ? bb_lines_read_control(object, &draft, error) : read_address(object, &draft, error);
+    bool read = control ? bb_lines_read_control(object, cell, &draft, error) : read_address(object, &draft, error);
     int index = read ? bb_lines_cell(file->config, &draft, error) : -1;
     if (index != file->cell_index)
         return index >= 0;

@@ -81,7 +81,7 @@ static bool check_keys(const struct place *place, enum bb_section section, struc
     for (int i = 0; i < node->count; i += 2) {
         const char *name = node->children[i]->text;
         bool top = section == BB_SECTION_TOP;
-        if ((top && strncmp(name, "x-", 2) == 0) || bb_key_find(section, name, error))
+        if ((top && strncmp(name, "x-", 2) == 0) || bb_key_find(BB_BIT(section), name, error))
             continue;
         explain_unknown(name, node->children[i + 1], top, error);
         return blame_line(place, name, node->children[i]->line, error);

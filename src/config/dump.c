@@ -27,6 +27,14 @@ static json_t *text_or_null(const char *text)
     return text && *text ? json_string(text) : NULL;
 }
 
+static json_t *bits_or_null(const struct bb_bit_string *bits)
+{
+    char text[BB_MAX_STRING_BITS + 1] = "";
+    for (int i = 0; i < bits->count; i++)
+        text[i] = bb_bit_at(bits->words, i) ? '1' : '0';
+    return text_or_null(text);
+}
+
 static json_t *list_of(const struct bb_key *key, const void *place)
 {
     json_t *list = json_array();
@@ -34,6 +42,7 @@ static json_t *list_of(const struct bb_key *key, const void *place)
     const struct bb_dmrs *dmrs = place;
     const struct bb_reals *reals = place;
     const struct bb_ints *ints = place;
+    const struct bb_precoding *precoding = place;
     for (int i = 0; key->type == BB_KEY_DEVICES && i < pool->device_count; i++)
         json_array_append_new(list, bb_device_config_json(&pool->devices[i]));
     for (int i = 0; key->type == BB_KEY_PORTS && i < dmrs->layers; i++)
@@ -45,6 +54,8 @@ static json_t *list_of(const struct bb_key *key, const void *place)
         json_array_append_new(list, json_real(reals->values[i]));
     for (int i = 0; key->type == BB_KEY_INTS && i < ints->count; i++)
         json_array_append_new(list, json_integer(ints->values[i]));
+    for (int i = 0; key->type == BB_KEY_PMIS && i < precoding->count; i++)
+        json_array_append_new(list, json_integer(precoding->pmis[i]));
     if (json_array_size(list) > 0)
         return list;
     json_decref(list);
@@ -102,6 +113,13 @@ static json_t *value_of(const struct bb_key *key, const void *source)
         return word(key->choices[*(const int *)place]);
     case BB_KEY_SWITCH:
         return json_boolean(*(const enum bb_switch *)place == BB_SWITCH_ON);
+    case BB_KEY_FLAG:
+        return json_boolean(*(const bool *)place);
+    case BB_KEY_OPTIONAL:
+        return ((const struct bb_optional *)place)->given ? json_integer(((const struct bb_optional *)place)->value)
+                                                          : NULL;
+    case BB_KEY_BITS:
+        return bits_or_null(place);
     case BB_KEY_FIXED:
         return word(key->choices[0]);
     case BB_KEY_NAME:

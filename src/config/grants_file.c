@@ -78,7 +78,7 @@ static bool read_grant(json_t *object, struct bb_grant_draft *draft, struct bb_e
 {
     if (json_object_get(object, "srs"))
         return bb_invalid(error, "srs: is periodic, so it belongs to the user of this RNTI in the configuration");
-    if (!bb_lines_read_keys(object, BB_SECTION_LINE | BB_SECTION_USER | BB_SECTION_GRANT_LINE, draft, error))
+    if (!bb_lines_read_keys(object, BB_IN(LINE) | BB_IN(USER) | BB_IN(GRANT_LINE), draft, error))
         return false;
     draft->grant.retransmission = draft->new_data == BB_SWITCH_OFF;
     return !draft->grant.retransmission || draft->grant.harq_id != BB_NO_HARQ_ID ||
@@ -91,7 +91,7 @@ static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_
     if (!bb_lines_take_channel(object, file->cell.direction, &draft, error))
         return false;
     bool control = bb_lines_is_control(draft.control.channel);
-    if (!(control ? bb_lines_read_control(object, &draft, error) : read_grant(object, &draft, error)))
+    if (!(control ? bb_lines_read_control(object, &file->cell, &draft, error) : read_grant(object, &draft, error)))
         return false;
     int index = bb_lines_cell(file->config, &draft, error);
     if (index != file->cell_index)
@@ -210,6 +210,20 @@ bool bb_grants_file_add_controls(struct bb_grants_file *file, struct bb_slot_req
     return true;
 }
 
+bool bb_grants_file_fill(struct bb_grants_file *file, struct bb_slot_request *request, struct bb_error *error)
+{
+    int64_t number = request->number;
+    for (const struct listed *next; (next = skip_to(file, number, number)) && next->number == number; file->first++) {
+        const struct bb_pdu *pdu = &next->pdu;
+        struct bb_grant_fault fault;
+        bool fine = bb_lines_is_control(pdu->channel) || (bb_grants_check(&file->cell, &pdu->grant, 1, &fault) &&
+                                                          check_place(file, &pdu->grant, number, &fault));
+        if (!fine || !bb_request_add(request, &file->cell, pdu, &fault))
+            return bb_invalid(error, "%s:%" PRId64 ": %s: %s", file->lines.path, next->line, fault.key, fault.reason);
+    }
+    return check_end(file, error);
+}
+
 int64_t bb_grants_file_next_control(struct bb_grants_file *file, int64_t until)
 {
     for (const struct listed *next; (next = skip_to(file, INT64_MIN, until)) && next->number < until;
@@ -243,7 +257,8 @@ int64_t bb_grants_file_peek(struct bb_grants_file *file, int64_t from, int64_t u
         if (next->number >= until || next->number > found)
             break;
         /* A wrong one is reported when its slot is read. */
-        if (next->number >= from && bb_grants_check(&file->cell, &next->pdu.grant, 1, &fault)) {
+        if (next->number >= from && !bb_lines_is_control(next->pdu.channel) &&
+            bb_grants_check(&file->cell, &next->pdu.grant, 1, &fault)) {
             found = next->number;
             grants[(*count)++] = next->pdu.grant;
         }

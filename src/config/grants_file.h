@@ -18,6 +18,9 @@ struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_con
 bool bb_grants_file_read(struct bb_grants_file *file, int64_t slot_number, struct bb_grant grants[BB_MAX_USERS],
                          int *count, struct bb_error *error);
 
+/* Adds all the lines of the request's slot to it, on the same terms. */
+bool bb_grants_file_fill(struct bb_grants_file *file, struct bb_slot_request *request, struct bb_error *error);
+
 /* Adds the lines of control channels in the request's slot to it, before that slot is read. */
 bool bb_grants_file_add_controls(struct bb_grants_file *file, struct bb_slot_request *request, struct bb_error *error);
 

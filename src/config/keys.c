@@ -20,6 +20,16 @@
 /* Its channel checks the ranges. */
 #define TO_CONTROL(member) TO_LINE(control.member), RANGE(-INT_MAX, INT_MAX)
 
+#define PRECODING_KEYS(in, pdu)                                                                                        \
+    {KEY(in, "pmi", PMIS), TO_LINE(pdu.precoding), RANGE(0, UINT16_MAX)},                                              \
+    {                                                                                                                  \
+        KEY(in, "prg_prbs", INT), TO_LINE(pdu.precoding.prg_prbs), RANGE(2, BB_MAX_PRBS)                               \
+    }
+#define POWER_KEY(in, pdu)                                                                                             \
+    {                                                                                                                  \
+        KEY(in, "power_db", REAL), TO_LINE(control.pdu.power_db), RANGE(-30, 30)                                       \
+    }
+
 #define IQ_KEYS(in, format)                                                                                            \
     {KEY(in, "compression", CHOICE), TO_CELL(fronthaul.format.compression), .choices = WORDS("none", "bfp")},          \
         {KEY(in, "iq_bits", INT), TO_CELL(fronthaul.format.iq_bits), RANGE(1, 16)},                                    \
@@ -175,6 +185,18 @@ const struct bb_key bb_keys[] = {
     {KEY(USER, "symbol_start", INT), TO_USER(symbol_start)},
     {KEY(USER, "symbols", INT), TO_USER(symbols)},
     {KEY(USER, "scrambling_id", INT), TO_USER(scrambling_id)},
+    {KEY(USER, "mapping_type", CHOICE), TO_USER(mapping_type), .choices = WORDS("a", "b")},
+    {KEY(USER, "bwp_start", INT), TO_USER(bwp_start)},
+    {KEY(USER, "bwp_prbs", INT), TO_USER(bwp_prbs)},
+    {KEY(USER, "prb_bitmap", BITS), TO_USER(prb_bitmap)},
+    {KEY(USER, "vrb_bundle", INT), TO_USER(vrb_bundle)},
+    {KEY(USER, "second_hop_prb", OPTIONAL), TO_USER(second_hop_prb)},
+    {KEY(USER, "transform_precoding", FLAG), TO_USER(transform_precoding)},
+    {KEY(USER, "pi2_bpsk", FLAG), TO_USER(pi2_bpsk)},
+    {KEY(USER, "power_db", INT), TO_USER(power_db)},
+    PRECODING_KEYS(USER, grant),
+    {KEY(USER, "ptrs", SECTION), .inner = BB_SECTION_PTRS},
+    {KEY(USER, "uci", SECTION), .inner = BB_SECTION_UCI},
     {KEY(USER, "dmrs", SECTION), .inner = BB_SECTION_DMRS},
     {KEY(USER, "srs", SECTION), .inner = BB_SECTION_SRS},
 
@@ -199,6 +221,25 @@ const struct bb_key bb_keys[] = {
     {KEY(DMRS, "cdm_groups_without_data", INT), TO_USER(dmrs.cdm_groups_without_data)},
     {KEY(DMRS, "id", INT), TO_USER(dmrs.id)},
     {KEY(DMRS, "n_scid", INT), TO_USER(dmrs.n_scid)},
+    {KEY(DMRS, "hopping", CHOICE), TO_USER(dmrs.hopping), .choices = WORDS("neither", "group", "sequence")},
+    {KEY(DMRS, "reference_prb", INT), TO_USER(dmrs.reference_prb)},
+
+    {KEY(PTRS, "time_density", INT), TO_USER(ptrs.time_density)},
+    {KEY(PTRS, "frequency_density", INT), TO_USER(ptrs.frequency_density)},
+    {KEY(PTRS, "re_offset", INT), TO_USER(ptrs.re_offset)},
+    {KEY(PTRS, "layer", INT), TO_USER(ptrs.layer)},
+    {KEY(PTRS, "power_db", REAL), TO_USER(ptrs.power_db)},
+    {KEY(PTRS, "groups", INT), TO_USER(ptrs.groups)},
+    {KEY(PTRS, "group_samples", INT), TO_USER(ptrs.group_samples)},
+
+    {KEY(UCI, "harq_bits", INT), TO_USER(uci.harq_bits)},
+    {KEY(UCI, "csi1_bits", INT), TO_USER(uci.csi1_bits)},
+    {KEY(UCI, "csi2_bits", INT), TO_USER(uci.csi2_bits)},
+    {KEY(UCI, "beta_harq", INT), TO_USER(uci.beta_harq)},
+    {KEY(UCI, "beta_csi1", INT), TO_USER(uci.beta_csi1)},
+    {KEY(UCI, "beta_csi2", INT), TO_USER(uci.beta_csi2)},
+    {KEY(UCI, "alpha", REAL), TO_USER(uci.alpha)},
+    {KEY(UCI, "without_data", FLAG), TO_USER(uci.without_data)},
 
     {KEY(LINE, "cell", NAME), TO_LINE(cell), .high = BB_NAME_SIZE - 1},
     {KEY(LINE, "sfn", INT), TO_LINE(sfn), RANGE(0, BB_FRAMES - 1), .required = true},
@@ -211,6 +252,73 @@ const struct bb_key bb_keys[] = {
     {KEY(SSB, "symbol_start", INT), TO_CONTROL(ssb.symbol_start), .required = true},
     {KEY(SSB, "subcarrier_start", INT), TO_CONTROL(ssb.subcarrier_start), .required = true},
     {KEY(SSB, "k_ssb", INT), TO_CONTROL(ssb.k_ssb)},
+    {KEY(SSB, "pss_db", INT), TO_CONTROL(ssb.pss_db)},
+    POWER_KEY(SSB, ssb),
+    PRECODING_KEYS(SSB, control.ssb),
+
+    {KEY(PDCCH, "rnti", INT), TO_CONTROL(pdcch.rnti), .required = true},
+    {KEY(PDCCH, "cce", INT), TO_CONTROL(pdcch.cce), .required = true},
+    {KEY(PDCCH, "level", INT), TO_CONTROL(pdcch.level), .required = true},
+    {KEY(PDCCH, "scrambling_id", INT), TO_CONTROL(pdcch.scrambling_id)},
+    {KEY(PDCCH, "scrambling_rnti", INT), TO_CONTROL(pdcch.scrambling_rnti)},
+    {KEY(PDCCH, "bits", BITS), TO_CONTROL(pdcch.bits), .required = true},
+    {KEY(PDCCH, "coreset", SECTION), .inner = BB_SECTION_CORESET, .required = true},
+    POWER_KEY(PDCCH, pdcch),
+    PRECODING_KEYS(PDCCH, control.pdcch),
+    {KEY(CORESET, "groups", BITS), TO_CONTROL(pdcch.coreset.groups), .required = true},
+    {KEY(CORESET, "prb_start", INT), TO_CONTROL(pdcch.coreset.prb_start)},
+    {KEY(CORESET, "from_mib", FLAG), TO_CONTROL(pdcch.coreset.from_mib)},
+    {KEY(CORESET, "symbol_start", INT), TO_CONTROL(pdcch.coreset.symbol_start)},
+    {KEY(CORESET, "symbols", INT), TO_CONTROL(pdcch.coreset.symbols)},
+    {KEY(CORESET, "dmrs_id", INT), TO_CONTROL(pdcch.coreset.dmrs_id)},
+    {KEY(CORESET, "granularity", CHOICE), TO_CONTROL(pdcch.coreset.granularity),
+     .choices = WORDS("bundle", "contiguous")},
+    {KEY(CORESET, "interleaving", SECTION), .inner = BB_SECTION_INTERLEAVING},
+    {KEY(INTERLEAVING, "bundle", INT), TO_CONTROL(pdcch.coreset.bundle), .required = true},
+    {KEY(INTERLEAVING, "rows", INT), TO_CONTROL(pdcch.coreset.rows), .required = true},
+    {KEY(INTERLEAVING, "shift", INT), TO_CONTROL(pdcch.coreset.shift)},
+
+    {KEY(CSI_RS, "row", INT), TO_CONTROL(csi_rs.row), .required = true},
+    {KEY(CSI_RS, "bitmap", INT), TO_CONTROL(csi_rs.bitmap), .required = true},
+    {KEY(CSI_RS, "symbol", INT), TO_CONTROL(csi_rs.symbol), .required = true},
+    {KEY(CSI_RS, "second_symbol", INT), TO_CONTROL(csi_rs.second_symbol)},
+    {KEY(CSI_RS, "density", CHOICE), TO_CONTROL(csi_rs.density), .choices = WORDS("3", "1", "even", "odd")},
+    {KEY(CSI_RS, "prb_start", INT), TO_CONTROL(csi_rs.prb_start)},
+    {KEY(CSI_RS, "prbs", INT), TO_CONTROL(csi_rs.prbs)},
+    {KEY(CSI_RS, "scrambling_id", INT), TO_CONTROL(csi_rs.scrambling_id)},
+    {KEY(CSI_RS, "zero_power", FLAG), TO_CONTROL(csi_rs.zero_power)},
+    POWER_KEY(CSI_RS, csi_rs),
+    PRECODING_KEYS(CSI_RS, control.csi_rs),
+
+    {KEY(PRACH, "format", CHOICE), TO_CONTROL(prach.format),
+     .choices = WORDS("0", "1", "2", "3", "A1", "A2", "A3", "B1", "B2", "B3", "B4", "C0", "C2"), .required = true},
+    {KEY(PRACH, "symbol_start", INT), TO_CONTROL(prach.symbol_start)},
+    {KEY(PRACH, "prb_start", INT), TO_CONTROL(prach.prb_start)},
+    {KEY(PRACH, "root_index", INT), TO_CONTROL(prach.root_index), .required = true},
+    {KEY(PRACH, "zero_correlation_zone", INT), TO_CONTROL(prach.zero_correlation_zone), .required = true},
+    {KEY(PRACH, "restricted_set", CHOICE), TO_CONTROL(prach.restricted_set), .choices = WORDS("none", "a", "b")},
+
+    {KEY(PUCCH, "rnti", INT), TO_CONTROL(pucch.rnti), .required = true},
+    {KEY(PUCCH, "format", INT), TO_CONTROL(pucch.format), .required = true},
+    {KEY(PUCCH, "prb_start", INT), TO_CONTROL(pucch.prb_start)},
+    {KEY(PUCCH, "prbs", INT), TO_CONTROL(pucch.prbs)},
+    {KEY(PUCCH, "second_hop_prb", OPTIONAL), TO_CONTROL(pucch.second_hop_prb)},
+    {KEY(PUCCH, "symbol_start", INT), TO_CONTROL(pucch.symbol_start), .required = true},
+    {KEY(PUCCH, "symbols", INT), TO_CONTROL(pucch.symbols), .required = true},
+    {KEY(PUCCH, "group_hopping", CHOICE), TO_CONTROL(pucch.group_hopping),
+     .choices = WORDS("neither", "enable", "disable")},
+    {KEY(PUCCH, "hopping_id", INT), TO_CONTROL(pucch.hopping_id)},
+    {KEY(PUCCH, "cyclic_shift", INT), TO_CONTROL(pucch.cyclic_shift)},
+    {KEY(PUCCH, "occ_index", INT), TO_CONTROL(pucch.occ_index)},
+    {KEY(PUCCH, "occ_length", INT), TO_CONTROL(pucch.occ_length)},
+    {KEY(PUCCH, "additional_dmrs", FLAG), TO_CONTROL(pucch.additional_dmrs)},
+    {KEY(PUCCH, "pi2_bpsk", FLAG), TO_CONTROL(pucch.pi2_bpsk)},
+    {KEY(PUCCH, "scrambling_id", INT), TO_CONTROL(pucch.scrambling_id)},
+    {KEY(PUCCH, "dmrs_id", INT), TO_CONTROL(pucch.dmrs_id)},
+    {KEY(PUCCH, "harq_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_HARQ])},
+    {KEY(PUCCH, "sr_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_SR])},
+    {KEY(PUCCH, "csi1_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_CSI1])},
+    {KEY(PUCCH, "csi2_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_CSI2])},
 };
 
 const int bb_key_count = BB_COUNT(bb_keys);
@@ -240,6 +348,14 @@ static const char *const places[] = {
     "under a cell's mac",
     "in a grants or blocks file",
     "in a line with channel: ssb",
+    "in a line with channel: pdcch",
+    "under a PDCCH's coreset",
+    "under a coreset's interleaving",
+    "in a line with channel: csi_rs",
+    "in a line with channel: prach",
+    "in a line with channel: pucch",
+    "under a user's uci",
+    "under a user's ptrs",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */
@@ -263,12 +379,12 @@ static int edit_distance(const char *typed, const char *known)
     return cost[rows][columns];
 }
 
-static const char *nearest_key(unsigned sections, const char *name)
+static const char *nearest_key(bb_section_set sections, const char *name)
 {
     const char *nearest = "";
     int least = INT_MAX;
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
-        if (!(key->section & sections))
+        if (!(BB_BIT(key->section) & sections))
             continue;
         /* A key without its unit, such as `scs`, is nearer than any word that is merely as short. */
         bool shortened = strlen(name) >= 3 && strncmp(name, key->name, strlen(name)) == 0;
@@ -281,17 +397,17 @@ static const char *nearest_key(unsigned sections, const char *name)
     return nearest;
 }
 
-const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_error *error)
+const struct bb_key *bb_key_find(bb_section_set sections, const char *name, struct bb_error *error)
 {
-    char elsewhere[192] = "";
+    char elsewhere[320] = "";
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
         if (strcmp(key->name, name) != 0)
             continue;
-        if (key->section & sections)
+        if (BB_BIT(key->section) & sections)
             return key;
         size_t used = strlen(elsewhere);
         snprintf(elsewhere + used, sizeof elsewhere - used, "%s%s", used ? " or " : " here, it belongs ",
-                 places[__builtin_ctz(key->section)]);
+                 places[key->section]);
     }
     bb_error_set(error, BB_INVALID, "unknown key%s; the nearest known one is %s", elsewhere,
                  nearest_key(sections, name));
@@ -314,6 +430,8 @@ struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell)
 struct bb_grant bb_grant_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
 {
     struct bb_grant grant = draft->grant;
+    if (grant.prbs == NOT_GIVEN && grant.prb_bitmap.count)
+        grant.prbs = grant.prb_bitmap.count;
     /* With the clamp, a start outside the carrier is blamed on prb_start and not on a key that was left out. */
     if (grant.prbs == NOT_GIVEN)
         grant.prbs = cell->prbs - bb_clamp(grant.prb_start, 0, cell->prbs - 1);

@@ -6,33 +6,45 @@
 #include "config/config.h"
 #include "slot/request.h"
 
-/* A bit each, because a line of a grants file has the keys of several. */
 enum bb_section {
-    BB_SECTION_TOP = 1 << 0,
-    BB_SECTION_POOL = 1 << 1,
-    BB_SECTION_CONTROL = 1 << 2,
-    BB_SECTION_OUTPUT = 1 << 3,
-    BB_SECTION_CELL = 1 << 4,
-    BB_SECTION_SPECIAL_SLOT = 1 << 5,
-    BB_SECTION_FRONTHAUL = 1 << 6,
-    BB_SECTION_UPLINK = 1 << 7,
-    BB_SECTION_USER = 1 << 8,
-    BB_SECTION_DMRS = 1 << 9,
-    BB_SECTION_GRANT_LINE = 1 << 10,
-    BB_SECTION_LROC = 1 << 11,
-    BB_SECTION_TRANSFERS = 1 << 12,
-    BB_SECTION_METRICS = 1 << 13,
-    BB_SECTION_LOG = 1 << 14,
-    BB_SECTION_REALTIME = 1 << 15,
-    BB_SECTION_DOWNLINK = 1 << 16,
-    BB_SECTION_CALIBRATION = 1 << 17,
-    BB_SECTION_SRS = 1 << 18,
-    BB_SECTION_UPLINK_IQ = 1 << 19,
-    BB_SECTION_DOWNLINK_IQ = 1 << 20,
-    BB_SECTION_MAC = 1 << 21,
-    BB_SECTION_LINE = 1 << 22, /* of any channel */
-    BB_SECTION_SSB = 1 << 23,
+    BB_SECTION_TOP,
+    BB_SECTION_POOL,
+    BB_SECTION_CONTROL,
+    BB_SECTION_OUTPUT,
+    BB_SECTION_CELL,
+    BB_SECTION_SPECIAL_SLOT,
+    BB_SECTION_FRONTHAUL,
+    BB_SECTION_UPLINK,
+    BB_SECTION_USER,
+    BB_SECTION_DMRS,
+    BB_SECTION_GRANT_LINE,
+    BB_SECTION_LROC,
+    BB_SECTION_TRANSFERS,
+    BB_SECTION_METRICS,
+    BB_SECTION_LOG,
+    BB_SECTION_REALTIME,
+    BB_SECTION_DOWNLINK,
+    BB_SECTION_CALIBRATION,
+    BB_SECTION_SRS,
+    BB_SECTION_UPLINK_IQ,
+    BB_SECTION_DOWNLINK_IQ,
+    BB_SECTION_MAC,
+    BB_SECTION_LINE, /* of any channel */
+    BB_SECTION_SSB,
+    BB_SECTION_PDCCH,
+    BB_SECTION_CORESET,
+    BB_SECTION_INTERLEAVING,
+    BB_SECTION_CSI_RS,
+    BB_SECTION_PRACH,
+    BB_SECTION_PUCCH,
+    BB_SECTION_UCI,
+    BB_SECTION_PTRS,
 };
+
+/* A bit for each, because a line of a grants file has the keys of several. */
+typedef uint64_t bb_section_set;
+
+#define BB_IN(name) BB_BIT(BB_SECTION_##name)
 
 enum bb_key_type {
     BB_KEY_SECTION, /* holds the keys of `inner` */
@@ -43,6 +55,9 @@ enum bb_key_type {
     BB_KEY_NUMBER_CHOICE, /* stores the number */
     BB_KEY_CHOICE,        /* stores the index, as an enum */
     BB_KEY_SWITCH,        /* true or false, as an enum bb_switch */
+    BB_KEY_FLAG,          /* true or false, as a bool */
+    BB_KEY_OPTIONAL,      /* a struct bb_optional */
+    BB_KEY_BITS,          /* a struct bb_bit_string */
     BB_KEY_FIXED,         /* has one value, and so stores nothing */
     BB_KEY_NAME,
     BB_KEY_PATH, /* stores an allocated copy */
@@ -53,6 +68,7 @@ enum bb_key_type {
     BB_KEY_CPUS,    /* likewise */
     BB_KEY_REALS,   /* likewise */
     BB_KEY_INTS,    /* likewise */
+    BB_KEY_PMIS,    /* likewise */
     BB_KEY_WINDOW,  /* likewise, for just two */
     BB_KEY_MAC,
 };
@@ -87,7 +103,7 @@ extern const struct bb_key bb_keys[];
 extern const int bb_key_count;
 
 /* NULL if none of `sections` has the key. The error does not repeat the name. */
-const struct bb_key *bb_key_find(unsigned sections, const char *name, struct bb_error *error);
+const struct bb_key *bb_key_find(bb_section_set sections, const char *name, struct bb_error *error);
 
 /* A user before any key is read. bb_grant_draft_finish adds the defaults that depend on what was read. */
 struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell);

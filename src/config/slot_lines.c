@@ -14,6 +14,10 @@ static const struct form {
     enum bb_section keys;
     size_t payload_offset, payload_bytes; /* in the PDU */
 } forms[BB_CHANNELS] = {
+    [BB_PUCCH] = {.keys = BB_SECTION_PUCCH},
+    [BB_PRACH] = {.keys = BB_SECTION_PRACH},
+    [BB_PDCCH] = {.keys = BB_SECTION_PDCCH},
+    [BB_CSI_RS] = {.keys = BB_SECTION_CSI_RS},
     [BB_SSB] = {BB_SECTION_SSB, offsetof(struct bb_pdu, ssb.payload), BB_SSB_PAYLOAD_BYTES},
 };
 
@@ -106,10 +110,10 @@ bool bb_lines_next(struct bb_slot_lines *lines, json_t **object, struct bb_error
                       syntax.text);
 }
 
-static bool check_required(const json_t *object, unsigned sections, struct bb_error *error)
+static bool check_required(const json_t *object, bb_section_set sections, struct bb_error *error)
 {
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
-        if (!(key->section & sections) || !key->required)
+        if (!(BB_BIT(key->section) & sections) || !key->required)
             continue;
         const json_t *value = json_object_get(object, key->name);
         if (!value || json_is_null(value))
@@ -118,15 +122,15 @@ static bool check_required(const json_t *object, unsigned sections, struct bb_er
     return true;
 }
 
-bool bb_lines_read_keys(json_t *object, unsigned sections, struct bb_grant_draft *draft, struct bb_error *error)
+bool bb_lines_read_keys(json_t *object, bb_section_set sections, struct bb_grant_draft *draft, struct bb_error *error)
 {
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *name = json_object_iter_key(at);
         json_t *value = json_object_iter_value(at);
         const struct bb_key *key = bb_key_find(sections, name, error);
         bool inner = key && key->type == BB_KEY_SECTION && json_is_object(value);
-        if (!key ||
-            !(inner ? bb_lines_read_keys(value, key->inner, draft, error) : bb_lines_set(key, value, draft, error))) {
+        if (!key || !(inner ? bb_lines_read_keys(value, BB_BIT(key->inner), draft, error)
+                            : bb_lines_set(key, value, draft, error))) {
             bb_error_prefix(error, "%.64s%s", name, inner ? "." : ": ");
             return false;
         }
@@ -183,17 +187,24 @@ bool bb_lines_is_control(enum bb_channel_id channel)
     return forms[channel].keys != 0;
 }
 
-bool bb_lines_read_control(json_t *object, struct bb_grant_draft *draft, struct bb_error *error)
+static bool take_payload(json_t *object, const struct form *form, struct bb_pdu *pdu, struct bb_error *error)
+{
+    size_t bytes = 0;
+    if (!bb_lines_read_payload(object, (uint8_t *)pdu + form->payload_offset, form->payload_bytes, &bytes, error))
+        return false;
+    json_object_del(object, "payload");
+    return bytes == form->payload_bytes ||
+           bb_invalid(error, "payload: has %zu bits, and must have %zu", 8 * bytes, 8 * form->payload_bytes);
+}
+
+bool bb_lines_read_control(json_t *object, const struct bb_cell *cell, struct bb_grant_draft *draft,
+                           struct bb_error *error)
 {
     const struct form *form = &forms[draft->control.channel];
-    size_t bytes = 0;
-    if (!bb_lines_read_payload(object, (uint8_t *)&draft->control + form->payload_offset, form->payload_bytes, &bytes,
-                               error))
-        return false;
-    if (bytes != form->payload_bytes)
-        return bb_invalid(error, "payload: has %zu bits, and must have %zu", 8 * bytes, 8 * form->payload_bytes);
-    json_object_del(object, "payload");
-    return bb_lines_read_keys(object, BB_SECTION_LINE | form->keys, draft, error);
+    if (bb_channels[draft->control.channel]->defaults)
+        bb_channels[draft->control.channel]->defaults(&draft->control, cell);
+    return (!form->payload_bytes || take_payload(object, form, &draft->control, error)) &&
+           bb_lines_read_keys(object, BB_IN(LINE) | BB_BIT(form->keys), draft, error);
 }
 
 int bb_lines_cell(const struct bb_config *config, const struct bb_grant_draft *draft, struct bb_error *error)

@@ -33,7 +33,7 @@ bool bb_lines_next(struct bb_slot_lines *lines, json_t **object, struct bb_error
 bool bb_lines_set(const struct bb_key *key, const json_t *value, void *draft, struct bb_error *error);
 
 /* Sets all of an object's keys. They must be of these sections, and include those that are required. */
-bool bb_lines_read_keys(json_t *object, unsigned sections, struct bb_grant_draft *draft, struct bb_error *error);
+bool bb_lines_read_keys(json_t *object, bb_section_set sections, struct bb_grant_draft *draft, struct bb_error *error);
 
 /* Counts the bytes of `payload`, and stores as many as there is room for. */
 bool bb_lines_read_payload(const json_t *object, uint8_t *payload, size_t room, size_t *bytes, struct bb_error *error);
@@ -45,7 +45,8 @@ bool bb_lines_take_channel(json_t *object, enum bb_direction direction, struct b
 bool bb_lines_is_control(enum bb_channel_id channel);
 
 /* Reads the rest of such a channel's line into the draft. Its values are checked when it is added to a request. */
-bool bb_lines_read_control(json_t *object, struct bb_grant_draft *draft, struct bb_error *error);
+bool bb_lines_read_control(json_t *object, const struct bb_cell *cell, struct bb_grant_draft *draft,
+                           struct bb_error *error);
 
 /* The index of a line's cell, or -1. */
 int bb_lines_cell(const struct bb_config *config, const struct bb_grant_draft *draft, struct bb_error *error);

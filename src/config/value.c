@@ -18,11 +18,11 @@ _Static_assert(sizeof(enum bb_detector) == sizeof(int) && sizeof(enum bb_mcs_tab
 
 static const char DIGITS[] = "0123456789";
 
-static bool same_word(const char *text, const char *lower_case)
+static bool same_word(const char *text, const char *word)
 {
-    for (; *text && bb_ascii_lower(*text) == *lower_case; text++)
-        lower_case++;
-    return !*text && !*lower_case;
+    for (; *text && bb_ascii_lower(*text) == bb_ascii_lower(*word); text++)
+        word++;
+    return !*text && !*word;
 }
 
 /* Decimal, with or without leading zeros, or hexadecimal. Every whole number that a key takes is exact in a double. */
@@ -121,6 +121,46 @@ static bool set_switch(enum bb_switch *place, const char *text, struct bb_error 
         return bb_invalid(error, "\"%.64s\" is not allowed; use true or false", text);
     *place = index % 2 ? BB_SWITCH_OFF : BB_SWITCH_ON;
     return true;
+}
+
+static bool set_flag(bool *place, const char *text, struct bb_error *error)
+{
+    enum bb_switch value = BB_SWITCH_OFF;
+    bool fine = set_switch(&value, text, error);
+    *place = value == BB_SWITCH_ON;
+    return fine;
+}
+
+static bool set_optional(const struct bb_key *key, struct bb_optional *place, const char *text, struct bb_error *error)
+{
+    place->given = true;
+    return set_number(key, &place->value, text, error);
+}
+
+static bool set_bits(struct bb_bit_string *bits, const char *text, struct bb_error *error)
+{
+    size_t count = strspn(text, "01");
+    if (!count || text[count])
+        return bb_invalid(error, "character %zu is not 0 or 1; write the bits in quotes, as in \"0110\"", count + 1);
+    if (count > BB_MAX_STRING_BITS)
+        return bb_invalid(error, "%zu bits are too many", count);
+    *bits = (struct bb_bit_string){.count = (int)count};
+    for (int i = 0; i < bits->count; i++)
+        if (text[i] == '1')
+            bb_bit_set(bits->words, i);
+    return true;
+}
+
+static bool set_pmi(const struct bb_key *key, struct bb_precoding *precoding, const char *text, int index,
+                    struct bb_error *error)
+{
+    double pmi = 0;
+    if (index >= BB_MAX_PRGS)
+        return bb_invalid(error, "too many numbers; give one, or one for each PRG (at most %d)", BB_MAX_PRGS);
+    bool fine = read_number(key, text, &pmi, error);
+    precoding->pmis[index] = (uint16_t)pmi;
+    precoding->count = index + 1;
+    return fine;
 }
 
 static bool set_text(const struct bb_key *key, void *place, const char *text, struct bb_error *error)
@@ -377,6 +417,14 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
         return set_choice(key, place, text, error);
     case BB_KEY_SWITCH:
         return set_switch(place, text, error);
+    case BB_KEY_FLAG:
+        return set_flag(place, text, error);
+    case BB_KEY_OPTIONAL:
+        return set_optional(key, place, text, error);
+    case BB_KEY_BITS:
+        return set_bits(place, text, error);
+    case BB_KEY_PMIS:
+        return set_pmi(key, place, text, index, error);
     case BB_KEY_NAME:
     case BB_KEY_PATH:
         return set_text(key, place, text, error);

@@ -12,7 +12,7 @@ struct rule {
 static bool is_set(enum bb_section section, const char *name, double value)
 {
     struct bb_error error;
-    return value != strtod(bb_key_find(section, name, &error)->fallback, NULL);
+    return value != strtod(bb_key_find(BB_BIT(section), name, &error)->fallback, NULL);
 }
 
 static bool differ(struct bb_window a, struct bb_window b)

@@ -5,8 +5,10 @@
 
 #include "base/complex.h"
 #include "nr/gold.h"
+#include "nr/precoding.h"
 
 enum {
+    BB_MAX_SSBS = 4, /* in one slot */
     BB_SSB_SYMBOLS = 4,
     BB_SSB_SUBCARRIERS = 240,
     BB_SSB_PAYLOAD_BYTES = 3,
@@ -23,6 +25,9 @@ struct bb_ssb {
     int subcarrier_start;                  /* from point A */
     int k_ssb;                             /* the PBCH adds its fifth bit to the four in the MIB */
     uint8_t payload[BB_SSB_PAYLOAD_BYTES]; /* the BCCH-BCH message, first bit on top */
+    double power_db;                       /* of an RE, over that of a PDSCH layer at the cell's level */
+    int pss_db;                            /* 0 or 3, over the rest of the block */
+    struct bb_precoding precoding;
 };
 
 /* A block's four sequences before modulation, each with its first bit in bit 0 of word 0. */

@@ -97,8 +97,8 @@ static void place_in_buffer(struct bb_transport *t, const struct bb_grant *grant
 struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant)
 {
     struct mcs mcs = mcs_tables[grant->mcs_table].entries[grant->mcs];
-    int64_t counted_bits =
-        (int64_t)bb_min(156, bb_grant_data_per_prb(grant)) * grant->prbs * mcs.bits_per_symbol * grant->dmrs.layers;
+    int64_t counted_bits = (int64_t)bb_min(156, bb_grant_data_per_prb(grant)) * bb_grant_prb_count(grant) *
+                           mcs.bits_per_symbol * grant->dmrs.layers;
     return (struct bb_tb_format){transport_block_bits(counted_bits * mcs.rate, mcs.rate) / 8, mcs.bits_per_symbol,
                                  mcs.rate};
 }

@@ -27,6 +27,7 @@ struct decoding {
     struct bb_grants_file *grants;
     struct bb_phase_search search;
     struct bb_engine *engine; /* the search's leader */
+    struct bb_slot_request request;
 
     /* The lines of a slot that is being tried, which a better result replaces. */
     FILE *tried;
@@ -76,6 +77,9 @@ static void print_slot(void *context, const struct bb_slot_result *result)
         d->tally.good += block.crc_ok;
         d->tally.detected += block.measured.detected;
     }
+    FILE *out = trying ? d->tried : stdout;
+    bb_pucch_print(out, d->cell->name, result->results, gain_db);
+    bb_prach_print(out, d->cell->name, result->results, gain_db);
     check_output(d);
     if (d->options.dump_folder && result->block_count > 0 && !d->output_error.status)
         bb_dump_slot(d->options.dump_folder, &d->cell->cell, result, gain_db, &d->output_error);
@@ -122,14 +126,11 @@ static bool start_engine(struct decoding *d, const struct bb_config *config, str
     return (d->tried = open_memstream(&d->tried_text, &d->tried_bytes)) || bb_fail(error, "out of memory");
 }
 
-static bool read_grants(struct decoding *d, int64_t number, struct bb_grant grants[BB_MAX_USERS], int *count,
-                        struct bb_error *error)
+static bool read_request(struct decoding *d, int64_t number, struct bb_error *error)
 {
-    if (d->grants)
-        return bb_grants_file_read(d->grants, number, grants, count, error);
-    *count = bb_cell_config_users_in(d->cell, number);
-    memcpy(grants, d->cell->users, (size_t)*count * sizeof *grants);
-    return true;
+    int users = d->grants ? 0 : bb_cell_config_users_in(d->cell, number);
+    bb_request_of_users(&d->request, &d->cell->cell, number, d->cell->users, users, &d->cell->sounding);
+    return !d->grants || bb_grants_file_fill(d->grants, &d->request, error);
 }
 
 /* The scheduler issues only a little ahead, so the devices would run dry while a slot is read. */
@@ -149,11 +150,10 @@ static bool drain(struct decoding *d, int slots, struct bb_error *error)
     return bb_error_check(&d->engine_error, error);
 }
 
-static bool try_slot(struct decoding *d, struct bb_slot *slot, int64_t number, const struct bb_grant *grants, int count,
-                     struct bb_error *error)
+static bool try_slot(struct decoding *d, struct bb_slot *slot, struct bb_error *error)
 {
     d->before_slot = d->tally;
-    if (!bb_phase_search_run(&d->search, slot, number, grants, count, &d->engine_error))
+    if (!bb_phase_search_run(&d->search, slot, &d->request, &d->engine_error))
         return bb_error_check(&d->engine_error, error);
     d->engine = d->search.leader->engine;
     d->delivered++;
@@ -164,16 +164,15 @@ static bool try_slot(struct decoding *d, struct bb_slot *slot, int64_t number, c
     return true;
 }
 
-static bool feed_slot(struct decoding *d, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
-                      int count, bool sounds, struct bb_error *error)
+static bool feed_slot(struct decoding *d, struct bb_slot *slot, struct bb_error *error)
 {
     d->gains_db[d->begun++ % GAINS] = bb_recording_status(d->recording).gain_db;
     if (d->search.count > 1)
-        return try_slot(d, slot, number, grants, count, error);
-    bb_engine_begin(d->engine, slot, number, grants, count);
+        return try_slot(d, slot, error);
+    bb_engine_begin_request(d->engine, slot, &d->request, NULL);
     bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     /* The slots that follow use its sounding, whatever the pool. */
-    return drain(d, sounds ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1, error);
+    return drain(d, d->request.counts[BB_SRS] ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1, error);
 }
 
 static bool feed_slots(struct decoding *d, struct bb_error *error)
@@ -182,18 +181,16 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
     struct bb_slot *slot = bb_engine_reserve(d->engine, 0);
     while (!d->output_error.status) {
         int64_t number = bb_recording_next(d->recording);
-        int read = bb_recording_read(d->recording, bb_slot_samples(slot), error), count;
+        int read = bb_recording_read(d->recording, bb_slot_samples(slot), error);
         if (read <= 0 || d->engine_error.status)
             return read >= 0;
         d->slots++;
         show_progress(d);
-        struct bb_grant grants[BB_MAX_USERS];
-        if (!read_grants(d, number, grants, &count, error))
+        if (!read_request(d, number, error))
             return false;
-        bool sounds = bb_cell_is_sounded(&d->cell->cell) && bb_sounding_symbols(&d->cell->sounding, number);
-        if (count == 0 && !sounds)
+        if (d->request.count == 0)
             continue;
-        if (!feed_slot(d, slot, number, grants, count, sounds, error))
+        if (!feed_slot(d, slot, error))
             return false;
         slot = bb_engine_reserve(d->engine, 0);
     }

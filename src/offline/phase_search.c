@@ -79,8 +79,8 @@ static void drop_losers(struct bb_phase_search *search)
         }
 }
 
-bool bb_phase_search_run(struct bb_phase_search *search, struct bb_slot *slot, int64_t number,
-                         const struct bb_grant *grants, int count, struct bb_error *error)
+bool bb_phase_search_run(struct bb_phase_search *search, struct bb_slot *slot, const struct bb_slot_request *request,
+                         struct bb_error *error)
 {
     struct bb_slot *slots[BB_MOST_CARRIERS] = {0};
     size_t bytes = bb_cell_row_offset(&bb_engine_cell_config(search->leader->engine, 0)->cell, BB_SYMBOLS, 0);
@@ -96,7 +96,7 @@ bool bb_phase_search_run(struct bb_phase_search *search, struct bb_slot *slot, i
         struct bb_engine *engine = search->hypotheses[i].engine;
         if (!engine)
             continue;
-        bb_engine_begin(engine, slots[i], number, grants, count);
+        bb_engine_begin_request(engine, slots[i], request, NULL);
         bb_engine_arrived(engine, slots[i], BB_ALL_SYMBOLS, bb_now_ns(), 0);
         if (!bb_engine_drain(engine, 0, error))
             return false;

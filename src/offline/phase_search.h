@@ -34,7 +34,7 @@ void bb_phase_search_free(struct bb_phase_search *search);
 
 /* While it is not decided: decodes a slot of the leader's in every engine. The slot may be delivered several times, and
  * the last is the best. Afterwards another may lead. */
-bool bb_phase_search_run(struct bb_phase_search *search, struct bb_slot *slot, int64_t number,
-                         const struct bb_grant *grants, int count, struct bb_error *error);
+bool bb_phase_search_run(struct bb_phase_search *search, struct bb_slot *slot, const struct bb_slot_request *request,
+                         struct bb_error *error);
 
 #endif

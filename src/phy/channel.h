@@ -7,7 +7,7 @@
 #include "phy/results.h"
 #include "phy/stages.h"
 #include "slot/piece.h"
-#include "slot/request.h"
+#include "slot/precoding.h"
 
 /* Both lists end with an entry of zeros, or are NULL. */
 struct bb_descriptors {
@@ -35,6 +35,8 @@ struct bb_channel {
     const struct bb_descriptors *descriptors;
     bool background; /* its results have time. So have those of a slot that has only such channels */
 
+    /* If set: fills in what a line of a file, or the configuration, may leave out of a PDU of zeros. */
+    void (*defaults)(struct bb_pdu *pdu, const struct bb_cell *cell);
     /* Whether a PDU is valid, alone and beside those that the request has. Unless the channel reserves REs, this may
      * also book in the request what a valid one takes up. */
     bool (*check)(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
@@ -45,6 +47,8 @@ struct bb_channel {
     /* If set: whether a PDU that has been added can still be sent, once a later one has reserved more. */
     bool (*fits_round)(const struct bb_reserved *reserved, const struct bb_pdu *pdu, struct bb_grant_fault *fault);
     struct bb_extent (*extent)(const struct bb_pdu *pdu);
+    /* If set, `check` calls bb_precoding_check on it, and `plan` calls bb_plan_precoding once. */
+    const struct bb_precoding *(*precoding)(const struct bb_pdu *pdu);
     /* Adds a PDU to the slot's plan, which has all reservations by then. */
     void (*plan)(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request,
                  const struct bb_pdu *pdu);

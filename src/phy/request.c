@@ -16,6 +16,8 @@ static void append(struct bb_slot_request *request, const struct bb_pdu *pdu)
 {
     request->pdus[request->count++] = *pdu;
     request->counts[pdu->channel]++;
+    if (bb_channels[pdu->channel]->precoding)
+        bb_precoding_book(request, bb_channels[pdu->channel]->precoding(pdu));
 }
 
 static bool reserve(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
@@ -76,11 +78,24 @@ struct bb_extent bb_pdu_extent(const struct bb_pdu *pdu)
     return bb_channels[pdu->channel]->extent(pdu);
 }
 
+static void plan_precoding(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
+{
+    for (enum bb_channel_id id = 0; id < BB_CHANNELS; id++)
+        if (bb_channels[id]->precoding)
+            BB_EACH_PDU (pdu, request, id)
+                bb_plan_add_prgs(plan, cell, request, bb_channels[id]->precoding(pdu));
+    bb_plan_add_matrices(plan, cell, request);
+}
+
 void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
 {
     bb_plan_open(plan, cell, request->number, &request->reserved);
-    for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++)
-        bb_channels[pdu->channel]->plan(plan, cell, request, pdu);
+    for (enum bb_channel_id id = 0; id < BB_CHANNELS; id++)
+        if (request->counts[id])
+            BB_EACH_PDU (pdu, request, id)
+                bb_channels[id]->plan(plan, cell, request, pdu);
+    if (request->matrix_count)
+        plan_precoding(plan, cell, request);
     bb_plan_close(plan, cell);
     bb_srs_find_users_ports(plan, cell, &request->sounding);
 }

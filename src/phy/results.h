@@ -2,6 +2,8 @@
 #ifndef BB_PHY_RESULTS_H
 #define BB_PHY_RESULTS_H
 
+#include "phy/prach/result.h"
+#include "phy/pucch/result.h"
 #include "phy/sch/block.h"
 
 struct bb_cell_state;
@@ -18,6 +20,11 @@ struct bb_results {
     int ports_sounded, ports_lost; /* SRS ports that have become the latest, and that have not */
     int block_count;
     struct bb_block blocks[BB_MAX_USERS]; /* in the order of the PDUs */
+    int pucch_count;
+    struct bb_pucch_result pucchs[BB_MAX_PUCCHS];        /* likewise */
+    int occasions, preamble_count;                       /* of the PRACH occasions that end in the slot */
+    struct bb_preamble preambles[BB_MAX_SLOT_PREAMBLES]; /* by occasion */
+    struct bb_uci pusch_uci[BB_MAX_USERS];               /* that the blocks point to */
 };
 
 /* `channels` are those of the slot's job, a bit each. */

@@ -44,6 +44,20 @@ enum {
     /* phy/ssb */
     BB_STAGE_SSB,
 
+    /* phy/pdcch */
+    BB_STAGE_PDCCH,
+
+    /* phy/csi_rs */
+    BB_STAGE_CSI_RS,
+
+    /* phy/pucch */
+    BB_STAGE_PUCCH,
+    BB_STAGE_UNPACK_PUCCH,
+
+    /* phy/prach */
+    BB_STAGE_PRACH_DEMODULATE,
+    BB_STAGE_PRACH_DETECT,
+
     BB_STAGES,
 };
 

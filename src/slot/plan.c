@@ -161,6 +161,15 @@ void bb_plan_open(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
     }
 }
 
+void *bb_plan_append(struct bb_plan *plan, struct bb_plan_list *list, size_t entry_bytes)
+{
+    enum { ALIGNMENT = 16 };
+    if (list->count++ == 0)
+        plan->lists_end = list->offset = (int)bb_round_up(bb_plan_bytes(plan), ALIGNMENT);
+    plan->lists_end += (int)entry_bytes;
+    return (char *)plan + plan->lists_end - entry_bytes;
+}
+
 void bb_plan_find_srs_symbols(struct bb_plan *plan)
 {
     plan->srs_symbols = 0;

@@ -6,8 +6,9 @@
 #include "base/complex.h"
 #include "nr/dmrs.h"
 #include "nr/srs.h"
-#include "nr/ssb.h"
 #include "nr/transport.h"
+#include "slot/channel_id.h"
+#include "slot/pusch_user.h"
 #include "slot/re_map.h"
 
 enum {
@@ -16,7 +17,8 @@ enum {
     BB_LLR_PADDING = 64,  /* a user's LLRs begin at a multiple of this */
     BB_MAX_CFO_ROWS = 96,
     BB_NO_REGION = -1,
-    BB_MAX_SSBS = 4, /* in one slot */
+    BB_PLAN_LIST_BYTES = 48 << 10, /* that each control channel may add to a plan */
+    BB_MAX_SLOT_WEIGHTS = 8192,    /* of a slot's precoding matrices together, each taken on all antennas */
 };
 
 /* What is known of a user's channel, where the weights come from sounding. */
@@ -31,6 +33,12 @@ struct bb_soft {
     bool delivered;    /* an earlier transmission has given the block */
     /* Of the base graph, a bit each: those that hold a bit of any transmission, and of an earlier one. */
     uint64_t rows, earlier_rows;
+};
+
+/* A PDU's precoding, for bb_precoding_weights. All zeros puts port p on antenna p. */
+struct bb_planned_precoding {
+    int16_t first_prg, prg_prbs; /* the second is 0 if there is no matrix */
+    int first_entry;             /* among the plan's PRGs */
 };
 
 struct bb_user {
@@ -51,6 +59,8 @@ struct bb_user {
     int srs_port; /* of its first layer, among the cell's; with BB_NO_SRS its weights are zero */
     enum bb_freshness freshness;
     struct bb_soft soft;
+    struct bb_pusch_user pusch;
+    struct bb_planned_precoding precoding;
 };
 
 /* Neighbouring PRBs that hold the same users and, if the cell has beams, share their beams. */
@@ -62,9 +72,10 @@ struct bb_region {
     uint8_t user_layer[BB_MAX_LAYERS]; /* which of that user's layers it is */
 };
 
-struct bb_planned_ssb {
-    int symbol_start, subcarrier_start;
-    struct bb_ssb_bits bits;
+/* A control channel's entries, which lie one after the other behind the plan's users. */
+struct bb_plan_list {
+    int count;
+    int offset; /* in bytes, from the plan's start */
 };
 
 struct bb_plan {
@@ -81,19 +92,25 @@ struct bb_plan {
     bool needs_data_cfo;  /* any user does */
     int srs_count;        /* ports that are sounded in this slot */
     unsigned srs_symbols; /* of any of them; they come after all of the grants' */
-    int ssb_count;
+    struct bb_plan_list lists[BB_CHANNELS];
+    struct bb_plan_list prgs;    /* uint16_t: where each one's matrix begins among `weights`, plus 1; or 0 */
+    struct bb_plan_list weights; /* complex [layer][antenna] for each matrix */
+    int prgs_planned;
+    int lists_end;               /* in bytes, or 0 */
     struct bb_reserved reserved; /* what the users' maps leave out */
 
     int16_t region_of_prb[BB_MAX_PRBS];
     struct bb_region regions[BB_MAX_PRBS];
-    struct bb_planned_ssb ssbs[BB_MAX_SSBS];
 
     /* Only of a cell with sounding. */
     struct bb_srs_port srs[BB_MAX_SRS_PORTS];
     int8_t banks[BB_MAX_SRS_PORTS];                 /* that each of the cell's ports is read from, or BB_NO_BANK */
     struct bb_complex calibration[BB_MAX_ANTENNAS]; /* in the downlink */
 
-    struct bb_user users[BB_MAX_USERS]; /* last, so that a copy can leave out those not used */
+    /* Last, so that a copy can leave out what is not used. The lists begin after the last user that is. */
+    struct bb_user users[BB_MAX_USERS];
+    char room_for_lists[3 * BB_PLAN_LIST_BYTES + BB_MAX_SLOT_WEIGHTS * sizeof(struct bb_complex) +
+                        (size_t)2 * BB_MAX_USERS * BB_MAX_PRGS * sizeof(uint16_t)];
 };
 
 /* A plan is opened, with what the slot's channels have reserved or with NULL; each PDU adds to it; and it is closed. */
@@ -114,7 +131,27 @@ void bb_plan_find_srs_symbols(struct bb_plan *plan);
 
 BB_INLINE size_t bb_plan_bytes(const struct bb_plan *plan)
 {
-    return offsetof(struct bb_plan, users) + (size_t)plan->user_count * sizeof plan->users[0];
+    return plan->lists_end ? (size_t)plan->lists_end
+                           : offsetof(struct bb_plan, users) + (size_t)plan->user_count * sizeof plan->users[0];
+}
+
+/* Room for one more entry of a list, not zeroed. All users have been added, and no later list has been begun. */
+void *bb_plan_append(struct bb_plan *plan, struct bb_plan_list *list, size_t entry_bytes);
+
+BB_INLINE const void *bb_plan_entries(const struct bb_plan *plan, const struct bb_plan_list *list)
+{
+    return (const char *)plan + list->offset;
+}
+
+/* The matrix of one of a PDU's PRBs, as [layer][antenna of the cell]; or NULL if port p goes to antenna p. */
+BB_INLINE const struct bb_complex *bb_precoding_weights(const struct bb_plan *plan,
+                                                        const struct bb_planned_precoding *precoding, int prb)
+{
+    if (!precoding->prg_prbs)
+        return NULL;
+    const uint16_t *prgs = (const uint16_t *)bb_plan_entries(plan, &plan->prgs) + precoding->first_entry;
+    int place = prgs[prb / precoding->prg_prbs - precoding->first_prg];
+    return place ? (const struct bb_complex *)bb_plan_entries(plan, &plan->weights) + (place - 1) : NULL;
 }
 
 /* The user that a code block of the slot belongs to. */

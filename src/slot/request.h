@@ -2,17 +2,20 @@
 #ifndef BB_SLOT_REQUEST_H
 #define BB_SLOT_REQUEST_H
 
+#include "nr/csi_rs.h"
+#include "nr/pdcch.h"
+#include "nr/prach.h"
+#include "nr/pucch.h"
 #include "nr/srs.h"
 #include "nr/ssb.h"
+#include "slot/channel_id.h"
 #include "slot/grant_check.h"
 #include "slot/re_map.h"
 
-/* A slot's instructions are added in this order. */
-enum bb_channel_id { BB_PUSCH, BB_SRS, BB_PDSCH, BB_SSB, BB_CHANNELS };
-
 enum {
     BB_MAX_SCHEDULED = 64, /* PDUs of one channel that a MAC may put in a slot */
-    BB_MAX_PDUS = 2 * BB_MAX_USERS,
+    BB_MAX_PDUS = 3 * BB_MAX_USERS,
+    BB_MAX_SLOT_MATRICES = 128,
 };
 
 struct bb_pdu {
@@ -21,7 +24,11 @@ struct bb_pdu {
     union {
         struct bb_grant grant; /* PUSCH and PDSCH */
         struct bb_srs srs;
+        struct bb_pucch pucch;
+        struct bb_prach prach;
         struct bb_ssb ssb;
+        struct bb_pdcch pdcch;
+        struct bb_csi_rs csi_rs;
     };
 };
 
@@ -29,8 +36,11 @@ struct bb_slot_request {
     int64_t number;
     int count;
     int counts[BB_CHANNELS];
+    struct bb_codebook codebook; /* for the PDUs' precoding; its memory must last until the slot is planned */
     /* What the PDUs so far take up. */
     struct bb_load load;
+    int matrix_count;
+    uint16_t matrices[BB_MAX_SLOT_MATRICES]; /* their PMIs */
     struct bb_reserved reserved;
     /* The SRS ports of the users that sound in the slot, or whose weights it needs. */
     struct bb_sounding sounding;

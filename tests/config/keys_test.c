@@ -46,7 +46,7 @@ TEST(the_docs_have_every_key_choice_and_default)
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
         const char *page =
             read_page(key->section == BB_SECTION_SSB                             ? "docs/downlink.md"
-                      : key->section & (BB_SECTION_LINE | BB_SECTION_GRANT_LINE) ? "docs/recordings.md"
+                      : BB_BIT(key->section) & (BB_IN(LINE) | BB_IN(GRANT_LINE)) ? "docs/recordings.md"
                                                                                  : "docs/configuration.md");
         assert_quoted(page, key->name);
         if (key->fallback)

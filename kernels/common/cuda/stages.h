@@ -65,7 +65,9 @@ extern const struct bb_cuda_stage bb_cuda_fft_stage, bb_cuda_unpack_stage, bb_cu
     bb_cuda_decode_stage, bb_cuda_srs_estimate_stage, bb_cuda_rzf_weights_stage, bb_cuda_track_stage,
     bb_cuda_demap_stage, bb_cuda_encode_stage, bb_cuda_modulate_stage, bb_cuda_precode_stage, bb_cuda_ifft_stage,
     bb_cuda_pack_stage, bb_cuda_unpack_beamform_dmrs_stage, bb_cuda_unpack_beamform_demap_stage,
-    bb_cuda_unpack_srs_estimate_stage, bb_cuda_modulate_precode_pack_stage, bb_cuda_clear_grid_stage, bb_cuda_ssb_stage;
+    bb_cuda_unpack_srs_estimate_stage, bb_cuda_modulate_precode_pack_stage, bb_cuda_clear_grid_stage, bb_cuda_ssb_stage,
+    bb_cuda_pdcch_stage, bb_cuda_csi_rs_stage, bb_cuda_pucch_stage, bb_cuda_unpack_pucch_stage,
+    bb_cuda_prach_demodulate_stage, bb_cuda_prach_detect_stage;
 
 #ifdef __cplusplus
 }

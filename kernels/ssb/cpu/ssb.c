@@ -5,7 +5,8 @@
 void bb_cpu_ssb(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     (void)cpu;
-    for (const struct bb_planned_ssb *ssb = work->plan->ssbs; ssb < work->plan->ssbs + work->plan->ssb_count; ssb++) {
+    for (const struct bb_planned_ssb *ssb = bb_plan_ssbs(work->plan);
+         ssb < bb_plan_ssbs(work->plan) + work->plan->lists[BB_SSB].count; ssb++) {
         struct bb_range own =
             bb_range_within(range, ssb->subcarrier_start / BB_SUBCARRIERS, BB_SSB_SUBCARRIERS / BB_SUBCARRIERS + 1);
         BB_EACH_BIT (symbol,

@@ -9,8 +9,8 @@ static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS, "a thread for each");
 BB_KERNEL void ssb(const bb_work &work, bb_range range)
 {
     int nth = bb_thread() / BB_SUBCARRIERS;
-    for (int i = 0; nth < range.symbols && i < work.plan->ssb_count; i++)
-        bb_ssb_map(&work, &work.plan->ssbs[i], range.first + (int)blockIdx.x, range.symbol_start + nth,
+    for (int i = 0; nth < range.symbols && i < work.plan->lists[BB_SSB].count; i++)
+        bb_ssb_map(&work, &bb_plan_ssbs(work.plan)[i], range.first + (int)blockIdx.x, range.symbol_start + nth,
                    bb_thread() % BB_SUBCARRIERS);
 }
 

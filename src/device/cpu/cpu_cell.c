@@ -4,10 +4,14 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/csi_rs/cpu/stages.h"
 #include "kernels/ofdm/cpu/clear_grid.h"
 #include "kernels/ofdm/cpu/ifft.h"
 #include "kernels/ofdm/cpu/pack.h"
+#include "kernels/pdcch/cpu/stages.h"
 #include "kernels/pdsch/cpu/stages.h"
+#include "kernels/prach/cpu/stages.h"
+#include "kernels/pucch/cpu/stages.h"
 #include "kernels/pusch/cpu/stages.h"
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/ssb/cpu/ssb.h"
@@ -143,6 +147,11 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_STAGE_DATA_CFO] = bb_cpu_data_cfo,
         [BB_STAGE_CLEAR_GRID] = bb_cpu_clear_grid,
         [BB_STAGE_SSB] = bb_cpu_ssb,
+        [BB_STAGE_PDCCH] = bb_cpu_pdcch,
+        [BB_STAGE_CSI_RS] = bb_cpu_csi_rs,
+        [BB_STAGE_PUCCH] = bb_cpu_pucch,
+        [BB_STAGE_PRACH_DEMODULATE] = bb_cpu_prach_demodulate,
+        [BB_STAGE_PRACH_DETECT] = bb_cpu_prach_detect,
     };
     struct bb_work work = cell->sets[item->set].work;
     work.samples = item->host[BB_BUFFER_SAMPLES];

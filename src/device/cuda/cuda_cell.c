@@ -37,6 +37,12 @@ static const struct bb_cuda_stage *const stages[BB_STAGES] = {
     [BB_STAGE_MODULATE_PRECODE_PACK] = &bb_cuda_modulate_precode_pack_stage,
     [BB_STAGE_CLEAR_GRID] = &bb_cuda_clear_grid_stage,
     [BB_STAGE_SSB] = &bb_cuda_ssb_stage,
+    [BB_STAGE_PDCCH] = &bb_cuda_pdcch_stage,
+    [BB_STAGE_CSI_RS] = &bb_cuda_csi_rs_stage,
+    [BB_STAGE_PUCCH] = &bb_cuda_pucch_stage,
+    [BB_STAGE_UNPACK_PUCCH] = &bb_cuda_unpack_pucch_stage,
+    [BB_STAGE_PRACH_DEMODULATE] = &bb_cuda_prach_demodulate_stage,
+    [BB_STAGE_PRACH_DETECT] = &bb_cuda_prach_detect_stage,
 };
 
 /* Fills in what the stages ask for, given the cell's setup. */

@@ -12,7 +12,7 @@ void bb_block_describe(struct bb_block *block, const struct bb_user *user)
     block->freshness = user->freshness;
 }
 
-static void print_text(FILE *file, const char *text)
+void bb_print_json_text(FILE *file, const char *text)
 {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (*c < ' ')
@@ -64,7 +64,7 @@ static void print_measurements(FILE *file, const struct bb_measurements *measure
 void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *block)
 {
     fputs("{\"cell\": \"", file);
-    print_text(file, cell_name);
+    bb_print_json_text(file, cell_name);
     fprintf(file, "\", \"sfn\": %d, \"slot\": %d, \"rnti\": %d, \"tb_bits\": %d, \"crc_ok\": %s", block->sfn,
             block->slot, block->rnti, block->tb_bits, block->crc_ok ? "true" : "false");
     if (block->harq_id != BB_NO_HARQ_ID)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "instr/outcome.h"
+#include "nr/uci.h"
 #include "phy/pusch/measurements.h"
 
 struct bb_block {
@@ -12,8 +13,9 @@ struct bb_block {
     int transmissions; /* that were combined */
     bool crc_ok;       /* in the downlink: it is in the samples, and those were ready in time */
     enum bb_freshness freshness;
-    float sinr_db;          /* NAN if it was not measured */
-    const uint8_t *payload; /* if crc_ok */
+    float sinr_db;            /* NAN if it was not measured */
+    const uint8_t *payload;   /* if crc_ok */
+    const struct bb_uci *uci; /* if a PUSCH was to carry any. One without data has a `tb_bits` of 0 */
     /* Of a live slot only. */
     bool live;
     enum bb_outcome outcome;
@@ -32,6 +34,9 @@ static inline uint8_t *bb_block_payload(void *const host[BB_BUFFERS], const stru
 {
     return (uint8_t *)host[BB_BUFFER_BYTES] + user->first_byte;
 }
+
+/* What goes between the quotes of a JSON string. */
+void bb_print_json_text(FILE *file, const char *text);
 
 /* Errors show in ferror(). */
 void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *block);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/common/tables.h"
+#include "kernels/ssb/ssb.h"
 
 static bool check_values(const struct bb_ssb *ssb, struct bb_grant_fault *fault)
 {
@@ -79,7 +79,7 @@ static bool reserve(struct bb_reserved *reserved, const struct bb_cell *cell, co
 static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request,
                         const struct bb_pdu *pdu)
 {
-    struct bb_planned_ssb *ssb = &plan->ssbs[plan->ssb_count++];
+    struct bb_planned_ssb *ssb = bb_plan_append(plan, &plan->lists[BB_SSB], sizeof *ssb);
     int half_frame = 2 * bb_cell_slot_in_frame(cell, request->number) / bb_cell_slots_per_frame(cell);
     ssb->symbol_start = pdu->ssb.symbol_start;
     ssb->subcarrier_start = pdu->ssb.subcarrier_start;
@@ -90,7 +90,7 @@ static struct bb_amount cost(const struct bb_cell *cell, const struct bb_plan *p
 {
     (void)cell;
     float tiles = (float)(range.count * range.symbols);
-    return (struct bb_amount){tiles * BB_SUBCARRIERS * (float)(6 + plan->ssb_count), tiles * BB_ROW_BYTES};
+    return (struct bb_amount){tiles * BB_SUBCARRIERS * (float)(6 + plan->lists[BB_SSB].count), tiles * BB_ROW_BYTES};
 }
 
 /* It reads nothing of the grid, but must come after whatever zeroes it. */
@@ -104,7 +104,8 @@ static const struct bb_stage stages[] = {
 static struct bb_tiles tiles_of(const struct bb_cell *cell, const struct bb_plan *plan)
 {
     struct bb_tiles tiles = {0};
-    for (const struct bb_planned_ssb *ssb = plan->ssbs; ssb < plan->ssbs + plan->ssb_count; ssb++)
+    for (const struct bb_planned_ssb *ssb = bb_plan_ssbs(plan); ssb < bb_plan_ssbs(plan) + plan->lists[BB_SSB].count;
+         ssb++)
         tiles = bb_tiles_around(tiles, bb_tiles_of_extent(cell, extent_at(ssb->symbol_start, ssb->subcarrier_start)));
     return tiles;
 }
@@ -112,7 +113,7 @@ static struct bb_tiles tiles_of(const struct bb_cell *cell, const struct bb_plan
 static struct bb_channel_work work(const struct bb_cell *cell, const struct bb_plan *plan)
 {
     struct bb_channel_work work = {0};
-    if (!plan || plan->ssb_count)
+    if (!plan || plan->lists[BB_SSB].count)
         work.stages = work.fused_stages = BB_RUNS(SSB);
     work.tiles = plan ? tiles_of(cell, plan) : work.tiles;
     return work;

@@ -1,0 +1,8 @@
+#ifndef BB_KERNELS_PDCCH_CPU_STAGES_H
+#define BB_KERNELS_PDCCH_CPU_STAGES_H
+
+#include "kernels/common/cpu/cpu.h"
+
+void bb_cpu_pdcch(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
+
+#endif

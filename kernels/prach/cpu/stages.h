@@ -1,0 +1,9 @@
+#ifndef BB_KERNELS_PRACH_CPU_STAGES_H
+#define BB_KERNELS_PRACH_CPU_STAGES_H
+
+#include "kernels/common/cpu/cpu.h"
+
+void bb_cpu_prach_demodulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
+void bb_cpu_prach_detect(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
+
+#endif

@@ -1,0 +1,6 @@
+#include "kernels/pucch/cpu/stages.h"
+
+void bb_cpu_pucch(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    (void)cpu, (void)work, (void)range;
+}

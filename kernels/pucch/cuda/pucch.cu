@@ -1,0 +1,3 @@
+#include "kernels/common/cuda/stage.cuh"
+
+const bb_cuda_stage bb_cuda_pucch_stage = {};
