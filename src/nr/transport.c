@@ -119,7 +119,7 @@ struct bb_transport bb_transport_of(const struct bb_grant *grant)
     struct bb_transport t = {
         .bits_per_symbol = coding.bits_per_symbol,
         .layers = grant->dmrs.layers,
-        .elements = bb_grant_data_per_prb(grant) * grant->prbs,
+        .elements = bb_grant_data_per_prb(grant) * bb_grant_prb_count(grant),
         .tb_bits = 8 * coding.tb_bytes,
     };
     segment(&t, coding.rate);
