@@ -394,7 +394,7 @@ int bb_config_find_cell(const struct bb_config *config, const char *name, struct
 
 static bool override_key(struct bb_config *config, const char *name, const char *text, struct bb_error *error)
 {
-    if (!text || bb_value_set(bb_key_find(BB_SECTION_POOL, name, error), config, text, 0, error))
+    if (!text || bb_value_set(bb_key_find(BB_IN(POOL), name, error), config, text, 0, error))
         return true;
     return bb_fail_at(error, "--%s: ", name);
 }
@@ -425,9 +425,9 @@ static const struct bb_key *find_pool_key(char *path, struct bb_error *error)
 {
     if (strncmp(path, "pool.", strlen("pool.")) == 0)
         path += strlen("pool.");
-    const struct bb_key *key = bb_key_find(BB_SECTION_POOL, strsep(&path, "."), error);
+    const struct bb_key *key = bb_key_find(BB_IN(POOL), strsep(&path, "."), error);
     while (key && path && key->type == BB_KEY_SECTION)
-        key = bb_key_find(key->inner, strsep(&path, "."), error);
+        key = bb_key_find(BB_BIT(key->inner), strsep(&path, "."), error);
     if (!key || !path)
         return key;
     bb_error_set(error, BB_INVALID, "%s has no keys under it", key->name);
