@@ -33,10 +33,10 @@ BB_INLINE unsigned bb_weighted_symbols(const struct bb_region *region, bool meas
     return region->symbols | (unsigned)measures_errors << residual_symbol;
 }
 
-/* A symbol's share of a user's data. */
+/* A symbol's share of a segment's data. */
 BB_INLINE float bb_symbol_share(const struct bb_user *user, int symbol)
 {
-    return (float)(user->map.first_re[symbol + 1] - user->map.first_re[symbol]) / (float)user->transport.elements;
+    return (float)user->map.per_prb[symbol] / (float)bb_max(user->map.all_per_prb, 1);
 }
 
 /* After bb_set_prb_noise. `extra` is added to that noise. */

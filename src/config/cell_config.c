@@ -39,7 +39,7 @@ struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
     cell.level_dbfs = downlink->default_level ? bb_default_level_dbfs(&cell) : downlink->level_dbfs;
     cell.limit_dbfs =
         downlink->default_limit ? cell.level_dbfs + BB_USUAL_LIMIT_DB : fmax(downlink->limit_dbfs, cell.level_dbfs);
-    cell.max_layers = downlink->max_layers ? downlink->max_layers : bb_cell_most_layers(&cell);
+    cell.max_layers = downlink->max_layers ? downlink->max_layers : bb_cell_layer_room(&cell);
     return cell;
 }
 

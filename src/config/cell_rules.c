@@ -214,7 +214,7 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, struct bb_grant_fault *fa
     if (!config->deadline_us)
         config->deadline_us = 4 * slot_us;
     cell->sample_format = BB_SAMPLES_CI16;
-    cell->max_layers = bb_cell_most_layers(cell);
+    cell->max_layers = bb_cell_layer_room(cell);
     return bb_fronthaul_finish(config, fault) && finish_downlink(config, slot_us, fault);
 }
 

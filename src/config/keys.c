@@ -222,6 +222,7 @@ const struct bb_key bb_keys[] = {
     {KEY(DMRS, "id", INT), TO_USER(dmrs.id)},
     {KEY(DMRS, "n_scid", INT), TO_USER(dmrs.n_scid)},
     {KEY(DMRS, "hopping", CHOICE), TO_USER(dmrs.hopping), .choices = WORDS("neither", "group", "sequence")},
+    {KEY(DMRS, "symbols", INT), TO_USER(dmrs.symbols)},
     {KEY(DMRS, "reference_prb", INT), TO_USER(dmrs.reference_prb)},
 
     {KEY(PTRS, "time_density", INT), TO_USER(ptrs.time_density)},

@@ -23,7 +23,7 @@ static void size_for_mac(struct bb_cell_config *config, int downlink_layers)
 {
     config->cell.has_mac = true;
     config->user_count = config->downlink.user_count = 0;
-    config->cell.max_layers = bb_min(config->mac.max_layers, bb_cell_most_layers(&config->cell));
+    config->cell.max_layers = bb_min(config->mac.max_layers, bb_cell_layer_room(&config->cell));
     config->downlink.max_layers =
         bb_fronthaul_has_radio(&config->fronthaul) ? bb_min(config->mac.max_layers, downlink_layers) : 0;
     make_room_for_srs(config);
@@ -45,11 +45,14 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct
                          config->downlink.lead_us, lead_slots + 1);
     struct bb_cell downlink = bb_downlink_cell(config);
     int downlink_layers = bb_cell_most_layers(&downlink),
-        most = bb_max(bb_cell_most_layers(&config->cell), downlink_layers);
+        most = bb_max(bb_cell_layer_room(&config->cell), downlink_layers);
+    /* Even on one antenna, a few users can take turns on a PRB. */
+    int usual =
+        bb_clamp(bb_max(bb_cell_most_layers(&config->cell), downlink_layers), BB_MAX_USER_LAYERS, BB_MAX_LAYERS);
     if (mac->max_layers > most)
         return bb_refuse(fault, "mac.max_layers", "%d is more than the cell can keep apart (1 to %d)", mac->max_layers,
                          most);
-    mac->max_layers = mac->max_layers ? mac->max_layers : most;
+    mac->max_layers = mac->max_layers ? mac->max_layers : bb_min(usual, most);
     mac->srs_ports = mac->srs_ports ? mac->srs_ports : USUAL_SRS_PORTS;
     mac->lbrm_layers = mac->lbrm_layers ? mac->lbrm_layers : BB_MAX_USER_LAYERS;
     config->cell.lbrm_layers = mac->uplink_lbrm == BB_SWITCH_ON ? mac->lbrm_layers : 0;

@@ -128,11 +128,17 @@ BB_INLINE int bb_cell_streams(const struct bb_cell *cell)
     return bb_cell_beams(cell) ? bb_cell_beams(cell) : cell->antennas;
 }
 
-/* The most that max_layers can be. */
+/* The most layers that it can keep apart on one resource element. */
 BB_INLINE int bb_cell_most_layers(const struct bb_cell *cell)
 {
     return bb_min(bb_cell_is_sounded(cell) ? BB_MAX_LAYERS : BB_MAX_DMRS_LAYERS,
                   cell->beams ? cell->beams : cell->antennas);
+}
+
+/* The most that max_layers can be. That counts all layers on a PRB, also those of users who take turns there. */
+BB_INLINE int bb_cell_layer_room(const struct bb_cell *cell)
+{
+    return cell->beams || bb_cell_is_sounded(cell) ? bb_cell_most_layers(cell) : (int)BB_MAX_DMRS_LAYERS;
 }
 
 /* Samples in a symbol's cyclic prefix (5.3.1): longer at the start of each half subframe. */

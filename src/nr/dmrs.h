@@ -1,4 +1,4 @@
-/* Where DM-RS and data lie in a grant (TS 38.211 6.4.1.1). Pure functions. */
+/* Where DM-RS and data lie in a grant (TS 38.211 6.4.1.1 and 7.4.1.1). Pure functions. */
 #ifndef BB_NR_DMRS_H
 #define BB_NR_DMRS_H
 
@@ -6,9 +6,6 @@
 
 /* An occasion is one DM-RS symbol, or the two of a double one. */
 enum { BB_MAX_OCCASIONS = 4 };
-
-/* Writes the first symbol of each occasion, and returns how many there are. */
-int bb_dmrs_occasions(const struct bb_grant *grant, int first_symbols[BB_MAX_OCCASIONS]);
 
 /* The symbols that hold DM-RS, a bit each. */
 unsigned bb_dmrs_symbols(const struct bb_grant *grant);
@@ -22,7 +19,7 @@ unsigned bb_dmrs_data_subcarriers(const struct bb_dmrs *dmrs);
 /* Resource elements of a PRB that carry data, over the whole slot. */
 int bb_grant_data_per_prb(const struct bb_grant *grant);
 
-/* c_init of a symbol's sequence. The sequence counts from the carrier's first PRB, two bits a pilot. */
+/* c_init of a symbol's sequence. The sequence counts from `reference_prb`, two bits a pilot. */
 uint32_t bb_dmrs_c_init(const struct bb_dmrs *dmrs, int slot_in_frame, int symbol);
 
 BB_INLINE int bb_dmrs_cdm_groups(int type)

@@ -11,6 +11,7 @@ struct bb_grant bb_grant_default(const struct bb_cell *cell)
         .symbols = BB_SYMBOLS,
         .scrambling_id = cell->pci,
         .harq_id = BB_NO_HARQ_ID,
+        .direction = cell->direction,
         .dmrs = {.layers = 1,
                  .type = 1,
                  .length = 1,

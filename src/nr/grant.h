@@ -79,6 +79,7 @@ struct bb_grant {
     uint32_t serial; /* of its process's block; a retransmission is combined only with the same */
     int power_db;    /* of a PDSCH and its DM-RS, over the cell's level */
 
+    enum bb_direction direction;
     enum bb_mapping_type mapping_type;
     int bwp_start, bwp_prbs; /* the bandwidth part, with 0 PRBs for the carrier. PRBs still count from point A */
     /* Allocation type 0, if it has bits: which of the `prbs` from `prb_start` are the grant's. */

@@ -95,7 +95,7 @@ static bool open_inputs(struct decoding *d, const struct bb_chosen_cell *chosen,
                           d->cell->name);
     d->cell->downlink.max_layers = 0;
     if (d->options.grants_path) {
-        d->cell->cell.max_layers = bb_cell_most_layers(&d->cell->cell);
+        d->cell->cell.max_layers = bb_cell_layer_room(&d->cell->cell);
         bb_cell_config_allow_harq(d->cell);
         if (!(d->grants =
                   bb_grants_file_open(d->options.grants_path, chosen->config, chosen->index, &d->cell->cell, error)))

@@ -42,8 +42,7 @@ struct bb_channel {
     bool (*check)(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
                   struct bb_grant_fault *fault);
     /* If set: adds the REs of a valid PDU that other channels must avoid. Only for the downlink. */
-    bool (*reserve)(struct bb_reserved *reserved, const struct bb_cell *cell, const struct bb_pdu *pdu,
-                    struct bb_grant_fault *fault);
+    void (*reserve)(struct bb_reserved *reserved, const struct bb_cell *cell, const struct bb_pdu *pdu);
     /* If set: whether a PDU that has been added can still be sent, once a later one has reserved more. */
     bool (*fits_round)(const struct bb_reserved *reserved, const struct bb_pdu *pdu, struct bb_grant_fault *fault);
     struct bb_extent (*extent)(const struct bb_pdu *pdu);

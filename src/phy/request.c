@@ -7,7 +7,7 @@
 
 void bb_request_clear(struct bb_slot_request *request, int64_t number)
 {
-    memset(request, 0, offsetof(struct bb_slot_request, reserved.runs));
+    memset(request, 0, offsetof(struct bb_slot_request, reserved.words));
     request->number = number;
     request->sounding.user_count = request->sounding.port_count = 0;
 }
@@ -23,17 +23,20 @@ static void append(struct bb_slot_request *request, const struct bb_pdu *pdu)
 static bool reserve(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
                     struct bb_grant_fault *fault)
 {
-    struct bb_reserved reserved = request->reserved;
-    if (!bb_channels[pdu->channel]->reserve(&reserved, cell, pdu, fault))
-        return false;
-    for (const struct bb_pdu *earlier = request->pdus; earlier < request->pdus + request->count; earlier++) {
+    bool may_fail = request->counts[BB_PDSCH];
+    struct bb_reserved before;
+    if (may_fail)
+        bb_reserved_copy(&before, &request->reserved);
+    bb_channels[pdu->channel]->reserve(&request->reserved, cell, pdu);
+    for (const struct bb_pdu *earlier = request->pdus; may_fail && earlier < request->pdus + request->count;
+         earlier++) {
         const struct bb_channel *channel = bb_channels[earlier->channel];
-        if (channel->fits_round && !channel->fits_round(&reserved, earlier, fault)) {
+        if (channel->fits_round && !channel->fits_round(&request->reserved, earlier, fault)) {
             fault->index = (int)(earlier - request->pdus);
+            bb_reserved_copy(&request->reserved, &before);
             return false;
         }
     }
-    request->reserved = reserved;
     return true;
 }
 
@@ -90,10 +93,14 @@ static void plan_precoding(struct bb_plan *plan, const struct bb_cell *cell, con
 void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
 {
     bb_plan_open(plan, cell, request->number, &request->reserved);
-    for (enum bb_channel_id id = 0; id < BB_CHANNELS; id++)
-        if (request->counts[id])
-            BB_EACH_PDU (pdu, request, id)
-                bb_channels[id]->plan(plan, cell, request, pdu);
+    for (enum bb_channel_id id = 0; id < BB_CHANNELS; id++) {
+        if (!request->counts[id])
+            continue;
+        BB_EACH_PDU (pdu, request, id)
+            bb_channels[id]->plan(plan, cell, request, pdu);
+        if (id == bb_shared_channel(cell->direction))
+            bb_plan_split(plan, bb_cell_slot_in_frame(cell, request->number));
+    }
     if (request->matrix_count)
         plan_precoding(plan, cell, request);
     bb_plan_close(plan, cell);

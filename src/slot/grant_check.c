@@ -1,5 +1,6 @@
 #include "slot/grant_check.h"
 
+#include "slot/allocation_check.h"
 #include "slot/buffers.h"
 
 const char *const bb_mcs_table_names[] = {"qam64", "qam256", "qam64_low_se", NULL};
@@ -7,14 +8,15 @@ const char *const bb_mcs_table_names[] = {"qam64", "qam256", "qam64_low_se", NUL
 static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
     const struct bb_dmrs *dmrs = &grant->dmrs;
+    bool is_type_a = grant->mapping_type == BB_MAPPING_A && !dmrs->symbols;
     const struct bb_allowed ranges[] = {
         {"rnti", grant->rnti, 1, 65535},
         {"mcs_table", (int)grant->mcs_table, BB_MCS_QAM64, BB_MCS_QAM64_LOW_SE},
         {"rv", grant->rv, 0, 3},
         {"tbs_lbrm_bytes", grant->tbs_lbrm_bytes, 0, INT32_MAX},
         {"prbs", grant->prbs, 1, BB_MAX_PRBS},
-        {"symbol_start", grant->symbol_start, 0, dmrs->symbols ? BB_SYMBOLS - 1 : 3},
-        {"symbols", grant->symbols, dmrs->symbols ? 1 : 3, BB_SYMBOLS},
+        {"symbol_start", grant->symbol_start, 0, is_type_a ? 3 : BB_SYMBOLS - 1},
+        {"symbols", grant->symbols, is_type_a ? 3 : 1, BB_SYMBOLS},
         {"scrambling_id", grant->scrambling_id, 0, 1023},
         {"dmrs.ports", dmrs->layers, 1, BB_MAX_USER_LAYERS},
         {"dmrs.type", dmrs->type, 1, 2},
@@ -30,43 +32,6 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
     if (grant->mcs < 0 || grant->mcs >= bb_mcs_count(grant->mcs_table))
         return bb_refuse(fault, "mcs", "%d is not in table %s (0 to %d)", grant->mcs,
                          bb_mcs_table_names[grant->mcs_table], bb_mcs_count(grant->mcs_table) - 1);
-    return true;
-}
-
-static bool check_dmrs_symbols(const struct bb_grant *grant, struct bb_grant_fault *fault)
-{
-    unsigned symbols = (unsigned)grant->dmrs.symbols;
-    if (symbols & ~bb_grant_symbols(grant))
-        return bb_refuse(fault, "dmrs.symbols", "0x%04x has one outside symbols %d to %d", symbols, grant->symbol_start,
-                         grant->symbol_start + grant->symbols - 1);
-    if (__builtin_popcount(symbols) > BB_MAX_DMRS_SYMBOLS)
-        return bb_refuse(fault, "dmrs.symbols", "0x%04x has more than %d", symbols, BB_MAX_DMRS_SYMBOLS);
-    return grant->dmrs.length == 1 || bb_dmrs_is_double(symbols) ||
-           bb_refuse(fault, "dmrs.symbols", "0x%04x is not pairs of neighbours", symbols);
-}
-
-static bool check_allocation(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
-{
-    const struct bb_dmrs *dmrs = &grant->dmrs;
-    int end = grant->symbol_start + grant->symbols;
-    int least_end = bb_max(cell->direction == BB_UPLINK ? 4 : 3, dmrs->type_a_position + dmrs->length);
-    if (grant->prb_start < 0 || grant->prb_start >= cell->prbs)
-        return bb_refuse(fault, "prb_start", "%d is outside the carrier (PRBs 0 to %d)", grant->prb_start,
-                         cell->prbs - 1);
-    if (grant->prb_start + grant->prbs > cell->prbs)
-        return bb_refuse(fault, "prbs", "%d PRBs from PRB %d end outside the carrier of %d (at most %d fit)",
-                         grant->prbs, grant->prb_start, cell->prbs, cell->prbs - grant->prb_start);
-    if (end > BB_SYMBOLS)
-        return bb_refuse(fault, "symbols", "%d symbols from symbol %d end outside the slot (at most %d fit)",
-                         grant->symbols, grant->symbol_start, BB_SYMBOLS - grant->symbol_start);
-    if (dmrs->symbols)
-        return check_dmrs_symbols(grant, fault);
-    if (grant->symbol_start > dmrs->type_a_position)
-        return bb_refuse(fault, "symbol_start", "%d is after the first DM-RS symbol (0 to %d)", grant->symbol_start,
-                         dmrs->type_a_position);
-    if (end < least_end)
-        return bb_refuse(fault, "symbols", "%d is too few for this DM-RS with mapping type A (at least %d)",
-                         grant->symbols, least_end - grant->symbol_start);
     return true;
 }
 
@@ -96,9 +61,49 @@ static bool check_dmrs(const struct bb_dmrs *dmrs, struct bb_grant_fault *fault)
     return true;
 }
 
-static bool check_antennas(const struct bb_cell *cell, const struct bb_dmrs *dmrs, struct bb_grant_fault *fault)
+static bool check_ptrs(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
-    for (int i = 0; cell->direction == BB_DOWNLINK && !bb_cell_is_sounded(cell) && i < dmrs->layers; i++)
+    const struct bb_ptrs *ptrs = &grant->ptrs;
+    if (!ptrs->time_density)
+        return !(ptrs->frequency_density || ptrs->re_offset || ptrs->layer || ptrs->groups || ptrs->group_samples) ||
+               bb_refuse(fault, "ptrs.time_density", "missing; the other keys under ptrs need it");
+    if (ptrs->time_density != 1 && ptrs->time_density != 2 && ptrs->time_density != 4)
+        return bb_refuse(fault, "ptrs.time_density", "%d is not 1, 2 or 4", ptrs->time_density);
+    if (grant->transform_precoding)
+        return true;
+    if (ptrs->groups || ptrs->group_samples)
+        return bb_refuse(fault, ptrs->groups ? "ptrs.groups" : "ptrs.group_samples", "needs transform_precoding");
+    if (ptrs->frequency_density != 2 && ptrs->frequency_density != 4)
+        return bb_refuse(fault, "ptrs.frequency_density", "%d is not 2 or 4", ptrs->frequency_density);
+    const struct bb_allowed ranges[] = {{"ptrs.re_offset", ptrs->re_offset, 0, 3},
+                                        {"ptrs.layer", ptrs->layer, 0, grant->dmrs.layers - 1}};
+    if (!bb_check_allowed(ranges, BB_COUNT(ranges), fault))
+        return false;
+    if (!(ptrs->power_db >= 0 && ptrs->power_db <= 9))
+        return bb_refuse(fault, "ptrs.power_db", "%g is out of range (0 to 9)", ptrs->power_db);
+    int port = grant->dmrs.ports[ptrs->layer], ports = 2 * bb_dmrs_cdm_groups(grant->dmrs.type);
+    return port < ports ||
+           bb_refuse(fault, "ptrs.layer", "DM-RS port %d cannot have PT-RS (only ports 0 to %d can)", port, ports - 1);
+}
+
+/* Whether each of its PRGs has a matrix. */
+static bool is_precoded(const struct bb_grant *grant)
+{
+    int count = 0;
+    while (count < grant->precoding.count && grant->precoding.pmis[count])
+        count++;
+    return count && count == grant->precoding.count;
+}
+
+static bool check_antennas(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
+{
+    const struct bb_dmrs *dmrs = &grant->dmrs;
+    if (cell->direction == BB_UPLINK)
+        return !grant->precoding.count || bb_refuse(fault, "pmi", "is only for the downlink");
+    for (int i = 0; bb_cell_is_sounded(cell) && i < grant->precoding.count; i++)
+        if (grant->precoding.pmis[i])
+            return bb_refuse(fault, "pmi", "the cell precodes PDSCH from sounding; matrices need precoding: identity");
+    for (int i = 0; !bb_cell_is_sounded(cell) && !is_precoded(grant) && i < dmrs->layers; i++)
         if (dmrs->ports[i] >= cell->antennas)
             return bb_refuse(fault, "dmrs.ports",
                              "precoding: identity puts port %d on antenna %d, and the cell has %d antenna%s",
@@ -145,23 +150,19 @@ static bool check_buffer(const struct bb_grant *grant, struct bb_grant_fault *fa
     return true;
 }
 
-bool bb_grant_check_pair(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *other,
-                         struct bb_grant_fault *fault)
+/* Of two grants that have the PRBs from `first` to `last` in common, and if `at_once`, some symbols there. */
+static bool check_overlap(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *other,
+                          int first, int last, bool at_once, struct bb_grant_fault *fault)
 {
-    if (grant->rnti == other->rnti)
-        return bb_refuse(fault, "rnti", "%d has two grants in one slot; each user needs its own RNTI", grant->rnti);
-    int first = bb_max(grant->prb_start, other->prb_start);
-    int last = bb_min(grant->prb_start + grant->prbs, other->prb_start + other->prbs) - 1;
-    if (first > last)
-        return true;
-    if (grant->dmrs.type != other->dmrs.type)
+    if (grant->dmrs.type != other->dmrs.type && (at_once || cell->direction == BB_UPLINK))
         return bb_refuse(fault, "dmrs.type",
                          "type %d overlaps type %d of RNTI %d on PRBs %d to %d; use one type on a PRB",
                          grant->dmrs.type, other->dmrs.type, other->rnti, first, last);
-    if (!(bb_grant_symbols(grant) & bb_grant_symbols(other)))
+    if (!at_once)
         return true;
     /* The weights keep users apart, and different sequences make noise of what leaks through. */
-    if (bb_cell_is_sounded(cell) && (grant->dmrs.id != other->dmrs.id || grant->dmrs.n_scid != other->dmrs.n_scid))
+    bool has_weights = bb_cell_is_sounded(cell) || (is_precoded(grant) && is_precoded(other));
+    if (has_weights && (grant->dmrs.id != other->dmrs.id || grant->dmrs.n_scid != other->dmrs.n_scid))
         return true;
     /* Ports that differ only by their cover in time are one port to a user with single-symbol DM-RS. */
     int distinct = 2 * bb_dmrs_cdm_groups(grant->dmrs.type) * bb_min(grant->dmrs.length, other->dmrs.length);
@@ -171,34 +172,87 @@ bool bb_grant_check_pair(const struct bb_cell *cell, const struct bb_grant *gran
                 return bb_refuse(fault, "dmrs.ports",
                                  "port %d overlaps port %d of RNTI %d on PRBs %d to %d; use another port or %s",
                                  grant->dmrs.ports[i], other->dmrs.ports[j], other->rnti, first, last,
-                                 bb_cell_is_sounded(cell) ? "another dmrs.id" : "other PRBs");
+                                 has_weights ? "another dmrs.id" : "other PRBs");
+    return true;
+}
+
+struct segments {
+    int count;
+    struct bb_extent at[BB_MAX_SEGMENTS];
+};
+
+static void find_segments(const struct bb_grant *grant, struct segments *segments)
+{
+    segments->count = bb_grant_segments(grant, segments->at);
+}
+
+static bool check_pair(const struct bb_cell *cell, const struct bb_grant *grant, const struct segments *own,
+                       const struct bb_grant *other, struct bb_grant_fault *fault)
+{
+    if (grant->rnti == other->rnti)
+        return bb_refuse(fault, "rnti", "%d has two grants in one slot; each user needs its own RNTI", grant->rnti);
+    struct segments theirs;
+    find_segments(other, &theirs);
+    for (const struct bb_extent *a = own->at; a < own->at + own->count; a++)
+        for (const struct bb_extent *b = theirs.at; b < theirs.at + theirs.count; b++) {
+            int first = bb_max(a->prb_start, b->prb_start);
+            int last = bb_min(a->prb_start + a->prbs, b->prb_start + b->prbs) - 1;
+            if (first <= last && !check_overlap(cell, grant, other, first, last, a->symbols & b->symbols, fault))
+                return false;
+        }
     return true;
 }
 
 /* Adds a grant's layers to those on each PRB, and returns the first of its PRBs with the most. */
-static int add_layers(struct bb_load *load, const struct bb_grant *grant)
+static int add_layers(struct bb_load *load, const struct bb_grant *grant, const struct segments *segments)
 {
-    int fullest = grant->prb_start;
-    for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++) {
-        load->layers[prb] = (uint8_t)bb_min(load->layers[prb] + grant->dmrs.layers, UINT8_MAX);
-        if (load->layers[prb] > load->layers[fullest])
-            fullest = prb;
-    }
+    int fullest = segments->at[0].prb_start;
+    for (const struct bb_extent *segment = segments->at; segment < segments->at + segments->count; segment++)
+        for (int prb = segment->prb_start; prb < segment->prb_start + segment->prbs; prb++) {
+            load->layers[prb] = (uint8_t)bb_min(load->layers[prb] + grant->dmrs.layers, UINT8_MAX);
+            if (load->layers[prb] > load->layers[fullest])
+                fullest = prb;
+        }
     return fullest;
 }
 
-static bool check_layers(const struct bb_cell *cell, int prb, int layers, struct bb_grant_fault *fault)
+/* The most layers that some grants and one more have on any resource element, and the first PRB with so many. */
+static int most_at_once(const struct bb_grant *grant, const struct bb_grant *const *others, int count, int *fullest)
 {
-    int room = cell->beams ? cell->beams : cell->antennas;
-    if (layers > room)
-        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, more than the cell's %d %s can separate", layers,
-                         prb, room, cell->beams ? "beams" : "antennas");
+    uint8_t layers[BB_SYMBOLS][BB_MAX_PRBS] = {{0}};
+    int most = 0;
+    for (int i = 0; i <= count; i++) {
+        const struct bb_grant *next = i < count ? others[i] : grant;
+        struct segments segments;
+        find_segments(next, &segments);
+        for (const struct bb_extent *segment = segments.at; segment < segments.at + segments.count; segment++)
+            BB_EACH_BIT (symbol, segment->symbols)
+                for (int prb = segment->prb_start; prb < segment->prb_start + segment->prbs; prb++) {
+                    layers[symbol][prb] += (uint8_t)next->dmrs.layers;
+                    *fullest = layers[symbol][prb] > most ? prb : *fullest;
+                    most = bb_max(most, layers[symbol][prb]);
+                }
+    }
+    return most;
+}
+
+/* `layers` share the PRB, but perhaps not at the same time. Only beams and weights from sounding must then still keep
+ * them apart, and only the uplink has buffers for each. */
+static bool check_layers(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *const *others,
+                         int count, int prb, int layers, struct bb_grant_fault *fault)
+{
+    int room = cell->beams ? cell->beams : cell->antennas, at_once = layers, busiest = prb;
+    if (layers > bb_min(room, cell->max_layers) && !cell->beams && !bb_cell_is_sounded(cell))
+        at_once = most_at_once(grant, others, count, &busiest);
+    if (at_once > room)
+        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, more than the cell's %d %s can separate",
+                         at_once, busiest, room, cell->beams ? "beams" : "antennas");
     if (layers > BB_MAX_LAYERS)
         return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d (at most %d)", layers, prb, BB_MAX_LAYERS);
-    if (layers > cell->max_layers)
-        return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, but the cell was set up for at most %d", layers,
-                         prb, cell->max_layers);
-    return true;
+    bool uplink = cell->direction == BB_UPLINK;
+    return (uplink ? layers : at_once) <= cell->max_layers ||
+           bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, but the cell was set up for at most %d",
+                     uplink ? layers : at_once, uplink ? prb : busiest, cell->max_layers);
 }
 
 /* Sizes that follow from an MCS always fit. */
@@ -213,36 +267,47 @@ static bool add_blocks(const struct bb_cell *cell, struct bb_load *load, const s
                      transport.tb_bits / 8);
 }
 
-bool bb_grant_check_alone(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
+static bool check_alone(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
-    if (!check_ranges(grant, fault) || !check_allocation(cell, grant, fault) || !check_dmrs(&grant->dmrs, fault))
+    if (!check_ranges(grant, fault) || !bb_allocation_check(cell, grant, fault) || !check_dmrs(&grant->dmrs, fault))
         return false;
     if (bb_grant_data_per_prb(grant) == 0)
         return bb_refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
-    return check_coding(grant, fault) && check_buffer(grant, fault) && check_antennas(cell, &grant->dmrs, fault);
+    return check_ptrs(grant, fault) && check_coding(grant, fault) && check_buffer(grant, fault) &&
+           check_antennas(cell, grant, fault);
 }
 
-bool bb_load_add(struct bb_load *load, const struct bb_cell *cell, const struct bb_grant *grant,
-                 struct bb_grant_fault *fault)
+bool bb_grant_check(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *const *others,
+                    int count, struct bb_load *load, struct bb_grant_fault *fault)
 {
-    int fullest = add_layers(load, grant);
-    return check_layers(cell, fullest, load->layers[fullest], fault) && add_blocks(cell, load, grant, fault);
+    static const struct bb_reserved nothing;
+    if (!check_alone(cell, grant, fault) || !bb_re_map_check(&nothing, grant, fault))
+        return false;
+    struct segments segments;
+    find_segments(grant, &segments);
+    for (int i = 0; i < count; i++)
+        if (!check_pair(cell, grant, &segments, others[i], fault))
+            return false;
+    load->segments += segments.count;
+    if (load->segments > BB_MAX_USERS)
+        return bb_refuse(fault, "rnti", "a slot holds at most %d users, and each hop or run of PRBs counts as one",
+                         BB_MAX_USERS);
+    int fullest = add_layers(load, grant, &segments);
+    return check_layers(cell, grant, others, count, fullest, load->layers[fullest], fault) &&
+           add_blocks(cell, load, grant, fault);
 }
 
 bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, int count, struct bb_grant_fault *fault)
 {
     struct bb_load load = {0};
+    const struct bb_grant *others[BB_MAX_USERS];
     for (int i = 0; i < count; i++) {
         fault->index = i;
         if (i == BB_MAX_USERS)
             return bb_refuse(fault, "rnti", "a slot holds at most %d users", BB_MAX_USERS);
-        if (!bb_grant_check_alone(cell, &grants[i], fault))
+        if (!bb_grant_check(cell, &grants[i], others, i, &load, fault))
             return false;
-        for (int j = 0; j < i; j++)
-            if (!bb_grant_check_pair(cell, &grants[i], &grants[j], fault))
-                return false;
-        if (!bb_load_add(&load, cell, &grants[i], fault))
-            return false;
+        others[i] = &grants[i];
     }
     return true;
 }
@@ -252,7 +317,9 @@ int bb_grants_most_layers(const struct bb_grant *grants, int count)
     struct bb_load load = {0};
     int most = 0;
     for (int i = 0; i < count; i++) {
-        int fullest = add_layers(&load, &grants[i]);
+        struct segments segments;
+        find_segments(&grants[i], &segments);
+        int fullest = add_layers(&load, &grants[i], &segments);
         most = bb_max(most, load.layers[fullest]);
     }
     return most;

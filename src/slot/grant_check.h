@@ -12,15 +12,13 @@ bool bb_grants_check(const struct bb_cell *cell, const struct bb_grant *grants, 
 /* What a slot's grants take up. All zeros is none. */
 struct bb_load {
     uint8_t layers[BB_MAX_PRBS];
-    int blocks, bytes;
+    int segments, blocks, bytes;
 };
 
-/* Its three parts, in this order. A load that a grant does not fit in is spoilt. */
-bool bb_grant_check_alone(const struct bb_cell *cell, const struct bb_grant *grant, struct bb_grant_fault *fault);
-bool bb_grant_check_pair(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *other,
-                         struct bb_grant_fault *fault);
-bool bb_load_add(struct bb_load *load, const struct bb_cell *cell, const struct bb_grant *grant,
-                 struct bb_grant_fault *fault);
+/* The same for one more grant beside some that have passed, and which make up the load. It adds to the load, which is
+ * spoilt if the grant is refused. */
+bool bb_grant_check(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *const *others,
+                    int count, struct bb_load *load, struct bb_grant_fault *fault);
 
 /* The most layers that share a PRB. */
 int bb_grants_most_layers(const struct bb_grant *grants, int count);

@@ -39,13 +39,4 @@ BB_INLINE void bb_user_llrs(const struct bb_user *user, struct bb_span blocks, i
     *end = bb_code_block_start(transport, bb_clamp(blocks.end - user->first_block, 0, transport->blocks));
 }
 
-/* Narrows them to those that were sent on some PRBs of one symbol. There are none if `*end` is not above `*first`. */
-BB_INLINE void bb_user_llrs_on(const struct bb_plan *plan, const struct bb_user *user, struct bb_span prbs, int symbol,
-                               int *first, int *end)
-{
-    int low = user->grant.prb_start, high = low + user->grant.prbs, bits = user->transport.bits_per_symbol;
-    *first = bb_max(*first, bb_user_first_point(plan, user, bb_clamp(prbs.first, low, high), symbol) * bits);
-    *end = bb_min(*end, bb_user_first_point(plan, user, bb_clamp(prbs.end, low, high), symbol) * bits);
-}
-
 #endif

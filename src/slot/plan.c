@@ -11,17 +11,21 @@ static void place_dmrs(struct bb_user *user, int slot_in_frame)
         user->dmrs_symbol[dmrs_count++] = symbol;
     }
     user->dmrs_sent = dmrs_count;
+    user->ptrs_c_init = user->dmrs_c_init[0];
     user->occasions = dmrs_count / grant->dmrs.length;
 }
 
 void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int slot_in_frame)
 {
-    struct bb_user *user = &plan->users[plan->user_count++];
+    struct bb_re_map maps[BB_MAX_SEGMENTS];
+    bb_re_maps_make(&plan->reserved, grant, maps);
+    struct bb_user *user = &plan->users[plan->grant_count++];
+    plan->user_count++;
     *user = (struct bb_user){
         .grant = *grant,
         .transport = bb_transport_of(grant),
         .amplitude = powf(10, (float)grant->power_db / 20),
-        .map = bb_re_map_make(&plan->reserved, grant),
+        .map = maps[0],
         .first_block = plan->blocks,
         .first_llr = plan->llrs,
         .first_point = plan->points,
@@ -31,15 +35,52 @@ void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int sl
     /* The block's size takes no notice of reservations (TS 38.214 5.1.3.2), but rate matching does. */
     user->transport.elements = user->map.first_re[BB_SYMBOLS];
     place_dmrs(user, slot_in_frame);
+    if (grant->ptrs.time_density)
+        user->ptrs_amplitude = user->amplitude * powf(10, (float)grant->ptrs.power_db / 20) * sqrtf(0.5f);
     const struct bb_transport *transport = &user->transport;
     plan->blocks += transport->blocks;
     plan->llrs += (int)bb_round_up((size_t)bb_transport_coded_bits(transport), BB_LLR_PADDING);
     plan->points += transport->elements * transport->layers;
     plan->bytes += (transport->tb_bits + transport->tb_crc_bits) / 8;
-    plan->prb_start = bb_min(plan->prb_start, grant->prb_start);
-    plan->prb_end = bb_max(plan->prb_end, grant->prb_start + grant->prbs);
-    plan->symbols |= bb_grant_symbols(grant);
+    struct bb_extent extent = bb_grant_extent(grant);
+    plan->prb_start = bb_min(plan->prb_start, extent.prb_start);
+    plan->prb_end = bb_max(plan->prb_end, extent.prb_start + extent.prbs);
+    plan->symbols |= extent.symbols;
     plan->dmrs_symbols |= bb_dmrs_symbols(grant);
+}
+
+static struct bb_user *add_segment(struct bb_plan *plan, struct bb_user *previous)
+{
+    struct bb_user *segment = &plan->users[plan->user_count];
+    *segment = *previous;
+    previous->next_segment = plan->user_count++;
+    segment->first_block = plan->blocks;
+    segment->transport.blocks = 0;
+    return segment;
+}
+
+static void split(struct bb_plan *plan, struct bb_user *first, int slot_in_frame)
+{
+    const struct bb_grant whole = first->grant;
+    struct bb_extent extents[BB_MAX_SEGMENTS];
+    struct bb_re_map maps[BB_MAX_SEGMENTS];
+    int count = bb_re_maps_make(&plan->reserved, &whole, maps);
+    bb_grant_segments(&whole, extents);
+    struct bb_user *segment = first;
+    for (int i = 0; i < count; i++) {
+        segment = i ? add_segment(plan, segment) : first;
+        segment->grant = bb_grant_of_segment(&whole, extents[i]);
+        segment->grant.harq_id = i ? BB_NO_HARQ_ID : whole.harq_id;
+        segment->map = maps[i];
+        place_dmrs(segment, slot_in_frame);
+    }
+}
+
+void bb_plan_split(struct bb_plan *plan, int slot_in_frame)
+{
+    for (struct bb_user *user = plan->users; user < plan->users + plan->grant_count; user++)
+        if (!bb_grant_is_contiguous(&user->grant))
+            split(plan, user, slot_in_frame);
 }
 
 /* The symbols in which other users send data on a user's pilots, a bit each. */
@@ -85,12 +126,14 @@ static struct bb_region region_at(const struct bb_plan *plan, int prb)
 {
     struct bb_region region = {.prb_start = (int16_t)prb};
     int end = plan->prb_end;
+    unsigned common = BB_ALL_SYMBOLS;
     for (int u = 0; u < plan->user_count; u++) {
         const struct bb_grant *grant = &plan->users[u].grant;
         if (prb < grant->prb_start) {
             end = bb_min(end, grant->prb_start);
         } else if (prb < grant->prb_start + grant->prbs) {
             end = bb_min(end, grant->prb_start + grant->prbs);
+            common &= bb_grant_symbols(grant);
             for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
                 region.symbols |= (plan->users[u].map.subcarriers[symbol] != 0) << symbol;
             for (int layer = 0; layer < grant->dmrs.layers; layer++) {
@@ -100,6 +143,7 @@ static struct bb_region region_at(const struct bb_plan *plan, int prb)
         }
     }
     region.prbs = (int16_t)(end - prb);
+    region.takes_turns = !common;
     return region;
 }
 
@@ -123,6 +167,7 @@ static void add_regions(struct bb_plan *plan, struct bb_region region, int width
             plan->region_of_prb[prb] = (int16_t)plan->region_count;
     }
     plan->most_layers = bb_max(plan->most_layers, region.layers);
+    plan->takes_turns |= region.takes_turns;
 }
 
 static void find_regions(struct bb_plan *plan, const struct bb_cell *cell)
@@ -147,9 +192,9 @@ static void make_ici_taps(struct bb_plan *plan, const struct bb_cell *cell)
 
 void bb_plan_open(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_reserved *reserved)
 {
-    memset(plan, 0, offsetof(struct bb_plan, reserved.runs));
-    if (reserved && reserved->count)
-        plan->reserved = *reserved;
+    memset(plan, 0, offsetof(struct bb_plan, reserved.words));
+    if (reserved)
+        bb_reserved_copy(&plan->reserved, reserved);
     plan->prb_start = cell->prbs;
     plan->advance = bb_cell_window_advance(cell);
     make_ici_taps(plan, cell);
@@ -193,5 +238,6 @@ void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
     bb_plan_open(plan, cell, number, NULL);
     for (int i = 0; i < count; i++)
         bb_plan_add_user(plan, &grants[i], bb_cell_slot_in_frame(cell, number));
+    bb_plan_split(plan, bb_cell_slot_in_frame(cell, number));
     bb_plan_close(plan, cell);
 }

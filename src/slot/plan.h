@@ -41,6 +41,7 @@ struct bb_planned_precoding {
     int first_entry;             /* among the plan's PRGs */
 };
 
+/* A grant, or one of its segments: see bb_plan_split. */
 struct bb_user {
     struct bb_grant grant;
     struct bb_transport transport; /* its `elements` are those of the map */
@@ -49,7 +50,10 @@ struct bb_user {
     int dmrs_sent;                 /* symbols, those of the occasions that are used first */
     int dmrs_symbol[BB_MAX_DMRS_SYMBOLS];
     uint32_t dmrs_c_init[BB_MAX_DMRS_SYMBOLS]; /* of each */
+    uint32_t ptrs_c_init;                      /* of the first that is sent */
+    float ptrs_amplitude;                      /* of its I and Q */
     struct bb_re_map map;
+    int next_segment; /* among the plan's users, or 0 */
     /* Where the user's part of each per-slot list begins. */
     int first_block;
     int first_llr;
@@ -68,6 +72,7 @@ struct bb_region {
     int16_t prb_start, prbs;
     int16_t layers;
     uint16_t symbols;                  /* that hold any of its data, a bit each */
+    bool takes_turns;                  /* no symbol belongs to all of its users */
     uint8_t user[BB_MAX_LAYERS];       /* of each layer */
     uint8_t user_layer[BB_MAX_LAYERS]; /* which of that user's layers it is */
 };
@@ -79,6 +84,7 @@ struct bb_plan_list {
 };
 
 struct bb_plan {
+    int grant_count; /* the first of the users; the others are further segments of those */
     int user_count, region_count;
     int blocks, llrs, points, bytes; /* lengths of the per-slot lists */
     int prb_start, prb_end;          /* around all the grants */
@@ -90,6 +96,7 @@ struct bb_plan {
     /* By distance from 1 on: what a subcarrier takes from one below it, for each subcarrier of frequency offset. */
     struct bb_complex ici_taps[BB_SUBCARRIERS];
     bool needs_data_cfo;  /* any user does */
+    bool takes_turns;     /* any region's users do */
     int srs_count;        /* ports that are sounded in this slot */
     unsigned srs_symbols; /* of any of them; they come after all of the grants' */
     struct bb_plan_list lists[BB_CHANNELS];
@@ -119,10 +126,15 @@ void bb_plan_open(struct bb_plan *plan, const struct bb_cell *cell, int64_t numb
 /* The grant has passed bb_grants_check and bb_re_map_check. */
 void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int slot_in_frame);
 
+/* After the last of them, and before any list. Each grant that is not contiguous is narrowed to its first segment, and
+ * a user without code blocks is added for each further one. So the stages that work on PRBs see only contiguous grants.
+ * Segments share their grant's place in the per-slot lists. */
+void bb_plan_split(struct bb_plan *plan, int slot_in_frame);
+
 /* An occasion of DM-RS that another user's data falls on is not used, unless the user has no other. */
 void bb_plan_close(struct bb_plan *plan, const struct bb_cell *cell);
 
-/* All three, for a slot that has only grants, and no weights from sounding. */
+/* All of those, for a slot that has only grants, and no weights from sounding. */
 void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
                   int count);
 
@@ -154,10 +166,15 @@ BB_INLINE const struct bb_complex *bb_precoding_weights(const struct bb_plan *pl
     return place ? (const struct bb_complex *)bb_plan_entries(plan, &plan->weights) + (place - 1) : NULL;
 }
 
+/* Runs the statement that follows with `segment` at each of a grant's segments, of which `user` is the first. */
+#define BB_EACH_SEGMENT(segment, plan, user)                                                                           \
+    for (const struct bb_user *(segment) = (user); (segment);                                                          \
+         (segment) = (segment)->next_segment ? (plan)->users + (segment)->next_segment : NULL)
+
 /* The user that a code block of the slot belongs to. */
 BB_INLINE const struct bb_user *bb_plan_user_of_block(const struct bb_plan *plan, int block)
 {
-    int low = 0, high = plan->user_count - 1;
+    int low = 0, high = plan->grant_count - 1;
     while (low < high) {
         int middle = (low + high + 1) / 2;
         if (plan->users[middle].first_block <= block)

@@ -204,19 +204,17 @@ TEST(demapping_passes_over_reserved_res)
     bb_cpu_free(&cpu);
 }
 
-TEST(a_reservation_past_the_limit_is_refused_and_changes_nothing)
+TEST(reservations_may_be_as_scattered_as_they_like)
 {
-    struct bb_reserved reserved = {0};
-    struct bb_grant_fault fault;
-    for (int i = BB_MAX_RESERVED_EDGES / 2 - 1; i >= 0; i--)
-        assert_true(bb_reserve(&reserved, &(struct bb_reservation){1, 4 * i, 2, {1, 1}}, &fault));
-    struct bb_reserved before = reserved;
-    assert_false(bb_reserve(&reserved, &(struct bb_reservation){2, 0, 3, {1, 1}}, &fault));
-    assert_non_null(strstr(fault.reason, "more than 64 different PRBs"));
-    assert_memory_equal(&reserved, &before, sizeof before);
-    assert_true(bb_reserve(&reserved, &(struct bb_reservation){2, 2, 6, {1, 3}}, &fault));
-    assert_int_equal(bb_reserved_among(&reserved, &(struct bb_reservation){3, 0, BB_MAX_PRBS, {0xfff, 0xfff}}),
-                     BB_MAX_RESERVED_EDGES + 3 * 1 + 3 * 2);
+    struct bb_reserved reserved;
+    memset(&reserved, 0xff, sizeof reserved); /* what an earlier slot left */
+    reserved.box = (struct bb_extent){0};
+    for (int prb = BB_MAX_PRBS - 1; prb >= 0; prb -= 2)
+        bb_reserve(&reserved, &(struct bb_reservation){1, prb, 1, {1, 1}});
+    bb_reserve(&reserved, &(struct bb_reservation){2, 2, 6, {1, 3}});
+    assert_int_equal(bb_reserved_among(&reserved, &(struct bb_reservation){7, 0, BB_MAX_PRBS, {0xfff, 0xfff}}),
+                     138 + 3 * 1 + 3 * 2);
+    assert_int_equal(bb_reserved_among(&reserved, &(struct bb_reservation){2, 3, 2, {0xfff, 2}}), 2);
 }
 
 TEST(a_grant_that_cannot_be_sent_round_reservations_is_refused)
@@ -226,8 +224,8 @@ TEST(a_grant_that_cannot_be_sent_round_reservations_is_refused)
     struct bb_reserved reserved = {0};
     struct bb_grant_fault fault;
     /* Between the pilots of port 0, and then four symbols of 20 PRBs. */
-    assert_true(bb_reserve(&reserved, &(struct bb_reservation){1 << 2, 0, 24, {0xaaa, 0xaaa}}, &fault));
-    assert_true(bb_reserve(&reserved, &(struct bb_reservation){0xf0, 2, 20, {0xfff, 0xfff}}, &fault));
+    bb_reserve(&reserved, &(struct bb_reservation){1 << 2, 0, 24, {0xaaa, 0xaaa}});
+    bb_reserve(&reserved, &(struct bb_reservation){0xf0, 2, 20, {0xfff, 0xfff}});
     assert_true(bb_re_map_check(&reserved, &grant, &fault));
     grant.mcs = 28;
     assert_false(bb_re_map_check(&reserved, &grant, &fault));
@@ -239,7 +237,7 @@ TEST(a_grant_that_cannot_be_sent_round_reservations_is_refused)
     assert_non_null(strstr(fault.reason, "in symbol 7 falls on PRB 2,"));
 
     grant.dmrs.additional_position = 1;
-    assert_true(bb_reserve(&reserved, &(struct bb_reservation){0x37fb, 0, 24, {0xfff, 0xfff}}, &fault));
+    bb_reserve(&reserved, &(struct bb_reservation){0x37fb, 0, 24, {0xfff, 0xfff}});
     assert_false(bb_re_map_check(&reserved, &grant, &fault));
     assert_non_null(strstr(fault.reason, "only 0 of"));
 }
@@ -250,7 +248,7 @@ int main(void)
         cmocka_unit_test(rate_matching_counts_the_res_left_and_the_block_keeps_its_size),
         cmocka_unit_test(modulation_passes_over_reserved_res),
         cmocka_unit_test(demapping_passes_over_reserved_res),
-        cmocka_unit_test(a_reservation_past_the_limit_is_refused_and_changes_nothing),
+        cmocka_unit_test(reservations_may_be_as_scattered_as_they_like),
         cmocka_unit_test(a_grant_that_cannot_be_sent_round_reservations_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

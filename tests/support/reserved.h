@@ -24,7 +24,8 @@ static inline bool scene_reserve(struct scene *scene, const struct bb_reservatio
 {
     struct bb_reserved more = scene->reserved;
     struct bb_grant_fault fault;
-    bool fits = bb_reserve(&more, res, &fault);
+    bb_reserve(&more, res);
+    bool fits = true;
     for (int u = 0; u < scene->count; u++)
         fits = fits && bb_re_map_check(&more, &scene->grants[u], &fault);
     if (fits)

@@ -1,5 +1,7 @@
 #include "fronthaul/assembly/prb_set.h"
 
+#include "nr/allocation.h"
+
 void bb_prb_set_add(struct bb_prb_set *set, unsigned symbols, int prb_start, int prbs)
 {
     for (int first = prb_start, count; first < prb_start + prbs; first += count) {
@@ -13,8 +15,10 @@ struct bb_prb_set bb_prb_set_of(const struct bb_grant *grants, int count, const 
                                 int64_t number)
 {
     struct bb_prb_set set = {0};
-    for (int i = 0; i < count; i++)
-        bb_prb_set_add(&set, bb_grant_symbols(&grants[i]), grants[i].prb_start, grants[i].prbs);
+    struct bb_extent segments[BB_MAX_SEGMENTS];
+    for (const struct bb_grant *grant = grants; grant < grants + count; grant++)
+        for (int i = bb_grant_segments(grant, segments) - 1; i >= 0; i--)
+            bb_prb_set_add(&set, segments[i].symbols, segments[i].prb_start, segments[i].prbs);
     for (int i = 0; i < srs_count; i++)
         if (bb_srs_is_due(&srs[i], number))
             bb_prb_set_add(&set, ((1u << srs[i].symbols) - 1) << srs[i].symbol_start, srs[i].prb_start, srs[i].prbs);

@@ -53,13 +53,9 @@ void bb_ofdm_chain_uplink(struct bb_builder *builder)
 
 struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct bb_plan *plan, bool fused)
 {
-    const struct bb_reserved *reserved = &plan->reserved;
     if (!plan->user_count)
         return bb_tiles_of_symbols(cell, BB_ALL_SYMBOLS);
-    if (!fused || !reserved->count)
-        return (struct bb_tiles){0};
-    int start = reserved->runs[0].prb_start, end = reserved->runs[reserved->count - 1].prb_start;
-    return bb_tiles_of_extent(cell, (struct bb_extent){reserved->symbols, start, end - start});
+    return fused && plan->reserved.box.symbols ? bb_tiles_of_extent(cell, plan->reserved.box) : (struct bb_tiles){0};
 }
 
 void bb_ofdm_chain_clearing(struct bb_builder *builder)

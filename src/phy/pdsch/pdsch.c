@@ -36,7 +36,7 @@ static struct bb_amount fused_cost(const struct bb_cell *cell, const struct bb_p
 static void narrow_fused(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
 {
     (void)cell;
-    if (!plan->reserved.count)
+    if (!plan->reserved.box.symbols)
         access->reads &= ~BB_ON(GRID);
 }
 

@@ -194,13 +194,14 @@ void bb_harq_lose_device(struct bb_harq *harq, int device)
 
 void bb_harq_plan_migration(struct bb_harq *harq, struct bb_plan *plan, int device)
 {
-    plan->user_count = plan->blocks = 0;
+    plan->grant_count = plan->user_count = plan->blocks = 0;
     for (struct bb_item *item = harq->processes.known.first; item && plan->user_count < BB_MAX_USERS;
          item = item->next) {
         struct bb_process *process = (struct bb_process *)item;
         if (process->soft.holder != device || process->pending)
             continue;
         struct bb_user *user = &plan->users[plan->user_count++];
+        plan->grant_count++;
         *user = (struct bb_user){.transport = process->transport, .first_block = plan->blocks};
         use(process, user);
         plan->blocks += process->transport.blocks;

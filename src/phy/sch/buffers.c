@@ -24,32 +24,52 @@ int bb_sch_block_boundary(const struct bb_plan *plan, int block)
     return user->first_block + (2 * (block - user->first_block) > blocks ? blocks : 0);
 }
 
+/* Bytes that wait to be offered, in case the next follow them in memory. */
+struct pending {
+    size_t offset, bytes;
+};
+
+/* What a segment has on the visit's PRBs in one symbol, among its grant's coded bits from `least` up to `most`. */
+static bool visit_segment(struct bb_visit *visit, const struct bb_user *segment, int symbol, int least, int most,
+                          struct pending *pending)
+{
+    const struct bb_re_map *map = &segment->map;
+    const struct bb_reserved *reserved = &visit->plan->reserved;
+    bool llrs = visit->buffer == BB_BUFFER_LLRS;
+    int per_re = segment->transport.bits_per_symbol * segment->transport.layers;
+    int per_byte = llrs ? 1 : segment->transport.bits_per_symbol, last = bb_min(visit->tiles.prbs.end, map->prbs.end);
+    for (int prb = bb_max(visit->tiles.prbs.first, map->prbs.start), next; prb < last; prb = next) {
+        next = bb_min(bb_re_map_bundle_end(map, prb), last);
+        int first = bb_max(least, bb_re_map_first(map, reserved, prb, symbol) * per_re);
+        int end = bb_min(most, bb_re_map_up_to(map, reserved, prb, next, symbol) * per_re);
+        if (end <= first)
+            continue;
+        size_t offset = (size_t)(llrs ? segment->first_llr : segment->first_point) + (size_t)(first / per_byte);
+        if (offset != pending->offset + pending->bytes) {
+            if (!bb_offer_bytes(visit, pending->offset, pending->bytes))
+                return false;
+            *pending = (struct pending){offset, 0};
+        }
+        pending->bytes += (size_t)((end - first) / per_byte);
+    }
+    return true;
+}
+
 /* Symbols that follow each other in memory become one operand. */
 bool bb_sch_visit_coded(struct bb_visit *visit)
 {
     const struct bb_plan *plan = visit->plan;
-    size_t offset = 0, bytes = 0;
+    struct pending pending = {0};
     for (const struct bb_user *user = bb_plan_user_of_block(plan, visit->tiles.blocks.first);
-         user < plan->users + plan->user_count && user->first_block < visit->tiles.blocks.end; user++) {
-        bool llrs = visit->buffer == BB_BUFFER_LLRS;
-        int least, most, bits = llrs ? 1 : user->transport.bits_per_symbol;
+         user < plan->users + plan->grant_count && user->first_block < visit->tiles.blocks.end; user++) {
+        int least, most;
         bb_user_llrs(user, visit->tiles.blocks, &least, &most);
-        BB_EACH_BIT (symbol, visit->tiles.symbols) {
-            int first = least, end = most;
-            bb_user_llrs_on(plan, user, visit->tiles.prbs, symbol, &first, &end);
-            if (end <= first)
-                continue;
-            size_t next = (size_t)(llrs ? user->first_llr : user->first_point) + (size_t)(first / bits);
-            if (next != offset + bytes) {
-                if (!bb_offer_bytes(visit, offset, bytes))
+        BB_EACH_BIT (symbol, visit->tiles.symbols)
+            BB_EACH_SEGMENT (segment, plan, user)
+                if (!visit_segment(visit, segment, symbol, least, most, &pending))
                     return false;
-                offset = next;
-                bytes = 0;
-            }
-            bytes += (size_t)((end - first) / bits);
-        }
     }
-    return bb_offer_bytes(visit, offset, bytes);
+    return bb_offer_bytes(visit, pending.offset, pending.bytes);
 }
 
 static size_t beams_bytes(const struct bb_cell *cell)

@@ -67,13 +67,12 @@ static struct bb_extent extent(const struct bb_pdu *pdu)
 }
 
 /* PDSCH leaves out the whole of each PRB that it touches (TS 38.214 5.1.4). */
-static bool reserve(struct bb_reserved *reserved, const struct bb_cell *cell, const struct bb_pdu *pdu,
-                    struct bb_grant_fault *fault)
+static void reserve(struct bb_reserved *reserved, const struct bb_cell *cell, const struct bb_pdu *pdu)
 {
     (void)cell;
     struct bb_extent box = extent(pdu);
     struct bb_reservation whole = {box.symbols, box.prb_start, box.prbs, {BB_ALL_SUBCARRIERS, BB_ALL_SUBCARRIERS}};
-    return bb_reserve(reserved, &whole, fault);
+    bb_reserve(reserved, &whole);
 }
 
 static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request,
