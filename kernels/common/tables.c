@@ -203,6 +203,7 @@ static void make_tables(void)
         for (int prbs = BB_SRS_WINDOW_STEP; prbs <= BB_SRS_WINDOW_PRBS; prbs += BB_SRS_WINDOW_STEP)
             make_srs_filters(kind, prbs);
     tables.low_papr = *bb_low_papr();
+    tables.polar = *bb_polar_tables();
     for (int bits = 2; bits <= 8; bits += 2)
         for (int qam_index = 0; qam_index < 1 << bits; qam_index++)
             tables.points[bits / 2 - 1][qam_index] =

@@ -6,6 +6,7 @@
 #include "nr/dmrs.h"
 #include "nr/gold.h"
 #include "nr/ldpc_graph.h"
+#include "nr/polar.h"
 #include "nr/srs.h"
 
 enum {
@@ -60,6 +61,7 @@ struct bb_tables {
     /* By kind, by the window's PRBs, and by the PRB in it: see kernels/srs/srs_estimate.h. */
     float srs_filters[BB_SRS_FILTER_KINDS][BB_SRS_WINDOW_PRBS / BB_SRS_WINDOW_STEP][BB_SRS_WINDOW_PRBS][BB_SRS_TAPS];
     struct bb_low_papr low_papr;
+    struct bb_polar_tables polar;
     struct bb_complex points[4][256]; /* by half the bits per symbol less 1, and by QAM index */
 };
 

@@ -1,34 +1,63 @@
 #include "nr/polar.h"
 
+#include <endian.h>
+#include <pthread.h>
 #include <string.h>
 
-enum { LEAST_SIZE = 32, MOST_SIZE = 512, SUB_BLOCKS = 32 };
-
-/* Table 5.3.1.2-1: the bit channels, from the least reliable to the most. Those past MOST_SIZE are left out. */
-static const uint16_t by_reliability[MOST_SIZE] = {
-    0,   1,   2,   4,   8,   16,  32,  3,   5,   64,  9,   6,   17,  10,  18,  128, 12,  33,  65,  20,  256, 34,  24,
-    36,  7,   129, 66,  11,  40,  68,  130, 19,  13,  48,  14,  72,  257, 21,  132, 35,  258, 26,  80,  37,  25,  22,
-    136, 260, 264, 38,  96,  67,  41,  144, 28,  69,  42,  49,  74,  272, 160, 288, 192, 70,  44,  131, 81,  50,  73,
-    15,  320, 133, 52,  23,  134, 384, 76,  137, 82,  56,  27,  97,  39,  259, 84,  138, 145, 261, 29,  43,  98,  88,
-    140, 30,  146, 71,  262, 265, 161, 45,  100, 51,  148, 46,  75,  266, 273, 104, 162, 53,  193, 152, 77,  164, 268,
-    274, 54,  83,  57,  112, 135, 78,  289, 194, 85,  276, 58,  168, 139, 99,  86,  60,  280, 89,  290, 196, 141, 101,
-    147, 176, 142, 321, 31,  200, 90,  292, 322, 263, 149, 102, 105, 304, 296, 163, 92,  47,  267, 385, 324, 208, 386,
-    150, 153, 165, 106, 55,  328, 113, 154, 79,  269, 108, 224, 166, 195, 270, 275, 291, 59,  169, 114, 277, 156, 87,
-    197, 116, 170, 61,  281, 278, 177, 293, 388, 91,  198, 172, 120, 201, 336, 62,  282, 143, 103, 178, 294, 93,  202,
-    323, 392, 297, 107, 180, 151, 209, 284, 94,  204, 298, 400, 352, 325, 155, 210, 305, 300, 109, 184, 115, 167, 225,
-    326, 306, 157, 329, 110, 117, 212, 171, 330, 226, 387, 308, 216, 416, 271, 279, 158, 337, 118, 332, 389, 173, 121,
-    199, 179, 228, 338, 312, 390, 174, 393, 283, 122, 448, 353, 203, 63,  340, 394, 181, 295, 285, 232, 124, 205, 182,
-    286, 299, 354, 211, 401, 185, 396, 344, 240, 206, 95,  327, 402, 356, 307, 301, 417, 213, 186, 404, 227, 418, 302,
-    360, 111, 331, 214, 309, 188, 449, 217, 408, 229, 159, 420, 310, 333, 119, 339, 218, 368, 230, 391, 313, 450, 334,
-    233, 175, 123, 341, 220, 314, 424, 395, 355, 287, 183, 234, 125, 342, 316, 241, 345, 452, 397, 403, 207, 432, 357,
-    187, 236, 126, 242, 398, 346, 456, 358, 405, 303, 244, 189, 361, 215, 348, 419, 406, 464, 362, 409, 219, 311, 421,
-    410, 231, 248, 369, 190, 364, 335, 480, 315, 221, 370, 422, 425, 451, 235, 412, 343, 372, 317, 222, 426, 453, 237,
-    433, 347, 243, 454, 318, 376, 428, 238, 359, 457, 399, 434, 349, 245, 458, 363, 127, 191, 407, 436, 465, 246, 350,
-    460, 249, 411, 365, 440, 374, 423, 466, 250, 371, 481, 413, 366, 468, 429, 252, 373, 482, 427, 414, 223, 472, 455,
-    377, 435, 319, 484, 430, 488, 239, 378, 459, 437, 380, 461, 496, 351, 467, 438, 251, 462, 442, 441, 469, 247, 367,
-    253, 375, 444, 470, 483, 415, 485, 473, 474, 254, 379, 431, 489, 486, 476, 439, 490, 463, 381, 497, 492, 443, 382,
-    498, 445, 471, 500, 446, 475, 487, 504, 255, 477, 491, 478, 383, 493, 499, 502, 494, 501, 447, 505, 506, 479, 508,
-    495, 503, 507, 509, 510, 511};
+/* Table 5.3.1.2-1: the bit channels, from the least reliable to the most. */
+static const uint16_t by_reliability[BB_POLAR_MAX_SIZE] = {
+    0,    1,    2,    4,   8,   16,   32,   3,    5,    64,   9,    6,   17,   10,   18,   128,  12,  33,   65,   20,
+    256,  34,   24,   36,  7,   129,  66,   512,  11,   40,   68,   130, 19,   13,   48,   14,   72,  257,  21,   132,
+    35,   258,  26,   513, 80,  37,   25,   22,   136,  260,  264,  38,  514,  96,   67,   41,   144, 28,   69,   42,
+    516,  49,   74,   272, 160, 520,  288,  528,  192,  544,  70,   44,  131,  81,   50,   73,   15,  320,  133,  52,
+    23,   134,  384,  76,  137, 82,   56,   27,   97,   39,   259,  84,  138,  145,  261,  29,   43,  98,   515,  88,
+    140,  30,   146,  71,  262, 265,  161,  576,  45,   100,  640,  51,  148,  46,   75,   266,  273, 517,  104,  162,
+    53,   193,  152,  77,  164, 768,  268,  274,  518,  54,   83,   57,  521,  112,  135,  78,   289, 194,  85,   276,
+    522,  58,   168,  139, 99,  86,   60,   280,  89,   290,  529,  524, 196,  141,  101,  147,  176, 142,  530,  321,
+    31,   200,  90,   545, 292, 322,  532,  263,  149,  102,  105,  304, 296,  163,  92,   47,   267, 385,  546,  324,
+    208,  386,  150,  153, 165, 106,  55,   328,  536,  577,  548,  113, 154,  79,   269,  108,  578, 224,  166,  519,
+    552,  195,  270,  641, 523, 275,  580,  291,  59,   169,  560,  114, 277,  156,  87,   197,  116, 170,  61,   531,
+    525,  642,  281,  278, 526, 177,  293,  388,  91,   584,  769,  198, 172,  120,  201,  336,  62,  282,  143,  103,
+    178,  294,  93,   644, 202, 592,  323,  392,  297,  770,  107,  180, 151,  209,  284,  648,  94,  204,  298,  400,
+    608,  352,  325,  533, 155, 210,  305,  547,  300,  109,  184,  534, 537,  115,  167,  225,  326, 306,  772,  157,
+    656,  329,  110,  117, 212, 171,  776,  330,  226,  549,  538,  387, 308,  216,  416,  271,  279, 158,  337,  550,
+    672,  118,  332,  579, 540, 389,  173,  121,  553,  199,  784,  179, 228,  338,  312,  704,  390, 174,  554,  581,
+    393,  283,  122,  448, 353, 561,  203,  63,   340,  394,  527,  582, 556,  181,  295,  285,  232, 124,  205,  182,
+    643,  562,  286,  585, 299, 354,  211,  401,  185,  396,  344,  586, 645,  593,  535,  240,  206, 95,   327,  564,
+    800,  402,  356,  307, 301, 417,  213,  568,  832,  588,  186,  646, 404,  227,  896,  594,  418, 302,  649,  771,
+    360,  539,  111,  331, 214, 309,  188,  449,  217,  408,  609,  596, 551,  650,  229,  159,  420, 310,  541,  773,
+    610,  657,  333,  119, 600, 339,  218,  368,  652,  230,  391,  313, 450,  542,  334,  233,  555, 774,  175,  123,
+    658,  612,  341,  777, 220, 314,  424,  395,  673,  583,  355,  287, 183,  234,  125,  557,  660, 616,  342,  316,
+    241,  778,  563,  345, 452, 397,  403,  207,  674,  558,  785,  432, 357,  187,  236,  664,  624, 587,  780,  705,
+    126,  242,  565,  398, 346, 456,  358,  405,  303,  569,  244,  595, 189,  566,  676,  361,  706, 589,  215,  786,
+    647,  348,  419,  406, 464, 680,  801,  362,  590,  409,  570,  788, 597,  572,  219,  311,  708, 598,  601,  651,
+    421,  792,  802,  611, 602, 410,  231,  688,  653,  248,  369,  190, 364,  654,  659,  335,  480, 315,  221,  370,
+    613,  422,  425,  451, 614, 543,  235,  412,  343,  372,  775,  317, 222,  426,  453,  237,  559, 833,  804,  712,
+    834,  661,  808,  779, 617, 604,  433,  720,  816,  836,  347,  897, 243,  662,  454,  318,  675, 618,  898,  781,
+    376,  428,  665,  736, 567, 840,  625,  238,  359,  457,  399,  787, 591,  678,  434,  677,  349, 245,  458,  666,
+    620,  363,  127,  191, 782, 407,  436,  626,  571,  465,  681,  246, 707,  350,  599,  668,  790, 460,  249,  682,
+    573,  411,  803,  789, 709, 365,  440,  628,  689,  374,  423,  466, 793,  250,  371,  481,  574, 413,  603,  366,
+    468,  655,  900,  805, 615, 684,  710,  429,  794,  252,  373,  605, 848,  690,  713,  632,  482, 806,  427,  904,
+    414,  223,  663,  692, 835, 619,  472,  455,  796,  809,  714,  721, 837,  716,  864,  810,  606, 912,  722,  696,
+    377,  435,  817,  319, 621, 812,  484,  430,  838,  667,  488,  239, 378,  459,  622,  627,  437, 380,  818,  461,
+    496,  669,  679,  724, 841, 629,  351,  467,  438,  737,  251,  462, 442,  441,  469,  247,  683, 842,  738,  899,
+    670,  783,  849,  820, 728, 928,  791,  367,  901,  630,  685,  844, 633,  711,  253,  691,  824, 902,  686,  740,
+    850,  375,  444,  470, 483, 415,  485,  905,  795,  473,  634,  744, 852,  960,  865,  693,  797, 906,  715,  807,
+    474,  636,  694,  254, 717, 575,  913,  798,  811,  379,  697,  431, 607,  489,  866,  723,  486, 908,  718,  813,
+    476,  856,  839,  725, 698, 914,  752,  868,  819,  814,  439,  929, 490,  623,  671,  739,  916, 463,  843,  381,
+    497,  930,  821,  726, 961, 872,  492,  631,  729,  700,  443,  741, 845,  920,  382,  822,  851, 730,  498,  880,
+    742,  445,  471,  635, 932, 687,  903,  825,  500,  846,  745,  826, 732,  446,  962,  936,  475, 853,  867,  637,
+    907,  487,  695,  746, 828, 753,  854,  857,  504,  799,  255,  964, 909,  719,  477,  915,  638, 748,  944,  869,
+    491,  699,  754,  858, 478, 968,  383,  910,  815,  976,  870,  917, 727,  493,  873,  701,  931, 756,  860,  499,
+    731,  823,  922,  874, 918, 502,  933,  743,  760,  881,  494,  702, 921,  501,  876,  847,  992, 447,  733,  827,
+    934,  882,  937,  963, 747, 505,  855,  924,  734,  829,  965,  938, 884,  506,  749,  945,  966, 755,  859,  940,
+    830,  911,  871,  639, 888, 479,  946,  750,  969,  508,  861,  757, 970,  919,  875,  862,  758, 948,  977,  923,
+    972,  761,  877,  952, 495, 703,  935,  978,  883,  762,  503,  925, 878,  735,  993,  885,  939, 994,  980,  926,
+    764,  941,  967,  886, 831, 947,  507,  889,  984,  751,  942,  996, 971,  890,  509,  949,  973, 1000, 892,  950,
+    863,  759,  1008, 510, 979, 953,  763,  974,  954,  879,  981,  982, 927,  995,  765,  956,  887, 985,  997,  986,
+    943,  891,  998,  766, 511, 988,  1001, 951,  1002, 893,  975,  894, 1009, 955,  1004, 1010, 957, 983,  958,  987,
+    1012, 999,  1016, 767, 989, 1003, 990,  1005, 959,  1011, 1013, 895, 1006, 1014, 1017, 1018, 991, 1020, 1007, 1015,
+    1019, 1021, 1022, 1023};
 
 /* Table 5.3.1.1-1. */
 static const uint8_t interleaving[BB_POLAR_MAX_INFO_BITS] = {
@@ -42,96 +71,114 @@ static const uint8_t interleaving[BB_POLAR_MAX_INFO_BITS] = {
     147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163};
 
 /* Table 5.4.1.1-1. */
-static const uint8_t sub_block_order[SUB_BLOCKS] = {0,  1,  2,  4,  3,  5,  6,  7,  8,  16, 9,  17, 10, 18, 11, 19,
-                                                    12, 20, 13, 21, 14, 22, 15, 23, 24, 25, 26, 28, 27, 29, 30, 31};
+static const uint8_t sub_block_order[BB_POLAR_SUB_BLOCKS] = {0,  1,  2,  4,  3,  5,  6,  7,  8,  16, 9,
+                                                             17, 10, 18, 11, 19, 12, 20, 13, 21, 14, 22,
+                                                             15, 23, 24, 25, 26, 28, 27, 29, 30, 31};
+
+static struct bb_polar_tables tables;
+
+static void make_tables(void)
+{
+    for (int size = BB_POLAR_SUB_BLOCKS; size <= BB_POLAR_MAX_SIZE; size *= 2)
+        for (int rank = BB_POLAR_MAX_SIZE - 1, next = size; rank >= 0; rank--)
+            if (by_reliability[rank] < size)
+                tables.best_channels[next++] = by_reliability[rank];
+    for (int i = 0; i < BB_POLAR_SUB_BLOCKS; i++) {
+        tables.sub_blocks[i] = sub_block_order[i];
+        tables.sub_block_places[sub_block_order[i]] = (uint8_t)i;
+    }
+}
+
+const struct bb_polar_tables *bb_polar_tables(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_tables);
+    return &tables;
+}
 
 void bb_crc24c_append(uint8_t *bits, int count)
 {
     uint32_t remainder = 0; /* in the top bits */
     for (int i = 0; i < count; i++)
-        remainder = remainder << 1 ^ ((remainder >> 31 ^ bits[i]) ? 0xb2b11700 : 0);
+        remainder = remainder << 1 ^ (-(remainder >> 31 ^ bits[i]) & 0xb2b11700);
     for (int i = 0; i < BB_POLAR_CRC_BITS; i++)
         bits[count + i] = remainder >> (31 - i) & 1;
 }
 
-static int power_of_two_from(int value)
+/* 5.3.1.2: u, from the information bits and the parity checks on them. */
+static void place_bits(const struct bb_polar_code *code, const uint8_t *bits, uint32_t *words)
 {
-    int power = 1;
-    while (power < value)
-        power *= 2;
-    return power;
-}
-
-/* N of 5.3.1. */
-static int code_size(int info_bits, int sent_bits)
-{
-    int size = power_of_two_from(sent_bits);
-    if (16 * sent_bits <= 9 * size && 16 * info_bits < 9 * sent_bits)
-        size /= 2;
-    return bb_clamp(bb_min(size, power_of_two_from(8 * info_bits)), LEAST_SIZE, MOST_SIZE);
-}
-
-/* J(n) of 5.4.1.1. */
-static int position_of(int size, int n)
-{
-    int width = size / SUB_BLOCKS;
-    return sub_block_order[n / width] * width + n % width;
-}
-
-/* Whether bits are left out at the start of the circular buffer. Otherwise any are left out at its end. */
-static bool punctures(int size, int info_bits, int sent_bits)
-{
-    return sent_bits < size && 16 * info_bits <= 7 * sent_bits;
-}
-
-/* 5.4.1.1: sets the K bit channels that carry information to 1, and the rest to 0. */
-static void choose_channels(int size, int info_bits, int sent_bits, uint8_t *channels)
-{
-    bool frozen[MOST_SIZE] = {0}, punctured = punctures(size, info_bits, sent_bits);
-    for (int n = 0; n < size - sent_bits; n++)
-        frozen[position_of(size, punctured ? n : sent_bits + n)] = true;
-    int lowest = !punctured                  ? 0
-                 : 4 * sent_bits >= 3 * size ? bb_ceil_div(3 * size - 2 * sent_bits, 4)
-                                             : bb_ceil_div(9 * size - 4 * sent_bits, 16);
-    memset(channels, 0, (size_t)size);
-    for (int rank = MOST_SIZE - 1, left = info_bits; left && rank >= 0; rank--) {
-        int channel = by_reliability[rank];
-        if (channel >= lowest && channel < size && !frozen[channel]) {
-            channels[channel] = 1;
-            left--;
+    struct bb_polar_channels channels;
+    bb_polar_choose_channels(bb_polar_tables(), code, &channels);
+    unsigned parities = 0;
+    for (int i = 0; i < code->size / 32; i++) {
+        uint32_t word = 0;
+        BB_EACH_BIT (place, channels.used[i]) {
+            unsigned bit;
+            if (channels.checks[i] >> place & 1) {
+                bit = parities >> (32 * i + place) % BB_POLAR_PARITIES & 1;
+            } else {
+                bit = *bits++;
+                if (code->check_bits)
+                    parities ^= bit << (32 * i + place) % BB_POLAR_PARITIES;
+            }
+            word |= bit << place;
         }
+        words[i] = word;
     }
 }
 
-/* 5.3.1.1 and 5.3.1.2: puts the interleaved bits on the chosen channels. */
-static void place_bits(const uint8_t *bits, int info_bits, int size, uint8_t *channels)
+/* d = u G_N. */
+static void transform(uint32_t *words, int count)
 {
-    int unused = BB_POLAR_MAX_INFO_BITS - info_bits;
-    const uint8_t *next = interleaving;
-    for (int channel = 0; channel < size; channel++) {
-        if (!channels[channel])
-            continue;
-        while (*next < unused)
-            next++;
-        channels[channel] = bits[*next++ - unused];
+    for (int i = 0; i < count; i++) {
+        uint32_t word = words[i];
+        word ^= word >> 1 & 0x55555555;
+        word ^= word >> 2 & 0x33333333;
+        word ^= word >> 4 & 0x0f0f0f0f;
+        word ^= word >> 8 & 0x00ff00ff;
+        words[i] = word ^ word >> 16;
     }
+    for (int half = 1; half < count; half *= 2)
+        for (int first = 0; first < count; first += 2 * half)
+            for (int i = first; i < first + half; i++)
+                words[i] ^= words[i + half];
+}
+
+/* The low eight bits, a byte each. */
+static void spread(uint32_t bits, uint8_t *bytes)
+{
+    uint64_t word =
+        ((bits & 0x7f) * UINT64_C(0x0002040810204081) | (uint64_t)(bits & 0x80) << 49) & UINT64_C(0x0101010101010101);
+    word = htole64(word);
+    memcpy(bytes, &word, sizeof word);
+}
+
+void bb_polar_encode_block(const struct bb_polar_code *code, const uint8_t *bits, uint8_t *selected)
+{
+    uint32_t words[BB_POLAR_MAX_SIZE / 32] = {0};
+    place_bits(code, bits, words);
+    transform(words, code->size / 32);
+    uint8_t buffer[BB_POLAR_MAX_SIZE + 8];
+    int width = code->size / BB_POLAR_SUB_BLOCKS;
+    for (int block = 0; block < BB_POLAR_SUB_BLOCKS; block++) {
+        unsigned from = (unsigned)(sub_block_order[block] * width);
+        for (int i = 0; i < width; i += 8)
+            spread(words[from / 32] >> (from % 32 + i), buffer + block * width + i);
+    }
+    for (int done = 0; done < code->sent_bits; done += code->size)
+        memcpy(selected + done, buffer + code->skipped, (size_t)bb_min(code->sent_bits - done, code->size));
 }
 
 void bb_polar_encode(const uint8_t *bits, int info_bits, uint8_t *sent, int sent_bits)
 {
-    int size = code_size(info_bits, sent_bits), width = size / SUB_BLOCKS;
-    uint8_t word[MOST_SIZE];
-    choose_channels(size, info_bits, sent_bits, word);
-    place_bits(bits, info_bits, size, word);
-    for (int half = 1; half < size; half *= 2)
-        for (int first = 0; first < size; first += 2 * half)
-            for (int i = first; i < first + half; i++)
-                word[i] ^= word[i + half];
-    /* 5.4.1.2, a sub-block at a time. */
-    int start = punctures(size, info_bits, sent_bits) ? size - sent_bits : 0;
-    for (int done = 0, run; done < sent_bits; done += run) {
-        int n = (start + done) % size;
-        run = bb_min(sent_bits - done, width - n % width);
-        memcpy(sent + done, word + position_of(size, n), (size_t)run);
+    uint8_t padded[BB_POLAR_MAX_INFO_BITS] = {0}, interleaved[BB_POLAR_MAX_INFO_BITS + 1] = {0};
+    int unused = BB_POLAR_MAX_INFO_BITS - info_bits;
+    memcpy(padded + unused, bits, (size_t)info_bits);
+    for (int i = 0, count = 0; i < BB_POLAR_MAX_INFO_BITS; i++) {
+        interleaved[count] = padded[interleaving[i]];
+        count += interleaving[i] >= unused;
     }
+    struct bb_polar_code code = bb_polar_code_of(info_bits, sent_bits, false);
+    bb_polar_encode_block(&code, interleaved, sent);
 }

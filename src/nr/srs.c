@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LEAST_PRBS = 4, FIRST_SYMBOL = 8, SHORTEST_ZADOFF_CHU = 36 };
+enum { LEAST_PRBS = 4, FIRST_SYMBOL = 8 };
 
 /* Table 6.4.1.4.3-1: m_SRS by C_SRS and B_SRS. Each N_b is the ratio of two neighbours. */
 static const short bandwidths[BB_SRS_CONFIGS][4] = {
@@ -87,17 +87,6 @@ static bool check_slots(const struct bb_cell *cell, const struct bb_srs *srs, st
     return true;
 }
 
-static int largest_prime_below(int limit)
-{
-    for (int candidate = limit - 1;; candidate--) {
-        int divisor = 2;
-        while (divisor * divisor <= candidate && candidate % divisor)
-            divisor++;
-        if (divisor * divisor > candidate)
-            return candidate;
-    }
-}
-
 /* 6.4.1.4.2 and 6.4.1.4.3, with v = 0. */
 static struct bb_srs_port port_of(const struct bb_srs *srs, int nth, int index)
 {
@@ -108,7 +97,7 @@ static struct bb_srs_port port_of(const struct bb_srs *srs, int nth, int index)
         .rnti = (uint16_t)srs->rnti,
         .prb_start = (int16_t)srs->prb_start,
         .prbs = (int16_t)srs->prbs,
-        .group = (uint8_t)(srs->id % BB_SRS_GROUPS),
+        .group = (uint8_t)(srs->id % BB_LOW_PAPR_GROUPS),
         .comb = (uint8_t)srs->comb,
         .first_subcarrier = (uint8_t)((srs->comb_offset + (other_comb ? srs->comb / 2 : 0)) % srs->comb),
         .shift = (uint8_t)((srs->cyclic_shift + shifts * nth / srs->ports) % shifts),
@@ -116,10 +105,9 @@ static struct bb_srs_port port_of(const struct bb_srs *srs, int nth, int index)
         .symbol_start = (uint8_t)srs->symbol_start,
         .symbols = (uint8_t)srs->symbols,
     };
-    if (bb_srs_length(&port) >= SHORTEST_ZADOFF_CHU) {
-        port.prime = (int16_t)largest_prime_below(bb_srs_length(&port));
-        port.root = (int16_t)((2 * port.prime * (port.group + 1) + 31) / 62);
-    }
+    struct bb_base_sequence base = bb_base_sequence_of(bb_srs_length(&port), port.group, 0);
+    port.prime = base.prime;
+    port.root = base.root;
     return port;
 }
 

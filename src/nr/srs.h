@@ -3,12 +3,11 @@
 #ifndef BB_NR_SRS_H
 #define BB_NR_SRS_H
 
-#include "base/complex.h"
 #include "nr/grant.h"
+#include "nr/low_papr.h"
 
 enum {
     BB_MAX_SRS_PORTS = 128, /* of all a cell's users */
-    BB_SRS_GROUPS = 30,     /* of base sequences */
     BB_SRS_BANKS = 4,       /* soundings of a port that the host holds at once: the latest, and those still in use */
     BB_SRS_CONFIGS = 64,    /* values of C_SRS */
     BB_SRS_LONGEST_PERIOD = 2560,
@@ -49,13 +48,6 @@ struct bb_sounding {
     struct bb_srs_port ports[BB_MAX_SRS_PORTS];
     struct bb_complex calibration[BB_MAX_ANTENNAS]; /* an antenna's gain in sending over its gain in receiving */
 };
-
-/* Tables 5.2.2.2-2 and -4: the sequences of 12 and 24 values, in quarters of pi. */
-struct bb_low_papr {
-    int8_t phi[2][BB_SRS_GROUPS][24];
-};
-
-const struct bb_low_papr *bb_low_papr(void);
 
 /* In PRBs. */
 int bb_srs_bandwidth(int c_srs, int b_srs);
@@ -118,13 +110,8 @@ BB_INLINE struct bb_complex bb_srs_value(const struct bb_low_papr *tables, const
 {
     int shifts = bb_srs_shifts(port->comb);
     float cycles = (float)(n * port->shift % shifts) / (float)shifts;
-    if (port->prime) {
-        int m = n % port->prime;
-        cycles -= (float)(m * (m + 1) / 2 % port->prime * port->root % port->prime) / (float)port->prime;
-    } else {
-        cycles += (float)tables->phi[bb_srs_length(port) == 24][port->group][n] / 8;
-    }
-    return bb_cexpj(2 * BB_PI * cycles);
+    struct bb_base_sequence base = {(int16_t)bb_srs_length(port), port->group, port->prime, port->root};
+    return bb_cexpj(2 * BB_PI * (cycles + bb_base_sequence_cycles(tables, base, n)));
 }
 
 #endif

@@ -129,7 +129,7 @@ TEST(sequences_and_subcarriers_agree_with_an_independent_implementation)
 static uint32_t hash_short_sequences(int comb)
 {
     uint32_t hash = HASH_START;
-    for (int id = 0; id < BB_SRS_GROUPS; id++) {
+    for (int id = 0; id < BB_LOW_PAPR_GROUPS; id++) {
         begin_with(&fdd, (struct bb_srs){1, 1, comb, 0, 0, 13, 1, 0, 4, id, 1, 0, 1});
         for (int n = 0; n < bb_srs_length(sounding.ports); n++)
             hash = hash_byte(hash, (int)lrintf(bb_carg(bb_srs_value(bb_low_papr(), sounding.ports, n)) * 4 / BB_PI));

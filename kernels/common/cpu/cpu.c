@@ -21,6 +21,7 @@
 #include "kernels/sch/cpu/ldpc_encode.h"
 #include "kernels/sch/cpu/scrambling.h"
 #include "kernels/srs/cpu/stages.h"
+#include "kernels/uci/cpu/decode.h"
 
 const struct bb_cpu_loops *bb_cpu_plain_loops(void)
 {
@@ -56,6 +57,7 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .extend_gold = bb_extend_gold_plain,
         .encode_code_block = bb_encode_code_block_plain,
         .scramble = bb_scramble_plain,
+        .decode_uci = bb_decode_uci_plain,
         .map_qam = bb_map_qam_plain,
         .peak_arithmetic = bb_peak_arithmetic_plain,
     };
@@ -97,6 +99,7 @@ static const struct bb_cpu_loops avx2 = {
     .extend_gold = bb_extend_gold_avx2,
     .encode_code_block = bb_encode_code_block_avx2,
     .scramble = bb_scramble_avx2,
+    .decode_uci = bb_decode_uci_avx2,
     .map_qam = bb_map_qam_avx2,
     .peak_arithmetic = bb_peak_arithmetic_avx2,
 };

@@ -30,6 +30,7 @@ struct bb_subcarrier_job;
 struct bb_subcarrier_matmul_job;
 struct bb_transform_job;
 struct bb_transform_scratch;
+struct bb_uci_job;
 
 /* Memory that the caller needs next, for a long loop to fetch meanwhile. All zeros is none. */
 struct bb_prefetch {
@@ -95,6 +96,9 @@ struct bb_cpu_loops {
     void (*combine_llrs)(int8_t *sums, const int8_t *llrs, int count);
     void (*correlate_llrs)(struct bb_llr_correlation *correlation, const int8_t *llrs, const uint8_t *qam_indices,
                            int bit, int count);
+    /* kernels/uci and kernels/pucch */
+    void (*decode_uci)(struct bb_uci_job *job, void *scratch);
+    void (*receive_pucch)(const struct bb_work *work, int index, void *scratch);
     /* kernels/srs */
     void (*filter_srs)(const struct bb_srs_filter_job *job);
     void (*invert)(struct bb_complex *matrix, int size, float least_pivot);
