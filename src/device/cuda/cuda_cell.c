@@ -67,7 +67,7 @@ static bool prepare_stages(struct bb_cuda_cell *cell, struct bb_error *error)
 
 static size_t set_bytes(const struct bb_cuda_cell *cell)
 {
-    return cell->buffers_offset + bb_buffers_place(&cell->setup.cell, cell->setup.dump, ~0u, NULL, NULL);
+    return cell->buffers_offset + bb_buffers_place(&cell->setup.cell, cell->setup.dump, BB_ALL_BUFFERS, NULL, NULL);
 }
 
 static size_t lasting_bytes(const struct bb_cell_setup *setup)
@@ -110,7 +110,7 @@ static bool make_sets(struct bb_cuda_gpu *gpu, struct bb_cuda_cell *cell, struct
         if (!(set->block = bb_spares_take(&gpu->memory, set_bytes(cell), error)))
             return false;
         set->memory = set->block->memory;
-        bb_buffers_place(&setup->cell, setup->dump, ~0u, set->memory + cell->buffers_offset, set->buffers);
+        bb_buffers_place(&setup->cell, setup->dump, BB_ALL_BUFFERS, set->memory + cell->buffers_offset, set->buffers);
         if (owner->lasting)
             bb_lasting_place(&owner->setup.cell, BB_ALL_BUFFERS, owner->lasting->memory, set->buffers);
     }
