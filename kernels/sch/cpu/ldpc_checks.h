@@ -33,10 +33,13 @@ struct edges {
     const struct link *links;
 };
 
-/* `degree` leaves out the lone parity bit, which is NULL in the core. In the first iteration a row has sent no messages
- * yet, and after its `last` they are not needed. */
+/* `degree` leaves out the lone parity bit, which is NULL in the core. The row has `sent` messages on so many of its
+ * first edges, and after its `last` iteration they are not needed. */
 UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, int degree, lanes *messages,
-                            const int8_t *lone, bool first_iteration, bool last);
+                            const int8_t *lone, int sent, bool last);
+
+/* What checks send on one further edge, whose bits are all undecided. */
+UNROLLED lanes message_to_undecided(const struct offsets *offsets, struct edges edges, int degree);
 
 /* A bit for each check that has odd parity or an undecided bit. */
 UNROLLED uint64_t failing_checks(struct edges edges, int degree);

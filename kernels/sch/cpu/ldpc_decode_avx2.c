@@ -11,7 +11,7 @@ UNROLLED __m256i subtract_offset(__m256i size, __m256i offsets, __m256i index)
 }
 
 UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, int degree, __m256i *messages,
-                            const int8_t *lone, bool first_iteration, bool last)
+                            const int8_t *lone, int sent, bool last)
 {
     __m256i inputs[BB_LDPC_MAX_DEGREE];
     __m256i signs = lone ? load_bytes(lone + edges.chunk * WIDTH) : _mm256_setzero_si256();
@@ -19,7 +19,7 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
 #pragma GCC unroll 19
     for (int e = 0; e < degree; e++) {
         inputs[e] = read_edge(edges, e);
-        if (!first_iteration)
+        if (e < sent)
             inputs[e] = _mm256_subs_epi8(inputs[e], messages[e]);
         __m256i size = _mm256_abs_epi8(inputs[e]);
         second = _mm256_min_epu8(second, _mm256_max_epu8(least, size));
@@ -41,6 +41,19 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
             messages[e] = message;
         write_edge(edges, e, _mm256_adds_epi8(inputs[e], message));
     }
+}
+
+UNROLLED __m256i message_to_undecided(const struct offsets *offsets, struct edges edges, int degree)
+{
+    __m256i signs = _mm256_setzero_si256(), least = _mm256_set1_epi8(-1);
+#pragma GCC unroll 19
+    for (int e = 0; e < degree; e++) {
+        __m256i input = read_edge(edges, e);
+        least = _mm256_min_epu8(least, _mm256_abs_epi8(input));
+        signs ^= input;
+    }
+    __m256i size = subtract_offset(least, offsets->by_second, least);
+    return _mm256_sign_epi8(_mm256_min_epu8(size, _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE)), signs | _mm256_set1_epi8(1));
 }
 
 UNROLLED uint64_t failing_checks(struct edges edges, int degree)

@@ -17,7 +17,7 @@ UNROLLED __m512i negated_where(__mmask64 where, __m512i value)
 }
 
 UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, int degree, __m512i *messages,
-                            const int8_t *lone, bool first_iteration, bool last)
+                            const int8_t *lone, int sent, bool last)
 {
     __m512i inputs[BB_LDPC_MAX_DEGREE];
     __m512i signs = lone ? load_lanes(lone + edges.chunk * WIDTH) : _mm512_setzero_si512();
@@ -25,7 +25,7 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
 #pragma GCC unroll 19
     for (int e = 0; e < degree; e++) {
         inputs[e] = read_edge(edges, e);
-        if (!first_iteration)
+        if (e < sent)
             inputs[e] = _mm512_subs_epi8(inputs[e], messages[e]);
         __m512i size = _mm512_abs_epi8(inputs[e]);
         second = _mm512_min_epu8(second, _mm512_max_epu8(least, size));
@@ -51,6 +51,19 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
             messages[e] = message;
         write_edge(edges, e, _mm512_adds_epi8(inputs[e], message));
     }
+}
+
+UNROLLED __m512i message_to_undecided(const struct offsets *offsets, struct edges edges, int degree)
+{
+    __m512i signs = _mm512_setzero_si512(), least = _mm512_set1_epi8(-1);
+#pragma GCC unroll 19
+    for (int e = 0; e < degree; e++) {
+        __m512i input = read_edge(edges, e);
+        least = _mm512_min_epu8(least, _mm512_abs_epi8(input));
+        signs ^= input;
+    }
+    __m512i size = subtract_offset(least, offsets->by_second, least);
+    return negated_where(_mm512_movepi8_mask(signs), _mm512_min_epu8(size, _mm512_set1_epi8(BB_LDPC_MAX_MESSAGE)));
 }
 
 UNROLLED uint64_t failing_checks(struct edges edges, int degree)

@@ -2,7 +2,10 @@
  *
  * A row's checks run a vector at a time. A column stays in the rotation of the row that last wrote it, and its first
  * vector is repeated after its end, so that any shift is one unaligned load and every store is aligned. Each column has
- * two places, and a row reads one and writes the other. */
+ * two places, and a row reads one and writes the other.
+ *
+ * The two punctured columns begin blank, with no bit decided. A check with two such bits sends only zeros, and one with
+ * a single such bit sends zeros to all its others. So the first three rows of the first iteration have little to do. */
 #ifndef BB_KERNELS_SCH_CPU_LDPC_LANES_H
 #define BB_KERNELS_SCH_CPU_LDPC_LANES_H
 
@@ -12,6 +15,7 @@ enum {
     MAX_CHUNKS = BB_LDPC_MAX_LIFTING / WIDTH,
     PLACE = BB_LDPC_MAX_LIFTING + WIDTH,
     CORE_COLUMNS = 22 + BB_LDPC_CORE_ROWS,
+    LEAST_CORE_DEGREE = 8,
 };
 
 struct decoder {
@@ -26,6 +30,8 @@ struct decoder {
     uint16_t place[CORE_COLUMNS], rotation[CORE_COLUMNS];
     const struct bb_ldpc_graph *graph;
     int lifting, chunks;
+    unsigned blank_columns; /* a bit each */
+    uint64_t quiet_rows;    /* that have sent messages on their first two edges at most */
 };
 _Static_assert(sizeof(struct decoder) <= BB_LDPC_SCRATCH_BYTES, "scratch");
 
@@ -46,31 +52,86 @@ UNROLLED struct edges edges_of(struct decoder *d, int chunk)
     return (struct edges){.sums = d->sums, .chunk = chunk, .from = d->from, .to = d->to};
 }
 
+UNROLLED void decode_chunks(struct decoder *d, int row, int degree, int sent, bool last)
+{
+    lanes *messages = d->messages + d->graph->row_start[row] * d->chunks;
+    const int8_t *lone = degree == BB_LDPC_MAX_DEGREE || row < BB_LDPC_CORE_ROWS ? NULL : d->lone[row];
+    for (int chunk = 0, chunks = d->chunks; chunk < chunks; chunk++, messages += degree)
+        decode_checks(&d->offsets, edges_of(d, chunk), degree, messages, lone, sent, last);
+}
+
+UNROLLED void repeat_start(int8_t *column, int lifting)
+{
+    store_lanes(column + lifting, load_lanes(column));
+}
+
 UNROLLED void decode_row_of_degree(struct decoder *d, int row, bool first_iteration, bool last, int degree)
 {
-    int first = d->graph->row_start[row], chunks = d->chunks, z = d->lifting;
+    int first = d->graph->row_start[row], z = d->lifting;
     for (int e = 0; e < degree; e++) {
         int column = d->graph->edges[first + e].column;
         locate_edge(d, first + e, e);
         d->to[e] = d->place[column] = (uint16_t)((4 * column + 1) * PLACE - d->place[column]);
         d->rotation[column] = d->shift[first + e];
     }
-    lanes *messages = d->messages + first * chunks;
-    const int8_t *lone = row < BB_LDPC_CORE_ROWS ? NULL : d->lone[row];
-    for (int chunk = 0; chunk < chunks; chunk++, messages += degree)
-        if (first_iteration)
-            decode_checks(&d->offsets, edges_of(d, chunk), degree, messages, lone, true, false);
-        else if (last && degree == BB_LDPC_MAX_DEGREE)
-            decode_checks(&d->offsets, edges_of(d, chunk), degree, messages, lone, false, true);
-        else
-            decode_checks(&d->offsets, edges_of(d, chunk), degree, messages, lone, false, false);
+    bool quiet = degree >= LEAST_CORE_DEGREE && d->quiet_rows >> row & 1;
+    bool forgets = last && degree == BB_LDPC_MAX_DEGREE;
+    if (first_iteration)
+        decode_chunks(d, row, degree, 0, false);
+    else if (quiet && forgets)
+        decode_chunks(d, row, degree, BB_LDPC_PUNCTURED_COLUMNS, true);
+    else if (quiet)
+        decode_chunks(d, row, degree, BB_LDPC_PUNCTURED_COLUMNS, false);
+    else if (forgets)
+        decode_chunks(d, row, degree, degree, true);
+    else
+        decode_chunks(d, row, degree, degree, false);
     for (int e = 0; e < degree; e++)
-        store_lanes(d->sums + d->to[e] + z, load_lanes(d->sums + d->to[e]));
+        repeat_start(d->sums + d->to[e], z);
 }
 
 static void decode_row(struct decoder *d, int row, bool first_iteration, bool last)
 {
     WITH_DEGREE(d->graph, row, decode_row_of_degree, d, row, first_iteration, last)
+    d->quiet_rows &= ~(UINT64_C(1) << row);
+}
+
+/* The row's `blank`th edge is its only one to a blank column. */
+UNROLLED void fill_blank_column(struct decoder *d, int row, int blank, int degree)
+{
+    int first = d->graph->row_start[row], column = d->graph->edges[first + blank].column;
+    for (int e = 0; e < degree - 1; e++)
+        locate_edge(d, first + e + (e >= blank), e);
+    lanes *messages = d->messages + first * d->chunks + blank;
+    int8_t *sums = d->sums + d->place[column];
+    for (int chunk = 0, chunks = d->chunks; chunk < chunks; chunk++, messages += degree) {
+        *messages = message_to_undecided(&d->offsets, edges_of(d, chunk), degree - 1);
+        store_lanes(sums + chunk * WIDTH, *messages);
+    }
+    repeat_start(sums, d->lifting);
+    d->rotation[column] = d->shift[first + blank];
+    d->blank_columns &= ~(1u << column);
+}
+
+/* The first iteration of a row of the core. False, with nothing done, if it has no blank column. */
+static bool decode_quiet_row(struct decoder *d, int row)
+{
+    int first = d->graph->row_start[row], degree = d->graph->row_start[row + 1] - first;
+    bool first_blank = d->blank_columns >> d->graph->edges[first].column & 1;
+    bool second_blank = d->blank_columns >> d->graph->edges[first + 1].column & 1;
+    if (!first_blank && !second_blank)
+        return false;
+    lanes *messages = d->messages + first * d->chunks;
+    for (int chunk = 0, chunks = d->chunks; chunk < chunks; chunk++, messages += degree)
+        messages[0] = messages[1] = (lanes){0};
+    d->quiet_rows |= 1u << row;
+    if (first_blank && second_blank)
+        return true;
+    if (degree == BB_LDPC_MAX_DEGREE)
+        fill_blank_column(d, row, second_blank, BB_LDPC_MAX_DEGREE);
+    else
+        fill_blank_column(d, row, second_blank, degree);
+    return true;
 }
 
 static bool core_checks_pass(struct decoder *d, int tolerated)
@@ -100,6 +161,14 @@ UNROLLED void load_column(int8_t *out, const int8_t *column, int lifting)
     store_lanes(out + lifting, load_lanes(column));
 }
 
+static bool is_blank(const int8_t *column, int chunks)
+{
+    lanes any = {0}, none = {0};
+    for (int chunk = 0; chunk < chunks; chunk++)
+        any |= load_lanes(column + chunk * WIDTH);
+    return memcmp(&any, &none, sizeof any) == 0;
+}
+
 static void start(struct decoder *d, const struct bb_ldpc_job *job)
 {
     const struct bb_ldpc_graph *graph = d->graph = job->graph;
@@ -110,6 +179,9 @@ static void start(struct decoder *d, const struct bb_ldpc_job *job)
         d->rotation[column] = 0;
         load_column(d->sums + d->place[column], job->llrs + column * z, z);
     }
+    d->quiet_rows = d->blank_columns = 0;
+    for (int column = 0; column < BB_LDPC_PUNCTURED_COLUMNS; column++)
+        d->blank_columns |= (unsigned)is_blank(d->sums + d->place[column], d->chunks) << column;
     for (uint64_t left = job->rows; left; left &= left - 1) {
         int row = __builtin_ctzll(left);
         if (row >= BB_LDPC_CORE_ROWS)
@@ -147,8 +219,9 @@ static bool decode(struct bb_ldpc_job *job, void *scratch)
     bool holds = false;
     for (job->iterations = 0; job->iterations < job->max_iterations && !holds;) {
         bool first_iteration = job->iterations == 0, last = ++job->iterations == job->max_iterations;
-        for (uint64_t left = job->rows; left; left &= left - 1)
-            decode_row(d, __builtin_ctzll(left), first_iteration, last);
+        BB_EACH_BIT (row, job->rows)
+            if (!first_iteration || row >= BB_LDPC_CORE_ROWS || !decode_quiet_row(d, row))
+                decode_row(d, row, first_iteration, last);
         if (last || job->early_stop)
             holds = core_checks_pass(d, last ? bb_ldpc_tolerated_checks(job->lifting) : 0);
     }

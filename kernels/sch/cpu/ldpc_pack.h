@@ -94,7 +94,7 @@ UNROLLED struct edges edges_in_pack(struct pack *p, int row)
 UNROLLED void decode_pack_row(struct pack *p, int row, int degree)
 {
     decode_checks(&p->offsets, edges_in_pack(p, row), degree, p->messages + p->graph->row_start[row],
-                  row < BB_LDPC_CORE_ROWS ? NULL : p->sums + (p->graph->info_columns + row) * WIDTH, false, false);
+                  row < BB_LDPC_CORE_ROWS ? NULL : p->sums + (p->graph->info_columns + row) * WIDTH, degree, false);
 }
 
 /* Those of some blocks, a bit each, whose cores hold. */
