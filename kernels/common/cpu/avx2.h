@@ -9,6 +9,10 @@
 /* Inlined even when large, so that a constant argument unrolls its loops and keeps its arrays in registers. */
 #define UNROLLED static inline __attribute__((always_inline))
 
+/* A loop of up to 8 rounds that is unrolled early enough for that. */
+#define EACH(i, count)                                                                                                 \
+    _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
+
 enum { PER_VECTOR = 4, PRB_VECTORS = 3 };
 
 UNROLLED __m256 load(const struct bb_complex *values, int vector)

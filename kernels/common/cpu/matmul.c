@@ -44,15 +44,15 @@ void bb_gram_plain(const struct bb_gram_job *job)
         }
 }
 
-void bb_subcarrier_matmul_lower(const struct bb_cpu *cpu, struct bb_subcarrier_matmul_job job)
+void bb_subcarrier_matmul_lower(const struct bb_cpu *cpu, struct bb_subcarrier_matmul_job *job)
 {
     /* Two rows at a time, which is what the vector loops hold in registers. */
-    for (int row = 0, rows = job.rows; row < rows; row += 2) {
-        job.rows = bb_min(2, rows - row);
-        job.columns = row + job.rows;
-        cpu->loops->subcarrier_matmul(&job);
-        job.a += job.rows * job.a_row;
-        job.out += job.rows * job.out_row;
+    for (int row = 0, rows = job->rows; row < rows; row += 2) {
+        job->rows = bb_min(2, rows - row);
+        job->columns = row + job->rows;
+        cpu->loops->subcarrier_matmul(job);
+        job->a += job->rows * job->a_row;
+        job->out += job->rows * job->out_row;
     }
 }
 

@@ -21,8 +21,8 @@ struct bb_subcarrier_matmul_job {
 void bb_subcarrier_matmul_plain(const struct bb_subcarrier_matmul_job *job);
 void bb_subcarrier_matmul_avx2(const struct bb_subcarrier_matmul_job *job);
 
-/* Only as many columns as reach the diagonal of each row. */
-void bb_subcarrier_matmul_lower(const struct bb_cpu *cpu, struct bb_subcarrier_matmul_job job);
+/* Only as many columns as reach the diagonal of each row. The job is overwritten. */
+void bb_subcarrier_matmul_lower(const struct bb_cpu *cpu, struct bb_subcarrier_matmul_job *job);
 
 /* The sum of conj(a) b, of single values. */
 struct bb_complex bb_cpu_dot(const struct bb_cpu *cpu, const struct bb_complex *a, const struct bb_complex *b,

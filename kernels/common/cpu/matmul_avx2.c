@@ -2,6 +2,8 @@
 #include "kernels/common/cpu/avx2.h"
 #include "kernels/common/cpu/matmul.h"
 
+enum { SHORT_INNER = 4 };
+
 UNROLLED void finish(struct bb_complex *out, int vector, struct sum sum, bool add)
 {
     __m256 value = conjugate_total(sum);
@@ -41,7 +43,35 @@ UNROLLED void subcarrier_columns(struct bb_subcarrier_matmul_job *p, int column,
         subcarrier_block(p, row, 1, column, columns);
 }
 
-void bb_subcarrier_matmul_avx2(const struct bb_subcarrier_matmul_job *job)
+/* With so few terms in each sum, a row of `a` stays in registers for all the columns. */
+UNROLLED void subcarrier_rows(const struct bb_subcarrier_matmul_job *job, int inner, bool add)
+{
+    const char *ahead = job->prefetch.next, *end = ahead + job->prefetch.lines * BB_CACHE_LINE;
+    size_t b_column = job->b_column, b_inner = job->b_inner, out_column = job->out_column;
+    for (int row = 0; row < job->rows; row++)
+        for (int v = 0; v < PRB_VECTORS; v++) {
+            __m256 real[SHORT_INNER], imaginary[SHORT_INNER];
+            for (int i = 0; i < inner; i++) {
+                __m256 a = load(job->a + row * job->a_row + i * BB_SUBCARRIERS, v);
+                real[i] = reals(a);
+                imaginary[i] = imaginaries(a);
+            }
+            const struct bb_complex *b = job->b + v * PER_VECTOR;
+            struct bb_complex *out = job->out + row * job->out_row + v * PER_VECTOR;
+            for (int left = job->columns; left > 0; left--, b += b_column, out += out_column) {
+                struct sum sum = {real[0] * load(b, 0), imaginary[0] * load(b, 0)};
+                for (int i = 1; i < inner; i++) {
+                    sum.by_real = _mm256_fmadd_ps(real[i], load(b + i * b_inner, 0), sum.by_real);
+                    sum.by_imaginary = _mm256_fmadd_ps(imaginary[i], load(b + i * b_inner, 0), sum.by_imaginary);
+                }
+                finish(out, 0, sum, add);
+                for (int i = 0; ahead < end && i < (inner + 1) / 2; i++, ahead += BB_CACHE_LINE)
+                    __builtin_prefetch(ahead, 0, 2);
+            }
+        }
+}
+
+static __attribute__((noinline)) void subcarrier_blocks(const struct bb_subcarrier_matmul_job *job)
 {
     struct bb_subcarrier_matmul_job p = *job; /* a copy cannot alias the output */
     int column = 0;
@@ -51,6 +81,20 @@ void bb_subcarrier_matmul_avx2(const struct bb_subcarrier_matmul_job *job)
         subcarrier_columns(&p, column, 2);
     if (column < p.columns)
         subcarrier_columns(&p, column, 1);
+}
+
+void bb_subcarrier_matmul_avx2(const struct bb_subcarrier_matmul_job *job)
+{
+    if (job->inner == SHORT_INNER && job->add)
+        subcarrier_rows(job, SHORT_INNER, true);
+    else if (job->inner == SHORT_INNER)
+        subcarrier_rows(job, SHORT_INNER, false);
+    else if (job->inner == 2)
+        subcarrier_rows(job, 2, job->add);
+    else if (job->inner == 1)
+        subcarrier_rows(job, 1, job->add);
+    else
+        subcarrier_blocks(job);
 }
 
 /* Only with `ragged` is the one vector cut short, by the length. */

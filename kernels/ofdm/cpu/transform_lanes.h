@@ -10,9 +10,6 @@
 #include "kernels/common/cpu/avx2.h"
 #include "kernels/ofdm/cpu/transform.h"
 
-#define EACH(i, count)                                                                                                 \
-    _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
-
 struct values {
     __m256 re, im;
 };

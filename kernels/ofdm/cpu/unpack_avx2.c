@@ -34,6 +34,10 @@ UNROLLED void unpack(const struct bb_work *work, struct bb_prb_format format, bo
         for (int symbol = 0; symbol < range.symbols; symbol++) {
             const uint8_t *in = samples + prb * prb_bytes + symbol * symbol_bytes, *bytes = in + format.bfp;
             struct bb_complex *out = grid + prb * prb_values + symbol * BB_SUBCARRIERS;
+            /* Neither side is in an order that the processor would fetch by itself. */
+            __builtin_prefetch(in + 2 * BB_CACHE_LINE);
+            __builtin_prefetch(out + prb_values, 1);
+            __builtin_prefetch(out + prb_values + BB_LINE_VALUES, 1);
             __m256 scale = _mm256_broadcast_ss(&powers[bb_prb_exponent(format, in) + bits - BB_MIN_IQ_BITS]);
             if (rotated)
                 scale *= broadcast(&work->plan->phase_compensation[range.symbol_start + symbol]);

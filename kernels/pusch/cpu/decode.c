@@ -28,7 +28,7 @@ void bb_deinterleave_plain(const struct bb_deinterleave_job *job)
 {
     for (int symbol = 0, i = 0, at = job->first_bit; symbol < job->symbols; symbol++)
         for (int bit = 0; bit < job->bits_per_symbol; bit++, i++, at++)
-            job->planes[bit * BB_DEINTERLEAVE_SYMBOLS + symbol] =
+            job->planes[bit * job->plane + symbol] =
                 (int8_t)(job->llrs[i] * (1 - 2 * (job->sequence[at / 8] >> at % 8 & 1)));
 }
 
@@ -96,15 +96,21 @@ static void make_sequence(const struct bb_cpu *cpu, const struct bb_user *user, 
     scratch->sequence_start = bb_code_block_start(&user->transport, first);
 }
 
-/* Fills the planes from symbol `done` on, and returns how many symbols they hold. */
-static int deinterleave_llrs(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block, int done)
+static void deinterleave(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block, int done,
+                         int count, int8_t *planes, int plane)
 {
     struct scratch *scratch = cpu->scratch;
     int bits = block.user->transport.bits_per_symbol, first = block.start + done * bits;
-    int count = bb_min(BB_DEINTERLEAVE_SYMBOLS, block.symbols - done);
     cpu->loops->deinterleave(&(struct bb_deinterleave_job){
         work->llrs + block.user->first_llr + first, (const uint8_t *)scratch->sequence.words,
-        first - scratch->sequence_start, bits, count, scratch->planes});
+        first - scratch->sequence_start, bits, count, planes, plane});
+}
+
+/* Fills the scratch's planes from symbol `done` on, and returns how many symbols they hold. */
+static int deinterleave_llrs(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block, int done)
+{
+    int count = bb_min(BB_DEINTERLEAVE_SYMBOLS, block.symbols - done);
+    deinterleave(cpu, work, block, done, count, ((struct scratch *)cpu->scratch)->planes, BB_DEINTERLEAVE_SYMBOLS);
     return count;
 }
 
@@ -122,6 +128,27 @@ static void recover_rate(const struct bb_cpu *cpu, const struct bb_work *work, s
     }
 }
 
+/* The same where there is nothing to add up, as in most first transmissions: the planes then follow each other in the
+ * codeword, but for the filler. It has zeros elsewhere, up to `extent`. False, with nothing done, for other blocks. */
+static bool recover_rate_in_place(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
+                                  int extent)
+{
+    const struct bb_transport *transport = &block.user->transport;
+    struct bb_circular_buffer buffer = bb_circular_buffer_of(transport);
+    int sent = block.symbols * transport->bits_per_symbol;
+    if (buffer.start + sent > buffer.length || block.symbols < BB_DEINTERLEAVE_STEP)
+        return false;
+    int first = bb_codeword_position(&buffer, transport->lifting, buffer.start);
+    int end = bb_codeword_position(&buffer, transport->lifting, buffer.start + sent - 1) + 1;
+    memset(block.codeword, 0, (size_t)first);
+    deinterleave(cpu, work, block, 0, block.symbols, block.codeword + first, block.symbols);
+    if (end > first + sent)
+        memmove(block.codeword + transport->info_bits, block.codeword + transport->block_bits,
+                (size_t)(end - transport->info_bits));
+    memset(block.codeword + end, 0, (size_t)(extent - end));
+    return true;
+}
+
 /* Fills the codeword. With `combining` it goes on from the sums of any earlier transmissions. */
 static struct bb_ldpc_job make_job(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
                                    bool combining)
@@ -136,12 +163,14 @@ static struct bb_ldpc_job make_job(const struct bb_cpu *cpu, const struct bb_wor
         .early_stop = !work->cell.never_stops_early,
         .bytes = block.bytes,
     };
-    size_t known =
-        combining && is_retransmission(&block) ? (size_t)bb_soft_extent(transport, block.user->soft.earlier_rows) : 0;
+    int extent = bb_soft_extent(transport, job.rows);
+    int known = combining && is_retransmission(&block) ? bb_soft_extent(transport, block.user->soft.earlier_rows) : 0;
     if (known)
-        memcpy(block.codeword, block.page->bits, known);
-    memset(block.codeword + known, 0, (size_t)bb_soft_extent(transport, job.rows) - known);
-    recover_rate(cpu, work, block);
+        memcpy(block.codeword, block.page->bits, (size_t)known);
+    if (known || !recover_rate_in_place(cpu, work, block, extent)) {
+        memset(block.codeword + known, 0, (size_t)(extent - known));
+        recover_rate(cpu, work, block);
+    }
     memset(block.codeword + transport->block_bits, BB_LDPC_CERTAIN,
            (size_t)(transport->info_bits - transport->block_bits));
     return job;

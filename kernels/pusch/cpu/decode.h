@@ -5,16 +5,17 @@
 #include "kernels/common/cpu/cpu.h"
 
 /* Symbols de-interleaved at a time, in whole vectors. A GPU adds repeats in the same order within so many. */
-enum { BB_DEINTERLEAVE_SYMBOLS = 896 };
+enum { BB_DEINTERLEAVE_SYMBOLS = 896, BB_DEINTERLEAVE_STEP = 32 };
 
-/* Descrambles and de-interleaves: bit b of symbol s goes to planes[b BB_DEINTERLEAVE_SYMBOLS + s]. It may read up to 63
- * bytes beyond the LLRs and the sequence, and fill the rest of the planes. */
+/* Descrambles and de-interleaves: bit b of symbol s goes to planes[b plane + s]. It may read up to 63 bytes beyond the
+ * LLRs and the sequence, and fill each plane up to BB_DEINTERLEAVE_STEP. */
 struct bb_deinterleave_job {
     const int8_t *llrs;
     const uint8_t *sequence;
     int first_bit; /* of the sequence, from bit 0 of its first byte */
     int bits_per_symbol, symbols;
     int8_t *planes;
+    int plane;
 };
 
 void bb_deinterleave_plain(const struct bb_deinterleave_job *job);

@@ -1,26 +1,11 @@
-#include <string.h>
-
-#include "kernels/common/cpu/avx2.h"
 #include "kernels/pusch/cpu/decode.h"
 #include "kernels/pusch/harq_match.h"
+#include "kernels/sch/cpu/scrambling_avx2.h"
 
-enum { WIDTH = 32 };
-
-static void descramble(const int8_t *llrs, const uint8_t *sequence, int skipped, int count, int8_t *out)
-{
-    __m256i byte_of_bit = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
-    __m256i bit = _mm256_set1_epi64x((long long)0x8040201008040201);
-    for (int i = 0; i < count; i += WIDTH) {
-        uint64_t word;
-        memcpy(&word, sequence + i / 8, sizeof word);
-        __m256i flip =
-            _mm256_cmpeq_epi8(_mm256_shuffle_epi8(_mm256_set1_epi32((int)(word >> skipped)), byte_of_bit) & bit, bit);
-        store_bytes(out + i, _mm256_sub_epi8(load_bytes(llrs + i) ^ flip, flip));
-    }
-}
+enum { WIDTH = BB_DEINTERLEAVE_STEP };
 
 /* Transposes 32 symbols, 16 in each half of the vectors. */
-UNROLLED void deinterleave(const int8_t *llrs, int bits, int8_t *planes)
+UNROLLED void transpose(const int8_t *llrs, int bits, __m256i planes[8])
 {
     /* Two symbols' bytes side by side, so that the rest is a transposition of 8 by 8 pairs. */
     __m128i first = _mm_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7), second = _mm_add_epi16(first, _mm_set1_epi16((short)bits));
@@ -40,35 +25,45 @@ UNROLLED void deinterleave(const int8_t *llrs, int bits, int8_t *planes)
         quads[i / 2 * 4 + i % 2 + 2] = _mm256_unpackhi_epi32(pairs[2 * i], pairs[2 * i + 1]);
     }
     for (int bit = 0; bit < bits; bit += 2) {
-        store_bytes(planes + bit * BB_DEINTERLEAVE_SYMBOLS, _mm256_unpacklo_epi64(quads[bit], quads[bit + 1]));
-        store_bytes(planes + (bit + 1) * BB_DEINTERLEAVE_SYMBOLS, _mm256_unpackhi_epi64(quads[bit], quads[bit + 1]));
+        planes[bit] = _mm256_unpacklo_epi64(quads[bit], quads[bit + 1]);
+        planes[bit + 1] = _mm256_unpackhi_epi64(quads[bit], quads[bit + 1]);
     }
 }
 
-UNROLLED void deinterleave_all(const int8_t *llrs, int bits, int symbols, int8_t *planes)
+UNROLLED void deinterleave(struct bb_deinterleave_job job, int bits)
 {
-    for (int symbol = 0; symbol < symbols; symbol += WIDTH)
-        deinterleave(llrs + symbol * bits, bits, planes + symbol);
+    for (int done = 0; done < job.symbols; done += WIDTH) {
+        /* The last round overlaps the one before, so as to end with the symbols. */
+        int first = bb_max(bb_min(done, job.symbols - WIDTH), 0);
+        __m256i planes[8], one = _mm256_set1_epi8(1);
+        transpose(job.llrs + first * bits, bits, planes);
+        /* Each bit of the sequence comes to the top in turn. The ones keep a sign from being 0. */
+        __m256i signs = _mm256_slli_epi16(spread_sequence(job.sequence, job.first_bit + first * bits, bits), 8 - bits);
+        store_bytes(job.planes + (bits - 1) * job.plane + first, _mm256_sign_epi8(planes[bits - 1], signs | one));
+        signs = _mm256_add_epi8(signs, signs) | one;
+#pragma GCC unroll 8
+        for (int bit = bits - 2; bit >= 0; bit--, signs = _mm256_add_epi8(signs, signs))
+            store_bytes(job.planes + bit * job.plane + first, _mm256_sign_epi8(planes[bit], signs));
+    }
 }
 
 void bb_deinterleave_avx2(const struct bb_deinterleave_job *job)
 {
-    int8_t clear[8 * BB_DEINTERLEAVE_SYMBOLS + WIDTH], *planes = job->planes;
-    int symbols = job->symbols;
-    descramble(job->llrs, job->sequence + job->first_bit / 8, job->first_bit % 8, symbols * job->bits_per_symbol,
-               clear);
     switch (job->bits_per_symbol) {
     case 2:
-        deinterleave_all(clear, 2, symbols, planes);
+        deinterleave(*job, 2);
         break;
     case 4:
-        deinterleave_all(clear, 4, symbols, planes);
+        deinterleave(*job, 4);
         break;
     case 6:
-        deinterleave_all(clear, 6, symbols, planes);
+        deinterleave(*job, 6);
+        break;
+    case 8:
+        deinterleave(*job, 8);
         break;
     default:
-        deinterleave_all(clear, 8, symbols, planes);
+        bb_deinterleave_plain(job);
     }
 }
 

@@ -6,12 +6,28 @@
 #include "kernels/pusch/cpu/stages.h"
 #include "kernels/pusch/track.h"
 
+static struct bb_complex point_at(const struct bb_demap_job *job, int symbol, int k)
+{
+    const struct bb_matched_filter *filter = &job->filter;
+    const struct bb_complex *received = job->points + symbol * BB_SUBCARRIERS + k;
+    if (!filter->channel)
+        return *received;
+    struct bb_complex point = {0};
+    for (int term = filter->terms - 1; term >= 0; term--) {
+        const struct bb_complex *channel = filter->channel + term * filter->streams * BB_SUBCARRIERS + k;
+        point = bb_cscale(point, bb_symbol_time(symbol));
+        for (int s = 0; s < filter->streams; s++)
+            point = bb_cadd(point, bb_conj_mul(channel[s * BB_SUBCARRIERS], received[s * BB_PRB_ELEMENTS]));
+    }
+    return point;
+}
+
 /* The equalised symbol times its SINR. */
 static struct bb_complex weighted_point(const struct bb_demap_job *job, int symbol, int k, float *sinr)
 {
     struct bb_complex gain = job->gains[symbol * job->weights_per_symbol + k];
     *sinr = gain.im;
-    struct bb_complex point = job->points[symbol * BB_SUBCARRIERS + k];
+    struct bb_complex point = point_at(job, symbol, k);
     return bb_cscale(bb_conj_mul(job->cfo_phasor[symbol], job->phasors ? bb_cmul(job->phasors[k], point) : point),
                      gain.re);
 }
@@ -22,8 +38,9 @@ void bb_demap_plain(const struct bb_demap_job *job)
         for (int k = 0, symbol = __builtin_ctz(left); k < BB_SUBCARRIERS; k++) {
             float sinr;
             struct bb_complex point = weighted_point(job, symbol, k, &sinr);
-            bb_demap_axis(point.re, sinr, job->bits_per_symbol, job->llrs[symbol] + k * job->stride);
-            bb_demap_axis(point.im, sinr, job->bits_per_symbol, job->llrs[symbol] + k * job->stride + 1);
+            int8_t *llrs = job->llrs[symbol] + job->skipped + k * job->stride;
+            bb_demap_axis(point.re, sinr, job->bits_per_symbol, llrs);
+            bb_demap_axis(point.im, sinr, job->bits_per_symbol, llrs + 1);
         }
 }
 
@@ -46,7 +63,7 @@ static void pick_data(const struct bb_work *work, const struct bb_user *user, co
     }
 }
 
-void bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int layer,
+bool bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb, int layer,
                         struct bb_demap_job *job)
 {
     /* For symbols in which only some subcarriers carry data. */
@@ -55,7 +72,9 @@ void bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
     const struct bb_user *user = &work->plan->users[region->user[layer]];
     int bits = user->transport.bits_per_symbol, user_layer = region->user_layer[layer];
     unsigned to_pick = 0;
+    bool is_uniform = !(job->symbols & user->map.varying_symbols);
     job->bits_per_symbol = bits;
+    job->skipped = 0;
     job->stride = bits * user->transport.layers;
     BB_EACH_BIT (symbol, job->symbols) {
         unsigned data = bb_user_data_subcarriers(work->plan, user, prb, symbol);
@@ -71,6 +90,7 @@ void bb_cpu_demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, in
     cpu->loops->demap(job);
     BB_EACH_BIT (symbol, to_pick)
         pick_data(work, user, job, prb, symbol, user_layer);
+    return is_uniform && !to_pick;
 }
 
 /* With weights from SRS, the points still have the gain and the delay that `track` has found. With weights from DM-RS
@@ -86,18 +106,18 @@ static void demap_user_layer(const struct bb_cpu *cpu, const struct bb_work *wor
         ramp[k] = bb_conj_mul(bb_cexpj(track->slope * (float)k), bb_track_weight(track));
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
         cfo_phasor[symbol] = bb_cexpj(track->cfo * bb_track_time(user, symbol));
+    struct bb_demap_job job = {.weights_per_symbol = tracked ? 0 : BB_SUBCARRIERS,
+                               .phasors = tracked ? phasors : NULL,
+                               .cfo_phasor = cfo_phasor};
+    unsigned symbols = bb_range_symbols(range) & bb_grant_symbols(&user->grant);
+    bool goes_on = false;
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         int stream = bb_region_first_layer(bb_work_region(work, prb), u) + layer;
-        struct bb_demap_job job;
         job.points = bb_layer_points(work, prb, stream);
         job.gains = tracked ? gains : job.points + BB_PRB_ELEMENTS;
-        job.weights_per_symbol = tracked ? 0 : BB_SUBCARRIERS;
-        job.phasors = tracked ? phasors : NULL;
-        job.cfo_phasor = cfo_phasor;
-        job.symbols = bb_range_symbols(range) & bb_grant_symbols(&user->grant);
         if (tracked) {
             /* The layer's rows of one PRB and the next are too far apart for the processor to fetch them by itself. */
-            BB_EACH_BIT (symbol, prb + 1 < range.first + range.count ? job.symbols : 0) {
+            BB_EACH_BIT (symbol, prb + 1 < range.first + range.count ? symbols : 0) {
                 const struct bb_complex *next = job.points + bb_grid_index(work->cell.max_layers, 1, 0, symbol);
                 __builtin_prefetch(next);
                 __builtin_prefetch(next + BB_SUBCARRIERS - 1);
@@ -108,7 +128,12 @@ static void demap_user_layer(const struct bb_cpu *cpu, const struct bb_work *wor
                 gains[k] = bb_track_gain(&work->cell, bb_sinr_on(work, prb)[stream].mean, prb, k);
             }
         }
-        bb_cpu_demap_layer(cpu, work, prb, stream, &job);
+        if (goes_on) {
+            bb_cpu_demap_next_prb(cpu, &job);
+            continue;
+        }
+        job.symbols = symbols;
+        goes_on = bb_cpu_demap_layer(cpu, work, prb, stream, &job);
     }
 }
 

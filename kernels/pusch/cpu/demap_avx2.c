@@ -1,8 +1,10 @@
-/* The folds are made in 16-bit fixed point, for two symbols at a time. */
+/* The folds are made in 16-bit fixed point, for two symbols at a time. Each step is made for all of their vectors
+ * before the next, since one vector's chain of steps is longer than a processor looks ahead. */
 #include <string.h>
 
 #include "kernels/common/cpu/avx2.h"
 #include "kernels/common/demap.h"
+#include "kernels/pusch/buffers.h"
 #include "kernels/pusch/cpu/demap.h"
 
 enum { FRACTION_BITS = 6 }; /* which leaves room for twice the first fold of 256QAM */
@@ -27,16 +29,78 @@ UNROLLED struct scaling scaling_of(const struct bb_demap_job *job, int bits, int
     return scaling;
 }
 
-/* What is not a number becomes INT32_MIN, and nothing else does. */
-UNROLLED __m256i distance_of(const struct bb_demap_job *job, bool rotated, struct scaling scaling, int symbol, int v)
+/* Of a stream in one term of the matched filter: the channel's parts, each in both places of a value. */
+struct taps {
+    __m256 real[PRB_VECTORS], imaginary[PRB_VECTORS];
+};
+
+UNROLLED void make_taps(const struct bb_matched_filter *filter, struct taps *taps)
 {
-    __m256 point = load(job->points + symbol * BB_SUBCARRIERS, v), most = _mm256_set1_ps(INT16_MAX);
-    point = _mm256_fmsubadd_ps(point, _mm256_broadcast_ss(&job->cfo_phasor[symbol].re),
-                               swapped(point) * _mm256_broadcast_ss(&job->cfo_phasor[symbol].im));
-    __m256 distance = point * scaling.real;
-    if (rotated)
-        distance = _mm256_fmadd_ps(swapped(point), scaling.imaginary, distance);
-    return _mm256_cvtps_epi32(_mm256_max_ps(-most, _mm256_min_ps(most, distance)));
+    for (int i = 0; i < filter->terms * filter->streams; i++)
+        EACH (v, PRB_VECTORS) {
+            taps[i].real[v] = reals(load(filter->channel + i * BB_SUBCARRIERS, v));
+            taps[i].imaginary[v] = imaginaries(load(filter->channel + i * BB_SUBCARRIERS, v));
+        }
+}
+
+UNROLLED void match(const struct taps *taps, const struct bb_complex *received, int streams, __m256 points[PRB_VECTORS])
+{
+    struct sum sums[PRB_VECTORS];
+    EACH (v, PRB_VECTORS)
+        sums[v] = (struct sum){taps->real[v] * load(received, v), taps->imaginary[v] * load(received, v)};
+#pragma GCC unroll 3
+    for (int s = 1; s < streams; s++)
+        EACH (v, PRB_VECTORS) {
+            __m256 value = load(received + s * BB_PRB_ELEMENTS, v);
+            __asm__("" : "+x"(value)); /* Or it would be loaded for each product. */
+            sums[v].by_real = _mm256_fmadd_ps(taps[s].real[v], value, sums[v].by_real);
+            sums[v].by_imaginary = _mm256_fmadd_ps(taps[s].imaginary[v], value, sums[v].by_imaginary);
+        }
+    EACH (v, PRB_VECTORS)
+        points[v] = conjugate_total(sums[v]);
+}
+
+/* One of the two cache lines of a symbol, for each of the next PRB's streams. */
+UNROLLED void fetch_next(const struct bb_demap_job *job, int symbol, int line)
+{
+    EACH (s, job->filter.streams)
+        __builtin_prefetch(job->points + bb_grid_index(job->filter.streams, 1, s, symbol) + line * BB_LINE_VALUES);
+}
+
+UNROLLED void find_points(const struct bb_demap_job *job, const struct taps *taps, int symbol,
+                          __m256 points[PRB_VECTORS])
+{
+    const struct bb_complex *received = job->points + symbol * BB_SUBCARRIERS;
+    int streams = job->filter.streams;
+    if (!streams) {
+        EACH (v, PRB_VECTORS)
+            points[v] = load(received, v);
+        return;
+    }
+    match(taps + (job->filter.terms - 1) * streams, received, streams, points);
+    for (int term = job->filter.terms - 2; term >= 0; term--) {
+        __m256 lower[PRB_VECTORS];
+        match(taps + term * streams, received, streams, lower);
+        EACH (v, PRB_VECTORS)
+            points[v] = _mm256_fmadd_ps(points[v], _mm256_set1_ps(bb_symbol_time(symbol)), lower[v]);
+    }
+}
+
+/* What is not a number becomes INT32_MIN, and nothing else does. */
+UNROLLED void find_distances(const struct bb_demap_job *job, const struct taps *taps,
+                             const struct scaling scalings[PRB_VECTORS], int symbol, __m256i distances[PRB_VECTORS])
+{
+    __m256 points[PRB_VECTORS], most = _mm256_set1_ps(INT16_MAX);
+    find_points(job, taps, symbol, points);
+    EACH (v, PRB_VECTORS)
+        points[v] = _mm256_fmsubadd_ps(points[v], _mm256_broadcast_ss(&job->cfo_phasor[symbol].re),
+                                       swapped(points[v]) * _mm256_broadcast_ss(&job->cfo_phasor[symbol].im));
+    EACH (v, PRB_VECTORS) {
+        __m256 distance = points[v] * scalings[v].real;
+        if (job->phasors)
+            distance = _mm256_fmadd_ps(swapped(points[v]), scalings[v].imaginary, distance);
+        distances[v] = _mm256_cvtps_epi32(_mm256_max_ps(-most, _mm256_min_ps(most, distance)));
+    }
 }
 
 UNROLLED __m256i to_llrs(__m256i low, __m256i high)
@@ -81,46 +145,72 @@ UNROLLED void put(int8_t *out, __m256i llrs, int bits, int stride, int v)
     }
 }
 
-/* With `steady`, one set of weights serves all symbols. */
-UNROLLED void demap(const struct bb_demap_job *whole, int bits, bool steady, bool rotated)
+/* With `steady`, one set of weights serves all symbols. `streams` are those of the filter, or 0. */
+UNROLLED void demap(const struct bb_demap_job *whole, int bits, bool steady, bool rotated, int streams)
 {
     /* A copy, which cannot alias the LLRs. */
     const struct bb_demap_job job = {.points = whole->points,
+                                     .filter = {whole->filter.channel, streams, steady ? 1 : whole->filter.terms},
                                      .gains = whole->gains,
                                      .weights_per_symbol = whole->weights_per_symbol,
                                      .phasors = rotated ? whole->phasors : NULL,
                                      .cfo_phasor = whole->cfo_phasor};
-    int stride = whole->stride;
-    struct scaling usual[PRB_VECTORS];
+    int stride = streams ? bits : whole->stride, skipped = whole->skipped;
+    struct taps taps[BB_MAX_TERMS * BB_MAX_FILTER_STREAMS];
+    if (streams)
+        make_taps(&job.filter, taps);
+    struct scaling scalings[PRB_VECTORS];
+    __m256i distances[BB_SYMBOLS][PRB_VECTORS], folds[BB_SYMBOLS][PRB_VECTORS];
     for (int v = 0; steady && v < PRB_VECTORS; v++)
-        usual[v] = scaling_of(&job, bits, 0, v);
+        scalings[v] = scaling_of(&job, bits, 0, v);
+    BB_EACH_BIT (symbol, whole->symbols) {
+        for (int v = 0; !steady && v < PRB_VECTORS; v++) {
+            scalings[v] = scaling_of(&job, bits, symbol, v);
+            folds[symbol][v] = scalings[v].fold;
+        }
+        find_distances(&job, taps, scalings, symbol, distances[symbol]);
+        fetch_next(&job, symbol, 0);
+    }
     for (unsigned left = whole->symbols; left; left &= left - 1) {
         int first = __builtin_ctz(left);
         left = left & (left - 1) ? left & (left - 1) : left; /* an odd one out goes with itself */
         int second = __builtin_ctz(left);
-        int8_t *outs[2] = {whole->llrs[first], whole->llrs[second]};
-#pragma GCC unroll 3
-        for (int v = 0; v < PRB_VECTORS; v++) {
-            struct scaling a = steady ? usual[v] : scaling_of(&job, bits, first, v);
-            struct scaling b = steady ? usual[v] : scaling_of(&job, bits, second, v);
+        int8_t *outs[2] = {whole->llrs[first] + skipped, whole->llrs[second] + skipped};
+        EACH (i, 2)
+            __builtin_prefetch(outs[i] + 2 * BB_SUBCARRIERS * stride, 1);
+        EACH (v, PRB_VECTORS) {
             __m256i llrs[2];
-            fold_up(
-                _mm256_packs_epi32(distance_of(&job, rotated, a, first, v), distance_of(&job, rotated, b, second, v)),
-                _mm256_packs_epi32(a.fold, b.fold), bits, llrs);
+            fold_up(_mm256_packs_epi32(distances[first][v], distances[second][v]),
+                    steady ? _mm256_packs_epi32(scalings[v].fold, scalings[v].fold)
+                           : _mm256_packs_epi32(folds[first][v], folds[second][v]),
+                    bits, llrs);
             put(outs[0], llrs[0], bits, stride, v);
             put(outs[1], llrs[1], bits, stride, v);
+            if (v < 2)
+                fetch_next(&job, v ? second : first, 1);
         }
     }
 }
 
 UNROLLED void demap_bits(const struct bb_demap_job *job, int bits)
 {
-    if (job->phasors)
-        demap(job, bits, true, true);
-    else if (job->weights_per_symbol)
-        demap(job, bits, false, false);
+    enum { USUAL_STREAMS = 4 };
+    int streams = job->filter.channel ? job->filter.streams : 0;
+    bool steady = !job->weights_per_symbol && (!streams || job->filter.terms == 1);
+    if (streams == USUAL_STREAMS && steady)
+        demap(job, bits, true, false, USUAL_STREAMS);
+    else if (streams == USUAL_STREAMS)
+        demap(job, bits, false, false, USUAL_STREAMS);
+    else if (streams && steady)
+        demap(job, bits, true, false, streams);
+    else if (streams)
+        demap(job, bits, false, false, streams);
+    else if (job->phasors)
+        demap(job, bits, true, true, 0);
+    else if (steady)
+        demap(job, bits, true, false, 0);
     else
-        demap(job, bits, true, false);
+        demap(job, bits, false, false, 0);
 }
 
 void bb_demap_avx2(const struct bb_demap_job *job)

@@ -71,6 +71,7 @@ static void matched_filter(const struct bb_cpu *cpu, const struct bb_work *work,
             .out = job->matched + first * BB_SUBCARRIERS,
             .out_row = BB_PRB_ELEMENTS,
             .out_column = BB_SUBCARRIERS,
+            .add = false,
             .prefetch = {ahead, count * lines},
         });
         ahead += count * lines * BB_LINE_VALUES;
@@ -82,6 +83,7 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
 {
     struct bb_demap_job job;
     job.points = solved->matched + layer * BB_PRB_ELEMENTS;
+    job.filter.channel = NULL;
     job.gains = solved->weights + bb_triangle_index(region->layers, layer) * BB_SUBCARRIERS;
     job.weights_per_symbol = solved->weights_per_symbol;
     job.phasors = NULL;
@@ -139,6 +141,44 @@ static void equalize_prb(const struct bb_cpu *cpu, const struct bb_work *work, i
         demap_layer(cpu, work, bb_work_region(work, prb), prb, job, layer);
 }
 
+/* A single layer that the demapper filters, from one PRB to the next. */
+struct single_layer {
+    struct bb_demap_job job;
+    int next_prb; /* that the job can go on to, or -1 */
+};
+
+static bool is_single_layer(const struct bb_work *work, const struct bb_region *region, int prb)
+{
+    return region->layers == 1 && bb_cell_streams(&work->cell) <= BB_MAX_FILTER_STREAMS &&
+           !bb_ici_reach_on(work, prb) && !bb_user_needs_data_cfo(&work->plan->users[region->user[0]]);
+}
+
+static void equalize_single_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
+                                  const struct bb_complex *whitened, const struct bb_solve_job *solve,
+                                  struct single_layer *single)
+{
+    const struct bb_region *region = bb_work_region(work, prb);
+    struct bb_demap_job *job = &single->job;
+    int streams = bb_cell_streams(&work->cell);
+    job->points = work->streams + bb_grid_index(streams, prb, 0, 0);
+    job->filter = (struct bb_matched_filter){whitened, streams, solve->terms};
+    job->gains = solve->weights + bb_triangle_index(1, 0) * BB_SUBCARRIERS;
+    /* Each PRB's weights are too far from the last's for the processor to fetch them by itself. */
+    for (int i = 0; i < 2 * BB_SUBCARRIERS + BB_LINE_VALUES; i += BB_LINE_VALUES)
+        __builtin_prefetch((const struct bb_complex *)bb_prb_noise_on(work, prb + 1) + i);
+    bool goes_on = prb == single->next_prb;
+    if (goes_on) {
+        bb_cpu_demap_next_prb(cpu, job);
+    } else {
+        job->weights_per_symbol = solve->weights_per_symbol;
+        job->phasors = NULL;
+        job->cfo_phasor = work->dmrs_stats[region->user[0]].cfo_phasor;
+        job->symbols = solve->symbols;
+        goes_on = bb_cpu_demap_layer(cpu, work, prb, 0, job);
+    }
+    single->next_prb = goes_on && bb_region_has(region, prb + 1) ? prb + 1 : -1;
+}
+
 static unsigned symbols_with_erasures(const struct bb_work *work, int prb, unsigned symbols)
 {
     unsigned erased = 0;
@@ -183,6 +223,7 @@ void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struc
     struct scratch *scratch = cpu->scratch;
     int last = range.first + range.count - 1;
     unsigned doubtful = bb_symbols_to_search(work, range.first, last, bb_range_symbols(range) & work->plan->symbols);
+    struct single_layer single = {.next_prb = -1};
     for (int prb = range.first; prb <= last; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region)
@@ -192,8 +233,11 @@ void bb_cpu_equalize(const struct bb_cpu *cpu, const struct bb_work *work, struc
         bool is_whole = doubtful == BB_ALL_SYMBOLS && !bb_prb_may_have_erasures(work, prb);
         unsigned erased = is_whole ? 0 : symbols_with_erasures(work, prb, job.symbols & doubtful);
         job.symbols &= ~erased;
-        equalize_prb(cpu, work, prb, bb_cpu_whiten_channel(cpu, work, prb, NULL, &scratch->whitening), &job,
-                     bb_ici_reach_on(work, prb) > 0);
+        const struct bb_complex *whitened = bb_cpu_whiten_channel(cpu, work, prb, NULL, &scratch->whitening);
+        if (!erased && is_single_layer(work, region, prb))
+            equalize_single_layer(cpu, work, prb, whitened, &job, &single);
+        else
+            equalize_prb(cpu, work, prb, whitened, &job, bb_ici_reach_on(work, prb) > 0);
         BB_EACH_BIT (symbol, erased)
             equalize_around_erasures(cpu, work, prb, symbol, job);
     }

@@ -41,7 +41,7 @@ void bb_solve_avx2(const struct bb_solve_job *job)
 {
     const struct bb_solve_job copy = *job; /* which cannot alias the output */
     if (copy.layers == 1 && copy.terms == 1)
-        return; /* see bb_single_layer_weights */
+        return; /* see bb_cholesky_plain */
     if (copy.layers == 1)
         solve(&copy, 1);
     else if (copy.layers == 2)

@@ -59,17 +59,21 @@ void bb_ls_estimate_avx2(const struct bb_ls_job *job)
 
 UNROLLED void interpolate(const struct bb_interpolation_job *job, int type, int stream, int streams)
 {
+    static const int32_t each_twice[] = {0, 0, 1, 1, 2, 2, 3, 3};
     __m256 sums[4][PRB_VECTORS] = {0};
     const float *taps = job->taps;
     for (int p = 0; p < job->prb_count; p++)
+#pragma GCC unroll 1
         for (int pilot = 0; pilot < bb_dmrs_pilots_per_prb(type); pilot++, taps += BB_FILTER_OUTPUTS) {
             const struct bb_complex *values =
                 job->prbs[p] + stream * BB_SUBCARRIERS + bb_dmrs_subcarrier(type, 0, pilot);
-            __m256 twice[PRB_VECTORS]; /* for the real and the imaginary part */
+            const int32_t *order = each_twice;
+            __asm__ volatile("" : "+r"(order)); /* Or it would be kept in a register, and the sums need them all. */
+            __m256 twice[PRB_VECTORS];          /* for the real and the imaginary part */
             for (int v = 0; v < PRB_VECTORS; v++)
                 twice[v] = _mm256_permutevar_ps(_mm256_castsi256_ps(_mm256_broadcastsi128_si256(
                                                     _mm_loadu_si128((const __m128i *)(taps + v * PER_VECTOR)))),
-                                                _mm256_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3));
+                                                load_bytes(order));
             for (int s = 0; s < streams; s++)
                 for (int v = 0; v < PRB_VECTORS; v++)
                     sums[s][v] = _mm256_fmadd_ps(twice[v], broadcast(values + s * BB_SUBCARRIERS), sums[s][v]);

@@ -3,7 +3,7 @@
 #include "kernels/common/cpu/avx2.h"
 #include "kernels/pusch/cpu/measure.h"
 
-enum { PILOTS = 2 * BB_MAX_SNAPSHOT_PAIRS, MAX_PAIRS_PER_PRB = 3 };
+enum { PILOTS = 2 * BB_MAX_SNAPSHOT_PAIRS, MAX_PAIRS_PER_PRB = 3, AHEAD = 4 };
 _Static_assert(PILOTS == PRB_VECTORS * PER_VECTOR, "a probe is three vectors");
 
 static const int pilot_in_place[PILOTS] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 9, 11};
@@ -27,6 +27,7 @@ UNROLLED __m128 load_two(const struct bb_complex *first, const struct bb_complex
 
 UNROLLED void add_symbol(struct sum sums[PRB_VECTORS], const struct bb_complex *row, const int *offsets, uint32_t signs)
 {
+#pragma GCC unroll 3
     for (int v = 0; v < PRB_VECTORS; v++, offsets += PER_VECTOR) {
         const int *p = pilot_in_place + v * PER_VECTOR;
         __m256i to_top = _mm256_setr_epi32(31 - 2 * p[0], 30 - 2 * p[0], 31 - 2 * p[1], 30 - 2 * p[1], 31 - 2 * p[2],
@@ -35,6 +36,44 @@ UNROLLED void add_symbol(struct sum sums[PRB_VECTORS], const struct bb_complex *
                     _mm256_set_m128(load_two(row + offsets[2], row + offsets[3]),
                                     load_two(row + offsets[0], row + offsets[1])));
     }
+}
+
+/* Of a snapshot. */
+struct place {
+    const struct bb_layer *layer;
+    const struct bb_complex *origin; /* its first PRB's first pilot, in symbol 0 */
+    int prb, first_pair;
+};
+
+/* As bb_snapshot_at, with each snapshot a step from the last rather than four divisions. */
+UNROLLED void find_places(const struct bb_work *work, const struct bb_user *user, const struct bb_layer *layers,
+                          const struct bb_snapshots *snapshots, int type, struct place *places)
+{
+    int pairs_per_prb = bb_dmrs_pilots_per_prb(type) / 2, antennas = work->cell.antennas;
+    int place = bb_snapshot_place(snapshots, 0), stride = BB_SNAPSHOT_STRIDE % snapshots->places;
+    int path_step = snapshots->paths / snapshots->count, remainder_step = snapshots->paths % snapshots->count;
+    for (int index = 0, antenna = 0, remainder = 0; index < snapshots->count; index++) {
+        for (; antenna >= antennas; antenna -= antennas)
+            layers++;
+        int from_start = bb_place_first_pair(snapshots, place);
+        int prb = user->grant.prb_start + from_start / pairs_per_prb;
+        const struct bb_complex *row = work->grid + bb_grid_index(antennas, prb, bb_sampled_antenna(work, antenna), 0);
+        places[index] = (struct place){layers, row + bb_dmrs_subcarrier(type, layers->cdm_group, 0), prb,
+                                       from_start % pairs_per_prb};
+        place += stride - (place + stride < snapshots->places ? 0 : snapshots->places);
+        remainder += remainder_step;
+        antenna += path_step + (remainder >= snapshots->count);
+        remainder -= remainder >= snapshots->count ? snapshots->count : 0;
+    }
+}
+
+/* Snapshots are scattered, so each is fetched some snapshots ahead: a pilot of every pair. */
+UNROLLED void fetch(const struct bb_complex *row, const int *offsets)
+{
+    for (int i = 0; i < PER_VECTOR; i++)
+        __builtin_prefetch(row + offsets[i]);
+    __builtin_prefetch(row + offsets[PILOTS - 2]);
+    __builtin_prefetch(row + offsets[PILOTS - 1]);
 }
 
 UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshots *snapshots, int type,
@@ -57,26 +96,17 @@ UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshot
     struct bb_layer layers[BB_MAX_USER_LAYERS];
     for (int l = 0; l < user->grant.dmrs.layers; l++)
         layers[l] = bb_user_layer(work, u, l);
-    /* As bb_snapshot_at, with each snapshot a step from the last rather than four divisions. */
-    int place = bb_snapshot_place(snapshots, 0), stride = BB_SNAPSHOT_STRIDE % snapshots->places;
-    int path_step = snapshots->paths / snapshots->count, remainder_step = snapshots->paths % snapshots->count;
-    for (int index = 0, layer = 0, antenna = 0, remainder = 0; index < snapshots->count; index++) {
-        for (; antenna >= antennas; antenna -= antennas)
-            layer++;
-        const struct bb_layer *own = &layers[layer];
-        int from_start = bb_place_first_pair(snapshots, place), sampled = bb_sampled_antenna(work, antenna);
-        place += stride - (place + stride < snapshots->places ? 0 : snapshots->places);
-        remainder += remainder_step;
-        antenna += path_step + (remainder >= snapshots->count);
-        remainder -= remainder >= snapshots->count ? snapshots->count : 0;
-        int prb = user->grant.prb_start + from_start / (per_prb / 2), first_pair = from_start % (per_prb / 2);
-        const struct bb_complex *origin =
-            work->grid + bb_grid_index(antennas, prb, sampled, 0) + bb_dmrs_subcarrier(type, own->cdm_group, 0);
+    struct place places[BB_MAX_SNAPSHOTS];
+    find_places(work, user, layers, snapshots, type, places);
+    for (int index = 0; index < snapshots->count; index++) {
+        const struct place *at = &places[index];
+        for (int nth = 0; index + AHEAD < snapshots->count && nth < user->occasions * length; nth++)
+            fetch(at[AHEAD].origin + user->dmrs_symbol[nth] * BB_SUBCARRIERS, offsets[at[AHEAD].first_pair]);
         for (int occasion = 0; occasion < user->occasions; occasion++) {
             struct sum sums[PRB_VECTORS] = {0};
             for (int nth = occasion * length; nth < (occasion + 1) * length; nth++)
-                add_symbol(sums, origin + user->dmrs_symbol[nth] * BB_SUBCARRIERS, offsets[first_pair],
-                           snapshot_signs(own, type, nth, prb, first_pair));
+                add_symbol(sums, at->origin + user->dmrs_symbol[nth] * BB_SUBCARRIERS, offsets[at->first_pair],
+                           snapshot_signs(at->layer, type, nth, at->prb, at->first_pair));
             struct bb_complex pairs[2 * PER_VECTOR];
             __m256 last = multiply(both_phasors, conjugate_total(sums[2]));
             store(pairs, 0, multiply(phasor, conjugate_total(sums[0])) + multiply(back, conjugate_total(sums[1])));

@@ -112,6 +112,7 @@ void bb_cpu_residual(const struct bb_cpu *cpu, const struct bb_work *work, struc
     const struct bb_region *region = pilots->region;
     struct bb_complex ici[BB_MAX_DMRS_LAYERS * BB_SUBCARRIERS];
     int streams = bb_cell_streams(&work->cell);
+    int turn = bb_user_dmrs_symbols(&work->plan->users[region->user[0]]); /* in PRBs, until a symbol is sampled again */
     bool is_usual = uses_both_neighbours(work, region, prb);
     memset(out->sums.energy, 0, sizeof out->sums.energy);
     memset(out->sums.samples, 0, sizeof out->sums.samples);
@@ -135,6 +136,7 @@ void bb_cpu_residual(const struct bb_cpu *cpu, const struct bb_work *work, struc
             .known = out->known,
             .time = bb_symbol_time(own->symbol),
             .received = work->streams + bb_grid_index(streams, prb, 0, own->symbol),
+            .later = work->streams + bb_grid_index(streams, prb + turn, 0, own->symbol),
             .patterns = own->patterns,
             .ici = ici_reach ? ici : NULL,
             .channel = bb_channel_on(work, prb),

@@ -50,6 +50,7 @@ struct bb_residual_job {
     unsigned known;
     float time;
     const struct bb_complex *received; /* streams are BB_PRB_ELEMENTS apart */
+    const struct bb_complex *later;    /* the same for a later job, to be fetched */
     const struct bb_pilot_pattern *patterns;
     const struct bb_complex *ici; /* that are sent besides the pilots, or NULL */
     const struct bb_complex *channel;

@@ -26,12 +26,14 @@ UNROLLED void subtract(const struct bb_residual_job *job, int terms, int layers)
 {
     __m256 energy[PRB_VECTORS] = {0}, time = _mm256_set1_ps(job->time), sent[BB_MAX_DMRS_LAYERS][PRB_VECTORS];
     for (int l = 0; l < layers; l++)
+#pragma GCC unroll 3
         for (int v = 0; v < PRB_VECTORS; v++)
             sent[l][v] = sent_on(job, l, v);
     for (int s = 0; s < job->streams; s++) {
         struct sum sums[PRB_VECTORS] = {0};
         const struct bb_complex *channel = job->channel + s * BB_SUBCARRIERS;
         for (int l = 0; l < layers; l++)
+#pragma GCC unroll 3
             for (int v = 0; v < PRB_VECTORS; v++) {
                 __m256 now = load(channel + ((terms - 1) * layers + l) * job->channel_row, v);
                 for (int term = terms - 2; term >= 0; term--)
@@ -39,12 +41,16 @@ UNROLLED void subtract(const struct bb_residual_job *job, int terms, int layers)
                 add_product(&sums[v], sent[l][v], now);
             }
         float weight = job->weights ? job->weights[s] : 1;
+        __builtin_prefetch(job->later + s * BB_PRB_ELEMENTS);
+        __builtin_prefetch(job->later + s * BB_PRB_ELEMENTS + BB_LINE_VALUES);
+#pragma GCC unroll 3
         for (int v = 0; v < PRB_VECTORS; v++) {
             __m256 rest = load(job->received + s * BB_PRB_ELEMENTS, v) - total(sums[v]);
             store(job->out->rest[s], v, rest);
             energy[v] = _mm256_fmadd_ps(rest * weight, rest * weight, energy[v]);
         }
     }
+#pragma GCC unroll 3
     for (int v = 0; v < PRB_VECTORS; v++)
         add_energy(job, v, energy[v]);
 }

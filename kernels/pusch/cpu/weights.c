@@ -52,10 +52,31 @@ static void factor_subcarrier(const struct bb_cholesky_job *job, int k)
     }
 }
 
+static void single_layer(const struct bb_cholesky_job *job)
+{
+    float gram[BB_SUBCARRIERS] = {0}, sinr[BB_SUBCARRIERS], gain = 1 / job->loading.noise;
+    for (int power = job->powers - 1; power >= 0; power--)
+        for (int k = 0; k < BB_SUBCARRIERS; k++)
+            gram[k] = gram[k] * job->time + job->gram[power * BB_SUBCARRIERS + k].re;
+    float offset = job->loading.loading * gain - job->loading.bias;
+#pragma GCC unroll 1
+    for (int k = 0; k < BB_SUBCARRIERS; k++) {
+        float own = gram[k] * gain + offset;
+        own = own > 0 ? own : 0;
+        sinr[k] = own < BB_MAX_SINR ? own : BB_MAX_SINR;
+    }
+    struct bb_complex *restrict out = job->out;
+    for (int k = 0; k < BB_SUBCARRIERS; k++) {
+        out[k] = bb_cmake(1, 0);
+        out[BB_SUBCARRIERS + k] = bb_cmake(gain, sinr[k]);
+    }
+    *job->sinr = bb_subcarriers_sum(sinr);
+}
+
 void bb_cholesky_plain(const struct bb_cholesky_job *job)
 {
     if (job->layers == 1)
-        bb_single_layer_weights(job);
+        single_layer(job);
     for (int k = 0; job->layers > 1 && k < BB_SUBCARRIERS; k++)
         factor_subcarrier(job, k);
 }
@@ -155,8 +176,9 @@ void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, 
     size_t row = (size_t)streams * BB_SUBCARRIERS;
     for (int left = 0; left < terms; left++)
         for (int right = 0; right < terms; right++)
-            bb_subcarrier_matmul_lower(cpu, (struct bb_subcarrier_matmul_job){
+            bb_subcarrier_matmul_lower(cpu, &(struct bb_subcarrier_matmul_job){
                                                 .rows = layers,
+                                                .columns = layers,
                                                 .inner = streams,
                                                 .a = whitened + left * layers * row,
                                                 .a_row = row,
@@ -167,6 +189,7 @@ void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, 
                                                 .out_row = (size_t)layers * BB_SUBCARRIERS,
                                                 .out_column = BB_SUBCARRIERS,
                                                 .add = left > 0 && right < terms - 1,
+                                                .prefetch = {NULL, 0},
                                             });
 }
 

@@ -35,27 +35,6 @@ struct bb_cholesky_job {
 };
 
 /* A single layer needs no root and no division: its triangle is taken to be 1, and its gain makes up for that. */
-static inline void bb_single_layer_weights(const struct bb_cholesky_job *job)
-{
-    float gram[BB_SUBCARRIERS] = {0}, sinr[BB_SUBCARRIERS], gain = 1 / job->loading.noise;
-    for (int power = job->powers - 1; power >= 0; power--)
-        for (int k = 0; k < BB_SUBCARRIERS; k++)
-            gram[k] = gram[k] * job->time + job->gram[power * BB_SUBCARRIERS + k].re;
-    float offset = job->loading.loading * gain - job->loading.bias;
-#pragma GCC unroll 1
-    for (int k = 0; k < BB_SUBCARRIERS; k++) {
-        float own = gram[k] * gain + offset;
-        own = own > 0 ? own : 0;
-        sinr[k] = own < BB_MAX_SINR ? own : BB_MAX_SINR;
-    }
-    struct bb_complex *restrict out = job->out;
-    for (int k = 0; k < BB_SUBCARRIERS; k++) {
-        out[k] = bb_cmake(1, 0);
-        out[BB_SUBCARRIERS + k] = bb_cmake(gain, sinr[k]);
-    }
-    *job->sinr = bb_subcarriers_sum(sinr);
-}
-
 void bb_cholesky_plain(const struct bb_cholesky_job *job);
 void bb_cholesky_avx2(const struct bb_cholesky_job *job);
 

@@ -59,13 +59,29 @@ UNROLLED void invert_row(const struct bb_cholesky_job *job, struct progress *p, 
     }
 }
 
-void bb_cholesky_avx2(const struct bb_cholesky_job *job)
+/* Between 0 and BB_MAX_SINR; the second operand is the result if the first is not a number. */
+UNROLLED __m256 limit_sinr(__m256 sinr)
+{
+    return _mm256_min_ps(_mm256_max_ps(sinr, _mm256_setzero_ps()), _mm256_set1_ps(BB_MAX_SINR));
+}
+
+static void single_layer(const struct bb_cholesky_job *job)
+{
+    float gain = 1 / job->loading.noise, offset = job->loading.loading * gain - job->loading.bias;
+    __m256 sinrs[PRB_VECTORS];
+    for (int v = 0; v < PRB_VECTORS; v++)
+        sinrs[v] = limit_sinr(reals(gram_at(job, 0, 0, v)) * gain + offset);
+    struct bb_complex *out = job->out;
+    for (int v = 0; v < PRB_VECTORS; v++) {
+        store(out, v, _mm256_setr_ps(1, 0, 1, 0, 1, 0, 1, 0));
+        store(out + BB_SUBCARRIERS, v, _mm256_blend_ps(_mm256_set1_ps(gain), sinrs[v], 0xaa));
+    }
+    *job->sinr = across(sinrs[0] + sinrs[1] + sinrs[2])[0];
+}
+
+static __attribute__((noinline)) void several_layers(const struct bb_cholesky_job *job)
 {
     const struct bb_cholesky_job copy = *job; /* which cannot alias the output */
-    if (copy.layers == 1) {
-        bb_single_layer_weights(&copy);
-        return;
-    }
     struct progress p;
     for (int i = 0; i < copy.layers; i++) {
         factor_row(&copy, &p, i);
@@ -75,12 +91,18 @@ void bb_cholesky_avx2(const struct bb_cholesky_job *job)
         __m256 sum = _mm256_setzero_ps();
         for (int v = 0; v < PRB_VECTORS; v++) {
             __m256 gain = 1 / ((p.squares[l][v] + swapped(p.squares[l][v])) * copy.loading.noise);
-            /* The second operand is the result if the first is not a number. */
-            __m256 sinr = _mm256_max_ps(gain - copy.loading.bias, _mm256_setzero_ps());
-            sinr = _mm256_min_ps(sinr, _mm256_set1_ps(BB_MAX_SINR));
+            __m256 sinr = limit_sinr(gain - copy.loading.bias);
             store(copy.out + bb_triangle_index(copy.layers, l) * BB_SUBCARRIERS, v, _mm256_blend_ps(gain, sinr, 0xaa));
             sum += sinr;
         }
         copy.sinr[l] = across(sum)[0];
     }
+}
+
+void bb_cholesky_avx2(const struct bb_cholesky_job *job)
+{
+    if (job->layers == 1)
+        single_layer(job);
+    else
+        several_layers(job);
 }
