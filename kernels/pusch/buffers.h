@@ -76,10 +76,11 @@ BB_INLINE float bb_region_noise(const struct bb_work *work, const struct bb_regi
     return noise / (float)region->layers;
 }
 
-/* How many terms in time a region's channel has. With one, a single set of weights serves the whole slot. */
+/* How many terms in time a region's channel has. With one, a single set of weights serves the whole slot, which
+ * users who take turns cannot do with. */
 BB_INLINE int bb_region_terms(const struct bb_work *work, const struct bb_region *region)
 {
-    int terms = 1;
+    int terms = 1 + region->takes_turns;
     for (int layer = 0; layer < region->layers; layer++)
         terms = bb_max(terms, work->dmrs_stats[region->user[layer]].terms);
     return terms;
@@ -88,7 +89,7 @@ BB_INLINE int bb_region_terms(const struct bb_work *work, const struct bb_region
 /* The most terms in time that any user's channel can have. */
 BB_INLINE int bb_plan_terms(const struct bb_plan *plan)
 {
-    int occasions = 1;
+    int occasions = 1 + plan->takes_turns;
     for (int user = 0; user < plan->user_count; user++)
         occasions = bb_max(occasions, plan->users[user].occasions);
     return bb_min(occasions, BB_MAX_TERMS);
@@ -213,11 +214,15 @@ struct bb_track {
     /* With weights from DM-RS, for what leaks between the ports of a CDM group: the channel's correlation from one pair
      * of pilots to the next, and the slope of a channel on the other port that this one's pairs cancel. */
     float coherence, null_slope;
+    /* Of a user with PT-RS, from `data_cfo`: each symbol's phase in BB_PHASE_STEPs, which replaces cfo t. */
+    uint8_t phases[BB_SYMBOLS];
 };
+
+#define BB_PHASE_STEP (BB_PI / 128)
 
 BB_INLINE struct bb_track bb_no_track(void)
 {
-    struct bb_track track = {{0, 0}, 0, 0, 0, 0, 1, 0};
+    struct bb_track track = {{0, 0}, 0, 0, 0, 0, 1, 0, {0}};
     return track;
 }
 

@@ -53,7 +53,8 @@ BB_INLINE void bb_make_dmrs_sequence(const struct bb_tables *tables, const struc
                                      int prb_end, struct bb_dmrs_stats *stats)
 {
     int bits = 2 * bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
-    struct bb_gold gold = bb_gold_seek(&tables->gold, user->dmrs_c_init[nth], prb_start * bits);
+    struct bb_gold gold =
+        bb_gold_seek(&tables->gold, user->dmrs_c_init[nth], (prb_start - user->grant.dmrs.reference_prb) * bits);
     for (int prb = prb_start; prb < prb_end; prb++)
         stats->sequence[nth][prb] = (uint16_t)bb_gold_next(&gold, bits);
 }

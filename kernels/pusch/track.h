@@ -57,6 +57,13 @@ BB_INLINE float bb_track_time(const struct bb_user *user, int symbol)
     return (float)symbol - 0.5f * (float)twice;
 }
 
+/* What `demap` takes out of a layer's symbol. */
+BB_INLINE struct bb_complex bb_track_phasor(const struct bb_user *user, const struct bb_track *track, int symbol)
+{
+    return bb_cexpj(user->map.ptrs_symbols ? BB_PHASE_STEP * (float)track->phases[symbol]
+                                           : track->cfo * bb_track_time(user, symbol));
+}
+
 /* `sums` are of each DM-RS symbol's values times e^(-j slope k), and `energy` of the power of them all. `values`
  * are those of a symbol that have not been made zero. */
 BB_INLINE struct bb_track bb_track_finish(const struct bb_user *user, int values, float slope,

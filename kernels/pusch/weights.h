@@ -33,6 +33,21 @@ BB_INLINE unsigned bb_weighted_symbols(const struct bb_region *region, bool meas
     return region->symbols | (unsigned)measures_errors << residual_symbol;
 }
 
+/* The layers that are silent in a symbol while others take their turn, a bit each. Their products with the others are
+ * left out of M, so that no weights are spent on suppressing them. */
+BB_INLINE unsigned bb_silent_layers(const struct bb_work *work, const struct bb_region *region, int symbol)
+{
+    unsigned silent = 0;
+    for (int layer = 0; region->takes_turns && layer < region->layers; layer++)
+        silent |= (~bb_grant_symbols(&work->plan->users[region->user[layer]].grant) >> symbol & 1) << layer;
+    return silent;
+}
+
+BB_INLINE bool bb_product_is_left_out(unsigned silent, int row, int column)
+{
+    return row != column && (silent >> row | silent >> column) & 1;
+}
+
 /* A symbol's share of a segment's data. */
 BB_INLINE float bb_symbol_share(const struct bb_user *user, int symbol)
 {

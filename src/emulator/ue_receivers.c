@@ -1,5 +1,6 @@
 #include "emulator/ue_receivers.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #include "phy/pipeline.h"
 #include "phy/pusch/crc_check.h"
 #include "phy/pusch/processes.h"
+#include "phy/request.h"
 #include "propagation/fading.h"
 #include "propagation/noise.h"
 
@@ -23,6 +25,7 @@ struct bb_ue_receivers {
     struct bb_complex gains[BB_MAX_ANTENNAS];
     struct bb_noise noise;
     struct bb_plan plan;
+    struct bb_slot_request request; /* for bb_ue_receivers_decode */
     struct bb_complex *grid, *layer_grid;
     uint8_t *bytes;
     struct bb_block blocks[BB_MAX_USERS];
@@ -123,26 +126,41 @@ void bb_ue_receivers_destroy(struct bb_ue_receivers *ues)
     free(ues);
 }
 
-/* A PRB of what reaches one of a user's antennas. */
-static const struct bb_complex *arriving(const struct bb_ue_receivers *ues, int u, int layer, int prb)
+/* Adds a PRB of what reaches one of a user's antennas. That of a layer with a matrix lies in the layer's beam. */
+static void add_arriving(const struct bb_ue_receivers *ues, const struct bb_user *user, int layer, int prb,
+                         struct bb_complex *out)
 {
-    if (!ues->fading)
-        return ues->grid + bb_grid_index(ues->cell.antennas, prb, ues->plan.users[u].grant.dmrs.ports[layer], 0);
-    int row = bb_region_first_layer(&ues->plan.regions[ues->plan.region_of_prb[prb]], u) + layer;
-    return ues->layer_grid + bb_grid_index(ues->cell.max_layers, prb, row, 0);
+    int antennas = ues->cell.antennas;
+    if (ues->fading) {
+        const struct bb_region *region = &ues->plan.regions[ues->plan.region_of_prb[prb]];
+        int row = bb_region_first_layer(region, (int)(user - ues->plan.users)) + layer;
+        const struct bb_complex *signal = ues->layer_grid + bb_grid_index(ues->cell.max_layers, prb, row, 0);
+        for (int i = 0; i < BB_PRB_ELEMENTS; i++)
+            out[i] = bb_cadd(out[i], signal[i]);
+        return;
+    }
+    const struct bb_complex *weights = bb_precoding_weights(&ues->plan, &user->precoding, prb);
+    float power = FLT_MIN;
+    for (int antenna = 0; antenna < antennas; antenna++)
+        power += bb_cpower(bb_user_weight(user, weights, antennas, layer, antenna));
+    for (int antenna = 0; antenna < antennas; antenna++) {
+        struct bb_complex gain = bb_cscale(bb_user_weight(user, weights, antennas, layer, antenna), 1 / sqrtf(power));
+        const struct bb_complex *signal = ues->grid + bb_grid_index(antennas, prb, antenna, 0);
+        for (int i = 0; bb_cpower(gain) > 0 && i < BB_PRB_ELEMENTS; i++)
+            out[i] = bb_cadd(out[i], bb_conj_mul(gain, signal[i]));
+    }
 }
 
-static void add_noise(struct bb_ue_receivers *ues, int u, struct bb_complex *grid)
+static void hear(struct bb_ue_receivers *ues, const struct bb_user *user, struct bb_complex *grid)
 {
-    const struct bb_grant *grant = &ues->plan.users[u].grant;
-    for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
-        for (int layer = 0; layer < grant->dmrs.layers; layer++) {
-            const struct bb_complex *signal = arriving(ues, u, layer, prb);
-            struct bb_complex *out = grid + bb_grid_index(grant->dmrs.layers, prb, layer, 0);
-            bb_noise_draw(&ues->noise, &ues->random, out, BB_PRB_ELEMENTS);
-            for (int i = 0; i < BB_PRB_ELEMENTS; i++)
-                out[i] = bb_cadd(out[i], signal[i]);
-        }
+    int layers = user->transport.layers;
+    BB_EACH_SEGMENT (segment, &ues->plan, user)
+        for (int prb = segment->grant.prb_start; prb < segment->grant.prb_start + segment->grant.prbs; prb++)
+            for (int layer = 0; layer < layers; layer++) {
+                struct bb_complex *out = grid + bb_grid_index(layers, prb, layer, 0);
+                bb_noise_draw(&ues->noise, &ues->random, out, BB_PRB_ELEMENTS);
+                add_arriving(ues, segment, layer, prb, out);
+            }
 }
 
 static float measure_sinr_db(struct bb_ue_receivers *ues, const struct bb_work *work)
@@ -173,28 +191,30 @@ static struct bb_process *find_harq_process(struct bb_ue_receivers *ues, struct 
     return process;
 }
 
-static void receive(struct bb_ue_receivers *ues, int64_t number, int u)
+static void receive(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grant, int u)
 {
     const struct bb_user *user = &ues->plan.users[u];
     struct bb_block *block = &ues->blocks[u];
+    struct bb_plan *own = ues->buffers[BB_BUFFER_PLAN];
     /* The downlink's regions keep the channel's filter from reaching across groups of PRBs with different weights. */
-    bb_plan_make(ues->buffers[BB_BUFFER_PLAN], &ues->cell, number, &user->grant, 1);
+    bb_plan_make_round(own, &ues->cell, number, &ues->plan.reserved, grant, 1);
     ues->receiver.antennas = ues->receiver.max_layers = user->transport.layers;
     struct bb_work work = bb_work_make(&ues->receiver, bb_tables(), ues->buffers);
-    struct bb_range prbs = {user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS};
-    struct bb_process *process = find_harq_process(ues, ((struct bb_plan *)ues->buffers[BB_BUFFER_PLAN])->users);
-    add_noise(ues, u, work.grid);
-    bb_cpu_measure(&ues->cpu, &work, (struct bb_range){.count = 1});
+    struct bb_range prbs = {own->prb_start, own->prb_end - own->prb_start, 0, BB_SYMBOLS};
+    struct bb_process *process = find_harq_process(ues, own->users);
+    hear(ues, user, work.grid);
+    bb_cpu_measure(&ues->cpu, &work, (struct bb_range){.count = own->user_count});
     bb_cpu_estimate(&ues->cpu, &work, prbs);
     bb_cpu_weights(&ues->cpu, &work, prbs);
     bb_cpu_equalize(&ues->cpu, &work, prbs);
-    bb_cpu_data_cfo(&ues->cpu, &work, (struct bb_range){.count = 1});
+    bb_cpu_data_cfo(&ues->cpu, &work, (struct bb_range){.count = own->user_count});
     bb_cpu_demap(&ues->cpu, &work, prbs);
     bb_cpu_decode(&ues->cpu, &work, (struct bb_range){.count = user->transport.blocks});
 
     *block =
         (struct bb_block){.sfn = bb_cell_sfn(&ues->cell, number), .slot = bb_cell_slot_in_frame(&ues->cell, number)};
     bb_block_describe(block, user);
+    block->freshness = BB_SOUNDING_FRESH; /* which only the gNB can tell */
     bb_block_collect(block, &ues->receiver, ues->buffers, 0);
     block->measured.taken = false; /* they describe an uplink */
     if (block->crc_ok && process)
@@ -205,10 +225,10 @@ static void receive(struct bb_ue_receivers *ues, int64_t number, int u)
     }
 }
 
-void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grants, int count,
-                            const void *samples)
+void bb_ue_receivers_play(struct bb_ue_receivers *ues, const struct bb_slot_request *request, const void *samples)
 {
-    bb_plan_make(&ues->plan, &ues->cell, number, grants, count);
+    int64_t number = request->number;
+    bb_plan_request(&ues->plan, &ues->cell, request);
     struct bb_work work = {.cell = ues->cell, .plan = &ues->plan, .samples = (char *)samples, .grid = ues->grid};
     if (ues->cell.split == BB_SPLIT_7_2)
         bb_cpu_unpack(&ues->cpu, &work, (struct bb_range){0, ues->cell.prbs, 0, BB_SYMBOLS});
@@ -216,8 +236,17 @@ void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const s
         bb_cpu_fft(&ues->cpu, ues->forward, &work, (struct bb_range){0, ues->cell.antennas, 0, BB_SYMBOLS});
     if (ues->fading)
         bb_fading_down(ues->fading, &ues->cpu, &ues->plan, number, ues->gains, ues->grid, ues->layer_grid);
-    for (int u = 0; u < count; u++)
-        receive(ues, number, u);
+    int u = 0;
+    BB_EACH_PDU (pdu, request, BB_PDSCH)
+        receive(ues, number, &pdu->grant, u++);
+}
+
+void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grants, int count,
+                            const void *samples)
+{
+    static const struct bb_sounding none;
+    bb_request_of_users(&ues->request, &ues->cell, number, grants, count, &none);
+    bb_ue_receivers_play(ues, &ues->request, samples);
 }
 
 const struct bb_block *bb_ue_receivers_block(const struct bb_ue_receivers *ues, int grant)

@@ -41,28 +41,36 @@ static void write_header(FILE *file, const char *type, const char *shape)
     fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, LENGTH, 0, LENGTH - 1, text);
 }
 
+static void write_channel_row(const struct dump *dump, const struct bb_user *segment, int row, FILE *file)
+{
+    const struct bb_complex *channel = dump->host[BB_BUFFER_DUMP_CHANNEL];
+    for (int prb = segment->grant.prb_start; prb < segment->grant.prb_start + segment->grant.prbs; prb++) {
+        const struct bb_region *region = &dump->plan->regions[dump->plan->region_of_prb[prb]];
+        int first_layer = 0;
+        while (region->user[first_layer] != segment - dump->plan->users)
+            first_layer++;
+        size_t tile = (size_t)(first_layer * bb_cell_streams(dump->cell) + row) * dump->cell->prbs + prb;
+        for (const struct bb_complex *value = channel + tile * BB_SUBCARRIERS;
+             value < channel + (tile + 1) * BB_SUBCARRIERS; value++) {
+            struct bb_complex scaled = {(float)(value->re * dump->scale), (float)(value->im * dump->scale)};
+            fwrite_unlocked(&scaled, sizeof scaled, 1, file);
+        }
+    }
+}
+
+/* A grant's segments follow each other. */
 static void write_channel(const void *context, FILE *file)
 {
     const struct dump *dump = context;
-    const struct bb_grant *grant = &dump->user->grant;
-    const struct bb_complex *channel = dump->host[BB_BUFFER_DUMP_CHANNEL];
-    int streams = bb_cell_streams(dump->cell);
+    int layers = dump->user->transport.layers, streams = bb_cell_streams(dump->cell), prbs = 0;
+    BB_EACH_SEGMENT (segment, dump->plan, dump->user)
+        prbs += segment->grant.prbs;
     char shape[48];
-    snprintf(shape, sizeof shape, "%d, %d, %d", grant->dmrs.layers, streams, grant->prbs * BB_SUBCARRIERS);
+    snprintf(shape, sizeof shape, "%d, %d, %d", layers, streams, prbs * BB_SUBCARRIERS);
     write_header(file, "<c8", shape);
-    for (int row = 0; row < grant->dmrs.layers * streams; row++)
-        for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++) {
-            const struct bb_region *region = &dump->plan->regions[dump->plan->region_of_prb[prb]];
-            int first_layer = 0;
-            while (region->user[first_layer] != dump->user - dump->plan->users)
-                first_layer++;
-            size_t tile = (size_t)(first_layer * streams + row) * dump->cell->prbs + prb;
-            for (const struct bb_complex *value = channel + tile * BB_SUBCARRIERS;
-                 value < channel + (tile + 1) * BB_SUBCARRIERS; value++) {
-                struct bb_complex scaled = {(float)(value->re * dump->scale), (float)(value->im * dump->scale)};
-                fwrite_unlocked(&scaled, sizeof scaled, 1, file);
-            }
-        }
+    for (int row = 0; row < layers * streams; row++)
+        BB_EACH_SEGMENT (segment, dump->plan, dump->user)
+            write_channel_row(dump, segment, row, file);
 }
 
 static void write_symbols(const void *context, FILE *file)
@@ -99,7 +107,7 @@ bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct b
         void (*write)(const void *context, FILE *file);
     } arrays[] = {{"channel", write_channel}, {"symbols", write_symbols}, {"llrs", write_llrs}};
     struct dump dump = {cell, result->host, result->host[BB_BUFFER_PLAN], NULL, pow(10, -gain_db / 20.0)};
-    for (dump.user = dump.plan->users; dump.user < dump.plan->users + dump.plan->user_count; dump.user++)
+    for (dump.user = dump.plan->users; dump.user < dump.plan->users + dump.plan->grant_count; dump.user++)
         for (int i = 0; i < BB_COUNT(arrays); i++) {
             char path[PATH_MAX];
             snprintf(path, sizeof path, "%s/slot%" PRId64 "-rnti%d-%s.npy", folder, result->number,

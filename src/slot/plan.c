@@ -228,16 +228,22 @@ void bb_plan_close(struct bb_plan *plan, const struct bb_cell *cell)
         put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
     for (int i = 0; i < plan->user_count && cell->direction == BB_UPLINK; i++)
-        plan->needs_data_cfo |= bb_user_needs_data_cfo(&plan->users[i]);
+        plan->needs_data_cfo |= bb_user_waits_for_phase(&plan->users[i]);
     bb_plan_find_srs_symbols(plan);
+}
+
+void bb_plan_make_round(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                        const struct bb_reserved *reserved, const struct bb_grant *grants, int count)
+{
+    bb_plan_open(plan, cell, number, reserved);
+    for (int i = 0; i < count; i++)
+        bb_plan_add_user(plan, &grants[i], bb_cell_slot_in_frame(cell, number));
+    bb_plan_split(plan, bb_cell_slot_in_frame(cell, number));
+    bb_plan_close(plan, cell);
 }
 
 void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
                   int count)
 {
-    bb_plan_open(plan, cell, number, NULL);
-    for (int i = 0; i < count; i++)
-        bb_plan_add_user(plan, &grants[i], bb_cell_slot_in_frame(cell, number));
-    bb_plan_split(plan, bb_cell_slot_in_frame(cell, number));
-    bb_plan_close(plan, cell);
+    bb_plan_make_round(plan, cell, number, NULL, grants, count);
 }

@@ -5,6 +5,7 @@
 
 #include "base/complex.h"
 #include "nr/dmrs.h"
+#include "nr/gold.h"
 #include "nr/srs.h"
 #include "nr/transport.h"
 #include "slot/channel_id.h"
@@ -95,8 +96,9 @@ struct bb_plan {
     struct bb_complex phase_compensation[BB_SYMBOLS]; /* undoes the carrier's phase, and after an FFT keeps the power */
     /* By distance from 1 on: what a subcarrier takes from one below it, for each subcarrier of frequency offset. */
     struct bb_complex ici_taps[BB_SUBCARRIERS];
-    bool needs_data_cfo;  /* any user does */
+    bool needs_data_cfo;  /* any user waits for its phase */
     bool takes_turns;     /* any region's users do */
+    bool precodes_users;  /* any has a matrix */
     int srs_count;        /* ports that are sounded in this slot */
     unsigned srs_symbols; /* of any of them; they come after all of the grants' */
     struct bb_plan_list lists[BB_CHANNELS];
@@ -137,6 +139,10 @@ void bb_plan_close(struct bb_plan *plan, const struct bb_cell *cell);
 /* All of those, for a slot that has only grants, and no weights from sounding. */
 void bb_plan_make(struct bb_plan *plan, const struct bb_cell *cell, int64_t number, const struct bb_grant *grants,
                   int count);
+
+/* The same round some reserved REs. */
+void bb_plan_make_round(struct bb_plan *plan, const struct bb_cell *cell, int64_t number,
+                        const struct bb_reserved *reserved, const struct bb_grant *grants, int count);
 
 /* After ports have been taken out of `srs`. */
 void bb_plan_find_srs_symbols(struct bb_plan *plan);
@@ -197,10 +203,40 @@ BB_INLINE unsigned bb_user_data_subcarriers(const struct bb_plan *plan, const st
     return bb_re_map_subcarriers(&user->map, &plan->reserved, prb, symbol);
 }
 
+/* What a layer is multiplied by on its way to an antenna, for the bb_precoding_weights of a PRB. */
+BB_INLINE struct bb_complex bb_user_weight(const struct bb_user *user, const struct bb_complex *weights, int antennas,
+                                           int layer, int antenna)
+{
+    return weights ? weights[layer * antennas + antenna]
+                   : bb_cmake(user->grant.dmrs.ports[layer] == antenna ? 1 : 0, 0);
+}
+
+/* A PRB's bits of one of its DM-RS sequences. */
+BB_INLINE int bb_user_sequence_bits(const struct bb_gold_jumps *jumps, const struct bb_user *user, uint32_t c_init,
+                                    int prb)
+{
+    int count = 2 * bb_dmrs_pilots_per_prb(user->grant.dmrs.type);
+    struct bb_gold gold = bb_gold_seek(jumps, c_init, count * (prb - user->grant.dmrs.reference_prb));
+    return (int)bb_gold_next(&gold, count);
+}
+
+/* Its PT-RS as +-1 +-j, from those bits of the sequence with `ptrs_c_init`. */
+BB_INLINE struct bb_complex bb_ptrs_value(const struct bb_user *user, int prb_bits)
+{
+    int bits = prb_bits >> 2 * bb_dmrs_pilot_at(user->grant.dmrs.type, user->map.ptrs_subcarrier);
+    return bb_cmake(bits & 1 ? -1 : 1, bits & 2 ? -1 : 1);
+}
+
 /* In the uplink: whether its frequency offset must come from its data, since its DM-RS cannot show it. */
 BB_INLINE bool bb_user_needs_data_cfo(const struct bb_user *user)
 {
     return user->occasions == 1;
+}
+
+/* Whether its equalised symbols wait for `data_cfo` to find their phase, before `demap` turns them into LLRs. */
+BB_INLINE bool bb_user_waits_for_phase(const struct bb_user *user)
+{
+    return bb_user_needs_data_cfo(user) || user->map.ptrs_symbols;
 }
 
 /* How many PRBs of its layers, counted for each, that takes. QPSK works at so low an SINR that it needs more. */
@@ -210,7 +246,16 @@ BB_INLINE int bb_user_cfo_rows(const struct bb_user *user)
                   user->transport.bits_per_symbol == 2 ? BB_MAX_CFO_ROWS : BB_MAX_CFO_ROWS / 6);
 }
 
-/* Those that the receiver uses. */
+/* The symbols in which it sends DM-RS, a bit each. */
+BB_INLINE int bb_user_dmrs_mask(const struct bb_user *user)
+{
+    int mask = 0;
+    for (int nth = 0; nth < user->dmrs_sent; nth++)
+        mask |= 1 << user->dmrs_symbol[nth];
+    return mask;
+}
+
+/* How many of those the receiver uses. */
 BB_INLINE int bb_user_dmrs_symbols(const struct bb_user *user)
 {
     return user->occasions * user->grant.dmrs.length;

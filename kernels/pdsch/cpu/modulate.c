@@ -1,6 +1,8 @@
-/* `modulate`: QAM, layer mapping and DM-RS (TS 38.211 7.3.1.2, 7.3.1.3, 7.4.1.1). */
+/* `modulate`: QAM, layer mapping, DM-RS and PT-RS (TS 38.211 7.3.1.2, 7.3.1.3, 7.4.1.1, 7.4.1.2), and a MAC's matrices.
+ */
 #include <string.h>
 
+#include "kernels/common/cpu/matmul.h"
 #include "kernels/common/demap.h"
 #include "kernels/ofdm/cpu/clear_grid.h"
 #include "kernels/pdsch/cpu/stages.h"
@@ -14,7 +16,8 @@ struct target {
     int streams;
     int stream_of[BB_MAX_USER_LAYERS];
     const struct bb_work *work; /* if the streams count from the user's first layer in each PRB's region */
-    bool shared; /* the streams have been cleared, and may be another user's outside the grant's symbols */
+    bool shared;   /* the streams have been cleared, and may be another user's outside the grant's symbols */
+    bool precodes; /* the layers are added to them through the user's matrices */
 };
 
 static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
@@ -84,51 +87,149 @@ static void map_sparsely(const struct bb_qam_job *job, int symbol, unsigned subc
     }
 }
 
+/* A user's way through a range, from one PRB to the next. */
+struct walk {
+    struct bb_qam_job job;
+    struct bb_re_map map; /* with the subcarriers of one PRB at a time, but for PT-RS */
+    unsigned symbols;
+    unsigned sparse; /* those that are written even if data does not fill them */
+    struct bb_gold golds[BB_MAX_DMRS_SYMBOLS], ptrs_gold;
+    int prb_bits; /* of each sequence */
+    struct bb_complex points[MOST_POINTS];
+};
+
+static void begin_walk(struct walk *walk, const struct bb_user *user, struct bb_range range, bool shared)
+{
+    const struct bb_dmrs *dmrs = &user->grant.dmrs;
+    struct bb_qam_job *job = &walk->job;
+    walk->map = user->map;
+    walk->symbols = bb_range_symbols(range);
+    walk->sparse = walk->symbols & (shared ? bb_grant_symbols(&user->grant) : ~0u);
+    walk->prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
+    job->layers = dmrs->layers;
+    job->symbols = job->pilot_count = 0;
+    prepare_levels(user, walk->points, job);
+    int skipped = walk->prb_bits * (range.first - dmrs->reference_prb);
+    for (int nth = 0; nth < user->dmrs_sent; nth++)
+        if (walk->symbols >> user->dmrs_symbol[nth] & 1) {
+            walk->golds[job->pilot_count] = bb_gold_seek(&bb_tables()->gold, user->dmrs_c_init[nth], skipped);
+            prepare_pilots(user, nth, &job->pilots[job->pilot_count++]);
+            walk->sparse &= ~((unsigned)!user->map.per_prb[user->dmrs_symbol[nth]] << user->dmrs_symbol[nth]);
+        }
+    if (user->map.ptrs_symbols)
+        walk->ptrs_gold = bb_gold_seek(&bb_tables()->gold, user->ptrs_c_init, skipped);
+    BB_EACH_BIT (symbol, walk->symbols)
+        job->symbols |= (unsigned)(user->map.per_prb[symbol] == BB_SUBCARRIERS) << symbol;
+}
+
+/* The vector loops take the PRB's symbols with PT-RS as if data filled them. */
+static void map_with_ptrs(const struct bb_cpu *cpu, const struct bb_user *user, struct walk *walk, unsigned symbols,
+                          int ptrs_bits)
+{
+    struct bb_qam_job *job = &walk->job;
+    uint8_t spread[BB_SYMBOLS][BB_SUBCARRIERS * BB_MAX_USER_LAYERS] = {{0}};
+    const uint8_t *given[BB_SYMBOLS];
+    memcpy((void *)given, (const void *)job->qam_indices, sizeof given);
+    int k = user->map.ptrs_subcarrier, layers = job->layers;
+    BB_EACH_BIT (symbol, symbols & job->symbols) {
+        memcpy(spread[symbol], given[symbol], (size_t)k * layers);
+        memcpy(spread[symbol] + (k + 1) * layers, given[symbol] + k * layers,
+               (size_t)(BB_SUBCARRIERS - 1 - k) * layers);
+        job->qam_indices[symbol] = spread[symbol];
+    }
+    cpu->loops->map_qam(job);
+    struct bb_complex value = bb_cscale(bb_ptrs_value(user, ptrs_bits), user->ptrs_amplitude);
+    BB_EACH_BIT (symbol, symbols) {
+        for (int layer = 0; layer < layers; layer++)
+            job->rows[layer][symbol * BB_SUBCARRIERS + k] = layer == user->grant.ptrs.layer ? value : bb_cmake(0, 0);
+        job->qam_indices[symbol] = given[symbol] - layers;
+    }
+}
+
+/* To the job's rows. */
+static void map_prb(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user, struct walk *walk,
+                    int prb)
+{
+    struct bb_qam_job *job = &walk->job;
+    struct bb_re_map *own = &walk->map;
+    unsigned with_ptrs = bb_re_map_has_ptrs(own, prb) ? own->ptrs_symbols & walk->symbols : 0;
+    BB_EACH_BIT (symbol, walk->symbols & own->reserved_symbols) {
+        unsigned left = user->map.subcarriers[symbol] & ~bb_reserved_subcarriers(&plan->reserved, prb, symbol);
+        bool full = left == BB_ALL_SUBCARRIERS;
+        own->subcarriers[symbol] = (uint16_t)left;
+        own->per_prb[symbol] = (uint8_t)(full ? BB_SUBCARRIERS : bb_popcount(left));
+        job->symbols = (job->symbols & ~(1u << symbol)) | (unsigned)full << symbol;
+        with_ptrs &= ~((~left >> own->ptrs_subcarrier & 1) << symbol);
+    }
+    BB_EACH_BIT (symbol, walk->sparse & ~job->symbols)
+        map_sparsely(job, symbol, own->subcarriers[symbol] & ~((with_ptrs >> symbol & 1) << own->ptrs_subcarrier));
+    for (int i = 0; i < job->pilot_count; i++)
+        job->pilots[i].bits = (int)bb_gold_next(&walk->golds[i], walk->prb_bits);
+    int ptrs_bits = own->ptrs_symbols ? (int)bb_gold_next(&walk->ptrs_gold, walk->prb_bits) : 0;
+    if (with_ptrs)
+        map_with_ptrs(cpu, user, walk, with_ptrs, ptrs_bits);
+    else
+        cpu->loops->map_qam(job);
+    BB_EACH_BIT (symbol, walk->symbols)
+        job->qam_indices[symbol] += own->per_prb[symbol] * job->layers;
+}
+
+/* A user's layers in one PRB, before its matrix. */
+struct unprecoded {
+    struct bb_complex rows[BB_MAX_USER_LAYERS][BB_PRB_ELEMENTS];
+    const struct bb_complex *weights; /* that `adjoint` was made from */
+    struct bb_complex adjoint[BB_MAX_ANTENNAS][BB_MAX_USER_LAYERS];
+};
+
+static void add_precoded(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user,
+                         struct unprecoded *from, struct bb_range range, int prb, const struct target *target)
+{
+    const struct bb_complex *weights = bb_precoding_weights(plan, &user->precoding, prb);
+    int layers = user->transport.layers, antennas = target->streams;
+    for (int layer = 0; (prb == range.first || weights != from->weights) && layer < layers; layer++)
+        for (int antenna = 0; antenna < antennas; antenna++)
+            from->adjoint[antenna][layer] = bb_conj(bb_user_weight(user, weights, antennas, layer, antenna));
+    from->weights = weights;
+    unsigned symbols = bb_range_symbols(range) & bb_grant_symbols(&user->grant);
+    int first = __builtin_ctz(symbols);
+    cpu->loops->matmul(&(struct bb_matmul_job){.rows = antennas,
+                                               .length = bb_popcount(symbols) * BB_SUBCARRIERS,
+                                               .inner = layers,
+                                               .a = from->adjoint[0],
+                                               .a_row = BB_MAX_USER_LAYERS,
+                                               .b = from->rows[0] + first * BB_SUBCARRIERS,
+                                               .b_inner = BB_PRB_ELEMENTS,
+                                               .out = target->grid + bb_grid_index(antennas, prb, 0, first),
+                                               .out_row = BB_PRB_ELEMENTS,
+                                               .add = true});
+}
+
 static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user,
                   const uint8_t *qam_indices, struct bb_range range, const struct target *target)
 {
-    const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    unsigned symbols = bb_range_symbols(range),
-             sparse = symbols & (target->shared ? bb_grant_symbols(&user->grant) : ~0u);
-    int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type);
-    struct bb_gold golds[BB_MAX_DMRS_SYMBOLS] = {{0}};
-    struct bb_complex points[MOST_POINTS];
-    struct bb_qam_job job;
-    job.layers = dmrs->layers;
-    job.symbols = job.pilot_count = 0;
-    prepare_levels(user, points, &job);
-    for (int nth = 0; nth < user->dmrs_sent; nth++)
-        if (symbols >> user->dmrs_symbol[nth] & 1) {
-            golds[job.pilot_count] = bb_gold_seek(&bb_tables()->gold, user->dmrs_c_init[nth], prb_bits * range.first);
-            prepare_pilots(user, nth, &job.pilots[job.pilot_count++]);
-            sparse &= ~((unsigned)!user->map.per_prb[user->dmrs_symbol[nth]] << user->dmrs_symbol[nth]);
-        }
-    struct bb_re_map own = user->map; /* with the subcarriers of one PRB at a time */
-    BB_EACH_BIT (symbol, symbols) {
-        job.symbols |= (unsigned)(own.per_prb[symbol] == BB_SUBCARRIERS) << symbol;
-        job.qam_indices[symbol] = qam_indices + bb_user_first_point(plan, user, range.first, symbol);
-    }
-    for (int prb = range.first; prb < range.first + range.count; prb++) {
-        BB_EACH_BIT (symbol, symbols & own.varying_symbols) {
-            own.subcarriers[symbol] = (uint16_t)bb_user_data_subcarriers(plan, user, prb, symbol);
-            bool full = own.subcarriers[symbol] == BB_ALL_SUBCARRIERS;
-            own.per_prb[symbol] = (uint8_t)(full ? BB_SUBCARRIERS : bb_popcount(own.subcarriers[symbol]));
-            job.symbols = (job.symbols & ~(1u << symbol)) | (unsigned)full << symbol;
+    struct walk walk;
+    struct unprecoded unprecoded;
+    struct bb_qam_job *job = &walk.job;
+    begin_walk(&walk, user, range, target->shared);
+    for (int prb = range.first, bundle_end = prb; prb < range.first + range.count; prb++) {
+        if (prb == bundle_end) {
+            BB_EACH_BIT (symbol, walk.symbols)
+                job->qam_indices[symbol] = qam_indices + bb_user_first_point(plan, user, prb, symbol);
+            bundle_end = bb_re_map_bundle_end(&user->map, prb);
         }
         const struct bb_work *work = target->work;
         int first = work ? bb_region_first_layer(bb_work_region(work, prb), (int)(user - work->plan->users)) : 0;
-        for (int layer = 0; layer < job.layers; layer++)
-            job.rows[layer] = target->grid + bb_grid_index(target->streams, prb, first + target->stream_of[layer], 0);
-        BB_EACH_BIT (symbol, sparse & ~job.symbols)
-            map_sparsely(&job, symbol, own.subcarriers[symbol]);
-        for (int i = 0; i < job.pilot_count; i++)
-            job.pilots[i].bits = (int)bb_gold_next(&golds[i], prb_bits);
+        for (int layer = 0; layer < job->layers; layer++)
+            job->rows[layer] = target->precodes ? unprecoded.rows[layer]
+                                                : target->grid + bb_grid_index(target->streams, prb,
+                                                                               first + target->stream_of[layer], 0);
         /* The rows of one PRB and the next may be too far apart for the processor to fetch them by itself. */
-        for (int i = 0; target->streams > job.layers && i < job.layers * BB_PRB_ELEMENTS; i += BB_LINE_VALUES)
-            __builtin_prefetch(job.rows[0] + target->streams * BB_PRB_ELEMENTS + i);
-        cpu->loops->map_qam(&job);
-        for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols; symbol++)
-            job.qam_indices[symbol] += own.per_prb[symbol] * job.layers;
+        bool fetches = target->streams > job->layers && !target->precodes;
+        for (int i = 0; fetches && i < job->layers * BB_PRB_ELEMENTS; i += BB_LINE_VALUES)
+            __builtin_prefetch(job->rows[0] + target->streams * BB_PRB_ELEMENTS + i);
+        map_prb(cpu, plan, user, &walk, prb);
+        if (target->precodes)
+            add_precoded(cpu, plan, user, &unprecoded, range, prb, target);
     }
 }
 
@@ -136,20 +237,30 @@ void bb_modulate_user(const struct bb_cpu *cpu, const struct bb_plan *plan, cons
                       const uint8_t *qam_indices, struct bb_range range, struct bb_complex *grid)
 {
     place(cpu, plan, user, qam_indices, range,
-          &(struct target){grid, user->transport.layers, {0, 1, 2, 3}, NULL, false});
+          &(struct target){.grid = grid, .streams = user->transport.layers, .stream_of = {0, 1, 2, 3}});
+}
+
+static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range, bool precodes)
+{
+    bool sounded = bb_cell_is_sounded(&work->cell);
+    struct target target = {work->streams, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL, !sounded,
+                            precodes};
+    for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
+        struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
+        bool sends = sounded || bb_range_symbols(range) & bb_grant_symbols(&user->grant);
+        for (int layer = 0; layer < user->transport.layers; layer++)
+            target.stream_of[layer] = sounded ? layer : user->grant.dmrs.ports[layer];
+        if (own.count > 0 && sends && (user->precoding.prg_prbs != 0) == precodes)
+            place(cpu, work->plan, user, work->qam_indices + user->first_point, own, &target);
+    }
 }
 
 void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    bool sounded = bb_cell_is_sounded(&work->cell);
-    if (!sounded)
+    if (!bb_cell_is_sounded(&work->cell))
         bb_cpu_clear_grid(cpu, work, range);
-    struct target target = {work->streams, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL, !sounded};
-    for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
-        struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
-        for (int layer = 0; layer < user->transport.layers; layer++)
-            target.stream_of[layer] = sounded ? layer : user->grant.dmrs.ports[layer];
-        if (own.count > 0)
-            place(cpu, work->plan, user, work->qam_indices + user->first_point, own, &target);
-    }
+    /* Those without a matrix overwrite their antennas, so they go first. */
+    place_users(cpu, work, range, false);
+    if (work->plan->precodes_users)
+        place_users(cpu, work, range, true);
 }

@@ -1,5 +1,5 @@
 /* What `modulate` and `modulate_precode_pack` share: the value that a stream has on a resource element, be it data,
- * DM-RS or zero. */
+ * DM-RS, PT-RS or zero. */
 #ifndef BB_KERNELS_PDSCH_CUDA_RESOURCE_MAPPING_CUH
 #define BB_KERNELS_PDSCH_CUDA_RESOURCE_MAPPING_CUH
 
@@ -29,13 +29,19 @@ BB_DEVICE int bb_layer_on(const bb_work *work, const bb_region *region, int stre
     return BB_NO_LAYER;
 }
 
-BB_DEVICE void bb_add_pilots(const bb_work *work, const bb_user *user, int port, int nth, int prb,
-                             bb_prb_content *content)
+BB_DEVICE void bb_add_ptrs(const bb_user *user, int bits, unsigned subcarrier, bb_prb_content *content)
+{
+    bb_complex value = bb_ptrs_value(user, bits);
+    content->amplitude = user->ptrs_amplitude;
+    content->pilots = (uint16_t)subcarrier;
+    content->negative_re = value.re < 0 ? content->pilots : 0;
+    content->negative_im = value.im < 0 ? content->pilots : 0;
+}
+
+BB_DEVICE void bb_add_pilots(const bb_user *user, int port, int nth, int bits, bb_prb_content *content)
 {
     const bb_dmrs *dmrs = &user->grant.dmrs;
     int pilots = bb_dmrs_pilots_per_prb(dmrs->type), group = bb_dmrs_cdm_group(dmrs->type, port);
-    bb_gold gold = bb_gold_seek(&work->tables->gold, user->dmrs_c_init[nth], 2 * pilots * prb);
-    int bits = (int)bb_gold_next(&gold, 2 * pilots);
     content->amplitude = user->amplitude * sqrtf((float)dmrs->cdm_groups_without_data / 2);
     for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2) {
         int k = bb_dmrs_subcarrier(dmrs->type, group, pilot);
@@ -46,13 +52,11 @@ BB_DEVICE void bb_add_pilots(const bb_work *work, const bb_user *user, int port,
     }
 }
 
-BB_DEVICE bb_prb_content bb_prb_content_of(const bb_work *work, int prb, int stream, int symbol)
+/* Of one of the region's layers. */
+BB_DEVICE bb_prb_content bb_layer_content(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
 {
-    const bb_region *region = bb_work_region(work, prb);
-    int layer = region ? bb_layer_on(work, region, stream, symbol) : BB_NO_LAYER, nth = 0;
     bb_prb_content content = {};
-    if (layer == BB_NO_LAYER)
-        return content;
+    int nth = 0;
     const bb_user *user = &work->plan->users[region->user[layer]];
     content.first_point =
         user->first_point + bb_user_first_point(work->plan, user, prb, symbol) + region->user_layer[layer];
@@ -62,9 +66,24 @@ BB_DEVICE bb_prb_content bb_prb_content_of(const bb_work *work, int prb, int str
     content.stride = (uint8_t)user->transport.layers;
     while (nth < user->dmrs_sent && user->dmrs_symbol[nth] != symbol)
         nth++;
-    if (nth < user->dmrs_sent)
-        bb_add_pilots(work, user, user->grant.dmrs.ports[region->user_layer[layer]], nth, prb, &content);
+    unsigned ptrs = region->user_layer[layer] == user->grant.ptrs.layer
+                        ? bb_re_map_ptrs(&user->map, &work->plan->reserved, prb, symbol)
+                        : 0;
+    if (nth == user->dmrs_sent && !ptrs)
+        return content;
+    int bits = bb_user_sequence_bits(&work->tables->gold, user, ptrs ? user->ptrs_c_init : user->dmrs_c_init[nth], prb);
+    if (ptrs)
+        bb_add_ptrs(user, bits, ptrs, &content);
+    else
+        bb_add_pilots(user, user->grant.dmrs.ports[region->user_layer[layer]], nth, bits, &content);
     return content;
+}
+
+BB_DEVICE bb_prb_content bb_prb_content_of(const bb_work *work, int prb, int stream, int symbol)
+{
+    const bb_region *region = bb_work_region(work, prb);
+    int layer = region ? bb_layer_on(work, region, stream, symbol) : BB_NO_LAYER;
+    return layer == BB_NO_LAYER ? bb_prb_content{} : bb_layer_content(work, region, layer, prb, symbol);
 }
 
 BB_DEVICE bb_complex bb_re_value(const bb_work *work, const bb_prb_content &content, int k)

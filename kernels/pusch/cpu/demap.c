@@ -105,7 +105,7 @@ static void demap_user_layer(const struct bb_cpu *cpu, const struct bb_work *wor
     for (int k = 0; tracked && k < BB_SUBCARRIERS; k++)
         ramp[k] = bb_conj_mul(bb_cexpj(track->slope * (float)k), bb_track_weight(track));
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
-        cfo_phasor[symbol] = bb_cexpj(track->cfo * bb_track_time(user, symbol));
+        cfo_phasor[symbol] = bb_track_phasor(user, track, symbol);
     struct bb_demap_job job = {.weights_per_symbol = tracked ? 0 : BB_SUBCARRIERS,
                                .phasors = tracked ? phasors : NULL,
                                .cfo_phasor = cfo_phasor};
@@ -141,7 +141,7 @@ void bb_cpu_demap(const struct bb_cpu *cpu, const struct bb_work *work, struct b
 {
     for (int u = 0; u < work->plan->user_count; u++) {
         const struct bb_user *user = &work->plan->users[u];
-        if (!bb_cell_is_sounded(&work->cell) && !bb_user_needs_data_cfo(user))
+        if (!bb_cell_is_sounded(&work->cell) && !bb_user_waits_for_phase(user))
             continue;
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         for (int layer = 0; own.count > 0 && layer < user->transport.layers; layer++)

@@ -89,7 +89,7 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
     job.phasors = NULL;
     job.cfo_phasor = work->dmrs_stats[region->user[layer]].cfo_phasor;
     job.symbols = solved->symbols;
-    if (!bb_user_needs_data_cfo(&work->plan->users[region->user[layer]])) {
+    if (!bb_user_waits_for_phase(&work->plan->users[region->user[layer]])) {
         bb_cpu_demap_layer(cpu, work, prb, layer, &job);
         return;
     }
@@ -200,6 +200,8 @@ static void equalize_around_erasures(const struct bb_cpu *cpu, const struct bb_w
         weights[stream] = bb_weight_around_erasures(work, loss, prb, stream, symbol);
     const struct bb_complex *whitened = bb_cpu_whiten_channel(cpu, work, prb, weights, &scratch->whitening);
     bb_cpu_gram(cpu, work, prb, whitened, scratch->whitening.gram);
+    bb_cpu_leave_out_layers(bb_silent_layers(work, bb_work_region(work, prb), symbol), job.layers, 2 * job.terms - 1,
+                            scratch->whitening.gram);
     cpu->loops->cholesky(&(struct bb_cholesky_job){
         .gram = scratch->whitening.gram,
         .powers = 2 * job.terms - 1,

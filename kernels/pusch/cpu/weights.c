@@ -1,5 +1,7 @@
 #include "kernels/pusch/cpu/weights.h"
 
+#include <string.h>
+
 #include "kernels/common/cpu/matmul.h"
 #include "kernels/pusch/cpu/equalize.h"
 #include "kernels/pusch/cpu/residual.h"
@@ -193,6 +195,14 @@ void bb_cpu_gram(const struct bb_cpu *cpu, const struct bb_work *work, int prb, 
                                             });
 }
 
+void bb_cpu_leave_out_layers(unsigned silent, int layers, int powers, struct bb_complex *gram)
+{
+    for (int i = 0; silent && i < powers * layers; i++)
+        for (int column = 0; column < layers; column++)
+            if (bb_product_is_left_out(silent, i % layers, column))
+                memset(gram + (i * layers + column) * BB_SUBCARRIERS, 0, BB_SUBCARRIERS * sizeof *gram);
+}
+
 static struct bb_cpu_residual *estimate_prb_noise(const struct bb_cpu *cpu, const struct bb_work *work, int prb,
                                                   float spur_weights[BB_SUBCARRIERS])
 {
@@ -268,6 +278,7 @@ static void make_prb_weights(const struct bb_cpu *cpu, const struct bb_work *wor
     float sinr[BB_MAX_DMRS_LAYERS], spur_weights[BB_SUBCARRIERS];
     struct bb_cpu_residual *residual = estimate_prb_noise(cpu, work, prb, spur_weights);
     bb_cpu_gram(cpu, work, prb, whitened, whitening->gram);
+    unsigned left_out = 0;
     struct bb_prb_sinr *out = bb_sinr_on(work, prb);
     struct bb_cholesky_job job = {
         .gram = whitening->gram,
@@ -281,6 +292,11 @@ static void make_prb_weights(const struct bb_cpu *cpu, const struct bb_work *wor
         out[l] = (struct bb_prb_sinr){0};
     BB_EACH_BIT (symbol,
                  terms > 1 ? bb_weighted_symbols(region, residual->sample.measures_errors, residual->symbol) : 1) {
+        unsigned silent = bb_silent_layers(work, region, symbol);
+        if (left_out & ~silent)
+            bb_cpu_gram(cpu, work, prb, whitened, whitening->gram);
+        if (silent != left_out)
+            bb_cpu_leave_out_layers(left_out = silent, layers, job.powers, whitening->gram);
         job.time = bb_symbol_time(symbol);
         job.out = bb_weights_on(work, prb) + symbol * bb_weight_entries(layers) * BB_SUBCARRIERS;
         cpu->loops->cholesky(&job);

@@ -38,4 +38,7 @@ struct bb_cholesky_job {
 void bb_cholesky_plain(const struct bb_cholesky_job *job);
 void bb_cholesky_avx2(const struct bb_cholesky_job *job);
 
+/* See bb_silent_layers. */
+void bb_cpu_leave_out_layers(unsigned silent, int layers, int powers, struct bb_complex *gram);
+
 #endif

@@ -1,7 +1,7 @@
-/* `data_cfo`: a block for each user, and a thread for each element of a PRB. See kernels/pusch/data_cfo.h. */
-#include "kernels/pusch/data_cfo.h"
-
+/* `data_cfo`: a block for each user, and a thread for each element of a PRB. See kernels/pusch/data_cfo.h and
+ * common_phase.h. */
 #include "kernels/common/cuda/stage.cuh"
+#include "kernels/pusch/common_phase.h"
 
 enum { THREADS = 192 };
 static_assert(THREADS >= (int)BB_PRB_ELEMENTS && THREADS >= (int)BB_CFO_GUESSES, "a thread for each");
@@ -11,9 +11,10 @@ BB_DEVICE bb_soft_point point_of(const bb_work *work, int u, int index)
 {
     const bb_user *user = &work->plan->users[u];
     int element = bb_thread(), k = element % BB_SUBCARRIERS;
-    if (element >= BB_PRB_ELEMENTS || !(user->map.subcarriers[element / BB_SUBCARRIERS] >> k & 1))
-        return {0, 0, 0};
     bb_cfo_row row = bb_cfo_row_at(work, u, index);
+    if (element >= BB_PRB_ELEMENTS ||
+        !(bb_user_data_subcarriers(work->plan, user, row.prb, element / BB_SUBCARRIERS) >> k & 1))
+        return {0, 0, 0};
     const bb_complex *solved = bb_layer_points(work, row.prb, row.layer) + element;
     bb_complex gain = bb_cell_is_sounded(&work->cell)
                           ? bb_track_gain(&work->cell, bb_sinr_on(work, row.prb)[row.layer].mean, row.prb, k)
@@ -66,16 +67,45 @@ BB_DEVICE bb_likelihood likelihood_at(const bb_work *work, int u, float cfo)
     return {bb_block_sum<THREADS>(bb_cmake(own.value, 0)).re, derivatives.re, derivatives.im};
 }
 
+BB_DEVICE void find_cfo(const bb_work *work, int u)
+{
+    bb_cfo_search search = guess(work, u);
+    while (bb_cfo_search_step(&search, likelihood_at(work, u, search.cfo)))
+        continue;
+    if (bb_thread() < work->plan->users[u].transport.layers)
+        bb_user_tracks(work, u)[bb_thread()].cfo = search.cfo;
+}
+
+/* A symbol's twelve threads share its PRBs. */
+BB_DEVICE void find_common_phase(const bb_work *work, int u)
+{
+    __shared__ bb_ptrs_sum parts[THREADS], sums[BB_SYMBOLS];
+    const bb_re_map *map = &work->plan->users[u].map;
+    int symbol = bb_thread() / BB_SUBCARRIERS,
+        first = map->prbs.first_ptrs + bb_thread() % BB_SUBCARRIERS * map->ptrs_spacing;
+    bb_ptrs_sum own = {}, sum = {};
+    for (int prb = first; map->ptrs_symbols >> symbol & 1 && prb < map->prbs.end;
+         prb += BB_SUBCARRIERS * map->ptrs_spacing)
+        bb_add_ptrs_prb(work, u, prb, symbol, 1, &own);
+    parts[bb_thread()] = own;
+    __syncthreads();
+    if (bb_thread() < BB_SYMBOLS) {
+        for (int i = bb_thread() * BB_SUBCARRIERS; i < (bb_thread() + 1) * BB_SUBCARRIERS; i++)
+            sum = {bb_cadd(sum.correlation, parts[i].correlation), sum.sinr + parts[i].sinr};
+        sums[bb_thread()] = sum;
+    }
+    __syncthreads();
+    if (bb_thread() < BB_SYMBOLS)
+        bb_set_common_phase(work, u, sums, bb_thread());
+}
+
 BB_KERNEL void data_cfo(const bb_work &work, int first_user)
 {
     int u = first_user + (int)blockIdx.x;
-    if (!bb_user_needs_data_cfo(&work.plan->users[u]))
-        return;
-    bb_cfo_search search = guess(&work, u);
-    while (bb_cfo_search_step(&search, likelihood_at(&work, u, search.cfo)))
-        continue;
-    if (bb_thread() < work.plan->users[u].transport.layers)
-        bb_user_tracks(&work, u)[bb_thread()].cfo = search.cfo;
+    if (bb_user_needs_data_cfo(&work.plan->users[u]))
+        find_cfo(&work, u);
+    if (work.plan->users[u].map.ptrs_symbols)
+        find_common_phase(&work, u);
 }
 
 static constexpr auto KERNEL = bb_kernel_of<data_cfo, THREADS>;

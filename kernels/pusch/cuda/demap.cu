@@ -21,7 +21,7 @@ BB_DEVICE void fill(const bb_work *work, const bb_region *region, int prb, int f
         shared->weights[own][k] = bb_tracked_weight(work, region, layer, prb, k);
     int symbol = range.symbol_start + bb_thread() / LAYERS;
     if (symbol < range.symbol_start + range.symbols)
-        shared->llr_writers[symbol][own] = bb_demap_llr_writer(work, region, layer, prb, symbol);
+        shared->llr_writers[symbol][own] = bb_ptrs_llr_writer(work, region, layer, prb, symbol);
     if (bb_thread() < LAYERS)
         shared->sinrs[own] = bb_sinr_on(work, prb)[layer].mean;
 }
@@ -56,11 +56,11 @@ BB_KERNEL void demap_points(const bb_work &work, bb_range range)
     int prb = range.first + (int)blockIdx.x, layer = (int)blockIdx.y;
     int symbol = range.symbol_start + bb_thread() / BB_SUBCARRIERS, k = bb_thread() % BB_SUBCARRIERS;
     const bb_region *region = bb_work_region(&work, prb);
-    if (!region || layer >= region->layers || !bb_user_needs_data_cfo(&work.plan->users[region->user[layer]]) ||
+    if (!region || layer >= region->layers || !bb_user_waits_for_phase(&work.plan->users[region->user[layer]]) ||
         !((region->symbols & bb_range_symbols(range)) >> symbol & 1))
         return;
     const bb_complex *solved = bb_layer_points(&work, prb, layer) + symbol * BB_SUBCARRIERS + k;
-    bb_write_llrs(&work, bb_demap_llr_writer(&work, region, layer, prb, symbol), k, solved[0], solved[BB_PRB_ELEMENTS]);
+    bb_write_llrs(&work, bb_ptrs_llr_writer(&work, region, layer, prb, symbol), k, solved[0], solved[BB_PRB_ELEMENTS]);
 }
 
 static constexpr auto FROM_BEAMS = bb_kernel_of<demap, MAX_THREADS>;

@@ -125,6 +125,7 @@ BB_DEVICE void bb_detect_around_erasures(const bb_work *work, const bb_erasure &
     for (int s = bb_thread(); s < streams; s += bb_threads())
         shared->weights[s] = bb_weight_around_erasures(work, shared->loss, erasure.prb, s, erasure.symbol);
     __syncthreads();
+    unsigned silent = bb_silent_layers(work, bb_work_region(work, erasure.prb), erasure.symbol) << erasure.interferers;
     for (int i = bb_thread(); i < bb_triangle_index(columns, 0) * BB_SUBCARRIERS; i += bb_threads()) {
         int k = i % BB_SUBCARRIERS, row = 0, column = i / BB_SUBCARRIERS;
         while (column > row)
@@ -135,7 +136,8 @@ BB_DEVICE void bb_detect_around_erasures(const bb_work *work, const bb_erasure &
             if (float weight = shared->weights[s]; weight > 0)
                 sum = bb_add_dot(sum, bb_erasure_entry(work, erasure, weight, row, s, k),
                                  bb_erasure_entry(work, erasure, weight, column, s, k));
-        shared->products[i / BB_SUBCARRIERS][k] = sum;
+        bool left_out = row < columns - 1 && bb_product_is_left_out(silent, row, column);
+        shared->products[i / BB_SUBCARRIERS][k] = left_out ? bb_cmake(0, 0) : sum;
     }
     __syncthreads();
     if (bb_thread() < BB_SUBCARRIERS)

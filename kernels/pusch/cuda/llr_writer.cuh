@@ -42,7 +42,7 @@ BB_DEVICE bb_llr_writer bb_equalizer_llr_writer(const bb_work *work, const bb_re
 {
     const bb_dmrs_stats *stats = &work->dmrs_stats[region->user[layer]];
     bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol, stats->cfo_phasor[symbol]);
-    llr_writer.waits = bb_user_needs_data_cfo(&work->plan->users[region->user[layer]]);
+    llr_writer.waits = bb_user_waits_for_phase(&work->plan->users[region->user[layer]]);
     llr_writer.kept = (int)(bb_layer_points(work, prb, layer) - work->points) + symbol * BB_SUBCARRIERS;
     llr_writer.ici_cfo = bb_prb_noise_on(work, prb)->ici_reach > 0 ? stats->cfo : 0;
     return llr_writer;
@@ -53,6 +53,21 @@ BB_DEVICE bb_llr_writer bb_demap_llr_writer(const bb_work *work, const bb_region
                                             int symbol)
 {
     return bb_llr_writer_of(work, region, layer, prb, symbol, bb_tracked_cfo_phasor(work, region, layer, symbol));
+}
+
+/* The same for a slot in which users may have PT-RS. */
+BB_DEVICE bb_llr_writer bb_ptrs_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
+{
+    const bb_user *user = &work->plan->users[region->user[layer]];
+    bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol,
+                                                bb_track_phasor(user, bb_track_of(work, region, layer), symbol));
+    if (!(user->map.ptrs_symbols >> symbol & 1))
+        return llr_writer;
+    int point = bb_user_first_point(work->plan, user, prb, symbol) + region->user_layer[layer];
+    llr_writer.first_llr = user->first_llr + point * llr_writer.bits;
+    llr_writer.first_point = user->first_point + point;
+    llr_writer.subcarriers = (uint16_t)bb_user_data_subcarriers(work->plan, user, prb, symbol);
+    return llr_writer;
 }
 
 /* The first in the lowest byte. */

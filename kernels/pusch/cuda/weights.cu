@@ -152,7 +152,7 @@ BB_DEVICE void take_out_interferer(const bb_work *work, bb_channel_shape shape, 
 }
 
 template <int LAYERS>
-BB_DEVICE void evaluate(const Factoring<LAYERS> *factoring, int layers, int terms, int symbol, int k,
+BB_DEVICE void evaluate(const Factoring<LAYERS> *factoring, int layers, int terms, int symbol, int k, unsigned silent,
                         Triangle<LAYERS> &m)
 {
 #pragma unroll
@@ -170,6 +170,14 @@ BB_DEVICE void evaluate(const Factoring<LAYERS> *factoring, int layers, int term
                 if (i < layers)
                     m.at[i][j] =
                         bb_cadd(bb_cscale(m.at[i][j], time), factoring->gram[power][bb_triangle_index(i, j)][k]);
+    if (!silent)
+        return;
+#pragma unroll
+    for (int i = 0; i < LAYERS; i++)
+#pragma unroll
+        for (int j = 0; j < i; j++)
+            if (bb_product_is_left_out(silent, i, j))
+                m.at[i][j] = bb_cmake(0, 0);
 }
 
 /* From H^H H to C, with the diagonal inverted. */
@@ -219,12 +227,12 @@ BB_DEVICE float invert_column(Triangle<LAYERS> &m, int layers, int j, bb_complex
 
 template <int LAYERS>
 BB_DEVICE void make_element_weights(Factoring<LAYERS> *factoring, int layers, int terms, bb_loading loading,
-                                    int element, const float *spur_weights, bb_complex *weights)
+                                    int element, unsigned silent, const float *spur_weights, bb_complex *weights)
 {
     int symbol = element / BB_SUBCARRIERS, k = element % BB_SUBCARRIERS;
     bb_complex *out = weights + symbol * bb_weight_entries(layers) * BB_SUBCARRIERS + k;
     Triangle<LAYERS> m;
-    evaluate(factoring, layers, terms, symbol, k, m);
+    evaluate(factoring, layers, terms, symbol, k, silent, m);
     factor(m, layers, loading.loading);
 #pragma unroll
     for (int l = 0; l < LAYERS; l++) {
@@ -279,7 +287,8 @@ BB_KERNEL void weigh(const bb_work &work, bb_channel_shape shape, int first_prb,
 #pragma unroll 1
     for (int element = bb_thread(); element < BB_PRB_ELEMENTS; element += THREADS)
         if (symbols >> element / BB_SUBCARRIERS & 1)
-            make_element_weights(&factoring, layers, terms, loading, element, shared.spur_weights,
+            make_element_weights(&factoring, layers, terms, loading, element,
+                                 bb_silent_layers(&work, region, element / BB_SUBCARRIERS), shared.spur_weights,
                                  bb_weights_on(&work, prb));
     __syncthreads();
     int layer = bb_thread() / TEAM;

@@ -15,8 +15,9 @@ static struct bb_amount modulate_cost(const struct bb_cell *cell, const struct b
 {
     struct bb_prb_sums sums = bb_prb_sums_of(plan, range);
     int streams = bb_cell_streams(cell);
+    float per_layer = 6 + (float)(plan->precodes_users ? BB_MULTIPLY_ADD * streams : 0);
     return (struct bb_amount){
-        BB_SUBCARRIERS * (6 * sums.layers + 2 * (float)streams * sums.prbs) * (float)range.symbols,
+        BB_SUBCARRIERS * (per_layer * sums.layers + 2 * (float)streams * sums.prbs) * (float)range.symbols,
         (float)(range.count * range.symbols) * (float)(BB_SUBCARRIERS * plan->most_layers + BB_ROW_BYTES * streams)};
 }
 
@@ -135,16 +136,46 @@ static void report(struct bb_results *results)
     }
 }
 
+static const struct bb_precoding *precoding(const struct bb_pdu *pdu)
+{
+    return &pdu->grant.precoding;
+}
+
+static bool check(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
+                  struct bb_grant_fault *fault)
+{
+    const struct bb_load before = request->load;
+    if (!bb_sch_check(request, cell, pdu, fault))
+        return false;
+    if (!pdu->grant.precoding.count ||
+        bb_precoding_check(request, cell, precoding(pdu), pdu->grant.dmrs.layers, bb_sch_extent(pdu), fault))
+        return true;
+    request->load = before;
+    return false;
+}
+
+static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request,
+                        const struct bb_pdu *pdu)
+{
+    bb_sch_plan(plan, cell, request, pdu);
+    if (!pdu->grant.precoding.count)
+        return;
+    struct bb_user *user = &plan->users[plan->grant_count - 1];
+    user->precoding = bb_plan_precoding(plan, precoding(pdu), bb_sch_extent(pdu).prb_start);
+    plan->precodes_users |= user->precoding.prg_prbs != 0;
+}
+
 static const struct bb_descriptors descriptors = {stages, buffers};
 
 const struct bb_channel bb_pdsch = {
     .name = "pdsch",
     .direction = BB_DOWNLINK,
     .descriptors = &descriptors,
-    .check = bb_sch_check,
+    .check = check,
     .fits_round = bb_sch_fits_round,
     .extent = bb_sch_extent,
-    .plan = bb_sch_plan,
+    .precoding = precoding,
+    .plan = add_to_plan,
     .work = work,
     .chain = chain,
     .report = report,

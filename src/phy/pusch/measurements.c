@@ -76,8 +76,9 @@ static struct sum leaks_into(const struct bb_cell *cell, const struct bb_plan *p
         const struct bb_track *track = &tracks[u * BB_MAX_USER_LAYERS];
         int shared = bb_min(grant->prb_start + grant->prbs, other->prb_start + other->prbs) -
                      bb_max(grant->prb_start, other->prb_start);
+        bool meets = shared > 0 && bb_grant_symbols(grant) & bb_grant_symbols(other);
         float power = 0;
-        for (int from = 0; shared > 0 && from < other->dmrs.layers; from++)
+        for (int from = 0; meets && from < other->dmrs.layers; from++)
             for (int to = 0; to < grant->dmrs.layers; to++)
                 power += leak_between(grant->dmrs.type, other->dmrs.ports[from], grant->dmrs.ports[to], track,
                                       own->null_slope, least);
@@ -135,14 +136,26 @@ static struct sinr equalized_sinr(const struct bb_cell *cell, void *const host[B
                          is_clearly_more(sum.error, sum.expected_error)};
 }
 
-float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+static float segment_sinr(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
 {
     const struct bb_track *tracks = (const struct bb_track *)host[BB_BUFFER_TRACKS] + user * BB_MAX_USER_LAYERS;
     int layers = ((const struct bb_plan *)host[BB_BUFFER_PLAN])->users[user].transport.layers;
     float sinr = bb_cell_is_sounded(cell) ? 0 : equalized_sinr(cell, host, user).linear;
     for (int layer = 0; bb_cell_is_sounded(cell) && layer < layers; layer++)
         sinr += tracks[layer].sinr / (float)layers;
-    return 10 * log10f(fmaxf(sinr, LEAST_SINR));
+    return sinr;
+}
+
+float bb_sinr_db_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
+{
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    float sum = 0, elements = 0;
+    BB_EACH_SEGMENT (segment, plan, &plan->users[user]) {
+        float own = (float)(segment->grant.prbs * segment->map.all_per_prb);
+        sum += own * segment_sinr(cell, host, (int)(segment - plan->users));
+        elements += own;
+    }
+    return 10 * log10f(fmaxf(sum / elements, LEAST_SINR));
 }
 
 /* The snapshots' evidence settles it where they are long. Where they have few values, another cell's symbols fit them
@@ -170,8 +183,8 @@ static bool has_sent_pilots(const struct bb_cell *cell, void *const host[BB_BUFF
     return detection_llr > DETECTION_THRESHOLD && !is_too_clean;
 }
 
-struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
-                                          bool crc_ok)
+static struct bb_measurements measure_segment(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
+                                              bool crc_ok)
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
     const struct bb_user *own = &plan->users[user];
@@ -213,4 +226,43 @@ struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *cons
             bb_carg(bb_csub(seen.along, bb_cscale(leaked.along, trust))) / (2 * BB_PI * seconds);
     }
     return measured;
+}
+
+/* A mean of the values that are known. */
+struct mean {
+    float sum, weight;
+};
+
+static void add_to_mean(struct mean *mean, float value, float weight)
+{
+    if (!isnan(value))
+        *mean = (struct mean){mean->sum + weight * value, mean->weight + weight};
+}
+
+static float mean_of(struct mean mean)
+{
+    return mean.weight > 0 ? mean.sum / mean.weight : NAN;
+}
+
+struct bb_measurements bb_measurements_of(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user,
+                                          bool crc_ok)
+{
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    struct bb_measurements all = measure_segment(cell, host, user, crc_ok);
+    if (!plan->users[user].next_segment)
+        return all;
+    struct mean detected = {0}, power = {0}, timing = {0}, offset = {0};
+    BB_EACH_SEGMENT (segment, plan, &plan->users[user]) {
+        struct bb_measurements own = measure_segment(cell, host, (int)(segment - plan->users), crc_ok);
+        float prbs = (float)segment->grant.prbs, linear = powf(10, own.power_dbfs / 10);
+        add_to_mean(&detected, own.detected, prbs);
+        add_to_mean(&power, linear, prbs);
+        add_to_mean(&timing, own.timing_advance_ns, prbs * linear);
+        add_to_mean(&offset, own.frequency_offset_hz, prbs * linear);
+    }
+    all.detected = mean_of(detected) >= 0.5f;
+    all.power_dbfs = all.detected ? 10 * log10f(mean_of(power)) : NAN;
+    all.timing_advance_ns = all.detected ? mean_of(timing) : NAN;
+    all.frequency_offset_hz = all.detected ? mean_of(offset) : NAN;
+    return all;
 }

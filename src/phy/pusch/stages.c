@@ -137,7 +137,8 @@ static struct bb_amount data_cfo_cost(const struct bb_cell *cell, const struct b
     (void)cell;
     int rows = 0;
     for (const struct bb_user *user = plan->users + users.first; user < plan->users + users.first + users.count; user++)
-        rows += bb_user_needs_data_cfo(user) ? bb_user_cfo_rows(user) : 0;
+        rows += (bb_user_needs_data_cfo(user) ? bb_user_cfo_rows(user) : 0) +
+                (user->map.ptrs_symbols ? 1 + user->grant.prbs / BB_SUBCARRIERS : 0);
     float points = (float)(bb_max(rows, 1) * BB_PRB_ELEMENTS);
     return (struct bb_amount){200 * points, 2 * sizeof(struct bb_complex) * points};
 }
