@@ -183,6 +183,7 @@ static float level_of(int qam_index, int bits)
 static void make_tables(void)
 {
     bb_gold_make_jumps(&tables.gold);
+    bb_dci_make_tables(&tables.dci);
     for (int i = 0; i < 2; i++) {
         tables.graphs[i] = *bb_ldpc_graph(i + 1);
         for (int e = 0; e < BB_LDPC_MAX_EDGES; e++)

@@ -3,6 +3,7 @@
 #define BB_KERNELS_COMMON_TABLES_H
 
 #include "nr/crc.h"
+#include "nr/dci.h"
 #include "nr/dmrs.h"
 #include "nr/gold.h"
 #include "nr/ldpc_graph.h"
@@ -51,6 +52,7 @@ BB_INLINE float bb_tap_without(const struct bb_wiener_filter *filter, int lost, 
 
 struct bb_tables {
     struct bb_gold_jumps gold;
+    struct bb_dci_tables dci;
     struct bb_ldpc_graph graphs[2];
     /* Their edges once more, by lifting set, so that a block of threads reads two bytes of each. */
     uint16_t links[2][BB_LIFTING_SETS][BB_LDPC_MAX_EDGES];

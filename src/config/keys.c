@@ -283,13 +283,21 @@ const struct bb_key bb_keys[] = {
     {KEY(CSI_RS, "bitmap", INT), TO_CONTROL(csi_rs.bitmap), .required = true},
     {KEY(CSI_RS, "symbol", INT), TO_CONTROL(csi_rs.symbol), .required = true},
     {KEY(CSI_RS, "second_symbol", INT), TO_CONTROL(csi_rs.second_symbol)},
-    {KEY(CSI_RS, "density", CHOICE), TO_CONTROL(csi_rs.density), .choices = WORDS("3", "1", "even", "odd")},
+    {KEY(CSI_RS, "density", CHOICE), TO_CONTROL(csi_rs.density), .choices = WORDS("3", "1", "even", "odd"),
+     .required = true},
     {KEY(CSI_RS, "prb_start", INT), TO_CONTROL(csi_rs.prb_start)},
     {KEY(CSI_RS, "prbs", INT), TO_CONTROL(csi_rs.prbs)},
     {KEY(CSI_RS, "scrambling_id", INT), TO_CONTROL(csi_rs.scrambling_id)},
     {KEY(CSI_RS, "zero_power", FLAG), TO_CONTROL(csi_rs.zero_power)},
     POWER_KEY(CSI_RS, csi_rs),
     PRECODING_KEYS(CSI_RS, control.csi_rs),
+
+    {KEY(RATE_MATCH, "coreset", SECTION), .inner = BB_SECTION_CORESET},
+    {KEY(RATE_MATCH, "prb_start", INT), TO_CONTROL(rate_match.prb_start)},
+    {KEY(RATE_MATCH, "prbs", INT), TO_CONTROL(rate_match.prbs)},
+    {KEY(RATE_MATCH, "prb_bitmap", BITS), TO_CONTROL(rate_match.prb_bitmap)},
+    {KEY(RATE_MATCH, "symbol_bitmap", BITS), TO_CONTROL(rate_match.symbol_bitmap)},
+    {KEY(RATE_MATCH, "subcarrier_bitmap", BITS), TO_CONTROL(rate_match.subcarrier_bitmap)},
 
     {KEY(PRACH, "format", CHOICE), TO_CONTROL(prach.format),
      .choices = WORDS("0", "1", "2", "3", "A1", "A2", "A3", "B1", "B2", "B3", "B4", "C0", "C2"), .required = true},
@@ -322,6 +330,9 @@ const struct bb_key bb_keys[] = {
     {KEY(PUCCH, "csi2_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_CSI2])},
 };
 
+_Static_assert(offsetof(struct bb_pdu, pdcch.coreset) == offsetof(struct bb_pdu, rate_match.coreset),
+               "both channels have the same keys for it");
+
 const int bb_key_count = BB_COUNT(bb_keys);
 
 static const char *const places[] = {
@@ -350,9 +361,10 @@ static const char *const places[] = {
     "in a grants or blocks file",
     "in a line with channel: ssb",
     "in a line with channel: pdcch",
-    "under a PDCCH's coreset",
+    "under a coreset",
     "under a coreset's interleaving",
     "in a line with channel: csi_rs",
+    "in a line with channel: rate_match",
     "in a line with channel: prach",
     "in a line with channel: pucch",
     "under a user's uci",

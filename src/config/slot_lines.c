@@ -18,6 +18,7 @@ static const struct form {
     [BB_PRACH] = {.keys = BB_SECTION_PRACH},
     [BB_PDCCH] = {.keys = BB_SECTION_PDCCH},
     [BB_CSI_RS] = {.keys = BB_SECTION_CSI_RS},
+    [BB_RATE_MATCH] = {.keys = BB_SECTION_RATE_MATCH},
     [BB_SSB] = {BB_SECTION_SSB, offsetof(struct bb_pdu, ssb.payload), BB_SSB_PAYLOAD_BYTES},
 };
 

@@ -12,7 +12,7 @@ enum bb_precoder_granularity { BB_SAME_AS_BUNDLE, BB_ALL_CONTIGUOUS };
 struct bb_coreset {
     struct bb_bit_string groups; /* a bit for each 6 PRBs, from `prb_start` */
     int prb_start;               /* from point A */
-    bool from_mib;               /* CORESET 0, whose DM-RS counts from `prb_start` and not from point A */
+    bool from_mib;               /* CORESET 0: its DM-RS counts from its lowest PRB, and it needs no `rows` */
     int symbol_start, symbols;
     int dmrs_id;
     int bundle, rows, shift; /* of the interleaver; `rows` is 0 without one */
@@ -20,8 +20,8 @@ struct bb_coreset {
 };
 
 struct bb_pdcch {
-    int rnti;
     struct bb_coreset coreset;
+    int rnti;
     int cce, level;
     int scrambling_id, scrambling_rnti;
     struct bb_bit_string bits;

@@ -131,14 +131,8 @@ static void place_bits(const struct bb_polar_code *code, const uint8_t *bits, ui
 /* d = u G_N. */
 static void transform(uint32_t *words, int count)
 {
-    for (int i = 0; i < count; i++) {
-        uint32_t word = words[i];
-        word ^= word >> 1 & 0x55555555;
-        word ^= word >> 2 & 0x33333333;
-        word ^= word >> 4 & 0x0f0f0f0f;
-        word ^= word >> 8 & 0x00ff00ff;
-        words[i] = word ^ word >> 16;
-    }
+    for (int i = 0; i < count; i++)
+        words[i] = bb_polar_transform_word(words[i]);
     for (int half = 1; half < count; half *= 2)
         for (int first = 0; first < count; first += 2 * half)
             for (int i = first; i < first + half; i++)
@@ -181,4 +175,17 @@ void bb_polar_encode(const uint8_t *bits, int info_bits, uint8_t *sent, int sent
     }
     struct bb_polar_code code = bb_polar_code_of(info_bits, sent_bits, false);
     bb_polar_encode_block(&code, interleaved, sent);
+}
+
+void bb_polar_downlink_channels(const struct bb_polar_code *code, uint16_t *channels)
+{
+    struct bb_polar_channels chosen;
+    bb_polar_choose_channels(bb_polar_tables(), code, &chosen);
+    const uint8_t *next = interleaving;
+    for (int i = 0, unused = BB_POLAR_MAX_INFO_BITS - code->info_bits; i < code->size / 32; i++)
+        BB_EACH_BIT (place, chosen.used[i]) {
+            while (*next < unused)
+                next++;
+            channels[*next++ - unused] = (uint16_t)(32 * i + place);
+        }
 }

@@ -124,6 +124,16 @@ BB_INLINE int bb_polar_sent_place(struct bb_polar_triangle triangle, int k)
            row;
 }
 
+/* The steps of d = u G_N that stay within 32 bits. */
+BB_INLINE uint32_t bb_polar_transform_word(uint32_t word)
+{
+    word ^= word >> 1 & 0x55555555;
+    word ^= word >> 2 & 0x33333333;
+    word ^= word >> 4 & 0x0f0f0f0f;
+    word ^= word >> 8 & 0x00ff00ff;
+    return word ^ word >> 16;
+}
+
 /* From K bits to the E that 5.4.1.2 selects, with neither interleaver. */
 void bb_polar_encode_block(const struct bb_polar_code *code, const uint8_t *bits, uint8_t *selected);
 
@@ -132,5 +142,8 @@ void bb_crc24c_append(uint8_t *bits, int count);
 
 /* The downlink's code, from K bits, their CRC included, to E. K is at most E and BB_POLAR_MAX_INFO_BITS. */
 void bb_polar_encode(const uint8_t *bits, int info_bits, uint8_t *sent, int sent_bits);
+
+/* For an encoder of packed bits: the channel of u that each of those K bits goes to, through the interleaver. */
+void bb_polar_downlink_channels(const struct bb_polar_code *code, uint16_t *channels);
 
 #endif

@@ -1,6 +1,6 @@
 #include "nr/ssb.h"
 
-#include "nr/polar.h"
+#include "nr/dci.h"
 
 enum { MESSAGE_BITS = 8 * BB_SSB_PAYLOAD_BYTES, PAYLOAD_BITS = MESSAGE_BITS + 8 };
 
@@ -54,8 +54,16 @@ static void add_m_sequence(unsigned state, int tap, int shift, uint32_t *words)
     }
 }
 
+struct bb_ssb_place bb_ssb_place_of(const struct bb_ssb *ssb)
+{
+    int first = ssb->subcarrier_start / BB_SUBCARRIERS;
+    return (struct bb_ssb_place){bb_symbols_in(ssb->symbol_start, ssb->symbol_start + BB_SSB_SYMBOLS), first,
+                                 bb_ceil_div(ssb->subcarrier_start + BB_SSB_SUBCARRIERS, BB_SUBCARRIERS) - first,
+                                 BB_SSB_SUBCARRIERS};
+}
+
 void bb_ssb_encode(const struct bb_ssb *ssb, int pci, int sfn, int half_frame, const struct bb_gold_jumps *jumps,
-                   struct bb_ssb_bits *bits)
+                   const struct bb_dci_tables *codes, struct bb_ssb_bits *bits)
 {
     *bits = (struct bb_ssb_bits){.dmrs_shift = pci % 4};
     int group = pci / 3, sector = pci % 3; /* N_ID^(1) and N_ID^(2) */
@@ -67,13 +75,17 @@ void bb_ssb_encode(const struct bb_ssb *ssb, int pci, int sfn, int half_frame, c
     int low_index = ssb->index % 8, timing = 1 + low_index + (ssb->l_max == 4 ? 4 * half_frame : 0);
     make_gold(jumps, (timing * (pci / 4 + 1) << 11) + (timing << 6) + pci % 4, 0, bits->dmrs, BB_COUNT(bits->dmrs));
 
-    uint8_t payload[PAYLOAD_BITS + BB_POLAR_CRC_BITS], coded[BB_PBCH_BITS];
+    uint8_t payload[PAYLOAD_BITS];
     make_payload(ssb, sfn, half_frame, payload);
     scramble_payload(ssb, pci, sfn, jumps, payload);
-    bb_crc24c_append(payload, PAYLOAD_BITS);
-    bb_polar_encode(payload, BB_COUNT(payload), coded, BB_PBCH_BITS);
+    /* TS 38.212 7.1.3 to 7.1.5 are the code of a DCI of as many bits, whose CRC has no mask. */
+    struct bb_dci block = {.count = PAYLOAD_BITS, .level = BB_PBCH_BITS / BB_CCE_BITS};
+    for (int i = 0; i < PAYLOAD_BITS; i++)
+        block.words[0] |= (uint32_t)payload[i] << i;
+    uint32_t buffer[BB_DCI_BUFFER_WORDS];
+    bb_dci_encode(codes, &block, buffer);
     /* TS 38.211 7.3.3.1. */
     make_gold(jumps, pci, low_index * BB_PBCH_BITS, bits->pbch, BB_COUNT(bits->pbch));
-    for (unsigned i = 0; i < BB_PBCH_BITS; i++)
-        bits->pbch[i / 32] ^= (uint32_t)coded[i] << i % 32;
+    for (int i = 0; i < BB_COUNT(bits->pbch); i++)
+        bits->pbch[i] ^= bb_dci_sent_bits(codes, &block, buffer, 32 * i);
 }

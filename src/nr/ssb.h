@@ -17,7 +17,7 @@ enum {
     BB_PBCH_DMRS_BITS = 288,
 };
 
-/* It has the carrier's subcarrier spacing. */
+/* Its place is in the carrier's symbols and subcarriers. */
 struct bb_ssb {
     int index;
     int l_max; /* 4, 8 or 64 */
@@ -27,6 +27,7 @@ struct bb_ssb {
     uint8_t payload[BB_SSB_PAYLOAD_BYTES]; /* the BCCH-BCH message, first bit on top */
     double power_db;                       /* of an RE, over that of a PDSCH layer at the cell's level */
     int pss_db;                            /* 0 or 3, over the rest of the block */
+    int scs_khz;                           /* 0 for the carrier's */
     struct bb_precoding precoding;
 };
 
@@ -36,9 +37,20 @@ struct bb_ssb_bits {
     int dmrs_shift; /* v */
 };
 
+/* The symbols that a block takes, a bit each, and the PRBs that it touches. */
+struct bb_ssb_place {
+    unsigned symbols;
+    int prb_start, prbs;
+    int subcarriers;
+};
+
+struct bb_ssb_place bb_ssb_place_of(const struct bb_ssb *ssb);
+
+struct bb_dci_tables;
+
 /* `half_frame` is 0 or 1. */
 void bb_ssb_encode(const struct bb_ssb *ssb, int pci, int sfn, int half_frame, const struct bb_gold_jumps *jumps,
-                   struct bb_ssb_bits *bits);
+                   const struct bb_dci_tables *codes, struct bb_ssb_bits *bits);
 
 BB_INLINE float bb_ssb_sign(const uint32_t *words, int bit)
 {

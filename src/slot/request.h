@@ -6,6 +6,7 @@
 #include "nr/pdcch.h"
 #include "nr/prach.h"
 #include "nr/pucch.h"
+#include "nr/rate_match.h"
 #include "nr/srs.h"
 #include "nr/ssb.h"
 #include "slot/channel_id.h"
@@ -29,6 +30,7 @@ struct bb_pdu {
         struct bb_ssb ssb;
         struct bb_pdcch pdcch;
         struct bb_csi_rs csi_rs;
+        struct bb_rate_match rate_match;
     };
 };
 

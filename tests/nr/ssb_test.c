@@ -24,7 +24,7 @@ TEST(blocks_agree_with_independent_transmitters)
 {
     for (const struct known *k = known; k < known + BB_COUNT(known); k++) {
         struct bb_ssb_bits bits;
-        bb_ssb_encode(&k->ssb, k->pci, k->sfn, k->half_frame, &bb_tables()->gold, &bits);
+        bb_ssb_encode(&k->ssb, k->pci, k->sfn, k->half_frame, &bb_tables()->gold, &bb_tables()->dci, &bits);
         uint32_t hash = HASH_START;
         for (int i = 0; i < BB_SSB_SYMBOLS * BB_SSB_SUBCARRIERS; i++) {
             struct bb_complex value = bb_ssb_value(&bits, i / BB_SSB_SUBCARRIERS, i % BB_SSB_SUBCARRIERS);

@@ -273,7 +273,7 @@ static void check_a_sent_element(struct bb_random *random)
 /* It is written once, after the zeros that it replaces, and before it is sent. */
 static void check_an_ssb_element(struct bb_random *random)
 {
-    const struct bb_planned_ssb *ssb = &plan.ssbs[bb_random_below(random, plan.ssb_count)];
+    const struct bb_planned_ssb *ssb = &bb_plan_ssbs(&plan)[bb_random_below(random, plan.lists[BB_SSB].count)];
     int k = ssb->subcarrier_start + bb_random_below(random, BB_SSB_SUBCARRIERS), writers = 0;
     struct element e = {BB_BUFFER_GRID, 0, k / BB_SUBCARRIERS, ssb->symbol_start + bb_random_below(random, 4), -1};
     for (int i = 0; i < graph.count; i++) {
@@ -330,7 +330,7 @@ static void check_graph(struct bb_random *random, enum bb_scheme scheme, int sam
             check_an_srs_element(random);
         if (cell.direction == BB_DOWNLINK)
             check_a_sent_element(random);
-        if (plan.ssb_count)
+        if (plan.lists[BB_SSB].count)
             check_an_ssb_element(random);
     }
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/common/cpu/control_row.h"
 #include "kernels/common/cpu/matmul.h"
 #include "kernels/ofdm/cpu/ifft.h"
 #include "kernels/ofdm/cpu/pack.h"
@@ -36,6 +37,8 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .subcarrier_matmul = bb_subcarrier_matmul_plain,
         .matmul = bb_matmul_plain,
         .gram = bb_gram_plain,
+        .modulate_row = bb_modulate_row_plain,
+        .precode_row = bb_precode_row_plain,
         .invert = bb_invert_plain,
         .correlate_pairs = bb_correlate_pairs_plain,
         .gather_snapshots = bb_gather_snapshots_plain,
@@ -76,6 +79,8 @@ static const struct bb_cpu_loops avx2 = {
     .subcarrier_matmul = bb_subcarrier_matmul_avx2,
     .matmul = bb_matmul_avx2,
     .gram = bb_gram_avx2,
+    .modulate_row = bb_modulate_row_avx2,
+    .precode_row = bb_precode_row_avx2,
     .invert = bb_invert_avx2,
     .correlate_pairs = bb_correlate_pairs_avx2,
     .gather_snapshots = bb_gather_snapshots_avx2,

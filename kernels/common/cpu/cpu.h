@@ -24,6 +24,7 @@ struct bb_pair_sums;
 struct bb_qam_job;
 struct bb_residual_job;
 struct bb_snapshots;
+struct bb_row_job;
 struct bb_solve_job;
 struct bb_srs_filter_job;
 struct bb_subcarrier_job;
@@ -64,6 +65,8 @@ struct bb_cpu_loops {
     void (*matmul)(const struct bb_matmul_job *job);
     void (*gram)(const struct bb_gram_job *job);
     double (*peak_arithmetic)(enum bb_operation operation, int rounds);
+    void (*modulate_row)(uint32_t bits, float amplitude, struct bb_complex *values);
+    void (*precode_row)(const struct bb_row_job *job);
     /* kernels/ofdm */
     void (*transform)(const struct bb_transform_job *job, struct bb_transform_scratch *scratch);
     void (*demap_subcarriers)(const struct bb_subcarrier_job *job);

@@ -1,18 +1,24 @@
 #include "kernels/ssb/cpu/ssb.h"
 
+#include "kernels/common/cpu/control_row.h"
 #include "kernels/ssb/ssb.h"
+
+static void send(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_planned_ssb *ssb,
+                 struct bb_extent box)
+{
+    for (int prb = box.prb_start; prb < box.prb_start + box.prbs; prb++)
+        BB_EACH_BIT (symbol, box.symbols) {
+            struct bb_complex values[BB_SUBCARRIERS] = {0};
+            unsigned subcarriers = bb_ssb_subcarriers(ssb, prb);
+            BB_EACH_BIT (k, subcarriers)
+                values[k] = bb_ssb_element(ssb, prb, symbol, k);
+            bb_cpu_send_row(cpu, work, &ssb->control, prb, symbol, values, subcarriers);
+        }
+}
 
 void bb_cpu_ssb(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    (void)cpu;
-    for (const struct bb_planned_ssb *ssb = bb_plan_ssbs(work->plan);
-         ssb < bb_plan_ssbs(work->plan) + work->plan->lists[BB_SSB].count; ssb++) {
-        struct bb_range own =
-            bb_range_within(range, ssb->subcarrier_start / BB_SUBCARRIERS, BB_SSB_SUBCARRIERS / BB_SUBCARRIERS + 1);
-        BB_EACH_BIT (symbol,
-                     bb_range_symbols(range) & bb_symbols_in(ssb->symbol_start, ssb->symbol_start + BB_SSB_SYMBOLS))
-            for (int prb = own.first; prb < own.first + own.count; prb++)
-                for (int k = 0; k < BB_SUBCARRIERS; k++)
-                    bb_ssb_map(work, ssb, prb, symbol, k);
-    }
+    const struct bb_planned_ssb *ssbs = bb_plan_ssbs(work->plan);
+    for (int i = 0; i < work->plan->lists[BB_SSB].count; i++)
+        send(cpu, work, &ssbs[i], bb_control_within(&ssbs[i].control, range));
 }

@@ -1,4 +1,4 @@
-/* The SS/PBCH block: the host codes its bits, and `ssb` maps them to antenna 0. Its kernels are in kernels/ssb. */
+/* The SS/PBCH block: the host codes its bits, and `ssb` maps them to the grid. Its kernels are in kernels/ssb. */
 #ifndef BB_PHY_SSB_SSB_H
 #define BB_PHY_SSB_SSB_H
 
