@@ -205,6 +205,7 @@ static void make_tables(void)
             make_srs_filters(kind, prbs);
     tables.low_papr = *bb_low_papr();
     tables.polar = *bb_polar_tables();
+    bb_make_pucch_tables(&tables.pucch);
     for (int bits = 2; bits <= 8; bits += 2)
         for (int qam_index = 0; qam_index < 1 << bits; qam_index++)
             tables.points[bits / 2 - 1][qam_index] =

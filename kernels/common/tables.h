@@ -2,6 +2,7 @@
 #ifndef BB_KERNELS_COMMON_TABLES_H
 #define BB_KERNELS_COMMON_TABLES_H
 
+#include "kernels/pucch/tables.h"
 #include "nr/crc.h"
 #include "nr/dci.h"
 #include "nr/dmrs.h"
@@ -64,6 +65,7 @@ struct bb_tables {
     float srs_filters[BB_SRS_FILTER_KINDS][BB_SRS_WINDOW_PRBS / BB_SRS_WINDOW_STEP][BB_SRS_WINDOW_PRBS][BB_SRS_TAPS];
     struct bb_low_papr low_papr;
     struct bb_polar_tables polar;
+    struct bb_pucch_tables pucch;
     struct bb_complex points[4][256]; /* by half the bits per symbol less 1, and by QAM index */
 };
 

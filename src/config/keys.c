@@ -328,6 +328,7 @@ const struct bb_key bb_keys[] = {
     {KEY(PUCCH, "sr_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_SR])},
     {KEY(PUCCH, "csi1_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_CSI1])},
     {KEY(PUCCH, "csi2_bits", INT), TO_CONTROL(pucch.bits[BB_UCI_CSI2])},
+    {KEY(PUCCH, "max_code_rate", REAL), TO_CONTROL(pucch.max_code_rate)},
 };
 
 _Static_assert(offsetof(struct bb_pdu, pdcch.coreset) == offsetof(struct bb_pdu, rate_match.coreset),

@@ -67,6 +67,21 @@ bool bb_ledger_holds(const struct bb_ledger *ledger, int place, struct bb_piece 
     return false;
 }
 
+struct bb_tiles bb_ledger_lacking(const struct bb_ledger *ledger, int place, int buffer, struct bb_tiles tiles)
+{
+    const struct bb_tiles all = tiles;
+    int newest = ledger->places >> place & 1 ? ledger->newest[place][buffer] : BB_NONE;
+    for (int i = newest; i != BB_NONE; i = ledger->lines[i].earlier) {
+        const struct bb_tiles *line = &ledger->lines[i].tiles;
+        if (!overlap(ledger->job->pipeline->buffers[buffer].axes, line, &all))
+            continue;
+        bool has_first = line->prbs.first <= all.prbs.first;
+        tiles.symbols &= has_first ? ~line->symbols : BB_ALL_SYMBOLS;
+        tiles.prbs.end = (int16_t)bb_min(tiles.prbs.end, has_first ? line->prbs.end : line->prbs.first);
+    }
+    return tiles;
+}
+
 /* Most instructions follow another that has waited for the plan, and so need no edge of their own. */
 static void await_plan(struct bb_ledger *ledger, int index)
 {

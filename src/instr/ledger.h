@@ -42,4 +42,8 @@ void bb_ledger_await(struct bb_ledger *ledger, int place, struct bb_piece piece)
 /* Whether anything that was written at a place overlaps a piece. */
 bool bb_ledger_holds(const struct bb_ledger *ledger, int place, struct bb_piece piece);
 
+/* For a buffer that is cut by PRB and symbol: the first of the tiles' PRBs that a place has alike, with the symbols of
+ * which nothing was written there. */
+struct bb_tiles bb_ledger_lacking(const struct bb_ledger *ledger, int place, int buffer, struct bb_tiles tiles);
+
 #endif

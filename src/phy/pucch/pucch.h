@@ -1,8 +1,14 @@
+/* The PUCCH as a channel: pucch.c has its PDUs, stages.c its work, and result.c its results. */
 #ifndef BB_PHY_PUCCH_PUCCH_H
 #define BB_PHY_PUCCH_PUCCH_H
 
 #include "phy/channel.h"
 
 extern const struct bb_channel bb_pucch;
+extern const struct bb_descriptors bb_pucch_descriptors;
+
+struct bb_channel_work bb_pucch_work(const struct bb_cell *cell, const struct bb_plan *plan);
+void bb_pucch_chain(struct bb_builder *builder);
+void bb_pucch_report(struct bb_results *results);
 
 #endif
