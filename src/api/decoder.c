@@ -111,11 +111,13 @@ static bool decode(struct bbpool_decoder *decoder, int64_t number, const int16_t
         return bb_invalid(&last_error,
                           "slot %" PRId64 " has %zu values, not %zu: I and Q of %d antennas, with an FFT of %d", number,
                           bbpool_slot_values(decoder, number), count, config->cell.antennas, config->cell.fft_size);
-    if (!bb_cell_config_has_work_in(config, number))
+    /* Only blocks are handed back, so the control channels serve only to say which users give way. */
+    struct bb_slot_request *request = bb_engine_cell_request(decoder->engine, 0, number, BB_ALL_CHANNELS);
+    if (!request->count)
         return true;
     struct bb_slot *slot = bb_engine_reserve(decoder->engine, 0);
     lay_out(&config->cell, number, values, bb_slot_samples(slot));
-    bb_engine_begin(decoder->engine, slot, number, config->users, bb_cell_config_users_in(config, number));
+    bb_engine_begin_request(decoder->engine, slot, request, NULL);
     bb_engine_arrived(decoder->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     decoder->broken = !bb_engine_drain(decoder->engine, 0, &last_error);
     return !decoder->broken;

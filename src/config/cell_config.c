@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
+#include "config/cell_request.h"
 #include "config/rules.h"
 #include "kernels/pusch/buffers.h"
 
@@ -61,7 +62,8 @@ bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t num
     if (config->cell.has_mac)
         return bb_cell_symbols(&config->cell, number) != 0;
     return bb_cell_config_users_in(config, number) > 0 ||
-           (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number));
+           (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number)) ||
+           bb_control_due_in(&config->control, &config->cell, number).channels;
 }
 
 const char *bb_fronthaul_port(const struct bb_fronthaul_config *fronthaul)

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/tuning.h"
+#include "config/control.h"
 #include "nr/srs.h"
 #include "nr/wire.h"
 
@@ -70,6 +71,7 @@ struct bb_downlink_config {
     struct bb_reals gain_db, phase_deg;
     /* Before a slot's time on the air, and before time_scale: when work on it begins, and when that must be done. */
     int lead_us, deadline_us;
+    bool whole_slots_only; /* for the model, which otherwise gives `users` an S slot's downlink too */
     struct bb_grant users[BB_MAX_USERS];
     int user_count;
 };
@@ -98,6 +100,7 @@ struct bb_cell_config {
     struct bb_downlink_config downlink;
     struct bb_sounding sounding; /* with cell.has_mac, one made-up user's to calibrate by */
     struct bb_mac_config mac;
+    struct bb_control_config control;
 };
 
 struct bb_realtime_config {
@@ -159,7 +162,7 @@ void bb_cell_config_to_downlink(struct bb_cell_config *config);
 /* The users' grants in a slot: `users` get only the slots that are wholly of their direction. */
 int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number);
 
-/* Whether a slot has those or an SRS to receive, or may have grants from a MAC. */
+/* Whether a slot has those, an SRS or a control channel, or may have PDUs from a MAC. */
 bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number);
 
 /* Whether TS 38.104 has a channel of so many PRBs at that spacing, or with 0 at any. */

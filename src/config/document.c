@@ -9,7 +9,7 @@
 
 struct anchor {
     char *name;
-    const struct bb_node *node;
+    const struct bb_yaml_node *node;
 };
 
 struct builder {
@@ -83,11 +83,11 @@ static bool count_nodes(struct builder *builder, int count)
                       BB_DOCUMENT_MAX_NODES);
 }
 
-static struct bb_node *new_node(struct builder *builder, enum bb_node_kind kind, const void *text, size_t length)
+static struct bb_yaml_node *new_node(struct builder *builder, enum bb_node_kind kind, const void *text, size_t length)
 {
     if (!count_nodes(builder, 1))
         return NULL;
-    struct bb_node *node = bb_memory_zeros(sizeof *node + length + 1, builder->error);
+    struct bb_yaml_node *node = bb_memory_zeros(sizeof *node + length + 1, builder->error);
     if (!node)
         return NULL;
     node->kind = kind;
@@ -99,7 +99,7 @@ static struct bb_node *new_node(struct builder *builder, enum bb_node_kind kind,
     return node;
 }
 
-static bool append(struct builder *builder, struct bb_node *parent, const struct bb_node *child)
+static bool append(struct builder *builder, struct bb_yaml_node *parent, const struct bb_yaml_node *child)
 {
     /* The array doubles, so it is full when the count is a power of two. */
     if ((parent->count & (parent->count - 1)) == 0) {
@@ -115,7 +115,7 @@ static bool append(struct builder *builder, struct bb_node *parent, const struct
 }
 
 /* The key's place among the children, with its value next to it, or NULL. */
-static const struct bb_node **find_key(const struct bb_node *node, const char *name, size_t length)
+static const struct bb_yaml_node **find_key(const struct bb_yaml_node *node, const char *name, size_t length)
 {
     for (int i = 0; node->kind == BB_NODE_MAPPING && i < node->count; i += 2)
         if (strncmp(node->children[i]->text, name, length) == 0 && node->children[i]->text[length] == '\0')
@@ -123,22 +123,22 @@ static const struct bb_node **find_key(const struct bb_node *node, const char *n
     return NULL;
 }
 
-static bool check_key(struct builder *builder, const struct bb_node *mapping, const struct bb_node *key)
+static bool check_key(struct builder *builder, const struct bb_yaml_node *mapping, const struct bb_yaml_node *key)
 {
     enum { MAX_KEY_BYTES = 128 };
     if (key->kind == BB_NODE_LIST || key->kind == BB_NODE_MAPPING || strlen(key->text) > MAX_KEY_BYTES)
         return bb_invalid(builder->error, "a key must be a word of at most %d bytes", MAX_KEY_BYTES);
-    const struct bb_node **earlier = find_key(mapping, key->text, strlen(key->text));
+    const struct bb_yaml_node **earlier = find_key(mapping, key->text, strlen(key->text));
     return !earlier ||
            bb_invalid(builder->error, "%s is given twice, first on line %d; keep one", key->text, earlier[0]->line);
 }
 
-static bool merge_mapping(struct builder *builder, struct bb_node *mapping, const struct bb_node *source)
+static bool merge_mapping(struct builder *builder, struct bb_yaml_node *mapping, const struct bb_yaml_node *source)
 {
     if (source->kind != BB_NODE_MAPPING)
         return bb_invalid(builder->error, "<< takes an alias of a section, or a list of them");
     for (int i = 0; i < source->count; i += 2) {
-        const struct bb_node *key = source->children[i];
+        const struct bb_yaml_node *key = source->children[i];
         if (!find_key(mapping, key->text, strlen(key->text)) &&
             !(append(builder, mapping, key) && append(builder, mapping, source->children[i + 1])))
             return false;
@@ -147,12 +147,12 @@ static bool merge_mapping(struct builder *builder, struct bb_node *mapping, cons
 }
 
 /* Replaces `<<` by the keys that the mapping does not have itself. Earlier sources win over later ones. */
-static bool resolve_merge(struct builder *builder, struct bb_node *mapping)
+static bool resolve_merge(struct builder *builder, struct bb_yaml_node *mapping)
 {
-    const struct bb_node **pair = find_key(mapping, "<<", 2);
+    const struct bb_yaml_node **pair = find_key(mapping, "<<", 2);
     if (!pair)
         return true;
-    const struct bb_node *sources = pair[1];
+    const struct bb_yaml_node *sources = pair[1];
     builder->line = pair[0]->line;
     mapping->count -= 2;
     memmove(pair, pair + 2, (size_t)(mapping->children + mapping->count - pair) * sizeof(void *));
@@ -165,7 +165,8 @@ static bool resolve_merge(struct builder *builder, struct bb_node *mapping)
 }
 
 /* An anchor is known only once its node is complete, so no node can come to hold itself. */
-static const struct bb_node *add_anchor(struct builder *builder, struct bb_node *node, const yaml_char_t *name)
+static const struct bb_yaml_node *add_anchor(struct builder *builder, struct bb_yaml_node *node,
+                                             const yaml_char_t *name)
 {
     if (!node || !name)
         return node;
@@ -183,7 +184,7 @@ static const struct bb_node *add_anchor(struct builder *builder, struct bb_node 
     return node;
 }
 
-static const struct bb_node *read_alias(struct builder *builder, const char *name)
+static const struct bb_yaml_node *read_alias(struct builder *builder, const char *name)
 {
     for (int i = builder->anchor_count - 1; i >= 0; i--)
         if (strcmp(builder->anchors[i].name, name) == 0)
@@ -192,7 +193,7 @@ static const struct bb_node *read_alias(struct builder *builder, const char *nam
     return NULL;
 }
 
-static struct bb_node *read_scalar(struct builder *builder, const yaml_event_t *event)
+static struct bb_yaml_node *read_scalar(struct builder *builder, const yaml_event_t *event)
 {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL"};
     const char *text = (const char *)event->data.scalar.value;
@@ -207,23 +208,23 @@ static struct bb_node *read_scalar(struct builder *builder, const yaml_event_t *
     return new_node(builder, kind, text, event->data.scalar.length);
 }
 
-static const struct bb_node *read_node(struct builder *builder, const yaml_event_t *event, int depth);
+static const struct bb_yaml_node *read_node(struct builder *builder, const yaml_event_t *event, int depth);
 
-static struct bb_node *read_collection(struct builder *builder, enum bb_node_kind kind, int depth)
+static struct bb_yaml_node *read_collection(struct builder *builder, enum bb_node_kind kind, int depth)
 {
     if (depth == BB_DOCUMENT_MAX_DEPTH) {
         bb_error_set(builder->error, BB_INVALID, "nested too deeply (at most %d levels)", BB_DOCUMENT_MAX_DEPTH);
         return NULL;
     }
     int nodes_before = builder->nodes;
-    struct bb_node *node = new_node(builder, kind, "", 0);
+    struct bb_yaml_node *node = new_node(builder, kind, "", 0);
     yaml_event_t event;
     while (node && next_event(builder, &event)) {
         if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT) {
             node->expanded_nodes = builder->nodes - nodes_before;
             return resolve_merge(builder, node) ? node : NULL;
         }
-        const struct bb_node *child = read_node(builder, &event, depth + 1);
+        const struct bb_yaml_node *child = read_node(builder, &event, depth + 1);
         yaml_event_delete(&event);
         bool is_key = kind == BB_NODE_MAPPING && node->count % 2 == 0;
         if (!child || (is_key && !check_key(builder, node, child)) || !append(builder, node, child))
@@ -232,7 +233,7 @@ static struct bb_node *read_collection(struct builder *builder, enum bb_node_kin
     return NULL;
 }
 
-static const struct bb_node *read_node(struct builder *builder, const yaml_event_t *event, int depth)
+static const struct bb_yaml_node *read_node(struct builder *builder, const yaml_event_t *event, int depth)
 {
     switch (event->type) {
     case YAML_ALIAS_EVENT:
@@ -257,7 +258,7 @@ static bool read_stream(struct builder *builder)
         }
         bool frame = event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT ||
                      event.type == YAML_DOCUMENT_END_EVENT;
-        const struct bb_node *root = frame ? NULL : read_node(builder, &event, 0);
+        const struct bb_yaml_node *root = frame ? NULL : read_node(builder, &event, 0);
         yaml_event_delete(&event);
         if (!frame && !root)
             return false;
@@ -294,19 +295,19 @@ bool bb_document_parse(struct bb_document *document, const char *name, const cha
 void bb_document_free(struct bb_document *document)
 {
     while (document->allocated_last) {
-        struct bb_node *node = document->allocated_last;
+        struct bb_yaml_node *node = document->allocated_last;
         document->allocated_last = node->allocated_before;
         free(node->children);
         free(node);
     }
 }
 
-static const struct bb_node *follow(const struct bb_node *node, const char *path, int *line)
+static const struct bb_yaml_node *follow(const struct bb_yaml_node *node, const char *path, int *line)
 {
     *line = node->line;
     while (*path) {
         size_t length = strcspn(path, ".");
-        const struct bb_node **pair = find_key(node, path, length);
+        const struct bb_yaml_node **pair = find_key(node, path, length);
         if (!pair)
             return NULL;
         *line = pair[0]->line;
@@ -316,21 +317,21 @@ static const struct bb_node *follow(const struct bb_node *node, const char *path
     return node;
 }
 
-const struct bb_node *bb_node_get(const struct bb_node *node, const char *path)
+const struct bb_yaml_node *bb_node_get(const struct bb_yaml_node *node, const char *path)
 {
     int line;
     node = follow(node, path, &line);
     return node && node->kind != BB_NODE_NULL ? node : NULL;
 }
 
-bool bb_node_is_blank(const struct bb_node *node, const char *path)
+bool bb_node_is_blank(const struct bb_yaml_node *node, const char *path)
 {
     int line;
     node = follow(node, path, &line);
     return node && node->kind == BB_NODE_NULL && !node->text[0];
 }
 
-int bb_node_line(const struct bb_node *node, const char *path)
+int bb_node_line(const struct bb_yaml_node *node, const char *path)
 {
     int line;
     follow(node, path, &line);

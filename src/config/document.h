@@ -17,20 +17,20 @@ enum {
 
 enum bb_node_kind { BB_NODE_NULL, BB_NODE_SCALAR, BB_NODE_LIST, BB_NODE_MAPPING };
 
-struct bb_node {
+struct bb_yaml_node {
     enum bb_node_kind kind;
     int line;
     int count; /* of children; a mapping's are key, value, key, value */
     int expanded_nodes;
     bool anchored;
-    const struct bb_node **children;
-    struct bb_node *allocated_before;
+    const struct bb_yaml_node **children;
+    struct bb_yaml_node *allocated_before;
     char text[]; /* empty for a list or a mapping */
 };
 
 struct bb_document {
-    const struct bb_node *root;
-    struct bb_node *allocated_last;
+    const struct bb_yaml_node *root;
+    struct bb_yaml_node *allocated_last;
 };
 
 /* Free the document whether or not this succeeds. `name` stands for the file in messages. */
@@ -40,12 +40,12 @@ bool bb_document_parse(struct bb_document *document, const char *name, const cha
 void bb_document_free(struct bb_document *document);
 
 /* The value at a path of keys such as "dmrs.ports". NULL if it is not there, or is null. */
-const struct bb_node *bb_node_get(const struct bb_node *node, const char *path);
+const struct bb_yaml_node *bb_node_get(const struct bb_yaml_node *node, const char *path);
 
 /* Whether the path's last key is there with nothing at all after it, not even `null`. */
-bool bb_node_is_blank(const struct bb_node *node, const char *path);
+bool bb_node_is_blank(const struct bb_yaml_node *node, const char *path);
 
 /* The line of the path's last key that is there, or else of the node. */
-int bb_node_line(const struct bb_node *node, const char *path);
+int bb_node_line(const struct bb_yaml_node *node, const char *path);
 
 #endif

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "config/keys.h"
+#include "config/rules.h"
 
 json_t *bb_device_config_json(const struct bb_device_config *device)
 {
@@ -35,6 +35,14 @@ static json_t *bits_or_null(const struct bb_bit_string *bits)
     return text_or_null(text);
 }
 
+static json_t *unless_empty(json_t *list)
+{
+    if (json_array_size(list) > 0)
+        return list;
+    json_decref(list);
+    return NULL;
+}
+
 static json_t *list_of(const struct bb_key *key, const void *place)
 {
     json_t *list = json_array();
@@ -56,10 +64,7 @@ static json_t *list_of(const struct bb_key *key, const void *place)
         json_array_append_new(list, json_integer(ints->values[i]));
     for (int i = 0; key->type == BB_KEY_PMIS && i < precoding->count; i++)
         json_array_append_new(list, json_integer(precoding->pmis[i]));
-    if (json_array_size(list) > 0)
-        return list;
-    json_decref(list);
-    return NULL;
+    return unless_empty(list);
 }
 
 static json_t *section_of(enum bb_section section, const void *source);
@@ -77,10 +82,61 @@ static void add_users(json_t *list, const struct bb_grant *users, int count, con
     }
 }
 
+static void add_periodic(json_t *list, const struct bb_control_config *control, enum bb_section keys)
+{
+    for (const struct bb_periodic_list *own = control->lists; own < control->lists + BB_DIRECTIONS; own++)
+        for (int i = 0; i < own->count; i++) {
+            if (bb_periodic_forms[own->pdus[i].channel].keys != keys)
+                continue;
+            const struct bb_grant_draft draft = {.control = own->pdus[i], .period = own->times[i].period};
+            json_t *entry = section_of(keys, &draft);
+            json_object_update_new(entry, section_of(BB_SECTION_PERIOD, &draft));
+            json_array_append_new(list, entry);
+        }
+}
+
+/* With the fewest digits that give the same float back. */
+static double widen(float weight)
+{
+    char text[32];
+    for (int digits = 6;; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, (double)weight);
+        if ((float)strtod(text, NULL) == weight)
+            return strtod(text, NULL);
+    }
+}
+
+static json_t *matrix_of(const struct bb_precoding_matrix *matrix, const struct bb_complex *weights)
+{
+    struct bb_matrix_draft draft = {matrix->pmi, {.count = matrix->antennas}, {.count = matrix->antennas}};
+    json_t *entry = section_of(BB_SECTION_MATRIX, &draft);
+    for (int layer = 0; layer < matrix->layers; layer++) {
+        for (int i = 0; i < matrix->antennas; i++, weights++) {
+            draft.real.values[i] = widen(weights->re);
+            draft.imag.values[i] = widen(weights->im);
+        }
+        json_array_append_new(json_object_get(entry, "layers"), section_of(BB_SECTION_MATRIX_LAYER, &draft));
+    }
+    return entry;
+}
+
+/* NULL if there are none. */
+static json_t *controls_of(const struct bb_key *key, const struct bb_control_config *control)
+{
+    json_t *list = json_array();
+    add_periodic(list, control, key->inner);
+    for (int i = 0; key->inner == BB_SECTION_MATRIX && i < control->matrix_count; i++)
+        json_array_append_new(list,
+                              matrix_of(&control->matrices[i], control->weights + control->matrices[i].first_weight));
+    return unless_empty(list);
+}
+
 static json_t *entries_of(const struct bb_key *key, const void *source)
 {
     const struct bb_config *config = source;
     const struct bb_cell_draft *cell = source;
+    if (key->inner != BB_SECTION_CELL && key->inner != BB_SECTION_USER && key->inner != BB_SECTION_MATRIX_LAYER)
+        return controls_of(key, &cell->config.control);
     json_t *list = json_array();
     for (int i = 0; key->inner == BB_SECTION_CELL && i < config->cell_count; i++)
         json_array_append_new(list, section_of(key->inner, &(struct bb_cell_draft){.config = config->cells[i]}));
@@ -91,15 +147,38 @@ static json_t *entries_of(const struct bb_key *key, const void *source)
     return list;
 }
 
+/* Of the sections that ask for something by being there. */
+static bool is_left_out(enum bb_section section, const void *source)
+{
+    const struct bb_cell_draft *cell = source;
+    const struct bb_grant_draft *line = source;
+    switch (section) {
+    case BB_SECTION_MAC:
+        return !cell->config.mac.socket[0];
+    case BB_SECTION_SSB_BURST:
+        return !cell->config.control.has_ssb;
+    case BB_SECTION_PRACH_CONFIG:
+        return !cell->config.control.has_prach;
+    case BB_SECTION_CORESET:
+        return !line->control.pdcch.coreset.groups.count;
+    case BB_SECTION_INTERLEAVING:
+        return !line->control.pdcch.coreset.rows;
+    case BB_SECTION_PTRS:
+        return !line->grant.ptrs.time_density && !line->grant.ptrs.groups;
+    case BB_SECTION_UCI:
+        return !line->grant.uci.harq_bits && !line->grant.uci.csi1_bits && !line->grant.uci.csi2_bits;
+    default:
+        return false;
+    }
+}
+
 /* NULL for a key that was left out and has no default. */
 static json_t *value_of(const struct bb_key *key, const void *source)
 {
     const void *place = (const char *)source + key->offset;
     switch (key->type) {
     case BB_KEY_SECTION:
-        if (key->inner == BB_SECTION_MAC && !((const struct bb_cell_draft *)source)->config.mac.socket[0])
-            return NULL;
-        return section_of(key->inner, source);
+        return is_left_out(key->inner, source) ? NULL : section_of(key->inner, source);
     case BB_KEY_LIST:
         return entries_of(key, source);
     case BB_KEY_INT:

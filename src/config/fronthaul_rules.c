@@ -217,10 +217,10 @@ static bool check_addresses(const struct bb_config *config, int index, struct bb
             return bb_refuse(fault, "fronthaul.radio", "%s is where cell %s listens; use another port", own->radio.text,
                              other->name);
     }
-    if (config->cells[index].downlink.user_count && !own->radio.length)
-        return bb_refuse(
-            fault, "fronthaul.radio",
-            "missing; a live cell with downlink.users needs an address to send to, such as 127.0.0.1:5001");
+    if (config->cells[index].downlink.max_layers && !own->radio.length)
+        return bb_refuse(fault, "fronthaul.radio",
+                         "missing; a live cell with %s needs an address to send to, such as 127.0.0.1:5001",
+                         config->cells[index].downlink.user_count ? "downlink.users" : "downlink control channels");
     if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
         return bb_refuse(fault, "fronthaul.radio", "%s cannot reach %s; use IPv4 for both or IPv6 for both",
                          own->radio.text, own->listen.text);
@@ -265,7 +265,7 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
     if (bb_cell_compensates_phase(&cell->cell) && !cell->cell.carrier_hz)
         return bb_refuse(fault, "carrier_hz", "missing; phase_compensation: du needs the uplink's frequency too");
     const char *pattern = cell->cell.tdd_pattern;
-    return !(cell->downlink.user_count || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||
+    return !(cell->downlink.max_layers || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||
            strchr(pattern, 'U') ||
            bb_refuse(fault, "tdd_pattern", "%s has no U slot, and %s takes its time from those", pattern,
                      cell->cell.has_mac ? "the MAC" : "a live downlink");

@@ -14,6 +14,9 @@
 #define TO_CELL(member) .offset = offsetof(struct bb_cell_draft, config.member)
 #define TO_WIRE(member) TO_CELL(fronthaul.wire.member)
 #define TO_LINE(member) .offset = offsetof(struct bb_grant_draft, member)
+#define TO_BURST(member) TO_CELL(control.ssb.member), RANGE(-INT_MAX, INT_MAX)
+#define TO_PRACH(member) TO_CELL(control.prach.member), RANGE(-INT_MAX, INT_MAX)
+#define TO_MATRIX(member) .offset = offsetof(struct bb_matrix_draft, member)
 /* A user's ranges are those of bb_grants_check, and its defaults those of bb_grant_default. */
 #define TO_USER(member) .offset = offsetof(struct bb_grant_draft, grant.member), RANGE(-INT_MAX, INT_MAX)
 #define TO_SRS(member) TO_LINE(srs.member), RANGE(-INT_MAX, INT_MAX)
@@ -157,6 +160,8 @@ const struct bb_key bb_keys[] = {
     {KEY(UPLINK, "ta_offset_ns", INT), TO_CELL(cell.ta_offset_ns), RANGE(-100000, 100000), .fallback = "0"},
     {KEY(UPLINK, "dc_subcarrier", INT), TO_CELL(cell.dc_subcarrier), RANGE(0, MAX_SUBCARRIER)},
     {KEY(UPLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
+    {KEY(UPLINK, "pucch", LIST), .inner = BB_SECTION_PUCCH, .high = BB_MAX_PERIODIC},
+    {KEY(UPLINK, "prach", SECTION), .inner = BB_SECTION_PRACH_CONFIG},
 
     {KEY(DOWNLINK, "antennas", INT), TO_CELL(downlink.antennas), RANGE(1, BB_MAX_ANTENNAS)},
     {KEY(DOWNLINK, "carrier_hz", INT64), TO_CELL(downlink.carrier_hz), RANGE(0, 1e11)},
@@ -171,6 +176,45 @@ const struct bb_key bb_keys[] = {
     {KEY(DOWNLINK, "lead_us", INT), TO_CELL(downlink.lead_us), RANGE(1, MAX_WAIT_US)},
     {KEY(DOWNLINK, "deadline_us", INT), TO_CELL(downlink.deadline_us), RANGE(1, MAX_WAIT_US)},
     {KEY(DOWNLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
+    {KEY(DOWNLINK, "ssb", SECTION), .inner = BB_SECTION_SSB_BURST},
+    {KEY(DOWNLINK, "pdcch", LIST), .inner = BB_SECTION_PDCCH, .high = BB_MAX_PERIODIC},
+    {KEY(DOWNLINK, "csi_rs", LIST), .inner = BB_SECTION_CSI_RS, .high = BB_MAX_PERIODIC},
+    {KEY(DOWNLINK, "rate_match", LIST), .inner = BB_SECTION_RATE_MATCH, .high = BB_MAX_PERIODIC},
+    {KEY(DOWNLINK, "matrices", LIST), .inner = BB_SECTION_MATRIX, .high = BB_MAX_SLOT_MATRICES},
+
+    {KEY(PRACH_CONFIG, "config_index", INT), TO_PRACH(config_index), .required = true},
+    {KEY(PRACH_CONFIG, "table", CHOICE), TO_PRACH(table), .choices = WORDS("auto", "fr1_paired", "fr1_unpaired", "fr2"),
+     .fallback = "auto"},
+    {KEY(PRACH_CONFIG, "prb_start", INT), TO_PRACH(prb_start)},
+    {KEY(PRACH_CONFIG, "fdm", INT), TO_PRACH(fdm), .fallback = "1"},
+    {KEY(PRACH_CONFIG, "root_index", INT), TO_PRACH(root_index), .required = true},
+    {KEY(PRACH_CONFIG, "zero_correlation_zone", INT), TO_PRACH(zero_correlation_zone), .required = true},
+    {KEY(PRACH_CONFIG, "restricted_set", CHOICE), TO_PRACH(restricted_set), .choices = WORDS("none", "a", "b")},
+
+    {KEY(SSB_BURST, "case", CHOICE), TO_BURST(pattern), .choices = WORDS("a", "b", "c", "d", "e")},
+    {KEY(SSB_BURST, "l_max", INT), TO_BURST(l_max)},
+    {KEY(SSB_BURST, "positions", BITS), TO_BURST(positions)},
+    {KEY(SSB_BURST, "period_ms", INT), TO_BURST(period_ms)},
+    {KEY(SSB_BURST, "offset_ms", INT), TO_BURST(offset_ms)},
+    {KEY(SSB_BURST, "subcarrier_start", INT), TO_CELL(control.ssb.subcarrier_start), RANGE(0, MAX_SUBCARRIER)},
+    {KEY(SSB_BURST, "k_ssb", INT), TO_BURST(k_ssb)},
+    {KEY(SSB_BURST, "pss_db", INT), TO_BURST(pss_db)},
+    {KEY(SSB_BURST, "power_db", REAL), TO_CELL(control.ssb.power_db), RANGE(-30, 30)},
+    {KEY(SSB_BURST, "pmi", INTS), TO_CELL(control.ssb_pmis), RANGE(0, UINT16_MAX)},
+    {KEY(SSB_BURST, "mib", SECTION), .inner = BB_SECTION_MIB},
+    {KEY(MIB, "common_scs_khz", INT), TO_BURST(mib.common_scs_khz)},
+    {KEY(MIB, "type_a_position", INT), TO_BURST(mib.type_a_position)},
+    {KEY(MIB, "pdcch_config_sib1", INT), TO_BURST(mib.pdcch_config_sib1)},
+    {KEY(MIB, "barred", FLAG), TO_BURST(mib.barred)},
+    {KEY(MIB, "forbids_reselection", FLAG), TO_BURST(mib.forbids_reselection)},
+
+    {KEY(PERIOD, "period_slots", INT), TO_LINE(period.slots), RANGE(1, BB_CYCLE_SLOTS), .fallback = "1"},
+    {KEY(PERIOD, "offset_slots", INT), TO_LINE(period.offset), RANGE(0, BB_CYCLE_SLOTS - 1), .fallback = "0"},
+
+    {KEY(MATRIX, "pmi", INT), TO_MATRIX(pmi), RANGE(1, UINT16_MAX), .required = true},
+    {KEY(MATRIX, "layers", LIST), .inner = BB_SECTION_MATRIX_LAYER, .high = BB_MAX_LAYERS, .required = true},
+    {KEY(MATRIX_LAYER, "real", REALS), TO_MATRIX(real), RANGE(-16, 16), .required = true},
+    {KEY(MATRIX_LAYER, "imag", REALS), TO_MATRIX(imag), RANGE(-16, 16)},
 
     {KEY(CALIBRATION, "gain_db", REALS), TO_CELL(downlink.gain_db), RANGE(-40, 40)},
     {KEY(CALIBRATION, "phase_deg", REALS), TO_CELL(downlink.phase_deg), RANGE(-360, 360)},
@@ -361,15 +405,21 @@ static const char *const places[] = {
     "under a cell's mac",
     "in a grants or blocks file",
     "in a line with channel: ssb",
-    "in a line with channel: pdcch",
+    "in a PDCCH",
     "under a coreset",
     "under a coreset's interleaving",
-    "in a line with channel: csi_rs",
-    "in a line with channel: rate_match",
+    "in a CSI-RS",
+    "in a rate_match",
     "in a line with channel: prach",
-    "in a line with channel: pucch",
+    "in a PUCCH",
     "under a user's uci",
     "under a user's ptrs",
+    "in a control channel of the configuration",
+    "under downlink.ssb",
+    "under downlink.ssb.mib",
+    "under uplink.prach",
+    "in one of downlink.matrices",
+    "in one of a matrix's layers",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */
@@ -413,7 +463,7 @@ static const char *nearest_key(bb_section_set sections, const char *name)
 
 const struct bb_key *bb_key_find(bb_section_set sections, const char *name, struct bb_error *error)
 {
-    char elsewhere[320] = "";
+    char elsewhere[400] = "";
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
         if (strcmp(key->name, name) != 0)
             continue;

@@ -40,6 +40,12 @@ enum bb_section {
     BB_SECTION_PUCCH,
     BB_SECTION_UCI,
     BB_SECTION_PTRS,
+    BB_SECTION_PERIOD, /* of a control channel's entry in the configuration */
+    BB_SECTION_SSB_BURST,
+    BB_SECTION_MIB,
+    BB_SECTION_PRACH_CONFIG,
+    BB_SECTION_MATRIX,
+    BB_SECTION_MATRIX_LAYER,
 };
 
 /* A bit for each, because a line of a grants file has the keys of several. */
@@ -93,11 +99,18 @@ struct bb_cell_draft {
 
 struct bb_grant_draft {
     struct bb_grant grant;
-    struct bb_srs srs;     /* it has no ports unless the key is there */
-    struct bb_pdu control; /* of a line that is no grant */
+    struct bb_srs srs;       /* it has no ports unless the key is there */
+    struct bb_pdu control;   /* of a line that is no grant */
+    struct bb_period period; /* of such a PDU in the configuration */
     int sfn, slot;
     enum bb_switch new_data;
     char cell[BB_NAME_SIZE];
+};
+
+/* A precoding matrix, with one of its layers. */
+struct bb_matrix_draft {
+    int pmi;
+    struct bb_reals real, imag;
 };
 
 extern const struct bb_key bb_keys[];

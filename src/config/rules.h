@@ -4,7 +4,7 @@
 #ifndef BB_CONFIG_RULES_H
 #define BB_CONFIG_RULES_H
 
-#include "config/keys.h"
+#include "config/reader.h"
 
 enum { BB_USUAL_LIMIT_DB = 3 }; /* limit_dbfs above level_dbfs */
 
@@ -15,7 +15,20 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, struct bb_grant_fault *fa
 struct bb_fronthaul_config bb_fronthaul_draft(void);
 bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *fault);
 
-/* After the users have been read. A live cell with a MAC then has none, and is sized for what that may ask. */
+/* After the users have been read: reads the control channels and the matrices of the cell at `place`. It ends by
+ * calling the next, which checks each kind of slot and finds the symbols of each periodic PDU. */
+bool bb_read_controls(const struct bb_place *place, struct bb_cell_draft *draft, struct bb_error *error);
+bool bb_check_slots(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
+
+/* Where a cell lists a channel's periodic PDUs, or NULL; and the keys of each besides its period. */
+struct bb_periodic_form {
+    const char *list;
+    enum bb_section keys;
+};
+
+extern const struct bb_periodic_form bb_periodic_forms[BB_CHANNELS];
+
+/* After that. A live cell with a MAC then has none, and is sized for what that may ask. */
 bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct bb_grant_fault *fault);
 
 /* These check cell `index` against the use, and against the cells before it. The first calls the other two. */

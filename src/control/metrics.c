@@ -293,6 +293,24 @@ static void write_downlinks(struct page *page)
         write_counter(page, NULL, NULL, &page->cell->tx[BB_DOWNLINK].late_bursts);
 }
 
+static void write_controls(struct page *page)
+{
+    for (enum bb_control_family id = 0; id < BB_CONTROL_FAMILIES; id++) {
+        const struct bb_control_names *names = &bb_control_names[id];
+        char name[32];
+        snprintf(name, sizeof name, "%s_total", names->name);
+        page->scope = names->direction == BB_UPLINK ? CELLS : DOWNLINKS;
+        while (family(page, "counter", name, names->help))
+            for (int i = 0; i < BB_CONTROL_RESULTS; i++)
+                if (names->results[i])
+                    write_counter(page, "result", names->results[i], &page->stats->control.counts[id][i]);
+    }
+    page->family = NULL;
+    page->scope = CELLS;
+    while (family(page, "counter", "prach_preambles_total", "That were found."))
+        write_counter(page, NULL, NULL, &page->stats->control.preambles);
+}
+
 static void write_devices(struct page *page)
 {
     page->scope = DEVICES;
@@ -343,6 +361,7 @@ char *bb_report_metrics(const struct bb_report *report)
     write_fronthaul(&page);
     write_macs(&page);
     write_downlinks(&page);
+    write_controls(&page);
     write_devices(&page);
     if (fclose(page.file) == 0)
         return text;

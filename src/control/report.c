@@ -198,6 +198,27 @@ static void add_mac_stats(json_t *object, const struct bb_mac_stats *mac, const 
     json_object_set_new(object, "harq", named_counts(bb_harq_event_names, stats->harq, BB_HARQ_EVENTS));
 }
 
+/* Of the directions that the cell has. */
+static json_t *control_stats(const struct bb_live_cell *cell)
+{
+    json_t *all = json_object();
+    for (enum bb_control_family family = 0; family < BB_CONTROL_FAMILIES; family++) {
+        const struct bb_control_names *names = &bb_control_names[family];
+        const struct bb_cell_stats *stats = bb_direction_stats(cell, names->direction);
+        if (!stats)
+            continue;
+        json_t *counts = json_object();
+        for (int i = 0; i < BB_CONTROL_RESULTS; i++)
+            if (names->results[i])
+                json_object_set_new(counts, names->results[i],
+                                    json_integer(value_of(&stats->control.counts[family][i])));
+        if (family == BB_COUNT_PRACH)
+            json_object_set_new(counts, "preambles", json_integer(value_of(&stats->control.preambles)));
+        json_object_set_new(all, names->name, counts);
+    }
+    return all;
+}
+
 static json_t *cell_stats(const struct bb_live_cell *cell)
 {
     const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
@@ -211,6 +232,7 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
                   blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency_of(stats), "fronthaul",
                   fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "requests",
                   request_stats(cell), "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
+    json_object_set_new(all, "control", control_stats(cell));
     if (cell->requests)
         add_mac_stats(all, &cell->requests->stats, stats);
     return all;
@@ -247,6 +269,9 @@ static json_t *cell_details(const struct bb_live_cell *cell)
                            json_pack("{si so so so}", "users", cell->config->downlink.user_count, "slots_per_s",
                                      rounded(watch->sent_per_s, 10), "misses_per_s", rounded(watch->unsent_per_s, 10),
                                      "mbit_per_s", rounded(watch->downlink_mbit_per_s, 1000)));
+    for (enum bb_control_family family = 0; family < BB_CONTROL_FAMILIES; family++)
+        json_object_set_new(json_object_get(json_object_get(details, "control"), bb_control_names[family].name),
+                            "per_s", rounded(watch->control_per_s[family], 10));
     return details;
 }
 

@@ -56,6 +56,11 @@ const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell)
     return cell->downlink == BB_NONE ? NULL : bb_engine_cell_stats(bb_live_engine(cell->live), cell->downlink);
 }
 
+const struct bb_cell_stats *bb_direction_stats(const struct bb_live_cell *cell, enum bb_direction direction)
+{
+    return direction == BB_UPLINK ? stats_of(cell) : bb_downlink_stats(cell);
+}
+
 const char *bb_downlink_lost_name(int reason)
 {
     static const char *const names[BB_UNSENT_REASONS] = {"late", "no_buffer", "unsounded", "held_up", "network"};
@@ -72,17 +77,18 @@ uint64_t bb_downlink_lost_slots(const struct bb_live_cell *cell, int reason)
 
 int bb_users_with(const struct bb_live_cell *cell, enum bb_freshness freshness, int rntis[BB_DIRECTIONS * BB_MAX_USERS])
 {
-    const struct bb_cell_config *config = cell->config;
+    const int users[BB_DIRECTIONS] = {cell->config->user_count, cell->config->downlink.user_count};
     int count = 0;
-    for (int i = 0; i < config->user_count; i++)
-        if (stats_of(cell)->freshness[i] == freshness)
-            rntis[count++] = config->users[i].rnti;
-    for (int i = 0; cell->downlink != BB_NONE && i < config->downlink.user_count; i++) {
-        int seen = 0;
-        while (seen < count && rntis[seen] != config->downlink.users[i].rnti)
-            seen++;
-        if (seen == count && bb_downlink_stats(cell)->freshness[i] == freshness)
-            rntis[count++] = config->downlink.users[i].rnti;
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
+        const struct bb_cell_stats *stats = bb_direction_stats(cell, direction);
+        for (int i = 0; stats && i < users[direction]; i++) {
+            struct bb_user_freshness user = atomic_load(&stats->freshness[i]);
+            int seen = 0;
+            while (seen < count && rntis[seen] != user.rnti)
+                seen++;
+            if (seen == count && user.freshness == freshness)
+                rntis[count++] = user.rnti;
+        }
     }
     return count;
 }
@@ -249,6 +255,17 @@ static void rate_downlink(const struct bb_live_cell *cell, struct bb_cell_watch 
     }
 }
 
+static void rate_controls(const struct bb_live_cell *cell, struct bb_cell_watch *watch, double seconds)
+{
+    for (enum bb_control_family family = 0; family < BB_CONTROL_FAMILIES; family++) {
+        const struct bb_cell_stats *stats = bb_direction_stats(cell, bb_control_names[family].direction);
+        uint64_t sum = 0;
+        for (int result = 0; stats && result < BB_CONTROL_RESULTS; result++)
+            sum += bb_counter_get(&stats->control.counts[family][result]);
+        watch->control_per_s[family] = fmax(growth(&watch->controls[family], sum), 0) / seconds;
+    }
+}
+
 static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *watch, double seconds)
 {
     const struct bb_cell_stats *stats = stats_of(cell);
@@ -265,6 +282,7 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
         }
     }
     rate_downlink(cell, watch, seconds);
+    rate_controls(cell, watch, seconds);
     watch->slots_per_s = decoded / seconds;
     watch->misses_per_s = growth(&watch->misses, misses) / seconds;
     watch->mbit_per_s = growth(&watch->bits, bb_counter_get(&stats->bits_ok)) * 1e-6 / seconds;

@@ -36,6 +36,7 @@ uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason);
 
 /* NULL if the cell has no downlink. */
 const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell);
+const struct bb_cell_stats *bb_direction_stats(const struct bb_live_cell *cell, enum bb_direction direction);
 
 /* Why a downlink slot did not go out: an enum bb_loss, or BB_LOSSES plus an enum bb_unsent. */
 enum { BB_DOWNLINK_LOST_REASONS = BB_LOSSES + BB_UNSENT_REASONS };
@@ -70,6 +71,7 @@ struct bb_cell_watch {
     /* Over the last second or so. The SINR is NAN if there was no block. */
     double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
     double sent_per_s, unsent_per_s, downlink_mbit_per_s;
+    double control_per_s[BB_CONTROL_FAMILIES]; /* whatever became of them */
 
     uint64_t counts[BB_RX_COUNTERS]; /* at the last look */
     int64_t heard_ns, refused_ns, restarted_ns;
@@ -79,6 +81,7 @@ struct bb_cell_watch {
     const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */
     uint64_t sent, downlink_bits, unsent[BB_DOWNLINK_LOST_REASONS];
     const char *downlink_losing_to;
+    uint64_t controls[BB_CONTROL_FAMILIES];
     uint64_t warned[BB_TROUBLES];
     struct bb_crc_watch crcs;
     struct bb_mac_watch mac;

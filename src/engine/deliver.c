@@ -62,6 +62,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
         bb_counter_add(&engine->device_records[device].stats.slots, 1);
     bb_stats_count_slot(stats, group, &results->common);
     bb_stats_count_results(stats, results);
+    bb_control_stats_count(&stats->control, results, slot->pdus);
     if (bb_slot_is_traced(engine, slot))
         bb_trace_slot(engine->trace, config, slot->number, group, &results->common);
 }

@@ -7,9 +7,9 @@
 #ifndef BB_ENGINE_ENGINE_H
 #define BB_ENGINE_ENGINE_H
 
+#include "config/cell_request.h"
 #include "engine/pool.h"
 #include "engine/stats.h"
-#include "phy/request.h"
 #include "sched/sched.h"
 
 struct bb_engine;
@@ -77,7 +77,10 @@ void bb_engine_begin_request(struct bb_engine *engine, struct bb_slot *slot, con
 struct bb_slot_request *bb_engine_request(struct bb_engine *engine, int cell, int64_t number,
                                           const struct bb_grant *grants, int count);
 
-/* Both of those. */
+/* Likewise its bb_cell_request. */
+struct bb_slot_request *bb_engine_cell_request(struct bb_engine *engine, int cell, int64_t number, unsigned channels);
+
+/* bb_engine_request, and then bb_engine_begin_request. */
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,
                      int count);
 

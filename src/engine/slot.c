@@ -1,4 +1,6 @@
 /* A slot's first steps: its buffers, its plan and job, and its admission to the scheduler. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "engine/state.h"
 
@@ -93,6 +95,7 @@ void bb_engine_begin_request(struct bb_engine *engine, struct bb_slot *slot, con
                    (uint64_t)bb_state_take_mirrored(&cell->state, &slot->set->share, plan, request));
     bb_engine_open(engine, slot, request->number);
     slot->tag = tag;
+    memcpy(slot->pdus, request->counts, sizeof slot->pdus);
 }
 
 struct bb_slot_request *bb_engine_request(struct bb_engine *engine, int cell, int64_t number,
@@ -100,6 +103,13 @@ struct bb_slot_request *bb_engine_request(struct bb_engine *engine, int cell, in
 {
     const struct bb_cell_config *config = &engine->cells[cell]->config;
     bb_request_of_users(&engine->request, &config->cell, number, grants, count, &config->sounding);
+    return &engine->request;
+}
+
+struct bb_slot_request *bb_engine_cell_request(struct bb_engine *engine, int cell, int64_t number, unsigned channels)
+{
+    const struct bb_cell_config *config = &engine->cells[cell]->config;
+    bb_cell_request(&engine->request, config, &config->cell, number, channels);
     return &engine->request;
 }
 

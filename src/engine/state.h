@@ -23,6 +23,7 @@ struct bb_slot {
     struct bb_slot_buffers *set;
     int64_t number;
     void *tag;
+    int pdus[BB_CHANNELS]; /* how many its request had of each */
     int missing_samples;
     bool idle, admitted, retired, delivered;
     bool wants_held;      /* and is not admitted until it has its share of those buffers */

@@ -35,9 +35,12 @@ void bb_stats_count_results(struct bb_cell_stats *stats, const struct bb_results
     bb_counter_add(&stats->ports_sounded, (uint64_t)results->ports_sounded);
     bb_counter_add(&stats->ports_lost, (uint64_t)results->ports_lost);
     for (const struct bb_block *block = blocks; block < blocks + results->block_count; block++) {
-        atomic_store_explicit(&stats->freshness[block - blocks], block->freshness, memory_order_relaxed);
+        const struct bb_user_freshness user = {(uint16_t)block->rnti, (uint16_t)block->freshness};
+        atomic_store_explicit(&stats->freshness[block - blocks], user, memory_order_relaxed);
         bb_counter_add(&stats->blocks_unsounded, block->freshness == BB_SOUNDING_NONE);
         bb_counter_add(&stats->blocks_stale, block->freshness == BB_SOUNDING_STALE);
+        if (!block->tb_bits) /* a PUSCH that has only UCI */
+            continue;
         bb_counter_add(block->outcome == BB_GIVEN_UP ? &stats->blocks_given_up
                        : block->crc_ok               ? &stats->blocks_ok
                                                      : &stats->blocks_failed,

@@ -3,10 +3,15 @@
 #define BB_ENGINE_STATS_H
 
 #include "base/histogram.h"
+#include "engine/control_stats.h"
 #include "phy/pipeline.h"
 #include "phy/results.h"
 #include "phy/state.h"
 #include "sched/group.h"
+
+struct bb_user_freshness {
+    uint16_t rnti, freshness;
+};
 
 struct bb_cell_stats {
     struct bb_counter slots[BB_OUTCOMES];
@@ -24,7 +29,8 @@ struct bb_cell_stats {
     struct bb_buckets latency, slack, sinr;
     _Atomic float power[BB_MAX_ANTENNAS]; /* of recent samples, with 1 for full scale; 0 until it is known */
     int next_antenna;
-    _Atomic uint8_t freshness[BB_MAX_USERS]; /* of each grant of the last slot that had any */
+    _Atomic struct bb_user_freshness freshness[BB_MAX_USERS]; /* of each grant of the last slot that had so many */
+    struct bb_control_stats control;
 };
 
 extern const struct bb_bounds bb_latency_bounds, bb_slack_bounds, bb_sinr_bounds;

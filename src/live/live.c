@@ -18,7 +18,7 @@ static void take_slot(void *context, const struct bb_slot_result *result)
     struct bb_live *live = context;
     if (result->direction == BB_DOWNLINK)
         bb_live_send(live, result);
-    else if (result->block_count > 0)
+    else if (result->block_count + result->results->pucch_count + result->results->preamble_count > 0)
         live->options.deliver(live->options.context, result);
     if (result->tag)
         bb_tti_finish(result->tag, result);

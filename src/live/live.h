@@ -7,6 +7,7 @@
 
 #include "fronthaul/fronthaul.h"
 #include "live/request_queue.h"
+#include "phy/prach/carry.h"
 
 struct bb_live;
 
@@ -24,6 +25,7 @@ struct bb_live_cell {
 
     /* Of the engine's thread. */
     struct bb_prb_set needs; /* of the slot that was opened last */
+    struct bb_prach_carry prach;
     struct bb_cursor {
         int64_t next; /* slot to send for */
         int epoch;    /* of the clock that this was set by */

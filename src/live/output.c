@@ -33,9 +33,21 @@ struct bb_output_file {
     char path[];
 };
 
+/* One line. */
 struct record {
     char cell_name[BB_NAME_SIZE];
-    struct bb_block block; /* its payload follows */
+    enum bb_channel_id channel;
+    struct bb_block block; /* of a PUSCH, whose UCI and payload follow; or else what its slot's results share */
+};
+
+/* What follows the record of a control channel. */
+struct control_record {
+    struct bb_cell cell;
+    int64_t number;
+    union {
+        struct bb_pucch_result pucch;
+        struct bb_preamble preamble;
+    };
 };
 
 struct bb_output {
@@ -53,7 +65,8 @@ struct bb_output {
     /* Of its own thread. */
     pthread_t thread;
     struct bb_output_file *file;
-    FILE *lines; /* into `text` */
+    struct bb_results results; /* with the one that is being printed */
+    FILE *lines;               /* into `text` */
     char text[BATCH_BYTES + LINE_BYTES];
 };
 
@@ -154,6 +167,27 @@ static uint64_t write_lines(struct bb_output *output, size_t length, uint64_t li
     return whole;
 }
 
+static void print_record(struct bb_output *output, const struct record *record)
+{
+    if (record->channel == BB_PUSCH) {
+        bb_block_print(output->lines, record->cell_name, &record->block);
+        return;
+    }
+    const struct control_record *control = (const void *)(record + 1);
+    struct bb_results *results = &output->results;
+    results->cell = &control->cell;
+    results->number = control->number;
+    results->common = record->block;
+    results->pucch_count = results->occasions = results->preamble_count = 1;
+    if (record->channel == BB_PUCCH) {
+        results->pucchs[0] = control->pucch;
+        bb_pucch_print(output->lines, record->cell_name, results, 0);
+    } else {
+        results->preambles[0] = control->preamble;
+        bb_prach_print(output->lines, record->cell_name, results, 0);
+    }
+}
+
 /* Writes a few blocks through to the file. False if there were none. */
 static bool write_batch(struct bb_output *output)
 {
@@ -161,7 +195,7 @@ static bool write_batch(struct bb_output *output)
     rewind(output->lines);
     for (const struct record *record; ftell(output->lines) < BATCH_BYTES && (record = bb_ring_peek(&output->queue));
          count++) {
-        bb_block_print(output->lines, record->cell_name, &record->block);
+        print_record(output, record);
         bb_ring_release(&output->queue);
     }
     fflush(output->lines);
@@ -283,24 +317,60 @@ void bb_output_switch(struct bb_output *output, struct bb_output_file *file)
     bb_bell_ring(&output->bell, 1);
 }
 
+/* With room for so many bytes after it. NULL if the queue is full. */
+static struct record *open_record(struct bb_output *output, const struct bb_slot_result *result,
+                                  enum bb_channel_id channel, const struct bb_block *block, size_t bytes)
+{
+    struct record *record = bb_ring_reserve(&output->queue, sizeof *record + bytes);
+    if (!record) {
+        bb_counter_add(&output->queue_full, 1);
+        atomic_store(&output->overflowed_ns, bb_now_ns());
+        return NULL;
+    }
+    memcpy(record->cell_name, result->cell_name, strlen(result->cell_name) + 1);
+    record->channel = channel;
+    record->block = *block;
+    return record;
+}
+
+static void add_block(struct bb_output *output, const struct bb_slot_result *result, const struct bb_block *block)
+{
+    size_t uci_bytes = block->uci ? sizeof *block->uci : 0, bytes = block->crc_ok ? (size_t)block->tb_bits / 8 : 0;
+    struct record *record = open_record(output, result, BB_PUSCH, block, uci_bytes + bytes);
+    if (!record)
+        return;
+    if (block->uci)
+        record->block.uci = memcpy(record + 1, block->uci, uci_bytes);
+    if (bytes)
+        record->block.payload = memcpy((char *)(record + 1) + uci_bytes, block->payload, bytes);
+    bb_ring_commit(&output->queue);
+}
+
+static void add_control(struct bb_output *output, const struct bb_slot_result *result, enum bb_channel_id channel,
+                        const void *own, size_t bytes)
+{
+    struct record *record =
+        open_record(output, result, channel, &result->results->common, offsetof(struct control_record, pucch) + bytes);
+    if (!record)
+        return;
+    struct control_record *control = (void *)(record + 1);
+    control->cell = *result->results->cell;
+    control->number = result->number;
+    memcpy((char *)control + offsetof(struct control_record, pucch), own, bytes);
+    bb_ring_commit(&output->queue);
+}
+
 void bb_output_add(struct bb_output *output, const struct bb_slot_result *result)
 {
+    const struct bb_results *results = result->results;
     if (!atomic_load(&output->taking))
         return;
-    for (const struct bb_block *block = result->blocks; block < result->blocks + result->block_count; block++) {
-        size_t bytes = block->crc_ok ? (size_t)block->tb_bits / 8 : 0;
-        struct record *record = bb_ring_reserve(&output->queue, sizeof *record + bytes);
-        if (!record) {
-            bb_counter_add(&output->queue_full, 1);
-            atomic_store(&output->overflowed_ns, bb_now_ns());
-            continue;
-        }
-        memcpy(record->cell_name, result->cell_name, strlen(result->cell_name) + 1);
-        record->block = *block;
-        if (block->crc_ok)
-            record->block.payload = memcpy(record + 1, block->payload, bytes);
-        bb_ring_commit(&output->queue);
-    }
+    for (int i = 0; i < result->block_count; i++)
+        add_block(output, result, &result->blocks[i]);
+    for (int i = 0; results && i < results->pucch_count; i++)
+        add_control(output, result, BB_PUCCH, &results->pucchs[i], sizeof results->pucchs[i]);
+    for (int i = 0; results && i < results->preamble_count; i++)
+        add_control(output, result, BB_PRACH, &results->preambles[i], sizeof results->preambles[i]);
     bb_bell_ring(&output->bell, 1);
 }
 

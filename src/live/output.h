@@ -1,5 +1,5 @@
-/* Writes the daemon's blocks to `output.blocks`, in a thread of its own, so that a slow disk or reader never holds up
- * a slot. One thread adds blocks, and one changes the file; any thread may read the counts. */
+/* Writes the daemon's blocks, PUCCHs and preambles to `output.blocks`, in a thread of its own, so that a slow disk or
+ * reader never holds up a slot. One thread adds blocks, and one changes the file; any thread may read the counts. */
 #ifndef BB_LIVE_OUTPUT_H
 #define BB_LIVE_OUTPUT_H
 

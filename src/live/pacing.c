@@ -11,28 +11,39 @@ enum { HOLDOVER_SLOTS = 20 };
 /* By the system's clock, the most slots that are counted as late after this thread was held up. */
 enum { OWED_SLOTS = 20000 };
 
-static void fill_slot(struct bb_live *live, const struct bb_cell_config *config, struct bb_slot *slot, int64_t number,
-                      struct bb_tti_request *tti)
+static void fill_slot(struct bb_live *live, const struct bb_live_cell *cell, const struct bb_cell_config *config,
+                      struct bb_slot *slot, int64_t number, struct bb_tti_request *tti)
 {
-    if (tti)
-        bb_engine_begin_request(live->engine, slot, &tti->request, tti);
-    else
-        bb_engine_begin(live->engine, slot, number, config->users, config->user_count);
-    for (int i = 0; i < (tti ? tti->request.counts[BB_PDSCH] : config->user_count); i++) {
+    const struct bb_slot_request *request =
+        tti ? &tti->request
+            : bb_engine_cell_request(live->engine, cell->downlink, number,
+                                     config->cell.has_mac ? 1u << BB_SSB : BB_ALL_CHANNELS);
+    bb_engine_begin_request(live->engine, slot, request, tti);
+    int grant = 0;
+    BB_EACH_PDU (pdu, request, BB_PDSCH) {
         size_t bytes;
-        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
+        uint8_t *payload = bb_slot_payload(slot, grant, &bytes);
         if (tti)
-            memcpy(payload, tti->bytes + tti->first_byte[i], bytes);
+            memcpy(payload, tti->bytes + tti->first_byte[grant], bytes);
         else
-            bb_test_pattern(&config->cell, number, config->users[i].rnti, payload, bytes);
+            bb_test_pattern(&config->cell, number, pdu->grant.rnti, payload, bytes);
+        grant++;
     }
+}
+
+/* In a slot for which the MAC has asked nothing. The requests that it does make have the configuration's SSB in them.
+ */
+static bool owes_ssb(const struct bb_live_cell *cell, const struct bb_cell_config *config, int64_t number)
+{
+    return config->control.has_ssb && !(cell->requests && atomic_load(&cell->requests->mac_sends_ssb)) &&
+           bb_control_due_in(&config->control, &config->cell, number).ssbs;
 }
 
 static void begin_downlink_slot(struct bb_live *live, struct bb_live_cell *cell, const struct bb_cell_config *config,
                                 int64_t number, int64_t release_ns, int64_t now_ns)
 {
     struct bb_tti_request *tti = bb_request_queue_take(cell->requests, BB_DOWNLINK, number);
-    if (config->cell.has_mac && !tti)
+    if (config->cell.has_mac && !tti && !owes_ssb(cell, config, number))
         return;
     bool late = now_ns > release_ns + bb_scaled_ns(config, config->deadline_us);
     struct bb_slot *slot = late ? NULL : bb_engine_reserve(live->engine, cell->downlink);
@@ -42,7 +53,7 @@ static void begin_downlink_slot(struct bb_live *live, struct bb_live_cell *cell,
             bb_tti_finish(tti, NULL);
         return;
     }
-    fill_slot(live, config, slot, number, tti);
+    fill_slot(live, cell, config, slot, number, tti);
     bb_engine_arrived(live->engine, slot, BB_ALL_SYMBOLS, release_ns, 0);
     live->port_at[cell->downlink]->downlink_slots++;
     live->step_due = true;

@@ -156,6 +156,7 @@ static void commit_entry(const struct reload *reload, const struct entry *entry)
     if (cell->downlink == BB_NONE)
         cell->tx[BB_DOWNLINK] = (struct bb_tx_stats){0};
     cell->port = port;
+    cell->prach.count = 0; /* the samples that it has gathered stay with the engine's old cell */
     cell->place = place_of(reload, entry);
     cell->downlink = bb_engine_downlink(live->engine, cell->place);
     cell->config = bb_engine_cell_config(live->engine, cell->place);

@@ -44,7 +44,8 @@ struct bb_request_queue {
     struct bb_tti_request *ttis[BB_DIRECTIONS]; /* NULL for a downlink that the cell does not have */
     struct bb_ring srs_reports;
     struct bb_mac_stats stats;
-    int wake_fd; /* an eventfd, which the engine writes to */
+    _Atomic bool mac_sends_ssb; /* the MAC has sent an SSB of its own, so the configuration's stays out */
+    int wake_fd;                /* an eventfd, which the engine writes to */
     /* The engine writes these: the last slot that the MAC is to hear of, and the last that it is too late for. They are
      * -1 at first, and may jump either way when the radio restarts. */
     _Atomic int64_t announced, closed[BB_DIRECTIONS];

@@ -19,7 +19,9 @@ static enum bb_slot_answer lend(void *context, int64_t number, struct bb_slot_bu
     if (cell->live->closing || atomic_load(&cell->stopped))
         return BB_SLOT_STOPPED;
     struct bb_tti_request *tti = bb_request_queue_take(cell->requests, BB_UPLINK, number);
-    if (cell->config->cell.has_mac ? !tti : !bb_cell_config_has_work_in(cell->config, number))
+    bool has_mac = cell->config->cell.has_mac;
+    if (has_mac ? !tti && !bb_prach_is_carried(&cell->prach, number)
+                : !bb_cell_config_has_work_in(cell->config, number))
         return BB_SLOT_UNWANTED;
     struct bb_slot *slot = bb_engine_reserve(engine, cell->place);
     if (!slot) {
@@ -27,9 +29,9 @@ static enum bb_slot_answer lend(void *context, int64_t number, struct bb_slot_bu
             bb_tti_finish(tti, NULL);
         return BB_SLOT_NO_BUFFER;
     }
-    const struct bb_slot_request *request = tti ? &tti->request
-                                                : bb_engine_request(engine, cell->place, number, cell->config->users,
-                                                                    bb_cell_config_users_in(cell->config, number));
+    struct bb_slot_request *request =
+        tti ? &tti->request : bb_engine_cell_request(engine, cell->place, number, has_mac ? 0 : BB_ALL_CHANNELS);
+    bb_prach_carry_on(&cell->prach, &cell->config->cell, request);
     cell->needs = needs_of(request);
     bb_engine_begin_request(engine, slot, request, tti);
     lent->token = slot;

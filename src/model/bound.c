@@ -176,12 +176,14 @@ static double early_ns(const struct bb_shape *shape, unsigned symbols)
  * through its blocks, as its weights may be there already. */
 static double path_ns(const struct bb_sim_setup *pool, const struct bb_shape *shape, const struct bb_kind *kind)
 {
-    unsigned data = BB_RUNS(LOAD) | after_load(kind);
+    bb_stage_set data = BB_RUNS(LOAD) | after_load(kind);
     double data_ns = chain_ns(pool, &kind->job, data);
     if (kind->flow == BB_FLOW_DOWNLINK)
         return data_ns;
     if (kind->flow == BB_FLOW_SOUNDING)
         return data_ns - early_ns(shape, kind->plan.srs_symbols);
+    if (!kind->plan.user_count)
+        return data_ns - early_ns(shape, kind->job.tiles.symbols);
     return fmax(data_ns - early_ns(shape, kind->plan.symbols),
                 chain_ns(pool, &kind->job, data | CHANNEL) - early_ns(shape, kind->plan.dmrs_symbols));
 }

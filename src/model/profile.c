@@ -84,28 +84,29 @@ struct reader {
     int version;
 };
 
-static bool blame(const struct reader *reader, const struct bb_node *key)
+static bool blame(const struct reader *reader, const struct bb_yaml_node *key)
 {
     bb_error_prefix(reader->error, "%s:%d: %.64s: ", reader->name, key->line, key->text);
     return false;
 }
 
-static bool refuse(const struct reader *reader, const struct bb_node *key, const char *reason)
+static bool refuse(const struct reader *reader, const struct bb_yaml_node *key, const char *reason)
 {
     bb_error_set(reader->error, BB_INVALID, "%s", reason);
     return blame(reader, key);
 }
 
 /* `pair` is a key and its value. */
-static bool read_scalar(const struct reader *reader, const struct bb_node *const *pair, struct bb_key key, void *target)
+static bool read_scalar(const struct reader *reader, const struct bb_yaml_node *const *pair, struct bb_key key,
+                        void *target)
 {
     if (pair[1]->kind != BB_NODE_SCALAR)
         return refuse(reader, pair[0], "expected one value");
     return bb_value_set(&key, target, pair[1]->text, 0, reader->error) || blame(reader, pair[0]);
 }
 
-static bool read_number(const struct reader *reader, const struct bb_node *const *pair, const struct number *numbers,
-                        const char *others, void *target)
+static bool read_number(const struct reader *reader, const struct bb_yaml_node *const *pair,
+                        const struct number *numbers, const char *others, void *target)
 {
     char known[300];
     snprintf(known, sizeof known, "there is no such key; here there are%s", others);
@@ -124,13 +125,13 @@ static bool read_number(const struct reader *reader, const struct bb_node *const
     return refuse(reader, pair[0], known);
 }
 
-static bool has_keys(const struct reader *reader, const struct bb_node *const *pair)
+static bool has_keys(const struct reader *reader, const struct bb_yaml_node *const *pair)
 {
     return pair[1]->kind == BB_NODE_MAPPING || refuse(reader, pair[0], "expected keys under it");
 }
 
-static bool read_numbers(const struct reader *reader, const struct bb_node *const *pair, const struct number *numbers,
-                         void *target)
+static bool read_numbers(const struct reader *reader, const struct bb_yaml_node *const *pair,
+                         const struct number *numbers, void *target)
 {
     bool fine = has_keys(reader, pair);
     for (int i = 0; fine && i < pair[1]->count; i += 2)
@@ -138,7 +139,7 @@ static bool read_numbers(const struct reader *reader, const struct bb_node *cons
     return fine;
 }
 
-static bool read_link(const struct reader *reader, const struct bb_node *const *pair, struct bb_model *model)
+static bool read_link(const struct reader *reader, const struct bb_yaml_node *const *pair, struct bb_model *model)
 {
     for (int route = 0; route < BB_ROUTES; route++)
         if (strcmp(pair[0]->text, route_names[route]) == 0)
@@ -161,7 +162,7 @@ static const char *stage_key(int version, bb_stage_id type)
 }
 
 /* A stage that is given replaces the one that was inherited. */
-static bool read_stage(const struct reader *reader, const struct bb_node *const *pair, struct bb_model *model,
+static bool read_stage(const struct reader *reader, const struct bb_yaml_node *const *pair, struct bb_model *model,
                        bool cold)
 {
     struct bb_stage_model *stages = cold ? model->cold_stages : model->stages;
@@ -185,7 +186,7 @@ static void slow_down(struct bb_stage_model stages[BB_STAGES], struct slowness s
     }
 }
 
-static bool read_name(const struct reader *reader, const struct bb_node *const *pair, struct bb_model *model)
+static bool read_name(const struct reader *reader, const struct bb_yaml_node *const *pair, struct bb_model *model)
 {
     bool plain = pair[1]->kind == BB_NODE_SCALAR && pair[1]->text[0] && strlen(pair[1]->text) < sizeof model->name;
     for (const char *letter = pair[1]->text; *letter; letter++)
@@ -194,7 +195,7 @@ static bool read_name(const struct reader *reader, const struct bb_node *const *
     return plain || refuse(reader, pair[0], "expected one line of up to 95 bytes");
 }
 
-static bool read_key(const struct reader *reader, const struct bb_node *const *pair, struct bb_model *model,
+static bool read_key(const struct reader *reader, const struct bb_yaml_node *const *pair, struct bb_model *model,
                      struct slowness *slowness)
 {
     static const char *const kinds[] = {"gpu", "cpu", NULL};
@@ -233,7 +234,8 @@ static const char *find_built_in(const char *name)
 }
 
 /* What a profile that is like no other lacks, or NULL. */
-static const char *first_missing(int version, const struct bb_node *root, const struct bb_model *model, char path[32])
+static const char *first_missing(int version, const struct bb_yaml_node *root, const struct bb_model *model,
+                                 char path[32])
 {
     static const char *const needed[] = {"kind", "units", "links.in.gb_s", "links.out.gb_s"};
     for (int i = 0; i < (model->is_cpu ? 2 : BB_COUNT(needed)); i++)
@@ -248,9 +250,9 @@ static const char *first_missing(int version, const struct bb_node *root, const 
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only into built-in profiles, which form no circle */
-static bool read_profile(struct reader *reader, const struct bb_node *root, struct bb_model *model)
+static bool read_profile(struct reader *reader, const struct bb_yaml_node *root, struct bb_model *model)
 {
-    const struct bb_node *version = root ? bb_node_get(root, "version") : NULL;
+    const struct bb_yaml_node *version = root ? bb_node_get(root, "version") : NULL;
     if (!version)
         return bb_invalid(reader->error, "%s: this is no profile, as it has no version", reader->name);
     reader->version = strcmp(version->text, "1") == 0 ? 1 : strcmp(version->text, "2") == 0 ? 2 : 0;
@@ -258,7 +260,7 @@ static bool read_profile(struct reader *reader, const struct bb_node *root, stru
         return bb_invalid(reader->error, "%s:%d: version: this release reads versions 1 and 2", reader->name,
                           version->line);
     *model = (struct bb_model){.derived = BB_BIT(BB_STAGES) - 1};
-    const struct bb_node *like = bb_node_get(root, "like");
+    const struct bb_yaml_node *like = bb_node_get(root, "like");
     if (like && !find_built_in(like->text))
         return bb_invalid(reader->error, "%s:%d: like: expected v100, a100, h100, h200, l40s or gh200", reader->name,
                           like->line);

@@ -86,7 +86,7 @@ const struct bb_kind *bb_traffic_next(struct bb_traffic *traffic)
 {
     int64_t number = traffic->number++;
     const struct bb_kind *kind = bb_shape_kind(traffic->shape, traffic->direction, number, true);
-    if (!kind || kind->flow == BB_FLOW_SOUNDING)
+    if (!kind || !kind->plan.user_count)
         return kind;
     traffic->on ^= traffic->bursty && bb_random_below(&traffic->random, BB_BURST_SLOTS) == 0;
     return traffic->on ? kind : bb_shape_kind(traffic->shape, traffic->direction, number, false);

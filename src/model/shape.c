@@ -4,86 +4,146 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "phy/request.h"
+#include "phy/prach/carry.h"
 #include "slot/grant_check.h"
 
-/* The downlink's grants, cut short to a slot's symbols. Returns how many have room for their DM-RS. */
-static int users_sent(const struct bb_shape *shape, int number, struct bb_grant users[BB_MAX_USERS])
+/* The downlink's grants, cut short to an S slot's symbols, if they then have room for their DM-RS. */
+static void add_short_users(struct bb_slot_request *request, const struct bb_shape *shape, int end)
 {
     const struct bb_downlink_config *downlink = &shape->config->downlink;
-    int count = 0, end = __builtin_popcount(bb_cell_symbols(&shape->downlink, number));
     for (int i = 0; i < downlink->user_count; i++) {
+        struct bb_pdu user = {BB_PDSCH, .grant = downlink->users[i]};
         struct bb_grant_fault ignored;
-        users[count] = downlink->users[i];
-        users[count].symbols = bb_min(users[count].symbols, end - users[count].symbol_start);
-        count += end == BB_SYMBOLS || (end > 0 && bb_grants_check(&shape->downlink, &users[count], 1, &ignored));
+        user.grant.symbols = bb_min(user.grant.symbols, end - user.grant.symbol_start);
+        if (bb_grants_check(&shape->downlink, &user.grant, 1, &ignored) &&
+            (shape->downlink.has_mac || bb_user_has_room(request, (struct bb_extent){0}, &user.grant)))
+            bb_request_add_valid(request, &shape->downlink, &user);
     }
-    return count;
 }
 
-static struct bb_kind *add_kind(struct bb_shape *shape, enum bb_flow flow, int number)
+static const struct bb_cell *cell_of(const struct bb_shape *shape, enum bb_direction direction)
+{
+    return direction == BB_DOWNLINK ? &shape->downlink : &shape->config->cell;
+}
+
+/* The users that stand for a MAC's give way to nothing, since it would fill the rest of the carrier. */
+static void fill_request(struct bb_slot_request *request, const struct bb_shape *shape, const struct bb_kind_key *key,
+                         int number)
 {
     const struct bb_cell_config *config = shape->config;
-    struct bb_kind *kind = calloc(1, sizeof *kind);
-    if (!kind)
-        return NULL;
-    kind->flow = flow;
-    kind->index = shape->kind_count++;
-    kind->next = shape->kinds;
-    shape->kinds = kind;
-    const struct bb_cell *cell = flow == BB_FLOW_DOWNLINK ? &shape->downlink : &config->cell;
-    struct bb_grant sent[BB_MAX_USERS];
-    if (flow == BB_FLOW_DOWNLINK)
-        bb_plan_users(&kind->plan, cell, number, sent, users_sent(shape, number, sent), &config->sounding);
-    else
-        bb_plan_users(&kind->plan, cell, number, config->users, flow == BB_FLOW_UPLINK ? config->user_count : 0,
-                      &config->sounding);
-    bb_job_make(&kind->job, cell, &kind->plan, false);
+    const struct bb_cell *cell = cell_of(shape, key->direction);
+    struct bb_prach_carry carry = {0};
+    for (int age = key->control.prach_age; age > 0; age--) {
+        bb_cell_request(request, config, cell, number - age, 1u << BB_PRACH);
+        bb_prach_carry_on(&carry, cell, request);
+    }
+    bb_cell_request(request, config, cell, number, key->granted && !cell->has_mac ? BB_ALL_CHANNELS : BB_ALL_BUT_USERS);
+    bb_prach_carry_on(&carry, cell, request);
+    if (key->granted && key->direction == BB_DOWNLINK && (cell->has_mac || key->control.symbols != BB_ALL_SYMBOLS))
+        add_short_users(request, shape, bb_popcount(key->control.symbols));
+    for (int i = 0; key->granted && key->direction == BB_UPLINK && cell->has_mac && i < config->user_count; i++)
+        bb_request_add_valid(request, cell, &(struct bb_pdu){BB_PUSCH, .grant = config->users[i]});
+}
+
+static struct bb_kind_key key_of(const struct bb_shape *shape, enum bb_direction direction, int number, bool granted)
+{
+    const struct bb_cell_config *config = shape->config;
+    struct bb_kind_key key = {.control = bb_control_due_in(&config->control, cell_of(shape, direction), number),
+                              .direction = direction};
+    for (int user = 0; direction == BB_UPLINK && user < config->sounding.user_count; user++)
+        key.sounding[user / 64] |= (uint64_t)bb_srs_is_due(&config->sounding.users[user], number) << user % 64;
+    bool in_part = direction == BB_DOWNLINK && key.control.symbols && !config->downlink.whole_slots_only;
+    key.granted = granted && (direction == BB_UPLINK ? config->user_count : config->downlink.user_count) &&
+                  (key.control.symbols == BB_ALL_SYMBOLS || in_part);
+    /* What only sounds is the same in an S slot as in a whole one. */
+    key.control.symbols = key.granted || key.control.channels ? key.control.symbols : 0;
+    return key;
+}
+
+/* Kinds without work are kept apart, so that each is planned only once too. */
+struct search {
+    struct bb_shape *shape;
+    struct bb_kind *idle;
+    bool out_of_memory;
+    struct bb_slot_request request;
+};
+
+static struct bb_kind *find_in(struct bb_kind *kind, const struct bb_kind_key *key)
+{
+    while (kind && memcmp(&kind->key, key, sizeof *key) != 0)
+        kind = kind->next;
     return kind;
 }
 
-/* Counts a slot under its kind, which it may be the first of. NULL if out of memory. */
-static const struct bb_kind *count_slot(struct bb_shape *shape, enum bb_flow flow, int number, bool granted)
+/* NULL if the slot has no work. */
+static struct bb_kind *kind_of(struct search *search, const struct bb_kind_key *key, int number)
 {
-    const struct bb_sounding *sounding = &shape->config->sounding;
-    uint64_t due[BB_MAX_USERS / 64] = {0};
-    for (int user = 0; flow != BB_FLOW_DOWNLINK && user < sounding->user_count; user++)
-        due[user / 64] |= (uint64_t)bb_srs_is_due(&sounding->users[user], number) << user % 64;
-    unsigned symbols = flow == BB_FLOW_DOWNLINK ? bb_cell_symbols(&shape->downlink, number) : 0;
-    struct bb_kind *kind = shape->kinds;
-    while (kind && (kind->flow != flow || kind->symbols != symbols || memcmp(kind->due, due, sizeof due) != 0))
-        kind = kind->next;
-    if (!kind && !(kind = add_kind(shape, flow, number)))
+    struct bb_shape *shape = search->shape;
+    const struct bb_cell *cell = cell_of(shape, key->direction);
+    struct bb_kind *kind = find_in(shape->kinds, key);
+    if (kind || find_in(search->idle, key))
+        return kind;
+    if (!(kind = calloc(1, sizeof *kind))) {
+        search->out_of_memory = true;
         return NULL;
-    memcpy(kind->due, due, sizeof due);
-    kind->symbols = symbols;
+    }
+    kind->key = *key;
+    fill_request(&search->request, shape, key, number);
+    memcpy(kind->pdus, search->request.counts, sizeof kind->pdus);
+    bb_plan_request(&kind->plan, cell, &search->request);
+    bool works = bb_job_make(&kind->job, cell, &kind->plan, false);
+    struct bb_kind **list = works ? &shape->kinds : &search->idle;
+    kind->next = *list;
+    *list = kind;
+    kind->flow = kind->job.flow;
+    kind->index = works ? shape->kind_count++ : 0;
+    return works ? kind : NULL;
+}
+
+static bool is_more_usual(const struct bb_kind *kind, const struct bb_kind *than)
+{
+    if (!kind->plan.user_count != !than->plan.user_count)
+        return kind->plan.user_count;
+    if (kind->key.control.symbols != than->key.control.symbols)
+        return bb_popcount(kind->key.control.symbols) > bb_popcount(than->key.control.symbols);
+    return kind->per_cycle[true] > than->per_cycle[true];
+}
+
+static void count_slot(struct search *search, enum bb_direction direction, int number, bool granted)
+{
+    struct bb_shape *shape = search->shape;
+    struct bb_kind_key key = key_of(shape, direction, number, granted);
+    struct bb_kind *kind = kind_of(search, &key, number);
+    shape->cycle[direction][granted][number] = kind;
+    if (!kind)
+        return;
     kind->per_cycle[granted]++;
-    const struct bb_kind *usual = shape->usual[flow];
-    if (!usual || symbols > usual->symbols ||
-        (symbols == usual->symbols && kind->per_cycle[true] > usual->per_cycle[true]))
-        shape->usual[flow] = kind;
-    return kind;
+    if (!shape->usual[kind->flow] || is_more_usual(kind, shape->usual[kind->flow]))
+        shape->usual[kind->flow] = kind;
+}
+
+static void free_kinds(struct bb_kind **list)
+{
+    for (struct bb_kind *kind; (kind = *list);) {
+        *list = kind->next;
+        free(kind);
+    }
 }
 
 static bool find_kinds(struct bb_shape *shape)
 {
-    for (int number = 0; number < BB_CYCLE_SLOTS; number++) {
-        bool sounds = bb_sounding_symbols(&shape->config->sounding, number) != 0;
-        for (int granted = 0; granted < 2; granted++) {
-            bool has_users = granted && bb_cell_config_users_in(shape->config, number) > 0;
-            if (!has_users && !sounds)
-                continue;
-            shape->uplink[granted][number] =
-                count_slot(shape, has_users ? BB_FLOW_UPLINK : BB_FLOW_SOUNDING, number, granted);
-            if (!shape->uplink[granted][number])
-                return false;
-        }
-        struct bb_grant sent[BB_MAX_USERS];
-        if (users_sent(shape, number, sent) > 0 &&
-            !(shape->sent[number] = count_slot(shape, BB_FLOW_DOWNLINK, number, true)))
-            return false;
-    }
-    return true;
+    struct search *search = calloc(1, sizeof *search);
+    if (!search)
+        return false;
+    search->shape = shape;
+    for (int number = 0; number < BB_CYCLE_SLOTS; number++)
+        for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+            for (int granted = 0; granted < 2; granted++)
+                count_slot(search, direction, number, granted);
+    bool found = !search->out_of_memory;
+    free_kinds(&search->idle);
+    free(search);
+    return found;
 }
 
 bool bb_shape_init(struct bb_shape *shape, const struct bb_cell_config *config, double time_scale,
@@ -96,12 +156,13 @@ bool bb_shape_init(struct bb_shape *shape, const struct bb_cell_config *config, 
     if (!find_kinds(shape))
         return bb_fail(error, "out of memory");
     if (!shape->kinds)
-        return bb_invalid(
-            error, "cell '%s' has no uplink.users, no downlink.users and no mac, so there is no work to plan for",
-            config->name);
+        return bb_invalid(error,
+                          "cell '%s' has no uplink.users, no downlink.users, no control channels and no mac, so there "
+                          "is no work to plan for",
+                          config->name);
     int received = 0;
     for (int number = 0; number < BB_CYCLE_SLOTS; number++)
-        received += shape->uplink[true][number] != NULL;
+        received += shape->cycle[BB_UPLINK][true][number] != NULL;
     shape->slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * time_scale);
     /* A slot can wait no longer than its cell's buffers last. */
     shape->deadline_ns[BB_UPLINK] = bb_min64((int64_t)(config->deadline_us * time_scale * BB_US),
@@ -113,18 +174,13 @@ bool bb_shape_init(struct bb_shape *shape, const struct bb_cell_config *config, 
 
 void bb_shape_free(struct bb_shape *shape)
 {
-    for (struct bb_kind *kind; (kind = shape->kinds);) {
-        shape->kinds = kind->next;
-        free(kind);
-    }
+    free_kinds(&shape->kinds);
 }
 
 const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direction direction, int64_t number,
                                     bool granted)
 {
-    if (direction == BB_UPLINK)
-        return shape->uplink[granted][number % BB_CYCLE_SLOTS];
-    return granted ? shape->sent[number % BB_CYCLE_SLOTS] : NULL;
+    return shape->cycle[direction][granted][number % BB_CYCLE_SLOTS];
 }
 
 double bb_shape_rate(const struct bb_shape *shape, const struct bb_kind *kind, bool bursty)

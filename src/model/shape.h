@@ -2,18 +2,24 @@
 #ifndef BB_MODEL_SHAPE_H
 #define BB_MODEL_SHAPE_H
 
-#include "config/config.h"
+#include "config/cell_request.h"
 #include "phy/pipeline.h"
 
-enum { BB_CYCLE_SLOTS = 2560 }; /* every TDD pattern and SRS period divides this */
+/* What a slot's work follows from. It has no padding. */
+struct bb_kind_key {
+    struct bb_control_due control;
+    uint64_t sounding[BB_MAX_USERS / 64]; /* the users that sound, a bit each */
+    enum bb_direction direction;
+    int granted; /* 1 if the users are offered their grants */
+};
 
 /* The slots that have the same work. */
 struct bb_kind {
+    struct bb_kind_key key;
     enum bb_flow flow;
-    int index;                       /* among its shape's */
-    int per_cycle[2];                /* how many there are, in a pause and with grants */
-    unsigned symbols;                /* of a downlink slot, a bit each; an S slot has only some */
-    uint64_t due[BB_MAX_USERS / 64]; /* the users that sound, a bit each */
+    int index;        /* among its shape's */
+    int per_cycle[2]; /* how many there are, in a pause and with grants */
+    int pdus[BB_CHANNELS];
     struct bb_job job;
     struct bb_plan plan;
     struct bb_kind *next;
@@ -28,8 +34,9 @@ struct bb_shape {
     struct bb_kind *kinds;
     int kind_count;
     int first_alike; /* of its scenario's shapes, that shares its kernels' variants and its calls of the libraries */
-    const struct bb_kind *usual[BB_FLOWS]; /* the most frequent, but no S slot's downlink before a whole one; or NULL */
-    const struct bb_kind *uplink[2][BB_CYCLE_SLOTS], *sent[BB_CYCLE_SLOTS];
+    /* The most frequent, but one with users before one without, and a whole slot before an S slot; or NULL. */
+    const struct bb_kind *usual[BB_FLOWS];
+    const struct bb_kind *cycle[BB_DIRECTIONS][2][BB_CYCLE_SLOTS]; /* in a pause, and with grants */
 };
 
 /* The downlink's users also get an S slot's downlink symbols, as they would from a MAC. `config` must outlive it;
@@ -41,7 +48,8 @@ void bb_shape_free(struct bb_shape *shape);
 /* Whether their slots surely share those. */
 bool bb_shapes_are_alike(const struct bb_shape *a, const struct bb_shape *b);
 
-/* Of a slot in which the users have their grants, or else pause. NULL if it has no work. */
+/* Of a slot in which the users have their grants, or else pause while the control channels go on. NULL if it has no
+ * work. */
 const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direction direction, int64_t number,
                                     bool granted);
 

@@ -87,7 +87,7 @@ static void print_slot(void *context, const struct bb_slot_result *result)
 
 static bool open_inputs(struct decoding *d, const struct bb_chosen_cell *chosen, struct bb_error *error)
 {
-    if (!d->options.grants_path && d->cell->user_count == 0)
+    if (!d->options.grants_path && d->cell->user_count == 0 && !bb_control_has(&d->cell->control, BB_UPLINK))
         return bb_invalid(error, "%s: cell '%s' has no uplink.users; add them, or give --grants", chosen->path,
                           d->cell->name);
     if (d->options.dump_folder && bb_cell_is_sounded(&d->cell->cell))
@@ -128,8 +128,7 @@ static bool start_engine(struct decoding *d, const struct bb_config *config, str
 
 static bool read_request(struct decoding *d, int64_t number, struct bb_error *error)
 {
-    int users = d->grants ? 0 : bb_cell_config_users_in(d->cell, number);
-    bb_request_of_users(&d->request, &d->cell->cell, number, d->cell->users, users, &d->cell->sounding);
+    bb_cell_request(&d->request, d->cell, &d->cell->cell, number, d->grants ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS);
     return !d->grants || bb_grants_file_fill(d->grants, &d->request, error);
 }
 

@@ -205,7 +205,7 @@ static bool take_block(struct encoding *e, struct gathering *slot, struct bb_err
 
 static bool gather(struct encoding *e, int64_t number, struct gathering *slot, struct bb_error *error)
 {
-    bb_request_of_users(&e->request, &e->downlink, number, NULL, 0, &e->cell->sounding);
+    bb_cell_request(&e->request, e->cell, &e->downlink, number, BB_ALL_BUT_USERS);
     slot->offered_count = e->cell->downlink.user_count;
     memcpy(slot->offered, e->cell->downlink.users, sizeof slot->offered);
     if (e->grants && !(bb_grants_file_add_controls(e->grants, &e->request, error) &&
@@ -259,11 +259,17 @@ static void sum_up(const struct encoding *e, struct bb_offline_totals *totals)
     totals->stats = e->options.stats ? bb_offline_stats_json(e->engine) : NULL;
 }
 
-/* Between two lines of the blocks file, the grants file may have control channels to send. */
+/* Between two lines of the blocks file, the configuration and the grants file may have control channels to send. */
 static int64_t next_slot(const struct encoding *e)
 {
-    bool between = e->grants && e->next.number > e->first_slot;
-    return between ? bb_grants_file_next_control(e->grants, e->next.number) : e->next.number;
+    int64_t next = e->next.number;
+    if (next == e->first_slot)
+        return next;
+    if (bb_control_has(&e->cell->control, BB_DOWNLINK))
+        for (next = e->request.number + 1;
+             next < e->next.number && !bb_control_due_in(&e->cell->control, &e->downlink, next).channels;)
+            next++;
+    return e->grants ? bb_grants_file_next_control(e->grants, next) : next;
 }
 
 static bool encode(struct encoding *e, struct bb_error *error)

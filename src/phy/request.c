@@ -55,6 +55,13 @@ bool bb_request_add(struct bb_slot_request *request, const struct bb_cell *cell,
     return true;
 }
 
+void bb_request_add_valid(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu)
+{
+    if (bb_channels[pdu->channel]->reserve)
+        bb_channels[pdu->channel]->reserve(&request->reserved, cell, pdu);
+    append(request, pdu);
+}
+
 void bb_request_remove(struct bb_slot_request *request, int index)
 {
     struct bb_pdu *pdu = &request->pdus[index];

@@ -12,6 +12,9 @@ void bb_request_clear(struct bb_slot_request *request, int64_t number);
 bool bb_request_add(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu,
                     struct bb_grant_fault *fault);
 
+/* Adds one that is known to pass bb_request_add. What only a check books, such as the load, stays as it was. */
+void bb_request_add_valid(struct bb_slot_request *request, const struct bb_cell *cell, const struct bb_pdu *pdu);
+
 /* Takes one out. What it has taken up stays taken. */
 void bb_request_remove(struct bb_slot_request *request, int index);
 

@@ -1,5 +1,6 @@
 #include "tests/config/parse.h"
 
+#include <glob.h>
 #include <stdio.h>
 
 #include "config/keys.h"
@@ -33,27 +34,40 @@ static const char *read_page(const char *path)
     return page;
 }
 
-static void assert_quoted(const char *page, const char *word)
+static bool quotes(const char *page, const char *word)
 {
     char quoted[64];
     snprintf(quoted, sizeof quoted, "`%s`", word);
-    if (!strstr(page, quoted))
-        fail_msg("the docs do not mention %s", quoted);
+    return strstr(page, quoted) != NULL;
 }
 
-TEST(the_docs_have_every_key_choice_and_default)
+static bool describes(const char *page, const struct bb_key *key)
 {
-    for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
-        const char *page =
-            read_page(key->section == BB_SECTION_SSB                             ? "docs/downlink.md"
-                      : BB_BIT(key->section) & (BB_IN(LINE) | BB_IN(GRANT_LINE)) ? "docs/recordings.md"
-                                                                                 : "docs/configuration.md");
-        assert_quoted(page, key->name);
-        if (key->fallback)
-            assert_quoted(page, key->fallback);
-        for (int i = 0; key->choices && key->choices[i]; i++)
-            assert_quoted(page, key->choices[i]);
+    bool all = quotes(page, key->name) && (!key->fallback || quotes(page, key->fallback));
+    for (int i = 0; key->choices && key->choices[i]; i++)
+        all &= quotes(page, key->choices[i]);
+    return all;
+}
+
+TEST(a_page_of_the_docs_has_each_key_with_its_choices_and_default)
+{
+    glob_t pages;
+    bool described[1024] = {0};
+    int missing = 0;
+    assert_true(bb_key_count <= BB_COUNT(described));
+    assert_int_equal(glob("docs/*.md", 0, NULL, &pages), 0);
+    for (size_t page = 0; page < pages.gl_pathc; page++) {
+        const char *text = read_page(pages.gl_pathv[page]);
+        for (int i = 0; i < bb_key_count; i++)
+            described[i] |= describes(text, &bb_keys[i]);
     }
+    globfree(&pages);
+    for (int i = 0; i < bb_key_count; i++)
+        if (!described[i]) {
+            print_error("no page has `%s` with its choices and its default\n", bb_keys[i].name);
+            missing++;
+        }
+    assert_int_equal(missing, 0);
 }
 
 TEST(the_example_in_the_docs_is_valid)
@@ -72,7 +86,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unknown_key_gets_the_nearest),
         cmocka_unit_test(a_misplaced_key_gets_its_section),
-        cmocka_unit_test(the_docs_have_every_key_choice_and_default),
+        cmocka_unit_test(a_page_of_the_docs_has_each_key_with_its_choices_and_default),
         cmocka_unit_test(the_example_in_the_docs_is_valid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -82,7 +82,7 @@ static bool load_cells(struct planning *p, struct bb_error *error)
 {
     for (struct bb_cell_config *cell = p->config->cells; cell < p->config->cells + p->config->cell_count; cell++) {
         if (p->users_only)
-            cell->cell.special_downlink = 0;
+            cell->downlink.whole_slots_only = true;
         else if (!bb_load_fully(cell, error))
             return false;
         if (cell->cell.has_mac)

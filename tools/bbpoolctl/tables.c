@@ -103,6 +103,26 @@ static void print_counts(json_t *owner, const char *key, size_t always)
     puts(shown ? "" : " none");
 }
 
+static bool has_counts(json_t *counts)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (counts, name, value)
+        if (json_number_value(value) > 0)
+            return true;
+    return false;
+}
+
+/* A line for each control channel that the cell has had. */
+static void print_controls(json_t *cell)
+{
+    const char *channel;
+    json_t *controls = json_object_get(cell, "control"), *counts;
+    json_object_foreach (controls, channel, counts)
+        if (has_counts(counts))
+            print_counts(controls, channel, SIZE_MAX);
+}
+
 static void print_stats(json_t *stats)
 {
     const size_t all = (size_t)-1;
@@ -124,6 +144,7 @@ static void print_stats(json_t *stats)
             print_counts(item, "mac_refusals", 0);
             print_counts(item, "harq", 0);
         }
+        print_controls(item);
         json_t *downlink = json_object_get(item, "downlink");
         if (!downlink)
             continue;
@@ -204,16 +225,50 @@ static void print_devices(json_t *result)
     bb_table_print(columns, json_object_get(result, "devices"), 0);
 }
 
+/* A new list. */
+static json_t *cells_with_controls(json_t *cells)
+{
+    json_t *found = json_array(), *cell, *counts;
+    const char *channel;
+    size_t i;
+    json_array_foreach (cells, i, cell)
+        json_object_foreach (json_object_get(cell, "control"), channel, counts)
+            if (has_counts(counts)) {
+                json_array_append(found, cell);
+                break;
+            }
+    return found;
+}
+
 void bb_print_top(json_t *snapshot, int lines)
 {
-    enum { OTHER_LINES = 6 };
+    static const struct bb_column controls[] = {{"CELL", "name", .decimals = BB_TEXT},
+                                                {"SSB/S", "control.ssb.per_s", .decimals = 0},
+                                                {"DCI/S", "control.pdcch.per_s", .decimals = 0},
+                                                {"CSI_RS/S", "control.csi_rs.per_s", .decimals = 0},
+                                                {"PUCCH/S", "control.pucch.per_s", .decimals = 0},
+                                                {"UNDETECTED", "control.pucch.undetected", .decimals = 0},
+                                                {"UCI/S", "control.pusch_uci.per_s", .decimals = 0},
+                                                {"BAD_UCI", "control.pusch_uci.failed", .decimals = 0},
+                                                {"PRACH/S", "control.prach.per_s", .decimals = 0},
+                                                {"PREAMBLES", "control.prach.preambles", .decimals = 0},
+                                                {0}};
+    enum { OTHER_LINES = 6, CONTROL_LINES = 2 };
+    json_t *controlled = cells_with_controls(json_object_get(snapshot, "cells"));
+    int tables = json_array_size(controlled) ? 2 : 1;
+    int room =
+        lines - OTHER_LINES - (tables - 1) * CONTROL_LINES - (int)json_array_size(json_object_get(snapshot, "devices"));
+    int rows = lines ? bb_max(room / tables, 2) : 0;
     print_heading(snapshot);
     putchar('\n');
     print_devices(snapshot);
     putchar('\n');
-    print_cells(snapshot,
-                lines ? bb_max(lines - OTHER_LINES - (int)json_array_size(json_object_get(snapshot, "devices")), 2)
-                      : 0);
+    print_cells(snapshot, rows);
+    if (tables > 1) {
+        putchar('\n');
+        bb_table_print(controls, controlled, rows);
+    }
+    json_decref(controlled);
 }
 
 static void print_scoreboard(json_t *result)
