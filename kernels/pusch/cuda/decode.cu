@@ -321,7 +321,7 @@ BB_DEVICE Task &find_task(const bb_work &work, Joins joins, int number, bb_team 
     const bb_plan *plan = work.plan;
     int last = 0;
     for (int step = BB_MAX_USERS / 2; step > 0; step /= 2)
-        if (last + step < plan->user_count && first_block_of(plan, joins, last + step) <= number)
+        if (last + step < plan->grant_count && first_block_of(plan, joins, last + step) <= number)
             last += step;
     int teams = 1 + __clzll(~(uint64_t)(joins_up_to(joins, last) >> 64));
     if (bb_thread() < teams) {

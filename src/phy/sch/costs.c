@@ -59,7 +59,7 @@ struct bb_amount bb_sch_fused_cost(const struct bb_cell *cell, struct bb_tile_co
 float bb_sch_ldpc_edges(const struct bb_plan *plan, struct bb_range range)
 {
     float edges = 0;
-    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++) {
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->grant_count; user++) {
         const struct bb_transport *t = &user->transport;
         const struct bb_ldpc_graph *graph = bb_ldpc_graph(t->graph);
         int blocks = bb_max(bb_range_within(range, user->first_block, t->blocks).count, 0);
