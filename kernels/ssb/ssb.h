@@ -9,6 +9,9 @@ struct bb_planned_ssb {
     struct bb_planned_control control;
     int symbol_start, subcarrier_start;
     float pss_gain;
+    /* If set, the grid has only zeros for it: see waveform.h. A phasor has a symbol's phase term and scale. */
+    bool double_spacing;
+    struct bb_complex phasors[BB_SSB_SYMBOLS];
     struct bb_ssb_bits bits;
 };
 
@@ -21,15 +24,20 @@ BB_INLINE const struct bb_planned_ssb *bb_plan_ssbs(const struct bb_plan *plan)
 BB_INLINE unsigned bb_ssb_subcarriers(const struct bb_planned_ssb *ssb, int prb)
 {
     int first = ssb->subcarrier_start - prb * BB_SUBCARRIERS;
-    return (1u << bb_min(first + BB_SSB_SUBCARRIERS, BB_SUBCARRIERS)) - (1u << bb_max(first, 0));
+    return ssb->double_spacing ? 0
+                               : (1u << bb_min(first + BB_SSB_SUBCARRIERS, BB_SUBCARRIERS)) - (1u << bb_max(first, 0));
 }
 
-/* One of those, in one of its symbols. */
+/* Counted within the block. */
+BB_INLINE struct bb_complex bb_ssb_scaled_value(const struct bb_planned_ssb *ssb, int symbol, int k)
+{
+    return bb_cscale(bb_ssb_value(&ssb->bits, symbol, k), ssb->control.amplitude * (symbol ? 1 : ssb->pss_gain));
+}
+
+/* One of its subcarriers in a PRB, in one of its symbols. */
 BB_INLINE struct bb_complex bb_ssb_element(const struct bb_planned_ssb *ssb, int prb, int symbol, int k)
 {
-    int own_symbol = symbol - ssb->symbol_start;
-    return bb_cscale(bb_ssb_value(&ssb->bits, own_symbol, prb * BB_SUBCARRIERS + k - ssb->subcarrier_start),
-                     ssb->control.amplitude * (own_symbol ? 1 : ssb->pss_gain));
+    return bb_ssb_scaled_value(ssb, symbol - ssb->symbol_start, prb * BB_SUBCARRIERS + k - ssb->subcarrier_start);
 }
 
 #endif

@@ -297,6 +297,7 @@ const struct bb_key bb_keys[] = {
     {KEY(SSB, "symbol_start", INT), TO_CONTROL(ssb.symbol_start), .required = true},
     {KEY(SSB, "subcarrier_start", INT), TO_CONTROL(ssb.subcarrier_start), .required = true},
     {KEY(SSB, "k_ssb", INT), TO_CONTROL(ssb.k_ssb)},
+    {KEY(SSB, "double_spacing", FLAG), TO_CONTROL(ssb.double_spacing)},
     {KEY(SSB, "pss_db", INT), TO_CONTROL(ssb.pss_db)},
     POWER_KEY(SSB, ssb),
     PRECODING_KEYS(SSB, control.ssb),

@@ -56,10 +56,17 @@ static void add_m_sequence(unsigned state, int tap, int shift, uint32_t *words)
 
 struct bb_ssb_place bb_ssb_place_of(const struct bb_ssb *ssb)
 {
-    int first = ssb->subcarrier_start / BB_SUBCARRIERS;
-    return (struct bb_ssb_place){bb_symbols_in(ssb->symbol_start, ssb->symbol_start + BB_SSB_SYMBOLS), first,
-                                 bb_ceil_div(ssb->subcarrier_start + BB_SSB_SUBCARRIERS, BB_SUBCARRIERS) - first,
-                                 BB_SSB_SUBCARRIERS};
+    int first = ssb->subcarrier_start / BB_SUBCARRIERS, subcarriers = BB_SSB_SUBCARRIERS << ssb->double_spacing;
+    return (struct bb_ssb_place){
+        bb_symbols_in(ssb->symbol_start, ssb->symbol_start + (BB_SSB_SYMBOLS >> ssb->double_spacing)), first,
+        bb_ceil_div(ssb->subcarrier_start + subcarriers, BB_SUBCARRIERS) - first, subcarriers};
+}
+
+double bb_ssb_half_phase(const struct bb_cell *cell, int64_t number, int symbol, int half)
+{
+    int64_t rate = (int64_t)cell->fft_size * cell->scs_khz * 1000;
+    return bb_cell_carrier_phase(cell, number, symbol) -
+           2 * M_PI * (double)(cell->carrier_hz % rate * bb_ssb_half_shift(cell, half) % rate) / (double)rate;
 }
 
 void bb_ssb_encode(const struct bb_ssb *ssb, int pci, int sfn, int half_frame, const struct bb_gold_jumps *jumps,

@@ -27,7 +27,7 @@ struct bb_ssb {
     uint8_t payload[BB_SSB_PAYLOAD_BYTES]; /* the BCCH-BCH message, first bit on top */
     double power_db;                       /* of an RE, over that of a PDSCH layer at the cell's level */
     int pss_db;                            /* 0 or 3, over the rest of the block */
-    int scs_khz;                           /* 0 for the carrier's */
+    bool double_spacing;                   /* twice the carrier's: it takes 2 of its symbols, and 480 subcarriers */
     struct bb_precoding precoding;
 };
 
@@ -45,6 +45,15 @@ struct bb_ssb_place {
 };
 
 struct bb_ssb_place bb_ssb_place_of(const struct bb_ssb *ssb);
+
+/* With double spacing: how many samples after the end of the carrier's prefix that of a symbol's first or second half
+ * ends, and the phase that the half has for the carrier frequency (TS 38.211 5.4). */
+BB_INLINE int bb_ssb_half_shift(const struct bb_cell *cell, int half)
+{
+    return half ? cell->fft_size / 2 : -bb_cell_prefix(cell, 0, 1) / 2;
+}
+
+double bb_ssb_half_phase(const struct bb_cell *cell, int64_t number, int symbol, int half);
 
 struct bb_dci_tables;
 

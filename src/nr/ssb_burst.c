@@ -68,8 +68,11 @@ struct bb_ssb_burst bb_ssb_burst_default(const struct bb_cell *cell)
 static bool check_pattern(const struct bb_ssb_burst *burst, const struct bb_cell *cell, struct bb_grant_fault *fault)
 {
     int scs_khz = patterns[burst->pattern].scs_khz, letter = 'A' + (int)burst->pattern;
-    if (scs_khz != cell->scs_khz)
-        return bb_refuse(fault, "case", "%c is for %d kHz, and the carrier has %d", letter, scs_khz, cell->scs_khz);
+    if (scs_khz != cell->scs_khz && scs_khz != 2 * cell->scs_khz)
+        return bb_refuse(fault, "case", "%c has %d kHz, and an SSB must have the carrier's %d or twice that", letter,
+                         scs_khz, cell->scs_khz);
+    if (scs_khz != cell->scs_khz && cell->split != BB_SPLIT_8)
+        return bb_refuse(fault, "case", "%c has twice the carrier's spacing, which needs split 8", letter);
     bool is_fr2 = burst->pattern >= BB_SSB_CASE_D;
     if (is_fr2 ? burst->l_max != BB_MOST_L_MAX : burst->l_max != 4 && burst->l_max != 8)
         return bb_refuse(fault, "l_max", "is %d, and case %c has %s", burst->l_max, letter, is_fr2 ? "64" : "4 or 8");
@@ -142,7 +145,7 @@ int bb_ssb_burst_blocks(const struct bb_ssb_burst *burst, const struct bb_cell *
                                         .k_ssb = burst->k_ssb,
                                         .power_db = burst->power_db,
                                         .pss_db = burst->pss_db,
-                                        .scs_khz = patterns[burst->pattern].scs_khz,
+                                        .double_spacing = patterns[burst->pattern].scs_khz != cell->scs_khz,
                                         .precoding = {.count = burst->pmis[index] != 0, .pmis = {burst->pmis[index]}}};
         bb_mib_pack(&burst->mib, bb_cell_sfn(cell, number), burst->k_ssb, blocks[count++].payload);
     }

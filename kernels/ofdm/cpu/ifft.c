@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/ofdm/level.h"
+#include "kernels/ssb/cpu/waveform.h"
 
 struct scratch {
     struct bb_transform_scratch transform;
@@ -86,4 +87,5 @@ void bb_cpu_ifft(const struct bb_cpu *cpu, const struct bb_fft_plan *inverse, co
     struct bb_ofdm_job job = {&work->cell,   work->plan, inverse, work->grid, bb_downlink_gain(&work->cell),
                               work->samples, work->clips};
     bb_ofdm_modulate(cpu, &job, range);
+    bb_cpu_add_ssb_waveforms(cpu, inverse, work, range);
 }

@@ -2,6 +2,7 @@
  * kernel before cuFFT and one after; or our own kernel does it all, with a block for each transform. */
 #include "kernels/ofdm/cuda/transform.cuh"
 #include "kernels/ofdm/level.h"
+#include "kernels/ssb/cuda/waveform.cuh"
 
 enum { THREADS = 128, PAIRS_PER_THREAD = 4, BINS_PER_BLOCK = 2 * PAIRS_PER_THREAD * THREADS };
 enum { ROW_THREADS = 256, AHEAD = 6 };
@@ -103,6 +104,28 @@ BB_KERNEL void narrow(const bb_work &work, bb_range range, int first, float gain
     store_clips(&work, at, clips);
 }
 
+BB_KERNEL void add_ssbs(const bb_work &work, bb_range range, float gain)
+{
+    __shared__ bb_complex values[2][BB_SSB_SUBCARRIERS];
+    bb_transform at = bb_transform_at(range, (int)blockIdx.x);
+    short2 *row = (short2 *)(work.samples + bb_cell_row_offset(&work.cell, at.symbol, at.antenna));
+    for (int i = 0; i < work.plan->lists[BB_SSB].count; i++) {
+        const bb_planned_ssb *ssb = &bb_plan_ssbs(work.plan)[i];
+        bb_complex weight = bb_ssb_antenna_weight(work.plan, ssb, at.antenna);
+        if (!(bb_ssb_waveform_symbols(ssb) >> at.symbol & 1) || !(bb_cpower(weight) > 0))
+            continue;
+        bb_fetch_ssb_halves(ssb, at.symbol, bb_cscale(weight, gain), values);
+        int clips = 0;
+        for (int n = bb_thread(); n < work.plan->prefix[at.symbol] + work.cell.fft_size; n += ROW_THREADS) {
+            bb_complex sum = bb_cadd(bb_cmake(row[n].x, row[n].y), bb_ssb_sample(work, ssb, at.symbol, values, n));
+            row[n] = make_short2(saturate(sum.re), saturate(sum.im));
+            clips += bb_is_clipped(row[n].x) + bb_is_clipped(row[n].y);
+        }
+        store_clips(&work, at, clips);
+    }
+}
+
+static constexpr auto ADD_SSBS = bb_kernel_of<add_ssbs, ROW_THREADS>;
 static constexpr auto IFFT = bb_kernel_of<ifft, BB_STOCKHAM_THREADS>;
 static constexpr auto GATHER = bb_kernel_of<gather, THREADS>;
 static constexpr auto NARROW = bb_kernel_of<narrow, ROW_THREADS>;
@@ -124,11 +147,24 @@ static auto call_narrow(const bb_cuda_item *item, bb_chunk chunk)
                   chunk.scratch);
 }
 
+static auto call_add_ssbs(const bb_cuda_item *item)
+{
+    int rows = bb_ssb_waveforms(item->plan, item->range) ? item->range.count * item->range.symbols : 0;
+    return ADD_SSBS(rows, ROW_THREADS, 0, item->range, rows ? bb_downlink_gain(&item->work->cell) : 0);
+}
+
+static bool launch(const bb_cuda_batch *batch, bb_error *error)
+{
+    return bb_launch_transforms<call, call_gather, CUFFT_INVERSE, call_narrow>(batch, error) &&
+           bb_launch_batch<call_add_ssbs>(batch, error);
+}
+
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    return bb_stockham_prepare(IFFT, cell, needs, error) &&
+    return bb_prepare_kernel(ADD_SSBS, ROW_THREADS, 0, 1, needs, error) &&
+           bb_stockham_prepare(IFFT, cell, needs, error) &&
            bb_prepare_kernel(NARROW, ROW_THREADS, 0, 1, needs, error) &&
            bb_prepare_kernel(GATHER, THREADS, 0, 1 / (float)bb_ceil_div(cell->fft_size, BINS_PER_BLOCK), needs, error);
 }
 
-const bb_cuda_stage bb_cuda_ifft_stage = {prepare, bb_launch_transforms<call, call_gather, CUFFT_INVERSE, call_narrow>};
+const bb_cuda_stage bb_cuda_ifft_stage = {prepare, launch};

@@ -20,5 +20,6 @@ void bb_cpu_ssb(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_
 {
     const struct bb_planned_ssb *ssbs = bb_plan_ssbs(work->plan);
     for (int i = 0; i < work->plan->lists[BB_SSB].count; i++)
-        send(cpu, work, &ssbs[i], bb_control_within(&ssbs[i].control, range));
+        if (!ssbs[i].double_spacing)
+            send(cpu, work, &ssbs[i], bb_control_within(&ssbs[i].control, range));
 }

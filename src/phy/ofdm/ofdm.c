@@ -1,11 +1,26 @@
 #include "phy/ofdm/ofdm.h"
 
+#include "kernels/ssb/waveform.h"
+
 static struct bb_amount fft_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
     (void)plan;
     float transforms = (float)(range.count * range.symbols);
     return (struct bb_amount){transforms * 5 * (float)cell->fft_size * log2f((float)cell->fft_size),
                               transforms * (float)(bb_cell_row_offset(cell, 0, 1) + BB_ROW_BYTES * (size_t)cell->prbs)};
+}
+
+/* An SSB of double spacing takes two more transforms in each of its symbols, and a pass over the samples. */
+static struct bb_amount ifft_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
+{
+    struct bb_amount amount = fft_cost(cell, plan, range);
+    int symbols = plan ? bb_ssb_waveforms(plan, range) : 0;
+    if (symbols) {
+        amount.operations += fft_cost(cell, plan, (struct bb_range){0, 2, 0, symbols}).operations +
+                             (float)(symbols * range.count * BB_MULTIPLY_ADD * cell->fft_size);
+        amount.bytes += (float)(2 * symbols * range.count) * (float)bb_cell_row_offset(cell, 0, 1);
+    }
+    return amount;
 }
 
 static struct bb_amount packing_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
@@ -29,7 +44,7 @@ static const struct bb_stage stages[] = {
     {BB_STAGE_UNPACK, "unpack", BB_AXIS_PRBS, .by_symbol = true, .reads = BB_ON(SAMPLES), .writes = BB_ON(GRID),
      .cost = packing_cost},
     {BB_STAGE_IFFT, "ifft", BB_AXIS_ANTENNAS, .by_symbol = true, .reads = BB_ON(GRID), .writes = BB_SENT_BUFFERS,
-     .cost = fft_cost, .stand_in = BB_STAGE_FFT},
+     .cost = ifft_cost, .stand_in = BB_STAGE_FFT},
     {BB_STAGE_PACK, "pack", BB_AXIS_PRBS, .by_symbol = true, .reads = BB_ON(GRID), .writes = BB_SENT_BUFFERS,
      .cost = packing_cost, .stand_in = BB_STAGE_UNPACK},
     {BB_STAGE_CLEAR_GRID, "clear_grid", BB_AXIS_PRBS, .by_symbol = true, .writes = BB_ON(GRID), .cost = clearing_cost,
