@@ -34,6 +34,14 @@ BB_INLINE struct bb_complex bb_track_ls_weight(const struct bb_user *user, int l
     return bb_cmake(bits & 1 ? -scale : scale, bits & 2 ? scale : -scale);
 }
 
+/* The same with transform precoding, for which a value of a low-PAPR sequence was `sent`. */
+BB_INLINE struct bb_complex bb_track_low_papr_weight(const struct bb_user *user, int nth, int value,
+                                                     struct bb_complex sent)
+{
+    const struct bb_dmrs *dmrs = &user->grant.dmrs;
+    return bb_cscale(bb_conj(sent), (float)bb_dmrs_occ(1, dmrs->ports[0], value, nth % dmrs->length) * 0.70710678f);
+}
+
 /* The lag after `lag`, which starts at 0; or 0 after the last. Lags are even, so that they are the same number of
  * subcarriers everywhere. */
 BB_INLINE int bb_track_next_lag(const struct bb_user *user, int lag)
@@ -53,7 +61,7 @@ BB_INLINE float bb_track_refine(const struct bb_user *user, float slope, int lag
  */
 BB_INLINE float bb_track_time(const struct bb_user *user, int symbol)
 {
-    int twice = bb_user_needs_data_cfo(user) ? 2 * user->dmrs_symbol[0] + user->grant.dmrs.length - 1 : BB_SYMBOLS - 1;
+    int twice = user->occasions == 1 ? 2 * user->dmrs_symbol[0] + user->grant.dmrs.length - 1 : BB_SYMBOLS - 1;
     return (float)symbol - 0.5f * (float)twice;
 }
 

@@ -17,15 +17,21 @@ struct listed {
     struct bb_pdu pdu;
 };
 
+/* What a HARQ process has sent. */
+struct process {
+    /* Its count of new data. A recording may lack the slot of a first transmission, and the next must not be taken for
+     * one of the block before. */
+    uint32_t serial;
+    struct bb_tb_format format; /* of its block, for a reserved MCS; all zeros if that is not known */
+};
+
 struct bb_grants_file {
     struct bb_slot_lines lines;
     const struct bb_config *config;
     int cell_index;
     struct bb_cell cell;
     int64_t unused_lines, unused_controls;
-    /* Each process's count of new data. A recording may lack the slot of a first transmission, and the next must not be
-     * taken for one of the block before. */
-    uint32_t serials[UINT16_MAX + 1][BB_HARQ_PROCESSES];
+    struct process processes[UINT16_MAX + 1][BB_HARQ_PROCESSES];
     struct listed *ahead; /* from `first` up to `end`: this cell's lines that have been read, and not used */
     int first, end, room;
     struct bb_error error; /* of the line after them; its status is BB_OK until there is one */
@@ -85,6 +91,22 @@ static bool read_grant(json_t *object, struct bb_grant_draft *draft, struct bb_e
            bb_invalid(error, "new_data: false needs harq_id, the process to combine with");
 }
 
+/* A reserved MCS takes its size from the last line of the process that had one (TS 38.214 5.1.3.2 and 6.1.4.2). A wrong
+ * line has none, and is reported when its slot is read. */
+static void follow_process(struct bb_grants_file *file, struct bb_grant *grant)
+{
+    if (grant->harq_id == BB_NO_HARQ_ID || grant->uci.without_data)
+        return;
+    struct process *process = &file->processes[(uint16_t)grant->rnti][grant->harq_id];
+    struct bb_grant_fault fault;
+    grant->serial = process->serial += !grant->retransmission;
+    if (!grant->retransmission || grant->mcs < bb_grant_mcs_count(grant))
+        process->format =
+            bb_grants_check(&file->cell, grant, 1, &fault) ? bb_tb_format_of(grant) : (struct bb_tb_format){0};
+    else if (grant->mcs <= BB_LAST_MCS)
+        grant->coding = bb_tb_format_resent(grant, process->format);
+}
+
 static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_asked, struct bb_error *error)
 {
     struct bb_grant_draft draft = bb_grant_draft_start(&file->cell);
@@ -98,13 +120,12 @@ static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_
         return index >= 0;
     if (!bb_lines_place(&file->lines, &file->cell, &draft, slot_asked, error) || !make_room(file, error))
         return false;
-    struct bb_grant *grant = &draft.grant;
-    if (grant->harq_id != BB_NO_HARQ_ID)
-        grant->serial = file->serials[(uint16_t)grant->rnti][grant->harq_id] += !grant->retransmission;
     struct listed *listed = &file->ahead[file->end++];
     *listed = (struct listed){file->lines.number, file->lines.line, draft.control};
-    if (!control)
+    if (!control) {
         listed->pdu.grant = bb_grant_draft_finish(&draft, &file->cell);
+        follow_process(file, &listed->pdu.grant);
+    }
     return true;
 }
 

@@ -22,13 +22,26 @@ static const struct mcs qam64_low_se[] = {
     {2, 616},  {2, 758}, {2, 898}, {2, 1052}, {2, 1204}, {4, 680},  {4, 756},  {4, 868},  {4, 980}, {4, 1106},
     {4, 1232}, {6, 876}, {6, 932}, {6, 1034}, {6, 1134}, {6, 1232}, {6, 1332}, {6, 1438}, {6, 1544}};
 
-static const struct {
+/* Tables 6.1.4.1-1 and -2, for transform precoding, with pi/2-BPSK. */
+static const struct mcs dft_qam64[] = {{1, 480},  {1, 628},  {2, 386},  {2, 502},  {2, 616},  {2, 758},  {2, 898},
+                                       {2, 1052}, {2, 1204}, {2, 1358}, {4, 680},  {4, 756},  {4, 868},  {4, 980},
+                                       {4, 1106}, {4, 1232}, {4, 1316}, {6, 932},  {6, 1034}, {6, 1134}, {6, 1232},
+                                       {6, 1332}, {6, 1438}, {6, 1544}, {6, 1644}, {6, 1746}, {6, 1820}, {6, 1896}};
+static const struct mcs dft_qam64_low_se[] = {
+    {1, 120},  {1, 160},  {1, 200},  {1, 256},  {1, 312},  {1, 396},  {2, 240},  {2, 314}, {2, 386}, {2, 502},
+    {2, 616},  {2, 758},  {2, 898},  {2, 1052}, {2, 1204}, {2, 1358}, {4, 756},  {4, 868}, {4, 980}, {4, 1106},
+    {4, 1232}, {4, 1316}, {4, 1398}, {4, 1544}, {6, 1134}, {6, 1232}, {6, 1332}, {6, 1544}};
+
+struct mcs_table {
     const struct mcs *entries;
     int count;
-} mcs_tables[] = {
-    [BB_MCS_QAM64] = {qam64, BB_COUNT(qam64)},
-    [BB_MCS_QAM256] = {qam256, BB_COUNT(qam256)},
-    [BB_MCS_QAM64_LOW_SE] = {qam64_low_se, BB_COUNT(qam64_low_se)},
+};
+
+/* Without transform precoding, and with it. */
+static const struct mcs_table mcs_tables[][2] = {
+    [BB_MCS_QAM64] = {{qam64, BB_COUNT(qam64)}, {dft_qam64, BB_COUNT(dft_qam64)}},
+    [BB_MCS_QAM256] = {{qam256, BB_COUNT(qam256)}, {qam256, BB_COUNT(qam256)}},
+    [BB_MCS_QAM64_LOW_SE] = {{qam64_low_se, BB_COUNT(qam64_low_se)}, {dft_qam64_low_se, BB_COUNT(dft_qam64_low_se)}},
 };
 
 /* TS 38.214 table 5.1.3.2-1. */
@@ -41,7 +54,27 @@ static const short small_sizes[] = {
 
 int bb_mcs_count(enum bb_mcs_table table)
 {
-    return mcs_tables[table].count;
+    return mcs_tables[table][0].count;
+}
+
+int bb_grant_mcs_count(const struct bb_grant *grant)
+{
+    return mcs_tables[grant->mcs_table][grant->transform_precoding].count;
+}
+
+/* The reserved entries end a table, with one for each of its modulations, and have no rate. */
+static struct mcs mcs_of(const struct bb_grant *grant)
+{
+    struct mcs_table table = mcs_tables[grant->mcs_table][grant->transform_precoding];
+    int highest = table.entries[table.count - 1].bits_per_symbol;
+    struct mcs mcs = grant->mcs < table.count ? table.entries[grant->mcs]
+                                              : (struct mcs){bb_max(highest - 2 * (BB_LAST_MCS - grant->mcs), 1), 0};
+    return mcs.bits_per_symbol == 1 && !grant->pi2_bpsk ? (struct mcs){2, mcs.rate / 2} : mcs;
+}
+
+struct bb_tb_format bb_tb_format_resent(const struct bb_grant *grant, struct bb_tb_format first)
+{
+    return (struct bb_tb_format){first.tb_bytes, mcs_of(grant).bits_per_symbol, first.rate};
 }
 
 static int floor_log2(int64_t value)
@@ -96,11 +129,16 @@ static void place_in_buffer(struct bb_transport *t, const struct bb_grant *grant
 
 struct bb_tb_format bb_tb_format_of(const struct bb_grant *grant)
 {
-    struct mcs mcs = mcs_tables[grant->mcs_table].entries[grant->mcs];
+    struct mcs mcs = mcs_of(grant);
     int64_t counted_bits = (int64_t)bb_min(156, bb_grant_data_per_prb(grant)) * bb_grant_prb_count(grant) *
                            mcs.bits_per_symbol * grant->dmrs.layers;
     return (struct bb_tb_format){transport_block_bits(counted_bits * mcs.rate, mcs.rate) / 8, mcs.bits_per_symbol,
                                  mcs.rate};
+}
+
+struct bb_tb_format bb_grant_format(const struct bb_grant *grant)
+{
+    return bb_grant_gives_format(grant) ? grant->coding : bb_tb_format_of(grant);
 }
 
 int bb_lbrm_bytes(int bwp_prbs, bool with_qam256, int layers)
@@ -115,13 +153,15 @@ int bb_lbrm_bytes(int bwp_prbs, bool with_qam256, int layers)
 
 struct bb_transport bb_transport_of(const struct bb_grant *grant)
 {
-    struct bb_tb_format coding = grant->coding.tb_bytes ? grant->coding : bb_tb_format_of(grant);
+    struct bb_tb_format coding = bb_grant_format(grant);
     struct bb_transport t = {
         .bits_per_symbol = coding.bits_per_symbol,
         .layers = grant->dmrs.layers,
         .elements = bb_grant_data_per_prb(grant) * bb_grant_prb_count(grant),
-        .tb_bits = 8 * coding.tb_bytes,
     };
+    if (grant->uci.without_data)
+        return t;
+    t.tb_bits = 8 * coding.tb_bytes;
     segment(&t, coding.rate);
     place_in_buffer(&t, grant);
     return t;

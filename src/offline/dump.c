@@ -79,20 +79,22 @@ static void write_symbols(const void *context, FILE *file)
     const struct bb_transport *transport = &dump->user->transport;
     const struct bb_complex *points = dump->host[BB_BUFFER_DUMP_POINTS];
     char shape[48];
-    snprintf(shape, sizeof shape, "%d, %d", transport->elements, transport->layers);
+    int elements = transport->elements + transport->first_bit / (transport->layers * transport->bits_per_symbol);
+    snprintf(shape, sizeof shape, "%d, %d", elements, transport->layers);
     write_header(file, "<c8", shape);
-    fwrite(points + dump->user->first_point, sizeof *points, (size_t)transport->elements * transport->layers, file);
+    fwrite(points + dump->user->first_point, sizeof *points, (size_t)elements * transport->layers, file);
 }
 
 static void write_llrs(const void *context, FILE *file)
 {
     const struct dump *dump = context;
-    const int8_t *llrs = (const int8_t *)dump->host[BB_BUFFER_LLRS] + dump->user->first_llr;
+    int first = dump->user->transport.first_bit;
+    const int8_t *llrs = (const int8_t *)dump->host[BB_BUFFER_LLRS] + dump->user->first_llr + first;
     int count = bb_transport_coded_bits(&dump->user->transport);
     char shape[48];
     snprintf(shape, sizeof shape, "%d,", count);
     write_header(file, "<f4", shape);
-    struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, bb_scrambling_c_init(&dump->user->grant), 0);
+    struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, bb_scrambling_c_init(&dump->user->grant), first);
     for (int i = 0; i < count; i++) {
         float llr = (float)(bb_gold_next(&gold, 1) ? -llrs[i] : llrs[i]) / BB_LLR_PER_NAT;
         fwrite_unlocked(&llr, sizeof llr, 1, file);

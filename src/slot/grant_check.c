@@ -29,9 +29,16 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
     };
     if (!bb_check_allowed(ranges, BB_COUNT(ranges), fault))
         return false;
-    if (grant->mcs < 0 || grant->mcs >= bb_mcs_count(grant->mcs_table))
+    int count = bb_grant_mcs_count(grant);
+    bool is_reserved = grant->mcs >= count && grant->mcs <= BB_LAST_MCS;
+    if (is_reserved && grant->retransmission)
+        return bb_grant_gives_format(grant) ||
+               bb_refuse(fault, "mcs",
+                         "%d is reserved, and process %d of RNTI %d has sent no block to take the size from",
+                         grant->mcs, grant->harq_id, grant->rnti);
+    if (grant->mcs < 0 || grant->mcs >= count)
         return bb_refuse(fault, "mcs", "%d is not in table %s (0 to %d)", grant->mcs,
-                         bb_mcs_table_names[grant->mcs_table], bb_mcs_count(grant->mcs_table) - 1);
+                         bb_mcs_table_names[grant->mcs_table], count - 1);
     return true;
 }
 
@@ -117,12 +124,17 @@ static bool check_coding(const struct bb_grant *grant, struct bb_grant_fault *fa
     const struct bb_tb_format *coding = &grant->coding;
     const struct bb_allowed ranges[] = {{"tb_bytes", coding->tb_bytes, LEAST_BYTES, MOST_BYTES},
                                         {"rate", coding->rate, 1, BB_RATE_ONE - 1}};
-    if (!coding->tb_bytes)
+    int skipped = grant->uci.without_data;
+    if (!bb_grant_gives_format(grant))
         return true;
-    if (!bb_check_allowed(ranges, BB_COUNT(ranges), fault))
+    if (!bb_check_allowed(ranges + skipped, BB_COUNT(ranges) - skipped, fault))
         return false;
-    if (coding->bits_per_symbol % 2 || coding->bits_per_symbol < 2 || coding->bits_per_symbol > 8)
-        return bb_refuse(fault, "bits_per_symbol", "%d is not 2, 4, 6 or 8", coding->bits_per_symbol);
+    if ((coding->bits_per_symbol % 2 || coding->bits_per_symbol < 2 || coding->bits_per_symbol > 8) &&
+        !(coding->bits_per_symbol == 1 && grant->transform_precoding))
+        return bb_refuse(fault, "bits_per_symbol", "%d is not 2, 4, 6 or 8, or 1 with transform precoding",
+                         coding->bits_per_symbol);
+    if (grant->uci.without_data)
+        return true;
     struct bb_transport transport = bb_transport_of(grant);
     if ((transport.tb_bits + transport.tb_crc_bits) % (8 * transport.blocks))
         return bb_refuse(fault, "tb_bytes", "%d is no transport block size: it does not divide into %d code blocks",
@@ -140,7 +152,7 @@ static bool check_coding(const struct bb_grant *grant, struct bb_grant_fault *fa
 
 static bool check_buffer(const struct bb_grant *grant, struct bb_grant_fault *fault)
 {
-    if (!grant->tbs_lbrm_bytes)
+    if (!grant->tbs_lbrm_bytes || grant->uci.without_data)
         return true;
     struct bb_transport transport = bb_transport_of(grant);
     if (transport.buffer_bits < transport.info_bits)
@@ -197,7 +209,8 @@ static bool check_pair(const struct bb_cell *cell, const struct bb_grant *grant,
         for (const struct bb_extent *b = theirs.at; b < theirs.at + theirs.count; b++) {
             int first = bb_max(a->prb_start, b->prb_start);
             int last = bb_min(a->prb_start + a->prbs, b->prb_start + b->prbs) - 1;
-            if (first <= last && !check_overlap(cell, grant, other, first, last, a->symbols & b->symbols, fault))
+            if (first <= last && (!check_overlap(cell, grant, other, first, last, a->symbols & b->symbols, fault) ||
+                                  !bb_ulsch_check_pair(cell, grant, *a, other, *b, fault)))
                 return false;
         }
     return true;
@@ -274,7 +287,7 @@ static bool check_alone(const struct bb_cell *cell, const struct bb_grant *grant
     if (bb_grant_data_per_prb(grant) == 0)
         return bb_refuse(fault, "symbols", "all %d symbols hold DM-RS, and none holds data", grant->symbols);
     return check_ptrs(grant, fault) && check_coding(grant, fault) && check_buffer(grant, fault) &&
-           check_antennas(cell, grant, fault);
+           check_antennas(cell, grant, fault) && bb_ulsch_check(cell, grant, fault);
 }
 
 bool bb_grant_check(const struct bb_cell *cell, const struct bb_grant *grant, const struct bb_grant *const *others,

@@ -31,12 +31,20 @@ BB_INLINE struct bb_tiles bb_tiles_of_grants(const struct bb_cell *cell, const s
     return all;
 }
 
-/* The LLRs that a user's code blocks among `blocks` have, from the user's first. */
-BB_INLINE void bb_user_llrs(const struct bb_user *user, struct bb_span blocks, int *first, int *end)
+/* The LLRs that a user's code blocks among `blocks` have, from the user's first. Those of its UCI go with its first
+ * code block, or if it has none, with the slot's next or last. */
+BB_INLINE void bb_user_llrs(const struct bb_plan *plan, const struct bb_user *user, struct bb_span blocks, int *first,
+                            int *end)
 {
     const struct bb_transport *transport = &user->transport;
-    *first = bb_code_block_start(transport, bb_clamp(blocks.first - user->first_block, 0, transport->blocks));
-    *end = bb_code_block_start(transport, bb_clamp(blocks.end - user->first_block, 0, transport->blocks));
+    int own = bb_min(user->first_block, bb_max(plan->blocks - 1, 0));
+    *first = *end = 0;
+    if (blocks.first > own)
+        *first = transport->blocks ? bb_code_block_start(transport, bb_min(blocks.first - own, transport->blocks))
+                                   : INT32_MAX;
+    if (blocks.end > own)
+        *end = transport->blocks ? bb_code_block_start(transport, bb_min(blocks.end - own, transport->blocks))
+                                 : bb_transport_coded_bits(transport);
 }
 
 #endif

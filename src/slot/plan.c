@@ -34,6 +34,7 @@ void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int sl
     };
     /* The block's size takes no notice of reservations (TS 38.214 5.1.3.2), but rate matching does. */
     user->transport.elements = user->map.first_re[BB_SYMBOLS];
+    user->grant.dmrs.n_scid *= !grant->transform_precoding; /* whose sequences have no such choice */
     place_dmrs(user, slot_in_frame);
     if (grant->ptrs.time_density)
         user->ptrs_amplitude = user->amplitude * powf(10, (float)grant->ptrs.power_db / 20) * sqrtf(0.5f);
@@ -47,6 +48,7 @@ void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int sl
     plan->prb_end = bb_max(plan->prb_end, extent.prb_start + extent.prbs);
     plan->symbols |= extent.symbols;
     plan->dmrs_symbols |= bb_dmrs_symbols(grant);
+    bb_plan_pusch_user(plan, user, slot_in_frame);
 }
 
 static struct bb_user *add_segment(struct bb_plan *plan, struct bb_user *previous)

@@ -45,7 +45,7 @@ struct bb_planned_precoding {
 /* A grant, or one of its segments: see bb_plan_split. */
 struct bb_user {
     struct bb_grant grant;
-    struct bb_transport transport; /* its `elements` are those of the map */
+    struct bb_transport transport; /* its `elements` are those of the map, less what `pusch` takes */
     float amplitude;               /* from grant.power_db */
     int occasions;                 /* that the receiver uses: see bb_plan_close */
     int dmrs_sent;                 /* symbols, those of the occasions that are used first */
@@ -96,11 +96,13 @@ struct bb_plan {
     struct bb_complex phase_compensation[BB_SYMBOLS]; /* undoes the carrier's phase, and after an FFT keeps the power */
     /* By distance from 1 on: what a subcarrier takes from one below it, for each subcarrier of frequency offset. */
     struct bb_complex ici_taps[BB_SUBCARRIERS];
-    bool needs_data_cfo;  /* any user waits for its phase */
-    bool takes_turns;     /* any region's users do */
-    bool precodes_users;  /* any has a matrix */
-    int srs_count;        /* ports that are sounded in this slot */
-    unsigned srs_symbols; /* of any of them; they come after all of the grants' */
+    unsigned low_papr_symbols; /* the DM-RS of users with transform precoding, a bit each */
+    bool has_uci;              /* any PUSCH does */
+    bool needs_data_cfo;       /* any user waits for its phase */
+    bool takes_turns;          /* any region's users do */
+    bool precodes_users;       /* any has a matrix */
+    int srs_count;             /* ports that are sounded in this slot */
+    unsigned srs_symbols;      /* of any of them; they come after all of the grants' */
     struct bb_plan_list lists[BB_CHANNELS];
     struct bb_plan_list prgs;    /* uint16_t: where each one's matrix begins among `weights`, plus 1; or 0 */
     struct bb_plan_list weights; /* complex [layer][antenna] for each matrix */
@@ -230,7 +232,13 @@ BB_INLINE struct bb_complex bb_ptrs_value(const struct bb_user *user, int prb_bi
 /* In the uplink: whether its frequency offset must come from its data, since its DM-RS cannot show it. */
 BB_INLINE bool bb_user_needs_data_cfo(const struct bb_user *user)
 {
-    return user->occasions == 1;
+    return user->occasions == 1 && !user->grant.transform_precoding;
+}
+
+/* The points of pi/2-BPSK are those of QPSK. */
+BB_INLINE int bb_user_qam_bits(const struct bb_user *user)
+{
+    return bb_max(user->transport.bits_per_symbol, 2);
 }
 
 /* Whether its equalised symbols wait for `data_cfo` to find their phase, before `demap` turns them into LLRs. */
@@ -239,11 +247,18 @@ BB_INLINE bool bb_user_waits_for_phase(const struct bb_user *user)
     return bb_user_needs_data_cfo(user) || user->map.ptrs_symbols;
 }
 
-/* How many PRBs of its layers, counted for each, that takes. QPSK works at so low an SINR that it needs more. */
+/* Whether they wait for that or for `deprecode`. */
+BB_INLINE bool bb_user_keeps_points(const struct bb_user *user)
+{
+    return bb_user_waits_for_phase(user) || user->grant.transform_precoding;
+}
+
+/* How many PRBs of its layers, counted for each, a frequency offset takes to find. QPSK works at so low an SINR that it
+ * needs more. */
 BB_INLINE int bb_user_cfo_rows(const struct bb_user *user)
 {
     return bb_min(user->grant.prbs * user->transport.layers,
-                  user->transport.bits_per_symbol == 2 ? BB_MAX_CFO_ROWS : BB_MAX_CFO_ROWS / 6);
+                  bb_user_qam_bits(user) == 2 ? BB_MAX_CFO_ROWS : BB_MAX_CFO_ROWS / 6);
 }
 
 /* The symbols in which it sends DM-RS, a bit each. */

@@ -11,6 +11,7 @@
 #include "kernels/pdsch/cpu/stages.h"
 #include "kernels/pusch/cpu/decode.h"
 #include "kernels/pusch/cpu/demap.h"
+#include "kernels/pusch/cpu/deprecode.h"
 #include "kernels/pusch/cpu/equalize.h"
 #include "kernels/pusch/cpu/estimate.h"
 #include "kernels/pusch/cpu/ici.h"
@@ -52,6 +53,8 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .predict_ici = bb_predict_ici_plain,
         .find_cfo = bb_find_cfo_plain,
         .demap = bb_demap_plain,
+        .convert_dmrs = bb_convert_dmrs_plain,
+        .deprecode = bb_deprecode_plain,
         .deinterleave = bb_deinterleave_plain,
         .combine_llrs = bb_combine_llrs_plain,
         .correlate_llrs = bb_correlate_llrs_plain,
@@ -94,6 +97,8 @@ static const struct bb_cpu_loops avx2 = {
     .predict_ici = bb_predict_ici_avx2,
     .find_cfo = bb_find_cfo_avx2,
     .demap = bb_demap_avx2,
+    .convert_dmrs = bb_convert_dmrs_avx2,
+    .deprecode = bb_deprecode_avx2,
     .deinterleave = bb_deinterleave_avx2,
     .combine_llrs = bb_combine_llrs_avx2,
     .correlate_llrs = bb_correlate_llrs_avx2,
@@ -119,6 +124,7 @@ static void make_avx512(void)
     avx512.matmul = bb_matmul_avx512;
     avx512.ldpc_decode = bb_ldpc_decode_avx512;
     avx512.ldpc_decode_pack = bb_ldpc_decode_pack_avx512;
+    avx512.deprecode = bb_deprecode_avx512;
     avx512.ldpc_lanes = 64;
     avx512.peak_arithmetic = bb_peak_arithmetic_avx512;
 }

@@ -10,6 +10,8 @@
 
 struct bb_cholesky_job;
 struct bb_code_block_job;
+struct bb_conversion_job;
+struct bb_cpu;
 struct bb_deinterleave_job;
 struct bb_demap_job;
 struct bb_gram_job;
@@ -95,6 +97,8 @@ struct bb_cpu_loops {
     void (*predict_ici)(const struct bb_ici_job *job);
     float (*find_cfo)(const struct bb_work *work, int user, void *scratch);
     void (*demap)(const struct bb_demap_job *job);
+    void (*convert_dmrs)(const struct bb_conversion_job *job, void *scratch);
+    void (*deprecode)(const struct bb_cpu *cpu, const struct bb_work *work, int user);
     void (*deinterleave)(const struct bb_deinterleave_job *job);
     void (*combine_llrs)(int8_t *sums, const int8_t *llrs, int count);
     void (*correlate_llrs)(struct bb_llr_correlation *correlation, const int8_t *llrs, const uint8_t *qam_indices,

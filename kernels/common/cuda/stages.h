@@ -68,6 +68,8 @@ extern const struct bb_cuda_stage bb_cuda_fft_stage, bb_cuda_unpack_stage, bb_cu
     bb_cuda_unpack_srs_estimate_stage, bb_cuda_modulate_precode_pack_stage, bb_cuda_clear_grid_stage, bb_cuda_ssb_stage,
     bb_cuda_pdcch_stage, bb_cuda_csi_rs_stage, bb_cuda_pucch_stage, bb_cuda_unpack_pucch_stage,
     bb_cuda_prach_demodulate_stage, bb_cuda_prach_detect_stage;
+extern const struct bb_cuda_stage bb_cuda_convert_dmrs_stage, bb_cuda_convert_antenna_dmrs_stage,
+    bb_cuda_deprecode_stage, bb_cuda_uci_stage;
 
 #ifdef __cplusplus
 }

@@ -72,8 +72,8 @@ static inline struct bb_fourth_power sum_fourths(const struct points *points, in
 static inline struct bb_likelihood sum_likelihood(const struct bb_user *user, const struct points *points, int count,
                                                   unsigned symbols, float cfo)
 {
-    float sums[3][LANES] = {0}, step = bb_qam_step(user->transport.bits_per_symbol);
-    float last_boundary = bb_last_boundary(user->transport.bits_per_symbol);
+    float sums[3][LANES] = {0}, step = bb_qam_step(bb_user_qam_bits(user));
+    float last_boundary = bb_last_boundary(bb_user_qam_bits(user));
     BB_EACH_BIT (symbol, symbols) {
         float time = bb_track_time(user, symbol);
         struct bb_complex phasor = bb_cexpj(cfo * time);
@@ -90,20 +90,15 @@ static inline struct bb_likelihood sum_likelihood(const struct bb_user *user, co
     return (struct bb_likelihood){across_lanes(sums[0]), across_lanes(sums[1]), across_lanes(sums[2])};
 }
 
-static inline float find_cfo(const struct bb_work *work, int u, struct points *points)
+/* `points` are the user's bb_user_cfo_rows, in each of the symbols. */
+static inline float search_cfo(const struct bb_user *user, unsigned symbols, struct points *points)
 {
-    const struct bb_user *user = &work->plan->users[u];
     int rows = bb_user_cfo_rows(user), count = (int)bb_round_up((size_t)rows * BB_SUBCARRIERS, LANES);
-    unsigned symbols = 0;
-    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
-        symbols |= (unsigned)(user->map.per_prb[symbol] > 0) << symbol;
-    for (int index = 0; index < rows; index++)
-        take_row(work, u, index, symbols, points);
     struct bb_fourth_power fourths[BB_SYMBOLS] = {0};
     BB_EACH_BIT (symbol, symbols) {
         for (int i = rows * BB_SUBCARRIERS; i < count; i++)
             put_point(&points[symbol], i, (struct bb_soft_point){0});
-        fourths[symbol] = sum_fourths(&points[symbol], count, user->transport.bits_per_symbol);
+        fourths[symbol] = sum_fourths(&points[symbol], count, bb_user_qam_bits(user));
     }
     float scores[BB_CFO_GUESSES];
     for (int i = 0; i < BB_CFO_GUESSES; i++)
@@ -112,6 +107,17 @@ static inline float find_cfo(const struct bb_work *work, int u, struct points *p
     while (bb_cfo_search_step(&search, sum_likelihood(user, points, count, symbols, search.cfo)))
         continue;
     return search.cfo;
+}
+
+static inline float find_cfo(const struct bb_work *work, int u, struct points *points)
+{
+    const struct bb_user *user = &work->plan->users[u];
+    unsigned symbols = 0;
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        symbols |= (unsigned)(user->map.per_prb[symbol] > 0) << symbol;
+    for (int index = 0; index < bb_user_cfo_rows(user); index++)
+        take_row(work, u, index, symbols, points);
+    return search_cfo(user, symbols, points);
 }
 
 #endif

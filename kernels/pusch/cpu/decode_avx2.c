@@ -36,7 +36,10 @@ UNROLLED void deinterleave(struct bb_deinterleave_job job, int bits)
         /* The last round overlaps the one before, so as to end with the symbols. */
         int first = bb_max(bb_min(done, job.symbols - WIDTH), 0);
         __m256i planes[8], one = _mm256_set1_epi8(1);
-        transpose(job.llrs + first * bits, bits, planes);
+        if (bits == 1)
+            planes[0] = load_bytes(job.llrs + first);
+        else
+            transpose(job.llrs + first * bits, bits, planes);
         /* Each bit of the sequence comes to the top in turn. The ones keep a sign from being 0. */
         __m256i signs = _mm256_slli_epi16(spread_sequence(job.sequence, job.first_bit + first * bits, bits), 8 - bits);
         store_bytes(job.planes + (bits - 1) * job.plane + first, _mm256_sign_epi8(planes[bits - 1], signs | one));
@@ -63,7 +66,7 @@ void bb_deinterleave_avx2(const struct bb_deinterleave_job *job)
         deinterleave(*job, 8);
         break;
     default:
-        bb_deinterleave_plain(job);
+        deinterleave(*job, 1);
     }
 }
 

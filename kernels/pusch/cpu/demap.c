@@ -141,7 +141,7 @@ void bb_cpu_demap(const struct bb_cpu *cpu, const struct bb_work *work, struct b
 {
     for (int u = 0; u < work->plan->user_count; u++) {
         const struct bb_user *user = &work->plan->users[u];
-        if (!bb_cell_is_sounded(&work->cell) && !bb_user_waits_for_phase(user))
+        if (bb_cell_is_sounded(&work->cell) ? user->grant.transform_precoding : !bb_user_waits_for_phase(user))
             continue;
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         for (int layer = 0; own.count > 0 && layer < user->transport.layers; layer++)

@@ -89,7 +89,7 @@ static void demap_layer(const struct bb_cpu *cpu, const struct bb_work *work, co
     job.phasors = NULL;
     job.cfo_phasor = work->dmrs_stats[region->user[layer]].cfo_phasor;
     job.symbols = solved->symbols;
-    if (!bb_user_waits_for_phase(&work->plan->users[region->user[layer]])) {
+    if (!bb_user_keeps_points(&work->plan->users[region->user[layer]])) {
         bb_cpu_demap_layer(cpu, work, prb, layer, &job);
         return;
     }
@@ -150,7 +150,7 @@ struct single_layer {
 static bool is_single_layer(const struct bb_work *work, const struct bb_region *region, int prb)
 {
     return region->layers == 1 && bb_cell_streams(&work->cell) <= BB_MAX_FILTER_STREAMS &&
-           !bb_ici_reach_on(work, prb) && !bb_user_waits_for_phase(&work->plan->users[region->user[0]]);
+           !bb_ici_reach_on(work, prb) && !bb_user_keeps_points(&work->plan->users[region->user[0]]);
 }
 
 static void equalize_single_layer(const struct bb_cpu *cpu, const struct bb_work *work, int prb,

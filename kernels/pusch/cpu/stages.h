@@ -10,14 +10,17 @@
 bb_cpu_stage bb_cpu_antenna_noise;
 
 /* The range is of users. */
-bb_cpu_stage bb_cpu_measure, bb_cpu_track, bb_cpu_data_cfo;
+bb_cpu_stage bb_cpu_measure, bb_cpu_track, bb_cpu_data_cfo, bb_cpu_deprecode, bb_cpu_uci;
 
 /* The range is of PRBs. `dmrs_beam_weights` takes in the regions that begin there. `estimate` reads one PRB beyond each
  * end, but never beyond a region. */
 bb_cpu_stage bb_cpu_dmrs_beam_weights, bb_cpu_estimate, bb_cpu_irc_covariance, bb_cpu_weights;
 
 /* The range is of PRBs and symbols. */
-bb_cpu_stage bb_cpu_beamform, bb_cpu_equalize, bb_cpu_demap;
+bb_cpu_stage bb_cpu_beamform, bb_cpu_equalize, bb_cpu_demap, bb_cpu_convert_dmrs;
+
+/* `convert_dmrs` for a range of antennas and symbols. */
+bb_cpu_stage bb_cpu_convert_antenna_dmrs;
 
 /* The range is of the slot's code blocks. */
 bb_cpu_stage bb_cpu_decode;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/common/cpu/matmul.h"
+#include "kernels/pusch/cpu/deprecode.h"
 #include "kernels/pusch/cpu/stages.h"
 #include "kernels/pusch/track.h"
 
@@ -9,6 +10,7 @@ enum { AHEAD_PRBS = 12 };
 
 struct scratch {
     struct bb_complex values[BB_MAX_DMRS_SYMBOLS][BB_MAX_TRACK_VALUES];
+    struct bb_complex spare[BB_MAX_TRACK_VALUES];
     float noises[BB_MAX_PRBS];
 };
 
@@ -35,6 +37,19 @@ static void ls_estimate(const struct bb_work *work, int u, int layer, int nth, s
         __builtin_prefetch(row + bb_grid_index(work->cell.max_layers, AHEAD_PRBS, 0, 1) - 1, 0, 2);
         for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2)
             *values++ = bb_cmul(ls_weights[pilot % 2][bits & 3], row[subcarriers[pilot]]);
+    }
+}
+
+static void low_papr_ls_estimate(const struct bb_work *work, int u, int nth, struct scratch *scratch)
+{
+    const struct bb_user *user = &work->plan->users[u];
+    struct bb_complex *values = scratch->values[nth];
+    bb_cpu_low_papr_dmrs(user, nth, values, scratch->spare);
+    for (int prb = user->grant.prb_start; prb < user->grant.prb_start + user->grant.prbs; prb++) {
+        const struct bb_complex *row = bb_layer_points(work, prb, bb_region_first_layer(bb_work_region(work, prb), u)) +
+                                       user->dmrs_symbol[nth] * BB_SUBCARRIERS + bb_track_subcarrier(user, 0, 0);
+        for (int pilot = 0; pilot < bb_dmrs_pilots_per_prb(1); pilot++, values++)
+            *values = bb_cmul(bb_track_low_papr_weight(user, nth, pilot, *values), row[2 * pilot]);
     }
 }
 
@@ -119,7 +134,10 @@ void bb_cpu_track(const struct bb_cpu *cpu, const struct bb_work *work, struct b
         for (int layer = 0; layer < user->transport.layers; layer++) {
             int dc_value = bb_grant_dc_pilot(&work->cell, &user->grant, layer);
             for (int nth = 0; nth < user->dmrs_sent; nth++) {
-                ls_estimate(work, u, layer, nth, scratch->values[nth]);
+                if (user->grant.transform_precoding)
+                    low_papr_ls_estimate(work, u, nth, scratch);
+                else
+                    ls_estimate(work, u, layer, nth, scratch->values[nth]);
                 if (dc_value >= 0)
                     scratch->values[nth][dc_value] = bb_cmake(0, 0);
             }

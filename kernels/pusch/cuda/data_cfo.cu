@@ -1,10 +1,9 @@
 /* `data_cfo`: a block for each user, and a thread for each element of a PRB. See kernels/pusch/data_cfo.h and
  * common_phase.h. */
-#include "kernels/common/cuda/stage.cuh"
 #include "kernels/pusch/common_phase.h"
+#include "kernels/pusch/cuda/cfo_search.cuh"
 
-enum { THREADS = 192 };
-static_assert(THREADS >= (int)BB_PRB_ELEMENTS && THREADS >= (int)BB_CFO_GUESSES, "a thread for each");
+enum { THREADS = BB_CFO_THREADS };
 
 /* The thread's own, of a row. */
 BB_DEVICE bb_soft_point point_of(const bb_work *work, int u, int index)
@@ -23,57 +22,11 @@ BB_DEVICE bb_soft_point point_of(const bb_work *work, int u, int index)
                             bb_saturation_sinr(user->transport.bits_per_symbol));
 }
 
-BB_DEVICE bb_fourth_power add(bb_fourth_power a, bb_fourth_power b)
-{
-    return {a.re + b.re, a.im + b.im, a.mean + b.mean};
-}
-
-BB_DEVICE bb_cfo_search guess(const bb_work *work, int u)
-{
-    __shared__ bb_fourth_power parts[THREADS], fourths[BB_SYMBOLS];
-    __shared__ float scores[BB_CFO_GUESSES];
-    const bb_user *user = &work->plan->users[u];
-    bb_fourth_power own = {0, 0, 0}, sum = own;
-    for (int index = 0; index < bb_user_cfo_rows(user); index++)
-        own = add(own, bb_fourth_power_of(point_of(work, u, index), user->transport.bits_per_symbol));
-    parts[bb_thread()] = own;
-    __syncthreads();
-    if (bb_thread() < BB_SYMBOLS) {
-        for (int k = 0; k < BB_SUBCARRIERS; k++)
-            sum = add(sum, parts[bb_thread() * BB_SUBCARRIERS + k]);
-        fourths[bb_thread()] = sum;
-    }
-    __syncthreads();
-    if (bb_thread() < BB_CFO_GUESSES)
-        scores[bb_thread()] = bb_cfo_guess_score(user, fourths, bb_thread());
-    __syncthreads();
-    return bb_cfo_search_begin(user, fourths, scores);
-}
-
-BB_DEVICE bb_likelihood likelihood_at(const bb_work *work, int u, float cfo)
-{
-    const bb_user *user = &work->plan->users[u];
-    int bits = user->transport.bits_per_symbol;
-    float time = bb_track_time(user, bb_thread() / BB_SUBCARRIERS);
-    bb_complex phasor = bb_cexpj(cfo * time);
-    bb_likelihood own = {0, 0, 0};
-    for (int index = 0; index < bb_user_cfo_rows(user); index++) {
-        bb_likelihood part =
-            bb_point_likelihood(point_of(work, u, index), phasor, bb_qam_step(bits), bb_last_boundary(bits));
-        own = {own.value + part.value, own.slope + part.slope, own.curvature + part.curvature};
-    }
-    own = bb_likelihood_by_cfo(own, time);
-    bb_complex derivatives = bb_block_sum<THREADS>(bb_cmake(own.slope, own.curvature));
-    return {bb_block_sum<THREADS>(bb_cmake(own.value, 0)).re, derivatives.re, derivatives.im};
-}
-
 BB_DEVICE void find_cfo(const bb_work *work, int u)
 {
-    bb_cfo_search search = guess(work, u);
-    while (bb_cfo_search_step(&search, likelihood_at(work, u, search.cfo)))
-        continue;
+    float cfo = bb_search_cfo(&work->plan->users[u], [=](int row) { return point_of(work, u, row); });
     if (bb_thread() < work->plan->users[u].transport.layers)
-        bb_user_tracks(work, u)[bb_thread()].cfo = search.cfo;
+        bb_user_tracks(work, u)[bb_thread()].cfo = cfo;
 }
 
 /* A symbol's twelve threads share its PRBs. */

@@ -388,6 +388,8 @@ static auto call(const bb_cuda_item *item)
     int threads = MAX_THREADS, bytes = 0; /* of the pack so far */
     Joins joins = 0;
     for (const bb_user *user = bb_plan_user_of_block(item->plan, item->range.first); user <= last; user++) {
+        if (!user->transport.blocks)
+            continue;
         /* A user's code blocks have at most two lengths, and the longer come last. */
         CodeBlock block = code_block(user, user->transport.blocks - 1);
         bool joined = threads + block.threads <= MAX_THREADS && bytes + block.layout.end <= usual_bytes &&

@@ -12,8 +12,8 @@ struct bb_llr_writer {
     int first_llr, first_point;
     uint16_t subcarriers;
     uint8_t bits, stride;
-    /* For `equalize`: whether they wait for `data_cfo`, their place in BB_BUFFER_POINTS, and the frequency offset whose
-     * inter-carrier interference is cancelled, or 0. */
+    /* For `equalize`: whether they wait for a later stage, their place in BB_BUFFER_POINTS, and the frequency offset
+     * whose inter-carrier interference is cancelled, or 0. */
     bool waits;
     int kept;
     float ici_cfo;
@@ -42,25 +42,31 @@ BB_DEVICE bb_llr_writer bb_equalizer_llr_writer(const bb_work *work, const bb_re
 {
     const bb_dmrs_stats *stats = &work->dmrs_stats[region->user[layer]];
     bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol, stats->cfo_phasor[symbol]);
-    llr_writer.waits = bb_user_waits_for_phase(&work->plan->users[region->user[layer]]);
+    llr_writer.waits = bb_user_keeps_points(&work->plan->users[region->user[layer]]);
     llr_writer.kept = (int)(bb_layer_points(work, prb, layer) - work->points) + symbol * BB_SUBCARRIERS;
     llr_writer.ici_cfo = bb_prb_noise_on(work, prb)->ici_reach > 0 ? stats->cfo : 0;
     return llr_writer;
 }
 
-/* After `track`. */
+/* After `track`. With transform precoding, they wait in the beams' grid. */
 BB_DEVICE bb_llr_writer bb_demap_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb,
                                             int symbol)
 {
-    return bb_llr_writer_of(work, region, layer, prb, symbol, bb_tracked_cfo_phasor(work, region, layer, symbol));
+    bb_llr_writer llr_writer =
+        bb_llr_writer_of(work, region, layer, prb, symbol, bb_tracked_cfo_phasor(work, region, layer, symbol));
+    llr_writer.waits = work->plan->users[region->user[layer]].grant.transform_precoding;
+    llr_writer.kept = (int)bb_grid_index(work->cell.max_layers, prb, layer, symbol);
+    return llr_writer;
 }
 
-/* The same for a slot in which users may have PT-RS. */
+/* The same where that grid has been made, and users may have PT-RS. */
 BB_DEVICE bb_llr_writer bb_ptrs_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
 {
     const bb_user *user = &work->plan->users[region->user[layer]];
     bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol,
                                                 bb_track_phasor(user, bb_track_of(work, region, layer), symbol));
+    if (user->grant.transform_precoding)
+        llr_writer.subcarriers = 0;
     if (!(user->map.ptrs_symbols >> symbol & 1))
         return llr_writer;
     int point = bb_user_first_point(work->plan, user, prb, symbol) + region->user_layer[layer];
@@ -92,15 +98,8 @@ BB_DEVICE void bb_store_six(uint64_t llrs, int8_t *out)
     *(uint16_t *)(out + (aligned ? 4 : 0)) = (uint16_t)(aligned ? llrs >> 32 : llrs);
 }
 
-/* `gain` is what `solved` is scaled by, and then the SINR. */
-BB_DEVICE void bb_write_llrs(const bb_work *work, bb_llr_writer llr_writer, int k, bb_complex solved, bb_complex gain)
+BB_DEVICE void bb_store_llrs(bb_complex point, float sinr, int bits, int8_t *out)
 {
-    if (!(llr_writer.subcarriers >> k & 1))
-        return;
-    int index = __popc(llr_writer.subcarriers & ((1U << k) - 1)) * llr_writer.stride, bits = llr_writer.bits;
-    bb_complex point = bb_cscale(bb_conj_mul(llr_writer.cfo_phasor, solved), gain.re);
-    float sinr = gain.im;
-    int8_t *out = work->llrs + llr_writer.first_llr + index * bits;
     if (bits == 2)
         *(uint16_t *)out = (uint16_t)bb_llrs_of<2>(point, sinr);
     else if (bits == 4)
@@ -109,6 +108,17 @@ BB_DEVICE void bb_write_llrs(const bb_work *work, bb_llr_writer llr_writer, int 
         bb_store_six(bb_llrs_of<6>(point, sinr), out);
     else
         *(uint64_t *)out = bb_llrs_of<8>(point, sinr);
+}
+
+/* `gain` is what `solved` is scaled by, and then the SINR. */
+BB_DEVICE void bb_write_llrs(const bb_work *work, bb_llr_writer llr_writer, int k, bb_complex solved, bb_complex gain)
+{
+    if (!(llr_writer.subcarriers >> k & 1))
+        return;
+    int index = __popc(llr_writer.subcarriers & ((1U << k) - 1)) * llr_writer.stride, bits = llr_writer.bits;
+    bb_complex point = bb_cscale(bb_conj_mul(llr_writer.cfo_phasor, solved), gain.re);
+    float sinr = gain.im;
+    bb_store_llrs(point, sinr, bits, work->llrs + llr_writer.first_llr + index * bits);
     if (work->dump_points)
         work->dump_points[llr_writer.first_point + index] = bb_cscale(point, sinr > 0 ? 1 / sinr : 0);
 }

@@ -2,6 +2,7 @@
 #include "kernels/pusch/track.h"
 
 #include "kernels/common/cuda/stage.cuh"
+#include "kernels/pusch/low_papr_dmrs.h"
 
 enum { THREADS = 288, SEEK_PRBS = 4 };
 static_assert(SEEK_PRBS * BB_SUBCARRIERS <= (int)BB_GOLD_STEP, "their pilots are one step of the sequence");
@@ -9,6 +10,7 @@ static_assert(SEEK_PRBS * BB_SUBCARRIERS <= (int)BB_GOLD_STEP, "their pilots are
 /* Where each PRB of the grant has the layer, and the bits of its pilots. */
 struct Places {
     uint64_t bits[BB_MAX_DMRS_SYMBOLS][BB_MAX_PRBS / SEEK_PRBS + 1];
+    bb_base_sequence sequences[BB_MAX_DMRS_SYMBOLS]; /* instead, with transform precoding */
     uint8_t streams[BB_MAX_PRBS];
 };
 
@@ -21,6 +23,8 @@ BB_DEVICE void find_places(const bb_work *work, int u, int layer, Places *places
                                     bits * (user->grant.prb_start + i % runs * SEEK_PRBS));
         places->bits[i / runs][i % runs] = bb_gold_next(&gold, bits * SEEK_PRBS);
     }
+    if (user->grant.transform_precoding && bb_thread() < user->dmrs_sent)
+        places->sequences[bb_thread()] = bb_low_papr_dmrs(work->tables, user, bb_thread());
     for (int i = bb_thread(); i < user->grant.prbs; i += THREADS)
         places->streams[i] =
             (uint8_t)(bb_region_first_layer(bb_work_region(work, user->grant.prb_start + i), u) + layer);
@@ -45,9 +49,11 @@ BB_DEVICE void ls_estimate(const bb_work *work, const bb_user *user, int layer, 
         for (int nth = 0; nth < BB_MAX_DMRS_SYMBOLS; nth++)
             if (nth < user->dmrs_sent) {
                 int bits = (int)(places->bits[nth][prb / SEEK_PRBS] >> place & 3);
-                values[nth * count + i] = i == dc_value
-                                              ? bb_cmake(0, 0)
-                                              : bb_cmul(bb_track_ls_weight(user, layer, nth, i, bits), received[nth]);
+                bb_complex weight = bb_track_ls_weight(user, layer, nth, i, bits);
+                if (user->grant.transform_precoding)
+                    weight = bb_track_low_papr_weight(
+                        user, nth, i, bb_base_sequence_value(&work->tables->low_papr, places->sequences[nth], i));
+                values[nth * count + i] = i == dc_value ? bb_cmake(0, 0) : bb_cmul(weight, received[nth]);
             }
     }
 }

@@ -1,4 +1,5 @@
-/* `unpack_beamform_demap`: `unpack`, `beamform` and `demap` in one, from packed samples to LLRs. */
+/* `unpack_beamform_demap`: `unpack`, `beamform` and `demap` in one, from packed samples to LLRs. Layers with
+ * transform precoding go only as far as the beams' grid. */
 #include "kernels/pusch/cuda/combine.cuh"
 #include "kernels/pusch/cuda/llr_writer.cuh"
 
@@ -50,8 +51,12 @@ BB_KERNEL void unpack_beamform_demap(const bb_work &work, bb_subgrid all)
     /* The sums move down, so that one copy of the demappers' long code can serve all layers from registers. */
 #pragma unroll 1
     for (int l = 0; l < layers; l++) {
-        bb_write_llrs(&work, own->llr_writers[l][at.nth], at.k, bb_cmul(own->weights[l][at.k], sums[0]),
-                      bb_track_gain(&work.cell, own->sinrs[l], subgrid.prb + at.prb, at.k));
+        const bb_llr_writer &llr_writer = own->llr_writers[l][at.nth];
+        if (llr_writer.waits)
+            work.streams[llr_writer.kept + at.k] = sums[0];
+        else
+            bb_write_llrs(&work, llr_writer, at.k, bb_cmul(own->weights[l][at.k], sums[0]),
+                          bb_track_gain(&work.cell, own->sinrs[l], subgrid.prb + at.prb, at.k));
 #pragma unroll
         for (int i = 1; i < LAYERS; i++)
             sums[i - 1] = sums[i];

@@ -12,17 +12,23 @@ void bb_extend_gold_plain(uint64_t *words, int count)
                             w[32 * S + i] ^ w[33 * S + i];
 }
 
-void bb_make_scrambling_sequence(const struct bb_cpu *cpu, const struct bb_user *user, int first, int end,
-                                 struct bb_scrambling_sequence *sequence)
+void bb_make_gold_sequence(const struct bb_cpu *cpu, uint32_t c_init, int start, int bits,
+                           struct bb_scrambling_sequence *sequence)
 {
-    int start = bb_code_block_start(&user->transport, first);
-    int bits = bb_code_block_start(&user->transport, end) - start;
-    struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, bb_scrambling_c_init(&user->grant), start);
+    struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, c_init, start);
     for (int bit = 0, stepped = bb_min(bits, 64 * BB_GOLD_HISTORY); bit < stepped; bit += BB_GOLD_STEP) {
         uint64_t word = htole64(bb_gold_next(&gold, BB_GOLD_STEP));
         memcpy((char *)sequence->words + bit / 8, &word, sizeof word);
     }
     cpu->loops->extend_gold(sequence->words, bb_ceil_div(bits, 64));
+}
+
+void bb_make_scrambling_sequence(const struct bb_cpu *cpu, const struct bb_user *user, int first, int end,
+                                 struct bb_scrambling_sequence *sequence)
+{
+    int start = bb_code_block_start(&user->transport, first);
+    bb_make_gold_sequence(cpu, bb_scrambling_c_init(&user->grant), start,
+                          bb_code_block_start(&user->transport, end) - start, sequence);
 }
 
 void bb_scramble_plain(const uint8_t *sequence, int bits_per_symbol, int symbols, uint8_t *qam_indices)

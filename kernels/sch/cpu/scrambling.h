@@ -15,7 +15,11 @@ struct bb_scrambling_sequence {
     _Alignas(BB_CACHE_LINE) uint64_t words[BB_GOLD_MAX_BITS / 64 + 4 * BB_GOLD_STRIDE];
 };
 
-/* That of a user's code blocks from `first` to before `end`. The first bit is bit 0 of the first byte. */
+/* Some bits from `start` on. The first is bit 0 of the first byte. */
+void bb_make_gold_sequence(const struct bb_cpu *cpu, uint32_t c_init, int start, int bits,
+                           struct bb_scrambling_sequence *sequence);
+
+/* Those of a user's code blocks from `first` to before `end`. */
 void bb_make_scrambling_sequence(const struct bb_cpu *cpu, const struct bb_user *user, int first, int end,
                                  struct bb_scrambling_sequence *sequence);
 

@@ -250,7 +250,7 @@ BB_DEVICE void take_payload(const list *list, int path, int info_bits, int first
 }
 
 template <class Llrs>
-BB_DEVICE bool decode_segment(list list, const bb_polar_tables *tables, bb_uci_code code, int segment, Llrs llrs,
+BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, bb_uci_code code, int segment, Llrs llrs,
                               uint32_t *words, int8_t *signs, int *correlation, int64_t *energy)
 {
     bb_polar_code polar = bb_uci_polar_code(code);

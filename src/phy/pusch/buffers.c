@@ -102,6 +102,16 @@ static bool visit_tracks(struct bb_visit *visit)
     return bb_offer_bytes(visit, 0, (size_t)visit->plan->user_count * BB_MAX_USER_LAYERS * sizeof(struct bb_track));
 }
 
+static size_t uci_bytes(const struct bb_cell *cell)
+{
+    return if_uplink(cell, bb_most_users(cell) * sizeof(struct bb_uci));
+}
+
+static bool visit_uci(struct bb_visit *visit)
+{
+    return bb_offer_bytes(visit, 0, (size_t)visit->plan->grant_count * sizeof(struct bb_uci));
+}
+
 static size_t statuses_bytes(const struct bb_cell *cell)
 {
     return if_uplink(cell, (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_code_block_status));
@@ -167,6 +177,7 @@ const struct bb_buffer_type bb_pusch_buffers[] = {
     {BB_BUFFER_SINR, BB_BY_PRB, BB_HOST_ALWAYS, .bytes = sinr_bytes},
     {BB_BUFFER_TRACKS, 0, BB_HOST_ALWAYS, .bytes = tracks_bytes, .visit = visit_tracks},
     {BB_BUFFER_BLOCK_STATUS, BB_BY_BLOCK, BB_HOST_ALWAYS, .bytes = statuses_bytes, .visit = visit_statuses},
+    {BB_BUFFER_UCI, 0, BB_HOST_ALWAYS, .bytes = uci_bytes, .visit = visit_uci},
     {BB_BUFFER_SOFT, BB_BY_BLOCK, BB_HOST_PER_CELL, .bytes = bb_soft_bytes, .visit = visit_soft},
     {BB_BUFFER_DUMP_CHANNEL, 0, BB_HOST_DUMP, .bytes = dump_channel_bytes, .visit = visit_dump_channel},
     {BB_BUFFER_DUMP_POINTS, 0, BB_HOST_DUMP, .bytes = dump_points_bytes, .visit = visit_dump_points},

@@ -1,25 +1,43 @@
 /* The order of the PUSCH receiver's stages, and where their data changes hands in a slot that is spread over devices.
  * The stage NAME is in kernels/pusch/cpu/NAME.c and kernels/pusch/cuda/NAME.cu. With weights from DM-RS:
  *
+ *     [convert_dmrs]                    for a UE with transform precoding: from low-PAPR pilots to the usual ones
  *     antenna_noise, measure            each antenna's noise; each UE's noise, delay, spread and frequency offset
  *     [dmrs_beam_weights, beamform]     from antennas to fewer beams
  *     estimate                          the channel estimate
  *     [irc_covariance], weights         interferers; the equaliser's weights
  *     equalize                          to LLRs
  *     [data_cfo, demap]                 for a UE with one DM-RS occasion: its offset from the data, and then its LLRs
+ *     [deprecode]                       for a UE with transform precoding: the inverse DFT, and then its LLRs
+ *     [uci]                             HARQ-ACK and CSI, which it takes out of the LLRs
  *     decode                            rate recovery, LDPC and CRCs
  *
- * With weights from SRS: rzf_weights, beamform, track, [data_cfo], demap, decode. A GPU with split 7.2 fuses those with
- * the unpacking. rzf_weights is in kernels/srs.
+ * With weights from SRS: rzf_weights, beamform, track, [data_cfo], demap, [deprecode], [uci], decode. A GPU with split
+ * 7.2 fuses `beamform` and `demap` with the unpacking. rzf_weights is in kernels/srs.
  *
  * Start reading at bb_pusch_chain. A member is one of the devices that share the slot, and the leader is the member
  * that does what needs all PRBs at once; see instr/builder.h. */
+#include "kernels/pusch/deprecode.h"
 #include "phy/pusch/pusch.h"
 
-static bb_buffer_set results_of(const struct bb_cell *cell, bool dump)
+static bb_buffer_set results_of(const struct bb_cell *cell, const struct bb_plan *plan, bool dump)
 {
     bb_buffer_set by_dmrs = BB_ON(SINR) | (dump ? BB_DUMP_BUFFERS : 0);
-    return BB_ON(BLOCK_STATUS) | BB_ON(BYTES) | BB_ON(TRACKS) | (bb_cell_is_sounded(cell) ? 0 : by_dmrs);
+    return BB_ON(BLOCK_STATUS) | BB_ON(BYTES) | BB_ON(TRACKS) | (bb_cell_is_sounded(cell) ? 0 : by_dmrs) |
+           (plan && plan->has_uci ? BB_ON(UCI) : 0);
+}
+
+/* It works on what the transform has just made, so it is cut along the same axis. */
+static bb_stage_id conversion_of(const struct bb_cell *cell)
+{
+    return cell->split == BB_SPLIT_8 ? BB_STAGE_CONVERT_ANTENNA_DMRS : BB_STAGE_CONVERT_DMRS;
+}
+
+/* Those that follow the demapping. */
+static bb_stage_set last_stages(const struct bb_plan *plan)
+{
+    return (!plan || plan->low_papr_symbols ? BB_RUNS(DEPRECODE) : 0) | (!plan || plan->has_uci ? BB_RUNS(UCI) : 0) |
+           (!plan || plan->blocks ? BB_RUNS(DECODE) : 0);
 }
 
 struct bb_channel_work bb_pusch_work(const struct bb_cell *cell, const struct bb_plan *plan)
@@ -29,19 +47,20 @@ struct bb_channel_work bb_pusch_work(const struct bb_cell *cell, const struct bb
         return work;
     if (bb_cell_is_sounded(cell)) {
         work.copies = BB_ON(SRS_CHANNEL);
-        work.stages = BB_RUNS(RZF_WEIGHTS) | BB_RUNS(TRACK) | BB_RUNS(DECODE);
+        work.stages = BB_RUNS(RZF_WEIGHTS) | BB_RUNS(TRACK) | last_stages(plan);
         /* `data_cfo` needs the beams' grid. */
         if (cell->split == BB_SPLIT_7_2 && !(plan && plan->needs_data_cfo))
             work.fused_stages = work.stages | BB_RUNS(UNPACK_BEAMFORM_DMRS) | BB_RUNS(UNPACK_BEAMFORM_DEMAP);
         work.stages |= BB_RUNS(BEAMFORM) | BB_RUNS(DEMAP);
     } else {
         work.stages = BB_RUNS(ANTENNA_NOISE) | BB_RUNS(MEASURE) | BB_RUNS(ESTIMATE) | BB_RUNS(WEIGHTS) |
-                      BB_RUNS(EQUALIZE) | BB_RUNS(DECODE);
+                      BB_RUNS(EQUALIZE) | last_stages(plan);
+        work.stages |= !plan || plan->low_papr_symbols ? BB_BIT(conversion_of(cell)) : 0;
         work.stages |= cell->beams ? BB_RUNS(DMRS_BEAM_WEIGHTS) | BB_RUNS(BEAMFORM) : 0;
         work.stages |= bb_cell_rejects_interference(cell) ? BB_RUNS(IRC_COVARIANCE) : 0;
     }
     work.stages |= !plan || plan->needs_data_cfo ? BB_RUNS(DATA_CFO) | BB_RUNS(DEMAP) : 0;
-    work.stores = results_of(cell, false);
+    work.stores = results_of(cell, plan, false);
     work.tiles = plan ? bb_tiles_of_grants(cell, plan) : work.tiles;
     return work;
 }
@@ -135,8 +154,24 @@ static void equalize_by_symbol(struct bb_builder *builder)
     }
 }
 
+/* It changes the grid, so it comes before any of that is copied. */
+static void convert_dmrs(struct bb_builder *builder)
+{
+    const struct bb_job *job = builder->job;
+    for (int m = 0; m < builder->cut->width; m++) {
+        struct bb_tiles tiles = builder->tiles[m][BB_PART_TRANSFORM];
+        tiles.symbols &= (uint16_t)job->plan->low_papr_symbols;
+        tiles.prbs = bb_span_common(tiles.prbs, job->granted.prbs);
+        if (!tiles.symbols)
+            continue;
+        tiles.symbols = bb_symbols_around(tiles.symbols);
+        bb_build_kernel(builder, m, conversion_of(job->cell), tiles);
+    }
+}
+
 static void detect_by_dmrs(struct bb_builder *builder)
 {
+    convert_dmrs(builder);
     exchange_grid(builder, true);
     on_leader(builder, BB_STAGE_ANTENNA_NOISE);
     on_leader(builder, BB_STAGE_MEASURE);
@@ -168,17 +203,53 @@ static void detect_by_srs(struct bb_builder *builder)
     everywhere(builder, BB_STAGE_DEMAP, BB_STAGE_UNPACK_BEAMFORM_DEMAP);
 }
 
+/* Those with the data of any user with transform precoding. */
+static unsigned spread_symbols(const struct bb_plan *plan)
+{
+    unsigned symbols = 0;
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
+        symbols |= user->grant.transform_precoding ? bb_spread_symbols(user) : 0;
+    return symbols;
+}
+
+/* The inverse DFT needs all of a grant's PRBs, and the UCI all its LLRs. So then all LLRs go through the leader. */
+static void finish_llrs(struct bb_builder *builder)
+{
+    const struct bb_job *job = builder->job;
+    const struct bb_plan *plan = job->plan;
+    if (!plan->low_papr_symbols && !plan->has_uci) {
+        bb_build_exchange(builder, BB_ON(LLRS), BB_PART_SPATIAL, BB_PART_CODING);
+        return;
+    }
+    bb_build_collect(builder, BB_ON(LLRS), BB_PART_SPATIAL, job->granted.symbols);
+    if (plan->low_papr_symbols) {
+        if (!plan->needs_data_cfo)
+            bb_build_collect(builder, bb_cell_is_sounded(job->cell) ? BB_ON(BEAM_GRID) : BB_ON(POINTS), BB_PART_SPATIAL,
+                             spread_symbols(plan));
+        on_leader(builder, BB_STAGE_DEPRECODE);
+    }
+    if (plan->has_uci)
+        on_leader(builder, BB_STAGE_UCI);
+    struct bb_party parties[BB_MAX_SPREAD];
+    for (int m = 0; m < builder->cut->width; m++)
+        parties[m] = (struct bb_party){.device = bb_device_of(builder, m), .wants = builder->tiles[m][BB_PART_CODING]};
+    parties[builder->leader].has = job->granted;
+    if (plan->blocks)
+        bb_exchange(builder->ledger, builder->fabric, BB_ON(LLRS), parties, builder->cut->width, false);
+}
+
 static void decode_and_store(struct bb_builder *builder, int m)
 {
     const struct bb_job *job = builder->job;
     struct bb_tiles weights = builder->tiles[m][BB_PART_WEIGHTS], coding = builder->tiles[m][BB_PART_CODING];
     bb_build_fetch_held(builder, m);
-    bb_build_by_block(builder, m, BB_STAGE_DECODE);
-    struct bb_piece results = {results_of(job->cell, job->dump), job->granted};
+    if (job->plan->blocks)
+        bb_build_by_block(builder, m, BB_STAGE_DECODE);
+    struct bb_piece results = {results_of(job->cell, job->plan, job->dump), job->granted};
     results.tiles.prbs = weights.prbs;
     results.tiles.blocks = coding.blocks;
     if (m != builder->leader)
-        results.buffers &= ~BB_ON(TRACKS);
+        results.buffers &= ~(BB_ON(TRACKS) | BB_ON(UCI));
     if (!bb_tiles_empty(coding) || m == builder->leader || (results.buffers & BB_ON(SINR) && !bb_tiles_empty(weights)))
         bb_ledger_move(builder->ledger, BB_STAGE_STORE, results, bb_device_of(builder, m), BB_HOST);
 }
@@ -195,7 +266,7 @@ void bb_pusch_chain(struct bb_builder *builder)
         detect_by_srs(builder);
     else
         detect_by_dmrs(builder);
-    bb_build_exchange(builder, BB_ON(LLRS), BB_PART_SPATIAL, BB_PART_CODING);
+    finish_llrs(builder);
     for (int m = 0; m < builder->cut->width; m++)
         decode_and_store(builder, m);
 }

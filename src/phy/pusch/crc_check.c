@@ -40,7 +40,7 @@ bool bb_block_holds(const struct bb_user *user, const struct bb_code_block_statu
             return false;
         crc = append_zeros(crc, bb_code_block_bytes(transport)) ^ statuses[i].tb_crc;
     }
-    return crc == 0 && bb_transport_block_match(user, statuses) == BB_HARQ_MATCH;
+    return transport->blocks && crc == 0 && bb_transport_block_match(user, statuses) == BB_HARQ_MATCH;
 }
 
 void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)

@@ -148,7 +148,7 @@ struct bb_soft bb_soft_after(const struct bb_soft *before, const struct bb_trans
     soft.earlier_rows = before->rows;
     soft.transmissions++;
     /* The last code block is the longest. */
-    soft.rows |= bb_ldpc_active_rows(transport, bb_transport_coded_bits(transport) -
+    soft.rows |= bb_ldpc_active_rows(transport, bb_code_block_start(transport, transport->blocks) -
                                                     bb_code_block_start(transport, transport->blocks - 1));
     return soft;
 }

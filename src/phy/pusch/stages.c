@@ -1,5 +1,7 @@
 /* What each stage of the PUSCH receiver reads, writes and costs. For costs the channel is taken to hold still, and so
  * to have one term in time and one set of weights. */
+#include "kernels/pusch/deprecode.h"
+#include "kernels/pusch/uci.h"
 #include "phy/pusch/pusch.h"
 #include "phy/sch/sch.h"
 
@@ -162,12 +164,83 @@ static struct bb_amount fused_demap_cost(const struct bb_cell *cell, const struc
                              (struct bb_amount){5 * BB_MULTIPLY_ADD, llrs_per_point(plan)});
 }
 
+/* A row for each antenna, and for each pilot its factor, which is worth about two rows. */
+static struct bb_amount conversion_cost(const struct bb_plan *plan, struct bb_range prbs, int antennas)
+{
+    int rows = 0;
+    for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
+        if (user->grant.transform_precoding)
+            rows += bb_max(bb_range_within(prbs, user->grant.prb_start, user->grant.prbs).count, 0) *
+                    bb_popcount((unsigned)bb_user_dmrs_mask(user) & bb_range_symbols(prbs));
+    float count = (float)bb_max(rows, 1);
+    return (struct bb_amount){ROW_PRODUCTS * count * (float)(antennas + 2), 2 * BB_ROW_BYTES * count * (float)antennas};
+}
+
+static struct bb_amount convert_dmrs_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
+{
+    return conversion_cost(plan, range, cell->antennas);
+}
+
+static struct bb_amount convert_antenna_dmrs_cost(const struct bb_cell *cell, const struct bb_plan *plan,
+                                                  struct bb_range range)
+{
+    return conversion_cost(plan, (struct bb_range){0, cell->prbs, range.symbol_start, range.symbols}, range.count);
+}
+
+/* The weights, the transform and demapping. To track the phase, the samples are written and read once more. */
+static struct bb_amount deprecode_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range users)
+{
+    struct bb_amount sum = {1, 1};
+    for (const struct bb_user *user = plan->users + users.first; user < plan->users + users.first + users.count;
+         user++) {
+        if (!user->grant.transform_precoding)
+            continue;
+        float size = (float)(user->grant.prbs * BB_SUBCARRIERS), symbols = (float)bb_popcount(bb_spread_symbols(user));
+        int values = (bb_cell_is_sounded(cell) ? 1 : 2) + 2 * bb_user_tracks_samples(user);
+        sum.operations += symbols * size * (5 * log2f(size) + 6 * BB_MULTIPLY_ADD);
+        sum.bytes +=
+            symbols * size * (float)(values * (int)sizeof(struct bb_complex) + user->transport.bits_per_symbol);
+        if (user->occasions == 1 && !user->pusch.ptrs_symbols)
+            sum.operations += 200 * symbols * (float)(bb_user_cfo_rows(user) * BB_SUBCARRIERS);
+    }
+    return sum;
+}
+
+/* Eight paths through the tree, or a Hadamard transform under each mask. */
+static float uci_decoding_operations(struct bb_uci_code code)
+{
+    if (!bb_uci_is_polar(code))
+        return code.bits > 2 ? (float)(8 * BB_REED_MULLER_BITS << bb_max(code.bits - 6, 0)) : 0;
+    struct bb_polar_code polar = bb_uci_polar_code(code);
+    return (float)(bb_uci_segments(code) * BB_POLAR_PATHS * (3 * polar.size * polar.levels + 32 * polar.info_bits));
+}
+
+/* Each LLR of the UCI is found and descrambled, and so is each of the data's that moves. */
+static struct bb_amount uci_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range users)
+{
+    (void)cell;
+    struct bb_amount sum = {1, 1};
+    for (const struct bb_user *user = plan->users + users.first; user < plan->users + users.first + users.count;
+         user++) {
+        if (!bb_grant_has_uci(&user->grant))
+            continue;
+        float moved = user->transport.first_bit ? (float)bb_uci_reach(user) : 0;
+        sum = (struct bb_amount){sum.operations + 4 * moved, sum.bytes + 2 * moved};
+        for (int part = 0; part < BB_ULSCH_PARTS; part++) {
+            struct bb_uci_code code = bb_pusch_uci_code(user, part);
+            sum.operations += 16 * (float)code.coded_bits + uci_decoding_operations(code);
+            sum.bytes += (float)(BB_SECTOR * user->pusch.layout.res[part]);
+        }
+    }
+    return sum;
+}
+
 /* A dozen operations an edge in each iteration. */
 static struct bb_amount decode_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
     (void)cell;
     return (struct bb_amount){bb_sch_ldpc_edges(plan, range) * 12 * BB_USUAL_ITERATIONS,
-                              (float)range.count * (float)(plan->llrs + plan->bytes) / (float)plan->blocks};
+                              (float)range.count * (float)(plan->llrs + plan->bytes) / (float)bb_max(plan->blocks, 1)};
 }
 
 /* Noise takes every iteration that is allowed. */
@@ -179,6 +252,27 @@ static float decode_share(const struct bb_cell *cell)
 static int users_of(const struct bb_plan *plan)
 {
     return plan->user_count;
+}
+
+static int grants_of(const struct bb_plan *plan)
+{
+    return plan->grant_count;
+}
+
+/* A GPU leaves the samples there while it tracks their phase. */
+static void on_kept_points(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
+{
+    (void)plan;
+    bb_buffer_set others =
+        bb_cell_is_sounded(cell) ? BB_ON(POINTS) | BB_ON(DMRS_STATS) : BB_ON(BEAM_GRID) | BB_ON(SINR) | BB_ON(TRACKS);
+    access->reads &= ~others;
+    access->writes &= ~others;
+}
+
+static void on_fused_data(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
+{
+    (void)cell;
+    access->writes &= plan->low_papr_symbols ? ~UINT64_C(0) : ~BB_ON(BEAM_GRID);
 }
 
 static void on_dmrs(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
@@ -198,7 +292,7 @@ static void on_data_with_halo(const struct bb_cell *cell, const struct bb_plan *
 {
     bb_sch_narrow_to_streams(cell, plan, access);
     access->halo = access->reads & BB_ON(GRID);
-    access->writes &= plan->needs_data_cfo ? ~UINT64_C(0) : ~BB_ON(POINTS);
+    access->writes &= plan->needs_data_cfo || plan->low_papr_symbols ? ~UINT64_C(0) : ~BB_ON(POINTS);
 }
 
 #define MEASURED (BB_ON(ANTENNA_WEIGHTS) | BB_ON(DMRS_STATS))
@@ -234,9 +328,18 @@ const struct bb_stage bb_pusch_stages[] = {
      .reads = BB_ON(SAMPLES) | BB_ON(BEAMS), .writes = BB_ON(BEAM_GRID), .narrow = on_dmrs, .cost = fused_dmrs_cost,
      .stand_in = BB_STAGE_EQUALIZE},
     {BB_STAGE_UNPACK_BEAMFORM_DEMAP, "unpack_beamform_demap", BB_AXIS_PRBS, .by_symbol = true,
-     .reads = BB_ON(SAMPLES) | BB_ON(BEAMS) | TRACKED, .writes = BB_ON(LLRS), .cost = fused_demap_cost,
-     .stand_in = BB_STAGE_EQUALIZE},
+     .reads = BB_ON(SAMPLES) | BB_ON(BEAMS) | TRACKED, .writes = BB_ON(LLRS) | BB_ON(BEAM_GRID),
+     .narrow = on_fused_data, .cost = fused_demap_cost, .stand_in = BB_STAGE_EQUALIZE},
     {BB_STAGE_DECODE, "decode", BB_AXIS_BLOCKS, .reads = BB_ON(LLRS) | BB_ON(SOFT),
      .writes = BB_ON(BLOCK_STATUS) | BB_ON(BYTES), .cost = decode_cost, .usual_share = decode_share},
+    {BB_STAGE_CONVERT_DMRS, "convert_dmrs", BB_AXIS_PRBS, .by_symbol = true, .reads = BB_ON(GRID),
+     .writes = BB_ON(GRID), .cost = convert_dmrs_cost, .stand_in = BB_STAGE_UNPACK},
+    {BB_STAGE_CONVERT_ANTENNA_DMRS, "convert_antenna_dmrs", BB_AXIS_ANTENNAS, .by_symbol = true, .reads = BB_ON(GRID),
+     .writes = BB_ON(GRID), .cost = convert_antenna_dmrs_cost, .stand_in = BB_STAGE_UNPACK},
+    {BB_STAGE_DEPRECODE, "deprecode", BB_AXIS_LIST, users_of, .reads = EQUALIZED | BB_ON(DMRS_STATS) | BB_ON(LLRS),
+     .writes = BB_ON(LLRS) | BB_ON(POINTS) | BB_ON(BEAM_GRID), .narrow = on_kept_points, .cost = deprecode_cost,
+     .stand_in = BB_STAGE_FFT},
+    {BB_STAGE_UCI, "uci", BB_AXIS_LIST, grants_of, .reads = BB_ON(LLRS), .writes = BB_ON(LLRS) | BB_ON(UCI),
+     .cost = uci_cost, .stand_in = BB_STAGE_MEASURE},
     {0},
 };

@@ -60,6 +60,20 @@ static void print_measurements(FILE *file, const struct bb_measurements *measure
     fprintf(file, ", \"ldpc_iterations\": %d", measured->ldpc_iterations);
 }
 
+static void print_uci(FILE *file, const struct bb_uci *uci)
+{
+    static const char *const names[BB_UCI_KINDS] = {"harq", "sr", "csi1", "csi2"};
+    for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
+        const struct bb_uci_field *field = &uci->fields[kind];
+        if (!field->ok)
+            continue;
+        fprintf(file, ", \"%s\": \"", names[kind]);
+        for (int i = 0; i < field->count; i++)
+            putc('0' + bb_bit_at(field->words, i), file);
+        putc('"', file);
+    }
+}
+
 /* Not through Jansson, which would copy each payload three times over. */
 void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *block)
 {
@@ -84,6 +98,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
         fprintf(file, ", \"reason\": \"%s\"", bb_loss_name(block->loss));
     if (block->missing_samples)
         fprintf(file, ", \"missing_samples\": %d", block->missing_samples);
+    if (block->uci)
+        print_uci(file, block->uci);
     if (block->crc_ok) {
         fputs(", \"payload\": \"", file);
         print_hex(file, block->payload, block->tb_bits / 8);

@@ -60,11 +60,13 @@ bool bb_sch_visit_coded(struct bb_visit *visit)
 {
     const struct bb_plan *plan = visit->plan;
     struct pending pending = {0};
-    for (const struct bb_user *user = bb_plan_user_of_block(plan, visit->tiles.blocks.first);
-         user < plan->users + plan->grant_count && user->first_block < visit->tiles.blocks.end; user++) {
+    const struct bb_user *user = bb_plan_user_of_block(plan, visit->tiles.blocks.first);
+    while (user > plan->users && !user[-1].transport.blocks)
+        user--;
+    for (; user < plan->users + plan->grant_count && user->first_block <= visit->tiles.blocks.end; user++) {
         int least, most;
-        bb_user_llrs(user, visit->tiles.blocks, &least, &most);
-        BB_EACH_BIT (symbol, visit->tiles.symbols)
+        bb_user_llrs(plan, user, visit->tiles.blocks, &least, &most);
+        BB_EACH_BIT (symbol, least < most ? visit->tiles.symbols : 0)
             BB_EACH_SEGMENT (segment, plan, user)
                 if (!visit_segment(visit, segment, symbol, least, most, &pending))
                     return false;

@@ -61,6 +61,8 @@ float bb_sch_ldpc_edges(const struct bb_plan *plan, struct bb_range range)
     float edges = 0;
     for (const struct bb_user *user = plan->users; user < plan->users + plan->grant_count; user++) {
         const struct bb_transport *t = &user->transport;
+        if (!t->blocks)
+            continue;
         const struct bb_ldpc_graph *graph = bb_ldpc_graph(t->graph);
         int blocks = bb_max(bb_range_within(range, user->first_block, t->blocks).count, 0);
         int parity_bits = bb_transport_coded_bits(t) / t->blocks - t->block_bits;

@@ -1,0 +1,14 @@
+/* `deprecode`: the inverse DFT and the LLRs of users with transform precoding; see kernels/pusch/deprecode.h. */
+#include "kernels/pusch/cpu/deprecode_lanes.h"
+
+void bb_deprecode_plain(const struct bb_cpu *cpu, const struct bb_work *work, int user)
+{
+    deprecode(cpu, work, user);
+}
+
+void bb_cpu_deprecode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    for (int u = range.first; u < range.first + range.count; u++)
+        if (work->plan->users[u].grant.transform_precoding)
+            cpu->loops->deprecode(cpu, work, u);
+}
