@@ -68,12 +68,58 @@ TEST(each_rule_names_its_key)
     expect_fault("dmrs.ports", "set cdm_groups_without_data to 2");
 }
 
+TEST(each_rule_of_an_allocation_names_its_key)
+{
+    good_pair()->bwp_start = 2;
+    expect_fault("prb_start", "outside the bandwidth part (PRBs 2 to 23)");
+    good_pair()->bwp_prbs = 25;
+    expect_fault("bwp_prbs", "at most 24 do");
+    good_pair()->second_hop_prb = (struct bb_optional){true, 1};
+    expect_fault("second_hop_prb", "at most 23 fit");
+    grants[1].second_hop_prb.value = 0;
+    grants[1].symbols = 7;
+    expect_fault("symbols", "and hopping (at least 8)");
+    good_pair()->vrb_bundle = 2;
+    expect_fault("vrb_bundle", "only for the downlink");
+    cell.direction = BB_DOWNLINK;
+    expect_fault("bwp_prbs", "missing");
+    good_pair()->mapping_type = BB_MAPPING_B;
+    cell.direction = BB_DOWNLINK;
+    expect_fault("symbols", "mapping type B (2 to 13)");
+    good_pair()->prb_bitmap = (struct bb_bit_string){24, {0x555555}};
+    expect_fault("prb_bitmap", "12 separate runs");
+    good_pair()->prb_bitmap.count = 24;
+    expect_fault("prb_bitmap", "no PRB");
+    good_pair()->ptrs.time_density = 3;
+    expect_fault("ptrs.time_density", "not 1, 2 or 4");
+    good_pair()->ptrs = (struct bb_ptrs){.time_density = 1, .frequency_density = 2, .layer = 1};
+    expect_fault("ptrs.layer", "0 to 0");
+}
+
+TEST(layers_that_take_turns_need_buffers_but_no_antennas)
+{
+    struct bb_grant_fault fault;
+    good_pair()->mapping_type = BB_MAPPING_B;
+    grants[0].symbols = grants[1].symbols = grants[1].symbol_start = 7;
+    grants[1].dmrs.ports[0] = 0;
+    cell.antennas = 1;
+    assert_true(bb_grants_check(&cell, grants, 2, &fault));
+    cell.max_layers = 1;
+    expect_fault("dmrs.ports", "set up for at most 1");
+    cell.direction = BB_DOWNLINK;
+    assert_true(bb_grants_check(&cell, grants, 2, &fault));
+    grants[0].symbols = 8;
+    expect_fault("dmrs.ports", "overlaps port 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(users_may_share_a_port_on_different_prbs),
         cmocka_unit_test(a_cover_in_time_needs_double_symbols_on_both_sides),
         cmocka_unit_test(each_rule_names_its_key),
+        cmocka_unit_test(each_rule_of_an_allocation_names_its_key),
+        cmocka_unit_test(layers_that_take_turns_need_buffers_but_no_antennas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

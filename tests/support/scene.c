@@ -15,7 +15,8 @@ struct run {
     int in_flight;
     struct bb_ue_receivers *ues;
     size_t slot_bytes;
-    uint8_t *sent; /* [number % HISTORY]: the slot's blocks, one after the other */
+    uint8_t *sent;                                /* [number % HISTORY]: the slot's blocks, one after the other */
+    struct bb_grant (*sent_grants)[BB_MAX_USERS]; /* the same for the downlink's grants */
 };
 
 struct bb_cell scene_cell(int prbs, int antennas)
@@ -152,11 +153,8 @@ static void make_payload(int64_t number, int rnti, uint8_t *bytes, size_t count)
 static void check_downlink(struct run *run, const struct bb_slot_result *result)
 {
     static uint8_t sent[BB_MAX_PRBS * BB_MAX_USER_LAYERS * BB_PRB_ELEMENTS];
-    const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
-    struct bb_grant grants[BB_MAX_USERS];
-    for (int i = 0; i < result->block_count; i++)
-        grants[i] = plan->users[i].grant;
-    bb_ue_receivers_decode(run->ues, result->number, grants, result->block_count, result->host[BB_BUFFER_SAMPLES]);
+    bb_ue_receivers_decode(run->ues, result->number, run->sent_grants[result->number % HISTORY], result->block_count,
+                           result->host[BB_BUFFER_SAMPLES]);
     for (int i = 0; i < result->block_count; i++) {
         const struct bb_block *block = bb_ue_receivers_block(run->ues, i);
         make_payload(result->number, block->rnti, sent, (size_t)block->tb_bits / 8);
@@ -228,6 +226,7 @@ static void play_downlink(struct run *run, struct bb_engine *engine, int64_t num
     const struct bb_downlink_config *downlink = &run->scene->downlink;
     int place = bb_engine_downlink(engine, 0);
     check_grants(&bb_engine_cell_config(engine, place)->cell, downlink->users, downlink->user_count);
+    memcpy(run->sent_grants[number % HISTORY], downlink->users, sizeof *run->sent_grants);
     struct bb_slot *slot = bb_engine_reserve(engine, place);
     bb_engine_begin(engine, slot, number, downlink->users, downlink->user_count);
     for (int i = 0; i < downlink->user_count; i++) {
@@ -357,6 +356,7 @@ struct tally scene_run(struct scene *scene)
     struct bb_engine *engine = NULL;
     struct bb_emulator *emulator = NULL;
     bool ok = (run.sent = malloc(HISTORY * run.slot_bytes)) &&
+              (run.sent_grants = malloc(HISTORY * sizeof *run.sent_grants)) &&
               read_devices(&config.pool, scene->devices ? scene->devices : "cpu:2", &error) &&
               make_air(&run, &cell, &emulator, &error) && (engine = bb_engine_create(&config, &options, &error));
     if (ok && scene->prepare)
@@ -370,6 +370,7 @@ struct tally scene_run(struct scene *scene)
     bb_emulator_destroy(emulator);
     bb_ue_receivers_destroy(run.ues);
     free(run.sent);
+    free(run.sent_grants);
     if (!ok)
         fail_msg("%s", error.message);
     assert_int_equal(run.in_flight, 0);
