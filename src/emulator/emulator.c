@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/random_access.h"
+#include "emulator/test_signals.h"
+#include "emulator/ue_pucch.h"
+#include "emulator/ue_pusch.h"
 #include "kernels/ofdm/cpu/ifft.h"
 #include "kernels/ofdm/cpu/pack.h"
-#include "kernels/pdsch/cpu/stages.h"
+#include "nr/allocation.h"
 #include "nr/pattern.h"
 #include "phy/pipeline.h"
 #include "propagation/fading.h"
@@ -28,20 +32,28 @@ struct process {
 struct bb_emulator {
     struct bb_cell cell;
     bool zeros, independent;
+    unsigned silent;
+    struct bb_optional preamble;
     float gain;
     int interferers;
     float interferer_amplitude;
     struct bb_random random;
     struct bb_cpu cpu;
     struct bb_fft_plan *inverse;
-    struct bb_channel *channel; /* of interferers, and of users without sounding */
+    struct bb_channel *channel; /* of interferers, of control channels, and of users without sounding */
     struct bb_fading *fading;   /* with it */
     struct bb_sounding sounding;
-    const struct bb_slot_request *request; /* while a MAC's slot is made */
+    struct bb_random_access *access;       /* or NULL */
+    const struct bb_slot_request *request; /* while one is made into a slot */
+    bool for_mac;                          /* it is the test MAC's */
     uint32_t handles[BB_MAX_USERS];        /* of its PUSCH */
+    struct bb_results sent;
     struct bb_plan plan;
-    uint8_t *bytes, *qam_indices;
-    struct bb_complex *layer_grid, *grid;
+    struct bb_ue_pusch *transmitter;
+    uint8_t *bytes;
+    struct bb_complex *user_grid;  /* of one user's layers */
+    struct bb_complex *layer_grid; /* with sounding, of all layers */
+    struct bb_complex *grid;
     struct bb_noise noise;
     struct process processes[ROWS][WAYS];
     uint64_t uses;
@@ -56,7 +68,7 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
         e->fading = bb_fading_create(cell, &options->channel, options->seed, options->snr_db);
         loudest = bb_max(loudest, bb_min(e->sounding.port_count, bb_srs_shifts(4)));
     }
-    if ((!options->sounding || options->interferers) && !(e->channel = bb_channel_create(cell, &options->channel)))
+    if (!(e->channel = bb_channel_create(cell, &options->channel)))
         return false;
     double interference = noise * pow(10, options->inr_db / 10);
     e->interferers = (int)options->interferers;
@@ -65,13 +77,22 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
     e->zeros = options->zeros;
     e->independent = options->independent;
     e->gain = RMS / sqrtf((float)(loudest + noise + e->interferers * interference));
+    if (options->noise_dbfs != 0)
+        e->gain = (float)(-INT16_MIN * pow(10, options->noise_dbfs / 20) / sqrt(noise));
+    e->silent = options->silent;
+    e->preamble = options->preamble;
+    e->sent.cell = &e->cell;
     e->random.state = options->seed;
     bb_noise_make(&e->noise, &e->random, noise);
-    size_t points = (size_t)cell->prbs * (e->fading ? cell->max_layers : BB_MAX_USER_LAYERS) * BB_PRB_ELEMENTS;
+    if (bb_cell_takes_prach(cell) &&
+        !(e->access = bb_random_access_create(cell, &e->cpu, e->channel, &e->noise, e->gain)))
+        return false;
+    size_t points = bb_grid_index(1, cell->prbs, 0, 0);
     return (e->fading || !options->sounding) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
            (cell->split == BB_SPLIT_7_2 || (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned))) &&
-           (e->bytes = malloc(bb_most_block_bytes(cell))) && (e->qam_indices = malloc(points)) &&
-           (e->layer_grid = malloc(points * sizeof *e->layer_grid)) &&
+           (e->bytes = malloc(bb_most_block_bytes(cell))) && (e->transmitter = bb_ue_pusch_create(cell->prbs)) &&
+           (e->user_grid = malloc(BB_MAX_USER_LAYERS * points * sizeof *e->user_grid)) &&
+           (!e->fading || (e->layer_grid = malloc((size_t)cell->max_layers * points * sizeof *e->layer_grid))) &&
            (e->grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_GRID, false)));
 }
 
@@ -94,8 +115,10 @@ void bb_emulator_destroy(struct bb_emulator *emulator)
     bb_fft_plan_destroy(emulator->inverse);
     bb_channel_destroy(emulator->channel);
     bb_fading_destroy(emulator->fading);
+    bb_random_access_destroy(emulator->access);
     free(emulator->bytes);
-    free(emulator->qam_indices);
+    bb_ue_pusch_destroy(emulator->transmitter);
+    free(emulator->user_grid);
     free(emulator->layer_grid);
     free(emulator->grid);
     free(emulator);
@@ -117,21 +140,19 @@ static struct process *find_process(struct bb_emulator *e, const struct bb_grant
 }
 
 /* Returns the process whose block it sent again, or NULL if the block is new. */
-static const struct process *encode_block(struct bb_emulator *e, int64_t number, const struct bb_user *user,
-                                          uint8_t *qam_indices)
+static const struct process *draw_block(struct bb_emulator *e, int64_t number, const struct bb_user *user)
 {
     struct process *process = user->grant.harq_id == BB_NO_HARQ_ID ? NULL : find_process(e, &user->grant);
     bool again = process && process->used && user->grant.retransmission;
     struct bb_random first = again ? process->block : e->random, random = first;
     uint8_t *bytes = e->bytes + user->first_byte;
     size_t count = (size_t)user->transport.tb_bits / 8;
-    if (e->request)
+    if (e->for_mac)
         bb_test_block(user->grant.rnti, e->handles[user - e->plan.users], bytes, (int)count);
     else if (e->zeros)
         memset(bytes, 0, count);
     else
         bb_random_bytes(&random, bytes, count);
-    bb_encode_user(&e->cpu, user, bytes, (struct bb_range){.count = user->transport.blocks}, qam_indices);
     if (!again)
         e->random = random;
     if (process && !again) {
@@ -144,42 +165,110 @@ static const struct process *encode_block(struct bb_emulator *e, int64_t number,
     return again ? process : NULL;
 }
 
-static void send_user(struct bb_emulator *e, int64_t number, const struct bb_user *user)
+static bool is_silent(const struct bb_emulator *e, enum bb_channel_id channel)
 {
-    const struct process *earlier = encode_block(e, number, user, e->qam_indices);
-    bb_modulate_user(&e->cpu, &e->plan, user, e->qam_indices,
-                     (struct bb_range){user->grant.prb_start, user->grant.prbs, 0, BB_SYMBOLS}, e->layer_grid);
+    return e->silent >> channel & 1;
+}
+
+static void withhold(struct bb_uci *uci)
+{
+    for (int kind = 0; kind < BB_UCI_KINDS; kind++)
+        uci->fields[kind].ok = false;
+}
+
+/* Fills the user's PRBs of `user_grid`, unless it is silent. Returns what draw_block does. */
+static const struct process *transmit(struct bb_emulator *e, int64_t number, const struct bb_user *user)
+{
+    int index = (int)(user - e->plan.users);
+    struct bb_uci *uci = &e->sent.pusch_uci[index];
+    if (e->for_mac)
+        bb_test_pusch_uci(&user->grant, e->handles[index], uci);
+    else
+        bb_draw_pusch_uci(&e->random, &user->grant, uci);
+    const struct process *earlier = draw_block(e, number, user);
+    struct bb_block *block = &e->sent.blocks[index];
+    *block = e->sent.common;
+    block->rnti = user->grant.rnti;
+    block->harq_id = user->grant.harq_id;
+    block->tb_bits = user->transport.tb_bits;
+    block->crc_ok = block->tb_bits && !is_silent(e, BB_PUSCH);
+    block->payload = e->bytes + user->first_byte;
+    block->uci = bb_grant_has_uci(&user->grant) ? uci : NULL;
+    if (is_silent(e, BB_PUSCH))
+        withhold(uci);
+    else
+        bb_ue_pusch_send(e->transmitter, &e->cpu, &e->plan, user, block->payload, uci, e->user_grid);
+    return earlier;
+}
+
+/* From `user_grid` through the channel that was drawn last. Two hops may share PRBs. */
+static void propagate(struct bb_emulator *e, const struct bb_extent *extents, int count)
+{
+    bool passed[BB_MAX_PRBS] = {0};
+    for (const struct bb_extent *extent = extents; extent < extents + count; extent++)
+        for (int prb = extent->prb_start; prb < extent->prb_start + extent->prbs; passed[prb++] = true)
+            if (!passed[prb])
+                bb_channel_pass(e->channel, &e->cpu, prb, e->user_grid, e->grid);
+}
+
+static void send_user(struct bb_emulator *e, int64_t number, const struct bb_user *user, const struct bb_grant *grant)
+{
+    const struct process *earlier = transmit(e, number, user);
+    if (is_silent(e, BB_PUSCH))
+        return;
     if (earlier && !e->independent) {
         struct bb_random random = earlier->channel;
         double seconds = (double)(number - earlier->number) * (double)bb_cell_slot_ns(&e->cell) * 1e-9;
-        bb_channel_apply(e->channel, &e->cpu, &random, seconds, &user->grant, e->layer_grid, e->grid);
+        bb_channel_draw(e->channel, &random, seconds, grant->dmrs.layers);
     } else {
-        bb_channel_apply(e->channel, &e->cpu, &e->random, 0, &user->grant, e->layer_grid, e->grid);
+        bb_channel_draw(e->channel, &e->random, 0, grant->dmrs.layers);
+    }
+    struct bb_extent segments[BB_MAX_SEGMENTS];
+    propagate(e, segments, bb_grant_segments(grant, segments));
+}
+
+/* From `user_grid` to the segment's rows of `layer_grid`. */
+static void gather(struct bb_emulator *e, const struct bb_user *segment)
+{
+    const struct bb_grant *grant = &segment->grant;
+    for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++) {
+        int row = bb_region_first_layer(&e->plan.regions[e->plan.region_of_prb[prb]], (int)(segment - e->plan.users));
+        for (int layer = 0; layer < grant->dmrs.layers; layer++) {
+            if (grant->symbols < BB_SYMBOLS)
+                memset(e->layer_grid + bb_grid_index(e->cell.max_layers, prb, row + layer, 0), 0,
+                       BB_PRB_ELEMENTS * sizeof *e->layer_grid);
+            memcpy(e->layer_grid + bb_grid_index(e->cell.max_layers, prb, row + layer, grant->symbol_start),
+                   e->user_grid + bb_grid_index(grant->dmrs.layers, prb, layer, grant->symbol_start),
+                   (size_t)grant->symbols * BB_SUBCARRIERS * sizeof *e->layer_grid);
+        }
     }
 }
 
 /* All users cross the channel at once, so that a large grid is gone through once and not for each of them. */
 static void send_with_sounding(struct bb_emulator *e, int64_t number)
 {
-    struct bb_work work = {.cell = e->cell, .plan = &e->plan, .streams = e->layer_grid, .qam_indices = e->qam_indices};
-    work.cell.weighting = BB_WEIGHTS_SOUNDED; /* for a grid of layers */
-    for (const struct bb_user *user = e->plan.users; user < e->plan.users + e->plan.user_count; user++)
-        encode_block(e, number, user, e->qam_indices + user->first_point);
-    bb_cpu_modulate(&e->cpu, &work, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
-    bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
+    for (const struct bb_user *user = e->plan.users; user < e->plan.users + e->plan.grant_count; user++) {
+        transmit(e, number, user);
+        BB_EACH_SEGMENT (segment, &e->plan, user)
+            gather(e, segment);
+    }
+    if (!is_silent(e, BB_PUSCH))
+        bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
     bb_fading_sound(e->fading, &e->cpu, e->request ? &e->request->sounding : &e->sounding, number, e->grid);
 }
 
 /* Random 16QAM on every resource element of the carrier, through a channel of its own. */
 static void add_interferer(struct bb_emulator *e)
 {
-    const struct bb_grant everywhere = {.prbs = e->cell.prbs, .dmrs.layers = 1};
     const struct bb_complex *points = bb_tables()->points[1];
-    int count = e->cell.prbs * BB_PRB_ELEMENTS;
-    bb_random_bytes(&e->random, e->qam_indices, (size_t)count);
-    for (int i = 0; i < count; i++)
-        e->layer_grid[i] = bb_cscale(points[e->qam_indices[i] % 16], e->interferer_amplitude);
-    bb_channel_apply(e->channel, &e->cpu, &e->random, 0, &everywhere, e->layer_grid, e->grid);
+    for (int prb = 0; prb < e->cell.prbs; prb++) {
+        uint8_t picks[BB_PRB_ELEMENTS];
+        bb_random_bytes(&e->random, picks, sizeof picks);
+        for (int i = 0; i < BB_PRB_ELEMENTS; i++)
+            e->user_grid[prb * BB_PRB_ELEMENTS + i] = bb_cscale(points[picks[i] % 16], e->interferer_amplitude);
+    }
+    bb_channel_draw(e->channel, &e->random, 0, 1);
+    propagate(e, &(struct bb_extent){.prbs = e->cell.prbs}, 1);
 }
 
 static void make_samples(const struct bb_emulator *e, char *samples)
@@ -194,33 +283,106 @@ static void make_samples(const struct bb_emulator *e, char *samples)
     }
 }
 
+static void send_pucch(struct bb_emulator *e, int64_t number, const struct bb_pdu *pdu)
+{
+    const struct bb_pucch *pucch = &pdu->pucch;
+    struct bb_pucch_result *sent = &e->sent.pucchs[e->sent.pucch_count++];
+    *sent = (struct bb_pucch_result){.rnti = pucch->rnti,
+                                     .format = pucch->format,
+                                     .detected = !is_silent(e, BB_PUCCH),
+                                     .sinr_db = NAN,
+                                     .power_dbfs = NAN,
+                                     .timing_advance_ns = NAN};
+    if (e->for_mac)
+        bb_test_pucch_uci(pucch, pdu->handle, &sent->uci);
+    else
+        bb_draw_pucch_uci(&e->random, pucch, &sent->uci);
+    if (!sent->detected) {
+        withhold(&sent->uci);
+        return;
+    }
+    int second = pucch->second_hop_prb.given ? pucch->second_hop_prb.value : pucch->prb_start;
+    const struct bb_extent hops[] = {{0, pucch->prb_start, pucch->prbs}, {0, second, pucch->prbs}};
+    for (int hop = 0; hop < BB_COUNT(hops); hop++)
+        memset(e->user_grid + bb_grid_index(1, hops[hop].prb_start, 0, 0), 0,
+               bb_grid_index(1, pucch->prbs, 0, 0) * sizeof *e->user_grid);
+    bb_ue_send_pucch(&e->cell, number, pucch, &sent->uci, e->user_grid);
+    bb_channel_draw(e->channel, &e->random, 0, 1);
+    propagate(e, hops, BB_COUNT(hops));
+}
+
+static void begin_occasion(struct bb_emulator *e, int64_t number, const struct bb_prach *prach)
+{
+    int preamble = is_silent(e, BB_PRACH) ? BB_NO_PREAMBLE
+                   : e->for_mac           ? bb_test_preamble(&e->cell, number, prach)
+                   : e->preamble.given    ? e->preamble.value
+                                          : bb_random_below(&e->random, BB_PREAMBLES);
+    bb_random_access_begin(e->access, &e->random, number, prach, preamble);
+}
+
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples)
 {
-    bb_plan_make(&emulator->plan, &emulator->cell, number, grants, count);
-    bb_noise_draw(&emulator->noise, &emulator->random, emulator->grid,
-                  bb_grid_index(emulator->cell.antennas, emulator->cell.prbs, 0, 0));
-    if (emulator->fading)
-        send_with_sounding(emulator, number);
+    struct bb_emulator *e = emulator;
+    size_t elements = bb_grid_index(e->cell.antennas, e->cell.prbs, 0, 0);
+    bool has_prach = bb_emulator_goes_on(e, number);
+    e->sent.number = number;
+    e->sent.common = (struct bb_block){
+        .sfn = bb_cell_sfn(&e->cell, number), .slot = bb_cell_slot_in_frame(&e->cell, number), .sinr_db = NAN};
+    e->sent.block_count = count;
+    e->sent.pucch_count = e->sent.occasions = e->sent.preamble_count = 0;
+    bb_plan_make(&e->plan, &e->cell, number, grants, count);
+    if (has_prach)
+        memset(e->grid, 0, elements * sizeof *e->grid);
+    else
+        bb_noise_draw(&e->noise, &e->random, e->grid, elements);
+    if (e->fading)
+        send_with_sounding(e, number);
     else
         for (int i = 0; i < count; i++)
-            send_user(emulator, number, &emulator->plan.users[i]);
-    for (int i = 0; i < emulator->interferers; i++)
-        add_interferer(emulator);
-    make_samples(emulator, samples);
+            send_user(e, number, &e->plan.users[i], &grants[i]);
+    if (e->request)
+        BB_EACH_PDU (pdu, e->request, BB_PUCCH)
+            send_pucch(e, number, pdu);
+    for (int i = 0; i < e->interferers; i++)
+        add_interferer(e);
+    make_samples(e, samples);
+    if (has_prach)
+        bb_random_access_add(e->access, &e->random, number, samples, &e->sent);
 }
 
-void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples)
+void bb_emulator_send(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples)
 {
-    emulator->request = request;
     struct bb_grant grants[BB_MAX_USERS];
     int count = 0;
     BB_EACH_PDU (pdu, request, BB_PUSCH) {
         emulator->handles[count] = pdu->handle;
         grants[count++] = pdu->grant;
     }
+    if (emulator->access)
+        BB_EACH_PDU (pdu, request, BB_PRACH)
+            if (!pdu->prach.slots_ago)
+                begin_occasion(emulator, request->number, &pdu->prach);
+    emulator->request = request;
     bb_emulator_slot(emulator, request->number, grants, count, samples);
     emulator->request = NULL;
+}
+
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples)
+{
+    emulator->for_mac = true;
+    bb_emulator_send(emulator, request, samples);
+    emulator->for_mac = false;
+}
+
+bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number)
+{
+    return emulator->access && bb_random_access_is_open(emulator->access, number);
+}
+
+const struct bb_results *bb_emulator_sent(const struct bb_emulator *emulator)
+{
+    return &emulator->sent;
 }
 
 float bb_emulator_gain(const struct bb_emulator *emulator)

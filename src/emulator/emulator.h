@@ -1,9 +1,10 @@
-/* Plays a cell's users and its radio: random blocks, through a fading channel and noise, to 16-bit samples or, with
- * split 7.2, to packed PRBs. Seeded, and allocation-free after creation. One thread. */
+/* Plays a cell's users and its radio: random blocks, UCI and preambles, through a fading channel and noise, to 16-bit
+ * samples or, with split 7.2, to packed PRBs. Seeded, and allocation-free after creation. One thread. */
 #ifndef BB_EMULATOR_EMULATOR_H
 #define BB_EMULATOR_EMULATOR_H
 
 #include "phy/request.h"
+#include "phy/results.h"
 #include "propagation/channel.h"
 
 struct bb_emulator_options {
@@ -22,6 +23,9 @@ struct bb_emulator_options {
      * is drawn for each slot, and arrives `inr_db` above the noise. */
     int64_t interferers;
     double inr_db;
+    double noise_dbfs;           /* per resource element; with 0, the samples have a level that suits 16 bits */
+    unsigned silent;             /* channels whose UEs send nothing, with a bit for each enum bb_channel_id */
+    struct bb_optional preamble; /* of each occasion; a random one unless it is given */
 };
 
 /* The entries of a table of struct bb_option that fill those two in. */
@@ -45,8 +49,18 @@ void bb_emulator_destroy(struct bb_emulator *emulator);
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
 
-/* The same for the test MAC's slot, with its SRS and the blocks of bb_test_block. */
+/* The same for a request with any channels. Each PRACH occasion gets one preamble, and a long one goes on in the slots
+ * that follow. A PUCCH or a preamble has the power of a layer, and draws a channel of its own, with sounding too. */
+void bb_emulator_send(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples);
+
+/* The same for the test MAC's slot, with the blocks of bb_test_block and the signals of emulator/test_signals.h. */
 void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples);
+
+/* Whether a PRACH occasion of an earlier slot goes on in this one. */
+bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number);
+
+/* What a perfect receiver would report of the last slot, without measurements. It lasts until the next. */
+const struct bb_results *bb_emulator_sent(const struct bb_emulator *emulator);
 
 /* The RMS of one layer in the samples, per antenna and resource element, through a transform that keeps energy. */
 float bb_emulator_gain(const struct bb_emulator *emulator);

@@ -39,6 +39,7 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
         cell->split = bb_recording_writer_split(radio->record_path, cell);
     if (radio->grants_path) {
         cell->max_layers = bb_cell_layer_room(cell);
+        cell->has_prach = cell->split == BB_SPLIT_8;
         if (!(uplink->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }

@@ -8,6 +8,7 @@
 #include "base/bell.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "config/cell_request.h"
 #include "emulator/ue_receivers.h"
 #include "fronthaul/packet_port.h"
 #include "fronthaul/transport/packet_socket.h"
@@ -53,6 +54,8 @@ struct bb_ru_downlink {
     int64_t first_slot, whole, incomplete; /* the first is the earliest of the users' */
     int64_t counted_end;                   /* it passes end_slot if slots came before that was known */
     struct bb_ue_totals users[BB_MAX_USERS];
+    struct bb_control_totals control[BB_CHANNELS];
+    struct bb_slot_request request; /* of the slot that is being decoded */
 };
 
 static enum bb_slot_answer open_slot(void *context, int64_t number, struct bb_slot_buffer *lent)
@@ -104,10 +107,18 @@ static void take_datagram(void *context, int socket, const uint8_t *bytes, size_
         bb_assembler_add_frame(ru->assembler, &frame, arrival_ns);
 }
 
+/* Whether the configuration gives the daemon anything to send. */
+static bool is_due(const struct bb_ru_downlink *ru, int64_t number)
+{
+    const struct bb_cell_config *config = &ru->config;
+    return bb_cell_config_users_in(config, number) ||
+           bb_control_due_in(&config->control, &config->cell, number).channels;
+}
+
 static bool is_over(const struct bb_ru_downlink *ru)
 {
     int64_t last = atomic_load(&ru->end_slot) - 1;
-    while (last > ru->newest && last < INT64_MAX - 1 && !bb_cell_config_users_in(&ru->config, last))
+    while (last > ru->newest && last < INT64_MAX - 1 && !is_due(ru, last))
         last--;
     return last <= ru->newest || bb_now_ns() > atomic_load(&ru->until_ns);
 }
@@ -153,27 +164,54 @@ static void count_block(struct bb_ru_downlink *ru, int64_t number, const struct 
     list_block(ru, block);
 }
 
-/* The MAC checks the bytes. */
-static void decode_for_mac(const struct bb_ru_downlink *ru, const struct buffer *buffer)
+static void verify_control(struct bb_ru_downlink *ru, const struct buffer *buffer)
 {
-    struct bb_slot_request request;
-    bb_side_channel_take(ru->link, BB_DOWNLINK, buffer->number, &request);
-    struct bb_grant grants[BB_MAX_USERS];
-    int count = bb_request_grants(&request, grants);
-    if (!count)
+    const struct bb_slot_request *request = &ru->request;
+    for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++)
+        if (pdu->channel == BB_SSB || pdu->channel == BB_PDCCH ||
+            (pdu->channel == BB_CSI_RS && !pdu->csi_rs.zero_power)) {
+            ru->control[pdu->channel].heard++;
+            ru->control[pdu->channel].wrong += !bb_ue_receivers_verify(ru->ues, request, pdu, buffer->samples);
+        }
+}
+
+/* The MAC checks the bytes. */
+static void decode_for_mac(struct bb_ru_downlink *ru, const struct buffer *buffer)
+{
+    struct bb_slot_request *request = &ru->request;
+    bb_side_channel_take(ru->link, BB_DOWNLINK, buffer->number, request);
+    if (!request->count)
         return;
+    bb_ue_receivers_play(ru->ues, request, buffer->samples);
+    if (buffer->whole)
+        verify_control(ru, buffer);
     struct bb_block blocks[BB_MAX_USERS];
-    bb_ue_receivers_decode(ru->ues, buffer->number, grants, count, buffer->samples);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < request->counts[BB_PDSCH]; i++) {
         blocks[i] = *bb_ue_receivers_block(ru->ues, i);
         list_block(ru, &blocks[i]);
     }
-    bb_side_channel_report(ru->link, &request, blocks);
+    if (request->counts[BB_PDSCH])
+        bb_side_channel_report(ru->link, request, blocks);
+}
+
+/* The request has the users in their order, but for those that sit the slot out. */
+static void decode_configured(struct bb_ru_downlink *ru, const struct buffer *buffer)
+{
+    const struct bb_cell_config *config = &ru->config;
+    bb_cell_request(&ru->request, config, &config->cell, buffer->number, BB_ALL_CHANNELS);
+    bb_ue_receivers_play(ru->ues, &ru->request, buffer->samples);
+    verify_control(ru, buffer);
+    for (int i = 0, user = 0; i < ru->request.counts[BB_PDSCH]; i++, user++) {
+        const struct bb_block *block = bb_ue_receivers_block(ru->ues, i);
+        while (config->users[user].rnti != block->rnti)
+            user++;
+        if (buffer->number >= ru->users[user].first_slot)
+            count_block(ru, buffer->number, block, &ru->users[user]);
+    }
 }
 
 static void decode_slot(struct bb_ru_downlink *ru, const struct buffer *buffer)
 {
-    const struct bb_cell_config *config = &ru->config;
     if (buffer->number >= atomic_load(&ru->end_slot))
         return;
     ru->counted_end = bb_max64(ru->counted_end, buffer->number + 1);
@@ -181,12 +219,8 @@ static void decode_slot(struct bb_ru_downlink *ru, const struct buffer *buffer)
     ru->whole += buffer->whole;
     if (ru->link)
         decode_for_mac(ru, buffer);
-    if (ru->link || !buffer->whole)
-        return;
-    bb_ue_receivers_decode(ru->ues, buffer->number, config->users, config->user_count, buffer->samples);
-    for (int i = 0; i < config->user_count; i++)
-        if (buffer->number >= ru->users[i].first_slot)
-            count_block(ru, buffer->number, bb_ue_receivers_block(ru->ues, i), &ru->users[i]);
+    else if (buffer->whole)
+        decode_configured(ru, buffer);
 }
 
 static void *decode(void *argument)
@@ -212,12 +246,13 @@ static void *decode(void *argument)
     }
 }
 
-/* The daemon needs an uplink slot for its clock, and with precoding the user's sounding. */
-static int64_t first_slot_of(const struct bb_cell_config *config, int rnti, int64_t number)
+/* The daemon needs an uplink slot for its clock, and with precoding the user's sounding. Control channels
+ * have no user. */
+static int64_t first_slot_of(const struct bb_cell_config *config, const struct bb_grant *user, int64_t number)
 {
     int64_t slot_us = bb_cell_slot_ns(&config->cell) / BB_US, wait_us = config->downlink.lead_us;
-    if (config->downlink.weighting == BB_WEIGHTS_SOUNDED) {
-        while (!bb_srs_is_due(&config->sounding.users[bb_sounding_find(&config->sounding, rnti)], number))
+    if (user && config->downlink.weighting == BB_WEIGHTS_SOUNDED) {
+        while (!bb_srs_is_due(&config->sounding.users[bb_sounding_find(&config->sounding, user->rnti)], number))
             number++;
         wait_us += config->deadline_us;
     }
@@ -290,9 +325,11 @@ struct bb_ru_downlink *bb_ru_downlink_start(const struct bb_cell_config *config,
     ru->first_slot = link ? first_slot : INT64_MAX;
     ru->until_ns = BB_NEVER;
     for (int i = 0; i < config->downlink.user_count; i++) {
-        ru->users[i].first_slot = first_slot_of(config, config->downlink.users[i].rnti, first_slot);
+        ru->users[i].first_slot = first_slot_of(config, &config->downlink.users[i], first_slot);
         ru->first_slot = bb_min64(ru->first_slot, ru->users[i].first_slot);
     }
+    if (bb_control_has(&config->control, BB_DOWNLINK))
+        ru->first_slot = bb_min64(ru->first_slot, first_slot_of(config, NULL, first_slot));
     ru->newest = ru->first_slot - 1;
     if (set_up(ru, air, error) && start_thread(ru, receive, error) && start_thread(ru, decode, error))
         return ru;
@@ -322,10 +359,11 @@ struct bb_downlink_totals bb_ru_downlink_totals(const struct bb_ru_downlink *ru)
                                         ru->incomplete + ru->unread_incomplete,
                                         ru->unread_whole,
                                         bb_assembler_stats(ru->assembler),
-                                        ru->users};
+                                        ru->users,
+                                        ru->control};
     int64_t end = bb_max64(ru->end_slot, bb_max64(ru->counted_end, ru->unread_end));
     for (int64_t number = ru->first_slot; number < end; number++)
-        totals.due += bb_cell_config_users_in(&ru->config, number) > 0;
+        totals.due += is_due(ru, number);
     return totals;
 }
 

@@ -27,11 +27,16 @@ struct bb_ue_totals {
     double sinr_db; /* summed */
 };
 
+struct bb_control_totals {
+    int64_t heard, wrong;
+};
+
 struct bb_downlink_totals {
     int64_t due, whole, incomplete; /* slots */
     int64_t undecoded;              /* of the whole ones, which came faster than the UEs decode */
     const struct bb_rx_stats *packets;
-    const struct bb_ue_totals *users; /* by downlink.users */
+    const struct bb_ue_totals *users;        /* by downlink.users */
+    const struct bb_control_totals *control; /* by enum bb_channel_id */
 };
 
 /* Once it has finished. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "config/cell_request.h"
 #include "kernels/ofdm/cpu/ifft.h"
 #include "phy/sch/block.h"
 
@@ -13,59 +14,43 @@ enum { RETRY_NS = 20 * BB_MS, PATIENCE_SECONDS = 10 };
 
 struct run {
     struct bb_ru_uplink *ru;
+    struct bb_slot_request *request;
     char *samples, *floats;
     int64_t start_ns; /* when the first slot began on the air; 0 until something is to be sent */
     double slot_ns;
 };
 
-static void list_blocks(struct bb_ru_uplink *ru, int64_t number, const struct bb_grant *grants, int count)
+static void note_sent(struct bb_ru_uplink *ru)
 {
-    const struct bb_cell *cell = &ru->config->cell;
+    const struct bb_results *sent = bb_emulator_sent(ru->emulator);
+    for (int i = 0; i < sent->block_count; i++)
+        ru->blocks_sent += sent->blocks[i].tb_bits > 0;
+    ru->pucchs_sent += sent->pucch_count;
+    ru->preambles_sent += sent->preamble_count;
+    if (!ru->blocks)
+        return;
     flockfile(ru->blocks);
-    for (int i = 0; i < count; i++) {
-        struct bb_block block = {.sfn = bb_cell_sfn(cell, number),
-                                 .slot = bb_cell_slot_in_frame(cell, number),
-                                 .rnti = grants[i].rnti,
-                                 .harq_id = grants[i].harq_id,
-                                 .crc_ok = true,
-                                 .sinr_db = NAN};
-        block.payload = bb_emulator_block(ru->emulator, i, &block.tb_bits);
-        bb_block_print(ru->blocks, ru->config->name, &block);
-    }
+    for (int i = 0; i < sent->block_count; i++)
+        bb_block_print(ru->blocks, ru->config->name, &sent->blocks[i]);
+    bb_pucch_print(ru->blocks, ru->config->name, sent, 0);
+    bb_prach_print(ru->blocks, ru->config->name, sent, 0);
     funlockfile(ru->blocks);
-}
-
-static void emulate_for_mac(const struct run *p, int64_t number, bool uplink)
-{
-    struct bb_ru_uplink *ru = p->ru;
-    struct bb_slot_request request;
-    bb_side_channel_take(ru->link, BB_UPLINK, number, &request);
-    if (uplink)
-        bb_emulator_play(ru->emulator, &request, p->samples);
-    struct bb_grant grants[BB_MAX_USERS];
-    int count = bb_request_grants(&request, grants);
-    if (ru->blocks)
-        list_blocks(ru, number, grants, count);
-    ru->blocks_sent += count;
 }
 
 static bool emulate_slot(struct run *p, int64_t number, bool uplink, struct bb_error *error)
 {
     struct bb_ru_uplink *ru = p->ru;
-    if (ru->link) {
-        emulate_for_mac(p, number, uplink);
-        return true;
-    }
-    struct bb_grant from_file[BB_MAX_USERS];
-    const struct bb_grant *grants = ru->grants ? from_file : ru->config->users;
-    int count = bb_cell_config_users_in(ru->config, number);
-    if (ru->grants && !bb_grants_file_read(ru->grants, number, from_file, &count, error))
+    if (ru->link)
+        bb_side_channel_take(ru->link, BB_UPLINK, number, p->request);
+    else
+        bb_cell_request(p->request, ru->config, &ru->config->cell, number,
+                        ru->grants ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS);
+    if (ru->grants && !bb_grants_file_fill(ru->grants, p->request, error))
         return false;
-    if (uplink || ru->record)
-        bb_emulator_slot(ru->emulator, number, grants, count, p->samples);
-    if (ru->blocks)
-        list_blocks(ru, number, grants, count);
-    ru->blocks_sent += count;
+    if (uplink || ru->record) {
+        (ru->link ? bb_emulator_play : bb_emulator_send)(ru->emulator, p->request, p->samples);
+        note_sent(ru);
+    }
     return true;
 }
 
@@ -161,7 +146,8 @@ static bool run_slots(struct run *p, struct bb_error *error)
     for (; ru->slots_done < ru->slots && !atomic_load(ru->stop); ru->slots_done++) {
         int64_t number = ru->first_slot + ru->slots_done;
         bool uplink = bb_cell_uplink_symbols(&ru->config->cell, number) == BB_ALL_SYMBOLS ||
-                      bb_cell_config_has_work_in(ru->config, number);
+                      bb_cell_config_has_work_in(ru->config, number) ||
+                      (ru->emulator && bb_emulator_goes_on(ru->emulator, number));
         if (p->start_ns && bb_now_ns() - p->start_ns > ru->most_ns)
             break;
         if (!(ru->replay ? replay_slot(p, &uplink, error) : emulate_slot(p, number, uplink, error)))
@@ -185,8 +171,10 @@ bool bb_ru_uplink_run(struct bb_ru_uplink *ru, struct bb_error *error)
                     .slot_ns = floor((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale)};
     size_t bytes = bb_cell_row_offset(&config->cell, BB_SYMBOLS, 0);
     bool floats = ru->replay && ru->replay_cell.sample_format == BB_SAMPLES_CF32;
-    bool ok = (p.samples = bb_memory_allocate(bytes, true, error)) &&
+    bool ok = (p.request = bb_memory_zeros(sizeof *p.request, error)) &&
+              (p.samples = bb_memory_allocate(bytes, true, error)) &&
               (!floats || (p.floats = bb_memory_allocate(2 * bytes, true, error))) && run_slots(&p, error);
+    free(p.request);
     free(p.samples);
     free(p.floats);
     return ok;

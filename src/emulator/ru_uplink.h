@@ -36,7 +36,7 @@ struct bb_ru_uplink {
     struct bb_recording_writer *record;
 
     /* Results. */
-    int64_t slots_done, slots_sent, blocks_sent;
+    int64_t slots_done, slots_sent, blocks_sent, pucchs_sent, preambles_sent;
     bool reached_end; /* of the recording */
     int64_t elapsed_ns, most_behind_ns;
     int64_t end_ns; /* of the last slot on the air */

@@ -1,32 +1,18 @@
 #include "emulator/test_signals.h"
 
-static void draw_fields(struct bb_random *random, const int counts[BB_UCI_KINDS], struct bb_uci *uci)
-{
-    *uci = (struct bb_uci){0};
-    for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
-        struct bb_uci_field *field = &uci->fields[kind];
-        field->count = counts[kind];
-        field->ok = counts[kind] > 0;
-        for (int bit = 0; bit < field->count; bit += 32)
-            field->words[bit / 32] = (uint32_t)(bb_random_next(random) >> (64 - bb_min(field->count - bit, 32)));
-    }
-}
-
-void bb_draw_pucch_uci(struct bb_random *random, const struct bb_pucch *pucch, struct bb_uci *uci)
-{
-    draw_fields(random, pucch->bits, uci);
-    /* TS 38.213 9.2.4 and 9.2.5.1: these say that the request is positive by being sent at all. */
-    bool by_presence = pucch->format == 1 || (pucch->format == 0 && !pucch->bits[BB_UCI_HARQ]);
-    if (by_presence && pucch->bits[BB_UCI_SR])
-        uci->fields[BB_UCI_SR].words[0] = 1;
-}
+#include "emulator/ue_pucch.h"
 
 void bb_draw_pusch_uci(struct bb_random *random, const struct bb_grant *grant, struct bb_uci *uci)
 {
     const int counts[BB_UCI_KINDS] = {[BB_UCI_HARQ] = grant->uci.harq_bits,
                                       [BB_UCI_CSI1] = grant->uci.csi1_bits,
                                       [BB_UCI_CSI2] = grant->uci.csi2_bits};
-    draw_fields(random, counts, uci);
+    for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
+        struct bb_uci_field *field = &uci->fields[kind];
+        *field = (struct bb_uci_field){.count = counts[kind], .ok = counts[kind] > 0};
+        for (int bit = 0; bit < field->count; bit += 32)
+            field->words[bit / 32] = (uint32_t)(bb_random_next(random) >> (64 - bb_min(field->count - bit, 32)));
+    }
 }
 
 void bb_test_pucch_uci(const struct bb_pucch *pucch, uint32_t handle, struct bb_uci *uci)

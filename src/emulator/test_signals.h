@@ -7,8 +7,7 @@
 #include "nr/prach.h"
 #include "nr/pucch.h"
 
-/* Random bits for a PUCCH or a PUSCH, in fields that are `ok`. */
-void bb_draw_pucch_uci(struct bb_random *random, const struct bb_pucch *pucch, struct bb_uci *uci);
+/* Random bits for a PUSCH, in fields that are `ok`. */
 void bb_draw_pusch_uci(struct bb_random *random, const struct bb_grant *grant, struct bb_uci *uci);
 
 /* Those of a PDU with this handle. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/ue_control.h"
 #include "kernels/ofdm/cpu/fft.h"
 #include "kernels/ofdm/cpu/pack.h"
 #include "kernels/ofdm/level.h"
@@ -247,6 +248,14 @@ void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const s
     static const struct bb_sounding none;
     bb_request_of_users(&ues->request, &ues->cell, number, grants, count, &none);
     bb_ue_receivers_play(ues, &ues->request, samples);
+}
+
+bool bb_ue_receivers_verify(const struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                            const struct bb_pdu *pdu, const void *samples)
+{
+    const struct bb_ue_control_slot slot = {
+        &ues->cell, request->number, request->codebook, ues->grid, bb_downlink_gain(&ues->cell), samples};
+    return bb_ue_control_verify(&slot, pdu);
 }
 
 const struct bb_block *bb_ue_receivers_block(const struct bb_ue_receivers *ues, int grant)

@@ -32,6 +32,11 @@ void bb_ue_receivers_play(struct bb_ue_receivers *ues, const struct bb_slot_requ
 void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grants, int count,
                             const void *samples);
 
+/* Whether the last slot had an SSB, a DCI or a CSI-RS of its request as it should be. That is judged at the antennas,
+ * without channel or noise; see emulator/ue_control.h. */
+bool bb_ue_receivers_verify(const struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                            const struct bb_pdu *pdu, const void *samples);
+
 /* What a grant's user made of the last slot. With `crc_ok`, `sinr_db` is measured on the data, against the symbols that
  * must have been sent. Without, it is the estimate from DM-RS, which is blind to what leaks from orthogonal ports. */
 const struct bb_block *bb_ue_receivers_block(const struct bb_ue_receivers *ues, int grant);

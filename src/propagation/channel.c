@@ -30,7 +30,7 @@ static const struct model {
 
 struct bb_channel {
     struct bb_channel_options options;
-    int antennas;
+    int antennas, layers;
     int steps; /* through the slot: 1 for a channel that holds still */
     double symbol_seconds;
     struct bb_delay_line line;
@@ -63,7 +63,8 @@ void bb_delay_line_make(struct bb_delay_line *line, const struct bb_cell *cell,
         power += pow(10, model->power_db[tap] / 10);
     for (int tap = 0, width = cell->prbs * BB_SUBCARRIERS, middle = width / 2; tap < model->taps; tap++) {
         line->amplitude[tap] = (float)sqrt(pow(10, model->power_db[tap] / 10) / power);
-        double cycles = (model->delay_ns[tap] + options->delay_ns) * 1e-6 * cell->scs_khz;
+        line->delay_ns[tap] = model->delay_ns[tap] + options->delay_ns;
+        double cycles = line->delay_ns[tap] * 1e-6 * cell->scs_khz;
         for (int k = 0; k < width; k++)
             line->delays[k / BB_SUBCARRIERS][tap][k % BB_SUBCARRIERS] =
                 bb_cexpj((float)(2 * M_PI * remainder(cycles * (k - middle), 1)));
@@ -110,39 +111,58 @@ static void draw_tap(struct bb_channel *channel, struct bb_random *random, doubl
     }
 }
 
-void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random, double seconds,
-                      const struct bb_grant *grant, const struct bb_complex *layer_grid, struct bb_complex *grid)
+void bb_channel_draw(struct bb_channel *channel, struct bb_random *random, double seconds, int layers)
 {
-    int paths = channel->antennas * grant->dmrs.layers, symbols = BB_SYMBOLS / channel->steps;
-    for (int path = 0; path < paths; path++)
+    channel->layers = layers;
+    for (int path = 0; path < channel->antennas * layers; path++)
         for (int tap = 0; tap < channel->line.taps; tap++)
             draw_tap(channel, random, seconds, path, tap);
-    for (int prb = grant->prb_start; prb < grant->prb_start + grant->prbs; prb++)
-        for (int step = 0; step < channel->steps; step++) {
-            cpu->loops->matmul(&(struct bb_matmul_job){
-                .rows = paths,
-                .length = BB_SUBCARRIERS,
-                .inner = channel->line.taps,
-                .a = &channel->gains[step][0][0],
-                .a_row = BB_MAX_TAPS,
-                .b = &channel->line.delays[prb][0][0],
-                .b_inner = BB_SUBCARRIERS,
-                .out = &channel->matrix[0][0],
-                .out_row = BB_SUBCARRIERS,
-            });
-            cpu->loops->subcarrier_matmul(&(struct bb_subcarrier_matmul_job){
-                .rows = channel->antennas,
-                .columns = symbols,
-                .inner = grant->dmrs.layers,
-                .a = &channel->matrix[0][0],
-                .a_row = (size_t)grant->dmrs.layers * BB_SUBCARRIERS,
-                .b = layer_grid + bb_grid_index(grant->dmrs.layers, prb, 0, step * symbols),
-                .b_column = BB_SUBCARRIERS,
-                .b_inner = BB_PRB_ELEMENTS,
-                .out = grid + bb_grid_index(channel->antennas, prb, 0, step * symbols),
-                .out_row = BB_PRB_ELEMENTS,
-                .out_column = BB_SUBCARRIERS,
-                .add = true,
-            });
-        }
+}
+
+void bb_channel_pass(struct bb_channel *channel, const struct bb_cpu *cpu, int prb, const struct bb_complex *layer_grid,
+                     struct bb_complex *grid)
+{
+    int layers = channel->layers, symbols = BB_SYMBOLS / channel->steps;
+    for (int step = 0; step < channel->steps; step++) {
+        cpu->loops->matmul(&(struct bb_matmul_job){
+            .rows = channel->antennas * layers,
+            .length = BB_SUBCARRIERS,
+            .inner = channel->line.taps,
+            .a = &channel->gains[step][0][0],
+            .a_row = BB_MAX_TAPS,
+            .b = &channel->line.delays[prb][0][0],
+            .b_inner = BB_SUBCARRIERS,
+            .out = &channel->matrix[0][0],
+            .out_row = BB_SUBCARRIERS,
+        });
+        cpu->loops->subcarrier_matmul(&(struct bb_subcarrier_matmul_job){
+            .rows = channel->antennas,
+            .columns = symbols,
+            .inner = layers,
+            .a = &channel->matrix[0][0],
+            .a_row = (size_t)layers * BB_SUBCARRIERS,
+            .b = layer_grid + bb_grid_index(layers, prb, 0, step * symbols),
+            .b_column = BB_SUBCARRIERS,
+            .b_inner = BB_PRB_ELEMENTS,
+            .out = grid + bb_grid_index(channel->antennas, prb, 0, step * symbols),
+            .out_row = BB_PRB_ELEMENTS,
+            .out_column = BB_SUBCARRIERS,
+            .add = true,
+        });
+    }
+}
+
+struct bb_complex bb_channel_gain(const struct bb_channel *channel, int symbol, int antenna, int tap)
+{
+    return channel->gains[channel->steps > 1 ? symbol : 0][antenna][tap];
+}
+
+const struct bb_delay_line *bb_channel_line(const struct bb_channel *channel)
+{
+    return &channel->line;
+}
+
+double bb_channel_offset_hz(const struct bb_channel *channel)
+{
+    return channel->options.offset_hz;
 }

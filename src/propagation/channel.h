@@ -30,6 +30,7 @@ enum { BB_MAX_TAPS = 12 };
 struct bb_delay_line {
     int taps;
     float amplitude[BB_MAX_TAPS]; /* their powers add up to 1 */
+    double delay_ns[BB_MAX_TAPS]; /* rising, with that of the options */
     /* The product takes the matrix's conjugate. These conjugate delays, times the conjugate gains that the product
      * forms, give that. */
     struct bb_complex delays[BB_MAX_PRBS][BB_MAX_TAPS][BB_SUBCARRIERS];
@@ -49,9 +50,18 @@ struct bb_channel;
 struct bb_channel *bb_channel_create(const struct bb_cell *cell, const struct bb_channel_options *options);
 void bb_channel_destroy(struct bb_channel *channel);
 
-/* Draws a channel of unit mean power, and adds what the antennas receive of the grant's layers to `grid`. The same
- * state of `random` gives the same channel, as it is `seconds` later. */
-void bb_channel_apply(struct bb_channel *channel, const struct bb_cpu *cpu, struct bb_random *random, double seconds,
-                      const struct bb_grant *grant, const struct bb_complex *layer_grid, struct bb_complex *grid);
+/* Draws a channel of unit mean power for one slot. The same state of `random` gives the same channel, as it is
+ * `seconds` later. */
+void bb_channel_draw(struct bb_channel *channel, struct bb_random *random, double seconds, int layers);
+
+/* Adds what the antennas receive of the layers on one PRB to `grid`. */
+void bb_channel_pass(struct bb_channel *channel, const struct bb_cpu *cpu, int prb, const struct bb_complex *layer_grid,
+                     struct bb_complex *grid);
+
+/* Of a channel that was drawn for one layer. */
+struct bb_complex bb_channel_gain(const struct bb_channel *channel, int symbol, int antenna, int tap);
+
+const struct bb_delay_line *bb_channel_line(const struct bb_channel *channel);
+double bb_channel_offset_hz(const struct bb_channel *channel);
 
 #endif

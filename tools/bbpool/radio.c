@@ -25,6 +25,13 @@ static bool check_options(struct bb_radio *radio, struct bb_error *error)
     return bb_channel_model_named(radio->channel_name, &radio->air.channel.model, error);
 }
 
+static void print_uplink_control(const struct bb_ru_uplink *uplink)
+{
+    if (uplink->pucchs_sent || uplink->preambles_sent)
+        printf("  and %" PRId64 " PUCCH%s, %" PRId64 " preamble%s\n", uplink->pucchs_sent,
+               bb_plural(uplink->pucchs_sent), uplink->preambles_sent, bb_plural(uplink->preambles_sent));
+}
+
 static void print_uplink(const struct bb_ru_uplink *uplink)
 {
     const struct bb_cell_config *config = uplink->config;
@@ -33,6 +40,7 @@ static void print_uplink(const struct bb_ru_uplink *uplink)
     if (uplink->record) {
         printf("cell %s: recorded %" PRId64 " slot%s with %" PRId64 " block%s\n", config->name, uplink->slots_done,
                bb_plural(uplink->slots_done), uplink->blocks_sent, bb_plural(uplink->blocks_sent));
+        print_uplink_control(uplink);
         return;
     }
     struct bb_sender_counts packets = bb_sender_counts(uplink->sender);
@@ -41,9 +49,18 @@ static void print_uplink(const struct bb_ru_uplink *uplink)
         printf(" with %" PRId64 " block%s", uplink->blocks_sent, bb_plural(uplink->blocks_sent));
     printf(" in %.3f s, at most %.1f ms behind the pace; %" PRIu64 " packets, %" PRIu64 " dropped on purpose\n",
            (double)uplink->elapsed_ns * 1e-9, (double)uplink->most_behind_ns * 1e-6, packets.sent, packets.dropped);
+    print_uplink_control(uplink);
     if (packets.refused)
         bb_log(BB_LOG_WARNING, "cell %s: %s refused packets; is bbpoold running?", config->name,
                config->fronthaul.listen.text);
+}
+
+static void print_downlink_control(const struct bb_control_totals *totals)
+{
+    static const char *const names[BB_CHANNELS] = {[BB_SSB] = "SSB", [BB_PDCCH] = "PDCCH", [BB_CSI_RS] = "CSI-RS"};
+    for (int id = 0; id < BB_CHANNELS; id++)
+        if (totals[id].heard)
+            printf("  %s: %" PRId64 " heard, %" PRId64 " wrong\n", names[id], totals[id].heard, totals[id].wrong);
 }
 
 static void print_downlink(const struct bb_ru_uplink *uplink, struct bb_downlink_totals totals)
@@ -60,6 +77,7 @@ static void print_downlink(const struct bb_ru_uplink *uplink, struct bb_downlink
                " C-plane messages\n",
                bb_counter_get(&arrivals->early), bb_counter_get(&arrivals->on_time), bb_counter_get(&arrivals->late),
                bb_counter_get(&totals.packets->counts[BB_RX_CONTROL]));
+    print_downlink_control(totals.control);
     for (int i = 0; i < config->downlink.user_count; i++) {
         const struct bb_ue_totals *user = &totals.users[i];
         printf("  RNTI %d: %" PRId64 " block%s, %" PRId64 " failed, %" PRId64 " wrong", config->downlink.users[i].rnti,

@@ -1,0 +1,204 @@
+#include "emulator/random_access.h"
+
+#include <stdlib.h>
+
+#include "emulator/ue_prach.h"
+#include "kernels/common/cpu/matmul.h"
+
+struct occasion {
+    struct bb_prach prach;
+    int64_t number, last_slot;
+    struct bb_ue_preamble preamble;
+    struct bb_random channel; /* the state that it is drawn from */
+};
+
+struct bb_random_access {
+    struct bb_cell cell;
+    const struct bb_cpu *cpu;
+    struct bb_channel *channel;
+    const struct bb_noise *noise;
+    float gain;
+    struct bb_ue_prach *ue;
+    int count;
+    struct occasion occasions[2 * BB_MAX_PRACHS];
+    struct bb_complex *echoes; /* [tap][sample of the slot]: a preamble as late as each tap makes it */
+    struct bb_complex *rows;   /* what the antennas receive, laid out like the samples */
+    struct bb_complex gains[BB_MAX_ANTENNAS][BB_MAX_TAPS];
+};
+
+struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, const struct bb_cpu *cpu,
+                                                 struct bb_channel *channel, const struct bb_noise *noise, float gain)
+{
+    struct bb_random_access *access = malloc(sizeof *access);
+    if (!access)
+        return NULL;
+    size_t bytes = BB_SYMBOLS * (size_t)bb_cell_row_samples(cell) * sizeof(struct bb_complex);
+    *access = (struct bb_random_access){*cell, cpu, channel, noise, gain, .ue = bb_ue_prach_create(cell)};
+    access->echoes = malloc(BB_MAX_TAPS * bytes);
+    access->rows = malloc((size_t)cell->antennas * bytes);
+    if (access->ue && access->echoes && access->rows)
+        return access;
+    bb_random_access_destroy(access);
+    return NULL;
+}
+
+void bb_random_access_destroy(struct bb_random_access *access)
+{
+    if (!access)
+        return;
+    bb_ue_prach_destroy(access->ue);
+    free(access->echoes);
+    free(access->rows);
+    free(access);
+}
+
+static void forget_before(struct bb_random_access *access, int64_t number)
+{
+    int kept = 0;
+    for (int i = 0; i < access->count; i++)
+        if (access->occasions[i].last_slot >= number)
+            access->occasions[kept++] = access->occasions[i];
+    access->count = kept;
+}
+
+/* No delay leaves the first half of a short preamble's zone or prefix, which at some settings are very narrow. */
+static double draw_delay_ns(const struct bb_cell *cell, const struct bb_prach *prach, struct bb_random *random)
+{
+    enum { STEP_NS = 100, LONG_STEPS = 10, SHORT_STEPS = 9 };
+    struct bb_prach_place place = bb_prach_place(cell, prach, 0);
+    int shift = bb_prach_shift_step(prach->format, prach->restricted_set, prach->zero_correlation_zone);
+    double zone = shift ? (double)shift / bb_prach_shape(prach->format)->length : 1;
+    double half_ns =
+        0.5e9 / bb_prach_spacing_hz(cell, prach->format) * fmin(zone, (place.body - place.start) / place.period);
+    if (bb_prach_is_long(prach->format))
+        return half_ns + STEP_NS * bb_random_below(random, LONG_STEPS);
+    return fmin(STEP_NS * bb_random_below(random, SHORT_STEPS), half_ns);
+}
+
+void bb_random_access_begin(struct bb_random_access *access, struct bb_random *random, int64_t number,
+                            const struct bb_prach *prach, int preamble)
+{
+    const struct bb_cell *cell = &access->cell;
+    forget_before(access, number);
+    if (access->count == BB_COUNT(access->occasions))
+        return;
+    double delay_ns = draw_delay_ns(cell, prach, random);
+    access->occasions[access->count++] = (struct occasion){
+        *prach,
+        number,
+        number + bb_prach_slots(cell, prach, number) - 1,
+        {preamble, bb_ue_prach_unit_amplitude(cell, prach->format), delay_ns, bb_channel_offset_hz(access->channel)},
+        {bb_random_next(random)},
+    };
+}
+
+bool bb_random_access_is_open(const struct bb_random_access *access, int64_t number)
+{
+    bool open = false;
+    for (int i = 0; i < access->count; i++)
+        open |= access->occasions[i].last_slot >= number;
+    return open;
+}
+
+static void make_echoes(struct bb_random_access *access, const struct occasion *occasion, int64_t number, int samples)
+{
+    const struct bb_delay_line *line = bb_channel_line(access->channel);
+    int first = 0;
+    for (int64_t earlier = occasion->number; earlier < number; earlier++)
+        first += bb_cell_slot_samples(&access->cell, earlier);
+    memset(access->echoes, 0, (size_t)line->taps * (size_t)samples * sizeof *access->echoes);
+    for (int tap = 0; tap < line->taps; tap++) {
+        struct bb_ue_preamble echo = occasion->preamble;
+        echo.delay_ns += line->delay_ns[tap];
+        bb_ue_prach_add(access->ue, &occasion->prach, occasion->number, &echo, first, samples,
+                        access->echoes + (size_t)tap * samples);
+    }
+}
+
+/* The channel has the frequency offset as a turn from symbol to symbol, but the echoes already have it from sample to
+ * sample. The product takes the conjugates. */
+static void find_gains(struct bb_random_access *access, int symbol, double seconds)
+{
+    struct bb_complex back =
+        bb_cexpj((float)(2 * M_PI * remainder(bb_channel_offset_hz(access->channel) * seconds, 1)));
+    for (int antenna = 0; antenna < access->cell.antennas; antenna++)
+        for (int tap = 0; tap < bb_channel_line(access->channel)->taps; tap++)
+            access->gains[antenna][tap] = bb_conj_mul(bb_channel_gain(access->channel, symbol, antenna, tap), back);
+}
+
+static void add_preamble(struct bb_random_access *access, const struct occasion *occasion, int64_t number)
+{
+    const struct bb_cell *cell = &access->cell;
+    double slot_seconds = (double)bb_cell_slot_ns(cell) * 1e-9;
+    double seconds = (double)(number - occasion->number) * slot_seconds;
+    int samples = bb_cell_slot_samples(cell, number);
+    size_t row = (size_t)bb_cell_row_samples(cell);
+    struct bb_random random = occasion->channel;
+    bb_channel_draw(access->channel, &random, seconds, 1);
+    make_echoes(access, occasion, number, samples);
+    for (int symbol = 0, first = 0; symbol < BB_SYMBOLS; symbol++) {
+        int length = bb_cell_prefix(cell, number, symbol) + cell->fft_size;
+        find_gains(access, symbol, seconds + symbol * slot_seconds / BB_SYMBOLS);
+        access->cpu->loops->matmul(&(struct bb_matmul_job){
+            .rows = cell->antennas,
+            .length = length,
+            .inner = bb_channel_line(access->channel)->taps,
+            .a = access->gains[0],
+            .a_row = BB_MAX_TAPS,
+            .b = access->echoes + first,
+            .b_inner = (size_t)samples,
+            .out = access->rows + row * symbol * cell->antennas,
+            .out_row = row,
+            .add = true,
+        });
+        first += length;
+    }
+}
+
+static void report(const struct bb_random_access *access, const struct occasion *occasion, struct bb_results *sent)
+{
+    const struct bb_delay_line *line = bb_channel_line(access->channel);
+    int strongest = 0;
+    for (int tap = 1; tap < line->taps; tap++)
+        strongest = line->amplitude[tap] > line->amplitude[strongest] ? tap : strongest;
+    sent->occasions++;
+    if (occasion->preamble.index != BB_NO_PREAMBLE)
+        sent->preambles[sent->preamble_count++] =
+            (struct bb_preamble){.number = occasion->number,
+                                 .symbol_start = occasion->prach.symbol_start,
+                                 .prb_start = occasion->prach.prb_start,
+                                 .frequency_index = occasion->prach.frequency_index,
+                                 .index = occasion->preamble.index,
+                                 .delay_ns = (float)(occasion->preamble.delay_ns + line->delay_ns[strongest]),
+                                 .power_dbfs = NAN,
+                                 .snr_db = NAN};
+}
+
+/* What follows a symbol's last sample in its row is never read, and may be anything. */
+static void mix(struct bb_random_access *access, int16_t *samples)
+{
+    int count = 2 * bb_cell_row_samples(&access->cell);
+    for (size_t row = 0; row < BB_SYMBOLS * (size_t)access->cell.antennas; row++) {
+        float *values = &access->rows->re + row * count;
+        int16_t *out = samples + row * count;
+        for (int i = 0; i < count; i++)
+            values[i] = values[i] * access->gain + (float)out[i];
+        access->cpu->loops->to_int16(values, count, 1, out);
+    }
+}
+
+void bb_random_access_add(struct bb_random_access *access, struct bb_random *random, int64_t number, int16_t *samples,
+                          struct bb_results *sent)
+{
+    const struct bb_cell *cell = &access->cell;
+    forget_before(access, number);
+    bb_noise_draw(access->noise, random, access->rows, BB_SYMBOLS * (size_t)cell->antennas * bb_cell_row_samples(cell));
+    for (const struct occasion *occasion = access->occasions; occasion < access->occasions + access->count;
+         occasion++) {
+        if (occasion->preamble.index != BB_NO_PREAMBLE)
+            add_preamble(access, occasion, number);
+        if (occasion->last_slot == number)
+            report(access, occasion, sent);
+    }
+    mix(access, samples);
+}
