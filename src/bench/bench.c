@@ -15,6 +15,12 @@
     }
 
 // clang-format off
+/* The settings of OCUDU's prach_detector_benchmark and pucch_processor_benchmark. */
+#define PRACH(prbs, which, zone) BB_BENCH_PDU, {prbs, .antennas = 4}, \
+    .pdu = &(const struct bb_pdu){BB_PRACH, .prach = {which, .zero_correlation_zone = (zone)}}
+#define PUCCH(...) BB_BENCH_PDU, {273, .antennas = 4}, .iq_bits = 16, \
+    .pdu = &(const struct bb_pdu){BB_PUCCH, .pucch = {__VA_ARGS__}}
+
 static const struct bb_bench_case cases[] = {
     {"ldpc-decode-short", "base graph 1, Z 384, 9216 LLRs, 6 iterations", BB_BENCH_LDPC, .llrs = 9216},
     {"ldpc-decode-long", "base graph 1, Z 384, 25344 LLRs, 6 iterations", BB_BENCH_LDPC, .llrs = 25344},
@@ -22,6 +28,22 @@ static const struct bb_bench_case cases[] = {
      BB_BENCH_SLOT, PEAK(273, 1), .snr_db = -60, .iq_bits = 16, .iterations = 2},
     {"pdsch-4x4", "270 PRBs, 4 precoded layers, MCS 27 of qam256, to a 16-bit grid",
      BB_BENCH_SLOT, PEAK(270, 4), .snr_db = 25, .flow = BB_FLOW_DOWNLINK, .sounded = true, .joined = true, .iq_bits = 16},
+    {"prach-0-zcz1", "an occasion of format 0, with 64 preambles from 1 root; 4 antennas",
+     PRACH(52, BB_PRACH_0, 1)},
+    {"prach-0-zcz0", "the same from 64 roots",
+     PRACH(52, BB_PRACH_0, 0)},
+    {"prach-b4-zcz14", "an occasion of format B4, with 64 preambles from 22 roots; 4 antennas",
+     PRACH(106, BB_PRACH_B4, 14)},
+    {"prach-b4-zcz0", "the same from 64 roots",
+     PRACH(106, BB_PRACH_B4, 0)},
+    {"pucch-0", "format 0 on 2 symbols, with 2 HARQ-ACK bits and SR; hopping, 4 antennas",
+     PUCCH(.format = 0, .prbs = 1, .symbols = 2, .bits = {[BB_UCI_HARQ] = 2, [BB_UCI_SR] = 1})},
+    {"pucch-1", "format 1 on 14 symbols, with 2 HARQ-ACK bits; hopping, 4 antennas",
+     PUCCH(.format = 1, .prbs = 1, .symbols = 14, .occ_index = 1, .bits = {[BB_UCI_HARQ] = 2})},
+    {"pucch-2-4bit", "format 2 on 16 PRBs and 2 symbols, with 4 bits; hopping, 4 antennas",
+     PUCCH(.format = 2, .prbs = 16, .symbols = 2, .bits = {[BB_UCI_CSI1] = 4})},
+    {"pucch-2-30bit", "the same with 30 bits",
+     PUCCH(.format = 2, .prbs = 16, .symbols = 2, .bits = {[BB_UCI_CSI1] = 30})},
     {"bfp9-unpack", "273 PRBs of 9-bit BFP, within a slot of 4 antennas",
      BB_BENCH_ROW, PEAK(273, 1), .snr_db = 30, .iq_bits = 9},
     {"uplink-8x4", "10 MHz, 8 antennas, 4 users, MCS 20",
@@ -54,6 +76,15 @@ static const struct bb_bench_case cases[] = {
      BB_BENCH_SLOT, MASSIVE(273), .iq_bits = 9, .keeps = true},
     {"downlink-kept-64x16", "downlink-bfp-64x16 with the weights of an earlier slot",
      BB_BENCH_SLOT, MASSIVE(273), .flow = BB_FLOW_DOWNLINK, .iq_bits = 9, .keeps = true},
+    {"uplink-control", "what 24 PUCCHs and a PRACH occasion add to uplink-srs-64x16",
+     BB_BENCH_CONTROL, MASSIVE(273), .control = {.pucchs = 24, .prachs = 1}},
+    {"uplink-control-bfp", "what 24 PUCCHs add to uplink-kept-64x16",
+     BB_BENCH_CONTROL, MASSIVE(273), .iq_bits = 9, .keeps = true, .control = {.pucchs = 24}},
+    {"downlink-control", "what an SSB, 12 DCIs and 3 CSI-RS add to downlink-64x16",
+     BB_BENCH_CONTROL, MASSIVE(273), .flow = BB_FLOW_DOWNLINK, .control = {.ssbs = 1, .dcis = 12, .csi_rs = 3}},
+    {"downlink-control-bfp", "what those add to downlink-kept-64x16",
+     BB_BENCH_CONTROL, MASSIVE(273), .flow = BB_FLOW_DOWNLINK, .iq_bits = 9, .keeps = true,
+     .control = {.ssbs = 1, .dcis = 12, .csi_rs = 3}},
     {"dispatch", "scheduling an instruction, with 8 GPUs and 32 cells of 64x12",
      BB_BENCH_DISPATCH, .cell = {51, 64, 0, 12, BB_MCS_QAM64, 20}},
     {"packets-1500", "receiving O-RAN: 100 MHz, 64 antennas, 9-bit BFP, MTU 1500",
@@ -93,13 +124,41 @@ static void keep_one_row(struct bb_timing *timing, const struct bb_cell *cell)
     memset(timing->stages, 0, sizeof timing->stages);
 }
 
-static bool time_case(const struct bb_bench *bench, const struct bb_bench_case *c, bool portable,
+/* Each of a slot's PDUs has an equal part in it. */
+static void keep_one_pdu(struct bb_timing *timing)
+{
+    timing->us /= BB_TIMED_COPIES;
+    timing->operations /= BB_TIMED_COPIES;
+    for (bb_stage_id type = 0; type < BB_STAGES; type++)
+        timing->stages[type].us /= BB_TIMED_COPIES;
+}
+
+enum variant { BEST, PORTABLE, WITH_SIGNAL, WITHOUT_CONTROL };
+
+static bool add_control(const struct bb_bench_case *c, enum variant variant, struct bb_cell_config *cell,
+                        struct bb_timing_options *options, struct bb_error *error)
+{
+    if (c->kind == BB_BENCH_PDU) {
+        options->repeat = true;
+        options->air.silent = variant == WITH_SIGNAL ? 0 : 1u << c->pdu->channel;
+        options->left_out = BB_RUNS(PRACH_DEMODULATE);
+        return bb_timed_copies(c->pdu, cell, error);
+    }
+    if (c->kind == BB_BENCH_CONTROL && !bb_timed_control_add(&c->control, cell, error))
+        return false;
+    if (variant == WITHOUT_CONTROL)
+        memset(&cell->control, 0, sizeof cell->control);
+    return true;
+}
+
+static bool time_case(const struct bb_bench *bench, const struct bb_bench_case *c, enum variant variant,
                       struct bb_timing *timing, struct bb_error *error)
 {
     static struct bb_cell_config cell;
     struct bb_timing_options options = bench->options;
-    options.portable = portable;
-    options.polls = options.pins = true;
+    options.portable = variant == PORTABLE;
+    options.pins = true;
+    options.polls = c->kind != BB_BENCH_CONTROL;
     options.flow = c->flow;
     options.keeps = c->keeps;
     options.air.snr_db = c->snr_db;
@@ -108,11 +167,14 @@ static bool time_case(const struct bb_bench *bench, const struct bb_bench_case *
     if (c->kind == BB_BENCH_LDPC)
         return bb_time_ldpc(c->llrs, &options, timing, error);
     make_cell(c, &cell);
-    if (!bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
+    if (!add_control(c, variant, &cell, &options, error) ||
+        !bb_time_slots(&(struct bb_config){.pool = bench->pool, .cells = &cell, .cell_count = 1}, &options, timing,
                        error))
         return false;
     if (c->kind == BB_BENCH_ROW)
         keep_one_row(timing, &cell.cell);
+    if (c->kind == BB_BENCH_PDU)
+        keep_one_pdu(timing);
     return true;
 }
 
@@ -164,20 +226,42 @@ static bool find_floors(const struct bb_bench *bench, const struct bb_bench_case
     }
     struct bb_bench doubled = *bench;
     doubled.pool.devices[0].number = 2;
-    return bb_cpu_cores() < 2 || time_case(&doubled, c, false, &result->two_workers, error);
+    return bb_cpu_cores() < 2 || time_case(&doubled, c, BEST, &result->two_workers, error);
+}
+
+/* A shared host changes its speed from second to second. So the two take turns, and each one's best round counts.
+ * On CPUs that is of their time, which leaves out what other programs took meanwhile. */
+static bool time_in_turns(const struct bb_bench *bench, const struct bb_bench_case *c, struct bb_bench_result *result,
+                          struct bb_error *error)
+{
+    enum { ROUNDS = 3 };
+    struct bb_bench brief = *bench;
+    brief.options.seconds /= ROUNDS;
+    for (int turn = 0; turn < 2 * (bench->options.seconds > 0 ? ROUNDS : 1); turn++) {
+        struct bb_timing timing, *kept = turn % 2 ? &result->without_control : &result->best;
+        if (!time_case(&brief, c, turn % 2 ? WITHOUT_CONTROL : BEST, &timing, error))
+            return false;
+        timing.us = timing.on_cpus ? timing.cpu_us : timing.us;
+        if (!kept->runs || timing.us < kept->us)
+            *kept = timing;
+    }
+    return true;
 }
 
 bool bb_bench_slot(const struct bb_bench *bench, const struct bb_bench_case *c, struct bb_bench_result *result,
                    struct bb_error *error)
 {
     *result = (struct bb_bench_result){0};
-    if (!time_case(bench, c, false, &result->best, error))
+    if (c->kind == BB_BENCH_CONTROL)
+        return time_in_turns(bench, c, result, error);
+    if (!time_case(bench, c, BEST, &result->best, error) ||
+        (c->kind == BB_BENCH_PDU && !time_case(bench, c, WITH_SIGNAL, &result->with_signal, error)))
         return false;
     bool on_cpu = result->best.on_cpus || c->kind == BB_BENCH_LDPC;
     bool on_one_core = on_cpu && bench->pool.device_count == 1 && bench->pool.devices[0].number == 1;
     if (c->kind == BB_BENCH_FLOORS && on_one_core && !find_floors(bench, c, result, error))
         return false;
-    return !on_cpu || bench->no_portable || time_case(bench, c, true, &result->portable, error);
+    return !on_cpu || bench->no_portable || time_case(bench, c, PORTABLE, &result->portable, error);
 }
 
 /* A shared host changes its speed from second to second. So the sizes take turns, and each one's best round counts. */

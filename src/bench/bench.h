@@ -2,6 +2,7 @@
 #ifndef BB_BENCH_BENCH_H
 #define BB_BENCH_BENCH_H
 
+#include "bench/timed_control.h"
 #include "bench/timing.h"
 #include "kernels/common/cpu/cpu.h"
 
@@ -10,6 +11,8 @@ enum bb_bench_kind {
     BB_BENCH_FLOORS,   /* a slot, beside what the core could do at best */
     BB_BENCH_ROW,      /* `unpack`, for one antenna and symbol */
     BB_BENCH_LDPC,     /* the decoder alone */
+    BB_BENCH_PDU,      /* one PUCCH's or PRACH occasion's share of a slot of them */
+    BB_BENCH_CONTROL,  /* a slot with its control channels, beside the same without */
     BB_BENCH_DISPATCH, /* the scheduler alone */
     BB_BENCH_PACKETS,  /* the cell's packets alone */
     BB_BENCH_SCALING,  /* cells of many sizes */
@@ -26,6 +29,8 @@ struct bb_bench_case {
     int iq_bits;    /* of split 7.2; 0 for split 8 */
     int iterations; /* of every code block; 0 to stop early */
     int llrs, mtu;
+    const struct bb_pdu *pdu;
+    struct bb_timed_control control;
 };
 
 /* NULL after the last. */
@@ -40,13 +45,15 @@ struct bb_bench {
 /* What was not measured has times of 0. */
 struct bb_bench_result {
     struct bb_timing best, portable, two_workers;
+    struct bb_timing with_signal; /* of a PDU, whose other times are on noise */
+    struct bb_timing without_control;
     /* A stage's floor is the least time that it could take on one core: its operations at the core's best rate, or its
      * bytes at the core's rate to and from memory, whichever is longer. */
     double floors_us[BB_STAGES], floor_us;
     double operations_per_us[BB_OPERATIONS], bytes_per_us;
 };
 
-/* A case of one of the first four kinds. */
+/* A case of one of the first six kinds. */
 bool bb_bench_slot(const struct bb_bench *bench, const struct bb_bench_case *c, struct bb_bench_result *result,
                    struct bb_error *error);
 

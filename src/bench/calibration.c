@@ -10,42 +10,13 @@
 #include "base/host.h"
 #include "base/log.h"
 #include "base/pin.h"
+#include "bench/reference_cells.h"
 #include "bench/timing.h"
 #include "model/fit.h"
 #include "model/profile.h"
 #include "model/simulate.h"
 
-/* None is a cell of configs/, so that those can check the model. */
-static const struct bb_timed_cell references[] = {
-    {11, 4, 0, 1, BB_MCS_QAM64, 10},    {38, 16, 0, 2, BB_MCS_QAM64, 24},   {106, 2, 0, 1, BB_MCS_QAM256, 20},
-    {217, 8, 0, 2, BB_MCS_QAM256, 24},  {65, 16, 0, 4, BB_MCS_QAM64, 14},   {24, 48, 0, 12, BB_MCS_QAM64, 16},
-    {78, 32, 0, 8, BB_MCS_QAM64, 22},   {133, 64, 0, 12, BB_MCS_QAM64, 18}, {245, 48, 0, 10, BB_MCS_QAM64, 22},
-    {38, 32, 16, 2, BB_MCS_QAM64, 20},  {106, 64, 32, 4, BB_MCS_QAM64, 24}, {133, 32, 8, 4, BB_MCS_QAM64, 17},
-    {217, 64, 16, 6, BB_MCS_QAM64, 19}, {245, 96, 32, 4, BB_MCS_QAM64, 21},
-};
-
-/* These are timed in each flow. */
-static const struct bb_timed_cell sounded_references[] = {
-    {24, 8, 0, 2, BB_MCS_QAM64, 12},   {217, 16, 0, 3, BB_MCS_QAM256, 20}, {38, 48, 0, 16, BB_MCS_QAM64, 16},
-    {106, 32, 0, 8, BB_MCS_QAM64, 22}, {65, 160, 0, 28, BB_MCS_QAM64, 18}, {245, 48, 0, 12, BB_MCS_QAM64, 21},
-};
-
-/* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages; and then without
- * sounding, for the stages that only such cells have. */
-enum { REJECTING = BB_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, VARIANTS };
-static const struct bb_timed_cell packed_references[] = {
-    {11, 8, 0, 1, BB_MCS_QAM64, 10},    {217, 4, 0, 1, BB_MCS_QAM64, 10},  {38, 96, 0, 2, BB_MCS_QAM64, 16},
-    {189, 48, 0, 12, BB_MCS_QAM64, 16}, {245, 80, 0, 8, BB_MCS_QAM64, 18},
-};
-
-enum {
-    PLAIN = BB_COUNT(references),
-    SOUNDED = BB_COUNT(sounded_references),
-    FIRST_PACKED = PLAIN + BB_FLOWS * SOUNDED,
-    REFERENCES = FIRST_PACKED + VARIANTS * BB_COUNT(packed_references),
-    WAKES = 101,
-    MOST_CHECKS = 16,
-};
+enum { REFERENCES = BB_REFERENCE_CELLS, WAKES = 101, MOST_CHECKS = 16 };
 
 /* How a cell is timed. A CPU's is also timed COLD, after as much of other work as leaves nothing of it in the cache. */
 enum way { WARM, COLD, PACED };
@@ -96,31 +67,6 @@ static int by_time(const void *a, const void *b)
     return (difference > 0) - (difference < 0);
 }
 
-static enum bb_flow make_reference(int index, struct bb_cell_config *cell)
-{
-    if (index < PLAIN) {
-        bb_timed_cell_make(&references[index], cell);
-        return BB_FLOW_UPLINK;
-    }
-    bool packed = index >= FIRST_PACKED;
-    int variant = packed ? (index - FIRST_PACKED) % VARIANTS : (index - PLAIN) % BB_FLOWS;
-    bb_timed_cell_make(packed ? &packed_references[(index - FIRST_PACKED) / VARIANTS]
-                              : &sounded_references[(index - PLAIN) / BB_FLOWS],
-                       cell);
-    if (packed)
-        bb_timed_cell_pack(cell, 9);
-    if (variant == REJECTING)
-        cell->cell.detector = BB_DETECTOR_IRC;
-    for (int u = 0; variant == ONE_OCCASION && u < cell->user_count; u++)
-        cell->users[u].dmrs.additional_position = 0;
-    if (variant == UNPRECODED)
-        bb_timed_cell_send(cell);
-    if (variant >= BB_FLOWS)
-        return variant == UNPRECODED ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
-    bb_timed_cell_sound(cell, (enum bb_flow)variant);
-    return (enum bb_flow)variant;
-}
-
 /* A shared host changes its speed from second to second. So each cell is timed in every round, and its middle one
  * counts. */
 static bool time_cells(struct calibration *c, struct bb_error *error)
@@ -131,7 +77,9 @@ static bool time_cells(struct calibration *c, struct bb_error *error)
         if (isatty(STDERR_FILENO))
             bb_log(BB_LOG_INFO, "round %d of %d", round + 1, (int)c->rounds);
         for (int i = 0; i < REFERENCES; i++) {
-            enum bb_flow flow = make_reference(i, &cell);
+            enum bb_flow flow;
+            if (!bb_reference_cell(i, &cell, &flow, error))
+                return false;
             for (enum way way = WARM; way <= last_way(c); way++)
                 if (!time_cell(c, &cell, flow, way, &timings[way][i][round], error))
                     return false;
@@ -337,7 +285,7 @@ static void write_profile(const void *context, FILE *file)
 {
     const struct calibration *c = context;
     fprintf(file, "# Written by bbpool calibrate " BBPOOL_VERSION ", from %d cells at an SNR of %g dB.\n",
-            PLAIN + SOUNDED + BB_COUNT(packed_references), c->options.air.snr_db);
+            BB_REFERENCE_SHAPES, c->options.air.snr_db);
     fputs(c->unmeasured ? "# Stages that this device did not run:" : "# Every stage was measured.", file);
     BB_EACH_BIT (type, c->unmeasured)
         fprintf(file, " %s", bb_stage(type)->name);

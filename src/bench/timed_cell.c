@@ -12,7 +12,7 @@ void bb_timed_cell_make(const struct bb_timed_cell *shape, struct bb_cell_config
                                     .fft_size = bb_default_fft_size(shape->prbs),
                                     .beams = shape->beams,
                                     .max_iterations = 10,
-                                    .max_layers = shape->users};
+                                    .max_layers = bb_max(shape->users, 1)};
     for (int i = 0; i < shape->users; i++) {
         struct bb_grant *grant = &config->users[i];
         *grant = bb_grant_default(&config->cell);

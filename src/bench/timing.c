@@ -12,6 +12,7 @@
 #include "base/pin.h"
 #include "device/sim/model.h"
 #include "kernels/sch/cpu/ldpc_decode.h"
+#include "phy/results.h"
 
 enum { WARM_UP_RUNS = 2, LEAST_RUNS = 5, MOST_RUNS = 20000, INPUTS = 4 };
 
@@ -39,6 +40,9 @@ static void count_blocks(void *context, const struct bb_slot_result *result)
 {
     struct bb_timing *timing = context;
     timing->bits = 0;
+    timing->detected = result->results->preamble_count;
+    for (int i = 0; i < result->results->pucch_count; i++)
+        timing->detected += result->results->pucchs[i].detected;
     for (int i = 0; i < result->block_count; i++) {
         timing->blocks++;
         timing->good_blocks += result->blocks[i].crc_ok;
@@ -106,6 +110,7 @@ static bool pace_symbols(struct bb_engine *engine, struct bb_slot *slot, const s
 /* What one cell is timed with. */
 struct rig {
     const struct bb_cell_config *cell;
+    struct bb_cell whole; /* the direction that is timed, without its TDD pattern */
     const struct bb_timing_options *options;
     struct bb_emulator *emulator;
     struct bb_engine *engine;
@@ -164,10 +169,27 @@ static bool sound_all(const struct rig *rig, struct bb_error *error)
     return true;
 }
 
-/* Gives a slot its input and its grants. Returns for how long the engine worked on that. */
+static int place_of(const struct rig *rig)
+{
+    return rig->options->flow == BB_FLOW_DOWNLINK ? bb_engine_downlink(rig->engine, 0) : 0;
+}
+
+/* It lasts until the next call. Every slot is taken as a whole one, whatever the TDD pattern. */
+static const struct bb_slot_request *request_of(const struct rig *rig, int input)
+{
+    static struct bb_slot_request request;
+    enum bb_flow flow = rig->options->flow;
+    if (flow == BB_FLOW_SOUNDING)
+        bb_cell_request(&request, rig->cell, &rig->whole, rig->cell->sounding.users[0].offset_slots, 1u << BB_SRS);
+    else
+        bb_cell_request(&request, rig->cell, &rig->whole, flow == BB_FLOW_UPLINK ? rig->numbers[input] : input,
+                        BB_ALL_CHANNELS);
+    return &request;
+}
+
+/* Gives a slot its input and its request. Returns for how long the engine worked on that. */
 static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
 {
-    const struct bb_cell_config *cell = rig->cell;
     enum bb_flow flow = rig->options->flow;
     int input = rig->options->repeat ? 0 : (run + INPUTS) % INPUTS;
     bool fresh = !rig->options->repeat || run < 0;
@@ -175,14 +197,10 @@ static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
     if (fresh && flow != BB_FLOW_DOWNLINK && samples)
         memcpy(bb_slot_samples(slot), samples, rig->bytes);
     int64_t start_ns = bb_now_ns();
-    if (flow == BB_FLOW_SOUNDING)
-        bb_engine_begin(rig->engine, slot, cell->sounding.users[0].offset_slots, NULL, 0);
-    else if (flow == BB_FLOW_UPLINK)
-        bb_engine_begin(rig->engine, slot, rig->numbers[input], cell->users, cell->user_count);
-    else
-        bb_engine_begin(rig->engine, slot, input, cell->downlink.users, cell->downlink.user_count);
+    const struct bb_slot_request *request = request_of(rig, input);
+    bb_engine_begin_request(rig->engine, slot, request, NULL);
     int64_t took_ns = bb_now_ns() - start_ns;
-    for (int i = 0; fresh && flow == BB_FLOW_DOWNLINK && i < cell->downlink.user_count; i++) {
+    for (int i = 0; fresh && i < request->counts[BB_PDSCH]; i++) {
         size_t bytes;
         uint8_t *payload = bb_slot_payload(slot, i, &bytes);
         bb_random_bytes(&(struct bb_random){(uint64_t)(input * BB_MAX_USERS + i)}, payload, bytes);
@@ -201,21 +219,23 @@ static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb
     int place = bb_max(timing->runs, 0);
     memset(timing->stages, 0, sizeof timing->stages);
     timing->operations = 0;
-    struct bb_slot *slot = bb_engine_reserve(engine, sends ? bb_engine_downlink(engine, 0) : 0);
-    int64_t start_ns = -begin_slot(rig, slot, timing->runs);
+    struct bb_slot *slot = bb_engine_reserve(engine, place_of(rig));
+    int64_t begin_ns = begin_slot(rig, slot, timing->runs);
     if (options->evicts && !evict_caches(rig, error))
         return false;
     if (options->paced && !sends) {
         if (!pace_symbols(engine, slot, rig->cell, error))
             return false;
-        start_ns = 0;
+        begin_ns = 0;
     }
-    int64_t cpu_start_ns = bb_read_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    start_ns += bb_now_ns();
+    int64_t cpu_start_ns = bb_read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - begin_ns;
+    int64_t start_ns = bb_now_ns() - begin_ns;
     bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, start_ns, 0);
     bool ok = bb_engine_drain(engine, 0, error);
     wholes_us[place] = (float)(bb_now_ns() - start_ns) / BB_US;
     cpus_us[place] = (float)(bb_read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_start_ns) / BB_US;
+    BB_EACH_BIT (type, options->left_out)
+        wholes_us[place] -= (float)timing->stages[type].us;
     for (int type = 0; type < BB_STAGES; type++) {
         stages_us[type].us[place] = (float)timing->stages[type].us;
         stages_us[type].busy_us[place] = (float)timing->stages[type].busy_us;
@@ -228,11 +248,11 @@ static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb
  * below 0 fill every set of buffers. */
 static bool time_busy_submitting(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
 {
-    int place = rig->options->flow == BB_FLOW_DOWNLINK ? bb_engine_downlink(rig->engine, 0) : 0, runs = -1;
+    int runs = -1;
     struct bb_timing lone = *timing;
     for (int64_t until_ns = 0; keeps_running(runs, &until_ns, rig->options); runs++) {
         memset(timing->stages, 0, sizeof timing->stages);
-        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place));) {
+        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place_of(rig)));) {
             begin_slot(rig, slot, runs);
             bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         }
@@ -269,7 +289,7 @@ static bool make_inputs(struct rig *rig, struct bb_error *error)
         while (number < BB_MAX_TDD_SLOTS && bb_sounding_symbols(&cell->sounding, number))
             number++;
         rig->numbers[i] = number;
-        bb_emulator_slot(rig->emulator, number, cell->users, cell->user_count, rig->inputs + i * rig->bytes);
+        bb_emulator_send(rig->emulator, request_of(rig, i), rig->inputs + i * rig->bytes);
     }
     return true;
 }
@@ -320,6 +340,8 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
                                                .observe = count_launch,
                                                .context = timing};
     struct rig rig = {.cell = config->cells, .options = options};
+    rig.whole = options->flow == BB_FLOW_DOWNLINK ? bb_downlink_cell(rig.cell) : rig.cell->cell;
+    rig.whole.tdd_pattern[0] = 0;
     bool ok = make_inputs(&rig, error);
     size_t before = resident_bytes();
     struct bb_engine *engine = rig.engine = ok ? bb_engine_create(config, &engine_options, error) : NULL;

@@ -18,6 +18,7 @@ struct bb_timing_options {
     size_t evicts;  /* with `pins`: the bytes that their cores go through before each slot, as if for other cells */
     double seconds; /* to repeat for, after warming up */
     struct bb_emulator_options air;
+    bb_stage_set left_out; /* whose time is taken off the whole */
 };
 
 /* A stage's launches in one slot, added up. */
@@ -37,6 +38,7 @@ struct bb_timing {
     struct bb_stage_timing stages[BB_STAGES];
     int runs;
     int blocks, good_blocks; /* over all runs */
+    int detected;            /* PUCCHs and preambles, in the last run */
     int bits;                /* of one run */
     double operations;       /* of one run, as `plan` counts them */
     size_t resident_bytes;   /* of the host's memory that the engine took */

@@ -33,18 +33,30 @@ static json_t *floors_json(const struct bb_bench_result *result)
                      "cores", result->best.us / SLOT_US);
 }
 
+static double added_share(const struct bb_bench_result *result)
+{
+    return result->best.us / result->without_control.us - 1;
+}
+
 static void print_json(const struct bb_bench_case *c, const struct bb_bench_result *result)
 {
     const struct bb_timing *best = &result->best, *portable = &result->portable;
     json_t *line = json_pack("{ss sf ss si si}", "case", c->name, "us", best->us, "device", best->device, "runs",
                              best->runs, "bits", best->bits);
-    bool staged = c->kind == BB_BENCH_SLOT || c->kind == BB_BENCH_FLOORS;
+    bool staged = c->kind != BB_BENCH_ROW && c->kind != BB_BENCH_LDPC;
     if (staged)
         json_object_update_new(line,
                                json_pack("{si si sI so}", "blocks", best->blocks, "good_blocks", best->good_blocks,
                                          "operations", (json_int_t)best->operations, "stages_us", stages_json(best)));
     if (result->floor_us > 0)
         json_object_update_new(line, floors_json(result));
+    if (c->kind == BB_BENCH_PDU)
+        json_object_update_new(line, json_pack("{si sf si}", "pdus", BB_TIMED_COPIES, "with_signal_us",
+                                               result->with_signal.us, "detected", result->with_signal.detected));
+    if (c->kind == BB_BENCH_CONTROL)
+        json_object_update_new(line, json_pack("{sf sf si so}", "without_control_us", result->without_control.us,
+                                               "added", added_share(result), "detected", best->detected,
+                                               "without_control_stages_us", stages_json(&result->without_control)));
     if (result->two_workers.us > 0)
         json_object_set_new(line, "two_workers_us", json_real(result->two_workers.us));
     if (portable->us > 0)
@@ -90,6 +102,14 @@ static void print_table(const struct bb_bench_case *c, const struct bb_bench_res
     print_row("whole", best->us, best->us, result->floor_us, portable->us);
     if (best->bits)
         printf("  %.0f Mbit/s\n", best->bits / best->us);
+    if (c->kind == BB_BENCH_PDU && best->stages[BB_STAGE_PRACH_DEMODULATE].us > 0)
+        puts("  the whole is from the subcarriers on, and so without prach_demodulate");
+    if (c->kind == BB_BENCH_PDU)
+        printf("  each is one PDU's share of a slot of %d, on noise; %.2f us with signals, of which %d were detected\n",
+               BB_TIMED_COPIES, result->with_signal.us, result->with_signal.detected);
+    if (c->kind == BB_BENCH_CONTROL)
+        printf("  %.1f us for the same users alone: control adds %.1f %%\n", result->without_control.us,
+               100 * added_share(result));
     if (result->floor_us > 0)
         print_floors(result);
     putchar('\n');
@@ -210,16 +230,16 @@ static bool run_case(const struct bb_bench_case *c, struct bb_error *error)
 
 static bool run_cases(char *const *names, struct bb_error *error)
 {
-    unsigned chosen = 0;
+    uint64_t chosen = 0;
     for (int i = 0; !names[0] && bb_bench_case_at(i); i++)
-        chosen |= (unsigned)(bb_bench_case_at(i)->kind != BB_BENCH_SCALING) << i;
+        chosen |= (uint64_t)(bb_bench_case_at(i)->kind != BB_BENCH_SCALING) << i;
     for (int n = 0; names[n]; n++) {
         int i = 0;
         while (bb_bench_case_at(i) && strcmp(names[n], bb_bench_case_at(i)->name) != 0)
             i++;
         if (!bb_bench_case_at(i))
             return bb_invalid(error, "there is no case '%s'; 'bbpool bench --help' lists them", names[n]);
-        chosen |= 1u << i;
+        chosen |= UINT64_C(1) << i;
     }
     BB_EACH_BIT (i, chosen)
         if (!run_case(bb_bench_case_at(i), error))
