@@ -138,8 +138,7 @@ static void send_slot(struct run *run, int64_t number, struct process *process, 
     bb_engine_arrived(run->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
 }
 
-/* The first slot by which every user has sounded. */
-static int64_t first_with_grants(const struct bb_sounding *sounding)
+int64_t bb_first_slot_with_grants(const struct bb_sounding *sounding)
 {
     int64_t first = 0;
     for (int i = 0; sounding && i < sounding->user_count; i++)
@@ -150,7 +149,7 @@ static int64_t first_with_grants(const struct bb_sounding *sounding)
 static bool run_slots(struct run *run, struct bb_error *error)
 {
     const struct bb_sounding *sounding = run->test->air.sounding;
-    int64_t first = first_with_grants(sounding), turn = 0;
+    int64_t first = bb_first_slot_with_grants(sounding), turn = 0;
     for (int64_t number = 0; wants_blocks(run) || run->point->blocks < run->begun; number++) {
         struct bb_grant grants[BB_MAX_USERS];
         struct process *process = NULL;
@@ -270,6 +269,10 @@ static bool prepare_cell(struct bb_bler_test *test, struct bb_chosen_cell *chose
     if (cell->user_count == 0)
         return bb_invalid(error, "%s: cell '%s' has no uplink.users, whose blocks would be counted", chosen->path,
                           cell->name);
+    for (int i = 0; i < cell->user_count; i++)
+        if (cell->users[i].uci.without_data)
+            return bb_invalid(error, "%s: RNTI %d of cell '%s' sends no blocks, only UCI; use --measure uci",
+                              chosen->path, cell->users[i].rnti, cell->name);
     if (cell->cell.tdd_pattern[0] && !strchr(cell->cell.tdd_pattern, 'U'))
         return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", cell->name);
     if (bb_cell_is_sounded(&cell->cell)) {

@@ -24,6 +24,9 @@ struct bb_sweep {
     struct bb_curve curve;
 };
 
+/* The first slot by which every user has sounded. Accepts NULL. */
+int64_t bb_first_slot_with_grants(const struct bb_sounding *sounding);
+
 /* Fills in the curve, and the test's `config`. */
 bool bb_sweep_run(struct bb_sweep *sweep, struct bb_chosen_cell *chosen, struct bb_error *error);
 

@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "bench/bler.h"
-#include "report/plot.h"
+#include "tools/bbpool/bler_control.h"
+#include "tools/bbpool/bler_curves.h"
 #include "tools/bbpool/commands.h"
 
 enum { MOST_SNR_DB = 200, TITLES = 3, TITLE_SIZE = 256 };
@@ -30,7 +31,7 @@ static bool is_independent(const struct bb_bler_test *test)
 static void describe_channel(const struct bb_bler_test *test, char *text, size_t size)
 {
     const struct bb_channel_options *channel = &test->air.channel;
-    char doppler[48] = "", offset[48] = "", delay[48] = "", others[64] = "";
+    char doppler[48] = "", offset[48] = "", delay[48] = "", others[64] = "", level[48] = "";
     if (channel->model != BB_CHANNEL_AWGN)
         snprintf(doppler, sizeof doppler, ", %g Hz Doppler", channel->doppler_hz);
     if (channel->offset_hz != 0)
@@ -40,8 +41,10 @@ static void describe_channel(const struct bb_bler_test *test, char *text, size_t
     if (test->air.interferers)
         snprintf(others, sizeof others, ", %d interferer%s at %g dB", (int)test->air.interferers,
                  bb_plural(test->air.interferers), test->air.inr_db);
-    snprintf(text, size, "%s%s%s%s%s, %s; seed %" PRIu64, bb_channel_model_name(channel->model), doppler, offset, delay,
-             others,
+    if (test->air.noise_dbfs != 0)
+        snprintf(level, sizeof level, ", noise at %g dBFS", test->air.noise_dbfs);
+    snprintf(text, size, "%s%s%s%s%s%s, %s; seed %" PRIu64, bb_channel_model_name(channel->model), doppler, offset,
+             delay, others, level,
              test->air.sounding     ? "one channel throughout"
              : is_independent(test) ? "drawn for each transmission"
                                     : "drawn for each block",
@@ -69,30 +72,10 @@ static double level_of(enum bb_share rate)
     return rate == BB_SHARE_THROUGHPUT ? THROUGHPUT_LEVEL : BLER_LEVEL;
 }
 
-struct crossing {
-    char text[80];
-};
-
-/* Such as "10 % block errors at 3.21 dB (3.10 to 3.33)". */
-static struct crossing describe_crossing(const struct bb_curve *curve, enum bb_share rate)
+static struct bb_crossing_text describe_crossing(const struct bb_curve *curve, enum bb_share rate)
 {
-    const struct bb_point *last = &curve->points[curve->count - 1];
-    struct bb_estimate snr = bb_curve_crossing(curve, rate, level_of(rate));
-    double share = bb_curve_rate(curve, last, rate).value;
-    bool throughput = rate == BB_SHARE_THROUGHPUT;
-    struct crossing crossing;
-    char *text = crossing.text +
-                 sprintf(crossing.text, "%g %% %s", 100 * level_of(rate), throughput ? "throughput" : "block errors");
-    size_t room = sizeof crossing.text - strlen(crossing.text);
-    if (isnan(snr.value) && (throughput ? share < level_of(rate) : share > level_of(rate)))
-        snprintf(text, room, ": not reached by %.2f dB", last->snr_db);
-    else if (isnan(snr.value))
-        snprintf(text, room, ": at %.2f dB or below", curve->points[0].snr_db);
-    else if (isnan(snr.low) || isnan(snr.high))
-        snprintf(text, room, " at %.2f dB", snr.value);
-    else
-        snprintf(text, room, " at %.2f dB (%.2f to %.2f)", snr.value, snr.low, snr.high);
-    return crossing;
+    return bb_describe_crossing(curve, rate, level_of(rate),
+                                rate == BB_SHARE_THROUGHPUT ? "throughput" : "block errors");
 }
 
 static void print_table(const struct bb_sweep *sweep)
@@ -122,19 +105,6 @@ static void print_table(const struct bb_sweep *sweep)
         puts(describe_crossing(curve, BB_SHARE_THROUGHPUT).text);
 }
 
-static json_t *real_or_null(double value)
-{
-    return isnan(value) ? json_null() : json_real(value);
-}
-
-static void put_estimate(json_t *object, const char *name, struct bb_estimate estimate)
-{
-    char key[64];
-    snprintf(key, sizeof key, "%s_interval", name);
-    json_object_set_new(object, name, real_or_null(estimate.value));
-    json_object_set_new(object, key, json_pack("[oo]", real_or_null(estimate.low), real_or_null(estimate.high)));
-}
-
 static json_t *point_json(const struct bb_curve *curve, const struct bb_point *point)
 {
     json_t *decoded = json_array();
@@ -144,33 +114,42 @@ static json_t *point_json(const struct bb_curve *curve, const struct bb_point *p
                                "blocks", (json_int_t)point->blocks, "errors", (json_int_t)bb_point_errors(point),
                                "lost", (json_int_t)bb_point_lost(point), "wrong", (json_int_t)point->wrong,
                                "transmissions", (json_int_t)point->transmissions, "decoded", decoded);
-    put_estimate(object, "bler", bb_curve_rate(curve, point, BB_SHARE_ERRORS));
-    put_estimate(object, "residual_bler", bb_curve_rate(curve, point, BB_SHARE_RESIDUAL));
-    put_estimate(object, "throughput", bb_curve_rate(curve, point, BB_SHARE_THROUGHPUT));
+    bb_put_estimate(object, "bler", bb_curve_rate(curve, point, BB_SHARE_ERRORS));
+    bb_put_estimate(object, "residual_bler", bb_curve_rate(curve, point, BB_SHARE_RESIDUAL));
+    bb_put_estimate(object, "throughput", bb_curve_rate(curve, point, BB_SHARE_THROUGHPUT));
     return object;
+}
+
+/* The cell and the air. */
+static json_t *conditions_json(const struct bb_bler_test *test, const char *measured)
+{
+    const struct bb_channel_options *channel = &test->air.channel;
+    json_t *all = json_pack("{ss ss ss sf sf sf sI}", "cell", test->config->cells->name, "measure", measured, "channel",
+                            bb_channel_model_name(channel->model), "doppler_hz", channel->doppler_hz, "offset_hz",
+                            channel->offset_hz, "delay_ns", channel->delay_ns, "seed", (json_int_t)test->air.seed);
+    if (test->air.interferers) {
+        json_object_set_new(all, "interferers", json_integer(test->air.interferers));
+        json_object_set_new(all, "inr_db", json_real(test->air.inr_db));
+    }
+    if (test->air.noise_dbfs != 0)
+        json_object_set_new(all, "noise_dbfs", json_real(test->air.noise_dbfs));
+    return all;
 }
 
 static void print_json(const struct bb_sweep *sweep)
 {
     const struct bb_bler_test *test = &sweep->test;
-    const struct bb_channel_options *channel = &test->air.channel;
     const struct bb_curve *curve = &sweep->curve;
-    json_t *all =
-        json_pack("{ss sI ss sf sf sf sI si}", "cell", test->config->cells->name, "bits_per_slot",
-                  (json_int_t)bits_per_slot(test->config->cells), "channel", bb_channel_model_name(channel->model),
-                  "doppler_hz", channel->doppler_hz, "offset_hz", channel->offset_hz, "delay_ns", channel->delay_ns,
-                  "seed", (json_int_t)test->air.seed, "max_transmissions", test->most_transmissions);
-    if (test->air.interferers) {
-        json_object_set_new(all, "interferers", json_integer(test->air.interferers));
-        json_object_set_new(all, "inr_db", json_real(test->air.inr_db));
-    }
+    json_t *all = conditions_json(test, "pusch");
+    json_object_set_new(all, "bits_per_slot", json_integer(bits_per_slot(test->config->cells)));
+    json_object_set_new(all, "max_transmissions", json_integer(test->most_transmissions));
     if (test->most_transmissions > 1) {
         json_object_set_new(all, "round_trip_slots", json_integer(test->round_trip));
         json_object_set_new(all, "between_transmissions",
                             json_string(is_independent(test) ? "independent" : "continuous"));
     }
-    put_estimate(all, "bler_10_snr_db", bb_curve_crossing(curve, BB_SHARE_ERRORS, BLER_LEVEL));
-    put_estimate(all, "throughput_70_snr_db", bb_curve_crossing(curve, BB_SHARE_THROUGHPUT, THROUGHPUT_LEVEL));
+    bb_put_estimate(all, "bler_10_snr_db", bb_curve_crossing(curve, BB_SHARE_ERRORS, BLER_LEVEL));
+    bb_put_estimate(all, "throughput_70_snr_db", bb_curve_crossing(curve, BB_SHARE_THROUGHPUT, THROUGHPUT_LEVEL));
     json_t *points = json_array();
     for (int i = 0; i < curve->count; i++)
         json_array_append_new(points, point_json(curve, &curve->points[i]));
@@ -178,33 +157,9 @@ static void print_json(const struct bb_sweep *sweep)
     bb_print_json_line(stdout, all, 6);
 }
 
-/* In per cent, with enough decades for the least rate that is not 0. */
-static struct bb_plot_axis error_axis(const struct bb_curve *curve)
+static void draw_panel(struct bb_plot *plot, const struct bb_curve *curve, enum bb_share rate)
 {
-    double least = 0.01;
-    for (const struct bb_point *point = curve->points; point < curve->points + curve->count; point++) {
-        int64_t count = bb_point_lost(point) ? bb_point_lost(point) : bb_point_errors(point);
-        if (count)
-            least = fmin(least, (double)count / (double)point->blocks);
-    }
-    return (struct bb_plot_axis){NULL, " %", 100 * pow(10, floor(log10(least) + 1e-6)), 100, 1, .logarithmic = true};
-}
-
-static void draw_rate(struct bb_plot *plot, const struct bb_curve *curve, enum bb_share rate)
-{
-    for (const struct bb_point *point = curve->points; point < curve->points + curve->count; point++) {
-        struct bb_estimate share = bb_curve_rate(curve, point, rate);
-        bb_plot_point(plot, (int)rate, point->snr_db, 100 * share.value, 100 * share.low, 100 * share.high);
-    }
-}
-
-static void draw_panel(struct bb_plot *plot, const struct bb_curve *curve, enum bb_share rate, struct bb_plot_axis y)
-{
-    struct bb_plot_axis x =
-        bb_plot_axis_over("SNR of a layer, dB", curve->points[0].snr_db, curve->points[curve->count - 1].snr_db);
-    bb_plot_panel(plot, x, y, "%s", describe_crossing(curve, rate).text);
-    bb_plot_level(plot, 100 * level_of(rate));
-    draw_rate(plot, curve, rate);
+    bb_draw_curve(plot, (int)rate, curve, rate, level_of(rate), describe_crossing(curve, rate).text);
 }
 
 /* Error rates on a logarithmic scale and, with HARQ, throughput beside them. */
@@ -220,20 +175,20 @@ static void write_svg(const void *context, FILE *file)
     const char *const lines[] = {titles[0], titles[1], harq ? titles[2] : NULL, NULL};
     struct bb_plot plot = {file, lines, harq ? with_harq : plain, 1 + harq, 1 + harq, 380, .height = 250};
     bb_plot_begin(&plot);
-    draw_panel(&plot, curve, BB_SHARE_ERRORS, error_axis(curve));
+    draw_panel(&plot, curve, BB_SHARE_ERRORS);
     if (harq) {
-        draw_rate(&plot, curve, BB_SHARE_RESIDUAL);
-        draw_panel(&plot, curve, BB_SHARE_THROUGHPUT, (struct bb_plot_axis){NULL, " %", 0, 100, .step = 20});
+        bb_draw_rate(&plot, BB_SHARE_RESIDUAL, curve, BB_SHARE_RESIDUAL);
+        draw_panel(&plot, curve, BB_SHARE_THROUGHPUT);
     }
     bb_plot_end(&plot);
 }
 
 static struct bb_chosen_cell chosen;
-static struct bb_sweep sweep = {
-    .test = {.air = {.channel.timing_ns = 100, .inr_db = 10}, .blocks = 1000, .errors = 100}};
-static const char *snr_list, *channel_name = "TDLA30", *svg_path;
-static int64_t transmissions = 1, round_trip, seed = 1;
-static bool as_json;
+static struct bb_sweep sweep = {.test = {.air = {.channel.timing_ns = 100, .inr_db = 10}, .errors = 100}};
+static struct bb_control_sweep control;
+static const char *snr_list, *channel_name = "TDLA30", *svg_path, *measured;
+static int64_t transmissions = 1, round_trip, seed = 1, preamble = -1;
+static bool as_json, silent;
 
 static bool add_snr(double snr_db, struct bb_error *error)
 {
@@ -299,19 +254,98 @@ static bool check_options(struct bb_error *error)
     return (!snr_list || read_snr_list(error)) && (!svg_path || bb_file_check(svg_path, error));
 }
 
+static const struct measure {
+    const char *name, *about;
+    enum bb_channel_id channel;
+} measures[] = {{"pusch", NULL, BB_PUSCH},
+                {"pucch", "PUCCH", BB_PUCCH},
+                {"prach", "PRACH", BB_PRACH},
+                {"uci", "UCI on PUSCH", BB_PUSCH}};
+
+/* Unless it is given, the first that the cell has. NULL on error. */
+static const struct measure *choose_measure(struct bb_error *error)
+{
+    const struct bb_cell_config *cell = chosen.alone.cells;
+    for (const struct measure *measure = measures; measure < measures + BB_COUNT(measures); measure++)
+        if (measured         ? strcmp(measured, measure->name) == 0
+            : measure->about ? bb_cell_has_control(cell, measure->channel)
+                             : cell->user_count > 0)
+            return measure;
+    if (!measured)
+        return measures;
+    bb_error_set(error, BB_INVALID, "--measure: there is no '%s'; there are pusch, uci, pucch and prach", measured);
+    return NULL;
+}
+
+static bool check_measure(const struct measure *measure, struct bb_error *error)
+{
+    if (measure->channel != BB_PRACH && (preamble >= 0 || control.tolerance_ns > 0))
+        return bb_invalid(error, "--preamble and --tolerance-ns are of --measure prach");
+    if (!measure->about && silent)
+        return bb_invalid(error, "--silent counts false alarms; add --measure pucch, prach or uci");
+    if (measure->about && transmissions > 1)
+        return bb_invalid(error, "--harq is of --measure pusch, since control is sent only once");
+    if (silent && svg_path)
+        return bb_invalid(error, "--svg draws curves, and with --silent there are none");
+    if (!sweep.test.blocks)
+        sweep.test.blocks = measure->about ? 10000 : 1000;
+    return true;
+}
+
+static bool run_blocks(struct bb_error *error)
+{
+    if (!bb_sweep_run(&sweep, &chosen, error))
+        return false;
+    (as_json ? print_json : print_table)(&sweep);
+    return !svg_path || bb_file_write(svg_path, write_svg, &sweep, error);
+}
+
+static void write_control_svg(const void *titles, FILE *file)
+{
+    bb_control_write_svg(&control, titles, file);
+}
+
+static bool run_control(const struct measure *measure, struct bb_error *error)
+{
+    control.channel = measure->channel;
+    sweep.test.air.silent = silent ? 1u << measure->channel : 0;
+    sweep.test.air.preamble = (struct bb_optional){preamble >= 0, (int)preamble};
+    /* False alarms do not depend on the SNR, but the cell's other channels are still sent. */
+    if ((silent && !sweep.snr_count && !add_snr(0, error)) || !bb_control_sweep_run(&control, &sweep, &chosen, error))
+        return false;
+    const struct bb_cell_config *config = sweep.test.config->cells;
+    char titles[2][TITLE_SIZE], tolerance[48] = "";
+    if (control.channel == BB_PRACH && !silent)
+        snprintf(tolerance, sizeof tolerance, ", timed to within %g ns", control.tolerance_ns);
+    snprintf(titles[0], TITLE_SIZE, "cell %s: %d PRB%s at %d kHz, %d antenna%s; %s%s", config->name, config->cell.prbs,
+             bb_plural(config->cell.prbs), config->cell.scs_khz, config->cell.antennas,
+             bb_plural(config->cell.antennas), measure->about, silent ? ", with nothing sent" : tolerance);
+    describe_channel(&sweep.test, titles[1], TITLE_SIZE);
+    const char *const lines[] = {titles[0], titles[1], NULL};
+    if (as_json) {
+        json_t *all = conditions_json(&sweep.test, measure->name);
+        bb_control_put_json(&control, all);
+        bb_print_json_line(stdout, all, 6);
+    } else {
+        bb_control_print_table(&control, lines);
+    }
+    return !svg_path || bb_file_write(svg_path, write_control_svg, lines, error);
+}
+
 static bool run(char *const *operands, struct bb_error *error)
 {
+    const struct measure *measure =
+        check_options(error) && bb_choose_cell(&chosen, operands[0], error) ? choose_measure(error) : NULL;
     bool done =
-        check_options(error) && bb_choose_cell(&chosen, operands[0], error) && bb_sweep_run(&sweep, &chosen, error);
-    if (done)
-        (as_json ? print_json : print_table)(&sweep);
-    done = done && (!svg_path || bb_file_write(svg_path, write_svg, &sweep, error));
+        measure && check_measure(measure, error) && (measure->about ? run_control(measure, error) : run_blocks(error));
     bb_config_free(chosen.config);
     return done;
 }
 
 static const struct bb_option options[] = {
     {"cell", "NAME", "the cell to measure (the first)", .text = &chosen.name},
+    {"measure", "WHAT", "pusch, pucch, prach, or uci on PUSCH (the first that the cell has)", .text = &measured},
+    {"silent", NULL, "its UEs send nothing: counts false alarms, and DTX taken as ACK", .flag = &silent},
     {"snr", "LIST", "in dB: values and ranges, such as -2:4,10 (wherever the curve falls)", .text = &snr_list,
      .is_list = true},
     {"step", "DB", "within a range (1; with awgn, 0.25)", .real = &sweep.step_db, .low = 0.01, .high = 20},
@@ -322,7 +356,13 @@ static const struct bb_option options[] = {
     {"delay-ns", "NS", "how late the users arrive (0)", .real = &sweep.test.air.channel.delay_ns, .low = -1e5,
      .high = 1e5},
     BB_INTERFERER_OPTIONS(&sweep.test.air),
-    {"blocks", "N", "at each SNR, of all users together (1000)", .whole = &sweep.test.blocks, .low = 1, .high = 1e12},
+    {"noise-dbfs", "DB", "the noise's level (whatever suits 16 bits)", .real = &sweep.test.air.noise_dbfs, .low = -100,
+     .high = -1},
+    {"preamble", "N", "send only this one (any of the 64)", .whole = &preamble, .high = BB_PREAMBLES - 1},
+    {"tolerance-ns", "NS", "of a preamble's delay (that of TS 38.104)", .real = &control.tolerance_ns, .low = 1,
+     .high = 1e6},
+    {"blocks", "N", "at each SNR, of all users together (1000), or control PDUs (10000)", .whole = &sweep.test.blocks,
+     .low = 1, .high = 1e12},
     {"errors", "N", "end an SNR early after so many errors; 0 for never (100)", .whole = &sweep.test.errors,
      .high = 1e12},
     {"harq", "N", "send a block up to N times, with versions 0, 2, 3, 1 (1)", .whole = &transmissions, .low = 1,
@@ -341,8 +381,9 @@ static const struct bb_option options[] = {
 const struct bb_command bb_bler_command = {
     .name = "bbpool bler",
     .usage = "CONFIG [OPTIONS]",
-    .about = "Measures the block error rate of a cell's uplink.users against SNR, through an emulated channel\n"
-             "and the engine. SNR is one layer's mean power over the noise, per antenna and resource element.",
+    .about = "Measures the error rates of a cell's uplink.users, uplink.pucch or uplink.prach against SNR, through\n"
+             "an emulated channel and the engine. SNR is one layer's mean power over the noise, per antenna and\n"
+             "resource element.",
     .options = options,
     .operands = {1, 1},
     .run = run,
