@@ -37,13 +37,13 @@ VERSION := $(shell sed -n 's/.*BBPOOL_VERSION "\(.*\)"/\1/p' include/bbpool/vers
 SONAME := libbbpool.so.0
 SHARED_LIBRARY := $(O)/lib/libbbpool.so.$(VERSION)
 # `bbpool demo` looks for these beside its own folder.
-DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh lib.sh examples/demo.yaml)
+DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh lib.sh examples/demo-control.yaml)
 
 # For the targets that install, build and run in one go.
 BUILD := $(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/scripts/install-deps.sh
 
-CONFIG ?= configs/demo.yaml
+CONFIG ?= configs/demo-control.yaml
 DEMO_SECONDS ?= 10
 
 .PHONY: all programs library deps check-deps demo check-massive check-mac check-bench check-circles scheduling mechanisms lint help clean

@@ -15,7 +15,7 @@ static bool run(char *const *operands, struct bb_error *error)
     char bin[PATH_MAX] = ".", script[PATH_MAX + 64], example[PATH_MAX + 64], count[24];
     bb_host_own_folder(bin);
     snprintf(script, sizeof script, "%s/../share/bbpool/demo.sh", bin);
-    snprintf(example, sizeof example, "%s/../share/bbpool/examples/demo.yaml", bin);
+    snprintf(example, sizeof example, "%s/../share/bbpool/examples/demo-control.yaml", bin);
     snprintf(count, sizeof count, "%d", (int)seconds);
     const char *path = operands[0] ? operands[0] : example;
     struct bb_config *config = bb_config_load(path, BB_CONFIG_LIVE, error);

@@ -21,6 +21,7 @@ grep 'warning: cell .* +[0-9]' "$work/daemon.log" || true
 awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v advice="$work/advice" \
     -v latencies="sort -n >'$work/latencies'" '
     function value(key) { return substr($0, index($0, "\"" key "\": ") + length(key) + 4, 20) + 0 }
+    /"channel": "/ { next }
     FILENAME ~ /sent.jsonl$/ { sent[$1 $2 $3 $4 $NF]; count++; next }
     { out++ }
     /"timing": "late"/ { late++ }
@@ -48,12 +49,41 @@ awk -v deadline="$deadline" '
     END { printf "Latency            p50 %.2f ms, p99 %.2f ms, p99.9 %.2f ms, most %.2f ms; deadline %g ms\n",
               at(0.5), at(0.99), at(0.999), at(1), deadline }' "$work/latencies"
 
+# Each piece of control that was sent must have come out with the same bits, or as the same preamble.
+awk '
+    function part(pattern) { return match($0, pattern) ? substr($0, RSTART, RLENGTH) : "" }
+    {
+        kind = /"channel": "prach"/ ? "Preambles" : /"channel": "pucch"/ ? "PUCCH" : "UCI on PUSCH"
+        place = kind part("\"cell\": .*, \"slot\": [0-9]+") part("\"rnti\": [0-9]+") part("\"format\": [0-9]+") \
+            part("\"symbol_start\": [0-9]+") part("\"prb_start\": [0-9]+")
+        bits = part("\"preamble\": [0-9]+") part("(, \"(harq|sr|csi1|csi2)\": \"[01]+\")+")
+    }
+    bits == "" { next }
+    FILENAME ~ /sent.jsonl$/ { sent[place bits]; count[kind]++; next }
+    (place bits) in sent { right[kind]++; next }
+    { wrong[kind]++ }
+    END {
+        split("PUCCH,UCI on PUSCH,Preambles", kinds, ",")
+        for (i = 1; (kind = kinds[i]) != ""; i++) {
+            if (!count[kind])
+                continue
+            printf "%-18s %d of %d right (%.2f %%); %d wrong\n", kind, right[kind], count[kind],
+                100 * right[kind] / count[kind], wrong[kind]
+            failed += !right[kind]
+        }
+        exit failed > 0
+    }' "$work/sent.jsonl" "$work/blocks.jsonl"
+
 # These come from the emulated users, who compare what they decode with the test pattern.
 awk -v seconds="$seconds" '
     / downlink slots?;/ { split(substr($0, index($0, ": heard ")), word); heard += word[3]; due += word[5]; unread += word[13] }
     /^  RNTI / { blocks += $3; failed += $5; wrong += $7; mbit += $9; sinr += $3 * $13; users++ }
+    /^  (SSB|PDCCH|CSI-RS): / {
+        control = control sprintf("%-18s %d of %d right\n", substr($1, 1, length($1) - 1), $2 - $4, $2)
+        wrong_control += $4
+    }
     END {
-        if (!users)
+        if (!users && control == "")
             exit
         right = blocks - failed - wrong
         print "\nDownlink"
@@ -63,6 +93,7 @@ awk -v seconds="$seconds" '
             failed, wrong
         printf "Throughput         %.1f Mbit/s\n", mbit / seconds
         printf "SINR               %.1f dB\n", blocks ? sinr / blocks : 0
-        exit wrong > 0 || (right == 0 && due > 0)
+        printf "%s", control
+        exit wrong + wrong_control > 0 || (right == 0 && due > 0 && users)
     }' <<<"$radio"
 [ ! -e "$work/advice" ] || cat "$work/advice" >&2
