@@ -3,7 +3,7 @@
 #ifndef BB_EMULATOR_MAC_CAPTURE_H
 #define BB_EMULATOR_MAC_CAPTURE_H
 
-#include "mac/translate.h"
+#include "mac/block_indications.h"
 #include "recording/capture_writer.h"
 
 /* The writer is one of exported PDUs. */

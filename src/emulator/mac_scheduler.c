@@ -1,7 +1,8 @@
 #include "emulator/mac_scheduler.h"
 
-#include "emulator/side_channel.h"
-#include "nr/pattern.h"
+#include "emulator/mac_features.h"
+#include "emulator/mac_messages.h"
+#include "nr/allocation.h"
 
 /* Users that sound in one symbol, each on its own comb offset; and slots between such symbols where no weights need
  * them. */
@@ -11,7 +12,7 @@ enum { SOUNDING_AT_ONCE = 4, IDLE_SOUNDING_SLOTS = 4 };
 struct allocation {
     struct bb_mac_scheduler *scheduler;
     const struct bb_cell *cell;
-    unsigned symbols;
+    unsigned symbols, coreset_symbols;
     int next_prb;
     struct bb_grant group; /* the last new grant, whose PRBs the next user may share */
     int group_layers;
@@ -42,6 +43,9 @@ bool bb_mac_scheduler_init(struct bb_mac_scheduler *scheduler, const struct bb_c
     scheduler->cells[BB_UPLINK] = *cell;
     scheduler->cells[BB_DOWNLINK] = bb_downlink_cell(config);
     scheduler->has_downlink = config->downlink.max_layers > 0;
+    scheduler->control.random.state = bb_random_next(&scheduler->random);
+    scheduler->control.users = scheduler->users.count;
+    bb_mac_control_init(&scheduler->control, config);
     int ports = 0;
     for (int i = 0; i < scheduler->users.count; i++) {
         struct bb_mac_user *user = &scheduler->users.all[i];
@@ -95,23 +99,31 @@ static void add_soundings(struct allocation *allocation)
 static bool place(const struct allocation *allocation, const struct bb_mac_user *user, struct bb_grant *grant,
                   int least)
 {
-    grant->prb_start = bb_max(allocation->next_prb, user->bwp_start);
-    grant->prbs = bb_min(grant->prbs, user->bwp_start + user->bwp_prbs - grant->prb_start);
-    return grant->prbs >= least;
+    int first = bb_max(allocation->next_prb, user->bwp_start);
+    grant->prbs = bb_min(grant->prbs, (user->bwp_start + user->bwp_prbs - first) / (1 + grant->second_hop_prb.given));
+    if (grant->prbs < least)
+        return false;
+    bb_mac_move_grant(&allocation->scheduler->control, grant, first);
+    return true;
 }
 
+/* `process` is NULL for UCI without data. */
 static bool commit(struct allocation *allocation, struct bb_mac_process *process, const struct bb_grant *grant,
                    uint32_t handle)
 {
     struct bb_slot_request *request = &allocation->scheduler->request;
     struct bb_grant_fault fault;
-    if (!bb_request_add(request, allocation->cell,
-                        &(struct bb_pdu){bb_shared_channel(allocation->cell->direction), handle, .grant = *grant},
-                        &fault))
+    struct bb_pdu pdu = {bb_shared_channel(allocation->cell->direction), handle, .grant = *grant};
+    pdu.grant.retransmission &= pdu.channel == BB_PUSCH; /* the PHY checks a PDSCH without knowing that */
+    if (!bb_request_add(request, allocation->cell, &pdu, &fault))
         return false;
+    request->pdus[request->count - 1].grant.retransmission = grant->retransmission;
+    struct bb_extent extent = bb_grant_extent(grant);
+    allocation->next_prb = bb_max(allocation->next_prb, extent.prb_start + extent.prbs);
+    if (!process)
+        return true;
     int earlier = process->state == BB_PROCESS_AGAIN ? process->transmissions : 0;
     *process = (struct bb_mac_process){BB_PROCESS_SENT, *grant, handle, request->number, .transmissions = earlier + 1};
-    allocation->next_prb = bb_max(allocation->next_prb, grant->prb_start + grant->prbs);
     return true;
 }
 
@@ -130,14 +142,16 @@ static bool retransmit(struct allocation *allocation, struct bb_mac_user *user)
     return false;
 }
 
-/* Half have all the symbols that there are. */
+/* Half have all the symbols that there are. Most keep clear of the CORESET, and the others are sent round it. */
 static struct bb_grant random_shape(const struct allocation *allocation)
 {
     struct bb_mac_scheduler *scheduler = allocation->scheduler;
     struct bb_grant grant = bb_grant_default(allocation->cell);
-    int room = __builtin_popcount(allocation->symbols);
+    unsigned clear = allocation->symbols & ~allocation->coreset_symbols;
+    unsigned symbols = __builtin_popcount(clear) >= 2 && below(scheduler, 4) ? clear : allocation->symbols;
+    int room = __builtin_popcount(symbols);
     grant.symbols = below(scheduler, 2) ? room : 2 + below(scheduler, room - 1);
-    grant.symbol_start = __builtin_ctz(allocation->symbols) + below(scheduler, room - grant.symbols + 1);
+    grant.symbol_start = __builtin_ctz(symbols) + below(scheduler, room - grant.symbols + 1);
     grant.prbs = 1 + below(scheduler, bb_max(3 * allocation->cell->prbs / scheduler->users.count, 2));
     struct bb_dmrs *dmrs = &grant.dmrs;
     dmrs->type = 1 + (below(scheduler, 4) == 0);
@@ -167,6 +181,22 @@ static bool may_share(const struct allocation *allocation, const struct bb_mac_u
            group->prb_start >= user->bwp_start && group->prb_start + group->prbs <= user->bwp_start + user->bwp_prbs;
 }
 
+/* With pi/2-BPSK it takes the lowest MCS, since only that has it. Some PUSCH get UCI, and a few of those no data. */
+static void choose_contents(const struct allocation *allocation, const struct bb_mac_link *link, struct bb_grant *grant)
+{
+    struct bb_mac_scheduler *scheduler = allocation->scheduler;
+    grant->scrambling_id = below(scheduler, 1024);
+    grant->mcs_table = grant->rnti % 2 && !grant->pi2_bpsk ? BB_MCS_QAM256 : BB_MCS_QAM64;
+    grant->uci = (struct bb_pusch_uci){0};
+    grant->mcs = grant->pi2_bpsk ? 0 : bb_mac_choose_mcs(link, grant);
+    if (allocation->cell->direction == BB_UPLINK && bb_mac_is_roomy(grant) && below(scheduler, 4) == 0) {
+        grant->uci = bb_mac_draw_uci(&scheduler->control, grant);
+        grant->uci.without_data = grant->uci.csi1_bits && below(scheduler, 4) == 0;
+    }
+    grant->coding = bb_tb_format_of(grant);
+    grant->coding.tb_bytes *= !grant->uci.without_data;
+}
+
 static void transmit(struct allocation *allocation, struct bb_mac_user *user)
 {
     struct bb_mac_scheduler *scheduler = allocation->scheduler;
@@ -185,14 +215,16 @@ static void transmit(struct allocation *allocation, struct bb_mac_user *user)
         grant.dmrs.ports[grant.dmrs.layers] = nth_port(allocation->cell, &grant.dmrs, first + grant.dmrs.layers);
     grant.rnti = user->rnti;
     grant.harq_id = id;
-    grant.scrambling_id = below(scheduler, 1024);
-    grant.mcs_table = user->rnti % 2 ? BB_MCS_QAM256 : BB_MCS_QAM64;
-    grant.mcs = bb_mac_choose_mcs(link, &grant);
-    grant.coding = bb_tb_format_of(&grant);
-    if (!commit(allocation, &link->processes[id], &grant, ++scheduler->handles))
+    grant.bwp_start = user->bwp_start;
+    grant.bwp_prbs = user->bwp_prbs;
+    bool alone = !shares && bb_mac_draw_feature(&scheduler->control, allocation->cell, &grant, !allocation->next_prb);
+    choose_contents(allocation, link, &grant);
+    if (!commit(allocation, grant.uci.without_data ? NULL : &link->processes[id], &grant, ++scheduler->handles))
         return;
     allocation->group = grant;
-    allocation->group_layers = first + grant.dmrs.layers;
+    allocation->group_layers = alone ? 0 : first + grant.dmrs.layers;
+    if (grant.uci.without_data)
+        return;
     scheduler->users.tallies[allocation->cell->direction].blocks++;
     scheduler->users.tallies[allocation->cell->direction].mcs += grant.mcs;
 }
@@ -213,45 +245,17 @@ static void add_grants(struct allocation *allocation)
     }
 }
 
-static void put_tti(struct bb_mac_scheduler *scheduler, const struct bb_cell *cell, bool for_air, struct bb_codec *out)
+/* A slot with a PRACH has no SRS, which would cross it. */
+static void add_uplink_control(struct allocation *allocation)
 {
-    const struct bb_slot_request *request = &scheduler->request;
-    bool uplink = cell->direction == BB_UPLINK;
-    enum bb_fapi_type type = uplink ? BB_FAPI_UL_TTI_REQUEST : BB_FAPI_DL_TTI_REQUEST;
-    struct bb_fapi_slot slot = bb_fapi_slot_of(cell, request->number, request->count);
-    size_t begun = bb_fapi_begin(out, 0, type);
-    slot.pusch = request->counts[bb_shared_channel(cell->direction)];
-    bb_fapi_slot(out, type, &slot);
-    BB_EACH_PDU (shared, request, bb_shared_channel(cell->direction)) {
-        const struct bb_grant *grant = &shared->grant;
-        const struct bb_mac_user *user = bb_mac_user_of(&scheduler->users, grant->rnti);
-        int index =
-            for_air ? grant->harq_id + grant->retransmission * BB_AIR_RETRANSMISSION : (int)(shared - request->pdus);
-        struct bb_fapi_channel pdu =
-            bb_pdu_from_grant(cell, grant, user->bwp_start, user->bwp_prbs, uplink ? shared->handle : (uint32_t)index);
-        size_t pdu_begun = bb_fapi_begin_pdu(out, uplink ? BB_FAPI_PUSCH : BB_FAPI_PDSCH);
-        (uplink ? bb_fapi_pusch : bb_fapi_pdsch)(out, &pdu);
-        bb_fapi_end_pdu(out, pdu_begun);
-    }
-    for (int i = 0; i < request->counts[BB_SRS]; i++) {
-        size_t pdu_begun = bb_fapi_begin_pdu(out, BB_FAPI_SRS);
-        bb_fapi_srs(out, &scheduler->soundings[i]);
-        bb_fapi_end_pdu(out, pdu_begun);
-    }
-    bb_fapi_end(out, begun);
-}
-
-static void put_data(const struct bb_mac_scheduler *scheduler, struct bb_codec *out)
-{
-    const struct bb_slot_request *request = &scheduler->request;
-    struct bb_fapi_slot slot = bb_fapi_slot_of(&scheduler->cells[BB_DOWNLINK], request->number, request->count);
-    size_t begun = bb_fapi_begin(out, 0, BB_FAPI_TX_DATA_REQUEST);
-    bb_fapi_slot(out, BB_FAPI_TX_DATA_REQUEST, &slot);
-    BB_EACH_PDU (pdu, request, BB_PDSCH) {
-        bb_test_block(pdu->grant.rnti, pdu->handle, scheduler->users.block, pdu->grant.coding.tb_bytes);
-        bb_fapi_put_tx_pdu(out, (int)(pdu - request->pdus), scheduler->users.block, pdu->grant.coding.tb_bytes);
-    }
-    bb_fapi_end(out, begun);
+    struct bb_mac_scheduler *scheduler = allocation->scheduler;
+    if (!scheduler->draining)
+        allocation->next_prb = bb_mac_add_prach(&scheduler->control, allocation->cell, &scheduler->request);
+    if (!allocation->next_prb)
+        add_soundings(allocation);
+    if (!scheduler->draining)
+        allocation->next_prb = bb_mac_add_pucchs(&scheduler->control, allocation->cell, &scheduler->request,
+                                                 allocation->symbols, allocation->next_prb);
 }
 
 static void schedule_direction(struct bb_mac_scheduler *scheduler, const struct bb_cell *cell, int64_t number,
@@ -259,17 +263,15 @@ static void schedule_direction(struct bb_mac_scheduler *scheduler, const struct 
 {
     struct allocation allocation = {scheduler, cell, .symbols = bb_cell_symbols(cell, number)};
     bb_request_clear(&scheduler->request, number);
+    scheduler->request.codebook = bb_setup_codebook(&scheduler->control.setup);
     if (cell->direction == BB_UPLINK)
-        add_soundings(&allocation);
+        add_uplink_control(&allocation);
+    else if (!scheduler->draining)
+        allocation.coreset_symbols = bb_mac_add_downlink_control(&scheduler->control, cell, &scheduler->request);
     if (__builtin_popcount(allocation.symbols) >= 2)
         add_grants(&allocation);
-    if (scheduler->request.count == 0)
-        return;
-    if (air)
-        put_tti(scheduler, cell, true, air);
-    put_tti(scheduler, cell, false, out);
-    if (cell->direction == BB_DOWNLINK)
-        put_data(scheduler, out);
+    bb_mac_expect(&scheduler->checks, &scheduler->request);
+    bb_mac_put_requests(scheduler, cell, out, air);
 }
 
 void bb_mac_schedule(struct bb_mac_scheduler *scheduler, int64_t number, struct bb_codec *out, struct bb_codec *air)

@@ -1,18 +1,22 @@
-/* The test MAC's decisions: random grants that a cell accepts, as FAPI requests. Seeded. One thread. */
+/* The test MAC's decisions: random grants and control channels that a cell accepts. Seeded. One thread. */
 #ifndef BB_EMULATOR_MAC_SCHEDULER_H
 #define BB_EMULATOR_MAC_SCHEDULER_H
 
-#include "base/random.h"
+#include "emulator/mac_checks.h"
+#include "emulator/mac_control.h"
 #include "emulator/mac_users.h"
+#include "mac/srs_pdu.h"
 
 struct bb_mac_scheduler {
     struct bb_cell cells[BB_DIRECTIONS];
     bool has_downlink;
-    bool draining; /* it begins no further block */
+    bool draining; /* it begins no further block, and has no control channels */
     struct bb_random random;
     uint32_t handles;
     int next_to_sound;
     struct bb_mac_users users;
+    struct bb_mac_control control;
+    struct bb_mac_checks checks;
     struct bb_slot_request request;
     struct bb_fapi_srs soundings[BB_MAX_SCHEDULED];
 };

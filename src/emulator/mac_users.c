@@ -18,7 +18,7 @@ int bb_mac_choose_mcs(const struct bb_mac_link *link, const struct bb_grant *gra
 {
     float bits = log2f(1 + powf(10, (link->sinr_db - link->margin_db - SHANNON_GAP_DB) / 10));
     struct bb_grant trial = *grant;
-    for (trial.mcs = bb_mcs_count(grant->mcs_table) - 1; trial.mcs > 0; trial.mcs--) {
+    for (trial.mcs = bb_grant_mcs_count(grant) - 1; trial.mcs > 0; trial.mcs--) {
         struct bb_tb_format format = bb_tb_format_of(&trial);
         if ((float)(format.bits_per_symbol * format.rate) <= bits * BB_RATE_ONE)
             break;

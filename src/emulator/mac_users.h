@@ -2,7 +2,7 @@
 #ifndef BB_EMULATOR_MAC_USERS_H
 #define BB_EMULATOR_MAC_USERS_H
 
-#include "mac/translate.h"
+#include "mac/block_indications.h"
 
 enum { BB_FIRST_RNTI = 0x4601, BB_MOST_MAC_USERS = 1000 };
 

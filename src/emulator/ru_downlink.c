@@ -164,14 +164,16 @@ static void count_block(struct bb_ru_downlink *ru, int64_t number, const struct 
     list_block(ru, block);
 }
 
-static void verify_control(struct bb_ru_downlink *ru, const struct buffer *buffer)
+/* `right` is by PDU. */
+static void verify_control(struct bb_ru_downlink *ru, const struct buffer *buffer, bool right[BB_MAX_PDUS])
 {
     const struct bb_slot_request *request = &ru->request;
     for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++)
         if (pdu->channel == BB_SSB || pdu->channel == BB_PDCCH ||
             (pdu->channel == BB_CSI_RS && !pdu->csi_rs.zero_power)) {
             ru->control[pdu->channel].heard++;
-            ru->control[pdu->channel].wrong += !bb_ue_receivers_verify(ru->ues, request, pdu, buffer->samples);
+            right[pdu - request->pdus] = bb_ue_receivers_verify(ru->ues, request, pdu, buffer->samples);
+            ru->control[pdu->channel].wrong += !right[pdu - request->pdus];
         }
 }
 
@@ -183,15 +185,15 @@ static void decode_for_mac(struct bb_ru_downlink *ru, const struct buffer *buffe
     if (!request->count)
         return;
     bb_ue_receivers_play(ru->ues, request, buffer->samples);
+    bool right[BB_MAX_PDUS] = {0};
     if (buffer->whole)
-        verify_control(ru, buffer);
+        verify_control(ru, buffer, right);
     struct bb_block blocks[BB_MAX_USERS];
     for (int i = 0; i < request->counts[BB_PDSCH]; i++) {
         blocks[i] = *bb_ue_receivers_block(ru->ues, i);
         list_block(ru, &blocks[i]);
     }
-    if (request->counts[BB_PDSCH])
-        bb_side_channel_report(ru->link, request, blocks);
+    bb_side_channel_report(ru->link, request, blocks, right);
 }
 
 /* The request has the users in their order, but for those that sit the slot out. */
@@ -200,7 +202,7 @@ static void decode_configured(struct bb_ru_downlink *ru, const struct buffer *bu
     const struct bb_cell_config *config = &ru->config;
     bb_cell_request(&ru->request, config, &config->cell, buffer->number, BB_ALL_CHANNELS);
     bb_ue_receivers_play(ru->ues, &ru->request, buffer->samples);
-    verify_control(ru, buffer);
+    verify_control(ru, buffer, (bool[BB_MAX_PDUS]){0});
     for (int i = 0, user = 0; i < ru->request.counts[BB_PDSCH]; i++, user++) {
         const struct bb_block *block = bb_ue_receivers_block(ru->ues, i);
         while (config->users[user].rnti != block->rnti)

@@ -6,8 +6,12 @@
 
 #include "base/memory.h"
 #include "base/unix_socket.h"
+#include "mac/block_indications.h"
+#include "mac/control_pdus.h"
+#include "mac/param_config.h"
+#include "mac/sch_pdu.h"
+#include "mac/srs_pdu.h"
 #include "mac/stream.h"
-#include "mac/translate.h"
 
 /* O-RAN carries only so many frames, so the daemon's sfn may differ from the radio's by a multiple. */
 enum { PLACES = 2 * BB_QUEUE_SLOTS, COMMON_FRAMES = 256 };
@@ -17,7 +21,9 @@ struct bb_side_channel {
     char path[BB_SOCKET_PATH_SIZE + sizeof BB_AIR_SUFFIX];
     int listener;
     struct bb_stream stream;
+    struct bb_cell_config config;
     struct bb_cell cells[BB_DIRECTIONS];
+    struct bb_mac_setup setups[2], *setup; /* in turns, since a request that was taken still points to its codebook */
     struct bb_slot_request requests[BB_DIRECTIONS][PLACES]; /* with the MAC's numbers */
 };
 
@@ -28,6 +34,8 @@ struct bb_side_channel *bb_side_channel_open(const struct bb_cell_config *config
         return NULL;
     pthread_mutex_init(&link->lock, NULL);
     snprintf(link->path, sizeof link->path, "%s" BB_AIR_SUFFIX, config->mac.socket);
+    link->config = *config;
+    bb_setup_init(link->setup = link->setups, config);
     link->cells[BB_UPLINK] = config->cell;
     link->cells[BB_DOWNLINK] = bb_downlink_cell(config);
     if ((link->listener = bb_unix_listen(link->path, "mac.socket", "bbpool radio", error)) >= 0 &&
@@ -75,6 +83,32 @@ static void add_pdu(struct bb_slot_request *request, const struct bb_cell *cell,
                    &fault.fault);
 }
 
+struct destination {
+    struct bb_slot_request *request;
+    const struct bb_cell *cell;
+};
+
+/* The test MAC names a PRACH in the slot where it begins. */
+static bool add_control(void *context, int64_t number, const struct bb_pdu *pdu, struct bb_grant_fault *fault)
+{
+    const struct destination *to = context;
+    return number == to->request->number && bb_request_add(to->request, to->cell, pdu, fault);
+}
+
+/* It is not answered. The last MAC's requests go with its codebook. */
+static void take_config(struct bb_side_channel *link, struct bb_message *message)
+{
+    struct bb_mac_setup *next = &link->setups[link->setup == link->setups];
+    struct bb_error error;
+    bb_setup_init(next, &link->config);
+    if (!bb_answer_config(&message->body, &(struct bb_codec){.writing = true}, &link->config, next, &error))
+        bb_log(BB_LOG_WARNING, "cell %s: the MAC has another configuration: %s", link->config.name, error.message);
+    else
+        link->setup = next;
+    for (int i = 0; i < PLACES; i++)
+        bb_request_clear(&link->requests[BB_DOWNLINK][i], link->requests[BB_DOWNLINK][i].number);
+}
+
 static void take_request(struct bb_side_channel *link, struct bb_message *message)
 {
     const struct bb_cell *cell = &link->cells[message->type == BB_FAPI_UL_TTI_REQUEST ? BB_UPLINK : BB_DOWNLINK];
@@ -83,9 +117,15 @@ static void take_request(struct bb_side_channel *link, struct bb_message *messag
     int64_t number = slot.sfn * bb_cell_slots_per_frame(cell) + slot.slot;
     struct bb_slot_request *request = &link->requests[cell->direction][number % PLACES];
     bb_request_clear(request, number);
+    request->codebook = bb_setup_codebook(link->setup);
+    const struct bb_control_reader reader = {cell, link->setup, number, &(struct destination){request, cell},
+                                             .add = add_control};
     struct bb_codec pdu;
     for (int i = 0, type = 0; i < slot.pdus && bb_fapi_next_pdu(&message->body, &type, &pdu); i++)
-        add_pdu(request, cell, type, &pdu);
+        if (bb_is_control_pdu(cell->direction, type))
+            bb_read_control_pdu(&reader, type, &pdu);
+        else
+            add_pdu(request, cell, type, &pdu);
 }
 
 /* A MAC that calls takes the place of the last one. */
@@ -100,6 +140,8 @@ static void receive_from_mac(struct bb_side_channel *link)
     for (struct bb_message message; bb_stream_next(stream, &message);)
         if (message.type == BB_FAPI_UL_TTI_REQUEST || message.type == BB_FAPI_DL_TTI_REQUEST)
             take_request(link, &message);
+        else if (message.type == BB_FAPI_CONFIG_REQUEST)
+            take_config(link, &message);
 }
 
 void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direction, int64_t number,
@@ -117,13 +159,28 @@ void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direct
     pthread_mutex_unlock(&link->lock);
 }
 
+static void put_heard(struct bb_codec *out, const struct bb_cell *cell, const struct bb_slot_request *request,
+                      const bool *right)
+{
+    int heard[BB_CHANNELS] = {0};
+    for (int i = 0; i < request->count; i++)
+        heard[request->pdus[i].channel] += right[i];
+    struct bb_fapi_slot slot = bb_fapi_slot_of(cell, request->number, 0);
+    size_t begun = bb_fapi_begin(out, 0, (enum bb_fapi_type)BB_AIR_HEARD_INDICATION);
+    bb_fapi_slot(out, BB_FAPI_SLOT_INDICATION, &slot);
+    for (enum bb_channel_id channel = 0; channel < BB_CHANNELS; channel++)
+        bb_codec_value(out, heard[channel], 1);
+    bb_fapi_end(out, begun);
+}
+
 void bb_side_channel_report(struct bb_side_channel *link, struct bb_slot_request *request,
-                            const struct bb_block *blocks)
+                            const struct bb_block *blocks, const bool *right)
 {
     const struct bb_cell *cell = &link->cells[BB_DOWNLINK];
     pthread_mutex_lock(&link->lock);
     request->number = link->requests[BB_DOWNLINK][request->number % PLACES].number;
     if (link->stream.fd >= 0 && bb_stream_has_room(&link->stream)) {
+        put_heard(&link->stream.out, cell, request, right);
         bb_put_blocks(&link->stream.out, 0, cell, request, blocks);
         bb_stream_send(&link->stream);
     }

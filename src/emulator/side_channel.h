@@ -1,6 +1,6 @@
-/* How a radio's emulated users hear from the test MAC, in place of the control channels. The MAC sends copies of its
- * TTI requests to mac.socket + BB_AIR_SUFFIX, and gets back what the users decode as RX_DATA and CRC indications. Any
- * thread. */
+/* How a radio's emulated users hear from the test MAC, in place of RRC and the contents of DCIs. The MAC sends copies
+ * of its CONFIG and TTI requests to mac.socket + BB_AIR_SUFFIX, and gets back what the users decode as RX_DATA and CRC
+ * indications. Any thread. */
 #ifndef BB_EMULATOR_SIDE_CHANNEL_H
 #define BB_EMULATOR_SIDE_CHANNEL_H
 
@@ -8,6 +8,10 @@
 
 /* In such a copy, a PDSCH's pduIndex is its HARQ process, plus this for a retransmission. */
 enum { BB_AIR_RETRANSMISSION = BB_HARQ_PROCESSES };
+
+/* A further indication. After the SFN and the slot it has a byte for each enum bb_channel_id: how many of the slot's
+ * PDUs of that control channel the users have found as they were asked for. */
+enum { BB_AIR_HEARD_INDICATION = 0xF0 };
 
 struct bb_side_channel;
 
@@ -17,12 +21,14 @@ struct bb_side_channel *bb_side_channel_open(const struct bb_cell_config *config
 /* Accepts NULL. */
 void bb_side_channel_close(struct bb_side_channel *link);
 
-/* The request is empty if the MAC has not told of the slot by now. */
+/* The request is empty if the MAC has not told of the slot by now. Its codebook lasts until two further MACs
+ * have called. */
 void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direction, int64_t number,
                           struct bb_slot_request *request);
 
-/* A block for each grant of a downlink request, whose number this changes. */
+/* A block for each grant of a downlink request, whose number this changes. `right` says of each of its PDUs of a
+ * control channel whether it was heard, and is false for the others. */
 void bb_side_channel_report(struct bb_side_channel *link, struct bb_slot_request *request,
-                            const struct bb_block *blocks);
+                            const struct bb_block *blocks, const bool *right);
 
 #endif

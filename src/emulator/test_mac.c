@@ -9,18 +9,30 @@
 #include "base/memory.h"
 #include "base/unix_socket.h"
 #include "emulator/mac_capture.h"
+#include "emulator/side_channel.h"
 #include "mac/param_config.h"
 
 enum { FIRST_PATIENCE_SECONDS = 10, RESTART_PATIENCE_SECONDS = 60, DRAINING_SLOTS = 1000 };
 
 static const int64_t POLL_NS = 50 * BB_MS, SILENCE_NS = 2 * BB_SECOND;
 
+static void put_request(const struct bb_test_mac *mac, enum bb_fapi_type type, struct bb_codec *out)
+{
+    size_t begun = bb_fapi_begin(out, 0, type);
+    if (type == BB_FAPI_CONFIG_REQUEST)
+        bb_put_config_request(out, mac->cell, &mac->scheduler.control.setup);
+    bb_fapi_end(out, begun);
+}
+
 static void request(struct bb_test_mac *mac, enum bb_fapi_type type)
 {
-    size_t begun = bb_fapi_begin(&mac->daemon.out, 0, type);
-    if (type == BB_FAPI_CONFIG_REQUEST)
-        bb_put_config_request(&mac->daemon.out, mac->cell);
-    bb_fapi_end(&mac->daemon.out, begun);
+    put_request(mac, type, &mac->daemon.out);
+}
+
+static void drop_all(struct bb_test_mac *mac, bool stopped)
+{
+    bb_mac_drop_all(&mac->scheduler.users, stopped);
+    bb_mac_stop_awaiting(&mac->scheduler.checks, stopped);
 }
 
 static void stop(struct bb_test_mac *mac)
@@ -34,7 +46,7 @@ static bool connect_daemon(struct bb_test_mac *mac, struct bb_error *error)
 {
     const char *path = mac->cell->mac.socket;
     int64_t began_ns = bb_now_ns(), patience = mac->scheduled ? RESTART_PATIENCE_SECONDS : FIRST_PATIENCE_SECONDS;
-    bb_mac_drop_all(&mac->scheduler.users, false);
+    drop_all(mac, false);
     mac->phase = BB_TEST_MAC_SETTING_UP;
     for (int tries = 0; !*mac->interrupted && bb_now_ns() < mac->until_ns;
          tries++, bb_sleep_until(bb_now_ns() + POLL_NS)) {
@@ -57,6 +69,8 @@ static void connect_radio(struct bb_test_mac *mac)
     char path[BB_SOCKET_PATH_SIZE + sizeof BB_AIR_SUFFIX];
     snprintf(path, sizeof path, "%s" BB_AIR_SUFFIX, mac->cell->mac.socket);
     bb_stream_attach(&mac->air, bb_unix_connect(path));
+    if (mac->air.fd >= 0)
+        put_request(mac, BB_FAPI_CONFIG_REQUEST, &mac->air.out);
 }
 
 static void take_slot(struct bb_test_mac *mac, int64_t number)
@@ -88,8 +102,35 @@ static void take_error(struct bb_test_mac *mac, struct bb_codec *body)
         bb_log(BB_LOG_WARNING, "the daemon refused %s for slot %d.%d with code %d; its log says why",
                bb_fapi_name(error.type), error.slot.sfn, error.slot.slot, error.code);
     ++*(late ? &mac->late : &mac->refusals);
-    bb_mac_take_refusal(&mac->scheduler.users, error.type == BB_FAPI_UL_TTI_REQUEST ? BB_UPLINK : BB_DOWNLINK,
-                        bb_fapi_number(&mac->cell->cell, &error.slot, mac->number), late);
+    int64_t number = bb_fapi_number(&mac->cell->cell, &error.slot, mac->number);
+    bool uplink = error.type == BB_FAPI_UL_TTI_REQUEST;
+    if (error.type != BB_FAPI_UL_DCI_REQUEST)
+        bb_mac_take_refusal(&mac->scheduler.users, uplink ? BB_UPLINK : BB_DOWNLINK, number, late);
+    if (uplink)
+        bb_mac_excuse_uci(&mac->scheduler.checks, number);
+}
+
+static void take_control_pdu(struct bb_test_mac *mac, struct bb_message *message, int64_t number)
+{
+    struct bb_mac_checks *checks = &mac->scheduler.checks;
+    struct bb_fapi_rach rach = {0};
+    struct bb_fapi_uci uci = {0};
+    struct bb_codec pdu;
+    int type = 0;
+    if (message->type == BB_FAPI_RACH_INDICATION) {
+        bb_fapi_rach(&message->body, &rach);
+        if (!message->body.overrun)
+            bb_mac_take_rach(checks, &mac->cell->cell, number, &rach);
+    } else if (bb_fapi_next_pdu(&message->body, &type, &pdu)) {
+        bb_fapi_uci(&pdu, (enum bb_fapi_uci_type)type, &uci);
+        bb_mac_take_uci(checks, number, (enum bb_fapi_uci_type)type, &uci);
+    }
+}
+
+static void take_heard(struct bb_test_mac *mac, struct bb_codec *body)
+{
+    for (enum bb_channel_id channel = 0; channel < BB_CHANNELS; channel++)
+        mac->scheduler.checks.tallies[channel].right += bb_codec_value(body, 0, 1);
 }
 
 static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struct bb_message *message,
@@ -124,8 +165,14 @@ static void take_indication(struct bb_test_mac *mac, enum bb_direction direction
     int64_t number = bb_fapi_number(&mac->cell->cell, &slot, mac->number);
     if (message->type == BB_FAPI_SLOT_INDICATION && number >= 0)
         take_slot(mac, number);
+    if (message->type == BB_AIR_HEARD_INDICATION)
+        take_heard(mac, &message->body);
+    bool control = message->type == BB_FAPI_UCI_INDICATION || message->type == BB_FAPI_RACH_INDICATION;
     for (int i = 0; i < slot.pdus && !message->body.overrun; i++)
-        take_pdu(mac, direction, message, &slot, number);
+        if (control)
+            take_control_pdu(mac, message, number);
+        else
+            take_pdu(mac, direction, message, &slot, number);
 }
 
 static bool take_config_response(struct bb_test_mac *mac, struct bb_codec *body, struct bb_error *error)
@@ -153,7 +200,7 @@ static bool take_message(struct bb_test_mac *mac, struct bb_message *message, st
     case BB_FAPI_CONFIG_RESPONSE:
         return take_config_response(mac, &message->body, error);
     case BB_FAPI_STOP_INDICATION: /* unasked, it comes before the daemon hangs up */
-        bb_mac_drop_all(&mac->scheduler.users, mac->phase == BB_TEST_MAC_STOPPING);
+        drop_all(mac, mac->phase == BB_TEST_MAC_STOPPING);
         mac->phase = mac->phase == BB_TEST_MAC_STOPPING ? BB_TEST_MAC_STOPPED : mac->phase;
         break;
     case BB_FAPI_ERROR_INDICATION:

@@ -27,6 +27,13 @@ enum bb_mac_event {
     BB_MAC_PDSCH,
     BB_MAC_SRS,
     BB_MAC_SRS_REPORTS,
+    BB_MAC_PUCCH,
+    BB_MAC_UCI_REPORTS,
+    BB_MAC_PRACH,
+    BB_MAC_PREAMBLES,
+    BB_MAC_SSB,
+    BB_MAC_PDCCH,
+    BB_MAC_CSI_RS,
     BB_MAC_EVENTS,
 };
 

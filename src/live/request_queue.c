@@ -67,6 +67,9 @@ struct bb_tti_request *bb_request_queue_take(struct bb_request_queue *queue, enu
     bool taken = bb_tti_claim(tti, number, BB_TTI_TAKEN);
     if (number > atomic_load(&queue->closed[direction]))
         atomic_store(&queue->closed[direction], number);
+    for (int i = taken && tti->lacks_data ? tti->request.count : 0; i-- > 0;)
+        if (tti->request.pdus[i].channel == BB_PDSCH)
+            bb_request_remove(&tti->request, i);
     return taken ? tti : NULL;
 }
 
@@ -133,6 +136,9 @@ void bb_tti_lose(struct bb_tti_request *tti)
 {
     for (int i = 0; i < BB_MAX_SCHEDULED; i++)
         tti->blocks[i] = (struct bb_block){.outcome = BB_GIVEN_UP, .sinr_db = NAN};
+    for (int i = 0; i < tti->request.counts[BB_PUCCH]; i++)
+        tti->pucchs[i] = (struct bb_pucch_result){.sinr_db = NAN, .power_dbfs = NAN, .timing_advance_ns = NAN};
+    tti->preamble_count = 0;
 }
 
 static void copy_blocks(struct bb_tti_request *tti, const struct bb_slot_result *result)
@@ -141,11 +147,22 @@ static void copy_blocks(struct bb_tti_request *tti, const struct bb_slot_result 
     for (int i = 0; i < result->block_count; i++) {
         struct bb_block *block = &tti->blocks[i];
         *block = result->blocks[i];
-        if (!block->crc_ok)
+        if (block->uci)
+            block->uci = memcpy(&tti->pusch_uci[i], block->uci, sizeof *block->uci);
+        if (!block->crc_ok || !block->tb_bits)
             continue;
         block->payload = memcpy(next, block->payload, (size_t)block->tb_bits / 8);
         next += block->tb_bits / 8;
     }
+}
+
+static void copy_results(struct bb_tti_request *tti, const struct bb_slot_result *result)
+{
+    const struct bb_results *results = result->results;
+    copy_blocks(tti, result);
+    memcpy(tti->pucchs, results->pucchs, (size_t)results->pucch_count * sizeof tti->pucchs[0]);
+    tti->preamble_count = results->preamble_count;
+    memcpy(tti->preambles, results->preambles, (size_t)results->preamble_count * sizeof tti->preambles[0]);
 }
 
 void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *result)
@@ -153,7 +170,7 @@ void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *resu
     if (!result)
         bb_tti_lose(tti);
     else if (result->direction == BB_UPLINK)
-        copy_blocks(tti, result);
+        copy_results(tti, result);
     if (result && result->results->ports_sounded)
         pass_soundings(tti, result);
     bb_tti_set(tti, BB_TTI_DONE);

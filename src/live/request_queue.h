@@ -20,11 +20,19 @@ struct bb_tti_request {
     struct bb_slot_request request;
     uint8_t *bytes; /* the transport blocks */
     int first_byte[BB_MAX_SCHEDULED];
-    struct bb_block blocks[BB_MAX_SCHEDULED]; /* of the uplink, once it is done */
+    bool lacks_data; /* those of its PDSCH have not come. If it is taken so, only its other PDUs are sent */
+
+    /* Of the uplink, once it is done. */
+    struct bb_block blocks[BB_MAX_SCHEDULED];
+    struct bb_uci pusch_uci[BB_MAX_SCHEDULED]; /* that the blocks point to */
+    struct bb_pucch_result pucchs[BB_MAX_PUCCHS];
+    int preamble_count;
+    struct bb_preamble preambles[BB_MAX_SLOT_PREAMBLES];
 
     /* Of the MAC's thread. */
     int64_t expiry_ns;
-    bool orphaned; /* the MAC that gave it has gone */
+    bool orphaned;      /* the MAC that gave it has gone */
+    bool ends_occasion; /* the preambles of an earlier slot's PRACH come with it, so it is posted even if it is empty */
 };
 
 enum { BB_CHANNEL_UNIT = 4096 }; /* a sounded channel's RMS */

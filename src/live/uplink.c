@@ -20,14 +20,13 @@ static enum bb_slot_answer lend(void *context, int64_t number, struct bb_slot_bu
         return BB_SLOT_STOPPED;
     struct bb_tti_request *tti = bb_request_queue_take(cell->requests, BB_UPLINK, number);
     bool has_mac = cell->config->cell.has_mac;
-    if (has_mac ? !tti && !bb_prach_is_carried(&cell->prach, number)
-                : !bb_cell_config_has_work_in(cell->config, number))
-        return BB_SLOT_UNWANTED;
-    struct bb_slot *slot = bb_engine_reserve(engine, cell->place);
+    bool wanted = has_mac ? (tti && tti->request.count) || bb_prach_is_carried(&cell->prach, number)
+                          : bb_cell_config_has_work_in(cell->config, number);
+    struct bb_slot *slot = wanted ? bb_engine_reserve(engine, cell->place) : NULL;
     if (!slot) {
         if (tti)
             bb_tti_finish(tti, NULL);
-        return BB_SLOT_NO_BUFFER;
+        return wanted ? BB_SLOT_NO_BUFFER : BB_SLOT_UNWANTED;
     }
     struct bb_slot_request *request =
         tti ? &tti->request : bb_engine_cell_request(engine, cell->place, number, has_mac ? 0 : BB_ALL_CHANNELS);

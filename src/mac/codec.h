@@ -1,5 +1,5 @@
-/* Reads or writes little-endian fields within bounds, so that one function describes a layout for both. Past the end it
- * reads zeros, writes nothing, and remembers that it did. One thread a codec. */
+/* Reads or writes fields within bounds, so that one function describes a layout for both. Past the end it reads zeros,
+ * writes nothing, and remembers that it did. One thread a codec. */
 #ifndef BB_MAC_CODEC_H
 #define BB_MAC_CODEC_H
 
@@ -11,6 +11,7 @@ struct bb_codec {
     uint8_t *bytes;
     size_t at, end;
     bool writing, overrun;
+    bool big_endian; /* as in nFAPI; the socket's fields are little-endian */
 };
 
 /* Passes over bytes, and returns where they are; or NULL if there are not so many. */
@@ -28,11 +29,13 @@ static inline void bb_codec_field(struct bb_codec *codec, int *value, size_t siz
 {
     uint8_t *bytes = bb_codec_pass(codec, size);
     uint32_t word = codec->writing ? (uint32_t)*value : 0;
-    for (size_t i = 0; bytes && i < size; i++)
+    for (size_t i = 0; bytes && i < size; i++) {
+        size_t shift = 8 * (codec->big_endian ? size - 1 - i : i);
         if (codec->writing)
-            bytes[i] = (uint8_t)(word >> 8 * i);
+            bytes[i] = (uint8_t)(word >> shift);
         else
-            word |= (uint32_t)bytes[i] << 8 * i;
+            word |= (uint32_t)bytes[i] << shift;
+    }
     *value = (int)word;
 }
 
@@ -61,18 +64,27 @@ static inline void bb_codec_bytes(struct bb_codec *codec, const uint8_t **bytes,
         memcpy(own, *bytes, count);
 }
 
+/* Copies them either way. */
+static inline void bb_codec_array(struct bb_codec *codec, uint8_t *bytes, size_t count)
+{
+    uint8_t *own = bb_codec_pass(codec, count);
+    if (own)
+        memcpy(codec->writing ? own : bytes, codec->writing ? bytes : own, count);
+}
+
 /* A reader of the next bytes, which `codec` passes over. */
 static inline struct bb_codec bb_codec_part(struct bb_codec *codec, size_t count)
 {
     uint8_t *bytes = bb_codec_pass(codec, count);
-    return (struct bb_codec){bytes, .end = bytes ? count : 0, .overrun = !bytes};
+    return (struct bb_codec){bytes, .end = bytes ? count : 0, .overrun = !bytes, .big_endian = codec->big_endian};
 }
 
 /* Fills in a field that was written at `at` before its value was known. */
 static inline void bb_codec_patch(const struct bb_codec *codec, size_t at, size_t value, size_t size)
 {
+    struct bb_codec earlier = {codec->bytes, at, codec->at, .writing = true, .big_endian = codec->big_endian};
     if (!codec->overrun)
-        bb_codec_value(&(struct bb_codec){codec->bytes, at, codec->at, .writing = true}, (int)value, size);
+        bb_codec_value(&earlier, (int)value, size);
 }
 
 #endif

@@ -3,25 +3,29 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "mac/block_indications.h"
+#include "mac/prach_pdu.h"
 #include "mac/session.h"
-#include "mac/translate.h"
+#include "mac/srs_pdu.h"
+#include "mac/uci_indication.h"
 
 /* Packets may open an uplink slot after the next one. */
 enum { REORDERED_SLOTS = 2 };
 
-static void report_blocks(struct bb_session *session, const struct bb_tti_request *tti)
+static void report_uplink(struct bb_session *session, const struct bb_tti_request *tti)
 {
-    int count = tti->request.counts[BB_PUSCH];
-    if (!count)
-        return;
-    bb_put_blocks(&session->stream.out, session->stream.handle, &session->config.cell, &tti->request, tti->blocks);
-    bb_session_count(session, BB_MAC_CRCS, count);
+    struct bb_codec *out = &session->stream.out;
+    const struct bb_cell *cell = &session->config.cell;
+    int handle = session->stream.handle;
+    bb_session_count(session, BB_MAC_CRCS, bb_put_blocks(out, handle, cell, &tti->request, tti->blocks));
+    bb_session_count(session, BB_MAC_UCI_REPORTS, bb_put_uci(out, handle, cell, tti));
+    bb_put_preambles(out, handle, cell, tti->preambles, tti->preamble_count);
+    bb_session_count(session, BB_MAC_PREAMBLES, tti->preamble_count);
 }
 
 void bb_session_close_tti(struct bb_session *session, enum bb_direction direction, struct bb_tti_request *tti)
 {
-    bool draft = bb_tti_state(tti) == BB_TTI_DRAFT;
-    bool withdrawn = draft || bb_tti_claim(tti, tti->request.number, BB_TTI_DRAFT);
+    bool withdrawn = bb_tti_state(tti) == BB_TTI_DRAFT || bb_tti_claim(tti, tti->request.number, BB_TTI_DRAFT);
     if (!withdrawn && bb_tti_state(tti) != BB_TTI_DONE)
         return;
     if (withdrawn)
@@ -29,10 +33,11 @@ void bb_session_close_tti(struct bb_session *session, enum bb_direction directio
     struct bb_fapi_slot slot = bb_fapi_slot_of(&session->config.cell, tti->request.number, 0);
     bool running = atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING;
     if (!tti->orphaned && direction == BB_UPLINK)
-        report_blocks(session, tti);
-    else if (!tti->orphaned && withdrawn && running)
-        bb_session_refuse(session, draft ? BB_FAPI_TX_DATA_REQUEST : BB_FAPI_DL_TTI_REQUEST, &slot, BB_MAC_LATE, "%s",
-                          draft ? "none came before the slot began" : "the slot has passed without it");
+        report_uplink(session, tti);
+    else if (!tti->orphaned && running && (withdrawn || tti->lacks_data))
+        bb_session_refuse(session, tti->lacks_data ? BB_FAPI_TX_DATA_REQUEST : BB_FAPI_DL_TTI_REQUEST, &slot,
+                          BB_MAC_LATE, "%s",
+                          tti->lacks_data ? "none came before the slot began" : "the slot has passed without it");
     bb_tti_set(tti, BB_TTI_FREE);
 }
 

@@ -4,53 +4,6 @@
 
 enum { TDD_PERIOD = 0x1026, SLOT_CONFIG = 0x1027, NUMEROLOGIES = 5, MOST_LISTED = 255, MOST_ECHOED_BYTES = 64 };
 
-void bb_put_param_response(struct bb_codec *out, const struct bb_cell_config *config, bool configured)
-{
-    int spacing = 1 << bb_numerology(&config->cell), downlink = config->downlink.max_layers;
-    const struct {
-        int tag, value, length;
-    } tlvs[] = {
-        {0x0001, 1, 2},                                                   /* releaseCapability: 15 */
-        {0x0002, configured, 2},                                          /* phyState */
-        {0x0003, 1, 1},                                                   /* skipBlankDlConfig */
-        {0x0004, 1, 1},                                                   /* skipBlankUlConfig */
-        {0x0006, 1, 1},                                                   /* cyclicPrefix: normal */
-        {0x0007, spacing, 1},                                             /* supportedSubcarrierSpacingsDl */
-        {0x0009, spacing, 1},                                             /* supportedSubcarrierSpacingsUl */
-        {0x0010, 0, 1},                                                   /* maxPdcchsPerSlot */
-        {0x0011, 0, 1},                                                   /* pucchFormats */
-        {0x0013, 3, 1},                                                   /* pdschMappingType: A and B */
-        {0x0014, 2, 1},                                                   /* pdschAllocationTypes: 1 */
-        {0x0015, 1, 1},                                                   /* pdschVrbToPrbMapping: not interleaved */
-        {0x0016, 0, 1},                                                   /* pdschCbg */
-        {0x0017, 3, 1},                                                   /* pdschDmrsConfigTypes: 1 and 2 */
-        {0x001A, downlink ? BB_MAX_SCHEDULED : 0, 1},                     /* maxPdschsTBsPerSlot */
-        {0x001B, bb_min(downlink, BB_MAX_USER_LAYERS), 1},                /* maxNumberMimoLayersPdsch */
-        {0x001C, 3, 1},                                                   /* supportedMaxModulationOrderDl: 256QAM */
-        {0x001D, downlink, 1},                                            /* maxMuMimoUsersDl */
-        {0x0021, 0, 1},                                                   /* uciMuxUlschInPusch */
-        {0x0023, 0, 1},                                                   /* puschFrequencyHopping */
-        {0x0024, 3, 1},                                                   /* puschDmrsConfigTypes */
-        {0x0027, 0, 1},                                                   /* puschCbg */
-        {0x0028, 3, 1},                                                   /* puschMappingType */
-        {0x0029, 2, 1},                                                   /* puschAllocationTypes */
-        {0x002A, 1, 1},                                                   /* puschVrbToPrbMapping */
-        {0x002B, 0, 1},                                                   /* puschMaxPtrsPorts */
-        {0x002C, BB_MAX_SCHEDULED, 1},                                    /* maxPuschsTBsPerSlot */
-        {0x002D, bb_min(config->cell.max_layers, BB_MAX_USER_LAYERS), 1}, /* maxNumberMimoLayersNonCbPusch */
-        {0x002E, 3, 1},                                                   /* supportedModulationOrderUl */
-        {0x002F, config->cell.max_layers, 1},                             /* maxMuMimoUsersUl */
-        {0x0030, 0, 1},                                                   /* dftsOfdmSupport */
-        {0x0032, 0, 1},                                                   /* prachLongFormats */
-        {0x0033, 0, 1},                                                   /* prachShortFormats */
-        {0x0036, 2, 1},                                                   /* rssiMeasurementSupport: dBFS */
-    };
-    bb_codec_value(out, BB_FAPI_OK, 1);
-    bb_codec_value(out, BB_COUNT(tlvs), 1);
-    for (int i = 0; i < BB_COUNT(tlvs); i++)
-        bb_fapi_put_tlv(out, tlvs[i].tag, tlvs[i].value, tlvs[i].length);
-}
-
 /* A TLV that must have the cell's value. */
 struct setting {
     int tag;
@@ -89,7 +42,7 @@ static void list_settings(const struct bb_cell_config *config, struct setting se
     memcpy(settings, all, sizeof all);
 }
 
-void bb_put_config_request(struct bb_codec *out, const struct bb_cell_config *config)
+void bb_put_config_request(struct bb_codec *out, const struct bb_cell_config *config, const struct bb_mac_setup *setup)
 {
     const struct bb_cell *cell = &config->cell;
     struct setting settings[SETTINGS];
@@ -103,19 +56,22 @@ void bb_put_config_request(struct bb_codec *out, const struct bb_cell_config *co
             continue;
         bb_codec_value(&(struct bb_codec){value, at, sizeof value, .writing = true}, setting->value,
                        (size_t)setting->length);
-        bb_fapi_tlv(out, &(struct bb_fapi_tlv){setting->tag,
-                                               setting->by_numerology ? (int)sizeof value : setting->length, value});
+        bb_fapi_tlv(out,
+                    &(struct bb_fapi_tlv){setting->tag, setting->by_numerology ? (int)sizeof value : setting->length,
+                                          .value = value});
         count++;
     }
-    bb_codec_patch(out, begun, count, 1);
+    bb_codec_patch(out, begun, count + (size_t)bb_put_setup(out, config, setup), 1);
 }
 
 /* -1 if it has no such value. */
 static int value_of(const struct bb_fapi_tlv *tlv, const struct bb_cell *cell, bool by_numerology)
 {
-    struct bb_codec codec = {(uint8_t *)tlv->value, .end = (size_t)tlv->length};
-    bb_codec_blank(&codec, by_numerology ? 2 * (size_t)bb_numerology(cell) : 0);
-    int value = bb_codec_value(&codec, 0, by_numerology ? 2 : (size_t)bb_clamp(tlv->length, 1, 4));
+    if (!by_numerology)
+        return bb_fapi_tlv_number(tlv);
+    struct bb_codec codec = bb_fapi_tlv_reader(tlv);
+    bb_codec_blank(&codec, 2 * (size_t)bb_numerology(cell));
+    int value = bb_codec_value(&codec, 0, 2);
     return codec.overrun ? -1 : value;
 }
 
@@ -167,26 +123,30 @@ static bool check_tlv(const struct bb_cell *cell, const struct setting *settings
 }
 
 bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb_cell_config *config,
-                      struct bb_error *error)
+                      struct bb_mac_setup *setup, struct bb_error *error)
 {
     const struct bb_cell *cell = &config->cell;
     struct setting settings[SETTINGS];
     list_settings(config, settings);
+    struct bb_setup_reader reader = {setup, .config = config};
     size_t begun = out->at;
     int listed = 0, symbol = 0;
     bb_codec_blank(out, 5);
     bb_codec_blank(in, 1); /* the number of TLVs, which a TDD table overflows */
     while (in->at < in->end && !in->overrun) {
         struct bb_fapi_tlv tlv = {0};
-        struct bb_error later;
+        struct bb_error later, *first = listed ? &later : error;
         bb_fapi_tlv(in, &tlv);
-        if (in->overrun || check_tlv(cell, settings, &tlv, &symbol, listed ? &later : error) || listed == MOST_LISTED)
+        if (in->overrun || (check_tlv(cell, settings, &tlv, &symbol, first) && bb_setup_take(&reader, &tlv, first)) ||
+            listed == MOST_LISTED)
             continue;
         tlv.length = bb_min(tlv.length, MOST_ECHOED_BYTES);
         bb_fapi_tlv(out, &tlv);
         listed++;
     }
-    bb_codec_patch(out, begun, listed || in->overrun ? BB_FAPI_INVALID_CONFIG : BB_FAPI_OK, 1);
+    bool accepted =
+        !listed && (!in->overrun || bb_invalid(error, "it ends inside a TLV")) && bb_setup_finish(&reader, error);
+    bb_codec_patch(out, begun, accepted ? BB_FAPI_OK : BB_FAPI_INVALID_CONFIG, 1);
     bb_codec_patch(out, begun + 1, (size_t)listed, 1);
-    return !listed && (!in->overrun || bb_invalid(error, "it ends inside a TLV"));
+    return accepted;
 }

@@ -13,6 +13,7 @@ struct bb_session *bb_session_create(const struct bb_cell_config *config, struct
         return NULL;
     session->config = *config;
     session->indicated = -1;
+    bb_setup_init(&session->setup, config);
     if (bb_stream_init(&session->stream, config, error) && (session->queue = bb_request_queue_create(config, error)))
         return session;
     bb_session_destroy(session);
@@ -47,6 +48,7 @@ void bb_session_attach(struct bb_session *session, int fd)
             bb_session_close_tti(session, direction, &session->queue->ttis[direction][i]);
         }
     memset(session->requested, -1, sizeof session->requested);
+    atomic_store(&session->queue->mac_sends_ssb, false);
     session->harq_epoch++;
     session->srs_port_table = (struct bb_srs_port_table){0};
     bb_session_count(session, BB_MAC_CONNECTIONS, fd >= 0);
@@ -68,6 +70,20 @@ bool bb_session_is_quiet(const struct bb_session *session)
     return true;
 }
 
+/* A MAC's first CONFIG starts from the file, and a later one changes what it names. */
+static bool configure(struct bb_session *session, struct bb_codec *body, struct bb_error *error)
+{
+    if (state_of(session) == BB_MAC_CONFIGURED)
+        session->offered = session->setup;
+    else
+        bb_setup_init(&session->offered, &session->config);
+    if (!bb_answer_config(body, &session->stream.out, &session->config, &session->offered, error))
+        return false;
+    session->setup = session->offered;
+    atomic_store(&session->queue->mac_sends_ssb, session->setup.has_ssb);
+    return true;
+}
+
 /* PARAM or CONFIG. */
 static void answer(struct bb_session *session, struct bb_message *message)
 {
@@ -82,7 +98,7 @@ static void answer(struct bb_session *session, struct bb_message *message)
         bb_codec_blank(out, param ? 1 : 4);
     } else if (param) {
         bb_put_param_response(out, &session->config, state_of(session) == BB_MAC_CONFIGURED);
-    } else if (bb_answer_config(&message->body, out, &session->config, &error)) {
+    } else if (configure(session, &message->body, &error)) {
         enter(session, BB_MAC_CONFIGURED);
     } else {
         bb_session_log_refusal(session, message->type, "",
@@ -135,12 +151,23 @@ static void take(struct bb_session *session, struct bb_message *message)
     }
 }
 
+/* The engine may still be reading the precoding matrices of the last MAC. It wakes this thread when it is done. */
+static bool must_wait(const struct bb_session *session)
+{
+    const struct bb_tti_request *ttis = session->queue->ttis[BB_DOWNLINK];
+    for (int i = 0; ttis && state_of(session) == BB_MAC_IDLE && i < BB_QUEUE_SLOTS; i++)
+        if (bb_tti_state(&ttis[i]) == BB_TTI_TAKEN)
+            return true;
+    return false;
+}
+
 int64_t bb_session_turn(struct bb_session *session, int64_t now_ns)
 {
     struct bb_stream *stream = &session->stream;
     session->now_ns = now_ns;
     bb_session_indicate(session); /* so that the requests are judged by the present slot */
-    for (struct bb_message message; bb_stream_has_room(stream) && bb_stream_next(stream, &message);)
+    for (struct bb_message message;
+         bb_stream_has_room(stream) && !must_wait(session) && bb_stream_next(stream, &message);)
         take(session, &message);
     int64_t again_ns = bb_session_indicate(session);
     if (state_of(session) == BB_MAC_STOPPING && bb_session_is_quiet(session) && bb_stream_has_room(stream)) {

@@ -4,6 +4,7 @@
 #define BB_MAC_SESSION_H
 
 #include "live/request_queue.h"
+#include "mac/setup.h"
 #include "mac/srs_port_table.h"
 #include "mac/stream.h"
 
@@ -15,6 +16,7 @@ struct bb_session {
     struct bb_request_queue *queue;
     struct bb_stream stream;
     struct bb_srs_port_table srs_port_table;
+    struct bb_mac_setup setup, offered; /* the second is that of a CONFIG.request, until it is accepted */
     int64_t now_ns;
     int64_t indicated;                                /* the last slot, whether or not the MAC was told; or -1 */
     int64_t requested[BB_DIRECTIONS][BB_QUEUE_SLOTS]; /* the last slot of each place that had a TTI request */
@@ -22,6 +24,7 @@ struct bb_session {
      * some new data may have gone uncounted. The engine may never see a first transmission, and must not combine the
      * retransmission with an older block. */
     uint16_t new_data_counts[UINT16_MAX + 1][BB_HARQ_PROCESSES], harq_epoch;
+    uint16_t first_rates[UINT16_MAX + 1][BB_HARQ_PROCESSES]; /* of each process's block, for a reserved MCS */
 };
 
 /* NULL on error. */

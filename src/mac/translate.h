@@ -1,4 +1,4 @@
-/* Between FAPI's PDUs and our grants, SRS and blocks. Pure. */
+/* What the translations between FAPI's PDUs and ours have in common. Each channel's is in its own *_pdu.h. Pure. */
 #ifndef BB_MAC_TRANSLATE_H
 #define BB_MAC_TRANSLATE_H
 
@@ -25,22 +25,60 @@ static inline struct bb_fapi_slot bb_fapi_slot_of(const struct bb_cell *cell, in
 /* The number of that slot which is nearest to another's, and not negative; -1 if there is no such sfn or slot. */
 int64_t bb_fapi_number(const struct bb_cell *cell, const struct bb_fapi_slot *slot, int64_t near);
 
-/* A PUSCH or a PDSCH, by the cell's direction. The grant is yet to be checked. */
-bool bb_grant_from_pdu(const struct bb_cell *cell, const struct bb_fapi_channel *pdu, struct bb_grant *grant,
-                       struct bb_pdu_fault *fault);
+/* What a field must be, and what to say if it is not. */
+struct bb_demand {
+    bool met;
+    const char *field;
+    int value;
+    const char *reason;
+};
 
-/* The reverse, of a grant that lies in the bandwidth part and has -8 to 15 dB. */
-struct bb_fapi_channel bb_pdu_from_grant(const struct bb_cell *cell, const struct bb_grant *grant, int bwp_start,
-                                         int bwp_prbs, uint32_t handle);
+/* If all are met, the fault's kind is left as `invalid`, for the checks that follow. */
+bool bb_check_demands(const struct bb_demand *demands, int count, enum bb_mac_refusal kind, struct bb_pdu_fault *fault);
 
-bool bb_srs_from_pdu(const struct bb_cell *cell, const struct bb_fapi_srs *pdu, struct bb_srs *srs,
-                     struct bb_pdu_fault *fault);
+#define BB_CHECK_DEMANDS(demands, kind, fault) bb_check_demands(demands, BB_COUNT(demands), kind, fault)
 
-/* Its matrix stays in `sounded`. */
-struct bb_fapi_sounding bb_pdu_from_sounding(const struct bb_cell *cell, const struct bb_srs_report *sounded);
+bool bb_check_bwp(const struct bb_cell *cell, const struct bb_fapi_bwp *bwp, struct bb_pdu_fault *fault);
 
-/* Writes an RX_DATA.indication and a CRC.indication, with a block for each of the request's grants. */
-void bb_put_blocks(struct bb_codec *codec, int handle, const struct bb_cell *cell,
-                   const struct bb_slot_request *request, const struct bb_block *blocks);
+static inline struct bb_fapi_bwp bb_carrier_bwp(const struct bb_cell *cell)
+{
+    return (struct bb_fapi_bwp){cell->prbs, .numerology = bb_numerology(cell)};
+}
+
+bool bb_precoding_from_pdu(const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
+                           struct bb_pdu_fault *fault);
+
+/* The reverse, for a PDU that spans so many PRBs. */
+struct bb_fapi_precoding bb_pdu_from_precoding(const struct bb_precoding *precoding, int prbs);
+
+/* powerControlOffsetSS goes in steps of 3 dB, over the SSB's power, which is the cell's level. */
+enum { BB_POWER_SS_STEP_DB = 3 };
+
+static inline int bb_power_ss_db(int offset)
+{
+    return BB_POWER_SS_STEP_DB * (offset - BB_FAPI_POWER_SS_0_DB);
+}
+
+static inline struct bb_demand bb_power_ss_demand(int offset)
+{
+    return (struct bb_demand){offset <= 3, "powerControlOffsetSS", offset, "use 0 to 3, for -3 to 6 dB"};
+}
+
+/* In a table of rising values. */
+int bb_nearest_index(const double *values, int count, double value);
+
+/* Rounded, and within 0 to `most`; or `none` for NAN. */
+int bb_fapi_scaled(float value, int most, int none);
+
+/* The fields of indications, each from a measurement that may be NAN. */
+int bb_fapi_cqi(float sinr_db);
+int bb_fapi_rssi(float power_dbfs);
+int bb_fapi_timing_advance(const struct bb_cell *cell, float late_ns);
+
+/* A step of timing advance is 16 x 64 T_c at 15 kHz (TS 38.213 4.2). */
+static inline float bb_advance_step_ns(const struct bb_cell *cell)
+{
+    return 1e9f / 128 / 1000 / (float)cell->scs_khz;
+}
 
 #endif

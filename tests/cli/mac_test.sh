@@ -72,6 +72,37 @@ test_random_grants_arrive_whole_on_two_devices() {
     [ "$(grep -cP '^[01]\t0x460[1-8]\t$' shown)" = "$(awk '/link:/ { sum += $4 + $7 } END { print sum }' out)" ]
 }
 
+# On a busy host some slots are lost, so it asks only that most of each channel is right, and next to none wrong.
+channels_are_right() {
+    local name
+    for name; do
+        awk -v name="$name" 'index($0, "  " name ": ") == 1 { sub(/.*: /, ""); found = $3 > $1 / 2 && $5 <= 1 + $1 / 50 }
+            END { exit !found }' out
+    done
+}
+
+test_every_control_channel_is_right_on_two_devices() {
+    mac_cell "tdd_pattern: DDSUU, downlink: {$timing}"
+    sed -i 's/prbs: 12/prbs: 25/' cell.yaml
+    start_daemon cell.yaml --devices cpu:1,cpu:1
+    start_radio
+    drive 200
+    channels_are_right "UCI on PUSCH" PUCCH PRACH SSB PDCCH CSI-RS
+    counted uci_reports 1
+    finish
+}
+
+test_and_with_the_files_ssb_and_preambles_that_span_slots() {
+    mac_cell "downlink: {ssb: {period_ms: 10}, matrices: [{pmi: 3, layers: [{real: [1, -1]}]}], $timing},
+        uplink: {prach: {config_index: 44, prb_start: 2, root_index: 22, zero_correlation_zone: 8}}"
+    sed -i 's/prbs: 12/prbs: 25/' cell.yaml
+    start_daemon cell.yaml --devices cpu:1
+    start_radio
+    drive 150
+    channels_are_right PRACH SSB
+    finish
+}
+
 test_and_with_o_ran_and_weights_from_sounding() {
     mac_cell "uplink: {channel_from: srs}, downlink: {$timing}" \
         "split: 7.2, compression: bfp, iq_bits: 9, t1a_cp_dl_us: [0, 2500], t1a_up_us: [0, 2400]"

@@ -1,20 +1,26 @@
-/* Whatever a MAC sends, the engine gets only grants that hold, the MAC gets whole messages, and each PUSCH that was
- * accepted gets one CRC. The first byte chooses the cell, and how the rest is cut up. */
+/* Whatever a MAC sends, the engine gets only PDUs that hold, and the MAC gets whole messages. Each PUSCH with data that
+ * was accepted gets one CRC, and each PUCCH one report. The first byte chooses the cell, and how the rest is cut up. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/clock.h"
 #include "mac/session.h"
+#include "mac/uci_indication.h"
+#include "phy/prach/carry.h"
 #include "slot/grant_check.h"
 
 enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 2 };
 
 static struct bb_session *sessions[CELLS];
+static struct bb_prach_carry carry;
+static uint64_t crcs, pucch_reports;
 
 static void start(void)
 {
     static const char text[] =
         "cells:\n"
         "- {name: a, pci: 7, scs_khz: 30, prbs: 51, antennas: 4, mac: {socket: a, srs_ports: 6},\n"
+        "   uplink: {prach: {config_index: 0, root_index: 1, zero_correlation_zone: 1}},\n"
+        "   downlink: {ssb: {period_ms: 5}},\n"
         "   fronthaul: {listen: '127.0.0.1:1', radio: '127.0.0.1:2'}}\n"
         "- {name: b, pci: 9, scs_khz: 30, prbs: 51, antennas: 8, mac: {socket: b}, tdd_pattern: DDDSU,\n"
         "   carrier_hz: 3500010000, uplink: {channel_from: srs}, downlink: {precoding: zf},\n"
@@ -35,7 +41,14 @@ static void play_engine(struct bb_request_queue *queue, enum bb_direction direct
     struct bb_tti_request *tti = bb_request_queue_take(queue, direction, number);
     if (!tti)
         return;
-    const struct bb_slot_request *request = &tti->request;
+    struct bb_slot_request *request = &tti->request;
+    if (direction == BB_UPLINK)
+        bb_prach_carry_on(&carry, cell, request);
+    for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++) {
+        struct bb_extent extent = bb_pdu_extent(pdu);
+        REQUIRE(extent.prb_start >= 0 && extent.prb_start + extent.prbs <= cell->prbs);
+        REQUIRE(pdu->channel == BB_PRACH || !(extent.symbols & ~bb_cell_symbols(cell, number)));
+    }
     struct bb_grant_fault fault;
     struct bb_grant grants[BB_MAX_USERS];
     REQUIRE(bb_grants_check(cell, grants, bb_request_grants(request, grants), &fault));
@@ -52,11 +65,22 @@ static void play_engine(struct bb_request_queue *queue, enum bb_direction direct
     bb_tti_finish(tti, NULL);
 }
 
-/* Returns the CRCs among what the MAC would read. */
-static int read_output(struct bb_codec *out)
+static void read_uci(struct bb_codec *body, int count)
+{
+    for (int i = 0, type = 0; i < count; i++) {
+        struct bb_fapi_uci uci = {0};
+        struct bb_codec pdu;
+        REQUIRE(bb_fapi_next_pdu(body, &type, &pdu));
+        bb_fapi_uci(&pdu, (enum bb_fapi_uci_type)type, &uci);
+        REQUIRE(!pdu.overrun && pdu.at == pdu.end);
+        pucch_reports += type != BB_FAPI_UCI_PUSCH;
+    }
+}
+
+/* Counts the CRCs and the reports of PUCCH among what the MAC would read. */
+static void read_output(struct bb_codec *out)
 {
     struct bb_codec in = {out->bytes, .end = out->at};
-    int crcs = 0;
     REQUIRE(!out->overrun);
     while (in.at < in.end) {
         bb_codec_blank(&in, BB_FAPI_HEADER_BYTES);
@@ -64,12 +88,11 @@ static int read_output(struct bb_codec *out)
         struct bb_codec body = bb_codec_part(&in, (size_t)bb_codec_value(&in, 0, 4));
         struct bb_fapi_slot slot = {0};
         REQUIRE(!in.overrun);
-        if (type == BB_FAPI_CRC_INDICATION)
-            bb_fapi_slot(&body, BB_FAPI_CRC_INDICATION, &slot);
-        crcs += slot.pdus;
+        bb_fapi_slot(&body, (enum bb_fapi_type)type, &slot);
+        crcs += type == BB_FAPI_CRC_INDICATION ? (uint64_t)slot.pdus : 0;
+        read_uci(&body, type == BB_FAPI_UCI_INDICATION ? slot.pdus : 0);
     }
     out->at = 0;
-    return crcs;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -82,10 +105,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bb_request_queue *queue = session->queue;
     bb_session_attach(session, -1);
     atomic_store(&queue->stats.state, data[0] & 2 ? BB_MAC_IDLE : BB_MAC_RUNNING);
-    bb_counter_set(&queue->stats.events[BB_MAC_PUSCH], 0);
+    bb_counter_set(&queue->stats.events[BB_MAC_PUSCH], crcs = 0);
+    bb_counter_set(&queue->stats.events[BB_MAC_PUCCH], pucch_reports = 0);
+    bb_setup_init(&session->setup, &session->config);
+    carry.count = 0;
     size_t step = 1 + 16 * (size_t)(data[0] >> 2);
     int64_t number = FIRST_SLOT;
-    int crcs = 0;
     for (size_t at = 1; at < size; at += step, number++) {
         size_t count = size - at < step ? size - at : step;
         memcpy(session->stream.in.bytes + session->stream.in.end, data + at, count);
@@ -94,10 +119,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bb_session_turn(session, 0);
         play_engine(queue, BB_UPLINK, number);
         play_engine(queue, BB_DOWNLINK, number);
-        crcs += read_output(&session->stream.out);
+        read_output(&session->stream.out);
     }
     bb_session_turn(session, BB_NEVER - 1);
-    crcs += read_output(&session->stream.out);
-    REQUIRE(bb_session_is_quiet(session) && (uint64_t)crcs == bb_counter_get(&queue->stats.events[BB_MAC_PUSCH]));
+    read_output(&session->stream.out);
+    REQUIRE(bb_session_is_quiet(session) && crcs == bb_counter_get(&queue->stats.events[BB_MAC_PUSCH]));
+    REQUIRE(pucch_reports == bb_counter_get(&queue->stats.events[BB_MAC_PUCCH]));
     return 0;
 }

@@ -43,11 +43,9 @@ static void expect_one_refused(enum bb_direction direction, const struct change 
 
 TEST(a_refused_pdu_leaves_the_rest_of_its_slot)
 {
-    const struct change uplink[] = {
-        FIELD(bitmap, 3),  FIELD(bitmap, 2),      FIELD(bitmap, 5),         FIELD(transform_precoding, 0),
-        FIELD(hopping, 1), FIELD(code_blocks, 2), FIELD(resource_alloc, 0), FIELD(bwp.cyclic_prefix, 1),
-        FIELD(layers, 5)};
-    const struct change downlink[] = {FIELD(bitmap, 1), FIELD(codewords, 2), FIELD(pm_index, 4), FIELD(vrb_to_prb, 1)};
+    const struct change uplink[] = {FIELD(bitmap, 17), FIELD(shift_7p5, 1), FIELD(code_blocks, 2),
+                                    FIELD(bwp.cyclic_prefix, 1), FIELD(layers, 5)};
+    const struct change downlink[] = {FIELD(bitmap, 2), FIELD(codewords, 2)};
     const struct change wrong[] = {FIELD(rnti, 1),
                                    FIELD(rnti, 0),
                                    FIELD(rb_start, 1),
@@ -64,14 +62,16 @@ TEST(a_refused_pdu_leaves_the_rest_of_its_slot)
                                    FIELD(symbols, 5),
                                    FIELD(dmrs_ports, 3),
                                    FIELD(dmrs_ports, 16),
-                                   FIELD(rv, 4)};
+                                   FIELD(rv, 4),
+                                   FIELD(resource_alloc, 0),
+                                   FIELD(vrb_to_prb, 3)};
     expect_one_refused(BB_UPLINK, uplink, BB_COUNT(uplink), BB_MAC_UNSUPPORTED);
     expect_one_refused(BB_DOWNLINK, downlink, BB_COUNT(downlink), BB_MAC_UNSUPPORTED);
     expect_one_refused(BB_UPLINK, wrong, BB_COUNT(wrong), BB_MAC_INVALID);
     expect_one_refused(BB_DOWNLINK, wrong, BB_COUNT(wrong), BB_MAC_INVALID);
 }
 
-TEST(control_channels_and_short_pdus_are_refused_one_by_one)
+TEST(unknown_and_short_pdus_are_refused_one_by_one)
 {
     for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
         enum bb_fapi_type type = direction == BB_UPLINK ? BB_FAPI_UL_TTI_REQUEST : BB_FAPI_DL_TTI_REQUEST;
@@ -85,7 +85,7 @@ TEST(control_channels_and_short_pdus_are_refused_one_by_one)
         for (int i = 0; i < 6; i++)
             expect_error(type, BB_FAPI_SLOT_ERR);
         expect_no_more();
-        assert_int_equal(refusals(BB_MAC_UNSUPPORTED), direction == BB_UPLINK ? 3 : 4);
+        assert_true(refusals(BB_MAC_UNSUPPORTED) == 1 && refusals(BB_MAC_MALFORMED) == 5);
         assert_int_equal(bb_tti_at(queue, direction, N)->request.count, 1);
     }
 }
@@ -236,7 +236,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_requests_are_queued),
         cmocka_unit_test(a_refused_pdu_leaves_the_rest_of_its_slot),
-        cmocka_unit_test(control_channels_and_short_pdus_are_refused_one_by_one),
+        cmocka_unit_test(unknown_and_short_pdus_are_refused_one_by_one),
         cmocka_unit_test(a_slot_holds_64_users),
         cmocka_unit_test(a_grant_must_keep_to_its_directions_symbols),
         cmocka_unit_test(requests_that_are_late_early_or_repeated_are_refused),

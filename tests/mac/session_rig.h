@@ -5,9 +5,11 @@
 #include "tests/mac/known.h"
 
 #include "base/clock.h"
+#include "mac/block_indications.h"
+#include "mac/control_pdus.h"
 #include "mac/param_config.h"
+#include "mac/sch_pdu.h"
 #include "mac/session.h"
-#include "mac/translate.h"
 
 enum { N = KNOWN_NUMBER };
 
@@ -16,6 +18,7 @@ static struct bb_request_queue *queue;
 static struct bb_codec *out, draft = {.writing = true};
 static size_t seen;
 static int64_t now_ns;
+static struct bb_mac_setup setup; /* that configure() sends */
 
 /* Hands it what has been drafted. */
 static inline void turn(void)
@@ -34,12 +37,12 @@ static inline void tell(const char *hex)
     turn();
 }
 
-static inline void connect_to(const char *keys)
+static inline void connect_to_cell(const struct bb_cell_config *cell)
 {
     struct bb_error error;
     bb_log_set_level(BB_LOG_ERROR);
     bb_session_destroy(session);
-    session = bb_session_create(known_cell(keys), &error);
+    session = bb_session_create(cell, &error);
     if (!session)
         abort();
     queue = session->queue;
@@ -47,8 +50,14 @@ static inline void connect_to(const char *keys)
     draft.end = session->stream.longest;
     draft.bytes = draft.bytes ? draft.bytes : calloc(2, draft.end);
     seen = 0;
+    bb_setup_init(&setup, &session->config);
     bb_session_attach(session, -1);
     atomic_store(&queue->stats.state, BB_MAC_IDLE);
+}
+
+static inline void connect_to(const char *keys)
+{
+    connect_to_cell(known_cell(keys));
 }
 
 static inline void announce(int64_t number)
@@ -60,19 +69,24 @@ static inline void announce(int64_t number)
 static inline void configure(void)
 {
     size_t begun = bb_fapi_begin(&draft, 3, BB_FAPI_CONFIG_REQUEST);
-    bb_put_config_request(&draft, &session->config);
+    bb_put_config_request(&draft, &session->config, &setup);
     bb_fapi_end(&draft, begun);
     turn();
 }
 
-static inline void start(const char *keys)
+static inline void run(void)
 {
-    connect_to(keys);
     configure();
     assert_written(out, KNOWN_CONFIG_ACCEPTED);
     tell(KNOWN_START);
     announce(N);
     assert_written(out, KNOWN_SLOT);
+}
+
+static inline void start(const char *keys)
+{
+    connect_to(keys);
+    run();
 }
 
 /* The body of the next message other than SLOT.indication, which must have this type. */

@@ -28,8 +28,9 @@ static const char *config_error(int tag, const char *value, int length)
 {
     static struct bb_error error;
     bb_codec_value(&draft, 1, 1);
-    bb_fapi_tlv(&draft, &(struct bb_fapi_tlv){tag, length, (const uint8_t *)value});
-    bool accepted = bb_answer_config(&(struct bb_codec){draft.bytes, .end = draft.at}, out, &session->config, &error);
+    bb_fapi_tlv(&draft, &(struct bb_fapi_tlv){tag, length, .value = (const uint8_t *)value});
+    bool accepted =
+        bb_answer_config(&(struct bb_codec){draft.bytes, .end = draft.at}, out, &session->config, &setup, &error);
     draft.at = out->at = 0;
     return accepted ? "" : error.message;
 }
@@ -60,6 +61,55 @@ TEST(a_config_has_each_directions_carrier_and_antennas)
     assert_contains(config_error(0x1002, "\x50\x86\x1a", 4), "by downlink.carrier_hz it is 1833320");
     assert_string_equal(config_error(0x1005, "\x08", 2), "");
     assert_contains(config_error(0x100A, "\x08", 2), "(numRxAnt) is 8, but by antennas it is");
+}
+
+TEST(a_wrong_prach_ssb_or_matrix_is_refused_by_its_tlv)
+{
+    connect_to("");
+    assert_contains(config_error(0x1017, "\x33", 2), "(k1) is 51; use 0 to 50");
+    assert_contains(config_error(0x1014, "\x09", 1), "numPrachFdOccasions");
+    assert_contains(config_error(0xA002, "", 1), "SSB case A");
+    assert_contains(config_error(0x104B, "\x01\0\x09\0\x01\0\x05", 8), "matrix 9 has 1 layers and 5 antennas");
+    assert_contains(config_error(0x104B, "\x01\0\0\0\x01\0\x01", 8), "PMidx 0");
+    assert_contains(config_error(0x104B, "\x01\0\x09\0\x01\0\x01", 8), "ends inside a matrix");
+    assert_contains(config_error(0x104B, "\x02\0\x09\0\x01\0\x01\0abcd\x09\0\x01\0\x01\0abcd", 22), "two matrices");
+    connect_to("");
+    assert_string_equal(config_error(0x1011, "\x01", 1), "");
+    assert_contains(config_error(0x1012, "", 1), "must have the carrier's, 1");
+    assert_contains(config_error(0x1015, "\x8a", 2), "short preambles have 0 to 137");
+}
+
+TEST(the_files_prach_and_matrices_stay_unless_a_config_that_is_accepted_replaces_them)
+{
+    connect_to("uplink: {prach: {config_index: 0, prb_start: 3, root_index: 9, zero_correlation_zone: 1}},"
+               "downlink: {matrices: [{pmi: 4, layers: [{real: [1, 1]}]}, {pmi: 6, layers: [{real: [1]}]}]}");
+    configure();
+    const struct bb_mac_setup *own = &session->setup;
+    assert_true(own->fd_occasions == 1 && own->occasions[0].prb_start == 3 && own->matrix_count == 2);
+    bb_setup_add_matrix(&setup, 6, 1, 4);
+    bb_setup_add_matrix(&setup, 5, 1, 3);
+    setup.occasions[0].prb_start = 51;
+    configure();
+    assert_true(own->occasions[0].prb_start == 3 && own->matrix_count == 2);
+    setup.occasions[0].prb_start = 20;
+    configure();
+    assert_true(own->occasions[0].prb_start == 20 && own->occasions[0].root_index == 9 && own->matrix_count == 3);
+    for (int i = 0; i < 3; i++)
+        assert_true(own->matrices[i].pmi == 4 + i && own->matrices[i].antennas == 2 + i);
+}
+
+TEST(a_new_mac_waits_until_the_last_ones_matrices_are_no_longer_read)
+{
+    start("");
+    tell(KNOWN_DL_TTI KNOWN_TX_DATA);
+    struct bb_tti_request *tti = take(BB_DOWNLINK, N, 1);
+    bb_session_attach(session, -1);
+    atomic_store(&queue->stats.state, BB_MAC_IDLE);
+    configure();
+    assert_int_equal(out->at, 0);
+    bb_tti_finish(tti, NULL);
+    bb_session_turn(session, now_ns);
+    assert_written(out, KNOWN_CONFIG_ACCEPTED);
 }
 
 TEST(stopping_waits_for_the_slots_in_flight)
@@ -111,6 +161,9 @@ int main(void)
         cmocka_unit_test(each_state_takes_its_own_requests),
         cmocka_unit_test(a_config_that_disagrees_is_refused_by_its_tlv),
         cmocka_unit_test(a_config_has_each_directions_carrier_and_antennas),
+        cmocka_unit_test(a_wrong_prach_ssb_or_matrix_is_refused_by_its_tlv),
+        cmocka_unit_test(the_files_prach_and_matrices_stay_unless_a_config_that_is_accepted_replaces_them),
+        cmocka_unit_test(a_new_mac_waits_until_the_last_ones_matrices_are_no_longer_read),
         cmocka_unit_test(stopping_waits_for_the_slots_in_flight),
         cmocka_unit_test(a_new_mac_hears_nothing_of_the_last_ones_slots),
         cmocka_unit_test(the_stream_goes_on_after_a_message_that_is_unknown_or_too_long),

@@ -1,7 +1,9 @@
 /* The layouts against known bytes, in both directions, and what their fields mean. */
 #include "tests/mac/known.h"
 
-#include "mac/translate.h"
+#include "mac/block_indications.h"
+#include "mac/sch_pdu.h"
+#include "mac/srs_pdu.h"
 
 static uint8_t in_bytes[512], out_bytes[512];
 static struct bb_codec out = {out_bytes, .end = sizeof out_bytes, .writing = true};
@@ -21,7 +23,7 @@ static struct bb_codec body_of(const char *hex, enum bb_fapi_type type, int pdus
 static size_t begin(enum bb_fapi_type type, int pdus)
 {
     size_t begun = bb_fapi_begin(&out, 3, type);
-    bb_fapi_slot(&out, type, &(struct bb_fapi_slot){513, 19, pdus, 1});
+    bb_fapi_slot(&out, type, &(struct bb_fapi_slot){513, 19, pdus, .pusch = 1});
     return begun;
 }
 
@@ -51,7 +53,8 @@ TEST(an_uplink_request_is_read_and_written)
     assert_true(grant.prb_start == 15 && grant.prbs == 30 && grant.symbol_start == 4 && grant.symbols == 7);
     assert_true(grant.scrambling_id == 777 && grant.tbs_lbrm_bytes == 0);
     assert_memory_equal(&grant.coding, (&(struct bb_tb_format){2370, 8, 1365}), sizeof grant.coding);
-    assert_memory_equal(&grant.dmrs, (&(struct bb_dmrs){{2, 4}, 2, 2, 1, 0, 2, 3, 40000, 1, 0x210}), sizeof grant.dmrs);
+    assert_memory_equal(&grant.dmrs, (&(struct bb_dmrs){{2, 4}, 2, 2, 1, 0, 2, 3, 40000, 1, .symbols = 0x210}),
+                        sizeof grant.dmrs);
     /* C_SRS 13 has 48, 24 and 12 PRBs. With n_RRC 9, n_1 is 36 / 24 mod 2 and n_2 is 36 / 12 mod 2. */
     assert_memory_equal(&srs, (&(struct bb_srs){0x4602, 2, 4, 3, 5, 12, 2, 2 + 24 + 12, 12, 999, 0, 0, 168}),
                         sizeof srs);
@@ -82,7 +85,8 @@ TEST(a_downlink_request_and_its_data_are_read_and_written)
     assert_true(grant.rv == 3 && grant.prb_start == 15 && grant.prbs == 3 && grant.symbol_start == 1 &&
                 grant.symbols == 6);
     assert_memory_equal(&grant.coding, (&(struct bb_tb_format){5, 2, 240}), sizeof grant.coding);
-    assert_memory_equal(&grant.dmrs, (&(struct bb_dmrs){{1}, 1, 1, 2, 0, 2, 2, 40000, 1, 0xc}), sizeof grant.dmrs);
+    assert_memory_equal(&grant.dmrs, (&(struct bb_dmrs){{1}, 1, 1, 2, 0, 2, 2, 40000, 1, .symbols = 0xc}),
+                        sizeof grant.dmrs);
     assert_int_equal(grant.tbs_lbrm_bytes, bb_lbrm_bytes(66, true, 4));
 
     grant.mcs_table = BB_MCS_QAM256;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # check-mac.sh BIN CONFIG DEVICES SLOTS: runs the test MAC, the daemon and a radio, and kills the MAC once on the way.
-# It fails on a wrong byte, a PUSCH without its one CRC, a lost block, or a daemon that grows.
+# It fails on a wrong byte, a PUSCH without its one CRC, UCI without its one report, a lost block, a control channel that
+# is mostly missed or often wrong, or a daemon that grows.
 set -euo pipefail
 bin=$(realpath "$1") config=$(realpath "$2") devices=$3 slots=$4
 # shellcheck source=tools/scripts/lib.sh
@@ -43,4 +44,5 @@ kill $radio
 wait $radio
 control stats
 echo "the daemon held $before KB half way, and $after KB at the end"
+awk '/ sent, / { sub(/.*: /, ""); lines++; bad += $3 <= $1 / 2 || $5 > 1 + $1 / 100 } END { exit bad || lines != 12 }' results
 [ "$(grep -c 'link: .* 0 lost' results)" = 4 ] && [ "$after" -le $((before + 1024)) ]
