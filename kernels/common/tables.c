@@ -203,6 +203,7 @@ static void make_tables(void)
     for (int kind = 0; kind < BB_SRS_FILTER_KINDS; kind++)
         for (int prbs = BB_SRS_WINDOW_STEP; prbs <= BB_SRS_WINDOW_PRBS; prbs += BB_SRS_WINDOW_STEP)
             make_srs_filters(kind, prbs);
+    bb_prach_make_tables(tables.prach);
     tables.low_papr = *bb_low_papr();
     tables.polar = *bb_polar_tables();
     bb_make_pucch_tables(&tables.pucch);

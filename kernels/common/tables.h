@@ -2,6 +2,7 @@
 #ifndef BB_KERNELS_COMMON_TABLES_H
 #define BB_KERNELS_COMMON_TABLES_H
 
+#include "kernels/prach/tables.h"
 #include "kernels/pucch/tables.h"
 #include "nr/crc.h"
 #include "nr/dci.h"
@@ -64,6 +65,7 @@ struct bb_tables {
     /* By kind, by the window's PRBs, and by the PRB in it: see kernels/srs/srs_estimate.h. */
     float srs_filters[BB_SRS_FILTER_KINDS][BB_SRS_WINDOW_PRBS / BB_SRS_WINDOW_STEP][BB_SRS_WINDOW_PRBS][BB_SRS_TAPS];
     struct bb_low_papr low_papr;
+    struct bb_prach_tables prach[2];
     struct bb_polar_tables polar;
     struct bb_pucch_tables pucch;
     struct bb_complex points[4][256]; /* by half the bits per symbol less 1, and by QAM index */

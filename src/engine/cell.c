@@ -89,7 +89,8 @@ static bool make_state(const struct bb_engine *engine, struct bb_engine_cell *ce
     cell->state.harq.events = cell->stats->harq;
     return bb_state_init(&cell->state, &config->cell, &config->sounding, &cell->uplink->state, cell->setup.slots,
                          error) &&
-           make_lasting(engine, cell, bb_pipeline()->mirrored, cell->setup.tuned, &cell->mirrored, error) &&
+           make_lasting(engine, cell, bb_lasting_buffers() & ~bb_pipeline()->held, cell->setup.tuned, &cell->mirrored,
+                        error) &&
            make_lasting(engine, cell, held, engine->options.live, &cell->held_memory, error);
 }
 

@@ -12,12 +12,14 @@
 #include "offline/offline.h"
 #include "offline/phase_search.h"
 #include "offline/recording.h"
+#include "phy/prach/carry.h"
 #include "report/progress.h"
 
 enum { GAINS = 64 }; /* more than the slots in flight */
 
 struct tally {
     int64_t blocks, good, detected;
+    int64_t pucchs, pucchs_detected, occasions, preambles;
 };
 
 struct decoding {
@@ -28,6 +30,9 @@ struct decoding {
     struct bb_phase_search search;
     struct bb_engine *engine; /* the search's leader */
     struct bb_slot_request request;
+    struct bb_prach_carry carry;
+    bool carried;      /* the request continues a PRACH occasion */
+    int64_t occasions; /* that have been asked for */
 
     /* The lines of a slot that is being tried, which a better result replaces. */
     FILE *tried;
@@ -77,6 +82,11 @@ static void print_slot(void *context, const struct bb_slot_result *result)
         d->tally.good += block.crc_ok;
         d->tally.detected += block.measured.detected;
     }
+    for (int i = 0; i < result->results->pucch_count; i++)
+        d->tally.pucchs_detected += result->results->pucchs[i].detected;
+    d->tally.pucchs += result->results->pucch_count;
+    d->tally.occasions += result->results->occasions;
+    d->tally.preambles += result->results->preamble_count;
     FILE *out = trying ? d->tried : stdout;
     bb_pucch_print(out, d->cell->name, result->results, gain_db);
     bb_prach_print(out, d->cell->name, result->results, gain_db);
@@ -96,6 +106,7 @@ static bool open_inputs(struct decoding *d, const struct bb_chosen_cell *chosen,
     d->cell->downlink.max_layers = 0;
     if (d->options.grants_path) {
         d->cell->cell.max_layers = bb_cell_layer_room(&d->cell->cell);
+        d->cell->cell.has_prach = true;
         bb_cell_config_allow_harq(d->cell);
         if (!(d->grants =
                   bb_grants_file_open(d->options.grants_path, chosen->config, chosen->index, &d->cell->cell, error)))
@@ -129,7 +140,12 @@ static bool start_engine(struct decoding *d, const struct bb_config *config, str
 static bool read_request(struct decoding *d, int64_t number, struct bb_error *error)
 {
     bb_cell_request(&d->request, d->cell, &d->cell->cell, number, d->grants ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS);
-    return !d->grants || bb_grants_file_fill(d->grants, &d->request, error);
+    if (d->grants && !bb_grants_file_fill(d->grants, &d->request, error))
+        return false;
+    d->occasions += d->request.counts[BB_PRACH];
+    d->carried = bb_prach_is_carried(&d->carry, number);
+    bb_prach_carry_on(&d->carry, &d->cell->cell, &d->request);
+    return true;
 }
 
 /* The scheduler issues only a little ahead, so the devices would run dry while a slot is read. */
@@ -170,8 +186,10 @@ static bool feed_slot(struct decoding *d, struct bb_slot *slot, struct bb_error 
         return try_slot(d, slot, error);
     bb_engine_begin_request(d->engine, slot, &d->request, NULL);
     bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
-    /* The slots that follow use its sounding, whatever the pool. */
-    return drain(d, d->request.counts[BB_SRS] ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1, error);
+    /* Whatever the pool, the slots that follow use its sounding, and find the pages of its long preambles free. */
+    bool frees_pages = d->request.counts[BB_PRACH] > d->carry.count && d->carried;
+    return drain(d, d->request.counts[BB_SRS] || frees_pages ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1,
+                 error);
 }
 
 static bool feed_slots(struct decoding *d, struct bb_error *error)
@@ -236,7 +254,12 @@ static bool sum_up(struct decoding *d, struct bb_error *error)
     if (unused)
         bb_log(BB_LOG_WARNING, "%s: %" PRId64 " grant%s for slots that the recording does not hold",
                d->options.grants_path, unused, unused == 1 ? " is" : "s are");
-    if (d->slots && !d->tally.blocks)
+    if (d->occasions > d->tally.occasions)
+        bb_log(BB_LOG_WARNING,
+               "%" PRId64 " of %" PRId64 " PRACH occasions were not searched: the recording lacks some of their slots, "
+               "or more than %d long ones run at once",
+               d->occasions - d->tally.occasions, d->occasions, BB_MAX_PRACH_FDM);
+    if (d->slots && !d->tally.blocks && !d->tally.pucchs && !d->occasions)
         bb_log(BB_LOG_WARNING, "none of the %" PRId64 " slots has an uplink grant; the first is sfn %d, slot %d",
                d->slots, bb_cell_sfn(&d->cell->cell, d->options.first_slot),
                bb_cell_slot_in_frame(&d->cell->cell, d->options.first_slot));
@@ -260,7 +283,13 @@ bool bb_decode_recording(struct bb_chosen_cell *chosen, const struct bb_decode_o
 {
     struct decoding d = {*options, chosen->alone.cells, .to_terminal = isatty(STDOUT_FILENO)};
     bool done = open_inputs(&d, chosen, error) && start_engine(&d, &chosen->alone, error) && decode(&d, error);
-    *totals = (struct bb_offline_totals){d.slots, d.tally.blocks, d.tally.good,
+    *totals = (struct bb_offline_totals){d.slots,
+                                         d.tally.blocks,
+                                         d.tally.good,
+                                         d.tally.pucchs,
+                                         d.tally.pucchs_detected,
+                                         d.tally.occasions,
+                                         d.tally.preambles,
                                          .stats = done && options->stats ? bb_offline_stats_json(d.engine) : NULL};
     bb_phase_search_free(&d.search);
     if (d.tried)

@@ -23,6 +23,7 @@ bool bb_choose_cell(struct bb_chosen_cell *chosen, const char *path, struct bb_e
 
 struct bb_offline_totals {
     int64_t slots, blocks, good_blocks;
+    int64_t pucchs, detected_pucchs, occasions, preambles;
     json_t *stats; /* if they were asked for: each device's counters, for the caller to release */
     int64_t ssbs;
 };

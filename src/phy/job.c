@@ -83,6 +83,12 @@ static bb_stage_set add_clearing(struct bb_job *job, bool fused)
     return stages;
 }
 
+/* PRACH works on the samples, so an uplink slot with nothing else needs no grid. */
+static bb_stage_set transform_for(const struct bb_job *job, bb_stage_set stages)
+{
+    return job->downlink || stages & ~(BB_RUNS(PRACH_DEMODULATE) | BB_RUNS(PRACH_DETECT)) ? BB_BIT(job->transform) : 0;
+}
+
 static void add_stages(struct bb_job *job, const struct bb_channel_work *sum)
 {
     bb_stage_set moves =
@@ -95,7 +101,7 @@ static void add_stages(struct bb_job *job, const struct bb_channel_work *sum)
     BB_EACH_BIT (stage, sum->fused_stages)
         job->gpu_transform = bb_stage(stage)->writes & BB_ON(SAMPLES) ? stage : job->gpu_transform;
     bool fuses = job->downlink ? job->gpu_transform != job->transform : sum->fused_stages != 0;
-    job->stages = moves | BB_BIT(job->transform) | sum->stages | add_clearing(job, false);
+    job->stages = moves | transform_for(job, sum->stages) | sum->stages | add_clearing(job, false);
     job->gpu_stages = fuses ? moves | sum->fused_stages | add_clearing(job, true) : job->stages;
     job->size = 0;
     BB_EACH_BIT (stage, job->stages)

@@ -23,6 +23,8 @@ void bb_state_free(struct bb_cell_state *state)
 int bb_state_take_mirrored(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan,
                            const struct bb_slot_request *request)
 {
+    share->has_prach_pages = true;
+    bb_prach_pages_assign(&state->prach_pages, plan, state->cell);
     share->has_mirrored = state->cell->srs_ports > 0;
     return share->has_mirrored
                ? bb_soundings_assign(&state->uplink->soundings, plan, state->cell, &request->sounding, request->number)
@@ -32,6 +34,8 @@ int bb_state_take_mirrored(struct bb_cell_state *state, struct bb_slot_state *sh
 void bb_state_retake_mirrored(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan,
                               const struct bb_slot_state *first)
 {
+    share->has_prach_pages = first->has_prach_pages;
+    bb_prach_pages_hold(&state->prach_pages, plan, share->has_prach_pages);
     share->has_mirrored = first->has_mirrored;
     if (share->has_mirrored)
         bb_soundings_reassign(&state->uplink->soundings, plan, state->cell);
@@ -50,17 +54,29 @@ void bb_state_release_mirrored(struct bb_cell_state *state, struct bb_slot_state
     if (share->has_mirrored)
         bb_soundings_hold(&state->uplink->soundings, plan, state->cell, -1);
     bb_lease_end(&share->lease);
-    share->has_mirrored = false;
+    if (share->has_prach_pages)
+        bb_prach_pages_hold(&state->prach_pages, plan, -1);
+    share->has_mirrored = share->has_prach_pages = false;
 }
 
-bool bb_state_wants_held(const struct bb_cell_state *state, const struct bb_plan *plan)
+static bool wants_soft_bits(const struct bb_cell_state *state, const struct bb_plan *plan)
 {
     return state->cell->harq_blocks && bb_plan_has_harq(plan);
+}
+
+/* The last slot of a PRACH occasion waits in the same way for the slots that have its other parts. */
+bool bb_state_wants_held(const struct bb_cell_state *state, const struct bb_plan *plan)
+{
+    return wants_soft_bits(state, plan) || bb_prach_pages_pending(&state->prach_pages, plan);
 }
 
 bool bb_state_take_held(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan, int64_t number,
                         struct bb_job *job)
 {
+    if (bb_prach_pages_pending(&state->prach_pages, plan))
+        return false;
+    if (!wants_soft_bits(state, plan))
+        return true;
     share->has_held = bb_harq_assign(&state->harq, plan, number);
     job->holders = bb_soft_holders(plan);
     return share->has_held;

@@ -4,6 +4,7 @@
 #ifndef BB_PHY_STATE_H
 #define BB_PHY_STATE_H
 
+#include "phy/prach/parts.h"
 #include "phy/pusch/harq.h"
 #include "phy/srs/soundings.h"
 #include "slot/request.h"
@@ -17,11 +18,12 @@ struct bb_cell_state {
     struct bb_soundings soundings;
     struct bb_cache cache;
     struct bb_harq harq;
+    struct bb_prach_pages prach_pages; /* which go with the mirrored buffers */
 };
 
 /* What the plan in a set of buffers has of that. All zeros is nothing. */
 struct bb_slot_state {
-    bool has_mirrored, has_held;
+    bool has_mirrored, has_held, has_prach_pages;
     struct bb_lease lease;
 };
 

@@ -10,14 +10,30 @@
 static struct bb_chosen_cell chosen;
 static struct bb_decode_options given = {.first_slot = -1};
 
+/* It names the channels that were asked for. */
+static void sum_up(const struct bb_offline_totals *totals)
+{
+    char blocks[64] = "", pucchs[64] = "", preambles[80] = "";
+    if (totals->blocks || (!totals->pucchs && !totals->occasions))
+        snprintf(blocks, sizeof blocks, ", %" PRId64 " of %" PRId64 " blocks good", totals->good_blocks,
+                 totals->blocks);
+    if (totals->pucchs)
+        snprintf(pucchs, sizeof pucchs, ", %" PRId64 " of %" PRId64 " PUCCHs detected", totals->detected_pucchs,
+                 totals->pucchs);
+    if (totals->occasions)
+        snprintf(preambles, sizeof preambles, ", %" PRId64 " preamble%s in %" PRId64 " PRACH occasion%s",
+                 totals->preambles, totals->preambles == 1 ? "" : "s", totals->occasions,
+                 totals->occasions == 1 ? "" : "s");
+    bb_log(BB_LOG_INFO, "%" PRId64 " slots%s%s%s", totals->slots, blocks, pucchs, preambles);
+}
+
 static bool run(char *const *operands, struct bb_error *error)
 {
     struct bb_offline_totals totals = {0};
     given.recording_path = operands[1];
     bool done = bb_choose_cell(&chosen, operands[0], error) && bb_decode_recording(&chosen, &given, &totals, error);
     if (done && isatty(STDERR_FILENO))
-        bb_log(BB_LOG_INFO, "%" PRId64 " slots, %" PRId64 " of %" PRId64 " blocks good", totals.slots,
-               totals.good_blocks, totals.blocks);
+        sum_up(&totals);
     bb_print_json_line(stderr, totals.stats, 0);
     bb_config_free(chosen.config);
     return done;

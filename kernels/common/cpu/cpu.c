@@ -9,6 +9,7 @@
 #include "kernels/ofdm/cpu/ifft.h"
 #include "kernels/ofdm/cpu/pack.h"
 #include "kernels/pdsch/cpu/stages.h"
+#include "kernels/prach/cpu/stages.h"
 #include "kernels/pusch/cpu/decode.h"
 #include "kernels/pusch/cpu/demap.h"
 #include "kernels/pusch/cpu/deprecode.h"
@@ -65,6 +66,7 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .scramble = bb_scramble_plain,
         .decode_uci = bb_decode_uci_plain,
         .map_qam = bb_map_qam_plain,
+        .prach = &bb_prach_plain,
         .peak_arithmetic = bb_peak_arithmetic_plain,
     };
     return &plain;
@@ -111,6 +113,7 @@ static const struct bb_cpu_loops avx2 = {
     .scramble = bb_scramble_avx2,
     .decode_uci = bb_decode_uci_avx2,
     .map_qam = bb_map_qam_avx2,
+    .prach = &bb_prach_avx2,
     .peak_arithmetic = bb_peak_arithmetic_avx2,
 };
 
@@ -126,6 +129,7 @@ static void make_avx512(void)
     avx512.ldpc_decode_pack = bb_ldpc_decode_pack_avx512;
     avx512.deprecode = bb_deprecode_avx512;
     avx512.ldpc_lanes = 64;
+    avx512.prach = &bb_prach_avx512;
     avx512.peak_arithmetic = bb_peak_arithmetic_avx512;
 }
 

@@ -109,6 +109,8 @@ struct bb_cpu_loops {
     /* kernels/srs */
     void (*filter_srs)(const struct bb_srs_filter_job *job);
     void (*invert)(struct bb_complex *matrix, int size, float least_pivot);
+    /* kernels/prach */
+    const struct bb_prach_loops *prach;
     /* kernels/pdsch */
     void (*map_qam)(const struct bb_qam_job *job);
 };

@@ -160,6 +160,7 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
     struct bb_work work = cell->sets[item->set].work;
     work.samples = item->host[BB_BUFFER_SAMPLES];
     work.srs_channel = work.new_srs_channel = item->host[BB_BUFFER_SRS_CHANNEL];
+    work.prach_earlier = item->host[BB_BUFFER_PRACH_EARLIER];
     if (bb_stage_moves(launch->stage))
         move_part(cell, launch->route, item, part, parts);
     else if (launch->stage == BB_STAGE_FFT)

@@ -7,7 +7,8 @@
 #include "kernels/ofdm/cpu/fft.h"
 
 /* Those that it has its own of. The samples and soundings stay where the host has them. */
-#define BB_CPU_BUFFERS (~(BB_ON(SAMPLES) | BB_ON(SRS_CHANNEL) | BB_ON(NEW_SRS_CHANNEL)))
+#define BB_CPU_BUFFERS                                                                                                 \
+    (~(BB_ON(SAMPLES) | BB_ON(SRS_CHANNEL) | BB_ON(NEW_SRS_CHANNEL) | BB_ON(PRACH_EARLIER) | BB_ON(PRACH_LATER)))
 
 struct bb_cpu_set {
     void *memory;

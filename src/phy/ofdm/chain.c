@@ -31,6 +31,7 @@ static void load_and_transform(struct bb_builder *builder, int m)
     struct bb_ledger *ledger = builder->ledger;
     int device = bb_device_of(builder, m);
     struct bb_tiles all = builder->tiles[m][BB_PART_TRANSFORM], loaded = all;
+    bool transforms = builder->job->stages & BB_BIT(builder->job->transform) && !bb_member_fuses(builder, m);
     loaded.symbols = 0;
     for (int run = 0, last_load = BB_NONE, last_kernel = BB_NONE; run < cut->runs; run++) {
         struct bb_piece samples = {BB_ON(SAMPLES), all};
@@ -38,7 +39,7 @@ static void load_and_transform(struct bb_builder *builder, int m)
         loaded.symbols |= samples.tiles.symbols;
         if (!bb_tiles_empty(samples.tiles))
             link_runs(ledger->graph, &last_load, bb_ledger_move(ledger, BB_STAGE_LOAD, samples, BB_HOST, device));
-        if (run < cut->runs - cut->transforms || bb_tiles_empty(loaded) || bb_member_fuses(builder, m))
+        if (run < cut->runs - cut->transforms || bb_tiles_empty(loaded) || !transforms)
             continue;
         link_runs(ledger->graph, &last_kernel, bb_build_kernel(builder, m, builder->job->transform, loaded));
         loaded.symbols = 0;

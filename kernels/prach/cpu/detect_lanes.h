@@ -1,0 +1,187 @@
+/* The loops of `prach_detect`, which kernels/prach/detect.h explains. */
+#ifndef BB_KERNELS_PRACH_CPU_DETECT_LANES_H
+#define BB_KERNELS_PRACH_CPU_DETECT_LANES_H
+
+#include "kernels/prach/cpu/demodulate_lanes.h"
+#include "kernels/prach/detect.h"
+
+enum { ROWS_AT_ONCE = 4 };
+
+struct detection {
+    struct transform_scratch transform;
+    float references[2][2 * BB_PRACH_LONG_HALF]; /* for even and for odd lags */
+    float shares[2 * BB_PRACH_LONG_SIZE], raw[2 * BB_PRACH_LONG_SIZE];
+    float beams[2][BB_PRACH_LONG_BEAMS * BB_PRACH_LONG_ROW];
+};
+_Static_assert(sizeof(struct detection) <= BB_CPU_SCRATCH_BYTES, "scratch");
+
+/* Adds to `sum` a `factor` times the projections of `source` on a constant count of rows, as if those were units. */
+UNROLLED void project_on(const float *rows, int count, int half, const float *source, float factor, float *sum)
+{
+    struct values weights[ROWS_AT_ONCE] = {0};
+    int stride = bb_prach_row_values(half);
+    for (int i = 0; i < half; i += LANES) {
+        struct values x = load_values(source + i, half);
+        EACH (j, count) {
+            struct values row = load_values(rows + j * stride + i, half);
+            weights[j] = add_product(weights[j], (struct values){row.re, -row.im}, x);
+        }
+    }
+    EACH (j, count)
+        weights[j] = spread_value(bb_cscale(sum_of(weights[j]), factor));
+    for (int i = 0; i < half; i += LANES) {
+        struct values x = load_values(sum + i, half);
+        EACH (j, count)
+            x = add_product(x, weights[j], load_values(rows + j * stride + i, half));
+        store_values(sum + i, half, x);
+    }
+}
+
+static void project(const float *rows, int count, int half, const float *source, float factor, float *sum)
+{
+    for (; count >= ROWS_AT_ONCE; count -= ROWS_AT_ONCE, rows += ROWS_AT_ONCE * bb_prach_row_values(half))
+        project_on(rows, ROWS_AT_ONCE, half, source, factor, sum);
+    if (count == 3)
+        project_on(rows, 3, half, source, factor, sum);
+    else if (count == 2)
+        project_on(rows, 2, half, source, factor, sum);
+    else if (count == 1)
+        project_on(rows, 1, half, source, factor, sum);
+}
+
+/* By Gram and Schmidt. */
+static void orthonormalize(float *beams, int count, int half)
+{
+    for (int j = 0; j < count; j++) {
+        float *beam = beams + j * bb_prach_row_values(half), before = energy_of(beam, half, half), after = before;
+        for (int pass = 0; j > 0 && (pass == 0 || (pass == 1 && bb_prach_beam_needs_more(before, after))); pass++) {
+            project(beams, j, half, beam, -1, beam);
+            after = energy_of(beam, half, half);
+        }
+        float gain = bb_prach_beam_gain(before, after);
+        for (int i = 0; i < 2 * half; i += LANES)
+            store(beam + i, load(beam + i) * gain);
+    }
+}
+
+static float branches_energy(const struct bb_planned_prach *own, const float *branches)
+{
+    float energy = 0;
+    for (int b = 0; b < own->branches; b++)
+        energy += energy_of(branches + b * bb_prach_row_values(own->half), own->half, own->half);
+    return energy;
+}
+
+static const float *make_beams(const struct bb_planned_prach *own, const float *branches, struct detection *scratch)
+{
+    int half = own->half, stride = bb_prach_row_values(half), rounds = bb_prach_rounds(own),
+        values = own->beams * stride;
+    float *beams = memcpy(scratch->beams[0], branches, (size_t)values * sizeof *beams);
+    for (int i = values; i < own->branches * stride; i += LANES)
+        store(beams + i % values, load(beams + i % values) + load(branches + i));
+    orthonormalize(beams, own->beams, half);
+    float factor = rounds ? 1 / branches_energy(own, branches) : 0;
+    for (int round = 1; round <= rounds; round++) {
+        float *next = memset(scratch->beams[round % 2], 0, (size_t)values * sizeof *next);
+        for (int b = 0; b < own->branches; b += ROWS_AT_ONCE)
+            for (int j = 0; j < values; j += stride)
+                project(branches + b * stride, bb_min(own->branches - b, ROWS_AT_ONCE), half, beams + j, factor,
+                        next + j);
+        beams = next;
+        orthonormalize(beams, own->beams, half);
+    }
+    return beams;
+}
+
+/* What is left of values below 2^22 when their nearest multiple of `step` is taken off. */
+UNROLLED floats remainder_of(floats x, float step)
+{
+    const float rounder = 3 << 22;
+    return x - (x * (1 / step) + rounder - rounder) * step;
+}
+
+/* To within 1e-5, from the Taylor series of half the angle. */
+UNROLLED struct values phasors(floats turns, float amplitude)
+{
+    floats x = remainder_of(turns, 1) * BB_PI, y = x * x;
+    floats sine = x * (1 + y * (-1 / 6.0f + y * (1 / 120.0f + y * (-1 / 5040.0f + y * (1 / 370000.0f)))));
+    floats cosine = 1 + y * (-0.5f + y * (1 / 24.0f + y * (-1 / 720.0f + y * (1 / 41400.0f))));
+    return (struct values){amplitude - 2 * amplitude * sine * sine, 2 * amplitude * sine * cosine};
+}
+
+/* A root's spectrum with unit energy, as bb_prach_phase has it. For the odd lags it is one lag late. */
+static void make_reference(const struct bb_planned_prach *own, int inverse, int odd, float *reference)
+{
+    int one_half = (own->length + 1) / 2, half = own->half;
+    float length = (float)own->length, rate = (float)(one_half * inverse % own->length);
+    float amplitude = 1 / sqrtf(length), slope = (float)odd / (float)(2 * own->size);
+    floats k = {ALL_LANES(OWN_LANE, 0)};
+    for (int i = 0; i < half; i += LANES, k += LANES) {
+        floats phase = remainder_of(rate * k + (float)one_half, length) * k;
+        store_values(reference + i, half, phasors(remainder_of(phase, length) * (1 / length) - slope * k, amplitude));
+    }
+}
+
+UNROLLED float highest_of(const float *values, int count)
+{
+    /* Powers are not negative, so their bits are in the same order. */
+    ints most = {0};
+    for (int i = 0; i < count; i += LANES) {
+        ints x = (ints)load(values + i), above = x > most;
+        most = (x & above) | (most & ~above);
+    }
+    floats a = (floats)most, b = a;
+    EACH (round, LANE_BITS) {
+        exchange(&a, &b, LANES / 2 >> round);
+        ints above = a > b;
+        a = b = (floats)(((ints)a & above) | ((ints)b & ~above));
+    }
+    return a[0];
+}
+
+/* Half of a profile, over some rows. Returns its highest value. */
+static float correlate(const struct bb_planned_prach *own, const struct bb_prach_tables *tables, const float *rows,
+                       int count, int odd, float *profile, struct detection *scratch)
+{
+    const float *reference = scratch->references[odd];
+    float *out = memset(profile + odd * own->size, 0, (size_t)own->size * sizeof *out);
+    for (int i = 0; i < count; i++, rows += bb_prach_row_values(own->half))
+        if (own->length == BB_PRACH_LONG)
+            transform((struct transform){BB_PRACH_LONG_SIZE, BB_PRACH_LONG_HALF, tables, rows, reference, out}, true,
+                      &scratch->transform);
+        else
+            transform((struct transform){BB_PRACH_SHORT_SIZE, BB_PRACH_SHORT_HALF, tables, rows, reference, out}, true,
+                      &scratch->transform);
+    return highest_of(out, own->size);
+}
+
+static void detect(const struct bb_work *work, int occasion, void *room)
+{
+    const struct bb_planned_prach *own = &bb_plan_prachs(work->plan)[occasion];
+    const struct bb_prach_tables *tables = bb_prach_tables_of(work, own);
+    struct detection *scratch = room;
+    const float *branches = bb_prach_bins(work, own, 0), *beams = make_beams(own, branches, scratch);
+    struct bb_prach_peak *peaks = memset(bb_prach_peaks(work->preambles, occasion), 0, BB_PREAMBLES * sizeof *peaks);
+    struct bb_prach_profiles profiles = {scratch->shares, scratch->raw, 0, 0};
+    for (int root = 0; root < own->roots; root++) {
+        int inverse = own->sequences[own->first_of_root[root]].inverse;
+        make_reference(own, inverse, 0, scratch->references[0]);
+        float even = correlate(own, tables, beams, own->beams, 0, scratch->shares, scratch);
+        if (!(even > own->gate))
+            continue;
+        make_reference(own, inverse, 1, scratch->references[1]);
+        if (!(fmaxf(even, correlate(own, tables, beams, own->beams, 1, scratch->shares, scratch)) > own->threshold))
+            continue;
+        for (int odd = 0; odd < 2; odd++)
+            correlate(own, tables, branches, own->branches, odd, scratch->raw, scratch);
+        if (profiles.energy == 0) {
+            profiles.energy = branches_energy(own, branches);
+            for (int b = 0; b < own->branches; b++)
+                profiles.wideband += bb_prach_bins(work, own, b)[2 * own->half];
+        }
+        for (int preamble = own->first_of_root[root]; preamble < own->first_of_root[root + 1]; preamble++)
+            peaks[preamble] = bb_prach_find(own, &profiles, preamble);
+    }
+}
+
+#endif

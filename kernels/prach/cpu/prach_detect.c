@@ -1,6 +1,0 @@
-#include "kernels/prach/cpu/stages.h"
-
-void bb_cpu_prach_detect(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
-{
-    (void)cpu, (void)work, (void)range;
-}
