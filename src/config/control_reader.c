@@ -188,6 +188,7 @@ bool bb_read_controls(const struct bb_place *place, struct bb_cell_draft *draft,
             !read_periodic(place, id, &cells[direction], &control->lists[direction], error))
             return false;
     }
+    config->cell.has_control = bb_control_has(control, BB_UPLINK) || bb_control_has(control, BB_DOWNLINK);
     if (bb_control_has(control, BB_DOWNLINK))
         config->downlink.max_layers = bb_max(config->downlink.max_layers, 1);
     return bb_check_slots(place, config, error);

@@ -61,6 +61,7 @@ struct bb_cell {
     bool never_stops_early; /* for benchmarks */
     int max_layers;         /* on one PRB; buffers are sized by it */
     bool has_mac;           /* any slot may have grants, an S slot too */
+    bool has_control;       /* its configuration has control channels, which an S slot may carry too */
     bool has_prach;         /* it gets buffers for PRACH, as a cell with a MAC does anyway */
     int lbrm_layers;        /* that size the limited buffer of a MAC's grants; 0 for the full buffer */
     int harq_blocks;        /* code blocks whose soft bits can be kept; with 0, nothing is combined */

@@ -139,7 +139,8 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
     return assembler->options.slot_ns == options->slot_ns && own->scs_khz == cell->scs_khz &&
            own->antennas == cell->antennas && own->fft_size == cell->fft_size &&
            own->special_uplink == cell->special_uplink && !own->srs_ports == !cell->srs_ports &&
-           own->has_mac == cell->has_mac && strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
+           own->has_mac == cell->has_mac && own->has_control == cell->has_control &&
+           strcmp(own->tdd_pattern, cell->tdd_pattern) == 0;
 }
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open)

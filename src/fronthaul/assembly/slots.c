@@ -69,7 +69,7 @@ static bool sends_only_needs(struct bb_assembler *assembler)
 static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
 {
     const struct bb_cell *cell = &assembler->cell;
-    if (!bb_assembler_is_whole(assembler, number) && !cell->has_mac &&
+    if (!bb_assembler_is_whole(assembler, number) && !cell->has_mac && !cell->has_control &&
         !(cell->direction == BB_UPLINK && cell->srs_ports))
         return BB_SLOT_UNWANTED;
     while (assembler->open_count >= assembler->options.max_open) {
