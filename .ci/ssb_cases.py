@@ -11,6 +11,7 @@ import json
 import random
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,24 +23,29 @@ from numpy.typing import NDArray
 neoradium, py3gpp = importlib.import_module("neoradium"), importlib.import_module("py3gpp")
 Keys = dict[str, Any]
 Array = NDArray[Any]
+Reserve = Callable[[Any], list[Any]]  # from a bandwidth part, what marks the REs that its PDSCH must leave out
 
 SLOTS = [5, 6, 7]  # after the first SRS
 LEVEL_DBFS = -24
+LEVEL = 32768 * 10 ** (LEVEL_DBFS / 20)
 MCS = {4: ("QPSK", 308), 12: ("16QAM", 434), 19: ("64QAM", 517)}
 
 
-def describe(user: Keys, prbs: int, pci: int, slot: int, ssbs: list[Keys]) -> tuple[Any, Any]:
-    """NeoRadium's PDSCH and its coder. Only its grid is used, so any spacing will do."""
-    carrier = neoradium.Carrier(numRbs=prbs, cellId=pci)
-    carrier.slotNo = slot
-    reserved = [
+def round_ssbs(ssbs: list[Keys]) -> Reserve:
+    return lambda bwp: [
         neoradium.ReservedPrbSet(
-            carrier.curBwp,
+            bwp,
             sorted({k // 12 for k in range(ssb["subcarrier_start"], ssb["subcarrier_start"] + 240)}),
             list(range(ssb["symbol_start"], ssb["symbol_start"] + 4)),
         )
         for ssb in ssbs
     ]
+
+
+def describe(user: Keys, prbs: int, pci: int, slot: int, reserve: Reserve) -> tuple[Any, Any]:
+    """NeoRadium's PDSCH and its coder. Only its grid is used, so any spacing will do."""
+    carrier = neoradium.Carrier(numRbs=prbs, cellId=pci)
+    carrier.slotNo = slot
     (modulation, rate), dmrs = MCS[user["mcs"]], user["dmrs"]
     pdsch = neoradium.PDSCH(
         carrier.curBwp,
@@ -47,7 +53,7 @@ def describe(user: Keys, prbs: int, pci: int, slot: int, ssbs: list[Keys]) -> tu
         modulation=modulation,
         rnti=user["rnti"],
         prbSet=range(user["prb_start"], user["prb_start"] + user["prbs"]),
-        reservedPrbSets=reserved,
+        reservedPrbSets=reserve(carrier.curBwp),
     )
     pdsch.setDMRS(
         configType=dmrs["type"],
@@ -66,7 +72,7 @@ def make_user(rng: random.Random, rnti: int, start: int, end: int) -> Keys:
         dmrs = {"ports": list(range(layers)), "additional_position": rng.randint(0, 1), "type": rng.randint(1, 2)}
         dmrs["cdm_groups_without_data"] = 2 if layers == 4 else rng.randint(1, 2)
         user = {"rnti": rnti, "mcs": rng.choice(list(MCS)), "prb_start": start, "prbs": end - start, "dmrs": dmrs}
-        codec = describe(user, end, 0, 0, [])[1]
+        codec = describe(user, end, 0, 0, round_ssbs([]))[1]
         if codec.txBlockSizes[0] > 3824 and codec.cwCodecs[0].liftingSize != 288:
             return user
 
@@ -94,7 +100,7 @@ def make_cell(rng: random.Random, captured: bool, precoded: bool) -> Keys:
 
 def make_ssb(rng: random.Random, cell: Keys, symbol_start: int) -> Keys:
     """py3gpp leaves out the fifth bit of k_SSB, and an index's bits past the third."""
-    l_max = 64 if cell["scs_khz"] == 120 else rng.choice([4, 8])
+    l_max = 64 if cell["scs_khz"] >= 60 else rng.choice([4, 8])
     return {
         "channel": "ssb",
         "index": rng.randrange(min(l_max, 8)),
@@ -110,7 +116,7 @@ def make_ssbs(rng: random.Random, cell: Keys) -> list[Keys]:
     """One or two between the DM-RS symbols, which leave each user a code rate under 0.95."""
     while True:
         ssbs = [make_ssb(rng, cell, start) for start in rng.sample([3, 7], rng.randint(1, 2))]
-        users = [describe(user, cell["prbs"], 0, 0, ssbs) for user in cell["downlink"]["users"]]
+        users = [describe(user, cell["prbs"], 0, 0, round_ssbs(ssbs)) for user in cell["downlink"]["users"]]
         if all(codec.txBlockSizes[0] < 0.95 * pdsch.getBitCapacity()[0] for pdsch, codec in users):
             return ssbs
 
@@ -130,9 +136,9 @@ def ssb_grid(cell: Keys, slot: int, ssb: Keys) -> Array:
     return grid
 
 
-def pdsch_grid(rng: random.Random, cell: Keys, slot: int, user: Keys, ssbs: list[Keys]) -> tuple[str, Array]:
+def pdsch_grid(rng: random.Random, cell: Keys, slot: int, user: Keys, reserve: Reserve) -> tuple[str, Array]:
     """The payload, and [layer, symbol, subcarrier of the grant]."""
-    pdsch, codec = describe(user, cell["prbs"], cell["pci"], slot, ssbs)
+    pdsch, codec = describe(user, cell["prbs"], cell["pci"], slot, reserve)
     payload = rng.randbytes(codec.txBlockSizes[0] // 8)
     bits = np.unpackbits(np.frombuffer(payload, np.uint8)).astype(np.int8)
     pdsch.setPdschData(codec.encode(bits, pdsch.getBitCapacity()[0]))
@@ -148,8 +154,8 @@ def demodulate(nr: Any, cell: Keys, fft: int, slot: int, samples: Array) -> Arra
     return np.asarray(got / unit * np.sqrt(12 * cell["prbs"] / fft))
 
 
-def encode(bbpool: str, work: Path, cell: Keys, lines: list[Keys], extra: list[str]) -> list[Array]:
-    """[slot, antenna, symbol, subcarrier], with the cell's level as 1."""
+def run_encode(bbpool: str, work: Path, cell: Keys, lines: list[Keys], extra: list[str]) -> range:
+    """Returns the slots of the recording."""
     ending = "pcap" if cell["fronthaul"] else "sigmf-meta"
     (work / "cell.yaml").write_text(yaml.safe_dump({"version": 1, "cells": [cell]}))
     (work / "blocks.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
@@ -157,15 +163,35 @@ def encode(bbpool: str, work: Path, cell: Keys, lines: list[Keys], extra: list[s
         run(bbpool, "radio", work / "cell.yaml", "--record", work / f"rx.{ending}", "--slots", 5)
         extra = ["--sounding", str(work / f"rx.{ending}"), *extra]
     run(bbpool, "encode", work / "cell.yaml", work / "blocks.jsonl", "-o", work / f"tx.{ending}", *extra)
-    level = 32768 * 10 ** (LEVEL_DBFS / 20)
-    if cell["fronthaul"]:
-        cell["fronthaul"]["downlink_eaxc"] = list(range(cell["antennas"]))
-        return list(read_grid(work / "tx.pcap", cell, SLOTS[-1] + 1)[SLOTS] / level)
+    return range(lines[0]["slot"], lines[-1]["slot"] + 1)
+
+
+def encode_samples(bbpool: str, work: Path, cell: Keys, lines: list[Keys], extra: list[str]) -> dict[int, Array]:
+    """[antenna, sample] by slot, with the cell's level as 1."""
+    slots = run_encode(bbpool, work, cell, lines, extra)
     nr, fft = importlib.import_module("nr"), importlib.import_module("make_case").fft_size(cell)
     samples = np.fromfile(work / "tx.sigmf-data", "<i2").astype(float).view(complex).reshape(-1, cell["antennas"]).T
-    lengths = [sum(prefix + fft for prefix, _ in nr.symbol_layout(fft, cell["scs_khz"], slot)) for slot in SLOTS]
-    parts = np.split(samples / level, np.cumsum(lengths)[:-1], axis=1)
-    return [demodulate(nr, cell, fft, slot, part) for slot, part in zip(SLOTS, parts, strict=True)]
+    lengths = [sum(prefix + fft for prefix, _ in nr.symbol_layout(fft, cell["scs_khz"], slot)) for slot in slots]
+    return dict(zip(slots, np.split(samples / LEVEL, np.cumsum(lengths)[:-1], axis=1), strict=True))
+
+
+def encode(bbpool: str, work: Path, cell: Keys, lines: list[Keys], extra: list[str]) -> dict[int, Array]:
+    """[antenna, symbol, subcarrier] by slot, with the cell's level as 1."""
+    if cell["fronthaul"]:
+        slots = run_encode(bbpool, work, cell, lines, extra)
+        cell["fronthaul"]["downlink_eaxc"] = list(range(cell["antennas"]))
+        return dict(enumerate(read_grid(work / "tx.pcap", cell, slots.stop) / LEVEL))
+    nr, fft = importlib.import_module("nr"), importlib.import_module("make_case").fft_size(cell)
+    parts = encode_samples(bbpool, work, cell, lines, extra)
+    return {slot: demodulate(nr, cell, fft, slot, part) for slot, part in parts.items()}
+
+
+def check_silent(rest: Array, slot: int) -> None:
+    if not np.abs(rest).max() < 0.01:
+        antenna, symbol, k = np.unravel_index(np.argmax(np.abs(rest)), rest.shape)
+        raise ValueError(
+            f"slot {slot}, antenna {antenna}, symbol {symbol}, subcarrier {k} is {np.abs(rest).max():.3f} off"
+        )
 
 
 def take_away(rest: Array, layers: Array, precoded: bool) -> None:
@@ -185,19 +211,18 @@ def check_case(bbpool: str, work: Path, number: int, extra: list[str]) -> None:
     cell, lines, expected = make_cell(rng, bool(number & 1), precoded), [], []
     for slot, holds in zip(SLOTS, rng.sample(["ssb pdsch", "ssb", "pdsch"], 3), strict=True):
         ssbs = make_ssbs(rng, cell) if "ssb" in holds else []
-        blocks = [(u, *pdsch_grid(rng, cell, slot, u, ssbs)) for u in cell["downlink"]["users"] if "pdsch" in holds]
+        users = cell["downlink"]["users"] if "pdsch" in holds else []
+        blocks = [(user, *pdsch_grid(rng, cell, slot, user, round_ssbs(ssbs))) for user in users]
         own = ssbs + [{"rnti": user["rnti"], "payload": payload} for user, payload, _ in blocks]
         lines += [{"sfn": 0, "slot": slot} | line for line in rng.sample(own, len(own))]
         expected.append((slot, ssbs, blocks))
-    for rest, (slot, ssbs, blocks) in zip(encode(bbpool, work, cell, lines, extra), expected, strict=True):
+    grids = encode(bbpool, work, cell, lines, extra)
+    for slot, ssbs, blocks in expected:
+        rest = grids[slot]
         rest[0] -= sum(ssb_grid(cell, slot, ssb) for ssb in ssbs)
         for user, _, layers in blocks:
             take_away(rest[..., 12 * user["prb_start"] :][..., : 12 * user["prbs"]], layers, precoded)
-        if not np.abs(rest).max() < 0.01:
-            antenna, symbol, k = np.unravel_index(np.argmax(np.abs(rest)), rest.shape)
-            raise ValueError(
-                f"slot {slot}, antenna {antenna}, symbol {symbol}, subcarrier {k} is {np.abs(rest).max():.3f} off"
-            )
+        check_silent(rest, slot)
 
 
 def main(argv: list[str]) -> int:

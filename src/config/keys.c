@@ -321,7 +321,7 @@ const struct bb_key bb_keys[] = {
      .choices = WORDS("bundle", "contiguous")},
     {KEY(CORESET, "interleaving", SECTION), .inner = BB_SECTION_INTERLEAVING},
     {KEY(INTERLEAVING, "bundle", INT), TO_CONTROL(pdcch.coreset.bundle), .required = true},
-    {KEY(INTERLEAVING, "rows", INT), TO_CONTROL(pdcch.coreset.rows), .required = true},
+    {KEY(INTERLEAVING, "rows", INT), TO_LINE(control.pdcch.coreset.rows), RANGE(2, 6), .required = true},
     {KEY(INTERLEAVING, "shift", INT), TO_CONTROL(pdcch.coreset.shift)},
 
     {KEY(CSI_RS, "row", INT), TO_CONTROL(csi_rs.row), .required = true},

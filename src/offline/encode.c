@@ -26,7 +26,7 @@ struct encoding {
     struct bb_block_line next;      /* that has been read, and not used yet */
     struct bb_slot_request request; /* of the slot that is being gathered */
     uint8_t *payloads;              /* of its blocks */
-    int64_t ssbs;                   /* so far */
+    int64_t pdus[BB_CHANNELS];      /* so far */
 
     struct bb_recording_writer *writer;
     void *silence;
@@ -51,10 +51,14 @@ static void write_slot(void *context, const struct bb_slot_result *result)
         return;
     for (int i = 0; i < result->block_count; i++)
         warn_of_sounding(e, &result->blocks[i]);
-    for (; e->next_written <= result->number && !e->output_error.status && !*e->options.interrupted; e->next_written++)
-        bb_recording_writer_add(e->writer,
-                                e->next_written < result->number ? e->silence : result->host[BB_BUFFER_SAMPLES],
-                                e->next_written == result->number, &e->output_error);
+    /* A slot that only reserves REs has not been made. */
+    bool is_made = result->block_count || result->results->transmits;
+    for (; e->next_written <= result->number && !e->output_error.status && !*e->options.interrupted;
+         e->next_written++) {
+        bool is_sent = is_made && e->next_written == result->number;
+        bb_recording_writer_add(e->writer, is_sent ? result->host[BB_BUFFER_SAMPLES] : e->silence, is_sent,
+                                &e->output_error);
+    }
 }
 
 static bool open_sounding(struct encoding *e, struct bb_error *error)
@@ -230,7 +234,8 @@ static bool encode_slot(struct encoding *e, int64_t number, struct bb_error *err
         return false;
     struct bb_slot *slot = bb_engine_reserve(e->engine, place);
     bb_engine_begin_request(e->engine, slot, &e->request, NULL);
-    e->ssbs += e->request.counts[BB_SSB];
+    for (int id = 0; id < BB_CHANNELS; id++)
+        e->pdus[id] += e->request.counts[id];
     const uint8_t *payload = e->payloads;
     for (int i = 0; i < e->request.counts[BB_PDSCH]; i++) {
         size_t bytes;
@@ -255,7 +260,9 @@ static void sum_up(const struct encoding *e, struct bb_offline_totals *totals)
                bb_plural(clipped));
     totals->slots = e->next_written - e->first_slot;
     totals->blocks = totals->good_blocks = (int64_t)bb_counter_get(&stats->blocks_ok);
-    totals->ssbs = e->ssbs;
+    totals->ssbs = e->pdus[BB_SSB];
+    totals->dcis = e->pdus[BB_PDCCH];
+    totals->csi_rs = e->pdus[BB_CSI_RS];
     totals->stats = e->options.stats ? bb_offline_stats_json(e->engine) : NULL;
 }
 

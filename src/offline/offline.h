@@ -25,7 +25,7 @@ struct bb_offline_totals {
     int64_t slots, blocks, good_blocks;
     int64_t pucchs, detected_pucchs, occasions, preambles;
     json_t *stats; /* if they were asked for: each device's counters, for the caller to release */
-    int64_t ssbs;
+    int64_t ssbs, dcis, csi_rs;
 };
 
 struct bb_decode_options {

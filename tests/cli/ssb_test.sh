@@ -96,7 +96,7 @@ refuses() {
 
 test_a_bad_ssb_is_named_by_its_line_and_nothing_is_written() {
     write_config
-    refuses 'channel: "pbch" is not allowed; use pdsch or ssb' 1 's/"ssb"/"pbch"/'
+    refuses 'channel: "pbch" is not allowed; use pdsch, ssb, pdcch, csi_rs or rate_match' 1 's/"ssb"/"pbch"/'
     refuses 'l_max: 16 is not 4, 8 or 64' 1 's/: 8/: 16/'
     refuses 'l_max: missing' 1 's/"l_max": 8, //'
     refuses 'lmax: unknown key; the nearest known one is l_max' 1 's/l_max/lmax/'

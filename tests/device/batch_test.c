@@ -255,13 +255,14 @@ static struct scene *with_fft(struct scene *scene, int size)
     return scene;
 }
 
-static struct scene *ssb_scene(int prbs, int antennas, int index)
+static struct scene *downlink_control_scene(int prbs, int antennas, int index)
 {
     struct scene *scene = scene_create(prbs, antennas);
     scene->cell.direction = BB_DOWNLINK;
     scene->cell.pci = prbs;
     scene->cell.level_dbfs = scene->cell.limit_dbfs = -10;
-    scene->ssbs[scene->ssb_count++] = (struct bb_ssb){index, 8, 2 + 6 * index, prbs, 0, {1}};
+    scene->ssbs[scene->ssb_count++] = (struct bb_ssb){index, 8, 2 + 6 * index, prbs, .payload = {1}};
+    scene->control_seed = (uint64_t)prbs;
     return scene;
 }
 
@@ -297,8 +298,9 @@ static void run_trials(bool gpu)
                                      own == 1 || (own && size != 256) ? BB_RUNS(IFFT) : 0,
                                      own},
                       gpu);
-    run_trial((struct trial){{ssb_scene(22, 3, 0), ssb_scene(31, 18, 1)},
-                             .stages = STAGES(BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_IFFT)},
+    run_trial((struct trial){{downlink_control_scene(22, 3, 0), downlink_control_scene(31, 18, 1)},
+                             .stages = STAGES(BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_PDCCH, BB_STAGE_CSI_RS,
+                                              BB_STAGE_IFFT)},
               gpu);
     /* More items than one kernel's list holds. */
     run_trial((struct trial){{sounded_scene(BB_UPLINK, 4, 3, 0, 1, 1), sounded_scene(BB_UPLINK, 50, 2, 0, 2, 1)},

@@ -100,12 +100,12 @@ static uint32_t check_downlink(struct scene *scene, double level_dbfs)
     bb_random_bytes(&twin->random, twin->host.bytes, (size_t)twin->plan->bytes);
     /* What an earlier slot has left must not be sent. */
     twin_fill(twin, twin->host.grid, bb_buffer_bytes(twin->cell, BB_BUFFER_GRID, false));
-    twin_check_fused(
-        twin, BB_ON(SRS_CHANNEL) | BB_ON(BYTES) | BB_ON(GRID),
-        STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_MODULATE, BB_STAGE_PRECODE, BB_STAGE_SSB, BB_STAGE_PACK),
-        STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_CLEAR_GRID, BB_STAGE_SSB,
-               BB_STAGE_MODULATE_PRECODE_PACK),
-        BB_ON(SAMPLES) | BB_ON(CLIPS), compare_packed);
+    twin_check_fused(twin, BB_ON(SRS_CHANNEL) | BB_ON(BYTES) | BB_ON(GRID),
+                     STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_MODULATE, BB_STAGE_PRECODE, BB_STAGE_SSB,
+                            BB_STAGE_PDCCH, BB_STAGE_CSI_RS, BB_STAGE_PACK),
+                     STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_PDCCH,
+                            BB_STAGE_CSI_RS, BB_STAGE_MODULATE_PRECODE_PACK),
+                     BB_ON(SAMPLES) | BB_ON(CLIPS), compare_packed);
     for (int i = 0; i < BB_SYMBOLS * twin->cell->prbs; i++)
         clips += twin->host.clips[i];
     twin_destroy(twin);
@@ -155,7 +155,7 @@ TEST(random_grants_are_sent_in_every_format)
     assert_true(clips > 1000);
 }
 
-TEST(ssbs_are_sent_among_precoded_layers)
+TEST(control_channels_are_sent_among_precoded_layers)
 {
     need_gpus(1);
     int ssbs = 0;
@@ -170,6 +170,7 @@ TEST(ssbs_are_sent_among_precoded_layers)
         scene->cell.direction = BB_DOWNLINK;
         scene_add_random_ssbs(scene, &(struct bb_random){(uint64_t)round});
         ssbs += scene->ssb_count;
+        scene->control_seed = (uint64_t)round + 1;
         check_downlink(scene, -15);
     }
     assert_in_range(ssbs, 4, 8);
@@ -227,7 +228,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_grants_are_detected_in_every_format),
         cmocka_unit_test(random_grants_are_sent_in_every_format),
-        cmocka_unit_test(ssbs_are_sent_among_precoded_layers),
+        cmocka_unit_test(control_channels_are_sent_among_precoded_layers),
         cmocka_unit_test(many_layers_in_both_directions),
         cmocka_unit_test(ports_that_share_symbols_are_estimated_in_every_format),
     };

@@ -129,7 +129,7 @@ TEST(retransmissions)
 }
 
 /* Scenes play only grants, so this slot goes to the device without the engine. */
-TEST(an_ssb_alone)
+TEST(control_channels_alone)
 {
     enum { SSB_PRBS = 20, FIRST_SYMBOL = 2, SYMBOLS = 4 };
     need_gpus(1);
@@ -137,11 +137,16 @@ TEST(an_ssb_alone)
     use_format(&scene->cell, (struct bb_prb_format){9, true});
     scene->cell.direction = BB_DOWNLINK;
     scene->cell.level_dbfs = scene->cell.limit_dbfs = -15;
-    scene->ssbs[scene->ssb_count++] = (struct bb_ssb){0, 8, FIRST_SYMBOL, 0, 0, {1}};
+    scene->ssbs[scene->ssb_count++] = (struct bb_ssb){0, 8, FIRST_SYMBOL, .payload = {1}};
+    static struct bb_plan plan;
+    while (!plan.lists[BB_PDCCH].count || !plan.lists[BB_CSI_RS].count) {
+        scene->control_seed++;
+        scene_plan(scene, &scene->reserved, &plan);
+    }
     struct rig *rig = rig_create_with(scene, bb_host_buffers(false));
     assert_rig(rig, rig_start(rig, 0));
     rig_plan_stage(rig, 0, BB_STAGE_LOAD_PLAN, 1);
-    const bb_stage_id stages[] = {BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_PACK};
+    const bb_stage_id stages[] = {BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_PDCCH, BB_STAGE_CSI_RS, BB_STAGE_PACK};
     for (int i = 0; i < BB_COUNT(stages); i++) {
         rig_plan_stage(rig, 0, stages[i], 1);
         launched |= BB_BIT(stages[i]);
@@ -152,8 +157,9 @@ TEST(an_ssb_alone)
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
         const uint8_t *middle =
             (uint8_t *)rig->host[BB_BUFFER_SAMPLES] + bb_cell_prb_offset(&scene->cell, symbol, 0, SSB_PRBS / 2);
-        assert_int_equal(bb_cpower(bb_prb_element(bb_prb_format_of(&scene->cell), middle, 0)) > 0,
-                         symbol >= FIRST_SYMBOL && symbol < FIRST_SYMBOL + SYMBOLS);
+        bool is_sent = bb_cpower(bb_prb_element(bb_prb_format_of(&scene->cell), middle, 0)) > 0;
+        assert_true(is_sent ? bb_reserved_subcarriers(&plan.reserved, SSB_PRBS / 2, symbol) & 1
+                            : symbol < FIRST_SYMBOL || symbol >= FIRST_SYMBOL + SYMBOLS);
     }
     rig_destroy(rig);
     free(scene);
@@ -176,7 +182,7 @@ int main(void)
         cmocka_unit_test(an_interferer),
         cmocka_unit_test(a_frequency_offset),
         cmocka_unit_test(retransmissions),
-        cmocka_unit_test(an_ssb_alone),
+        cmocka_unit_test(control_channels_alone),
         cmocka_unit_test(those_have_run_every_stage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

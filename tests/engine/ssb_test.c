@@ -11,7 +11,8 @@ static const char CONFIG[] =
     "                            dmrs: {ports: [0, 1], cdm_groups_without_data: 1}}]}}]\n";
 
 /* Off the PRB grid, and at the carrier's upper edge. */
-static const struct bb_ssb ssbs[] = {{2, 4, 3, 37, 0, {0xa1, 0xe9, 0xd4}}, {3, 4, 7, 372, 0, {0x05, 0x79, 0x4a}}};
+static const struct bb_ssb ssbs[] = {{2, 4, 3, 37, .payload = {0xa1, 0xe9, 0xd4}},
+                                     {3, 4, 7, 372, .payload = {0x05, 0x79, 0x4a}}};
 
 /* Hashes of slot 11 as NeoRadium, which rate-matches round reserved PRBs by itself, and py3gpp make it. */
 static const struct known {

@@ -73,7 +73,9 @@ TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
                                     {BB_STAGE_MODULATE_PRECODE_PACK, BB_STAGE_EQUALIZE},
                                     {BB_STAGE_DATA_CFO, BB_STAGE_MEASURE},
                                     {BB_STAGE_CLEAR_GRID, BB_STAGE_UNPACK},
-                                    {BB_STAGE_SSB, BB_STAGE_UNPACK}};
+                                    {BB_STAGE_SSB, BB_STAGE_UNPACK},
+                                    {BB_STAGE_PDCCH, BB_STAGE_EQUALIZE},
+                                    {BB_STAGE_CSI_RS, BB_STAGE_EQUALIZE}};
     assert_true(bb_model_load(&model, "tests/model/profile-0.1.0.yaml", &error));
     assert_true(model.units == 132 && model.stages[BB_STAGE_FFT].fixed_ns == 9750);
     assert_true(model.stages[BB_STAGE_STORE].submit_ns == 13660 && model.stages[BB_STAGE_COPY].submit_ns == 12680);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "instr/cut.h"
+#include "kernels/ssb/ssb.h"
 #include "tests/support/pieces.h"
 #include "tests/support/reserved.h"
 #include "tests/support/test.h"
@@ -261,7 +262,7 @@ static void check_a_sent_element(struct bb_random *random)
             bb_reserved_subcarriers(&plan.reserved, e.prb, e.symbol))
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
         if (type == BB_STAGE_CLEAR_GRID)
-            assert_true(plan.reserved.count > 0);
+            assert_true(plan.reserved.box.symbols != 0);
         if (type == job.transform && runs_on(i, e))
             need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
     }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "slot/grant_check.h"
+#include "tests/support/controls.h"
 #include "tests/support/test.h"
 
 enum { HISTORY = 32 }; /* more slots than are ever in flight */
@@ -398,5 +399,7 @@ void scene_plan(const struct scene *scene, const struct bb_reserved *reserved, s
     for (const struct bb_ssb *ssb = scene->ssbs; ssb < scene->ssbs + scene->ssb_count; ssb++)
         if (!bb_request_add(&request, &scene->cell, &(struct bb_pdu){BB_SSB, .ssb = *ssb}, &fault))
             fail_msg("%s: %s", fault.key, fault.reason);
+    if (scene->control_seed)
+        controls_add_random(&request, &scene->cell, &(struct bb_random){scene->control_seed});
     bb_plan_request(plan, &scene->cell, &request);
 }

@@ -18,6 +18,7 @@ struct scene {
     struct bb_reserved reserved;
     struct bb_ssb ssbs[BB_MAX_SSBS];
     int ssb_count;
+    uint64_t control_seed; /* if set, of controls_add_random */
 
     struct bb_emulator_options air;
     int64_t first_slot;

@@ -106,7 +106,7 @@ BB_KERNEL void pdcch(const bb_work &work, bb_range range)
     send(work, own, &shared, box);
 }
 
-static constexpr auto KERNEL = bb_kernel_of<pdcch, THREADS>;
+static constexpr auto KERNEL = bb_kernel_of<pdcch, THREADS, 4>;
 
 static auto call(const bb_cuda_item *item)
 {
