@@ -137,9 +137,23 @@ static void make_weights(const struct bb_cpu *cpu, const struct bb_work *work, c
 
 void bb_cpu_rzf_weights(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
+    const struct bb_region *small[BB_SMALL_RZF_LAYERS][BB_SMALL_RZF_REGIONS]; /* by their layers */
+    int counts[BB_SMALL_RZF_LAYERS] = {0};
     for (int prb = range.first; prb < range.first + range.count; prb++) {
         const struct bb_region *region = bb_work_region(work, prb);
-        if (region && region->prb_start == prb)
+        if (!region || region->prb_start != prb)
+            continue;
+        if (work->cell.antennas > BB_SMALL_RZF_ANTENNAS || region->layers > BB_SMALL_RZF_LAYERS) {
             make_weights(cpu, work, region);
+            continue;
+        }
+        int kind = region->layers - 1;
+        small[kind][counts[kind]] = region;
+        counts[kind] = (counts[kind] + 1) % BB_SMALL_RZF_REGIONS;
+        if (counts[kind] == 0)
+            bb_small_rzf_weights(work, small[kind], BB_SMALL_RZF_REGIONS);
     }
+    for (int kind = 0; kind < BB_SMALL_RZF_LAYERS; kind++)
+        if (counts[kind])
+            bb_small_rzf_weights(work, small[kind], counts[kind]);
 }
