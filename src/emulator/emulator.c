@@ -274,8 +274,8 @@ static void add_interferer(struct bb_emulator *e)
 static void make_samples(const struct bb_emulator *e, char *samples)
 {
     if (e->cell.split == BB_SPLIT_7_2) {
-        struct bb_pack_job packing = {&e->cell, e->grid, e->gain,
-                                      samples,  NULL,    bb_prb_phase_compensation(&e->cell, &e->plan)};
+        struct bb_pack_job packing = {&e->cell, e->grid, e->gain, samples,
+                                      .phasors = bb_prb_phase_compensation(&e->cell, &e->plan)};
         bb_pack_grid(&e->cpu, &packing, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
     } else {
         struct bb_ofdm_job synthesis = {&e->cell, &e->plan, e->inverse, e->grid, e->gain, samples, NULL};

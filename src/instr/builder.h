@@ -30,12 +30,11 @@ static inline int bb_device_of(const struct bb_builder *builder, int member)
     return builder->cut->members[member].device;
 }
 
-/* Whether it takes the job's gpu_stages, and so has no grid. That takes the samples of its spatial tiles to be its own,
- * as they are in every cut of such a job but one that gives the two tasks to different devices. */
+/* Whether it takes the job's fused stages, and so has no grid. That takes the samples of its spatial tiles to be its
+ * own, as they are in every cut of such a job but one that gives the two tasks to different devices. */
 static inline bool bb_member_fuses(const struct bb_builder *builder, int member)
 {
-    return builder->cut->members[member].is_gpu && builder->job->gpu_stages != builder->job->stages &&
-           builder->leader == 0;
+    return bb_job_fuses_on(builder->job, builder->cut->members[member].is_gpu) && builder->leader == 0;
 }
 
 /* One instruction, unless the tiles are empty. Their symbols follow each other. Returns its node, or BB_NONE. */

@@ -17,7 +17,7 @@ struct bb_member {
     int device;
     float share; /* of each axis, against the other members' */
     float grain;
-    bool is_gpu; /* and so has the fused stages */
+    bool is_gpu; /* which decides what it fuses */
 };
 
 struct bb_cut {

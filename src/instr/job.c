@@ -26,7 +26,7 @@ struct bb_instr bb_job_kernel(const struct bb_job *job, bb_stage_id id, struct b
     const struct bb_stage *stage = &job->pipeline->stages[id];
     struct bb_range range = range_of(job, stage, tiles);
     /* PRBs and code blocks differ in their work; antennas and symbols do not. */
-    if (!((job->stages | job->gpu_stages) & BB_BIT(id)) ||
+    if (!((job->stages | job->gpu_stages | job->cpu_stages) & BB_BIT(id)) ||
         (range.count != job->whole[id].range.count && stage->axis != BB_AXIS_ANTENNAS))
         return bb_instr_kernel(stage, job->cell, job->plan, range);
     struct bb_instr instr = job->whole[id];

@@ -28,10 +28,11 @@ struct bb_job {
     int prb_step;                         /* cuts fall on its multiples */
     bb_stage_set stages;                  /* that it has */
     bb_stage_set gpu_stages;              /* that it has instead, whole on a GPU, where some may be fused */
+    bb_stage_set cpu_stages;              /* and on a CPU */
     bb_stage_set batchable;               /* that one launch on a GPU can do for several slots */
     bb_stage_id transform;                /* between the samples and the grid */
-    bb_stage_id gpu_transform;            /* that or, in a downlink, the fused stage that ends with it */
-    struct bb_instr whole[BB_MAX_STAGES]; /* of both sets */
+    bb_stage_id fused_transform;          /* that or, in a downlink, the fused stage that ends with it */
+    struct bb_instr whole[BB_MAX_STAGES]; /* of all three sets */
     float size;                           /* all its work, for comparing slots */
 
     struct bb_lease *lease; /* on what is resident. Without one, which only the owner gives, nothing is */
@@ -40,7 +41,12 @@ struct bb_job {
 
 static inline bb_stage_set bb_job_stages_on(const struct bb_job *job, bool gpu)
 {
-    return gpu ? job->gpu_stages : job->stages;
+    return gpu ? job->gpu_stages : job->cpu_stages;
+}
+
+static inline bool bb_job_fuses_on(const struct bb_job *job, bool gpu)
+{
+    return bb_job_stages_on(job, gpu) != job->stages;
 }
 
 /* Gives it some kernels, each whole on these tiles, whose symbols follow each other. */

@@ -18,15 +18,16 @@ struct bb_descriptors {
 /* A channel's part of a slot's work. All zeros if it is not in the slot. */
 struct bb_channel_work {
     bb_stage_set stages;
-    /* What it runs instead on a GPU that keeps no grid of the antennas; 0 if it needs the grid. In the downlink, one
-     * channel's fused stage must write the samples. That takes the reserved REs from the grid, so a control channel
-     * which writes only those can give its `stages` here. */
+    /* What it runs instead on a device that keeps no grid of the antennas: a GPU, or in the downlink also a CPU. It
+     * is 0 if it needs the grid. In the downlink, one channel's fused stage must write the samples. That takes the
+     * reserved REs from the grid, so a control channel which writes only those can give its `stages` here. */
     bb_stage_set fused_stages;
     struct bb_tiles tiles; /* whose symbols follow each other */
     /* The samples are in none of these. */
     bb_buffer_set loads;  /* come from the host with the slot */
     bb_buffer_set copies; /* come from the host as earlier slots left them, to a GPU that lacks them */
     bb_buffer_set stores; /* go to the host, for `report` */
+    bool fuses_only_on_cpu;
 };
 
 struct bb_channel {

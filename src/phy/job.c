@@ -21,7 +21,7 @@ bb_stage_set bb_cell_kernels(const struct bb_cell *cell)
     bb_stage_set stages = BB_BIT(bb_ofdm_transform(cell)) | (cell->direction == BB_DOWNLINK ? BB_RUNS(CLEAR_GRID) : 0);
     for (int id = 0; id < BB_CHANNELS; id++) {
         struct bb_channel_work work = work_of(id, cell, NULL);
-        stages |= work.stages | work.fused_stages;
+        stages |= work.stages | (work.fuses_only_on_cpu ? 0 : work.fused_stages);
     }
     return stages;
 }
@@ -60,7 +60,8 @@ static struct bb_channel_work add_channels(struct bb_job *job)
                                        bb_tiles_around(sum.tiles, work.tiles),
                                        sum.loads | work.loads,
                                        sum.copies | work.copies,
-                                       sum.stores | work.stores};
+                                       sum.stores | work.stores,
+                                       sum.fuses_only_on_cpu || work.fuses_only_on_cpu};
     }
     sum.fused_stages = fuses ? sum.fused_stages : 0;
     return sum;
@@ -96,13 +97,15 @@ static void add_stages(struct bb_job *job, const struct bb_channel_work *sum)
         add_move(job, BB_STAGE_LOAD, BB_ROUTE_IN, sum->loads | (job->downlink ? 0 : BB_ON(SAMPLES))) |
         add_move(job, BB_STAGE_COPY, BB_ROUTE_IN, sum->copies) |
         add_move(job, BB_STAGE_STORE, BB_ROUTE_OUT, sum->stores | (job->downlink ? BB_SENT_BUFFERS : 0));
-    job->transform = job->gpu_transform = bb_ofdm_transform(job->cell);
+    job->transform = job->fused_transform = bb_ofdm_transform(job->cell);
     bb_job_cost_kernels(job, BB_BIT(job->transform), job->tiles);
     BB_EACH_BIT (stage, sum->fused_stages)
-        job->gpu_transform = bb_stage(stage)->writes & BB_ON(SAMPLES) ? stage : job->gpu_transform;
-    bool fuses = job->downlink ? job->gpu_transform != job->transform : sum->fused_stages != 0;
+        job->fused_transform = bb_stage(stage)->writes & BB_ON(SAMPLES) ? stage : job->fused_transform;
+    bool fuses = job->downlink ? job->fused_transform != job->transform : sum->fused_stages != 0;
     job->stages = moves | transform_for(job, sum->stages) | sum->stages | add_clearing(job, false);
-    job->gpu_stages = fuses ? moves | sum->fused_stages | add_clearing(job, true) : job->stages;
+    bb_stage_set fused = fuses ? moves | sum->fused_stages | add_clearing(job, true) : job->stages;
+    job->gpu_stages = sum->fuses_only_on_cpu ? job->stages : fused;
+    job->cpu_stages = job->downlink ? fused : job->stages;
     job->size = 0;
     BB_EACH_BIT (stage, job->stages)
         job->size += job->whole[stage].work;

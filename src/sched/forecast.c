@@ -113,7 +113,8 @@ struct bb_demand bb_forecast_whole(const struct bb_sched *sched, const struct bb
 struct bb_demand bb_forecast_cold(const struct bb_sched *sched, const struct bb_group *group, int device)
 {
     const struct bb_job *job = &group->job;
-    bb_stage_set stages = sched->boards[device].cost.profile.is_gpu ? job->gpu_stages : job->stages & ~BB_RUNS(COPY);
+    bb_stage_set stages =
+        sched->boards[device].cost.profile.is_gpu ? job->gpu_stages : job->cpu_stages & ~BB_RUNS(COPY);
     return demand_of(sched, group, device, stages, &job->whole[BB_STAGE_COPY]);
 }
 

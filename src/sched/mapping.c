@@ -82,7 +82,8 @@ static void choose_runs(const struct bb_sched *sched, const struct bb_group *gro
     if (!profile->is_gpu)
         return;
     if (sends) {
-        float run_ns = device->submit[BB_STAGE_STORE].ns + device->submit[group->job.gpu_transform].ns;
+        bb_stage_id transform = bb_job_fuses_on(&group->job, true) ? group->job.fused_transform : group->job.transform;
+        float run_ns = device->submit[BB_STAGE_STORE].ns + device->submit[transform].ns;
         cut->runs = spare_host_ns(sched, group, cut, whole) >= run_ns ? bb_min(cut->runs, 2) : 1;
         return;
     }

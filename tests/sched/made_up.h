@@ -84,7 +84,7 @@ static inline void made_up_job(struct bb_job *job, int antennas, int prbs, int b
     const bb_stage_set kernels = BB_BIT(SPIN) | BB_BIT(SIFT) | BB_BIT(SEAL);
     *job = (struct bb_job){&made_up,      .spreadable = true,          .tiles = all,     .granted = all,
                            .prb_step = 1, .batchable = ~BB_RUNS(COPY), .transform = SPIN};
-    job->stages = job->gpu_stages = BB_RUNS(LOAD_PLAN) | BB_RUNS(LOAD) | kernels | BB_RUNS(STORE);
+    job->stages = job->gpu_stages = job->cpu_stages = BB_RUNS(LOAD_PLAN) | BB_RUNS(LOAD) | kernels | BB_RUNS(STORE);
     job->whole[BB_STAGE_LOAD_PLAN] =
         bb_job_move(job, BB_STAGE_LOAD_PLAN, BB_ROUTE_IN, (struct bb_piece){BB_BIT(NOTES), all});
     job->whole[BB_STAGE_LOAD] = bb_job_move(job, BB_STAGE_LOAD, BB_ROUTE_IN, (struct bb_piece){BB_BIT(RAW), all});

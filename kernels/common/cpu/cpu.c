@@ -110,10 +110,12 @@ static const struct bb_cpu_loops avx2 = {
     .crc = bb_crc_avx2,
     .extend_gold = bb_extend_gold_avx2,
     .encode_code_block = bb_encode_code_block_avx2,
+    .encode_code_batch = bb_encode_code_batch_avx2,
     .scramble = bb_scramble_avx2,
     .decode_uci = bb_decode_uci_avx2,
     .map_qam = bb_map_qam_avx2,
     .prach = &bb_prach_avx2,
+    .send_symbol = bb_send_symbol_avx2,
     .peak_arithmetic = bb_peak_arithmetic_avx2,
 };
 

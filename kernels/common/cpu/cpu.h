@@ -9,6 +9,7 @@
 #include "kernels/common/work.h"
 
 struct bb_cholesky_job;
+struct bb_code_batch_job;
 struct bb_code_block_job;
 struct bb_conversion_job;
 struct bb_cpu;
@@ -25,6 +26,7 @@ struct bb_pack_job;
 struct bb_pair_sums;
 struct bb_qam_job;
 struct bb_residual_job;
+struct bb_sending_job;
 struct bb_snapshots;
 struct bb_row_job;
 struct bb_solve_job;
@@ -79,6 +81,7 @@ struct bb_cpu_loops {
     /* kernels/sch */
     uint32_t (*crc)(enum bb_crc kind, const uint8_t *bytes, size_t count);
     void (*encode_code_block)(const struct bb_code_block_job *job, void *scratch);
+    void (*encode_code_batch)(const struct bb_code_batch_job *job, void *scratch); /* or NULL */
     bool (*ldpc_decode)(struct bb_ldpc_job *job, void *scratch);
     uint32_t (*ldpc_decode_pack)(struct bb_ldpc_job *jobs, int count, void *scratch);
     int ldpc_lanes; /* 0 where there are no packs */
@@ -113,6 +116,7 @@ struct bb_cpu_loops {
     const struct bb_prach_loops *prach;
     /* kernels/pdsch */
     void (*map_qam)(const struct bb_qam_job *job);
+    bool (*send_symbol)(const struct bb_sending_job *job); /* or NULL */
 };
 
 /* Keeps every arithmetic unit busy for some rounds, and returns how many operations that was. */

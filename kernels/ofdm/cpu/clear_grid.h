@@ -7,4 +7,7 @@
 /* The range is of PRBs and symbols. */
 void bb_cpu_clear_grid(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);
 
+/* The same for a grid that begins with the range's first PRB. */
+void bb_clear_strip(struct bb_complex *grid, int antennas, struct bb_range range);
+
 #endif

@@ -11,7 +11,29 @@ struct bb_pack_job {
     char *samples;                    /* laid out as in nr/cell.h; they saturate */
     uint32_t *clips;                  /* as in BB_BUFFER_CLIPS, or NULL */
     const struct bb_complex *phasors; /* bb_prb_phase_compensation, whose conjugates put the phase term in */
+    /* Where the grid begins, and how many antennas it has. All zeros is the cell's whole grid. */
+    struct bb_grid_part {
+        int first_prb, first_antenna, antennas;
+    } part;
 };
+
+static inline int bb_pack_antennas(const struct bb_pack_job *job)
+{
+    return job->part.antennas ? job->part.antennas : job->cell->antennas;
+}
+
+/* Both are counted in the cell. */
+static inline const struct bb_complex *bb_pack_row(const struct bb_pack_job *job, int prb, int antenna)
+{
+    return job->grid +
+           bb_grid_index(bb_pack_antennas(job), prb - job->part.first_prb, antenna - job->part.first_antenna, 0);
+}
+
+/* That of a slot's own grid. */
+struct bb_pack_job bb_pack_job_of(const struct bb_work *work);
+
+/* Zeroes the range's counts, if the job has any. */
+void bb_pack_clear_clips(const struct bb_pack_job *job, struct bb_range range);
 
 /* The range is of PRBs and symbols. */
 void bb_cpu_pack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range);

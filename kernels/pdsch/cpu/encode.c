@@ -8,8 +8,8 @@
 
 struct scratch {
     struct bb_scrambling_sequence sequence;
-    char coding[BB_ENCODER_SCRATCH_BYTES];
-    uint8_t bytes[BB_LDPC_MAX_INFO_BITS / 8 + 32];
+    _Alignas(BB_CACHE_LINE) char coding[BB_ENCODER_SCRATCH_BYTES];
+    _Alignas(BB_CACHE_LINE) uint8_t bytes[BB_BATCH_BLOCKS][BB_LDPC_MAX_INFO_BITS / 8 + 32];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
@@ -28,6 +28,16 @@ static void segment(const struct bb_cpu *cpu, const struct bb_transport *transpo
                      out + count);
 }
 
+/* How many of the code blocks from `first` to before `end` are encoded together. */
+static int batch_of(const struct bb_cpu *cpu, const struct bb_transport *transport, int first, int end, int symbols)
+{
+    int first_longer = transport->blocks - transport->elements % transport->blocks;
+    int blocks = bb_min((first < first_longer ? bb_min(first_longer, end) : end) - first, BB_BATCH_BLOCKS);
+    return cpu->loops->encode_code_batch && blocks >= BB_LEAST_BATCH_BLOCKS && symbols >= BB_LEAST_BATCH_SYMBOLS
+               ? blocks
+               : 1;
+}
+
 void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
                     uint8_t *qam_indices)
 {
@@ -36,12 +46,18 @@ void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const 
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &user->transport;
     int bits = transport->bits_per_symbol, first = bb_code_block_start(transport, range.first) / bits, next = first;
-    for (int block = range.first; block < range.first + range.count; block++) {
+    for (int block = range.first, end = range.first + range.count; block < end;) {
         int symbols = bb_code_block_start(transport, block + 1) / bits - next;
-        segment(cpu, transport, bytes, block, scratch->bytes);
-        cpu->loops->encode_code_block(
-            &(struct bb_code_block_job){transport, scratch->bytes, symbols, qam_indices + next}, scratch->coding);
-        next += symbols;
+        struct bb_code_batch_job job = {{transport, scratch->bytes[0], symbols, qam_indices + next},
+                                        batch_of(cpu, transport, block, end, symbols),
+                                        sizeof scratch->bytes[0]};
+        for (int i = 0; i < job.blocks; i++)
+            segment(cpu, transport, bytes, block++, scratch->bytes[i]);
+        if (job.blocks > 1)
+            cpu->loops->encode_code_batch(&job, scratch->coding);
+        else
+            cpu->loops->encode_code_block(&job.first, scratch->coding);
+        next += job.blocks * symbols;
     }
     bb_make_scrambling_sequence(cpu, user, range.first, range.first + range.count, &scratch->sequence);
     cpu->loops->scramble((const uint8_t *)scratch->sequence.words, bits, next - first, qam_indices + first);

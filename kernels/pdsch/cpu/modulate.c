@@ -13,6 +13,7 @@ enum { MOST_POINTS = 256 };
 /* Where a user's layers go. */
 struct target {
     struct bb_complex *grid;
+    int first_prb; /* of the grid */
     int streams;
     int stream_of[BB_MAX_USER_LAYERS];
     const struct bb_work *work; /* if the streams count from the user's first layer in each PRB's region */
@@ -23,7 +24,7 @@ struct target {
 static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
 {
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    float amplitude = user->amplitude * sqrtf((float)dmrs->cdm_groups_without_data / 2);
+    float amplitude = bb_pilot_amplitude(user);
     pilots->symbol = user->dmrs_symbol[nth];
     pilots->has_data = user->map.per_prb[pilots->symbol] > 0;
     for (int layer = 0; layer < dmrs->layers; layer++) {
@@ -39,20 +40,29 @@ static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_
     }
 }
 
+struct bb_qam_levels bb_qam_levels_of(const struct bb_user *user)
+{
+    int bits = user->transport.bits_per_symbol;
+    const struct bb_complex *points = bb_tables()->points[bits / 2 - 1];
+    struct bb_qam_levels levels = {.step = bb_qam_step(bits) * user->amplitude};
+    for (int i = 0; i < BB_AXIS_CODES; i++)
+        levels.of_code[i] = (int8_t)lrintf(points[(i & 5) | (i & 10) << 3].re / bb_qam_step(bits));
+    return levels;
+}
+
+static float axis_value(const struct bb_qam_levels *levels, int bits)
+{
+    return (float)levels->of_code[((bits & 0x55) | (bits & 0x55) >> 3) % BB_AXIS_CODES] * levels->step;
+}
+
 /* `room` takes the constellation of a user whose power is not the cell's. */
 static void prepare_levels(const struct bb_user *user, struct bb_complex room[MOST_POINTS], struct bb_qam_job *job)
 {
     int bits = user->transport.bits_per_symbol;
-    job->points = bb_tables()->points[bits / 2 - 1];
-    job->step = bb_qam_step(bits);
-    for (int i = 0; i < BB_COUNT(job->levels); i++)
-        job->levels[i] = (int8_t)lrintf(job->points[(i & 5) | (i & 10) << 3].re / job->step);
-    if (!user->grant.power_db)
-        return;
-    for (int i = 0; i < 1 << bits; i++)
-        room[i] = bb_cscale(job->points[i], user->amplitude);
-    job->points = room;
-    job->step *= user->amplitude;
+    job->levels = bb_qam_levels_of(user);
+    job->points = user->amplitude == 1 ? bb_tables()->points[bits / 2 - 1] : room;
+    for (int i = 0; job->points == room && i < 1 << bits; i++)
+        room[i] = bb_cmake(axis_value(&job->levels, i), axis_value(&job->levels, i >> 1));
 }
 
 void bb_map_qam_plain(const struct bb_qam_job *job)
@@ -174,6 +184,14 @@ static void map_prb(const struct bb_cpu *cpu, const struct bb_plan *plan, const 
         job->qam_indices[symbol] += own->per_prb[symbol] * job->layers;
 }
 
+void bb_user_adjoint(const struct bb_user *user, const struct bb_complex *weights, int antennas, struct bb_complex *out)
+{
+    for (int antenna = 0; antenna < antennas; antenna++)
+        for (int layer = 0; layer < user->transport.layers; layer++)
+            out[antenna * BB_MAX_USER_LAYERS + layer] =
+                bb_conj(bb_user_weight(user, weights, antennas, layer, antenna));
+}
+
 /* A user's layers in one PRB, before its matrix. */
 struct unprecoded {
     struct bb_complex rows[BB_MAX_USER_LAYERS][BB_PRB_ELEMENTS];
@@ -186,22 +204,22 @@ static void add_precoded(const struct bb_cpu *cpu, const struct bb_plan *plan, c
 {
     const struct bb_complex *weights = bb_precoding_weights(plan, &user->precoding, prb);
     int layers = user->transport.layers, antennas = target->streams;
-    for (int layer = 0; (prb == range.first || weights != from->weights) && layer < layers; layer++)
-        for (int antenna = 0; antenna < antennas; antenna++)
-            from->adjoint[antenna][layer] = bb_conj(bb_user_weight(user, weights, antennas, layer, antenna));
+    if (prb == range.first || weights != from->weights)
+        bb_user_adjoint(user, weights, antennas, from->adjoint[0]);
     from->weights = weights;
     unsigned symbols = bb_range_symbols(range) & bb_grant_symbols(&user->grant);
     int first = __builtin_ctz(symbols);
-    cpu->loops->matmul(&(struct bb_matmul_job){.rows = antennas,
-                                               .length = bb_popcount(symbols) * BB_SUBCARRIERS,
-                                               .inner = layers,
-                                               .a = from->adjoint[0],
-                                               .a_row = BB_MAX_USER_LAYERS,
-                                               .b = from->rows[0] + first * BB_SUBCARRIERS,
-                                               .b_inner = BB_PRB_ELEMENTS,
-                                               .out = target->grid + bb_grid_index(antennas, prb, 0, first),
-                                               .out_row = BB_PRB_ELEMENTS,
-                                               .add = true});
+    cpu->loops->matmul(
+        &(struct bb_matmul_job){.rows = antennas,
+                                .length = bb_popcount(symbols) * BB_SUBCARRIERS,
+                                .inner = layers,
+                                .a = from->adjoint[0],
+                                .a_row = BB_MAX_USER_LAYERS,
+                                .b = from->rows[0] + first * BB_SUBCARRIERS,
+                                .b_inner = BB_PRB_ELEMENTS,
+                                .out = target->grid + bb_grid_index(antennas, prb - target->first_prb, 0, first),
+                                .out_row = BB_PRB_ELEMENTS,
+                                .add = true});
 }
 
 static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user,
@@ -221,7 +239,7 @@ static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const st
         int first = work ? bb_region_first_layer(bb_work_region(work, prb), (int)(user - work->plan->users)) : 0;
         for (int layer = 0; layer < job->layers; layer++)
             job->rows[layer] = target->precodes ? unprecoded.rows[layer]
-                                                : target->grid + bb_grid_index(target->streams, prb,
+                                                : target->grid + bb_grid_index(target->streams, prb - target->first_prb,
                                                                                first + target->stream_of[layer], 0);
         /* The rows of one PRB and the next may be too far apart for the processor to fetch them by itself. */
         bool fetches = target->streams > job->layers && !target->precodes;
@@ -240,11 +258,12 @@ void bb_modulate_user(const struct bb_cpu *cpu, const struct bb_plan *plan, cons
           &(struct target){.grid = grid, .streams = user->transport.layers, .stream_of = {0, 1, 2, 3}});
 }
 
-static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range, bool precodes)
+static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range,
+                        struct bb_complex *grid, bool precodes)
 {
     bool sounded = bb_cell_is_sounded(&work->cell);
-    struct target target = {work->streams, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL, !sounded,
-                            precodes};
+    struct target target = {grid,     range.first, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL,
+                            !sounded, precodes};
     for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         bool sends = sounded || bb_range_symbols(range) & bb_grant_symbols(&user->grant);
@@ -255,12 +274,18 @@ static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, st
     }
 }
 
-void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+void bb_modulate_strip(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range,
+                       struct bb_complex *grid)
 {
     if (!bb_cell_is_sounded(&work->cell))
-        bb_cpu_clear_grid(cpu, work, range);
+        bb_clear_strip(grid, work->cell.antennas, range);
     /* Those without a matrix overwrite their antennas, so they go first. */
-    place_users(cpu, work, range, false);
+    place_users(cpu, work, range, grid, false);
     if (work->plan->precodes_users)
-        place_users(cpu, work, range, true);
+        place_users(cpu, work, range, grid, true);
+}
+
+void bb_cpu_modulate(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    bb_modulate_strip(cpu, work, range, work->streams + bb_grid_index(bb_cell_streams(&work->cell), range.first, 0, 0));
 }

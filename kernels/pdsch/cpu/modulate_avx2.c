@@ -21,8 +21,8 @@ UNROLLED void map(const struct bb_qam_job *job, int layers)
 /* Four subcarriers are then 16 QAM indices, whose levels come from a table in a register. */
 static void map_four_layers(const struct bb_qam_job *job)
 {
-    __m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)job->levels));
-    __m256 step = _mm256_set1_ps(job->step * 0x1p-24f);
+    __m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)job->levels.of_code));
+    __m256 step = _mm256_set1_ps(job->levels.step * 0x1p-24f);
     /* Layer 0's levels, each to the top of a word. */
     __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi32(0x00808080, 0x01808080, 0x08808080, 0x09808080));
     struct bb_complex *rows[4] = {job->rows[0], job->rows[1], job->rows[2], job->rows[3]};

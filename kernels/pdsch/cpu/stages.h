@@ -16,10 +16,34 @@ void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const 
  * has. Without, it fills all of the antennas' grid: port p is antenna p, and the rest is zero. */
 bb_cpu_stage bb_cpu_modulate;
 
+/* The same, to a grid that begins with the range's first PRB. */
+void bb_modulate_strip(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range,
+                       struct bb_complex *grid);
+
 /* From the QAM indices of bb_encode_user to a grid whose streams are the user's layers. The range is of the grant's
  * PRBs, counted on the carrier, and of symbols. Elements that carry nothing become zero. */
 void bb_modulate_user(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user,
                       const uint8_t *qam_indices, struct bb_range range, struct bb_complex *grid);
+
+/* Of one axis of a QAM index: each level in steps, by the axis's first, third, second and fourth bit. */
+enum { BB_AXIS_CODES = 16 };
+
+struct bb_qam_levels {
+    int8_t of_code[BB_AXIS_CODES];
+    float step; /* from one level to the next, halved */
+};
+
+struct bb_qam_levels bb_qam_levels_of(const struct bb_user *user);
+
+/* The amplitude of the I and the Q of a user's pilots. */
+static inline float bb_pilot_amplitude(const struct bb_user *user)
+{
+    return user->amplitude * sqrtf((float)user->grant.dmrs.cdm_groups_without_data / 2);
+}
+
+/* From bb_precoding_weights to their conjugates, as [antenna][BB_MAX_USER_LAYERS]. */
+void bb_user_adjoint(const struct bb_user *user, const struct bb_complex *weights, int antennas,
+                     struct bb_complex *out);
 
 /* One DM-RS symbol of a user. */
 struct bb_pilot_symbol {
@@ -34,8 +58,7 @@ struct bb_pilot_symbol {
 /* One PRB of a user: the symbols that its data fills, and its DM-RS. */
 struct bb_qam_job {
     const struct bb_complex *points; /* by QAM index */
-    float step;                      /* from one level to the next, halved */
-    int8_t levels[16];               /* of one axis in steps, by its first, third, second and fourth bit */
+    struct bb_qam_levels levels;
     int layers;
     unsigned symbols;
     const uint8_t *qam_indices[BB_SYMBOLS];      /* [subcarrier][layer] */
@@ -49,5 +72,40 @@ void bb_map_qam_avx2(const struct bb_qam_job *job);
 
 /* The range is of PRBs and symbols. PRBs without a user become zero. */
 bb_cpu_stage bb_cpu_precode;
+
+/* The same for a range of one PRB, and for some of its antennas. */
+struct bb_precoding_job {
+    const struct bb_complex *layers; /* [layer][symbol][subcarrier] */
+    int first_antenna, antennas;
+    struct bb_complex *out; /* [antenna][symbol][subcarrier] */
+    struct bb_prefetch prefetch;
+};
+
+void bb_precode_prb(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range,
+                    const struct bb_precoding_job *job);
+
+/* The range is of PRBs and symbols. The samples are those of `modulate`, `precode` and `pack`, to the bit. */
+bb_cpu_stage bb_cpu_modulate_precode_pack;
+
+/* Up to BB_MAX_BEAM_PRBS neighbouring PRBs with one precoding matrix. */
+struct bb_prg {
+    const struct bb_complex *weights; /* [antenna][layer], whose conjugates the antennas send */
+    int prbs;
+};
+
+/* One symbol of some PRGs in a row, which one user's QAM indices fill, straight to the samples of all antennas. */
+struct bb_sending_job {
+    const struct bb_pack_job *pack; /* its grid and its clips are not used */
+    int symbol, first_prb;
+    const struct bb_prg *prgs;
+    int prg_count;
+    size_t weights_per_antenna;
+    int layers;
+    const uint8_t *qam_indices; /* [subcarrier][layer] */
+    const struct bb_qam_levels *levels;
+};
+
+/* False if it must be done again in another way, as some value may be at full scale. There is no plain version. */
+bool bb_send_symbol_avx2(const struct bb_sending_job *job);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { WORD = 16, CHAINS = 4, ROUND = CHAINS * WORD };
 
-static __m128i by_word[BB_CRC_KINDS], by_round[BB_CRC_KINDS];
+static __m128i by_word[BB_CRC_KINDS], by_round[BB_CRC_KINDS], by_two_rounds[BB_CRC_KINDS];
 
 static __m128i powers_for(enum bb_crc kind, int bytes)
 {
@@ -25,6 +25,7 @@ static void make_powers(void)
     for (enum bb_crc kind = 0; kind < BB_CRC_KINDS; kind++) {
         by_word[kind] = powers_for(kind, WORD);
         by_round[kind] = powers_for(kind, ROUND);
+        by_two_rounds[kind] = powers_for(kind, 2 * ROUND);
     }
 }
 
@@ -43,6 +44,33 @@ UNROLLED __m128i fold(__m128i word, __m128i powers, __m128i later)
     return _mm_clmulepi64_si128(word, powers, 0x00) ^ _mm_clmulepi64_si128(word, powers, 0x11) ^ later;
 }
 
+#define WIDE __attribute__((target("vpclmulqdq")))
+
+WIDE UNROLLED __m256i fold_two(__m256i words, __m256i powers, __m256i later)
+{
+    return _mm256_clmulepi64_epi128(words, powers, 0x00) ^ _mm256_clmulepi64_epi128(words, powers, 0x11) ^ later;
+}
+
+UNROLLED __m256i words_at(const uint8_t *bytes, int index)
+{
+    return _mm256_shuffle_epi8(
+        load_bytes(bytes + index * WORD),
+        _mm256_broadcastsi128_si256(reversed(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))));
+}
+
+/* Folds in an odd number of rounds, two at a time, for processors that multiply two words at once. */
+static WIDE void fold_rounds_wide(enum bb_crc kind, __m128i chains[CHAINS], const uint8_t *bytes, size_t rounds)
+{
+    __m256i wide[CHAINS] = {_mm256_set_m128i(chains[1], chains[0]), _mm256_set_m128i(chains[3], chains[2]),
+                            words_at(bytes, 0), words_at(bytes, 2)};
+    __m256i powers = _mm256_broadcastsi128_si256(by_two_rounds[kind]);
+    for (size_t round = 1; round < rounds; round += 2)
+        EACH (i, CHAINS)
+            wide[i] = fold_two(wide[i], powers, words_at(bytes + round * ROUND, 2 * i));
+    EACH (i, 2)
+        store_bytes(chains + 2 * i, fold_two(wide[i], _mm256_broadcastsi128_si256(by_round[kind]), wide[2 + i]));
+}
+
 uint32_t bb_crc_avx2(enum bb_crc kind, const uint8_t *bytes, size_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -54,7 +82,13 @@ uint32_t bb_crc_avx2(enum bb_crc kind, const uint8_t *bytes, size_t count)
     __m128i chains[CHAINS], powers = by_round[kind];
     for (int i = 0; i < CHAINS; i++)
         chains[i] = word_at(head, i);
-    for (size_t done = count % ROUND; done < count; done += ROUND)
+    size_t done = count % ROUND, rounds = count / ROUND;
+    if (rounds > 4 && __builtin_cpu_supports("vpclmulqdq")) {
+        rounds -= 1 - rounds % 2;
+        fold_rounds_wide(kind, chains, bytes + done, rounds);
+        done += rounds * ROUND;
+    }
+    for (; done < count; done += ROUND)
         for (int i = 0; i < CHAINS; i++)
             chains[i] = fold(chains[i], powers, word_at(bytes + done, i));
     for (int i = 1; i < CHAINS; i++)

@@ -2,11 +2,10 @@
  * a row, so that any shift of it is a plain read from some bit on. */
 #include <string.h>
 
-#include "kernels/common/cpu/avx2.h"
-#include "kernels/sch/cpu/ldpc_encode.h"
+#include "kernels/sch/cpu/ldpc_encode_avx2.h"
 #include "kernels/sch/rate_matching.h"
 
-enum { WIDTH = 32, BITS = 8 * WIDTH, MARGIN = 2 * WIDTH, CORE_COLUMNS = 22 + BB_LDPC_CORE_ROWS };
+enum { MARGIN = 2 * WIDTH };
 
 /* Reads and writes run up to MARGIN bytes past their bits, and reads begin up to a byte early. */
 struct encoder {
@@ -65,11 +64,6 @@ UNROLLED void add_column(struct column *sum, const uint8_t *bytes, int bit)
     sum->half[1] ^= bits_at(bytes + WIDTH, bit);
 }
 
-UNROLLED int shift_of(const struct bb_ldpc_edge *edge, int set, int z)
-{
-    return edge->shift[set] < z ? edge->shift[set] : edge->shift[set] % z;
-}
-
 /* Adds the edges from `*edge` on that lie before a column, and moves past them. */
 UNROLLED void add_edges(struct column *sum, const struct encoder *e, const struct bb_ldpc_edge **edge, int end_column,
                         int set, int z)
@@ -88,10 +82,11 @@ static void add_parity(struct encoder *e, const struct bb_ldpc_graph *graph, int
         add_column(&bits, e->codeword, column * z);
         put_twice(e->twice[column], bits, z, spare);
     }
-    struct column sums[BB_LDPC_CORE_ROWS] = {0}, all = {0}, parity = {0};
+    struct column sums[BB_LDPC_CORE_ROWS], all = {0}, parity = {0};
     const struct bb_ldpc_edge *next[BB_LDPC_CORE_ROWS];
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
         next[row] = graph->edges + graph->row_start[row];
+        sums[row] = (struct column){0};
         add_edges(&sums[row], e, &next[row], first_parity, set, z);
         shift ^= next[row]->column == first_parity ? shift_of(next[row], set, z) : 0;
         all.half[0] ^= sums[row].half[0];
@@ -122,41 +117,6 @@ static void reverse_bits(const uint8_t *bytes, int count, uint8_t *out)
         __m256i in = load_bytes(bytes + i);
         store_bytes(out + i, _mm256_shuffle_epi8(high, in & nibble) |
                                  _mm256_shuffle_epi8(low, _mm256_srli_epi16(in, 4) & nibble));
-    }
-}
-
-/* Transposes the 8 by 8 bits that the same byte of each row holds. */
-UNROLLED void transpose_bits(__m256i rows[8])
-{
-    static const char masks[] = {[1] = 0x55, [2] = 0x33, [4] = 0x0f};
-#pragma GCC unroll 3
-    for (int step = 1; step < 8; step *= 2)
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++) {
-            if (i & step)
-                continue;
-            __m256i differ = (_mm256_srli_epi16(rows[i], step) ^ rows[i + step]) & _mm256_set1_epi8(masks[step]);
-            rows[i + step] ^= differ;
-            rows[i] ^= _mm256_slli_epi16(differ, step);
-        }
-}
-
-/* Takes a byte of each row in turn. */
-UNROLLED void store_in_turn(__m256i rows[8], uint8_t *out)
-{
-#pragma GCC unroll 3
-    for (int round = 0; round < 3; round++) {
-        __m256i mixed[8];
-        for (int i = 0; i < 4; i++) {
-            mixed[2 * i] = _mm256_unpacklo_epi8(rows[i], rows[i + 4]);
-            mixed[2 * i + 1] = _mm256_unpackhi_epi8(rows[i], rows[i + 4]);
-        }
-        for (int i = 0; i < 8; i++)
-            rows[i] = mixed[i];
-    }
-    for (int i = 0; i < 4; i++) {
-        store_bytes(out + i * WIDTH, _mm256_permute2x128_si256(rows[2 * i], rows[2 * i + 1], 0x20));
-        store_bytes(out + (4 + i) * WIDTH, _mm256_permute2x128_si256(rows[2 * i], rows[2 * i + 1], 0x31));
     }
 }
 

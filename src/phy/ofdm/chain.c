@@ -76,7 +76,7 @@ static void transform_and_store(struct bb_builder *builder, int m)
         samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);
         if (bb_tiles_empty(samples.tiles))
             continue;
-        bb_build_kernel(builder, m, bb_member_fuses(builder, m) ? job->gpu_transform : job->transform, samples.tiles);
+        bb_build_kernel(builder, m, bb_member_fuses(builder, m) ? job->fused_transform : job->transform, samples.tiles);
         bb_ledger_move(builder->ledger, BB_STAGE_STORE, samples, bb_device_of(builder, m), BB_HOST);
     }
 }

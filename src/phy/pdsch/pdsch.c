@@ -36,7 +36,8 @@ static struct bb_amount fused_cost(const struct bb_cell *cell, const struct bb_p
 /* Control channels have left their REs in the grid. */
 static void narrow_fused(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
 {
-    (void)cell;
+    if (!bb_cell_is_sounded(cell))
+        access->reads &= ~BB_ON(BEAMS);
     if (!plan->reserved.box.symbols)
         access->reads &= ~BB_ON(GRID);
 }
@@ -76,9 +77,10 @@ static struct bb_channel_work work(const struct bb_cell *cell, const struct bb_p
     if (bb_cell_is_sounded(cell)) {
         work.stages |= BB_RUNS(RZF_WEIGHTS) | BB_RUNS(PRECODE);
         work.copies = BB_ON(SRS_CHANNEL);
-        if (cell->split == BB_SPLIT_7_2)
-            work.fused_stages = BB_RUNS(ENCODE) | BB_RUNS(RZF_WEIGHTS) | BB_RUNS(MODULATE_PRECODE_PACK);
     }
+    if (cell->split == BB_SPLIT_7_2)
+        work.fused_stages = (work.stages & ~BB_RUNS(MODULATE) & ~BB_RUNS(PRECODE)) | BB_RUNS(MODULATE_PRECODE_PACK);
+    work.fuses_only_on_cpu = !bb_cell_is_sounded(cell);
     work.tiles = plan ? bb_tiles_of_grants(cell, plan) : work.tiles;
     return work;
 }
@@ -110,7 +112,7 @@ static void modulate_and_precode(struct bb_builder *builder, int m)
     }
 }
 
-/* A member that fuses is left with its QAM_INDICES and BEAMS, for the job's gpu_transform. */
+/* A member that fuses is left with its QAM_INDICES and BEAMS, for the job's fused_transform. */
 static void chain(struct bb_builder *builder)
 {
     for (int m = 0; m < builder->cut->width; m++)

@@ -1,0 +1,241 @@
+/* `modulate_precode_pack`: `modulate`, `precode` and `pack` in one, so that no grid leaves the cache.
+ *
+ * Where a user has its PRBs to itself and fills a symbol with data or with DM-RS, the vector loops send that symbol
+ * straight from QAM indices to samples. All else goes through the three stages' own loops, a strip of PRBs at a time.
+ * Reserved REs hold no PDSCH, and come from the antennas' grid, where control channels have put them. */
+#include <string.h>
+
+#include "kernels/ofdm/cpu/clear_grid.h"
+#include "kernels/ofdm/cpu/pack.h"
+#include "kernels/pdsch/cpu/stages.h"
+#include "nr/dmrs.h"
+
+enum {
+    STRIP_ROWS = 192, /* streams by PRBs, which fit the second cache */
+    LEAST_STRIP_PRBS = 2,
+    MOST_STRIP_PRBS = 24,
+    STRIP_ANTENNAS = 4, /* that are precoded and packed together */
+    PAIR_BYTES = 32,    /* hold the QAM indices of the subcarriers from one pair of pilots to the next */
+    MATRIX_VALUES = 8 * BB_MAX_ANTENNAS * BB_MAX_USER_LAYERS,
+};
+
+struct scratch {
+    struct bb_complex streams[LEAST_STRIP_PRBS * BB_MAX_ANTENNAS * BB_PRB_ELEMENTS];
+    struct bb_complex antennas[MOST_STRIP_PRBS * STRIP_ANTENNAS * BB_PRB_ELEMENTS];
+    struct bb_complex matrices[MATRIX_VALUES]; /* a MAC's, laid out as the weights from sounding are */
+    struct bb_prg prgs[BB_MAX_PRBS];
+    uint8_t pilots[BB_MAX_PRBS * BB_SUBCARRIERS * BB_MAX_USER_LAYERS + PAIR_BYTES];
+};
+_Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES && STRIP_ROWS <= LEAST_STRIP_PRBS * BB_MAX_ANTENNAS,
+               "scratch");
+
+/* `grid` is the job's. */
+static void take_reserved(const struct bb_work *work, const struct bb_pack_job *pack, struct bb_range range,
+                          struct bb_complex *grid)
+{
+    const struct bb_reserved *reserved = &work->plan->reserved;
+    int antennas = pack->part.antennas;
+    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
+        for (int prb = range.first; prb < range.first + range.count; prb++) {
+            unsigned subcarriers = bb_reserved_subcarriers(reserved, prb, symbol);
+            const struct bb_complex *from =
+                work->grid + bb_grid_index(work->cell.antennas, prb, pack->part.first_antenna, symbol);
+            struct bb_complex *to = grid + bb_grid_index(antennas, prb - range.first, 0, symbol);
+            for (int row = 0; subcarriers && row < antennas * BB_PRB_ELEMENTS; row += BB_PRB_ELEMENTS)
+                if (subcarriers == BB_ALL_SUBCARRIERS)
+                    memcpy(to + row, from + row, BB_SUBCARRIERS * sizeof *to);
+                else
+                    BB_EACH_BIT (k, subcarriers)
+                        to[row + k] = from[row + k];
+        }
+}
+
+static void send_strip(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_pack_job pack,
+                       struct bb_range strip)
+{
+    struct scratch *scratch = cpu->scratch;
+    bool sounded = bb_cell_is_sounded(&work->cell);
+    int antennas = work->cell.antennas, together = sounded ? STRIP_ANTENNAS : antennas;
+    struct bb_complex *grid = sounded ? scratch->antennas : scratch->streams;
+    if (!sounded || bb_range_symbols(strip) & work->plan->symbols)
+        bb_modulate_strip(cpu, work, strip, scratch->streams);
+    pack.grid = grid;
+    for (int first = 0; first < antennas; first += together) {
+        pack.part = (struct bb_grid_part){strip.first, first, bb_min(together, antennas - first)};
+        for (int i = 0; sounded && i < strip.count; i++)
+            bb_precode_prb(cpu, work, bb_range_within(strip, strip.first + i, 1),
+                           &(struct bb_precoding_job){scratch->streams + bb_grid_index(work->cell.max_layers, i, 0, 0),
+                                                      first, pack.part.antennas,
+                                                      .out = grid + bb_grid_index(pack.part.antennas, i, 0, 0)});
+        take_reserved(work, &pack, strip, grid);
+        for (int antenna = first; antenna < first + pack.part.antennas; antenna++)
+            cpu->loops->pack(&pack, antenna, strip);
+    }
+}
+
+/* Some symbols, a bit each, of the range's PRBs. */
+static void send_by_strip(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_pack_job *pack,
+                          struct bb_range range, unsigned symbols)
+{
+    int step = bb_clamp(STRIP_ROWS / bb_cell_streams(&work->cell), LEAST_STRIP_PRBS, MOST_STRIP_PRBS);
+    for (unsigned left = symbols; left; left &= left + (left & -left)) {
+        range.symbol_start = __builtin_ctz(left);
+        range.symbols = __builtin_ctz(~(left >> range.symbol_start));
+        for (int prb = range.first; prb < range.first + range.count; prb += step)
+            send_strip(cpu, work, *pack, bb_range_within(range, prb, step));
+    }
+}
+
+/* In every format, zero bytes. */
+static void send_silence(const struct bb_pack_job *pack, struct bb_range range, unsigned symbols)
+{
+    BB_EACH_BIT (symbol, symbols)
+        for (int antenna = 0; antenna < pack->cell->antennas; antenna++)
+            memset(pack->samples + bb_cell_prb_offset(pack->cell, symbol, antenna, range.first), 0,
+                   (size_t)range.count * bb_cell_prb_bytes(pack->cell));
+}
+
+/* DM-RS is sent as QPSK with one more point, for the subcarriers between a layer's pilots. */
+enum { NO_PILOT = 0x0c };
+
+static struct bb_qam_levels pilot_levels(const struct bb_user *user)
+{
+    return (struct bb_qam_levels){{1, -1}, bb_pilot_amplitude(user)};
+}
+
+/* Such indices, from one pair of pilots to the next, for each of the four bits that the pair takes of the sequence. */
+static void make_pairs(const struct bb_dmrs *dmrs, int nth, uint8_t pairs[16][PAIR_BYTES])
+{
+    uint8_t zeros[PAIR_BYTES];
+    memset(zeros, NO_PILOT, sizeof zeros);
+    for (int bits = 0; bits < 16; bits++)
+        memcpy(pairs[bits], zeros, sizeof zeros);
+    for (int layer = 0; layer < dmrs->layers; layer++)
+        for (int pilot = 0, port = dmrs->ports[layer]; pilot < 2; pilot++) {
+            int at = bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, port), pilot) * dmrs->layers + layer;
+            int flips = bb_dmrs_occ(dmrs->type, port, pilot, nth % dmrs->length) < 0 ? 3 : 0;
+            for (int bits = 0; bits < 16; bits++)
+                pairs[bits][at] = (uint8_t)((bits >> 2 * pilot & 3) ^ flips);
+        }
+}
+
+static void make_pilots(const struct bb_user *user, int nth, struct bb_range range, uint8_t *qam_indices)
+{
+    const struct bb_dmrs *dmrs = &user->grant.dmrs;
+    uint8_t pairs[16][PAIR_BYTES];
+    make_pairs(dmrs, nth, pairs);
+    int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type), bytes = bb_dmrs_subcarrier(dmrs->type, 0, 2) * dmrs->layers;
+    struct bb_gold gold =
+        bb_gold_seek(&bb_tables()->gold, user->dmrs_c_init[nth], prb_bits * (range.first - dmrs->reference_prb));
+    for (int left = range.count * prb_bits; left > 0; left -= BB_GOLD_STEP) {
+        uint64_t bits = bb_gold_next(&gold, BB_GOLD_STEP);
+        for (int i = bb_min(left, BB_GOLD_STEP) / 4; i > 0; i--, bits >>= 4, qam_indices += bytes)
+            memcpy(qam_indices, pairs[bits % 16], PAIR_BYTES);
+    }
+}
+
+/* The only user of a PRB, or NULL. */
+static const struct bb_user *lone_user(const struct bb_work *work, int prb)
+{
+    const struct bb_region *region = bb_work_region(work, prb);
+    const struct bb_user *user = region ? &work->plan->users[region->user[0]] : NULL;
+    return user && user->transport.layers == region->layers ? user : NULL;
+}
+
+/* Fills the scratch's PRGs with as much of a lone user's range as they have room for, and returns how many PRBs that
+ * is. */
+static int find_prgs(const struct bb_work *work, const struct bb_user *user, struct bb_range range,
+                     struct scratch *scratch, struct bb_sending_job *job)
+{
+    bool sounded = bb_cell_is_sounded(&work->cell);
+    int antennas = work->cell.antennas, values = antennas * BB_MAX_USER_LAYERS, matrices = 0, prb = range.first;
+    const struct bb_complex *given = NULL, *weights = NULL;
+    job->weights_per_antenna = sounded ? (size_t)work->cell.max_layers : BB_MAX_USER_LAYERS;
+    for (job->prg_count = 0; prb < range.first + range.count; prb++) {
+        if (sounded) {
+            weights = bb_beams_on(work, bb_work_region(work, prb)->prb_start);
+        } else if (!weights || given != bb_precoding_weights(work->plan, &user->precoding, prb)) {
+            if ((matrices + 1) * values > MATRIX_VALUES)
+                break;
+            given = bb_precoding_weights(work->plan, &user->precoding, prb);
+            bb_user_adjoint(user, given, antennas, scratch->matrices + matrices * values);
+            weights = scratch->matrices + matrices++ * values;
+        }
+        struct bb_prg *next = &scratch->prgs[job->prg_count];
+        if (job->prg_count && next[-1].weights == weights && next[-1].prbs < BB_MAX_BEAM_PRBS)
+            next[-1].prbs++;
+        else
+            scratch->prgs[job->prg_count++] = (struct bb_prg){weights, 1};
+    }
+    return prb - range.first;
+}
+
+/* Sends those of some symbols that it can, and returns the others. */
+static unsigned send_straight(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_user *user,
+                              struct bb_range range, unsigned symbols, struct bb_sending_job *job)
+{
+    struct scratch *scratch = cpu->scratch;
+    const struct bb_qam_levels of_data = bb_qam_levels_of(user), of_pilots = pilot_levels(user);
+    BB_EACH_BIT (symbol, symbols & ~user->map.varying_symbols) {
+        int nth = user->dmrs_sent - 1;
+        while (nth >= 0 && user->dmrs_symbol[nth] != symbol)
+            nth--;
+        if (user->map.per_prb[symbol] != (nth < 0 ? BB_SUBCARRIERS : 0))
+            continue;
+        if (nth >= 0)
+            make_pilots(user, nth, range, scratch->pilots);
+        job->symbol = symbol;
+        job->levels = nth < 0 ? &of_data : &of_pilots;
+        job->qam_indices = nth >= 0 ? scratch->pilots
+                                    : work->qam_indices + user->first_point +
+                                          bb_user_first_point(work->plan, user, range.first, symbol);
+        symbols &= ~((unsigned)cpu->loops->send_symbol(job) << symbol);
+    }
+    return symbols;
+}
+
+/* The range's first PRBs that are alike: they have the same lone user, or no user, or several. */
+static int count_alike(const struct bb_work *work, struct bb_range range)
+{
+    const struct bb_user *user = lone_user(work, range.first);
+    bool is_empty = !bb_work_region(work, range.first);
+    int prb = range.first, end = range.first + range.count;
+    while (prb < end && lone_user(work, prb) == user && is_empty == !bb_work_region(work, prb))
+        prb = is_empty ? prb + 1 : bb_work_region(work, prb)->prb_start + bb_work_region(work, prb)->prbs;
+    return bb_min(prb, end) - range.first;
+}
+
+/* A bit each. */
+static unsigned reserved_symbols(const struct bb_reserved *reserved, struct bb_range range)
+{
+    unsigned symbols = 0;
+    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
+        symbols |=
+            (unsigned)(bb_reserved_count(reserved, symbol, range.first, range.first + range.count, UINT64_MAX) > 0)
+            << symbol;
+    return symbols;
+}
+
+void bb_cpu_modulate_precode_pack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    struct scratch *scratch = cpu->scratch;
+    struct bb_pack_job pack = bb_pack_job_of(work);
+    bb_pack_clear_clips(&pack, range);
+    for (int end = range.first + range.count; range.first < end; range.first += range.count) {
+        range.count = end - range.first;
+        range.count = count_alike(work, range);
+        const struct bb_user *user = lone_user(work, range.first);
+        bool straight = user && cpu->loops->send_symbol;
+        struct bb_sending_job job = {&pack, .first_prb = range.first, .prgs = scratch->prgs};
+        if (straight) {
+            job.layers = user->transport.layers;
+            range.count = find_prgs(work, user, range, scratch, &job);
+        }
+        unsigned shared = bb_work_region(work, range.first) ? work->plan->symbols : 0;
+        unsigned granted = bb_range_symbols(range) & (user ? bb_grant_symbols(&user->grant) : shared);
+        unsigned reserved = reserved_symbols(&work->plan->reserved, range), left = granted & ~reserved;
+        send_silence(&pack, range, bb_range_symbols(range) & ~granted & ~reserved);
+        send_by_strip(cpu, work, &pack, range,
+                      reserved | (straight ? send_straight(cpu, work, user, range, left, &job) : left));
+    }
+}
