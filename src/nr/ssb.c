@@ -44,14 +44,22 @@ static void make_gold(const struct bb_gold_jumps *jumps, int seed, int position,
         words[i] = (uint32_t)bb_gold_next(&gold, 32);
 }
 
-/* TS 38.211 7.4.2: adds x((n + shift) mod 127), where x(i + 7) = x(i + tap) + x(i) and `state` has x(0) in bit 0. */
+/* TS 38.211 7.4.2: adds x((n + shift) mod 127), where x(i + 7) = x(i + tap) + x(i) and `state` has x(0) in bit 0.
+ * Squaring its polynomial gives x(i + 7 s) = x(i + tap s) + x(i) for any power of two s, so the bits that are known
+ * give ever more at a time. */
 static void add_m_sequence(unsigned state, int tap, int shift, uint32_t *words)
 {
-    for (int i = 0; i < BB_SYNC_LENGTH; i++) {
-        int n = i - shift + (i < shift ? BB_SYNC_LENGTH : 0);
-        words[n / 32] ^= (state & 1) << n % 32;
-        state = state >> 1 | ((state ^ state >> tap) & 1) << 6;
+    __extension__ typedef unsigned __int128 wide;
+    wide x = state;
+    for (int known = 7, step = 1; known < BB_SYNC_LENGTH; step *= known >= 14 * step ? 2 : 1) {
+        int count = (7 - tap) * step, from = known - 7 * step;
+        x |= ((x >> from ^ x >> (from + tap * step)) & (((wide)1 << count) - 1)) << known;
+        known += count;
     }
+    const wide all = ((wide)1 << BB_SYNC_LENGTH) - 1;
+    x = ((x & all) >> shift | x << (BB_SYNC_LENGTH - shift)) & all;
+    for (int i = 0; i < 4; i++)
+        words[i] ^= (uint32_t)(x >> 32 * i);
 }
 
 struct bb_ssb_place bb_ssb_place_of(const struct bb_ssb *ssb)
