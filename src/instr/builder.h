@@ -21,6 +21,7 @@ struct bb_builder {
     const struct bb_job *job;
     int leader;                                     /* the member that does what needs all PRBs at once */
     struct bb_tiles tiles[BB_MAX_SPREAD][BB_PARTS]; /* of each member. Any may be empty */
+    struct bb_piece unstored; /* of the leader, which one channel leaves to the next so that they share a store */
 };
 
 enum { BB_MAX_PRB_PIECES = 8 };

@@ -92,6 +92,7 @@ bool bb_cut_build(struct bb_ledger *ledger, const struct bb_fabric *fabric, cons
     if (cut->scheme == BB_SCHEME_PRB && follow_the_cache(ledger->job, cut, &as_before))
         cut = &as_before;
     struct bb_builder builder;
+    builder.unstored.buffers = 0;
     builder.ledger = ledger;
     builder.fabric = fabric;
     builder.cut = cut;

@@ -173,5 +173,8 @@ void bb_pucch_chain(struct bb_builder *builder)
         }
     struct bb_tiles all = bb_tiles_empty(runs[1]) ? runs[0] : bb_tiles_around(runs[0], runs[1]);
     bb_build_kernel(builder, leader, fused ? BB_STAGE_UNPACK_PUCCH : BB_STAGE_PUCCH, all);
-    bb_ledger_move(builder->ledger, BB_STAGE_STORE, (struct bb_piece){BB_ON(PUCCH_RESULTS), all}, device, BB_HOST);
+    /* They are delivered with the blocks, so a store of their own would only cost an instruction. */
+    struct bb_piece results = builder->unstored.buffers ? builder->unstored : (struct bb_piece){0, all};
+    results.buffers |= BB_ON(PUCCH_RESULTS);
+    bb_ledger_move(builder->ledger, BB_STAGE_STORE, results, device, BB_HOST);
 }

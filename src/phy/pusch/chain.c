@@ -250,7 +250,10 @@ static void decode_and_store(struct bb_builder *builder, int m)
     results.tiles.blocks = coding.blocks;
     if (m != builder->leader)
         results.buffers &= ~(BB_ON(TRACKS) | BB_ON(UCI));
-    if (!bb_tiles_empty(coding) || m == builder->leader || (results.buffers & BB_ON(SINR) && !bb_tiles_empty(weights)))
+    if (m == builder->leader && job->channels >> BB_PUCCH & 1)
+        builder->unstored = results;
+    else if (!bb_tiles_empty(coding) || m == builder->leader ||
+             (results.buffers & BB_ON(SINR) && !bb_tiles_empty(weights)))
         bb_ledger_move(builder->ledger, BB_STAGE_STORE, results, bb_device_of(builder, m), BB_HOST);
 }
 
