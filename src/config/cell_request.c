@@ -1,5 +1,7 @@
 #include "config/cell_request.h"
 
+#include <string.h>
+
 #include "phy/channels.h"
 
 static bool is_due(const struct bb_timetable *time, int place_in_cycle, unsigned symbols)
@@ -66,8 +68,7 @@ static bool meets(struct bb_extent box, const struct bb_grant *grant)
 {
     struct bb_extent segments[BB_MAX_SEGMENTS];
     for (int i = 0, count = bb_grant_segments(grant, segments); i < count; i++)
-        if (box.symbols & segments[i].symbols && box.prb_start < segments[i].prb_start + segments[i].prbs &&
-            segments[i].prb_start < box.prb_start + box.prbs)
+        if (bb_extents_meet(box, segments[i]))
             return true;
     return false;
 }
@@ -77,8 +78,12 @@ bool bb_user_has_room(const struct bb_slot_request *request, struct bb_extent pr
     struct bb_grant_fault ignored;
     if (prach.symbols)
         return !meets(prach, grant);
-    return !request->counts[BB_SSB] ||
-           bb_channels[BB_PDSCH]->fits_round(&request->reserved, &(struct bb_pdu){BB_PDSCH, .grant = *grant}, &ignored);
+    if (request->counts[BB_SSB])
+        BB_EACH_PDU (ssb, request, BB_SSB)
+            if (meets(bb_pdu_extent(ssb), grant))
+                return bb_channels[BB_PDSCH]->fits_round(&request->reserved,
+                                                         &(struct bb_pdu){BB_PDSCH, .grant = *grant}, &ignored);
+    return true;
 }
 
 static void add_users(struct bb_slot_request *request, const struct bb_cell_config *config, const struct bb_cell *cell)
@@ -117,4 +122,32 @@ void bb_cell_request(struct bb_slot_request *request, const struct bb_cell_confi
             bb_request_add_valid(request, cell, &list->pdus[i]);
     if (channels >> bb_shared_channel(cell->direction) & 1 && symbols == BB_ALL_SYMBOLS)
         add_users(request, config, cell);
+}
+
+struct bb_slot_request *bb_cell_request_cached(struct bb_request_cache *cache, struct bb_slot_request *spare,
+                                               const struct bb_cell_config *config, const struct bb_cell *cell,
+                                               int64_t number, unsigned channels)
+{
+    const struct bb_control_due due = bb_control_due_in(&config->control, cell, number);
+    /* `due` does not say all of a PRACH, or anything of an SRS. */
+    if (due.channels >> BB_PRACH & 1 ||
+        (cell->direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number))) {
+        bb_cell_request(spare, config, cell, number, channels);
+        return spare;
+    }
+    struct bb_cached_request *own = &cache->entries[bb_cache_entry_of(&due)];
+    if (!own->count || own->count != own->request.count || own->channels != channels ||
+        memcmp(&due, &own->due, sizeof due) != 0) {
+        bb_cell_request(&own->request, config, cell, number, channels);
+        own->count = own->request.count;
+        own->channels = channels;
+        own->due = due;
+    }
+    /* SSBs come first, and have the frame's number in them. */
+    struct bb_ssb blocks[BB_MAX_SSBS];
+    for (int i = 0, count = own->request.counts[BB_SSB] ? ssbs_in(&config->control, cell, number, blocks) : 0;
+         i < count; i++)
+        own->request.pdus[i].ssb = blocks[i];
+    own->request.number = number;
+    return &own->request;
 }

@@ -35,8 +35,37 @@ struct bb_control_due {
 struct bb_control_due bb_control_due_in(const struct bb_control_config *control, const struct bb_cell *cell,
                                         int64_t number);
 
+static inline bool bb_extents_meet(struct bb_extent a, struct bb_extent b)
+{
+    return a.symbols & b.symbols && a.prb_start < b.prb_start + b.prbs && b.prb_start < a.prb_start + a.prbs;
+}
+
 /* Whether a user gets its grant beside a request's control channels and the slot's `prach`. It gives way to a PRACH
  * occasion, and to an SSB that it cannot be sent round. */
 bool bb_user_has_room(const struct bb_slot_request *request, struct bb_extent prach, const struct bb_grant *grant);
+
+/* Requests of one cell and direction that can serve further slots: the last for an S slot, for a whole one, and for one
+ * with SSBs. All zeros is none. */
+enum { BB_CACHED_REQUESTS = 3 };
+
+static inline int bb_cache_entry_of(const struct bb_control_due *due)
+{
+    return due->ssbs ? 2 : due->symbols == BB_ALL_SYMBOLS;
+}
+
+struct bb_request_cache {
+    struct bb_cached_request {
+        int count; /* of the request as it was made */
+        unsigned channels;
+        struct bb_control_due due;
+        struct bb_slot_request request;
+    } entries[BB_CACHED_REQUESTS];
+};
+
+/* As bb_cell_request, but a slot that is like an earlier one only gets its number. One with a PRACH or an SRS
+ * is made in `spare`. PDUs may be added to the request, and none changed or taken out. */
+struct bb_slot_request *bb_cell_request_cached(struct bb_request_cache *cache, struct bb_slot_request *spare,
+                                               const struct bb_cell_config *config, const struct bb_cell *cell,
+                                               int64_t number, unsigned channels);
 
 #endif

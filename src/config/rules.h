@@ -41,7 +41,7 @@ bool bb_mac_fits_in(const struct bb_config *config, int index, struct bb_grant_f
  * them send. */
 bool bb_fronthaul_has_own_eaxc(const struct bb_config *config, int index, struct bb_grant_fault *fault);
 
-enum { BB_MAX_CELL_WARNINGS = 24 };
+enum { BB_MAX_CELL_WARNINGS = 36 };
 
 /* A key that will not do what it seems to when the cell runs live. That is no error, since offline commands read the
  * same file and have a use for some. */

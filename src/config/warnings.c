@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "config/cell_request.h"
+#include "nr/pucch_format.h"
+
 struct rule {
     bool applies;
     const char *key, *text;
@@ -55,7 +58,7 @@ static int check_fronthaul(const struct bb_cell_config *config, struct bb_cell_w
         {split_8 && differ(wire->t1a_up, usual.t1a_up), "fronthaul.t1a_up_us", oran},
         {split_8 && differ(wire->ta4, usual.ta4), "fronthaul.ta4_us", oran},
     };
-    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_WARNINGS / 2, "room");
+    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_WARNINGS / 3, "room");
     return add(rules, BB_COUNT(rules), true, warnings);
 }
 
@@ -86,12 +89,57 @@ static int check_signals(const struct bb_cell_config *config, struct bb_cell_war
          "by default sums to more than -12 dBFS over this carrier, since so few uncompressed bits can carry no less; "
          "give the level that the radio expects, or use more iq_bits or compression: bfp"},
     };
-    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_WARNINGS / 2, "room");
+    _Static_assert(BB_COUNT(rules) <= BB_MAX_CELL_WARNINGS / 3, "room");
+    return add(rules, BB_COUNT(rules), false, warnings);
+}
+
+static bool lies_on(const struct bb_pucch *pucch, struct bb_extent box)
+{
+    for (int hop = 0; hop < bb_pucch_hops(pucch); hop++)
+        if (bb_extents_meet(box, (struct bb_extent){bb_pucch_hop_symbols(pucch, hop) << pucch->symbol_start,
+                                                    bb_pucch_hop_prb(pucch, hop), pucch->prbs}))
+            return true;
+    return false;
+}
+
+static bool lies_on_a_user(const struct bb_pucch *pucch, const struct bb_cell_config *config)
+{
+    struct bb_extent segments[BB_MAX_SEGMENTS];
+    for (int user = 0; user < config->user_count; user++)
+        for (int i = 0, count = bb_grant_segments(&config->users[user], segments); i < count; i++)
+            if (lies_on(pucch, segments[i]))
+                return true;
+    return false;
+}
+
+/* The standard lets a PUCCH share its resource elements, but users take the whole carrier by default. */
+static int check_pucchs(const struct bb_cell_config *config, struct bb_cell_warning *warnings)
+{
+    const struct bb_periodic_list *list = &config->control.lists[BB_UPLINK];
+    uint64_t tried[BB_MAX_PERIODIC / 64] = {0};
+    bool on_user = false, on_prach = false;
+    for (int number = 0; list->count && !config->cell.has_mac && number < BB_CYCLE_SLOTS; number++) {
+        struct bb_control_due due = bb_control_due_in(&config->control, &config->cell, number);
+        for (int word = 0; word < BB_COUNT(tried); word++) {
+            uint64_t untried = due.symbols == BB_ALL_SYMBOLS ? due.periodic[word] & ~tried[word] : 0;
+            tried[word] |= untried;
+            BB_EACH_BIT (bit, untried)
+                on_user |= lies_on_a_user(&list->pdus[64 * word + bit].pucch, config);
+            BB_EACH_BIT (bit, due.prach.symbols ? due.periodic[word] : 0)
+                on_prach |= lies_on(&list->pdus[64 * word + bit].pucch, due.prach);
+        }
+    }
+    const struct rule rules[] = {
+        {on_user, "uplink.pucch",
+         "shares PRBs with uplink.users, so they interfere; give the users prb_start and prbs"},
+        {on_prach, "uplink.pucch", "shares PRBs with uplink.prach, so they interfere; move one of them"},
+    };
     return add(rules, BB_COUNT(rules), false, warnings);
 }
 
 int bb_cell_warnings(const struct bb_cell_config *config, struct bb_cell_warning warnings[BB_MAX_CELL_WARNINGS])
 {
     int count = check_fronthaul(config, warnings);
-    return count + check_signals(config, warnings + count);
+    count += check_signals(config, warnings + count);
+    return count + check_pucchs(config, warnings + count);
 }

@@ -4,14 +4,18 @@
 #include "engine/state.h"
 #include "phy/ofdm/probe.h"
 
-/* A usual slot; or one that only sounds, with the ports that are due beside the first. */
-static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, bool sounds)
+/* One that only sounds has the ports that are due beside the first. */
+enum kind { USUAL, SOUNDING, CONTROL };
+
+static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, enum kind kind)
 {
     const struct bb_cell_config *config = &engine->cells[cell]->config;
     struct bb_slot *slot = bb_engine_reserve(engine, cell);
     struct bb_plan *plan = slot->set->host[BB_BUFFER_PLAN];
-    if (sounds)
+    if (kind == SOUNDING)
         bb_plan_users(plan, &config->cell, config->sounding.users[0].offset_slots, NULL, 0, &config->sounding);
+    else if (kind == CONTROL)
+        bb_cell_control_plan(config, plan);
     else
         bb_cell_usual_plan(config, plan);
     bb_engine_open(engine, slot, 0);
@@ -19,9 +23,9 @@ static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, bool sound
 }
 
 /* It is placed as a live slot is, when its first symbols have come. */
-static bool run_noise(struct bb_engine *engine, int cell, int device, bool sounds, struct bb_error *error)
+static bool run_noise(struct bb_engine *engine, int cell, int device, enum kind kind, struct bb_error *error)
 {
-    struct bb_slot *slot = begin_slot(engine, cell, sounds);
+    struct bb_slot *slot = begin_slot(engine, cell, kind);
     struct bb_random random = {1};
     enum bb_buffer input = bb_input_buffer(slot->group.job.cell);
     bb_random_bytes(&random, slot->set->host[input], bb_buffer_bytes(slot->group.job.cell, input, false));
@@ -41,7 +45,9 @@ static bool measure_cell(struct bb_engine *engine, int cell, int device, struct 
     const struct bb_cell *shape = &engine->cells[cell]->config.cell;
     bool sounds = shape->direction == BB_UPLINK && shape->srs_ports > 0;
     for (int round = 0; round < 3; round++) {
-        if ((sounds && !run_noise(engine, cell, device, true, error)) || !run_noise(engine, cell, device, false, error))
+        if ((sounds && !run_noise(engine, cell, device, SOUNDING, error)) ||
+            (engine->cells[cell]->has_control_plan && !run_noise(engine, cell, device, CONTROL, error)) ||
+            !run_noise(engine, cell, device, USUAL, error))
             return false;
         if (round == 0)
             bb_cost_relearn(cost, &bb_sched_board(engine->sched, device)->cost);
@@ -68,7 +74,7 @@ static bool measure_links(struct bb_engine *engine, int device, int cell, struct
 {
     for (int round = 0; round < 2; round++) {
         bb_cost_relearn(bb_sched_cost(engine->sched, device, cell), &bb_sched_board(engine->sched, device)->cost);
-        struct bb_slot *slot = begin_slot(engine, cell, false);
+        struct bb_slot *slot = begin_slot(engine, cell, USUAL);
         slot->group.has_graph = true;
         bb_probe_links(&slot->group.graph, &slot->cell->config.cell, slot->group.job.plan, device,
                        engine->reaches[device]);
@@ -94,7 +100,7 @@ bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error)
     bb_engine_publish_crossovers(engine);
     /* A slot without a deadline has time to learn its cell's whole mapping. */
     for (int cell = 0; fine && spreads && engine->pool.count > 1 && cell < cells; cell++)
-        fine = run_noise(engine, cell, BB_ANY_DEVICE, false, error);
+        fine = run_noise(engine, cell, BB_ANY_DEVICE, USUAL, error);
     bb_sched_clear_counts(engine->sched);
     engine->calibrating = false;
     return fine;

@@ -94,13 +94,10 @@ static bool make_state(const struct bb_engine *engine, struct bb_engine_cell *ce
            make_lasting(engine, cell, held, engine->options.live, &cell->held_memory, error);
 }
 
-void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan)
+static size_t most_pdus(const struct bb_cell_config *config)
 {
-    struct bb_grant whole_carrier = bb_grant_default(&config->cell);
-    bb_plan_users(plan, &config->cell, 0, config->user_count ? config->users : &whole_carrier,
-                  bb_max(config->user_count, 1), &config->sounding);
-    plan->srs_count = 0;
-    bb_plan_find_srs_symbols(plan);
+    return (size_t)bb_min(BB_MAX_SSBS + config->control.lists[config->cell.direction].count + config->user_count,
+                          BB_MAX_PDUS);
 }
 
 struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
@@ -117,6 +114,11 @@ struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const stru
     cell->place = place;
     cell->downlink = BB_NONE;
     cell->uplink = uplink ? uplink : cell;
+    /* So that no slot waits for the pages that these take. */
+    for (int i = 0; engine->options.live && i < BB_CACHED_REQUESTS; i++)
+        explicit_bzero(&cell->requests.entries[i], offsetof(struct bb_cached_request, request.pdus) +
+                                                       most_pdus(&cell->config) * sizeof(struct bb_pdu));
+    cell->has_control_plan = bb_cell_control_plan(&cell->config, &cell->plan);
     bb_cell_usual_plan(&cell->config, &cell->plan);
     bb_job_make(&cell->job, &cell->config.cell, &cell->plan, engine->options.dump);
     if ((cell->stats = bb_memory_allocate(sizeof *cell->stats, true, error)) && make_state(engine, cell, error) &&

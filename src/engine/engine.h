@@ -77,7 +77,7 @@ void bb_engine_begin_request(struct bb_engine *engine, struct bb_slot *slot, con
 struct bb_slot_request *bb_engine_request(struct bb_engine *engine, int cell, int64_t number,
                                           const struct bb_grant *grants, int count);
 
-/* Likewise its bb_cell_request. */
+/* Likewise its bb_cell_request_cached. */
 struct bb_slot_request *bb_engine_cell_request(struct bb_engine *engine, int cell, int64_t number, unsigned channels);
 
 /* bb_engine_request, and then bb_engine_begin_request. */

@@ -109,8 +109,8 @@ struct bb_slot_request *bb_engine_request(struct bb_engine *engine, int cell, in
 struct bb_slot_request *bb_engine_cell_request(struct bb_engine *engine, int cell, int64_t number, unsigned channels)
 {
     const struct bb_cell_config *config = &engine->cells[cell]->config;
-    bb_cell_request(&engine->request, config, &config->cell, number, channels);
-    return &engine->request;
+    return bb_cell_request_cached(&engine->cells[cell]->requests, &engine->request, config, &config->cell, number,
+                                  channels);
 }
 
 void bb_engine_begin(struct bb_engine *engine, struct bb_slot *slot, int64_t number, const struct bb_grant *grants,

@@ -47,6 +47,8 @@ struct bb_engine_cell {
     int place;
     struct bb_plan plan; /* of a usual slot */
     struct bb_job job;
+    bool has_control_plan;
+    struct bb_request_cache requests;
     struct bb_slot *slots;
     struct bb_slot_buffers *sets;
     int downlink;                  /* the place of an uplink's, or BB_NONE */
@@ -179,8 +181,12 @@ void bb_cell_hand_over(struct bb_engine_cell *cell);
 /* Of all its sets. */
 size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, bb_buffer_set buffers);
 
-/* A slot's plan, with the cell's `users` or else one on the whole carrier, and with all its soundings at hand. */
+/* made_up.c: a slot's plan, with the cell's `users` and the control channels of every slot, or else with one user on
+ * the whole carrier; and with all its soundings at hand. */
 void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan);
+
+/* One with a PDU of each other control channel that the cell may have. False if there is none. */
+bool bb_cell_control_plan(const struct bb_cell_config *config, struct bb_plan *plan);
 
 /* Makes the staging memory, and pins it for the devices that the cell is on. The sets have it after bb_cell_stage. */
 bool bb_cell_make_staging(const struct bb_engine *engine, struct bb_engine_cell *cell, bb_buffer_set buffers,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "model/control_time.h"
 #include "model/kept.h"
 #include "phy/ofdm/probe.h"
 
@@ -36,6 +37,7 @@ struct cell {
     struct bb_traffic traffic[BB_DIRECTIONS];
     struct bb_kept *kept; /* NULL without SRS */
     struct slot *on_air;
+    struct bb_cached_kinds requests;
 };
 
 struct run {
@@ -353,6 +355,23 @@ static void lease(struct run *run, struct cell *cell, const struct bb_sounding *
         run->out_of_memory = true;
 }
 
+/* Unless the engine's thread is busy, it must wake first. */
+static int64_t awake_ns(const struct run *run)
+{
+    return run->engine_free_ns < run->now_ns ? run->now_ns + (int64_t)run->scenario->pool.models->notice_ns
+                                             : run->engine_free_ns;
+}
+
+static void plan_controls(struct run *run, struct cell *cell, const struct bb_kind *kind)
+{
+    int64_t busy_ns = bb_control_time_ns(&cell->requests, kind);
+    if (!busy_ns)
+        return;
+    run->engine_free_ns = awake_ns(run) + busy_ns;
+    run->engine_busy_ns += busy_ns;
+    run->pass_ns = bb_max64(run->pass_ns, run->engine_free_ns);
+}
+
 /* The cell's next slot in a direction; NULL if that has no work. */
 static struct slot *open_slot(struct run *run, int index, enum bb_direction direction)
 {
@@ -371,16 +390,15 @@ static struct slot *open_slot(struct run *run, int index, enum bb_direction dire
     slot->counts = begin_ns >= run->from_ns;
     if (kind->job.cell->srs_ports)
         lease(run, cell, &shape->config->sounding, slot);
+    plan_controls(run, cell, kind);
     bb_sched_admit(run->sched, &slot->group);
     return slot;
 }
 
-/* Unless the engine's thread is in a pass, it must wake first. */
 static void arrive(struct run *run, struct slot *slot, unsigned symbols)
 {
     bb_sched_arrived(run->sched, &slot->group, symbols);
-    bool sleeps = run->engine_free_ns < run->now_ns;
-    want_pass(run, run->now_ns + (sleeps ? (int64_t)run->scenario->pool.models->notice_ns : 0));
+    want_pass(run, awake_ns(run));
 }
 
 static void end_symbol(struct run *run, int shape)

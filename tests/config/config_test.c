@@ -72,7 +72,7 @@ TEST(what_is_left_out_has_its_default)
                  a->fronthaul.wait_us,   a->cell.max_iterations, a->cell.special_downlink,
                  a->cell.special_uplink, a->cell.max_layers,     a->cell.beams,
                  a->user_count,          a->cell.detector,       a->cell.sample_format};
-    int wanted[] = {512, 0, 2000, 500, 10, 6, 4, 4, 0, 0, BB_DETECTOR_MMSE, BB_SAMPLES_CI16};
+    int wanted[] = {512, 0, 2000, 500, 10, 6, 4, BB_MAX_DMRS_LAYERS, 0, 0, BB_DETECTOR_MMSE, BB_SAMPLES_CI16};
     assert_memory_equal(got, wanted, sizeof wanted);
     assert_true(a->fronthaul.time_scale == 1);
     assert_int_equal(a->fronthaul.listen.length, 0);

@@ -33,7 +33,7 @@ TEST(what_cannot_work_is_refused)
     assert_refused(LIVE "    mac: {slots_ahead: 4}", "mac.socket: missing");
     assert_refused(LIVE "    mac: {socket: a, slots_ahead: 3}",
                    "3 leaves the MAC no time before downlink.lead_us, 1500 (at least 4)");
-    assert_refused(LIVE "    mac: {socket: a, max_layers: 5}", "mac.max_layers: 5 is more than");
+    assert_refused(LIVE "    mac: {socket: a, max_layers: 13}", "mac.max_layers: 13 is more than");
     assert_refused(LIVE "    mac: {socket: " BB_DEFAULT_SOCKET "}", "is control.socket");
     assert_refused(LIVE
                    "    mac: {socket: a}\n  - {name: b, pci: 1, scs_khz: 30, prbs: 1, antennas: 1, mac: {socket: a}}",

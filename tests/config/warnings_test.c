@@ -5,6 +5,7 @@
 
 #define UDP(keys) CELL "    fronthaul: {listen: 127.0.0.1:5000, radio: 127.0.0.1:5001, " keys "}\n"
 #define USER "users: [{rnti: 1, mcs: 1, srs: {}, symbols: 13}]"
+#define PUCCH "{rnti: 1, format: 1, second_hop_prb: 23, symbol_start: 0, symbols: 14, harq_bits: 1}"
 
 static void assert_noted(const char *text, const char *part, bool fails_check)
 {
@@ -39,6 +40,10 @@ TEST(other_keys_are_only_warned_of)
         {UDP("split: 7.2") "    uplink: {fft_advance: 0.5}", "fft_advance: has no effect"},
         {UDP("") "    downlink: {limit_dbfs: -15}", "limit_dbfs: has no effect without precoding: zf"},
         {UDP("split: 7.2") "    downlink: {precoding: zf, limit_dbfs: -12, " USER "}", "more than full scale"},
+        {UDP("") "    uplink: {users: [{rnti: 1, mcs: 1, prb_start: 1}], pucch: [" PUCCH "]}", "with uplink.users"},
+        {UDP("") "    uplink: {pucch: [" PUCCH "], prach: {config_index: 27, prb_start: 21, root_index: 0, "
+                 "zero_correlation_zone: 1}}",
+         "c.yaml:8: cells[0].uplink.pucch: shares PRBs with uplink.prach"},
         {UDP("split: 7.2, iq_bits: 9") "    downlink: {" USER "}", "so few uncompressed bits"},
     };
     for (int i = 0; i < BB_COUNT(cases); i++)

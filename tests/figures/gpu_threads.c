@@ -13,7 +13,7 @@
 
 /* A dry emulation writes no results, and a block that has failed takes less to deliver than a good one. So each set of
  * buffers is given the results that the CPU has for such a slot. */
-#define RESULTS (BB_ON(BLOCK_STATUS) | BB_ON(TRACKS) | BB_ON(SINR) | BB_ON(DMRS_STATS))
+#define RESULTS (BB_ON(BLOCK_STATUS) | BB_ON(TRACKS) | BB_ON(SINR) | BB_ON(DMRS_STATS) | BB_ON(PUCCH_RESULTS))
 
 struct trial {
     const struct bb_cell_config *cell;

@@ -84,6 +84,11 @@ TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
         assert_true(model.stages[pairs[i][0]].fixed_ns > 0 && same_costs(pairs[i][0], pairs[i][1]));
         derived |= BB_BIT(pairs[i][0]);
     }
+    /* The control channels' stages, and any that come later. */
+    for (bb_stage_id stage = BB_STAGE_SSB + 1; stage < BB_STAGES; stage++) {
+        assert_true(model.stages[stage].fixed_ns > 0 && same_costs(stage, bb_stage(stage)->stand_in));
+        derived |= BB_BIT(stage);
+    }
     assert_int_equal(model.derived, derived);
 }
 

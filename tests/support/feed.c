@@ -122,8 +122,8 @@ static void begin_uplink(struct feed *feed, const struct shape *shape, int place
         }
     feed->in_flight += cell->on_air != NULL;
     if (cell->on_air)
-        bb_engine_begin(feed->engine, cell->on_air, number, shape->config->users,
-                        bb_cell_config_users_in(shape->config, number));
+        bb_engine_begin_request(feed->engine, cell->on_air,
+                                bb_engine_cell_request(feed->engine, place, number, BB_ALL_CHANNELS), NULL);
     else
         report(feed, lost_slot(feed, place, BB_UPLINK, number), air_end_ns);
 }
@@ -131,20 +131,28 @@ static void begin_uplink(struct feed *feed, const struct shape *shape, int place
 /* Its blocks are whatever the buffer holds. */
 static void release_downlink(struct feed *feed, int place, int64_t number, int64_t now_ns)
 {
-    const struct bb_downlink_config *downlink = &feed->configs[place].downlink;
-    struct bb_slot *slot = bb_engine_reserve(feed->engine, bb_engine_downlink(feed->engine, place));
+    int downlink = bb_engine_downlink(feed->engine, place);
+    struct bb_slot *slot = bb_engine_reserve(feed->engine, downlink);
     if (!slot) {
         report(feed, lost_slot(feed, place, BB_DOWNLINK, number), now_ns);
         return;
     }
     feed->in_flight++;
-    bb_engine_begin(feed->engine, slot, number, downlink->users, downlink->user_count);
+    bb_engine_begin_request(feed->engine, slot, bb_engine_cell_request(feed->engine, downlink, number, BB_ALL_CHANNELS),
+                            NULL);
     bb_engine_arrived(feed->engine, slot, BB_ALL_SYMBOLS, now_ns, 0);
 }
 
 static int64_t tick_ns(const struct feed *feed, const struct shape *shape, int64_t tick)
 {
     return feed->origin_ns + (int64_t)((double)(tick + 1) * shape->symbol_ns);
+}
+
+static bool has_downlink_in(const struct bb_cell_config *config, int64_t number)
+{
+    const struct bb_cell cell = bb_downlink_cell(config);
+    return (config->downlink.user_count && bb_cell_symbols(&cell, number) == BB_ALL_SYMBOLS) ||
+           bb_control_due_in(&config->control, &cell, number).channels;
 }
 
 /* A tick is the end of a symbol. The downlink's lead is rounded down to whole symbols, and its deadline with it. */
@@ -157,8 +165,7 @@ static void play_tick(struct feed *feed, struct shape *shape)
     int symbol = (int)(tick % BB_SYMBOLS);
     int64_t air_end_ns = tick_ns(feed, shape, tick + BB_SYMBOLS - 1 - symbol);
     bool receives = shape->samples[index % shape->period] != NULL;
-    bool sends = config->downlink.user_count && (tick + 1 + lead) % BB_SYMBOLS == 0 &&
-                 bb_cell_downlink_symbols(&config->cell, sent) == BB_ALL_SYMBOLS;
+    bool sends = (tick + 1 + lead) % BB_SYMBOLS == 0 && has_downlink_in(config, sent);
     for (int place = (int)(shape - feed->shapes); place < feed->config.cell_count; place += feed->shape_count) {
         if (sends)
             release_downlink(feed, place, sent, tick_ns(feed, shape, tick));
@@ -290,6 +297,9 @@ static bool make_shape(struct shape *shape, struct bb_cell_config *config, doubl
         fine &= user->period_slots == shape->period;
         user->max_age_slots = INT_MAX;
     }
+    if (config->control.has_prach)
+        return bb_invalid(error, "cell '%s' has uplink.prach, whose slots do not repeat with its TDD period",
+                          config->name);
     if (!fine)
         return bb_invalid(error, "cell '%s' needs uplink.users, and a TDD period that divides a frame and is its SRS's",
                           config->name);
@@ -301,8 +311,10 @@ static bool make_shape(struct shape *shape, struct bb_cell_config *config, doubl
         if (!bb_cell_config_has_work_in(config, i))
             continue;
         fine = (shape->samples[i] = bb_memory_allocate(bb_cell_row_offset(cell, BB_SYMBOLS, 0), true, error));
+        static struct bb_slot_request request;
+        bb_cell_request(&request, config, cell, i, BB_ALL_CHANNELS);
         if (fine)
-            bb_emulator_slot(emulator, i, config->users, bb_cell_config_users_in(config, i), shape->samples[i]);
+            bb_emulator_send(emulator, &request, shape->samples[i]);
     }
     bb_emulator_destroy(emulator);
     return fine;

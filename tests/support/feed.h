@@ -1,7 +1,8 @@
 /* Feeds a live engine at its cells' pace. Samples come from memory, symbol by symbol, so no network or radio is the
  * limit. All cells begin their frames together. One thread.
  *
- * A cell's users sound once in each period of its TDD pattern, if at all, in a slot without grants. Each period takes
+ * A cell's users sound once in each period of its TDD pattern, if at all, in a slot without grants. Its
+ * control channels are fed too, but for PRACH. Each period takes
  * the same slot numbers of a new frame, so that a set of buffers can keep its samples: copying them in would take this
  * thread longer than the slot. */
 #ifndef BB_TESTS_FEED_H

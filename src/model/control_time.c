@@ -1,0 +1,23 @@
+#include "model/control_time.h"
+
+/* For each PDU, as tests/figures/planning_time.c measures it on an AMD EPYC. `plan_ns` has a guessed 20 ns more for a
+ * PUCCH's result. */
+static const struct {
+    int request_ns, plan_ns;
+} costs[BB_CHANNELS] = {
+    [BB_PUCCH] = {25, 60},  [BB_PRACH] = {150, 740},  [BB_SSB] = {900, 960},
+    [BB_PDCCH] = {105, 70}, [BB_CSI_RS] = {105, 310}, [BB_RATE_MATCH] = {105, 310},
+};
+
+int64_t bb_control_time_ns(struct bb_cached_kinds *cached, const struct bb_kind *kind)
+{
+    const struct bb_kind **same = &cached->of[kind->key.direction][bb_cache_entry_of(&kind->key.control)];
+    bool repeats = !kind->pdus[BB_PRACH] && !kind->pdus[BB_SRS];
+    /* A MAC's requests are made on a thread of their own. */
+    bool makes_request = !kind->job.cell->has_mac && !(repeats && *same == kind);
+    int64_t sum_ns = 0;
+    *same = repeats ? kind : *same;
+    for (int channel = 0; channel < BB_CHANNELS; channel++)
+        sum_ns += (int64_t)kind->pdus[channel] * (costs[channel].plan_ns + makes_request * costs[channel].request_ns);
+    return sum_ns;
+}
