@@ -6,6 +6,7 @@
 #ifndef BB_KERNELS_PUSCH_UCI_H
 #define BB_KERNELS_PUSCH_UCI_H
 
+#include "kernels/common/demap.h"
 #include "kernels/pusch/buffers.h"
 #include "kernels/uci/decode.h"
 
@@ -81,23 +82,26 @@ BB_INLINE unsigned bb_decode_few(struct bb_uci_code code, const struct bb_short_
  *
  * The LLRs of data and of noise have random signs, whatever their sizes. So a codeword's correlation with them, over
  * the root of their energy, has at most the tails of a standard normal, and the threshold lets the best of all
- * codewords pass 1 time in 100. Noise pushes points outwards, where the placeholders put them, so those count only
- * where there is little else. A grant may give HARQ-ACK too few LLRs to reach the threshold, and then all must agree.
- */
+ * codewords pass 1 time in 100. A high code rate may give HARQ-ACK too few LLRs to reach that. Then the placeholders
+ * count too, and it is enough that all agree; but only if the LLRs are strong, since noise pushes points outwards,
+ * where the placeholders put them. */
 BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_uci *uci, unsigned bits)
 {
-    enum { ENOUGH_LLRS = 16 };
+    enum { ENOUGH_LLRS = 16, STRONG = 3 * BB_LLR_PER_NAT };
     uint32_t word = bb_uci_short_word(code, bits);
     int correlation = 0, energy = uci->energy[0], size = uci->size[0];
+    int count =
+        code.bits > 2 ? code.coded_bits : code.coded_bits / code.bits_per_symbol * bb_min(code.bits_per_symbol, 2);
     for (int i = 0; i < BB_REED_MULLER_BITS; i++)
         correlation += word >> i & 1 ? -uci->sums[i] : uci->sums[i];
-    if (code.coded_bits / code.bits_per_symbol * 2 < ENOUGH_LLRS) {
+    bool is_strong = size >= STRONG * count;
+    if (count < ENOUGH_LLRS && is_strong) {
         correlation += uci->known;
         energy += uci->energy[1];
         size += uci->size[1];
     }
     float threshold = 5.35f + 1.29f * (float)code.bits;
-    return correlation > 0 && (correlation == size || (float)correlation > sqrtf(threshold * (float)energy));
+    return (is_strong && correlation == size) || (float)correlation > sqrtf(threshold * (float)energy);
 }
 
 /* A UE that sends its PUSCH at all sends the CSI that was asked for, and the host knows whether it has. */

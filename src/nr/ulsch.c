@@ -29,6 +29,12 @@ static bool check_ptrs(const struct bb_grant *grant, struct bb_grant_fault *faul
     if (ptrs->time_density != 1 && ptrs->time_density != 2)
         return bb_refuse(fault, "ptrs.time_density", "%d is not 1 or 2, as transform precoding needs",
                          ptrs->time_density);
+    if (ptrs->frequency_density || ptrs->re_offset || ptrs->power_db != 0)
+        return bb_refuse(fault,
+                         ptrs->frequency_density ? "ptrs.frequency_density"
+                         : ptrs->re_offset       ? "ptrs.re_offset"
+                                                 : "ptrs.power_db",
+                         "is not for transform precoding, whose PT-RS has groups and group_samples");
     if (ptrs->group_samples != 2 && ptrs->group_samples != 4)
         return bb_refuse(fault, "ptrs.group_samples", "%d is not 2 or 4", ptrs->group_samples);
     if (ptrs->groups != 2 && ptrs->groups != 4 && (ptrs->groups != 8 || ptrs->group_samples != 4))

@@ -170,6 +170,25 @@ TEST(a_missing_file_is_named)
     bb_config_free(config);
 }
 
+#define OF_PROCESS(slot, mcs, keys)                                                                                    \
+    "{\"sfn\": 0, \"slot\": " #slot ", \"rnti\": 1, \"mcs\": " #mcs ", \"harq_id\": " keys "}\n"
+#define AGAIN ", \"new_data\": false, \"rv\": 2, \"prbs\": 4"
+
+TEST(a_reserved_mcs_has_the_size_of_the_block_before)
+{
+    struct outcome first = run(CELL, OF_PROCESS(0, 12, "3"), 0, 1);
+    struct bb_tb_format expected = bb_tb_format_of(&first.last);
+    expected.bits_per_symbol = 6;
+    /* Also when the first transmission is before the slots that are read. */
+    struct outcome outcome = run(
+        CELL, OF_PROCESS(0, 12, "3") OF_PROCESS(1, 2, "4") OF_PROCESS(2, 29, "3" AGAIN) OF_PROCESS(3, 31, "3" AGAIN), 1,
+        3);
+    assert_gives(outcome, "1:1 2:1 3:1 ", 1);
+    assert_memory_equal(&outcome.last.coding, &expected, sizeof expected);
+    assert_lines_refused(CELL, OF_PROCESS(0, 12, "3") OF_PROCESS(1, 30, "4" AGAIN), ":2: mcs: 30 is reserved");
+    assert_lines_refused(CELL, OF_PROCESS(0, 12, "3") OF_PROCESS(1, 30, "3"), ":2: mcs: 30 is not in table");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_bad_line_is_pointed_at),
         cmocka_unit_test(a_grant_must_lie_in_the_uplink),
         cmocka_unit_test(passing_a_limit_is_refused),
+        cmocka_unit_test(a_reserved_mcs_has_the_size_of_the_block_before),
         cmocka_unit_test(a_missing_file_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

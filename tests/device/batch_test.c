@@ -234,6 +234,17 @@ static struct scene *dmrs_scene(int prbs, int antennas, int beams, int mcs, int 
     return scene;
 }
 
+/* The same with transform precoding and UCI. */
+static struct scene *precoded_scene(int prbs, int antennas, int csi1_bits)
+{
+    struct scene *scene = dmrs_scene(prbs, antennas, 0, 10, 1);
+    for (int user = 0; user < scene->count; user++) {
+        scene->grants[user].transform_precoding = true;
+        scene->grants[user].uci = (struct bb_pusch_uci){1, user ? 0 : csi1_bits, 0, 6, 9, 0, 1, false};
+    }
+    return scene;
+}
+
 static struct scene *sounded_scene(enum bb_direction direction, int prbs, int antennas, int mcs, int users, int layers)
 {
     struct scene *scene = scene_create(prbs, antennas);
@@ -276,6 +287,20 @@ static void run_trials(bool gpu)
                              .stages = STAGES(BB_STAGE_FFT, BB_STAGE_ANTENNA_NOISE, BB_STAGE_MEASURE,
                                               BB_STAGE_DMRS_BEAM_WEIGHTS, BB_STAGE_BEAMFORM, RECEIVER)},
               gpu);
+    for (int packed = 0; packed < 2; packed++) {
+        struct trial trial = {{precoded_scene(8, 3, 30), precoded_scene(18, 4, 7)},
+                              .stages = STAGES(packed ? BB_STAGE_UNPACK : BB_STAGE_FFT,
+                                               packed ? BB_STAGE_CONVERT_DMRS : BB_STAGE_CONVERT_ANTENNA_DMRS,
+                                               BB_STAGE_ANTENNA_NOISE, BB_STAGE_MEASURE, BB_STAGE_ESTIMATE,
+                                               BB_STAGE_IRC_COVARIANCE, BB_STAGE_WEIGHTS, BB_STAGE_EQUALIZE,
+                                               BB_STAGE_DEPRECODE, BB_STAGE_UCI, BB_STAGE_DECODE)};
+        for (int cell = 0; cell < CELLS; cell++)
+            if (packed)
+                use_format(&trial.scenes[cell]->cell, (struct bb_prb_format){9, true});
+            else
+                with_fft(trial.scenes[cell], 256);
+        run_trial(trial, gpu);
+    }
     /* The first cell is the larger one here. */
     run_trial((struct trial){{with_fft(dmrs_scene(21, 70, 0, 20, 4), 384), dmrs_scene(6, 4, 0, 3, 1)},
                              .stages = STAGES(BB_STAGE_FFT, BB_STAGE_ANTENNA_NOISE, BB_STAGE_MEASURE, RECEIVER),

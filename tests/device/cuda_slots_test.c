@@ -108,6 +108,23 @@ TEST(a_frequency_offset)
     }
 }
 
+/* One user has two DM-RS occasions and a polar code, and the other one occasion and short codes. */
+TEST(transform_precoding_and_uci)
+{
+    for (int i = 0; i < BB_COUNT(fft_sizes); i += 2) {
+        struct scene *scene = small_scene(fft_sizes[i]);
+        for (int user = 0; user < 2; user++) {
+            struct bb_grant *grant = scene_add(scene, 10, 0, 1);
+            grant->prb_start = 5 * user;
+            grant->prbs = 5 - 2 * user;
+            grant->transform_precoding = true;
+            grant->dmrs.additional_position = !user;
+            grant->uci = (struct bb_pusch_uci){2, user ? 5 : 20, 0, 9, 9, 0, 1, false};
+        }
+        expect_good(scene, 2, 0);
+    }
+}
+
 static void retransmit(struct scene *scene, int64_t number)
 {
     scene->grants[0].harq_id = 0;
@@ -181,6 +198,7 @@ int main(void)
         cmocka_unit_test(beams),
         cmocka_unit_test(an_interferer),
         cmocka_unit_test(a_frequency_offset),
+        cmocka_unit_test(transform_precoding_and_uci),
         cmocka_unit_test(retransmissions),
         cmocka_unit_test(control_channels_alone),
         cmocka_unit_test(those_have_run_every_stage),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "emulator/test_signals.h"
 #include "slot/grant_check.h"
 #include "tests/support/controls.h"
 #include "tests/support/test.h"
@@ -17,6 +18,7 @@ struct run {
     struct bb_ue_receivers *ues;
     size_t slot_bytes;
     uint8_t *sent;                                /* [number % HISTORY]: the slot's blocks, one after the other */
+    struct bb_uci (*sent_uci)[BB_MAX_USERS];      /* the same for their UCI */
     struct bb_grant (*sent_grants)[BB_MAX_USERS]; /* the same for the downlink's grants */
 };
 
@@ -170,10 +172,25 @@ static void check_downlink(struct run *run, const struct bb_slot_result *result)
         run->scene->heard(run->scene, result, run->ues);
 }
 
+static void count_uci(struct tally *tally, const struct bb_uci *sent, const struct bb_uci *received)
+{
+    for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
+        const struct bb_uci_field *own = &sent->fields[kind];
+        bool right = own->ok && bb_uci_field_is_right(own, &received->fields[kind]);
+        tally->uci.sent += own->count > 0;
+        tally->uci.good += own->count > 0 && right;
+        tally->uci.wrong += received->fields[kind].ok && !right;
+    }
+}
+
 static void check_uplink(struct run *run, const struct bb_slot_result *result)
 {
     const uint8_t *sent = run->sent + result->number % HISTORY * run->slot_bytes;
     for (const struct bb_block *block = result->blocks; block < result->blocks + result->block_count; block++) {
+        if (block->uci)
+            count_uci(&run->tally, &run->sent_uci[result->number % HISTORY][block - result->blocks], block->uci);
+        if (!block->tb_bits)
+            continue;
         if (block->crc_ok)
             assert_memory_equal(block->payload, sent, (size_t)block->tb_bits / 8);
         sent += block->tb_bits / 8;
@@ -250,6 +267,7 @@ static void play_uplink(struct run *run, struct bb_engine *engine, struct bb_emu
     for (int i = 0, bits; i < count; i++, sent += bits / 8) {
         const uint8_t *block = bb_emulator_block(emulator, i, &bits);
         memcpy(sent, block, (size_t)bits / 8);
+        run->sent_uci[number % HISTORY][i] = bb_emulator_sent(emulator)->pusch_uci[i];
     }
     if (scene->cell.sample_format == BB_SAMPLES_CF32)
         to_floats(&scene->cell, bb_slot_samples(slot));
@@ -357,6 +375,7 @@ struct tally scene_run(struct scene *scene)
     struct bb_engine *engine = NULL;
     struct bb_emulator *emulator = NULL;
     bool ok = (run.sent = malloc(HISTORY * run.slot_bytes)) &&
+              (run.sent_uci = malloc(HISTORY * sizeof *run.sent_uci)) &&
               (run.sent_grants = malloc(HISTORY * sizeof *run.sent_grants)) &&
               read_devices(&config.pool, scene->devices ? scene->devices : "cpu:2", &error) &&
               make_air(&run, &cell, &emulator, &error) && (engine = bb_engine_create(&config, &options, &error));
@@ -371,6 +390,7 @@ struct tally scene_run(struct scene *scene)
     bb_emulator_destroy(emulator);
     bb_ue_receivers_destroy(run.ues);
     free(run.sent);
+    free(run.sent_uci);
     free(run.sent_grants);
     if (!ok)
         fail_msg("%s", error.message);

@@ -49,6 +49,9 @@ struct tally {
     int sent, good; /* blocks */
     double mean_sinr_db;
     struct {
+        int sent, good, wrong; /* fields; the last were given out, but not sent */
+    } uci;
+    struct {
         int sent, good; /* as the users found them */
         double mean_sinr_db;
         uint64_t clipped;
