@@ -10,6 +10,7 @@
 #include "kernels/ofdm/cpu/pack.h"
 #include "kernels/pdsch/cpu/stages.h"
 #include "kernels/prach/cpu/stages.h"
+#include "kernels/pucch/cpu/stages.h"
 #include "kernels/pusch/cpu/decode.h"
 #include "kernels/pusch/cpu/demap.h"
 #include "kernels/pusch/cpu/deprecode.h"
@@ -65,6 +66,7 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .encode_code_block = bb_encode_code_block_plain,
         .scramble = bb_scramble_plain,
         .decode_uci = bb_decode_uci_plain,
+        .receive_pucch = bb_receive_pucch_plain,
         .map_qam = bb_map_qam_plain,
         .prach = &bb_prach_plain,
         .peak_arithmetic = bb_peak_arithmetic_plain,
@@ -113,6 +115,7 @@ static const struct bb_cpu_loops avx2 = {
     .encode_code_batch = bb_encode_code_batch_avx2,
     .scramble = bb_scramble_avx2,
     .decode_uci = bb_decode_uci_avx2,
+    .receive_pucch = bb_receive_pucch_avx2,
     .map_qam = bb_map_qam_avx2,
     .prach = &bb_prach_avx2,
     .send_symbol = bb_send_symbol_avx2,
@@ -126,6 +129,7 @@ static void make_avx512(void)
     avx512 = avx2;
     avx512.name = "avx512";
     avx512.transform = bb_transform_avx512;
+    avx512.receive_pucch = bb_receive_pucch_avx512;
     avx512.matmul = bb_matmul_avx512;
     avx512.ldpc_decode = bb_ldpc_decode_avx512;
     avx512.ldpc_decode_pack = bb_ldpc_decode_pack_avx512;

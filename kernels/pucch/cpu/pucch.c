@@ -1,9 +1,18 @@
-#include "kernels/pucch/buffers.h"
+#include "kernels/pucch/cpu/lanes.h"
 #include "kernels/pucch/cpu/stages.h"
+#include "kernels/pucch/receive.h"
+
+void bb_receive_pucch_plain(const struct bb_work *work, int index, void *scratch)
+{
+    receive(work, index, false, scratch);
+}
+
+_Static_assert(BB_UCI_SCRATCH_BYTES + (3 * BB_MAX_ANTENNAS + 4 * BB_SYMBOLS * BB_PUCCH_MAX_PRBS) * ROW_BYTES <=
+                   BB_CPU_SCRATCH_BYTES,
+               "any layout fits");
 
 void bb_cpu_pucch(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
-    (void)cpu;
     for (int i = range.first; i < range.first + range.count; i++)
-        bb_pucch_reception_in(work->pucch_results, &bb_plan_pucchs(work->plan)[i])->detected = false;
+        cpu->loops->receive_pucch(work, i, cpu->scratch);
 }

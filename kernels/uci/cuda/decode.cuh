@@ -68,6 +68,7 @@ BB_DEVICE int llr_at(const list *list, int index, int path)
 
 LIST_STEP void go_left(list *list, int level)
 {
+#pragma unroll 1
     for (int count = 1 << level, i = group(); i < count; i += GROUPS)
         list->llrs[(count + i) * BB_POLAR_PATHS + path()] =
             (int16_t)bb_polar_left(llr_at(list, 2 * count + i, path()), llr_at(list, 3 * count + i, path()));
@@ -76,6 +77,7 @@ LIST_STEP void go_left(list *list, int level)
 
 LIST_STEP void go_right(list *list, int level, int first)
 {
+#pragma unroll 1
     for (int count = 1 << level, i = group(); i < count; i += GROUPS)
         list->llrs[(count + i) * BB_POLAR_PATHS + path()] = (int16_t)bb_polar_right(
             llr_at(list, 2 * count + i, list->parent), llr_at(list, 3 * count + i, list->parent),
@@ -86,8 +88,10 @@ LIST_STEP void go_right(list *list, int level, int first)
 LIST_STEP void freeze(list *list, int level, int first)
 {
     int count = 1 << level, penalty = 0;
+#pragma unroll 1
     for (int i = group(); i < count; i += GROUPS)
         penalty = bb_polar_penalize(penalty, llr_at(list, count + i, path()), false);
+#pragma unroll 1
     for (int i = lane(); i < count; i += BB_WARP)
         list->bits[first + i] = 0;
     penalty += __shfl_xor_sync(~0U, penalty, BB_POLAR_PATHS);
@@ -119,6 +123,7 @@ LIST_STEP void split(list *list, int first, int nth, unsigned toggles)
     int llr = llr_at(list, 1, path()), other = bb_polar_penalize(list->metric, llr, llr >= 0);
     bool flipped = false;
     list->parent = path();
+#pragma unroll 1
     for (;;) {
         int best = least_of_paths(other * BB_POLAR_PATHS + path());
         int worst = least_of_paths((BB_POLAR_WORST - list->metric) * BB_POLAR_PATHS + path());
@@ -155,6 +160,7 @@ LIST_STEP void join(list *list, int level, int first)
                 (uint8_t)(left >> BB_POLAR_PATHS * lane() ^ list->bits[first + count + lane()]);
     } else {
         uint32_t *words = (uint32_t *)(list->bits + first);
+#pragma unroll 1
         for (int start = 0; start < count / 4; start += GROUPS) {
             int i = start + group();
             uint32_t left = i < count / 4 ? (words[i] >> list->parent & 0x01010101) << path() : 0;
@@ -181,6 +187,7 @@ template <class Llrs>
 BB_DEVICE int64_t rank_few(bb_uci_code code, Llrs llrs, int64_t *energy)
 {
     int first = 0, second = 0, third = 0;
+#pragma unroll 1
     for (int i = lane(); i < code.coded_bits; i += BB_WARP) {
         if (bb_uci_placeholder(code, i) == BB_UCI_X)
             continue;
@@ -202,12 +209,14 @@ BB_DEVICE int64_t rank_reed_muller(bb_uci_code code, Llrs llrs, int64_t *energy)
     for (int n = 0; n < 5; n++)
         in_column &= lane() >> n & 1 ? bb_reed_muller(2U << n) : ~bb_reed_muller(2U << n);
     int sum = 0;
+#pragma unroll 1
     for (int i = __ffs((int)in_column) - 1; i < code.coded_bits; i += BB_REED_MULLER_BITS) {
         int llr = llrs(i);
         sum += llr;
         *energy += llr * llr;
     }
     int64_t best = INT64_MIN;
+#pragma unroll 1
     for (int mask = 0; mask < 1 << bb_max(code.bits - 6, 0); mask++) {
         int value = bb_reed_muller((unsigned)mask << 6) & in_column ? -sum : sum;
 #pragma unroll
@@ -226,6 +235,7 @@ BB_DEVICE int64_t rank_reed_muller(bb_uci_code code, Llrs llrs, int64_t *energy)
 template <class Visit>
 BB_DEVICE void each_repeat(const bb_polar_code &polar, bb_polar_triangle triangle, int place, Visit visit)
 {
+#pragma unroll 1
     for (int k = place - polar.skipped; k >= 0 && k < polar.sent_bits; k += polar.size)
         visit(bb_polar_sent_place(triangle, k));
 }
@@ -234,6 +244,7 @@ BB_DEVICE void each_repeat(const bb_polar_code &polar, bb_polar_triangle triangl
 BB_DEVICE void take_payload(const list *list, int path, int info_bits, int first, int count, uint32_t *words)
 {
     uint32_t word = 0;
+#pragma unroll 1
     for (int nth = info_bits - 1; nth >= 0 && first + nth >= 0; nth--) {
         uint32_t planes = list->history[nth] >> path;
         path = (int)((planes & 1) | (planes >> 7 & 2) | (planes >> 14 & 4));
@@ -257,6 +268,7 @@ BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, b
     bb_polar_triangle triangle = bb_polar_triangle_of(polar.sent_bits);
     int start = segment * polar.sent_bits;
     int16_t *channel = list.llrs + polar.size * BB_POLAR_PATHS, *sums = channel + polar.size;
+#pragma unroll 1
     for (int bit = lane(); bit < polar.size; bit += BB_WARP) {
         int place = bb_polar_buffer_place(tables, &polar, bit), sum = 0;
         each_repeat(polar, triangle, place, [&](int i) {
@@ -270,6 +282,7 @@ BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, b
     __syncwarp();
     walk(&list, &list.fixed->channels, polar.levels, bb_uci_crc_polynomial(code.bits));
     int rank = least_of_paths(bb_polar_path_rank(path(), list.metric, list.checks)), best = rank % BB_POLAR_PATHS;
+#pragma unroll 1
     for (int bit = lane(); bit < polar.size; bit += BB_WARP) {
         int sign = list.bits[bit] >> best & 1 ? -1 : 1;
         *correlation += sign * sums[bit];
@@ -329,6 +342,7 @@ BB_DEVICE bb_uci_decoded bb_decode_uci(const struct bb_tables *tables, bb_uci_co
         if (uci::lane() == 0)
             words[0] = bb_uci_ranked_bits(rank);
         int sign = bb_reed_muller(bb_uci_ranked_bits(rank)) >> uci::lane() & 1 ? -1 : 1;
+#pragma unroll 1
         for (int i = uci::lane(); signs && code.bits > 2 && i < code.coded_bits; i += BB_WARP)
             signs[i] = (int8_t)sign;
     }

@@ -1,0 +1,283 @@
+/* Formats 2 to 4, from the antennas to soft bits: the UE's delay, each antenna's channel, their combination, and with
+ * formats 3 and 4 the MMSE equaliser and the inverse DFT.
+ *
+ * Pilots are worked on in groups of three subcarriers, which is how far apart those of format 2 are. */
+#ifndef BB_KERNELS_PUCCH_COMBINING_H
+#define BB_KERNELS_PUCCH_COMBINING_H
+
+#include "kernels/pucch/evidence.h"
+#include "kernels/pucch/nulling.h"
+
+enum {
+    GROUPS = 4,          /* in a PRB */
+    GROUP_LANES = 0x249, /* where their means are kept */
+    FORMAT_2_PILOTS = 0x492,
+    FORMAT_2_DATA = WHOLE_PRB & ~FORMAT_2_PILOTS,
+};
+
+/* What the pilots show. Powers are of a group's mean on one antenna. */
+struct survey {
+    float slope; /* radians a subcarrier, or 0 unless it is clear */
+    float signal, noise;
+    float first_noise, second_noise; /* of each hop */
+    float clarity;                   /* of the correlation between groups: noise gives 1 on average */
+};
+
+INLINE void *sent_rows(const struct receiver *rx, int nth)
+{
+    return rx->scratch + rx->at.sent + nth * rx->pucch->prbs * ROW_BYTES;
+}
+
+INLINE float *soft_bits(const struct receiver *rx)
+{
+    return (float *)rx->scratch;
+}
+
+/* Those of a hop that have pilots. */
+INLINE unsigned pilot_symbols(const struct receiver *rx, int hop)
+{
+    return bb_pucch_hop_symbols(rx->pucch, hop) &
+           (rx->pucch->format == 2 ? (unsigned)BB_ALL_SYMBOLS : bb_pucch_dmrs_symbols(rx->pucch));
+}
+
+/* The subcarriers that its data is on. Block-wise spreading leaves format 4 every second or fourth. */
+INLINE unsigned comb_of(const struct bb_pucch *pucch)
+{
+    if (pucch->format != 4)
+        return WHOLE_PRB;
+    return (pucch->occ_length == 2 ? 0x555u : 0x111u) << (pucch->occ_length - pucch->occ_index) % pucch->occ_length;
+}
+
+/* The sum of some symbols of a PRB, each times the conjugate of what was sent. */
+INLINE struct row correlate(const struct receiver *rx, unsigned symbols, int hop, int prb, int antenna)
+{
+    struct row sum = zero_row();
+    EACH_OF (nth, symbols)
+        sum = add_dot(sum, row_at(sent_rows(rx, nth), prb),
+                      row_from(rx, bb_pucch_hop_prb(rx->pucch, hop) + prb, antenna, nth));
+    return sum;
+}
+
+/* Takes the DM-RS of format 4's other UEs out. */
+INLINE struct row without_neighbours(const struct receiver *rx, struct row row)
+{
+    EACH_OF (bin, rx->claimed) {
+        struct row shift = shift_row(rx, bin);
+        row = add_multiple(row, bb_cscale(sum_of_row(add_dot(zero_row(), shift, row)), -1.0f / BB_SUBCARRIERS), shift);
+    }
+    return row;
+}
+
+/* Leaves the means of a PRB's groups in the `first` rows. */
+INLINE void gather_pilots(const struct receiver *rx, int hop, int prb, float slope)
+{
+    unsigned symbols = pilot_symbols(rx, hop);
+    bool spaced = rx->pucch->format == 2;
+    struct row back = row_scale(row_conj(delay_row(rx, hop, prb, slope)),
+                                all_lanes(1 / (float)(bb_popcount(symbols) * (spaced ? 1 : 3))));
+    EACH_SHARE (a, rx->antennas) {
+        struct row row = without_neighbours(rx, row_mul(correlate(rx, symbols, hop, prb, a), back)),
+                   means = row_ahead(row, 1);
+        if (!spaced)
+            means = row_add(row_add(means, row), row_ahead(row, 2));
+        set_row(rx->scratch + rx->at.first, a, row_scale(means, lanes_of_bits(GROUP_LANES)));
+    }
+    if (rx->nulls)
+        apply_nulls(rx, hop, rx->scratch + rx->at.first);
+}
+
+STEP struct survey survey_pilots(const struct receiver *rx)
+{
+    struct survey survey = {0, 0, 0, 0, 0, 0};
+    struct bb_complex lag = {0, 0};
+    float power = 0, rows = (float)(rx->pucch->prbs * (rx->antennas - rx->nulls));
+    EACH_TURN (hop, rx->hops) {
+        lanes powers = all_lanes(0);
+        struct row lags = zero_row();
+        EACH_TURN (prb, rx->pucch->prbs) {
+            gather_pilots(rx, hop, prb, 0);
+            EACH_SHARE (a, rx->antennas) {
+                struct row means = row_at(rx->scratch + rx->at.first, a);
+                powers = add_power(powers, means);
+                lags = add_dot(lags, means, row_ahead(means, LAG));
+            }
+        }
+        float hop_power = total_of(rx, powers) / (GROUPS * rows);
+        struct bb_complex hop_lag = bb_cscale(sum_of_row(row_across(rx, lags)), 1 / ((GROUPS - 1) * rows));
+        survey.first_noise = survey.second_noise;
+        survey.second_noise = hop_power - bb_cabs(hop_lag);
+        power += hop_power / (float)rx->hops;
+        lag = bb_cadd(lag, bb_cscale(hop_lag, 1 / (float)rx->hops));
+    }
+    /* The floor stands for what the estimates cannot follow. */
+    float coherence = bb_cabs(lag) / power, angle = bb_carg(lag);
+    survey.signal = coherence * power;
+    survey.noise = power * fmaxf(1 - coherence, 0.02f);
+    survey.clarity = coherence * coherence * (GROUPS - 1) * rows * (float)rx->hops;
+    if (!rx->claimed && survey.clarity > 4 && 2 * survey.clarity * angle * angle > 6 * survey.noise / power)
+        survey.slope = angle / LAG;
+    return survey;
+}
+
+/* The stronger the pilots, the fewer are averaged. The steps suit an RMS delay spread of 300 ns. */
+INLINE int choose_filter(const struct receiver *rx, const struct survey *survey)
+{
+    float snr = survey->signal / survey->noise * (rx->work->cell.scs_khz == 15 ? 0.125f : 1);
+    return rx->claimed ? 3 : snr > 25 ? 0 : snr > 3 ? 1 : snr > 0.5f ? 2 : 3;
+}
+
+/* The `second` rows hold the means of the last three PRBs, each in its place by its number. */
+INLINE float *window_of(const struct receiver *rx, int antenna, int place)
+{
+    return (float *)(rx->scratch + rx->at.second + antenna * ROW_BYTES) + 2 * GROUPS * place;
+}
+
+/* From the window to a PRB's channel in the `first` rows, but for a factor. Returns that factor's inverse. */
+INLINE lanes filter_pilots(const struct receiver *rx, int filter, int prb)
+{
+    const struct bb_pucch_tables *tables = &rx->work->tables->pucch;
+    lanes gain = lanes_of_bits(~(unsigned)WHOLE_PRB);
+    int first = bb_max(prb - 1, 0), end = bb_min(prb + 2, rx->pucch->prbs);
+    EACH_TURN (step, end - first)
+        EACH_FIXED (i, GROUPS)
+            gain = plus(gain, load_lanes(tables->filters[filter][GROUPS * (first + step - prb + 1) + i]));
+    EACH_SHARE (a, rx->antennas) {
+        struct row channel = zero_row();
+        EACH_TURN (step, end - first) {
+            int from = first + step;
+            const float *means = window_of(rx, a, from % 3);
+            struct row sum = zero_row();
+            EACH_FIXED (i, GROUPS) {
+                lanes taps = load_lanes(tables->filters[filter][GROUPS * (from - prb + 1) + i]);
+                sum = add_scaled(sum, row_of_value(bb_cmake(means[2 * i], means[2 * i + 1])), taps);
+            }
+            channel = row_add(channel, sum);
+        }
+        set_row(rx->scratch + rx->at.first, a, channel);
+    }
+    return gain;
+}
+
+/* Format 2 goes to the soft bits, and the others to their rows of `sent`. Returns the equaliser's mean square error. */
+INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, float slope, lanes scale, float noise)
+{
+    const void *channels = rx->scratch + rx->at.first;
+    lanes weights = scaled(scale, 1 / noise), error = all_lanes(1);
+    if (rx->pucch->format > 2) {
+        lanes power = all_lanes(0);
+        EACH_SHARE (a, rx->antennas)
+            power = add_power(power, row_at(channels, a));
+        error = over(error, add_product(error, across(rx, power), times(scale, weights)));
+        weights = times(times(weights, error), lanes_of_bits(comb_of(rx->pucch)));
+    }
+    struct row back = row_scale(row_conj(delay_row(rx, hop, prb, slope)), weights);
+    int place = bb_pucch_hop_prb(rx->pucch, hop) + prb;
+    EACH_OF (nth, bb_pucch_hop_symbols(rx->pucch, hop) & bb_pucch_data_symbols(rx->pucch)) {
+        struct row sum = zero_row();
+        EACH_SHARE (a, rx->antennas)
+            sum = add_dot(sum, row_at(channels, a), row_from(rx, place, a, nth));
+        sum = row_mul(row_across(rx, sum), back);
+        EACH_SHARE (only, 1)
+            if (rx->pucch->format == 2)
+                store_values(soft_bits(rx) + (nth * rx->pucch->prbs + prb) * BB_PUCCH_LANES, sum, FORMAT_2_DATA);
+            else
+                set_row(sent_rows(rx, nth), prb, sum);
+    }
+    return error;
+}
+
+/* Returns what the hop's equalised symbols are to be scaled by, to be LLRs. */
+STEP float combine_hop(const struct receiver *rx, int hop, const struct survey *survey)
+{
+    int filter = choose_filter(rx, survey), prbs = rx->pucch->prbs;
+    /* A hop has few pilots, so it is taken to be the noisier one only when that is clear. */
+    float noise = fmaxf(survey->noise, (hop + 1 == rx->hops ? survey->second_noise : survey->first_noise) * 0.7f);
+    float averaged = fminf((float)(GROUPS * bb_min(prbs, 3)), 2.4f * (float)(1 << filter));
+    float trust = fmaxf(survey->signal / (survey->signal + survey->noise / averaged), 0.1f);
+    float element_noise = noise * (float)(bb_popcount(pilot_symbols(rx, hop)) * (rx->pucch->format == 2 ? 1 : 3));
+    lanes errors = all_lanes(0);
+    EACH_TURN (next, prbs + 1) {
+        int prb = next - 1;
+        if (next < prbs) {
+            gather_pilots(rx, hop, next, survey->slope);
+            sync_team();
+            EACH_SHARE (a, rx->antennas)
+                store_values(window_of(rx, a, next % 3), row_at(rx->scratch + rx->at.first, a), GROUP_LANES);
+            sync_team();
+        }
+        if (prb >= 0)
+            errors = plus(errors, combine_prb(rx, hop, prb, survey->slope,
+                                              over(all_lanes(trust), filter_pilots(rx, filter, prb)), element_noise));
+    }
+    unsigned comb = comb_of(rx->pucch);
+    return (float)(prbs * bb_popcount(comb)) / sum_of_lanes(times(errors, lanes_of_bits(comb)));
+}
+
+/* The DFT of M = 12 P values is one of P points between rows, these twiddles, and one of 12 points within each row. */
+
+INLINE struct bb_complex *prb_roots(const struct receiver *rx)
+{
+    return (struct bb_complex *)(rx->scratch + rx->at.roots);
+}
+
+INLINE struct row twiddles_of(int row, int prbs)
+{
+    return phasors_of(scaled(lane_numbers(), (float)row / (float)(prbs * BB_SUBCARRIERS)));
+}
+
+INLINE struct row between_rows(const struct receiver *rx, const void *rows, int output, bool inverse)
+{
+    struct row sum = zero_row();
+    int root = 0, prbs = rx->pucch->prbs;
+    EACH_TURN (i, prbs) {
+        sum = add_multiple(sum, inverse ? prb_roots(rx)[root] : bb_conj(prb_roots(rx)[root]), row_at(rows, i));
+        root += output - (root + output >= prbs ? prbs : 0);
+    }
+    return sum;
+}
+
+/* Which of the PUCCH's symbols its `index`th of data is. */
+INLINE int data_symbol(const struct bb_pucch *pucch, int index)
+{
+    unsigned left = bb_pucch_data_symbols(pucch);
+    EACH_TURN (i, index)
+        left &= left - 1;
+    return first_of(left);
+}
+
+STEP void despread_symbols(const struct receiver *rx, float first_scale, float second_scale)
+{
+    const struct bb_pucch *pucch = rx->pucch;
+    int prbs = pucch->prbs, points = bb_pucch_points(pucch), per_row = points / prbs;
+    bool bpsk = bb_pucch_bits_per_point(pucch) == 1;
+    float *soft = soft_bits(rx);
+    EACH_SHARE (item, prbs * bb_popcount(bb_pucch_data_symbols(pucch))) {
+        int nth = data_symbol(pucch, item / prbs), first = item % prbs;
+        struct row row = row_mul(between_rows(rx, sent_rows(rx, nth), first, true), twiddles_of(first, prbs));
+        row = row_scale(transformed(rx, row, true),
+                        all_lanes(nth < bb_pucch_hop_start(pucch, 1) ? first_scale : second_scale));
+        EACH_LANE (k, per_row) {
+            int i = item / prbs * points + first + k * prbs;
+            if (bpsk) {
+                soft[i] = LANE(row.im, k) + (i % 2 ? -LANE(row.re, k) : LANE(row.re, k));
+            } else {
+                soft[2 * i] = LANE(row.re, k);
+                soft[2 * i + 1] = LANE(row.im, k);
+            }
+        }
+    }
+}
+
+STEP void make_soft_bits(const struct receiver *rx, const struct survey *survey)
+{
+    float first_scale = 0, second_scale = 0;
+    EACH_TURN (hop, rx->hops) {
+        second_scale = combine_hop(rx, hop, survey);
+        first_scale = hop ? first_scale : second_scale;
+    }
+    sync_teams();
+    if (rx->pucch->format > 2)
+        despread_symbols(rx, first_scale, second_scale);
+}
+
+#endif
