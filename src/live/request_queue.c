@@ -12,11 +12,14 @@
 static bool make_ttis(struct bb_request_queue *queue, enum bb_direction direction, struct bb_error *error)
 {
     size_t bytes = bb_most_block_bytes(&queue->cells[direction]);
-    struct bb_tti_request *ttis = queue->ttis[direction] =
-        bb_memory_allocate(BB_QUEUE_SLOTS * (sizeof *ttis + bytes), true, error);
+    size_t controls = direction == BB_UPLINK ? BB_QUEUE_SLOTS : 0;
+    struct bb_tti_request *ttis = queue->ttis[direction] = bb_memory_allocate(
+        BB_QUEUE_SLOTS * (sizeof *ttis + bytes) + controls * sizeof(struct bb_tti_control), true, error);
     for (size_t i = 0; ttis && i < BB_QUEUE_SLOTS; i++) {
+        struct bb_tti_control *first_control = (struct bb_tti_control *)(ttis + BB_QUEUE_SLOTS);
         ttis[i].queue = queue;
-        ttis[i].bytes = (uint8_t *)(ttis + BB_QUEUE_SLOTS) + i * bytes;
+        ttis[i].control = controls ? first_control + i : NULL;
+        ttis[i].bytes = (uint8_t *)(first_control + controls) + i * bytes;
     }
     return ttis != NULL;
 }
@@ -137,8 +140,9 @@ void bb_tti_lose(struct bb_tti_request *tti)
     for (int i = 0; i < BB_MAX_SCHEDULED; i++)
         tti->blocks[i] = (struct bb_block){.outcome = BB_GIVEN_UP, .sinr_db = NAN};
     for (int i = 0; i < tti->request.counts[BB_PUCCH]; i++)
-        tti->pucchs[i] = (struct bb_pucch_result){.sinr_db = NAN, .power_dbfs = NAN, .timing_advance_ns = NAN};
-    tti->preamble_count = 0;
+        tti->control->pucchs[i] = (struct bb_pucch_result){.sinr_db = NAN, .power_dbfs = NAN, .timing_advance_ns = NAN};
+    if (tti->control)
+        tti->control->preamble_count = 0;
 }
 
 static void copy_blocks(struct bb_tti_request *tti, const struct bb_slot_result *result)
@@ -148,7 +152,7 @@ static void copy_blocks(struct bb_tti_request *tti, const struct bb_slot_result 
         struct bb_block *block = &tti->blocks[i];
         *block = result->blocks[i];
         if (block->uci)
-            block->uci = memcpy(&tti->pusch_uci[i], block->uci, sizeof *block->uci);
+            block->uci = memcpy(&tti->control->pusch_uci[i], block->uci, sizeof *block->uci);
         if (!block->crc_ok || !block->tb_bits)
             continue;
         block->payload = memcpy(next, block->payload, (size_t)block->tb_bits / 8);
@@ -160,9 +164,10 @@ static void copy_results(struct bb_tti_request *tti, const struct bb_slot_result
 {
     const struct bb_results *results = result->results;
     copy_blocks(tti, result);
-    memcpy(tti->pucchs, results->pucchs, (size_t)results->pucch_count * sizeof tti->pucchs[0]);
-    tti->preamble_count = results->preamble_count;
-    memcpy(tti->preambles, results->preambles, (size_t)results->preamble_count * sizeof tti->preambles[0]);
+    memcpy(tti->control->pucchs, results->pucchs, (size_t)results->pucch_count * sizeof tti->control->pucchs[0]);
+    tti->control->preamble_count = results->preamble_count;
+    memcpy(tti->control->preambles, results->preambles,
+           (size_t)results->preamble_count * sizeof tti->control->preambles[0]);
 }
 
 void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *result)

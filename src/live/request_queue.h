@@ -14,6 +14,14 @@ enum { BB_QUEUE_SLOTS = 64 }; /* of each direction; a slot's is at its number mo
 /* Only in TAKEN is a request the engine's. */
 enum bb_tti_state { BB_TTI_FREE, BB_TTI_DRAFT, BB_TTI_POSTED, BB_TTI_TAKEN, BB_TTI_DONE, BB_TTI_STATES };
 
+/* What an uplink slot has brought besides its blocks. */
+struct bb_tti_control {
+    struct bb_uci pusch_uci[BB_MAX_SCHEDULED]; /* that the blocks point to */
+    struct bb_pucch_result pucchs[BB_MAX_PUCCHS];
+    int preamble_count;
+    struct bb_preamble preambles[BB_MAX_SLOT_PREAMBLES];
+};
+
 struct bb_tti_request {
     _Atomic int64_t status; /* its slot's number and its state in one, so that the engine cannot take another slot's */
     struct bb_request_queue *queue;
@@ -24,10 +32,7 @@ struct bb_tti_request {
 
     /* Of the uplink, once it is done. */
     struct bb_block blocks[BB_MAX_SCHEDULED];
-    struct bb_uci pusch_uci[BB_MAX_SCHEDULED]; /* that the blocks point to */
-    struct bb_pucch_result pucchs[BB_MAX_PUCCHS];
-    int preamble_count;
-    struct bb_preamble preambles[BB_MAX_SLOT_PREAMBLES];
+    struct bb_tti_control *control; /* NULL in the downlink */
 
     /* Of the MAC's thread. */
     int64_t expiry_ns;

@@ -19,8 +19,8 @@ static void report_uplink(struct bb_session *session, const struct bb_tti_reques
     int handle = session->stream.handle;
     bb_session_count(session, BB_MAC_CRCS, bb_put_blocks(out, handle, cell, &tti->request, tti->blocks));
     bb_session_count(session, BB_MAC_UCI_REPORTS, bb_put_uci(out, handle, cell, tti));
-    bb_put_preambles(out, handle, cell, tti->preambles, tti->preamble_count);
-    bb_session_count(session, BB_MAC_PREAMBLES, tti->preamble_count);
+    bb_put_preambles(out, handle, cell, tti->control->preambles, tti->control->preamble_count);
+    bb_session_count(session, BB_MAC_PREAMBLES, tti->control->preamble_count);
 }
 
 void bb_session_close_tti(struct bb_session *session, enum bb_direction direction, struct bb_tti_request *tti)

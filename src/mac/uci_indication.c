@@ -144,7 +144,7 @@ int bb_put_uci(struct bb_codec *codec, int handle, const struct bb_cell *cell, c
             put_pusch(codec, cell, pdu, block);
         block++;
     }
-    const struct bb_pucch_result *result = tti->pucchs;
+    const struct bb_pucch_result *result = tti->control->pucchs;
     BB_EACH_PDU (pdu, request, BB_PUCCH)
         put_pucch(codec, cell, pdu, result++);
     bb_fapi_end(codec, begun);

@@ -65,9 +65,10 @@ static void start_attach(const struct attach *attach)
              " fronthaul: {listen: '127.0.0.1:1', radio: '127.0.0.1:2'}, %s}]}",
              attach->keys);
     bb_config_free(config);
-    if (!(config = bb_config_parse("c.yaml", text, strlen(text), BB_CONFIG_LIVE, &error)))
+    if ((config = bb_config_parse("c.yaml", text, strlen(text), BB_CONFIG_LIVE, &error)))
+        connect_to_cell(config->cells);
+    else
         fail_msg("%s", error.message);
-    connect_to_cell(config->cells);
     bb_log_set_level(BB_LOG_WARNING);
     out->big_endian = draft.big_endian = true;
     FILE *file = open_in(attach, "p5", ".txt");
@@ -188,7 +189,7 @@ TEST(every_request_of_an_attach_is_accepted)
     }
 }
 
-static int16_t recorded[SLOT_SAMPLES][2];
+static int16_t recorded[2 * SLOT_SAMPLES]; /* I and Q */
 
 /* After the best common gain, since the levels differ. */
 static void compare_signal(const struct bb_cell *cell, const struct bb_slot_result *result)
@@ -198,7 +199,7 @@ static void compare_signal(const struct bb_cell *cell, const struct bb_slot_resu
         const int16_t *row =
             (const int16_t *)((const char *)result->host[BB_BUFFER_SAMPLES] + bb_cell_row_offset(cell, symbol, 0));
         for (int i = 0; i < 2 * (cell->fft_size + bb_cell_prefix(cell, result->number, symbol)); i++, at++) {
-            double own = row[i], theirs = recorded[at / 2][at % 2];
+            double own = row[i], theirs = recorded[at];
             products += own * theirs;
             own_power += own * own;
             their_power += theirs * theirs;
@@ -232,8 +233,8 @@ static void run_slot(struct bb_engine *engine, enum bb_direction direction, int6
         memcpy(payload, tti->bytes + tti->first_byte[i], bytes);
     }
     for (int symbol = 0, at = 0; direction == BB_UPLINK && symbol < BB_SYMBOLS; symbol++) {
-        int count = cell->fft_size + bb_cell_prefix(cell, number, symbol);
-        memcpy((char *)bb_slot_samples(slot) + bb_cell_row_offset(cell, symbol, 0), recorded[at],
+        int count = 2 * (cell->fft_size + bb_cell_prefix(cell, number, symbol));
+        memcpy((char *)bb_slot_samples(slot) + bb_cell_row_offset(cell, symbol, 0), recorded + at,
                (size_t)count * sizeof recorded[0]);
         at += count;
     }
