@@ -1,6 +1,8 @@
 /* Which of a MAC's users has which SRS port. */
 #include "tests/mac/session_rig.h"
 
+#include "mac/srs_pdu.h"
+
 /* Returns the user's first port. */
 static int sound(int64_t number, int rnti, int log_ports, int granted_rnti)
 {
