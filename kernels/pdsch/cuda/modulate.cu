@@ -63,7 +63,7 @@ BB_KERNEL void modulate_with_matrices(const bb_work &work, bb_range range)
 }
 
 static constexpr auto KERNEL = bb_kernel_of<modulate, MAX_THREADS>;
-static constexpr auto WITH_MATRICES = bb_kernel_of<modulate_with_matrices, MAX_THREADS>;
+static constexpr auto WITH_MATRICES = bb_kernel_of<modulate_with_matrices, MAX_THREADS, 4>;
 
 static auto call(const bb_cuda_item *item)
 {

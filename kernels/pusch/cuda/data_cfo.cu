@@ -61,7 +61,7 @@ BB_KERNEL void data_cfo(const bb_work &work, int first_user)
         find_common_phase(&work, u);
 }
 
-static constexpr auto KERNEL = bb_kernel_of<data_cfo, THREADS>;
+static constexpr auto KERNEL = bb_kernel_of<data_cfo, THREADS, 2>;
 
 static auto call(const bb_cuda_item *item)
 {
