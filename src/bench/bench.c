@@ -139,7 +139,7 @@ static bool add_control(const struct bb_bench_case *c, enum variant variant, str
                         struct bb_timing_options *options, struct bb_error *error)
 {
     if (c->kind == BB_BENCH_PDU) {
-        options->repeat = true;
+        options->repeat = options->on_one_thread = true;
         options->air.silent = variant == WITH_SIGNAL ? 0 : 1u << c->pdu->channel;
         options->left_out = BB_RUNS(PRACH_DEMODULATE);
         return bb_timed_copies(c->pdu, cell, error);

@@ -336,6 +336,7 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
                                                .portable = options->portable,
                                                .recomputes = options->repeat,
                                                .polls = options->polls,
+                                               .on_one_thread = options->on_one_thread,
                                                .deliver = count_blocks,
                                                .observe = count_launch,
                                                .context = timing};

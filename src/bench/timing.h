@@ -9,14 +9,15 @@
 struct bb_timing_options {
     enum bb_flow flow; /* of the slots that are timed */
     bool portable;
-    bool repeat;    /* one slot's samples stay in place, so that nothing rests between runs */
-    bool keeps;     /* the users sound only once, so that the timed slots find their weights on the device */
-    bool busy;      /* with `repeat`: submit_us is timed anew, with all the slots in flight that there can be */
-    bool paced;     /* symbols arrive at the cell's pace, and the time counts from the last */
-    bool polls;     /* as in struct bb_engine_options */
-    bool pins;      /* each thread of a device to a core */
-    size_t evicts;  /* with `pins`: the bytes that their cores go through before each slot, as if for other cells */
-    double seconds; /* to repeat for, after warming up */
+    bool repeat;        /* one slot's samples stay in place, so that nothing rests between runs */
+    bool keeps;         /* the users sound only once, so that the timed slots find their weights on the device */
+    bool busy;          /* with `repeat`: submit_us is timed anew, with all the slots in flight that there can be */
+    bool paced;         /* symbols arrive at the cell's pace, and the time counts from the last */
+    bool polls;         /* as in struct bb_engine_options */
+    bool on_one_thread; /* likewise */
+    bool pins;          /* each thread of a device to a core */
+    size_t evicts;      /* with `pins`: the bytes that their cores go through before each slot, as if for other cells */
+    double seconds;     /* to repeat for, after warming up */
     struct bb_emulator_options air;
     bb_stage_set left_out; /* whose time is taken off the whole */
 };

@@ -125,6 +125,9 @@ struct bb_device {
     bool (*reach)(struct bb_device *device, const struct bb_device *other);
     /* For each type, the tiles of a cell that keep one unit busy, from its kernel's grid and occupancy. May be NULL. */
     const float *(*occupancy)(const struct bb_device *device, int cell);
+    /* Lets the engine's thread take the place of the device's only worker, until nothing is left that can start. False
+     * if there was no such work, or that worker is at it. May be NULL. */
+    bool (*work_here)(struct bb_device *device);
     /* Halts it, and waits until it is quiet. Work that is still queued may be left undone. Every device that may copy
      * into it must be quiet first. */
     void (*destroy)(struct bb_device *device);

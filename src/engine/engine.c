@@ -152,7 +152,7 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
         given_work |= 1u << pass.dispatches[i].device;
     }
     /* One thread is enough to wake: it calls as many more as the work needs. */
-    for (; given_work; given_work &= given_work - 1)
+    for (; given_work && !engine->drain_works; given_work &= given_work - 1)
         bb_bell_ring(&engine->pool.devices[__builtin_ctz(given_work)]->bell, 1);
 
     bb_deliver_retired(engine);
@@ -176,12 +176,19 @@ static void await_news(const struct bb_engine *engine, int64_t until_ns)
 
 bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error)
 {
+    struct bb_device *lone = engine->options.on_one_thread && engine->present == 1 ? engine->pool.devices[0] : NULL;
     for (;;) {
         int64_t again_ns;
-        if (!bb_engine_step(engine, &again_ns, error))
-            return false;
-        if (engine->in_flight <= slots)
-            return true;
+        engine->drain_works = lone && lone->work_here;
+        bool ok = bb_engine_step(engine, &again_ns, error), done = engine->in_flight <= slots;
+        bool works = engine->drain_works;
+        engine->drain_works = false;
+        if (ok && works && !done && lone->work_here(lone))
+            continue;
+        if (works && engine->in_flight)
+            bb_bell_ring(&lone->bell, 1);
+        if (!ok || done)
+            return ok;
         await_news(engine, again_ns);
     }
 }

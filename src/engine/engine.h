@@ -41,6 +41,9 @@ struct bb_engine_options {
     /* If each has a core, the workers and bb_engine_drain poll for a moment before they sleep. That spends the idle
      * cores to save the time that waking takes. */
     bool polls;
+    /* If the pool is one cpu device with one worker, bb_engine_drain does that worker's work itself, and no thread
+     * waits for another. With `polls` it does so anyway if the two would share a core. */
+    bool on_one_thread;
     /* Gets every slot that was begun, once, in slot order within a cell. It must not call the engine. */
     void (*deliver)(void *context, const struct bb_slot_result *result);
     /* If set, gets every launch that has completed, and all are timed. It must not call the engine either. */

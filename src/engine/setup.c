@@ -33,7 +33,10 @@ static bool fill(struct bb_engine *engine, const struct bb_config *config, const
 {
     struct bb_change change = first_change(config, pool);
     engine->pool.no_gpu = pool->no_gpu;
-    engine->options.polls &= bb_pool_spare_cores(pool) >= 0;
+    bool lone_worker = pool->count == 1 && pool->wanted[0].kind == BB_DEVICE_CPU && pool->wanted[0].number == 1;
+    engine->options.on_one_thread =
+        lone_worker && (engine->options.on_one_thread || (engine->options.polls && bb_pool_spare_cores(pool) <= 0));
+    engine->options.polls &= bb_pool_spare_cores(pool) >= 0 && !engine->options.on_one_thread;
     engine->drain_polls = engine->options.polls && bb_pool_spare_cores(pool) > 0;
     bool prepared = bb_change_prepare(engine, &change, error);
     if (prepared)

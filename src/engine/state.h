@@ -100,6 +100,7 @@ struct bb_engine {
     struct bb_spares *memory, own_memory;
     bool started;     /* its first cells and devices have been calibrated */
     bool drain_polls; /* options.polls, and a core is left for it */
+    bool drain_works; /* it is doing the work of the only device, whose own thread need not be woken */
 
     struct bb_engine_cell *cells[BB_CELL_PLACES];
     int cell_end;

@@ -28,7 +28,10 @@ struct head {
     int parts;             /* of all its items, in their order */
 };
 
+enum holder { NOBODY, OWN_THREAD, ENGINE_THREAD };
+
 struct worker {
+    _Atomic enum holder holder; /* who is using `cpu` */
     struct cpu_device *device;
     struct bb_cpu cpu;
 };
@@ -118,8 +121,9 @@ static bool claim(struct cpu_device *device, int *lane, int *part)
     }
 }
 
-static void complete(struct cpu_device *device, int index, int64_t now_ns)
+static void complete(struct worker *worker, int index, int64_t now_ns)
 {
+    struct cpu_device *device = worker->device;
     struct bb_lane *lane = &device->base.lanes[index];
     struct bb_launch *launch = head_launch(lane);
     bool awaited = launch->watched || launch->stage == BB_STAGE_STORE || launch->stage == BB_STAGE_COPY;
@@ -129,6 +133,8 @@ static void complete(struct cpu_device *device, int index, int64_t now_ns)
     uint64_t completed = atomic_fetch_add(&lane->completed, 1) + 1;
     atomic_store(&device->heads[index].unclaimed, CLOSED);
     bb_bell_ring(&device->base.bell, 0);
+    if (atomic_load_explicit(&worker->holder, memory_order_relaxed) == ENGINE_THREAD)
+        return;
     /* While every worker is busy and the lane has more, the engine could do nothing with the news but take a core. */
     if (awaited || completed == atomic_load(&lane->submitted) || bb_bell_is_awaited(&device->base.bell))
         bb_device_wake_engine(&device->base);
@@ -150,7 +156,32 @@ static void run_part(struct worker *worker, int lane, int part)
     int64_t end_ns = bb_now_ns();
     atomic_fetch_add(&head->busy_ns, end_ns - start_ns);
     if (atomic_fetch_sub(&head->unfinished, 1) == 1)
-        complete(device, lane, end_ns);
+        complete(worker, lane, end_ns);
+}
+
+/* Returns whether there were any parts. */
+static bool run_parts(struct worker *worker, enum holder holder)
+{
+    enum holder nobody = NOBODY;
+    if (!atomic_compare_exchange_strong(&worker->holder, &nobody, holder))
+        return false;
+#ifdef __x86_64__
+    unsigned usual = _mm_getcsr();
+    _mm_setcsr(usual | 0x8040); /* flush denormals to zero: near-silence must not be slow */
+#endif
+    bool any = false;
+    for (int lane, part; !atomic_load(&worker->device->base.halting) && claim(worker->device, &lane, &part); any = true)
+        run_part(worker, lane, part);
+#ifdef __x86_64__
+    _mm_setcsr(usual);
+#endif
+    atomic_store(&worker->holder, NOBODY);
+    return any;
+}
+
+static bool work_here(struct bb_device *base)
+{
+    return run_parts(((struct cpu_device *)base)->workers, ENGINE_THREAD);
 }
 
 static void *work(void *argument)
@@ -158,17 +189,12 @@ static void *work(void *argument)
     struct worker *worker = argument;
     struct cpu_device *device = worker->device;
     pthread_setname_np(pthread_self(), "bb-worker");
-#ifdef __x86_64__
-    _mm_setcsr(_mm_getcsr() | 0x8040); /* flush denormals to zero: near-silence must not be slow */
-#endif
     for (;;) {
         uint32_t rung = bb_bell_listen(&device->base.bell);
-        int lane, part;
         if (atomic_load(&device->base.halting))
             break;
-        if (claim(device, &lane, &part))
-            run_part(worker, lane, part);
-        else if (!atomic_load(&device->base.polls) || !bb_bell_poll(&device->base.bell, rung, BB_POLL_NS))
+        if (!run_parts(worker, OWN_THREAD) &&
+            (!atomic_load(&device->base.polls) || !bb_bell_poll(&device->base.bell, rung, BB_POLL_NS)))
             bb_bell_wait(&device->base.bell, rung);
     }
     if (atomic_fetch_sub(&device->running, 1) == 1) {
@@ -248,6 +274,7 @@ struct bb_device *bb_cpu_device_create(int workers, bool portable, int wake_fd, 
     device->base.remove_cell = remove_cell;
     device->base.buffers = buffers;
     device->base.reach = reach;
+    device->base.work_here = workers == 1 ? work_here : NULL;
     device->base.destroy = destroy;
     if (start(device, loops, error))
         return &device->base;
