@@ -20,6 +20,7 @@ _bbpool_words() {
     */log-level) printf '%s\n' error warning info debug ;;
     */--devices) printf '%s\n' auto cpu cuda ;;
     */--load) printf '%s\n' steady bursty ;;
+    */--measure) printf '%s\n' pusch pucch prach uci ;;
     */--channel) printf '%s\n' TDLA30 TDLB100 TDLC300 flat awgn ;;
     */cell) printf '%s\n' start stop ;;
     */device) printf '%s\n' add drain remove ;;

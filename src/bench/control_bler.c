@@ -23,7 +23,7 @@ struct run {
     struct bb_slot_request request;
     struct bb_prach_carry carry;
     struct sent {
-        int count;
+        int count, occasions;
         struct bb_uci uci[BB_MAX_PUCCHS + BB_MAX_USERS];
         struct bb_preamble preambles[BB_MAX_SLOT_PREAMBLES];
     } in_flight[MOST_IN_FLIGHT];
@@ -85,7 +85,8 @@ static void take_slot(void *context, const struct bb_slot_result *result)
     if (has_enough(run))
         return;
     if (channel == BB_PRACH)
-        bb_tally_preambles(&run->tally, sent->preambles, sent->count, result->results, run->control->tolerance_ns);
+        bb_tally_preambles(&run->tally, sent->occasions, sent->preambles, sent->count, result->results,
+                           run->control->tolerance_ns);
     const struct bb_uci *received[BB_COUNT(sent->uci)];
     for (int i = 0, count = list_uci(result->results, channel, received); i < count; i++)
         bb_tally_uci(&run->tally, channel, &sent->uci[i], received[i]);
@@ -99,6 +100,7 @@ static void keep_sent(const struct run *run, struct sent *sent)
     for (int i = 0; i < sent->count; i++)
         sent->uci[i] = *list[i];
     if (run->control->channel == BB_PRACH) {
+        sent->occasions = results->occasions;
         sent->count = results->preamble_count;
         memcpy(sent->preambles, results->preambles, (size_t)sent->count * sizeof *sent->preambles);
     }

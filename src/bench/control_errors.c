@@ -65,13 +65,13 @@ static bool share_an_occasion(const struct bb_preamble *a, const struct bb_pream
     return a->number == b->number && a->symbol_start == b->symbol_start && a->prb_start == b->prb_start;
 }
 
-void bb_tally_preambles(struct bb_tally *tally, const struct bb_preamble *sent, int sent_count,
+void bb_tally_preambles(struct bb_tally *tally, int occasions, const struct bb_preamble *sent, int sent_count,
                         const struct bb_results *received, double tolerance_ns)
 {
     const struct bb_preamble *found = received->preambles;
-    tally->pdus += sent_count ? sent_count : received->occasions;
+    tally->pdus += occasions;
     if (!sent_count) {
-        tally->trials[BB_FALSE_ALARM] += received->occasions;
+        tally->trials[BB_FALSE_ALARM] += occasions;
         for (int i = 0; i < received->preamble_count; i++)
             tally->errors[BB_FALSE_ALARM] += i == 0 || !share_an_occasion(&found[i - 1], &found[i]);
     }

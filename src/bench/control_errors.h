@@ -36,8 +36,9 @@ struct bb_tally {
 void bb_tally_uci(struct bb_tally *tally, enum bb_channel_id channel, const struct bb_uci *sent,
                   const struct bb_uci *received);
 
-/* The occasions of one slot. `sent` is empty, or has one preamble for each, with the delay of its strongest path. */
-void bb_tally_preambles(struct bb_tally *tally, const struct bb_preamble *sent, int sent_count,
+/* The occasions that end in one slot. `sent` is empty, or has one preamble for each, with the delay of its strongest
+ * path. */
+void bb_tally_preambles(struct bb_tally *tally, int occasions, const struct bb_preamble *sent, int sent_count,
                         const struct bb_results *received, double tolerance_ns);
 
 /* Table 8.4.2.1-1, which ends at 30 kHz; beyond, it goes on in proportion. */

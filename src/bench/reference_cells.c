@@ -26,7 +26,7 @@ static const struct bb_timed_cell packed_references[] = {
 };
 
 /* These have control channels. In the uplink without sounding, their user has UCI and transform precoding. */
-enum { FROM_SAMPLES, FROM_PRBS, FROM_PRBS_SOUNDED, TO_PRBS, CONTROL_VARIANTS };
+enum { FROM_SAMPLES, FROM_PRBS, FROM_PRBS_SOUNDED, TO_PRBS, TO_PRBS_WITHOUT_USERS, CONTROL_VARIANTS };
 static const struct control_reference {
     struct bb_timed_cell shape;
     struct bb_timed_control control;
@@ -96,10 +96,12 @@ static bool make_control(const struct control_reference *reference, int variant,
     }
     if (variant == FROM_PRBS_SOUNDED)
         bb_timed_cell_sound(cell, BB_FLOW_UPLINK);
-    if (variant == TO_PRBS)
+    if (variant >= TO_PRBS)
         bb_timed_cell_send(cell);
     if (!bb_timed_control_add(&control, cell, error))
         return false;
+    if (variant == TO_PRBS_WITHOUT_USERS)
+        cell->downlink.user_count = 0;
     struct bb_grant *user = cell->users;
     if (variant == FROM_SAMPLES || variant == FROM_PRBS) {
         user->transform_precoding = true;
@@ -117,6 +119,6 @@ bool bb_reference_cell(int index, struct bb_cell_config *cell, enum bb_flow *flo
         return true;
     }
     int variant = (index - FIRST_CONTROL) % CONTROL_VARIANTS;
-    *flow = variant == TO_PRBS ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
+    *flow = variant >= TO_PRBS ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
     return make_control(&control_references[(index - FIRST_CONTROL) / CONTROL_VARIANTS], variant, cell, error);
 }
