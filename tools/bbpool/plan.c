@@ -16,7 +16,7 @@ struct planning {
     const char *only, *load, *tenant, *trace_path, *svg_path;
     int64_t cells, slots, seed, timeline_slots;
     double adapter_gb_s, nic_gbps, cores;
-    bool slow_motion, users_only, no_search, quick, verbose, as_json;
+    bool slow_motion, users_only, no_control, no_search, quick, verbose, as_json;
 
     struct bb_config *config;
     struct bb_scenario scenario;
@@ -77,10 +77,19 @@ static bool read_config(struct planning *p, const char *path, struct bb_error *e
            bb_config_tune_pool(pool, p->pool.settings, error);
 }
 
+/* The users may still name the matrices. */
+static void drop_control(struct bb_control_config *control)
+{
+    control->has_prach = control->has_ssb = false;
+    control->lists[BB_UPLINK].count = control->lists[BB_DOWNLINK].count = 0;
+}
+
 /* With --users-only they stay as the daemon runs their `users`, which get no S slot. */
 static bool load_cells(struct planning *p, struct bb_error *error)
 {
     for (struct bb_cell_config *cell = p->config->cells; cell < p->config->cells + p->config->cell_count; cell++) {
+        if (p->no_control)
+            drop_control(&cell->control);
         if (p->users_only)
             cell->downlink.whole_slots_only = true;
         else if (!bb_load_fully(cell, error))
@@ -195,6 +204,7 @@ static const struct bb_option options[] = {
      .is_list = true},
     {"users-only", NULL, "model only the cells' users: no MAC's maxima, and no S slot's downlink",
      .flag = &given.users_only},
+    {"no-control", NULL, "leave out the cells' control channels, to see what they cost", .flag = &given.no_control},
     {"slow-motion", NULL, "apply each cell's time_scale", .flag = &given.slow_motion},
     {"slots", "N", "to model in each run, of all cells together (10000)", .whole = &given.slots, .low = 1, .high = 1e7},
     {"seed", "N", "of the bursts and the jitter (1)", .whole = &given.seed, .high = UINT32_MAX},
