@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "phy/channels.h"
 #include "phy/prach/carry.h"
+#include "phy/prach/parts.h"
 #include "slot/grant_check.h"
 
 /* The downlink's grants, cut short to an S slot's symbols, if they then have room for their DM-RS. */
@@ -32,17 +34,29 @@ static void fill_request(struct bb_slot_request *request, const struct bb_shape 
 {
     const struct bb_cell_config *config = shape->config;
     const struct bb_cell *cell = cell_of(shape, key->direction);
-    struct bb_prach_carry carry = {0};
-    for (int age = key->control.prach_age; age > 0; age--) {
-        bb_cell_request(request, config, cell, number - age, 1u << BB_PRACH);
-        bb_prach_carry_on(&carry, cell, request);
-    }
     bb_cell_request(request, config, cell, number, key->granted && !cell->has_mac ? BB_ALL_CHANNELS : BB_ALL_BUT_USERS);
-    bb_prach_carry_on(&carry, cell, request);
     if (key->granted && key->direction == BB_DOWNLINK && (cell->has_mac || key->control.symbols != BB_ALL_SYMBOLS))
         add_short_users(request, shape, bb_popcount(key->control.symbols));
     for (int i = 0; key->granted && key->direction == BB_UPLINK && cell->has_mac && i < config->user_count; i++)
         bb_request_add_valid(request, cell, &(struct bb_pdu){BB_PUSCH, .grant = config->users[i]});
+}
+
+/* A PRACH occasion that spans slots has left its parts in the earlier ones. */
+static void make_plan(struct bb_kind *kind, struct bb_slot_request *request, const struct bb_shape *shape, int number)
+{
+    const struct bb_cell *cell = cell_of(shape, kind->key.direction);
+    struct bb_prach_carry carry = {0};
+    struct bb_prach_pages pages = {0};
+    for (int age = kind->key.control.prach_age; age >= 0; age--) {
+        if (age)
+            bb_cell_request(request, shape->config, cell, number - age, 1u << BB_PRACH);
+        else
+            fill_request(request, shape, &kind->key, number);
+        bb_prach_carry_on(&carry, cell, request);
+        bb_plan_request(&kind->plan, cell, request);
+        bb_prach_pages_assign(&pages, &kind->plan, cell);
+    }
+    memcpy(kind->pdus, request->counts, sizeof kind->pdus);
 }
 
 static struct bb_kind_key key_of(const struct bb_shape *shape, enum bb_direction direction, int number, bool granted)
@@ -88,9 +102,7 @@ static struct bb_kind *kind_of(struct search *search, const struct bb_kind_key *
         return NULL;
     }
     kind->key = *key;
-    fill_request(&search->request, shape, key, number);
-    memcpy(kind->pdus, search->request.counts, sizeof kind->pdus);
-    bb_plan_request(&kind->plan, cell, &search->request);
+    make_plan(kind, &search->request, shape, number);
     bool works = bb_job_make(&kind->job, cell, &kind->plan, false);
     struct bb_kind **list = works ? &shape->kinds : &search->idle;
     kind->next = *list;
@@ -106,6 +118,8 @@ static bool is_more_usual(const struct bb_kind *kind, const struct bb_kind *than
         return kind->plan.user_count;
     if (kind->key.control.symbols != than->key.control.symbols)
         return bb_popcount(kind->key.control.symbols) > bb_popcount(than->key.control.symbols);
+    if (kind->pdus[BB_PRACH] && than->pdus[BB_PRACH] && kind->per_cycle[true] == than->per_cycle[true])
+        return kind->job.size > than->job.size;
     return kind->per_cycle[true] > than->per_cycle[true];
 }
 
@@ -181,6 +195,22 @@ const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direct
                                     bool granted)
 {
     return shape->cycle[direction][granted][number % BB_CYCLE_SLOTS];
+}
+
+const struct bb_kind *bb_shape_rare_kind(const struct bb_shape *shape, enum bb_channel_id channel)
+{
+    const struct bb_kind *rare = NULL;
+    float most = 0;
+    for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next) {
+        if (!kind->pdus[channel] || shape->usual[kind->flow]->pdus[channel])
+            continue;
+        float work = 0;
+        BB_EACH_BIT (stage, bb_channels[channel]->work(kind->job.cell, &kind->plan).stages)
+            work += kind->job.whole[stage].work;
+        rare = work > most ? kind : rare;
+        most = fmaxf(most, work);
+    }
+    return rare;
 }
 
 double bb_shape_rate(const struct bb_shape *shape, const struct bb_kind *kind, bool bursty)

@@ -53,6 +53,9 @@ bool bb_shapes_are_alike(const struct bb_shape *a, const struct bb_shape *b);
 const struct bb_kind *bb_shape_kind(const struct bb_shape *shape, enum bb_direction direction, int64_t number,
                                     bool granted);
 
+/* To calibrate a channel by that the usual slots lack: the kind in which it has the most work. Or NULL. */
+const struct bb_kind *bb_shape_rare_kind(const struct bb_shape *shape, enum bb_channel_id channel);
+
 /* How many slots of a kind there are in a nanosecond, on average. With `bursty`, the users pause half of the time. */
 double bb_shape_rate(const struct bb_shape *shape, const struct bb_kind *kind, bool bursty);
 

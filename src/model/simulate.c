@@ -299,18 +299,24 @@ static void tell_occupancy(struct bb_cost *cost, const struct bb_model *model, c
     bb_cost_occupy(cost, tiles_per_unit);
 }
 
+static void measure_kind(struct run *run, int cell, int device, const struct bb_kind *kind)
+{
+    if (!kind)
+        return;
+    tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[bb_flow_direction(kind->flow)]),
+                   &run->scenario->pool.models[device], &kind->job);
+    calibrate_device(run, cell, kind, device, false);
+    calibrate_device(run, cell, kind, device, false);
+}
+
 static void measure_cell(struct run *run, int cell, int device)
 {
     static const enum bb_flow order[BB_FLOWS] = {BB_FLOW_SOUNDING, BB_FLOW_UPLINK, BB_FLOW_DOWNLINK};
-    for (int i = 0; i < BB_FLOWS; i++) {
-        const struct bb_kind *kind = bb_scenario_shape(run->scenario, cell)->usual[order[i]];
-        if (!kind)
-            continue;
-        tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[bb_flow_direction(kind->flow)]),
-                       &run->scenario->pool.models[device], &kind->job);
-        calibrate_device(run, cell, kind, device, false);
-        calibrate_device(run, cell, kind, device, false);
-    }
+    const struct bb_shape *shape = bb_scenario_shape(run->scenario, cell);
+    BB_EACH_BIT (channel, BB_CONTROL_CHANNELS)
+        measure_kind(run, cell, device, bb_shape_rare_kind(shape, (enum bb_channel_id)channel));
+    for (int i = 0; i < BB_FLOWS; i++)
+        measure_kind(run, cell, device, shape->usual[order[i]]);
 }
 
 static void start_up(struct run *run)

@@ -6,6 +6,7 @@
 #include "tests/model/deployment.h"
 
 #define PUCCH "pucch: [{rnti: 1, format: 0, symbol_start: 13, symbols: 1, harq_bits: 1}]"
+#define PRACH "prach: {config_index: 44, root_index: 0, zero_correlation_zone: 1}"
 #define PDCCH "pdcch: [{rnti: 1, cce: 0, level: 1, bits: '101100111000', coreset: {groups: '11', symbols: 1}}]"
 
 static struct bb_config *small(const char *keys)
@@ -62,9 +63,14 @@ TEST(control_channels_go_on_while_the_users_pause)
 /* Format 1 from subframe 1 takes slots 2 to 6. */
 TEST(a_long_preamble_is_detected_in_its_last_slot)
 {
-    use(small("uplink: {prach: {config_index: 44, root_index: 0, zero_correlation_zone: 1}}"), "sim:a100");
-    assert_int_equal(slots_with(BB_STAGE_PRACH_DEMODULATE), 0x7c);
-    assert_int_equal(slots_with(BB_STAGE_PRACH_DETECT), 0x40);
+    static const char *const cells[] = {"uplink: {" PRACH "}", "uplink: {" PRACH ", users: [{rnti: 1, mcs: 9, prb_start: 3}]}"};
+    for (int i = 0; i < BB_COUNT(cells); i++) {
+        use(small(cells[i]), "sim:a100");
+        assert_int_equal(slots_with(BB_STAGE_PRACH_DEMODULATE), 0x7c);
+        assert_int_equal(slots_with(BB_STAGE_PRACH_DETECT), 0x40);
+        assert_int_equal(bb_misses(&result.all), 0);
+        assert_true(bb_shape_kind(scenario.shapes, BB_UPLINK, 6, true)->job.whole[BB_STAGE_LOAD].piece.buffers & BB_ON(PRACH_EARLIER));
+    }
 }
 
 TEST(a_cell_with_a_mac_has_its_full_load_beside_the_control_channels)
