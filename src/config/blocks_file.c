@@ -78,7 +78,9 @@ static bool take_line(struct bb_blocks_file *file, json_t *object, struct bb_blo
         return false;
     bool control = bb_lines_is_control(draft.control.channel);
     bool read = control ? bb_lines_read_control(object, cell, &draft, error) : read_address(object, &draft, error);
-    int index = read ? bb_lines_cell(file->config, &draft, error) : -1;
+    if (!read)
+        return !control && bb_lines_suggest_channel(object, BB_DOWNLINK, error);
+    int index = bb_lines_cell(file->config, &draft, error);
     if (index != file->cell_index)
         return index >= 0;
     if (!bb_lines_place(&file->lines, cell, &draft, file->near, error))
@@ -87,7 +89,7 @@ static bool take_line(struct bb_blocks_file *file, json_t *object, struct bb_blo
         file->lines.number += BB_FRAMES * bb_cell_slots_per_frame(cell);
     *block =
         (struct bb_block_line){file->lines.line, file->lines.number, draft.grant.rnti, file->payload, 0, draft.control};
-    return control || read_payload(file, object, &block->bytes, error);
+    return control || read_payload(file, object, &block->bytes, error) || bb_lines_suggest_channel(object, BB_DOWNLINK, error);
 }
 
 bool bb_blocks_file_read(struct bb_blocks_file *file, struct bb_block_line *block, struct bb_error *error)

@@ -114,7 +114,7 @@ static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_
         return false;
     bool control = bb_lines_is_control(draft.control.channel);
     if (!(control ? bb_lines_read_control(object, &file->cell, &draft, error) : read_grant(object, &draft, error)))
-        return false;
+        return !control && bb_lines_suggest_channel(object, file->cell.direction, error);
     int index = bb_lines_cell(file->config, &draft, error);
     if (index != file->cell_index)
         return index >= 0;

@@ -183,6 +183,28 @@ bool bb_lines_take_channel(json_t *object, enum bb_direction direction, struct b
     return true;
 }
 
+static bool has_keys_of(json_t *object, const struct form *form)
+{
+    struct bb_error ignored;
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *name = json_object_iter_key(at);
+        if (!bb_key_find(BB_IN(LINE) | BB_BIT(form->keys), name, &ignored) &&
+            !(form->payload_bytes && strcmp(name, "payload") == 0))
+            return false;
+    }
+    return check_required(object, BB_BIT(form->keys), &ignored);
+}
+
+bool bb_lines_suggest_channel(json_t *object, enum bb_direction direction, struct bb_error *error)
+{
+    /* A rate_match requires no key, so any line might pass for one. */
+    for (int id = 0; id < BB_CHANNELS; id++)
+        if (forms[id].keys && id != BB_RATE_MATCH && bb_channels[id]->direction == direction && has_keys_of(object, &forms[id]))
+            return bb_invalid(error, "channel: missing; the line has the keys of %s, so add \"channel\": \"%s\"",
+                              bb_channels[id]->name, bb_channels[id]->name);
+    return false;
+}
+
 bool bb_lines_is_control(enum bb_channel_id channel)
 {
     return forms[channel].keys != 0;

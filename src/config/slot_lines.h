@@ -42,6 +42,10 @@ bool bb_lines_read_payload(const json_t *object, uint8_t *payload, size_t room, 
 bool bb_lines_take_channel(json_t *object, enum bb_direction direction, struct bb_grant_draft *draft,
                            struct bb_error *error);
 
+/* For a line that was refused as a grant or a block: names the cause instead, if the line has the keys of a control
+ * channel and lacks only `channel`. Always false. */
+bool bb_lines_suggest_channel(json_t *object, enum bb_direction direction, struct bb_error *error);
+
 bool bb_lines_is_control(enum bb_channel_id channel);
 
 /* Reads the rest of such a channel's line into the draft. Its values are checked when it is added to a request. */

@@ -35,6 +35,18 @@ static void log_outcome(json_t *outcome)
         bb_log(BB_LOG_WARNING, "%s", json_string_value(text));
 }
 
+static void log_controls(const struct bb_cell_config *cell)
+{
+    const struct bb_control_config *control = &cell->control;
+    int pucchs = control->lists[BB_UPLINK].count, others = control->lists[BB_DOWNLINK].count;
+    if (control->has_ssb && cell->downlink.max_layers)
+        bb_log(BB_LOG_INFO, "cell %s: SSBs every %d ms%s", cell->name, control->ssb.period_ms,
+               cell->cell.has_mac ? ", until its MAC sends its own" : "");
+    if (!cell->cell.has_mac && (pucchs || others || control->has_prach))
+        bb_log(BB_LOG_INFO, "cell %s: %d periodic PUCCH%s%s, and %d PDU%s of downlink control", cell->name, pucchs,
+               bb_plural(pucchs), control->has_prach ? ", a PRACH" : "", others, bb_plural(others));
+}
+
 void bb_changes_announce_start(struct bb_daemon *daemon)
 {
     const struct bb_config *config = bb_live_config(daemon->live);
@@ -53,6 +65,7 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
         if (cell->cell.has_mac)
             bb_log(BB_LOG_INFO, "cell %s: its users come from a MAC on %s%s", cell->name, cell->mac.socket,
                    cell->downlink.max_layers ? "" : "; without fronthaul.radio, it has no downlink");
+        log_controls(cell);
         if (cell->downlink.user_count)
             bb_log(BB_LOG_INFO, "cell %s: a test pattern for %d downlink user%s, to %s", cell->name,
                    cell->downlink.user_count, bb_plural(cell->downlink.user_count),

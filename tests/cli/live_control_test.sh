@@ -83,8 +83,8 @@ test_special_slots_carry_control_channels_over_oran_and_a_reload_changes_them() 
     grep -q '"slot": 3, ' blocks.jsonl
     heard SSB && heard PDCCH
 
-    control reload >out
-    [ "$(grep -c 'changed cell' out)" = 0 ]
+    control reload >reloaded
+    exits 1 '' grep 'changed cell' reloaded
     sed -i 's/1011001110001111/1111000111001101/' live.yaml
     control reload | grep -x 'changed cell a'
     control config | grep -q 'bits: "1111000111001101"'
@@ -117,6 +117,16 @@ test_decode_and_encode_take_them_from_the_configuration() {
     printf '{"sfn": %d, "slot": 1, "rnti": 1, "payload": "c0ffee00"}\n' 0 2 >down.jsonl
     exits 0 '' "$bin/bbpool" encode cell.yaml down.jsonl -o tx.sigmf-meta --devices cpu:1
     grep -h '41 slots with 2 blocks and 4 SSBs' out messages
+}
+
+test_a_line_that_lacks_its_channel_is_told_so() {
+    cell "priority: 1" "" "pucch: [$pucch]" "ssb: {}" >cell.yaml
+    "$bin/bbpool" radio cell.yaml --record rx.sigmf-meta >/dev/null
+    echo '{"sfn": 0, "slot": 1, "rnti": 1, "format": 0, "symbol_start": 0, "symbols": 1, "harq_bits": 1}' >up.jsonl
+    exits 2 'up.jsonl:1: channel: missing; the line has the keys of pucch' \
+        "$bin/bbpool" decode cell.yaml rx.sigmf-meta --grants up.jsonl --devices cpu:1
+    echo '{"sfn": 0, "slot": 1, "rnti": 1, "cce": 0, "level": 1, "bits": "1", "coreset": {"groups": "1"}}' >down.jsonl
+    exits 2 'add "channel": "pdcch"' "$bin/bbpool" encode cell.yaml down.jsonl -o tx.sigmf-meta --devices cpu:1
 }
 
 run_tests
