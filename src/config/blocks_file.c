@@ -89,7 +89,8 @@ static bool take_line(struct bb_blocks_file *file, json_t *object, struct bb_blo
         file->lines.number += BB_FRAMES * bb_cell_slots_per_frame(cell);
     *block =
         (struct bb_block_line){file->lines.line, file->lines.number, draft.grant.rnti, file->payload, 0, draft.control};
-    return control || read_payload(file, object, &block->bytes, error) || bb_lines_suggest_channel(object, BB_DOWNLINK, error);
+    return control || read_payload(file, object, &block->bytes, error) ||
+           bb_lines_suggest_channel(object, BB_DOWNLINK, error);
 }
 
 bool bb_blocks_file_read(struct bb_blocks_file *file, struct bb_block_line *block, struct bb_error *error)

@@ -199,7 +199,8 @@ bool bb_lines_suggest_channel(json_t *object, enum bb_direction direction, struc
 {
     /* A rate_match requires no key, so any line might pass for one. */
     for (int id = 0; id < BB_CHANNELS; id++)
-        if (forms[id].keys && id != BB_RATE_MATCH && bb_channels[id]->direction == direction && has_keys_of(object, &forms[id]))
+        if (forms[id].keys && id != BB_RATE_MATCH && bb_channels[id]->direction == direction &&
+            has_keys_of(object, &forms[id]))
             return bb_invalid(error, "channel: missing; the line has the keys of %s, so add \"channel\": \"%s\"",
                               bb_channels[id]->name, bb_channels[id]->name);
     return false;

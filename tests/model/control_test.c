@@ -12,7 +12,8 @@
 static struct bb_config *small(const char *keys)
 {
     char text[1000];
-    int length = snprintf(text, sizeof text, "cells: [{name: a, pci: 1, scs_khz: 30, prbs: 24, antennas: 4, %s}]", keys);
+    int length =
+        snprintf(text, sizeof text, "cells: [{name: a, pci: 1, scs_khz: 30, prbs: 24, antennas: 4, %s}]", keys);
     return bb_config_parse("small.yaml", text, (size_t)length, BB_CONFIG_MODEL, &error);
 }
 
@@ -63,13 +64,15 @@ TEST(control_channels_go_on_while_the_users_pause)
 /* Format 1 from subframe 1 takes slots 2 to 6. */
 TEST(a_long_preamble_is_detected_in_its_last_slot)
 {
-    static const char *const cells[] = {"uplink: {" PRACH "}", "uplink: {" PRACH ", users: [{rnti: 1, mcs: 9, prb_start: 3}]}"};
+    static const char *const cells[] = {"uplink: {" PRACH "}",
+                                        "uplink: {" PRACH ", users: [{rnti: 1, mcs: 9, prb_start: 3}]}"};
     for (int i = 0; i < BB_COUNT(cells); i++) {
         use(small(cells[i]), "sim:a100");
         assert_int_equal(slots_with(BB_STAGE_PRACH_DEMODULATE), 0x7c);
         assert_int_equal(slots_with(BB_STAGE_PRACH_DETECT), 0x40);
         assert_int_equal(bb_misses(&result.all), 0);
-        assert_true(bb_shape_kind(scenario.shapes, BB_UPLINK, 6, true)->job.whole[BB_STAGE_LOAD].piece.buffers & BB_ON(PRACH_EARLIER));
+        assert_true(bb_shape_kind(scenario.shapes, BB_UPLINK, 6, true)->job.whole[BB_STAGE_LOAD].piece.buffers &
+                    BB_ON(PRACH_EARLIER));
     }
 }
 
