@@ -194,8 +194,9 @@ BB_INLINE float bb_residual_noise_ratio(struct bb_residual *residual, int active
     float kept = residual->kept * (float)active, ratio = energy / (kept * samples * noise);
     if (is_overstated && ratio < 1)
         return fminf(ratio * (1 + 1 / sqrtf(kept * samples)), 1);
-    float excess = ratio > 1 ? (ratio - 1.2f) / 3 : (1 - 1.3f * ratio) / (6 * ratio);
-    if (excess < 0 || excess * excess * kept * samples < 1) /* as nearly always; it spares what follows */
+    /* Which is the larger is a matter of chance, so that must not be a branch. */
+    float above = (ratio - 1.2f) / 3, below = (1 - 1.3f * ratio) / (6 * ratio), excess = above > below ? above : below;
+    if (excess * fabsf(excess) * kept * samples < 1) /* as nearly always; it spares what follows */
         return 1;
     noise *= inflation;
     float share = bb_significant_ratio(ratio > 1 ? fmaxf(ratio / inflation, 1) : ratio, kept * samples);

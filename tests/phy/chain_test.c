@@ -256,7 +256,7 @@ static void check_a_sent_element(struct bb_random *random)
             need_streams(i, -1, e.prb, e.symbol);
             need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         }
-        if (type == BB_STAGE_MODULATE_PRECODE_PACK && runs_on(i, e))
+        if (type == BB_STAGE_MODULATE_PRECODE_PACK && runs_on(i, e) && bb_cell_is_sounded(&cell))
             need(i, BB_BUFFER_BEAMS, -1, e.prb, -1, -1);
         if (type == BB_STAGE_MODULATE_PRECODE_PACK && runs_on(i, e) &&
             bb_reserved_subcarriers(&plan.reserved, e.prb, e.symbol))

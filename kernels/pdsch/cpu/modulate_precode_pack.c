@@ -15,7 +15,6 @@ enum {
     LEAST_STRIP_PRBS = 2,
     MOST_STRIP_PRBS = 24,
     STRIP_ANTENNAS = 4, /* that are precoded and packed together */
-    PAIR_BYTES = 32,    /* hold the QAM indices of the subcarriers from one pair of pilots to the next */
     MATRIX_VALUES = 8 * BB_MAX_ANTENNAS * BB_MAX_USER_LAYERS,
 };
 
@@ -24,7 +23,8 @@ struct scratch {
     struct bb_complex antennas[MOST_STRIP_PRBS * STRIP_ANTENNAS * BB_PRB_ELEMENTS];
     struct bb_complex matrices[MATRIX_VALUES]; /* a MAC's, laid out as the weights from sounding are */
     struct bb_prg prgs[BB_MAX_PRBS];
-    uint8_t pilots[BB_MAX_PRBS * BB_SUBCARRIERS * BB_MAX_USER_LAYERS + PAIR_BYTES];
+    uint16_t pilot_bits[BB_MAX_PRBS + BB_GOLD_STEP];
+    uint8_t pilots[BB_SUBCARRIERS * BB_MAX_USER_LAYERS];
 };
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES && STRIP_ROWS <= LEAST_STRIP_PRBS * BB_MAX_ANTENNAS,
                "scratch");
@@ -103,69 +103,69 @@ static struct bb_qam_levels pilot_levels(const struct bb_user *user)
     return (struct bb_qam_levels){{1, -1}, bb_pilot_amplitude(user)};
 }
 
-/* Such indices, from one pair of pilots to the next, for each of the four bits that the pair takes of the sequence. */
-static void make_pairs(const struct bb_dmrs *dmrs, int nth, uint8_t pairs[16][PAIR_BYTES])
+static void make_pilots(const struct bb_user *user, int nth, struct bb_range range, struct scratch *scratch)
 {
-    uint8_t zeros[PAIR_BYTES];
-    memset(zeros, NO_PILOT, sizeof zeros);
-    for (int bits = 0; bits < 16; bits++)
-        memcpy(pairs[bits], zeros, sizeof zeros);
-    for (int layer = 0; layer < dmrs->layers; layer++)
-        for (int pilot = 0, port = dmrs->ports[layer]; pilot < 2; pilot++) {
-            int at = bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, port), pilot) * dmrs->layers + layer;
-            int flips = bb_dmrs_occ(dmrs->type, port, pilot, nth % dmrs->length) < 0 ? 3 : 0;
-            for (int bits = 0; bits < 16; bits++)
-                pairs[bits][at] = (uint8_t)((bits >> 2 * pilot & 3) ^ flips);
-        }
-}
-
-static void make_pilots(const struct bb_user *user, int nth, struct bb_range range, uint8_t *qam_indices)
-{
+    enum { PRBS = 4 }; /* whose bits the sequence gives at once */
     const struct bb_dmrs *dmrs = &user->grant.dmrs;
-    uint8_t pairs[16][PAIR_BYTES];
-    make_pairs(dmrs, nth, pairs);
-    int prb_bits = 2 * bb_dmrs_pilots_per_prb(dmrs->type), bytes = bb_dmrs_subcarrier(dmrs->type, 0, 2) * dmrs->layers;
+    int pilots = bb_dmrs_pilots_per_prb(dmrs->type), prb_bits = 2 * pilots;
+    memset(scratch->pilots, NO_PILOT, sizeof scratch->pilots);
+    for (int layer = 0; layer < dmrs->layers; layer++)
+        for (int pilot = 0, port = dmrs->ports[layer]; pilot < pilots; pilot++) {
+            int k = bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, port), pilot);
+            scratch->pilots[k * dmrs->layers + layer] =
+                bb_dmrs_occ(dmrs->type, port, pilot, nth % dmrs->length) < 0 ? 3 : 0;
+        }
     struct bb_gold gold =
         bb_gold_seek(&bb_tables()->gold, user->dmrs_c_init[nth], prb_bits * (range.first - dmrs->reference_prb));
-    for (int left = range.count * prb_bits; left > 0; left -= BB_GOLD_STEP) {
-        uint64_t bits = bb_gold_next(&gold, BB_GOLD_STEP);
-        for (int i = bb_min(left, BB_GOLD_STEP) / 4; i > 0; i--, bits >>= 4, qam_indices += bytes)
-            memcpy(qam_indices, pairs[bits % 16], PAIR_BYTES);
+    for (int prb = 0; prb < range.count; prb += PRBS) {
+        uint64_t bits = bb_gold_next(&gold, PRBS * prb_bits);
+        for (int i = 0; i < PRBS; i++, bits >>= prb_bits)
+            scratch->pilot_bits[prb + i] = (uint16_t)bits;
     }
 }
 
-/* The only user of a PRB, or NULL. */
-static const struct bb_user *lone_user(const struct bb_work *work, int prb)
+/* The only user of a region, or NULL. */
+static const struct bb_user *lone_user(const struct bb_plan *plan, const struct bb_region *region)
 {
-    const struct bb_region *region = bb_work_region(work, prb);
-    const struct bb_user *user = region ? &work->plan->users[region->user[0]] : NULL;
+    const struct bb_user *user = region ? &plan->users[region->user[0]] : NULL;
     return user && user->transport.layers == region->layers ? user : NULL;
 }
 
-/* Fills the scratch's PRGs with as much of a lone user's range as they have room for, and returns how many PRBs that
+/* Both fill the scratch's PRGs with as much of a lone user's range as they have room for, and return how many PRBs that
  * is. */
-static int find_prgs(const struct bb_work *work, const struct bb_user *user, struct bb_range range,
-                     struct scratch *scratch, struct bb_sending_job *job)
+static int find_sounded_prgs(const struct bb_work *work, struct bb_range range, struct scratch *scratch,
+                             struct bb_sending_job *job)
 {
-    bool sounded = bb_cell_is_sounded(&work->cell);
-    int antennas = work->cell.antennas, values = antennas * BB_MAX_USER_LAYERS, matrices = 0, prb = range.first;
-    const struct bb_complex *given = NULL, *weights = NULL;
-    job->weights_per_antenna = sounded ? (size_t)work->cell.max_layers : BB_MAX_USER_LAYERS;
+    const struct bb_region *region = bb_work_region(work, range.first);
+    int count = 0;
+    for (int prb = range.first, end = range.first + range.count; prb < end; region++) {
+        int prbs = bb_min(region->prb_start + region->prbs, end) - prb;
+        scratch->prgs[count++] = (struct bb_prg){bb_beams_on(work, region->prb_start), prbs};
+        prb += prbs;
+    }
+    job->prg_count = count;
+    job->weights_per_antenna = (size_t)work->cell.max_layers;
+    return range.count;
+}
+
+static int find_given_prgs(const struct bb_work *work, const struct bb_user *user, struct bb_range range,
+                           struct scratch *scratch, struct bb_sending_job *job)
+{
+    int antennas = work->cell.antennas, values = antennas * BB_MAX_USER_LAYERS, used = 0, prb = range.first;
+    const struct bb_complex *before = NULL;
+    job->weights_per_antenna = BB_MAX_USER_LAYERS;
     for (job->prg_count = 0; prb < range.first + range.count; prb++) {
-        if (sounded) {
-            weights = bb_beams_on(work, bb_work_region(work, prb)->prb_start);
-        } else if (!weights || given != bb_precoding_weights(work->plan, &user->precoding, prb)) {
-            if ((matrices + 1) * values > MATRIX_VALUES)
-                break;
-            given = bb_precoding_weights(work->plan, &user->precoding, prb);
-            bb_user_adjoint(user, given, antennas, scratch->matrices + matrices * values);
-            weights = scratch->matrices + matrices++ * values;
+        const struct bb_complex *given = bb_precoding_weights(work->plan, &user->precoding, prb);
+        bool is_new = !used || given != before;
+        if (is_new && used + values > MATRIX_VALUES)
+            break;
+        if (is_new) {
+            bb_user_adjoint(user, before = given, antennas, scratch->matrices + used);
+            used += values;
         }
-        struct bb_prg *next = &scratch->prgs[job->prg_count];
-        if (job->prg_count && next[-1].weights == weights && next[-1].prbs < BB_MAX_BEAM_PRBS)
-            next[-1].prbs++;
-        else
-            scratch->prgs[job->prg_count++] = (struct bb_prg){weights, 1};
+        if (is_new || scratch->prgs[job->prg_count - 1].prbs == BB_MAX_BEAM_PRBS)
+            scratch->prgs[job->prg_count++] = (struct bb_prg){scratch->matrices + used - values, 0};
+        scratch->prgs[job->prg_count - 1].prbs++;
     }
     return prb - range.first;
 }
@@ -183,8 +183,9 @@ static unsigned send_straight(const struct bb_cpu *cpu, const struct bb_work *wo
         if (user->map.per_prb[symbol] != (nth < 0 ? BB_SUBCARRIERS : 0))
             continue;
         if (nth >= 0)
-            make_pilots(user, nth, range, scratch->pilots);
+            make_pilots(user, nth, range, scratch);
         job->symbol = symbol;
+        job->pilot_bits = nth < 0 ? NULL : scratch->pilot_bits;
         job->levels = nth < 0 ? &of_data : &of_pilots;
         job->qam_indices = nth >= 0 ? scratch->pilots
                                     : work->qam_indices + user->first_point +
@@ -197,11 +198,17 @@ static unsigned send_straight(const struct bb_cpu *cpu, const struct bb_work *wo
 /* The range's first PRBs that are alike: they have the same lone user, or no user, or several. */
 static int count_alike(const struct bb_work *work, struct bb_range range)
 {
-    const struct bb_user *user = lone_user(work, range.first);
-    bool is_empty = !bb_work_region(work, range.first);
+    const struct bb_plan *plan = work->plan;
+    const struct bb_region *region = bb_work_region(work, range.first);
+    const struct bb_user *user = lone_user(plan, region);
     int prb = range.first, end = range.first + range.count;
-    while (prb < end && lone_user(work, prb) == user && is_empty == !bb_work_region(work, prb))
-        prb = is_empty ? prb + 1 : bb_work_region(work, prb)->prb_start + bb_work_region(work, prb)->prbs;
+    while (!region && prb < end && !bb_work_region(work, prb))
+        prb++;
+    for (; region && prb < end && region < plan->regions + plan->region_count; region++) {
+        if (region->prb_start > prb || lone_user(plan, region) != user)
+            break;
+        prb = region->prb_start + region->prbs;
+    }
     return bb_min(prb, end) - range.first;
 }
 
@@ -224,12 +231,14 @@ void bb_cpu_modulate_precode_pack(const struct bb_cpu *cpu, const struct bb_work
     for (int end = range.first + range.count; range.first < end; range.first += range.count) {
         range.count = end - range.first;
         range.count = count_alike(work, range);
-        const struct bb_user *user = lone_user(work, range.first);
+        const struct bb_user *user = lone_user(work->plan, bb_work_region(work, range.first));
         bool straight = user && cpu->loops->send_symbol;
         struct bb_sending_job job = {&pack, .first_prb = range.first, .prgs = scratch->prgs};
         if (straight) {
             job.layers = user->transport.layers;
-            range.count = find_prgs(work, user, range, scratch, &job);
+            job.dmrs_type = user->grant.dmrs.type;
+            range.count = bb_cell_is_sounded(&work->cell) ? find_sounded_prgs(work, range, scratch, &job)
+                                                          : find_given_prgs(work, user, range, scratch, &job);
         }
         unsigned shared = bb_work_region(work, range.first) ? work->plan->symbols : 0;
         unsigned granted = bb_range_symbols(range) & (user ? bb_grant_symbols(&user->grant) : shared);

@@ -5,6 +5,7 @@
 #include "kernels/ofdm/cpu/pack.h"
 #include "kernels/ofdm/cpu/pack_avx2.h"
 #include "kernels/pdsch/cpu/stages.h"
+#include "nr/dmrs.h"
 
 enum {
     WIDTH = 8,
@@ -26,11 +27,24 @@ struct setting {
     __m256i table;
     __m256 step;
     struct values gain;
-    __m256i byte_order; /* from four real parts and four imaginary ones */
+    __m256i word_order, byte_order; /* to the row's, from values and from four real parts and four imaginary ones */
+    /* Of DM-RS: see turns_of; and where the subcarriers that a PRB's last four repeat begin, in bytes. */
+    __m256i to_top[2];
+    int repeated_from;
     size_t weights_per_antenna, row_bytes;
     size_t ahead; /* to what is fetched of a row */
     int antennas;
 };
+
+UNROLLED __m256i places(void)
+{
+    return _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+}
+
+UNROLLED __m256i in_pairs(void)
+{
+    return _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
+}
 
 /* Each half gets the indices of four subcarriers. Those of the second begin at its byte `*second`. */
 UNROLLED __m256i load_indices(const uint8_t *qam_indices, int layers, int *second)
@@ -51,18 +65,27 @@ UNROLLED __m256i levels_of(const struct setting *s, __m256i axis)
     return _mm256_shuffle_epi8(s->table, (axis | _mm256_srli_epi16(axis, 3)) & _mm256_set1_epi8(15));
 }
 
-UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int layers, struct values *points)
+/* Some vectors, whose first subcarriers are so far `apart`. */
+UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int layers, int vectors, int apart,
+                       struct points *points)
 {
-    int second;
-    __m256i indices = load_indices(qam_indices, layers, &second);
-    __m256i real = levels_of(s, indices), imaginary = levels_of(s, _mm256_srli_epi16(indices, 1));
+    int second = 0;
+    __m256i real[PAIR_VECTORS], imaginary[PAIR_VECTORS];
+    EACH (v, vectors) {
+        __m256i indices = load_indices(qam_indices + v * apart * layers, layers, &second);
+        real[v] = levels_of(s, indices);
+        imaginary[v] = levels_of(s, _mm256_srli_epi16(indices, 1));
+        __asm__ volatile("" : "+x"(real[v]), "+x"(imaginary[v])); /* All are looked up before any is needed. */
+    }
     EACH (layer, layers) {
         /* The layer's levels, each to the top of a word. */
         int at = 0x00808080 + (layer << 24), on = layers << 24, later = at + (second << 24);
         __m256i order =
             _mm256_setr_epi32(at, at + on, at + 2 * on, at + 3 * on, later, later + on, later + 2 * on, later + 3 * on);
-        points[layer].re = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(real, order)) * s->step;
-        points[layer].im = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(imaginary, order)) * s->step;
+        EACH (v, vectors)
+            points[v].of_layer[layer] =
+                (struct values){_mm256_cvtepi32_ps(_mm256_shuffle_epi8(real[v], order)) * s->step,
+                                _mm256_cvtepi32_ps(_mm256_shuffle_epi8(imaginary[v], order)) * s->step};
     }
 }
 
@@ -107,8 +130,7 @@ UNROLLED __m256i send_prbs(const struct setting *s, const struct bb_complex *wei
 {
     int vectors = prbs + 1, apart = prbs == 2 ? WIDTH : BB_SUBCARRIERS - WIDTH;
     struct points points[PAIR_VECTORS];
-    EACH (v, vectors)
-        modulate(s, qam_indices + v * apart * layers, layers, points[v].of_layer);
+    modulate(s, qam_indices, layers, vectors, apart, points);
     for (int left = s->antennas; left > 0; left--, weights += s->weights_per_antenna, rows += s->row_bytes) {
         struct values sums[PAIR_VECTORS];
         __asm__ volatile("" : "+m"(points)); /* They are to stay in memory. */
@@ -133,6 +155,52 @@ UNROLLED __m256i send_prg(const struct setting *s, struct bb_prg prg, const uint
         rows += 2 * BB_SUBCARRIERS * VALUE_BYTES;
     }
     return prg.prbs ? send_prbs(s, prg.weights, 1, qam_indices, layers, rotated, rows, most) : most;
+}
+
+/* What turns the levels for bits of 0 into those for a PRB's bits of the sequence. All layers have the same pilot but
+ * for its sign, so the antennas' values turn with it by quarters: a flip of I, of Q and, after just one, an exchange.
+ */
+struct turns {
+    __m256i order, signs;
+};
+
+/* `to_top` has for each I and Q the power of two that takes its bit to the top. */
+UNROLLED struct turns turns_of(int bits, __m256i to_top)
+{
+    __m256i signs = _mm256_mullo_epi16(_mm256_set1_epi16((short)bits), to_top);
+    __m256i exchanged = _mm256_srai_epi32(signs ^ _mm256_slli_epi32(signs, 16), 31) & _mm256_set1_epi8(2);
+    return (struct turns){places() ^ exchanged, signs | _mm256_set1_epi16(1)};
+}
+
+UNROLLED __m256i turn(const struct setting *s, struct turns turns, __m256i levels)
+{
+    levels = _mm256_sign_epi16(_mm256_shuffle_epi8(levels, turns.order), turns.signs);
+    return _mm256_shuffle_epi8(levels, s->word_order);
+}
+
+/* As send_prg, for DM-RS. `points` are those of the first eight subcarriers if all bits are 0. */
+UNROLLED __m256i send_pilots(const struct setting *s, struct bb_prg prg, const struct points *points,
+                             const uint16_t *bits, int layers, bool rotated, uint8_t *rows, __m256i most)
+{
+    __m256i plain[BB_MAX_ANTENNAS];
+    for (int antenna = 0; antenna < s->antennas; antenna++) {
+        struct values sum;
+        precode(prg.weights + (size_t)antenna * s->weights_per_antenna, points, layers, 1, &sum);
+        plain[antenna] = _mm256_shuffle_epi8(quantize(s, sum, rotated), in_pairs());
+        most = _mm256_max_epu16(most, _mm256_abs_epi16(plain[antenna]));
+    }
+    for (int prb = 0; prb < prg.prbs; prb++, rows += BB_SUBCARRIERS * VALUE_BYTES) {
+        struct turns front = turns_of(bits[prb], s->to_top[0]), back = turns_of(bits[prb], s->to_top[1]);
+        uint8_t *out = rows;
+        for (int antenna = 0; antenna < s->antennas; antenna++, out += s->row_bytes) {
+            __m128i last = _mm_loadu_si128((const __m128i *)((const uint8_t *)&plain[antenna] + s->repeated_from));
+            store_bytes(out, turn(s, front, plain[antenna]));
+            _mm_storeu_si128((__m128i *)(out + WIDTH * VALUE_BYTES),
+                             _mm256_castsi256_si128(turn(s, back, _mm256_broadcastsi128_si256(last))));
+            __builtin_prefetch(out + s->ahead, 1);
+        }
+    }
+    return most;
 }
 
 /* From levels, to one antenna's PRBs. What follows them may be overwritten unless they are the `last`. */
@@ -168,12 +236,17 @@ static struct setting setting_of(const struct bb_sending_job *job, bool whole)
     const struct bb_pack_job *pack = job->pack;
     float gain = bb_iq_level_gain(bb_prb_format_of(pack->cell), pack->gain);
     struct bb_complex phasor = pack->phasors ? pack->phasors[job->symbol] : bb_cmake(1, 0);
-    __m128i in_pairs = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    uint16_t to_top[2 * 2 * WIDTH];
+    for (int i = 0; i < BB_COUNT(to_top); i++)
+        to_top[i] = (uint16_t)(0x8000 >> (2 * bb_dmrs_pilot_at(job->dmrs_type, i / 2) + i % 2));
     return (struct setting){
         .table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)job->levels->of_code)),
         .step = _mm256_set1_ps(job->levels->step * 0x1p-24f),
         .gain = {_mm256_set1_ps(gain * phasor.re), _mm256_set1_ps(-gain * phasor.im)},
-        .byte_order = _mm256_broadcastsi128_si256(in_pairs ^ _mm_set1_epi8((char)whole)),
+        .word_order = places() ^ _mm256_set1_epi8((char)whole),
+        .byte_order = in_pairs() ^ _mm256_set1_epi8((char)whole),
+        .to_top = {load_bytes(to_top), load_bytes(to_top + 2 * WIDTH)},
+        .repeated_from = WIDTH % bb_dmrs_subcarrier(job->dmrs_type, 0, 2) * VALUE_BYTES,
         .weights_per_antenna = job->weights_per_antenna,
         .row_bytes = whole ? bb_cell_row_offset(pack->cell, 0, 1) : PRG_BYTES,
         .ahead = whole ? PRG_BYTES : 0,
@@ -192,11 +265,19 @@ UNROLLED bool send_symbol(const struct bb_sending_job *job, int layers, bool rot
     uint8_t *out = (uint8_t *)job->pack->samples + bb_cell_prb_offset(cell, job->symbol, 0, job->first_prb);
     size_t prb_bytes = bb_cell_prb_bytes(cell);
     __m256i most = _mm256_setzero_si256();
+    const uint16_t *bits = job->pilot_bits;
+    struct points pilots;
+    modulate(&s, qam_indices, layers, 1, 0, &pilots);
     for (const struct bb_prg *prg = job->prgs, *end = prg + job->prg_count; prg < end; prg++) {
-        most = send_prg(&s, *prg, qam_indices, layers, rotated, whole ? out : levels, most);
+        if (bits) {
+            most = send_pilots(&s, *prg, &pilots, bits, layers, rotated, whole ? out : levels, most);
+            bits += prg->prbs;
+        } else {
+            most = send_prg(&s, *prg, qam_indices, layers, rotated, whole ? out : levels, most);
+            qam_indices += prg->prbs * BB_SUBCARRIERS * layers;
+        }
         if (!whole)
             compress_prg(cell, levels, prg->prbs, prg + 1 == end, out);
-        qam_indices += prg->prbs * BB_SUBCARRIERS * layers;
         out += (size_t)prg->prbs * prb_bytes;
     }
     __m256i above = _mm256_subs_epu16(most, _mm256_set1_epi16((short)(bb_iq_top_level(format) - 1)));

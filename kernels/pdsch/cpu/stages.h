@@ -103,6 +103,10 @@ struct bb_sending_job {
     int layers;
     const uint8_t *qam_indices; /* [subcarrier][layer] */
     const struct bb_qam_levels *levels;
+    /* For DM-RS, each PRB's bits of the sequence; else NULL. The QAM indices are then those of eight subcarriers, for
+     * bits that are all 0. */
+    const uint16_t *pilot_bits;
+    int dmrs_type;
 };
 
 /* False if it must be done again in another way, as some value may be at full scale. There is no plain version. */

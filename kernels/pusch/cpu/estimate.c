@@ -34,6 +34,8 @@ void bb_ls_job_begin(struct bb_ls_job *job, const struct bb_layer *layer, int st
     job->layer = layer;
     job->streams = streams;
     job->terms = terms;
+    job->coarse_prb = -1;
+    job->fine_made = 0;
     memset(job->weights, 0, (size_t)terms * sizeof job->weights[0]);
     memset(job->bit_of, 0, sizeof job->bit_of);
     for (int pilot = 0; pilot < bb_dmrs_pilots_per_prb(layer->type); pilot++) {
@@ -49,6 +51,21 @@ void bb_ls_job_begin(struct bb_ls_job *job, const struct bb_layer *layer, int st
     }
 }
 
+/* bb_prb_delay_phasor, as a product of two that are each computed once for many PRBs. */
+static struct bb_complex delay_phasor(struct bb_ls_job *job, int prb)
+{
+    int first = job->layer->user->grant.prb_start, rest = (int)((unsigned)(prb - first) % BB_FINE_PHASORS);
+    if (job->coarse_prb != prb - rest) {
+        job->coarse_prb = prb - rest;
+        job->coarse = job->coarse_prb == first ? bb_cmake(1, 0) : bb_prb_delay_phasor(job->layer, job->coarse_prb);
+    }
+    if (!(job->fine_made >> rest & 1)) {
+        job->fine_made |= 1u << rest;
+        job->fine[rest] = bb_prb_delay_phasor(job->layer, first + rest);
+    }
+    return bb_cmul(job->coarse, job->fine[rest]);
+}
+
 void bb_cpu_ls_estimate(const struct bb_cpu *cpu, struct bb_ls_job *job, const struct bb_complex *grid, int prb,
                         struct bb_complex *out)
 {
@@ -58,7 +75,7 @@ void bb_cpu_ls_estimate(const struct bb_cpu *cpu, struct bb_ls_job *job, const s
     job->dc_subcarrier = dc_pilot >= 0 && dc_pilot < bb_dmrs_pilots_per_prb(layer->type)
                              ? bb_pilot_subcarrier(layer, dc_pilot)
                              : BB_NO_DC;
-    job->phasor = bb_prb_delay_phasor(layer, prb);
+    job->phasor = delay_phasor(job, prb);
     job->rows = grid + bb_grid_index(job->streams, prb, 0, 0);
     job->out = out;
     cpu->loops->ls_estimate(job);

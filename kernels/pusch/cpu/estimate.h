@@ -5,6 +5,8 @@
 #include "kernels/common/cpu/cpu.h"
 #include "kernels/pusch/pilots.h"
 
+enum { BB_FINE_PHASORS = 8 };
+
 /* A layer's LS estimates in one PRB, without its mean delay and fitted in time: out[term][stream][k] = the sum over the
  * DM-RS symbols of weights[term][nth][k] conj(phasor sent[nth][k]) rows[stream][symbol][k]. */
 struct bb_ls_job {
@@ -12,6 +14,10 @@ struct bb_ls_job {
     int32_t bit_of[2 * BB_SUBCARRIERS]; /* which of a PRB's Gold bits gives the sign of each pilot's I and Q */
     const struct bb_layer *layer;
     int terms, streams;
+    /* The phasors of one PRB and of the grant's first few, as far as they have been needed. */
+    int coarse_prb;
+    unsigned fine_made;
+    struct bb_complex coarse, fine[BB_FINE_PHASORS];
 
     int prb;
     int dc_subcarrier;             /* whose pilot is left out, or BB_NO_DC */

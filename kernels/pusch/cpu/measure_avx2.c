@@ -9,9 +9,9 @@ _Static_assert(PILOTS == PRB_VECTORS * PER_VECTOR, "a probe is three vectors");
 static const int pilot_in_place[PILOTS] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 9, 11};
 
 /* The snapshot's bits of the sequence with its port's OCC, two for each pilot. */
-UNROLLED uint32_t snapshot_signs(const struct bb_layer *layer, int type, int nth, int prb, int first_pair)
+UNROLLED uint32_t snapshot_signs(const struct bb_layer *layer, int type, int length, int nth, int prb, int first_pair)
 {
-    int per_prb = 2 * bb_dmrs_pilots_per_prb(type), second = nth & (layer->user->grant.dmrs.length - 1);
+    int per_prb = 2 * bb_dmrs_pilots_per_prb(type), second = nth & (length - 1);
     int last_prb = layer->user->grant.prb_start + layer->user->grant.prbs - 1;
     uint64_t bits = 0;
     for (int i = 0; i * per_prb < 2 * PILOTS + per_prb; i++)
@@ -23,6 +23,14 @@ UNROLLED uint32_t snapshot_signs(const struct bb_layer *layer, int type, int nth
 UNROLLED __m128 load_two(const struct bb_complex *first, const struct bb_complex *second)
 {
     return _mm_loadh_pi(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)first)), (const __m64 *)second);
+}
+
+UNROLLED void store_one(struct bb_complex *out, __m128 two, bool second)
+{
+    if (second)
+        _mm_storeh_pi((__m64 *)out, two);
+    else
+        _mm_storel_pi((__m64 *)out, two);
 }
 
 UNROLLED void add_symbol(struct sum sums[PRB_VECTORS], const struct bb_complex *row, const int *offsets, uint32_t signs)
@@ -76,11 +84,11 @@ UNROLLED void fetch(const struct bb_complex *row, const int *offsets)
     __builtin_prefetch(row + offsets[PILOTS - 1]);
 }
 
-UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshots *snapshots, int type,
+UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshots *snapshots, int type, int length,
                      struct bb_complex *values)
 {
     const struct bb_user *user = &work->plan->users[u];
-    int per_prb = bb_dmrs_pilots_per_prb(type), length = user->grant.dmrs.length, antennas = work->cell.antennas;
+    int per_prb = bb_dmrs_pilots_per_prb(type), antennas = work->cell.antennas;
     /* From the first pilot of the snapshot's first PRB, by where in that PRB it begins. Unused pairs repeat the first.
      */
     int offsets[MAX_PAIRS_PER_PRB][PILOTS];
@@ -90,6 +98,8 @@ UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshot
             offsets[first_pair][i] =
                 (int)bb_grid_index(antennas, pilot / per_prb, 0, 0) + bb_dmrs_subcarrier(type, 0, pilot % per_prb);
         }
+    int pairs = snapshots->pairs;
+    bool nulls = snapshots->null_phasor.re != 1 || snapshots->null_phasor.im != 0;
     struct bb_complex conjugate = bb_conj(snapshots->null_phasor);
     __m256 phasor = broadcast(&snapshots->null_phasor), back = broadcast(&conjugate);
     __m256 both_phasors = _mm256_blend_ps(phasor, back, 0xf0);
@@ -106,13 +116,21 @@ UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshot
             struct sum sums[PRB_VECTORS] = {0};
             for (int nth = occasion * length; nth < (occasion + 1) * length; nth++)
                 add_symbol(sums, at->origin + user->dmrs_symbol[nth] * BB_SUBCARRIERS, offsets[at->first_pair],
-                           snapshot_signs(at->layer, type, nth, at->prb, at->first_pair));
-            struct bb_complex pairs[2 * PER_VECTOR];
-            __m256 last = multiply(both_phasors, conjugate_total(sums[2]));
-            store(pairs, 0, multiply(phasor, conjugate_total(sums[0])) + multiply(back, conjugate_total(sums[1])));
-            store(pairs, 1, last + _mm256_permute2f128_ps(last, last, 1));
-            for (int pair = 0; pair < snapshots->pairs; pair++)
-                values[(occasion * snapshots->pairs + pair) * BB_MAX_SNAPSHOTS + index] = pairs[pair];
+                           snapshot_signs(at->layer, type, length, nth, at->prb, at->first_pair));
+            __m256 firsts = conjugate_total(sums[0]), seconds = conjugate_total(sums[1]);
+            __m256 last = conjugate_total(sums[2]);
+            if (nulls) {
+                firsts = multiply(phasor, firsts);
+                seconds = multiply(back, seconds);
+                last = multiply(both_phasors, last);
+            }
+            __m256 front = firsts + seconds;
+            const __m128 twos[] = {_mm256_castps256_ps128(front), _mm256_extractf128_ps(front, 1),
+                                   _mm256_castps256_ps128(last) + _mm256_extractf128_ps(last, 1)};
+            struct bb_complex *out = values + occasion * pairs * BB_MAX_SNAPSHOTS + index;
+            EACH (pair, BB_MAX_SNAPSHOT_PAIRS)
+                if (pair < pairs)
+                    store_one(out + pair * BB_MAX_SNAPSHOTS, twos[pair / 2], pair % 2);
         }
     }
 }
@@ -120,12 +138,15 @@ UNROLLED void gather(const struct bb_work *work, int u, const struct bb_snapshot
 void bb_gather_snapshots_avx2(const struct bb_work *work, int user, const struct bb_snapshots *snapshots,
                               struct bb_complex *values)
 {
+    const struct bb_dmrs *dmrs = &work->plan->users[user].grant.dmrs;
     if (snapshots->dc_pair >= 0)
         bb_gather_snapshots_plain(work, user, snapshots, values);
-    else if (work->plan->users[user].grant.dmrs.type == 1)
-        gather(work, user, snapshots, 1, values);
+    else if (dmrs->type == 1 && dmrs->length == 1)
+        gather(work, user, snapshots, 1, 1, values);
+    else if (dmrs->type == 1)
+        gather(work, user, snapshots, 1, 2, values);
     else
-        gather(work, user, snapshots, 2, values);
+        gather(work, user, snapshots, 2, dmrs->length, values);
 }
 
 /* A vector has both rows of two PRBs, which may be the same. */

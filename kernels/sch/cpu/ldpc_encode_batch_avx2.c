@@ -1,16 +1,16 @@
 /* The encoder for a batch of code blocks. Byte i holds bit i of each, so a shift of a column is an unaligned load. Each
- * column that a row can read is kept twice in a row for that. */
+ * column that a row can read is kept with its start repeated after its end for that. */
 #include <string.h>
 
 #include "kernels/sch/cpu/ldpc_encode_avx2.h"
 #include "kernels/sch/rate_matching.h"
 
-enum { VECTORS = 4, STEP = VECTORS * WIDTH, PLACE = 2 * BB_LDPC_MAX_LIFTING + 2 * WIDTH };
+enum { VECTORS = 4, STEP = VECTORS * WIDTH, PLACE = BB_LDPC_MAX_LIFTING + STEP + 2 * WIDTH };
 
 /* Reads and writes run up to STEP bytes past a column. */
 struct encoder {
     uint8_t codeword[BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING + BITS]; /* without the filler */
-    uint8_t twice[CORE_COLUMNS + 2][PLACE];
+    uint8_t rings[CORE_COLUMNS + 1][PLACE];
     uint8_t sums[BB_LDPC_CORE_ROWS][BB_LDPC_MAX_LIFTING];
 };
 _Static_assert(sizeof(struct encoder) <= BB_ENCODER_SCRATCH_BYTES && BB_LDPC_MAX_LIFTING % STEP == 0 &&
@@ -33,25 +33,34 @@ static void slice(const struct bb_code_batch_job *job, uint8_t *codeword)
     memset(codeword + transport->block_bits, 0, (size_t)(transport->info_bits - transport->block_bits));
 }
 
-UNROLLED void put_twice(uint8_t *twice, const uint8_t *column, int z)
+/* Several code blocks have a lifting size of more than STEP. */
+UNROLLED void make_ring(uint8_t *ring, const uint8_t *column, int z)
 {
-    for (int done = 0; done < z; done += WIDTH) {
-        int first = bb_min(done, z - WIDTH);
-        __m256i bits = load_bytes(column + first);
-        store_bytes(twice + first, bits);
-        store_bytes(twice + z + first, bits);
-    }
+    for (int done = 0; done < z; done += STEP)
+        EACH (v, VECTORS)
+            store_bytes(ring + done + v * WIDTH, load_bytes(column + done + v * WIDTH));
+    EACH (v, VECTORS)
+        store_bytes(ring + z + v * WIDTH, load_bytes(column + v * WIDTH));
 }
 
-UNROLLED void add_up(uint8_t *sum, const uint8_t *const *terms, int count, int z)
+/* A ring from some bit on; or with a shift of 0, any column. */
+struct term {
+    const uint8_t *bits;
+    int shift;
+};
+
+UNROLLED void add_up(uint8_t *sum, const struct term *terms, int count, int z)
 {
     for (int done = 0; done < z; done += STEP) {
         __m256i sums[VECTORS];
         EACH (v, VECTORS)
             sums[v] = _mm256_setzero_si256();
-        for (int i = 0; i < count; i++)
+        for (const struct term *term = terms; term < terms + count; term++) {
+            size_t first = (size_t)term->shift + (size_t)done;
+            const uint8_t *bits = term->bits + (first < (size_t)z ? first : first - (size_t)z);
             EACH (v, VECTORS)
-                sums[v] ^= load_bytes(terms[i] + done + v * WIDTH);
+                sums[v] ^= load_bytes(bits + v * WIDTH);
+        }
         EACH (v, VECTORS)
             store_bytes(sum + done + v * WIDTH, sums[v]);
     }
@@ -61,11 +70,11 @@ UNROLLED void add_up(uint8_t *sum, const uint8_t *const *terms, int count, int z
 static const struct bb_ldpc_edge *add_edges(uint8_t *sum, const struct encoder *e, const uint8_t *earlier,
                                             const struct bb_ldpc_edge *edge, int end_column, int set, int z)
 {
-    const uint8_t *terms[BB_LDPC_MAX_DEGREE];
+    struct term terms[BB_LDPC_MAX_DEGREE];
     int count = earlier != NULL;
-    terms[0] = earlier;
+    terms[0] = (struct term){earlier, 0};
     for (; edge->column < end_column; edge++)
-        terms[count++] = e->twice[edge->column] + shift_of(edge, set, z);
+        terms[count++] = (struct term){e->rings[edge->column], shift_of(edge, set, z)};
     add_up(sum, terms, count, z);
     return edge;
 }
@@ -77,17 +86,18 @@ static void add_parity(struct encoder *e, const struct bb_transport *transport, 
     int z = transport->lifting, first_parity = graph->info_columns, set = bb_ldpc_lifting_set(z), shift = 0;
     uint8_t *parity = e->codeword + transport->block_bits;
     for (int column = 0; column < first_parity; column++)
-        put_twice(e->twice[column], e->codeword + column * z, z);
+        make_ring(e->rings[column], e->codeword + column * z, z);
     const struct bb_ldpc_edge *next[BB_LDPC_CORE_ROWS];
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
         next[row] = add_edges(e->sums[row], e, NULL, graph->edges + graph->row_start[row], first_parity, set, z);
         shift ^= next[row]->column == first_parity ? shift_of(next[row], set, z) : 0;
     }
-    add_up(parity, (const uint8_t *[]){e->sums[0], e->sums[1], e->sums[2], e->sums[3]}, BB_LDPC_CORE_ROWS, z);
-    put_twice(e->twice[CORE_COLUMNS], parity, z);
-    add_up(parity, (const uint8_t *[]){e->twice[CORE_COLUMNS] + z - shift}, 1, z);
+    add_up(parity, (struct term[]){{e->sums[0], 0}, {e->sums[1], 0}, {e->sums[2], 0}, {e->sums[3], 0}},
+           BB_LDPC_CORE_ROWS, z);
+    make_ring(e->rings[CORE_COLUMNS], parity, z);
+    add_up(parity, &(struct term){e->rings[CORE_COLUMNS], z - shift}, 1, z);
     for (int row = 0; row < BB_LDPC_CORE_ROWS; row++) {
-        put_twice(e->twice[first_parity + row], parity + row * z, z);
+        make_ring(e->rings[first_parity + row], parity + row * z, z);
         if (row + 1 < BB_LDPC_CORE_ROWS)
             add_edges(parity + (row + 1) * z, e, e->sums[row], next[row], first_parity + row + 1, set, z);
     }

@@ -3,6 +3,9 @@
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/srs/rzf_weights.h"
 
+/* Inlined even when large, so that constant sizes unroll their loops. */
+#define UNROLLED static inline __attribute__((always_inline))
+
 enum { ANTENNAS = BB_SMALL_RZF_ANTENNAS, LAYERS = BB_SMALL_RZF_LAYERS, LANES = BB_SMALL_RZF_REGIONS };
 
 typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
@@ -13,27 +16,27 @@ struct values {
 
 struct batch {
     const struct bb_work *work;
-    const struct bb_region *regions[LANES];
+    const struct bb_region *const *regions;
     int antennas, layers;
-    struct values channel[LAYERS][ANTENNAS], weights[LAYERS][ANTENNAS], matrix[LAYERS][LAYERS];
+    struct values (*channel)[ANTENNAS], (*weights)[ANTENNAS], (*matrix)[LAYERS];
 };
 
-static inline struct values times(struct values a, struct values b)
+UNROLLED struct values times(struct values a, struct values b)
 {
     return (struct values){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-static inline struct values plus_conj_times(struct values sum, struct values a, struct values b)
+UNROLLED struct values plus_conj_times(struct values sum, struct values a, struct values b)
 {
     return (struct values){sum.re + (a.re * b.re + a.im * b.im), sum.im + (a.re * b.im - a.im * b.re)};
 }
 
-static inline struct values scaled(struct values a, lanes scale)
+UNROLLED struct values scaled(struct values a, lanes scale)
 {
     return (struct values){a.re * scale, a.im * scale};
 }
 
-static void gather(struct batch *b, int layer)
+UNROLLED void gather(struct batch *b, int layer)
 {
     const struct bb_work *work = b->work;
     struct bb_complex sums[LANES][ANTENNAS];
@@ -44,12 +47,14 @@ static void gather(struct batch *b, int layer)
         const struct bb_complex *sounding =
             prbs ? work->srs_channel + bb_srs_channel_index(&work->cell, row, region->prb_start) : NULL;
         share[lane] = 1 / (float)region->prbs;
-        for (int antenna = 0; antenna < b->antennas; antenna++) {
-            struct bb_complex sum = {0, 0};
-            for (int prb = 0; prb < prbs; prb++)
-                sum = bb_cadd(sum, sounding[prb * b->antennas + antenna]);
-            sums[lane][antenna] = sum;
-        }
+        struct bb_complex *restrict sum = sums[lane];
+        for (int antenna = 0; antenna < b->antennas; antenna++)
+            sum[antenna] = bb_cmake(0, 0);
+        for (int prb = 0; prb < prbs; prb++, sounding += b->antennas)
+            for (int antenna = 0; antenna < b->antennas; antenna++)
+                sum[antenna] = bb_cadd(sum[antenna], sounding[antenna]);
+        for (int i = 0; i < prbs * b->antennas; i += BB_LINE_VALUES) /* likely this lane's in the next batch */
+            __builtin_prefetch(sounding + (LANES - 1) * prbs * b->antennas + i);
     }
     for (int i = 0; i < b->antennas; i++) {
         struct values sum = {{sums[0][i].re, sums[1][i].re, sums[2][i].re, sums[3][i].re},
@@ -59,7 +64,7 @@ static void gather(struct batch *b, int layer)
     }
 }
 
-static void make_matrix(struct batch *b, float loading)
+UNROLLED void make_matrix(struct batch *b, float loading)
 {
     for (int i = 0; i < b->layers; i++) {
         for (int j = 0; j <= i; j++) {
@@ -74,7 +79,7 @@ static void make_matrix(struct batch *b, float loading)
 }
 
 /* As bb_invert_plain. */
-static void invert(struct values matrix[LAYERS][LAYERS], int size, float least_pivot)
+UNROLLED void invert(struct values matrix[LAYERS][LAYERS], int size, float least_pivot)
 {
     for (int k = 0; k < size; k++) {
         lanes pivot = matrix[k][k].re;
@@ -96,7 +101,7 @@ static void invert(struct values matrix[LAYERS][LAYERS], int size, float least_p
     }
 }
 
-static void multiply(struct batch *b)
+UNROLLED void multiply(struct batch *b)
 {
     for (int layer = 0; layer < b->layers; layer++)
         for (int antenna = 0; antenna < b->antennas; antenna++) {
@@ -107,12 +112,12 @@ static void multiply(struct batch *b)
         }
 }
 
-static inline lanes power_of(struct values a)
+UNROLLED lanes power_of(struct values a)
 {
     return a.re * a.re + a.im * a.im;
 }
 
-static void share_power(const struct batch *b, lanes scales[LAYERS])
+UNROLLED void share_power(const struct batch *b, lanes scales[LAYERS])
 {
     const struct bb_cell *cell = &b->work->cell;
     lanes sent[LAYERS], most = {0};
@@ -142,7 +147,7 @@ static void share_power(const struct batch *b, lanes scales[LAYERS])
         scales[layer] *= most;
 }
 
-static void scatter(const struct batch *b, const lanes scales[LAYERS])
+UNROLLED void scatter(const struct batch *b, const lanes scales[LAYERS])
 {
     const struct bb_cell *cell = &b->work->cell;
     bool sends = cell->direction == BB_DOWNLINK;
@@ -158,14 +163,10 @@ static void scatter(const struct batch *b, const lanes scales[LAYERS])
         }
 }
 
-void bb_small_rzf_weights(const struct bb_work *work, const struct bb_region *const *regions, int count)
+UNROLLED void make_weights(const struct bb_work *work, const struct bb_region *const *regions, int antennas, int layers)
 {
-    struct batch b;
-    b.work = work;
-    b.antennas = work->cell.antennas;
-    b.layers = regions[0]->layers;
-    for (int lane = 0; lane < LANES; lane++)
-        b.regions[lane] = regions[bb_min(lane, count - 1)];
+    struct values channel[LAYERS][ANTENNAS], weights[LAYERS][ANTENNAS], matrix[LAYERS][LAYERS];
+    struct batch b = {work, regions, antennas, layers, channel, weights, matrix};
     float loading = bb_rzf_loading(&work->cell, b.layers);
     for (int layer = 0; layer < b.layers; layer++)
         gather(&b, layer);
@@ -180,4 +181,18 @@ void bb_small_rzf_weights(const struct bb_work *work, const struct bb_region *co
             for (int lane = 0; lane < LANES; lane++)
                 scales[layer][lane] = bb_unbiasing(loading, b.matrix[layer][layer].re[lane]);
     scatter(&b, scales);
+}
+
+void bb_small_rzf_weights(const struct bb_work *work, const struct bb_region *const *regions, int count)
+{
+    enum { USUAL = 4 };
+    const struct bb_region *all[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        all[lane] = regions[bb_min(lane, count - 1)];
+    if (work->cell.antennas == USUAL && all[0]->layers == USUAL)
+        make_weights(work, all, USUAL, USUAL);
+    else if (work->cell.antennas == USUAL)
+        make_weights(work, all, USUAL, all[0]->layers);
+    else
+        make_weights(work, all, work->cell.antennas, all[0]->layers);
 }
