@@ -100,10 +100,13 @@ BB_INLINE int bb_region_first_layer(const struct bb_region *region, int user)
     return layer;
 }
 
+#define BB_LEAST_SIGNAL 1e-24f
+#define BB_MOST_SIGNAL 1e30f
+
 /* False for a power that is zero, infinite or not a number. */
 BB_INLINE bool bb_has_signal(float power)
 {
-    return power > 1e-24f && power < 1e30f;
+    return power > BB_LEAST_SIGNAL && power < BB_MOST_SIGNAL;
 }
 
 /* The beamforming or precoding weights that are kept at a PRB. */

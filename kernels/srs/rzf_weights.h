@@ -45,10 +45,16 @@ BB_INLINE float bb_equal_power(const struct bb_cell *cell, float power, int acti
     return bb_has_signal(power) ? sqrtf((float)cell->antennas / ((float)active * power)) : 0;
 }
 
+/* Downlink: the most power that an antenna may have. */
+BB_INLINE float bb_antenna_limit(const struct bb_cell *cell)
+{
+    return powf(10, (float)(cell->limit_dbfs - cell->level_dbfs) / 10);
+}
+
 /* Downlink. `most` is the power of the strongest antenna. */
 BB_INLINE float bb_power_limit(const struct bb_cell *cell, float most)
 {
-    float limit = powf(10, (float)(cell->limit_dbfs - cell->level_dbfs) / 10);
+    float limit = bb_antenna_limit(cell);
     return most > limit ? sqrtf(limit / most) : 1;
 }
 

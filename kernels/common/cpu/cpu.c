@@ -89,6 +89,7 @@ static const struct bb_cpu_loops avx2 = {
     .modulate_row = bb_modulate_row_avx2,
     .precode_row = bb_precode_row_avx2,
     .invert = bb_invert_avx2,
+    .small_rzf_weights = bb_small_rzf_weights_avx2,
     .correlate_pairs = bb_correlate_pairs_avx2,
     .gather_snapshots = bb_gather_snapshots_avx2,
     .orthonormalize = bb_orthonormalize_avx2,

@@ -114,6 +114,8 @@ struct bb_cpu_loops {
     void (*invert)(struct bb_complex *matrix, int size, float least_pivot);
     /* kernels/prach */
     const struct bb_prach_loops *prach;
+    void (*small_rzf_weights)(const struct bb_work *work, const struct bb_region *const *regions,
+                              int count); /* or NULL */
     /* kernels/pdsch */
     void (*map_qam)(const struct bb_qam_job *job);
     bool (*send_symbol)(const struct bb_sending_job *job); /* or NULL */

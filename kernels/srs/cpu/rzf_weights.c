@@ -143,7 +143,8 @@ void bb_cpu_rzf_weights(const struct bb_cpu *cpu, const struct bb_work *work, st
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region || region->prb_start != prb)
             continue;
-        if (work->cell.antennas > BB_SMALL_RZF_ANTENNAS || region->layers > BB_SMALL_RZF_LAYERS) {
+        if (!cpu->loops->small_rzf_weights || work->cell.antennas > BB_SMALL_RZF_ANTENNAS ||
+            region->layers > BB_SMALL_RZF_LAYERS) {
             make_weights(cpu, work, region);
             continue;
         }
@@ -151,9 +152,9 @@ void bb_cpu_rzf_weights(const struct bb_cpu *cpu, const struct bb_work *work, st
         small[kind][counts[kind]] = region;
         counts[kind] = (counts[kind] + 1) % BB_SMALL_RZF_REGIONS;
         if (counts[kind] == 0)
-            bb_small_rzf_weights(work, small[kind], BB_SMALL_RZF_REGIONS);
+            cpu->loops->small_rzf_weights(work, small[kind], BB_SMALL_RZF_REGIONS);
     }
     for (int kind = 0; kind < BB_SMALL_RZF_LAYERS; kind++)
         if (counts[kind])
-            bb_small_rzf_weights(work, small[kind], counts[kind]);
+            cpu->loops->small_rzf_weights(work, small[kind], counts[kind]);
 }

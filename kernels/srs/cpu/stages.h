@@ -30,9 +30,9 @@ bb_cpu_stage bb_cpu_rzf_weights;
 void bb_invert_plain(struct bb_complex *matrix, int size, float least_pivot);
 void bb_invert_avx2(struct bb_complex *matrix, int size, float least_pivot);
 
-/* `rzf_weights` for a few regions of a small array, which all have as many layers. */
-enum { BB_SMALL_RZF_ANTENNAS = 8, BB_SMALL_RZF_LAYERS = 4, BB_SMALL_RZF_REGIONS = 4 };
+/* `rzf_weights` for a few regions of a small array, which all have as many layers. There is no plain version. */
+enum { BB_SMALL_RZF_ANTENNAS = 8, BB_SMALL_RZF_LAYERS = 4, BB_SMALL_RZF_REGIONS = 8 };
 
-void bb_small_rzf_weights(const struct bb_work *work, const struct bb_region *const *regions, int count);
+void bb_small_rzf_weights_avx2(const struct bb_work *work, const struct bb_region *const *regions, int count);
 
 #endif

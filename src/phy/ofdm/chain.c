@@ -71,6 +71,14 @@ void bb_ofdm_chain_clearing(struct bb_builder *builder)
 static void transform_and_store(struct bb_builder *builder, int m)
 {
     const struct bb_job *job = builder->job;
+    /* A CPU has no samples to copy, and each run of symbols would read all of the weights again. */
+    if (bb_member_fuses(builder, m) && !builder->cut->members[m].is_gpu) {
+        struct bb_piece samples = {BB_SENT_BUFFERS, builder->tiles[m][BB_PART_TRANSFORM]};
+        bb_build_by_prb(builder, m, job->fused_transform, BB_PART_TRANSFORM);
+        if (!bb_tiles_empty(samples.tiles))
+            bb_ledger_move(builder->ledger, BB_STAGE_STORE, samples, bb_device_of(builder, m), BB_HOST);
+        return;
+    }
     for (int run = 0, runs = builder->cut->runs; run < runs; run++) {
         struct bb_piece samples = {BB_SENT_BUFFERS, builder->tiles[m][BB_PART_TRANSFORM]};
         samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);

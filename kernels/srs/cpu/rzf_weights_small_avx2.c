@@ -1,14 +1,13 @@
 /* `rzf_weights` for a small array. One region's matrices would fill no vector, and each step would wait for the last,
  * so several regions go through the steps together, a lane each. */
+#include "kernels/common/cpu/avx2.h"
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/srs/rzf_weights.h"
 
-/* Inlined even when large, so that constant sizes unroll their loops. */
-#define UNROLLED static inline __attribute__((always_inline))
-
 enum { ANTENNAS = BB_SMALL_RZF_ANTENNAS, LAYERS = BB_SMALL_RZF_LAYERS, LANES = BB_SMALL_RZF_REGIONS };
 
-typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
+typedef __m256 lanes;
+_Static_assert(sizeof(lanes) == LANES * sizeof(float), "a region in each lane");
 
 struct values {
     lanes re, im;
@@ -31,36 +30,60 @@ UNROLLED struct values plus_conj_times(struct values sum, struct values a, struc
     return (struct values){sum.re + (a.re * b.re + a.im * b.im), sum.im + (a.re * b.im - a.im * b.re)};
 }
 
-UNROLLED struct values scaled(struct values a, lanes scale)
+UNROLLED struct values weighted(struct values a, lanes scale)
 {
     return (struct values){a.re * scale, a.im * scale};
 }
 
-UNROLLED void gather(struct batch *b, int layer)
+/* From four antennas of each lane's region, to the lanes of each antenna's two parts. */
+UNROLLED void transpose(__m256 rows[LANES])
 {
-    const struct bb_work *work = b->work;
-    struct bb_complex sums[LANES][ANTENNAS];
-    lanes share;
-    for (int lane = 0; lane < LANES; lane++) {
-        const struct bb_region *region = b->regions[lane];
-        int row = bb_layer_row(work, region, layer), prbs = row == BB_NO_SRS ? 0 : region->prbs;
-        const struct bb_complex *sounding =
-            prbs ? work->srs_channel + bb_srs_channel_index(&work->cell, row, region->prb_start) : NULL;
-        share[lane] = 1 / (float)region->prbs;
-        struct bb_complex *restrict sum = sums[lane];
-        for (int antenna = 0; antenna < b->antennas; antenna++)
-            sum[antenna] = bb_cmake(0, 0);
-        for (int prb = 0; prb < prbs; prb++, sounding += b->antennas)
-            for (int antenna = 0; antenna < b->antennas; antenna++)
-                sum[antenna] = bb_cadd(sum[antenna], sounding[antenna]);
-        for (int i = 0; i < prbs * b->antennas; i += BB_LINE_VALUES) /* likely this lane's in the next batch */
-            __builtin_prefetch(sounding + (LANES - 1) * prbs * b->antennas + i);
+    __m256 twos[LANES], fours[LANES];
+    EACH (i, LANES / 2) {
+        twos[2 * i] = _mm256_unpacklo_ps(rows[2 * i], rows[2 * i + 1]);
+        twos[2 * i + 1] = _mm256_unpackhi_ps(rows[2 * i], rows[2 * i + 1]);
     }
-    for (int i = 0; i < b->antennas; i++) {
-        struct values sum = {{sums[0][i].re, sums[1][i].re, sums[2][i].re, sums[3][i].re},
-                             {sums[0][i].im, sums[1][i].im, sums[2][i].im, sums[3][i].im}};
-        struct bb_complex gain = work->cell.direction == BB_DOWNLINK ? work->plan->calibration[i] : bb_cmake(1, 0);
-        b->channel[layer][i] = times(sum, (struct values){share * gain.re, share * gain.im});
+    EACH (i, LANES / 2) {
+        int first = i / 2 * 4 + i % 2;
+        fours[2 * i] = _mm256_shuffle_ps(twos[first], twos[first + 2], 0x44);
+        fours[2 * i + 1] = _mm256_shuffle_ps(twos[first], twos[first + 2], 0xee);
+    }
+    EACH (i, LANES / 2) {
+        rows[i] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x31);
+    }
+}
+
+/* Up to four antennas from `first` on. */
+UNROLLED __m256 mean_sounding(const struct batch *b, const struct bb_region *region, int layer, int first)
+{
+    int row = bb_layer_row(b->work, region, layer), left = b->antennas - first;
+    __m256 sum = _mm256_setzero_ps();
+    if (row == BB_NO_SRS)
+        return sum;
+    const struct bb_complex *sounding =
+        b->work->srs_channel + bb_srs_channel_index(&b->work->cell, row, region->prb_start) + first;
+    __m256i mask = _mm256_cmpgt_epi64(_mm256_set1_epi64x(left), _mm256_setr_epi64x(0, 1, 2, 3));
+    for (int prb = 0; prb < region->prbs; prb++, sounding += b->antennas) {
+        sum += left < PER_VECTOR ? _mm256_maskload_ps(&sounding->re, mask) : _mm256_loadu_ps(&sounding->re);
+        __builtin_prefetch(sounding + LANES * region->prbs * b->antennas); /* likely this lane's in the next batch */
+    }
+    return sum;
+}
+
+UNROLLED void gather(struct batch *b, int layer, lanes shares)
+{
+    for (int first = 0; first < b->antennas; first += PER_VECTOR) {
+        __m256 rows[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            rows[lane] = mean_sounding(b, b->regions[lane], layer, first);
+        transpose(rows);
+        for (int i = 0; i < PER_VECTOR && first + i < b->antennas; i++) {
+            struct bb_complex gain =
+                b->work->cell.direction == BB_DOWNLINK ? b->work->plan->calibration[first + i] : bb_cmake(1, 0);
+            b->channel[layer][first + i] = times((struct values){rows[2 * i], rows[2 * i + 1]},
+                                                 (struct values){shares * gain.re, shares * gain.im});
+        }
     }
 }
 
@@ -82,12 +105,10 @@ UNROLLED void make_matrix(struct batch *b, float loading)
 UNROLLED void invert(struct values matrix[LAYERS][LAYERS], int size, float least_pivot)
 {
     for (int k = 0; k < size; k++) {
-        lanes pivot = matrix[k][k].re;
-        for (int lane = 0; lane < LANES; lane++)
-            pivot[lane] = pivot[lane] > least_pivot ? pivot[lane] : least_pivot;
+        lanes pivot = _mm256_max_ps(matrix[k][k].re, _mm256_set1_ps(least_pivot));
         matrix[k][k] = (struct values){.re = (lanes){0} + 1};
         for (int j = 0; j < size; j++)
-            matrix[k][j] = scaled(matrix[k][j], 1 / pivot);
+            matrix[k][j] = weighted(matrix[k][j], 1 / pivot);
         for (int i = 0; i < size; i++) {
             if (i == k)
                 continue;
@@ -101,7 +122,7 @@ UNROLLED void invert(struct values matrix[LAYERS][LAYERS], int size, float least
     }
 }
 
-UNROLLED void multiply(struct batch *b)
+UNROLLED void apply_inverse(struct batch *b)
 {
     for (int layer = 0; layer < b->layers; layer++)
         for (int antenna = 0; antenna < b->antennas; antenna++) {
@@ -117,34 +138,34 @@ UNROLLED lanes power_of(struct values a)
     return a.re * a.re + a.im * a.im;
 }
 
+/* As bb_equal_power and bb_power_limit. */
 UNROLLED void share_power(const struct batch *b, lanes scales[LAYERS])
 {
-    const struct bb_cell *cell = &b->work->cell;
-    lanes sent[LAYERS], most = {0};
-    int active[LANES] = {0};
+    lanes has_signal[LAYERS], sent[LAYERS], active = {0}, most = {0}, one = _mm256_set1_ps(1);
     for (int layer = 0; layer < b->layers; layer++) {
-        scales[layer] = (lanes){0};
+        lanes power = {0};
         for (int antenna = 0; antenna < b->antennas; antenna++)
-            scales[layer] += power_of(b->weights[layer][antenna]);
-        for (int lane = 0; lane < LANES; lane++)
-            active[lane] += bb_has_signal(scales[layer][lane]);
+            power += power_of(b->weights[layer][antenna]);
+        scales[layer] = power;
+        has_signal[layer] = (lanes)((power > BB_LEAST_SIGNAL) & (power < BB_MOST_SIGNAL));
+        active += _mm256_and_ps(has_signal[layer], one);
     }
-    for (int layer = 0; layer < b->layers; layer++)
-        for (int lane = 0; lane < LANES; lane++) {
-            scales[layer][lane] = bb_equal_power(cell, scales[layer][lane], active[lane]);
-            sent[layer][lane] = scales[layer][lane] * bb_layer_amplitude(b->work->plan, b->regions[lane], layer);
-        }
+    for (int layer = 0; layer < b->layers; layer++) {
+        lanes amplitudes = {0};
+        EACH (lane, LANES)
+            amplitudes[lane] = bb_layer_amplitude(b->work->plan, b->regions[lane], layer);
+        scales[layer] = _mm256_and_ps(has_signal[layer], _mm256_sqrt_ps((float)b->antennas / (active * scales[layer])));
+        sent[layer] = scales[layer] * amplitudes;
+    }
     for (int antenna = 0; antenna < b->antennas; antenna++) {
         lanes power = {0};
         for (int layer = 0; layer < b->layers; layer++)
-            power += power_of(scaled(b->weights[layer][antenna], sent[layer]));
-        for (int lane = 0; lane < LANES; lane++)
-            most[lane] = power[lane] > most[lane] ? power[lane] : most[lane];
+            power += power_of(weighted(b->weights[layer][antenna], sent[layer]));
+        most = _mm256_max_ps(power, most);
     }
-    for (int lane = 0; lane < LANES; lane++)
-        most[lane] = bb_power_limit(cell, most[lane]);
+    lanes limit = _mm256_min_ps(_mm256_sqrt_ps(bb_antenna_limit(&b->work->cell) / most), one);
     for (int layer = 0; layer < b->layers; layer++)
-        scales[layer] *= most;
+        scales[layer] *= limit;
 }
 
 UNROLLED void scatter(const struct batch *b, const lanes scales[LAYERS])
@@ -157,7 +178,7 @@ UNROLLED void scatter(const struct batch *b, const lanes scales[LAYERS])
         outs[lane] = bb_beams_on(b->work, b->regions[lane]->prb_start);
     for (int layer = 0; layer < b->layers; layer++)
         for (int antenna = 0; antenna < b->antennas; antenna++) {
-            struct values weight = scaled(b->weights[layer][antenna], scales[layer]);
+            struct values weight = weighted(b->weights[layer][antenna], scales[layer]);
             for (int lane = 0; lane < LANES; lane++)
                 outs[lane][layer * per_layer + antenna * per_antenna] = bb_cmake(weight.re[lane], weight.im[lane]);
         }
@@ -168,11 +189,14 @@ UNROLLED void make_weights(const struct bb_work *work, const struct bb_region *c
     struct values channel[LAYERS][ANTENNAS], weights[LAYERS][ANTENNAS], matrix[LAYERS][LAYERS];
     struct batch b = {work, regions, antennas, layers, channel, weights, matrix};
     float loading = bb_rzf_loading(&work->cell, b.layers);
+    lanes prbs = {0};
+    EACH (lane, LANES)
+        prbs[lane] = regions[lane]->prbs;
     for (int layer = 0; layer < b.layers; layer++)
-        gather(&b, layer);
+        gather(&b, layer, 1 / prbs);
     make_matrix(&b, loading);
     invert(b.matrix, b.layers, loading);
-    multiply(&b);
+    apply_inverse(&b);
     lanes scales[LAYERS];
     if (work->cell.direction == BB_DOWNLINK)
         share_power(&b, scales);
@@ -183,7 +207,7 @@ UNROLLED void make_weights(const struct bb_work *work, const struct bb_region *c
     scatter(&b, scales);
 }
 
-void bb_small_rzf_weights(const struct bb_work *work, const struct bb_region *const *regions, int count)
+void bb_small_rzf_weights_avx2(const struct bb_work *work, const struct bb_region *const *regions, int count)
 {
     enum { USUAL = 4 };
     const struct bb_region *all[LANES];
