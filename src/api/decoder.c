@@ -111,8 +111,7 @@ static bool decode(struct bbpool_decoder *decoder, int64_t number, const int16_t
         return bb_invalid(&last_error,
                           "slot %" PRId64 " has %zu values, not %zu: I and Q of %d antennas, with an FFT of %d", number,
                           bbpool_slot_values(decoder, number), count, config->cell.antennas, config->cell.fft_size);
-    /* Only blocks are handed back, so the control channels serve only to say which users give way. */
-    struct bb_slot_request *request = bb_engine_cell_request(decoder->engine, 0, number, BB_ALL_CHANNELS);
+    struct bb_slot_request *request = bb_engine_cell_request(decoder->engine, 0, number, 1u << BB_PUSCH | 1u << BB_SRS);
     if (!request->count)
         return true;
     struct bb_slot *slot = bb_engine_reserve(decoder->engine, 0);

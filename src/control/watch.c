@@ -105,10 +105,11 @@ static bool is_foreign(enum bb_rx_counter counter)
     return counter == BB_REFUSED_OTHER_RADIO || counter == BB_REFUSED_OTHER_VLAN || counter == BB_REFUSED_OTHER_CHANNEL;
 }
 
-/* A MAC need not use every slot that the radio sends. */
+/* Neither a MAC nor periodic control channels need use every slot that the radio sends. */
 static bool is_ungranted(const struct bb_live_cell *cell, enum bb_rx_counter counter)
 {
-    return cell->config->cell.has_mac && counter == BB_REFUSED_UNWANTED;
+    return (cell->config->cell.has_mac || bb_control_has(&cell->config->control, BB_UPLINK)) &&
+           counter == BB_REFUSED_UNWANTED;
 }
 
 static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)

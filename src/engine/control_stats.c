@@ -1,5 +1,7 @@
 #include "engine/control_stats.h"
 
+#include "kernels/prach/buffers.h"
+
 const struct bb_control_names bb_control_names[BB_CONTROL_FAMILIES] = {
     [BB_COUNT_PUCCH] = {BB_UPLINK,
                         "pucch",
@@ -41,6 +43,14 @@ static bool is_whole(const struct bb_uci *uci)
     return true;
 }
 
+static int occasions_ending(const struct bb_plan *plan)
+{
+    int count = 0;
+    for (int i = 0; i < plan->lists[BB_PRACH].count; i++)
+        count += bb_plan_prachs(plan)[i].ends;
+    return count;
+}
+
 void bb_control_stats_count(struct bb_control_stats *stats, const struct bb_results *results,
                             const int pdus[BB_CHANNELS])
 {
@@ -56,6 +66,8 @@ void bb_control_stats_count(struct bb_control_stats *stats, const struct bb_resu
     for (const struct bb_block *block = results->blocks; block < results->blocks + results->block_count; block++)
         if (block->uci)
             add(stats, BB_COUNT_PUSCH_UCI, results, is_whole(block->uci), 1);
-    add(stats, BB_COUNT_PRACH, results, true, results->occasions);
+    bb_counter_add(&stats->counts[BB_COUNT_PRACH][BB_CONTROL_GOOD], (uint64_t)results->occasions);
+    bb_counter_add(&stats->counts[BB_COUNT_PRACH][BB_CONTROL_GIVEN_UP],
+                   (uint64_t)(occasions_ending(results->host[BB_BUFFER_PLAN]) - results->occasions));
     bb_counter_add(&stats->preambles, (uint64_t)results->preamble_count);
 }

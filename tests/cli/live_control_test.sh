@@ -71,6 +71,7 @@ test_a_long_preamble_spans_slots_that_have_nothing_else() {
     received_as_sent
     [ "$(grep -c '"slot": 2, ' blocks.jsonl)" = 6 ]
     wait_until counted prach searched 6
+    counted prach given_up 0
 }
 
 test_special_slots_carry_control_channels_over_oran_and_a_reload_changes_them() {
