@@ -215,7 +215,7 @@ struct bb_track {
      * of pilots to the next, and the slope of a channel on the other port that this one's pairs cancel. */
     float coherence, null_slope;
     /* Of a user with PT-RS, from `data_cfo`: each symbol's phase in BB_PHASE_STEPs, which replaces cfo t. */
-    uint8_t phases[BB_SYMBOLS];
+    uint8_t phases[BB_SYMBOLS + 2]; /* so that it has no padding */
 };
 
 #define BB_PHASE_STEP (BB_PI / 128)
