@@ -15,6 +15,7 @@ enum {
     BB_PRACH_LONG_BEAMS = 64, /* the most that are correlated */
     BB_PRACH_SHORT_BEAMS = 16,
     BB_MAX_PRACH_SEGMENTS = 4,
+    BB_MAX_PRACH_FOLDS = 6,  /* repetitions in one */
     BB_MAX_PRACH_PARTS = 18, /* of one occasion's segments, that earlier slots have */
     BB_MAX_PRACH_PAGES = 144,
     BB_NO_PRACH_PAGE = 255,
@@ -60,7 +61,7 @@ struct bb_prach_peak {
     float share;  /* the statistic, or 0 if the preamble is not there */
     float delay;  /* in chips */
     float energy; /* of its strongest path, on all branches */
-    float rest;   /* all other energy on them */
+    float noise;  /* what they have at a lag without a path */
 };
 
 BB_INLINE const struct bb_planned_prach *bb_plan_prachs(const struct bb_plan *plan)

@@ -6,8 +6,9 @@
  * between branches, its share has the distribution Beta(K, L_RA - K), and the threshold follows from that alone.
  *
  * A profile has a root's shares at twice `size` lags: first the even ones, and then the odd. The odd ones are computed
- * only if an even one passes the `gate`. A strong preamble has a share near 1 all round its paths, so where the
- * branches show a peak without whitening, their raw profile tells where it is, and which peaks are only its ghosts. */
+ * only if an even one passes the threshold, or two neighbours together pass the `gate`. A strong preamble has a share
+ * near 1 all round its paths, so where the branches show a peak without whitening, their raw profile tells where it is,
+ * and which peaks are only its ghosts. */
 #ifndef BB_KERNELS_PRACH_DETECT_H
 #define BB_KERNELS_PRACH_DETECT_H
 
@@ -22,10 +23,10 @@ enum {
 /* What the filter lets in from other frequencies is below this share of all the samples' energy. */
 #define BB_PRACH_LEAKAGE 3e-10f
 
-/* Of subspace iteration. */
+/* Of subspace iteration. A long format has beams enough to do with one. */
 BB_INLINE int bb_prach_rounds(const struct bb_planned_prach *own)
 {
-    return own->branches == own->beams ? 0 : own->length == BB_PRACH_LONG ? 2 : BB_PRACH_MOST_ROUNDS;
+    return own->branches == own->beams ? 0 : own->length == BB_PRACH_LONG ? 1 : BB_PRACH_MOST_ROUNDS;
 }
 
 /* For a beam that had some energy `before` the earlier ones were taken out of it: whether rounding has left enough of
@@ -39,6 +40,15 @@ BB_INLINE bool bb_prach_beam_needs_more(float before, float after)
 BB_INLINE float bb_prach_beam_gain(float before, float after)
 {
     return after > 1e-9f * before && bb_has_signal(after) ? 1 / sqrtf(after) : 0;
+}
+
+/* A bin of a root's spectrum, which has unit energy. For the odd lags it is one lag late. */
+BB_INLINE struct bb_complex bb_prach_reference(const struct bb_prach_tables *tables, int length, int inverse, int odd,
+                                               int bin)
+{
+    struct bb_prach_sequence root = {(int16_t)inverse, 0};
+    return bb_cscale(bb_cmul(tables->phases[bb_prach_phase(root, length, bin)], tables->circle[odd * bin]),
+                     1 / sqrtf((float)length));
 }
 
 /* What is known of a root once its shares have passed the threshold somewhere. */
@@ -148,6 +158,28 @@ BB_INLINE float bb_prach_vertex(const struct bb_planned_prach *own, const float 
     return bend > 0 ? fminf(fmaxf((after - before) / (2 * bend), -0.5f), 0.5f) : 0;
 }
 
+/* The median over stretches of the raw profile, most of which have no path, of their means. */
+BB_INLINE float bb_prach_noise(const struct bb_planned_prach *own, const float *raw)
+{
+    enum { STRETCHES = 8 };
+    float sums[STRETCHES] = {0}, median = 0;
+    int lags = own->size / STRETCHES;
+    for (int lag = 0; lag < lags; lag++) {
+        BB_UNROLL
+        for (int i = 0; i < STRETCHES; i++)
+            sums[i] += raw[i * lags + lag];
+    }
+    BB_UNROLL
+    for (int i = 0; i < STRETCHES; i++) {
+        int below = 0;
+        BB_UNROLL
+        for (int j = 0; j < STRETCHES; j++)
+            below += sums[j] < sums[i];
+        median = below < STRETCHES / 2 ? fmaxf(median, sums[i]) : median;
+    }
+    return median / (float)lags;
+}
+
 /* With a share of 0 if it is no preamble. */
 BB_INLINE struct bb_prach_peak bb_prach_judge(const struct bb_planned_prach *own,
                                               const struct bb_prach_profiles *profiles, int inverse,
@@ -165,7 +197,7 @@ BB_INLINE struct bb_prach_peak bb_prach_judge(const struct bb_planned_prach *own
     peak.delay = fmaxf(((float)at.lag + off) * step - (float)at.chip - own->origin, 0);
     /* The square of a sinc, near its top. */
     peak.energy = fminf(raw * expf(BB_PI * BB_PI / 3 * off * off * step * step), profiles->energy);
-    peak.rest = profiles->energy - peak.energy;
+    peak.noise = bb_prach_noise(own, profiles->raw);
     return peak;
 }
 

@@ -10,6 +10,10 @@ static void make(struct bb_prach_tables *tables, int length, int size)
     enum { STEPS = 16 }; /* of the integral, from the filter's middle to its end */
     for (int i = 0; i < 2 * size; i++)
         tables->circle[i] = clockwise(i, 2 * size);
+    for (int i = 0; i < length; i++)
+        tables->phases[i] = clockwise(-i, length);
+    for (int i = 0; i < 64; i++)
+        tables->quarters[i / 4][i % 4] = clockwise(i / 4 * (i % 4), 64);
     for (int row = 0; row < size / BB_PRACH_COLUMNS; row++)
         for (int column = 0; column < BB_PRACH_COLUMNS; column++) {
             tables->twiddles[row][0][column] = tables->circle[2 * row * column].re;

@@ -16,7 +16,9 @@ enum {
 struct bb_prach_tables {
     /* By row, real or imaginary, and column. */
     __attribute__((aligned(BB_CACHE_LINE))) float twiddles[BB_PRACH_LONG_SIZE / BB_PRACH_COLUMNS][2][BB_PRACH_COLUMNS];
+    struct bb_complex quarters[16][4];                /* the twiddles within a column of 64 */
     struct bb_complex circle[2 * BB_PRACH_LONG_SIZE]; /* clockwise, in twice the size steps */
+    struct bb_complex phases[BB_PRACH_LONG];          /* anticlockwise, in L_RA steps */
     float gains[BB_PRACH_LONG];                       /* that undo the filter in each bin */
 };
 

@@ -21,78 +21,110 @@ struct demodulation {
 };
 _Static_assert(sizeof(struct demodulation) <= BB_CPU_SCRATCH_BYTES, "scratch");
 
-UNROLLED struct values samples_at(const char *samples, int index, enum bb_sample_format format)
+/* The same samples of the period in each of a segment's repetitions that the slot has. */
+struct runs {
+    int folds, count;
+    const char *first[BB_MAX_PRACH_FOLDS];
+};
+
+static struct runs runs_at(const struct bb_work *work, const struct bb_planned_prach *own, int antenna, int segment,
+                           int sample, int most)
 {
-    if (format == BB_SAMPLES_CF32) {
-        floats low = load((const float *)samples + 2 * index), high = load((const float *)samples + 2 * index + LANES);
-        return (struct values){SHUFFLE(low, high, EVERY_OTHER, 0), SHUFFLE(low, high, EVERY_OTHER, 1)};
+    struct runs runs = {.count = most};
+    for (int fold = 0; fold < own->folds; fold++) {
+        struct bb_sample_run run = bb_prach_run(work, own, antenna, segment * own->folds + fold, sample, runs.count);
+        runs.count = run.count;
+        runs.first[runs.folds] = run.first;
+        runs.folds += run.first != NULL;
     }
-    ints pairs = (ints)load((const float *)samples + index);
-    return (struct values){__builtin_convertvector((ints)((words)pairs << 16) >> 16, floats),
-                           __builtin_convertvector(pairs >> 16, floats)};
+    return runs;
 }
 
-UNROLLED void add_run(struct bb_sample_run run, enum bb_sample_format format, bool adds, float *to)
+UNROLLED struct values sum_at(const struct runs *runs, int folds, enum bb_sample_format format, int index)
 {
-    int i = 0;
-    for (; i + LANES <= run.count; i += LANES) {
-        struct values x = samples_at(run.first, i, format);
-        store_values(to + i, CHUNK_SAMPLES, adds ? plus(x, load_values(to + i, CHUNK_SAMPLES)) : x);
-    }
-    for (; i < run.count; i++)
-        EACH (part, 2) {
-            float *sum = to + i + part * CHUNK_SAMPLES;
-            *sum = (adds ? *sum : 0) + (format == BB_SAMPLES_CF32 ? ((const float *)run.first)[2 * i + part]
-                                                                  : (float)((const int16_t *)run.first)[2 * i + part]);
+    floats low = {0}, high = {0};
+    ints re = {0}, im = {0};
+    for (int fold = 0; fold < folds; fold++) {
+        const float *samples = (const float *)runs->first[fold];
+        if (format == BB_SAMPLES_CF32) {
+            low += load(samples + 2 * index);
+            high += load(samples + 2 * index + LANES);
+        } else {
+            re += (ints)((words)load(samples + index) << 16) >> 16;
+            im += (ints)load(samples + index) >> 16;
         }
+    }
+    if (format == BB_SAMPLES_CF32)
+        return (struct values){SHUFFLE(low, high, EVERY_OTHER, 0), SHUFFLE(low, high, EVERY_OTHER, 1)};
+    return (struct values){__builtin_convertvector(re, floats), __builtin_convertvector(im, floats)};
+}
+
+UNROLLED void add_up(struct runs runs, int folds, enum bb_sample_format format, float *to)
+{
+    if (runs.count >= LANES) {
+        for (int i = 0; i < runs.count - LANES; i += LANES)
+            store_values(to + i, CHUNK_SAMPLES, sum_at(&runs, folds, format, i));
+        store_values(to + runs.count - LANES, CHUNK_SAMPLES, sum_at(&runs, folds, format, runs.count - LANES));
+        return;
+    }
+    for (int i = 0; i < 2 * runs.count; i++) {
+        float sum = 0;
+        for (int fold = 0; fold < folds; fold++)
+            sum += format == BB_SAMPLES_CF32 ? ((const float *)runs.first[fold])[i]
+                                             : (float)((const int16_t *)runs.first[fold])[i];
+        to[i / 2 + i % 2 * CHUNK_SAMPLES] = sum;
+    }
 }
 
 /* Adds up a segment's repetitions at some samples of the period. False if the slot has none of them. */
 static bool gather(const struct bb_work *work, const struct bb_planned_prach *own, int antenna, int segment, int first,
                    int count, float *samples)
 {
-    bool any = false;
-    for (int fold = 0; fold < own->folds; fold++)
-        for (int done = 0; done < count;) {
-            struct bb_sample_run run =
-                bb_prach_run(work, own, antenna, segment * own->folds + fold, first + done, count - done);
-            if (!run.first && run.count == count && own->folds == 1)
-                return false;
-            any |= run.first != NULL;
-            if (run.first && work->cell.sample_format == BB_SAMPLES_CF32)
-                add_run(run, BB_SAMPLES_CF32, fold > 0, samples + done);
-            else if (run.first && fold > 0)
-                add_run(run, BB_SAMPLES_CI16, true, samples + done);
-            else if (run.first)
-                add_run(run, BB_SAMPLES_CI16, false, samples + done);
-            for (int part = 0; part < 2 && !run.first && fold == 0; part++)
-                memset(samples + part * CHUNK_SAMPLES + done, 0, (size_t)run.count * sizeof *samples);
-            done += run.count;
-        }
-    return any;
+    for (int done = 0; done < count;) {
+        struct runs runs = runs_at(work, own, antenna, segment, first + done, count - done);
+        if (runs.folds == 0 && runs.count == count)
+            return false;
+        if (work->cell.sample_format == BB_SAMPLES_CF32)
+            add_up(runs, runs.folds, BB_SAMPLES_CF32, samples + done);
+        else if (runs.folds == 1)
+            add_up(runs, 1, BB_SAMPLES_CI16, samples + done);
+        else if (runs.folds == BB_MAX_PRACH_FOLDS)
+            add_up(runs, BB_MAX_PRACH_FOLDS, BB_SAMPLES_CI16, samples + done);
+        else
+            add_up(runs, runs.folds, BB_SAMPLES_CI16, samples + done);
+        done += runs.count;
+    }
+    return true;
 }
 
 /* Of so many values, rounded up to the padding. */
 UNROLLED float energy_of(const float *row, int half, int count)
 {
-    struct values sum = {0};
-    for (int i = 0; i < count; i += LANES) {
-        struct values x = load_values(row + i, half);
-        sum = (struct values){sum.re + x.re * x.re, sum.im + x.im * x.im};
+    floats sum = {0};
+    for (int i = 0; i < count; i += BB_PRACH_PADDING) {
+        floats part = -(floats){0};
+        EACH (j, BB_PRACH_PADDING / LANES) {
+            struct values x = load_values(row + i + j * LANES, half);
+            part = part + x.re * x.re + x.im * x.im;
+        }
+        sum += part;
     }
-    struct bb_complex parts = sum_of(sum);
-    return parts.re + parts.im;
+    return sum_of((struct values){sum, sum}).re;
 }
 
-/* A chunk's outputs, from its samples. */
-static void filter(const struct bb_planned_prach *own, struct demodulation *scratch, int first_output)
+/* A chunk's outputs, from its samples. Meanwhile it fetches so many bytes from the start of each of the next runs. */
+static void filter(const struct bb_planned_prach *own, struct demodulation *scratch, int first_output,
+                   const struct runs *next, int bytes)
 {
     int taps = bb_prach_taps(own), phases = bb_prach_phases(own), apart = scratch->first_sample[BB_PRACH_PHASES];
     floats sums[2][2][CHUNK / 2];
-    for (int output = 0; output < BB_PRACH_PHASES; output++) {
+    for (int output = 0, fetched = 0; output < BB_PRACH_PHASES; output++) {
         const float *set = scratch->taps + (output & (phases - 1)) * taps;
         const float *samples = scratch->samples + scratch->first_sample[output];
         struct values sum[SHARING] = {0};
+        for (; fetched < bytes * (output + 1) / BB_PRACH_PHASES; fetched += BB_CACHE_LINE)
+            for (int fold = 0; fold < next->folds; fold++)
+                __builtin_prefetch(next->first[fold] + fetched, 0, 2);
         for (int i = 0; i < taps; i += LANES) {
             struct values tap = load_values(set + i, BB_MAX_PRACH_TAPS);
             EACH (j, SHARING)
@@ -123,10 +155,12 @@ static float decimate(const struct bb_work *work, const struct bb_planned_prach 
     for (int odd = 0; odd < 2; odd++)
         memset(scratch->decimated[odd], 0, 2 * (size_t)own->size * sizeof(float));
     for (int output = 0; output < 2 * own->size; output += CHUNK, first += step) {
-        if (!gather(work, own, antenna, segment, first, (int)bb_round_up((size_t)count, LANES), scratch->samples))
+        if (!gather(work, own, antenna, segment, first, (int)bb_round_up((size_t)count, BB_PRACH_PADDING),
+                    scratch->samples))
             continue;
         energy += energy_of(scratch->samples, CHUNK_SAMPLES, step);
-        filter(own, scratch, output);
+        struct runs next = runs_at(work, own, antenna, segment, first + count, step);
+        filter(own, scratch, output, &next, next.count * (int)bb_cell_sample_bytes(&work->cell));
     }
     return energy;
 }

@@ -5,7 +5,10 @@
 #include "kernels/prach/cpu/demodulate_lanes.h"
 #include "kernels/prach/detect.h"
 
-enum { ROWS_AT_ONCE = 4 };
+enum {
+    ROWS_AT_ONCE = 4,   /* in registers */
+    BEAMS_AT_ONCE = 16, /* in the second cache */
+};
 
 struct detection {
     struct transform_scratch transform;
@@ -24,7 +27,9 @@ UNROLLED void project_on(const float *rows, int count, int half, const float *so
         struct values x = load_values(source + i, half);
         EACH (j, count) {
             struct values row = load_values(rows + j * stride + i, half);
-            weights[j] = add_product(weights[j], (struct values){row.re, -row.im}, x);
+            /* With few sums, each would wait for two multiplications. */
+            weights[j] = count < 3 ? plus(weights[j], conj_times(row, x))
+                                   : add_product(weights[j], (struct values){row.re, -row.im}, x);
         }
     }
     EACH (j, count)
@@ -83,65 +88,67 @@ static const float *make_beams(const struct bb_planned_prach *own, const float *
     float factor = rounds ? 1 / branches_energy(own, branches) : 0;
     for (int round = 1; round <= rounds; round++) {
         float *next = memset(scratch->beams[round % 2], 0, (size_t)values * sizeof *next);
-        for (int b = 0; b < own->branches; b += ROWS_AT_ONCE)
-            for (int j = 0; j < values; j += stride)
-                project(branches + b * stride, bb_min(own->branches - b, ROWS_AT_ONCE), half, beams + j, factor,
-                        next + j);
+        for (int first = 0; first < values; first += BEAMS_AT_ONCE * stride)
+            for (int b = 0; b < own->branches; b += ROWS_AT_ONCE)
+                for (int j = first; j < bb_min(first + BEAMS_AT_ONCE * stride, values); j += stride)
+                    project(branches + b * stride, bb_min(own->branches - b, ROWS_AT_ONCE), half, beams + j, factor,
+                            next + j);
         beams = next;
         orthonormalize(beams, own->beams, half);
     }
     return beams;
 }
 
-/* What is left of values below 2^22 when their nearest multiple of `step` is taken off. */
-UNROLLED floats remainder_of(floats x, float step)
+/* From one run of 16 bins to the next, the phase of a reference takes a step, and that step grows by a constant. */
+UNROLLED void make_reference_of(int length, int half, const struct bb_prach_tables *tables, int inverse, int odd,
+                                float *reference)
 {
-    const float rounder = 3 << 22;
-    return x - (x * (1 / step) + rounder - rounder) * step;
-}
-
-/* To within 1e-5, from the Taylor series of half the angle. */
-UNROLLED struct values phasors(floats turns, float amplitude)
-{
-    floats x = remainder_of(turns, 1) * BB_PI, y = x * x;
-    floats sine = x * (1 + y * (-1 / 6.0f + y * (1 / 120.0f + y * (-1 / 5040.0f + y * (1 / 370000.0f)))));
-    floats cosine = 1 + y * (-0.5f + y * (1 / 24.0f + y * (-1 / 720.0f + y * (1 / 41400.0f))));
-    return (struct values){amplitude - 2 * amplitude * sine * sine, 2 * amplitude * sine * cosine};
-}
-
-/* A root's spectrum with unit energy, as bb_prach_phase has it. For the odd lags it is one lag late. */
-static void make_reference(const struct bb_planned_prach *own, int inverse, int odd, float *reference)
-{
-    int one_half = (own->length + 1) / 2, half = own->half;
-    float length = (float)own->length, rate = (float)(one_half * inverse % own->length);
-    float amplitude = 1 / sqrtf(length), slope = (float)odd / (float)(2 * own->size);
-    floats k = {ALL_LANES(OWN_LANE, 0)};
-    for (int i = 0; i < half; i += LANES, k += LANES) {
-        floats phase = remainder_of(rate * k + (float)one_half, length) * k;
-        store_values(reference + i, half, phasors(remainder_of(phase, length) * (1 / length) - slope * k, amplitude));
+    enum { RUN = BB_PRACH_PADDING, VECTORS = RUN / LANES };
+    struct bb_prach_sequence root = {(int16_t)inverse, 0};
+    int first_step = bb_prach_phase(root, length, RUN);
+    float seeds[4][RUN];
+    for (int k = 0; k < RUN; k++) {
+        struct bb_complex value = bb_prach_reference(tables, length, inverse, odd, k);
+        struct bb_complex step =
+            bb_cmul(tables->phases[(first_step + RUN * inverse * k) % length], tables->circle[odd * RUN]);
+        seeds[0][k] = value.re, seeds[1][k] = value.im, seeds[2][k] = step.re, seeds[3][k] = step.im;
     }
+    struct values values[VECTORS], steps[VECTORS], growth = spread_value(tables->phases[RUN * RUN * inverse % length]);
+    EACH (j, VECTORS) {
+        values[j] = load_values(seeds[0] + j * LANES, RUN);
+        steps[j] = load_values(seeds[2] + j * LANES, RUN);
+    }
+    for (int i = 0; i < half; i += RUN)
+        EACH (j, VECTORS) {
+            store_values(reference + i + j * LANES, half, values[j]);
+            values[j] = times(values[j], steps[j]);
+            steps[j] = times(steps[j], growth);
+        }
 }
 
-UNROLLED float highest_of(const float *values, int count)
+static void make_reference(const struct bb_planned_prach *own, const struct bb_prach_tables *tables, int inverse,
+                           int odd, struct detection *scratch)
 {
-    /* Powers are not negative, so their bits are in the same order. */
-    ints most = {0};
-    for (int i = 0; i < count; i += LANES) {
-        ints x = (ints)load(values + i), above = x > most;
-        most = (x & above) | (most & ~above);
-    }
-    floats a = (floats)most, b = a;
-    EACH (round, LANE_BITS) {
-        exchange(&a, &b, LANES / 2 >> round);
-        ints above = a > b;
-        a = b = (floats)(((ints)a & above) | ((ints)b & ~above));
-    }
-    return a[0];
+    if (own->length == BB_PRACH_LONG)
+        make_reference_of(BB_PRACH_LONG, BB_PRACH_LONG_HALF, tables, inverse, odd, scratch->references[odd]);
+    else
+        make_reference_of(BB_PRACH_SHORT, BB_PRACH_SHORT_HALF, tables, inverse, odd, scratch->references[odd]);
 }
 
-/* Half of a profile, over some rows. Returns its highest value. */
-static float correlate(const struct bb_planned_prach *own, const struct bb_prach_tables *tables, const float *rows,
-                       int count, int odd, float *profile, struct detection *scratch)
+/* Whether a share passes the threshold, or with the next one a gate. The last has no next. */
+static bool passes(const float *shares, int count, float threshold, float gate)
+{
+    ints any = (load(shares + count - LANES) > threshold) |
+               (load(shares + count - LANES - 1) + load(shares + count - LANES) > gate);
+    for (int i = 0; i < count - LANES; i += LANES)
+        any |= (load(shares + i) > threshold) | (load(shares + i) + load(shares + i + 1) > gate);
+    floats flags = __builtin_convertvector(any, floats);
+    return sum_of((struct values){flags, flags}).re < 0;
+}
+
+/* Half of a profile, over some rows. */
+static void correlate(const struct bb_planned_prach *own, const struct bb_prach_tables *tables, const float *rows,
+                      int count, int odd, float *profile, struct detection *scratch)
 {
     const float *reference = scratch->references[odd];
     float *out = memset(profile + odd * own->size, 0, (size_t)own->size * sizeof *out);
@@ -152,7 +159,6 @@ static float correlate(const struct bb_planned_prach *own, const struct bb_prach
         else
             transform((struct transform){BB_PRACH_SHORT_SIZE, BB_PRACH_SHORT_HALF, tables, rows, reference, out}, true,
                       &scratch->transform);
-    return highest_of(out, own->size);
 }
 
 static void detect(const struct bb_work *work, int occasion, void *room)
@@ -165,12 +171,14 @@ static void detect(const struct bb_work *work, int occasion, void *room)
     struct bb_prach_profiles profiles = {scratch->shares, scratch->raw, 0, 0};
     for (int root = 0; root < own->roots; root++) {
         int inverse = own->sequences[own->first_of_root[root]].inverse;
-        make_reference(own, inverse, 0, scratch->references[0]);
-        float even = correlate(own, tables, beams, own->beams, 0, scratch->shares, scratch);
-        if (!(even > own->gate))
+        make_reference(own, tables, inverse, 0, scratch);
+        correlate(own, tables, beams, own->beams, 0, scratch->shares, scratch);
+        if (!passes(scratch->shares, own->size, own->threshold, own->gate) &&
+            !(scratch->shares[own->size - 1] + scratch->shares[0] > own->gate))
             continue;
-        make_reference(own, inverse, 1, scratch->references[1]);
-        if (!(fmaxf(even, correlate(own, tables, beams, own->beams, 1, scratch->shares, scratch)) > own->threshold))
+        make_reference(own, tables, inverse, 1, scratch);
+        correlate(own, tables, beams, own->beams, 1, scratch->shares, scratch);
+        if (!passes(scratch->shares, 2 * own->size, own->threshold, INFINITY))
             continue;
         for (int odd = 0; odd < 2; odd++)
             correlate(own, tables, branches, own->branches, odd, scratch->raw, scratch);

@@ -3,6 +3,9 @@
 #define BB_KERNELS_PRACH_CPU_LANES_H
 
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #include "kernels/prach/tables.h"
 
@@ -29,7 +32,6 @@ typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 #else
 #define SHUFFLE(a, b, f, s) __builtin_shuffle(a, b, (ints){ALL_LANES(f, s)})
 #endif
-#define OWN_LANE(i, s) (i)
 #define EVERY_OTHER(i, s) (2 * (i) + (s))
 #define LOWER_BLOCKS(i, s) (((i) & (s) ? (i) - (s) + LANES : (i)) % (2 * LANES))
 #define UPPER_BLOCKS(i, s) (((i) & (s) ? (i) + LANES : (i) + (s)) % (2 * LANES))
@@ -59,7 +61,12 @@ UNROLLED floats spread(float value)
 
 UNROLLED struct values load_values(const float *from, int half)
 {
-    return (struct values){load(from), load(from + half)};
+    struct values x = {load(from), load(from + half)};
+#ifdef __AVX2__
+    /* GCC would load each again for every product that it is in. */
+    __asm__("" : "+v"(x.re), "+v"(x.im));
+#endif
+    return x;
 }
 
 UNROLLED void store_values(float *to, int half, struct values x)
@@ -114,12 +121,31 @@ UNROLLED void exchange(floats *a, floats *b, int step)
 
 enum { LANE_BITS = LANES == 16 ? 4 : LANES == 8 ? 3 : 2 };
 
-UNROLLED void transpose(floats rows[LANES])
+/* Of the real or the imaginary parts. */
+UNROLLED void transpose(const struct values *rows, bool imaginary, floats out[LANES])
 {
+#if LANES == 8 && defined(__AVX2__)
+    /* Loads exchange the halves, and no shuffle then crosses between them. */
+    EACH (half, 2) {
+        int offset = imaginary * LANES + 4 * half;
+        floats in[4];
+        EACH (i, 4)
+            in[i] = _mm256_loadu2_m128((const float *)&rows[i + 4] + offset, (const float *)&rows[i] + offset);
+        floats a = _mm256_unpacklo_ps(in[0], in[1]), b = _mm256_unpackhi_ps(in[0], in[1]);
+        floats c = _mm256_unpacklo_ps(in[2], in[3]), d = _mm256_unpackhi_ps(in[2], in[3]);
+        out[4 * half] = _mm256_shuffle_ps(a, c, 0x44);
+        out[4 * half + 1] = _mm256_shuffle_ps(a, c, 0xee);
+        out[4 * half + 2] = _mm256_shuffle_ps(b, d, 0x44);
+        out[4 * half + 3] = _mm256_shuffle_ps(b, d, 0xee);
+    }
+#else
+    EACH (i, LANES)
+        out[i] = imaginary ? rows[i].im : rows[i].re;
     EACH (bit, LANE_BITS)
         EACH (i, LANES)
             if (!(i >> bit & 1))
-                exchange(&rows[i], &rows[i | 1 << bit], 1 << bit);
+                exchange(&out[i], &out[i | 1 << bit], 1 << bit);
+#endif
 }
 
 /* Lane i gets the sum over the lanes of row i. The rows are spoilt. */
@@ -144,10 +170,13 @@ UNROLLED struct bb_complex sum_of(struct values x)
     return bb_cmake(x.re[0], x.re[LANES / 2]);
 }
 
-UNROLLED void four_points(struct values *x, int step)
+/* Only so many of its inputs are given, from 2 to 4; the rest are zeros. */
+UNROLLED void four_points(struct values *x, int step, int given)
 {
-    struct values sum = plus(x[0], x[2 * step]), difference = minus(x[0], x[2 * step]);
-    struct values odd_sum = plus(x[step], x[3 * step]), odd = minus(x[step], x[3 * step]);
+    struct values sum = given > 2 ? plus(x[0], x[2 * step]) : x[0],
+                  difference = given > 2 ? minus(x[0], x[2 * step]) : x[0];
+    struct values odd_sum = given > 3 ? plus(x[step], x[3 * step]) : x[step];
+    struct values odd = given > 3 ? minus(x[step], x[3 * step]) : x[step];
     x[0] = plus(sum, odd_sum);
     x[2 * step] = minus(sum, odd_sum);
     x[step] = (struct values){difference.re + odd.im, difference.im - odd.re};
@@ -175,25 +204,25 @@ UNROLLED struct values turned(struct values x, int sixteenths)
 }
 
 /* A transform of 16 points is these two steps, each for 0 to 3. The first takes inputs `nth`, `nth` + 4 and so on, in
- * their places. The second leaves outputs `nth`, `nth` + 4 and so on from place 4 `nth`. */
+ * their places; those from `given` on are zeros. The second leaves outputs `nth`, `nth` + 4 and so on from place 4
+ * `nth`. */
 
-UNROLLED void first_step(struct values x[16], int nth)
+UNROLLED void first_step(struct values x[16], int nth, int given)
 {
-    four_points(x + nth, 4);
+    four_points(x + nth, 4, (given - nth + 3) / 4);
     EACH (i, 4)
         x[nth + 4 * i] = turned(x[nth + 4 * i], nth * i);
 }
 
 UNROLLED void second_step(struct values x[16], int nth)
 {
-    four_points(x + 4 * nth, 1);
+    four_points(x + 4 * nth, 1, 4);
 }
 
 /* A forward transform takes its input as a matrix of 16 columns. It transforms those, with lanes side by side, applies
  * the twiddles, transposes, and transforms again. */
 struct transform_scratch {
-    struct values quarters[4][16];
-    floats matrix[2][BB_PRACH_COLUMNS / LANES][BB_PRACH_LONG_SIZE / BB_PRACH_COLUMNS];
+    struct values matrix[BB_PRACH_COLUMNS / LANES][BB_PRACH_LONG_SIZE / BB_PRACH_COLUMNS];
 };
 
 /* Its input is a row of `half` values, or with `reference` the conjugate of that times the reference. Its output is a
@@ -207,47 +236,43 @@ struct transform {
 
 UNROLLED struct values input_at(struct transform job, bool correlates, int index)
 {
-    /* Adding a negative zero changes nothing, so the compiler leaves that out. */
-    if (index / BB_PRACH_COLUMNS >= job.half / BB_PRACH_COLUMNS)
-        return (struct values){spread(-0.0f), spread(-0.0f)};
     struct values x = load_values(job.in + index, job.half);
     return correlates ? conj_times(x, load_values(job.reference + index, job.half)) : x;
 }
 
-/* The first pass over columns of 64. */
-UNROLLED void make_quarters(struct transform job, bool correlates, int column, struct values quarters[4][16])
+/* The first pass over columns of 64, for some rows that each have so many inputs. */
+UNROLLED void make_quarters(struct transform job, bool correlates, int first, int end, int given,
+                            struct transform_scratch *scratch)
 {
-    EACH (row, 16) {
-        struct values x[4];
-        EACH (i, 4)
-            x[i] = input_at(job, correlates, (row + 16 * i) * BB_PRACH_COLUMNS + column);
-        four_points(x, 1);
-        EACH (i, 4)
-            quarters[i][row] = i && row ? times(x[i], spread_value(job.tables->circle[job.size / 32 * row * i])) : x[i];
-    }
+#pragma GCC unroll 1
+    for (int row = first; row < end; row++)
+        EACH (group, BB_PRACH_COLUMNS / LANES) {
+            struct values x[4], *to = scratch->matrix[group] + 4 * row;
+            EACH (i, given)
+                x[i] = input_at(job, correlates, (row + 16 * i) * BB_PRACH_COLUMNS + group * LANES);
+            four_points(x, 1, given);
+            EACH (i, 4)
+                to[i] = i ? times(x[i], spread_value(job.tables->quarters[row][i])) : x[i];
+        }
 }
 
 UNROLLED void transform_columns(struct transform job, bool correlates, int group, struct transform_scratch *scratch)
 {
-    int parts = job.size / 256, column = group * LANES;
-    if (parts > 1)
-        make_quarters(job, correlates, column, scratch->quarters);
+    int parts = job.size / 256, column = group * LANES, given = bb_min(job.half / BB_PRACH_COLUMNS, 16);
+    struct values *rows = scratch->matrix[group];
     for (int part = 0; part < parts; part++) {
         struct values x[16];
         EACH (nth, 4) {
-            EACH (i, 4)
-                x[nth + 4 * i] = parts > 1 ? scratch->quarters[part][nth + 4 * i]
+            EACH (i, (given - nth + 3) / 4)
+                x[nth + 4 * i] = parts > 1 ? rows[(nth + 4 * i) * parts + part]
                                            : input_at(job, correlates, (nth + 4 * i) * BB_PRACH_COLUMNS + column);
-            first_step(x, nth);
+            first_step(x, nth, given);
         }
         EACH (nth, 4) {
             second_step(x, nth);
             EACH (i, 4) {
                 int row = (nth + 4 * i) * parts + part;
-                struct values y =
-                    times(x[4 * nth + i], load_values(job.tables->twiddles[row][0] + column, BB_PRACH_COLUMNS));
-                scratch->matrix[0][group][row] = y.re;
-                scratch->matrix[1][group][row] = y.im;
+                rows[row] = times(x[4 * nth + i], load_values(job.tables->twiddles[row][0] + column, BB_PRACH_COLUMNS));
             }
         }
     }
@@ -259,14 +284,12 @@ UNROLLED void transform_rows(struct transform job, bool correlates, int first_ro
     EACH (imaginary, 2)
         EACH (group, BB_PRACH_COLUMNS / LANES) {
             floats tile[LANES];
-            EACH (i, LANES)
-                tile[i] = scratch->matrix[imaginary][group][first_row + i];
-            transpose(tile);
+            transpose(scratch->matrix[group] + first_row, imaginary, tile);
             EACH (i, LANES)
                 *(imaginary ? &x[group * LANES + i].im : &x[group * LANES + i].re) = tile[i];
         }
     EACH (nth, 4)
-        first_step(x, nth);
+        first_step(x, nth, 16);
     EACH (nth, 4) {
         second_step(x, nth);
         EACH (i, 4) {
@@ -283,6 +306,11 @@ UNROLLED void transform_rows(struct transform job, bool correlates, int first_ro
 /* Its `size` and `half` are constants. */
 UNROLLED void transform(struct transform job, bool correlates, struct transform_scratch *scratch)
 {
+    if (job.size == BB_PRACH_LONG_SIZE) {
+        int whole = job.half / BB_PRACH_COLUMNS - 3 * 16;
+        make_quarters(job, correlates, 0, whole, 4, scratch);
+        make_quarters(job, correlates, whole, 16, 3, scratch);
+    }
     EACH (group, BB_PRACH_COLUMNS / LANES)
         transform_columns(job, correlates, group, scratch);
     for (int row = 0; row < job.size / BB_PRACH_COLUMNS; row += LANES)

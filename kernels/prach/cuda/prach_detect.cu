@@ -117,19 +117,18 @@ BB_KERNEL void update(const bb_work &work, int first_occasion, int round, int fi
         beam[2 * half + ENERGY_BEFORE] = energy;
 }
 
-/* Half of a profile, over some rows. Returns whether it passes a level anywhere. */
+/* Half of a profile, over some rows. */
 template <int SIZE>
-BB_DEVICE bool correlate_rows(const bb_planned_prach *own, int inverse, const float *rows, int count, int odd,
-                              float level, float *profile)
+BB_DEVICE void correlate_rows(const bb_work &work, const bb_planned_prach *own, int inverse, const float *rows,
+                              int count, int odd, float *profile)
 {
     constexpr int EACH = SIZE / BB_RADIX;
     bb_complex reference[BB_RADIX], values[BB_RADIX];
-    float powers[BB_RADIX] = {}, length = (float)own->length, above = 0;
+    float powers[BB_RADIX] = {};
 #pragma unroll
-    for (int i = 0; i < BB_RADIX; i++) {
-        int k = bb_thread() + i * EACH, phase = bb_prach_phase({(int16_t)inverse, 0}, own->length, k);
-        reference[i] = bb_cexpj(2 * BB_PI * ((float)phase / length - (float)(odd * k) / (2 * SIZE)));
-    }
+    for (int i = 0; i < BB_RADIX; i++)
+        reference[i] =
+            bb_prach_reference(bb_prach_tables_of(&work, own), own->length, inverse, odd, bb_thread() + i * EACH);
     for (int row = 0; row < count; row++, rows += bb_prach_row_values(own->half)) {
 #pragma unroll
         for (int i = 0; i < BB_RADIX; i++) {
@@ -143,11 +142,19 @@ BB_DEVICE bool correlate_rows(const bb_planned_prach *own, int inverse, const fl
         __syncthreads();
     }
 #pragma unroll
-    for (int i = 0; i < BB_RADIX; i++) {
-        profile[odd * SIZE + bb_thread() + i * EACH] = powers[i] / length;
-        above += powers[i] / length > level ? 1 : 0;
-    }
-    return bb_block_sum<EACH>(bb_cmake(above, 0)).re > 0;
+    for (int i = 0; i < BB_RADIX; i++)
+        profile[odd * SIZE + bb_thread() + i * EACH] = powers[i];
+    __syncthreads();
+}
+
+/* Whether a share passes the threshold, or with the next one a gate. */
+template <int SIZE>
+BB_DEVICE bool passes(const float *shares, int count, float threshold, float gate)
+{
+    float any = 0;
+    for (int i = bb_thread(); i < count; i += SIZE / BB_RADIX)
+        any += shares[i] > threshold || shares[i] + shares[(i + 1) & (count - 1)] > gate ? 1 : 0;
+    return bb_block_sum<SIZE / BB_RADIX>(bb_cmake(any, 0)).re > 0;
 }
 
 template <int SIZE>
@@ -164,13 +171,9 @@ BB_KERNEL void correlate(const bb_work &work, int first_occasion)
     bool goes_on = true;
 #pragma unroll 1
     for (int step = 0; goes_on && step < 4; step++) {
-        bool passes =
-            correlate_rows<SIZE>(own, inverse, step < 2 ? beams : bb_prach_bins(&work, own, 0),
-                                 step < 2 ? own->beams : own->branches, step % 2, own->gate, step < 2 ? shares : raw);
-        float above = 0;
-        for (int i = bb_thread(); step == 1 && i < 2 * SIZE; i += SIZE / BB_RADIX)
-            above += shares[i] > own->threshold ? 1 : 0;
-        goes_on = step == 0 ? passes : step > 1 || bb_block_sum<SIZE / BB_RADIX>(bb_cmake(above, 0)).re > 0;
+        correlate_rows<SIZE>(work, own, inverse, step < 2 ? beams : bb_prach_bins(&work, own, 0),
+                             step < 2 ? own->beams : own->branches, step % 2, step < 2 ? shares : raw);
+        goes_on = step > 1 || passes<SIZE>(shares, SIZE << step, own->threshold, step ? INFINITY : own->gate);
     }
     const bb_prach_profiles profiles = {shares, raw, trailer[BRANCHES_ENERGY], trailer[WIDEBAND_ENERGY]};
     for (int preamble = first + bb_thread(); preamble < end; preamble += SIZE / BB_RADIX)

@@ -36,14 +36,14 @@ int bb_prach_most_values(const struct bb_cell *cell)
     return BB_MAX_PRACH_FDM * bb_prach_values(cell, BB_PRACH_2);
 }
 
-/* By Rice's formula, a share with the density p crosses t upwards p(t) sqrt(pi L t (1 - t) / 3) times a chip, since the
+/* By Rice's formula, a share with the density p crosses t upwards p(t) sqrt(pi t (1 - t) / 3 L) times a chip, since the
  * sequence's spectrum is flat. The logarithm of that is concave, and Newton's method finds where it gives the chance.
  */
 float bb_prach_threshold(int length, int beams, float chips)
 {
     int sign;
     double log_beta = lgamma_r(beams, &sign) + lgamma_r(length - beams, &sign) - lgamma_r(length, &sign);
-    float rest = (float)(log(chips * sqrt(M_PI * length / 3) / BB_PRACH_FALSE_ALARMS) - log_beta);
+    float rest = (float)(log(chips * sqrt(M_PI / (3 * length)) / BB_PRACH_FALSE_ALARMS) - log_beta);
     float a = (float)beams - 0.5f, b = (float)(length - beams) - 0.5f;
     float t = ((float)beams + 5 * sqrtf((float)beams) + 10) / (float)length;
     for (int i = 0; i < 3; i++)
@@ -63,9 +63,9 @@ static void plan_search(struct bb_planned_prach *own)
     /* Noise that is above the threshold where a window begins counts as half a chip more. */
     own->threshold = bb_prach_threshold(own->length, own->beams,
                                         (float)(BB_PREAMBLES * (2 * own->aliases + 1)) * ((float)own->reach + 0.5f));
-    /* Midway between two even lags, a peak shows at them with 55 % of its power, or with 78 % in a short format. */
+    /* Of a peak at an odd lag, its two neighbours have 1.11 times the power together, or 1.56 in a short format. */
     float mean = (float)own->beams / (float)own->length;
-    own->gate = mean + (own->threshold - mean) * (bb_prach_is_long(prach->format) ? 0.55f : 0.75f);
+    own->gate = 2 * mean + (own->threshold - mean) * (bb_prach_is_long(prach->format) ? 0.95f : 1.4f);
     bb_prach_sequences(prach, own->sequences);
     for (int i = 0; i < BB_PREAMBLES; i++)
         if (i == 0 || own->sequences[i].inverse != own->sequences[i - 1].inverse)

@@ -12,8 +12,7 @@ static struct bb_preamble describe(const struct bb_cell *cell, const struct bb_p
 {
     float full_scale = cell->sample_format == BB_SAMPLES_CI16 ? 32768.0f * 32768 : 1, length = (float)own->length;
     /* Beside a strong interferer, the noise in the peak may be all of it. */
-    float noise = fmaxf(peak.rest, 1e-6f * peak.energy) / (length - 1),
-          energy = fmaxf(peak.energy - noise, 0.1f * noise);
+    float noise = fmaxf(peak.noise, 1e-9f * peak.energy), energy = fmaxf(peak.energy - noise, 0.1f * noise);
     return (struct bb_preamble){.number = own->number,
                                 .symbol_start = own->prach.symbol_start,
                                 .prb_start = own->prach.prb_start,
