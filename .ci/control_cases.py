@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Check the downlink's control channels against peers: control_cases.py ORACLE BBPOOL CASES [OPTIONS OF ENCODE]
 
-NeoRadium makes each CSI-RS, the polar code of each DCI, and the PDSCH round all that is reserved. py3gpp makes the SSBs,
-and the CRC and sequences of the DCIs. Neither maps a PDCCH, so that is written here from TS 38.211 7.3.2.2.
+NeoRadium makes each CSI-RS, the polar code of each DCI, and the PDSCH round all that is reserved. py3gpp makes the
+SSBs, and the CRC of each DCI. Neither maps a PDCCH, so that is written here from TS 38.211 7.3.2.2.
 
 A seeded case has several slots with random PDUs, powers and matrices. Cases take turns at split 8 and 7.2, at identity
 and zero forcing, and at small cells with PDSCH, wide ones with many antennas, and SSBs of twice the carrier's spacing.

@@ -119,11 +119,26 @@ struct bb_prb_set bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups)
     return set;
 }
 
+/* The bundles of one row of the interleaver are neighbours, unless the CORESET's end or a gap comes between them. */
+int bb_cce_spans(const struct bb_cce_map *map, int cce, int level, struct bb_cce_span spans[BB_MOST_BUNDLES])
+{
+    int each = bb_cce_bundles(map), end = (cce + level) * each, count = 0;
+    for (int first = cce * each; first < bb_min(cce * each + map->rows, end); first++) {
+        int more = (end - 1 - first) / map->rows, prb = bb_bundle_prb(map, first);
+        bool is_whole = !more || bb_bundle_prb(map, first + more * map->rows) == prb + more * map->bundle_prbs;
+        spans[count++] = (struct bb_cce_span){prb, (is_whole ? 1 + more : 1) * map->bundle_prbs};
+        for (int x = first + map->rows; !is_whole && x < end; x += map->rows)
+            spans[count++] = (struct bb_cce_span){bb_bundle_prb(map, x), map->bundle_prbs};
+    }
+    return count;
+}
+
 struct bb_prb_set bb_cce_prbs(const struct bb_cce_map *map, int cce, int level)
 {
+    struct bb_cce_span spans[BB_MOST_BUNDLES];
     struct bb_prb_set set = {0};
-    for (int each = bb_cce_bundles(map), x = cce * each; x < (cce + level) * each; x++)
-        bb_prb_set_add(&set, bb_bundle_prb(map, x), map->bundle_prbs);
+    for (int i = 0, count = bb_cce_spans(map, cce, level, spans); i < count; i++)
+        bb_prb_set_add(&set, spans[i].prb_start, spans[i].prbs);
     return set;
 }
 

@@ -12,7 +12,8 @@ enum {
     BB_CORESET_GROUPS = 45,
     BB_CORESET_SYMBOLS = 3, /* at most */
     BB_CCE_REGS = 6,
-    BB_MOST_CCES = 16,                 /* of one PDCCH */
+    BB_MOST_CCES = 16, /* of one PDCCH */
+    BB_MOST_BUNDLES = BB_MOST_CCES * BB_CCE_REGS / 2,
     BB_PDCCH_DMRS_SUBCARRIERS = 0x222, /* a bit each */
 };
 
@@ -38,7 +39,14 @@ struct bb_cce_map bb_cce_map_of(const struct bb_coreset *coreset);
 /* Some of its groups, a bit each as in the map. */
 struct bb_prb_set bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups);
 
-/* The PRBs of so many CCEs. Each has them in all of the CORESET's symbols. */
+struct bb_cce_span {
+    int prb_start, prbs;
+};
+
+/* The PRBs of so many CCEs, in no order. Each has them in all of the CORESET's symbols. Returns how many spans. */
+int bb_cce_spans(const struct bb_cce_map *map, int cce, int level, struct bb_cce_span spans[BB_MOST_BUNDLES]);
+
+/* The same as a set. */
 struct bb_prb_set bb_cce_prbs(const struct bb_cce_map *map, int cce, int level);
 
 /* The runs of neighbouring groups that hold any of those, which `all contiguous` fills with DM-RS (7.4.1.3.2). */

@@ -96,20 +96,14 @@ static void reserve(struct bb_reserved *reserved, const struct bb_cell *cell, co
     (void)cell;
     const struct bb_pdcch *pdcch = &pdu->pdcch;
     struct bb_cce_map map = bb_cce_map_of(&pdcch->coreset);
-    struct bb_reservation bundle = {
-        bb_coreset_symbols(&map), 0, map.bundle_prbs, {BB_ALL_SUBCARRIERS, BB_ALL_SUBCARRIERS}};
-    int count = pdcch->level * bb_cce_bundles(&map), first = pdcch->cce * bb_cce_bundles(&map);
-    if (map.rows == 1 && !(map.groups & (map.groups + 1))) {
-        bundle.prbs *= count;
-        count = 1;
-    }
-    for (int x = first; x < first + count; x++) {
-        bundle.prb_start = bb_bundle_prb(&map, x);
-        bb_reserve(reserved, &bundle);
-    }
+    struct bb_cce_span spans[BB_MOST_BUNDLES];
+    unsigned symbols = bb_coreset_symbols(&map);
+    for (int i = 0, count = bb_cce_spans(&map, pdcch->cce, pdcch->level, spans); i < count; i++)
+        bb_reserve(reserved, &(struct bb_reservation){
+                                 symbols, spans[i].prb_start, spans[i].prbs, {BB_ALL_SUBCARRIERS, BB_ALL_SUBCARRIERS}});
     if (pdcch->coreset.granularity == BB_ALL_CONTIGUOUS)
-        bb_control_reserve(reserved, &(struct bb_re_set){bundle.symbols, BB_PDCCH_DMRS_SUBCARRIERS,
-                                                         bb_coreset_prbs(&map, map.groups)});
+        bb_control_reserve(reserved,
+                           &(struct bb_re_set){symbols, BB_PDCCH_DMRS_SUBCARRIERS, bb_coreset_prbs(&map, map.groups)});
 }
 
 static const struct bb_precoding *precoding(const struct bb_pdu *pdu)
