@@ -164,7 +164,7 @@ def make_csi_rs(rng: random.Random, cell: Keys) -> Keys:
     row, start = rng.randint(1, len(ROWS)), rng.randrange(cell["prbs"] // 2)
     ports, cdm, length, ones = ROWS[row - 1]
     densities = ["3"] if row == 1 else ["1"] if 4 <= ports <= 12 else ["1", "even", "even", "odd"]
-    line = {
+    line: Keys = {
         "channel": "csi_rs",
         "row": row,
         "bitmap": sum(1 << place for place in rng.sample(range(length), ones)),
@@ -246,7 +246,7 @@ class Slot:
         if (taken & self.taken).any() or not self.reserve(line, reserved):
             return False
         self.taken |= taken
-        sent = ports.any(axis=0) & ~self.grid.any(axis=0)  # DCIs may share their DM-RS
+        sent = np.asarray(ports.any(axis=0) & ~self.grid.any(axis=0))  # DCIs may share their DM-RS
         for prb in np.flatnonzero(sent.reshape(14, -1, 12).any(axis=(0, 2))):
             pmi = line["pmi"][prb // line["prg_prbs"] - prbs[0] // line["prg_prbs"] if "prg_prbs" in line else 0]
             matrix, part = self.matrices[pmi] if pmi else np.eye(len(ports)), np.s_[..., 12 * prb : 12 * prb + 12]
@@ -287,7 +287,7 @@ class Slot:
             csi_rs_grid(self.cell, self.number, line),
             range(line["prb_start"], line["prb_start"] + line["prbs"]),
         )
-        keys, sent = self.choose_precoding(len(ports), prbs, self.rng.choice([2, 4, 16])), ports.any(axis=0)
+        keys, sent = self.choose_precoding(len(ports), prbs, self.rng.choice([2, 4, 16])), np.asarray(ports.any(axis=0))
         if line["zero_power"] or not keys:
             self.reserve(line | {"zero_power": True}, sent)
         else:

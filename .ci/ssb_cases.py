@@ -66,14 +66,14 @@ def describe(user: Keys, prbs: int, pci: int, slot: int, reserve: Reserve) -> tu
 
 def make_user(rng: random.Random, rnti: int, start: int, end: int) -> Keys:
     """NeoRadium gives small blocks the CRC of large ones, and its parity differs from py3gpp's and the oracle's at
-    lifting size 288. Such grants are drawn again."""
+    lifting sizes 224 and 288. Such grants are drawn again."""
     while True:
         layers = rng.choice([1, 2, 4])
         dmrs = {"ports": list(range(layers)), "additional_position": rng.randint(0, 1), "type": rng.randint(1, 2)}
         dmrs["cdm_groups_without_data"] = 2 if layers == 4 else rng.randint(1, 2)
         user = {"rnti": rnti, "mcs": rng.choice(list(MCS)), "prb_start": start, "prbs": end - start, "dmrs": dmrs}
         codec = describe(user, end, 0, 0, round_ssbs([]))[1]
-        if codec.txBlockSizes[0] > 3824 and codec.cwCodecs[0].liftingSize != 288:
+        if codec.txBlockSizes[0] > 3824 and codec.cwCodecs[0].liftingSize not in (224, 288):
             return user
 
 

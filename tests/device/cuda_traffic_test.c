@@ -80,7 +80,7 @@ static struct bb_emu_counters run_alone(struct rig *rig, const struct bb_instr *
 }
 
 /* Returns the stages that are outside their limits. */
-static unsigned count_job(const struct bb_job *job, bool fused)
+static bb_stage_set count_job(const struct bb_job *job, bool fused)
 {
     static struct bb_ledger ledger;
     struct bb_graph graph;
@@ -89,7 +89,7 @@ static unsigned count_job(const struct bb_job *job, bool fused)
     bb_ledger_open(&ledger, &graph, job);
     assert_true(bb_cut_build(&ledger, NULL, &cut));
     struct rig *rig = rig_for(job);
-    unsigned outside = 0;
+    bb_stage_set outside = 0;
     for (const struct bb_node *node = graph.nodes; node < graph.nodes + graph.count; node++) {
         const struct bb_instr *instr = &node->instr;
         struct bb_emu_counters moved = run_alone(rig, instr);
@@ -101,8 +101,9 @@ static unsigned count_job(const struct bb_job *job, bool fused)
         print_message("| %s | `%s` | %d | %.1f | %.2f | %.2f | %.2f |\n", bb_flow_name(job->flow),
                       bb_stage(instr->stage)->name, (int)moved.work_calls, instr->work / 1e6, instr->bytes / 1e6,
                       by_launch, by_block);
-        outside |= (unsigned)(by_launch < limits.least || by_launch > limits.by_launch || by_block > limits.by_block)
-                   << instr->stage;
+        outside |=
+            (bb_stage_set)(by_launch < limits.least || by_launch > limits.by_launch || by_block > limits.by_block)
+            << instr->stage;
     }
     rig_destroy(rig);
     bb_graph_free(&graph);
@@ -122,7 +123,7 @@ static void check_cell(const char *path, bool fused)
         fail_msg("%s", error.message);
     print_message("%s%s\n", path, fused ? "" : ", not fused");
     print_message("| Slot | Stage | Calls | M operations | Must move, MB | By launch | By block |\n");
-    unsigned outside = 0;
+    bb_stage_set outside = 0;
     for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
         outside |= shape.usual[flow] ? count_job(&shape.usual[flow]->job, fused) : 0;
     bb_shape_free(&shape);

@@ -31,10 +31,26 @@ static struct bb_amount packing_cost(const struct bb_cell *cell, const struct bb
                               (float)tiles * (float)cell->antennas * (float)(bb_cell_prb_bytes(cell) + BB_ROW_BYTES)};
 }
 
+int bb_ofdm_reserved_tiles(const struct bb_plan *plan, struct bb_range range)
+{
+    const struct bb_reserved *reserved = &plan->reserved;
+    const uint64_t ones = UINT64_C(0x0001000100010001);
+    int count = 0, end = range.first + range.count;
+    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
+        for (int word = range.first / BB_RESERVED_PRBS_PER_WORD; word * BB_RESERVED_PRBS_PER_WORD < end; word++) {
+            /* Any subcarrier carries into the bit above its PRB's twelve, and the product adds those bits up. */
+            uint64_t prbs = reserved->words[symbol][word] & bb_reserved_part(word, range.first, end);
+            count += (int)(((prbs + ones * BB_ALL_SUBCARRIERS) >> BB_SUBCARRIERS & ones) * ones >> 48);
+        }
+    return count;
+}
+
+/* In a slot with PDSCH, it zeroes only what is reserved. */
 static struct bb_amount clearing_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
-    (void)plan;
-    float rows = (float)(range.count * range.symbols * cell->antennas);
+    int tiles = plan->user_count && plan->reserved.box.symbols ? bb_ofdm_reserved_tiles(plan, range)
+                                                               : range.count * range.symbols;
+    float rows = (float)(tiles * cell->antennas);
     return (struct bb_amount){rows * 2 * BB_SUBCARRIERS, rows * BB_ROW_BYTES};
 }
 

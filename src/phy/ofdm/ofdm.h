@@ -24,6 +24,9 @@ void bb_ofdm_chain_uplink(struct bb_builder *builder);
  * unless it is fused. These are the tiles that `clear_grid` must zero instead, which may be none. */
 struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct bb_plan *plan, bool fused);
 
+/* For costs: how many of a range's PRBs have any reserved RE, counted in each of its symbols. */
+int bb_ofdm_reserved_tiles(const struct bb_plan *plan, struct bb_range range);
+
 /* Before any downlink channel. */
 void bb_ofdm_chain_clearing(struct bb_builder *builder);
 

@@ -30,7 +30,9 @@ static struct bb_amount fused_cost(const struct bb_cell *cell, const struct bb_p
 {
     struct bb_tile_counts counts = bb_count_tiles(plan, range, true, plan->dmrs_symbols);
     counts.tiles = range.count * range.symbols; /* silence is packed too */
-    return bb_sch_fused_cost(cell, counts, (struct bb_amount){BB_MULTIPLY_ADD, 1});
+    struct bb_amount amount = bb_sch_fused_cost(cell, counts, (struct bb_amount){BB_MULTIPLY_ADD, 1});
+    amount.bytes += (float)(bb_ofdm_reserved_tiles(plan, range) * cell->antennas) * BB_ROW_BYTES;
+    return amount;
 }
 
 /* Control channels have left their REs in the grid. */
