@@ -11,7 +11,8 @@
 struct bb_planned_control {
     struct bb_extent box;
     struct bb_planned_precoding precoding;
-    float amplitude; /* of an RE */
+    float amplitude;      /* of an RE */
+    bool on_all_antennas; /* each of its PRBs has a matrix */
 };
 
 /* The part of a range that a PDU may have REs in. Its symbols are a bit each. */

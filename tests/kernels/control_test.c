@@ -3,6 +3,7 @@
 #include "kernels/csi_rs/cpu/stages.h"
 #include "kernels/pdcch/cpu/stages.h"
 #include "kernels/ssb/cpu/ssb.h"
+#include "phy/control/control.h"
 #include "tests/support/controls.h"
 #include "tests/support/test.h"
 
@@ -24,19 +25,24 @@ static size_t grid_bytes(void)
     return bb_grid_index(cell.antennas, cell.prbs, 0, 0) * sizeof *grid;
 }
 
-static void run(const struct bb_cpu_loops *loops, const struct bb_range *ranges, int count)
+static void run_over(int byte, const struct bb_cpu_loops *loops, const struct bb_range *ranges, int count)
 {
     struct bb_cpu cpu;
     struct bb_work work = {.cell = cell, .tables = bb_tables(), .plan = &plan, .grid = grid};
     assert_true(bb_cpu_init(&cpu, loops));
     bb_plan_request(&plan, &cell, &request);
-    memset(grid, 0, grid_bytes());
+    memset(grid, byte, grid_bytes());
     for (int i = 0; i < count; i++) {
         bb_cpu_ssb(&cpu, &work, ranges[i]);
         bb_cpu_pdcch(&cpu, &work, ranges[i]);
         bb_cpu_csi_rs(&cpu, &work, ranges[i]);
     }
     bb_cpu_free(&cpu);
+}
+
+static void run(const struct bb_cpu_loops *loops, const struct bb_range *ranges, int count)
+{
+    run_over(0, loops, ranges, count);
 }
 
 static void run_whole(const struct bb_cpu_loops *loops)
@@ -202,6 +208,41 @@ TEST(neither_the_instruction_set_nor_the_ranges_change_a_bit)
     }
 }
 
+/* Bytes of 0xff are not a number. */
+static bool writes_all_reserved(void)
+{
+    run_over(0xff, bb_cpu_best_loops(), &(struct bb_range){0, cell.prbs, 0, BB_SYMBOLS}, 1);
+    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
+        for (int k = 0; k < cell.prbs * BB_SUBCARRIERS; k++)
+            if (bb_reserved_subcarriers(&plan.reserved, k / 12, symbol) >> k % 12 & 1 &&
+                isnan(value_at(cell.antennas - 1, symbol, k).re))
+                return false;
+    return true;
+}
+
+/* The cell has more antennas than any PDU has ports, so only a matrix reaches the last. */
+TEST(the_grid_goes_uncleared_only_if_all_that_is_reserved_is_written)
+{
+    static struct bb_slot_request all;
+    int filled = 0, tried = 0;
+    for (int round = 0; round < 24; round++) {
+        start(24, 33);
+        controls_add_random(&request, &cell, &(struct bb_random){(uint64_t)round});
+        all = request;
+        for (int first = 0; first < all.count; first++) {
+            start(24, 33);
+            request.codebook = all.codebook;
+            for (int i = first; i < bb_min(first + 1 + round % 3, all.count); i++)
+                bb_request_add_valid(&request, &cell, &all.pdus[i]);
+            bool is_written = writes_all_reserved(), is_counted = bb_control_fills_reserved(&plan);
+            assert_true(is_written || !is_counted);
+            filled += is_counted;
+            tried += is_written;
+        }
+    }
+    assert_true(filled >= 20 && 4 * filled >= 3 * tried);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +251,7 @@ int main(void)
         cmocka_unit_test(random_slots_are_what_a_phone_expects_and_no_more),
         cmocka_unit_test(a_phone_notices_a_wrong_bit_power_or_matrix),
         cmocka_unit_test(neither_the_instruction_set_nor_the_ranges_change_a_bit),
+        cmocka_unit_test(the_grid_goes_uncleared_only_if_all_that_is_reserved_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,8 +44,11 @@ float bb_control_amplitude(double power_db)
 struct bb_planned_control bb_control_plan(struct bb_plan *plan, struct bb_extent box,
                                           const struct bb_precoding *precoding, double power_db)
 {
+    bool on_all_antennas = precoding->count > 0;
+    for (int i = 0; i < precoding->count; i++)
+        on_all_antennas &= precoding->pmis[i] != 0;
     return (struct bb_planned_control){box, bb_plan_precoding(plan, precoding, box.prb_start),
-                                       bb_control_amplitude(power_db)};
+                                       bb_control_amplitude(power_db), on_all_antennas};
 }
 
 void bb_control_add_cost(struct bb_amount *sum, const struct bb_cell *cell, const struct bb_planned_control *control,

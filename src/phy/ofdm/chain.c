@@ -2,6 +2,8 @@
  * worked on while it is on the air, and part of a downlink slot goes to the host while the rest is transformed. */
 #include "phy/ofdm/ofdm.h"
 
+#include "phy/control/control.h"
+
 /* It may have none. */
 static unsigned symbols_of_run(const struct bb_job *job, const struct bb_cut *cut, int run)
 {
@@ -56,7 +58,8 @@ struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct 
 {
     if (!plan->user_count)
         return bb_tiles_of_symbols(cell, BB_ALL_SYMBOLS);
-    return fused && plan->reserved.box.symbols ? bb_tiles_of_extent(cell, plan->reserved.box) : (struct bb_tiles){0};
+    bool has_gaps = fused && plan->reserved.box.symbols && !bb_control_fills_reserved(plan);
+    return has_gaps ? bb_tiles_of_extent(cell, plan->reserved.box) : (struct bb_tiles){0};
 }
 
 void bb_ofdm_chain_clearing(struct bb_builder *builder)
