@@ -297,7 +297,11 @@ static void compare_preambles(struct bb_codec *own, struct bb_codec *theirs)
     bb_fapi_rach(theirs, &pdus[1]);
     assert_memory_equal(&pdus[0], &pdus[1], offsetof(struct bb_fapi_rach, rssi));
     assert_true(pdus[0].count == 1 && pdus[1].count == 1);
-    assert_memory_equal(pdus[0].preambles, pdus[1].preambles, offsetof(struct bb_fapi_preamble, power));
+    assert_int_equal(pdus[0].preambles->index, pdus[1].preambles->index);
+    /* TS 38.211 5.3.2 lengthens the prefix of an occasion that crosses the middle of a subframe, by one step at 15 kHz.
+     * OpenAirInterface leaves that out at both ends, so its preamble is that much early. */
+    bool crosses = queue->cells[BB_UPLINK].scs_khz == 15 && pdus[0].symbol == 6;
+    assert_int_equal(pdus[0].preambles->timing_advance + crosses, pdus[1].preambles->timing_advance);
 }
 
 static void compare_indication(struct bb_message *message)
