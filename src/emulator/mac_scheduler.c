@@ -135,6 +135,8 @@ static bool retransmit(struct allocation *allocation, struct bb_mac_user *user)
         struct bb_grant grant = process->grant;
         grant.retransmission = process->transmissions > 0;
         grant.rv = versions[process->transmissions % BB_COUNT(versions)];
+        if (process->transmissions > 1) /* its UCI may have left the data too little */
+            grant.uci = (struct bb_pusch_uci){0};
         if (process->state == BB_PROCESS_AGAIN && !(bb_grant_symbols(&grant) & ~allocation->symbols) &&
             place(allocation, user, &grant, grant.prbs) && commit(allocation, process, &grant, process->handle))
             return true;

@@ -137,6 +137,7 @@ test_and_on_emulated_cuda() {
     start_radio --delay-ns -150 --timing-ns 0
     drive 60
     srs_shows_delay -150
+    channels_are_right PUCCH PDCCH
     finish
 }
 

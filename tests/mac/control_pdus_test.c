@@ -84,6 +84,20 @@ TEST(a_known_pdsch_has_its_bitmap_pt_rs_and_matrices)
     assert_true(last->pmi == 22 && fabsf(weight.re - 0.5f) < 1e-4f && weight.im == -1);
 }
 
+TEST(a_known_precoding_table_is_read_by_layer_and_antenna)
+{
+    connect_to("");
+    size_t begun = bb_fapi_begin(&draft, 3, BB_FAPI_CONFIG_REQUEST);
+    put_hex(&draft, "01" CONTROL_MATRICES);
+    bb_fapi_end(&draft, begun);
+    turn();
+    assert_written(out, KNOWN_CONFIG_ACCEPTED);
+    const struct bb_precoding_matrix *second = &session->setup.matrices[1];
+    const struct bb_complex *weights = session->setup.weights + second->first_weight;
+    assert_true(session->setup.matrix_count == 2 && second->pmi == 9 && second->layers == 2 && second->antennas == 3);
+    assert_true(weights[0].re == 1 && fabsf(weights[4].re + 0.5f) < 1e-4f && weights[4].im == -1);
+}
+
 TEST(a_known_prach_and_pucchs_are_read)
 {
     start_with("", true);
@@ -375,6 +389,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_known_ssb_dcis_and_csi_rs_are_read),
         cmocka_unit_test(a_known_pdsch_has_its_bitmap_pt_rs_and_matrices),
+        cmocka_unit_test(a_known_precoding_table_is_read_by_layer_and_antenna),
         cmocka_unit_test(a_known_prach_and_pucchs_are_read),
         cmocka_unit_test(known_puschs_have_their_uci_pt_rs_and_transform_precoding),
         cmocka_unit_test(uci_and_preambles_are_reported_as_known),

@@ -42,6 +42,10 @@
     "010389002a00000002020100020700020101ff8a02050300b0ad01003f28009488010007000a0101ff8001000000905f"                 \
     "0100"
 
+/* A TLV of CONFIG.request, with matrix 9 of 2 layers by 3 antennas and matrix 4 of 1 by 1. */
+#define CONTROL_MATRICES                                                                                               \
+    "4b102a000200090002000300ff7f000000000100000002000000030000c0018000000500040001000100070008000000"
+
 enum { CONTROL_NUMBER = 514 * 20 + 1 };
 
 #endif
