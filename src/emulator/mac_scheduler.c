@@ -247,7 +247,8 @@ static void add_grants(struct allocation *allocation)
     }
 }
 
-/* A slot with a PRACH has no SRS, which would cross it. */
+/* A slot with a PRACH has no SRS, which would cross it. If all other slots have one, its grants leave the last symbol
+ * free too, or they could never be sent again. */
 static void add_uplink_control(struct allocation *allocation)
 {
     struct bb_mac_scheduler *scheduler = allocation->scheduler;
@@ -255,6 +256,8 @@ static void add_uplink_control(struct allocation *allocation)
         allocation->next_prb = bb_mac_add_prach(&scheduler->control, allocation->cell, &scheduler->request);
     if (!allocation->next_prb)
         add_soundings(allocation);
+    else if (needs_sounding(scheduler))
+        allocation->symbols &= BB_ALL_SYMBOLS >> 1;
     if (!scheduler->draining)
         allocation->next_prb = bb_mac_add_pucchs(&scheduler->control, allocation->cell, &scheduler->request,
                                                  allocation->symbols, allocation->next_prb);
