@@ -119,6 +119,14 @@ static bool add_warnings(const struct bb_place *place, struct bb_config *config,
     return true;
 }
 
+/* Into zeros. Most of a cell's room is for control channels, and takes no memory unless it is written to. */
+static void store_cell(struct bb_cell_config *to, const struct bb_cell_config *cell)
+{
+    const struct bb_control_config *control = &cell->control;
+    bool has_any = bb_control_has(control, BB_UPLINK) || bb_control_has(control, BB_DOWNLINK) || control->matrix_count;
+    memcpy(to, cell, has_any ? sizeof *cell : offsetof(struct bb_cell_config, control));
+}
+
 static bool read_cell(const struct bb_place *place, struct bb_config *config, int index, enum bb_config_use use,
                       struct bb_error *error)
 {
@@ -134,7 +142,7 @@ static bool read_cell(const struct bb_place *place, struct bb_config *config, in
         return false;
     if (!bb_mac_finish(&draft.config, use, &fault))
         return bb_blame_fault(place, &fault, error);
-    config->cells[index] = draft.config;
+    store_cell(&config->cells[index], &draft.config);
     if (!bb_cell_fits_in(config, index, use, &fault))
         return bb_blame_fault(place, &fault, error);
     return add_warnings(place, config, index, error);

@@ -100,7 +100,7 @@ struct bb_cell_config {
     struct bb_downlink_config downlink;
     struct bb_sounding sounding; /* with cell.has_mac, one made-up user's to calibrate by */
     struct bb_mac_config mac;
-    struct bb_control_config control;
+    struct bb_control_config control; /* last */
 };
 
 struct bb_realtime_config {

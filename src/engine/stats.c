@@ -39,7 +39,7 @@ void bb_stats_count_results(struct bb_cell_stats *stats, const struct bb_results
         atomic_store_explicit(&stats->freshness[block - blocks], user, memory_order_relaxed);
         bb_counter_add(&stats->blocks_unsounded, block->freshness == BB_SOUNDING_NONE);
         bb_counter_add(&stats->blocks_stale, block->freshness == BB_SOUNDING_STALE);
-        if (!block->tb_bits) /* a PUSCH that has only UCI */
+        if (block->uci && !block->tb_bits) /* it has no transport block */
             continue;
         bb_counter_add(block->outcome == BB_GIVEN_UP ? &stats->blocks_given_up
                        : block->crc_ok               ? &stats->blocks_ok
