@@ -16,9 +16,9 @@ struct bench {
 
 static struct scene *random_scene(int seed)
 {
-    static const int antennas[] = {1, 2, 5, 8, 13, 26};
+    static const int antennas[] = {1, 2, 4, 5, 8, 13, 26};
     struct bb_random random = {(uint64_t)seed};
-    struct scene *scene = scene_create(1 + bb_random_below(&random, 14), antennas[seed % 6]);
+    struct scene *scene = scene_create(1 + bb_random_below(&random, 14), antennas[seed % BB_COUNT(antennas)]);
     scene->cell.beams = seed % 4 == 3 ? bb_ceil_div(scene->cell.antennas, 2) : 0;
     scene->cell.detector = seed % 5 ? BB_DETECTOR_MMSE : BB_DETECTOR_ZF;
     scene->air = (struct bb_emulator_options){

@@ -25,6 +25,9 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
         second = _mm256_min_epu8(second, _mm256_max_epu8(least, size));
         least = _mm256_min_epu8(least, size);
         signs ^= inputs[e];
+        /* Or the compiler would keep the sizes too, in memory. */
+        if (degree == BB_LDPC_MAX_DEGREE)
+            __asm__("" : "+x"(inputs[e]), "+x"(second));
     }
     __m256i one = _mm256_set1_epi8(1), most = _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE);
     __m256i usual = subtract_offset(subtract_offset(least, offsets->by_least, least), offsets->by_gap,
