@@ -209,15 +209,16 @@ TEST(neither_the_instruction_set_nor_the_ranges_change_a_bit)
 }
 
 /* Bytes of 0xff are not a number. */
-static bool writes_all_reserved(void)
+static unsigned unwritten_symbols(void)
 {
+    unsigned symbols = 0;
     run_over(0xff, bb_cpu_best_loops(), &(struct bb_range){0, cell.prbs, 0, BB_SYMBOLS}, 1);
     for (int symbol = 0; symbol < BB_SYMBOLS; symbol++)
         for (int k = 0; k < cell.prbs * BB_SUBCARRIERS; k++)
             if (bb_reserved_subcarriers(&plan.reserved, k / 12, symbol) >> k % 12 & 1 &&
                 isnan(value_at(cell.antennas - 1, symbol, k).re))
-                return false;
-    return true;
+                symbols |= 1u << symbol;
+    return symbols;
 }
 
 /* The cell has more antennas than any PDU has ports, so only a matrix reaches the last. */
@@ -234,10 +235,10 @@ TEST(the_grid_goes_uncleared_only_if_all_that_is_reserved_is_written)
             request.codebook = all.codebook;
             for (int i = first; i < bb_min(first + 1 + round % 3, all.count); i++)
                 bb_request_add_valid(&request, &cell, &all.pdus[i]);
-            bool is_written = writes_all_reserved(), is_counted = bb_control_fills_reserved(&plan);
-            assert_true(is_written || !is_counted);
-            filled += is_counted;
-            tried += is_written;
+            unsigned unwritten = unwritten_symbols(), cleared = bb_control_unfilled_symbols(&plan);
+            assert_int_equal(unwritten & ~cleared, 0);
+            filled += !cleared;
+            tried += !unwritten;
         }
     }
     assert_true(filled >= 20 && 4 * filled >= 3 * tried);

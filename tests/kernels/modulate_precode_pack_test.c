@@ -33,7 +33,7 @@ static struct bb_cell random_cell(struct bb_random *random, int round)
     cell.weighting = bb_random_below(random, 2) ? BB_WEIGHTS_SOUNDED : cell.weighting;
     cell.prb_group = 1 << bb_random_below(random, 3);
     cell.max_layers = 4 + bb_random_below(random, 3);
-    cell.level_dbfs = round % 7 ? -20 : -8;
+    cell.level_dbfs = round % 7 ? -20 : -4;
     return cell;
 }
 
@@ -56,6 +56,7 @@ static struct bb_grant random_grant(struct bb_random *random, const struct bb_ce
         grant.dmrs.ports[i] = first + i;
     if (bb_random_below(random, 8) == 0)
         grant.ptrs = (struct bb_ptrs){.time_density = 2, .frequency_density = 2};
+    grant.vrb_bundle = bb_random_below(random, 8) ? 0 : 2;
     return grant;
 }
 
@@ -84,7 +85,8 @@ static void make_plan(struct bb_random *random, const struct bb_cell *cell, stru
     for (int i = bb_random_below(random, 3), start; i > 0; i--) {
         start = bb_random_below(random, cell->prbs);
         uint16_t subcarriers = i == 1 ? BB_ALL_SUBCARRIERS : 0x222;
-        bb_reserve(&reserved, &(struct bb_reservation){1u << bb_random_below(random, BB_SYMBOLS), start,
+        bb_reserve(&reserved, &(struct bb_reservation){1u << bb_random_below(random, BB_SYMBOLS),
+                                                       start,
                                                        1 + bb_random_below(random, cell->prbs - start),
                                                        {subcarriers, subcarriers}});
     }

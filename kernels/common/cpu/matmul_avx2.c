@@ -46,7 +46,7 @@ UNROLLED void subcarrier_columns(struct bb_subcarrier_matmul_job *p, int column,
 /* With so few terms in each sum, a row of `a` stays in registers for all the columns. */
 UNROLLED void subcarrier_rows(const struct bb_subcarrier_matmul_job *job, int inner, bool add)
 {
-    const char *ahead = job->prefetch.next, *end = ahead + job->prefetch.lines * BB_CACHE_LINE;
+    struct bb_prefetch prefetch = job->prefetch;
     size_t b_column = job->b_column, b_inner = job->b_inner, out_column = job->out_column;
     for (int row = 0; row < job->rows; row++)
         for (int v = 0; v < PRB_VECTORS; v++) {
@@ -65,8 +65,8 @@ UNROLLED void subcarrier_rows(const struct bb_subcarrier_matmul_job *job, int in
                     sum.by_imaginary = _mm256_fmadd_ps(imaginary[i], load(b + i * b_inner, 0), sum.by_imaginary);
                 }
                 finish(out, 0, sum, add);
-                for (int i = 0; ahead < end && i < (inner + 1) / 2; i++, ahead += BB_CACHE_LINE)
-                    __builtin_prefetch(ahead, 0, 2);
+                for (int i = 0; i < (inner + 1) / 2; i++)
+                    bb_prefetch_line(&prefetch);
             }
         }
 }

@@ -242,9 +242,10 @@ static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const st
                                                 : target->grid + bb_grid_index(target->streams, prb - target->first_prb,
                                                                                first + target->stream_of[layer], 0);
         /* The rows of one PRB and the next may be too far apart for the processor to fetch them by itself. */
+        size_t next = bb_grid_index(target->streams, prb + 1 - target->first_prb, first + target->stream_of[0], 0);
         bool fetches = target->streams > job->layers && !target->precodes;
         for (int i = 0; fetches && i < job->layers * BB_PRB_ELEMENTS; i += BB_LINE_VALUES)
-            __builtin_prefetch(job->rows[0] + target->streams * BB_PRB_ELEMENTS + i);
+            __builtin_prefetch(target->grid + next + i);
         map_prb(cpu, plan, user, &walk, prb);
         if (target->precodes)
             add_precoded(cpu, plan, user, &unprecoded, range, prb, target);

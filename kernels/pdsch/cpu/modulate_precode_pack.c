@@ -29,25 +29,44 @@ struct scratch {
 _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES && STRIP_ROWS <= LEAST_STRIP_PRBS * BB_MAX_ANTENNAS,
                "scratch");
 
-/* `grid` is the job's. */
-static void take_reserved(const struct bb_work *work, const struct bb_pack_job *pack, struct bb_range range,
+/* Those of some symbols in which a PRB has reserved REs. Both are a bit each. */
+static unsigned reserved_in_prb(const struct bb_reserved *reserved, int prb, unsigned symbols)
+{
+    unsigned found = 0;
+    BB_EACH_BIT (symbol, symbols & reserved->box.symbols)
+        found |= (unsigned)(bb_reserved_subcarriers(reserved, prb, symbol) != 0) << symbol;
+    return found;
+}
+
+/* The rows are far apart, and many cache misses away from what has written them. */
+static void fetch_reserved(const struct bb_work *work, struct bb_grid_part part, int prb, unsigned symbols)
+{
+    BB_EACH_BIT (symbol, symbols) {
+        unsigned subcarriers = bb_reserved_subcarriers(&work->plan->reserved, prb, symbol);
+        const struct bb_complex *row = work->grid + bb_grid_index(work->cell.antennas, prb, part.first_antenna, symbol);
+        for (int left = part.antennas; left > 0; left--, row += BB_PRB_ELEMENTS) {
+            __builtin_prefetch(row + __builtin_ctz(subcarriers), 0, 2);
+            __builtin_prefetch(row + 31 - __builtin_clz(subcarriers), 0, 2);
+        }
+    }
+}
+
+/* `grid` is that of the part. */
+static void take_reserved(const struct bb_work *work, struct bb_grid_part part, int prb, unsigned symbols,
                           struct bb_complex *grid)
 {
-    const struct bb_reserved *reserved = &work->plan->reserved;
-    int antennas = pack->part.antennas;
-    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
-        for (int prb = range.first; prb < range.first + range.count; prb++) {
-            unsigned subcarriers = bb_reserved_subcarriers(reserved, prb, symbol);
-            const struct bb_complex *from =
-                work->grid + bb_grid_index(work->cell.antennas, prb, pack->part.first_antenna, symbol);
-            struct bb_complex *to = grid + bb_grid_index(antennas, prb - range.first, 0, symbol);
-            for (int row = 0; subcarriers && row < antennas * BB_PRB_ELEMENTS; row += BB_PRB_ELEMENTS)
-                if (subcarriers == BB_ALL_SUBCARRIERS)
-                    memcpy(to + row, from + row, BB_SUBCARRIERS * sizeof *to);
-                else
-                    BB_EACH_BIT (k, subcarriers)
-                        to[row + k] = from[row + k];
-        }
+    int end = part.antennas * BB_PRB_ELEMENTS;
+    BB_EACH_BIT (symbol, symbols) {
+        unsigned subcarriers = bb_reserved_subcarriers(&work->plan->reserved, prb, symbol);
+        const struct bb_complex *from =
+            work->grid + bb_grid_index(work->cell.antennas, prb, part.first_antenna, symbol);
+        struct bb_complex *to = grid + bb_grid_index(part.antennas, prb - part.first_prb, 0, symbol);
+        for (int row = 0; subcarriers == BB_ALL_SUBCARRIERS && row < end; row += BB_PRB_ELEMENTS)
+            memcpy(to + row, from + row, BB_SUBCARRIERS * sizeof *to);
+        BB_EACH_BIT (k, subcarriers == BB_ALL_SUBCARRIERS ? 0 : subcarriers)
+            for (int at = k; at < end; at += BB_PRB_ELEMENTS)
+                to[at] = from[at];
+    }
 }
 
 static void send_strip(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_pack_job pack,
@@ -57,17 +76,23 @@ static void send_strip(const struct bb_cpu *cpu, const struct bb_work *work, str
     bool sounded = bb_cell_is_sounded(&work->cell);
     int antennas = work->cell.antennas, together = sounded ? STRIP_ANTENNAS : antennas;
     struct bb_complex *grid = sounded ? scratch->antennas : scratch->streams;
+    unsigned reserved[MOST_STRIP_PRBS];
+    for (int i = 0; i < strip.count; i++)
+        reserved[i] = reserved_in_prb(&work->plan->reserved, strip.first + i, bb_range_symbols(strip));
     if (!sounded || bb_range_symbols(strip) & work->plan->symbols)
         bb_modulate_strip(cpu, work, strip, scratch->streams);
     pack.grid = grid;
     for (int first = 0; first < antennas; first += together) {
         pack.part = (struct bb_grid_part){strip.first, first, bb_min(together, antennas - first)};
-        for (int i = 0; sounded && i < strip.count; i++)
+        for (int i = 0; sounded && i < strip.count; i++) {
+            fetch_reserved(work, pack.part, strip.first + i, reserved[i]);
             bb_precode_prb(cpu, work, bb_range_within(strip, strip.first + i, 1),
                            &(struct bb_precoding_job){scratch->streams + bb_grid_index(work->cell.max_layers, i, 0, 0),
                                                       first, pack.part.antennas,
                                                       .out = grid + bb_grid_index(pack.part.antennas, i, 0, 0)});
-        take_reserved(work, &pack, strip, grid);
+        }
+        for (int i = 0; i < strip.count; i++)
+            take_reserved(work, pack.part, strip.first + i, reserved[i], grid);
         for (int antenna = first; antenna < first + pack.part.antennas; antenna++)
             cpu->loops->pack(&pack, antenna, strip);
     }
@@ -170,17 +195,26 @@ static int find_given_prgs(const struct bb_work *work, const struct bb_user *use
     return prb - range.first;
 }
 
+/* Whether each of the range's PRBs has all that the user's map says, and follows on from the one before. */
+static bool is_uniform(const struct bb_plan *plan, const struct bb_user *user, struct bb_range range, int symbol)
+{
+    if (user->map.ptrs_symbols >> symbol & 1 || (user->map.bundle_prbs && user->map.per_prb[symbol]))
+        return false;
+    return !(plan->reserved.box.symbols >> symbol & 1) ||
+           !bb_reserved_count(&plan->reserved, symbol, range.first, range.first + range.count, UINT64_MAX);
+}
+
 /* Sends those of some symbols that it can, and returns the others. */
 static unsigned send_straight(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_user *user,
                               struct bb_range range, unsigned symbols, struct bb_sending_job *job)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_qam_levels of_data = bb_qam_levels_of(user), of_pilots = pilot_levels(user);
-    BB_EACH_BIT (symbol, symbols & ~user->map.varying_symbols) {
+    BB_EACH_BIT (symbol, symbols) {
         int nth = user->dmrs_sent - 1;
         while (nth >= 0 && user->dmrs_symbol[nth] != symbol)
             nth--;
-        if (user->map.per_prb[symbol] != (nth < 0 ? BB_SUBCARRIERS : 0))
+        if (user->map.per_prb[symbol] != (nth < 0 ? BB_SUBCARRIERS : 0) || !is_uniform(work->plan, user, range, symbol))
             continue;
         if (nth >= 0)
             make_pilots(user, nth, range, scratch);
@@ -212,15 +246,21 @@ static int count_alike(const struct bb_work *work, struct bb_range range)
     return bb_min(prb, end) - range.first;
 }
 
-/* A bit each. */
-static unsigned reserved_symbols(const struct bb_reserved *reserved, struct bb_range range)
+/* Symbols without PDSCH, such as a CORESET's. Control channels seldom fill their PRBs. */
+static void send_control(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_pack_job *pack,
+                         struct bb_range range, unsigned symbols)
 {
-    unsigned symbols = 0;
-    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
-        symbols |=
-            (unsigned)(bb_reserved_count(reserved, symbol, range.first, range.first + range.count, UINT64_MAX) > 0)
-            << symbol;
-    return symbols;
+    const struct bb_reserved *reserved = &work->plan->reserved;
+    send_silence(pack, range, symbols);
+    symbols &= reserved->box.symbols;
+    for (int prb = range.first, end = range.first + range.count; symbols && prb < end; prb += range.count) {
+        unsigned own = reserved_in_prb(reserved, prb, symbols);
+        range.first = prb;
+        range.count = 1;
+        while (prb + range.count < end && reserved_in_prb(reserved, prb + range.count, symbols) == own)
+            range.count++;
+        send_by_strip(cpu, work, pack, range, own);
+    }
 }
 
 void bb_cpu_modulate_precode_pack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
@@ -242,9 +282,8 @@ void bb_cpu_modulate_precode_pack(const struct bb_cpu *cpu, const struct bb_work
         }
         unsigned shared = bb_work_region(work, range.first) ? work->plan->symbols : 0;
         unsigned granted = bb_range_symbols(range) & (user ? bb_grant_symbols(&user->grant) : shared);
-        unsigned reserved = reserved_symbols(&work->plan->reserved, range), left = granted & ~reserved;
-        send_silence(&pack, range, bb_range_symbols(range) & ~granted & ~reserved);
+        send_control(cpu, work, &pack, range, bb_range_symbols(range) & ~granted);
         send_by_strip(cpu, work, &pack, range,
-                      reserved | (straight ? send_straight(cpu, work, user, range, left, &job) : left));
+                      straight ? send_straight(cpu, work, user, range, granted, &job) : granted);
     }
 }

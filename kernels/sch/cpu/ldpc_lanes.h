@@ -163,10 +163,13 @@ UNROLLED void load_column(int8_t *out, const int8_t *column, int lifting)
 
 static bool is_blank(const int8_t *column, int chunks)
 {
-    lanes any = {0}, none = {0};
+    lanes any = {0};
     for (int chunk = 0; chunk < chunks; chunk++)
         any |= load_lanes(column + chunk * WIDTH);
-    return memcmp(&any, &none, sizeof any) == 0;
+    long long bits = 0;
+    for (int i = 0; i < WIDTH / (int)sizeof bits; i++)
+        bits |= any[i];
+    return bits == 0;
 }
 
 static void start(struct decoder *d, const struct bb_ldpc_job *job)

@@ -28,8 +28,9 @@ struct bb_planned_control bb_control_plan(struct bb_plan *plan, struct bb_extent
 void bb_control_add_cost(struct bb_amount *sum, const struct bb_cell *cell, const struct bb_planned_control *control,
                          struct bb_range range, float prbs, int ports);
 
-/* Whether they write every reserved RE on every antenna, so that nothing need zero those first. */
-bool bb_control_fills_reserved(const struct bb_plan *plan);
+/* The symbols, a bit each, in which they may not write every reserved RE on every antenna. Only those must be zeroed
+ * first. */
+unsigned bb_control_unfilled_symbols(const struct bb_plan *plan);
 
 struct bb_control_list {
     enum bb_channel_id channel;

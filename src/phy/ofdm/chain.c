@@ -58,8 +58,9 @@ struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct 
 {
     if (!plan->user_count)
         return bb_tiles_of_symbols(cell, BB_ALL_SYMBOLS);
-    bool has_gaps = fused && plan->reserved.box.symbols && !bb_control_fills_reserved(plan);
-    return has_gaps ? bb_tiles_of_extent(cell, plan->reserved.box) : (struct bb_tiles){0};
+    struct bb_extent gaps = plan->reserved.box;
+    gaps.symbols = fused ? bb_control_unfilled_symbols(plan) : 0;
+    return gaps.symbols ? bb_tiles_of_extent(cell, gaps) : (struct bb_tiles){0};
 }
 
 void bb_ofdm_chain_clearing(struct bb_builder *builder)
