@@ -19,7 +19,7 @@ void bb_cpu_send_row(const struct bb_cpu *cpu, const struct bb_work *work, const
 {
     static const struct bb_complex one = {1, 0};
     const struct bb_complex *weights = bb_precoding_weights(work->plan, &control->precoding, prb);
-    cpu->loops->precode_row(&(struct bb_row_job){values, subcarriers, weights ? work->cell.antennas : 1,
-                                                 weights ? weights : &one, false,
-                                                 bb_control_row_at(work, prb, 0, symbol)});
+    cpu->loops->precode_row(
+        &(struct bb_row_job){values, subcarriers, weights ? work->cell.antennas : 1, weights ? weights : &one, false,
+                             bb_control_row_at(work, prb, 0, symbol), work->cell.antennas * BB_PRB_ELEMENTS});
 }

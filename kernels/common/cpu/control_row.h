@@ -12,6 +12,7 @@ struct bb_row_job {
     const struct bb_complex *weights; /* [antenna], or [antenna][subcarrier] */
     bool by_subcarrier;
     struct bb_complex *out; /* the first antenna's row */
+    int ahead;              /* from there to the row that is likely to be written next, in values */
 };
 
 /* bb_row_value for each subcarrier. */

@@ -22,7 +22,9 @@ UNROLLED void precode(const struct bb_row_job *job, bool by_subcarrier, bool who
     }
     const struct bb_complex *weights = job->weights;
     struct bb_complex *out = job->out;
-    for (int left = job->antennas; left > 0; left--, out += BB_PRB_ELEMENTS) {
+    for (int left = job->antennas, ahead = job->ahead; left > 0; left--, out += BB_PRB_ELEMENTS) {
+        __builtin_prefetch(out + ahead, 1);
+        __builtin_prefetch(out + ahead + BB_SUBCARRIERS - 1, 1);
 #pragma GCC unroll 3
         for (int v = 0; v < PRB_VECTORS; v++) {
             __m256 weight = by_subcarrier ? load(weights, v) : broadcast(weights);

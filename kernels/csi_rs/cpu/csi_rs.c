@@ -53,7 +53,8 @@ static void send_row(const struct bb_cpu *cpu, const struct bb_work *work, const
                              csi_rs->control.amplitude, values);
     cpu->loops->precode_row(
         &(struct bb_row_job){values, pattern->subcarriers, symbol->antennas, symbol->weights[0], true,
-                             bb_control_row_at(work, prb, symbol->first_antenna, pattern->order[nth])});
+                             bb_control_row_at(work, prb, symbol->first_antenna, pattern->order[nth]),
+                             (pattern->density < BB_DENSITY_EVEN ? 1 : 2) * work->cell.antennas * BB_PRB_ELEMENTS});
 }
 
 /* A PRB at a time, since its symbols share lines of the cache. */
