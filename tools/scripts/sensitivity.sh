@@ -92,7 +92,7 @@ prach-long 4rx false_alarm
 prach-short b4-4rx false_alarm
 prach-short a1-4rx false_alarm quick'
 
-# Each is beside noise alone, at two levels, and then beside interferers.
+# Noise alone at two levels, and then with an interferer.
 alarm_conditions=('--noise-dbfs -20' '--noise-dbfs -70' '--interferers 1 --inr 10' '--interferers 1 --inr 30')
 [ -z "$quick" ] || alarm_conditions=("${alarm_conditions[1]}" "${alarm_conditions[3]}")
 
@@ -151,7 +151,7 @@ judge() {
     holds "$(json_number rate <<<"$1") <= $(json_number limit <<<"$1")" || { shown="**$shown**" && missed=$((missed + 1)); }
 }
 
-# pdus_for RATE: enough for 100 errors at a limit of 1 %, and for 30 at one of 0.1 %.
+# pdus_for RATE: enough for 100 errors at a limit of 1 %, and for 30 at one of 0.1 %; with --quick, for 20 and 10.
 pdus_for() {
     case $1 in
     nack_to_ack | csi1_bler | false_alarm) echo $((quick ? 10000 : 30000)) ;;
@@ -161,20 +161,17 @@ pdus_for() {
 
 # measure_control CONFIGURATION CELL CHANNEL RATE TABLE LISTED
 measure_control() {
-    local config=$1 cell=$2 channel=$3 rate=$4 table=$5 listed=$6 goal result pdus reached=-
+    local config=$1 cell=$2 channel=$3 rate=$4 table=$5 listed=$6 goal result
     local run=(rate_of "$rate" "$config" "$cell" --channel "$channel")
     [ "$channel" = awgn ] || run+=(--doppler-hz 100)
     [ "$channel" = awgn ] || [[ $config != prach-* ]] || run+=(--offset-hz 400)
     [ "$config" != prach-long ] || run+=(--preamble 32)
     [ "$config" != prach-short ] || run+=(--preamble 0)
     goal=$(calculate "$listed - 1")
-    pdus=$(pdus_for "$rate")
-    result=$("${run[@]}" --snr "$goal" --blocks "$pdus")
+    result=$("${run[@]}" --snr "$goal" --blocks "$(pdus_for "$rate")")
     judge "$result"
-    [ -n "$quick" ] || reached=$("${run[@]}" --snr "$(calculate "$goal - 3"):$(calculate "$goal + 1")" --step 1 \
-        --blocks $((pdus / 2)) --errors 100 | crossing limit_snr_db)
     echo "| $config | $cell | $channel | $rate | $table | $listed |" \
-        "$(awk "BEGIN { print 100 * $(json_number limit <<<"$result") }") | $shown | $reached |"
+        "$(awk "BEGIN { print 100 * $(json_number limit <<<"$result") }") | $shown |"
 }
 
 # measure_alarms CONFIGURATION CELL RATE
@@ -207,7 +204,6 @@ table() {
 missed=0
 table measure_pusch "$pusch_points" 'Reference channel' Channel Antennas Listed 'For a layer' Goal \
     'Throughput at the goal' 'SNR for 70 %'
-table measure_control "$control_points" Configuration Cell Channel Rate Table Listed 'Limit, %' '% at 1 dB below' \
-    'SNR for the limit'
+table measure_control "$control_points" Configuration Cell Channel Rate Table Listed 'Limit, %' '% at 1 dB below'
 table measure_alarms "$alarm_points" Configuration Cell 'Rate, %' "${alarm_conditions[@]}"
 [ $missed = 0 ] || { echo "$missed of the points were missed" >&2 && exit 1; }
