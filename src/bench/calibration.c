@@ -223,6 +223,21 @@ static void fit(struct calibration *c)
     bb_model_derive(&c->model);
 }
 
+/* So that the slots that are measured and those that are modelled are alike. */
+static void drop_rare_control(struct bb_control_config *control)
+{
+    control->has_prach = control->has_ssb = false;
+    for (struct bb_periodic_list *list = control->lists; list < control->lists + BB_DIRECTIONS; list++) {
+        int kept = 0;
+        for (int i = 0; i < list->count; i++)
+            if (list->times[i].period.slots == 1) {
+                list->times[kept] = list->times[i];
+                list->pdus[kept++] = list->pdus[i];
+            }
+        list->count = kept;
+    }
+}
+
 /* One direction of a cell goes one slot at a time, is never given up, and has soundings that never go stale. */
 static void add_check(struct calibration *c, const struct bb_cell_config *config, enum bb_flow flow)
 {
@@ -230,13 +245,14 @@ static void add_check(struct calibration *c, const struct bb_cell_config *config
     struct bb_cell_config *cell = &check->cell;
     *cell = *config;
     check->flow = flow;
+    drop_rare_control(&cell->control);
     memset(cell->cell.tdd_pattern, 'S', BB_MAX_TDD_SLOTS - 1);
     cell->cell.tdd_pattern[BB_MAX_TDD_SLOTS - 1] = flow == BB_FLOW_UPLINK ? 'U' : 'D';
     cell->deadline_us = 1000000;
     cell->downlink.lead_us = (int)(BB_MAX_TDD_SLOTS * bb_cell_slot_ns(&cell->cell) / BB_US);
     cell->downlink.deadline_us = 0;
     if (flow == BB_FLOW_UPLINK)
-        cell->downlink.max_layers = cell->downlink.user_count = 0;
+        cell->downlink.max_layers = cell->downlink.user_count = cell->control.lists[BB_DOWNLINK].count = 0;
     for (int i = 0; i < cell->sounding.user_count; i++)
         cell->sounding.users[i].max_age_slots = INT_MAX;
 }
@@ -269,7 +285,8 @@ static bool model_checks(struct calibration *c, struct bb_error *error)
         /* Its users sounded before the slots that were measured, and not among them. */
         for (int i = 0; i < check->cell.sounding.user_count; i++)
             check->cell.sounding.users[i].offset_slots = BB_NO_SRS;
-        check->cell.cell.special_downlink = 0; /* only whole slots were measured */
+        /* Only whole slots were measured. */
+        check->cell.cell.special_downlink = check->cell.cell.special_uplink = 0;
         fine = bb_scenario_init(&scenario, &(struct bb_config){.cells = &check->cell, .cell_count = 1}, true, error);
         scenario.pool.models[scenario.pool.devices++] = c->model;
         scenario.slots = 200;
