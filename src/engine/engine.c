@@ -176,17 +176,17 @@ static void await_news(const struct bb_engine *engine, int64_t until_ns)
 
 bool bb_engine_drain(struct bb_engine *engine, int slots, struct bb_error *error)
 {
-    struct bb_device *lone = engine->options.on_one_thread && engine->present == 1 ? engine->pool.devices[0] : NULL;
+    struct bb_device *first = engine->pool.devices[0];
+    bool works = engine->options.on_one_thread && engine->present == 1 && first->work_here;
     for (;;) {
         int64_t again_ns;
-        engine->drain_works = lone && lone->work_here;
+        engine->drain_works = works;
         bool ok = bb_engine_step(engine, &again_ns, error), done = engine->in_flight <= slots;
-        bool works = engine->drain_works;
         engine->drain_works = false;
-        if (ok && works && !done && lone->work_here(lone))
+        if (works && ok && !done && first->work_here(first))
             continue;
         if (works && engine->in_flight)
-            bb_bell_ring(&lone->bell, 1);
+            bb_bell_ring(&first->bell, 1);
         if (!ok || done)
             return ok;
         await_news(engine, again_ns);

@@ -89,7 +89,16 @@ END
     diff <(contents sent) <(contents out)
 }
 
-# It has neither a MAC nor sounding, which were once all that a special slot was assembled for.
+test_one_core_decodes_what_two_workers_do() {
+    local config=$root/configs/demo-control.yaml core
+    core=$(taskset -pc $BASHPID | sed -E 's/.*: ([0-9]+).*/\1/')
+    exits 0 '' "$bin/bbpool" radio "$config" --record rx.sigmf-meta --slots 40
+    exits 0 '' "$bin/bbpool" decode "$config" rx.sigmf-meta --devices cpu:2
+    grep -q '"preamble": ' out
+    taskset -c "$core" "$bin/bbpool" decode "$config" rx.sigmf-meta --devices cpu:1 | cmp - out
+}
+
+# It has neither a MAC nor sounding, so nothing else asks for its special slots.
 test_the_demo_checks_the_control_channels_of_special_slots() {
     local address
     address=$(own_address)
