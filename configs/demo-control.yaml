@@ -22,8 +22,11 @@ cells:
       pucch:
         - {rnti: 0x4611, format: 1, prb_start: 0, second_hop_prb: 23, symbol_start: 0, symbols: 14, harq_bits: 2}
         - {rnti: 0x4612, format: 3, prb_start: 23, second_hop_prb: 0, symbol_start: 0, symbols: 14, csi1_bits: 20}
-        - {rnti: 0x4613, format: 0, prb_start: 1, symbol_start: 12, symbols: 2, harq_bits: 1, sr_bits: 1}
-        - {rnti: 0x4614, format: 2, prb_start: 22, symbol_start: 12, symbols: 2, harq_bits: 6}
+        # These would fit the special slot too, but the users sound there.
+        - {rnti: 0x4613, format: 0, prb_start: 1, symbol_start: 12, symbols: 2, harq_bits: 1, sr_bits: 1,
+           period_slots: 5, offset_slots: 4}
+        - {rnti: 0x4614, format: 2, prb_start: 22, symbol_start: 12, symbols: 2, harq_bits: 6,
+           period_slots: 5, offset_slots: 4}
       users:
         - &up {rnti: 0x4601, mcs: 20, prb_start: 2, prbs: 20, dmrs: {ports: [0]}, srs: {symbol_start: 10}}
         - {<<: *up, rnti: 0x4602, dmrs: {ports: [1]}, srs: {symbol_start: 11}}
