@@ -18,6 +18,7 @@ $(filter $(O)/tests/sched/%,$(UNIT_TESTS)): $(O)/%: $(O)/obj/%.c.o $(call object
 	@echo "  LINK  $@"
 	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -lcmocka -lm -o $@
 
+$(O)/obj/tests/kernels/prach_test.c.o: EXTRA_OPTIONS += -Wno-psabi
 $(O)/obj/tests/support/ldpc_link.c.o: EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
 
 # The release's example, built as its users build it: against the public header and the shared library.

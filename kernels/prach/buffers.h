@@ -34,6 +34,7 @@ struct bb_planned_prach {
     int period, first_bin;  /* as in struct bb_prach_place */
     int window;             /* where the first repetition is taken from, in samples from this slot's start */
     int slot_samples;
+    unsigned symbols; /* that it takes of this slot */
 
     /* The parts of a segment in different slots add up. Until the last, each is in a page: a row for each antenna. */
     uint8_t later[BB_MAX_PRACH_SEGMENTS]; /* the page that the slot writes for each segment, or BB_NO_PRACH_PAGE */

@@ -109,6 +109,15 @@ bool bb_prach_check(const struct bb_cell *cell, const struct bb_prach *prach, st
     return bb_check_allowed(ranges, BB_COUNT(ranges), fault);
 }
 
+/* Where a symbol begins, in samples from the start of a slot. Symbols from 14 on are of the slots that follow. */
+static int symbol_start(const struct bb_cell *cell, int64_t number, int symbol)
+{
+    /* A subframe has a power of two of slots, and two symbols whose prefix is longer. */
+    int per_subframe = cell->scs_khz / 15, first = (int)(number & (per_subframe - 1)) * BB_SYMBOLS;
+    int longer = bb_ceil_div(first + symbol, 7 * per_subframe) - bb_ceil_div(first, 7 * per_subframe);
+    return (symbol * (BB_FFT_STEP + 9) + longer * per_subframe) * (cell->fft_size / BB_FFT_STEP);
+}
+
 struct bb_prach_place bb_prach_place(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number)
 {
     const struct bb_prach_shape *shape = bb_prach_shape(prach->format);
@@ -116,36 +125,34 @@ struct bb_prach_place bb_prach_place(const struct bb_cell *cell, const struct bb
     struct bb_prach_place place = {.period = bins * cell->fft_size,
                                    .first_bin = bins * BB_SUBCARRIERS / 2 * (2 * prach->prb_start - cell->prbs) +
                                                 guard_bins(cell, prach->format)};
-    for (int symbol = 0; symbol < prach->symbol_start; symbol++)
-        place.start += bb_cell_prefix(cell, number, symbol) + cell->fft_size;
+    place.start = symbol_start(cell, number, prach->symbol_start);
     int units = shape->prefix * (bb_prach_is_long(prach->format) ? cell->scs_khz / 15 : 1);
     place.body = place.start + units * (cell->fft_size / 2048.0);
     /* A short format's prefix grows by 16 kappa for each half subframe that begins during it, as the symbols' do. */
-    int symbols = bb_ceil_div(shape->prefix + 2048 * shape->repetitions, 2048 + 144);
-    for (int nth = 0; nth < bb_min(symbols, shape->symbols); nth++)
-        place.body += bb_cell_prefix(cell, number, prach->symbol_start + nth) - usual_prefix;
+    int symbols = bb_min(bb_ceil_div(shape->prefix + 2048 * shape->repetitions, 2048 + 144), shape->symbols);
+    place.body += symbol_start(cell, number, prach->symbol_start + symbols) - place.start -
+                  symbols * (usual_prefix + cell->fft_size);
     place.end = (int)ceil(place.body) + shape->repetitions * place.period;
     return place;
 }
 
+/* The first symbol after it, counted from its first slot's. */
+static int end_symbol(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number)
+{
+    int end = bb_prach_place(cell, prach, number).end;
+    int symbol = bb_ceil_div(end, (BB_FFT_STEP + 9) * (cell->fft_size / BB_FFT_STEP));
+    return symbol - (symbol_start(cell, number, symbol - 1) >= end);
+}
+
 int bb_prach_slots(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number)
 {
-    if (!bb_prach_is_long(prach->format))
-        return 1;
-    int slots = 0;
-    for (int left = bb_prach_place(cell, prach, number).end; left > 0; slots++)
-        left -= bb_cell_slot_samples(cell, number + slots);
-    return slots;
+    return bb_prach_is_long(prach->format) ? bb_ceil_div(end_symbol(cell, prach, number), BB_SYMBOLS) : 1;
 }
 
 unsigned bb_prach_symbols(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number, int nth)
 {
-    int left = bb_prach_place(cell, prach, number).end, end = 0;
-    for (int slot = 0; slot < nth; slot++)
-        left -= bb_cell_slot_samples(cell, number + slot);
-    for (; left > 0 && end < BB_SYMBOLS; end++)
-        left -= bb_cell_prefix(cell, number + nth, end) + cell->fft_size;
-    return bb_symbols_in(nth ? 0 : prach->symbol_start, end);
+    return bb_symbols_in(nth ? 0 : prach->symbol_start,
+                         bb_clamp(end_symbol(cell, prach, number) - nth * BB_SYMBOLS, 0, BB_SYMBOLS));
 }
 
 bool bb_prach_is_in_uplink(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number)

@@ -117,7 +117,7 @@ BB_KERNEL void demodulate(const bb_work &work, int first_antenna, int most_segme
 }
 
 template <int SIZE>
-static constexpr auto KERNEL = bb_kernel_of<demodulate<SIZE>, 2 * SIZE / BB_RADIX>;
+static constexpr auto KERNEL = bb_kernel_of<demodulate<SIZE>, 2 * SIZE / BB_RADIX, 1>;
 
 template <int SIZE>
 static auto call(const bb_cuda_item *item)

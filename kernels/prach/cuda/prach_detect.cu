@@ -181,10 +181,10 @@ BB_KERNEL void correlate(const bb_work &work, int first_occasion)
             goes_on ? bb_prach_find(own, &profiles, preamble) : bb_prach_peak{};
 }
 
-static constexpr auto ORTHONORMALIZE = bb_kernel_of<orthonormalize, THREADS>;
-static constexpr auto UPDATE = bb_kernel_of<update, THREADS>;
+static constexpr auto ORTHONORMALIZE = bb_kernel_of<orthonormalize, THREADS, 1>;
+static constexpr auto UPDATE = bb_kernel_of<update, THREADS, 1>;
 template <int SIZE>
-static constexpr auto CORRELATE = bb_kernel_of<correlate<SIZE>, SIZE / BB_RADIX>;
+static constexpr auto CORRELATE = bb_kernel_of<correlate<SIZE>, SIZE / BB_RADIX, 1>;
 
 /* The most that any of an item's occasions has of something. */
 template <class Function>

@@ -83,10 +83,11 @@ static void plan_samples(struct bb_planned_prach *own, const struct bb_cell *cel
     own->origin = (float)((on_time - own->window) * own->length / place.period);
     own->period = place.period;
     own->first_bin = place.first_bin;
-    own->ends = prach->slots_ago == bb_prach_slots(cell, prach, own->number) - 1;
+    own->symbols = bb_prach_symbols(cell, prach, own->number, prach->slots_ago);
     for (int slot = 0; slot < prach->slots_ago; slot++)
         own->window -= bb_cell_slot_samples(cell, own->number + slot);
     own->slot_samples = bb_cell_slot_samples(cell, own->number + prach->slots_ago);
+    own->ends = prach->slots_ago == bb_prach_slots(cell, prach, own->number) - 1;
 }
 
 static bool searches_alike(const struct bb_planned_prach *other, const struct bb_prach *prach)

@@ -9,7 +9,7 @@
 
 static float transform_operations(int size)
 {
-    return 5 * (float)size * log2f((float)size);
+    return (float)(5 * size * __builtin_ctz((unsigned)size));
 }
 
 static float row_bytes(const struct bb_planned_prach *own)
@@ -161,11 +161,11 @@ static const struct bb_buffer_type buffers[] = {
 
 const struct bb_descriptors bb_prach_descriptors = {stages, buffers};
 
-static uint16_t symbols_of(const struct bb_cell *cell, const struct bb_plan *plan)
+static uint16_t symbols_of(const struct bb_plan *plan)
 {
     unsigned symbols = 0;
     EACH_OCCASION(own, plan)
-    symbols |= bb_prach_symbols(cell, &own->prach, own->number, own->prach.slots_ago);
+    symbols |= own->symbols;
     return bb_symbols_around(symbols);
 }
 
@@ -176,7 +176,7 @@ struct bb_channel_work bb_prach_work(const struct bb_cell *cell, const struct bb
     bb_buffer_set used = plan ? buffers_of(plan) : BB_ON(PREAMBLES);
     return (struct bb_channel_work){.stages = BB_RUNS(PRACH_DEMODULATE) |
                                               (used & BB_ON(PREAMBLES) ? BB_RUNS(PRACH_DETECT) : 0),
-                                    .tiles = bb_tiles_of_symbols(cell, plan ? symbols_of(cell, plan) : 0),
+                                    .tiles = bb_tiles_of_symbols(cell, plan ? symbols_of(plan) : 0),
                                     .loads = used & BB_ON(PRACH_EARLIER),
                                     .stores = used & (BB_ON(PRACH_LATER) | BB_ON(PREAMBLES))};
 }
@@ -200,7 +200,7 @@ void bb_prach_chain(struct bb_builder *builder)
     const struct bb_job *job = builder->job;
     bb_buffer_set used = buffers_of(job->plan);
     struct bb_piece all = {BB_ON(SAMPLES), job->tiles};
-    all.tiles.symbols = symbols_of(job->cell, job->plan);
+    all.tiles.symbols = symbols_of(job->plan);
     struct bb_piece lacking = all;
     lacking.tiles.symbols &= (uint16_t)~builder->tiles[0][BB_PART_TRANSFORM].symbols;
     if (!bb_tiles_empty(lacking.tiles))
