@@ -106,9 +106,13 @@ STEP void sort_parts(const struct receiver *rx, int8_t *sent, int8_t *parts, boo
     sync_teams();
 }
 
-/* Returns a bit for each part whose CRC holds. The soft bits become the scrambled codeword, or 0 where it is unknown.
- */
-STEP unsigned decode_parts(const struct receiver *rx)
+struct decoding {
+    bool ok, second_ok;
+    float score; /* the first part's correlation with its LLRs, in deviations of that under noise */
+};
+
+/* The soft bits become the scrambled codeword, or 0 where it is unknown. */
+STEP struct decoding decode_parts(const struct receiver *rx)
 {
     const struct bb_uci_code *codes = rx->planned->codes;
     int count = codes[1].bits ? 2 : 1;
@@ -116,18 +120,24 @@ STEP unsigned decode_parts(const struct receiver *rx)
     make_llrs(rx, llrs);
     if (count == 2)
         sort_parts(rx, llrs, parts, false, true);
-    unsigned ok = 0;
-    EACH_TURN (part, count)
-        ok |= (unsigned)decode_part(rx->work, codes[part], parts + part * codes[0].coded_bits,
-                                    bb_pucch_words_in(rx->work->pucch_results, rx->planned, part), rx->scratch)
-              << part;
+    struct decoding decoding = {false, false, 0};
+    EACH_TURN (part, count) {
+        struct bb_uci_decoded decoded = decode_part(rx->work, codes[part], parts + part * codes[0].coded_bits,
+                                                    bb_pucch_words_in(rx->work->pucch_results, rx->planned, part),
+                                                    rx->scratch, rx->scratch + rx->at.across);
+        decoding.second_ok = part == 1 && decoded.ok;
+        if (part == 0) {
+            decoding.ok = decoded.ok;
+            decoding.score = (float)decoded.correlation / sqrtf(decoded.energy);
+        }
+    }
     if (count == 2)
-        sort_parts(rx, llrs, parts, true, ok >> 1);
+        sort_parts(rx, llrs, parts, true, decoding.second_ok);
     EACH_SHARE (i, bb_ceil_div(coded_bits_of(rx), BB_PUCCH_LANES))
         store_lanes(soft_bits(rx) + i * BB_PUCCH_LANES,
                     times(load_bytes(llrs + i * BB_PUCCH_LANES), signs_of_bits(scrambling_of(rx)[i], 0.70710678f)));
     sync_teams();
-    return ok;
+    return decoding;
 }
 
 /* despread_symbols backwards. */
@@ -169,11 +179,11 @@ STEP void remodulate(const struct receiver *rx)
 }
 
 /* Adds a PRB, with the signal taken out, to the `second` rows. Returns the energy that was sent on each subcarrier. */
-INLINE lanes fold_prb(const struct receiver *rx, int hop, int prb, float slope, bool begins, struct measurements *sums)
+INLINE lanes fold_prb(const struct receiver *rx, int hop, int prb, bool begins, struct measurements *sums)
 {
     unsigned symbols = bb_pucch_hop_symbols(rx->pucch, hop), shared = rx->claimed ? pilot_symbols(rx, hop) : 0;
     void *rows = rx->scratch + rx->at.first, *chunk = rx->scratch + rx->at.second;
-    struct row back = row_conj(delay_row(rx, hop, prb, slope));
+    struct row back = ramp_of(rx, hop, prb);
     lanes sent = all_lanes(0);
     EACH_OF (nth, symbols)
         sent = add_power(sent, row_at(sent_rows(rx, nth), prb));
@@ -200,7 +210,7 @@ INLINE int chunk_prbs(const struct receiver *rx)
     return bb_max(60 / rx->work->cell.scs_khz, 1);
 }
 
-STEP void fold_hops(const struct receiver *rx, float slope, struct evidence *evidence, struct measurements *result)
+STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct measurements *result)
 {
     struct measurements sums = no_measurements();
     void *chunk = rx->scratch + rx->at.second;
@@ -209,7 +219,7 @@ STEP void fold_hops(const struct receiver *rx, float slope, struct evidence *evi
         for (int i = 1, prb = 0; i <= chunks; i++) {
             lanes sent = all_lanes(0);
             for (int first = prb; prb * chunks < i * prbs; prb++)
-                sent = plus(sent, fold_prb(rx, hop, prb, slope, prb == first, &sums));
+                sent = plus(sent, fold_prb(rx, hop, prb, prb == first, &sums));
             lanes amplitudes = roots_of(sent), whitening = over(all_lanes(1), plus(amplitudes, all_lanes(1e-6f)));
             EACH_SHARE (a, rx->antennas)
                 set_row(chunk, a, row_scale(row_at(chunk, a), whitening));
@@ -224,24 +234,36 @@ INLINE float codeword_nats(struct bb_uci_code code)
     return NATS_PER_BIT * (float)(bb_uci_crc_bits(code.bits) > 6 ? 11 : code.bits);
 }
 
-STEP enum finding try_codewords(const struct receiver *rx, struct bb_pucch_reception *reception)
+/* Scrambling gives the LLRs of any noise random signs, so their correlation is a second test. It sees all of a long
+ * PUCCH's REs apart, and thus finds more than the first one does when there are many bits and few antennas. */
+INLINE float score_surprise(float score)
+{
+    return score * score / 2 + logf(2.5066f * score);
+}
+
+STEP enum finding try_codeword(const struct receiver *rx, const struct survey *survey,
+                               struct bb_pucch_reception *reception)
 {
     const struct bb_uci_code *codes = rx->planned->codes;
-    struct survey survey = survey_pilots(rx);
-    make_soft_bits(rx, &survey);
-    unsigned ok = decode_parts(rx), kept = WHOLE_PRB & ~rx->claimed;
+    make_soft_bits(rx, survey);
+    struct decoding decoding = decode_parts(rx);
+    unsigned kept = WHOLE_PRB & ~rx->claimed;
     remodulate(rx);
-    struct evidence evidence = no_evidence(rx, codeword_nats(codes[0]) + (ok >> 1 ? codeword_nats(codes[1]) : 0),
-                                           rx->hops * bb_ceil_div(rx->pucch->prbs, chunk_prbs(rx)), bb_popcount(kept));
+    bool first_try = !rx->nulls && !rx->delayed;
+    struct evidence evidence =
+        no_evidence(rx, codeword_nats(codes[0]) + (decoding.second_ok ? codeword_nats(codes[1]) : 0),
+                    rx->hops * bb_ceil_div(rx->pucch->prbs, chunk_prbs(rx)), bb_popcount(kept));
     struct measurements sums;
-    fold_hops(rx, survey.slope, &evidence, &sums);
+    fold_hops(rx, &evidence, &sums);
     /* Each try gives noise another chance to pass the long CRC, so the later ones need pilots too. */
-    bool has_pilots = !rx->nulls || bb_uci_crc_bits(codes[0].bits) <= 6 || survey.clarity > 1.5f;
-    enum finding finding = finding_of(&evidence, ok & 1 && has_pilots);
+    bool has_pilots = first_try || bb_uci_crc_bits(codes[0].bits) <= 6 || survey->clarity > 1.5f;
+    enum finding finding = finding_of(&evidence, decoding.ok && has_pilots);
+    if (decoding.ok && has_pilots && bb_uci_is_polar(codes[0]) && score_surprise(decoding.score) > evidence.needed)
+        finding = FOUND;
     if (finding == FOUND) {
-        report_measurements(rx, &sums, kept, survey.slope, reception);
+        report_measurements(rx, &sums, kept, reception);
         if (is_first_thread())
-            reception->second_ok = ok >> 1;
+            reception->second_ok = decoding.second_ok;
     }
     return finding;
 }

@@ -9,7 +9,7 @@
 #include "kernels/pucch/nulling.h"
 
 enum {
-    GROUPS = 4,          /* in a PRB */
+    GROUPS = BB_PUCCH_GROUPS,
     GROUP_LANES = 0x249, /* where their means are kept */
     FORMAT_2_PILOTS = 0x492,
     FORMAT_2_DATA = WHOLE_PRB & ~FORMAT_2_PILOTS,
@@ -17,7 +17,8 @@ enum {
 
 /* What the pilots show. Powers are of a group's mean on one antenna. */
 struct survey {
-    float slope; /* radians a subcarrier, or 0 unless it is clear */
+    float slope;    /* radians a subcarrier */
+    float lateness; /* its square, over its variance; 0 if it cannot be told */
     float signal, noise;
     float first_noise, second_noise; /* of each hop */
     float clarity;                   /* of the correlation between groups: noise gives 1 on average */
@@ -69,12 +70,11 @@ INLINE struct row without_neighbours(const struct receiver *rx, struct row row)
 }
 
 /* Leaves the means of a PRB's groups in the `first` rows. */
-INLINE void gather_pilots(const struct receiver *rx, int hop, int prb, float slope)
+INLINE void gather_pilots(const struct receiver *rx, int hop, int prb)
 {
     unsigned symbols = pilot_symbols(rx, hop);
     bool spaced = rx->pucch->format == 2;
-    struct row back = row_scale(row_conj(delay_row(rx, hop, prb, slope)),
-                                all_lanes(1 / (float)(bb_popcount(symbols) * (spaced ? 1 : 3))));
+    struct row back = row_scale(ramp_of(rx, hop, prb), all_lanes(1 / (float)(bb_popcount(symbols) * (spaced ? 1 : 3))));
     EACH_SHARE (a, rx->antennas) {
         struct row row = without_neighbours(rx, row_mul(correlate(rx, symbols, hop, prb, a), back)),
                    means = row_ahead(row, 1);
@@ -88,14 +88,14 @@ INLINE void gather_pilots(const struct receiver *rx, int hop, int prb, float slo
 
 STEP struct survey survey_pilots(const struct receiver *rx)
 {
-    struct survey survey = {0, 0, 0, 0, 0, 0};
+    struct survey survey = {0, 0, 0, 0, 0, 0, 0};
     struct bb_complex lag = {0, 0};
     float power = 0, rows = (float)(rx->pucch->prbs * (rx->antennas - rx->nulls));
     EACH_TURN (hop, rx->hops) {
         lanes powers = all_lanes(0);
         struct row lags = zero_row();
         EACH_TURN (prb, rx->pucch->prbs) {
-            gather_pilots(rx, hop, prb, 0);
+            gather_pilots(rx, hop, prb);
             EACH_SHARE (a, rx->antennas) {
                 struct row means = row_at(rx->scratch + rx->at.first, a);
                 powers = add_power(powers, means);
@@ -114,8 +114,9 @@ STEP struct survey survey_pilots(const struct receiver *rx)
     survey.signal = coherence * power;
     survey.noise = power * fmaxf(1 - coherence, 0.02f);
     survey.clarity = coherence * coherence * (GROUPS - 1) * rows * (float)rx->hops;
-    if (!rx->claimed && survey.clarity > 4 && 2 * survey.clarity * angle * angle > 6 * survey.noise / power)
-        survey.slope = angle / LAG;
+    survey.slope = angle / LAG;
+    if (!rx->claimed && survey.clarity > 3 && fabsf(survey.slope) < MOST_SLOPE)
+        survey.lateness = 2 * survey.clarity * angle * angle / fmaxf(1 - coherence * coherence, 0.04f);
     return survey;
 }
 
@@ -126,40 +127,28 @@ INLINE int choose_filter(const struct receiver *rx, const struct survey *survey)
     return rx->claimed ? 3 : snr > 25 ? 0 : snr > 3 ? 1 : snr > 0.5f ? 2 : 3;
 }
 
-/* The `second` rows hold the means of the last three PRBs, each in its place by its number. */
-INLINE float *window_of(const struct receiver *rx, int antenna, int place)
+/* The `second` rows hold the means of three PRBs. This moves them on, to end with a PRB, or past the last. */
+INLINE void slide_window(const struct receiver *rx, int hop, int prb)
 {
-    return (float *)(rx->scratch + rx->at.second + antenna * ROW_BYTES) + 2 * GROUPS * place;
+    if (prb < rx->pucch->prbs)
+        gather_pilots(rx, hop, prb);
+    EACH_SHARE (a, rx->antennas)
+        push_means((float *)(rx->scratch + rx->at.second + a * ROW_BYTES),
+                   prb < rx->pucch->prbs ? row_at(rx->scratch + rx->at.first, a) : zero_row());
 }
 
-/* From the window to a PRB's channel in the `first` rows, but for a factor. Returns that factor's inverse. */
+/* From the window to its middle PRB's channel, in the `first` rows. Returns the factor that it lacks at an edge. */
 INLINE lanes filter_pilots(const struct receiver *rx, int filter, int prb)
 {
-    const struct bb_pucch_tables *tables = &rx->work->tables->pucch;
-    lanes gain = lanes_of_bits(~(unsigned)WHOLE_PRB);
-    int first = bb_max(prb - 1, 0), end = bb_min(prb + 2, rx->pucch->prbs);
-    EACH_TURN (step, end - first)
-        EACH_FIXED (i, GROUPS)
-            gain = plus(gain, load_lanes(tables->filters[filter][GROUPS * (first + step - prb + 1) + i]));
-    EACH_SHARE (a, rx->antennas) {
-        struct row channel = zero_row();
-        EACH_TURN (step, end - first) {
-            int from = first + step;
-            const float *means = window_of(rx, a, from % 3);
-            struct row sum = zero_row();
-            EACH_FIXED (i, GROUPS) {
-                lanes taps = load_lanes(tables->filters[filter][GROUPS * (from - prb + 1) + i]);
-                sum = add_scaled(sum, row_of_value(bb_cmake(means[2 * i], means[2 * i + 1])), taps);
-            }
-            channel = row_add(channel, sum);
-        }
-        set_row(rx->scratch + rx->at.first, a, channel);
-    }
-    return gain;
+    const struct bb_pucch_filter *taps = &rx->work->tables->pucch.filters[filter];
+    EACH_SHARE (a, rx->antennas)
+        set_row(rx->scratch + rx->at.first, a,
+                smoothed((const float *)(rx->scratch + rx->at.second + a * ROW_BYTES), taps));
+    return load_lanes(taps->factors[prb == 0][prb + 1 == rx->pucch->prbs]);
 }
 
 /* Format 2 goes to the soft bits, and the others to their rows of `sent`. Returns the equaliser's mean square error. */
-INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, float slope, lanes scale, float noise)
+INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, lanes scale, float noise)
 {
     const void *channels = rx->scratch + rx->at.first;
     lanes weights = scaled(scale, 1 / noise), error = all_lanes(1);
@@ -170,7 +159,7 @@ INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, float slop
         error = over(error, add_product(error, across(rx, power), times(scale, weights)));
         weights = times(times(weights, error), lanes_of_bits(comb_of(rx->pucch)));
     }
-    struct row back = row_scale(row_conj(delay_row(rx, hop, prb, slope)), weights);
+    struct row back = row_scale(ramp_of(rx, hop, prb), weights);
     int place = bb_pucch_hop_prb(rx->pucch, hop) + prb;
     EACH_OF (nth, bb_pucch_hop_symbols(rx->pucch, hop) & bb_pucch_data_symbols(rx->pucch)) {
         struct row sum = zero_row();
@@ -196,18 +185,13 @@ STEP float combine_hop(const struct receiver *rx, int hop, const struct survey *
     float trust = fmaxf(survey->signal / (survey->signal + survey->noise / averaged), 0.1f);
     float element_noise = noise * (float)(bb_popcount(pilot_symbols(rx, hop)) * (rx->pucch->format == 2 ? 1 : 3));
     lanes errors = all_lanes(0);
+    EACH_SHARE (a, rx->antennas)
+        set_row(rx->scratch + rx->at.second, a, zero_row());
     EACH_TURN (next, prbs + 1) {
-        int prb = next - 1;
-        if (next < prbs) {
-            gather_pilots(rx, hop, next, survey->slope);
-            sync_team();
-            EACH_SHARE (a, rx->antennas)
-                store_values(window_of(rx, a, next % 3), row_at(rx->scratch + rx->at.first, a), GROUP_LANES);
-            sync_team();
-        }
-        if (prb >= 0)
-            errors = plus(errors, combine_prb(rx, hop, prb, survey->slope,
-                                              over(all_lanes(trust), filter_pilots(rx, filter, prb)), element_noise));
+        slide_window(rx, hop, next);
+        if (next > 0)
+            errors = plus(errors, combine_prb(rx, hop, next - 1, scaled(filter_pilots(rx, filter, next - 1), trust),
+                                              element_noise));
     }
     unsigned comb = comb_of(rx->pucch);
     return (float)(prbs * bb_popcount(comb)) / sum_of_lanes(times(errors, lanes_of_bits(comb)));
@@ -271,6 +255,7 @@ STEP void despread_symbols(const struct receiver *rx, float first_scale, float s
 STEP void make_soft_bits(const struct receiver *rx, const struct survey *survey)
 {
     float first_scale = 0, second_scale = 0;
+
     EACH_TURN (hop, rx->hops) {
         second_scale = combine_hop(rx, hop, survey);
         first_scale = hop ? first_scale : second_scale;

@@ -9,9 +9,14 @@
 
 #include "kernels/pucch/receiver.h"
 
-/* How rare its evidence must be under noise, in nats: 0.6 %, and 0.1 % for each try with an interferer taken out. */
-#define FIRST_SURPRISE 5.12f
-#define LATER_SURPRISE 6.91f
+/* How rare its evidence must be under noise, in nats: 0.75 %, and 0.07 % for each later try. */
+#define FIRST_SURPRISE 4.89f
+#define LATER_SURPRISE 7.26f
+#define DELAY_NATS 1.7f /* for having chosen a delay */
+#define MOST_SLOPE 0.5f /* radians a subcarrier, of a UE that is a little more than a cyclic prefix late */
+/* An interferer of constant amplitude, such as QPSK, passes more often than Gaussian noise. This much more is needed if
+ * all that is not the UE's comes from one direction. */
+#define DIRECTED_MARGIN 0.2f
 #define NATS_PER_BIT 0.6931f
 
 struct evidence {
@@ -19,9 +24,10 @@ struct evidence {
     float obvious; /* the share of a chunk's energy above which its eigenvalues do not matter */
     bool few;      /* chunks, so that the skew of each does */
     int dimensions;
-    double own, energy, squares; /* the last is of the chunks' energies */
-    double variance, third;      /* central moments of `own` under noise */
-    double directed;             /* energy, by how much more of it than of white noise comes from few directions */
+    float own, energy;
+    /* Energy, weighted by how far the rest is from being white: where 1 is one direction, and where it is clear. */
+    float directed, coloured;
+    double variance, third, fourth; /* cumulants of `own` under noise */
 };
 
 /* Sums over PRBs and antennas. */
@@ -35,9 +41,10 @@ enum { LAG = 3 }; /* subcarriers, over which a delay is measured */
 
 INLINE struct evidence no_evidence(const struct receiver *rx, float choices_nats, int chunks, int dimensions)
 {
-    float needed = (rx->nulls ? LATER_SURPRISE : FIRST_SURPRISE) + choices_nats;
-    float obvious = 1 - expf(-(needed / sqrtf((float)chunks) + 3) / (float)(dimensions - 1));
-    struct evidence evidence = {needed, obvious, chunks <= 4, dimensions, 0, 0, 0, 0, 0, 0};
+    float needed =
+        (rx->nulls || rx->delayed ? LATER_SURPRISE : FIRST_SURPRISE) + (rx->delayed ? DELAY_NATS : 0) + choices_nats;
+    float obvious = 1 - expf(-((1 + DIRECTED_MARGIN) * needed / sqrtf((float)chunks) + 2) / (float)(dimensions - 1));
+    struct evidence evidence = {needed, obvious, chunks <= 4, dimensions, 0, 0, 0, 0, 0, 0, 0};
     return evidence;
 }
 
@@ -63,8 +70,13 @@ INLINE void measure_gains(struct measurements *sums, lanes gains)
     sums->bend_gains = plus(sums->bend_gains, add_product(plus(gains, ahead(gains, 2)), ahead(gains, 1), all_lanes(4)));
 }
 
-/* `kept` are the cyclic shifts from the UE's own that the rows still had, and `slope` had been taken out of them. */
-STEP void report_measurements(const struct receiver *rx, const struct measurements *sums, unsigned kept, float slope,
+INLINE struct bb_complex lag_of(const struct receiver *rx, const struct measurements *sums)
+{
+    return sum_of_row(row_across(rx, row_scale(sums->lag, lanes_of_bits(WHOLE_PRB >> LAG))));
+}
+
+/* `kept` are the cyclic shifts from the UE's own that the rows still had. */
+STEP void report_measurements(const struct receiver *rx, const struct measurements *sums, unsigned kept,
                               struct bb_pucch_reception *reception)
 {
     lanes whole = lanes_of_bits(WHOLE_PRB >> 2), curve = scaled(minus(all_lanes(1), shift_row(rx, 1).re), 2);
@@ -72,11 +84,11 @@ STEP void report_measurements(const struct receiver *rx, const struct measuremen
     float noise = total_of(rx, times(sums->bends, whole)) / (sum_of_lanes(times(sums->bend_gains, whole)) * bend_share);
     float power =
         total_of(rx, sums->power) - noise * sum_of_lanes(sums->gains) * (float)bb_popcount(kept) / BB_SUBCARRIERS;
-    struct bb_complex lag = sum_of_row(row_across(rx, row_scale(sums->lag, lanes_of_bits(WHOLE_PRB >> LAG))));
+    struct bb_complex lag = lag_of(rx, sums);
     if (is_first_thread()) {
         reception->noise = noise / (float)(rx->antennas - rx->nulls);
         reception->power = power / (float)(rx->antennas * rx->hops * rx->pucch->prbs * BB_SUBCARRIERS);
-        reception->slope = slope + bb_carg(lag) / LAG;
+        reception->slope = (rx->delayed ? rx->slope : 0) + bb_carg(lag) / LAG;
     }
 }
 
@@ -92,34 +104,78 @@ INLINE struct row gram_row(const void *rows, int count, int i)
     return row_of(plus(by_real.re, by_imaginary.im), minus(by_real.im, by_imaginary.re));
 }
 
-/* The sum of the squares of the Gram matrix's eigenvalues, when those add up to 1. It leaves the matrix in scratch. */
-STEP float sum_of_squares(const struct receiver *rx, const void *rows, float energy)
+/* Sums of the squares of eigenvalues that add up to 1. */
+struct squares {
+    float all, rest; /* of the Gram matrix, and of what is left without the UE's dimension */
+};
+
+/* It leaves the matrix in scratch. `share` is the UE's. */
+STEP struct squares sum_of_squares(const struct receiver *rx, const void *rows, const lanes *pattern, float energy,
+                                   float share)
 {
     lanes sum = all_lanes(0);
+    struct row image = zero_row();
     sync_teams();
     EACH_SHARE (i, BB_SUBCARRIERS) {
         struct row row = row_scale(gram_row(rows, rx->antennas, i), all_lanes(1 / energy));
         set_row(rx->scratch + rx->at.gram, i, row);
         sum = add_power(sum, row);
+        image = add_scaled(image, row, all_lanes(lane_of(*pattern, i)));
     }
     sync_teams();
-    return total_of(rx, sum);
+    float all = total_of(rx, sum),
+          rest = all - 2 * sum_of_lanes(add_power(all_lanes(0), row_across(rx, image))) + share * share;
+    struct squares squares = {all, rest / ((1 - share) * (1 - share))};
+    return squares;
 }
 
-STEP float sum_of_cubes(const struct receiver *rx)
+/* The sums of the second to fourth powers of the eigenvalues' distances from their mean. */
+struct moments {
+    float second, third, fourth;
+};
+
+/* With one eigenvalue above the rest, which is the worst case. */
+INLINE struct moments moments_of_one(float second, float n)
+{
+    float step = sqrtf(second / (n * (n - 1)));
+    struct moments moments = {second, second * step * (n - 2), second * step * step * (n * (n - 3) + 3)};
+    return moments;
+}
+
+/* After sum_of_squares. */
+STEP struct moments moments_of_gram(const struct receiver *rx, float squares, float n)
 {
     const void *gram = rx->scratch + rx->at.gram;
-    lanes sum = all_lanes(0);
-    EACH_SHARE (i, BB_SUBCARRIERS)
-        sum = add_dot(row_of(sum, sum), gram_row(gram, BB_SUBCARRIERS, i), row_at(gram, i)).re;
-    return total_of(rx, sum);
+    lanes thirds = all_lanes(0), fourths = all_lanes(0);
+    EACH_SHARE (i, BB_SUBCARRIERS) {
+        struct row row = gram_row(gram, BB_SUBCARRIERS, i);
+        thirds = add_dot(row_of(thirds, thirds), row, row_at(gram, i)).re;
+        fourths = add_power(fourths, row);
+    }
+    float cubes = total_of(rx, thirds), mean = 1 / n;
+    struct moments moments = {squares - mean, cubes - mean * (3 * squares - 2 * mean),
+                              total_of(rx, fourths) - mean * (4 * cubes - mean * (6 * squares - 3 * mean))};
+    return moments;
+}
+
+/* Under noise, the UE's share is the eigenvalues' mean by weights that are uniform on a simplex. */
+INLINE void add_cumulants(struct evidence *evidence, struct moments moments, double energy)
+{
+    float n = (float)evidence->dimensions, first = 1 / (n * (n + 1)), second = first / (n + 2),
+          variance = moments.second * first;
+    double square = energy * energy;
+    evidence->variance += square * variance;
+    evidence->third += square * energy * (2 * moments.third * second);
+    evidence->fourth +=
+        square * square *
+        ((6 * moments.fourth + 3 * moments.second * moments.second) * second / (n + 3) - 3 * variance * variance);
 }
 
 /* Adds a chunk: a row for each antenna, in which noise is white and the UE has `pattern`, whose energy is 1. */
 STEP void add_evidence(const struct receiver *rx, struct evidence *evidence, const void *rows, lanes pattern)
 {
     lanes all = all_lanes(0);
-    float own = 0, n = (float)evidence->dimensions, antennas = (float)(rx->antennas - rx->nulls);
+    float own = 0, n = (float)evidence->dimensions;
     EACH_SHARE (a, rx->antennas) {
         all = add_power(all, row_at(rows, a));
         own += bb_cpower(sum_of_row(row_scale(row_at(rows, a), pattern)));
@@ -128,34 +184,39 @@ STEP void add_evidence(const struct receiver *rx, struct evidence *evidence, con
     own = lane_of(across(rx, all_lanes(own)), 0);
     if (!bb_has_signal(energy))
         return;
-    /* Where these are not worked out, they are what one strong direction would give, which is the worst case. */
-    bool worked_out = antennas > 1 && own < evidence->obvious * energy;
-    float squares = worked_out ? sum_of_squares(rx, rows, energy) : 1, spread = fmaxf(squares - 1 / n, 0);
-    float skew = worked_out && evidence->few ? sum_of_cubes(rx) - 3 * squares / n + 2 / (n * n)
-                                             : spread * sqrtf(spread / (n * (n - 1))) * (n - 2);
     evidence->own += own;
     evidence->energy += energy;
-    evidence->squares += (double)energy * energy;
-    evidence->variance += (double)energy * energy * (spread / (n * (n + 1)));
-    evidence->third += (double)energy * energy * energy * (2 * skew / (n * (n + 1) * (n + 2)));
-    if (worked_out)
-        evidence->directed += energy * (squares - (antennas + n) / (antennas * n + 1)) * fmaxf(antennas, n);
+    int antennas = rx->antennas - rx->nulls;
+    if (antennas == 1 || own > evidence->obvious * energy) {
+        evidence->directed += 0.6f * energy;
+        add_cumulants(evidence, moments_of_one(1 - 1 / n, n), energy);
+        return;
+    }
+    struct squares squares = sum_of_squares(rx, rows, &pattern, energy, own / energy);
+    float white = ((float)antennas + n - 1) / ((float)antennas * (n - 1) + 1);
+    evidence->directed += energy * (squares.rest - white) / (1 - white);
+    evidence->coloured += energy * (squares.rest - white) * (float)bb_max(antennas, evidence->dimensions);
+    add_cumulants(evidence,
+                  evidence->few ? moments_of_gram(rx, squares.all, n) : moments_of_one(squares.all - 1 / n, n), energy);
 }
 
-/* Fits a beta distribution to the three moments, and takes its tail by the saddle point. */
+/* Fits a beta distribution to the four cumulants, and takes its tail by the saddle point. */
 STEP bool is_convincing(const struct evidence *evidence)
 {
-    float n = (float)evidence->dimensions, per_energy = 1 / (float)evidence->energy;
-    float count = n / (float)(evidence->squares * per_energy * per_energy);
-    float deviation = sqrtf((float)(evidence->variance * per_energy * per_energy));
-    float score = ((float)evidence->own * per_energy - 1 / n) / deviation;
+    const float most_count = 300; /* from there on it is a gamma distribution */
+    double per_deviation = 1 / sqrt(evidence->variance), per_variance = per_deviation * per_deviation;
+    float score = (float)((evidence->own - evidence->energy / (float)evidence->dimensions) * per_deviation);
     if (!(score > 1))
         return false;
-    float skew = (float)(evidence->third * per_energy * per_energy * per_energy) / (deviation * deviation * deviation);
-    float tilt = fmaxf(skew, 0) * (count + 2) / (2 * sqrtf(count + 1)), mean = (1 - tilt / sqrtf(tilt * tilt + 4)) / 2;
+    float skew = fmaxf((float)(evidence->third * per_variance * per_deviation), 0),
+          kurtosis = (float)(evidence->fourth * per_variance * per_variance);
+    float above = 3 * (kurtosis - skew * skew + 2),
+          count = fmaxf(above / fmaxf(1.5f * skew * skew - kurtosis, above / most_count), 2);
+    float tilt = skew * (count + 2) / (2 * sqrtf(count + 1)), mean = (1 - tilt / sqrtf(tilt * tilt + 4)) / 2;
     float share = fminf(mean + score * sqrtf(mean * (1 - mean) / (count + 1)), 0.99999f);
     float divergence = mean * logf(mean / share) + (1 - mean) * logf((1 - mean) / (1 - share));
-    return count * divergence + logf(2.5066f * score) > evidence->needed;
+    return count * divergence + logf(2.5066f * score) >
+           evidence->needed * (1 + DIRECTED_MARGIN * fmaxf(evidence->directed / evidence->energy, 0));
 }
 
 /* How a try has ended. */
@@ -165,7 +226,7 @@ INLINE enum finding finding_of(const struct evidence *evidence, bool plausible)
 {
     if (plausible && is_convincing(evidence))
         return FOUND;
-    return evidence->directed > evidence->energy ? INTERFERER : NOTHING;
+    return evidence->coloured > evidence->energy ? INTERFERER : NOTHING;
 }
 
 #endif

@@ -41,7 +41,7 @@ STEP void improve_direction(const struct receiver *rx, int hop, struct bb_comple
         set_row(sums, a, zero_row());
     EACH_TURN (i, count) {
         int prb = bb_pucch_hop_prb(rx->pucch, hop) + i * prbs / count;
-        lanes used = add_power(all_lanes(0), delay_row(rx, hop, i * prbs / count, 0));
+        lanes used = add_power(all_lanes(0), ramp_of(rx, hop, i * prbs / count));
         EACH_SHARE (a, rx->antennas)
             set_row(rows, a, row_scale(row_from(rx, prb, a, first + i % symbols), used));
         apply_nulls(rx, hop, rows);

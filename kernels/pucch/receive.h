@@ -6,6 +6,28 @@
 #include "kernels/pucch/coded.h"
 #include "kernels/pucch/shifts.h"
 
+/* Weak pilots often seem late when they are not, and a wrong delay spoils the estimates. So unless the delay is beyond
+ * doubt, the UE is first taken to be on time. */
+STEP enum finding try_delays(struct receiver *rx, bool same_shift, struct bb_pucch_reception *reception)
+{
+    const float possible = 2, certain = 30;
+    struct survey survey = {0, 0, 0, 0, 0, 0, 0};
+    rx->delayed = false;
+    make_ramps(rx);
+    if (rx->pucch->format >= 2) {
+        survey = survey_pilots(rx);
+        rx->slope = survey.lateness > possible ? survey.slope : 0;
+    }
+    for (rx->delayed = survey.lateness > certain && survey.clarity > certain;; rx->delayed = true) {
+        if (rx->delayed)
+            make_ramps(rx);
+        enum finding finding =
+            rx->pucch->format < 2 ? try_shifts(rx, same_shift, reception) : try_codeword(rx, &survey, reception);
+        if (finding == FOUND || rx->delayed || rx->slope == 0)
+            return finding;
+    }
+}
+
 /* `scratch` has the `end` of its layout_of. */
 STEP void receive(const struct bb_work *work, int index, bool packed, void *scratch)
 {
@@ -21,16 +43,16 @@ STEP void receive(const struct bb_work *work, int index, bool packed, void *scra
                           antennas,
                           bb_pucch_hops(&planned->pdu),
                           0,
+                          0,
+                          false,
                           0};
     bool same_shift = format != 2 && format != 3 && find_neighbours(&rx);
     if (format >= 2)
         make_sequences(&rx);
     enum finding finding;
-    for (;; add_null(&rx)) {
-        finding = format < 2 ? try_shifts(&rx, same_shift, reception) : try_codewords(&rx, reception);
-        if (finding != INTERFERER || rx.nulls == bb_min(MOST_NULLS, antennas - 1))
-            break;
-    }
+    while ((finding = try_delays(&rx, same_shift, reception)) == INTERFERER &&
+           rx.nulls < bb_min(MOST_NULLS, antennas - 1))
+        add_null(&rx);
     if (is_first_thread())
         reception->detected = finding == FOUND;
 }

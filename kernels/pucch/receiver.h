@@ -11,6 +11,8 @@
  *     across_teams, sum_of_lanes    sums, which everyone gets
  *     ahead(vector, distance)       lane k gets lane k + distance (1 to 3); those with none of the PRB's are undefined
  *     load_values, store_values     complex values in memory, from and to some of a row's lanes, a bit each
+ *     push_means(window, row)       moves 12 complex values down by four, and adds every third of a row's
+ *     smoothed(window, filter)      the product of those and a filter of kernels/pucch/tables.h
  *     hold, held_value              one lane of a row, for all
  *     decode_part                   decodes UCI, and leaves the codeword's signs in place of the LLRs */
 #ifndef BB_KERNELS_PUCCH_RECEIVER_H
@@ -35,7 +37,7 @@ struct layout {
     int first, second; /* a row for each antenna */
     int spread;        /* a row for each PRB of each symbol of data */
     int sent;          /* a row for each PRB of each symbol */
-    int gram, directions, roots, scrambling, llrs, across, end;
+    int ramps, gram, directions, roots, scrambling, llrs, across, end;
 };
 
 BB_INLINE int whole_lines(int bytes)
@@ -54,7 +56,8 @@ BB_INLINE struct layout layout_of(int antennas, const struct bb_planned_pucch *p
     at.second = at.first + antennas * ROW_BYTES;
     int shared = bb_max(at.second + antennas * ROW_BYTES, at.spread + (pucch->format > 2 ? rows * ROW_BYTES : 0));
     at.sent = whole_lines(bb_max(shared, bb_max(decoder_bytes(planned->codes[0]), decoder_bytes(planned->codes[1]))));
-    at.gram = at.sent + rows * ROW_BYTES;
+    at.ramps = at.sent + rows * ROW_BYTES;
+    at.gram = at.ramps + pucch->prbs * ROW_BYTES;
     at.directions = at.gram + BB_SUBCARRIERS * ROW_BYTES;
     at.roots = at.directions + whole_lines(2 * MOST_NULLS * antennas * (int)sizeof(struct bb_complex));
     at.scrambling = at.roots + BB_PUCCH_LANES * (int)sizeof(struct bb_complex);
@@ -73,6 +76,8 @@ struct receiver {
     bool packed; /* it reads the samples, since there is no grid */
     int antennas, hops;
     int nulls;
+    float slope;      /* radians a subcarrier beyond those of a UE on time, if the UE seems late or early; or 0 */
+    bool delayed;     /* this try takes that out */
     unsigned claimed; /* cyclic shifts from its own m_0 that other UEs may send on, a bit each */
 };
 
@@ -205,15 +210,24 @@ INLINE struct row transformed(const struct receiver *rx, struct row row, bool in
     return inverse ? row_add(even, odd) : row_conj(row_add(even, odd));
 }
 
-/* What a delay does to the `prb`th PRB of a hop, beyond which comes that of a UE on time. The subcarrier that the cell
- * discounts is zero, so whatever is taken out by this loses it. */
-INLINE struct row delay_row(const struct receiver *rx, int hop, int prb, float slope)
+/* Makes what undoes the delay on each PRB. */
+STEP void make_ramps(const struct receiver *rx)
 {
-    const struct bb_cell *cell = &rx->work->cell;
-    float cycles = (slope + bb_cell_on_time_slope(cell)) * (0.5f / BB_PI);
-    unsigned dc = (unsigned)(bb_cell_dc(cell) - (bb_pucch_hop_prb(rx->pucch, hop) + prb) * BB_SUBCARRIERS);
-    return row_scale(phasors_of(scaled(plus(lane_numbers(), all_lanes((float)(prb * BB_SUBCARRIERS))), cycles)),
-                     lanes_of_bits(WHOLE_PRB & ~(dc < BB_SUBCARRIERS ? 1u << dc : 0)));
+    float cycles = ((rx->delayed ? rx->slope : 0) + bb_cell_on_time_slope(&rx->work->cell)) * (-0.5f / BB_PI);
+    sync_teams();
+    EACH_SHARE (prb, rx->pucch->prbs)
+        set_row(rx->scratch + rx->at.ramps, prb,
+                row_scale(phasors_of(scaled(plus(lane_numbers(), all_lanes((float)(prb * BB_SUBCARRIERS))), cycles)),
+                          lanes_of_bits(WHOLE_PRB)));
+    sync_teams();
+}
+
+/* That of the `prb`th PRB of a hop. It is zero on the subcarrier that the cell discounts, which is thus left out. */
+INLINE struct row ramp_of(const struct receiver *rx, int hop, int prb)
+{
+    unsigned dc = (unsigned)(bb_cell_dc(&rx->work->cell) - (bb_pucch_hop_prb(rx->pucch, hop) + prb) * BB_SUBCARRIERS);
+    struct row ramp = row_at(rx->scratch + rx->at.ramps, prb);
+    return dc < BB_SUBCARRIERS ? row_scale(ramp, lanes_of_bits(~(1u << dc))) : ramp;
 }
 
 INLINE struct row base_row(const struct receiver *rx, struct bb_base_sequence base, int prb)

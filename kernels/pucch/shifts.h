@@ -74,7 +74,7 @@ STEP bool find_neighbours(struct receiver *rx)
 INLINE struct row hop_sequence(const struct receiver *rx, int hop)
 {
     struct bb_base_sequence base = bb_pucch_base_sequence(&rx->work->tables->gold, rx->pucch, rx->planned->slot, hop);
-    return row_mul(base_row(rx, base, 0), delay_row(rx, hop, 0, 0));
+    return row_mul(base_row(rx, base, 0), row_conj(ramp_of(rx, hop, 0)));
 }
 
 /* Despreads some symbols of a hop, and leaves each antenna's bins in `rows`. Noise keeps its power. */
@@ -160,7 +160,9 @@ STEP struct choice choose(const struct receiver *rx, const struct bins *bins)
     struct bb_complex correlation = bb_cmake(lane_of(bins->correlation.re, 0), lane_of(bins->correlation.im, 0));
     struct choice choice = {0, 0, WHOLE_PRB & ~rx->claimed, 0, -NATS_PER_BIT * !bb_pucch_is_sent(pucch, 0)};
     choice.nats += NATS_PER_BIT * (float)(pucch->bits[BB_UCI_HARQ] + pucch->bits[BB_UCI_SR]);
-    float best = -INFINITY;
+    if (pucch->format == 1 && pucch->bits[BB_UCI_HARQ] == 2) /* noise that fits one point of QPSK often fits the next */
+choice.nats -= 0.35f;
+float best = -INFINITY;
     EACH_TURN (i, payloads_of(pucch)) {
         unsigned payload = (unsigned)i;
         int bin = pucch->format == 0 ? bb_pucch_0_shift(pucch, payload) : 0;
@@ -232,7 +234,18 @@ STEP void fold_hop(const struct receiver *rx, int hop, const struct bins *bins, 
     measure_gains(sums, scaled(lanes_of_bits(WHOLE_PRB), 1 / count));
 }
 
-STEP enum finding try_shifts(const struct receiver *rx, bool same_shift, struct bb_pucch_reception *reception)
+/* The slope of a UE that may have been missed for being late, or 0. Other UEs would leak more if it were taken out. */
+INLINE float likely_slope(const struct receiver *rx, const struct measurements *sums)
+{
+    const float least_clarity = 3, least_slope = 0.08f;
+    struct bb_complex lag = lag_of(rx, sums);
+    float coherence = bb_cabs(lag) / total_of(rx, sums->power) * BB_SUBCARRIERS / (BB_SUBCARRIERS - LAG);
+    float clarity = coherence * coherence * (float)((BB_SUBCARRIERS - LAG) * rx->hops * (rx->antennas - rx->nulls));
+    float slope = clarity > least_clarity && !rx->claimed ? bb_carg(lag) / LAG : 0;
+    return fabsf(slope) > least_slope && fabsf(slope) < MOST_SLOPE ? slope : 0;
+}
+
+STEP enum finding try_shifts(struct receiver *rx, bool same_shift, struct bb_pucch_reception *reception)
 {
     uint64_t shifts = bb_pucch_shifts(&rx->work->tables->gold, rx->pucch, rx->planned->slot);
     struct bins bins = sum_bins(rx, shifts);
@@ -249,11 +262,13 @@ STEP enum finding try_shifts(const struct receiver *rx, bool same_shift, struct 
     }
     float leak =
         leak_from_neighbours(rx, &bins, choice.bin) + (same_shift ? COVER_LEAK * energy_of_all_covers(rx, shifts) : 0);
-    enum finding finding = finding_of(&evidence, (float)evidence.own > leak);
+    enum finding finding = finding_of(&evidence, evidence.own > leak);
     if (finding == FOUND) {
-        report_measurements(rx, &sums, rotated(used, (BB_SUBCARRIERS - choice.bin) % BB_SUBCARRIERS), 0, reception);
+        report_measurements(rx, &sums, rotated(used, (BB_SUBCARRIERS - choice.bin) % BB_SUBCARRIERS), reception);
         if (is_first_thread())
             *bb_pucch_words_in(rx->work->pucch_results, rx->planned, 0) = choice.payload;
+    } else if (!rx->delayed) {
+        rx->slope = likely_slope(rx, &sums);
     }
     return finding;
 }

@@ -107,13 +107,12 @@ static void pass(struct pucch_link *link, double snr_db)
     bb_channel_draw(link->channel, &link->random, 0, 1);
     for (int prb = 0; prb < link->cell.prbs; prb++) {
         struct bb_complex *values = link->layer + bb_grid_index(1, prb, 0, 0);
-        bool used = false;
-        for (int i = 0; i < BB_PRB_ELEMENTS; i++) {
+        static const struct bb_complex zeros[BB_PRB_ELEMENTS];
+        if (memcmp((const char *)values, (const char *)zeros, sizeof zeros) == 0)
+            continue;
+        for (int i = 0; i < BB_PRB_ELEMENTS; i++)
             values[i] = bb_cscale(values[i], amplitude);
-            used |= values[i].re != 0;
-        }
-        if (used)
-            bb_channel_pass(link->channel, &link->cpu, prb, link->layer, link->grid);
+        bb_channel_pass(link->channel, &link->cpu, prb, link->layer, link->grid);
         memset(values, 0, BB_PRB_ELEMENTS * sizeof *values);
     }
 }

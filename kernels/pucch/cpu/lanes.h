@@ -35,7 +35,7 @@ enum { WIDTH = 4 };
 enum { PARTS = BB_PUCCH_LANES / WIDTH };
 
 typedef float lane_part __attribute__((vector_size(4 * WIDTH)));
-typedef float stored_part __attribute__((vector_size(4 * WIDTH), may_alias, aligned(4)));
+typedef float stored_part __attribute__((vector_size(4 * WIDTH), aligned(4)));
 typedef int32_t int_part __attribute__((vector_size(4 * WIDTH)));
 
 typedef struct {
@@ -192,9 +192,25 @@ INLINE void store_values(float *values, struct row row, unsigned places)
         both[i] = _mm256_permutevar8x32_ps(
             four ? _mm256_blend_ps(from.parts[0], high, 0x02) : _mm256_blend_ps(from.parts[0], high, 0x92), order);
     }
-    _mm256_storeu_ps(values, _mm256_unpacklo_ps(both[0], both[1]));
+    ((stored_part *)values)[0] = _mm256_unpacklo_ps(both[0], both[1]);
     if (!four)
-        _mm256_storeu_ps(values + 8, _mm256_unpackhi_ps(both[0], both[1]));
+        ((stored_part *)values)[1] = _mm256_unpackhi_ps(both[0], both[1]);
+}
+
+INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *filter)
+{
+    __m256 sums[3] = {{0}};
+    EACH_FIXED (i, 3 * BB_PUCCH_GROUPS) {
+        double both;
+        memcpy(&both, window + 2 * i, sizeof both);
+        sums[i / BB_PUCCH_GROUPS] += (__m256)_mm256_set1_pd(both) * _mm256_loadu_ps(filter->taps[i][0]);
+    }
+    __m256 sum = sums[0] + sums[1] + sums[2];
+    __m128 high = _mm256_extractf128_ps(sum, 1);
+    return (struct row){{{_mm256_permutevar8x32_ps(sum, _mm256_setr_epi32(0, 0, 0, 2, 2, 2, 4, 4)),
+                          _mm256_zextps128_ps256(_mm_permute_ps(high, 0xa8))}},
+                        {{_mm256_permutevar8x32_ps(sum, _mm256_setr_epi32(1, 1, 1, 3, 3, 3, 5, 5)),
+                          _mm256_zextps128_ps256(_mm_permute_ps(high, 0xfd))}}};
 }
 
 #else
@@ -259,7 +275,28 @@ INLINE void store_values(float *values, struct row row, unsigned places)
         }
 }
 
+INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *filter)
+{
+    float sums[BB_PUCCH_GROUPS][2] = {{0}};
+    EACH_FIXED (i, 3 * BB_PUCCH_GROUPS)
+        EACH_FIXED (k, 2 * BB_PUCCH_GROUPS)
+            sums[k / 2][k % 2] += window[2 * i + k % 2] * filter->taps[i][k / 2][k % 2];
+    struct row row = {all_lanes(0), all_lanes(0)};
+    EACH_FIXED (k, BB_SUBCARRIERS) {
+        LANE(row.re, k) = sums[k / 3][0];
+        LANE(row.im, k) = sums[k / 3][1];
+    }
+    return row;
+}
+
 #endif
+
+INLINE void push_means(float *window, struct row row)
+{
+    EACH_FIXED (i, PARTS)
+        ((stored_part *)window)[i] = ((const stored_part *)(window + 2 * BB_PUCCH_GROUPS))[i];
+    store_values(window + 4 * BB_PUCCH_GROUPS, row, 0x249);
+}
 
 /* Half the angle, by Taylor's series, and then doubled. The error is under 1e-5. */
 INLINE struct row phasors_of(lanes cycles)
@@ -344,16 +381,17 @@ INLINE int decoder_bytes(struct bb_uci_code code)
     return BB_UCI_SCRATCH_BYTES;
 }
 
-INLINE bool decode_part(const struct bb_work *work, struct bb_uci_code code, int8_t *llrs, uint32_t *words, void *room)
+INLINE struct bb_uci_decoded decode_part(const struct bb_work *work, struct bb_uci_code code, int8_t *llrs,
+                                         uint32_t *words, void *room, void *across)
 {
-    (void)work;
+    (void)work, (void)across;
     struct bb_uci_job job = {code, llrs, words, llrs, {0}};
 #ifdef __AVX2__
     bb_decode_uci_avx2(&job, room);
 #else
     bb_decode_uci_plain(&job, room);
 #endif
-    return job.decoded.ok;
+    return job.decoded;
 }
 
 #endif

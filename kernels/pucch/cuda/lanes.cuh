@@ -140,6 +140,34 @@ INLINE void store_values(float *values, row value, unsigned places)
         ((row *)values)[own_place_among(places)] = value;
 }
 
+INLINE void push_means(float *window, row means)
+{
+    int k = own_lane(), from = 3 * (k % BB_PUCCH_GROUPS);
+    row value = {__shfl_sync(own_team(), means.re, from, BB_PUCCH_LANES),
+                 __shfl_sync(own_team(), means.im, from, BB_PUCCH_LANES)};
+    __syncwarp(own_team());
+    if (k < 2 * BB_PUCCH_GROUPS)
+        value = ((const row *)window)[k + BB_PUCCH_GROUPS];
+    __syncwarp(own_team());
+    if (k < 3 * BB_PUCCH_GROUPS)
+        ((row *)window)[k] = value;
+    __syncwarp(own_team());
+}
+
+INLINE row smoothed(const float *window, const bb_pucch_filter *filter)
+{
+    row sum = {0, 0};
+    if (own_lane() >= BB_SUBCARRIERS)
+        return sum;
+#pragma unroll 4
+    for (int i = 0; i < 3 * BB_PUCCH_GROUPS; i++) {
+        row mean = ((const row *)window)[i];
+        float tap = filter->taps[i][own_lane() / 3][0];
+        sum = {fmaf(tap, mean.re, sum.re), fmaf(tap, mean.im, sum.im)};
+    }
+    return sum;
+}
+
 INLINE row phasors_of(lanes cycles)
 {
     row phasor;
@@ -234,13 +262,20 @@ BB_INLINE int decoder_bytes(bb_uci_code code)
     return bb_uci_shared_bytes(code);
 }
 
-/* The first warp decodes. */
-INLINE bool decode_part(const bb_work *work, bb_uci_code code, int8_t *llrs, uint32_t *words, void *room)
+/* The first warp decodes, and tells the others. */
+INLINE bb_uci_decoded decode_part(const bb_work *work, bb_uci_code code, int8_t *llrs, uint32_t *words, void *room,
+                                  void *across)
 {
-    bool ok = bb_thread() < BB_WARP && bb_decode_uci(
-                                           work->tables, code, [=](int i) { return llrs[i]; }, words, llrs, room)
-                                           .ok;
-    return __syncthreads_or(ok);
+    if (bb_thread() < BB_WARP) {
+        auto llr_at = [=](int i) { return llrs[i]; };
+        bb_uci_decoded decoded = bb_decode_uci(work->tables, code, llr_at, words, llrs, room);
+        if (is_first_thread())
+            *(bb_uci_decoded *)across = decoded;
+    }
+    __syncthreads();
+    bb_uci_decoded decoded = *(const bb_uci_decoded *)across;
+    __syncthreads();
+    return decoded;
 }
 
 #endif
