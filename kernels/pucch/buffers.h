@@ -9,6 +9,10 @@ struct bb_planned_pucch {
     struct bb_pucch pdu;
     int slot;                     /* in the frame */
     int result_start, result_end; /* in bytes */
+    /* Of it and those before it, so that the engine's thread goes through them only once. */
+    int64_t operations;
+    int rows; /* PRBs of one symbol */
+    struct bb_tiles box;
     /* Of formats 2 to 4. */
     struct bb_uci_code codes[BB_PUCCH_PARTS];
     int16_t first_counts[BB_SYMBOLS]; /* from bb_pucch_multiplex, if there are two parts */
@@ -17,8 +21,7 @@ struct bb_planned_pucch {
 /* Each part's bits follow it, in whole words. Only `detected` means anything unless that is set. */
 struct bb_pucch_reception {
     bool detected, second_ok;
-    float power, noise; /* of an RE on one antenna, as means */
-    float slope;        /* radians a subcarrier, beyond those of a UE that is on time */
+    float sinr_db, power_dbfs, timing_advance_ns; /* as in struct bb_pucch_result */
 };
 
 BB_INLINE const struct bb_planned_pucch *bb_plan_pucchs(const struct bb_plan *plan)

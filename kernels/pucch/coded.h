@@ -107,8 +107,8 @@ STEP void sort_parts(const struct receiver *rx, int8_t *sent, int8_t *parts, boo
 }
 
 struct decoding {
-    bool ok, second_ok;
-    float score; /* the first part's correlation with its LLRs, in deviations of that under noise */
+    bool ok, likeliest, second_ok; /* the first two as in struct bb_uci_decoded */
+    float score;                   /* the first part's correlation with its LLRs, in deviations of that under noise */
 };
 
 /* The soft bits become the scrambled codeword, or 0 where it is unknown. */
@@ -120,7 +120,7 @@ STEP struct decoding decode_parts(const struct receiver *rx)
     make_llrs(rx, llrs);
     if (count == 2)
         sort_parts(rx, llrs, parts, false, true);
-    struct decoding decoding = {false, false, 0};
+    struct decoding decoding = {false, false, false, 0};
     EACH_TURN (part, count) {
         struct bb_uci_decoded decoded = decode_part(rx->work, codes[part], parts + part * codes[0].coded_bits,
                                                     bb_pucch_words_in(rx->work->pucch_results, rx->planned, part),
@@ -128,6 +128,7 @@ STEP struct decoding decode_parts(const struct receiver *rx)
         decoding.second_ok = part == 1 && decoded.ok;
         if (part == 0) {
             decoding.ok = decoded.ok;
+            decoding.likeliest = decoded.likeliest;
             decoding.score = (float)decoded.correlation / sqrtf(decoded.energy);
         }
     }
@@ -249,16 +250,16 @@ STEP enum finding try_codeword(const struct receiver *rx, const struct survey *s
     struct decoding decoding = decode_parts(rx);
     unsigned kept = WHOLE_PRB & ~rx->claimed;
     remodulate(rx);
-    bool first_try = !rx->nulls && !rx->delayed;
+
     struct evidence evidence =
         no_evidence(rx, codeword_nats(codes[0]) + (decoding.second_ok ? codeword_nats(codes[1]) : 0),
                     rx->hops * bb_ceil_div(rx->pucch->prbs, chunk_prbs(rx)), bb_popcount(kept));
     struct measurements sums;
     fold_hops(rx, &evidence, &sums);
-    /* Each try gives noise another chance to pass the long CRC, so the later ones need pilots too. */
-    bool has_pilots = first_try || bb_uci_crc_bits(codes[0].bits) <= 6 || survey->clarity > 1.5f;
-    enum finding finding = finding_of(&evidence, decoding.ok && has_pilots);
-    if (decoding.ok && has_pilots && bb_uci_is_polar(codes[0]) && score_surprise(decoding.score) > evidence.needed)
+    /* Each try gives noise another chance to pass the long CRC, so in the later ones only the best path has one. */
+    bool plausible = decoding.ok && (!rx->tries || bb_uci_crc_bits(codes[0].bits) <= 6 || decoding.likeliest);
+    enum finding finding = finding_of(&evidence, plausible);
+    if (plausible && bb_uci_is_polar(codes[0]) && score_surprise(decoding.score) > evidence.needed)
         finding = FOUND;
     if (finding == FOUND) {
         report_measurements(rx, &sums, kept, reception);

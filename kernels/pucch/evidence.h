@@ -41,8 +41,7 @@ enum { LAG = 3 }; /* subcarriers, over which a delay is measured */
 
 INLINE struct evidence no_evidence(const struct receiver *rx, float choices_nats, int chunks, int dimensions)
 {
-    float needed =
-        (rx->nulls || rx->delayed ? LATER_SURPRISE : FIRST_SURPRISE) + (rx->delayed ? DELAY_NATS : 0) + choices_nats;
+    float needed = (rx->tries ? LATER_SURPRISE : FIRST_SURPRISE) + (rx->delayed ? DELAY_NATS : 0) + choices_nats;
     float obvious = 1 - expf(-((1 + DIRECTED_MARGIN) * needed / sqrtf((float)chunks) + 2) / (float)(dimensions - 1));
     struct evidence evidence = {needed, obvious, chunks <= 4, dimensions, 0, 0, 0, 0, 0, 0, 0};
     return evidence;
@@ -85,11 +84,16 @@ STEP void report_measurements(const struct receiver *rx, const struct measuremen
     float power =
         total_of(rx, sums->power) - noise * sum_of_lanes(sums->gains) * (float)bb_popcount(kept) / BB_SUBCARRIERS;
     struct bb_complex lag = lag_of(rx, sums);
-    if (is_first_thread()) {
-        reception->noise = noise / (float)(rx->antennas - rx->nulls);
-        reception->power = power / (float)(rx->antennas * rx->hops * rx->pucch->prbs * BB_SUBCARRIERS);
-        reception->slope = (rx->delayed ? rx->slope : 0) + bb_carg(lag) / LAG;
-    }
+    if (!is_first_thread())
+        return;
+    const struct bb_cell *cell = &rx->work->cell;
+    const float least_sinr = 1e-5f, most_sinr = 1e6f; /* JSON has no infinities */
+    power /= (float)(rx->hops * rx->pucch->prbs * BB_SUBCARRIERS);
+    float sinr = power / noise * (float)(rx->antennas - rx->nulls),
+          full_scale = cell->sample_format == BB_SAMPLES_CI16 ? 0x1p30f : 1;
+    reception->sinr_db = 10 * log10f(fminf(fmaxf(sinr, least_sinr), most_sinr));
+    reception->power_dbfs = power > 0 ? 10 * log10f(power / (full_scale * (float)(rx->antennas - rx->nulls))) : NAN;
+    reception->timing_advance_ns = ((rx->delayed ? rx->slope : 0) + bb_carg(lag) / LAG) / bb_cell_slope_per_ns(cell);
 }
 
 /* Row `i` of the product of two matrices: the conjugate transpose of `rows`, and `rows`. */

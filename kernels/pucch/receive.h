@@ -8,7 +8,7 @@
 
 /* Weak pilots often seem late when they are not, and a wrong delay spoils the estimates. So unless the delay is beyond
  * doubt, the UE is first taken to be on time. */
-STEP enum finding try_delays(struct receiver *rx, bool same_shift, struct bb_pucch_reception *reception)
+STEP enum finding try_delays(struct receiver *rx, struct bb_pucch_reception *reception)
 {
     const float possible = 2, certain = 30;
     struct survey survey = {0, 0, 0, 0, 0, 0, 0};
@@ -21,8 +21,8 @@ STEP enum finding try_delays(struct receiver *rx, bool same_shift, struct bb_puc
     for (rx->delayed = survey.lateness > certain && survey.clarity > certain;; rx->delayed = true) {
         if (rx->delayed)
             make_ramps(rx);
-        enum finding finding =
-            rx->pucch->format < 2 ? try_shifts(rx, same_shift, reception) : try_codeword(rx, &survey, reception);
+        enum finding finding = rx->pucch->format < 2 ? try_shifts(rx, reception) : try_codeword(rx, &survey, reception);
+        rx->tries++;
         if (finding == FOUND || rx->delayed || rx->slope == 0)
             return finding;
     }
@@ -44,14 +44,18 @@ STEP void receive(const struct bb_work *work, int index, bool packed, void *scra
                           bb_pucch_hops(&planned->pdu),
                           0,
                           0,
+                          0,
                           false,
-                          0};
-    bool same_shift = format != 2 && format != 3 && find_neighbours(&rx);
+                          0,
+                          0,
+                          false,
+                          all_lanes(0)};
+    if (format != 2 && format != 3)
+        find_neighbours(&rx);
     if (format >= 2)
         make_sequences(&rx);
     enum finding finding;
-    while ((finding = try_delays(&rx, same_shift, reception)) == INTERFERER &&
-           rx.nulls < bb_min(MOST_NULLS, antennas - 1))
+    while ((finding = try_delays(&rx, reception)) == INTERFERER && rx.nulls < bb_min(MOST_NULLS, antennas - 1))
         add_null(&rx);
     if (is_first_thread())
         reception->detected = finding == FOUND;

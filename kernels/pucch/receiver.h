@@ -28,7 +28,7 @@
 
 enum {
     WHOLE_PRB = (1 << BB_SUBCARRIERS) - 1,
-    MOST_NULLS = 2, /* interferers that are taken out */
+    MOST_NULLS = 3, /* interferers that are taken out */
 };
 
 /* Where a PUCCH's scratch memory has what, in bytes. Three things take turns at its start: the antennas' rows, behind
@@ -75,10 +75,13 @@ struct receiver {
     struct layout at;
     bool packed; /* it reads the samples, since there is no grid */
     int antennas, hops;
-    int nulls;
-    float slope;      /* radians a subcarrier beyond those of a UE on time, if the UE seems late or early; or 0 */
-    bool delayed;     /* this try takes that out */
-    unsigned claimed; /* cyclic shifts from its own m_0 that other UEs may send on, a bit each */
+    int tries, nulls;  /* so far */
+    float slope;       /* radians a subcarrier beyond those of a UE on time, if the UE seems late or early; or 0 */
+    bool delayed;      /* this try takes that out */
+    unsigned claimed;  /* cyclic shifts from its own m_0 that other UEs may send on, a bit each */
+    int neighbours;    /* those UEs */
+    bool shares_shift; /* with a UE that has another cover code */
+    lanes strong;      /* of each cyclic shift, the energy that stood out in the first try */
 };
 
 INLINE lanes scaled(lanes a, float factor)

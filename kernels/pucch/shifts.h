@@ -10,9 +10,11 @@ enum { LEAST_NOISE_BINS = 5 };
 
 /* What another UE may leak into a bin, as a share of its energy: from the next bin and the one after it, by its delay
  * spread, and from another cover code, by its Doppler shift. Less than that is not taken for a UE. */
-#define NEXT_BIN_LEAK 0.04f
-#define SECOND_BIN_LEAK 0.005f
+#define NEXT_BIN_LEAK 0.08f
+#define SECOND_BIN_LEAK 0.004f
 #define COVER_LEAK 0.015f
+/* A delay spread also leaks into the bins that show the noise. What is this far above those is no leak. */
+#define ABOVE_ANY_LEAK 80
 
 /* Over both hops and all antennas. */
 struct bins {
@@ -47,12 +49,11 @@ INLINE unsigned own_bins(const struct bb_pucch *pucch)
     return bins;
 }
 
-/* Sets `claimed`, and returns whether a UE with another cover code has the same shift. */
-STEP bool find_neighbours(struct receiver *rx)
+STEP void find_neighbours(struct receiver *rx)
 {
     const struct bb_pucch *own = rx->pucch;
     const struct bb_planned_pucch *all = bb_plan_pucchs(rx->work->plan);
-    bool same_shift = false;
+
     EACH_TURN (i, rx->work->plan->lists[BB_PUCCH].count) {
         const struct bb_pucch *other = &all[i].pdu;
         if ((own->format == 4 ? other->format != 4 : other->format > 1) || other == own ||
@@ -61,13 +62,14 @@ STEP bool find_neighbours(struct receiver *rx)
         int distance = (bb_pucch_initial_shift(other) - bb_pucch_initial_shift(own) + BB_SUBCARRIERS) % BB_SUBCARRIERS;
         if (own->format == 1 && other->format == 1 && other->occ_index != own->occ_index &&
             other->symbol_start == own->symbol_start && other->symbols == own->symbols &&
-            bb_pucch_hops(other) == rx->hops)
-            same_shift |= distance == 0;
-        else
-            rx->claimed |= rotated(own_bins(other), distance);
+            bb_pucch_hops(other) == rx->hops) {
+            rx->shares_shift |= distance == 0;
+            continue;
+        }
+        rx->claimed |= rotated(own_bins(other), distance);
+        rx->neighbours++;
     }
     rx->claimed &= ~own_bins(own);
-    return same_shift;
 }
 
 /* What a UE on time sends in a hop, before its shift and cover. */
@@ -134,11 +136,15 @@ STEP struct bins sum_bins(const struct receiver *rx, uint64_t shifts)
     return bins;
 }
 
-/* On a crowded PRB, some bins of other UEs must show the noise: with format 0 the weakest, and with format 1 any. */
+/* On a crowded PRB, some bins of other UEs must show the noise. With format 0 those are the weakest, of which each UE
+ * can fill only one. With format 1 any will do. */
 STEP void add_noise_bins(const struct receiver *rx, const struct bins *bins, struct choice *choice)
 {
     unsigned left = rx->claimed;
-    for (int taken = 1; bb_popcount(choice->kept | choice->emptied) <= LEAST_NOISE_BINS; taken++) {
+    int free = bb_popcount(choice->kept) - 1, wanted = LEAST_NOISE_BINS - free;
+    if (wanted > 0 && rx->pucch->format == 0)
+        wanted = bb_max(wanted, bb_popcount(left) - rx->neighbours);
+    for (int taken = 1; taken <= wanted; taken++) {
         int weakest = first_of(left);
         EACH_OF (bin, rx->pucch->format == 0 ? left : 0)
             if (lane_of(bins->energy, bin) < lane_of(bins->energy, weakest))
@@ -161,8 +167,8 @@ STEP struct choice choose(const struct receiver *rx, const struct bins *bins)
     struct choice choice = {0, 0, WHOLE_PRB & ~rx->claimed, 0, -NATS_PER_BIT * !bb_pucch_is_sent(pucch, 0)};
     choice.nats += NATS_PER_BIT * (float)(pucch->bits[BB_UCI_HARQ] + pucch->bits[BB_UCI_SR]);
     if (pucch->format == 1 && pucch->bits[BB_UCI_HARQ] == 2) /* noise that fits one point of QPSK often fits the next */
-choice.nats -= 0.35f;
-float best = -INFINITY;
+        choice.nats -= 0.35f;
+    float best = -INFINITY;
     EACH_TURN (i, payloads_of(pucch)) {
         unsigned payload = (unsigned)i;
         int bin = pucch->format == 0 ? bb_pucch_0_shift(pucch, payload) : 0;
@@ -194,11 +200,17 @@ STEP float energy_of_all_covers(const struct receiver *rx, uint64_t shifts)
     return lane_of(across(rx, all_lanes(energy)), 0) / BB_SUBCARRIERS;
 }
 
-INLINE float leak_from_neighbours(const struct receiver *rx, const struct bins *bins, int bin)
+INLINE float leak_from_neighbours(struct receiver *rx, const struct bins *bins, int bin)
 {
+    /* A null on a strong UE takes its bin out, but not its leak. */
+    lanes energy = plus(bins->energy, rx->strong),
+          excess = minus(energy, all_lanes(1.5f * sum_of_lanes(energy) / BB_SUBCARRIERS));
+    if (!rx->tries)
+        rx->strong = scaled(plus(excess, magnitudes(excess)), 0.8f);
     lanes shares = plus(scaled(lanes_of_bits(rotated(0x802, bin) & rx->claimed), NEXT_BIN_LEAK),
                         scaled(lanes_of_bits(rotated(0x404, bin) & rx->claimed), SECOND_BIN_LEAK));
-    return sum_of_lanes(times(bins->energy, shares));
+    /* With few antennas and hops, the leak fades apart from its source. */
+    return sum_of_lanes(times(energy, shares)) * (1 + 4.0f / (float)((rx->antennas - rx->nulls) * rx->hops));
 }
 
 INLINE lanes signs_of(lanes vector)
@@ -245,7 +257,7 @@ INLINE float likely_slope(const struct receiver *rx, const struct measurements *
     return fabsf(slope) > least_slope && fabsf(slope) < MOST_SLOPE ? slope : 0;
 }
 
-STEP enum finding try_shifts(struct receiver *rx, bool same_shift, struct bb_pucch_reception *reception)
+STEP enum finding try_shifts(struct receiver *rx, struct bb_pucch_reception *reception)
 {
     uint64_t shifts = bb_pucch_shifts(&rx->work->tables->gold, rx->pucch, rx->planned->slot);
     struct bins bins = sum_bins(rx, shifts);
@@ -260,8 +272,9 @@ STEP enum finding try_shifts(struct receiver *rx, bool same_shift, struct bb_puc
         fold_hop(rx, hop, &bins, &choice, &sums);
         add_evidence(rx, &evidence, rx->scratch + rx->at.first, all_lanes(0.28867513f));
     }
-    float leak =
-        leak_from_neighbours(rx, &bins, choice.bin) + (same_shift ? COVER_LEAK * energy_of_all_covers(rx, shifts) : 0);
+    float noise = (evidence.energy - evidence.own) / (float)(evidence.dimensions - 1);
+    float leak = fminf(leak_from_neighbours(rx, &bins, choice.bin), rx->nulls ? INFINITY : ABOVE_ANY_LEAK * noise) +
+                 (rx->shares_shift ? COVER_LEAK * energy_of_all_covers(rx, shifts) : 0);
     enum finding finding = finding_of(&evidence, evidence.own > leak);
     if (finding == FOUND) {
         report_measurements(rx, &sums, rotated(used, (BB_SUBCARRIERS - choice.bin) % BB_SUBCARRIERS), reception);

@@ -22,6 +22,7 @@ struct bb_uci_decoded {
     bool ok;         /* the CRCs hold, if there are any, and the correlation is above 0 */
     int correlation; /* the sum of the LLRs, each with the sign of its bit of the codeword */
     float energy;    /* the sum of their squares */
+    bool likeliest;  /* no path that failed its CRC was better */
 };
 
 /* The Reed-Muller code is a Hadamard code under a mask, which the bits from the seventh on choose. This is the column

@@ -48,7 +48,8 @@ BB_INLINE float bb_base_sequence_cycles(const struct bb_low_papr *tables, struct
     if (!sequence.prime)
         return (float)tables->phi[sequence.length / 6 - 1][sequence.group][n] / 8;
     int m = (n + (sequence.length == 30)) % sequence.prime;
-    return -(float)(m * (m + 1) / 2 % sequence.prime * sequence.root % sequence.prime) / (float)sequence.prime;
+    int steps = m * (m + 1) / 2 % sequence.prime * sequence.root % sequence.prime;
+    return -(float)steps / (float)sequence.prime;
 }
 
 BB_INLINE struct bb_complex bb_base_sequence_value(const struct bb_low_papr *tables, struct bb_base_sequence sequence,

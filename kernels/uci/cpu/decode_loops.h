@@ -152,10 +152,13 @@ static bool decode_segment(struct bb_uci_job *job, struct scratch *scratch, cons
     memory->metrics = (struct paths){{0, -1, -1, -1, -1, -1, -1, -1}}; /* one path is alive */
     memory->checks = (struct paths){{0}};
     decode_list(memory, channels, polar.levels, bb_uci_crc_polynomial(job->code.bits));
-    int rank = INT32_MAX;
-    for (int path = 0; path < BB_POLAR_PATHS; path++)
+    int rank = INT32_MAX, least = BB_POLAR_WORST;
+    for (int path = 0; path < BB_POLAR_PATHS; path++) {
         rank = bb_min(rank,
                       bb_polar_path_rank(path, (uint16_t)memory->metrics.of[path], (uint16_t)memory->checks.of[path]));
+        least = bb_min(least, (uint16_t)memory->metrics.of[path]);
+    }
+    job->decoded.likeliest &= rank / BB_POLAR_PATHS == least;
     int path = rank % BB_POLAR_PATHS, count = bb_uci_segment_bits(job->code);
     int first = job->code.bits - (bb_uci_segments(job->code) - segment) * count;
     job->decoded.correlation +=
@@ -187,7 +190,7 @@ static void decode_polar(struct bb_uci_job *job, struct scratch *scratch)
 
 static void decode(struct bb_uci_job *job, void *scratch)
 {
-    job->decoded = (struct bb_uci_decoded){.ok = true};
+    job->decoded = (struct bb_uci_decoded){.ok = true, .likeliest = true};
     if (bb_uci_is_polar(job->code))
         decode_polar(job, scratch);
     else

@@ -261,8 +261,8 @@ BB_DEVICE void take_payload(const list *list, int path, int info_bits, int first
 }
 
 template <class Llrs>
-BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, bb_uci_code code, int segment, Llrs llrs,
-                              uint32_t *words, int8_t *signs, int *correlation, int64_t *energy)
+BB_DEVICE void decode_segment(list list, const struct bb_polar_tables *tables, bb_uci_code code, int segment, Llrs llrs,
+                              uint32_t *words, int8_t *signs, bb_uci_decoded *decoded, int64_t *energy)
 {
     bb_polar_code polar = bb_uci_polar_code(code);
     bb_polar_triangle triangle = bb_polar_triangle_of(polar.sent_bits);
@@ -285,7 +285,7 @@ BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, b
 #pragma unroll 1
     for (int bit = lane(); bit < polar.size; bit += BB_WARP) {
         int sign = list.bits[bit] >> best & 1 ? -1 : 1;
-        *correlation += sign * sums[bit];
+        decoded->correlation += sign * sums[bit];
         if (signs)
             each_repeat(polar, triangle, bb_polar_buffer_place(tables, &polar, bit),
                         [&](int i) { signs[start + i] = (int8_t)sign; });
@@ -294,7 +294,8 @@ BB_DEVICE bool decode_segment(list list, const struct bb_polar_tables *tables, b
     if (lane() == 0)
         take_payload(&list, best, polar.info_bits, code.bits - (bb_uci_segments(code) - segment) * count, count, words);
     __syncwarp();
-    return bb_polar_rank_holds(rank);
+    decoded->ok &= bb_polar_rank_holds(rank);
+    decoded->likeliest &= rank / BB_POLAR_PATHS == least_of_paths(list.metric);
 }
 
 } // namespace uci
@@ -318,8 +319,7 @@ BB_DEVICE bb_uci_decoded bb_decode_uci(const struct bb_tables *tables, bb_uci_co
                                        int8_t *signs, void *shared)
 {
     int64_t energy = 0;
-    int correlation = 0;
-    bool ok = true;
+    bb_uci_decoded decoded = {true, 0, 0, true};
     if (bb_uci_is_polar(code)) {
         bb_polar_code polar = bb_uci_polar_code(code);
         uci::header *fixed = (uci::header *)shared;
@@ -332,13 +332,13 @@ BB_DEVICE bb_uci_decoded bb_decode_uci(const struct bb_tables *tables, bb_uci_co
             bb_polar_choose_channels(&tables->polar, &polar, &fixed->channels);
 #pragma unroll 1
         for (int segment = 0; segment < bb_uci_segments(code); segment++)
-            ok &= uci::decode_segment(list, &tables->polar, code, segment, llrs, words, signs, &correlation, &energy);
+            uci::decode_segment(list, &tables->polar, code, segment, llrs, words, signs, &decoded, &energy);
         if (signs && uci::lane() == 0 && code.coded_bits % bb_uci_segments(code))
             signs[code.coded_bits - 1] = 1;
-        correlation = uci::warp_sum(correlation);
+        decoded.correlation = uci::warp_sum(decoded.correlation);
     } else {
         int64_t rank = code.bits > 2 ? uci::rank_reed_muller(code, llrs, &energy) : uci::rank_few(code, llrs, &energy);
-        correlation = bb_uci_ranked_correlation(rank);
+        decoded.correlation = bb_uci_ranked_correlation(rank);
         if (uci::lane() == 0)
             words[0] = bb_uci_ranked_bits(rank);
         int sign = bb_reed_muller(bb_uci_ranked_bits(rank)) >> uci::lane() & 1 ? -1 : 1;
@@ -347,7 +347,9 @@ BB_DEVICE bb_uci_decoded bb_decode_uci(const struct bb_tables *tables, bb_uci_co
             signs[i] = (int8_t)sign;
     }
     __syncwarp();
-    return {ok && correlation > 0, correlation, (float)uci::warp_sum(energy)};
+    decoded.ok &= decoded.correlation > 0;
+    decoded.energy = (float)uci::warp_sum(energy);
+    return decoded;
 }
 
 #endif

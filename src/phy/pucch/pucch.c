@@ -32,9 +32,12 @@ static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const 
                         const struct bb_pdu *pdu)
 {
     struct bb_planned_pucch *planned = bb_plan_append(plan, &plan->lists[BB_PUCCH], sizeof *planned);
-    *planned = (struct bb_planned_pucch){.pdu = pdu->pucch,
-                                         .slot = bb_cell_slot_in_frame(cell, request->number),
-                                         .result_start = plan->lists[BB_PUCCH].count > 1 ? planned[-1].result_end : 0};
+    static const struct bb_planned_pucch none;
+    const struct bb_planned_pucch *before = plan->lists[BB_PUCCH].count > 1 ? planned - 1 : &none;
+    planned->pdu = pdu->pucch;
+    planned->slot = before == &none ? bb_cell_slot_in_frame(cell, request->number) : before->slot;
+    planned->result_start = before->result_end;
+    planned->codes[0] = planned->codes[1] = none.codes[0];
     int words = 1;
     if (pdu->pucch.format >= 2) {
         bb_pucch_codes(&pdu->pucch, planned->codes);
@@ -44,6 +47,7 @@ static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const 
     }
     planned->result_end =
         planned->result_start + (int)(sizeof(struct bb_pucch_reception) + (size_t)words * sizeof(uint32_t));
+    bb_pucch_add_work(planned, before, cell, extent(pdu));
 }
 
 const struct bb_channel bb_pucch = {

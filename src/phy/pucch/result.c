@@ -13,18 +13,6 @@ static void take_field(struct bb_uci_field *field, int count, const uint32_t *wo
     }
 }
 
-static void measure(struct bb_pucch_result *result, const struct bb_cell *cell,
-                    const struct bb_pucch_reception *reception)
-{
-    const float least_sinr = 1e-5f, most_sinr = 1e6f; /* JSON has no infinities */
-    float full_scale = cell->sample_format == BB_SAMPLES_CI16 ? 32768.0f * 32768 : 1;
-    float sinr = (float)cell->antennas * reception->power / reception->noise;
-    result->sinr_db = 10 * log10f(sinr > most_sinr ? most_sinr : sinr > least_sinr ? sinr : least_sinr);
-    if (reception->power > 0)
-        result->power_dbfs = 10 * log10f(reception->power / full_scale);
-    result->timing_advance_ns = reception->slope / bb_cell_slope_per_ns(cell);
-}
-
 void bb_pucch_report(struct bb_results *results)
 {
     const struct bb_plan *plan = results->host[BB_BUFFER_PLAN];
@@ -37,9 +25,9 @@ void bb_pucch_report(struct bb_results *results)
         result->rnti = planned->pdu.rnti;
         result->format = planned->pdu.format;
         result->detected = results->common.outcome != BB_GIVEN_UP && reception->detected;
-        result->sinr_db = result->power_dbfs = result->timing_advance_ns = NAN;
-        if (result->detected)
-            measure(result, results->cell, reception);
+        result->sinr_db = result->detected ? reception->sinr_db : NAN;
+        result->power_dbfs = result->detected ? reception->power_dbfs : NAN;
+        result->timing_advance_ns = result->detected ? reception->timing_advance_ns : NAN;
         for (int kind = 0, first = 0; kind < BB_UCI_KINDS; first += planned->pdu.bits[kind++]) {
             bool second = kind == BB_UCI_CSI2, ok = result->detected && (!second || reception->second_ok);
             take_field(&result->uci.fields[kind], planned->pdu.bits[kind],

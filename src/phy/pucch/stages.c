@@ -5,18 +5,17 @@
 
 enum { RUNS = 2 }; /* of PRBs that are moved between devices: PUCCHs keep to the two edges of a carrier */
 
-static float decoding_operations(struct bb_uci_code code)
+static int decoding_operations(struct bb_uci_code code)
 {
     if (!bb_uci_is_polar(code))
-        return code.bits ? (float)(3 * code.coded_bits + (32 * 8 << bb_max(code.bits - 6, 0))) : 0;
+        return code.bits ? 3 * code.coded_bits + (32 * 8 << bb_max(code.bits - 6, 0)) : 0;
     /* Eight paths of min-sum, of which the frozen nodes spare about half, and a choice among 16 at each bit. */
     struct bb_polar_code polar = bb_uci_polar_code(code);
-    return (float)(20 * code.coded_bits +
-                   bb_uci_segments(code) * 8 * (2 * polar.size * polar.levels + 32 * polar.info_bits));
+    return 20 * code.coded_bits + bb_uci_segments(code) * 8 * (2 * polar.size * polar.levels + 32 * polar.info_bits);
 }
 
-/* Of one attempt, in complex multiply-adds. A row is a PRB of one symbol, and a 12 by 12 product takes 12 rows. */
-static float operations_of(const struct bb_cell *cell, const struct bb_planned_pucch *planned)
+/* Of one try, counted in products of rows. A DFT of a row, or its part of a Gram matrix, takes 12. */
+static int operations_of(const struct bb_cell *cell, const struct bb_planned_pucch *planned)
 {
     const struct bb_pucch *pucch = &planned->pdu;
     int hops = bb_pucch_hops(pucch), prbs = pucch->prbs, product = BB_SUBCARRIERS;
@@ -24,20 +23,29 @@ static float operations_of(const struct bb_cell *cell, const struct bb_planned_p
                                         : prbs * (4 * pucch->symbols + hops * (product + 6));
     int transforms = pucch->format > 2 ? 2 * pucch->symbols * prbs * (prbs + product + 1) : 0;
     int rows = cell->antennas * per_antenna + transforms + prbs * (8 * pucch->symbols + hops * product * product / 2);
-    return (float)(BB_MULTIPLY_ADD * BB_SUBCARRIERS) * (float)rows + decoding_operations(planned->codes[0]) +
+    return BB_MULTIPLY_ADD * BB_SUBCARRIERS * rows + decoding_operations(planned->codes[0]) +
            decoding_operations(planned->codes[1]);
+}
+
+void bb_pucch_add_work(struct bb_planned_pucch *planned, const struct bb_planned_pucch *before,
+                       const struct bb_cell *cell, struct bb_extent extent)
+{
+    planned->operations = before->operations + operations_of(cell, planned);
+    planned->rows = before->rows + planned->pdu.prbs * planned->pdu.symbols;
+    struct bb_tiles own = {bb_span_of(0, cell->antennas), bb_span_of(extent.prb_start, extent.prb_start + extent.prbs),
+                           bb_span_of(0, 1), (uint16_t)(extent.symbols | before->box.symbols)};
+    own.prbs = before->rows ? bb_span_around(before->box.prbs, own.prbs) : own.prbs;
+    planned->box = own;
 }
 
 static struct bb_amount cost_of(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range,
                                 bool packed)
 {
-    const struct bb_planned_pucch *first = bb_plan_pucchs(plan) + range.first;
-    float operations = 0;
-    int rows = 0;
-    for (const struct bb_planned_pucch *planned = first; planned < first + range.count; planned++) {
-        operations += operations_of(cell, planned);
-        rows += planned->pdu.prbs * planned->pdu.symbols;
-    }
+    if (range.count <= 0)
+        return (struct bb_amount){0};
+    const struct bb_planned_pucch *first = bb_plan_pucchs(plan) + range.first, *last = first + range.count - 1;
+    float operations = (float)(last->operations - (range.first ? first[-1].operations : 0));
+    int rows = last->rows - (range.first ? first[-1].rows : 0);
     size_t row_bytes = packed ? bb_round_up(bb_cell_prb_bytes(cell), BB_SECTOR) + BB_SECTOR : BB_ROW_BYTES;
     return (struct bb_amount){operations + (packed ? bb_packing_operations(cell, 2 * rows) : 0),
                               (float)rows * (float)cell->antennas * (float)row_bytes +
@@ -87,6 +95,13 @@ static const struct bb_buffer_type buffers[] = {
 
 const struct bb_descriptors bb_pucch_descriptors = {stages, buffers};
 
+static struct bb_tiles all_tiles(const struct bb_plan *plan)
+{
+    struct bb_tiles all = bb_plan_pucchs(plan)[count_of(plan) - 1].box;
+    all.symbols = bb_symbols_around(all.symbols);
+    return all;
+}
+
 /* The box round the hops that begin among some PRBs. */
 static struct bb_tiles tiles_from(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_span starts)
 {
@@ -114,7 +129,7 @@ struct bb_channel_work bb_pucch_work(const struct bb_cell *cell, const struct bb
     bool fuses = cell->split == BB_SPLIT_7_2 && (bb_cell_is_sounded(cell) || cell->srs_ports);
     struct bb_channel_work work = {
         .stages = BB_RUNS(PUCCH), .fused_stages = fuses ? BB_RUNS(UNPACK_PUCCH) : 0, .stores = BB_ON(PUCCH_RESULTS)};
-    work.tiles = plan ? tiles_from(cell, plan, bb_span_of(0, cell->prbs)) : work.tiles;
+    work.tiles = plan ? all_tiles(plan) : work.tiles;
     return work;
 }
 
@@ -154,24 +169,30 @@ static void collect_grid(struct bb_builder *builder, int member, struct bb_tiles
     }
 }
 
-/* The leader receives them all, since a hop may be anywhere. One that keeps no grid loads the samples that it lacks. */
-void bb_pucch_chain(struct bb_builder *builder)
+/* A leader that keeps no grid loads the samples that it lacks. */
+static void collect(struct bb_builder *builder)
 {
-    const struct bb_job *job = builder->job;
-    int leader = builder->leader, device = bb_device_of(builder, leader);
-    bool fused = bb_member_fuses(builder, leader);
     struct bb_tiles runs[RUNS];
-    find_runs(job, runs);
+    find_runs(builder->job, runs);
     for (int m = 0; m < builder->cut->width; m++)
-        for (int run = 0; m != leader && run < RUNS; run++) {
+        for (int run = 0; m != builder->leader && run < RUNS; run++) {
             struct bb_tiles theirs = bb_tiles_common(runs[run], builder->tiles[m][BB_PART_TRANSFORM]);
-            if (!fused)
+            if (!bb_member_fuses(builder, builder->leader))
                 collect_grid(builder, m, theirs);
             else if (!bb_tiles_empty(theirs))
                 bb_ledger_move(builder->ledger, BB_STAGE_LOAD, (struct bb_piece){BB_ON(SAMPLES), theirs}, BB_HOST,
-                               device);
+                               bb_device_of(builder, builder->leader));
         }
-    struct bb_tiles all = bb_tiles_empty(runs[1]) ? runs[0] : bb_tiles_around(runs[0], runs[1]);
+}
+
+/* The leader receives them all, since a hop may be anywhere. */
+void bb_pucch_chain(struct bb_builder *builder)
+{
+    int leader = builder->leader, device = bb_device_of(builder, leader);
+    bool fused = bb_member_fuses(builder, leader);
+    if (builder->cut->width > 1)
+        collect(builder);
+    struct bb_tiles all = all_tiles(builder->job->plan);
     bb_build_kernel(builder, leader, fused ? BB_STAGE_UNPACK_PUCCH : BB_STAGE_PUCCH, all);
     /* They are delivered with the blocks, so a store of their own would only cost an instruction. */
     struct bb_piece results = builder->unstored.buffers ? builder->unstored : (struct bb_piece){0, all};
