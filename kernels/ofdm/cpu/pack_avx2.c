@@ -1,19 +1,15 @@
 /* A PRB that reaches full scale, or holds what is not a number, is left to the plain code. */
-#include <string.h>
-
-#include "kernels/ofdm/cpu/pack.h"
 #include "kernels/ofdm/cpu/pack_avx2.h"
+#include "kernels/ofdm/cpu/pack.h"
 
-/* As bb_prb_pack, with the gain to levels, which is complex if `rotated`. False if it has done nothing. */
-UNROLLED bool pack_prb(struct bb_prb_format format, const struct bb_complex *elements, __m256 gain, bool rotated,
-                       struct orders orders, uint8_t *prb)
+/* With the gain to levels, which is complex if `rotated`. */
+UNROLLED struct levels levels_of(const struct bb_complex *elements, __m256 gain, bool rotated)
 {
     __m256i wide[PRB_VECTORS];
     for (int v = 0; v < PRB_VECTORS; v++)
         wide[v] = _mm256_cvtps_epi32(scaled(load(elements, v), gain, rotated));
-    __m256i front = _mm256_permute4x64_epi64(_mm256_packs_epi32(wide[0], wide[1]), 0xd8);
-    __m256i back = _mm256_permute4x64_epi64(_mm256_packs_epi32(wide[2], wide[2]), 0xd8);
-    return pack_levels(format, front, back, orders, prb);
+    return (struct levels){_mm256_permute4x64_epi64(_mm256_packs_epi32(wide[0], wide[1]), 0xd8),
+                           _mm256_permute4x64_epi64(_mm256_packs_epi32(wide[2], wide[2]), 0xd8)};
 }
 
 /* Without compression at 16 bits, two symbols fill three vectors. False if they must be done again. */
@@ -34,7 +30,8 @@ UNROLLED bool pack_two_whole(const struct bb_complex *elements, __m256 gain, uin
     return _mm256_testz_si256(_mm256_add_epi16(most, _mm256_set1_epi16(1)), _mm256_set1_epi16(INT16_MIN));
 }
 
-static __attribute__((noinline)) void pack_clipped_prb(const struct bb_pack_job *job, int antenna, int prb, int symbol)
+static __attribute__((noinline, cold)) void pack_clipped_prb(const struct bb_pack_job *job, int antenna, int prb,
+                                                             int symbol)
 {
     bb_pack_plain(job, antenna, (struct bb_range){prb, 1, symbol, 1});
 }
@@ -55,25 +52,32 @@ UNROLLED void pack(const struct bb_pack_job *job, struct bb_prb_format format, b
     /* A few symbols are too short a run for the processor to fetch the next antenna's by itself. */
     int next = antenna + 1 < cell->antennas ? BB_PRB_ELEMENTS : 0;
     for (int i = 0; i < range.count; i++, in += prb_values) {
-        uint8_t spare[BB_MAX_PRB_BYTES + OVERRUN], *out = first + i * prb_bytes;
-        bool may_overrun = i + 1 < range.count || format.bits == 16;
-        for (int symbol = range.symbol_start; symbol < range.symbol_start + range.symbols;
-             symbol++, out += symbol_bytes) {
+        struct levels levels[BB_SYMBOLS];
+        int magnitudes[BB_SYMBOLS], end = range.symbol_start + range.symbols;
+        unsigned waiting = 0;
+        uint8_t *row = first + i * prb_bytes, *out = row;
+        for (int symbol = range.symbol_start; symbol < end; symbol++, out += symbol_bytes) {
             const struct bb_complex *elements = in + symbol * BB_SUBCARRIERS;
             __builtin_prefetch(elements + next, 0, 2);
             __builtin_prefetch(elements + next + BB_SUBCARRIERS - 1, 0, 2);
             __builtin_prefetch(out + BB_CACHE_LINE * 2);
-            if (!rotated && format.bits == 16 && !format.bfp && symbol + 1 < range.symbol_start + range.symbols &&
+            if (!rotated && format.bits == 16 && !format.bfp && symbol + 1 < end &&
                 pack_two_whole(elements, gain, out, out + symbol_bytes)) {
                 __builtin_prefetch(elements + next + 2 * BB_SUBCARRIERS - 1, 0, 2);
                 symbol++;
                 out += symbol_bytes;
-            } else if (!pack_prb(format, elements, rotated ? gains[symbol] : gain, rotated, orders,
-                                 may_overrun ? out : spare))
-                pack_clipped_prb(job, antenna, range.first + i, symbol);
-            else if (!may_overrun)
-                memcpy(out, spare, prb_bytes);
+                continue;
+            }
+            levels[symbol] = levels_of(elements, rotated ? gains[symbol] : gain, rotated);
+            magnitudes[symbol] = magnitude_of(levels[symbol]);
+            waiting |= 1u << symbol;
         }
+        BB_EACH_BIT (symbol, waiting)
+            if (__builtin_expect(magnitudes[symbol] < bb_iq_top_level(format), 1))
+                pack_levels(format, levels[symbol], magnitudes[symbol], orders,
+                            row + (size_t)(symbol - range.symbol_start) * symbol_bytes);
+            else
+                pack_clipped_prb(job, antenna, range.first + i, symbol);
     }
 }
 

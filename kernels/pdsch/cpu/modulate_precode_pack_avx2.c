@@ -1,7 +1,5 @@
 /* Eight subcarriers at a time, with real and imaginary parts in vectors of their own, so that the products need no
  * shuffle. Each value is rounded as in modulate_avx2.c, matmul_avx2.c and pack_avx2.c. */
-#include <string.h>
-
 #include "kernels/ofdm/cpu/pack.h"
 #include "kernels/ofdm/cpu/pack_avx2.h"
 #include "kernels/pdsch/cpu/stages.h"
@@ -59,7 +57,7 @@ UNROLLED __m256i load_indices(const uint8_t *qam_indices, int layers, int *secon
     return _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)qam_indices));
 }
 
-UNROLLED __m256i levels_of(const struct setting *s, __m256i axis)
+UNROLLED __m256i axis_levels(const struct setting *s, __m256i axis)
 {
     axis &= _mm256_set1_epi8(0x55);
     return _mm256_shuffle_epi8(s->table, (axis | _mm256_srli_epi16(axis, 3)) & _mm256_set1_epi8(15));
@@ -73,8 +71,8 @@ UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int 
     __m256i real[PAIR_VECTORS], imaginary[PAIR_VECTORS];
     EACH (v, vectors) {
         __m256i indices = load_indices(qam_indices + v * apart * layers, layers, &second);
-        real[v] = levels_of(s, indices);
-        imaginary[v] = levels_of(s, _mm256_srli_epi16(indices, 1));
+        real[v] = axis_levels(s, indices);
+        imaginary[v] = axis_levels(s, _mm256_srli_epi16(indices, 1));
         __asm__ volatile("" : "+x"(real[v]), "+x"(imaginary[v])); /* All are looked up before any is needed. */
     }
     EACH (layer, layers) {
@@ -203,31 +201,49 @@ UNROLLED __m256i send_pilots(const struct setting *s, struct bb_prg prg, const s
     return most;
 }
 
-/* From levels, to one antenna's PRBs. What follows them may be overwritten unless they are the `last`. */
-UNROLLED void compress(struct bb_prb_format format, const uint8_t *levels, int prbs, bool last, uint8_t *out)
+UNROLLED struct levels levels_at(const uint8_t *rows, int antenna, int prb)
 {
-    size_t prb_bytes = (size_t)(3 * format.bits) + format.bfp;
-    __builtin_prefetch(out + 3 * BB_CACHE_LINE, 1);
-    __builtin_prefetch(out + 4 * BB_CACHE_LINE, 1);
-    for (int i = 0; i < prbs; i++, levels += BB_SUBCARRIERS * VALUE_BYTES, out += prb_bytes) {
-        uint8_t spare[BB_MAX_PRB_BYTES + OVERRUN];
-        bool may_overrun = !last || i + 1 < prbs;
-        __m256i back = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(levels + sizeof back)));
-        if (pack_levels(format, load_bytes(levels), back, orders_for(format.bits), may_overrun ? out : spare) &&
-            !may_overrun)
-            memcpy(out, spare, prb_bytes);
+    rows += antenna * PRG_BYTES + prb * BB_SUBCARRIERS * VALUE_BYTES;
+    return (struct levels){load_bytes(rows),
+                           _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(rows + WIDTH * VALUE_BYTES)))};
+}
+
+/* From the rows of levels to each antenna's PRBs. Those that are at full scale get nonsense. */
+UNROLLED void compress(const struct bb_cell *cell, struct bb_prb_format format, const uint8_t *rows, int prbs,
+                       uint8_t *out)
+{
+    size_t row_bytes = bb_cell_row_offset(cell, 0, 1), prb_bytes = (size_t)(3 * format.bits) + format.bfp;
+    int antennas = cell->antennas, magnitudes[BB_MAX_ANTENNAS][BB_MAX_BEAM_PRBS];
+    struct orders orders = orders_for(format.bits);
+    for (int antenna = 0; antenna < antennas; antenna++)
+        for (int prb = 0; prb < prbs; prb++)
+            magnitudes[antenna][prb] = format.bfp ? magnitude_of(levels_at(rows, antenna, prb)) : 0;
+    for (int antenna = 0; antenna < antennas; antenna++, out += row_bytes) {
+        __builtin_prefetch(out + 3 * BB_CACHE_LINE, 1);
+        __builtin_prefetch(out + 4 * BB_CACHE_LINE, 1);
+        for (int prb = 0; prb < prbs; prb++)
+            pack_levels(format, levels_at(rows, antenna, prb), magnitudes[antenna][prb], orders,
+                        out + (size_t)prb * prb_bytes);
     }
 }
 
-static void compress_prg(const struct bb_cell *cell, const uint8_t *levels, int prbs, bool last, uint8_t *out)
+static __attribute__((noinline)) void compress_prg(const struct bb_cell *cell, const uint8_t *rows, int prbs,
+                                                   uint8_t *out)
 {
     struct bb_prb_format format = bb_prb_format_of(cell);
-    size_t row_bytes = bb_cell_row_offset(cell, 0, 1);
-    for (int left = cell->antennas; left > 0; left--, levels += PRG_BYTES, out += row_bytes)
-        if (format.bfp && format.bits == 9)
-            compress((struct bb_prb_format){9, true}, levels, prbs, last, out);
-        else
-            compress(format, levels, prbs, last, out);
+    if (format.bfp && format.bits == 9)
+        compress(cell, (struct bb_prb_format){9, true}, rows, prbs, out);
+    else
+        compress(cell, format, rows, prbs, out);
+}
+
+UNROLLED __m256i to_top_of(int dmrs_type, int first)
+{
+    uint16_t powers[2 * WIDTH];
+#pragma GCC unroll 16
+    for (int i = 0; i < 2 * WIDTH; i++)
+        powers[i] = (uint16_t)(0x8000 >> (2 * bb_dmrs_pilot_at(dmrs_type, first + i / 2) + i % 2));
+    return load_bytes(powers);
 }
 
 /* Without compression at 16 bits, the levels are `whole`, and go out as they are but for the order of their bytes. */
@@ -236,17 +252,15 @@ static struct setting setting_of(const struct bb_sending_job *job, bool whole)
     const struct bb_pack_job *pack = job->pack;
     float gain = bb_iq_level_gain(bb_prb_format_of(pack->cell), pack->gain);
     struct bb_complex phasor = pack->phasors ? pack->phasors[job->symbol] : bb_cmake(1, 0);
-    uint16_t to_top[2 * 2 * WIDTH];
-    for (int i = 0; i < BB_COUNT(to_top); i++)
-        to_top[i] = (uint16_t)(0x8000 >> (2 * bb_dmrs_pilot_at(job->dmrs_type, i / 2) + i % 2));
+    bool type_1 = job->dmrs_type == 1;
     return (struct setting){
         .table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)job->levels->of_code)),
         .step = _mm256_set1_ps(job->levels->step * 0x1p-24f),
         .gain = {_mm256_set1_ps(gain * phasor.re), _mm256_set1_ps(-gain * phasor.im)},
         .word_order = places() ^ _mm256_set1_epi8((char)whole),
         .byte_order = in_pairs() ^ _mm256_set1_epi8((char)whole),
-        .to_top = {load_bytes(to_top), load_bytes(to_top + 2 * WIDTH)},
-        .repeated_from = WIDTH % bb_dmrs_subcarrier(job->dmrs_type, 0, 2) * VALUE_BYTES,
+        .to_top = {type_1 ? to_top_of(1, 0) : to_top_of(2, 0), type_1 ? to_top_of(1, WIDTH) : to_top_of(2, WIDTH)},
+        .repeated_from = WIDTH % (type_1 ? bb_dmrs_subcarrier(1, 0, 2) : bb_dmrs_subcarrier(2, 0, 2)) * VALUE_BYTES,
         .weights_per_antenna = job->weights_per_antenna,
         .row_bytes = whole ? bb_cell_row_offset(pack->cell, 0, 1) : PRG_BYTES,
         .ahead = whole ? PRG_BYTES : 0,
@@ -277,7 +291,7 @@ UNROLLED bool send_symbol(const struct bb_sending_job *job, int layers, bool rot
             qam_indices += prg->prbs * BB_SUBCARRIERS * layers;
         }
         if (!whole)
-            compress_prg(cell, levels, prg->prbs, prg + 1 == end, out);
+            compress_prg(cell, levels, prg->prbs, out);
         out += (size_t)prg->prbs * prb_bytes;
     }
     __m256i above = _mm256_subs_epu16(most, _mm256_set1_epi16((short)(bb_iq_top_level(format) - 1)));
