@@ -31,7 +31,7 @@ struct bb_work {
     uint8_t *qam_indices;
     uint32_t *clips;
     struct bb_soft_page *soft;
-    struct bb_uci *uci;
+    struct bb_decoded_uci *uci;
     void *pucch_results, *prach_bins, *prach_earlier, *preambles;
 };
 
@@ -64,7 +64,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .qam_indices = (uint8_t *)buffers[BB_BUFFER_QAM_INDICES],
         .clips = (uint32_t *)buffers[BB_BUFFER_CLIPS],
         .soft = (struct bb_soft_page *)buffers[BB_BUFFER_SOFT],
-        .uci = (struct bb_uci *)buffers[BB_BUFFER_UCI],
+        .uci = (struct bb_decoded_uci *)buffers[BB_BUFFER_UCI],
         .pucch_results = buffers[BB_BUFFER_PUCCH_RESULTS],
         .prach_bins = buffers[BB_BUFFER_PRACH_BINS],
         .prach_earlier = buffers[BB_BUFFER_PRACH_EARLIER],

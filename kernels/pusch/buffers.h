@@ -249,6 +249,17 @@ BB_INLINE bool bb_code_block_status_is_final(const struct bb_transport *transpor
     return status.ok && (transport->blocks > 1 || status.tb_crc == 0);
 }
 
+struct bb_decoded_part {
+    uint32_t words[(BB_MAX_UCI_BITS + 31) / 32];
+    bool holds;      /* if the UE has sent its PUSCH at all */
+    bool stands_out; /* so far from noise that it must have */
+};
+
+/* From `uci`, for each part that the grant has. */
+struct bb_decoded_uci {
+    struct bb_decoded_part parts[BB_ULSCH_PARTS];
+};
+
 /* A code block's HARQ soft buffer. */
 struct bb_soft_page {
     uint32_t passed, tb_crc;

@@ -78,6 +78,15 @@ BB_INLINE unsigned bb_decode_few(struct bb_uci_code code, const struct bb_short_
     return bb_uci_ranked_bits(bb_uci_rank_few(code, uci->sums[0], uci->sums[1], uci->sums[2]));
 }
 
+BB_INLINE int bb_short_correlation(struct bb_uci_code code, const struct bb_short_uci *uci, unsigned bits)
+{
+    uint32_t word = bb_uci_short_word(code, bits);
+    int correlation = 0;
+    for (int i = 0; i < BB_REED_MULLER_BITS; i++)
+        correlation += word >> i & 1 ? -uci->sums[i] : uci->sums[i];
+    return correlation;
+}
+
 /* Whether the UE has sent these bits of HARQ-ACK. One that has missed its downlink grants sends data in their place.
  *
  * The LLRs of data and of noise have random signs, whatever their sizes. So a codeword's correlation with them, over
@@ -88,12 +97,9 @@ BB_INLINE unsigned bb_decode_few(struct bb_uci_code code, const struct bb_short_
 BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_uci *uci, unsigned bits)
 {
     enum { ENOUGH_LLRS = 16, STRONG = 3 * BB_LLR_PER_NAT };
-    uint32_t word = bb_uci_short_word(code, bits);
-    int correlation = 0, energy = uci->energy[0], size = uci->size[0];
+    int correlation = bb_short_correlation(code, uci, bits), energy = uci->energy[0], size = uci->size[0];
     int count =
         code.bits > 2 ? code.coded_bits : code.coded_bits / code.bits_per_symbol * bb_min(code.bits_per_symbol, 2);
-    for (int i = 0; i < BB_REED_MULLER_BITS; i++)
-        correlation += word >> i & 1 ? -uci->sums[i] : uci->sums[i];
     bool is_strong = size >= STRONG * count;
     if (count < ENOUGH_LLRS && is_strong) {
         correlation += uci->known;
@@ -104,11 +110,21 @@ BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_u
     return (is_strong && correlation == size) || (float)correlation > sqrtf(threshold * (float)energy);
 }
 
-/* A UE that sends its PUSCH at all sends the CSI that was asked for, and the host knows whether it has. */
-BB_INLINE bool bb_short_uci_holds(struct bb_uci_code code, enum bb_ulsch_part part, const struct bb_short_uci *uci,
-                                  unsigned bits)
+/* Fills in what follows from the part's `words`. A polar code goes by `decoded`, and any other by `sums`.
+ *
+ * A UE that sends its PUSCH at all sends the CSI that was asked for, so that needs no test of its own, which would cost
+ * sensitivity. A long codeword can show that the UE is there when its DM-RS cannot: by Hoeffding's inequality, noise
+ * gives any of them such a correlation less than once in 256 times. */
+BB_INLINE void bb_judge_part(struct bb_uci_code code, enum bb_ulsch_part part, struct bb_uci_decoded decoded,
+                             const struct bb_short_uci *sums, struct bb_decoded_part *out)
 {
-    return part == BB_ULSCH_HARQ ? bb_harq_was_sent(code, uci, bits) : uci->size[0] > 0;
+    if (!bb_uci_is_polar(code)) {
+        decoded.ok = part == BB_ULSCH_HARQ ? bb_harq_was_sent(code, sums, out->words[0]) : sums->size[0] > 0;
+        decoded.correlation = bb_short_correlation(code, sums, out->words[0]);
+        decoded.energy = (float)sums->energy[0];
+    }
+    out->holds = decoded.ok;
+    out->stands_out = decoded.ok && (float)decoded.correlation > sqrtf(1.4f * (float)(code.bits + 8) * decoded.energy);
 }
 
 /* How a symbol's data moves. Places count REs from the grant's first. */

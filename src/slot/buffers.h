@@ -33,7 +33,7 @@ enum bb_buffer {
     BB_BUFFER_QAM_INDICES,     /* uint8_t, the scrambled bits of each modulation symbol; the first in bit 0 */
     BB_BUFFER_CLIPS, /* uint32_t [symbol][bb_clip_columns]: values of I or Q at full scale, the prefix included */
     BB_BUFFER_SOFT,  /* struct bb_soft_page [harq_blocks]. The host and each device have one for all slots */
-    BB_BUFFER_UCI,   /* struct bb_uci [grant], of PUSCH */
+    BB_BUFFER_UCI,   /* struct bb_decoded_uci [grant], of PUSCH */
     BB_BUFFER_PUCCH_RESULTS, /* see kernels/pucch/buffers.h */
     BB_BUFFER_PRACH_BINS,    /* see kernels/prach/buffers.h, as for the next three */
     BB_BUFFER_PRACH_EARLIER,

@@ -117,6 +117,8 @@ TEST(with_weights_from_sounding_users_may_have_different_sequences)
         scene->grants[1].prbs = 15;
         scene->grants[1].ptrs = (struct bb_ptrs){round / 2, .groups = round / 2 * 4, .group_samples = round / 2 * 2};
         scene->grants[1].uci = scene->grants[2].uci = (struct bb_pusch_uci){2, 9, 30, 9, 12, 12, 1, false};
+        /* A cut by task, which the default policy may choose, is not fused. */
+        scene->tuning.policy = BB_POLICY_SYMBOL;
         scene->prepare = round && on_cuda() ? expect_fusing : NULL;
         expect_all(scene);
     }
@@ -183,6 +185,16 @@ TEST(a_silent_user_has_no_uci)
     assert_int_equal(tally.uci.good, 0);
 }
 
+TEST(uci_alone_is_heard_where_the_dmrs_is_too_weak)
+{
+    struct scene *scene = scene_on_pool(2, 2);
+    scene->air.channel.model = BB_CHANNEL_AWGN;
+    scene->air.snr_db = -6;
+    scene->slots = on_cuda() ? 5 : 30;
+    scene_add(scene, 0, 0, 1)->uci = (struct bb_pusch_uci){.csi1_bits = 5, .without_data = true};
+    expect_all(scene);
+}
+
 /* Each transmission has other UCI, and the second a reserved MCS and another waveform. */
 static void send_again(struct scene *scene, int64_t number)
 {
@@ -223,6 +235,7 @@ int main(void)
         cmocka_unit_test(a_slot_may_have_no_code_block),
         cmocka_unit_test(one_dmrs_occasion_is_enough_with_a_frequency_offset),
         cmocka_unit_test(a_silent_user_has_no_uci),
+        cmocka_unit_test(uci_alone_is_heard_where_the_dmrs_is_too_weak),
         cmocka_unit_test(transmissions_with_different_uci_are_combined),
     };
     return RUN_ON_POOLS(tests, "cpu:2", "cpu:1,cpu:1,cpu:1", "cuda:0,cuda:0");

@@ -1,5 +1,4 @@
 /* `uci` on a CPU, from made-up LLRs. */
-#include "kernels/common/demap.h"
 #include "kernels/pusch/cpu/stages.h"
 #include "kernels/pusch/uci.h"
 #include "tests/support/test.h"
@@ -8,7 +7,7 @@
 enum { PRBS = 10, MOST_LLRS = PRBS * BB_PRB_ELEMENTS * BB_MAX_RE_LLRS };
 
 static struct bb_plan plan;
-static struct bb_uci uci;
+static struct bb_decoded_uci uci;
 static int8_t llrs[MOST_LLRS + BB_LLR_PADDING];
 
 static void run(const struct bb_cpu *cpu)
@@ -87,7 +86,7 @@ static double dtx_to_ack(const struct bb_cpu *cpu, int bits, int mcs, int beta, 
             bb_demap_axis(point.im * snr, snr, order, llrs + i + 1);
         }
         run(cpu);
-        acks += uci.fields[BB_UCI_HARQ].ok ? bb_popcount(uci.fields[BB_UCI_HARQ].words[0]) : 0;
+        acks += uci.parts[BB_ULSCH_HARQ].holds ? bb_popcount(uci.parts[BB_ULSCH_HARQ].words[0]) : 0;
     }
     return (double)acks / (trials * bits);
 }

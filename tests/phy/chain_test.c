@@ -214,6 +214,42 @@ static void check_coding(int node, const struct bb_user *user, struct element e)
         need(node, BB_BUFFER_QAM_INDICES, -1, e.prb, e.symbol, e.block);
 }
 
+/* A pilot is converted once, before anything else sees it. */
+static void check_conversion(struct element e)
+{
+    int conversions = 0;
+    for (int i = 0; i < graph.count; i++) {
+        const struct bb_node *node = &graph.nodes[i];
+        bool converts = BB_BIT(node->instr.stage) & (BB_RUNS(CONVERT_DMRS) | BB_RUNS(CONVERT_ANTENNA_DMRS));
+        if (!converts || !runs_on(i, e))
+            continue;
+        conversions++;
+        need(i, BB_BUFFER_GRID, e.antenna, e.prb, e.symbol, -1);
+        for (int other = 0; other < graph.count; other++) {
+            const struct bb_instr *instr = &graph.nodes[other].instr;
+            if ((instr->stage == BB_STAGE_COPY && covers(instr, e)) || instr->stage == BB_STAGE_ANTENNA_NOISE)
+                assert_true(waits_for(other, i));
+        }
+    }
+    assert_int_equal(conversions, 1);
+}
+
+/* The stages that take whole grants have all of them, and `decode` has what those leave. */
+static void check_whole_grants(int node, const struct bb_user *user, struct element e)
+{
+    bb_stage_id type = graph.nodes[node].instr.stage;
+    if (type == BB_STAGE_DEPRECODE && user->grant.transform_precoding)
+        need(node, bb_cell_is_sounded(&cell) ? BB_BUFFER_BEAM_GRID : BB_BUFFER_POINTS, -1, e.prb, e.symbol, -1);
+    if (type != BB_STAGE_DEPRECODE && type != BB_STAGE_UCI)
+        return;
+    need(node, BB_BUFFER_LLRS, -1, e.prb, e.symbol, e.block);
+    for (int other = 0; other < graph.count; other++) {
+        bb_stage_id later = graph.nodes[other].instr.stage;
+        if (later == BB_STAGE_DECODE || (later == BB_STAGE_UCI && other != node))
+            assert_true(waits_for(other, node));
+    }
+}
+
 static void check_a_data_element(struct bb_random *random)
 {
     const struct bb_user *user = &plan.users[bb_random_below(random, plan.user_count)];
@@ -234,6 +270,7 @@ static void check_a_data_element(struct bb_random *random)
             continue;
         check_kernel(i, e, dmrs);
         check_coding(i, user, e);
+        check_whole_grants(i, user, e);
         if (bb_cell_is_sounded(&cell))
             check_sounded_kernel(i, e, dmrs);
     }
@@ -241,6 +278,9 @@ static void check_a_data_element(struct bb_random *random)
         return;
     assert_int_equal(stores_of((struct element){BB_BUFFER_BYTES, -1, -1, -1, e.block}), 1);
     assert_int_equal(stores_of((struct element){BB_BUFFER_TRACKS, -1, -1, -1, -1}), 1);
+    assert_int_equal(stores_of((struct element){BB_BUFFER_UCI, -1, -1, -1, -1}), plan.has_uci);
+    if (user->grant.transform_precoding && !bb_cell_is_sounded(&cell))
+        check_conversion((struct element){BB_BUFFER_GRID, e.antenna, e.prb, dmrs, -1});
     if (!bb_cell_is_sounded(&cell))
         assert_int_equal(stores_of((struct element){BB_BUFFER_SINR, -1, e.prb, -1, -1}), 1);
 }
@@ -419,6 +459,21 @@ struct kind {
     int rounds, samples;
 };
 
+static void add_uci_and_transform_precoding(struct scene *scene, int round)
+{
+    for (int u = 0; u < scene->count; u++) {
+        struct bb_grant grant = scene->grants[u];
+        struct bb_grant_fault fault;
+        grant.transform_precoding = round % 3;
+        grant.dmrs.id %= 1008;
+        grant.uci = (struct bb_pusch_uci){.harq_bits = round % 5, .beta_harq = 8};
+        while (grant.transform_precoding && 256 * 243 * 125 % grant.prbs)
+            grant.prbs--;
+        if (bb_grants_check(&scene->cell, &grant, 1, &fault))
+            scene->grants[u] = grant;
+    }
+}
+
 static struct scene *random_scene(struct bb_random *random, struct kind kind, int round)
 {
     bool has_srs = kind.sounds || kind.weighting == BB_WEIGHTS_SOUNDED;
@@ -434,6 +489,8 @@ static struct scene *random_scene(struct bb_random *random, struct kind kind, in
     if (has_srs)
         add_sounding(scene, random, kind.sounds);
     scene->cell.direction = kind.direction;
+    if (kind.direction == BB_UPLINK && round % 7 < 4)
+        add_uci_and_transform_precoding(scene, round / 7);
     if (kind.direction == BB_DOWNLINK && round % 7 < 3)
         scene_reserve_randomly(scene, &(struct bb_random){(uint64_t)round});
     if (kind.direction == BB_DOWNLINK && round % 5)

@@ -67,6 +67,8 @@ static void mark_user(struct marks *marks, enum bb_buffer buffer, int index, str
         mark_coded(marks, buffer, user, tiles);
     if (buffer == BB_BUFFER_TRACKS)
         mark(marks, sizeof(struct bb_track) * BB_MAX_USER_LAYERS * index, sizeof(struct bb_track) * BB_MAX_USER_LAYERS);
+    if (buffer == BB_BUFFER_UCI)
+        mark(marks, index * sizeof(struct bb_decoded_uci), sizeof(struct bb_decoded_uci));
     if (buffer == BB_BUFFER_DMRS_STATS)
         mark(marks, index * sizeof(struct bb_dmrs_stats), sizeof(struct bb_dmrs_stats));
     if (buffer == BB_BUFFER_DUMP_POINTS)

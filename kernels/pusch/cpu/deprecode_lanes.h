@@ -28,13 +28,14 @@ struct rows {
 static inline void weigh_rows(struct rows rows, float *restrict re, float *restrict im, float *restrict losses)
 {
     float own[3][BATCH][BB_SUBCARRIERS];
-    for (int s = 0; s < BATCH; s++)
+    for (int s = 0; s < BATCH; s++) {
 #pragma GCC unroll 1
         for (int k = 0; k < BB_SUBCARRIERS; k++) {
             float loss = own[2][s][k] = bb_subcarrier_loss(rows.gains[s][k].im);
             own[0][s][k] = rows.points[s][k].re * (rows.gains[s][k].re * loss);
             own[1][s][k] = rows.points[s][k].im * (rows.gains[s][k].re * loss);
         }
+    }
 #pragma GCC unroll 1
     for (int k = 0; k < BB_SUBCARRIERS; k++)
         for (int s = 0; s < BATCH; s++) {

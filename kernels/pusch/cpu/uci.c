@@ -70,11 +70,11 @@ static void gather(const struct bb_user *user, enum bb_ulsch_part part, int8_t *
 }
 
 static void decode_part(const struct bb_cpu *cpu, enum bb_ulsch_part part, const struct gathering *gathered,
-                        struct bb_uci_field *field)
+                        struct bb_decoded_part *out)
 {
     struct scratch *scratch = cpu->scratch;
     struct bb_uci_code code = gathered->code;
-    struct bb_uci_job job = {.code = code, .llrs = scratch->coded, .words = field->words};
+    struct bb_uci_job job = {.code = code, .llrs = scratch->coded, .words = out->words};
     if (code.bits > 2 && !bb_uci_is_polar(code)) {
         job.code = bb_folded_code(code);
         for (int i = 0, largest = bb_largest_sum(&gathered->sums); i < BB_REED_MULLER_BITS; i++)
@@ -83,9 +83,8 @@ static void decode_part(const struct bb_cpu *cpu, enum bb_ulsch_part part, const
     if (code.bits > 2)
         cpu->loops->decode_uci(&job, scratch->decoder);
     else
-        field->words[0] = bb_decode_few(code, &gathered->sums);
-    field->ok =
-        bb_uci_is_polar(code) ? job.decoded.ok : bb_short_uci_holds(code, part, &gathered->sums, field->words[0]);
+        out->words[0] = bb_decode_few(code, &gathered->sums);
+    bb_judge_part(code, part, job.decoded, &gathered->sums, out);
 }
 
 /* Scrambles or descrambles LLRs that lie at `first` among the grant's. With one bit a symbol, there is no interleaving
@@ -161,7 +160,7 @@ void bb_cpu_uci(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_
             if (!gathering.code.bits)
                 continue;
             gather(user, part, llrs, &gathering, scratch);
-            decode_part(cpu, part, &gathering, &work->uci[u].fields[bb_ulsch_kind(part)]);
+            decode_part(cpu, part, &gathering, &work->uci[u].parts[part]);
         }
         if (user->transport.first_bit)
             move_data(cpu, user, llrs);

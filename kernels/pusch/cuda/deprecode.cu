@@ -194,8 +194,8 @@ BB_KERNEL void track_samples(const bb_work &work, int first_user, Sinrs *sinrs)
             });
 }
 
-static constexpr auto TRANSFORM = bb_kernel_of<deprecode, THREADS>;
-static constexpr auto TRACK = bb_kernel_of<track_samples, BB_CFO_THREADS>;
+static constexpr auto TRANSFORM = bb_kernel_of<deprecode, THREADS, 3>;
+static constexpr auto TRACK = bb_kernel_of<track_samples, BB_CFO_THREADS, 2>;
 
 static size_t shared_bytes(int prbs)
 {

@@ -68,21 +68,21 @@ BB_KERNEL void decode_uci(const bb_work &work, int first_user)
     __syncthreads();
     if (bb_thread() >= BB_WARP)
         return;
-    bb_uci_field *field = &work.uci[u].fields[bb_ulsch_kind(part)];
-    bool is_polar = bb_uci_is_polar(code), ok = false;
+    bb_decoded_part *out = &work.uci[u].parts[part];
+    bool is_polar = bb_uci_is_polar(code);
+    bb_uci_decoded decoded = {};
     folded[bb_thread()] = bb_folded_llr(&sums, bb_largest_sum(&sums), bb_thread());
     __syncwarp();
     const int8_t *llrs = is_polar ? (const int8_t *)bb_dynamic_shared() : folded;
     if (code.bits > 2)
-        ok = bb_decode_uci(
-                 work.tables, is_polar ? code : bb_folded_code(code), [=](int i) -> int { return llrs[i]; },
-                 field->words, nullptr, (char *)bb_dynamic_shared() + coded_bytes(code))
-                 .ok;
+        decoded = bb_decode_uci(
+            work.tables, is_polar ? code : bb_folded_code(code), [=](int i) -> int { return llrs[i]; }, out->words,
+            nullptr, (char *)bb_dynamic_shared() + coded_bytes(code));
     if (bb_thread() > 0)
         return;
     if (code.bits <= 2)
-        field->words[0] = bb_decode_few(code, &sums);
-    field->ok = is_polar ? ok : bb_short_uci_holds(code, part, &sums, field->words[0]);
+        out->words[0] = bb_decode_few(code, &sums);
+    bb_judge_part(code, part, decoded, &sums, out);
 }
 
 BB_DEVICE void erase_punctured(const bb_user *user, int8_t *llrs)
@@ -146,8 +146,8 @@ BB_KERNEL void move_data(const bb_work &work, int first_user)
             move_symbol(work, user, symbol, move, &shared);
 }
 
-static constexpr auto DECODE = bb_kernel_of<decode_uci, THREADS>;
-static constexpr auto MOVE = bb_kernel_of<move_data, MOVING_THREADS>;
+static constexpr auto DECODE = bb_kernel_of<decode_uci, THREADS, 4>;
+static constexpr auto MOVE = bb_kernel_of<move_data, MOVING_THREADS, 1>;
 
 static auto call_decode(const bb_cuda_item *item)
 {

@@ -104,12 +104,12 @@ static bool visit_tracks(struct bb_visit *visit)
 
 static size_t uci_bytes(const struct bb_cell *cell)
 {
-    return if_uplink(cell, bb_most_users(cell) * sizeof(struct bb_uci));
+    return if_uplink(cell, bb_most_users(cell) * sizeof(struct bb_decoded_uci));
 }
 
 static bool visit_uci(struct bb_visit *visit)
 {
-    return bb_offer_bytes(visit, 0, (size_t)visit->plan->grant_count * sizeof(struct bb_uci));
+    return bb_offer_bytes(visit, 0, (size_t)visit->plan->grant_count * sizeof(struct bb_decoded_uci));
 }
 
 static size_t statuses_bytes(const struct bb_cell *cell)

@@ -10,17 +10,22 @@ static void collect_uci(struct bb_results *results, int user)
 {
     const struct bb_plan *plan = results->host[BB_BUFFER_PLAN];
     const struct bb_pusch_uci *asked = &plan->users[user].grant.uci;
-    const int counts[BB_UCI_KINDS] = {
-        [BB_UCI_HARQ] = asked->harq_bits, [BB_UCI_CSI1] = asked->csi1_bits, [BB_UCI_CSI2] = asked->csi2_bits};
+    const struct bb_decoded_part *parts = ((const struct bb_decoded_uci *)results->host[BB_BUFFER_UCI])[user].parts;
+    const int counts[BB_ULSCH_PARTS] = {asked->harq_bits, asked->csi1_bits, asked->csi2_bits};
     struct bb_block *block = &results->blocks[user];
-    block->uci = &results->pusch_uci[user];
-    for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
-        const struct bb_uci_field *decoded = &((const struct bb_uci *)results->host[BB_BUFFER_UCI])[user].fields[kind];
-        struct bb_uci_field *field = &results->pusch_uci[user].fields[kind];
-        *field = (struct bb_uci_field){counts[kind], .ok = counts[kind] && block->measured.detected && decoded->ok};
+    struct bb_uci *uci = &results->pusch_uci[user];
+    for (int part = 0; part < BB_ULSCH_PARTS; part++)
+        if (block->measured.taken && !block->measured.detected && counts[part] && parts[part].stands_out)
+            block->measured = bb_measurements_of(results->cell, results->host, user, true);
+    *uci = (struct bb_uci){0};
+    for (int part = 0; part < BB_ULSCH_PARTS; part++) {
+        struct bb_uci_field *field = &uci->fields[bb_ulsch_kind(part)];
+        field->count = counts[part];
+        field->ok = counts[part] && block->measured.detected && parts[part].holds;
         for (int word = 0; field->ok && 32 * word < field->count; word++)
-            field->words[word] = decoded->words[word] & ~0u >> bb_max(32 * (word + 1) - field->count, 0);
+            field->words[word] = parts[part].words[word] & ~0u >> bb_max(32 * (word + 1) - field->count, 0);
     }
+    block->uci = uci;
 }
 
 static void report(struct bb_results *results)
