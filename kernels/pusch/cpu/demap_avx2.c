@@ -1,5 +1,6 @@
-/* The folds are made in 16-bit fixed point, for two symbols at a time. Each step is made for all of their vectors
- * before the next, since one vector's chain of steps is longer than a processor looks ahead. */
+/* A first pass scales each point to its distance from the first fold. The second makes the folds, in 16-bit fixed point
+ * and for two symbols at a time. In one pass, a vector's chain of steps would be longer than a processor looks ahead.
+ */
 #include <string.h>
 
 #include "kernels/common/cpu/avx2.h"
@@ -15,13 +16,23 @@ struct scaling {
     __m256i fold;
 };
 
-UNROLLED struct scaling scaling_of(const struct bb_demap_job *job, int bits, int symbol, int v)
+/* Of a modulation. */
+struct steps {
+    float full_scale, saturation, first_fold;
+};
+
+UNROLLED struct steps steps_of(int bits)
 {
     float step = bb_qam_step(bits), full_scale = (4 * BB_LLR_PER_NAT << FRACTION_BITS) * step;
+    return (struct steps){full_scale, bb_saturation_sinr(bits) * full_scale, step * (float)(1 << (bits / 2 - 1))};
+}
+
+UNROLLED struct scaling scaling_of(const struct bb_demap_job *job, struct steps steps, int symbol, int v)
+{
     __m256 gains = load(job->gains + symbol * job->weights_per_symbol, v), sinr = imaginaries(gains);
-    __m256 scale = _mm256_min_ps((bb_saturation_sinr(bits) * full_scale) / sinr, _mm256_set1_ps(full_scale));
+    __m256 scale = _mm256_min_ps(steps.saturation / sinr, _mm256_set1_ps(steps.full_scale));
     struct scaling scaling = {.real = reals(gains) * scale,
-                              .fold = _mm256_cvtps_epi32(sinr * scale * (step * (float)(1 << (bits / 2 - 1))))};
+                              .fold = _mm256_cvtps_epi32(sinr * scale * steps.first_fold)};
     if (job->phasors) {
         scaling.imaginary = _mm256_addsub_ps(_mm256_setzero_ps(), imaginaries(load(job->phasors, v)) * scaling.real);
         scaling.real *= reals(load(job->phasors, v));
@@ -48,7 +59,6 @@ UNROLLED void match(const struct taps *taps, const struct bb_complex *received, 
     struct sum sums[PRB_VECTORS];
     EACH (v, PRB_VECTORS)
         sums[v] = (struct sum){taps->real[v] * load(received, v), taps->imaginary[v] * load(received, v)};
-#pragma GCC unroll 3
     for (int s = 1; s < streams; s++)
         EACH (v, PRB_VECTORS) {
             __m256 value = load(received + s * BB_PRB_ELEMENTS, v);
@@ -60,11 +70,14 @@ UNROLLED void match(const struct taps *taps, const struct bb_complex *received, 
         points[v] = conjugate_total(sums[v]);
 }
 
-/* One of the two cache lines of a symbol, for each of the next PRB's streams. */
-UNROLLED void fetch_next(const struct bb_demap_job *job, int symbol, int line)
+/* A symbol of the next PRB's streams. */
+UNROLLED void fetch_next(const struct bb_demap_job *job, int symbol)
 {
-    EACH (s, job->filter.streams)
-        __builtin_prefetch(job->points + bb_grid_index(job->filter.streams, 1, s, symbol) + line * BB_LINE_VALUES);
+    const struct bb_complex *row = job->points + bb_grid_index(job->filter.streams, 1, 0, symbol);
+    for (int s = 0; s < job->filter.streams; s++, row += BB_PRB_ELEMENTS) {
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + BB_LINE_VALUES);
+    }
 }
 
 UNROLLED void find_points(const struct bb_demap_job *job, const struct taps *taps, int symbol,
@@ -145,87 +158,101 @@ UNROLLED void put(int8_t *out, __m256i llrs, int bits, int stride, int v)
     }
 }
 
-/* With `steady`, one set of weights serves all symbols. `streams` are those of the filter, or 0. */
-UNROLLED void demap(const struct bb_demap_job *whole, int bits, bool steady, bool rotated, int streams)
+/* What the first pass leaves for the second. */
+struct axes {
+    __m256i distances[BB_SYMBOLS][PRB_VECTORS], folds[BB_SYMBOLS][PRB_VECTORS];
+    bool steady; /* one set of weights serves all symbols, and only the first of the folds is there */
+};
+
+/* `streams` are those of the filter, or 0. */
+UNROLLED void scale_points(const struct bb_demap_job *whole, struct steps steps, bool steady, bool rotated, int streams,
+                           struct axes *axes)
 {
-    /* A copy, which cannot alias the LLRs. */
+    /* A copy, which cannot alias the output. */
     const struct bb_demap_job job = {.points = whole->points,
                                      .filter = {whole->filter.channel, streams, steady ? 1 : whole->filter.terms},
                                      .gains = whole->gains,
                                      .weights_per_symbol = whole->weights_per_symbol,
                                      .phasors = rotated ? whole->phasors : NULL,
                                      .cfo_phasor = whole->cfo_phasor};
-    int stride = streams ? bits : whole->stride, skipped = whole->skipped;
     struct taps taps[BB_MAX_TERMS * BB_MAX_FILTER_STREAMS];
     if (streams)
         make_taps(&job.filter, taps);
     struct scaling scalings[PRB_VECTORS];
-    __m256i distances[BB_SYMBOLS][PRB_VECTORS], folds[BB_SYMBOLS][PRB_VECTORS];
-    for (int v = 0; steady && v < PRB_VECTORS; v++)
-        scalings[v] = scaling_of(&job, bits, 0, v);
+    for (int v = 0; steady && v < PRB_VECTORS; v++) {
+        scalings[v] = scaling_of(&job, steps, 0, v);
+        axes->folds[0][v] = scalings[v].fold;
+    }
+    axes->steady = steady;
     BB_EACH_BIT (symbol, whole->symbols) {
         for (int v = 0; !steady && v < PRB_VECTORS; v++) {
-            scalings[v] = scaling_of(&job, bits, symbol, v);
-            folds[symbol][v] = scalings[v].fold;
+            scalings[v] = scaling_of(&job, steps, symbol, v);
+            axes->folds[symbol][v] = scalings[v].fold;
         }
-        find_distances(&job, taps, scalings, symbol, distances[symbol]);
-        fetch_next(&job, symbol, 0);
-    }
-    for (unsigned left = whole->symbols; left; left &= left - 1) {
-        int first = __builtin_ctz(left);
-        left = left & (left - 1) ? left & (left - 1) : left; /* an odd one out goes with itself */
-        int second = __builtin_ctz(left);
-        int8_t *outs[2] = {whole->llrs[first] + skipped, whole->llrs[second] + skipped};
-        EACH (i, 2)
-            __builtin_prefetch(outs[i] + 2 * BB_SUBCARRIERS * stride, 1);
-        EACH (v, PRB_VECTORS) {
-            __m256i llrs[2];
-            fold_up(_mm256_packs_epi32(distances[first][v], distances[second][v]),
-                    steady ? _mm256_packs_epi32(scalings[v].fold, scalings[v].fold)
-                           : _mm256_packs_epi32(folds[first][v], folds[second][v]),
-                    bits, llrs);
-            put(outs[0], llrs[0], bits, stride, v);
-            put(outs[1], llrs[1], bits, stride, v);
-            if (v < 2)
-                fetch_next(&job, v ? second : first, 1);
-        }
+        find_distances(&job, taps, scalings, symbol, axes->distances[symbol]);
+        fetch_next(&job, symbol);
     }
 }
 
-UNROLLED void demap_bits(const struct bb_demap_job *job, int bits)
+static __attribute__((noinline)) void find_axes(const struct bb_demap_job *job, const struct steps *steps,
+                                                struct axes *axes)
 {
     enum { USUAL_STREAMS = 4 };
     int streams = job->filter.channel ? job->filter.streams : 0;
     bool steady = !job->weights_per_symbol && (!streams || job->filter.terms == 1);
     if (streams == USUAL_STREAMS && steady)
-        demap(job, bits, true, false, USUAL_STREAMS);
+        scale_points(job, *steps, true, false, USUAL_STREAMS, axes);
     else if (streams == USUAL_STREAMS)
-        demap(job, bits, false, false, USUAL_STREAMS);
+        scale_points(job, *steps, false, false, USUAL_STREAMS, axes);
     else if (streams && steady)
-        demap(job, bits, true, false, streams);
+        scale_points(job, *steps, true, false, streams, axes);
     else if (streams)
-        demap(job, bits, false, false, streams);
+        scale_points(job, *steps, false, false, streams, axes);
     else if (job->phasors)
-        demap(job, bits, true, true, 0);
+        scale_points(job, *steps, true, true, 0, axes);
     else if (steady)
-        demap(job, bits, true, false, 0);
+        scale_points(job, *steps, true, false, 0, axes);
     else
-        demap(job, bits, false, false, 0);
+        scale_points(job, *steps, false, false, 0, axes);
+}
+
+UNROLLED void demap(const struct bb_demap_job *job, int bits, struct axes *axes)
+{
+    const struct steps steps = steps_of(bits);
+    find_axes(job, &steps, axes);
+    int stride = job->stride, skipped = job->skipped, own_folds = axes->steady ? 0 : -1;
+    for (unsigned left = job->symbols; left; left &= left - 1) {
+        int first = __builtin_ctz(left);
+        left = left & (left - 1) ? left & (left - 1) : left; /* an odd one out goes with itself */
+        int second = __builtin_ctz(left);
+        int8_t *outs[2] = {job->llrs[first] + skipped, job->llrs[second] + skipped};
+        EACH (i, 2)
+            __builtin_prefetch(outs[i] + 2 * BB_SUBCARRIERS * stride, 1);
+        EACH (v, PRB_VECTORS) {
+            __m256i llrs[2];
+            fold_up(_mm256_packs_epi32(axes->distances[first][v], axes->distances[second][v]),
+                    _mm256_packs_epi32(axes->folds[first & own_folds][v], axes->folds[second & own_folds][v]), bits,
+                    llrs);
+            put(outs[0], llrs[0], bits, stride, v);
+            put(outs[1], llrs[1], bits, stride, v);
+        }
+    }
 }
 
 void bb_demap_avx2(const struct bb_demap_job *job)
 {
+    struct axes axes;
     switch (job->bits_per_symbol) {
     case 2:
-        demap_bits(job, 2);
+        demap(job, 2, &axes);
         break;
     case 4:
-        demap_bits(job, 4);
+        demap(job, 4, &axes);
         break;
     case 6:
-        demap_bits(job, 6);
+        demap(job, 6, &axes);
         break;
     default:
-        demap_bits(job, 8);
+        demap(job, 8, &axes);
     }
 }
