@@ -106,9 +106,8 @@ static void multiplex(struct bb_ue_pusch *ue, const struct bb_user *user, const 
 }
 
 /* The DFT of `size` values that lie `step` apart, by splitting off its least factor. turns[step] is its twiddle. */
-static void dft(const struct bb_complex *in, int size, int step,
-                const struct bb_complex *turns, /* NOLINT(misc-no-recursion) */
-                struct bb_complex *out)
+/* NOLINTNEXTLINE(misc-no-recursion): once for each factor */
+static void dft(const struct bb_complex *in, int size, int step, const struct bb_complex *turns, struct bb_complex *out)
 {
     if (size == 1) {
         *out = *in;

@@ -46,7 +46,7 @@ BB_INLINE struct bb_base_sequence bb_base_sequence_of(int length, int group, int
 BB_INLINE float bb_base_sequence_cycles(const struct bb_low_papr *tables, struct bb_base_sequence sequence, int n)
 {
     if (!sequence.prime)
-        return (float)tables->phi[sequence.length / 6 - 1][sequence.group][n] / 8;
+        return (float)tables->phi[sequence.length / 6 - 1][sequence.group][n] / 8; /* NOLINT(*-division): an index */
     int m = (n + (sequence.length == 30)) % sequence.prime;
     int steps = m * (m + 1) / 2 % sequence.prime * sequence.root % sequence.prime;
     return -(float)steps / (float)sequence.prime;

@@ -42,7 +42,7 @@ BB_INLINE int bb_ptrs_group_start(const struct bb_grant *grant, int group)
 {
     int size = grant->prbs * BB_SUBCARRIERS, groups = grant->ptrs.groups;
     if (grant->ptrs.group_samples == 2)
-        return (2 * group + 1) * size / (2 * groups) - 1;
+        return (2 * group + 1) * size / (2 * groups) - 1; /* NOLINT(*DivideZero): PT-RS has 2 groups or more */
     return group == 0 ? 0 : group == groups - 1 ? size - 4 : group * size / groups + size / (2 * groups) - 2;
 }
 

@@ -135,7 +135,7 @@ BB_INLINE int bb_uci_re(const struct bb_uci_combs *combs, enum bb_ulsch_part par
 BB_INLINE bool bb_re_has_harq(const struct bb_uci_combs *combs, int re)
 {
     int step = combs->harq.step * combs->reserved.step;
-    return re % step == 0 && re / step < combs->harq.count;
+    return re % step == 0 && re / step < combs->harq.count; /* NOLINT(*DivideZero): no step is under 1 */
 }
 
 /* The `nth` RE of the data. */
