@@ -66,7 +66,8 @@ static bool take_common(const struct bb_cell *cell, const struct bb_fapi_channel
         .scrambling_id = pdu->scrambling_id,
         .harq_id = BB_NO_HARQ_ID,
         .dmrs = {.type = pdu->dmrs_type + 1,
-                 .length = bb_dmrs_is_double((unsigned)pdu->dmrs_symbols) ? 2 : 1,
+                 /* One hop's DM-RS may be next to the other's. */
+                 .length = !pdu->hopping && bb_dmrs_is_double((unsigned)pdu->dmrs_symbols) ? 2 : 1,
                  .type_a_position = 2,
                  .cdm_groups_without_data = pdu->cdm_groups,
                  .id = pdu->dmrs_id,

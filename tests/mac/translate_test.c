@@ -195,6 +195,22 @@ TEST(the_limited_buffer_has_the_macs_size_or_else_the_cells_layers)
     }
 }
 
+/* TS 38.211 table 6.4.1.1.3-6: with l_0 = 3 and hops of four symbols, DM-RS is in symbols 3 and 4. */
+TEST(the_dmrs_of_two_hops_may_be_neighbours)
+{
+    const struct bb_cell *cell = &known_cell("")->cell;
+    struct bb_grant grant = bb_grant_default(cell), taken;
+    struct bb_pdu_fault fault;
+    grant.prbs = grant.symbols = 8;
+    grant.second_hop_prb = (struct bb_optional){true, 20};
+    grant.dmrs.type_a_position = 3;
+    struct bb_fapi_channel pdu = bb_pdu_from_grant(cell, &grant, 0, cell->prbs, 0);
+    assert_int_equal(pdu.dmrs_symbols, 0x18);
+    assert_true(bb_grant_from_pdu(cell, &pdu, &taken, &fault));
+    assert_int_equal(taken.dmrs.length, 1);
+    assert_true(bb_grants_check(cell, &taken, 1, &fault.fault));
+}
+
 TEST(the_two_power_offsets_add_up)
 {
     static const int cases[][3] = {{8, 1, 0}, {0, 1, -8}, {14, 2, 9}, {0, 0, -11}, {23, 3, 21}};
@@ -226,6 +242,7 @@ int main(void)
         cmocka_unit_test(a_sounding_is_reported_as_a_matrix),
         cmocka_unit_test(a_slot_is_the_nearest_of_its_name),
         cmocka_unit_test(the_limited_buffer_has_the_macs_size_or_else_the_cells_layers),
+        cmocka_unit_test(the_dmrs_of_two_hops_may_be_neighbours),
         cmocka_unit_test(the_two_power_offsets_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
