@@ -6,6 +6,8 @@ static bool check_direction(const struct bb_cell *cell, const struct bb_grant *g
 {
     if (cell->direction == BB_DOWNLINK)
         return !grant->second_hop_prb.given || bb_refuse(fault, "second_hop_prb", "is only for the uplink");
+    if (grant->power_db)
+        return bb_refuse(fault, "power_db", "is only for the downlink");
     return !(grant->vrb_bundle || grant->dmrs.reference_prb) ||
            bb_refuse(fault, grant->vrb_bundle ? "vrb_bundle" : "dmrs.reference_prb", "is only for the downlink");
 }

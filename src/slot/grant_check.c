@@ -18,6 +18,7 @@ static bool check_ranges(const struct bb_grant *grant, struct bb_grant_fault *fa
         {"symbol_start", grant->symbol_start, 0, is_type_a ? 3 : BB_SYMBOLS - 1},
         {"symbols", grant->symbols, is_type_a ? 3 : 1, BB_SYMBOLS},
         {"scrambling_id", grant->scrambling_id, 0, 1023},
+        {"power_db", grant->power_db, -30, 30},
         {"dmrs.ports", dmrs->layers, 1, BB_MAX_USER_LAYERS},
         {"dmrs.type", dmrs->type, 1, 2},
         {"dmrs.length", dmrs->length, 1, 2},

@@ -60,6 +60,10 @@ TEST(each_rule_names_its_key)
     expect_fault("dmrs.cdm_groups_without_data", "1 to 2");
     good_pair()->tbs_lbrm_bytes = 10;
     expect_fault("tbs_lbrm_bytes", "no room");
+    good_pair()->power_db = 1000;
+    expect_fault("power_db", "-30 to 30");
+    good_pair()->power_db = 3;
+    expect_fault("power_db", "only for the downlink");
 
     good_pair()->dmrs.layers = 2;
     grants[1].dmrs.ports[1] = 2;
