@@ -63,8 +63,10 @@ static bool holds_any_grant(const struct matching *m, int prbs, unsigned symbols
     int srs_count = expected->sounding ? expected->sounding->user_count : 0;
     bool served = expected->list || expected->user_count + srs_count == 0;
     for (const struct bb_grant *user = expected->users; !served && user < expected->users + expected->user_count;
-         user++)
-        served = user->prb_start + user->prbs <= prbs && !(bb_grant_symbols(user) & ~symbols);
+         user++) {
+        struct bb_extent extent = bb_grant_extent(user);
+        served = extent.prb_start + extent.prbs <= prbs && !(extent.symbols & ~symbols);
+    }
     for (int i = 0; !served && !expected->user_count && i < srs_count; i++)
         served = expected->sounding->users[i].prb_start + expected->sounding->users[i].prbs <= prbs;
     return served;

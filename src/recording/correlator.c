@@ -6,6 +6,7 @@
 #include "kernels/common/tables.h"
 #include "kernels/ofdm/cpu/transform.h"
 #include "nr/air_time.h"
+#include "nr/allocation.h"
 
 enum { MOST_ANTENNAS = 8, MOST_PILOTS = BB_CORRELATED_PRBS * 6, KEPT_BANDS = 4, STEP_PLANS = 3 };
 
@@ -29,12 +30,23 @@ struct bb_correlator {
     int64_t effort, signal;
 };
 
+/* Of those that the grant has in one of its symbols. */
+static struct bb_extent widest_segment(const struct bb_grant *grant, int symbol)
+{
+    struct bb_extent segments[BB_MAX_SEGMENTS], widest = {0};
+    for (int i = 0, count = bb_grant_segments(grant, segments); i < count; i++)
+        if (segments[i].symbols >> symbol & 1 && segments[i].prbs > widest.prbs)
+            widest = segments[i];
+    return widest;
+}
+
 void bb_pilots_of(struct bb_pilots *pilots, const struct bb_cell *cell, const struct bb_grant *grant, int64_t number,
                   int symbol)
 {
     const struct bb_dmrs *dmrs = &grant->dmrs;
-    int prbs = bb_min(grant->prbs, BB_CORRELATED_PRBS), port = dmrs->ports[0];
-    pilots->band = (struct bb_pilot_band){grant->prb_start + (grant->prbs - prbs) / 2, prbs, dmrs->type,
+    struct bb_extent segment = widest_segment(grant, symbol);
+    int prbs = bb_min(segment.prbs, BB_CORRELATED_PRBS), port = dmrs->ports[0];
+    pilots->band = (struct bb_pilot_band){segment.prb_start + (segment.prbs - prbs) / 2, prbs, dmrs->type,
                                           bb_dmrs_cdm_group(dmrs->type, port)};
     pilots->port = port;
     pilots->body = bb_air_body(cell, number, symbol);

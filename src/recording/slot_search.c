@@ -98,6 +98,18 @@ static bool correlate(struct bb_slot_search *s, int first, int64_t position, boo
     return true;
 }
 
+/* As bb_expected_next, without the grants that have transform precoding. Their DM-RS may be the same in every slot. */
+static int64_t take_grants(struct bb_slot_search *s, int64_t from, int64_t until, int *count)
+{
+    int all = 0;
+    int64_t number = bb_expected_next(s->expected, s->cell, from, until, s->grants, &all);
+    *count = 0;
+    for (int i = 0; i < all; i++)
+        if (!s->grants[i].transform_precoding)
+            s->grants[(*count)++] = s->grants[i];
+    return number;
+}
+
 /* Slots take turns among many users, since some may be silent. Symbols at the ends are left out, so that timings a
  * symbol either way can be held against this one. */
 static void add_probed(struct bb_slot_search *s, int64_t number, int count, int64_t position)
@@ -123,7 +135,7 @@ static struct profile probe(struct bb_slot_search *s, int64_t position, int64_t 
     for (int64_t number = bb_air_slot_at(s->cell, position + first);
          s->probed_count < MOST_PROBED && strength_of(&profile) < enough; number++) {
         int count, before = s->probed_count;
-        if ((number = bb_expected_next(s->expected, s->cell, number, until, s->grants, &count)) >= until)
+        if ((number = take_grants(s, number, until, &count)) >= until)
             break;
         add_probed(s, number, count, position);
         if (!correlate(s, before, position, false, &profile)) {
@@ -250,7 +262,7 @@ static void choose_swept(struct bb_slot_search *s, int64_t from)
     int per_frame = bb_cell_slots_per_frame(s->cell), taken[MOST_FRAME_SLOTS] = {0}, widest = 0, count;
     s->swept_count = s->most_pilots = 0;
     for (int64_t number = from, slots = 0; slots < 2 * per_frame; number++, slots++) {
-        if ((number = bb_expected_next(s->expected, s->cell, number, INT64_MAX, s->grants, &count)) == INT64_MAX)
+        if ((number = take_grants(s, number, INT64_MAX, &count)) == INT64_MAX)
             break;
         int *in_slot = &taken[number % per_frame];
         for (int i = 0; i < 2 * count && *in_slot < SWEPT_PER_SLOT; i++) {

@@ -55,6 +55,20 @@ test_the_start_is_found_at_every_spacing_and_offset() {
     done
 }
 
+test_the_start_is_found_from_the_prbs_that_a_grant_has() {
+    record 'scs_khz: 30, prbs: 52, antennas: 2' "{rnti: 1, mcs: 10, prb_bitmap: '11111111$(printf %040d 0)1111'}" \
+        --channel flat --first-slot 5 --slots 3
+    captures '{"core:sample_start": 300}'
+    exits 0 '300 samples into sfn 0, slot 5;' decode
+}
+
+test_transform_precoding_does_not_show_the_start() {
+    record 'scs_khz: 30, prbs: 12, antennas: 2' '{rnti: 1, mcs: 10, transform_precoding: true}' --slots 2
+    captures '{"core:sample_start": 0}'
+    exits 0 'no uplink grant whose DM-RS could show it' decode
+    same_blocks out sent
+}
+
 test_a_stated_start_holds_for_users_who_are_late_or_early() {
     local delay
     for delay in -3900 -1500 2800 3900; do
