@@ -188,7 +188,7 @@ static auto call_crc(const bb_cuda_item *item)
 {
     const bb_user *first = bb_plan_user_of_block(item->plan, item->range.first), *user = first;
     int end = item->range.first + item->range.count, stretches = 0;
-    for (; user < item->plan->users + item->plan->user_count && user->first_block + user->transport.blocks <= end;
+    for (; user < item->plan->users + item->plan->grant_count && user->first_block + user->transport.blocks <= end;
          user++)
         stretches = bb_max(stretches, count_stretches(&user->transport));
     return TRANSPORT_CRC(dim3(stretches, (unsigned)(user - first)), STRETCH_THREADS, 0,
