@@ -145,10 +145,15 @@ rate_of() {
     echo "${json#*\""$1"\": }"
 }
 
-# judge JSON: sets `shown` to its rate in per cent, and counts a miss.
+# judge JSON: sets `shown` to its rate in per cent, and counts a miss. With --quick the trials are too few to tell a near
+# thing, so there it is a miss only if all of the 95 % interval is over the limit.
 judge() {
-    shown=$(awk "BEGIN { printf \"%.3f\", 100 * $(json_number rate <<<"$1") }")
-    holds "$(json_number rate <<<"$1") <= $(json_number limit <<<"$1")" || { shown="**$shown**" && missed=$((missed + 1)); }
+    local rate judged
+    rate=$(json_number rate <<<"$1")
+    judged=$rate
+    [ -z "$quick" ] || judged=$(json_number rate_interval <<<"${1//[/}")
+    shown=$(awk "BEGIN { printf \"%.3f\", 100 * $rate }")
+    holds "$judged <= $(json_number limit <<<"$1")" || { shown="**$shown**" && missed=$((missed + 1)); }
 }
 
 # pdus_for RATE: enough for 100 errors at a limit of 1 %, and for 30 at one of 0.1 %; with --quick, for 20 and 10.
