@@ -199,7 +199,7 @@ test_bench_times_the_downlink_with_weights_from_sounding() {
     grep -q '^{"case": "sounding-64x16", .*"srs_estimate": ' out
     grep -q '^{"case": "downlink-64x16", .*"blocks": 112, "good_blocks": 112, .*"precode": ' out
     grep -q '^{"case": "uplink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"unpack": ' out
-    grep -q '^{"case": "downlink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"pack": ' out
+    grep -q '^{"case": "downlink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"modulate_precode_pack": ' out
 }
 
 run_tests
