@@ -32,6 +32,7 @@ struct decoding {
     struct bb_slot_request request;
     struct bb_prach_carry carry;
     bool carried;      /* the request continues a PRACH occasion */
+    bool requested;    /* some slot has had more than sounding */
     int64_t occasions; /* that have been asked for */
 
     /* The lines of a slot that is being tried, which a better result replaces. */
@@ -78,6 +79,8 @@ static void print_slot(void *context, const struct bb_slot_result *result)
         struct bb_block block = result->blocks[i];
         block.measured.power_dbfs -= gain_db;
         bb_block_print(trying ? d->tried : stdout, d->cell->name, &block);
+        if (!block.tb_bits) /* it has only UCI */
+            continue;
         d->tally.blocks++;
         d->tally.good += block.crc_ok;
         d->tally.detected += block.measured.detected;
@@ -143,6 +146,7 @@ static bool read_request(struct decoding *d, int64_t number, struct bb_error *er
     if (d->grants && !bb_grants_file_fill(d->grants, &d->request, error))
         return false;
     d->occasions += d->request.counts[BB_PRACH];
+    d->requested |= d->request.count > d->request.counts[BB_SRS];
     d->carried = bb_prach_is_carried(&d->carry, number);
     bb_prach_carry_on(&d->carry, &d->cell->cell, &d->request);
     return true;
@@ -235,9 +239,9 @@ static void warn_of_failure(const struct decoding *d)
     const struct bb_cell *cell = &d->cell->cell;
     int64_t carriers_hz[BB_MOST_CARRIERS];
     bool no_carrier = bb_recording_carriers(d->recording, carriers_hz) == 1 && !carriers_hz[0];
-    if (d->tally.good)
+    if (d->tally.good || d->tally.pucchs_detected)
         bb_recording_report_carrier(d->recording, d->search.leader->carrier_hz);
-    else if (d->tally.blocks)
+    if (d->tally.blocks && !d->tally.good)
         bb_log(BB_LOG_WARNING, "no block has decoded; %s",
                2 * d->tally.detected < d->tally.blocks ? "the grants' DM-RS is not there, or is too weak"
                : no_carrier && cell->split == BB_SPLIT_8
@@ -259,7 +263,7 @@ static bool sum_up(struct decoding *d, struct bb_error *error)
                "%" PRId64 " of %" PRId64 " PRACH occasions were not searched: the recording lacks some of their slots, "
                "or more than %d long ones run at once",
                d->occasions - d->tally.occasions, d->occasions, BB_MAX_PRACH_FDM);
-    if (d->slots && !d->tally.blocks && !d->tally.pucchs && !d->occasions)
+    if (d->slots && !d->requested)
         bb_log(BB_LOG_WARNING, "none of the %" PRId64 " slots has an uplink grant; the first is sfn %d, slot %d",
                d->slots, bb_cell_sfn(&d->cell->cell, d->options.first_slot),
                bb_cell_slot_in_frame(&d->cell->cell, d->options.first_slot));

@@ -1,5 +1,6 @@
 #include "offline/phase_search.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -8,7 +9,19 @@
 enum {
     DECISIVE_BLOCKS = 3, /* of a lead */
     MOST_SLOTS = 20,     /* with good blocks. Carriers that are still level by then are as good as each other */
+    STRONG_PUCCH_DB = 3, /* an SINR that no false alarm has */
 };
+
+#define CLEARLY_MORE_POWER 1.25
+
+/* A PUCCH may be detected under a wrong term, even with wrong bits, but its symbols then add up to less. */
+static double power_of_pucchs(const struct bb_results *results)
+{
+    double sum = 0;
+    for (const struct bb_pucch_result *pucch = results->pucchs; pucch < results->pucchs + results->pucch_count; pucch++)
+        sum += pucch->sinr_db > STRONG_PUCCH_DB ? pow(10, pucch->power_dbfs / 10.0) : 0;
+    return sum;
+}
 
 /* A wrong term that does no harm still shows as a frequency offset. */
 static bool wins_tie(const struct bb_phase_hypothesis *own, const struct bb_phase_hypothesis *other)
@@ -16,6 +29,8 @@ static bool wins_tie(const struct bb_phase_hypothesis *own, const struct bb_phas
     const struct bb_phase_search *search = own->search;
     if (own->good_blocks != other->good_blocks)
         return own->good_blocks > other->good_blocks;
+    if (fmax(own->pucch_power, other->pucch_power) > CLEARLY_MORE_POWER * fmin(own->pucch_power, other->pucch_power))
+        return own->pucch_power > other->pucch_power;
     return !(search->configured && other == search->hypotheses) && own->offsets_hz < other->offsets_hz;
 }
 
@@ -30,6 +45,7 @@ static void score_slot(void *context, const struct bb_slot_result *result)
         own->offsets_hz += block->crc_ok && !isnan(offset_hz) ? fabsf(offset_hz) : 0;
     }
     own->good_blocks += good;
+    own->pucch_power += search->count > 1 ? power_of_pucchs(result->results) : 0;
     if (search->count > 1 && search->best &&
         (good == search->best_good ? !wins_tie(own, search->best) : good < search->best_good))
         return;

@@ -1,6 +1,6 @@
 /* Whether a recording has the phase term of TS 38.211 5.4, and of which carrier, cannot be told from its DM-RS: the
  * term looks like a frequency offset. So its first slots go through an engine for each carrier, and the CRCs decide.
- * The main thread. */
+ * Until they have, the PUCCHs choose whose results a slot gets. The main thread. */
 #ifndef BB_OFFLINE_PHASE_SEARCH_H
 #define BB_OFFLINE_PHASE_SEARCH_H
 
@@ -11,7 +11,8 @@ struct bb_phase_hypothesis {
     struct bb_engine *engine;
     int64_t carrier_hz; /* 0 for no phase term */
     int64_t good_blocks;
-    double offsets_hz; /* of those, summed */
+    double offsets_hz;  /* of those, summed */
+    double pucch_power; /* likewise, of the strong PUCCHs */
 };
 
 struct bb_phase_search {

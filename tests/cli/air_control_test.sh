@@ -89,6 +89,26 @@ END
     diff <(contents sent) <(contents out)
 }
 
+test_pucchs_alone_show_which_phase_term_a_recording_has() {
+    small_cell "$pucch"
+    sed 's/antennas: 2/&, carrier_hz: 3489420000/' cell.yaml >phone.yaml
+    exits 0 '' "$bin/bbpool" radio cell.yaml --record rx.sigmf-meta --slots 8 --snr 20 --blocks sent
+    exits 0 'lacks the phase term' "$bin/bbpool" decode phone.yaml rx.sigmf-meta --devices cpu:1
+    [ "$(grep -c '"harq": ' out)" = 8 ]
+    diff <(contents sent) <(contents out)
+    exits 0 '' "$bin/bbpool" radio phone.yaml --record rx.sigmf-meta --slots 8 --snr 20 --blocks sent
+    exits 0 '' "$bin/bbpool" decode phone.yaml rx.sigmf-meta --devices cpu:1
+    diff <(contents sent) <(contents out)
+}
+
+test_a_pusch_without_data_is_no_failed_block() {
+    small_cell 'users: [{rnti: 1, mcs: 4, uci: {csi1_bits: 20, without_data: true}}]'
+    exits 0 '' "$bin/bbpool" radio cell.yaml --record rx.sigmf-meta --slots 2 --snr 20
+    "$bin/bbpool" decode cell.yaml rx.sigmf-meta --devices cpu:1 >out 2>err
+    [ "$(grep -c '"csi1": ' out)" = 2 ]
+    [ ! -s err ]
+}
+
 test_one_core_decodes_what_two_workers_do() {
     local config=$root/configs/demo-control.yaml core
     core=$(taskset -pc $BASHPID | sed -E 's/.*: ([0-9]+).*/\1/')
