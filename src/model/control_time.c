@@ -5,8 +5,8 @@
 static const struct {
     int request_ns, plan_ns;
 } costs[BB_CHANNELS] = {
-    [BB_PUCCH] = {25, 60},  [BB_PRACH] = {150, 740},  [BB_SSB] = {900, 960},
-    [BB_PDCCH] = {105, 70}, [BB_CSI_RS] = {105, 310}, [BB_RATE_MATCH] = {105, 310},
+    [BB_PUCCH] = {25, 60}, [BB_PRACH] = {150, 740},  [BB_SSB] = {900, 1300},
+    [BB_PDCCH] = {95, 85}, [BB_CSI_RS] = {115, 320}, [BB_RATE_MATCH] = {115, 320},
 };
 
 int64_t bb_control_time_ns(struct bb_cached_kinds *cached, const struct bb_kind *kind)

@@ -31,18 +31,28 @@ static struct bb_amount packing_cost(const struct bb_cell *cell, const struct bb
                               (float)tiles * (float)cell->antennas * (float)(bb_cell_prb_bytes(cell) + BB_ROW_BYTES)};
 }
 
+static const uint64_t EACH_PRB = UINT64_C(0x0001000100010001);
+
+/* A 1 for each PRB of a word that has any subcarrier: that carries into the bit above the PRB's twelve. */
+static uint64_t prbs_in_use(uint64_t word)
+{
+    return (word + EACH_PRB * BB_ALL_SUBCARRIERS) >> BB_SUBCARRIERS & EACH_PRB;
+}
+
 int bb_ofdm_reserved_tiles(const struct bb_plan *plan, struct bb_range range)
 {
     const struct bb_reserved *reserved = &plan->reserved;
-    const uint64_t ones = UINT64_C(0x0001000100010001);
-    int count = 0, end = range.first + range.count;
-    BB_EACH_BIT (symbol, bb_range_symbols(range) & reserved->box.symbols)
-        for (int word = range.first / BB_RESERVED_PRBS_PER_WORD; word * BB_RESERVED_PRBS_PER_WORD < end; word++) {
-            /* Any subcarrier carries into the bit above its PRB's twelve, and the product adds those bits up. */
-            uint64_t prbs = reserved->words[symbol][word] & bb_reserved_part(word, range.first, end);
-            count += (int)(((prbs + ones * BB_ALL_SUBCARRIERS) >> BB_SUBCARRIERS & ones) * ones >> 48);
-        }
-    return count;
+    int end = range.first + range.count;
+    int first = range.first / BB_RESERVED_PRBS_PER_WORD, last = (end - 1) / BB_RESERVED_PRBS_PER_WORD;
+    uint64_t sums = 0;
+    BB_EACH_BIT (symbol, range.count ? bb_range_symbols(range) & reserved->box.symbols : 0) {
+        const uint64_t *words = reserved->words[symbol];
+        sums += prbs_in_use(words[first] & bb_reserved_part(first, range.first, end));
+        for (int word = first + 1; word < last; word++)
+            sums += prbs_in_use(words[word]);
+        sums += last > first ? prbs_in_use(words[last] & bb_reserved_part(last, range.first, end)) : 0;
+    }
+    return (int)(sums * EACH_PRB >> 48); /* the product adds the four sums up */
 }
 
 /* In a slot with PDSCH, it zeroes only what is reserved. */
