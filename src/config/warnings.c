@@ -112,14 +112,25 @@ static bool lies_on_a_user(const struct bb_pucch *pucch, const struct bb_cell_co
     return false;
 }
 
+static bool lies_on_an_srs(const struct bb_pucch *pucch, const struct bb_sounding *sounding, int number)
+{
+    for (const struct bb_srs *srs = sounding->users; srs < sounding->users + sounding->user_count; srs++)
+        if (bb_srs_is_due(srs, number) &&
+            lies_on(pucch, (struct bb_extent){bb_symbols_in(srs->symbol_start, srs->symbol_start + srs->symbols),
+                                              srs->prb_start, srs->prbs}))
+            return true;
+    return false;
+}
+
 /* The standard lets a PUCCH share its resource elements, but users take the whole carrier by default. */
 static int check_pucchs(const struct bb_cell_config *config, struct bb_cell_warning *warnings)
 {
     const struct bb_periodic_list *list = &config->control.lists[BB_UPLINK];
     uint64_t tried[BB_MAX_PERIODIC / 64] = {0};
-    bool on_user = false, on_prach = false;
+    bool on_user = false, on_prach = false, on_srs = false;
     for (int number = 0; list->count && !config->cell.has_mac && number < BB_CYCLE_SLOTS; number++) {
         struct bb_control_due due = bb_control_due_in(&config->control, &config->cell, number);
+        bool sounds = bb_sounding_symbols(&config->sounding, number) != 0;
         for (int word = 0; word < BB_COUNT(tried); word++) {
             uint64_t untried = due.symbols == BB_ALL_SYMBOLS ? due.periodic[word] & ~tried[word] : 0;
             tried[word] |= untried;
@@ -127,12 +138,17 @@ static int check_pucchs(const struct bb_cell_config *config, struct bb_cell_warn
                 on_user |= lies_on_a_user(&list->pdus[64 * word + bit].pucch, config);
             BB_EACH_BIT (bit, due.prach.symbols ? due.periodic[word] : 0)
                 on_prach |= lies_on(&list->pdus[64 * word + bit].pucch, due.prach);
+            BB_EACH_BIT (bit, sounds && !on_srs ? due.periodic[word] : 0)
+                on_srs |= lies_on_an_srs(&list->pdus[64 * word + bit].pucch, &config->sounding, number);
         }
     }
     const struct rule rules[] = {
         {on_user, "uplink.pucch",
          "shares PRBs with uplink.users, so they interfere; give the users prb_start and prbs"},
         {on_prach, "uplink.pucch", "shares PRBs with uplink.prach, so they interfere; move one of them"},
+        {on_srs, "uplink.pucch",
+         "lies on a user's srs in some slots, and spoils that sounding; choose other symbols, or a period_slots and "
+         "offset_slots that leave those slots out"},
     };
     return add(rules, BB_COUNT(rules), false, warnings);
 }

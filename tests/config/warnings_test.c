@@ -44,6 +44,9 @@ TEST(other_keys_are_only_warned_of)
         {UDP("") "    uplink: {pucch: [" PUCCH "], prach: {config_index: 27, prb_start: 21, root_index: 0, "
                  "zero_correlation_zone: 1}}",
          "c.yaml:8: cells[0].uplink.pucch: shares PRBs with uplink.prach"},
+        {UDP("") "    uplink: {users: [{rnti: 1, mcs: 1, prb_start: 1, prbs: 9, symbols: 13, srs: {}}], pucch: [" PUCCH
+                 "]}",
+         "uplink.pucch: lies on a user's srs"},
         {UDP("split: 7.2, iq_bits: 9") "    downlink: {" USER "}", "so few uncompressed bits"},
     };
     for (int i = 0; i < BB_COUNT(cases); i++)

@@ -26,7 +26,7 @@ class Case(NamedTuple):
 
 CASES = [
     Case("least slack", "lroc.least_slack=false", "grid/light-beside-tdd", 38, "sim:a100*8"),
-    Case("reorder", "lroc.reorder=false", "grid/64x16-both", 4, 64),
+    Case("reorder", "lroc.reorder=false", "grid/64x16-both", 5, 64),
     Case("over-commit", "lroc.over_commit=false", "grid/mix", 2, 9),
     Case("coalesce", "lroc.coalesce=false", "grid/mix", 14, "sim:a100*2"),
     Case("partial issue", "lroc.partial=false", "grid/mix", 2, 9),
@@ -45,7 +45,7 @@ CASES = [
         "symbol",
     ),
     Case("recursive doubling", "transfers.broadcast_from_bytes=1", "64x16-100mhz", 1, "sim:l40s*8"),
-    Case("concurrent broadcast", f"transfers.broadcast_from_bytes={NEVER}", "128x32-100mhz", 1, "sim:v100*8"),
+    Case("concurrent broadcast", f"transfers.broadcast_from_bytes={NEVER}", "256x32-100mhz", 1, "sim:a100*8"),
 ]
 
 
