@@ -5,7 +5,7 @@
 static const struct {
     int request_ns, plan_ns;
 } costs[BB_CHANNELS] = {
-    [BB_PUCCH] = {25, 60}, [BB_PRACH] = {150, 740},  [BB_SSB] = {900, 1300},
+    [BB_PUCCH] = {25, 50}, [BB_PRACH] = {150, 740},  [BB_SSB] = {900, 1300},
     [BB_PDCCH] = {95, 85}, [BB_CSI_RS] = {115, 320}, [BB_RATE_MATCH] = {115, 320},
 };
 

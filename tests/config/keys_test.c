@@ -34,11 +34,13 @@ static const char *read_page(const char *path)
     return page;
 }
 
+/* Alone, or after its section as in `dmrs.hopping`. */
 static bool quotes(const char *page, const char *word)
 {
-    char quoted[64];
-    snprintf(quoted, sizeof quoted, "`%s`", word);
-    return strstr(page, quoted) != NULL;
+    char alone[64], last[64];
+    snprintf(alone, sizeof alone, "`%s`", word);
+    snprintf(last, sizeof last, ".%s`", word);
+    return strstr(page, alone) || strstr(page, last);
 }
 
 static bool describes(const char *page, const struct bb_key *key)
