@@ -266,6 +266,15 @@ static struct scene *with_fft(struct scene *scene, int size)
     return scene;
 }
 
+static struct scene *prach_scene(int prbs, int antennas, enum bb_prach_format second)
+{
+    struct scene *scene = with_fft(dmrs_scene(prbs, antennas, 0, 4, 1), 256);
+    scene->cell.has_prach = true;
+    scene->prachs[scene->prach_count++] = (struct bb_prach){BB_PRACH_A1, 0, 1, .zero_correlation_zone = 3};
+    scene->prachs[scene->prach_count++] = (struct bb_prach){second, 2, 0, .zero_correlation_zone = antennas};
+    return scene;
+}
+
 static struct scene *downlink_control_scene(int prbs, int antennas, int index)
 {
     struct scene *scene = scene_create(prbs, antennas);
@@ -326,6 +335,9 @@ static void run_trials(bool gpu)
     run_trial((struct trial){{downlink_control_scene(22, 3, 0), downlink_control_scene(31, 18, 1)},
                              .stages = STAGES(BB_STAGE_CLEAR_GRID, BB_STAGE_SSB, BB_STAGE_PDCCH, BB_STAGE_CSI_RS,
                                               BB_STAGE_IFFT)},
+              gpu);
+    run_trial((struct trial){{prach_scene(13, 2, BB_PRACH_C0), prach_scene(16, 5, BB_PRACH_B4)},
+                             .stages = STAGES(BB_STAGE_PRACH_DEMODULATE, BB_STAGE_PRACH_DETECT)},
               gpu);
     /* More items than one kernel's list holds. */
     run_trial((struct trial){{sounded_scene(BB_UPLINK, 4, 3, 0, 1, 1), sounded_scene(BB_UPLINK, 50, 2, 0, 2, 1)},

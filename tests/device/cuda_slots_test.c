@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "engine/state.h"
+#include "kernels/prach/buffers.h"
 #include "tests/device/cuda_rig.h"
 #include "tests/support/packed.h"
+#include "tests/support/random_access.h"
 
 enum { PRBS = 8, ANTENNAS = 8 };
 enum { OWN_FFT_SIZE = 256 }; /* a cell of this size takes our own kernels, and any other the libraries */
@@ -55,6 +57,43 @@ static void expect_good(struct scene *scene, int uplink, int downlink)
 
 /* Our own transform, cuFFT's, and none. */
 static const int fft_sizes[] = {OWN_FFT_SIZE, 384, 0};
+
+/* A long and a short occasion, each with more branches than beams. They go to the device without the engine. */
+TEST(preambles)
+{
+    need_gpus(1);
+    struct scene *scene = scene_create(24, 17);
+    scene->cell = access_cell(15, 24, 17);
+    scene->prachs[scene->prach_count++] = (struct bb_prach){BB_PRACH_3, .zero_correlation_zone = 1};
+    scene->prachs[scene->prach_count++] = (struct bb_prach){BB_PRACH_C0, 12, .zero_correlation_zone = 1};
+    static struct access_scene sent;
+    sent = (struct access_scene){scene->cell,
+                                 .occasion_count = 2,
+                                 .ue_count = 2,
+                                 .occasions = {scene->prachs[0], scene->prachs[1]},
+                                 .ues = {{0, 5, .snr_db = -10}, {1, 9, .snr_db = -5}},
+                                 .level = 100};
+    struct rig *rig = rig_create_with(scene, bb_host_buffers(false));
+    struct access_air *air = access_air_create(&scene->cell);
+    access_air_draw(air, &sent);
+    access_air_slot(air, &sent, 0, rig->host[BB_BUFFER_SAMPLES]);
+    assert_rig(rig, rig_start(rig, 0));
+    rig_plan_stage(rig, 0, BB_STAGE_LOAD_PLAN, 1);
+    rig_plan_move(rig, 0, BB_ROUTE_IN, rig_whole_piece(rig, BB_ON(SAMPLES)));
+    rig_plan_stage(rig, 0, BB_STAGE_PRACH_DEMODULATE, 1);
+    rig_plan_stage(rig, 0, BB_STAGE_PRACH_DETECT, 1);
+    launched |= BB_RUNS(PRACH_DEMODULATE) | BB_RUNS(PRACH_DETECT);
+    rig_plan_move(rig, 0, BB_ROUTE_OUT, rig_whole_piece(rig, BB_ON(PREAMBLES)));
+    rig_release(rig);
+    assert_rig(rig, rig_wait(rig));
+    for (int occasion = 0; occasion < sent.occasion_count; occasion++)
+        for (int i = 0; i < BB_PREAMBLES; i++)
+            assert_int_equal(bb_prach_peaks(rig->host[BB_BUFFER_PREAMBLES], occasion)[i].share > 0,
+                             i == sent.ues[occasion].index);
+    access_air_destroy(air);
+    rig_destroy(rig);
+    free(scene);
+}
 
 TEST(both_directions_without_sounding)
 {
@@ -193,6 +232,7 @@ TEST(those_have_run_every_stage)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(preambles),
         cmocka_unit_test(both_directions_without_sounding),
         cmocka_unit_test(both_directions_with_sounding),
         cmocka_unit_test(beams),

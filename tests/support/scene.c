@@ -416,6 +416,9 @@ void scene_plan(const struct scene *scene, const struct bb_reserved *reserved, s
     bb_request_of_users(&request, &scene->cell, 0, scene->grants, scene->count, &scene->sounding);
     request.reserved = *reserved;
     struct bb_grant_fault fault;
+    for (int i = 0; i < scene->prach_count; i++)
+        if (!bb_request_add(&request, &scene->cell, &(struct bb_pdu){BB_PRACH, .prach = scene->prachs[i]}, &fault))
+            fail_msg("%s: %s", fault.key, fault.reason);
     for (const struct bb_ssb *ssb = scene->ssbs; ssb < scene->ssbs + scene->ssb_count; ssb++)
         if (!bb_request_add(&request, &scene->cell, &(struct bb_pdu){BB_SSB, .ssb = *ssb}, &fault))
             fail_msg("%s: %s", fault.key, fault.reason);

@@ -16,6 +16,8 @@ struct scene {
     int count;
     /* For scene_plan; scene_run takes no notice of these. */
     struct bb_reserved reserved;
+    struct bb_prach prachs[2];
+    int prach_count;
     struct bb_ssb ssbs[BB_MAX_SSBS];
     int ssb_count;
     uint64_t control_seed; /* if set, of controls_add_random */
