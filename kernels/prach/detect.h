@@ -42,6 +42,12 @@ BB_INLINE float bb_prach_beam_gain(float before, float after)
     return after > 1e-9f * before && bb_has_signal(after) ? 1 / sqrtf(after) : 0;
 }
 
+/* The share of one of the first beams that the earlier ones have explained beyond chance, before any iteration. */
+BB_INLINE float bb_prach_beam_correlation(int length, int beam, float before, float after)
+{
+    return beam < BB_PRACH_SHORT_BEAMS && bb_has_signal(before) ? 1 - after / before - (float)beam / (float)length : 0;
+}
+
 /* A bin of a root's spectrum, which has unit energy. For the odd lags it is one lag late. */
 BB_INLINE struct bb_complex bb_prach_reference(const struct bb_prach_tables *tables, int length, int inverse, int odd,
                                                int bin)
@@ -55,6 +61,7 @@ BB_INLINE struct bb_complex bb_prach_reference(const struct bb_prach_tables *tab
 struct bb_prach_profiles {
     const float *shares, *raw;
     float energy, wideband; /* of all branches: in their bins, and in their trailers */
+    float correlation;      /* the sum of bb_prach_beam_correlation */
 };
 
 BB_INLINE int bb_prach_point(const struct bb_planned_prach *own, int lag)
@@ -180,6 +187,33 @@ BB_INLINE float bb_prach_noise(const struct bb_planned_prach *own, const float *
     return median / (float)lags;
 }
 
+/* A long preamble may span slots with different interferers. If those also fade across the band, a root that sweeps it
+ * only a few times meets them more strongly at some lags than at others. So if the branches show an interferer, that
+ * root's threshold rises by up to a quarter over its count of sweeps, which is u or L_RA - u. A lone branch cannot show
+ * one, and its threshold rises with the mean of the shares nearby instead. */
+BB_INLINE float bb_prach_threshold_at(const struct bb_planned_prach *own, const struct bb_prach_profiles *profiles,
+                                      int inverse, int lag)
+{
+    enum { NEAREST = 8, FURTHEST = 128, FEW_SWEEPS = 8 };
+    if (own->length != BB_PRACH_LONG)
+        return own->threshold;
+    const float *shares = profiles->shares;
+    float margin = 1;
+    for (int sweeps = 1; sweeps <= FEW_SWEEPS; sweeps++)
+        if (sweeps * inverse % BB_PRACH_LONG == 1 || sweeps * inverse % BB_PRACH_LONG == BB_PRACH_LONG - 1)
+            margin += fminf(fmaxf(5 * profiles->correlation, 0), 0.25f) / (float)sweeps;
+    if (own->beams > 1)
+        return own->threshold * margin;
+    float sum = 0, count = 0;
+    for (int apart = NEAREST; apart < FURTHEST; apart++)
+        for (int side = -1; side <= 1; side += 2) {
+            float share = shares[bb_prach_point(own, lag + side * apart)];
+            sum += share < own->threshold ? share : 0;
+            count += share < own->threshold ? 1 : 0;
+        }
+    return own->threshold * fmaxf(sum / fmaxf(count, 1) * BB_PRACH_LONG, 1);
+}
+
 /* With a share of 0 if it is no preamble. */
 BB_INLINE struct bb_prach_peak bb_prach_judge(const struct bb_planned_prach *own,
                                               const struct bb_prach_profiles *profiles, int inverse,
@@ -188,6 +222,7 @@ BB_INLINE struct bb_prach_peak bb_prach_judge(const struct bb_planned_prach *own
     struct bb_prach_peak peak = {0, 0, 0, 0};
     float share = profiles->shares[bb_prach_point(own, at.lag)], raw = profiles->raw[bb_prach_point(own, at.lag)];
     if (!(share > own->threshold && raw > BB_PRACH_LEAKAGE * profiles->wideband) ||
+        share <= bb_prach_threshold_at(own, profiles, inverse, at.lag) ||
         bb_prach_is_ghost(own, profiles, inverse, at.lag))
         return peak;
     float step = bb_prach_chips_per_lag(own);

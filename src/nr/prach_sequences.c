@@ -111,8 +111,8 @@ static struct shifts set_b(int d, int step)
 static struct shifts shifts_of(enum bb_restricted_set set, int length, int inverse, int step)
 {
     int d = bb_min(inverse, length - inverse);
-    if (set == BB_UNRESTRICTED)
-        return (struct shifts){.more = step ? length / step : 1};
+    if (set == BB_UNRESTRICTED || step <= 0)
+        return (struct shifts){.more = step > 0 ? length / step : 1};
     return set == BB_RESTRICTED_A ? first_ranges(d, 2, step) : set_b(d, step);
 }
 

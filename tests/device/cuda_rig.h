@@ -47,7 +47,7 @@ static inline void *find_hook(const char *name)
 static inline size_t rig_place(const struct bb_cell *cell, bb_buffer_set buffers, char *memory, void *host[BB_BUFFERS])
 {
     size_t bytes = bb_buffers_place(cell, true, buffers, memory, host);
-    return bytes + bb_lasting_place(cell, bb_pipeline()->mirrored, memory ? memory + bytes : NULL, host);
+    return bytes + bb_lasting_place(cell, ~bb_pipeline()->held, memory ? memory + bytes : NULL, host);
 }
 
 /* The host's side: those buffers, empty but for the plan of the scene's slot 0. */

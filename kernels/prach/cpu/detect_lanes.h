@@ -54,10 +54,11 @@ static void project(const float *rows, int count, int half, const float *source,
         project_on(rows, 1, half, source, factor, sum);
 }
 
-/* By Gram and Schmidt. */
-static void orthonormalize(float *beams, int count, int half)
+/* By Gram and Schmidt. Returns how correlated they were. */
+static float orthonormalize(const struct bb_planned_prach *own, float *beams)
 {
-    for (int j = 0; j < count; j++) {
+    float correlation = 0;
+    for (int j = 0, half = own->half; j < own->beams; j++) {
         float *beam = beams + j * bb_prach_row_values(half), before = energy_of(beam, half, half), after = before;
         for (int pass = 0; j > 0 && (pass == 0 || (pass == 1 && bb_prach_beam_needs_more(before, after))); pass++) {
             project(beams, j, half, beam, -1, beam);
@@ -66,7 +67,9 @@ static void orthonormalize(float *beams, int count, int half)
         float gain = bb_prach_beam_gain(before, after);
         for (int i = 0; i < 2 * half; i += LANES)
             store(beam + i, load(beam + i) * gain);
+        correlation += bb_prach_beam_correlation(own->length, j, before, after);
     }
+    return correlation;
 }
 
 static float branches_energy(const struct bb_planned_prach *own, const float *branches)
@@ -77,14 +80,15 @@ static float branches_energy(const struct bb_planned_prach *own, const float *br
     return energy;
 }
 
-static const float *make_beams(const struct bb_planned_prach *own, const float *branches, struct detection *scratch)
+static const float *make_beams(const struct bb_planned_prach *own, const float *branches, struct detection *scratch,
+                               float *correlation)
 {
     int half = own->half, stride = bb_prach_row_values(half), rounds = bb_prach_rounds(own),
         values = own->beams * stride;
     float *beams = memcpy(scratch->beams[0], branches, (size_t)values * sizeof *beams);
     for (int i = values; i < own->branches * stride; i += LANES)
         store(beams + i % values, load(beams + i % values) + load(branches + i));
-    orthonormalize(beams, own->beams, half);
+    *correlation = orthonormalize(own, beams);
     float factor = rounds ? 1 / branches_energy(own, branches) : 0;
     for (int round = 1; round <= rounds; round++) {
         float *next = memset(scratch->beams[round % 2], 0, (size_t)values * sizeof *next);
@@ -94,7 +98,7 @@ static const float *make_beams(const struct bb_planned_prach *own, const float *
                     project(branches + b * stride, bb_min(own->branches - b, ROWS_AT_ONCE), half, beams + j, factor,
                             next + j);
         beams = next;
-        orthonormalize(beams, own->beams, half);
+        orthonormalize(own, beams);
     }
     return beams;
 }
@@ -166,9 +170,10 @@ static void detect(const struct bb_work *work, int occasion, void *room)
     const struct bb_planned_prach *own = &bb_plan_prachs(work->plan)[occasion];
     const struct bb_prach_tables *tables = bb_prach_tables_of(work, own);
     struct detection *scratch = room;
-    const float *branches = bb_prach_bins(work, own, 0), *beams = make_beams(own, branches, scratch);
+    struct bb_prach_profiles profiles = {scratch->shares, scratch->raw, .energy = 0};
+    const float *branches = bb_prach_bins(work, own, 0),
+                *beams = make_beams(own, branches, scratch, &profiles.correlation);
     struct bb_prach_peak *peaks = memset(bb_prach_peaks(work->preambles, occasion), 0, BB_PREAMBLES * sizeof *peaks);
-    struct bb_prach_profiles profiles = {scratch->shares, scratch->raw, 0, 0};
     for (int root = 0; root < own->roots; root++) {
         int inverse = own->sequences[own->first_of_root[root]].inverse;
         make_reference(own, tables, inverse, 0, scratch);

@@ -7,7 +7,7 @@
 enum { THREADS = 512, PANEL = BB_PRACH_SHORT_BEAMS };
 
 /* What the trailer of a beam has. All but the first are only in that of beam 0. */
-enum { ENERGY_BEFORE, BRANCHES_ENERGY, WIDEBAND_ENERGY };
+enum { ENERGY_BEFORE, BRANCHES_ENERGY, WIDEBAND_ENERGY, CORRELATION };
 
 BB_DEVICE float *beam_of(const bb_work &work, const bb_planned_prach *own, int beam)
 {
@@ -85,7 +85,9 @@ BB_KERNEL void orthonormalize(const bb_work &work, int first_occasion, int round
 {
     const bb_planned_prach *own = &bb_plan_prachs(work.plan)[first_occasion + (int)blockIdx.y];
     int half = own->half, end = first + bb_min(beams_from(own, round, first), PANEL);
-    if (end > first && round == 0 && first == 0)
+    bool begins = end > first && round == 0 && first == 0;
+    float correlation = 0;
+    if (begins)
         begin_beams(work, own);
     for (int j = first; j < end; j++) {
         float *beam = beam_of(work, own, j), before = beam[2 * half + ENERGY_BEFORE];
@@ -95,8 +97,11 @@ BB_KERNEL void orthonormalize(const bb_work &work, int first_occasion, int round
         float gain = bb_prach_beam_gain(before, after);
         for (int i = bb_thread(); i < 2 * half; i += THREADS)
             beam[i] *= gain;
+        correlation += bb_prach_beam_correlation(own->length, j, before, after);
         __syncthreads();
     }
+    if (begins && bb_thread() == 0)
+        beam_of(work, own, 0)[2 * half + CORRELATION] = correlation;
 }
 
 /* For the beams from `first` on. With 0 that is a round's iteration, and otherwise they lose the panel before them. */
@@ -175,7 +180,8 @@ BB_KERNEL void correlate(const bb_work &work, int first_occasion)
                              step < 2 ? own->beams : own->branches, step % 2, step < 2 ? shares : raw);
         goes_on = step > 1 || passes<SIZE>(shares, SIZE << step, own->threshold, step ? INFINITY : own->gate);
     }
-    const bb_prach_profiles profiles = {shares, raw, trailer[BRANCHES_ENERGY], trailer[WIDEBAND_ENERGY]};
+    const bb_prach_profiles profiles = {shares, raw, trailer[BRANCHES_ENERGY], trailer[WIDEBAND_ENERGY],
+                                        trailer[CORRELATION]};
     for (int preamble = first + bb_thread(); preamble < end; preamble += SIZE / BB_RADIX)
         bb_prach_peaks(work.preambles, occasion)[preamble] =
             goes_on ? bb_prach_find(own, &profiles, preamble) : bb_prach_peak{};
