@@ -176,7 +176,27 @@ static void withhold(struct bb_uci *uci)
         uci->fields[kind].ok = false;
 }
 
-/* Fills the user's PRBs of `user_grid`, unless it is silent. Returns what draw_block does. */
+/* False if the user sends nothing. A silent one with up to two HARQ-ACK bits leaves out only those, as a UE does that
+ * has missed its downlink grants. With more bits, the data would then lie elsewhere than the receiver expects. */
+static bool modulate(struct bb_emulator *e, const struct bb_user *user, struct bb_uci *uci)
+{
+    struct bb_uci_field *harq = &uci->fields[BB_UCI_HARQ];
+    int count = harq->count, layers = user->grant.dmrs.layers;
+    if (is_silent(e, BB_PUSCH) && (count < 1 || count > 2 || !user->transport.tb_bits)) {
+        withhold(uci);
+        BB_EACH_SEGMENT (segment, &e->plan, user)
+            memset(e->user_grid + bb_grid_index(layers, segment->grant.prb_start, 0, 0), 0,
+                   bb_grid_index(layers, segment->grant.prbs, 0, 0) * sizeof *e->user_grid);
+        return false;
+    }
+    harq->ok &= !is_silent(e, BB_PUSCH);
+    harq->count = harq->ok ? count : 0;
+    bb_ue_pusch_send(e->transmitter, &e->cpu, &e->plan, user, e->bytes + user->first_byte, uci, e->user_grid);
+    harq->count = count;
+    return true;
+}
+
+/* Fills the user's PRBs of `user_grid`. Returns what draw_block does. */
 static const struct process *transmit(struct bb_emulator *e, int64_t number, const struct bb_user *user)
 {
     int index = (int)(user - e->plan.users);
@@ -191,13 +211,9 @@ static const struct process *transmit(struct bb_emulator *e, int64_t number, con
     block->rnti = user->grant.rnti;
     block->harq_id = user->grant.harq_id;
     block->tb_bits = user->transport.tb_bits;
-    block->crc_ok = block->tb_bits && !is_silent(e, BB_PUSCH);
     block->payload = e->bytes + user->first_byte;
     block->uci = bb_grant_has_uci(&user->grant) ? uci : NULL;
-    if (is_silent(e, BB_PUSCH))
-        withhold(uci);
-    else
-        bb_ue_pusch_send(e->transmitter, &e->cpu, &e->plan, user, block->payload, uci, e->user_grid);
+    block->crc_ok = modulate(e, user, uci) && block->tb_bits;
     return earlier;
 }
 
@@ -214,8 +230,6 @@ static void propagate(struct bb_emulator *e, const struct bb_extent *extents, in
 static void send_user(struct bb_emulator *e, int64_t number, const struct bb_user *user, const struct bb_grant *grant)
 {
     const struct process *earlier = transmit(e, number, user);
-    if (is_silent(e, BB_PUSCH))
-        return;
     if (earlier && !e->independent) {
         struct bb_random random = earlier->channel;
         double seconds = (double)(number - earlier->number) * (double)bb_cell_slot_ns(&e->cell) * 1e-9;
@@ -252,8 +266,7 @@ static void send_with_sounding(struct bb_emulator *e, int64_t number)
         BB_EACH_SEGMENT (segment, &e->plan, user)
             gather(e, segment);
     }
-    if (!is_silent(e, BB_PUSCH))
-        bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
+    bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
     bb_fading_sound(e->fading, &e->cpu, e->request ? &e->request->sounding : &e->sounding, number, e->grid);
 }
 

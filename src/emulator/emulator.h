@@ -23,7 +23,8 @@ struct bb_emulator_options {
      * is drawn for each slot, and arrives `inr_db` above the noise. */
     int64_t interferers;
     double inr_db;
-    double noise_dbfs;           /* per resource element; with 0, the samples have a level that suits 16 bits */
+    double noise_dbfs; /* per resource element; with 0, the samples have a level that suits 16 bits */
+    /* A PUSCH with data and one or two HARQ-ACK bits is still sent, but without those. */
     unsigned silent;             /* channels whose UEs send nothing, with a bit for each enum bb_channel_id */
     struct bb_optional preamble; /* of each occasion; a random one unless it is given */
 };

@@ -42,8 +42,9 @@ test_silence_counts_false_alarms_of_the_channel_that_is_measured() {
     small_cell "$pucch, users: [{rnti: 1, mcs: 4, prb_start: 1, prbs: 4, uci: {harq_bits: 1, csi1_bits: 5}}]"
     bler --measure pucch --silent --noise-dbfs -60 --blocks 100
     [[ $(counts dtx_to_ack) =~ ^200\ [0-9]$ ]]
-    bler --measure uci --silent --blocks 100
+    bler --measure uci --silent --snr 20 --blocks 100
     [[ $(counts dtx_to_ack) =~ ^100\ [0-4]$ ]]
+    [ "$(counts csi1_bler)" = '100 0' ] # the rest of the PUSCH is sent
     bler --measure uci --snr -30,20 --blocks 20
     [[ $(counts csi1_bler) =~ ^20\ (18|19|20)\ 20\ 0$ ]]
 }

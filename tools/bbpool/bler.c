@@ -319,7 +319,7 @@ static bool run_control(const struct measure *measure, struct bb_error *error)
         snprintf(tolerance, sizeof tolerance, ", timed to within %g ns", control.tolerance_ns);
     snprintf(titles[0], TITLE_SIZE, "cell %s: %d PRB%s at %d kHz, %d antenna%s; %s%s", config->name, config->cell.prbs,
              bb_plural(config->cell.prbs), config->cell.scs_khz, config->cell.antennas,
-             bb_plural(config->cell.antennas), measure->about, silent ? ", with nothing sent" : tolerance);
+             bb_plural(config->cell.antennas), measure->about, silent ? ", with DTX" : tolerance);
     describe_channel(&sweep.test, titles[1], TITLE_SIZE);
     const char *const lines[] = {titles[0], titles[1], NULL};
     if (as_json) {
