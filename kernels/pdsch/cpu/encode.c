@@ -38,6 +38,26 @@ static int batch_of(const struct bb_cpu *cpu, const struct bb_transport *transpo
                : 1;
 }
 
+/* Blocks are read where they lie, unless the transport block's own CRC is to follow one of them. */
+static void encode_batch(const struct bb_cpu *cpu, struct bb_code_block_job first, const uint8_t *bytes, int block,
+                         int blocks)
+{
+    struct scratch *scratch = cpu->scratch;
+    size_t count = (size_t)bb_code_block_bytes(first.transport);
+    bool copies = block + blocks == first.transport->blocks;
+    struct bb_code_batch_job job = {first, blocks, .bytes_apart = copies ? sizeof scratch->bytes[0] : count};
+    job.first.bytes = copies ? scratch->bytes[0] : bytes + (size_t)block * count;
+    for (int i = 0; i < blocks; i++)
+        if (copies) {
+            segment(cpu, first.transport, bytes, block + i, scratch->bytes[i]);
+            memcpy(job.crcs[i], scratch->bytes[i] + count, 3);
+        } else {
+            bb_crc_write(BB_CRC_24B, cpu->loops->crc(BB_CRC_24B, job.first.bytes + (size_t)i * count, count),
+                         job.crcs[i]);
+        }
+    cpu->loops->encode_code_batch(&job, scratch->coding);
+}
+
 void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
                     uint8_t *qam_indices)
 {
@@ -48,16 +68,16 @@ void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const 
     int bits = transport->bits_per_symbol, first = bb_code_block_start(transport, range.first) / bits, next = first;
     for (int block = range.first, end = range.first + range.count; block < end;) {
         int symbols = bb_code_block_start(transport, block + 1) / bits - next;
-        struct bb_code_batch_job job = {{transport, scratch->bytes[0], symbols, qam_indices + next},
-                                        batch_of(cpu, transport, block, end, symbols),
-                                        sizeof scratch->bytes[0]};
-        for (int i = 0; i < job.blocks; i++)
-            segment(cpu, transport, bytes, block++, scratch->bytes[i]);
-        if (job.blocks > 1)
-            cpu->loops->encode_code_batch(&job, scratch->coding);
-        else
-            cpu->loops->encode_code_block(&job.first, scratch->coding);
-        next += job.blocks * symbols;
+        int blocks = batch_of(cpu, transport, block, end, symbols);
+        struct bb_code_block_job job = {transport, scratch->bytes[0], symbols, qam_indices + next};
+        if (blocks > 1) {
+            encode_batch(cpu, job, bytes, block, blocks);
+        } else {
+            segment(cpu, transport, bytes, block, scratch->bytes[0]);
+            cpu->loops->encode_code_block(&job, scratch->coding);
+        }
+        block += blocks;
+        next += blocks * symbols;
     }
     bb_make_scrambling_sequence(cpu, user, range.first, range.first + range.count, &scratch->sequence);
     cpu->loops->scramble((const uint8_t *)scratch->sequence.words, bits, next - first, qam_indices + first);

@@ -31,6 +31,8 @@ struct bb_code_batch_job {
     struct bb_code_block_job first;
     int blocks;
     size_t bytes_apart;
+    /* Each block's CRC, in place of the last three of its bytes. */
+    uint8_t crcs[BB_BATCH_BLOCKS][32];
 };
 
 void bb_encode_code_batch_avx2(const struct bb_code_batch_job *job, void *scratch);

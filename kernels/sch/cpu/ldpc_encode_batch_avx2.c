@@ -17,19 +17,27 @@ _Static_assert(sizeof(struct encoder) <= BB_ENCODER_SCRATCH_BYTES && BB_LDPC_MAX
                    (int)BB_LEAST_BATCH_SYMBOLS == WIDTH,
                "scratch");
 
-static void slice(const struct bb_code_batch_job *job, uint8_t *codeword)
+/* A vector of each block's bytes. */
+UNROLLED void slice(const uint8_t *bytes, size_t apart, int blocks, uint8_t *out)
+{
+    __m256i rows[8], top_first[8];
+    EACH (block, BB_BATCH_BLOCKS)
+        rows[block] = load_bytes(bytes + (size_t)bb_min(block, blocks - 1) * apart);
+    transpose_bits(rows);
+    EACH (bit, 8)
+        top_first[bit] = rows[7 - bit];
+    store_in_turn(top_first, out);
+}
+
+static void slice_all(const struct bb_code_batch_job *job, uint8_t *codeword)
 {
     const struct bb_transport *transport = job->first.transport;
-    for (int done = 0; done < transport->block_bits / 8; done += WIDTH) {
-        __m256i rows[8], top_first[8];
-        EACH (block, BB_BATCH_BLOCKS)
-            rows[block] =
-                load_bytes(job->first.bytes + (size_t)bb_min(block, job->blocks - 1) * job->bytes_apart + done);
-        transpose_bits(rows);
-        EACH (bit, 8)
-            top_first[bit] = rows[7 - bit];
-        store_in_turn(top_first, codeword + 8 * done);
-    }
+    const uint8_t *bytes = job->first.bytes;
+    size_t apart = job->bytes_apart;
+    int count = bb_code_block_bytes(transport), blocks = job->blocks;
+    for (int done = 0; done < count; done += WIDTH)
+        slice(bytes + done, apart, blocks, codeword + 8 * done);
+    slice(job->crcs[0], sizeof job->crcs[0], blocks, codeword + 8 * count);
     memset(codeword + transport->block_bits, 0, (size_t)(transport->info_bits - transport->block_bits));
 }
 
@@ -132,7 +140,7 @@ void bb_encode_code_batch_avx2(const struct bb_code_batch_job *job, void *scratc
     struct encoder *e = scratch;
     const struct bb_transport *transport = job->first.transport;
     int bits = transport->bits_per_symbol;
-    slice(job, e->codeword);
+    slice_all(job, e->codeword);
     add_parity(e, transport, 64 - __builtin_clzll(bb_ldpc_active_rows(transport, job->first.symbols * bits)));
     struct bb_circular_buffer buffer = bb_circular_buffer_of(transport);
     uint8_t *sent = e->codeword + BB_LDPC_PUNCTURED_COLUMNS * transport->lifting;
