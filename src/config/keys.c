@@ -484,7 +484,7 @@ enum { NOT_GIVEN = INT_MIN }; /* no file can give this number */
 struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell)
 {
     struct bb_grant_draft draft = {.grant = bb_grant_default(cell)};
-    draft.grant.prbs = NOT_GIVEN;
+    draft.grant.prb_start = draft.grant.prbs = NOT_GIVEN;
     struct bb_srs *srs = &draft.srs;
     srs->symbol_start = srs->prb_start = srs->prbs = srs->period_slots = srs->offset_slots = srs->max_age_slots =
         NOT_GIVEN;
@@ -492,20 +492,21 @@ struct bb_grant_draft bb_grant_draft_start(const struct bb_cell *cell)
     return draft;
 }
 
-struct bb_grant bb_grant_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
-{
-    struct bb_grant grant = draft->grant;
-    if (grant.prbs == NOT_GIVEN && grant.prb_bitmap.count)
-        grant.prbs = grant.prb_bitmap.count;
-    /* With the clamp, a start outside the carrier is blamed on prb_start and not on a key that was left out. */
-    if (grant.prbs == NOT_GIVEN)
-        grant.prbs = cell->prbs - bb_clamp(grant.prb_start, 0, cell->prbs - 1);
-    return grant;
-}
-
 static int or_else(int given, int fallback)
 {
     return given == NOT_GIVEN ? fallback : given;
+}
+
+struct bb_grant bb_grant_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)
+{
+    struct bb_grant grant = draft->grant;
+    grant.prb_start = or_else(grant.prb_start, grant.bwp_start);
+    /* With the clamps, what lies outside the carrier is blamed on its own key and not on one that was left out. */
+    int first = bb_clamp(grant.bwp_start, 0, cell->prbs - 1);
+    int end = first + bb_clamp(grant.bwp_prbs ? grant.bwp_prbs : cell->prbs, 1, cell->prbs - first);
+    int rest = end - bb_clamp(grant.prb_start, first, end - 1);
+    grant.prbs = or_else(grant.prbs, grant.prb_bitmap.count ? grant.prb_bitmap.count : rest);
+    return grant;
 }
 
 struct bb_srs bb_srs_draft_finish(const struct bb_grant_draft *draft, const struct bb_cell *cell)

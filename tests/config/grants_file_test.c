@@ -87,6 +87,14 @@ TEST(a_line_has_a_users_keys_and_defaults)
     assert_int_equal(run(CELL, AT(0, 0, RNTI(1)), 0, 1).last.harq_id, BB_NO_HARQ_ID);
 }
 
+TEST(a_grant_fills_its_bandwidth_part_unless_it_says_otherwise)
+{
+    struct outcome outcome = run(CELL, AT(0, 0, RNTI(1) ", \"bwp_start\": 3, \"bwp_prbs\": 8"), 0, 1);
+    assert_gives(outcome, "0:1 ", 0);
+    assert_int_equal(outcome.last.prb_start, 3);
+    assert_int_equal(outcome.last.prbs, 8);
+}
+
 TEST(frame_numbers_wrap)
 {
     const char *lines = AT(1023, 18, RNTI(1)) AT(1023, 19, RNTI(2)) AT(0, 1, RNTI(3));
@@ -194,6 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_slot_gets_its_lines),
         cmocka_unit_test(a_line_has_a_users_keys_and_defaults),
+        cmocka_unit_test(a_grant_fills_its_bandwidth_part_unless_it_says_otherwise),
         cmocka_unit_test(frame_numbers_wrap),
         cmocka_unit_test(other_cells_are_skipped),
         cmocka_unit_test(line_ends_and_marks_do_not_matter),
