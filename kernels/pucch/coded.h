@@ -66,8 +66,9 @@ STEP void make_sequences(const struct receiver *rx)
     sync_teams();
 }
 
-/* The decoders take no notice of the LLRs' scale, so it is the one that suits eight bits. */
-STEP void make_llrs(const struct receiver *rx, int8_t *llrs)
+/* The decoders take no notice of the LLRs' scale, so it is the one that suits eight bits. False if they are all
+ * zeros, or any is not a number. */
+STEP bool make_llrs(const struct receiver *rx, int8_t *llrs)
 {
     const float mean_llr = 28;
     float *soft = soft_bits(rx);
@@ -83,6 +84,7 @@ STEP void make_llrs(const struct receiver *rx, int8_t *llrs)
         store_bytes(llrs + i * BB_PUCCH_LANES,
                     times(load_lanes(soft + i * BB_PUCCH_LANES), signs_of_bits(scrambling_of(rx)[i], scale)));
     sync_teams();
+    return scale > 0 && scale < INFINITY;
 }
 
 /* Between the order in which the bits are sent, and one part after the other. */
@@ -117,7 +119,7 @@ STEP struct decoding decode_parts(const struct receiver *rx)
     const struct bb_uci_code *codes = rx->planned->codes;
     int count = codes[1].bits ? 2 : 1;
     int8_t *llrs = (int8_t *)rx->scratch + rx->at.llrs, *parts = llrs + (count - 1) * whole_lines(coded_bits_of(rx));
-    make_llrs(rx, llrs);
+    bool has_llrs = make_llrs(rx, llrs);
     if (count == 2)
         sort_parts(rx, llrs, parts, false, true);
     struct decoding decoding = {false, false, false, 0};
@@ -127,7 +129,7 @@ STEP struct decoding decode_parts(const struct receiver *rx)
                                                     rx->scratch, rx->scratch + rx->at.across);
         decoding.second_ok = part == 1 && decoded.ok;
         if (part == 0) {
-            decoding.ok = decoded.ok;
+            decoding.ok = decoded.ok && has_llrs;
             decoding.likeliest = decoded.likeliest;
             decoding.score = (float)decoded.correlation / sqrtf(decoded.energy);
         }

@@ -117,8 +117,7 @@ static double error_rate(struct bb_uci_code code, double eb_n0_db, int trials)
     return (double)errors / trials;
 }
 
-/* A single path loses over a tenth of these blocks. */
-TEST(the_list_gains_over_one_path)
+TEST(polar_codes_decode_at_a_low_snr)
 {
     assert_between(error_rate((struct bb_uci_code){16, 288, 2}, 3, 600), 0, 0.03);
     assert_between(error_rate((struct bb_uci_code){64, 200, 2}, 2.5, 600), 0, 0.03);
@@ -142,7 +141,7 @@ int main(void)
         cmocka_unit_test(a_clean_codeword_comes_back_at_any_level),
         cmocka_unit_test(every_instruction_set_decodes_noisy_llrs_alike),
         cmocka_unit_test(no_short_codeword_correlates_better_than_the_one_chosen),
-        cmocka_unit_test(the_list_gains_over_one_path),
+        cmocka_unit_test(polar_codes_decode_at_a_low_snr),
         cmocka_unit_test(zeros_are_no_codeword),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

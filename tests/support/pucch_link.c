@@ -9,7 +9,13 @@
 
 struct bb_cell pucch_cell(int antennas, int prbs)
 {
-    return (struct bb_cell){.pci = 7, .scs_khz = 30, .prbs = prbs, .antennas = antennas, .fft_size = bb_default_fft_size(prbs), .sample_format = BB_SAMPLES_CF32, .max_layers = 1};
+    return (struct bb_cell){.pci = 7,
+                            .scs_khz = 30,
+                            .prbs = prbs,
+                            .antennas = antennas,
+                            .fft_size = bb_default_fft_size(prbs),
+                            .sample_format = BB_SAMPLES_CF32,
+                            .max_layers = 1};
 }
 
 static void draw_bits(struct bb_random *random, struct bb_pucch *pucch)
@@ -79,7 +85,8 @@ struct pucch_link *pucch_link_open(const struct bb_cell *cell, struct bb_channel
     link->layer = calloc(bb_grid_index(1, cell->prbs, 0, 0), sizeof *link->layer);
     link->grid = calloc(bb_grid_index(cell->antennas, cell->prbs, 0, 0), sizeof *link->grid);
     link->receptions = malloc(bb_buffer_bytes(cell, BB_BUFFER_PUCCH_RESULTS, false));
-    assert_true(bb_cpu_init(&link->cpu, bb_cpu_best_loops()) && link->channel && link->layer && link->grid && link->receptions);
+    assert_true(bb_cpu_init(&link->cpu, bb_cpu_best_loops()) && link->channel && link->layer && link->grid &&
+                link->receptions);
     bb_noise_make(&link->noise, &link->random, 1);
     return link;
 }
@@ -140,9 +147,11 @@ void pucch_link_receive(struct pucch_link *link, const struct bb_cpu_loops *loop
     for (size_t i = 0; gain != 1 && i < bb_grid_index(link->cell.antennas, link->cell.prbs, 0, 0); i++)
         link->grid[i] = bb_cscale(link->grid[i], gain);
     bb_plan_request(&link->plan, &link->cell, &link->request);
-    void *buffers[BB_BUFFERS] = {[BB_BUFFER_PLAN] = &link->plan, [BB_BUFFER_GRID] = link->grid, [BB_BUFFER_PUCCH_RESULTS] = link->receptions};
+    void *buffers[BB_BUFFERS] = {
+        [BB_BUFFER_PLAN] = &link->plan, [BB_BUFFER_GRID] = link->grid, [BB_BUFFER_PUCCH_RESULTS] = link->receptions};
     struct bb_work work = bb_work_make(&link->cell, bb_tables(), buffers);
-    bb_cpu_pucch(&(struct bb_cpu){loops, link->cpu.scratch}, &work, (struct bb_range){0, link->request.count, 0, BB_SYMBOLS});
+    bb_cpu_pucch(&(struct bb_cpu){loops, link->cpu.scratch}, &work,
+                 (struct bb_range){0, link->request.count, 0, BB_SYMBOLS});
     link->results.cell = &link->cell;
     link->results.host = buffers;
     link->results.number = link->request.number;
@@ -154,7 +163,8 @@ bool same_uci(const struct bb_uci *sent, const struct bb_uci *received)
 {
     for (int kind = 0; kind < BB_UCI_KINDS; kind++) {
         const struct bb_uci_field *a = &sent->fields[kind], *b = &received->fields[kind];
-        if (a->count != b->count || a->ok != b->ok || memcmp(a->words, b->words, (size_t)bb_ceil_div(a->count, 32) * sizeof *a->words) != 0)
+        if (a->count != b->count || a->ok != b->ok ||
+            memcmp(a->words, b->words, (size_t)bb_ceil_div(a->count, 32) * sizeof *a->words) != 0)
             return false;
     }
     return true;
