@@ -108,7 +108,7 @@ void bb_crc24c_append(uint8_t *bits, int count)
 /* 5.3.1.2: u, from the information bits and the parity checks on them. */
 static void place_bits(const struct bb_polar_code *code, const uint8_t *bits, uint32_t *words)
 {
-    struct bb_polar_channels channels;
+    struct bb_polar_channels channels = {0};
     bb_polar_choose_channels(bb_polar_tables(), code, &channels);
     unsigned parities = 0;
     for (int i = 0; i < code->size / 32; i++) {
@@ -179,7 +179,7 @@ void bb_polar_encode(const uint8_t *bits, int info_bits, uint8_t *sent, int sent
 
 void bb_polar_downlink_channels(const struct bb_polar_code *code, uint16_t *channels)
 {
-    struct bb_polar_channels chosen;
+    struct bb_polar_channels chosen = {0};
     bb_polar_choose_channels(bb_polar_tables(), code, &chosen);
     const uint8_t *next = interleaving;
     for (int i = 0, unused = BB_POLAR_MAX_INFO_BITS - code->info_bits; i < code->size / 32; i++)

@@ -267,7 +267,7 @@ INLINE bb_uci_decoded decode_part(const bb_work *work, bb_uci_code code, int8_t 
                                   void *across)
 {
     if (bb_thread() < BB_WARP) {
-        auto llr_at = [=](int i) { return llrs[i]; };
+        auto llr_at = [=](int i) { return (int)llrs[i]; };
         bb_uci_decoded decoded = bb_decode_uci(work->tables, code, llr_at, words, llrs, room);
         if (is_first_thread())
             *(bb_uci_decoded *)across = decoded;

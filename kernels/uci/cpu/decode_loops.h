@@ -174,7 +174,7 @@ static bool decode_segment(struct bb_uci_job *job, struct scratch *scratch, cons
 static void decode_polar(struct bb_uci_job *job, struct scratch *scratch)
 {
     struct bb_polar_code polar = bb_uci_polar_code(job->code);
-    struct bb_polar_channels channels;
+    struct bb_polar_channels channels = {0};
     bb_polar_choose_channels(bb_polar_tables(), &polar, &channels);
     struct bb_polar_triangle triangle = bb_polar_triangle_of(polar.sent_bits);
     for (int k = 0; k < polar.sent_bits; k++)
