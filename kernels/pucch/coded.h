@@ -198,11 +198,14 @@ INLINE lanes fold_prb(const struct receiver *rx, int hop, int prb, bool begins, 
     }
     if (rx->nulls)
         apply_nulls(rx, hop, rows);
-    lanes gains = over(lanes_of_bits(WHOLE_PRB), plus(sent, all_lanes(1e-6f)));
-    EACH_SHARE (a, rx->antennas) {
-        measure_row(sums, row_scale(row_at(rows, a), gains));
+    EACH_SHARE (a, rx->antennas)
         set_row(chunk, a, begins ? row_at(rows, a) : row_add(row_at(chunk, a), row_at(rows, a)));
-    }
+    /* A wide PUCCH is measured well enough on six to eight of its PRBs. */
+    if (rx->pucch->prbs >= 12 && prb % 2)
+        return sent;
+    lanes gains = over(lanes_of_bits(WHOLE_PRB), plus(sent, all_lanes(1e-6f)));
+    EACH_SHARE (a, rx->antennas)
+        measure_row(sums, row_scale(row_at(rows, a), gains));
     measure_gains(sums, gains);
     return sent;
 }

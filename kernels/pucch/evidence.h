@@ -35,6 +35,7 @@ struct measurements {
     lanes power, gains; /* the second is what noise of power 1 adds to the first, on one antenna */
     lanes bends, bend_gains;
     struct row lag;
+    int prbs; /* counted in each hop */
 };
 
 enum { LAG = 3 }; /* subcarriers, over which a delay is measured */
@@ -49,7 +50,7 @@ INLINE struct evidence no_evidence(const struct receiver *rx, float choices_nats
 
 INLINE struct measurements no_measurements(void)
 {
-    struct measurements sums = {all_lanes(0), all_lanes(0), all_lanes(0), all_lanes(0), zero_row()};
+    struct measurements sums = {all_lanes(0), all_lanes(0), all_lanes(0), all_lanes(0), zero_row(), 0};
     return sums;
 }
 
@@ -65,6 +66,7 @@ INLINE void measure_row(struct measurements *sums, struct row channel)
 /* Once for each PRB: the power that noise has in those channels. */
 INLINE void measure_gains(struct measurements *sums, lanes gains)
 {
+    sums->prbs++;
     sums->gains = plus(sums->gains, gains);
     sums->bend_gains = plus(sums->bend_gains, add_product(plus(gains, ahead(gains, 2)), ahead(gains, 1), all_lanes(4)));
 }
@@ -88,7 +90,7 @@ STEP void report_measurements(const struct receiver *rx, const struct measuremen
         return;
     const struct bb_cell *cell = &rx->work->cell;
     const float least_sinr = 1e-5f, most_sinr = 1e6f; /* JSON has no infinities */
-    power /= (float)(rx->hops * rx->pucch->prbs * BB_SUBCARRIERS);
+    power /= (float)(sums->prbs * BB_SUBCARRIERS);
     float sinr = power / noise * (float)(rx->antennas - rx->nulls),
           full_scale = cell->sample_format == BB_SAMPLES_CI16 ? 0x1p30f : 1;
     reception->sinr_db = 10 * log10f(fminf(fmaxf(sinr, least_sinr), most_sinr));
