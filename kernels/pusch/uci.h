@@ -25,7 +25,8 @@ BB_INLINE struct bb_uci_code bb_pusch_uci_code(const struct bb_user *user, enum 
     return bb_ulsch_code(&user->pusch.layout, &user->transport, part);
 }
 
-/* Up to 11 bits are repeated without limit, so their LLRs are added up as they are found. */
+/* Up to 11 bits are repeated without limit, so their LLRs are added up as they are found. A polar code has only
+ * the `energy` and the `size`. */
 struct bb_short_uci {
     int sums[BB_REED_MULLER_BITS]; /* for each bit of bb_uci_short_word */
     int known;                     /* over the placeholders X, positive if they are the 1 that they should be */
@@ -87,17 +88,17 @@ BB_INLINE int bb_short_correlation(struct bb_uci_code code, const struct bb_shor
     return correlation;
 }
 
-/* Whether the UE has sent these bits of HARQ-ACK. One that has missed its downlink grants sends data in their place.
+/* Whether the UE has sent a codeword of HARQ-ACK. One that has missed its downlink grants sends data in its place.
  *
  * The LLRs of data and of noise have random signs, whatever their sizes. So a codeword's correlation with them, over
  * the root of their energy, has at most the tails of a standard normal, and the threshold lets the best of all
  * codewords pass 1 time in 100. A high code rate may give HARQ-ACK too few LLRs to reach that. Then the placeholders
  * count too, and it is enough that all agree; but only if the LLRs are strong, since noise pushes points outwards,
  * where the placeholders put them. */
-BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_uci *uci, unsigned bits)
+BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_uci *uci, int correlation)
 {
     enum { ENOUGH_LLRS = 16, STRONG = 3 * BB_LLR_PER_NAT };
-    int correlation = bb_short_correlation(code, uci, bits), energy = uci->energy[0], size = uci->size[0];
+    int energy = uci->energy[0], size = uci->size[0];
     int count =
         code.bits > 2 ? code.coded_bits : code.coded_bits / code.bits_per_symbol * bb_min(code.bits_per_symbol, 2);
     bool is_strong = size >= STRONG * count;
@@ -118,11 +119,14 @@ BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_u
 BB_INLINE void bb_judge_part(struct bb_uci_code code, enum bb_ulsch_part part, struct bb_uci_decoded decoded,
                              const struct bb_short_uci *sums, struct bb_decoded_part *out)
 {
+    enum { LONG_CRC_FROM = 20 }; /* data would pass the 6 bits of CRC below that 1 time in 8 */
     if (!bb_uci_is_polar(code)) {
-        decoded.ok = part == BB_ULSCH_HARQ ? bb_harq_was_sent(code, sums, out->words[0]) : sums->size[0] > 0;
+        decoded.ok = part == BB_ULSCH_HARQ || sums->size[0] > 0;
         decoded.correlation = bb_short_correlation(code, sums, out->words[0]);
         decoded.energy = (float)sums->energy[0];
     }
+    if (part == BB_ULSCH_HARQ && code.bits < LONG_CRC_FROM)
+        decoded.ok = decoded.ok && bb_harq_was_sent(code, sums, decoded.correlation);
     out->holds = decoded.ok;
     out->stands_out = decoded.ok && (float)decoded.correlation > sqrtf(1.4f * (float)(code.bits + 8) * decoded.energy);
 }

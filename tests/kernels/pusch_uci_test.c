@@ -93,7 +93,8 @@ static double dtx_to_ack(const struct bb_cpu *cpu, int bits, int mcs, int beta, 
 
 TEST(data_in_the_place_of_harq_is_seldom_an_ack)
 {
-    const int cases[][3] = {{1, 4, 8}, {1, 16, 11}, {2, 16, 11}, {1, 27, 8}, {2, 27, 8}, {5, 16, 8}, {11, 9, 5}};
+    const int cases[][3] = {{1, 4, 8},  {1, 16, 11}, {2, 16, 11}, {1, 27, 8}, {2, 27, 8},
+                            {5, 16, 8}, {11, 9, 5},  {12, 16, 6}, {19, 9, 2}, {20, 16, 6}};
     struct bb_cpu cpu;
     assert_true(bb_cpu_init(&cpu, bb_cpu_best_loops()));
     for (int i = 0; i < BB_COUNT(cases); i++)

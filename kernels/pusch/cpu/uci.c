@@ -38,11 +38,10 @@ static void gather_re(struct gathering *part, const int8_t *llrs, uint32_t scram
     const struct bb_uci_code code = part->code;
     for (int bit = 0, index = part->count; bit < count; bit++, index++) {
         struct bb_uci_llr llr = bb_uci_llr_of(code, llrs, scrambling, bit);
-        if (bb_uci_is_polar(code)) {
+        if (bb_uci_is_polar(code))
             coded[index] = (int8_t)llr.value;
-            continue;
-        }
-        *bb_short_uci_sum(&part->sums, code, llr, index) += llr.value;
+        else
+            *bb_short_uci_sum(&part->sums, code, llr, index) += llr.value;
         part->sums.energy[llr.is_known] += llr.value * llr.value;
         part->sums.size[llr.is_known] += bb_max(llr.value, -llr.value);
     }

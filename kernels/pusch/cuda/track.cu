@@ -147,7 +147,7 @@ BB_KERNEL void track(const bb_work &work, int first_user)
     track_layer(&work, u, layer, values);
 }
 
-static constexpr auto KERNEL = bb_kernel_of<track, THREADS>;
+static constexpr auto KERNEL = bb_kernel_of<track, THREADS, 3>;
 
 static auto call(const bb_cuda_item *item)
 {

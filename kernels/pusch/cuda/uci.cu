@@ -23,11 +23,10 @@ BB_DEVICE void gather_re(const bb_work &work, const bb_user *user, bb_uci_code c
     for (int bit = 0; bit < bb_llrs_per_re(user); bit++) {
         bb_uci_llr llr = bb_uci_llr_of(code, work.llrs + user->first_llr + first_llr, scrambling, bit);
         llr.value = is_lost ? 0 : llr.value;
-        if (bb_uci_is_polar(code)) {
+        if (bb_uci_is_polar(code))
             ((int8_t *)bb_dynamic_shared())[index + bit] = (int8_t)llr.value;
-            continue;
-        }
-        atomicAdd(bb_short_uci_sum(sums, code, llr, index + bit), llr.value);
+        else
+            atomicAdd(bb_short_uci_sum(sums, code, llr, index + bit), llr.value);
         atomicAdd(&sums->energy[llr.is_known], llr.value * llr.value);
         atomicAdd(&sums->size[llr.is_known], bb_max(llr.value, -llr.value));
     }
