@@ -275,6 +275,15 @@ static struct scene *prach_scene(int prbs, int antennas, enum bb_prach_format se
     return scene;
 }
 
+static struct scene *pucch_scene(int prbs, int antennas)
+{
+    struct scene *scene = scene_create(prbs, antennas);
+    scene->air.seed = (uint64_t)prbs;
+    scene->has_pucchs = true;
+    use_format(&scene->cell, (struct bb_prb_format){9, true});
+    return scene;
+}
+
 static struct scene *downlink_control_scene(int prbs, int antennas, int index)
 {
     struct scene *scene = scene_create(prbs, antennas);
@@ -339,6 +348,9 @@ static void run_trials(bool gpu)
     run_trial((struct trial){{prach_scene(13, 2, BB_PRACH_C0), prach_scene(16, 5, BB_PRACH_B4)},
                              .stages = STAGES(BB_STAGE_PRACH_DEMODULATE, BB_STAGE_PRACH_DETECT)},
               gpu);
+    run_trial(
+        (struct trial){{pucch_scene(6, 2), pucch_scene(11, 4)}, .stages = STAGES(BB_STAGE_UNPACK, BB_STAGE_PUCCH)},
+        gpu);
     /* More items than one kernel's list holds. */
     run_trial((struct trial){{sounded_scene(BB_UPLINK, 4, 3, 0, 1, 1), sounded_scene(BB_UPLINK, 50, 2, 0, 2, 1)},
                              .stages = STAGES(BB_STAGE_UNPACK),
@@ -358,7 +370,7 @@ TEST(on_a_cpu)
 {
     run_trials(false);
     assert_all_batched(batched[false] | BB_RUNS(UNPACK_BEAMFORM_DMRS) | BB_RUNS(UNPACK_BEAMFORM_DEMAP) |
-                       BB_RUNS(UNPACK_SRS_ESTIMATE) | BB_RUNS(MODULATE_PRECODE_PACK));
+                       BB_RUNS(UNPACK_SRS_ESTIMATE) | BB_RUNS(UNPACK_PUCCH) | BB_RUNS(MODULATE_PRECODE_PACK));
 }
 
 static void run_gpu_trials(bool graphs)
@@ -382,6 +394,7 @@ static void run_gpu_trials(bool graphs)
                              .stages = STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_CLEAR_GRID,
                                               BB_STAGE_MODULATE_PRECODE_PACK)},
               true);
+    run_trial((struct trial){{pucch_scene(6, 2), pucch_scene(11, 4)}, .stages = STAGES(BB_STAGE_UNPACK_PUCCH)}, true);
     assert_all_batched(batched[true]);
 }
 

@@ -74,7 +74,13 @@ static inline void rig_play(struct rig *rig, const struct scene *scene)
 {
     struct bb_emulator *emulator = bb_emulator_create(&scene->cell, &scene->air, &rig->error);
     assert_non_null(emulator);
-    bb_emulator_slot(emulator, 0, scene->grants, scene->count, rig->host[BB_BUFFER_SAMPLES]);
+    if (scene->has_pucchs) {
+        struct bb_slot_request request;
+        scene_request(scene, &scene->reserved, &request);
+        bb_emulator_send(emulator, &request, rig->host[BB_BUFFER_SAMPLES]);
+    } else {
+        bb_emulator_slot(emulator, 0, scene->grants, scene->count, rig->host[BB_BUFFER_SAMPLES]);
+    }
     bb_emulator_destroy(emulator);
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/state.h"
 #include "kernels/prach/buffers.h"
+#include "kernels/pucch/buffers.h"
 #include "tests/device/cuda_rig.h"
 #include "tests/support/packed.h"
 #include "tests/support/random_access.h"
@@ -93,6 +94,32 @@ TEST(preambles)
     access_air_destroy(air);
     rig_destroy(rig);
     free(scene);
+}
+
+/* One of each format, from the grid and from packed PRBs. */
+TEST(pucchs)
+{
+    for (int fused = 0; fused < 2; fused++) {
+        struct scene *scene = small_scene(0);
+        scene->has_pucchs = true;
+        struct rig *rig = rig_create(scene);
+        bb_stage_id stage = fused ? BB_STAGE_UNPACK_PUCCH : BB_STAGE_PUCCH;
+        assert_rig(rig, rig_start(rig, 0));
+        rig_plan_stage(rig, 0, BB_STAGE_LOAD_PLAN, 1);
+        rig_plan_move(rig, 0, BB_ROUTE_IN, rig_whole_piece(rig, BB_ON(SAMPLES)));
+        if (!fused)
+            rig_plan_stage(rig, 0, BB_STAGE_UNPACK, 1);
+        rig_plan_stage(rig, 0, stage, 1);
+        launched |= BB_BIT(stage);
+        rig_plan_move(rig, 0, BB_ROUTE_OUT, rig_whole_piece(rig, BB_ON(PUCCH_RESULTS)));
+        rig_release(rig);
+        assert_rig(rig, rig_wait(rig));
+        const struct bb_planned_pucch *planned = bb_plan_pucchs(rig->host[BB_BUFFER_PLAN]);
+        for (int format = 0; format < 5; format++)
+            assert_true(bb_pucch_reception_in(rig->host[BB_BUFFER_PUCCH_RESULTS], planned + format)->detected);
+        rig_destroy(rig);
+        free(scene);
+    }
 }
 
 TEST(both_directions_without_sounding)
@@ -233,6 +260,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(preambles),
+        cmocka_unit_test(pucchs),
         cmocka_unit_test(both_directions_without_sounding),
         cmocka_unit_test(both_directions_with_sounding),
         cmocka_unit_test(beams),

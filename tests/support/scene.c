@@ -410,19 +410,31 @@ int need_gpus(int wanted)
     return gpus;
 }
 
+void scene_request(const struct scene *scene, const struct bb_reserved *reserved, struct bb_slot_request *request)
+{
+    bb_request_of_users(request, &scene->cell, 0, scene->grants, scene->count, &scene->sounding);
+    request->reserved = *reserved;
+    struct bb_grant_fault fault;
+    for (int i = 0; i < scene->prach_count; i++)
+        if (!bb_request_add(request, &scene->cell, &(struct bb_pdu){BB_PRACH, .prach = scene->prachs[i]}, &fault))
+            fail_msg("%s: %s", fault.key, fault.reason);
+    for (const struct bb_ssb *ssb = scene->ssbs; ssb < scene->ssbs + scene->ssb_count; ssb++)
+        if (!bb_request_add(request, &scene->cell, &(struct bb_pdu){BB_SSB, .ssb = *ssb}, &fault))
+            fail_msg("%s: %s", fault.key, fault.reason);
+    if (scene->control_seed)
+        controls_add_random(request, &scene->cell, &(struct bb_random){scene->control_seed});
+    for (int format = 0; scene->has_pucchs && format < 5; format++) {
+        struct bb_pucch pucch = {.rnti = 1 + format, .format = format, .prb_start = format, .prbs = 1, .occ_length = 2};
+        pucch.symbols = format == 0 || format == 2 ? 2 : 12;
+        pucch.bits[0] = format < 2 ? 2 : format == 3 ? 30 : 6;
+        if (!bb_request_add(request, &scene->cell, &(struct bb_pdu){BB_PUCCH, .pucch = pucch}, &fault))
+            fail_msg("%s: %s", fault.key, fault.reason);
+    }
+}
+
 void scene_plan(const struct scene *scene, const struct bb_reserved *reserved, struct bb_plan *plan)
 {
     struct bb_slot_request request;
-    bb_request_of_users(&request, &scene->cell, 0, scene->grants, scene->count, &scene->sounding);
-    request.reserved = *reserved;
-    struct bb_grant_fault fault;
-    for (int i = 0; i < scene->prach_count; i++)
-        if (!bb_request_add(&request, &scene->cell, &(struct bb_pdu){BB_PRACH, .prach = scene->prachs[i]}, &fault))
-            fail_msg("%s: %s", fault.key, fault.reason);
-    for (const struct bb_ssb *ssb = scene->ssbs; ssb < scene->ssbs + scene->ssb_count; ssb++)
-        if (!bb_request_add(&request, &scene->cell, &(struct bb_pdu){BB_SSB, .ssb = *ssb}, &fault))
-            fail_msg("%s: %s", fault.key, fault.reason);
-    if (scene->control_seed)
-        controls_add_random(&request, &scene->cell, &(struct bb_random){scene->control_seed});
+    scene_request(scene, reserved, &request);
     bb_plan_request(plan, &scene->cell, &request);
 }

@@ -18,6 +18,7 @@ struct scene {
     struct bb_reserved reserved;
     struct bb_prach prachs[2];
     int prach_count;
+    bool has_pucchs; /* one of each format, on the first five PRBs */
     struct bb_ssb ssbs[BB_MAX_SSBS];
     int ssb_count;
     uint64_t control_seed; /* if set, of controls_add_random */
@@ -98,6 +99,7 @@ struct tally scene_run(struct scene *scene);
 int need_gpus(int wanted);
 
 /* Slot 0 with its grants, round some reserved REs, and with the SRS that are due. */
+void scene_request(const struct scene *scene, const struct bb_reserved *reserved, struct bb_slot_request *request);
 void scene_plan(const struct scene *scene, const struct bb_reserved *reserved, struct bb_plan *plan);
 
 #endif
