@@ -9,9 +9,15 @@
 
 #include "kernels/prach/tables.h"
 
+/* Unrolled, and with a sanitiser's checks in every copy, this would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED static inline
+#define UNROLL
+#else
 #define UNROLLED static inline __attribute__((always_inline))
-#define EACH(i, count)                                                                                                 \
-    _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
@@ -151,12 +157,13 @@ UNROLLED void transpose(const struct values *rows, bool imaginary, floats out[LA
 /* Lane i gets the sum over the lanes of row i. The rows are spoilt. */
 UNROLLED floats sums_of(floats rows[LANES])
 {
-    EACH (round, LANE_BITS)
-        EACH (i, LANES / 2 >> round) {
-            int step = LANES / 2 >> round;
+    EACH (round, LANE_BITS) {
+        int step = LANES / 2 >> round;
+        EACH (i, step) {
             exchange(&rows[i], &rows[i + step], step);
             rows[i] += rows[i + step];
         }
+    }
     return rows[0];
 }
 
