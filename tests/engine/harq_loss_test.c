@@ -6,8 +6,8 @@
 #include "config/grants_file.h"
 #include "engine/state.h"
 #include "mac/param_config.h"
+#include "mac/sch_pdu.h"
 #include "mac/session.h"
-#include "mac/translate.h"
 #include "nr/pattern.h"
 #include "tests/support/scene.h"
 #include "tests/support/test.h"
@@ -206,7 +206,7 @@ static void tell(enum bb_fapi_type type)
 {
     begin_message(type);
     if (type == BB_FAPI_CONFIG_REQUEST)
-        bb_put_config_request(&draft, rig.config->cells);
+        bb_put_config_request(&draft, rig.config->cells, &(struct bb_mac_setup){0});
     send_message();
 }
 
