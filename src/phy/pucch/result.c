@@ -29,7 +29,8 @@ void bb_pucch_report(struct bb_results *results)
         result->power_dbfs = result->detected ? reception->power_dbfs : NAN;
         result->timing_advance_ns = result->detected ? reception->timing_advance_ns : NAN;
         for (int kind = 0, first = 0; kind < BB_UCI_KINDS; first += planned->pdu.bits[kind++]) {
-            bool second = kind == BB_UCI_CSI2, ok = result->detected && (!second || reception->second_ok);
+            bool second = kind == BB_UCI_CSI2; /* formats 0 and 1 have none, and leave `second_ok` unwritten */
+            bool ok = result->detected && planned->pdu.bits[kind] && (!second || reception->second_ok);
             take_field(&result->uci.fields[kind], planned->pdu.bits[kind],
                        ok ? bb_pucch_words_in(buffer, planned, second) : NULL, second ? 0 : first);
         }
