@@ -179,10 +179,22 @@ TEST(a_silent_user_has_no_uci)
     struct scene *scene = scene_on_pool(8, 2);
     scene->air.silent = 1u << BB_PUSCH;
     scene->slots = on_cuda() ? 4 : 100;
-    scene_add(scene, 10, 0, 1)->uci = (struct bb_pusch_uci){1, 2, 12, 9, 12, 12, 1, false};
+    scene_add(scene, 10, 0, 1)->uci = (struct bb_pusch_uci){3, 2, 12, 9, 12, 12, 1, false};
     struct tally tally = run_and_free(scene);
     assert_between(tally.uci.wrong, 0, 3);
     assert_int_equal(tally.uci.good, 0);
+}
+
+/* With up to two bits of HARQ-ACK, the emulator's silent user leaves out only those. */
+TEST(a_user_that_leaves_out_its_harq_ack_still_has_its_csi)
+{
+    struct scene *scene = scene_on_pool(8, 2);
+    scene->air.silent = 1u << BB_PUSCH;
+    int slots = scene->slots = on_cuda() ? 4 : 100;
+    scene_add(scene, 10, 0, 1)->uci = (struct bb_pusch_uci){1, 2, 12, 9, 12, 12, 1, false};
+    struct tally tally = run_and_free(scene);
+    assert_between(tally.uci.wrong, 0, 3);
+    assert_int_equal(tally.uci.good, 2 * slots);
 }
 
 TEST(uci_alone_is_heard_where_the_dmrs_is_too_weak)
@@ -235,6 +247,7 @@ int main(void)
         cmocka_unit_test(a_slot_may_have_no_code_block),
         cmocka_unit_test(one_dmrs_occasion_is_enough_with_a_frequency_offset),
         cmocka_unit_test(a_silent_user_has_no_uci),
+        cmocka_unit_test(a_user_that_leaves_out_its_harq_ack_still_has_its_csi),
         cmocka_unit_test(uci_alone_is_heard_where_the_dmrs_is_too_weak),
         cmocka_unit_test(transmissions_with_different_uci_are_combined),
     };
