@@ -11,7 +11,7 @@ enum {
     BB_DCI_CRC_BITS = 24,
     BB_CCE_BITS = 108,
     BB_DCI_BUFFER_WORDS = 16, /* of the longest code */
-    BB_DCI_CODES = 4, /* for each size. Level 16 only repeats the code of level 8 */
+    BB_DCI_CODES = 4,         /* for each size. Level 16 only repeats the code of level 8 */
 };
 
 struct bb_dci {

@@ -49,6 +49,10 @@ static void start(struct bench *bench, struct scene *const scenes[CELLS], bool g
     for (int way = 0; way < WAYS; way++)
         for (int cell = 0; cell < CELLS; cell++)
             bench->rigs[way][cell] = rig_with_input(scenes[cell]);
+    /* Two plans of one request may differ in their padding. */
+    for (int cell = 0; cell < CELLS; cell++)
+        memcpy(bench->rigs[TOGETHER][cell]->host[BB_BUFFER_PLAN], bench->rigs[ALONE][cell]->host[BB_BUFFER_PLAN],
+               sizeof(struct bb_plan));
     struct rig *driver = bench->driver = bench->rigs[0][0];
     struct bb_error *error = &driver->error;
     if (gpu)
@@ -394,7 +398,10 @@ static void run_gpu_trials(bool graphs)
                              .stages = STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_CLEAR_GRID,
                                               BB_STAGE_MODULATE_PRECODE_PACK)},
               true);
-    run_trial((struct trial){{pucch_scene(6, 2), pucch_scene(11, 4)}, .stages = STAGES(BB_STAGE_UNPACK_PUCCH)}, true);
+    /* A graph takes two kernels. */
+    run_trial((struct trial){{pucch_scene(6, 2), pucch_scene(11, 4)},
+                             .stages = STAGES(BB_STAGE_UNPACK, BB_STAGE_UNPACK_PUCCH)},
+              true);
     assert_all_batched(batched[true]);
 }
 

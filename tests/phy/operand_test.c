@@ -178,6 +178,10 @@ static int check(const struct bb_cell *cell, const struct bb_plan *plan, enum bb
 
 static struct bb_plan plan;
 
+/* These slots have no PUCCH or PRACH, so nothing of their buffers may be taken. */
+static const bb_buffer_set control_buffers =
+    BB_ON(PUCCH_RESULTS) | BB_ON(PRACH_BINS) | BB_ON(PRACH_EARLIER) | BB_ON(PRACH_LATER) | BB_ON(PREAMBLES);
+
 /* Runs of ports are in one bank, or are not wanted. */
 static void choose_ports(struct bb_cell *cell, struct bb_random *random)
 {
@@ -217,7 +221,7 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
                     << buffer;
         free(scene);
     }
-    assert_int_equal(seen | BB_ON(SOFT), BB_ALL_BUFFERS);
+    assert_int_equal(seen | BB_ON(SOFT), BB_ALL_BUFFERS & ~control_buffers);
 }
 
 TEST(a_whole_buffer_is_one_operand)
@@ -234,7 +238,7 @@ TEST(a_whole_buffer_is_one_operand)
         struct bb_tiles all = tiles_of_slot(&scene->cell, &plan);
         for (enum bb_buffer buffer = 0; buffer < BB_BUFFERS; buffer++)
             assert_int_equal(check(&scene->cell, &plan, buffer, all, BB_LAYOUT_CPU),
-                             bb_buffer_bytes(&scene->cell, buffer, true) > 0);
+                             bb_buffer_bytes(&scene->cell, buffer, true) > 0 && !(control_buffers & BB_BIT(buffer)));
         free(scene);
     }
 }

@@ -46,7 +46,8 @@ static inline void scene_add_random_ssbs(struct scene *scene, struct bb_random *
 {
     int room = scene->cell.prbs * BB_SUBCARRIERS - BB_SSB_SUBCARRIERS;
     for (int half = 0; half < 2 && room >= 0; half++) {
-        struct bb_ssb ssb = {.index = half, .l_max = 8, .symbol_start = 7 * half + bb_random_below(random, 4), .payload = {1}};
+        struct bb_ssb ssb = {
+            .index = half, .l_max = 8, .symbol_start = 7 * half + bb_random_below(random, 4), .payload = {1}};
         ssb.subcarrier_start = bb_random_below(random, room + 1);
         struct bb_extent box = bb_pdu_extent(&(struct bb_pdu){BB_SSB, .ssb = ssb});
         if (scene_reserve(scene, &(struct bb_reservation){box.symbols, box.prb_start, box.prbs, {0xfff, 0xfff}}))
