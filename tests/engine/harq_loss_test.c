@@ -204,9 +204,11 @@ static void send_message(void)
 
 static void tell(enum bb_fapi_type type)
 {
+    static struct bb_mac_setup setup;
+    bb_setup_init(&setup, rig.config->cells);
     begin_message(type);
     if (type == BB_FAPI_CONFIG_REQUEST)
-        bb_put_config_request(&draft, rig.config->cells, &(struct bb_mac_setup){0});
+        bb_put_config_request(&draft, rig.config->cells, &setup);
     send_message();
 }
 
