@@ -123,7 +123,9 @@ test_memory_does_not_grow_with_the_recording() {
     record --slots 200
     mv rx.sigmf-data slots
     mkfifo rx.sigmf-data
-    "$bin/bbpool" decode cell.yaml rx.sigmf-meta --devices cpu:2 >out &
+    # ASan's fill would give a buffer small pages before it asks for huge ones, and khugepaged would add the rest later.
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:max_malloc_fill_size=0 \
+        "$bin/bbpool" decode cell.yaml rx.sigmf-meta --devices cpu:2 >out &
     local decoder=$! early_kb late_kb
     {
         cat slots
