@@ -127,7 +127,6 @@ static struct scene *random_scene(int round)
     scene->cell.carrier_hz = 3450720000;
     scene->cell.phase_compensation = round % 3 == 1 ? BB_PHASE_BY_DU : BB_PHASE_BY_RADIO;
     for (int u = 0; u < scene->count; u++) {
-        scene->grants[u].power_db = round % 2 ? 3 - u % 3 * 4 : 0;
         struct bb_srs srs = scene_srs(scene, scene->grants[u].rnti, BB_MAX_USER_LAYERS);
         srs.period_slots = srs.max_age_slots = 160;
         srs.offset_slots = 1 + u;
@@ -148,6 +147,8 @@ TEST(random_grants_are_sent_in_every_format)
     uint32_t clips = 0;
     for (int round = 0; round < IQ_FORMATS * (full_tests() ? 10 : 1); round++) {
         struct scene *scene = random_scene(round);
+        for (int u = 0; round % 2 && u < scene->count; u++)
+            scene->grants[u].power_db = 3 - u % 3 * 4;
         if (round % 3)
             scene_reserve_randomly(scene, &(struct bb_random){(uint64_t)round});
         clips += check_downlink(scene, round % 4 < 2 ? -15 : -1);

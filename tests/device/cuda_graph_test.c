@@ -21,7 +21,7 @@ static struct rig *rig_with_prbs(int prbs)
 
 static struct rig *start(const char *graphs)
 {
-    struct rig *rig = rig_with_prbs(8);
+    struct rig *rig = rig_with_prbs(SETS + 4); /* rows that are long enough for a copy engine */
     setenv("BBPOOL_CUDA_GRAPHS", graphs, 1);
     assert_rig(rig, rig_start(rig, 0));
     choose_own_kernels(rig->device, 0, true);
@@ -31,7 +31,10 @@ static struct rig *start(const char *graphs)
 /* The slot that `own` holds. One stage is timed, or with BB_STAGES none. */
 static void plan_slot(struct rig *rig, const struct rig *own, int lane, int set, bb_stage_id timed)
 {
-    bb_stage_set stages = BB_RUNS(LOAD_PLAN) | BB_RUNS(LOAD) | bb_cell_kernels(&own->setup.cell) | BB_BIT(BB_STAGES);
+    struct bb_job job;
+    assert_true(bb_job_make(&job, &own->setup.cell, own->host[BB_BUFFER_PLAN], false));
+    bb_stage_set kernels = job.stages & bb_cell_kernels(job.cell);
+    bb_stage_set stages = BB_RUNS(LOAD_PLAN) | BB_RUNS(LOAD) | kernels | BB_BIT(BB_STAGES);
     memset(own->host[BB_BUFFER_BLOCK_STATUS], 0, bb_buffer_bytes(&own->setup.cell, BB_BUFFER_BLOCK_STATUS, false));
     BB_EACH_BIT (bit, stages) {
         bb_stage_id stage = bit < BB_STAGES ? (bb_stage_id)bit : BB_STAGE_STORE;

@@ -16,6 +16,8 @@ static struct limits limits_of(bb_stage_id type)
     switch (type) {
     case BB_STAGE_ENCODE: /* a code block is 3.5 KB, and the tables that each needs are half as much again */
         return (struct limits){0.9, 1.5, 2.1};
+    case BB_STAGE_MODULATE: /* a block writes 11 KB, and reads scattered fields of eight users */
+        return (struct limits){0.9, 1.5, 1.55};
     case BB_STAGE_ESTIMATE: /* each layer and each neighbouring PRB reads the same pilots */
         return (struct limits){0.9, 1.5, 7.5};
     case BB_STAGE_MEASURE: /* it has an allowance for each user, and users that share PRBs share sectors */
@@ -84,9 +86,11 @@ static bb_stage_set count_job(const struct bb_job *job, bool fused)
 {
     static struct bb_ledger ledger;
     struct bb_graph graph;
-    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, INFINITY, fused}}};
+    struct bb_job own = *job;
+    own.gpu_stages = fused ? job->gpu_stages : job->stages;
+    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, INFINITY, .is_gpu = true}}};
     assert_true(bb_graph_init(&graph, 1));
-    bb_ledger_open(&ledger, &graph, job);
+    bb_ledger_open(&ledger, &graph, &own);
     assert_true(bb_cut_build(&ledger, NULL, &cut));
     struct rig *rig = rig_for(job);
     bb_stage_set outside = 0;

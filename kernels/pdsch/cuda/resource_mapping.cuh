@@ -66,9 +66,9 @@ BB_DEVICE bb_prb_content bb_layer_content(const bb_work *work, const bb_region *
     content.stride = (uint8_t)user->transport.layers;
     while (nth < user->dmrs_sent && user->dmrs_symbol[nth] != symbol)
         nth++;
-    unsigned ptrs = region->user_layer[layer] == user->grant.ptrs.layer
-                        ? bb_re_map_ptrs(&user->map, &work->plan->reserved, prb, symbol)
-                        : 0;
+    unsigned ptrs = bb_re_map_ptrs(&user->map, &work->plan->reserved, prb, symbol);
+    if (ptrs && region->user_layer[layer] != user->grant.ptrs.layer) /* last, since it is in a sector of its own */
+        ptrs = 0;
     if (nth == user->dmrs_sent && !ptrs)
         return content;
     int bits = bb_user_sequence_bits(&work->tables->gold, user, ptrs ? user->ptrs_c_init : user->dmrs_c_init[nth], prb);
