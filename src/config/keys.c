@@ -23,11 +23,13 @@
 /* Its channel checks the ranges. */
 #define TO_CONTROL(member) TO_LINE(control.member), RANGE(-INT_MAX, INT_MAX)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `pdu` is a member's name */
 #define PRECODING_KEYS(in, pdu)                                                                                        \
     {KEY(in, "pmi", PMIS), TO_LINE(pdu.precoding), RANGE(0, UINT16_MAX)},                                              \
     {                                                                                                                  \
         KEY(in, "prg_prbs", INT), TO_LINE(pdu.precoding.prg_prbs), RANGE(2, BB_MAX_PRBS)                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define POWER_KEY(in, pdu)                                                                                             \
     {                                                                                                                  \
         KEY(in, "power_db", REAL), TO_LINE(control.pdu.power_db), RANGE(-30, 30)                                       \

@@ -16,7 +16,7 @@ struct bb_slot_message {
 
 #define BB_REFUSE(message, ...) bb_session_refuse((message)->session, (message)->type, &(message)->slot, __VA_ARGS__)
 
-/* requests.c: refuses the message if it is not. */
+/* Refuses the message if it is not. */
 bool bb_message_is_in_time(const struct bb_slot_message *message);
 
 /* The request of this direction for the message's slot or a later one, as a draft: the one that earlier messages have
