@@ -216,12 +216,13 @@ INLINE int chunk_prbs(const struct receiver *rx)
     return bb_max(60 / rx->work->cell.scs_khz, 1);
 }
 
-STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct measurements *result)
+INLINE void fold_chunks(const struct receiver *rx, const struct receiver *whole, struct evidence *evidence,
+                        struct measurements *result)
 {
     struct measurements sums = no_measurements();
     void *chunk = rx->scratch + rx->at.second;
     int prbs = rx->pucch->prbs, chunks = bb_ceil_div(prbs, chunk_prbs(rx));
-    EACH_TURN (hop, rx->hops)
+    EACH_HOP (hop, rx)
         for (int i = 1, prb = 0; i <= chunks; i++) {
             lanes sent = all_lanes(0);
             for (int first = prb; prb * chunks < i * prbs; prb++)
@@ -229,9 +230,18 @@ STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct
             lanes amplitudes = roots_of(sent), whitening = over(all_lanes(1), plus(amplitudes, all_lanes(1e-6f)));
             EACH_SHARE (a, rx->antennas)
                 set_row(chunk, a, row_scale(row_at(chunk, a), whitening));
-            add_evidence(rx, evidence, chunk, scaled(amplitudes, 1 / sqrtf(sum_of_lanes(sent))));
+            add_evidence(whole, evidence, chunk, scaled(amplitudes, 1 / sqrtf(sum_of_lanes(sent))));
         }
     *result = sums;
+}
+
+STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct measurements *result)
+{
+    struct constant_receiver copy;
+    if (is_hopping_format_2(rx))
+        fold_chunks(as_hopping_format_2(rx, &copy), rx, evidence, result);
+    else
+        fold_chunks(rx, rx, evidence, result);
 }
 
 /* Noise has one try for each codeword. A CRC of 11 bits stops enough of it alone, so that needs little evidence. */

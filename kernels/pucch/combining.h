@@ -69,6 +69,13 @@ INLINE struct row without_neighbours(const struct receiver *rx, struct row row)
     return row;
 }
 
+/* With `keeps_means`. Each antenna has a PRB of zeros before and after its own, so that any three are a window. */
+INLINE float *kept_means(const struct receiver *rx, int hop, int antenna, int prb)
+{
+    return (float *)(rx->scratch + rx->at.end) +
+           ((hop * rx->antennas + antenna) * (BB_PUCCH_MAX_PRBS + 2) + prb + 1) * 2 * GROUPS;
+}
+
 /* Leaves the means of a PRB's groups in the `first` rows. */
 INLINE void gather_pilots(const struct receiver *rx, int hop, int prb)
 {
@@ -81,17 +88,19 @@ INLINE void gather_pilots(const struct receiver *rx, int hop, int prb)
         if (!spaced)
             means = row_add(row_add(means, row), row_ahead(row, 2));
         set_row(rx->scratch + rx->at.first, a, row_scale(means, lanes_of_bits(GROUP_LANES)));
+        if (SPECIALISES && rx->keeps_means)
+            store_values(kept_means(rx, hop, a, prb), means, GROUP_LANES);
     }
     if (rx->nulls)
         apply_nulls(rx, hop, rx->scratch + rx->at.first);
 }
 
-STEP struct survey survey_pilots(const struct receiver *rx)
+INLINE struct survey survey_hops(const struct receiver *rx)
 {
     struct survey survey = {0, 0, 0, 0, 0, 0, 0};
     struct bb_complex lag = {0, 0};
     float power = 0, rows = (float)(rx->pucch->prbs * (rx->antennas - rx->nulls));
-    EACH_TURN (hop, rx->hops) {
+    EACH_HOP (hop, rx) {
         lanes powers = all_lanes(0);
         struct row lags = zero_row();
         EACH_TURN (prb, rx->pucch->prbs) {
@@ -120,6 +129,12 @@ STEP struct survey survey_pilots(const struct receiver *rx)
     return survey;
 }
 
+STEP struct survey survey_pilots(const struct receiver *rx)
+{
+    struct constant_receiver copy;
+    return is_hopping_format_2(rx) ? survey_hops(as_hopping_format_2(rx, &copy)) : survey_hops(rx);
+}
+
 /* The stronger the pilots, the fewer are averaged. The steps suit an RMS delay spread of 300 ns. */
 INLINE int choose_filter(const struct receiver *rx, const struct survey *survey)
 {
@@ -137,13 +152,26 @@ INLINE void slide_window(const struct receiver *rx, int hop, int prb)
                    prb < rx->pucch->prbs ? row_at(rx->scratch + rx->at.first, a) : zero_row());
 }
 
+/* The survey took the UE to be on time. */
+INLINE void complete_kept_means(const struct receiver *rx, int hop)
+{
+    EACH_TURN (prb, rx->delayed ? rx->pucch->prbs : 0)
+        gather_pilots(rx, hop, prb);
+    EACH_SHARE (a, rx->antennas) {
+        store_values(kept_means(rx, hop, a, -1), zero_row(), GROUP_LANES);
+        store_values(kept_means(rx, hop, a, rx->pucch->prbs), zero_row(), GROUP_LANES);
+    }
+}
+
 /* From the window to its middle PRB's channel, in the `first` rows. Returns the factor that it lacks at an edge. */
-INLINE lanes filter_pilots(const struct receiver *rx, int filter, int prb)
+INLINE lanes filter_pilots(const struct receiver *rx, int filter, int hop, int prb)
 {
     const struct bb_pucch_filter *taps = &rx->work->tables->pucch.filters[filter];
     EACH_SHARE (a, rx->antennas)
         set_row(rx->scratch + rx->at.first, a,
-                smoothed((const float *)(rx->scratch + rx->at.second + a * ROW_BYTES), taps));
+                smoothed(SPECIALISES && rx->keeps_means ? kept_means(rx, hop, a, prb - 1)
+                                                        : (const float *)(rx->scratch + rx->at.second + a * ROW_BYTES),
+                         taps));
     return load_lanes(taps->factors[prb == 0][prb + 1 == rx->pucch->prbs]);
 }
 
@@ -176,7 +204,7 @@ INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, lanes scal
 }
 
 /* Returns what the hop's equalised symbols are to be scaled by, to be LLRs. */
-STEP float combine_hop(const struct receiver *rx, int hop, const struct survey *survey)
+INLINE float combine_hop(const struct receiver *rx, int hop, const struct survey *survey)
 {
     int filter = choose_filter(rx, survey), prbs = rx->pucch->prbs;
     /* A hop has few pilots, so it is taken to be the noisier one only when that is clear. */
@@ -187,11 +215,15 @@ STEP float combine_hop(const struct receiver *rx, int hop, const struct survey *
     lanes errors = all_lanes(0);
     EACH_SHARE (a, rx->antennas)
         set_row(rx->scratch + rx->at.second, a, zero_row());
+    bool kept = SPECIALISES && rx->keeps_means;
+    if (kept)
+        complete_kept_means(rx, hop);
     EACH_TURN (next, prbs + 1) {
-        slide_window(rx, hop, next);
+        if (!kept)
+            slide_window(rx, hop, next);
         if (next > 0)
-            errors = plus(errors, combine_prb(rx, hop, next - 1, scaled(filter_pilots(rx, filter, next - 1), trust),
-                                              element_noise));
+            errors = plus(errors, combine_prb(rx, hop, next - 1,
+                                              scaled(filter_pilots(rx, filter, hop, next - 1), trust), element_noise));
     }
     unsigned comb = comb_of(rx->pucch);
     return (float)(prbs * bb_popcount(comb)) / sum_of_lanes(times(errors, lanes_of_bits(comb)));
@@ -255,7 +287,12 @@ STEP void despread_symbols(const struct receiver *rx, float first_scale, float s
 STEP void make_soft_bits(const struct receiver *rx, const struct survey *survey)
 {
     float first_scale = 0, second_scale = 0;
-
+    if (is_hopping_format_2(rx)) {
+        struct constant_receiver copy;
+        EACH_FIXED (hop, 2)
+            combine_hop(as_hopping_format_2(rx, &copy), hop, survey);
+        return;
+    }
     EACH_TURN (hop, rx->hops) {
         second_scale = combine_hop(rx, hop, survey);
         first_scale = hop ? first_scale : second_scale;

@@ -115,6 +115,31 @@ struct squares {
     float all, rest; /* of the Gram matrix, and of what is left without the UE's dimension */
 };
 
+/* From the Gram matrix's squares, and those of its product with the UE's pattern. */
+INLINE struct squares squares_of(float all, struct row image, float share)
+{
+    float rest = all - 2 * sum_of_lanes(add_power(all_lanes(0), image)) + share * share;
+    struct squares squares = {all, rest / ((1 - share) * (1 - share))};
+    return squares;
+}
+
+/* The Gram matrix between antennas has the same eigenvalues, and with few of them it is far smaller. For one team. */
+INLINE struct squares squares_by_antennas(const struct receiver *rx, const void *rows, lanes pattern, float energy,
+                                          float share)
+{
+    float all = 0;
+    struct row image = zero_row();
+    EACH_TURN (a, rx->antennas) {
+        struct row row = row_at(rows, a);
+        float own = sum_of_lanes(add_power(all_lanes(0), row)) / energy;
+        all += own * own;
+        EACH_TURN (b, a)
+            all += 2 * bb_cpower(bb_cscale(sum_of_row(add_dot(zero_row(), row, row_at(rows, b))), 1 / energy));
+        image = add_multiple(image, bb_conj(sum_of_row(row_scale(row, pattern))), row);
+    }
+    return squares_of(all, row_scale(image, all_lanes(1 / energy)), share);
+}
+
 /* It leaves the matrix in scratch. `share` is the UE's. */
 STEP struct squares sum_of_squares(const struct receiver *rx, const void *rows, const lanes *pattern, float energy,
                                    float share)
@@ -129,10 +154,8 @@ STEP struct squares sum_of_squares(const struct receiver *rx, const void *rows, 
         image = add_scaled(image, row, all_lanes(lane_of(*pattern, i)));
     }
     sync_teams();
-    float all = total_of(rx, sum),
-          rest = all - 2 * sum_of_lanes(add_power(all_lanes(0), row_across(rx, image))) + share * share;
-    struct squares squares = {all, rest / ((1 - share) * (1 - share))};
-    return squares;
+    float all = total_of(rx, sum);
+    return squares_of(all, row_across(rx, image), share);
 }
 
 /* The sums of the second to fourth powers of the eigenvalues' distances from their mean. */
@@ -198,7 +221,9 @@ STEP void add_evidence(const struct receiver *rx, struct evidence *evidence, con
         add_cumulants(evidence, moments_of_one(1 - 1 / n, n), energy);
         return;
     }
-    struct squares squares = sum_of_squares(rx, rows, &pattern, energy, own / energy);
+    struct squares squares = SPECIALISES && !evidence->few && rx->antennas <= BB_SUBCARRIERS / 2
+                                 ? squares_by_antennas(rx, rows, pattern, energy, own / energy)
+                                 : sum_of_squares(rx, rows, &pattern, energy, own / energy);
     float white = ((float)antennas + n - 1) / ((float)antennas * (n - 1) + 1);
     evidence->directed += energy * (squares.rest - white) / (1 - white);
     evidence->coloured += energy * (squares.rest - white) * (float)bb_max(antennas, evidence->dimensions);

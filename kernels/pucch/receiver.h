@@ -5,6 +5,7 @@
  * lanes of zeros. One or more teams work on a PUCCH. Each has its own vectors, and all have the same scalars.
  *
  *     EACH_TURN, EACH_OF(i, bits)   plain loops, which a GPU does not unroll; and EACH_FIXED, which all do
+ *     EACH_HOP(hop, rx)             a loop over the hops, which only a CPU unrolls
  *     EACH_SHARE(i, count)          a team's share of some items. It is always the same, so it needs no barrier
  *     EACH_THREAD(i, count)         all items, for scalar work
  *     EACH_LANE(k, count), LANE     scalar work on a vector's first lanes
@@ -81,8 +82,34 @@ struct receiver {
     unsigned claimed;  /* cyclic shifts from its own m_0 that other UEs may send on, a bit each */
     int neighbours;    /* those UEs */
     bool shares_shift; /* with a UE that has another cover code */
+    bool keeps_means;  /* of all PRBs' pilots from the survey, behind the layout's end */
     lanes strong;      /* of each cyclic shift, the energy that stood out in the first try */
 };
+
+/* A wide format 2 has many short loops. A CPU compiles them again for a copy of the receiver whose shape is constant.
+ */
+struct constant_receiver {
+    struct receiver rx;
+    struct bb_pucch pucch;
+};
+
+INLINE bool is_hopping_format_2(const struct receiver *rx)
+{
+    return SPECIALISES && rx->pucch->format == 2 && rx->hops == 2 && !rx->nulls;
+}
+
+INLINE const struct receiver *as_hopping_format_2(const struct receiver *rx, struct constant_receiver *copy)
+{
+    copy->rx = *rx;
+    copy->pucch = *rx->pucch;
+    copy->rx.pucch = &copy->pucch;
+    copy->pucch.format = copy->pucch.symbols = copy->rx.hops = 2;
+    copy->pucch.second_hop_prb.given = true;
+    copy->rx.claimed = 0;
+    copy->rx.nulls = 0;
+    copy->rx.keeps_means = true;
+    return &copy->rx;
+}
 
 INLINE lanes scaled(lanes a, float factor)
 {

@@ -14,10 +14,14 @@
 #define STEP static
 #define INLINE static inline __attribute__((always_inline))
 #define ROLLED
+#define SPECIALISES true
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_FIXED(i, count) _Pragma("GCC unroll 12") for (int i = 0; i < (count); i++)
 #define EACH_TURN(i, count) for (int i = 0, i##_end = (count); i < i##_end; i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+#define EACH_HOP(hop, rx)                                                                                              \
+    EACH_FIXED (hop, 2)                                                                                                \
+        if ((hop) < (rx)->hops)
 #define EACH_SHARE EACH_TURN
 #define EACH_THREAD EACH_TURN
 #define EACH_LANE EACH_TURN

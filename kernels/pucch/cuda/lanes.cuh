@@ -8,6 +8,8 @@
 
 #define STEP BB_DEVICE
 #define INLINE BB_DEVICE
+#define SPECIALISES false
+#define EACH_HOP(hop, rx) EACH_TURN (hop, (rx)->hops)
 #define ROLLED _Pragma("unroll 1") /* the kernel is long enough as it is */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_FIXED(i, count) BB_UNROLL for (int i = 0; i < (count); i++)
