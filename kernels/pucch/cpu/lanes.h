@@ -12,7 +12,12 @@
 #include "kernels/uci/cpu/decode.h"
 
 #define STEP static
+/* A sanitiser takes minutes over so much forced inlining. */
+#ifdef BB_SANITIZED
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define ROLLED
 #define SPECIALISES true
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
