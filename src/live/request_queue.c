@@ -13,8 +13,9 @@ static bool make_ttis(struct bb_request_queue *queue, enum bb_direction directio
 {
     size_t bytes = bb_most_block_bytes(&queue->cells[direction]);
     size_t controls = direction == BB_UPLINK ? BB_QUEUE_SLOTS : 0;
-    struct bb_tti_request *ttis = queue->ttis[direction] = bb_memory_allocate(
-        BB_QUEUE_SLOTS * (sizeof *ttis + bytes) + controls * sizeof(struct bb_tti_control), true, error);
+    /* Most of a request's room for PDUs is never used, so it is not made resident. */
+    struct bb_tti_request *ttis = queue->ttis[direction] =
+        bb_memory_zeros(BB_QUEUE_SLOTS * (sizeof *ttis + bytes) + controls * sizeof(struct bb_tti_control), error);
     for (size_t i = 0; ttis && i < BB_QUEUE_SLOTS; i++) {
         struct bb_tti_control *first_control = (struct bb_tti_control *)(ttis + BB_QUEUE_SLOTS);
         ttis[i].queue = queue;
