@@ -13,7 +13,7 @@ static bool make_ttis(struct bb_request_queue *queue, enum bb_direction directio
 {
     size_t bytes = bb_most_block_bytes(&queue->cells[direction]);
     size_t controls = direction == BB_UPLINK ? BB_QUEUE_SLOTS : 0;
-    /* Most of a request's room for PDUs is never used, so it is not made resident. */
+    /* Most of a request's room for PDUs is never used, so only its payloads are made resident. */
     struct bb_tti_request *ttis = queue->ttis[direction] =
         bb_memory_zeros(BB_QUEUE_SLOTS * (sizeof *ttis + bytes) + controls * sizeof(struct bb_tti_control), error);
     for (size_t i = 0; ttis && i < BB_QUEUE_SLOTS; i++) {
@@ -21,6 +21,7 @@ static bool make_ttis(struct bb_request_queue *queue, enum bb_direction directio
         ttis[i].queue = queue;
         ttis[i].control = controls ? first_control + i : NULL;
         ttis[i].bytes = (uint8_t *)(first_control + controls) + i * bytes;
+        explicit_bzero(ttis[i].bytes, bytes);
     }
     return ttis != NULL;
 }
