@@ -16,7 +16,7 @@ INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 AVX2_OPTIONS := -mavx2 -mfma -mpclmul
 AVX512_OPTIONS := $(AVX2_OPTIONS) -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
-LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lresolv -lm -ldl -pthread
+LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lz -lresolv -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
 BUNDLE ?= build/gpu-bundle

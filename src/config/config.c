@@ -226,6 +226,27 @@ char *bb_config_socket(const char *path, struct bb_error *error)
     return config.control_socket;
 }
 
+struct bb_config *bb_config_copy(const struct bb_config *config, struct bb_error *error)
+{
+    struct bb_config *copy = bb_memory_zeros(sizeof *copy, error);
+    if (!copy)
+        return NULL;
+    *copy = *config;
+    copy->warnings = NULL;
+    copy->warning_count = 0;
+    copy->control_socket = strdup(config->control_socket);
+    copy->blocks_path = config->blocks_path ? strdup(config->blocks_path) : NULL;
+    copy->cells = calloc((size_t)config->cell_count, sizeof *copy->cells);
+    if (!copy->cells || !copy->control_socket || (config->blocks_path && !copy->blocks_path)) {
+        bb_config_free(copy);
+        bb_error_set(error, BB_FAILED, "out of memory");
+        return NULL;
+    }
+    for (int i = 0; i < config->cell_count; i++)
+        store_cell(&copy->cells[i], &config->cells[i]);
+    return copy;
+}
+
 void bb_config_free(struct bb_config *config)
 {
     if (!config)

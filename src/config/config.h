@@ -81,11 +81,23 @@ enum { BB_MAX_SLOTS_AHEAD = 32, BB_SOCKET_PATH_SIZE = sizeof(((struct sockaddr_u
 /* After mac.socket, this names the socket on which `bbpool radio` learns the grants. */
 #define BB_AIR_SUFFIX ".air"
 
+/* What carries nFAPI's P5. */
+enum bb_nfapi_transport { BB_NFAPI_SCTP, BB_NFAPI_TCP };
+
+/* A cell with a MAC has either `socket` or `nfapi`. */
 struct bb_mac_config {
-    char socket[BB_SOCKET_PATH_SIZE]; /* empty if the cell has no MAC */
+    char socket[BB_SOCKET_PATH_SIZE];
+    struct bb_address nfapi, nfapi_p7; /* the VNF's P5, and our own P7 if that is given */
+    enum bb_nfapi_transport nfapi_transport;
     int slots_ahead, max_layers, srs_ports, lbrm_layers;
     enum bb_switch uplink_lbrm;
 };
+
+/* Its socket's path or its VNF's address; empty if the cell has no MAC. */
+static inline const char *bb_mac_place(const struct bb_mac_config *mac)
+{
+    return mac->nfapi.length ? mac->nfapi.text : mac->socket;
+}
 
 /* `cell`, `deadline_us` and `users` are of the uplink. */
 struct bb_cell_config {
@@ -143,6 +155,9 @@ struct bb_config *bb_config_parse(const char *name, const char *text, size_t len
 
 /* A file's control.socket, to be freed, even if other keys are wrong. NULL on error. */
 char *bb_config_socket(const char *path, struct bb_error *error);
+
+/* Without its warnings. NULL on error. */
+struct bb_config *bb_config_copy(const struct bb_config *config, struct bb_error *error);
 
 void bb_config_free(struct bb_config *config);
 

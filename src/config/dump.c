@@ -154,7 +154,7 @@ static bool is_left_out(enum bb_section section, const void *source)
     const struct bb_grant_draft *line = source;
     switch (section) {
     case BB_SECTION_MAC:
-        return !cell->config.mac.socket[0];
+        return !bb_mac_place(&cell->config.mac)[0];
     case BB_SECTION_SSB_BURST:
         return !cell->config.control.has_ssb;
     case BB_SECTION_PRACH_CONFIG:

@@ -105,6 +105,10 @@ const struct bb_key bb_keys[] = {
     {KEY(CELL, "mac", SECTION), .inner = BB_SECTION_MAC},
 
     {KEY(MAC, "socket", NAME), TO_CELL(mac.socket), .high = MAX_SOCKET_PATH - (sizeof BB_AIR_SUFFIX - 1)},
+    {KEY(MAC, "nfapi", ADDRESS), TO_CELL(mac.nfapi)},
+    {KEY(MAC, "nfapi_transport", CHOICE), TO_CELL(mac.nfapi_transport), .choices = WORDS("sctp", "tcp"),
+     .fallback = "sctp"},
+    {KEY(MAC, "nfapi_p7", ADDRESS), TO_CELL(mac.nfapi_p7)},
     {KEY(MAC, "slots_ahead", INT), TO_CELL(mac.slots_ahead), RANGE(1, BB_MAX_SLOTS_AHEAD)},
     {KEY(MAC, "max_layers", INT), TO_CELL(mac.max_layers), RANGE(1, BB_MAX_LAYERS)},
     {KEY(MAC, "srs_ports", INT), TO_CELL(mac.srs_ports), RANGE(4, BB_MAX_SRS_PORTS)},

@@ -30,13 +30,27 @@ static void size_for_mac(struct bb_cell_config *config, int downlink_layers)
     bb_cell_config_allow_harq(config);
 }
 
+static bool check_nfapi(const struct bb_mac_config *mac, struct bb_grant_fault *fault)
+{
+    if (!mac->nfapi.length)
+        return (!mac->nfapi_p7.length && mac->nfapi_transport == BB_NFAPI_SCTP) ||
+               bb_refuse(fault, "mac.nfapi", "missing; nfapi_transport and nfapi_p7 need it");
+    if (mac->socket[0])
+        return bb_refuse(fault, "mac.nfapi", "a cell has one MAC; remove either this or mac.socket");
+    return !mac->nfapi_p7.length || mac->nfapi_p7.socket.ss_family == mac->nfapi.socket.ss_family ||
+           bb_refuse(fault, "mac.nfapi_p7", "%s and mac.nfapi, %s, must both be IPv4 or both IPv6", mac->nfapi_p7.text,
+                     mac->nfapi.text);
+}
+
 bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct bb_grant_fault *fault)
 {
     struct bb_mac_config *mac = &config->mac;
-    if (!mac->socket[0])
+    if (!check_nfapi(mac, fault))
+        return false;
+    if (!bb_mac_place(mac)[0])
         return !(mac->slots_ahead || mac->max_layers || mac->srs_ports || mac->lbrm_layers ||
                  mac->uplink_lbrm == BB_SWITCH_ON) ||
-               bb_refuse(fault, "mac.socket", "missing; the other keys under mac need it");
+               bb_refuse(fault, "mac.socket", "missing; the other keys under mac need it, or mac.nfapi");
     int lead_slots = (int)(config->downlink.lead_us * BB_US / bb_cell_slot_ns(&config->cell));
     mac->slots_ahead = mac->slots_ahead ? mac->slots_ahead : lead_slots + MAC_SLOTS;
     if (mac->slots_ahead <= lead_slots && bb_fronthaul_has_radio(&config->fronthaul))
@@ -64,6 +78,16 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct
                      "weights from sounding need room for an SRS: 4 PRBs, and a slot that ends in the uplink");
 }
 
+static bool nfapi_fits_in(const struct bb_config *config, int index, struct bb_grant_fault *fault)
+{
+    const struct bb_address *p7 = &config->cells[index].mac.nfapi_p7;
+    for (const struct bb_cell_config *other = config->cells; p7->length && other < config->cells + index; other++)
+        if (other->mac.nfapi_p7.length && bb_addresses_collide(p7, &other->mac.nfapi_p7))
+            return bb_refuse(fault, "mac.nfapi_p7", "%s is taken by cell %s; each cell needs its own", p7->text,
+                             other->name);
+    return true;
+}
+
 bool bb_mac_fits_in(const struct bb_config *config, int index, struct bb_grant_fault *fault)
 {
     const char *socket = config->cells[index].mac.socket;
@@ -75,5 +99,5 @@ bool bb_mac_fits_in(const struct bb_config *config, int index, struct bb_grant_f
         if (strcmp(socket, config->cells[i].mac.socket) == 0)
             return bb_refuse(fault, "mac.socket", "%s is also that of cell %s; each cell needs its own", socket,
                              config->cells[i].name);
-    return true;
+    return nfapi_fits_in(config, index, fault);
 }

@@ -63,7 +63,7 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
                cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
                bb_plural(cell->user_count), bb_fronthaul_port(&cell->fronthaul));
         if (cell->cell.has_mac)
-            bb_log(BB_LOG_INFO, "cell %s: its users come from a MAC on %s%s", cell->name, cell->mac.socket,
+            bb_log(BB_LOG_INFO, "cell %s: its users come from a MAC on %s%s", cell->name, bb_mac_place(&cell->mac),
                    cell->downlink.max_layers ? "" : "; without fronthaul.radio, it has no downlink");
         log_controls(cell);
         if (cell->downlink.user_count)

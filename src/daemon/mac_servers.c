@@ -53,10 +53,13 @@ bool bb_mac_servers_prepare(struct bb_mac_servers *servers, const struct bb_conf
 static void attach(struct bb_engine *engine, void *context)
 {
     const struct bb_daemon *daemon = context;
-    (void)engine;
-    for (int i = 0; i < bb_live_config(daemon->live)->cell_count; i++)
-        bb_live_cell(daemon->live, i)->requests =
-            daemon->mac_servers.serving[i] ? bb_mac_server_queue(daemon->mac_servers.serving[i]) : NULL;
+    for (int i = 0; i < bb_live_config(daemon->live)->cell_count; i++) {
+        const struct bb_mac_server *server = daemon->mac_servers.serving[i];
+        struct bb_request_queue *queue = server ? bb_mac_server_queue(server) : NULL;
+        bb_live_cell(daemon->live, i)->requests = queue;
+        if (queue)
+            atomic_store(&queue->engine_fd, bb_engine_wake_fd(engine));
+    }
 }
 
 void bb_mac_servers_commit(struct bb_daemon *daemon)

@@ -15,6 +15,7 @@ enum bb_mac_refusal {
     BB_MAC_UNSUPPORTED,
     BB_MAC_INVALID,
     BB_MAC_BUSY,
+    BB_MAC_FOREIGN,
     BB_MAC_REFUSALS,
 };
 

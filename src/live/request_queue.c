@@ -34,6 +34,7 @@ struct bb_request_queue *bb_request_queue_create(const struct bb_cell_config *co
     queue->cells[BB_UPLINK] = config->cell;
     queue->cells[BB_DOWNLINK] = bb_downlink_cell(config);
     queue->announced = queue->closed[BB_UPLINK] = queue->closed[BB_DOWNLINK] = -1;
+    queue->awaited = queue->answered = queue->engine_fd = -1;
     if (((queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 ||
          bb_fail(error, "cannot make an eventfd: %s", strerror(errno))) &&
         make_ttis(queue, BB_UPLINK, error) && (!config->downlink.max_layers || make_ttis(queue, BB_DOWNLINK, error)) &&
@@ -59,8 +60,29 @@ void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, b
 {
     for (int direction = 0; anew && direction < BB_DIRECTIONS; direction++)
         atomic_store(&queue->closed[direction], -1);
+    if (anew)
+        atomic_store(&queue->answered, -1);
     atomic_store(&queue->announced, number);
     eventfd_write(queue->wake_fd, 1);
+}
+
+void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number)
+{
+    int64_t earlier = atomic_exchange(&queue->answered, number), awaited = atomic_load(&queue->awaited);
+    if (earlier < awaited && awaited <= number)
+        eventfd_write(atomic_load(&queue->engine_fd), 1);
+}
+
+bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number)
+{
+    if (!queue)
+        return true;
+    bool is_new = atomic_exchange(&queue->awaited, number) != number;
+    if (number <= atomic_load(&queue->answered) || atomic_load(&queue->stats.state) != BB_MAC_RUNNING)
+        return true;
+    if (is_new)
+        eventfd_write(queue->wake_fd, 1);
+    return false;
 }
 
 struct bb_tti_request *bb_request_queue_take(struct bb_request_queue *queue, enum bb_direction direction,

@@ -62,6 +62,10 @@ struct bb_request_queue {
     /* The engine writes these: the last slot that the MAC is to hear of, and the last that it is too late for. They are
      * -1 at first, and may jump either way when the radio restarts. */
     _Atomic int64_t announced, closed[BB_DIRECTIONS];
+    /* For a radio whose time can wait: the slot whose requests the engine needs next, or -1 if it has never asked; and
+     * the last slot for which the MAC has said all. The MAC's thread writes the second. */
+    _Atomic int64_t awaited, answered;
+    _Atomic int engine_fd; /* the engine's eventfd, or -1 */
 };
 
 /* NULL on error. */
@@ -97,7 +101,14 @@ static inline bool bb_tti_claim(struct bb_tti_request *tti, int64_t number, enum
 /* Gives it the results of a slot that was never begun. By the thread whose it is. */
 void bb_tti_lose(struct bb_tti_request *tti);
 
+/* For the MAC's thread: no further request will come for this slot or an earlier one. */
+void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number);
+
 /* The rest is for the engine's thread. */
+
+/* Whether all the requests for a slot that has been announced are posted, or no MAC is running. If not, the engine is
+ * woken once they are. From the first call on, requests do not expire by the wall clock. `queue` may be NULL. */
+bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number);
 
 void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, bool anew);
 

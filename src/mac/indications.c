@@ -87,11 +87,17 @@ static void indicate_soundings(struct bb_session *session)
     }
 }
 
+static int64_t expiry_of(const struct bb_session *session, const struct bb_tti_request *tti)
+{
+    return atomic_load(&session->queue->awaited) < 0 ? tti->expiry_ns : BB_NEVER;
+}
+
 /* Whether the engine will not take it, or must not. */
 static bool is_over(const struct bb_session *session, enum bb_direction direction, const struct bb_tti_request *tti)
 {
     int64_t number = tti->request.number, closed = atomic_load(&session->queue->closed[direction]);
-    return session->now_ns >= tti->expiry_ns || closed >= number + (direction == BB_UPLINK ? REORDERED_SLOTS : 0) ||
+    return session->now_ns >= expiry_of(session, tti) ||
+           closed >= number + (direction == BB_UPLINK ? REORDERED_SLOTS : 0) ||
            llabs(number - session->indicated) >= BB_QUEUE_SLOTS ||
            atomic_load(&session->queue->stats.state) != BB_MAC_RUNNING;
 }
@@ -112,7 +118,7 @@ int64_t bb_session_indicate(struct bb_session *session)
             if (state == BB_TTI_DONE || is_over(session, direction, tti))
                 bb_session_close_tti(session, direction, tti);
             else
-                again_ns = bb_min64(again_ns, tti->expiry_ns);
+                again_ns = bb_min64(again_ns, expiry_of(session, tti));
         }
     return again_ns;
 }

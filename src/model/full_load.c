@@ -59,7 +59,7 @@ static void grant_layers(struct bb_grant *users, int layers, const struct bb_cel
 
 bool bb_load_fully(struct bb_cell_config *config, struct bb_error *error)
 {
-    if (!config->mac.socket[0])
+    if (!bb_mac_place(&config->mac)[0])
         return true;
     struct bb_cell *up = &config->cell, down = bb_downlink_cell(config);
     struct bb_downlink_config *downlink = &config->downlink;

@@ -20,6 +20,7 @@ need_header jansson.h libjansson-dev
 need_header systemd/sd-daemon.h libsystemd-dev
 need_header microhttpd.h libmicrohttpd-dev
 need_header pcap/pcap.h libpcap-dev
+need_header zlib.h zlib1g-dev
 [ "${1:-}" = --check ] || need_header cmocka.h libcmocka-dev
 [ -z "${WITH_CUDA:-}" ] || command -v g++ >/dev/null || missing+=(g++)
 [ ${#missing[@]} -gt 0 ] || exit 0
