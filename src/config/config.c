@@ -119,12 +119,15 @@ static bool add_warnings(const struct bb_place *place, struct bb_config *config,
     return true;
 }
 
-/* Into zeros. Most of a cell's room is for control channels, and takes no memory unless it is written to. */
+/* Into zeros. Most of a cell's room is for users and control channels, and takes no memory unless it is written to. */
 static void store_cell(struct bb_cell_config *to, const struct bb_cell_config *cell)
 {
-    const struct bb_control_config *control = &cell->control;
-    bool has_any = bb_control_has(control, BB_UPLINK) || bb_control_has(control, BB_DOWNLINK) || control->matrix_count;
-    memcpy(to, cell, has_any ? sizeof *cell : offsetof(struct bb_cell_config, control));
+    static const char zeros[1024];
+    for (size_t at = 0; at < sizeof *cell; at += sizeof zeros) {
+        size_t bytes = (size_t)bb_min64(sizeof zeros, (int64_t)(sizeof *cell - at));
+        if (memcmp((const char *)cell + at, zeros, bytes) != 0)
+            memcpy((char *)to + at, (const char *)cell + at, bytes);
+    }
 }
 
 static bool read_cell(const struct bb_place *place, struct bb_config *config, int index, enum bb_config_use use,
