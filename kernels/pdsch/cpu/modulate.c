@@ -10,6 +10,14 @@
 
 enum { MOST_POINTS = 256 };
 
+/* How many data REs come before a PRB. Counting them round reserved REs takes long, and users that share PRBs as a rule
+ * have the same map. */
+struct starts {
+    const struct bb_re_map *map;
+    int prb;
+    int of_symbol[BB_SYMBOLS];
+};
+
 /* Where a user's layers go. */
 struct target {
     struct bb_complex *grid;
@@ -19,6 +27,7 @@ struct target {
     const struct bb_work *work; /* if the streams count from the user's first layer in each PRB's region */
     bool shared;   /* the streams have been cleared, and may be another user's outside the grant's symbols */
     bool precodes; /* the layers are added to them through the user's matrices */
+    struct starts starts;
 };
 
 static void prepare_pilots(const struct bb_user *user, int nth, struct bb_pilot_symbol *pilots)
@@ -166,8 +175,9 @@ static void map_prb(const struct bb_cpu *cpu, const struct bb_plan *plan, const 
     BB_EACH_BIT (symbol, walk->symbols & own->reserved_symbols) {
         unsigned left = user->map.subcarriers[symbol] & ~bb_reserved_subcarriers(&plan->reserved, prb, symbol);
         bool full = left == BB_ALL_SUBCARRIERS;
+        if (left != own->subcarriers[symbol])
+            own->per_prb[symbol] = (uint8_t)bb_popcount(left);
         own->subcarriers[symbol] = (uint16_t)left;
-        own->per_prb[symbol] = (uint8_t)(full ? BB_SUBCARRIERS : bb_popcount(left));
         job->symbols = (job->symbols & ~(1u << symbol)) | (unsigned)full << symbol;
         with_ptrs &= ~((~left >> own->ptrs_subcarrier & 1) << symbol);
     }
@@ -222,8 +232,20 @@ static void add_precoded(const struct bb_cpu *cpu, const struct bb_plan *plan, c
                                 .add = true});
 }
 
+static void find_starts(struct starts *starts, const struct bb_plan *plan, const struct bb_re_map *map, int prb,
+                        unsigned symbols)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding that differs only has them counted again */
+    if (starts->map && starts->prb == prb && map->reserved_symbols && memcmp(starts->map, map, sizeof *map) == 0)
+        return;
+    starts->map = map;
+    starts->prb = prb;
+    BB_EACH_BIT (symbol, symbols)
+        starts->of_symbol[symbol] = bb_re_map_first(map, &plan->reserved, prb, symbol);
+}
+
 static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const struct bb_user *user,
-                  const uint8_t *qam_indices, struct bb_range range, const struct target *target)
+                  const uint8_t *qam_indices, struct bb_range range, struct target *target)
 {
     struct walk walk;
     struct unprecoded unprecoded;
@@ -231,8 +253,9 @@ static void place(const struct bb_cpu *cpu, const struct bb_plan *plan, const st
     begin_walk(&walk, user, range, target->shared);
     for (int prb = range.first, bundle_end = prb; prb < range.first + range.count; prb++) {
         if (prb == bundle_end) {
+            find_starts(&target->starts, plan, &user->map, prb, walk.symbols);
             BB_EACH_BIT (symbol, walk.symbols)
-                job->qam_indices[symbol] = qam_indices + bb_user_first_point(plan, user, prb, symbol);
+                job->qam_indices[symbol] = qam_indices + target->starts.of_symbol[symbol] * job->layers;
             bundle_end = bb_re_map_bundle_end(&user->map, prb);
         }
         const struct bb_work *work = target->work;
@@ -263,8 +286,12 @@ static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, st
                         struct bb_complex *grid, bool precodes)
 {
     bool sounded = bb_cell_is_sounded(&work->cell);
-    struct target target = {grid,     range.first, bb_cell_streams(&work->cell), {0}, sounded ? work : NULL,
-                            !sounded, precodes};
+    struct target target = {.grid = grid,
+                            .first_prb = range.first,
+                            .streams = bb_cell_streams(&work->cell),
+                            .work = sounded ? work : NULL,
+                            .shared = !sounded,
+                            .precodes = precodes};
     for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         bool sends = sounded || bb_range_symbols(range) & bb_grant_symbols(&user->grant);

@@ -38,34 +38,47 @@ static unsigned reserved_in_prb(const struct bb_reserved *reserved, int prb, uns
     return found;
 }
 
-/* The rows are far apart, and many cache misses away from what has written them. */
-static void fetch_reserved(const struct bb_work *work, struct bb_grid_part part, int prb, unsigned symbols)
+/* A PRB's reserved REs in some symbols, as places in an antenna's part of the grid. Every antenna has the same. */
+struct reserved_places {
+    int row_count, re_count, line_count;
+    uint8_t rows[BB_SYMBOLS];      /* the first RE of each symbol that is all reserved */
+    uint8_t res[BB_PRB_ELEMENTS];  /* those of the other symbols */
+    uint8_t lines[2 * BB_SYMBOLS]; /* one in each line of the cache that holds any */
+};
+
+static void find_reserved(const struct bb_reserved *reserved, int prb, unsigned symbols, struct reserved_places *places)
 {
-    BB_EACH_BIT (symbol, symbols) {
-        unsigned subcarriers = bb_reserved_subcarriers(&work->plan->reserved, prb, symbol);
-        const struct bb_complex *row = work->grid + bb_grid_index(work->cell.antennas, prb, part.first_antenna, symbol);
-        for (int left = part.antennas; left > 0; left--, row += BB_PRB_ELEMENTS) {
-            __builtin_prefetch(row + __builtin_ctz(subcarriers), 0, 2);
-            __builtin_prefetch(row + 31 - __builtin_clz(subcarriers), 0, 2);
-        }
+    places->row_count = places->re_count = places->line_count = 0;
+    BB_EACH_BIT (symbol, reserved_in_prb(reserved, prb, symbols)) {
+        unsigned subcarriers = bb_reserved_subcarriers(reserved, prb, symbol);
+        int row = symbol * BB_SUBCARRIERS;
+        int first = row + __builtin_ctz(subcarriers), last = row + 31 - __builtin_clz(subcarriers);
+        if (subcarriers == BB_ALL_SUBCARRIERS)
+            places->rows[places->row_count++] = (uint8_t)row;
+        BB_EACH_BIT (k, subcarriers == BB_ALL_SUBCARRIERS ? 0 : subcarriers)
+            places->res[places->re_count++] = (uint8_t)(row + k);
+        places->lines[places->line_count++] = (uint8_t)first;
+        if (first / BB_LINE_VALUES != last / BB_LINE_VALUES)
+            places->lines[places->line_count++] = (uint8_t)last;
     }
 }
 
-/* `grid` is that of the part. */
-static void take_reserved(const struct bb_work *work, struct bb_grid_part part, int prb, unsigned symbols,
-                          struct bb_complex *grid)
+/* The rows are far apart, and many cache misses away from what has written them. */
+static void fetch_reserved(const struct reserved_places *places, const struct bb_complex *from, int antennas)
 {
-    int end = part.antennas * BB_PRB_ELEMENTS;
-    BB_EACH_BIT (symbol, symbols) {
-        unsigned subcarriers = bb_reserved_subcarriers(&work->plan->reserved, prb, symbol);
-        const struct bb_complex *from =
-            work->grid + bb_grid_index(work->cell.antennas, prb, part.first_antenna, symbol);
-        struct bb_complex *to = grid + bb_grid_index(part.antennas, prb - part.first_prb, 0, symbol);
-        for (int row = 0; subcarriers == BB_ALL_SUBCARRIERS && row < end; row += BB_PRB_ELEMENTS)
-            memcpy(to + row, from + row, BB_SUBCARRIERS * sizeof *to);
-        BB_EACH_BIT (k, subcarriers == BB_ALL_SUBCARRIERS ? 0 : subcarriers)
-            for (int at = k; at < end; at += BB_PRB_ELEMENTS)
-                to[at] = from[at];
+    for (int i = 0; i < places->line_count; i++)
+        for (int antenna = 0; antenna < antennas; antenna++)
+            __builtin_prefetch(from + antenna * BB_PRB_ELEMENTS + places->lines[i], 0, 2);
+}
+
+static void take_reserved(const struct reserved_places *places, const struct bb_complex *from, int antennas,
+                          struct bb_complex *to)
+{
+    for (int left = antennas; left > 0; left--, from += BB_PRB_ELEMENTS, to += BB_PRB_ELEMENTS) {
+        for (int i = 0; i < places->row_count; i++)
+            memcpy(to + places->rows[i], from + places->rows[i], BB_SUBCARRIERS * sizeof *to);
+        for (int i = 0; i < places->re_count; i++)
+            to[places->res[i]] = from[places->res[i]];
     }
 }
 
@@ -76,23 +89,25 @@ static void send_strip(const struct bb_cpu *cpu, const struct bb_work *work, str
     bool sounded = bb_cell_is_sounded(&work->cell);
     int antennas = work->cell.antennas, together = sounded ? STRIP_ANTENNAS : antennas;
     struct bb_complex *grid = sounded ? scratch->antennas : scratch->streams;
-    unsigned reserved[MOST_STRIP_PRBS];
+    struct reserved_places reserved[MOST_STRIP_PRBS];
     for (int i = 0; i < strip.count; i++)
-        reserved[i] = reserved_in_prb(&work->plan->reserved, strip.first + i, bb_range_symbols(strip));
+        find_reserved(&work->plan->reserved, strip.first + i, bb_range_symbols(strip), &reserved[i]);
     if (!sounded || bb_range_symbols(strip) & work->plan->symbols)
         bb_modulate_strip(cpu, work, strip, scratch->streams);
     pack.grid = grid;
     for (int first = 0; first < antennas; first += together) {
         pack.part = (struct bb_grid_part){strip.first, first, bb_min(together, antennas - first)};
+        const struct bb_complex *control = work->grid + bb_grid_index(antennas, strip.first, first, 0);
         for (int i = 0; sounded && i < strip.count; i++) {
-            fetch_reserved(work, pack.part, strip.first + i, reserved[i]);
+            fetch_reserved(&reserved[i], control + bb_grid_index(antennas, i, 0, 0), pack.part.antennas);
             bb_precode_prb(cpu, work, bb_range_within(strip, strip.first + i, 1),
                            &(struct bb_precoding_job){scratch->streams + bb_grid_index(work->cell.max_layers, i, 0, 0),
                                                       first, pack.part.antennas,
                                                       .out = grid + bb_grid_index(pack.part.antennas, i, 0, 0)});
         }
         for (int i = 0; i < strip.count; i++)
-            take_reserved(work, pack.part, strip.first + i, reserved[i], grid);
+            take_reserved(&reserved[i], control + bb_grid_index(antennas, i, 0, 0), pack.part.antennas,
+                          grid + bb_grid_index(pack.part.antennas, i, 0, 0));
         for (int antenna = first; antenna < first + pack.part.antennas; antenna++)
             cpu->loops->pack(&pack, antenna, strip);
     }
