@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "attach/attaches.h"
 #include "base/clock.h"
 #include "control/report.h"
 
@@ -268,6 +269,14 @@ static void write_macs(struct page *page)
     while (family(page, "counter", "mac_refusals_total", "Messages and PDUs that were refused."))
         for (int i = 0; i < BB_MAC_REFUSALS; i++)
             write_counter(page, "reason", bb_mac_refusal_names[i], &page->cell->requests->stats.refusals[i]);
+    while (family(page, "counter", "attach_steps_total", "Steps of random access that have succeeded."))
+        for (int i = 0; i < BB_ATTACH_STEPS; i++)
+            write_counter(page, "step", bb_attach_step_names[i],
+                          &bb_attaches_counts(page->cell->requests->attaches)->steps[i]);
+    while (family(page, "counter", "attach_results_total", "Attempts at random access, by how they have ended."))
+        for (int i = 0; i < BB_ATTACH_RESULTS; i++)
+            write_counter(page, "result", bb_attach_result_names[i],
+                          &bb_attaches_counts(page->cell->requests->attaches)->results[i]);
     while (family(page, "counter", "harq_events_total", "What became of transport blocks' soft bits."))
         for (int i = 0; i < BB_HARQ_EVENTS; i++)
             write_counter(page, "event", bb_harq_event_names[i], &page->stats->harq[i]);

@@ -5,17 +5,8 @@
 
 #include "base/clock.h"
 #include "config/dump.h"
+#include "control/values.h"
 #include "engine/json.h"
-
-static json_int_t value_of(const struct bb_counter *counter)
-{
-    return (json_int_t)bb_counter_get(counter);
-}
-
-static json_t *rounded(double value, double steps)
-{
-    return isfinite(value) ? json_real(round(value * steps) / steps) : json_null();
-}
 
 static double uptime_s(const struct bb_report *report)
 {
@@ -44,10 +35,11 @@ static json_t *arrival_status(const struct bb_live_cell *cell)
     /* Rounded outwards, beyond what the histogram may be off by. */
     json_int_t from = (json_int_t)floor((us[1] - fabs(us[1]) / 32) / 5) * 5,
                to = (json_int_t)floor((us[3] + fabs(us[3]) / 32) / 5) * 5 + 5;
-    return json_pack("{sI sI sI s{so so so so so} s[ii] s[II]}", "early", value_of(&arrivals->early), "on_time",
-                     value_of(&arrivals->on_time), "late", value_of(&arrivals->late), "offset_us", "min",
-                     rounded(us[0], 1), "p001", rounded(us[1], 1), "p50", rounded(us[2], 1), "p999", rounded(us[3], 1),
-                     "max", rounded(us[4], 1), "ta4_us", window->min_us, window->max_us, "fitting_ta4_us", from, to);
+    return json_pack("{sI sI sI s{so so so so so} s[ii] s[II]}", "early", bb_json_count(&arrivals->early), "on_time",
+                     bb_json_count(&arrivals->on_time), "late", bb_json_count(&arrivals->late), "offset_us", "min",
+                     bb_json_rounded(us[0], 1), "p001", bb_json_rounded(us[1], 1), "p50", bb_json_rounded(us[2], 1),
+                     "p999", bb_json_rounded(us[3], 1), "max", bb_json_rounded(us[4], 1), "ta4_us", window->min_us,
+                     window->max_us, "fitting_ta4_us", from, to);
 }
 
 static json_t *cell_status(const struct bb_live_cell *live)
@@ -130,8 +122,8 @@ static json_t *latency_of(const struct bb_cell_stats *stats)
 
 static json_t *blocks_of(const struct bb_cell_stats *stats)
 {
-    return json_pack("{sIsIsI}", "ok", value_of(&stats->blocks_ok), "failed", value_of(&stats->blocks_failed),
-                     "given_up", value_of(&stats->blocks_given_up));
+    return json_pack("{sIsIsI}", "ok", bb_json_count(&stats->blocks_ok), "failed", bb_json_count(&stats->blocks_failed),
+                     "given_up", bb_json_count(&stats->blocks_given_up));
 }
 
 /* NULL if there is none, as for the next. */
@@ -145,10 +137,10 @@ static json_t *downlink_stats(const struct bb_live_cell *cell)
     for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_downlink_lost_name(reason),
                             json_integer((json_int_t)bb_downlink_lost_slots(cell, reason)));
-    return json_pack("{sI sI so so sI sI so sI}", "sent", value_of(&tx->sent), "late_bursts",
-                     value_of(&tx->late_bursts), "lost", lost, "blocks", blocks_of(stats), "bits_ok",
-                     value_of(&stats->bits_ok), "clipped", value_of(&stats->clipped), "latency_us", latency_of(stats),
-                     "reruns", value_of(&stats->reruns));
+    return json_pack("{sI sI so so sI sI so sI}", "sent", bb_json_count(&tx->sent), "late_bursts",
+                     bb_json_count(&tx->late_bursts), "lost", lost, "blocks", blocks_of(stats), "bits_ok",
+                     bb_json_count(&stats->bits_ok), "clipped", bb_json_count(&stats->clipped), "latency_us",
+                     latency_of(stats), "reruns", bb_json_count(&stats->reruns));
 }
 
 static json_t *request_stats(const struct bb_live_cell *cell)
@@ -156,9 +148,10 @@ static json_t *request_stats(const struct bb_live_cell *cell)
     const struct bb_tx_stats *tx = &cell->tx[BB_UPLINK];
     if (!cell->port->uplink_notice_ns)
         return NULL;
-    return json_pack("{sI sI sI sI}", "sent", value_of(&tx->sent), "held_up", value_of(&tx->unsent[BB_UNSENT_HELD_UP]),
-                     "no_buffer", value_of(&tx->unsent[BB_UNSENT_NO_BUFFER]), "network",
-                     value_of(&tx->unsent[BB_UNSENT_NETWORK]));
+    return json_pack("{sI sI sI sI}", "sent", bb_json_count(&tx->sent), "held_up",
+                     bb_json_count(&tx->unsent[BB_UNSENT_HELD_UP]), "no_buffer",
+                     bb_json_count(&tx->unsent[BB_UNSENT_NO_BUFFER]), "network",
+                     bb_json_count(&tx->unsent[BB_UNSENT_NETWORK]));
 }
 
 static json_t *users_with(const struct bb_live_cell *cell, enum bb_freshness freshness)
@@ -175,27 +168,19 @@ static json_t *sounding_stats(const struct bb_live_cell *cell, const struct bb_c
     const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
     if (!cell->config->sounding.user_count)
         return NULL;
-    return json_pack("{sI sI sI sI so so}", "ports_sounded", value_of(&stats->ports_sounded), "ports_lost",
-                     value_of(&stats->ports_lost), "blocks_unsounded",
-                     value_of(&stats->blocks_unsounded) + (downlink ? value_of(&downlink->blocks_unsounded) : 0),
-                     "blocks_stale",
-                     value_of(&stats->blocks_stale) + (downlink ? value_of(&downlink->blocks_stale) : 0), "unsounded",
-                     users_with(cell, BB_SOUNDING_NONE), "stale", users_with(cell, BB_SOUNDING_STALE));
-}
-
-static json_t *named_counts(const char *const *names, const struct bb_counter *counters, int count)
-{
-    json_t *counts = json_object();
-    for (int i = 0; i < count; i++)
-        json_object_set_new(counts, names[i], json_integer(value_of(&counters[i])));
-    return counts;
+    return json_pack(
+        "{sI sI sI sI so so}", "ports_sounded", bb_json_count(&stats->ports_sounded), "ports_lost",
+        bb_json_count(&stats->ports_lost), "blocks_unsounded",
+        bb_json_count(&stats->blocks_unsounded) + (downlink ? bb_json_count(&downlink->blocks_unsounded) : 0),
+        "blocks_stale", bb_json_count(&stats->blocks_stale) + (downlink ? bb_json_count(&downlink->blocks_stale) : 0),
+        "unsounded", users_with(cell, BB_SOUNDING_NONE), "stale", users_with(cell, BB_SOUNDING_STALE));
 }
 
 static void add_mac_stats(json_t *object, const struct bb_mac_stats *mac, const struct bb_cell_stats *stats)
 {
-    json_object_set_new(object, "mac", named_counts(bb_mac_event_names, mac->events, BB_MAC_EVENTS));
-    json_object_set_new(object, "mac_refusals", named_counts(bb_mac_refusal_names, mac->refusals, BB_MAC_REFUSALS));
-    json_object_set_new(object, "harq", named_counts(bb_harq_event_names, stats->harq, BB_HARQ_EVENTS));
+    json_object_set_new(object, "mac", bb_json_counts(bb_mac_event_names, mac->events, BB_MAC_EVENTS));
+    json_object_set_new(object, "mac_refusals", bb_json_counts(bb_mac_refusal_names, mac->refusals, BB_MAC_REFUSALS));
+    json_object_set_new(object, "harq", bb_json_counts(bb_harq_event_names, stats->harq, BB_HARQ_EVENTS));
 }
 
 /* Of the directions that the cell has. */
@@ -211,9 +196,9 @@ static json_t *control_stats(const struct bb_live_cell *cell)
         for (int i = 0; i < BB_CONTROL_RESULTS; i++)
             if (names->results[i])
                 json_object_set_new(counts, names->results[i],
-                                    json_integer(value_of(&stats->control.counts[family][i])));
+                                    json_integer(bb_json_count(&stats->control.counts[family][i])));
         if (family == BB_COUNT_PRACH)
-            json_object_set_new(counts, "preambles", json_integer(value_of(&stats->control.preambles)));
+            json_object_set_new(counts, "preambles", json_integer(bb_json_count(&stats->control.preambles)));
         json_object_set_new(all, names->name, counts);
     }
     return all;
@@ -224,17 +209,19 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
     const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
     json_t *slots = json_object(), *lost = json_object();
     for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
-        json_object_set_new(slots, bb_outcome_name(i), json_integer(value_of(&stats->slots[i])));
+        json_object_set_new(slots, bb_outcome_name(i), json_integer(bb_json_count(&stats->slots[i])));
     for (int reason = 0; reason < BB_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
     json_t *all =
         json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots, "blocks",
-                  blocks_of(stats), "bits_ok", value_of(&stats->bits_ok), "latency_us", latency_of(stats), "fronthaul",
-                  fronthaul_stats(cell), "lost", lost, "reruns", value_of(&stats->reruns), "requests",
+                  blocks_of(stats), "bits_ok", bb_json_count(&stats->bits_ok), "latency_us", latency_of(stats),
+                  "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", bb_json_count(&stats->reruns), "requests",
                   request_stats(cell), "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
     json_object_set_new(all, "control", control_stats(cell));
-    if (cell->requests)
+    if (cell->requests) {
         add_mac_stats(all, &cell->requests->stats, stats);
+        json_object_update_new(all, bb_report_attach_counts(cell));
+    }
     return all;
 }
 
@@ -257,21 +244,22 @@ static json_t *cell_details(const struct bb_live_cell *cell)
     const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
     json_t *details = cell_status(cell), *powers = json_array();
     for (int i = 0; i < cell->config->cell.antennas; i++)
-        json_array_append_new(powers, rounded(10 * log10f(stats->power[i]), 10));
+        json_array_append_new(powers, bb_json_rounded(10 * log10f(stats->power[i]), 10));
     json_object_update_new(details, cell_stats(cell));
     json_object_del(details, "fronthaul");
-    json_object_update_new(details,
-                           json_pack("{sI so so so so so}", "degradations", (json_int_t)watch->degradations,
-                                     "slots_per_s", rounded(watch->slots_per_s, 10), "misses_per_s",
-                                     rounded(watch->misses_per_s, 10), "mbit_per_s", rounded(watch->mbit_per_s, 1000),
-                                     "sinr_db", rounded(watch->sinr_db, 10), "antenna_dbfs", powers));
+    json_object_update_new(details, json_pack("{sI so so so so so}", "degradations", (json_int_t)watch->degradations,
+                                              "slots_per_s", bb_json_rounded(watch->slots_per_s, 10), "misses_per_s",
+                                              bb_json_rounded(watch->misses_per_s, 10), "mbit_per_s",
+                                              bb_json_rounded(watch->mbit_per_s, 1000), "sinr_db",
+                                              bb_json_rounded(watch->sinr_db, 10), "antenna_dbfs", powers));
     json_object_update_new(json_object_get(details, "downlink"),
                            json_pack("{si so so so}", "users", cell->config->downlink.user_count, "slots_per_s",
-                                     rounded(watch->sent_per_s, 10), "misses_per_s", rounded(watch->unsent_per_s, 10),
-                                     "mbit_per_s", rounded(watch->downlink_mbit_per_s, 1000)));
+                                     bb_json_rounded(watch->sent_per_s, 10), "misses_per_s",
+                                     bb_json_rounded(watch->unsent_per_s, 10), "mbit_per_s",
+                                     bb_json_rounded(watch->downlink_mbit_per_s, 1000)));
     for (enum bb_control_family family = 0; family < BB_CONTROL_FAMILIES; family++)
         json_object_set_new(json_object_get(json_object_get(details, "control"), bb_control_names[family].name),
-                            "per_s", rounded(watch->control_per_s[family], 10));
+                            "per_s", bb_json_rounded(watch->control_per_s[family], 10));
     return details;
 }
 
@@ -288,9 +276,10 @@ json_t *bb_report_devices(const struct bb_report *report)
         json_t *device = device_status(engine, place), *use = json_object();
         for (enum bb_resource resource = 0; resource < BB_RESOURCES; resource++)
             json_object_set_new(use, bb_resource_name(resource),
-                                rounded(report->watch.devices[place].use[resource], 1000));
+                                bb_json_rounded(report->watch.devices[place].use[resource], 1000));
         json_object_update_new(
-            device, json_pack("{sI so}", "slots", value_of(&bb_engine_device_stats(engine, place)->slots), "use", use));
+            device,
+            json_pack("{sI so}", "slots", bb_json_count(&bb_engine_device_stats(engine, place)->slots), "use", use));
         json_array_append_new(devices, device);
     }
     return json_pack("{so}", "devices", devices);

@@ -21,6 +21,12 @@ json_t *bb_report_stats(const struct bb_report *report);
 json_t *bb_report_cells(const struct bb_report *report);
 json_t *bb_report_devices(const struct bb_report *report);
 
+/* Of the cell with that name, or with an empty one of all that have a MAC. NULL on error. */
+json_t *bb_report_attaches(const struct bb_report *report, const char *name, struct bb_error *error);
+
+/* Of a cell with a MAC: the members that this and the stats share. */
+json_t *bb_report_attach_counts(const struct bb_live_cell *cell);
+
 /* The file as it was loaded, with the active devices, the policy and the log level of this moment. */
 json_t *bb_report_config(const struct bb_report *report);
 

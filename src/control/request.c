@@ -11,6 +11,7 @@ const struct bb_verb_traits bb_verbs[BB_VERBS] = {
     [BB_VERB_STATS] = {"stats", .help = "every count since the start"},
     [BB_VERB_CELLS] = {"cells", .help = "each cell's health, rates and losses"},
     [BB_VERB_DEVICES] = {"devices", .help = "each device's state and use"},
+    [BB_VERB_ATTACHES] = {"attaches", "name", NULL, false, "[CELL]", "the latest UEs' random access, step by step"},
     [BB_VERB_SCOREBOARD] = {"scoreboard", .help = "free units, backlogs and lanes, at this moment"},
     [BB_VERB_METRICS] = {"metrics", .help = "what Prometheus gets"},
     [BB_VERB_CONFIG] = {"config", .help = "the configuration in effect"},
@@ -85,11 +86,14 @@ static bool read_member(const char *key, json_t *value, struct bb_request *reque
         return true;
     if (request->verb == BB_VERB_CAPTURE && strcmp(key, "cell") == 0)
         return read_text(verb, key, json_string_value(value), request, error);
+    if (request->verb == BB_VERB_CAPTURE && strcmp(key, "mac") == 0)
+        return json_is_boolean(value) || bb_invalid(error, "capture: mac is true or false");
     if (counts && strcmp(key, "seconds") == 0)
         return read_count(verb->command, key, value, BB_TRACE_MAX_SECONDS, &request->seconds, error);
     if (strcmp(key, verb->argument) != 0)
         return bb_invalid(error, "%s takes \"%s\", not \"%.64s\"", verb->command, verb->argument, key);
-    return counts ? read_count(verb->command, key, value, BB_TRACE_MAX_SLOTS, &request->slots, error)
+    return counts ? read_count(verb->command, key, value, request->mac ? BB_MAC_CAPTURE_MAX_SLOTS : BB_TRACE_MAX_SLOTS,
+                               &request->slots, error)
                   : read_text(verb, key, json_string_value(value), request, error);
 }
 
@@ -102,6 +106,8 @@ bool bb_request_parse(json_t *object, struct bb_request *request, struct bb_erro
         return bb_invalid(error, "a request is one line of JSON, such as {\"command\": \"status\"}");
     if (!find_verb(command, request, error))
         return false;
+    request->mac = request->verb == BB_VERB_CAPTURE && json_is_true(json_object_get(object, "mac"));
+    request->slots = request->mac ? 0 : request->slots;
     json_t *value;
     json_object_foreach (object, key, value)
         if (!read_member(key, value, request, error))

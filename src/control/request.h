@@ -12,6 +12,7 @@ enum bb_verb {
     BB_VERB_STATS,
     BB_VERB_CELLS,
     BB_VERB_DEVICES,
+    BB_VERB_ATTACHES,
     BB_VERB_SCOREBOARD,
     BB_VERB_METRICS,
     BB_VERB_CONFIG,
@@ -40,13 +41,16 @@ extern const struct bb_verb_traits bb_verbs[BB_VERBS];
 
 enum { BB_NO_CHOICE = -1, BB_TRACE_USUAL_SLOTS = 20, BB_TRACE_USUAL_SECONDS = 10, BB_TRACE_MAX_SECONDS = 3600 };
 
+enum { BB_MAC_CAPTURE_MAX_SLOTS = 10000000 };
+
 enum { BB_CONTROL_DIGITS = 13 }; /* of a number in an answer: nanoseconds, in the longest trace */
 
 struct bb_request {
     enum bb_verb verb;
     char name[256];
     int choice;
-    int slots, seconds; /* of a trace or a capture */
+    int slots, seconds; /* of a trace or a capture; 0 slots are as many as come in that time */
+    bool mac;           /* a capture is of MAC PDUs */
 };
 
 static inline bool bb_verb_takes_slots(enum bb_verb verb)

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/daemon.h"
-#include "fronthaul/wire/ethernet.h"
 
 /* How long a client that has stopped reading keeps the recorder: at all, and once another client wants it. */
 static const int64_t PATIENCE_NS = 30 * BB_SECOND, CONTENDED_PATIENCE_NS = BB_SECOND;
@@ -22,21 +21,33 @@ static const struct bb_cell_config *find_cell(const struct bb_config *config, co
     return index < 0 ? NULL : &config->cells[index];
 }
 
+/* With the lock held. It is done again and again, since a reload may give a cell another queue. */
+static void offer_pdu_recorder(struct bb_daemon *daemon)
+{
+    for (int i = 0; i < bb_live_config(daemon->live)->cell_count; i++)
+        if (bb_live_cell(daemon->live, i)->requests)
+            atomic_store(&bb_live_cell(daemon->live, i)->requests->recorder, &daemon->pdu_recorder);
+}
+
 bool bb_capture_job_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,
                           struct bb_error *error)
 {
     struct bb_capture_job *capture = &daemon->capture;
+    struct bb_recorder *recorder =
+        request->mac ? &daemon->pdu_recorder : bb_fronthaul_recorder(bb_live_fronthaul(daemon->live));
     bb_control_drop_stalled(daemon->control, capture, CONTENDED_PATIENCE_NS);
     if (capture->ticket || capture->records)
         return bb_fail(error, "another capture is being taken");
     bb_live_lock(daemon->live);
     const struct bb_cell_config *cell = find_cell(bb_live_config(daemon->live), request->name, error);
-    bool begun =
-        cell && bb_recorder_start(bb_fronthaul_recorder(bb_live_fronthaul(daemon->live)), cell, request->slots, error);
+    bool begun = cell &&
+                 (!request->mac || cell->cell.has_mac ||
+                  bb_invalid(error, "cell %s has no MAC, so its blocks are no MAC PDUs", cell->name)) &&
+                 bb_recorder_start(recorder, cell, request->slots, error);
+    offer_pdu_recorder(daemon);
     bb_live_unlock(daemon->live);
     if (begun)
-        *capture = (struct bb_capture_job){ticket, bb_now_ns() + request->seconds * BB_SECOND,
-                                           .recorder = bb_fronthaul_recorder(bb_live_fronthaul(daemon->live))};
+        *capture = (struct bb_capture_job){ticket, bb_now_ns() + request->seconds * BB_SECOND, .recorder = recorder};
     return begun;
 }
 
@@ -55,7 +66,7 @@ static void print_heading(const struct bb_capture_job *capture, FILE *file)
 
 static bool print_packets(void *context, FILE *file)
 {
-    static char text[(UINT16_MAX + BB_ETHERNET_MAX_HEADER + 2) / 3 * 4 + 2];
+    static char text[(BB_MOST_RECORD_BYTES + 2) / 3 * 4 + 2];
     struct bb_capture_job *capture = context;
     if (capture->sent == 0)
         print_heading(capture, file);
@@ -87,6 +98,9 @@ void bb_capture_job_follow_up(struct bb_daemon *daemon)
     bb_control_drop_stalled(daemon->control, capture, PATIENCE_NS);
     if (!ticket)
         return;
+    bb_live_lock(daemon->live);
+    offer_pdu_recorder(daemon);
+    bb_live_unlock(daemon->live);
     bool over = !bb_control_awaits(daemon->control, ticket) || daemon->stopping || recorder->complete ||
                 recorder->full || bb_now_ns() >= capture->until_ns;
     if (!over || !bb_recorder_stop(recorder))

@@ -38,6 +38,8 @@ static json_t *answer_now(struct bb_daemon *daemon, const struct bb_request *req
         return bb_report_cells(report);
     case BB_VERB_DEVICES:
         return bb_report_devices(report);
+    case BB_VERB_ATTACHES:
+        return bb_report_attaches(report, request->name, error);
     case BB_VERB_SCOREBOARD:
         return bb_report_scoreboard(report, error);
     case BB_VERB_METRICS:

@@ -56,6 +56,7 @@ struct bb_daemon {
     uint64_t trace_ticket;
     int64_t trace_until_ns;
     struct bb_capture_job capture;
+    struct bb_recorder pdu_recorder; /* of all cells' MACs */
 };
 
 /* daemon.c: runs until it is told to stop, or fails. Returns the exit status. */

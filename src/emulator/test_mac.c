@@ -4,13 +4,14 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "attach/pdu_capture.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/unix_socket.h"
-#include "emulator/mac_capture.h"
 #include "emulator/side_channel.h"
 #include "mac/param_config.h"
+#include "recording/capture_writer.h"
 
 enum { FIRST_PATIENCE_SECONDS = 10, RESTART_PATIENCE_SECONDS = 60, DRAINING_SLOTS = 1000 };
 
@@ -133,8 +134,17 @@ static void take_heard(struct bb_test_mac *mac, struct bb_codec *body)
         mac->scheduler.checks.tallies[channel].right += bb_codec_value(body, 0, 1);
 }
 
-static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struct bb_message *message,
-                     const struct bb_fapi_slot *slot, int64_t number)
+static void capture(const struct bb_test_mac *mac, enum bb_direction direction, int64_t number,
+                    const struct bb_fapi_result *block)
+{
+    const struct bb_pdu_context context = {&mac->scheduler.cells[direction], number, BB_RNTI_C, block->rnti,
+                                           block->harq_id};
+    uint8_t head[BB_MOST_PDU_HEAD_BYTES];
+    bb_capture_writer_add(mac->capture, bb_read_clock_ns(CLOCK_REALTIME), head, bb_pdu_head(&context, head),
+                          block->bytes, (size_t)block->length);
+}
+
+static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struct bb_message *message, int64_t number)
 {
     struct bb_mac_users *users = &mac->scheduler.users;
     struct bb_fapi_sounding sounding = {0};
@@ -154,7 +164,7 @@ static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struc
     } else {
         bb_fapi_rx_data(&message->body, &result);
         if (!message->body.overrun && bb_mac_take_data(users, direction, number, &result) && mac->capture)
-            bb_mac_capture_add(mac->capture, &mac->scheduler.cells[direction], slot, &result);
+            capture(mac, direction, number, &result);
     }
 }
 
@@ -172,7 +182,7 @@ static void take_indication(struct bb_test_mac *mac, enum bb_direction direction
         if (control)
             take_control_pdu(mac, message, number);
         else
-            take_pdu(mac, direction, message, &slot, number);
+            take_pdu(mac, direction, message, number);
 }
 
 static bool take_config_response(struct bb_test_mac *mac, struct bb_codec *body, struct bb_error *error)

@@ -108,21 +108,49 @@ static struct bb_record *reserve(struct bb_recorder *recorder, size_t length)
     return NULL;
 }
 
+static void keep(struct bb_recorder *recorder, int64_t time_ns, int slot, const uint8_t *head, size_t head_length,
+                 const uint8_t *rest, size_t rest_length)
+{
+    struct bb_record *record = reserve(recorder, head_length + rest_length);
+    if (!record)
+        return;
+    *record = (struct bb_record){time_ns + recorder->wall_offset_ns, (int)(head_length + rest_length), slot};
+    memcpy(record + 1, head, head_length);
+    if (rest_length)
+        memcpy((uint8_t *)(record + 1) + head_length, rest, rest_length);
+}
+
+/* The caller then leaves `writers` again, either way. */
+static bool enter(struct bb_recorder *recorder, const char *cell_name)
+{
+    atomic_fetch_add(&recorder->writers, 1);
+    return atomic_load(&recorder->on) && strcmp(cell_name, recorder->cell_name) == 0;
+}
+
 void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, enum bb_packet_kind kind, int64_t time_ns,
                      const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
 {
-    struct bb_record *record;
     int slot = UNKNOWN;
-    atomic_fetch_add(&recorder->writers, 1);
-    if (atomic_load(&recorder->on) && strcmp(cell_name, recorder->cell_name) == 0 &&
+    if (enter(recorder, cell_name) &&
         (kind == BB_PACKET_MISFIT ? is_misfit_wanted(recorder, time_ns)
                                   : is_wanted(recorder, kind == BB_PACKET_SENT,
-                                              slot_of(&recorder->cell, head, head_length, rest, rest_length), &slot)) &&
-        (record = reserve(recorder, head_length + rest_length))) {
-        *record = (struct bb_record){time_ns + recorder->wall_offset_ns, (int)(head_length + rest_length), slot};
-        memcpy(record + 1, head, head_length);
-        if (rest_length)
-            memcpy((uint8_t *)(record + 1) + head_length, rest, rest_length);
+                                              slot_of(&recorder->cell, head, head_length, rest, rest_length), &slot)))
+        keep(recorder, time_ns, slot, head, head_length, rest, rest_length);
+    atomic_fetch_sub(&recorder->writers, 1);
+}
+
+/* The downlink is ahead, so the uplink of the last slots comes after some downlink that is no longer wanted. */
+void bb_recorder_add_pdu(struct bb_recorder *recorder, const char *cell_name, int64_t number, const uint8_t *head,
+                         size_t head_length, const uint8_t *rest, size_t rest_length)
+{
+    if (enter(recorder, cell_name)) {
+        atomic_compare_exchange_strong(&recorder->first, &(int64_t){UNKNOWN}, number);
+        int64_t since = number - atomic_load(&recorder->first);
+        if (!recorder->slots || (since >= 0 && since < recorder->slots))
+            keep(recorder, bb_now_ns(), (int)bb_min64(bb_max64(since, 0), INT32_MAX - 1), head, head_length, rest,
+                 rest_length);
+        else if (since >= recorder->slots + NEAR_SLOTS)
+            atomic_store(&recorder->complete, true);
     }
     atomic_fetch_sub(&recorder->writers, 1);
 }

@@ -1,5 +1,5 @@
-/* Keeps the packets of one cell's next slots, for a capture. The engine's thread and the sender's add to it, without
- * allocating or waiting; one other thread starts, stops and reads it. */
+/* Keeps the packets or the MAC PDUs of one cell's next slots, for a capture. The threads that have them add to it,
+ * without allocating or waiting; one other thread starts, stops and reads it. */
 #ifndef BB_FRONTHAUL_RECORDER_H
 #define BB_FRONTHAUL_RECORDER_H
 
@@ -7,7 +7,7 @@
 
 #include "config/config.h"
 
-enum { BB_RECORDER_BYTES = 64 << 20 };
+enum { BB_RECORDER_BYTES = 64 << 20, BB_MOST_RECORD_BYTES = 1 << 18 };
 
 /* All zeros is off. */
 struct bb_recorder {
@@ -47,6 +47,10 @@ enum bb_packet_kind { BB_PACKET_SENT, BB_PACKET_TAKEN, BB_PACKET_MISFIT };
 /* An Ethernet frame in two parts, of which the first holds at least its header. */
 void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, enum bb_packet_kind kind, int64_t time_ns,
                      const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length);
+
+/* For a recorder of MAC PDUs, which takes no packets. With 0 `slots` it is never complete. */
+void bb_recorder_add_pdu(struct bb_recorder *recorder, const char *cell_name, int64_t number, const uint8_t *head,
+                         size_t head_length, const uint8_t *rest, size_t rest_length);
 
 /* True once nothing is being added any more. */
 bool bb_recorder_stop(struct bb_recorder *recorder);

@@ -161,6 +161,7 @@ static void pass_soundings(const struct bb_tti_request *tti, const struct bb_slo
 
 void bb_tti_lose(struct bb_tti_request *tti)
 {
+    tti->lost = true;
     for (int i = 0; i < BB_MAX_SCHEDULED; i++)
         tti->blocks[i] = (struct bb_block){.outcome = BB_GIVEN_UP, .sinr_db = NAN};
     for (int i = 0; i < tti->request.counts[BB_PUCCH]; i++)
@@ -196,10 +197,15 @@ static void copy_results(struct bb_tti_request *tti, const struct bb_slot_result
 
 void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *result)
 {
+    tti->lost =
+        !result || (result->direction == BB_UPLINK ? result->outcome == BB_GIVEN_UP : !result->results->transmits);
     if (!result)
         bb_tti_lose(tti);
     else if (result->direction == BB_UPLINK)
         copy_results(tti, result);
+    else
+        for (int i = 0; i < result->block_count; i++)
+            tti->blocks[i].crc_ok = result->blocks[i].crc_ok;
     if (result && result->results->ports_sounded)
         pass_soundings(tti, result);
     bb_tti_set(tti, BB_TTI_DONE);

@@ -30,7 +30,8 @@ struct bb_tti_request {
     int first_byte[BB_MAX_SCHEDULED];
     bool lacks_data; /* those of its PDSCH have not come. If it is taken so, only its other PDUs are sent */
 
-    /* Of the uplink, once it is done. */
+    /* Once it is done. */
+    bool lost; /* its slot was given up, or none of it was sent */
     struct bb_block blocks[BB_MAX_SCHEDULED];
     struct bb_tti_control *control; /* NULL in the downlink */
 
@@ -57,8 +58,10 @@ struct bb_request_queue {
     struct bb_tti_request *ttis[BB_DIRECTIONS]; /* NULL for a downlink that the cell does not have */
     struct bb_ring srs_reports;
     struct bb_mac_stats stats;
-    _Atomic bool mac_sends_ssb; /* the MAC has sent an SSB of its own, so the configuration's stays out */
-    int wake_fd;                /* an eventfd, which the engine writes to */
+    struct bb_attaches *attaches;           /* the MAC's session owns it */
+    _Atomic(struct bb_recorder *) recorder; /* for captures of MAC PDUs, or NULL. Any thread may set it */
+    _Atomic bool mac_sends_ssb;             /* the MAC has sent an SSB of its own, so the configuration's stays out */
+    int wake_fd;                            /* an eventfd, which the engine writes to */
     /* The engine writes these: the last slot that the MAC is to hear of, and the last that it is too late for. They are
      * -1 at first, and may jump either way when the radio restarts. */
     _Atomic int64_t announced, closed[BB_DIRECTIONS];

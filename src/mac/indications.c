@@ -2,6 +2,8 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "attach/attaches.h"
+#include "attach/pdu_capture.h"
 #include "base/clock.h"
 #include "mac/block_indications.h"
 #include "mac/prach_pdu.h"
@@ -30,6 +32,10 @@ void bb_session_close_tti(struct bb_session *session, enum bb_direction directio
         return;
     if (withdrawn)
         bb_tti_lose(tti);
+    if (!tti->orphaned) {
+        bb_attaches_follow(session->queue->attaches, direction, tti);
+        bb_pdu_capture_add(session->config.name, direction, tti);
+    }
     struct bb_fapi_slot slot = bb_fapi_slot_of(&session->config.cell, tti->request.number, 0);
     bool running = atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING;
     if (!tti->orphaned && direction == BB_UPLINK)
@@ -107,7 +113,8 @@ int64_t bb_session_indicate(struct bb_session *session)
     int64_t again_ns = BB_NEVER;
     indicate_slots(session);
     indicate_soundings(session);
-    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
+    /* The downlink first, since the uplink that is over with it may hold the answer. */
+    for (int direction = BB_DOWNLINK; direction >= BB_UPLINK; direction--)
         for (int i = 1; session->queue->ttis[direction] && i <= BB_QUEUE_SLOTS && bb_stream_has_room(&session->stream);
              i++) {
             /* The oldest first. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "attach/attaches.h"
 #include "base/memory.h"
 #include "mac/param_config.h"
 #include "mac/translate.h"
@@ -14,7 +15,8 @@ struct bb_session *bb_session_create(const struct bb_cell_config *config, struct
     session->config = *config;
     session->indicated = -1;
     bb_setup_init(&session->setup, config);
-    if (bb_stream_init(&session->stream, config, error) && (session->queue = bb_request_queue_create(config, error)))
+    if (bb_stream_init(&session->stream, config, error) && (session->queue = bb_request_queue_create(config, error)) &&
+        (session->queue->attaches = bb_attaches_create(config->name, error)))
         return session;
     bb_session_destroy(session);
     return NULL;
@@ -25,6 +27,7 @@ void bb_session_destroy(struct bb_session *session)
     if (!session)
         return;
     bb_stream_free(&session->stream);
+    bb_attaches_destroy(session->queue ? session->queue->attaches : NULL);
     bb_request_queue_destroy(session->queue);
     free(session);
 }
@@ -37,6 +40,8 @@ static enum bb_mac_state state_of(const struct bb_session *session)
 static void enter(const struct bb_session *session, enum bb_mac_state state)
 {
     atomic_store(&session->queue->stats.state, state);
+    if (state < BB_MAC_RUNNING)
+        bb_attaches_abandon(session->queue->attaches);
 }
 
 void bb_session_attach(struct bb_session *session, int fd)

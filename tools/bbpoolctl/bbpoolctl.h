@@ -10,6 +10,8 @@ json_t *bb_client_ask(const char *path, json_t *request, int patience_s, struct 
 /* An answer, for people. */
 void bb_print_result(const struct bb_request *request, json_t *result);
 
+void bb_print_attaches(json_t *result);
+
 /* A status whose cells and devices have their details, in at most so many lines unless that is 0. */
 void bb_print_top(json_t *snapshot, int lines);
 

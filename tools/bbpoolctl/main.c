@@ -14,7 +14,7 @@ enum { PATIENCE_SECONDS = 10, CHANGE_PATIENCE_SECONDS = 600 };
 
 struct arguments {
     const char *socket, *config, *output, *cell;
-    bool as_json;
+    bool as_json, mac;
     int64_t seconds, count;
     double interval_s;
 };
@@ -57,6 +57,8 @@ static bool make_request(char *const *words, int count, const struct arguments *
     }
     if (args->cell)
         json_object_set_new(object, "cell", json_string(args->cell));
+    if (args->mac)
+        json_object_set_new(object, "mac", json_true());
     if (bb_verb_takes_slots(which))
         json_object_set_new(object, "seconds", json_integer(args->seconds));
     return bb_request_parse(object, request, error);
@@ -86,8 +88,8 @@ static bool run_command(char *const *words, int count, const struct arguments *a
         return bb_invalid(error, "--output is for trace and capture");
     if (args->output && args->config && bb_file_is_same(args->output, args->config))
         return bb_invalid(error, "%s is the configuration; choose another file for --output", args->output);
-    if (args->cell && strcmp(words[0], "capture") != 0)
-        return bb_invalid(error, "--cell is for capture");
+    if ((args->cell || args->mac) && strcmp(words[0], "capture") != 0)
+        return bb_invalid(error, "--%s is for capture", args->cell ? "cell" : "mac");
     if (strcmp(words[0], "top") == 0)
         return count > 1 ? bb_invalid(error, "top takes no arguments")
                          : bb_top(args->socket, args->interval_s, args->count, args->as_json, error);
@@ -138,6 +140,7 @@ static const struct bb_option options[] = {
     {"output", "FILE", "trace, capture: write it there (standard output, unless that is a terminal)", 'o',
      .text = &given.output},
     {"cell", "NAME", "capture: which one, if there are several", .text = &given.cell},
+    {"mac", NULL, "capture: MAC PDUs for Wireshark instead; without N, for all of --seconds", .flag = &given.mac},
     {"seconds", "S", "trace, capture: wait no longer for its slots (10)", .whole = &given.seconds, .low = 1,
      .high = BB_TRACE_MAX_SECONDS},
     {"interval", "S", "top: between two pictures (1)", .real = &given.interval_s, .low = 0.1, .high = 3600},

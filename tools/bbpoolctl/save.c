@@ -49,7 +49,7 @@ bool bb_save_trace(json_t *trace, const struct bb_request *request, const char *
 
 static void add_packet(struct bb_capture_writer *writer, json_t *packet)
 {
-    static uint8_t frame[UINT16_MAX];
+    static uint8_t frame[BB_MOST_RECORD_BYTES];
     json_int_t seconds = 0, nanoseconds = 0;
     const char *text = "";
     json_unpack(packet, "[I I s]", &seconds, &nanoseconds, &text);
@@ -62,21 +62,25 @@ bool bb_save_capture(json_t *capture, const struct bb_request *request, const ch
     json_t *packets = json_object_get(capture, "packets");
     size_t count = json_array_size(packets);
     int slots = (int)json_integer_value(json_object_get(capture, "slots"));
+    const char *noun = request->mac ? "MAC PDU" : "packet";
     if (count == 0)
-        return bb_fail(error, "no packet came in %d s; 'bbpoolctl cells' says why", request->seconds);
-    if (json_is_true(json_object_get(capture, "full")))
+        return bb_fail(error, "no %s came in %d s; 'bbpoolctl cells' says why", noun, request->seconds);
+    bool full = json_is_true(json_object_get(capture, "full"));
+    if (full && !request->slots)
+        bb_log(BB_LOG_WARNING, "the capture was full at %d MiB, in slot %d", BB_RECORDER_BYTES >> 20, slots);
+    else if (full)
         bb_log(BB_LOG_WARNING, "the capture was full at %d MiB, in slot %d of %d", BB_RECORDER_BYTES >> 20, slots,
                request->slots);
     else
         warn_if_few(request, slots);
     struct bb_file *file = create(path, "capture", true, error);
-    struct bb_capture_writer *writer = bb_capture_writer_create(file, false, error);
+    struct bb_capture_writer *writer = bb_capture_writer_create(file, request->mac, error);
     for (size_t i = 0; writer && i < count; i++)
         add_packet(writer, json_array_get(packets, i));
     bool written = writer && bb_capture_writer_finish(writer, error) && bb_file_publish(file, error);
     bb_file_close(file);
     if (written && path)
-        bb_log(BB_LOG_INFO, "%s has %zu packet%s of %d slot%s", path, count, bb_plural((int)count), slots,
-               bb_plural(slots));
+        bb_log(BB_LOG_INFO, "%s has %zu %s%s of %d slot%s%s", path, count, noun, bb_plural((int)count), slots,
+               bb_plural(slots), request->mac ? "; run wireshark or tshark with --enable-heuristic mac_nr_udp" : "");
     return written;
 }

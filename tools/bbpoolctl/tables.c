@@ -144,6 +144,10 @@ static void print_stats(json_t *stats)
             print_counts(item, "mac_refusals", 0);
             print_counts(item, "harq", 0);
         }
+        if (has_counts(json_object_get(item, "attach_steps"))) {
+            print_counts(item, "attach_steps", all);
+            print_counts(item, "attach_results", 1);
+        }
         print_controls(item);
         json_t *downlink = json_object_get(item, "downlink");
         if (!downlink)
@@ -344,11 +348,10 @@ void bb_escape_strings(json_t *value)
 
 void bb_print_result(const struct bb_request *request, json_t *result)
 {
-    static void (*const printers[BB_VERBS])(json_t *) = {[BB_VERB_STATUS] = print_status,
-                                                         [BB_VERB_STATS] = print_stats,
-                                                         [BB_VERB_DEVICES] = print_devices,
-                                                         [BB_VERB_SCOREBOARD] = print_scoreboard,
-                                                         [BB_VERB_CONFIG] = print_config};
+    static void (*const printers[BB_VERBS])(json_t *) = {
+        [BB_VERB_STATUS] = print_status,         [BB_VERB_STATS] = print_stats,
+        [BB_VERB_DEVICES] = print_devices,       [BB_VERB_ATTACHES] = bb_print_attaches,
+        [BB_VERB_SCOREBOARD] = print_scoreboard, [BB_VERB_CONFIG] = print_config};
     const struct bb_verb_traits *verb = &bb_verbs[request->verb];
     if (request->verb != BB_VERB_CONFIG && request->verb != BB_VERB_METRICS)
         bb_escape_strings(result);
