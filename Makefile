@@ -102,7 +102,7 @@ clean: ## remove what was built
 $(O)/obj/%_avx2.c.o: EXTRA_OPTIONS += $(AVX2_OPTIONS)
 $(O)/obj/%_avx512.c.o: EXTRA_OPTIONS += $(AVX512_OPTIONS)
 $(call objects,$(wildcard kernels/*/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
-$(call objects,$(wildcard kernels/pucch/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),-DBB_SANITIZED)
+$(call objects,$(wildcard kernels/pucch/cpu/*.c kernels/prach/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),-DBB_SANITIZED)
 $(O)/obj/src/model/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps
 	@mkdir -p $(@D)

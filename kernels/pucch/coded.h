@@ -182,26 +182,25 @@ STEP void remodulate(const struct receiver *rx)
 }
 
 /* Adds a PRB, with the signal taken out, to the `second` rows. Returns the energy that was sent on each subcarrier. */
-INLINE lanes fold_prb(const struct receiver *rx, int hop, int prb, bool begins, struct measurements *sums)
+INLINE lanes fold_prb(const struct receiver *rx, struct hop hop, int prb, bool begins, struct measurements *sums)
 {
-    unsigned symbols = bb_pucch_hop_symbols(rx->pucch, hop), shared = rx->claimed ? pilot_symbols(rx, hop) : 0;
-    void *rows = rx->scratch + rx->at.first, *chunk = rx->scratch + rx->at.second;
-    struct row back = ramp_of(rx, hop, prb);
+    unsigned shared = rx->claimed ? hop.pilots : 0;
+    /* A wide PUCCH is measured well enough on six to eight of its PRBs. Only those need rows of their own. */
+    bool measured = rx->pucch->prbs < 12 || prb % 2 == 0, apart = measured && !begins;
+    void *chunk = rx->scratch + rx->at.second, *rows = apart ? rx->scratch + rx->at.first : chunk;
     lanes sent = all_lanes(0);
-    EACH_OF (nth, symbols)
+    EACH_OF (nth, hop.symbols)
         sent = add_power(sent, row_at(sent_rows(rx, nth), prb));
-    EACH_SHARE (a, rx->antennas) {
-        struct row row = row_mul(correlate(rx, symbols & ~shared, hop, prb, a), back);
-        if (shared)
-            row = row_add(row, without_neighbours(rx, row_mul(correlate(rx, shared, hop, prb, a), back)));
-        set_row(rows, a, row);
+    if (shared) {
+        correlate(rx, hop, shared, prb, true, rows);
+        remove_neighbours(rx, rows);
     }
+    correlate(rx, hop, hop.symbols & ~shared, prb, (begins || apart) && !shared, rows);
     if (rx->nulls)
-        apply_nulls(rx, hop, rows);
-    EACH_SHARE (a, rx->antennas)
-        set_row(chunk, a, begins ? row_at(rows, a) : row_add(row_at(chunk, a), row_at(rows, a)));
-    /* A wide PUCCH is measured well enough on six to eight of its PRBs. */
-    if (rx->pucch->prbs >= 12 && prb % 2)
+        apply_nulls(rx, hop.index, rows);
+    EACH_SHARE (a, apart ? rx->antennas : 0)
+        set_row(chunk, a, row_add(row_at(chunk, a), row_at(rows, a)));
+    if (!measured)
         return sent;
     lanes gains = over(lanes_of_bits(WHOLE_PRB), plus(sent, all_lanes(1e-6f)));
     EACH_SHARE (a, rx->antennas)
@@ -216,13 +215,13 @@ INLINE int chunk_prbs(const struct receiver *rx)
     return bb_max(60 / rx->work->cell.scs_khz, 1);
 }
 
-INLINE void fold_chunks(const struct receiver *rx, const struct receiver *whole, struct evidence *evidence,
-                        struct measurements *result)
+STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct measurements *result)
 {
     struct measurements sums = no_measurements();
     void *chunk = rx->scratch + rx->at.second;
     int prbs = rx->pucch->prbs, chunks = bb_ceil_div(prbs, chunk_prbs(rx));
-    EACH_HOP (hop, rx)
+    EACH_TURN (index, rx->hops) {
+        struct hop hop = hop_of(rx, index);
         for (int i = 1, prb = 0; i <= chunks; i++) {
             lanes sent = all_lanes(0);
             for (int first = prb; prb * chunks < i * prbs; prb++)
@@ -230,18 +229,10 @@ INLINE void fold_chunks(const struct receiver *rx, const struct receiver *whole,
             lanes amplitudes = roots_of(sent), whitening = over(all_lanes(1), plus(amplitudes, all_lanes(1e-6f)));
             EACH_SHARE (a, rx->antennas)
                 set_row(chunk, a, row_scale(row_at(chunk, a), whitening));
-            add_evidence(whole, evidence, chunk, scaled(amplitudes, 1 / sqrtf(sum_of_lanes(sent))));
+            add_evidence(rx, evidence, chunk, scaled(amplitudes, 1 / sqrtf(sum_of_lanes(sent))));
         }
+    }
     *result = sums;
-}
-
-STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct measurements *result)
-{
-    struct constant_receiver copy;
-    if (is_hopping_format_2(rx))
-        fold_chunks(as_hopping_format_2(rx, &copy), rx, evidence, result);
-    else
-        fold_chunks(rx, rx, evidence, result);
 }
 
 /* Noise has one try for each codeword. A CRC of 11 bits stops enough of it alone, so that needs little evidence. */

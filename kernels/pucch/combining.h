@@ -49,70 +49,133 @@ INLINE unsigned comb_of(const struct bb_pucch *pucch)
     return (pucch->occ_length == 2 ? 0x555u : 0x111u) << (pucch->occ_length - pucch->occ_index) % pucch->occ_length;
 }
 
-/* The sum of some symbols of a PRB, each times the conjugate of what was sent. */
-INLINE struct row correlate(const struct receiver *rx, unsigned symbols, int hop, int prb, int antenna)
+/* What the loops over a hop's PRBs need of it. */
+struct hop {
+    int index, prb;
+    unsigned symbols, pilots, data;
+    float pilot_share; /* of a group's mean */
+};
+
+INLINE struct hop hop_of(const struct receiver *rx, int index)
 {
-    struct row sum = zero_row();
-    EACH_OF (nth, symbols)
-        sum = add_dot(sum, row_at(sent_rows(rx, nth), prb),
-                      row_from(rx, bb_pucch_hop_prb(rx->pucch, hop) + prb, antenna, nth));
-    return sum;
+    unsigned symbols = bb_pucch_hop_symbols(rx->pucch, index), pilots = pilot_symbols(rx, index);
+    struct hop hop = {index,
+                      bb_pucch_hop_prb(rx->pucch, index),
+                      symbols,
+                      pilots,
+                      symbols & bb_pucch_data_symbols(rx->pucch),
+                      1 / (float)(bb_popcount(pilots) * (rx->pucch->format == 2 ? 1 : 3))};
+    return hop;
+}
+
+/* Adds to each antenna's row, or begins it with, some symbols of a PRB without the delay and what was sent. */
+INLINE void correlate(const struct receiver *rx, struct hop hop, unsigned symbols, int prb, bool begins, void *rows)
+{
+    struct row back = ramp_of(rx, hop.index, prb);
+    EACH_OF (nth, symbols) {
+        struct row reference = add_dot(zero_row(), back, row_at(sent_rows(rx, nth), prb));
+        EACH_SHARE (a, rx->antennas)
+            set_row(rows, a,
+                    add_dot(begins ? zero_row() : row_at(rows, a), reference, row_from(rx, hop.prb + prb, a, nth)));
+        begins = false;
+    }
 }
 
 /* Takes the DM-RS of format 4's other UEs out. */
-INLINE struct row without_neighbours(const struct receiver *rx, struct row row)
+STEP void remove_neighbours(const struct receiver *rx, void *rows)
 {
-    EACH_OF (bin, rx->claimed) {
-        struct row shift = shift_row(rx, bin);
-        row = add_multiple(row, bb_cscale(sum_of_row(add_dot(zero_row(), shift, row)), -1.0f / BB_SUBCARRIERS), shift);
-    }
-    return row;
+    EACH_OF (bin, rx->claimed)
+        EACH_SHARE (a, rx->antennas) {
+            struct row shift = shift_row(rx, bin), row = row_at(rows, a);
+            struct bb_complex part = bb_cscale(sum_of_row(add_dot(zero_row(), shift, row)), -1.0f / BB_SUBCARRIERS);
+            set_row(rows, a, add_multiple(row, part, shift));
+        }
 }
 
-/* With `keeps_means`. Each antenna has a PRB of zeros before and after its own, so that any three are a window. */
+/* A CPU keeps the means of all PRBs, behind the layout's end. Each antenna has a PRB of zeros before its own and two
+ * after them, so that any three are a window. */
 INLINE float *kept_means(const struct receiver *rx, int hop, int antenna, int prb)
 {
     return (float *)(rx->scratch + rx->at.end) +
-           ((hop * rx->antennas + antenna) * (BB_PUCCH_MAX_PRBS + 2) + prb + 1) * 2 * GROUPS;
+           ((hop * rx->antennas + antenna) * (BB_PUCCH_MAX_PRBS + 3) + prb + 1) * 2 * GROUPS;
 }
 
-/* Leaves the means of a PRB's groups in the `first` rows. */
-INLINE void gather_pilots(const struct receiver *rx, int hop, int prb)
+/* Leaves the sum of a PRB's pilots in the `first` rows. */
+INLINE void gather_pilots(const struct receiver *rx, struct hop hop, int prb)
 {
-    unsigned symbols = pilot_symbols(rx, hop);
-    bool spaced = rx->pucch->format == 2;
-    struct row back = row_scale(ramp_of(rx, hop, prb), all_lanes(1 / (float)(bb_popcount(symbols) * (spaced ? 1 : 3))));
-    EACH_SHARE (a, rx->antennas) {
-        struct row row = without_neighbours(rx, row_mul(correlate(rx, symbols, hop, prb, a), back)),
-                   means = row_ahead(row, 1);
-        if (!spaced)
-            means = row_add(row_add(means, row), row_ahead(row, 2));
-        set_row(rx->scratch + rx->at.first, a, row_scale(means, lanes_of_bits(GROUP_LANES)));
-        if (SPECIALISES && rx->keeps_means)
-            store_values(kept_means(rx, hop, a, prb), means, GROUP_LANES);
-    }
+    void *rows = rx->scratch + rx->at.first;
+    correlate(rx, hop, hop.pilots, prb, true, rows);
+    if (rx->claimed)
+        remove_neighbours(rx, rows);
     if (rx->nulls)
-        apply_nulls(rx, hop, rx->scratch + rx->at.first);
+        apply_nulls(rx, hop.index, rows);
 }
 
-INLINE struct survey survey_hops(const struct receiver *rx)
+/* After gather_pilots. */
+INLINE struct row group_means(const struct receiver *rx, struct hop hop, int antenna)
+{
+    struct row row = row_at(rx->scratch + rx->at.first, antenna), sums = row_ahead(row, 1);
+    if (rx->pucch->format != 2)
+        sums = row_add(row_add(sums, row), row_ahead(row, 2));
+    return row_scale(sums, scaled(lanes_of_bits(GROUP_LANES), hop.pilot_share));
+}
+
+STEP void keep_means(const struct receiver *rx, int index)
+{
+    struct hop hop = hop_of(rx, index);
+    EACH_TURN (prb, rx->pucch->prbs) {
+        gather_pilots(rx, hop, prb);
+        EACH_SHARE (a, rx->antennas)
+            store_values(kept_means(rx, index, a, prb), group_means(rx, hop, a), GROUP_LANES);
+    }
+    EACH_SHARE (a, rx->antennas)
+        EACH_FIXED (i, 3)
+            store_values(kept_means(rx, index, a, i ? rx->pucch->prbs + i - 1 : -1), zero_row(), GROUP_LANES);
+}
+
+/* Sums over a hop's PRBs and antennas. */
+struct hop_sums {
+    float power;
+    struct bb_complex lag;
+};
+
+INLINE struct hop_sums survey_hop(const struct receiver *rx, int index)
+{
+    struct hop hop = hop_of(rx, index);
+    lanes powers = all_lanes(0);
+    struct row lags = zero_row();
+    if (IS_ONE_TEAM) { /* a row then has three PRBs */
+        keep_means(rx, index);
+        EACH_TURN (a, rx->antennas)
+            for (int prb = 0; prb < rx->pucch->prbs; prb += 3) {
+                struct row means = load_values(kept_means(rx, index, a, prb), WHOLE_PRB);
+                powers = add_power(powers, means);
+                lags = add_dot(lags, means, row_ahead(means, 1));
+            }
+        lags = row_scale(lags, lanes_of_bits(0x777));
+    }
+    EACH_TURN (prb, IS_ONE_TEAM ? 0 : rx->pucch->prbs) {
+        gather_pilots(rx, hop, prb);
+        EACH_SHARE (a, rx->antennas) {
+            struct row means = group_means(rx, hop, a);
+            powers = add_power(powers, means);
+            lags = add_dot(lags, means, row_ahead(means, LAG));
+        }
+    }
+    float power = total_of(rx, powers);
+    struct hop_sums sums = {power, sum_of_row(row_across(rx, lags))};
+    return sums;
+}
+
+STEP struct survey survey_pilots(const struct receiver *rx)
 {
     struct survey survey = {0, 0, 0, 0, 0, 0, 0};
     struct bb_complex lag = {0, 0};
     float power = 0, rows = (float)(rx->pucch->prbs * (rx->antennas - rx->nulls));
-    EACH_HOP (hop, rx) {
-        lanes powers = all_lanes(0);
-        struct row lags = zero_row();
-        EACH_TURN (prb, rx->pucch->prbs) {
-            gather_pilots(rx, hop, prb);
-            EACH_SHARE (a, rx->antennas) {
-                struct row means = row_at(rx->scratch + rx->at.first, a);
-                powers = add_power(powers, means);
-                lags = add_dot(lags, means, row_ahead(means, LAG));
-            }
-        }
-        float hop_power = total_of(rx, powers) / (GROUPS * rows);
-        struct bb_complex hop_lag = bb_cscale(sum_of_row(row_across(rx, lags)), 1 / ((GROUPS - 1) * rows));
+    EACH_TURN (hop, rx->hops) {
+        struct hop_sums sums = survey_hop(rx, hop);
+        float hop_power = sums.power / (GROUPS * rows);
+        struct bb_complex hop_lag = bb_cscale(sums.lag, 1 / ((GROUPS - 1) * rows));
         survey.first_noise = survey.second_noise;
         survey.second_noise = hop_power - bb_cabs(hop_lag);
         power += hop_power / (float)rx->hops;
@@ -129,12 +192,6 @@ INLINE struct survey survey_hops(const struct receiver *rx)
     return survey;
 }
 
-STEP struct survey survey_pilots(const struct receiver *rx)
-{
-    struct constant_receiver copy;
-    return is_hopping_format_2(rx) ? survey_hops(as_hopping_format_2(rx, &copy)) : survey_hops(rx);
-}
-
 /* The stronger the pilots, the fewer are averaged. The steps suit an RMS delay spread of 300 ns. */
 INLINE int choose_filter(const struct receiver *rx, const struct survey *survey)
 {
@@ -143,24 +200,13 @@ INLINE int choose_filter(const struct receiver *rx, const struct survey *survey)
 }
 
 /* The `second` rows hold the means of three PRBs. This moves them on, to end with a PRB, or past the last. */
-INLINE void slide_window(const struct receiver *rx, int hop, int prb)
+INLINE void slide_window(const struct receiver *rx, struct hop hop, int prb)
 {
     if (prb < rx->pucch->prbs)
         gather_pilots(rx, hop, prb);
     EACH_SHARE (a, rx->antennas)
         push_means((float *)(rx->scratch + rx->at.second + a * ROW_BYTES),
-                   prb < rx->pucch->prbs ? row_at(rx->scratch + rx->at.first, a) : zero_row());
-}
-
-/* The survey took the UE to be on time. */
-INLINE void complete_kept_means(const struct receiver *rx, int hop)
-{
-    EACH_TURN (prb, rx->delayed ? rx->pucch->prbs : 0)
-        gather_pilots(rx, hop, prb);
-    EACH_SHARE (a, rx->antennas) {
-        store_values(kept_means(rx, hop, a, -1), zero_row(), GROUP_LANES);
-        store_values(kept_means(rx, hop, a, rx->pucch->prbs), zero_row(), GROUP_LANES);
-    }
+                   prb < rx->pucch->prbs ? group_means(rx, hop, a) : zero_row());
 }
 
 /* From the window to its middle PRB's channel, in the `first` rows. Returns the factor that it lacks at an edge. */
@@ -169,14 +215,14 @@ INLINE lanes filter_pilots(const struct receiver *rx, int filter, int hop, int p
     const struct bb_pucch_filter *taps = &rx->work->tables->pucch.filters[filter];
     EACH_SHARE (a, rx->antennas)
         set_row(rx->scratch + rx->at.first, a,
-                smoothed(SPECIALISES && rx->keeps_means ? kept_means(rx, hop, a, prb - 1)
-                                                        : (const float *)(rx->scratch + rx->at.second + a * ROW_BYTES),
+                smoothed(IS_ONE_TEAM ? kept_means(rx, hop, a, prb - 1)
+                                     : (const float *)(rx->scratch + rx->at.second + a * ROW_BYTES),
                          taps));
     return load_lanes(taps->factors[prb == 0][prb + 1 == rx->pucch->prbs]);
 }
 
 /* Format 2 goes to the soft bits, and the others to their rows of `sent`. Returns the equaliser's mean square error. */
-INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, lanes scale, float noise)
+INLINE lanes combine_prb(const struct receiver *rx, struct hop hop, int prb, lanes scale, float noise)
 {
     const void *channels = rx->scratch + rx->at.first;
     lanes weights = scaled(scale, 1 / noise), error = all_lanes(1);
@@ -187,12 +233,11 @@ INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, lanes scal
         error = over(error, add_product(error, across(rx, power), times(scale, weights)));
         weights = times(times(weights, error), lanes_of_bits(comb_of(rx->pucch)));
     }
-    struct row back = row_scale(ramp_of(rx, hop, prb), weights);
-    int place = bb_pucch_hop_prb(rx->pucch, hop) + prb;
-    EACH_OF (nth, bb_pucch_hop_symbols(rx->pucch, hop) & bb_pucch_data_symbols(rx->pucch)) {
+    struct row back = row_scale(ramp_of(rx, hop.index, prb), weights);
+    EACH_OF (nth, hop.data) {
         struct row sum = zero_row();
         EACH_SHARE (a, rx->antennas)
-            sum = add_dot(sum, row_at(channels, a), row_from(rx, place, a, nth));
+            sum = add_dot(sum, row_at(channels, a), row_from(rx, hop.prb + prb, a, nth));
         sum = row_mul(row_across(rx, sum), back);
         EACH_SHARE (only, 1)
             if (rx->pucch->format == 2)
@@ -204,26 +249,28 @@ INLINE lanes combine_prb(const struct receiver *rx, int hop, int prb, lanes scal
 }
 
 /* Returns what the hop's equalised symbols are to be scaled by, to be LLRs. */
-INLINE float combine_hop(const struct receiver *rx, int hop, const struct survey *survey)
+INLINE float combine_hop(const struct receiver *rx, int index, const struct survey *survey)
 {
+    struct hop hop = hop_of(rx, index);
     int filter = choose_filter(rx, survey), prbs = rx->pucch->prbs;
     /* A hop has few pilots, so it is taken to be the noisier one only when that is clear. */
-    float noise = fmaxf(survey->noise, (hop + 1 == rx->hops ? survey->second_noise : survey->first_noise) * 0.7f);
+    float noise = fmaxf(survey->noise, (index + 1 == rx->hops ? survey->second_noise : survey->first_noise) * 0.7f);
     float averaged = fminf((float)(GROUPS * bb_min(prbs, 3)), 2.4f * (float)(1 << filter));
     float trust = fmaxf(survey->signal / (survey->signal + survey->noise / averaged), 0.1f);
-    float element_noise = noise * (float)(bb_popcount(pilot_symbols(rx, hop)) * (rx->pucch->format == 2 ? 1 : 3));
+    float element_noise = noise / hop.pilot_share;
     lanes errors = all_lanes(0);
-    EACH_SHARE (a, rx->antennas)
-        set_row(rx->scratch + rx->at.second, a, zero_row());
-    bool kept = SPECIALISES && rx->keeps_means;
-    if (kept)
-        complete_kept_means(rx, hop);
+    if (!IS_ONE_TEAM)
+        EACH_SHARE (a, rx->antennas)
+            set_row(rx->scratch + rx->at.second, a, zero_row());
+    else if (rx->delayed) /* the survey took the UE to be on time */
+        keep_means(rx, index);
     EACH_TURN (next, prbs + 1) {
-        if (!kept)
+        if (!IS_ONE_TEAM)
             slide_window(rx, hop, next);
         if (next > 0)
-            errors = plus(errors, combine_prb(rx, hop, next - 1,
-                                              scaled(filter_pilots(rx, filter, hop, next - 1), trust), element_noise));
+            errors =
+                plus(errors, combine_prb(rx, hop, next - 1, scaled(filter_pilots(rx, filter, index, next - 1), trust),
+                                         element_noise));
     }
     unsigned comb = comb_of(rx->pucch);
     return (float)(prbs * bb_popcount(comb)) / sum_of_lanes(times(errors, lanes_of_bits(comb)));
@@ -287,12 +334,6 @@ STEP void despread_symbols(const struct receiver *rx, float first_scale, float s
 STEP void make_soft_bits(const struct receiver *rx, const struct survey *survey)
 {
     float first_scale = 0, second_scale = 0;
-    if (is_hopping_format_2(rx)) {
-        struct constant_receiver copy;
-        EACH_FIXED (hop, 2)
-            combine_hop(as_hopping_format_2(rx, &copy), hop, survey);
-        return;
-    }
     EACH_TURN (hop, rx->hops) {
         second_scale = combine_hop(rx, hop, survey);
         first_scale = hop ? first_scale : second_scale;

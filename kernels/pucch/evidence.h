@@ -221,7 +221,7 @@ STEP void add_evidence(const struct receiver *rx, struct evidence *evidence, con
         add_cumulants(evidence, moments_of_one(1 - 1 / n, n), energy);
         return;
     }
-    struct squares squares = SPECIALISES && !evidence->few && rx->antennas <= BB_SUBCARRIERS / 2
+    struct squares squares = IS_ONE_TEAM && !evidence->few && rx->antennas <= BB_SUBCARRIERS / 2
                                  ? squares_by_antennas(rx, rows, pattern, energy, own / energy)
                                  : sum_of_squares(rx, rows, &pattern, energy, own / energy);
     float white = ((float)antennas + n - 1) / ((float)antennas * (n - 1) + 1);

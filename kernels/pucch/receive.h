@@ -49,7 +49,6 @@ STEP void receive(const struct bb_work *work, int index, bool packed, void *scra
                           0,
                           0,
                           false,
-                          false,
                           all_lanes(0)};
     if (format != 2 && format != 3)
         find_neighbours(&rx);

@@ -5,11 +5,11 @@
  * lanes of zeros. One or more teams work on a PUCCH. Each has its own vectors, and all have the same scalars.
  *
  *     EACH_TURN, EACH_OF(i, bits)   plain loops, which a GPU does not unroll; and EACH_FIXED, which all do
- *     EACH_HOP(hop, rx)             a loop over the hops, which only a CPU unrolls
+ *     IS_ONE_TEAM                   true on a CPU, which also has much more scratch memory
  *     EACH_SHARE(i, count)          a team's share of some items. It is always the same, so it needs no barrier
  *     EACH_THREAD(i, count)         all items, for scalar work
  *     EACH_LANE(k, count), LANE     scalar work on a vector's first lanes
- *     across_teams, sum_of_lanes    sums, which everyone gets
+ *     across_teams, sum_of_...      sums, which everyone gets
  *     ahead(vector, distance)       lane k gets lane k + distance (1 to 3); those with none of the PRB's are undefined
  *     load_values, store_values     complex values in memory, from and to some of a row's lanes, a bit each
  *     push_means(window, row)       moves 12 complex values down by four, and adds every third of a row's
@@ -82,34 +82,8 @@ struct receiver {
     unsigned claimed;  /* cyclic shifts from its own m_0 that other UEs may send on, a bit each */
     int neighbours;    /* those UEs */
     bool shares_shift; /* with a UE that has another cover code */
-    bool keeps_means;  /* of all PRBs' pilots from the survey, behind the layout's end */
     lanes strong;      /* of each cyclic shift, the energy that stood out in the first try */
 };
-
-/* A wide format 2 has many short loops. A CPU compiles them again for a copy of the receiver whose shape is constant.
- */
-struct constant_receiver {
-    struct receiver rx;
-    struct bb_pucch pucch;
-};
-
-INLINE bool is_hopping_format_2(const struct receiver *rx)
-{
-    return SPECIALISES && rx->pucch->format == 2 && rx->hops == 2 && !rx->nulls;
-}
-
-INLINE const struct receiver *as_hopping_format_2(const struct receiver *rx, struct constant_receiver *copy)
-{
-    copy->rx = *rx;
-    copy->pucch = *rx->pucch;
-    copy->rx.pucch = &copy->pucch;
-    copy->pucch.format = copy->pucch.symbols = copy->rx.hops = 2;
-    copy->pucch.second_hop_prb.given = true;
-    copy->rx.claimed = 0;
-    copy->rx.nulls = 0;
-    copy->rx.keeps_means = true;
-    return &copy->rx;
-}
 
 INLINE lanes scaled(lanes a, float factor)
 {
@@ -199,11 +173,6 @@ INLINE struct row row_ahead(struct row a, int distance)
     return row_of(ahead(a.re, distance), ahead(a.im, distance));
 }
 
-INLINE struct bb_complex sum_of_row(struct row a)
-{
-    return bb_cmake(sum_of_lanes(a.re), sum_of_lanes(a.im));
-}
-
 INLINE lanes across(const struct receiver *rx, lanes vector)
 {
     return across_teams(rx->scratch + rx->at.across, vector);
@@ -245,10 +214,11 @@ STEP void make_ramps(const struct receiver *rx)
 {
     float cycles = ((rx->delayed ? rx->slope : 0) + bb_cell_on_time_slope(&rx->work->cell)) * (-0.5f / BB_PI);
     sync_teams();
+    struct row first = row_scale(phasors_of(scaled(lane_numbers(), cycles)), lanes_of_bits(WHOLE_PRB));
+    struct held turns;
+    hold(&turns, rx->pucch->prbs > 1 ? phasors_of(scaled(lane_numbers(), cycles * BB_SUBCARRIERS)) : first);
     EACH_SHARE (prb, rx->pucch->prbs)
-        set_row(rx->scratch + rx->at.ramps, prb,
-                row_scale(phasors_of(scaled(plus(lane_numbers(), all_lanes((float)(prb * BB_SUBCARRIERS))), cycles)),
-                          lanes_of_bits(WHOLE_PRB)));
+        set_row(rx->scratch + rx->at.ramps, prb, row_mul(first, row_of_value(held_value(&turns, prb))));
     sync_teams();
 }
 

@@ -10,7 +10,7 @@
 #include "kernels/prach/tables.h"
 
 /* Unrolled, and with a sanitiser's checks in every copy, this would take minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef BB_SANITIZED
 #define UNROLLED static inline
 #define UNROLL
 #else

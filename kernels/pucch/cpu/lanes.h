@@ -11,35 +11,47 @@
 #include "kernels/common/work.h"
 #include "kernels/uci/cpu/decode.h"
 
-#define STEP static
-/* A sanitiser takes minutes over so much forced inlining. */
+#define STEP static __attribute__((noinline))
+/* A sanitiser takes minutes over so much forced inlining and unrolling. */
 #ifdef BB_SANITIZED
 #define INLINE static inline
+#define UNROLL
 #else
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 12")
 #endif
 #define ROLLED
-#define SPECIALISES true
+#define IS_ONE_TEAM true
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define EACH_FIXED(i, count) _Pragma("GCC unroll 12") for (int i = 0; i < (count); i++)
+#define EACH_FIXED(i, count) UNROLL for (int i = 0; i < (count); i++)
 #define EACH_TURN(i, count) for (int i = 0, i##_end = (count); i < i##_end; i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
-#define EACH_HOP(hop, rx)                                                                                              \
-    EACH_FIXED (hop, 2)                                                                                                \
-        if ((hop) < (rx)->hops)
 #define EACH_SHARE EACH_TURN
 #define EACH_THREAD EACH_TURN
 #define EACH_LANE EACH_TURN
 
 #define LANE(vector, k) ((vector).parts[(k) / WIDTH][(k) % WIDTH])
 
-/* A compiler keeps a vector that is wider than its registers in memory, so the lanes are in parts. */
-#ifdef __AVX2__
+/* A compiler keeps a vector that is wider than its registers in memory, so the lanes are in parts. EACH_PART is no
+ * loop, since unrolling one in each of the thousands of operations would take most of the time to compile. */
+#define FOR_PART(i, part, ...)                                                                                         \
+    {                                                                                                                  \
+        enum { i = (part) };                                                                                           \
+        __VA_ARGS__;                                                                                                   \
+    }
+#ifdef __AVX512F__
+enum { WIDTH = 16 };
+#define PART_INDICES 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#define EACH_PART(i, ...) FOR_PART(i, 0, __VA_ARGS__)
+#elif defined(__AVX2__)
 enum { WIDTH = 8 };
 #define PART_INDICES 0, 1, 2, 3, 4, 5, 6, 7
+#define EACH_PART(i, ...) FOR_PART(i, 0, __VA_ARGS__) FOR_PART(i, 1, __VA_ARGS__)
 #else
 enum { WIDTH = 4 };
 #define PART_INDICES 0, 1, 2, 3
+#define EACH_PART(i, ...)                                                                                              \
+    FOR_PART(i, 0, __VA_ARGS__) FOR_PART(i, 1, __VA_ARGS__) FOR_PART(i, 2, __VA_ARGS__) FOR_PART(i, 3, __VA_ARGS__)
 #endif
 enum { PARTS = BB_PUCCH_LANES / WIDTH };
 
@@ -60,8 +72,7 @@ enum { ROW_BYTES = sizeof(struct row), ACROSS_BYTES = 0 };
 /* Returns the lanes whose part `i` is this. */
 #define RETURN_PARTS(i, value)                                                                                         \
     lanes result;                                                                                                      \
-    EACH_FIXED (i, PARTS)                                                                                              \
-        result.parts[i] = (value);                                                                                     \
+    EACH_PART(i, result.parts[i] = (value))                                                                            \
     return result
 
 /* The lowest of some bits. */
@@ -95,11 +106,7 @@ INLINE lanes load_lanes(const float *values)
     RETURN_PARTS(i, ((const stored_part *)values)[i]);
 }
 
-INLINE void store_lanes(float *values, lanes vector)
-{
-    EACH_FIXED (i, PARTS)
-        ((stored_part *)values)[i] = vector.parts[i];
-}
+INLINE void store_lanes(float *values, lanes vector){EACH_PART(i, ((stored_part *)values)[i] = vector.parts[i])}
 
 INLINE lanes plus(lanes a, lanes b)
 {
@@ -135,17 +142,109 @@ INLINE float lane_of(lanes vector, int k)
 
 #ifdef __AVX2__
 
-INLINE lanes roots_of(lanes vector)
+/* A window's product with a filter: four complex values. */
+INLINE __m256 filtered(const float *window, const struct bb_pucch_filter *filter)
 {
-    RETURN_PARTS(i, _mm256_sqrt_ps(vector.parts[i]));
+    __m256 sums[3] = {{0}};
+    EACH_FIXED (i, 3 * BB_PUCCH_GROUPS) {
+        double both;
+        memcpy(&both, window + 2 * i, sizeof both);
+        sums[i / BB_PUCCH_GROUPS] += (__m256)_mm256_set1_pd(both) * _mm256_loadu_ps(filter->taps[i][0]);
+    }
+    return sums[0] + sums[1] + sums[2];
+}
+
+INLINE __m256 halves_added(lanes vector)
+{
+#ifdef __AVX512F__
+    return _mm512_castps512_ps256(vector.parts[0]) + _mm512_extractf32x8_ps(vector.parts[0], 1);
+#else
+    return vector.parts[0] + vector.parts[1];
+#endif
 }
 
 INLINE float sum_of_lanes(lanes vector)
 {
-    __m256 eight = vector.parts[0] + vector.parts[1];
+    __m256 eight = halves_added(vector);
     __m128 four = _mm256_castps256_ps128(eight) + _mm256_extractf128_ps(eight, 1),
            two = four + _mm_movehl_ps(four, four);
     return (two + _mm_movehdup_ps(two))[0];
+}
+
+INLINE struct bb_complex sum_of_row(struct row row)
+{
+    __m256 re = halves_added(row.re), im = halves_added(row.im);
+    __m256 four = _mm256_unpacklo_ps(re, im) + _mm256_unpackhi_ps(re, im);
+    __m128 two = _mm256_castps256_ps128(four) + _mm256_extractf128_ps(four, 1), one = two + _mm_movehl_ps(two, two);
+    return bb_cmake(one[0], one[1]);
+}
+
+#endif
+
+/* With AVX, load_values and store_values have only the sets of lanes that the receiver uses: all, format 2's data, and
+ * every third. */
+
+#ifdef __AVX512F__
+
+INLINE lanes roots_of(lanes vector)
+{
+    return (lanes){{_mm512_sqrt_ps(vector.parts[0])}};
+}
+
+INLINE lanes ahead(lanes vector, int distance)
+{
+    return (lanes){{_mm512_permutexvar_ps((__m512i)(indices_of(0) + distance), vector.parts[0])}};
+}
+
+INLINE lanes load_bytes(const int8_t *bytes)
+{
+    return (lanes){{_mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)bytes)))}};
+}
+
+INLINE void store_bytes(int8_t *bytes, lanes vector)
+{
+    __m128i packed = _mm512_cvtsepi32_epi8(_mm512_cvtps_epi32(vector.parts[0]));
+    _mm_storeu_si128((__m128i *)bytes, _mm_max_epi8(packed, _mm_set1_epi8(-INT8_MAX)));
+}
+
+/* The lanes in `places` get the complex values that begin at those floats of two vectors. */
+INLINE struct row picked(__m512 low, __m512 high, int_part from, unsigned places)
+{
+    return (struct row){{{_mm512_maskz_permutex2var_ps((__mmask16)places, low, (__m512i)from, high)}},
+                        {{_mm512_maskz_permutex2var_ps((__mmask16)places, low, (__m512i)(from + 1), high)}}};
+}
+
+INLINE struct row load_values(const float *values, unsigned places)
+{
+    __m512 low = _mm512_loadu_ps(values);
+    if (places == 0xfff)
+        return picked(low, _mm512_castps256_ps512(_mm256_loadu_ps(values + 16)), 2 * indices_of(0), places);
+    return picked(low, low, (int_part){0, 0, 2, 4, 0, 6, 8, 0, 10, 12, 0, 14}, places);
+}
+
+INLINE void store_values(float *values, struct row row, unsigned places)
+{
+    bool four = places == 0x249;
+    int_part from = four ? (int_part){0, 16, 3, 19, 6, 22, 9, 25}
+                         : (int_part){0, 16, 2, 18, 3, 19, 5, 21, 6, 22, 8, 24, 9, 25, 11, 27};
+    __m512 both = _mm512_permutex2var_ps(row.re.parts[0], (__m512i)from, row.im.parts[0]);
+    if (four)
+        _mm256_storeu_ps(values, _mm512_castps512_ps256(both));
+    else
+        _mm512_storeu_ps(values, both);
+}
+
+INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *filter)
+{
+    __m512 sum = _mm512_castps256_ps512(filtered(window, filter));
+    return picked(sum, sum, (int_part){0, 0, 0, 2, 2, 2, 4, 4, 4, 6, 6, 6}, 0xfff);
+}
+
+#elif defined(__AVX2__)
+
+INLINE lanes roots_of(lanes vector)
+{
+    RETURN_PARTS(i, _mm256_sqrt_ps(vector.parts[i]));
 }
 
 INLINE lanes ahead(lanes vector, int distance)
@@ -171,8 +270,6 @@ INLINE void store_bytes(int8_t *bytes, lanes vector)
     __m128i packed = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
     _mm_storeu_si128((__m128i *)bytes, _mm_max_epi8(packed, _mm_set1_epi8(-INT8_MAX)));
 }
-
-/* These have only the sets of lanes that the receiver uses: all, format 2's data, and every third. */
 
 INLINE struct row load_values(const float *values, unsigned places)
 {
@@ -208,13 +305,7 @@ INLINE void store_values(float *values, struct row row, unsigned places)
 
 INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *filter)
 {
-    __m256 sums[3] = {{0}};
-    EACH_FIXED (i, 3 * BB_PUCCH_GROUPS) {
-        double both;
-        memcpy(&both, window + 2 * i, sizeof both);
-        sums[i / BB_PUCCH_GROUPS] += (__m256)_mm256_set1_pd(both) * _mm256_loadu_ps(filter->taps[i][0]);
-    }
-    __m256 sum = sums[0] + sums[1] + sums[2];
+    __m256 sum = filtered(window, filter);
     __m128 high = _mm256_extractf128_ps(sum, 1);
     return (struct row){{{_mm256_permutevar8x32_ps(sum, _mm256_setr_epi32(0, 0, 0, 2, 2, 2, 4, 4)),
                           _mm256_zextps128_ps256(_mm_permute_ps(high, 0xa8))}},
@@ -235,6 +326,11 @@ INLINE float sum_of_lanes(lanes vector)
 {
     lane_part sum = vector.parts[0] + vector.parts[2] + (vector.parts[1] + vector.parts[3]);
     return sum[0] + sum[2] + (sum[1] + sum[3]);
+}
+
+INLINE struct bb_complex sum_of_row(struct row row)
+{
+    return bb_cmake(sum_of_lanes(row.re), sum_of_lanes(row.im));
 }
 
 INLINE lanes ahead(lanes vector, int distance)
@@ -266,13 +362,13 @@ INLINE void store_bytes(int8_t *bytes, lanes vector)
 
 INLINE struct row load_values(const float *values, unsigned places)
 {
-    struct row row = {all_lanes(0), all_lanes(0)};
+    float re[BB_PUCCH_LANES] = {0}, im[BB_PUCCH_LANES] = {0};
     EACH_FIXED (k, BB_SUBCARRIERS)
         if (places >> k & 1) {
-            LANE(row.re, k) = *values++;
-            LANE(row.im, k) = *values++;
+            re[k] = *values++;
+            im[k] = *values++;
         }
-    return row;
+    return (struct row){load_lanes(re), load_lanes(im)};
 }
 
 INLINE void store_values(float *values, struct row row, unsigned places)
@@ -302,8 +398,7 @@ INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *fi
 
 INLINE void push_means(float *window, struct row row)
 {
-    EACH_FIXED (i, PARTS)
-        ((stored_part *)window)[i] = ((const stored_part *)(window + 2 * BB_PUCCH_GROUPS))[i];
+    store_lanes(window, load_lanes(window + 2 * BB_PUCCH_GROUPS));
     store_values(window + 4 * BB_PUCCH_GROUPS, row, 0x249);
 }
 

@@ -8,7 +8,7 @@ void bb_receive_pucch_plain(const struct bb_work *work, int index, void *scratch
 }
 
 _Static_assert(BB_UCI_SCRATCH_BYTES + (3 * BB_MAX_ANTENNAS + 4 * BB_SYMBOLS * BB_PUCCH_MAX_PRBS) * ROW_BYTES +
-                       sizeof(struct bb_complex) * 2 * BB_MAX_ANTENNAS * (BB_PUCCH_MAX_PRBS + 2) * GROUPS <=
+                       sizeof(struct bb_complex) * 2 * BB_MAX_ANTENNAS * (BB_PUCCH_MAX_PRBS + 3) * GROUPS <=
                    BB_CPU_SCRATCH_BYTES,
                "any layout fits");
 

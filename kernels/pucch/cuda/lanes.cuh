@@ -8,8 +8,7 @@
 
 #define STEP BB_DEVICE
 #define INLINE BB_DEVICE
-#define SPECIALISES false
-#define EACH_HOP(hop, rx) EACH_TURN (hop, (rx)->hops)
+#define IS_ONE_TEAM false
 #define ROLLED _Pragma("unroll 1") /* the kernel is long enough as it is */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_FIXED(i, count) BB_UNROLL for (int i = 0; i < (count); i++)
@@ -109,6 +108,11 @@ INLINE float sum_of_lanes(lanes vector)
     for (int distance = BB_PUCCH_LANES / 2; distance > 0; distance /= 2)
         vector += __shfl_xor_sync(own_team(), vector, distance);
     return vector;
+}
+
+INLINE bb_complex sum_of_row(row value)
+{
+    return bb_cmake(sum_of_lanes(value.re), sum_of_lanes(value.im));
 }
 
 INLINE lanes ahead(lanes vector, int distance)

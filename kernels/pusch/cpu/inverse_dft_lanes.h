@@ -37,7 +37,9 @@ static inline __attribute__((always_inline)) void dft_pass(int radix, int points
         twiddles[leg] = turns[p * leg * turn_step];
         for (ptrdiff_t from = (ptrdiff_t)p * lanes, to = radix * from, end = from + lanes; from < end;
              from += WIDEST, to += WIDEST)
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
 #pragma GCC unroll 1
             for (int lane = 0; lane < WIDEST; lane++) {
                 struct bb_complex x[5];
