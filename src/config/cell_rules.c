@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "config/carrier.h"
 
 enum { MAX_BANDWIDTHS = 16 };
 
@@ -152,7 +153,7 @@ static bool check_directions(const struct bb_cell_config *config, struct bb_gran
                          "zf takes the channel from soundings, so the same antennas must send and receive, but "
                          "downlink.antennas is %d and antennas is %d; use identity",
                          down.antennas, up->antennas);
-    return !bb_cell_compensates_phase(up) || down.carrier_hz ||
+    return !bb_cell_compensates_phase(up) || down.carrier_hz || bb_mac_place(&config->mac)[0] ||
            bb_refuse(fault, "fronthaul.phase_compensation",
                      "du needs the carrier's frequency for the phase term; give the cell's carrier_hz");
 }
@@ -216,6 +217,46 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, struct bb_grant_fault *fa
     cell->sample_format = BB_SAMPLES_CI16;
     cell->max_layers = bb_cell_layer_room(cell);
     return bb_fronthaul_finish(config, fault) && finish_downlink(config, slot_us, fault);
+}
+
+struct bb_carrier bb_carrier_of(const struct bb_cell_config *config)
+{
+    struct bb_carrier carrier = {{[BB_UPLINK] = config->cell.carrier_hz, [BB_DOWNLINK] = config->downlink.carrier_hz},
+                                 .special_downlink = config->cell.special_downlink,
+                                 .special_uplink = config->cell.special_uplink};
+    memcpy(carrier.tdd_pattern, config->cell.tdd_pattern, sizeof carrier.tdd_pattern);
+    return carrier;
+}
+
+bool bb_carrier_equal(const struct bb_carrier *a, const struct bb_carrier *b)
+{
+    return memcmp(a->hz, b->hz, sizeof a->hz) == 0 && strcmp(a->tdd_pattern, b->tdd_pattern) == 0 &&
+           a->special_downlink == b->special_downlink && a->special_uplink == b->special_uplink;
+}
+
+void bb_carrier_tune(struct bb_cell *cell, const struct bb_carrier *carrier)
+{
+    cell->carrier_hz = carrier->hz[cell->direction] ? carrier->hz[cell->direction] : carrier->hz[BB_UPLINK];
+    memcpy(cell->tdd_pattern, carrier->tdd_pattern, sizeof carrier->tdd_pattern);
+    cell->special_downlink = carrier->special_downlink;
+    cell->special_uplink = carrier->special_uplink;
+}
+
+void bb_carrier_apply(struct bb_cell_config *config, const struct bb_carrier *carrier)
+{
+    bb_carrier_tune(&config->cell, carrier);
+    config->downlink.carrier_hz = carrier->hz[BB_DOWNLINK];
+}
+
+bool bb_carrier_check(const struct bb_cell_config *config, const struct bb_carrier *carrier,
+                      struct bb_grant_fault *fault)
+{
+    struct bb_cell_config changed = *config;
+    bb_carrier_apply(&changed, carrier);
+    struct bb_cell downlink = bb_downlink_cell(&changed);
+    return check_tdd(&changed.cell, fault) && check_directions(&changed, fault) &&
+           bb_fronthaul_has_time(&changed, fault) &&
+           (!config->control.has_ssb || bb_ssb_burst_check(&config->control.ssb, &downlink, fault));
 }
 
 bool bb_cell_fits_in(const struct bb_config *config, int index, enum bb_config_use use, struct bb_grant_fault *fault)

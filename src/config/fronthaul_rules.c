@@ -262,8 +262,14 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
     for (int i = 0; i < index; i++)
         if (!check_sharing(cell, &config->cells[i], fault))
             return false;
-    if (bb_cell_compensates_phase(&cell->cell) && !cell->cell.carrier_hz)
+    if (bb_cell_compensates_phase(&cell->cell) && !cell->cell.carrier_hz && !cell->cell.has_mac)
         return bb_refuse(fault, "carrier_hz", "missing; phase_compensation: du needs the uplink's frequency too");
+    return bb_fronthaul_has_time(cell, fault);
+}
+
+bool bb_fronthaul_has_time(const struct bb_cell_config *cell, struct bb_grant_fault *fault)
+{
+    const struct bb_wire *wire = &cell->fronthaul.wire;
     const char *pattern = cell->cell.tdd_pattern;
     return !(cell->downlink.max_layers || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||
            strchr(pattern, 'U') ||

@@ -37,6 +37,9 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
                           struct bb_grant_fault *fault);
 bool bb_mac_fits_in(const struct bb_config *config, int index, struct bb_grant_fault *fault);
 
+/* Whether a live cell's TDD pattern lets it learn the radio's time. */
+bool bb_fronthaul_has_time(const struct bb_cell_config *cell, struct bb_grant_fault *fault);
+
 /* False if it names a downlink eAxC id that a cell before it names on the same radio. That is no error unless both of
  * them send. */
 bool bb_fronthaul_has_own_eaxc(const struct bb_config *config, int index, struct bb_grant_fault *fault);

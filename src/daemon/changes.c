@@ -141,8 +141,11 @@ static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *e
 {
     struct bb_config *new = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
     struct outputs outputs = {daemon, *bb_live_config(daemon->live), new, .outcome = outcome};
+    if (new)
+        bb_mac_servers_keep(daemon, new);
     if (!new || !check_fixed_keys(daemon->source->path, &outputs.old, new, error) || !bb_open_files_claim(new, error) ||
         !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outputs, &outputs}, outcome, error)) {
+        bb_mac_servers_discard(&daemon->mac_servers);
         bb_config_free(new);
         return false;
     }

@@ -105,7 +105,10 @@ bool bb_mac_servers_prepare(struct bb_mac_servers *servers, const struct bb_conf
 void bb_mac_servers_discard(struct bb_mac_servers *servers);
 void bb_mac_servers_commit(struct bb_daemon *daemon);
 
-/* Frees those that have been replaced. */
+/* Before those, in a reload: a cell that has not changed keeps its server, and the carrier that its MAC gave it. */
+void bb_mac_servers_keep(struct bb_daemon *daemon, struct bb_config *config);
+
+/* Frees those that have been replaced, and gives cells the carriers that their MACs have asked for. */
 void bb_mac_servers_tidy(struct bb_daemon *daemon);
 
 /* After the engine's thread has ended. */

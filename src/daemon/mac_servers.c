@@ -4,12 +4,17 @@
 
 #include "config/dump.h"
 #include "daemon/daemon.h"
+#include "live/reload.h"
 
-static int find_socket(const struct bb_mac_servers *servers, const char *path)
+/* The one that has the cell's socket, or with nFAPI its name. */
+static int find_predecessor(const struct bb_mac_servers *servers, const struct bb_cell_config *cell)
 {
-    for (int i = 0; i < BB_MAX_CELLS; i++)
-        if (servers->serving[i] && strcmp(bb_mac_server_config(servers->serving[i])->mac.socket, path) == 0)
+    for (int i = 0; i < BB_MAX_CELLS; i++) {
+        const struct bb_cell_config *old = servers->serving[i] ? bb_mac_server_config(servers->serving[i]) : NULL;
+        if (old && strcmp(old->mac.socket, cell->mac.socket) == 0 &&
+            (cell->mac.socket[0] || strcmp(old->name, cell->name) == 0))
             return i;
+    }
     return BB_NONE;
 }
 
@@ -30,19 +35,31 @@ void bb_mac_servers_discard(struct bb_mac_servers *servers)
     }
 }
 
+void bb_mac_servers_keep(struct bb_daemon *daemon, struct bb_config *config)
+{
+    struct bb_mac_servers *servers = &daemon->mac_servers;
+    for (int i = 0; i < config->cell_count; i++) {
+        struct bb_cell_config *cell = &config->cells[i];
+        int found = cell->cell.has_mac ? find_predecessor(servers, cell) : BB_NONE;
+        if (found == BB_NONE || !bb_cell_config_equal(cell, bb_mac_server_config(servers->serving[found])))
+            continue;
+        struct bb_carrier carrier = bb_carrier_of(&bb_live_config(daemon->live)->cells[found]);
+        bb_carrier_apply(cell, &carrier);
+        servers->prepared[i] = servers->serving[found];
+    }
+}
+
 bool bb_mac_servers_prepare(struct bb_mac_servers *servers, const struct bb_config *config, struct bb_error *error)
 {
     if (servers->retiring_count > BB_MAX_CELLS)
         return bb_fail(error, "the slots of earlier MACs are still in flight; try again");
     for (int i = 0; i < config->cell_count; i++) {
         const struct bb_cell_config *cell = &config->cells[i];
-        if (!cell->cell.has_mac)
+        if (!cell->cell.has_mac || servers->prepared[i])
             continue;
-        int found = find_socket(servers, cell->mac.socket);
+        int found = find_predecessor(servers, cell);
         struct bb_mac_server *old = found == BB_NONE ? NULL : servers->serving[found];
-        if (!(servers->prepared[i] = old && bb_cell_config_equal(cell, bb_mac_server_config(old))
-                                         ? old
-                                         : bb_mac_server_create(cell, old, error))) {
+        if (!(servers->prepared[i] = bb_mac_server_create(cell, old, error))) {
             bb_mac_servers_discard(servers);
             return false;
         }
@@ -72,7 +89,7 @@ void bb_mac_servers_commit(struct bb_daemon *daemon)
     for (int i = 0; i < BB_MAX_CELLS; i++) {
         if (!servers->prepared[i] || is_among(servers->serving, servers->prepared[i]))
             continue;
-        int found = find_socket(servers, bb_mac_server_config(servers->prepared[i])->mac.socket);
+        int found = find_predecessor(servers, bb_mac_server_config(servers->prepared[i]));
         bb_realtime_adopt(&bb_live_config(daemon->live)->realtime, bb_mac_server_thread(servers->prepared[i]));
         bb_mac_server_start(servers->prepared[i], found == BB_NONE ? NULL : servers->serving[found]);
     }
@@ -83,9 +100,38 @@ void bb_mac_servers_commit(struct bb_daemon *daemon)
     bb_live_call_locked(daemon->live, attach, daemon);
 }
 
+/* A reload of the running configuration, in which only that cell differs. */
+static bool retune(struct bb_daemon *daemon, int index, const struct bb_carrier *carrier)
+{
+    struct bb_error error;
+    struct bb_config *config = bb_config_copy(bb_live_config(daemon->live), &error);
+    json_t *outcome = bb_outcome_create();
+    if (config)
+        bb_carrier_apply(&config->cells[index], carrier);
+    bool done = config && bb_live_reload(daemon->live, config, NULL, outcome, &error);
+    json_decref(outcome);
+    const struct bb_cell_config *cell = &bb_live_config(daemon->live)->cells[index];
+    if (!done) {
+        bb_log(BB_LOG_WARNING, "cell %s: cannot take its MAC's carrier: %s", cell->name, error.message);
+        bb_config_free(config);
+        return false;
+    }
+    bb_live_call_locked(daemon->live, attach, daemon);
+    bb_log(BB_LOG_INFO, "cell %s: by its MAC, the downlink is at %.3f MHz and the uplink at %.3f MHz, with %s%s",
+           cell->name, (double)bb_downlink_cell(cell).carrier_hz / 1e6, (double)cell->cell.carrier_hz / 1e6,
+           carrier->tdd_pattern[0] ? "the TDD pattern " : "FDD", carrier->tdd_pattern);
+    return true;
+}
+
 void bb_mac_servers_tidy(struct bb_daemon *daemon)
 {
     struct bb_mac_servers *servers = &daemon->mac_servers;
+    for (int i = 0; i < BB_MAX_CELLS; i++) {
+        const struct bb_carrier *wanted =
+            servers->serving[i] ? bb_mac_server_wanted_carrier(servers->serving[i]) : NULL;
+        if (wanted)
+            bb_mac_server_end_retuning(servers->serving[i], retune(daemon, i, wanted));
+    }
     for (int i = servers->retiring_count - 1; i >= 0; i--) {
         if (!bb_mac_server_has_retired(servers->retiring[i]))
             continue;

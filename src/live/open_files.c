@@ -6,7 +6,7 @@
 enum {
     OWN_FILES = 40,    /* the standard ones, rings, eventfds, the output, and some clients */
     SPARE_FILES = 200, /* the other clients, and CUDA's */
-    MAC_FILES = 3,     /* a listener, a connection and an eventfd */
+    MAC_FILES = 4,     /* an eventfd; and a listener and a connection, or P5, P7 and sock_diag */
     MOST_CELL_FILES = 3 + MAC_FILES,
 };
 

@@ -75,7 +75,7 @@ void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number)
 
 bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number)
 {
-    if (!queue)
+    if (!queue || number > atomic_load(&queue->announced))
         return true;
     bool is_new = atomic_exchange(&queue->awaited, number) != number;
     if (number <= atomic_load(&queue->answered) || atomic_load(&queue->stats.state) != BB_MAC_RUNNING)

@@ -109,7 +109,7 @@ void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number);
 
 /* The rest is for the engine's thread. */
 
-/* Whether all the requests for a slot that has been announced are posted, or no MAC is running. If not, the engine is
+/* Whether all the requests for a slot are posted, or no running MAC has been told of it. If not, the engine is
  * woken once they are. From the first call on, requests do not expire by the wall clock. `queue` may be NULL. */
 bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number);
 

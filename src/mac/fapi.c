@@ -10,7 +10,7 @@ const char *bb_fapi_name(int type)
         [BB_FAPI_DL_TTI_REQUEST] = "DL_TTI.request", [BB_FAPI_UL_TTI_REQUEST] = "UL_TTI.request",
         [BB_FAPI_UL_DCI_REQUEST] = "UL_DCI.request", [BB_FAPI_TX_DATA_REQUEST] = "TX_DATA.request",
     };
-    return type >= 0 && type < BB_COUNT(names) && names[type] ? names[type] : "a message";
+    return type >= 0 && type < BB_COUNT(names) && names[type] ? names[type] : "message";
 }
 
 size_t bb_fapi_begin(struct bb_codec *codec, int handle, enum bb_fapi_type type)
@@ -154,13 +154,19 @@ struct bb_codec bb_fapi_after_beams(const struct bb_codec *codec, bool with_sche
     return rest;
 }
 
+int bb_fapi_put_block(struct bb_codec *codec, const uint8_t *bytes, int count)
+{
+    for (int done = 0; done < count; done += MOST_TLV_BYTES)
+        bb_fapi_tlv(codec, &(struct bb_fapi_tlv){0, bb_min(count - done, MOST_TLV_BYTES), .value = bytes + done});
+    return bb_ceil_div(count, MOST_TLV_BYTES);
+}
+
 void bb_fapi_put_tx_pdu(struct bb_codec *codec, int index, const uint8_t *bytes, int count)
 {
     bb_codec_value(codec, count, 4);
     bb_codec_value(codec, index, 2);
     bb_codec_value(codec, bb_ceil_div(count, MOST_TLV_BYTES), 4);
-    for (int done = 0; done < count; done += MOST_TLV_BYTES)
-        bb_fapi_tlv(codec, &(struct bb_fapi_tlv){0, bb_min(count - done, MOST_TLV_BYTES), .value = bytes + done});
+    bb_fapi_put_block(codec, bytes, count);
 }
 
 void bb_fapi_tx_pdu(struct bb_codec *codec, int *index, int *tlvs)

@@ -118,10 +118,13 @@ struct bb_codec bb_fapi_after_beams(const struct bb_codec *codec, bool with_sche
 /* Of a TLV's value: to a multiple of four bytes. A message's last value may go without. */
 void bb_fapi_pad(struct bb_codec *codec, size_t length);
 
+/* Writes the TLVs that hold a transport block, and returns how many those are. */
+int bb_fapi_put_block(struct bb_codec *codec, const uint8_t *bytes, int count);
+
 /* Writes a PDU of TX_DATA.request. */
 void bb_fapi_put_tx_pdu(struct bb_codec *codec, int index, const uint8_t *bytes, int count);
 
-/* Reads one's pduIndex, and how many TLVs follow. */
+/* One's pduIndex, and how many TLVs follow. */
 void bb_fapi_tx_pdu(struct bb_codec *codec, int *index, int *tlvs);
 
 #endif

@@ -47,10 +47,9 @@ void bb_session_close_tti(struct bb_session *session, enum bb_direction directio
     bb_tti_set(tti, BB_TTI_FREE);
 }
 
-/* A MAC that has fallen far behind hears only of the newest. */
-static void indicate_slots(struct bb_session *session)
+/* Returns the first slot to indicate. A MAC that has fallen far behind hears only of the newest. */
+static int64_t follow_clock(struct bb_session *session)
 {
-    struct bb_stream *stream = &session->stream;
     int64_t announced = atomic_load(&session->queue->announced), next = session->indicated + 1;
     bool running = atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING;
     if (announced < session->indicated)
@@ -61,7 +60,13 @@ static void indicate_slots(struct bb_session *session)
         next = announced;
     }
     session->indicated = announced;
-    for (; running && next <= announced; next++) {
+    return running ? next : announced + 1;
+}
+
+static void indicate_slots(struct bb_session *session, int64_t next)
+{
+    struct bb_stream *stream = &session->stream;
+    for (; next <= session->indicated; next++) {
         stream->stalls = bb_stream_has_output(stream) ? bb_min(stream->stalls + 1, BB_QUEUE_SLOTS) : 0;
         bool reads = bb_stream_has_room(stream) && stream->stalls < BB_QUEUE_SLOTS;
         bb_session_count(session, reads ? BB_MAC_SLOTS : BB_MAC_SLOTS_SKIPPED, 1);
@@ -110,8 +115,7 @@ static bool is_over(const struct bb_session *session, enum bb_direction directio
 
 int64_t bb_session_indicate(struct bb_session *session)
 {
-    int64_t again_ns = BB_NEVER;
-    indicate_slots(session);
+    int64_t again_ns = BB_NEVER, next = follow_clock(session);
     indicate_soundings(session);
     /* The downlink first, since the uplink that is over with it may hold the answer. */
     for (int direction = BB_DOWNLINK; direction >= BB_UPLINK; direction--)
@@ -127,5 +131,6 @@ int64_t bb_session_indicate(struct bb_session *session)
             else
                 again_ns = bb_min64(again_ns, expiry_of(session, tti));
         }
+    indicate_slots(session, next); /* last, so that the MAC decides with all that is known */
     return again_ns;
 }

@@ -1,17 +1,12 @@
 #include "mac/server.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "base/unix_socket.h"
-#include "mac/session.h"
+#include "mac/answers.h"
 
 /* How long a MAC gets to read its last messages. */
 static const int64_t LINGER_NS = 2 * BB_SECOND;
@@ -20,90 +15,49 @@ enum phase { PREPARED, SERVING, RETIRING };
 
 struct bb_mac_server {
     struct bb_session *session;
-    int listener;
-    bool owns_file, has_thread;
+    struct bb_mac_link *link;
+    struct bb_answers answers;
+    bool has_thread;
     pthread_t thread;
     _Atomic enum phase phase;
     _Atomic bool retired;
 };
 
-static void hang_up(const struct bb_mac_server *server)
+/* Returns when to take the next turn at the latest. */
+static int64_t take_turn(struct bb_mac_server *server, int64_t until_ns)
 {
-    if (server->session->stream.fd < 0)
-        return;
-    bb_session_attach(server->session, -1);
-    bb_log(BB_LOG_INFO, "cell %s: its MAC is disconnected", server->session->config.name);
-}
-
-static void accept_mac(const struct bb_mac_server *server)
-{
-    struct bb_session *session = server->session;
-    int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (fd < 0 && errno != EAGAIN) {
-        bb_log(BB_LOG_WARNING, "cell %s: cannot accept a MAC's connection: %s", session->config.name, strerror(errno));
-        bb_sleep_until(bb_now_ns() + 10 * BB_MS);
-    } else if (fd >= 0 && session->stream.fd >= 0) {
-        close(fd);
-        bb_counter_add(&session->queue->stats.refusals[BB_MAC_BUSY], 1);
-        bb_log(BB_LOG_WARNING, "cell %s: turned a second MAC away", session->config.name);
-    } else if (fd >= 0) {
-        bb_session_attach(session, fd);
-        bb_log(BB_LOG_INFO, "cell %s: a MAC has connected", session->config.name);
-    }
-}
-
-/* Returns when the session next needs a turn. */
-static int64_t exchange(const struct bb_mac_server *server, bool readable)
-{
-    struct bb_stream *stream = &server->session->stream;
-    bool connected = !readable || bb_stream_receive(stream);
-    int64_t again_ns = bb_session_turn(server->session, bb_now_ns());
-    bool was_full = !bb_stream_has_room(stream);
-    if (!bb_stream_send(stream) || !connected)
-        hang_up(server);
-    return was_full && bb_stream_has_room(stream) ? 0 : again_ns;
-}
-
-/* A MAC that does not read is not listened to either. Returns when to take the next turn at the latest. */
-static int64_t take_turn(const struct bb_mac_server *server, int64_t until_ns)
-{
-    const struct bb_stream *stream = &server->session->stream;
-    struct pollfd fds[] = {
-        {server->session->queue->wake_fd, .events = POLLIN},
-        {stream->fd,
-         .events = (short)((bb_stream_has_room(stream) ? POLLIN : 0) | (bb_stream_has_output(stream) ? POLLOUT : 0))},
-        {atomic_load(&server->phase) == SERVING ? server->listener : -1, .events = POLLIN},
-    };
+    struct bb_mac_link *link = server->link;
+    struct pollfd fds[BB_LINK_FDS + 1] = {[BB_LINK_FDS] = {server->session->queue->wake_fd, .events = POLLIN}};
+    link->ops->watch(link, atomic_load(&server->phase) == SERVING, fds);
     struct timespec timeout = bb_timespec(bb_max64(until_ns - bb_now_ns(), 0));
     ppoll(fds, BB_COUNT(fds), until_ns == BB_NEVER ? NULL : &timeout, NULL);
     eventfd_t rings;
-    if (fds[0].revents)
-        eventfd_read(fds[0].fd, &rings);
-    if (fds[1].revents & (POLLHUP | POLLERR))
-        hang_up(server);
-    int64_t again_ns = exchange(server, stream->fd >= 0 && fds[1].revents & POLLIN);
-    if (fds[2].revents && atomic_load(&server->phase) == SERVING)
-        accept_mac(server);
-    return again_ns;
+    if (fds[BB_LINK_FDS].revents)
+        eventfd_read(fds[BB_LINK_FDS].fd, &rings);
+    int64_t now_ns = bb_now_ns();
+    if (bb_answers_look(&server->answers, link, now_ns))
+        poll(fds, BB_LINK_FDS, 0);
+    int64_t again_ns = link->ops->exchange(link, atomic_load(&server->phase) == SERVING, fds);
+    return bb_min64(again_ns, bb_answers_give(&server->answers, server->session, now_ns));
 }
 
 static void *serve(void *argument)
 {
     struct bb_mac_server *server = argument;
-    struct bb_session *session = server->session;
+    struct bb_mac_link *link = server->link;
     pthread_setname_np(pthread_self(), "bb-mac");
     for (int64_t until_ns = BB_NEVER; atomic_load(&server->phase) <= SERVING;)
         until_ns = take_turn(server, until_ns);
-    for (int64_t limit_ns = bb_now_ns() + LINGER_NS;;) {
-        bb_session_stop(session);
-        exchange(server, false);
-        if (bb_session_is_quiet(session) && !bb_stream_has_output(&session->stream))
+    for (int64_t limit_ns = bb_now_ns() + LINGER_NS, until_ns = 0;; until_ns = bb_now_ns() + 100 * BB_MS) {
+        bb_session_stop(server->session);
+        take_turn(server, until_ns);
+        bool runs = atomic_load(&server->session->queue->stats.state) == BB_MAC_RUNNING;
+        if (!runs && bb_session_is_quiet(server->session) && !link->ops->has_output(link))
             break;
         if (bb_now_ns() > limit_ns)
-            hang_up(server);
-        take_turn(server, bb_now_ns() + 100 * BB_MS);
+            link->ops->hang_up(link);
     }
-    hang_up(server);
+    link->ops->hang_up(link);
     atomic_store(&server->retired, true);
     return NULL;
 }
@@ -111,15 +65,10 @@ static void *serve(void *argument)
 static bool set_up(struct bb_mac_server *server, const struct bb_cell_config *config,
                    const struct bb_mac_server *predecessor, struct bb_error *error)
 {
-    if (!(server->session = bb_session_create(config, error)))
-        return false;
-    server->listener = predecessor ? fcntl(predecessor->listener, F_DUPFD_CLOEXEC, 0)
-                                   : bb_unix_listen(config->mac.socket, "mac.socket", "bbpoold", error);
-    if (server->listener < 0)
-        return predecessor &&
-               bb_fail(error, "mac.socket: cannot keep %s open: %s", config->mac.socket, strerror(errno));
-    server->owns_file = !predecessor;
-    return server->has_thread = bb_thread_start(&server->thread, "the MAC's thread", serve, server, error);
+    return (server->session = bb_session_create(config, error)) &&
+           (server->link = (config->mac.nfapi.length ? bb_nfapi_link_create : bb_socket_link_create)(
+                server->session, predecessor ? predecessor->link : NULL, error)) &&
+           (server->has_thread = bb_thread_start(&server->thread, "the MAC's thread", serve, server, error));
 }
 
 struct bb_mac_server *bb_mac_server_create(const struct bb_cell_config *config, const struct bb_mac_server *predecessor,
@@ -128,7 +77,6 @@ struct bb_mac_server *bb_mac_server_create(const struct bb_cell_config *config, 
     struct bb_mac_server *server = bb_memory_zeros(sizeof *server, error);
     if (!server)
         return NULL;
-    server->listener = -1;
     if (set_up(server, config, predecessor, error))
         return server;
     bb_error_prefix(error, "cell %s: ", config->name);
@@ -144,17 +92,18 @@ static void enter(struct bb_mac_server *server, enum phase phase)
 
 void bb_mac_server_start(struct bb_mac_server *server, struct bb_mac_server *predecessor)
 {
-    if (predecessor)
-        predecessor->owns_file = false;
-    server->owns_file = true;
+    const struct bb_mac_link_ops *ops = server->link->ops;
+    if (ops->own && predecessor)
+        ops->own(predecessor->link, false);
+    if (ops->own)
+        ops->own(server->link, true);
     enter(server, SERVING);
 }
 
 static void remove_file(struct bb_mac_server *server)
 {
-    if (server->owns_file)
-        unlink(server->session->config.mac.socket);
-    server->owns_file = false;
+    if (server->link && server->link->ops->vacate)
+        server->link->ops->vacate(server->link);
 }
 
 void bb_mac_server_retire(struct bb_mac_server *server)
@@ -172,22 +121,32 @@ void bb_mac_server_destroy(struct bb_mac_server *server)
 {
     if (!server)
         return;
-    if (server->session)
-        remove_file(server);
+    remove_file(server);
     if (server->has_thread) {
         bb_request_queue_abandon(server->session->queue);
         enter(server, RETIRING);
         pthread_join(server->thread, NULL);
     }
-    if (server->listener >= 0)
-        close(server->listener);
+    if (server->link)
+        server->link->ops->destroy(server->link);
     bb_session_destroy(server->session);
     free(server);
 }
 
+const struct bb_carrier *bb_mac_server_wanted_carrier(const struct bb_mac_server *server)
+{
+    return atomic_load(&server->session->retuning) == BB_RETUNING_WANTED ? &server->session->offered.carrier : NULL;
+}
+
+void bb_mac_server_end_retuning(struct bb_mac_server *server, bool done)
+{
+    atomic_store(&server->session->retuning, done ? BB_RETUNING_DONE : BB_RETUNING_FAILED);
+    eventfd_write(server->session->queue->wake_fd, 1);
+}
+
 const struct bb_cell_config *bb_mac_server_config(const struct bb_mac_server *server)
 {
-    return &server->session->config;
+    return &server->session->stated;
 }
 
 struct bb_request_queue *bb_mac_server_queue(const struct bb_mac_server *server)

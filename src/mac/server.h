@@ -1,15 +1,16 @@
-/* A cell's FAPI socket, and the thread that serves one MAC on it. For the thread that makes changes. */
+/* The thread that serves a cell's MAC, over its socket or nFAPI. For the thread that makes changes. */
 #ifndef BB_MAC_SERVER_H
 #define BB_MAC_SERVER_H
 
 #include <pthread.h>
 
+#include "config/carrier.h"
 #include "live/request_queue.h"
 
 struct bb_mac_server;
 
-/* Listens on mac.socket; or, given the server that does so now, shares its socket. It accepts no connection before
- * bb_mac_server_start. NULL on error. */
+/* Listens on mac.socket; or, given the server that does so now, shares its socket. It accepts no connection, and with
+ * mac.nfapi makes none, before bb_mac_server_start. NULL on error. */
 struct bb_mac_server *bb_mac_server_create(const struct bb_cell_config *config, const struct bb_mac_server *predecessor,
                                            struct bb_error *error);
 
@@ -23,6 +24,11 @@ bool bb_mac_server_has_retired(const struct bb_mac_server *server);
 /* The engine is done with its requests. It waits up to two seconds for a MAC that is slow to read. Accepts NULL. */
 void bb_mac_server_destroy(struct bb_mac_server *server);
 
+/* The carrier that its MAC's CONFIG.request waits for the cell to have, or NULL; and the end of that wait. */
+const struct bb_carrier *bb_mac_server_wanted_carrier(const struct bb_mac_server *server);
+void bb_mac_server_end_retuning(struct bb_mac_server *server, bool done);
+
+/* As the file has it. */
 const struct bb_cell_config *bb_mac_server_config(const struct bb_mac_server *server);
 struct bb_request_queue *bb_mac_server_queue(const struct bb_mac_server *server);
 pthread_t bb_mac_server_thread(const struct bb_mac_server *server);

@@ -11,8 +11,15 @@
 /* How far beyond the last SLOT.indication a request may be. */
 enum { BB_EARLY_SLOTS = 16 };
 
+/* A CONFIG.request that changes the carrier is answered once the cell has followed it. */
+enum bb_retuning { BB_TUNED, BB_RETUNING_WANTED, BB_RETUNING_DONE, BB_RETUNING_FAILED };
+
 struct bb_session {
-    struct bb_cell_config config;
+    struct bb_cell_config stated;      /* by the file. Any thread may read it */
+    struct bb_cell_config config;      /* with the carrier that a MAC gave last */
+    _Atomic enum bb_retuning retuning; /* while it is wanted, any thread may read offered.carrier and end it */
+    bool owes_config;                  /* the response, to the MAC that is there now */
+    int configs;                       /* how many have passed their checks */
     struct bb_request_queue *queue;
     struct bb_stream stream;
     struct bb_srs_port_table srs_port_table;
@@ -35,6 +42,14 @@ void bb_session_destroy(struct bb_session *session);
 
 /* A MAC has connected on `fd`, or with -1 has gone. What the last one asked for is dropped. */
 void bb_session_attach(struct bb_session *session, int fd);
+
+/* The same, for a link that does not use the stream's socket. */
+void bb_session_restart(struct bb_session *session, bool has_mac);
+
+/* For such a link, which hands each message over between two turns. */
+bool bb_session_can_take(const struct bb_session *session);
+void bb_session_take(struct bb_session *session, struct bb_message *message);
+void bb_session_refuse_config(struct bb_session *session, const char *reason);
 
 /* Does what a STOP.request does. */
 void bb_session_stop(struct bb_session *session);

@@ -5,7 +5,6 @@
 #include "mac/translate.h"
 
 enum {
-    DL_FREQUENCY = 0x1002,
     BCH_PAYLOAD = 0x100F,
     SEQUENCE_LENGTH = 0x1011,
     PRACH_SPACING,
@@ -55,7 +54,8 @@ void bb_setup_init(struct bb_mac_setup *setup, const struct bb_cell_config *conf
     memset(setup, 0, offsetof(struct bb_mac_setup, matrices));
     setup->ssb_case = control->has_ssb ? (int)control->ssb.pattern : BB_NOT_GIVEN;
     setup->l_max = control->has_ssb ? control->ssb.l_max : BB_NOT_GIVEN;
-    setup->point_a_khz = setup->short_prach = BB_NOT_GIVEN;
+    setup->short_prach = BB_NOT_GIVEN;
+    setup->carrier = bb_carrier_of(config);
     for (int i = 0; i < BB_MAX_PRACH_FDM; i++)
         setup->occasions[i] = (struct bb_fd_occasion){BB_NOT_GIVEN, BB_NOT_GIVEN};
     if (control->has_prach)
@@ -146,8 +146,6 @@ bool bb_setup_take(struct bb_setup_reader *reader, const struct bb_fapi_tlv *tlv
 {
     struct bb_mac_setup *setup = reader->setup;
     switch (tlv->tag) {
-    case DL_FREQUENCY:
-        return take_number(tlv, "dlFrequency", INT32_MAX, &setup->point_a_khz, error);
     case BCH_PAYLOAD:
         return take_number(tlv, "BchPayload", 2, NULL, error);
     case SSB_CASE:

@@ -1,9 +1,9 @@
-/* What a MAC's CONFIG.request adds to the cell's file: the parts of its SSB and PRACH that PDUs leave out, and its
- * precoding matrices. Plain data and pure functions. */
+/* What a MAC's CONFIG.request adds to the cell's file: its carrier, the parts of its SSB and PRACH that PDUs leave out,
+ * and its precoding matrices. Plain data and pure functions. */
 #ifndef BB_MAC_SETUP_H
 #define BB_MAC_SETUP_H
 
-#include "config/config.h"
+#include "config/carrier.h"
 #include "mac/fapi.h"
 #include "nr/prach_config.h"
 #include "nr/ssb_burst.h"
@@ -21,9 +21,9 @@ struct bb_fd_occasion {
 };
 
 struct bb_mac_setup {
+    struct bb_carrier carrier;
     int ssb_case, l_max; /* may be BB_NOT_GIVEN, and then follow from the band */
     bool has_ssb;        /* its mask has a bit, so the file's SSB stays out */
-    int point_a_khz;     /* of the downlink, or BB_NOT_GIVEN */
     int short_prach;     /* prachSequenceLength, or BB_NOT_GIVEN */
     int restricted_set, fd_occasions;
     struct bb_fd_occasion occasions[BB_MAX_PRACH_FDM];

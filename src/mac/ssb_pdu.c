@@ -20,7 +20,7 @@ void bb_ssb_pattern_of(const struct bb_cell *cell, const struct bb_mac_setup *se
                        int *l_max)
 {
     enum { LOW_KHZ = 3000000, LOW_UNPAIRED_KHZ = 1880000 };
-    int64_t khz = cell->carrier_hz ? cell->carrier_hz / 1000 : setup->point_a_khz;
+    int64_t khz = cell->carrier_hz / 1000;
     bool paired = !cell->tdd_pattern[0], low = khz > 0 && khz <= LOW_KHZ;
     *pattern = setup->ssb_case != BB_NOT_GIVEN ? (enum bb_ssb_case)setup->ssb_case
                : cell->scs_khz == 15           ? BB_SSB_CASE_A

@@ -9,6 +9,7 @@
 
 /* The first is for all that goes with a slot's blocks. */
 enum { FIELD_BYTES = 1 << 18, OUTPUT_MESSAGES = 4 };
+enum { P5_HEADER_BYTES = 10, P5_LENGTH_AT = 4 };
 
 bool bb_stream_init(struct bb_stream *stream, const struct bb_cell_config *config, struct bb_error *error)
 {
@@ -34,7 +35,7 @@ void bb_stream_attach(struct bb_stream *stream, int fd)
     if (stream->fd >= 0)
         close(stream->fd);
     stream->fd = fd;
-    stream->in.at = stream->in.end = stream->out.at = stream->sent = stream->skipping = 0;
+    stream->in.at = stream->in.end = stream->out.at = stream->sent = stream->skipping = stream->unsent = 0;
     stream->bodies_left = stream->handle = 0;
 }
 
@@ -57,15 +58,25 @@ bool bb_stream_receive(struct bb_stream *stream)
     return count > 0 || (count < 0 && would_wait());
 }
 
+/* Over SCTP, each send is one message. */
+static size_t bytes_to_send(struct bb_stream *stream)
+{
+    struct bb_codec header = {stream->out.bytes, stream->sent + P5_LENGTH_AT, stream->out.at, .big_endian = true};
+    if (!stream->unsent)
+        stream->unsent = stream->is_p5 ? P5_HEADER_BYTES + (size_t)bb_codec_value(&header, 0, 4) : 0;
+    return stream->is_p5 ? stream->unsent : stream->out.at - stream->sent;
+}
+
 bool bb_stream_send(struct bb_stream *stream)
 {
     struct bb_codec *out = &stream->out;
     if (!bb_stream_has_output(stream))
         return true;
-    ssize_t count = send(stream->fd, out->bytes + stream->sent, out->at - stream->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t count = send(stream->fd, out->bytes + stream->sent, bytes_to_send(stream), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0)
         return would_wait();
     stream->sent += (size_t)count;
+    stream->unsent -= stream->is_p5 ? (size_t)count : 0;
     stream->stalls = 0;
     if (2 * stream->sent >= out->at) {
         memmove(out->bytes, out->bytes + stream->sent, out->at - stream->sent);
@@ -81,11 +92,13 @@ bool bb_stream_next(struct bb_stream *stream, struct bb_message *message)
     stream->in.at += skipped;
     stream->skipping -= skipped;
     struct bb_codec in = stream->in;
-    int bodies = stream->bodies_left ? stream->bodies_left : bb_max(bb_codec_value(&in, 0, 1), 1);
-    int handle = stream->bodies_left ? stream->handle : bb_codec_value(&in, 0, 1);
+    int bodies = stream->is_p5 ? 1 : stream->bodies_left ? stream->bodies_left : bb_max(bb_codec_value(&in, 0, 1), 1);
+    int handle = stream->bodies_left ? stream->handle : bb_codec_value(&in, 0, stream->is_p5 ? 2 : 1);
     message->type = bb_codec_value(&in, 0, 2);
     message->length = (uint32_t)bb_codec_value(&in, 0, 4);
-    bool fits = message->length <= stream->longest - BB_FAPI_HEADER_BYTES - BB_FAPI_BODY_HEADER_BYTES;
+    bb_codec_blank(&in, stream->is_p5 ? 2 : 0);
+    bool fits = message->length <=
+                stream->longest - (stream->is_p5 ? P5_HEADER_BYTES : BB_FAPI_HEADER_BYTES + BB_FAPI_BODY_HEADER_BYTES);
     message->body = fits ? bb_codec_part(&in, message->length) : (struct bb_codec){.overrun = true};
     if (in.overrun)
         return false;

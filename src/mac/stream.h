@@ -2,6 +2,8 @@
 #ifndef BB_MAC_STREAM_H
 #define BB_MAC_STREAM_H
 
+#include <poll.h>
+
 #include "config/config.h"
 #include "mac/fapi.h"
 
@@ -10,9 +12,10 @@ struct bb_stream {
     struct bb_codec in;  /* from the next message to the end of what has come */
     struct bb_codec out; /* write whole messages here, when bb_stream_has_room */
     size_t longest;      /* message, either way */
-    size_t sent, skipping;
-    int stalls;              /* for its user to count; cleared whenever the socket takes some bytes */
-    int bodies_left, handle; /* by the last header */
+    bool is_p5; /* its headers are nFAPI's, with the PHY's id as the handle, and each message is sent by itself */
+    size_t sent, skipping, unsent; /* the last is the rest of a P5 message */
+    int stalls;                    /* for its user to count; cleared whenever the socket takes some bytes */
+    int bodies_left, handle;       /* by the last header */
 };
 
 struct bb_message {
@@ -44,6 +47,14 @@ static inline bool bb_stream_has_room(const struct bb_stream *stream)
 static inline bool bb_stream_has_output(const struct bb_stream *stream)
 {
     return stream->sent < stream->out.at;
+}
+
+/* What to wait for. A peer that does not read is not listened to either. */
+static inline struct pollfd bb_stream_events(const struct bb_stream *stream)
+{
+    bool listens = bb_stream_has_room(stream) && stream->in.end - stream->in.at < stream->longest;
+    return (struct pollfd){stream->fd,
+                           .events = (short)((listens ? POLLIN : 0) | (bb_stream_has_output(stream) ? POLLOUT : 0))};
 }
 
 #endif

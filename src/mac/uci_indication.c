@@ -47,8 +47,10 @@ static int coded_bits(enum bb_fapi_uci_type type, const struct bb_uci *uci, enum
     return uci->fields[BB_UCI_HARQ].count + uci->fields[BB_UCI_SR].count + uci->fields[BB_UCI_CSI1].count;
 }
 
-static void field_of_kind(struct bb_codec *codec, enum bb_fapi_uci_type type, struct bb_uci *uci, enum bb_uci_kind kind)
+static void field_of_kind(struct bb_codec *codec, enum bb_fapi_uci_type type, struct bb_fapi_uci *pdu,
+                          enum bb_uci_kind kind)
 {
+    struct bb_uci *uci = &pdu->uci;
     struct bb_uci_field *field = &uci->fields[kind];
     if (type == BB_FAPI_UCI_PUCCH_0_1) {
         (kind == BB_UCI_SR ? short_sr : short_harq)(codec, field);
@@ -58,6 +60,7 @@ static void field_of_kind(struct bb_codec *codec, enum bb_fapi_uci_type type, st
     if (kind != BB_UCI_SR)
         field->ok = bb_codec_value(codec, status, 1) != CRC_FAILED;
     payload(codec, field);
+    bb_codec_blank(codec, pdu->has_spare_bytes && field->count % 8 == 0);
 }
 
 void bb_fapi_uci(struct bb_codec *codec, enum bb_fapi_uci_type type, struct bb_fapi_uci *pdu)
@@ -76,7 +79,7 @@ void bb_fapi_uci(struct bb_codec *codec, enum bb_fapi_uci_type type, struct bb_f
     bb_codec_field(codec, &pdu->rssi, 2);
     for (int i = 0; i < BB_COUNT(KINDS); i++)
         if (bitmap >> i & 1)
-            field_of_kind(codec, type, &pdu->uci, KINDS[i]);
+            field_of_kind(codec, type, pdu, KINDS[i]);
     if (!codec->writing && type == BB_FAPI_UCI_PUCCH_2_3_4)
         fields[BB_UCI_SR].ok = fields[BB_UCI_HARQ].ok || fields[BB_UCI_CSI1].ok;
 }

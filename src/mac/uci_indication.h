@@ -12,6 +12,7 @@ struct bb_fapi_uci {
     int format; /* of a PUCCH, 0 to 4 */
     int cqi, timing_advance, rssi;
     struct bb_uci uci;
+    bool has_spare_bytes; /* a payload that fills its last byte is followed by another */
 };
 
 void bb_fapi_uci(struct bb_codec *codec, enum bb_fapi_uci_type type, struct bb_fapi_uci *pdu);

@@ -347,7 +347,7 @@ TEST(an_ssbs_case_and_l_max_follow_from_the_band)
         struct bb_cell cell = {.scs_khz = bands[i].scs_khz, .tdd_pattern = {bands[i].tdd ? 'D' : 0}};
         enum bb_ssb_case pattern;
         int l_max;
-        setup.point_a_khz = 1000 * bands[i].mhz;
+        cell.carrier_hz = INT64_C(1000000) * bands[i].mhz;
         bb_ssb_pattern_of(&cell, &setup, &pattern, &l_max);
         assert_true(pattern == bands[i].pattern && l_max == bands[i].l_max);
     }
