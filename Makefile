@@ -37,13 +37,13 @@ VERSION := $(shell sed -n 's/.*BBPOOL_VERSION "\(.*\)"/\1/p' include/bbpool/vers
 SONAME := libbbpool.so.0
 SHARED_LIBRARY := $(O)/lib/libbbpool.so.$(VERSION)
 # `bbpool demo` looks for these beside its own folder.
-DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh lib.sh examples/demo-control.yaml)
+DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh demo-mac.sh lib.sh examples/demo-attach.yaml)
 
 # For the targets that install, build and run in one go.
 BUILD := $(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/scripts/install-deps.sh
 
-CONFIG ?= configs/demo-control.yaml
+CONFIG ?= configs/demo-attach.yaml
 DEMO_SECONDS ?= 10
 
 .PHONY: all programs library deps check-deps demo check-massive check-mac check-bench check-circles scheduling mechanisms lint help clean
@@ -60,7 +60,7 @@ deps: ## install the Debian packages that are missing
 check-deps:
 	@$(INSTALL_DEPS) --check
 
-demo: deps ## run the daemon and a radio on loopback; CONFIG=FILE, DEMO_SECONDS=N
+demo: deps ## run a whole cell on loopback, and attach UEs to it; CONFIG=FILE, DEMO_SECONDS=N
 	@+$(BUILD) all
 	@$(O)/bin/bbpool demo $(CONFIG) --seconds $(DEMO_SECONDS)
 

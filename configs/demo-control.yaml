@@ -1,4 +1,4 @@
-# What `bbpool demo` runs: the cell of demo.yaml, whose users make room for one of each control channel.
+# The cell of demo.yaml, whose users make room for one of each control channel.
 version: 1
 control:
   socket: bbpool.sock

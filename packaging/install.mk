@@ -26,7 +26,7 @@ install-programs: programs library
 	install -D -m 644 packaging/sysusers.conf "$(DESTDIR)$(PREFIX)/lib/sysusers.d/bbpool.conf"
 	install -D -m 644 packaging/sysctl.conf "$(DESTDIR)$(PREFIX)/lib/sysctl.d/60-bbpool.conf"
 	[ -e "$(DESTDIR)$(SYSCONFDIR)/bbpool/bbpool.yaml" ] || install -D -m 644 -t "$(DESTDIR)$(SYSCONFDIR)/bbpool" packaging/bbpool.yaml
-	install -D -t "$(SHARE)/bbpool" tools/scripts/demo.sh
+	install -D -t "$(SHARE)/bbpool" tools/scripts/demo.sh tools/scripts/demo-mac.sh
 	install -m 644 -t "$(SHARE)/bbpool" tools/scripts/lib.sh packaging/grafana.json
 	install -D -m 644 -t "$(SHARE)/bbpool/examples" configs/*.yaml examples/*.c
 	install -D -m 644 -t "$(SHARE)/doc/bbpool" README.md CHANGELOG.md

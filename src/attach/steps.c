@@ -4,10 +4,9 @@
 
 void bb_preamble_ra_rntis(const struct bb_cell *cell, const struct bb_preamble *preamble, int rntis[2])
 {
-    int slot = bb_cell_slot_in_frame(cell, preamble->number), per_subframe = cell->scs_khz / 15;
-    int symbol = slot % per_subframe * BB_SYMBOLS + preamble->symbol_start;
-    rntis[0] = bb_ra_rnti(preamble->symbol_start, slot, preamble->frequency_index);
-    rntis[1] = bb_ra_rnti(symbol / per_subframe, slot / per_subframe, preamble->frequency_index);
+    for (int is_long = 0; is_long <= 1; is_long++)
+        rntis[is_long] =
+            bb_ra_rnti_of(cell, preamble->number, preamble->symbol_start, preamble->frequency_index, is_long);
 }
 
 static void note(struct bb_attempt *attempt, enum bb_attach_step step, const struct bb_tti_request *tti, float sinr_db)
@@ -42,21 +41,13 @@ static int find_grant(const struct bb_tti_request *tti, enum bb_channel_id chann
     return BB_NONE;
 }
 
-static bool has_dci(const struct bb_tti_request *tti, int rnti)
-{
-    BB_EACH_PDU (pdu, &tti->request, BB_PDCCH)
-        if (pdu->pdcch.rnti == rnti)
-            return true;
-    return false;
-}
-
 static bool take_response(struct bb_attempt *attempt, const struct bb_tti_request *tti, int ra_rnti)
 {
     const struct bb_grant *grant = NULL;
     struct bb_rar rar;
     int nth = find_grant(tti, BB_PDSCH, ra_rnti, &grant);
     if (tti->lacks_data)
-        return (nth != BB_NONE || has_dci(tti, ra_rnti)) && stay(attempt, BB_MSG2_LOST);
+        return (nth != BB_NONE || bb_request_has_dci(&tti->request, ra_rnti)) && stay(attempt, BB_MSG2_LOST);
     if (nth == BB_NONE)
         return false;
     if (!bb_rar_find(tti->bytes + tti->first_byte[nth], grant->coding.tb_bytes, attempt->preamble.index, &rar))
@@ -64,7 +55,9 @@ static bool take_response(struct bb_attempt *attempt, const struct bb_tti_reques
     note(attempt, BB_STEP_MSG2, tti, NAN);
     attempt->ra_rnti = ra_rnti;
     attempt->rar = rar;
-    return tti->blocks[nth].crc_ok ? go_on(attempt, BB_STEP_MSG3, BB_MSG3_NOT_SCHEDULED) : stay(attempt, BB_MSG2_LOST);
+    if (tti->blocks[nth].crc_ok)
+        return go_on(attempt, BB_STEP_MSG3, BB_MSG3_NOT_SCHEDULED);
+    return stay(attempt, bb_cell_is_sounded(&tti->queue->cells[BB_DOWNLINK]) ? BB_MSG2_UNSOUNDED : BB_MSG2_LOST);
 }
 
 static bool take_msg2(struct bb_attempt *attempt, const struct bb_tti_request *tti)
@@ -94,7 +87,8 @@ static bool take_msg3(struct bb_attempt *attempt, const struct bb_tti_request *t
     bool keeps_sinr = attempt->result == BB_MSG3_BAD_CRC && !block->crc_ok && !block->measured.detected;
     note(attempt, BB_STEP_MSG3, tti, keeps_sinr ? attempt->events[BB_STEP_MSG3].sinr_db : block->sinr_db);
     if (!block->crc_ok)
-        return stay(attempt, msg3_fault(attempt, block));
+        return stay(attempt,
+                    bb_cell_is_sounded(&tti->queue->cells[BB_UPLINK]) ? BB_MSG3_UNSOUNDED : msg3_fault(attempt, block));
     const uint8_t *sdu = bb_ccch_find(block->payload, block->tb_bits / 8);
     const uint8_t *c_rnti = bb_subpdu_find(BB_UPLINK, block->payload, block->tb_bits / 8, BB_LCID_C_RNTI);
     attempt->c_rnti = c_rnti ? c_rnti[0] << 8 | c_rnti[1] : 0;
@@ -108,7 +102,7 @@ static bool take_msg3(struct bb_attempt *attempt, const struct bb_tti_request *t
 /* A UE that has a C-RNTI already takes a DCI for that as its Msg4 (5.1.5). */
 static bool take_dci(struct bb_attempt *attempt, const struct bb_tti_request *tti)
 {
-    if (!has_dci(tti, attempt->c_rnti))
+    if (!bb_request_has_dci(&tti->request, attempt->c_rnti))
         return false;
     note(attempt, BB_STEP_MSG4, tti, NAN);
     return tti->lost ? stay(attempt, BB_MSG4_LOST) : go_on(attempt, BB_STEP_MSG4, BB_ATTACHED);
@@ -121,7 +115,8 @@ static bool take_msg4(struct bb_attempt *attempt, const struct bb_tti_request *t
     int nth = find_grant(tti, BB_PDSCH, attempt->rar.tc_rnti, &grant);
     bool awaited = attempt->step == BB_STEP_MSG4;
     if (tti->lacks_data)
-        return awaited && (nth != BB_NONE || has_dci(tti, attempt->rar.tc_rnti)) && stay(attempt, BB_MSG4_LOST);
+        return awaited && (nth != BB_NONE || bb_request_has_dci(&tti->request, attempt->rar.tc_rnti)) &&
+               stay(attempt, BB_MSG4_LOST);
     const uint8_t *identity = nth == BB_NONE ? NULL
                                              : bb_subpdu_find(BB_DOWNLINK, tti->bytes + tti->first_byte[nth],
                                                               grant->coding.tb_bytes, BB_LCID_CONTENTION_RESOLUTION);

@@ -6,8 +6,16 @@
 #include "attach/attempt.h"
 #include "live/request_queue.h"
 
-/* The RA-RNTIs that a preamble may be answered with. The second counts subframes, as is right for a long preamble;
- * some MACs count slots for those too. */
+static inline bool bb_request_has_dci(const struct bb_slot_request *request, int rnti)
+{
+    BB_EACH_PDU (pdu, request, BB_PDCCH)
+        if (pdu->pdcch.rnti == rnti)
+            return true;
+    return false;
+}
+
+/* The RA-RNTIs that a preamble may be answered with. They are those of a short one and of a long one, since MACs
+ * differ over the second. */
 void bb_preamble_ra_rntis(const struct bb_cell *cell, const struct bb_preamble *preamble, int rntis[2]);
 
 /* Takes a request that is over. Returns whether the awaited step has succeeded; the attempt then waits for the next, or

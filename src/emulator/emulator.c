@@ -43,10 +43,10 @@ struct bb_emulator {
     struct bb_channel *channel; /* of interferers, of control channels, and of users without sounding */
     struct bb_fading *fading;   /* with it */
     struct bb_sounding sounding;
-    struct bb_random_access *access;       /* or NULL */
-    const struct bb_slot_request *request; /* while one is made into a slot */
-    bool for_mac;                          /* it is the test MAC's */
-    uint32_t handles[BB_MAX_USERS];        /* of its PUSCH */
+    struct bb_random_access *access;           /* or NULL */
+    const struct bb_slot_request *request;     /* while one is made into a slot */
+    const struct bb_ue_signal *signals;        /* by its PDUs, if it is the test MAC's */
+    const struct bb_pdu *puschs[BB_MAX_USERS]; /* among those */
     struct bb_results sent;
     struct bb_plan plan;
     struct bb_ue_pusch *transmitter;
@@ -139,6 +139,21 @@ static struct process *find_process(struct bb_emulator *e, const struct bb_grant
     return oldest;
 }
 
+/* NULL unless the UE has something of its own to send. */
+static const struct bb_ue_signal *given_signal(const struct bb_emulator *e, const struct bb_pdu *pdu)
+{
+    return e->signals && e->signals[pdu - e->request->pdus].given ? &e->signals[pdu - e->request->pdus] : NULL;
+}
+
+static void write_for_mac(const struct bb_emulator *e, const struct bb_pdu *pdu, uint8_t *bytes, int count)
+{
+    const struct bb_ue_signal *signal = given_signal(e, pdu);
+    if (signal)
+        memcpy(memset(bytes, 0, (size_t)count), signal->bytes, (size_t)bb_min(count, sizeof signal->bytes));
+    else
+        bb_test_block(pdu->grant.rnti, pdu->handle, bytes, count);
+}
+
 /* Returns the process whose block it sent again, or NULL if the block is new. */
 static const struct process *draw_block(struct bb_emulator *e, int64_t number, const struct bb_user *user)
 {
@@ -147,8 +162,8 @@ static const struct process *draw_block(struct bb_emulator *e, int64_t number, c
     struct bb_random first = again ? process->block : e->random, random = first;
     uint8_t *bytes = e->bytes + user->first_byte;
     size_t count = (size_t)user->transport.tb_bits / 8;
-    if (e->for_mac)
-        bb_test_block(user->grant.rnti, e->handles[user - e->plan.users], bytes, (int)count);
+    if (e->signals)
+        write_for_mac(e, e->puschs[user - e->plan.users], bytes, (int)count);
     else if (e->zeros)
         memset(bytes, 0, count);
     else
@@ -201,8 +216,8 @@ static const struct process *transmit(struct bb_emulator *e, int64_t number, con
 {
     int index = (int)(user - e->plan.users);
     struct bb_uci *uci = &e->sent.pusch_uci[index];
-    if (e->for_mac)
-        bb_test_pusch_uci(&user->grant, e->handles[index], uci);
+    if (e->signals)
+        bb_test_pusch_uci(&user->grant, e->puschs[index]->handle, uci);
     else
         bb_draw_pusch_uci(&e->random, &user->grant, uci);
     const struct process *earlier = draw_block(e, number, user);
@@ -306,10 +321,12 @@ static void send_pucch(struct bb_emulator *e, int64_t number, const struct bb_pd
                                      .sinr_db = NAN,
                                      .power_dbfs = NAN,
                                      .timing_advance_ns = NAN};
-    if (e->for_mac)
+    if (e->signals)
         bb_test_pucch_uci(pucch, pdu->handle, &sent->uci);
     else
         bb_draw_pucch_uci(&e->random, pucch, &sent->uci);
+    if (given_signal(e, pdu))
+        sent->uci.fields[BB_UCI_HARQ].words[0] = given_signal(e, pdu)->harq;
     if (!sent->detected) {
         withhold(&sent->uci);
         return;
@@ -324,10 +341,12 @@ static void send_pucch(struct bb_emulator *e, int64_t number, const struct bb_pd
     propagate(e, hops, BB_COUNT(hops));
 }
 
-static void begin_occasion(struct bb_emulator *e, int64_t number, const struct bb_prach *prach)
+static void begin_occasion(struct bb_emulator *e, int64_t number, const struct bb_pdu *pdu)
 {
+    const struct bb_prach *prach = &pdu->prach;
     int preamble = is_silent(e, BB_PRACH) ? BB_NO_PREAMBLE
-                   : e->for_mac           ? bb_test_preamble(&e->cell, number, prach)
+                   : given_signal(e, pdu) ? given_signal(e, pdu)->preamble
+                   : e->signals           ? bb_test_preamble(&e->cell, number, prach)
                    : e->preamble.given    ? e->preamble.value
                                           : bb_random_below(&e->random, BB_PREAMBLES);
     bb_random_access_begin(e->access, &e->random, number, prach, preamble);
@@ -369,23 +388,24 @@ void bb_emulator_send(struct bb_emulator *emulator, const struct bb_slot_request
     struct bb_grant grants[BB_MAX_USERS];
     int count = 0;
     BB_EACH_PDU (pdu, request, BB_PUSCH) {
-        emulator->handles[count] = pdu->handle;
+        emulator->puschs[count] = pdu;
         grants[count++] = pdu->grant;
     }
+    emulator->request = request;
     if (emulator->access)
         BB_EACH_PDU (pdu, request, BB_PRACH)
             if (!pdu->prach.slots_ago)
-                begin_occasion(emulator, request->number, &pdu->prach);
-    emulator->request = request;
+                begin_occasion(emulator, request->number, pdu);
     bb_emulator_slot(emulator, request->number, grants, count, samples);
     emulator->request = NULL;
 }
 
-void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples)
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request,
+                      const struct bb_ue_signal *signals, void *samples)
 {
-    emulator->for_mac = true;
+    emulator->signals = signals;
     bb_emulator_send(emulator, request, samples);
-    emulator->for_mac = false;
+    emulator->signals = NULL;
 }
 
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number)

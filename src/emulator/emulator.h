@@ -54,8 +54,18 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
  * that follow. A PUCCH or a preamble has the power of a layer, and draws a channel of its own, with sounding too. */
 void bb_emulator_send(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples);
 
-/* The same for the test MAC's slot, with the blocks of bb_test_block and the signals of emulator/test_signals.h. */
-void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request, void *samples);
+/* What a UE sends in one PDU, in place of the test signal. */
+struct bb_ue_signal {
+    bool given;
+    int preamble;     /* of a PRACH occasion, or BB_NO_PREAMBLE */
+    uint32_t harq;    /* of a PUCCH, the first bit lowest */
+    uint8_t bytes[8]; /* with which a PUSCH's block begins; zeros follow */
+};
+
+/* The same for the test MAC's slot, with the blocks of bb_test_block and the signals of emulator/test_signals.h, but
+ * for those that are given. `signals` is by PDU. */
+void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request,
+                      const struct bb_ue_signal *signals, void *samples);
 
 /* Whether a PRACH occasion of an earlier slot goes on in this one. */
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number);

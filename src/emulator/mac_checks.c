@@ -1,5 +1,6 @@
 #include "emulator/mac_checks.h"
 
+#include "emulator/access_rules.h"
 #include "emulator/test_signals.h"
 #include "nr/ulsch_uci.h"
 
@@ -16,6 +17,7 @@ void bb_mac_expect(struct bb_mac_checks *checks, const struct bb_slot_request *r
 {
     for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++) {
         if ((pdu->channel == BB_PUSCH && !bb_grant_has_uci(&pdu->grant)) ||
+            (pdu->channel == BB_PUCCH && pdu->handle == BB_ACCESS_HANDLE) ||
             (pdu->channel == BB_CSI_RS && pdu->csi_rs.zero_power))
             continue;
         checks->tallies[pdu->channel].sent++;

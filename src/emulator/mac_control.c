@@ -1,6 +1,5 @@
 #include "emulator/mac_control.h"
 
-#include "emulator/mac_users.h"
 #include "mac/ssb_pdu.h"
 #include "nr/coreset.h"
 #include "nr/csi_rs_pattern.h"
@@ -176,7 +175,7 @@ static void add_users(struct bb_mac_control *control, const struct bb_cell *cell
 {
     int users = pucch.format == 1 ? 1 + below(control, 3) : pucch.format == 4 ? 1 + below(control, 2) : 1;
     for (int i = 0; i < users; i++) {
-        pucch.rnti = BB_FIRST_RNTI + below(control, control->users);
+        pucch.rnti = control->rntis[below(control, control->users)];
         pucch.scrambling_id = pucch.format >= 2 ? below(control, 1024) : 0;
         draw_pucch_bits(control, &pucch);
         add(request, cell, &(struct bb_pdu){BB_PUCCH, ++control->handles, .pucch = pucch});
@@ -189,7 +188,7 @@ int bb_mac_add_pucchs(struct bb_mac_control *control, const struct bb_cell *cell
                       unsigned symbols, int first_prb)
 {
     int next = first_prb, end = bb_min(first_prb + cell->prbs / 3, cell->prbs);
-    for (int left = symbols ? below(control, MOST_PUCCH_RESOURCES + 1) : 0; left > 0; left--) {
+    for (int left = symbols && control->users ? below(control, MOST_PUCCH_RESOURCES + 1) : 0; left > 0; left--) {
         struct bb_pucch pucch = draw_resource(control, symbols, next);
         int prbs = pucch.prbs << pucch.second_hop_prb.given;
         if (next + prbs > end)
@@ -233,7 +232,8 @@ static void add_dci(struct bb_mac_control *control, const struct bb_cell *cell, 
     struct bb_pdu pdu = {BB_PDCCH, .pdcch = {.coreset = *coreset, .scrambling_id = coreset->dmrs_id}};
     struct bb_pdcch *pdcch = &pdu.pdcch;
     int cces = (bb_popcount(coreset->groups.words[0]) + bb_popcount(coreset->groups.words[1])) * coreset->symbols;
-    pdcch->rnti = BB_FIRST_RNTI + below(control, control->users);
+    pdcch->rnti = control->rntis[below(control, control->users)];
+    pdu.handle = (uint32_t)pdcch->rnti % 2;
     pdcch->scrambling_rnti = coreset->from_mib ? 0 : pdcch->rnti;
     pdcch->power_db = 3 * below(control, 2);
     if (below(control, 2))
@@ -275,14 +275,18 @@ static void add_csi_rs(struct bb_mac_control *control, const struct bb_cell *cel
     }
 }
 
-unsigned bb_mac_add_downlink_control(struct bb_mac_control *control, const struct bb_cell *cell,
-                                     struct bb_slot_request *request)
+void bb_mac_add_ssbs(const struct bb_mac_control *control, const struct bb_cell *cell, struct bb_slot_request *request)
 {
     struct bb_ssb blocks[BB_MAX_SSBS];
     int count = control->setup.has_ssb ? bb_ssb_burst_blocks(&control->burst, cell, request->number, blocks) : 0;
     for (int i = 0; i < count; i++)
         add(request, cell, &(struct bb_pdu){BB_SSB, .ssb = blocks[i]});
-    if (!bb_cell_symbols(cell, request->number))
+}
+
+unsigned bb_mac_add_downlink_control(struct bb_mac_control *control, const struct bb_cell *cell,
+                                     struct bb_slot_request *request)
+{
+    if (!bb_cell_symbols(cell, request->number) || !control->users)
         return 0;
     struct bb_coreset coreset = draw_coreset(control, cell);
     for (int left = below(control, MOST_DCIS + 1); left > 0; left--)

@@ -4,12 +4,13 @@
 #define BB_EMULATOR_MAC_CONTROL_H
 
 #include "base/random.h"
+#include "emulator/access_rules.h"
 #include "mac/setup.h"
 #include "nr/prach_config.h"
 
 struct bb_mac_control {
     struct bb_random random;
-    int users;
+    int users, rntis[BB_MOST_MAC_USERS]; /* those that are attached */
     uint32_t handles;
     struct bb_mac_setup setup;
     struct bb_ssb_burst burst;       /* if the setup has an SSB */
@@ -18,7 +19,7 @@ struct bb_mac_control {
     int prach_end_prb;
 };
 
-/* It has been zeroed, and has its `random` and `users`. The SSB and the PRACH are the file's; or else random ones, if
+/* It has been zeroed, and has its `random`. The SSB and the PRACH are the file's; or else random ones, if
  * the cell has room for any. */
 void bb_mac_control_init(struct bb_mac_control *control, const struct bb_cell_config *config);
 
@@ -31,7 +32,9 @@ int bb_mac_add_prach(struct bb_mac_control *control, const struct bb_cell *cell,
 int bb_mac_add_pucchs(struct bb_mac_control *control, const struct bb_cell *cell, struct bb_slot_request *request,
                       unsigned symbols, int first_prb);
 
-/* Returns the symbols of the CORESET, a bit each. */
+void bb_mac_add_ssbs(const struct bb_mac_control *control, const struct bb_cell *cell, struct bb_slot_request *request);
+
+/* DCIs and CSI-RS. Returns the symbols of the CORESET, a bit each. */
 unsigned bb_mac_add_downlink_control(struct bb_mac_control *control, const struct bb_cell *cell,
                                      struct bb_slot_request *request);
 

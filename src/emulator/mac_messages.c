@@ -8,10 +8,10 @@
 /* Which of the request's PDUs a message has. */
 enum part { FOR_AIR, FOR_TTI, FOR_UL_DCI };
 
-/* The DCIs of every other RNTI stand for uplink grants. */
+/* A DCI that stands for an uplink grant has a handle. */
 static bool is_in(enum part part, const struct bb_pdu *pdu)
 {
-    return part == FOR_AIR || (pdu->channel == BB_PDCCH && pdu->pdcch.rnti % 2) == (part == FOR_UL_DCI);
+    return part == FOR_AIR || (pdu->channel == BB_PDCCH && pdu->handle) == (part == FOR_UL_DCI);
 }
 
 /* Half of a PUSCH's retransmissions say only their modulation, so that the PHY must remember the rest. */
@@ -86,7 +86,10 @@ static void put_data(const struct bb_mac_scheduler *scheduler, struct bb_codec *
     size_t begun = bb_fapi_begin(out, 0, BB_FAPI_TX_DATA_REQUEST);
     bb_fapi_slot(out, BB_FAPI_TX_DATA_REQUEST, &slot);
     BB_EACH_PDU (pdu, request, BB_PDSCH) {
-        bb_test_block(pdu->grant.rnti, pdu->handle, scheduler->users.block, pdu->grant.coding.tb_bytes);
+        if (pdu->handle == BB_ACCESS_HANDLE)
+            bb_mac_access_write_block(&scheduler->access, pdu, scheduler->users.block);
+        else
+            bb_test_block(pdu->grant.rnti, pdu->handle, scheduler->users.block, pdu->grant.coding.tb_bytes);
         bb_fapi_put_tx_pdu(out, (int)(pdu - request->pdus), scheduler->users.block, pdu->grant.coding.tb_bytes);
     }
     bb_fapi_end(out, begun);
@@ -106,4 +109,12 @@ void bb_mac_put_requests(struct bb_mac_scheduler *scheduler, const struct bb_cel
         if (step == 1 && scheduler->request.counts[BB_PDSCH])
             put_data(scheduler, out);
     }
+}
+
+void bb_mac_put_states(const struct bb_mac_users *users, struct bb_codec *air)
+{
+    size_t begun = bb_fapi_begin(air, 0, (enum bb_fapi_type)BB_AIR_STATES);
+    for (int i = 0; i < users->count; i++)
+        bb_codec_value(air, (int)users->all[i].state, 1);
+    bb_fapi_end(air, begun);
 }

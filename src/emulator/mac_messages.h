@@ -8,4 +8,7 @@
 void bb_mac_put_requests(struct bb_mac_scheduler *scheduler, const struct bb_cell *cell, struct bb_codec *out,
                          struct bb_codec *air);
 
+/* Tells the radio which users are attached. */
+void bb_mac_put_states(const struct bb_mac_users *users, struct bb_codec *air);
+
 #endif

@@ -49,7 +49,7 @@ bool bb_mac_scheduler_init(struct bb_mac_scheduler *scheduler, const struct bb_c
     int ports = 0;
     for (int i = 0; i < scheduler->users.count; i++) {
         struct bb_mac_user *user = &scheduler->users.all[i];
-        user->rnti = BB_FIRST_RNTI + i;
+        user->rnti = scheduler->control.rntis[i] = BB_FIRST_RNTI + i;
         user->bwp_prbs = i % 2 ? cell->prbs - below(scheduler, cell->prbs / 2) : cell->prbs;
         user->bwp_start = below(scheduler, cell->prbs - user->bwp_prbs + 1);
         user->rank = i % 8 == 7 ? 4 : i % 4 == 2 ? 2 : 1;
@@ -88,8 +88,9 @@ static void add_soundings(struct allocation *allocation)
                                     .period = between * bb_ceil_div(scheduler->users.count, SOUNDING_AT_ONCE)};
         struct bb_pdu_fault fault;
         struct bb_srs srs;
-        if (bb_srs_from_pdu(cell, pdu, &srs, &fault) &&
-            bb_request_add(request, cell, &(struct bb_pdu){BB_SRS, .srs = srs}, &fault.fault))
+        if (user->state != BB_RNTI_ATTACHED ||
+            (bb_srs_from_pdu(cell, pdu, &srs, &fault) &&
+             bb_request_add(request, cell, &(struct bb_pdu){BB_SRS, .srs = srs}, &fault.fault)))
             scheduler->next_to_sound = (scheduler->next_to_sound + 1) % scheduler->users.count;
     }
     allocation->symbols &= BB_ALL_SYMBOLS >> 1;
@@ -221,7 +222,9 @@ static void transmit(struct allocation *allocation, struct bb_mac_user *user)
     grant.bwp_prbs = user->bwp_prbs;
     bool alone = !shares && bb_mac_draw_feature(&scheduler->control, allocation->cell, &grant, !allocation->next_prb);
     choose_contents(allocation, link, &grant);
-    if (!commit(allocation, grant.uci.without_data ? NULL : &link->processes[id], &grant, ++scheduler->handles))
+    if (++scheduler->handles == BB_ACCESS_HANDLE)
+        scheduler->handles++;
+    if (!commit(allocation, grant.uci.without_data ? NULL : &link->processes[id], &grant, scheduler->handles))
         return;
     allocation->group = grant;
     allocation->group_layers = alone ? 0 : first + grant.dmrs.layers;
@@ -242,18 +245,22 @@ static void add_grants(struct allocation *allocation)
         struct bb_mac_user *user = &scheduler->users.all[index];
         if (i < count)
             served[index] = retransmit(allocation, user);
-        else if (!served[index] && !scheduler->draining && (user->sounded || !sounded_only))
+        else if (!served[index] && !scheduler->draining && user->state == BB_RNTI_ATTACHED &&
+                 (user->sounded || !sounded_only))
             transmit(allocation, user);
     }
 }
 
-/* A slot with a PRACH has no SRS, which would cross it. If all other slots have one, its grants leave the last symbol
- * free too, or they could never be sent again. */
+/* A slot with a PRACH or a Msg3 has no SRS, which would cross it. If all other slots have one, its grants leave the
+ * last symbol free too, or they could never be sent again. */
 static void add_uplink_control(struct allocation *allocation)
 {
     struct bb_mac_scheduler *scheduler = allocation->scheduler;
-    if (!scheduler->draining)
-        allocation->next_prb = bb_mac_add_prach(&scheduler->control, allocation->cell, &scheduler->request);
+    if (!scheduler->draining) {
+        int prach_end = bb_mac_add_prach(&scheduler->control, allocation->cell, &scheduler->request);
+        allocation->next_prb =
+            bb_max(prach_end, bb_mac_access_add_uplink(&scheduler->access, allocation->cell, &scheduler->request));
+    }
     if (!allocation->next_prb)
         add_soundings(allocation);
     else if (needs_sounding(scheduler))
@@ -261,6 +268,16 @@ static void add_uplink_control(struct allocation *allocation)
     if (!scheduler->draining)
         allocation->next_prb = bb_mac_add_pucchs(&scheduler->control, allocation->cell, &scheduler->request,
                                                  allocation->symbols, allocation->next_prb);
+}
+
+static void add_downlink_control(struct allocation *allocation)
+{
+    struct bb_mac_scheduler *scheduler = allocation->scheduler;
+    bb_mac_add_ssbs(&scheduler->control, allocation->cell, &scheduler->request);
+    allocation->next_prb = bb_mac_access_add_downlink(&scheduler->access, scheduler->cells, &scheduler->request);
+    allocation->coreset_symbols =
+        allocation->next_prb ? bb_symbols_in(0, BB_ACCESS_CORESET_SYMBOLS)
+                             : bb_mac_add_downlink_control(&scheduler->control, allocation->cell, &scheduler->request);
 }
 
 static void schedule_direction(struct bb_mac_scheduler *scheduler, const struct bb_cell *cell, int64_t number,
@@ -272,7 +289,7 @@ static void schedule_direction(struct bb_mac_scheduler *scheduler, const struct 
     if (cell->direction == BB_UPLINK)
         add_uplink_control(&allocation);
     else if (!scheduler->draining)
-        allocation.coreset_symbols = bb_mac_add_downlink_control(&scheduler->control, cell, &scheduler->request);
+        add_downlink_control(&allocation);
     if (__builtin_popcount(allocation.symbols) >= 2)
         add_grants(&allocation);
     bb_mac_expect(&scheduler->checks, &scheduler->request);
@@ -281,6 +298,9 @@ static void schedule_direction(struct bb_mac_scheduler *scheduler, const struct 
 
 void bb_mac_schedule(struct bb_mac_scheduler *scheduler, int64_t number, struct bb_codec *out, struct bb_codec *air)
 {
+    if (air && scheduler->access.users && scheduler->access.changed)
+        bb_mac_put_states(&scheduler->users, air);
+    scheduler->access.changed &= !air;
     if (scheduler->has_downlink)
         schedule_direction(scheduler, &scheduler->cells[BB_DOWNLINK], number, out, air);
     schedule_direction(scheduler, &scheduler->cells[BB_UPLINK], number, out, air);

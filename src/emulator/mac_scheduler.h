@@ -2,9 +2,8 @@
 #ifndef BB_EMULATOR_MAC_SCHEDULER_H
 #define BB_EMULATOR_MAC_SCHEDULER_H
 
+#include "emulator/mac_access.h"
 #include "emulator/mac_checks.h"
-#include "emulator/mac_control.h"
-#include "emulator/mac_users.h"
 #include "mac/srs_pdu.h"
 
 struct bb_mac_scheduler {
@@ -16,6 +15,7 @@ struct bb_mac_scheduler {
     int next_to_sound;
     struct bb_mac_users users;
     struct bb_mac_control control;
+    struct bb_mac_access access;
     struct bb_mac_checks checks;
     struct bb_slot_request request;
     struct bb_fapi_srs soundings[BB_MAX_SCHEDULED];

@@ -2,9 +2,8 @@
 #ifndef BB_EMULATOR_MAC_USERS_H
 #define BB_EMULATOR_MAC_USERS_H
 
+#include "emulator/access_rules.h"
 #include "mac/block_indications.h"
-
-enum { BB_FIRST_RNTI = 0x4601, BB_MOST_MAC_USERS = 1000 };
 
 struct bb_mac_process {
     enum { BB_PROCESS_FREE, BB_PROCESS_SENT, BB_PROCESS_AGAIN } state;
@@ -18,6 +17,7 @@ struct bb_mac_process {
 
 struct bb_mac_user {
     int rnti, bwp_start, bwp_prbs, rank;
+    enum bb_rnti_state state;
     bool sounded;
     struct bb_mac_link {
         float sinr_db, margin_db; /* the second follows the errors */

@@ -43,9 +43,9 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
         if (!(uplink->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }
-    if (cell->has_mac && !(uplink->link = bb_side_channel_open(uplink->config, error)))
-        return false;
     struct bb_emulator_options air = air_of(radio, index);
+    if (cell->has_mac && !(uplink->link = bb_side_channel_open(uplink->config, air.seed, error)))
+        return false;
     return (uplink->emulator = bb_emulator_create(cell, &air, error)) != NULL;
 }
 

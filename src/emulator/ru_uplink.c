@@ -47,10 +47,16 @@ static bool emulate_slot(struct run *p, int64_t number, bool uplink, struct bb_e
                         ru->grants ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS);
     if (ru->grants && !bb_grants_file_fill(ru->grants, p->request, error))
         return false;
-    if (uplink || ru->record) {
-        (ru->link ? bb_emulator_play : bb_emulator_send)(ru->emulator, p->request, p->samples);
-        note_sent(ru);
+    if (!uplink && !ru->record)
+        return true;
+    if (ru->link) {
+        struct bb_ue_signal signals[BB_MAX_PDUS];
+        bb_side_channel_answer(ru->link, p->request, signals);
+        bb_emulator_play(ru->emulator, p->request, signals, p->samples);
+    } else {
+        bb_emulator_send(ru->emulator, p->request, p->samples);
     }
+    note_sent(ru);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/unix_socket.h"
+#include "emulator/ue_access.h"
 #include "mac/block_indications.h"
 #include "mac/control_pdus.h"
 #include "mac/param_config.h"
@@ -24,10 +25,11 @@ struct bb_side_channel {
     struct bb_cell_config config;
     struct bb_cell cells[BB_DIRECTIONS];
     struct bb_mac_setup setups[2], *setup; /* in turns, since a request that was taken still points to its codebook */
+    struct bb_ue_access access;
     struct bb_slot_request requests[BB_DIRECTIONS][PLACES]; /* with the MAC's numbers */
 };
 
-struct bb_side_channel *bb_side_channel_open(const struct bb_cell_config *config, struct bb_error *error)
+struct bb_side_channel *bb_side_channel_open(const struct bb_cell_config *config, uint64_t seed, struct bb_error *error)
 {
     struct bb_side_channel *link = bb_memory_zeros(sizeof *link, error);
     if (!link)
@@ -35,6 +37,7 @@ struct bb_side_channel *bb_side_channel_open(const struct bb_cell_config *config
     pthread_mutex_init(&link->lock, NULL);
     snprintf(link->path, sizeof link->path, "%s" BB_AIR_SUFFIX, config->mac.socket);
     link->config = *config;
+    link->access.random.state = ~seed;
     bb_setup_init(link->setup = link->setups, config);
     link->cells[BB_UPLINK] = config->cell;
     link->cells[BB_DOWNLINK] = bb_downlink_cell(config);
@@ -105,6 +108,7 @@ static void take_config(struct bb_side_channel *link, struct bb_message *message
         bb_log(BB_LOG_WARNING, "cell %s: the MAC has another configuration: %s", link->config.name, error.message);
     else
         link->setup = next;
+    link->access = (struct bb_ue_access){link->access.random, .has_heard_ssb = !link->setup->has_ssb};
     for (int i = 0; i < PLACES; i++)
         bb_request_clear(&link->requests[BB_DOWNLINK][i], link->requests[BB_DOWNLINK][i].number);
 }
@@ -128,6 +132,13 @@ static void take_request(struct bb_side_channel *link, struct bb_message *messag
             add_pdu(request, cell, type, &pdu);
 }
 
+static void take_states(struct bb_ue_access *access, struct bb_message *message)
+{
+    access->users = (int)bb_min64((int64_t)message->length, BB_MOST_MAC_USERS);
+    for (int i = 0; i < access->users; i++)
+        access->states[i] = (uint8_t)bb_codec_value(&message->body, 0, 1);
+}
+
 /* A MAC that calls takes the place of the last one. */
 static void receive_from_mac(struct bb_side_channel *link)
 {
@@ -142,6 +153,8 @@ static void receive_from_mac(struct bb_side_channel *link)
             take_request(link, &message);
         else if (message.type == BB_FAPI_CONFIG_REQUEST)
             take_config(link, &message);
+        else if (message.type == BB_AIR_STATES)
+            take_states(&link->access, &message);
 }
 
 void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direction, int64_t number,
@@ -156,6 +169,14 @@ void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direct
         bb_request_clear(request, number);
     request->number = number;
     bb_request_clear(told, told->number); /* its number will come round again */
+    pthread_mutex_unlock(&link->lock);
+}
+
+void bb_side_channel_answer(struct bb_side_channel *link, struct bb_slot_request *request,
+                            struct bb_ue_signal signals[BB_MAX_PDUS])
+{
+    pthread_mutex_lock(&link->lock);
+    bb_ue_access_send(&link->access, &link->cells[BB_UPLINK], request, signals);
     pthread_mutex_unlock(&link->lock);
 }
 
@@ -178,6 +199,7 @@ void bb_side_channel_report(struct bb_side_channel *link, struct bb_slot_request
 {
     const struct bb_cell *cell = &link->cells[BB_DOWNLINK];
     pthread_mutex_lock(&link->lock);
+    bb_ue_access_hear(&link->access, request, blocks, right);
     request->number = link->requests[BB_DOWNLINK][request->number % PLACES].number;
     if (link->stream.fd >= 0 && bb_stream_has_room(&link->stream)) {
         put_heard(&link->stream.out, cell, request, right);

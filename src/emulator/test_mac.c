@@ -13,7 +13,12 @@
 #include "mac/param_config.h"
 #include "recording/capture_writer.h"
 
-enum { FIRST_PATIENCE_SECONDS = 10, RESTART_PATIENCE_SECONDS = 60, DRAINING_SLOTS = 1000 };
+enum {
+    FIRST_PATIENCE_SECONDS = 10,
+    RESTART_PATIENCE_SECONDS = 60,
+    ATTACH_PATIENCE_SECONDS = 60,
+    DRAINING_SLOTS = 1000
+};
 
 static const int64_t POLL_NS = 50 * BB_MS, SILENCE_NS = 2 * BB_SECOND;
 
@@ -33,6 +38,7 @@ static void request(struct bb_test_mac *mac, enum bb_fapi_type type)
 static void drop_all(struct bb_test_mac *mac, bool stopped)
 {
     bb_mac_drop_all(&mac->scheduler.users, stopped);
+    bb_mac_access_detach_all(&mac->scheduler.access);
     bb_mac_stop_awaiting(&mac->scheduler.checks, stopped);
 }
 
@@ -72,6 +78,7 @@ static void connect_radio(struct bb_test_mac *mac)
     bb_stream_attach(&mac->air, bb_unix_connect(path));
     if (mac->air.fd >= 0)
         put_request(mac, BB_FAPI_CONFIG_REQUEST, &mac->air.out);
+    mac->scheduler.access.changed = true;
 }
 
 static void take_slot(struct bb_test_mac *mac, int64_t number)
@@ -107,8 +114,10 @@ static void take_error(struct bb_test_mac *mac, struct bb_codec *body)
     bool uplink = error.type == BB_FAPI_UL_TTI_REQUEST;
     if (error.type != BB_FAPI_UL_DCI_REQUEST)
         bb_mac_take_refusal(&mac->scheduler.users, uplink ? BB_UPLINK : BB_DOWNLINK, number, late);
-    if (uplink)
+    if (uplink) {
         bb_mac_excuse_uci(&mac->scheduler.checks, number);
+        bb_mac_access_take_refusal(&mac->scheduler.access, number);
+    }
 }
 
 static void take_control_pdu(struct bb_test_mac *mac, struct bb_message *message, int64_t number)
@@ -120,11 +129,16 @@ static void take_control_pdu(struct bb_test_mac *mac, struct bb_message *message
     int type = 0;
     if (message->type == BB_FAPI_RACH_INDICATION) {
         bb_fapi_rach(&message->body, &rach);
-        if (!message->body.overrun)
+        if (!message->body.overrun && mac->attach)
+            bb_mac_access_take_rach(&mac->scheduler.access, &mac->cell->cell, number, &rach);
+        else if (!message->body.overrun)
             bb_mac_take_rach(checks, &mac->cell->cell, number, &rach);
     } else if (bb_fapi_next_pdu(&message->body, &type, &pdu)) {
         bb_fapi_uci(&pdu, (enum bb_fapi_uci_type)type, &uci);
-        bb_mac_take_uci(checks, number, (enum bb_fapi_uci_type)type, &uci);
+        if (uci.handle == BB_ACCESS_HANDLE && mac->attach)
+            bb_mac_access_take_ack(&mac->scheduler.access, number, &uci);
+        else
+            bb_mac_take_uci(checks, number, (enum bb_fapi_uci_type)type, &uci);
     }
 }
 
@@ -144,6 +158,11 @@ static void capture(const struct bb_test_mac *mac, enum bb_direction direction, 
                           block->bytes, (size_t)block->length);
 }
 
+static bool is_msg3(const struct bb_test_mac *mac, enum bb_direction direction, const struct bb_fapi_result *result)
+{
+    return mac->attach && direction == BB_UPLINK && result->handle == BB_ACCESS_HANDLE;
+}
+
 static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struct bb_message *message, int64_t number)
 {
     struct bb_mac_users *users = &mac->scheduler.users;
@@ -160,10 +179,15 @@ static void take_pdu(struct bb_test_mac *mac, enum bb_direction direction, struc
         }
     } else if (message->type == BB_FAPI_CRC_INDICATION) {
         bb_fapi_crc(&message->body, &result);
-        bb_mac_take_crc(users, direction, number, &result);
+        if (!is_msg3(mac, direction, &result))
+            bb_mac_take_crc(users, direction, number, &result);
     } else {
         bb_fapi_rx_data(&message->body, &result);
-        if (!message->body.overrun && bb_mac_take_data(users, direction, number, &result) && mac->capture)
+        if (message->body.overrun)
+            return;
+        if (is_msg3(mac, direction, &result))
+            bb_mac_access_take_msg3(&mac->scheduler.access, number, &result);
+        else if (bb_mac_take_data(users, direction, number, &result) && mac->capture)
             capture(mac, direction, number, &result);
     }
 }
@@ -248,12 +272,22 @@ static bool exchange_messages(struct bb_test_mac *mac, struct bb_error *error)
     return connect_daemon(mac, error);
 }
 
+/* With random access, its seconds begin when the last user has attached. */
+static void set_limit(struct bb_test_mac *mac)
+{
+    mac->attached = mac->attach ? mac->scheduler.access.most_attached : (int)mac->user_count;
+    double seconds = mac->attached < mac->user_count ? ATTACH_PATIENCE_SECONDS : mac->seconds;
+    mac->until_ns = mac->seconds > 0 ? bb_now_ns() + (int64_t)(seconds * BB_SECOND) : BB_NEVER;
+}
+
 static void watch_time(struct bb_test_mac *mac)
 {
     int64_t now_ns = bb_now_ns();
     bool silent = mac->phase == BB_TEST_MAC_RUNNING &&
                   (double)(now_ns - mac->last_slot_ns - SILENCE_NS) >
                       (double)bb_cell_slot_ns(&mac->cell->cell) * mac->cell->fronthaul.time_scale;
+    if (mac->scheduler.access.most_attached > mac->attached)
+        set_limit(mac);
     mac->scheduler.draining |= now_ns >= mac->until_ns;
     if (mac->phase < BB_TEST_MAC_STOPPING && (*mac->interrupted || (silent && mac->scheduler.draining)))
         stop(mac);
@@ -281,8 +315,10 @@ static bool set_up(struct bb_test_mac *mac, const char *path, struct bb_error *e
     scheduler->users.count = (int)mac->user_count;
     scheduler->users.most_transmissions = (int)mac->transmissions;
     return (mac->config = bb_config_load(path, BB_CONFIG_LIVE, error)) && find_cell(mac, error) &&
-           bb_mac_scheduler_init(scheduler, mac->cell, error) && bb_stream_init(&mac->daemon, mac->cell, error) &&
-           bb_stream_init(&mac->air, mac->cell, error) &&
+           bb_mac_scheduler_init(scheduler, mac->cell, error) &&
+           (!mac->attach ||
+            bb_mac_access_init(&scheduler->access, mac->cell, &scheduler->users, &scheduler->control, error)) &&
+           bb_stream_init(&mac->daemon, mac->cell, error) && bb_stream_init(&mac->air, mac->cell, error) &&
            (scheduler->users.block = bb_memory_zeros(mac->daemon.longest, error)) &&
            (!mac->capture_path || ((mac->capture_file = bb_file_create_private(mac->capture_path, "capture", error)) &&
                                    (mac->capture = bb_capture_writer_create(mac->capture_file, true, error))));
@@ -290,7 +326,7 @@ static bool set_up(struct bb_test_mac *mac, const char *path, struct bb_error *e
 
 static bool run(struct bb_test_mac *mac, struct bb_error *error)
 {
-    mac->until_ns = mac->seconds > 0 ? bb_now_ns() + (int64_t)(mac->seconds * BB_SECOND) : BB_NEVER;
+    set_limit(mac);
     mac->number = BB_FRAMES * bb_cell_slots_per_frame(&mac->cell->cell);
     bool fine = connect_daemon(mac, error);
     while (fine && mac->phase != BB_TEST_MAC_STOPPED) {

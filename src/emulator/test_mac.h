@@ -9,6 +9,7 @@ struct bb_test_mac {
     /* Options. */
     const char *cell_name, *capture_path;
     int64_t user_count, transmissions, slots, seed;
+    bool attach;
     double seconds;
     _Atomic bool *interrupted;
 
@@ -24,6 +25,7 @@ struct bb_test_mac {
     int64_t number; /* of the last SLOT.indication */
     int64_t scheduled, drained, soundings, late, refusals, connections;
     int64_t timed, delay_sum_ns; /* of the soundings that had a timing advance */
+    int attached;                /* the most users that it has seen to be */
     bool warned;
 };
 

@@ -10,10 +10,12 @@ enum { BB_P_RNTI = 0xFFFE, BB_SI_RNTI = 0xFFFF, BB_LAST_RA_RNTI = 14 * 80 * 8 };
 /* The longest ra-ResponseWindow (TS 38.331). */
 enum { BB_RAR_WINDOW_MS = 40 };
 
-/* 5.1.3. `slot` counts within the frame; for a long preamble it is the subframe. */
-static inline int bb_ra_rnti(int symbol, int slot, int frequency_index)
+/* Of an occasion that begins at that symbol of the carrier's slot (5.1.3). A long preamble's counts at 15 kHz. */
+static inline int bb_ra_rnti_of(const struct bb_cell *cell, int64_t number, int symbol, int frequency_index,
+                                bool is_long)
 {
-    return 1 + symbol + 14 * slot + 14 * 80 * frequency_index;
+    int slot = bb_cell_slot_in_frame(cell, number), ratio = is_long ? cell->scs_khz / 15 : 1;
+    return 1 + (slot * BB_SYMBOLS + symbol) / ratio + BB_SYMBOLS * 80 * frequency_index;
 }
 
 /* A random access response (6.2.3), with the fields of its uplink grant (TS 38.213 table 8.2-1). */

@@ -138,7 +138,7 @@ static void receive(struct bb_slot *slot, int64_t number)
     bb_request_clear(&request, number);
     request.count = rig.step->mishap != USER_SILENT;
     request.pdus[0] = (struct bb_pdu){BB_PUSCH, rig.step->block, .grant = rig.step->grant};
-    bb_emulator_play(rig.air[rig.step->strength], &request, bb_slot_samples(slot));
+    bb_emulator_play(rig.air[rig.step->strength], &request, &(struct bb_ue_signal){0}, bb_slot_samples(slot));
     bb_engine_arrived(rig.engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     if (rig.step->mishap == GIVEN_UP) {
         int64_t again_ns;

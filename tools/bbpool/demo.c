@@ -6,6 +6,7 @@
 
 #include "base/host.h"
 #include "config/config.h"
+#include "emulator/mac_access.h"
 #include "tools/bbpool/commands.h"
 
 static int64_t seconds = 10;
@@ -14,15 +15,19 @@ static bool run(char *const *operands, struct bb_error *error)
 {
     char bin[PATH_MAX] = ".", script[PATH_MAX + 64], example[PATH_MAX + 64], count[24];
     bb_host_own_folder(bin);
-    snprintf(script, sizeof script, "%s/../share/bbpool/demo.sh", bin);
-    snprintf(example, sizeof example, "%s/../share/bbpool/examples/demo-control.yaml", bin);
+    snprintf(example, sizeof example, "%s/../share/bbpool/examples/demo-attach.yaml", bin);
     snprintf(count, sizeof count, "%d", (int)seconds);
     const char *path = operands[0] ? operands[0] : example;
     struct bb_config *config = bb_config_load(path, BB_CONFIG_LIVE, error);
     if (!config)
         return false;
+    bool has_mac = true;
+    for (int i = 0; i < config->cell_count; i++)
+        has_mac &= config->cells[i].cell.has_mac;
+    bool attach = has_mac && bb_mac_access_check(config->cells, &(struct bb_error){0});
     bb_config_free(config);
-    execl(script, script, bin, path, count, NULL);
+    snprintf(script, sizeof script, "%s/../share/bbpool/%s.sh", bin, has_mac ? "demo-mac" : "demo");
+    execl(script, script, bin, path, count, attach ? "--attach" : NULL, NULL);
     return bb_fail(error, "cannot run %.600s: %s", script, strerror(errno));
 }
 
@@ -33,7 +38,8 @@ const struct bb_command bb_demo_command = {
     .name = "bbpool demo",
     .usage = "[CONFIG] [--seconds S]",
     .about = "Runs a daemon of its own and an emulated radio, and compares what comes out with what was sent.\n"
-             "Without CONFIG it is a small cell on loopback.",
+             "A cell with mac.socket gets the test MAC. Without CONFIG it is a small cell on loopback, to which\n"
+             "four UEs attach.",
     .options = options,
     .operands = {0, 1},
     .run = run,

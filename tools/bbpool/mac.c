@@ -7,14 +7,14 @@
 static struct bb_test_mac given; /* with no initialiser, since it is large */
 static int64_t user_count = 8, transmissions = 4, seed = 1;
 
-static void print_control(const struct bb_mac_checks *checks)
+static void print_control(const struct bb_mac_checks *checks, bool attach)
 {
     static const char *const names[BB_CHANNELS] = {
         [BB_PUSCH] = "UCI on PUSCH", [BB_PUCCH] = "PUCCH",  [BB_PRACH] = "PRACH", [BB_SSB] = "SSB",
         [BB_PDCCH] = "PDCCH",        [BB_CSI_RS] = "CSI-RS"};
     for (enum bb_channel_id channel = 0; channel < BB_CHANNELS; channel++) {
         const struct bb_control_tally *tally = &checks->tallies[channel];
-        if (!names[channel] || !tally->sent)
+        if (!names[channel] || !tally->sent || (attach && channel == BB_PRACH))
             continue;
         printf("  %s: %" PRId64 " sent, %" PRId64 " right", names[channel], tally->sent, tally->right);
         if (channel == BB_PUSCH || channel == BB_PUCCH || channel == BB_PRACH)
@@ -41,7 +41,14 @@ static bool sum_up(const struct bb_test_mac *mac, struct bb_error *error)
         printf("  SRS: %" PRId64 " with a timing advance, mean %" PRId64 " ns\n", mac->timed,
                mac->delay_sum_ns / mac->timed);
     const struct bb_mac_checks *checks = &mac->scheduler.checks;
-    print_control(checks);
+    print_control(checks, mac->attach);
+    const struct bb_mac_access *access = &mac->scheduler.access;
+    if (mac->attach)
+        printf("  random access: %d of %" PRId64 " users attached; %" PRId64 " preamble%s, %" PRId64 " given up\n",
+               access->most_attached, mac->user_count, access->preambles, bb_plural(access->preambles),
+               access->given_up);
+    if (mac->attach && access->most_attached < mac->user_count && !*mac->interrupted)
+        return bb_fail(error, "not all users have attached; 'bbpoolctl attaches' says where they stopped");
     if (checks->unanswered + checks->stray)
         return bb_fail(error, "%" PRId64 " PDUs with UCI got no report, and %" PRId64 " reports came for no PDU",
                        checks->unanswered, checks->stray);
@@ -69,6 +76,7 @@ static bool run(char *const *operands, struct bb_error *error)
 static const struct bb_option options[] = {
     {"cell", "NAME", "drive this cell (the first with mac.socket)", .text = &given.cell_name},
     {"users", "N", "how many there are (8)", .whole = &user_count, .low = 1, .high = BB_MOST_MAC_USERS},
+    {"attach", NULL, "they first go through random access; --seconds begin after that", .flag = &given.attach},
     {"transmissions", "N", "of a block, at most (4)", .whole = &transmissions, .low = 1, .high = 16},
     {"seconds", "S", "begin no block after this long (stop when interrupted)", .real = &given.seconds, .low = 1e-3,
      .high = 1e7},
