@@ -9,17 +9,41 @@
 #include "base/memory.h"
 #include "kernels/srs/buffers.h"
 
+static void touch_list(void *list, size_t each, int count, int room)
+{
+    explicit_bzero(list, each * (size_t)bb_min(count, room));
+}
+
+#define TOUCH_LIST(list, count) touch_list(list, sizeof(list)[0], count, BB_COUNT(list))
+
+/* A page's first use would hold up the slot that it is for. All of the lists would take 43 MB, which no small cell can
+ * fill, so they are made resident only as far as a PDU for each PRB, and some more. */
+static void make_resident(struct bb_tti_request *tti, struct bb_tti_control *control, const struct bb_cell *cell)
+{
+    int pdus = cell->prbs + 16;
+    char *after = (char *)(&tti->request + 1);
+    explicit_bzero(tti, offsetof(struct bb_tti_request, request.pdus));
+    TOUCH_LIST(tti->request.pdus, pdus);
+    explicit_bzero(after, (size_t)((char *)(tti + 1) - after));
+    if (!control)
+        return;
+    TOUCH_LIST(control->pusch_uci, pdus);
+    TOUCH_LIST(control->pucchs, pdus);
+    TOUCH_LIST(control->preambles, BB_MAX_SLOT_PREAMBLES);
+}
+
 static bool make_ttis(struct bb_request_queue *queue, enum bb_direction direction, struct bb_error *error)
 {
     size_t bytes = bb_most_block_bytes(&queue->cells[direction]);
     size_t controls = direction == BB_UPLINK ? BB_QUEUE_SLOTS : 0;
-    /* Most of a request's room for PDUs is never used, so only its payloads are made resident. */
     struct bb_tti_request *ttis = queue->ttis[direction] =
         bb_memory_zeros(BB_QUEUE_SLOTS * (sizeof *ttis + bytes) + controls * sizeof(struct bb_tti_control), error);
     for (size_t i = 0; ttis && i < BB_QUEUE_SLOTS; i++) {
         struct bb_tti_control *first_control = (struct bb_tti_control *)(ttis + BB_QUEUE_SLOTS);
+        struct bb_tti_control *control = controls ? first_control + i : NULL;
+        make_resident(&ttis[i], control, &queue->cells[direction]);
         ttis[i].queue = queue;
-        ttis[i].control = controls ? first_control + i : NULL;
+        ttis[i].control = control;
         ttis[i].bytes = (uint8_t *)(first_control + controls) + i * bytes;
         explicit_bzero(ttis[i].bytes, bytes);
     }
