@@ -18,6 +18,7 @@
 #include "fronthaul/transport/packet_socket.h"
 #include "kernels/common/cpu/cpu.h"
 #include "live/open_files.h"
+#include "mac/nfapi_sockets.h"
 
 /* With a warning the daemon runs less well than it could; with a problem the configuration does not run. */
 enum status { FINE, WARNING, PROBLEM };
@@ -186,6 +187,22 @@ static void check_links(struct doctor *doctor)
                 check_link(doctor, &links[i], direction);
 }
 
+static void check_sctp(struct doctor *doctor)
+{
+    for (int i = 0; i < doctor->config->cell_count; i++) {
+        const struct bb_mac_config *mac = &doctor->config->cells[i].mac;
+        if (!mac->nfapi.length || mac->nfapi_transport != BB_NFAPI_SCTP)
+            continue;
+        struct bb_error error;
+        int fd = bb_p5_open(mac, &error);
+        report(doctor, "sctp", fd < 0 ? PROBLEM : FINE, "the daemon would not start", "%s",
+               fd < 0 ? error.message : "the kernel has it, for mac.nfapi");
+        if (fd >= 0)
+            close(fd);
+        return;
+    }
+}
+
 static void check_gps_time(struct doctor *doctor, struct bb_timescale_clues clues)
 {
     struct timex state = {0};
@@ -339,6 +356,7 @@ json_t *bb_doctor_check(const char *path, struct bb_error *error)
         check_pinning(&doctor);
         check_radios(&doctor);
         check_links(&doctor);
+        check_sctp(&doctor);
     }
     bb_config_free(doctor.config);
     return json_pack("{si si so}", "problems", doctor.counts[PROBLEM], "warnings", doctor.counts[WARNING], "checks",

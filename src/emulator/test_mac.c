@@ -299,12 +299,12 @@ static void watch_time(struct bb_test_mac *mac)
 static bool find_cell(struct bb_test_mac *mac, struct bb_error *error)
 {
     int index = 0;
-    while (!mac->cell_name && index < mac->config->cell_count - 1 && !mac->config->cells[index].cell.has_mac)
+    while (!mac->cell_name && index < mac->config->cell_count - 1 && !mac->config->cells[index].mac.socket[0])
         index++;
     if (mac->cell_name && (index = bb_config_find_cell(mac->config, mac->cell_name, error)) < 0)
         return false;
     mac->cell = &mac->config->cells[index];
-    return mac->cell->cell.has_mac || bb_invalid(error, "cell %s has no mac.socket", mac->cell->name);
+    return mac->cell->mac.socket[0] || bb_invalid(error, "cell %s has no mac.socket", mac->cell->name);
 }
 
 static bool set_up(struct bb_test_mac *mac, const char *path, struct bb_error *error)

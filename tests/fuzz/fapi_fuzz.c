@@ -1,17 +1,13 @@
 /* Whatever a MAC sends, the engine gets only PDUs that hold, and the MAC gets whole messages. Each PUSCH with data that
  * was accepted gets one CRC, and each PUCCH one report. The first byte chooses the cell, and how the rest is cut up. */
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/mac_engine.h"
 
 #include "base/clock.h"
-#include "mac/session.h"
 #include "mac/uci_indication.h"
-#include "phy/prach/carry.h"
-#include "slot/grant_check.h"
 
 enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 2 };
 
 static struct bb_session *sessions[CELLS];
-static struct bb_prach_carry carry;
 static uint64_t crcs, pucch_reports;
 
 static void start(void)
@@ -32,37 +28,6 @@ static void start(void)
         REQUIRE((sessions[i] = bb_session_create(&config->cells[i], &error)));
     bb_config_free(config);
     bb_log_set_level(BB_LOG_ERROR);
-}
-
-static void play_engine(struct bb_request_queue *queue, enum bb_direction direction, int64_t number)
-{
-    static struct bb_plan plan;
-    const struct bb_cell *cell = &queue->cells[direction];
-    struct bb_tti_request *tti = bb_request_queue_take(queue, direction, number);
-    if (!tti)
-        return;
-    struct bb_slot_request *request = &tti->request;
-    if (direction == BB_UPLINK)
-        bb_prach_carry_on(&carry, cell, request);
-    for (const struct bb_pdu *pdu = request->pdus; pdu < request->pdus + request->count; pdu++) {
-        struct bb_extent extent = bb_pdu_extent(pdu);
-        REQUIRE(extent.prb_start >= 0 && extent.prb_start + extent.prbs <= cell->prbs);
-        REQUIRE(pdu->channel == BB_PRACH || !(extent.symbols & ~bb_cell_symbols(cell, number)));
-    }
-    struct bb_grant_fault fault;
-    struct bb_grant grants[BB_MAX_USERS];
-    REQUIRE(bb_grants_check(cell, grants, bb_request_grants(request, grants), &fault));
-    bb_plan_request(&plan, cell, request);
-    REQUIRE((size_t)plan.bytes <= bb_most_block_bytes(cell) && plan.blocks <= bb_most_code_blocks(cell));
-    REQUIRE(direction == BB_DOWNLINK || (size_t)plan.llrs <= bb_buffer_bytes(cell, BB_BUFFER_LLRS, false));
-    REQUIRE(!((plan.symbols | plan.srs_symbols) & ~bb_cell_symbols(cell, number)) &&
-            !(plan.symbols & plan.srs_symbols));
-    for (int i = 0; i < plan.srs_count; i++) {
-        REQUIRE(plan.srs[i].index < cell->srs_ports && plan.srs[i].prb_start + plan.srs[i].prbs <= cell->prbs);
-        for (int j = 0; j < i; j++)
-            REQUIRE(plan.srs[i].index != plan.srs[j].index);
-    }
-    bb_tti_finish(tti, NULL);
 }
 
 static void read_uci(struct bb_codec *body, int count)
@@ -104,11 +69,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bb_session *session = sessions[data[0] % CELLS];
     struct bb_request_queue *queue = session->queue;
     bb_session_attach(session, -1);
+    start_from_the_file(session);
     atomic_store(&queue->stats.state, data[0] & 2 ? BB_MAC_IDLE : BB_MAC_RUNNING);
     bb_counter_set(&queue->stats.events[BB_MAC_PUSCH], crcs = 0);
     bb_counter_set(&queue->stats.events[BB_MAC_PUCCH], pucch_reports = 0);
-    bb_setup_init(&session->setup, &session->config);
-    carry.count = 0;
     size_t step = 1 + 16 * (size_t)(data[0] >> 2);
     int64_t number = FIRST_SLOT;
     for (size_t at = 1; at < size; at += step, number++) {
@@ -116,6 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(session->stream.in.bytes + session->stream.in.end, data + at, count);
         session->stream.in.end += count;
         bb_request_queue_announce(queue, number, at == 1);
+        follow_carrier(session);
         bb_session_turn(session, 0);
         play_engine(queue, BB_UPLINK, number);
         play_engine(queue, BB_DOWNLINK, number);

@@ -69,7 +69,7 @@ static inline void announce(int64_t number)
 static inline void configure(void)
 {
     size_t begun = bb_fapi_begin(&draft, 3, BB_FAPI_CONFIG_REQUEST);
-    bb_put_config_request(&draft, &session->config, &setup);
+    bb_put_config_request(&draft, &session->stated, &setup);
     bb_fapi_end(&draft, begun);
     turn();
 }
