@@ -73,7 +73,7 @@ const char *bb_fronthaul_port(const struct bb_fronthaul_config *fronthaul)
 
 bool bb_fronthaul_has_radio(const struct bb_fronthaul_config *fronthaul)
 {
-    return fronthaul->wire.transport == BB_TRANSPORT_ETHERNET || fronthaul->radio.length > 0;
+    return fronthaul->wire.transport != BB_TRANSPORT_UDP || fronthaul->radio.length > 0;
 }
 
 bool bb_address_equal(const struct bb_address *a, const struct bb_address *b)

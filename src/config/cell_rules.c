@@ -47,6 +47,21 @@ static bool row_applies(const struct bandwidth_row *row, const struct bb_cell *c
            (cell->scs_khz != 60 || !cell->carrier_hz || row->fr2 == (cell->carrier_hz >= FR2_START_HZ));
 }
 
+/* TS 38.133 table 7.1.2-2. The default holds for either duplex, where the band is not shared with LTE. */
+int bb_n_ta_offset_tc(const struct bb_cell_config *config)
+{
+    static const int offsets[] = {[BB_N_TA_13792] = 13792, [BB_N_TA_25600] = 25600, [BB_N_TA_39936] = 39936};
+    bool fr2 = config->cell.scs_khz == 120 || config->cell.carrier_hz >= FR2_START_HZ;
+    enum bb_n_ta_offset given = config->fronthaul.n_ta_offset;
+    return offsets[given != BB_N_TA_AUTO ? given : fr2 ? BB_N_TA_13792 : BB_N_TA_25600];
+}
+
+/* T_c is a sample of 4096 at 480 kHz (TS 38.211 4.1). */
+int bb_n_ta_offset_samples(const struct bb_cell_config *config)
+{
+    return (int)lround(bb_n_ta_offset_tc(config) / (4096 * 480.0) * config->cell.fft_size * config->cell.scs_khz);
+}
+
 static bool apply_bandwidth(struct bb_cell *cell, int mhz, struct bb_grant_fault *fault)
 {
     char allowed[128] = "";

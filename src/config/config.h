@@ -44,6 +44,28 @@ struct bb_address {
     char text[64];
 };
 
+enum { BB_MAX_RFSIM_UES = 16, BB_MAX_RFSIM_UE_ANTENNAS = 4, BB_MAX_RFSIM_DELAY_NS = 500000, BB_CHANNEL_NAME_SIZE = 16 };
+
+/* What lies between a UE of the simulated radio and the cell's antennas, in both directions. */
+struct bb_rfsim_ue_config {
+    char channel[BB_CHANNEL_NAME_SIZE]; /* a model of propagation/channel.h; empty for a wire */
+    int antennas;
+    double doppler_hz, delay_ns, gain_db;
+    double noise_dbfs; /* at the UE; NAN for none */
+};
+
+struct bb_rfsim_config {
+    double noise_dbfs; /* at each of the cell's antennas; NAN for none */
+    int seed, stall_ms;
+    enum bb_switch real_time;
+    struct bb_rfsim_ue_config ues[BB_MAX_RFSIM_UES]; /* the last one given is repeated to the end */
+    int ue_count;                                    /* given */
+};
+
+/* In the order of the key's words. */
+enum bb_n_ta_offset { BB_N_TA_AUTO, BB_N_TA_0, BB_N_TA_13792, BB_N_TA_25600, BB_N_TA_39936 };
+enum bb_n_ta_applier { BB_N_TA_BY_RADIO, BB_N_TA_BY_DU };
+
 struct bb_fronthaul_config {
     struct bb_address listen;
     struct bb_address radio;
@@ -52,6 +74,9 @@ struct bb_fronthaul_config {
     enum bb_switch await_address, ignore_ecpri_size;
     struct bb_iq_format format; /* that each direction has unless it says otherwise */
     struct bb_wire wire;
+    enum bb_n_ta_offset n_ta_offset;
+    enum bb_n_ta_applier n_ta_offset_by;
+    struct bb_rfsim_config rfsim;
 };
 
 /* One number an antenna, or none. */
@@ -190,6 +215,18 @@ const char *bb_fronthaul_port(const struct bb_fronthaul_config *fronthaul);
 
 /* Whether the daemon knows where to send. */
 bool bb_fronthaul_has_radio(const struct bb_fronthaul_config *fronthaul);
+
+/* Whether time is set by the samples of a simulated radio, so that the cell waits for every party and none is late. */
+static inline bool bb_cell_is_lockstep(const struct bb_cell_config *config)
+{
+    return config->fronthaul.wire.transport == BB_TRANSPORT_RFSIM;
+}
+
+/* How long before the downlink's the uplink's slots begin at the antennas: N_TA,offset, in units of T_c. */
+int bb_n_ta_offset_tc(const struct bb_cell_config *config);
+
+/* The same, to the nearest sample. */
+int bb_n_ta_offset_samples(const struct bb_cell_config *config);
 
 /* Whether only one of the two can be bound. */
 bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b);

@@ -131,10 +131,20 @@ static json_t *controls_of(const struct bb_key *key, const struct bb_control_con
     return unless_empty(list);
 }
 
+static json_t *rfsim_ues_of(const struct bb_rfsim_config *rfsim)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < rfsim->ue_count; i++)
+        json_array_append_new(list, section_of(BB_SECTION_RFSIM_UE, &rfsim->ues[i]));
+    return unless_empty(list);
+}
+
 static json_t *entries_of(const struct bb_key *key, const void *source)
 {
     const struct bb_config *config = source;
     const struct bb_cell_draft *cell = source;
+    if (key->inner == BB_SECTION_RFSIM_UE)
+        return rfsim_ues_of(&cell->config.fronthaul.rfsim);
     if (key->inner != BB_SECTION_CELL && key->inner != BB_SECTION_USER && key->inner != BB_SECTION_MATRIX_LAYER)
         return controls_of(key, &cell->config.control);
     json_t *list = json_array();
@@ -155,6 +165,8 @@ static bool is_left_out(enum bb_section section, const void *source)
     switch (section) {
     case BB_SECTION_MAC:
         return !bb_mac_place(&cell->config.mac)[0];
+    case BB_SECTION_RFSIM:
+        return !bb_cell_is_lockstep(&cell->config);
     case BB_SECTION_SSB_BURST:
         return !cell->config.control.has_ssb;
     case BB_SECTION_PRACH_CONFIG:

@@ -14,6 +14,7 @@ struct bb_fronthaul_config bb_fronthaul_draft(void)
     return (struct bb_fronthaul_config){
         .wait_us = NOT_GIVEN,
         .format.iq_bits = 16,
+        .rfsim.noise_dbfs = NAN,
         .wire = {.vlan = BB_NO_VLAN,
                  .formats = {open, open},
                  .t1a_cp_dl = {250, 450},
@@ -108,6 +109,9 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
     wire->ignores_size = fronthaul->ignore_ecpri_size == BB_SWITCH_ON;
     config->cell.compression = wire->formats[BB_UPLINK].compression;
     config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
+    if (bb_cell_is_lockstep(config) && (config->cell.split != BB_SPLIT_8 || oran_key(config)))
+        return bb_refuse(fault, config->cell.split != BB_SPLIT_8 ? "fronthaul.split" : oran_key(config),
+                         "does not go with transport: rfsim, which carries plain 16-bit samples in time; remove it");
     if (config->cell.split == BB_SPLIT_8 && oran_key(config))
         return bb_refuse(fault, oran_key(config),
                          "this needs split: 7.2; split 8 carries plain 16-bit samples over UDP, timed by its packets");
@@ -136,7 +140,7 @@ static bool uses_eaxc(const struct bb_cell_config *cell, enum bb_direction direc
 static bool share_radio(const struct bb_fronthaul_config *a, const struct bb_fronthaul_config *b)
 {
     const struct bb_wire *first = &a->wire, *second = &b->wire;
-    if (first->transport != second->transport)
+    if (first->transport != second->transport || first->transport == BB_TRANSPORT_RFSIM)
         return false;
     if (first->transport == BB_TRANSPORT_UDP)
         return a->radio.length && bb_address_equal(&a->radio, &b->radio);
@@ -197,6 +201,13 @@ static bool comes_back(const struct bb_address *to, const struct bb_address *lis
     return to->length && (loopback ? bb_addresses_collide(to, listen) : bb_address_equal(to, listen));
 }
 
+static bool refuse_taken(const struct bb_fronthaul_config *own, const struct bb_cell_config *other,
+                         struct bb_grant_fault *fault)
+{
+    return bb_refuse(fault, "fronthaul.listen", "%s is taken by cell %s, which listens on %s; use another port",
+                     own->listen.text, other->name, other->fronthaul.listen.text);
+}
+
 static bool check_addresses(const struct bb_config *config, int index, struct bb_grant_fault *fault)
 {
     const struct bb_fronthaul_config *own = &config->cells[index].fronthaul;
@@ -208,8 +219,7 @@ static bool check_addresses(const struct bb_config *config, int index, struct bb
         if (other->fronthaul.wire.transport != BB_TRANSPORT_UDP)
             continue;
         if (i < index && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
-            return bb_refuse(fault, "fronthaul.listen", "%s is taken by cell %s, which listens on %s; use another port",
-                             own->listen.text, other->name, other->fronthaul.listen.text);
+            return refuse_taken(own, other, fault);
         if (i < index && comes_back(&other->fronthaul.radio, &own->listen))
             return bb_refuse(fault, "fronthaul.listen", "%s is taken by the radio of cell %s; use another port",
                              own->listen.text, other->name);
@@ -224,6 +234,24 @@ static bool check_addresses(const struct bb_config *config, int index, struct bb
     if (own->radio.length && own->radio.socket.ss_family != own->listen.socket.ss_family)
         return bb_refuse(fault, "fronthaul.radio", "%s cannot reach %s; use IPv4 for both or IPv6 for both",
                          own->radio.text, own->listen.text);
+    return true;
+}
+
+static bool check_rfsim(const struct bb_config *config, int index, struct bb_grant_fault *fault)
+{
+    const struct bb_fronthaul_config *own = &config->cells[index].fronthaul;
+    if (!own->listen.length)
+        return bb_refuse(
+            fault, "fronthaul.listen",
+            "missing; transport: rfsim needs an address for the UEs to connect to, such as 127.0.0.1:4043");
+    if (own->radio.length)
+        return bb_refuse(fault, "fronthaul.radio", "is for transport: udp; with rfsim the UEs connect to listen");
+    if (config->metrics.length && bb_addresses_collide(&own->listen, &config->metrics))
+        return bb_refuse(fault, "fronthaul.listen", "%s is taken by metrics.listen; use another port",
+                         own->listen.text);
+    for (const struct bb_cell_config *other = config->cells; other < config->cells + index; other++)
+        if (bb_cell_is_lockstep(other) && bb_addresses_collide(&own->listen, &other->fronthaul.listen))
+            return refuse_taken(own, other, fault);
     return true;
 }
 
@@ -255,8 +283,10 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
                          LEAST_IQ_BITS);
     if (use != BB_CONFIG_LIVE)
         return true;
-    if (wire->transport == BB_TRANSPORT_UDP && wire->interface[0])
+    if (wire->transport != BB_TRANSPORT_ETHERNET && wire->interface[0])
         return bb_refuse(fault, "fronthaul.interface", "needs transport: ethernet");
+    if (bb_cell_is_lockstep(cell))
+        return check_rfsim(config, index, fault);
     if (!(wire->transport == BB_TRANSPORT_UDP ? check_addresses : check_ethernet)(config, index, fault))
         return false;
     for (int i = 0; i < index; i++)
@@ -272,7 +302,7 @@ bool bb_fronthaul_has_time(const struct bb_cell_config *cell, struct bb_grant_fa
     const struct bb_wire *wire = &cell->fronthaul.wire;
     const char *pattern = cell->cell.tdd_pattern;
     return !(cell->downlink.max_layers || cell->cell.has_mac) || wire->clock == BB_CLOCK_SYSTEM || !pattern[0] ||
-           strchr(pattern, 'U') ||
+           strchr(pattern, 'U') || bb_cell_is_lockstep(cell) ||
            bb_refuse(fault, "tdd_pattern", "%s has no U slot, and %s takes its time from those", pattern,
                      cell->cell.has_mac ? "the MAC" : "a live downlink");
 }

@@ -16,6 +16,7 @@
 #define TO_LINE(member) .offset = offsetof(struct bb_grant_draft, member)
 #define TO_BURST(member) TO_CELL(control.ssb.member), RANGE(-INT_MAX, INT_MAX)
 #define TO_PRACH(member) TO_CELL(control.prach.member), RANGE(-INT_MAX, INT_MAX)
+#define TO_RFSIM_UE(member) .offset = offsetof(struct bb_rfsim_ue_config, member)
 #define TO_MATRIX(member) .offset = offsetof(struct bb_matrix_draft, member)
 /* A user's ranges are those of bb_grants_check, and its defaults those of bb_grant_default. */
 #define TO_USER(member) .offset = offsetof(struct bb_grant_draft, grant.member), RANGE(-INT_MAX, INT_MAX)
@@ -119,7 +120,8 @@ const struct bb_key bb_keys[] = {
     {KEY(SPECIAL_SLOT, "uplink", INT), TO_CELL(cell.special_uplink), RANGE(0, BB_SYMBOLS), .fallback = "4"},
 
     {KEY(FRONTHAUL, "split", CHOICE), TO_CELL(cell.split), .choices = WORDS("8", "7.2")},
-    {KEY(FRONTHAUL, "transport", CHOICE), TO_WIRE(transport), .choices = WORDS("udp", "ethernet"), .fallback = "udp"},
+    {KEY(FRONTHAUL, "transport", CHOICE), TO_WIRE(transport), .choices = WORDS("udp", "ethernet", "rfsim"),
+     .fallback = "udp"},
     {KEY(FRONTHAUL, "listen", ADDRESS), TO_CELL(fronthaul.listen)},
     {KEY(FRONTHAUL, "await_address", SWITCH), TO_CELL(fronthaul.await_address), .fallback = "false"},
     {KEY(FRONTHAUL, "radio", ADDRESS), TO_CELL(fronthaul.radio)},
@@ -149,8 +151,23 @@ const struct bb_key bb_keys[] = {
     {KEY(FRONTHAUL, "downlink_eaxc", INTS), TO_WIRE(eaxc[BB_DOWNLINK]), RANGE(0, UINT16_MAX)},
     {KEY(FRONTHAUL, "ignore_ecpri_size", SWITCH), TO_CELL(fronthaul.ignore_ecpri_size), .fallback = "false"},
     {KEY(FRONTHAUL, "all_prbs", CHOICE), TO_WIRE(all_prbs), .choices = WORDS("zero", "sections"), .fallback = "zero"},
+    {KEY(FRONTHAUL, "n_ta_offset", CHOICE), TO_CELL(fronthaul.n_ta_offset),
+     .choices = WORDS("auto", "0", "13792", "25600", "39936"), .fallback = "auto"},
+    {KEY(FRONTHAUL, "rfsim", SECTION), .inner = BB_SECTION_RFSIM},
     IQ_KEYS(UPLINK_IQ, wire.formats[BB_UPLINK]),
     IQ_KEYS(DOWNLINK_IQ, wire.formats[BB_DOWNLINK]),
+
+    {KEY(RFSIM, "noise_dbfs", REAL), TO_CELL(fronthaul.rfsim.noise_dbfs), RANGE(-100, 0)},
+    {KEY(RFSIM, "seed", INT), TO_CELL(fronthaul.rfsim.seed), RANGE(0, INT_MAX), .fallback = "1"},
+    {KEY(RFSIM, "stall_ms", INT), TO_CELL(fronthaul.rfsim.stall_ms), RANGE(10, 3600000), .fallback = "5000"},
+    {KEY(RFSIM, "real_time", SWITCH), TO_CELL(fronthaul.rfsim.real_time), .fallback = "false"},
+    {KEY(RFSIM, "ues", LIST), .inner = BB_SECTION_RFSIM_UE, .high = BB_MAX_RFSIM_UES},
+    {KEY(RFSIM_UE, "channel", NAME), TO_RFSIM_UE(channel), .high = BB_CHANNEL_NAME_SIZE - 1},
+    {KEY(RFSIM_UE, "antennas", INT), TO_RFSIM_UE(antennas), RANGE(1, BB_MAX_RFSIM_UE_ANTENNAS), .fallback = "1"},
+    {KEY(RFSIM_UE, "doppler_hz", REAL), TO_RFSIM_UE(doppler_hz), RANGE(0, 10000), .fallback = "0"},
+    {KEY(RFSIM_UE, "delay_ns", REAL), TO_RFSIM_UE(delay_ns), RANGE(0, BB_MAX_RFSIM_DELAY_NS), .fallback = "0"},
+    {KEY(RFSIM_UE, "gain_db", REAL), TO_RFSIM_UE(gain_db), RANGE(-100, 40), .fallback = "0"},
+    {KEY(RFSIM_UE, "noise_dbfs", REAL), TO_RFSIM_UE(noise_dbfs), RANGE(-100, 0)},
 
     {KEY(UPLINK, "beams", INT), TO_CELL(cell.beams), RANGE(1, BB_MAX_ANTENNAS)},
     {KEY(UPLINK, "detector", CHOICE), TO_CELL(cell.detector), .choices = WORDS("mmse", "zf", "irc"),
@@ -427,6 +444,8 @@ static const char *const places[] = {
     "under uplink.prach",
     "in one of downlink.matrices",
     "in one of a matrix's layers",
+    "under fronthaul.rfsim",
+    "in one of fronthaul.rfsim.ues",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */

@@ -46,6 +46,8 @@ enum bb_section {
     BB_SECTION_PRACH_CONFIG,
     BB_SECTION_MATRIX,
     BB_SECTION_MATRIX_LAYER,
+    BB_SECTION_RFSIM,
+    BB_SECTION_RFSIM_UE,
 };
 
 /* A bit for each, because a line of a grants file has the keys of several. */

@@ -20,6 +20,9 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
 bool bb_read_controls(const struct bb_place *place, struct bb_cell_draft *draft, struct bb_error *error);
 bool bb_check_slots(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
 
+/* Reads and checks fronthaul.rfsim of the cell at `place`, once its other fronthaul keys are finished. */
+bool bb_read_rfsim(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
+
 /* Where a cell lists a channel's periodic PDUs, or NULL; and the keys of each besides its period. */
 struct bb_periodic_form {
     const char *list;

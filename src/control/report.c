@@ -53,9 +53,9 @@ static json_t *cell_status(const struct bb_live_cell *live)
                      "antennas", cell->cell.antennas, "downlink_antennas", bb_cell_config_antennas(cell, BB_DOWNLINK),
                      "users", cell->user_count, "deadline_us", cell->deadline_us, "time_scale",
                      cell->fronthaul.time_scale, "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
-                     cell->fronthaul.wire.transport == BB_TRANSPORT_UDP ? NULL
-                     : watch->link_fault                                ? "down"
-                                                                        : "up",
+                     cell->fronthaul.wire.transport != BB_TRANSPORT_ETHERNET ? NULL
+                     : watch->link_fault                                     ? "down"
+                                                                             : "up",
                      "arrivals", arrival_status(live), "mac_state",
                      live->requests ? bb_mac_state_names[live->requests->stats.state] : NULL);
 }

@@ -69,8 +69,9 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
         if (cell->downlink.user_count)
             bb_log(BB_LOG_INFO, "cell %s: a test pattern for %d downlink user%s, to %s", cell->name,
                    cell->downlink.user_count, bb_plural(cell->downlink.user_count),
-                   cell->fronthaul.radio.length ? cell->fronthaul.radio.text
-                                                : bb_describe_mac(cell->fronthaul.wire.radio_mac.bytes).text);
+                   bb_cell_is_lockstep(cell)      ? "the simulated UEs"
+                   : cell->fronthaul.radio.length ? cell->fronthaul.radio.text
+                                                  : bb_describe_mac(cell->fronthaul.wire.radio_mac.bytes).text);
     }
     json_t *outcome = bb_outcome_create();
     bb_realtime_lock_memory(&config->realtime, outcome);

@@ -5,6 +5,9 @@
 #include "engine/sampling.h"
 #include "engine/state.h"
 
+/* A simulated radio waits for the pool, so this only ends a slot that would never be done. */
+static const int64_t LOCKSTEP_DEADLINE_NS = 600 * BB_SECOND;
+
 /* Returns whether any of them need wait no longer. */
 static bool admit_waiting(struct bb_engine *engine)
 {
@@ -22,7 +25,9 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
                        int missing_samples)
 {
     const struct bb_cell_config *config = &slot->cell->config;
-    int64_t allowed_ns = (int64_t)(config->deadline_us * config->fronthaul.time_scale * BB_US);
+    int64_t allowed_ns = bb_cell_is_lockstep(config)
+                             ? LOCKSTEP_DEADLINE_NS
+                             : (int64_t)(config->deadline_us * config->fronthaul.time_scale * BB_US);
     slot->group.air_end_ns = air_end_ns;
     slot->missing_samples = missing_samples;
     slot->group.deadline_ns = air_end_ns + (slot->group.may_give_up ? allowed_ns : BB_OFFLINE_DEADLINE_NS);

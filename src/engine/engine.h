@@ -68,6 +68,12 @@ void bb_engine_destroy(struct bb_engine *engine);
 /* Takes one of a cell's sets of buffers; NULL if all are in flight. */
 struct bb_slot *bb_engine_reserve(struct bb_engine *engine, int cell);
 
+/* Whether that would succeed. */
+bool bb_engine_can_reserve(const struct bb_engine *engine, int cell);
+
+/* The number of a cell's next slot to be delivered, also if the cell that it replaced began it; or INT64_MAX. */
+int64_t bb_engine_first_in_flight(const struct bb_engine *engine, int cell);
+
 /* Where to put its samples, laid out as in nr/cell.h. */
 void *bb_slot_samples(const struct bb_slot *slot);
 

@@ -12,6 +12,21 @@ struct bb_slot *bb_engine_reserve(struct bb_engine *engine, int cell)
     return slot;
 }
 
+bool bb_engine_can_reserve(const struct bb_engine *engine, int cell)
+{
+    return engine->cells[cell]->free != NULL;
+}
+
+int64_t bb_engine_first_in_flight(const struct bb_engine *engine, int cell)
+{
+    const struct bb_engine_cell *own = engine->cells[cell];
+    int64_t first = own->in_flight ? own->in_flight->number : INT64_MAX;
+    for (int i = 0; own->held && i < engine->cell_end; i++)
+        if (engine->cells[i] && engine->cells[i]->successor == own)
+            first = bb_min64(first, bb_engine_first_in_flight(engine, i));
+    return first;
+}
+
 void *bb_slot_samples(const struct bb_slot *slot)
 {
     return slot->set->host[BB_BUFFER_SAMPLES];

@@ -1,26 +1,40 @@
 #include "fronthaul/fronthaul.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "fronthaul/packet_port.h"
+#include "fronthaul/rfsim_port.h"
 #include "fronthaul/transport/packet_socket.h"
 
 /* Between two looks at the system's clock. At any spacing it is less than a clock is trusted to run on by itself. */
 static const int64_t TIMING_NS = 2 * BB_MS;
 
+/* Between two looks at the sockets of simulated radios, while the thread sleeps on those of real ones. */
+static const int64_t GLANCE_NS = 200 * BB_US;
+
 struct bb_fronthaul {
+    int wake_fd;
     struct bb_packet_io io;
     struct bb_socket *sockets; /* all that are open */
     struct bb_socket *by_index[BB_RECEIVER_MAX_SOCKETS];
     bool committed;    /* since the last tidy */
     int64_t timing_ns; /* of the next look at the system's clock */
+    bool receives;     /* the receiver has sockets, or has had since its last poll */
+    bool has_packets;  /* some port is not simulated */
+    struct bb_radio_port *simulated[BB_MAX_CELLS];
+    int simulated_count;
+    struct pollfd watched[1 + BB_MAX_CELLS * BB_RFSIM_SOCKETS];
 };
 
 struct bb_fronthaul *bb_fronthaul_create(int wake_fd, struct bb_error *error)
 {
     struct bb_fronthaul *fronthaul = bb_memory_zeros(sizeof *fronthaul, error);
+    if (fronthaul)
+        fronthaul->wake_fd = wake_fd;
     if (fronthaul && (fronthaul->io.receiver = bb_receiver_create(wake_fd, error)) &&
         (fronthaul->io.transmitter = bb_transmitter_create(wake_fd, &fronthaul->io.recorder, error)))
         return fronthaul;
@@ -88,6 +102,8 @@ struct bb_radio_port *bb_fronthaul_open_port(struct bb_fronthaul *fronthaul, con
                                              struct bb_error *error)
 {
     const struct bb_fronthaul_config *config = &setup->config->fronthaul;
+    if (bb_cell_is_lockstep(setup->config))
+        return bb_rfsim_port_open(setup, fronthaul->simulated, fronthaul->simulated_count, error);
     struct bb_socket *socket = socket_for(fronthaul, setup->config, error);
     if (!socket)
         return NULL;
@@ -140,14 +156,19 @@ void bb_fronthaul_commit(struct bb_fronthaul *fronthaul, struct bb_radio_port *c
 {
     for (struct bb_socket *socket = fronthaul->sockets; socket; socket = socket->next)
         socket->ports = NULL;
+    fronthaul->simulated_count = 0;
     for (int i = 0; i < count; i++) {
         struct bb_packet_port *port = bb_packet_port_of(ports[i]);
         if (port) {
             port->next = port->socket->ports;
             port->socket->ports = port;
+        } else if (bb_rfsim_server_of(ports[i])) {
+            fronthaul->simulated[fronthaul->simulated_count++] = ports[i];
         }
     }
     swap_sockets(fronthaul);
+    fronthaul->receives = true;
+    fronthaul->has_packets = fronthaul->simulated_count < count;
     fronthaul->committed = true;
     keep_time(fronthaul, bb_now_ns());
 }
@@ -178,6 +199,8 @@ void bb_fronthaul_tidy(struct bb_fronthaul *fronthaul)
         }
     }
     fronthaul->committed = false;
+    for (int i = 0; i < fronthaul->simulated_count; i++)
+        bb_rfsim_port_log(fronthaul->simulated[i]);
 }
 
 static void receive(void *context, int index, const uint8_t *bytes, size_t length, int64_t arrival_ns)
@@ -185,16 +208,40 @@ static void receive(void *context, int index, const uint8_t *bytes, size_t lengt
     bb_packet_port_receive(((struct bb_fronthaul *)context)->by_index[index]->ports, bytes, length, arrival_ns);
 }
 
+/* Without `woken`, the eventfd is left to the receiver. */
+static bool wait_for_ues(struct bb_fronthaul *fronthaul, int64_t until_ns, bool *woken, struct bb_error *error)
+{
+    struct pollfd *fds = fronthaul->watched;
+    int count = 0;
+    fds[count++] = (struct pollfd){woken ? fronthaul->wake_fd : -1, .events = POLLIN};
+    for (int i = 0; i < fronthaul->simulated_count; i++)
+        count += bb_rfsim_server_watch(bb_rfsim_server_of(fronthaul->simulated[i]), fds + count);
+    struct timespec timeout = bb_timespec(bb_max64(until_ns - bb_now_ns(), 0));
+    if (ppoll(fds, (nfds_t)count, until_ns == BB_NEVER ? NULL : &timeout, NULL) < 0 && errno != EINTR)
+        return bb_fail(error, "cannot wait for the UEs: ppoll: %s", strerror(errno));
+    eventfd_t rings;
+    if (woken)
+        *woken = fds[0].revents && eventfd_read(fronthaul->wake_fd, &rings) == 0;
+    for (int i = 0, first = 1; i < fronthaul->simulated_count; i++)
+        first += bb_rfsim_server_notice(bb_rfsim_server_of(fronthaul->simulated[i]), fds + first);
+    return true;
+}
+
 bool bb_fronthaul_wait(struct bb_fronthaul *fronthaul, int64_t until_ns, bool *woken, struct bb_error *error)
 {
     struct bb_packet_io *io = &fronthaul->io;
+    if (!fronthaul->receives)
+        return wait_for_ues(fronthaul, until_ns, woken, error);
+    fronthaul->receives = fronthaul->has_packets;
+    if (fronthaul->simulated_count)
+        until_ns = bb_min64(until_ns, bb_now_ns() + GLANCE_NS);
     if (!bb_receiver_poll(io->receiver, bb_min64(until_ns, fronthaul->timing_ns), receive, fronthaul, &io->last_poll,
                           error))
         return false;
     *woken = io->last_poll.woken;
     if (fronthaul->timing_ns != BB_NEVER && bb_now_ns() >= fronthaul->timing_ns)
         keep_time(fronthaul, bb_now_ns());
-    return true;
+    return !fronthaul->simulated_count || wait_for_ues(fronthaul, 0, NULL, error);
 }
 
 void bb_fronthaul_hurry(struct bb_fronthaul *fronthaul)

@@ -1,5 +1,6 @@
 /* A radio port: all that a live cell knows of its radio. It hides what is behind it, be that sockets, queues, several
- * radios or a simulator. packet_port.c is the port for eCPRI and O-RAN; tests/live/memory_port_test.c has a small one.
+ * radios or a simulator. packet_port.c is the port for eCPRI and O-RAN, and rfsim_port.c that for simulated UEs;
+ * tests/live/memory_port_test.c has a small one.
  *
  * A port never calls the engine. It borrows buffers from its cell's bb_slot_sink, and hands them back there, but only
  * on the engine's thread: in `poll`, `start` and `flush`, or during bb_fronthaul_wait. A port with threads of its own
@@ -50,10 +51,30 @@ struct bb_link_status {
     int buffer_bytes, wanted_buffer_bytes; /* for receiving */
 };
 
+/* Who holds up the time of a simulated radio. */
+enum bb_party { BB_PARTY_CLOCK, BB_PARTY_UE, BB_PARTY_MAC, BB_PARTY_POOL, BB_PARTIES };
+
+/* Why it has lost a UE, or turned one away. */
+enum bb_ue_end { BB_UE_LEFT, BB_UE_STALLED, BB_UE_MALFORMED, BB_UE_NO_ROOM, BB_UE_RELOAD, BB_UE_ENDS };
+
+/* Of a port whose samples set the time. It takes each direction's slots in order and leaves none out, as far as its
+ * cell lets it. A downlink slot that has not been submitted by then is silent. The engine's thread writes all this. */
+struct bb_lockstep {
+    int64_t next[BB_DIRECTIONS]; /* by the port: the first slot that it has not offered to the sink, or not sent */
+    int64_t end[BB_DIRECTIONS];  /* by the cell: the first slot that it may not */
+    enum bb_party awaited;       /* by the port: the clock or a UE, or else the pool */
+
+    /* For any thread to read. */
+    struct bb_counter ues, connections, ends[BB_UE_ENDS];
+    struct bb_counter air_ns, waited_ns[BB_PARTIES];
+    _Atomic enum bb_party waits_for;
+};
+
 struct bb_radio_port {
     const struct bb_radio_port_ops *ops;
     const struct bb_rx_stats *rx; /* set by the time that `start` returns */
     int64_t uplink_notice_ns;     /* how long before its start an uplink slot is to be submitted; 0 for never */
+    struct bb_lockstep *lockstep; /* NULL unless its samples set the time. It then has no `clock` */
 };
 
 struct bb_radio_port_ops {
@@ -64,8 +85,7 @@ struct bb_radio_port_ops {
      * is waiting, and BB_NEVER only if it holds no buffer. */
     int64_t (*poll)(struct bb_radio_port *port);
 
-    /* When slots are on the air. It may be set anew in every `poll`, so a simulator can let its samples set the pace.
-     */
+    /* When slots are on the air. It may be set anew in every `poll`. */
     const struct bb_air_clock *(*clock)(const struct bb_radio_port *port);
 
     /* Never waits. Downlink slots that were begun before the port was replaced are still submitted to it. */

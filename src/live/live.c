@@ -13,6 +13,8 @@
 /* At the end, the slots that are still on the air are waited for no longer than this. */
 static const int64_t CLOSING_NS = 2 * BB_SECOND;
 
+enum { MOST_STEPS = 4 }; /* between two looks at the sockets */
+
 static void take_slot(void *context, const struct bb_slot_result *result)
 {
     struct bb_live *live = context;
@@ -61,12 +63,20 @@ static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *e
     bool called = bb_live_answer_call(live);
     live->poll_ns = BB_NEVER;
     for (int i = 0; i < live->cell_count; i++)
-        live->poll_ns = bb_min64(live->poll_ns, live->cells[i]->port->ops->poll(live->cells[i]->port));
+        if (!live->cells[i]->port->lockstep)
+            live->poll_ns = bb_min64(live->poll_ns, live->cells[i]->port->ops->poll(live->cells[i]->port));
     live->pace_ns = bb_live_pace(live, bb_now_ns());
     if (!live->step_due && !woken && !called && bb_now_ns() < live->step_ns)
         return true;
-    live->step_due = false;
-    return bb_engine_step(live->engine, &live->step_ns, error);
+    for (int steps = 0; steps == 0 || (live->step_due && steps < MOST_STEPS); steps++) {
+        live->step_due = false;
+        if (!bb_engine_step(live->engine, &live->step_ns, error))
+            return false;
+        if (live->has_lockstep)
+            live->pace_ns = bb_live_pace(live, bb_now_ns());
+    }
+    live->step_ns = live->step_due ? 0 : live->step_ns;
+    return true;
 }
 
 /* What waits in the ports is in flight, and so is the rest of a slot that has begun. */

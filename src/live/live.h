@@ -30,6 +30,11 @@ struct bb_live_cell {
         int64_t next; /* slot to send for */
         int epoch;    /* of the clock that this was set by */
     } cursors[BB_DIRECTIONS], indicating;
+    struct bb_lockstep_cursors {
+        bool running;
+        int64_t announced, answered, downlink; /* the last slots that the MAC was told of and has answered; the next */
+        int64_t looked_ns;
+    } lockstep;
 };
 
 struct bb_live_options {

@@ -16,6 +16,7 @@ static int files_of_cells(const struct bb_config *config)
     for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
         bool asks = cell->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&cell->fronthaul);
         files += 1 + asks + (cell->downlink.max_layers > 0) + (cell->cell.has_mac ? MAC_FILES : 0);
+        files += bb_cell_is_lockstep(cell) ? BB_MAX_RFSIM_UES : 0;
     }
     return files;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "live/lockstep.h"
 #include "live/state.h"
 #include "nr/pattern.h"
 
@@ -39,8 +40,8 @@ static bool owes_ssb(const struct bb_live_cell *cell, const struct bb_cell_confi
            bb_control_due_in(&config->control, &config->cell, number).ssbs;
 }
 
-static void begin_downlink_slot(struct bb_live *live, struct bb_live_cell *cell, const struct bb_cell_config *config,
-                                int64_t number, int64_t release_ns, int64_t now_ns)
+void bb_live_begin_downlink(struct bb_live *live, struct bb_live_cell *cell, const struct bb_cell_config *config,
+                            int64_t number, int64_t release_ns, int64_t now_ns)
 {
     struct bb_tti_request *tti = bb_request_queue_take(cell->requests, BB_DOWNLINK, number);
     if (config->cell.has_mac && !tti && !owes_ssb(cell, config, number))
@@ -111,7 +112,7 @@ static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, e
         if (uplink)
             cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, cursor->next, .start_ns = start_ns});
         else
-            begin_downlink_slot(live, cell, config, cursor->next, start_ns - lead_ns, now_ns);
+            bb_live_begin_downlink(live, cell, config, cursor->next, start_ns - lead_ns, now_ns);
     }
     return BB_NEVER;
 }
@@ -119,7 +120,14 @@ static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, e
 int64_t bb_live_pace(struct bb_live *live, int64_t now_ns)
 {
     int64_t next_ns = BB_NEVER;
+    live->has_lockstep = false;
     for (int i = 0; i < live->cell_count && !atomic_load(&live->stopping); i++) {
+        if (live->cells[i]->port->lockstep) {
+            live->has_lockstep = true;
+            next_ns = bb_min64(next_ns, bb_lockstep_pace(live, live->cells[i], now_ns));
+            continue;
+        }
+        live->cells[i]->lockstep.running = false;
         next_ns = bb_min64(next_ns, indicate_slot(live->cells[i], now_ns));
         for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
             next_ns = bb_min64(next_ns, pace_direction(live, live->cells[i], direction, now_ns));

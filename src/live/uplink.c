@@ -18,6 +18,8 @@ static enum bb_slot_answer lend(void *context, int64_t number, struct bb_slot_bu
     struct bb_engine *engine = cell->live->engine;
     if (cell->live->closing || atomic_load(&cell->stopped))
         return BB_SLOT_STOPPED;
+    if (cell->port->lockstep && !bb_engine_can_reserve(engine, cell->place))
+        return BB_SLOT_NO_BUFFER;
     struct bb_tti_request *tti = bb_request_queue_take(cell->requests, BB_UPLINK, number);
     bool has_mac = cell->config->cell.has_mac;
     bool wanted = has_mac ? (tti && tti->request.count) || bb_prach_is_carried(&cell->prach, number)

@@ -9,7 +9,7 @@
 
 enum { BB_NO_VLAN = -1, BB_MAC_BYTES = 6, BB_INTERFACE_SIZE = 16 };
 
-enum bb_transport_kind { BB_TRANSPORT_UDP, BB_TRANSPORT_ETHERNET };
+enum bb_transport_kind { BB_TRANSPORT_UDP, BB_TRANSPORT_ETHERNET, BB_TRANSPORT_RFSIM };
 enum bb_clock_source { BB_CLOCK_RADIO, BB_CLOCK_SYSTEM };
 enum bb_timescale { BB_TIMESCALE_AUTO, BB_TIMESCALE_UTC, BB_TIMESCALE_TAI }; /* that the host's system clock keeps */
 enum bb_compression_header { BB_HEADER_STATIC, BB_HEADER_DYNAMIC };

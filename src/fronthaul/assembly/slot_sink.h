@@ -26,7 +26,8 @@ struct bb_slot_sink {
 
     /* Asked once for each slot that the radio sends, if the slot is wholly of the cell's direction or may hold an SRS
      * or a MAC's grants; the symbols of the other direction are then ready from the start. `*buffer` comes zeroed. With
-     * BB_SLOT_OPENED it is lent until the slot's last `ready`. */
+     * BB_SLOT_OPENED it is lent until the slot's last `ready`. A port in lockstep asks again after BB_SLOT_NO_BUFFER.
+     */
     enum bb_slot_answer (*lend)(void *context, int64_t number, struct bb_slot_buffer *buffer);
 
     /* Further symbols are complete, or have timed out and had their gaps filled with zeros. `symbols` has a bit for
