@@ -175,6 +175,20 @@ bool bb_control_awaits(const struct bb_control *control, uint64_t ticket)
     return find_ticket(control, ticket) >= 0;
 }
 
+bool bb_control_take_hurry(struct bb_control *control, uint64_t ticket)
+{
+    int index = find_ticket(control, ticket);
+    if (index < 0)
+        return false;
+    struct client *client = &control->clients[index];
+    if (!client->received)
+        client->received = recv(client->fd, client->request, 1, 0) == 1;
+    if (!client->received || client->request[0] != '\n')
+        return false;
+    memmove(client->request, client->request + 1, --client->received);
+    return true;
+}
+
 uint64_t bb_control_displaced(const struct bb_control *control)
 {
     return control->displaced;

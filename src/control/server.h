@@ -48,6 +48,9 @@ void bb_control_drop_stalled(struct bb_control *control, const void *context, in
 /* Whether the client with this ticket is still there. */
 bool bb_control_awaits(const struct bb_control *control, uint64_t ticket);
 
+/* Whether it has sent an empty line since, which asks for the answer now. That line is taken, and gets none. */
+bool bb_control_take_hurry(struct bb_control *control, uint64_t ticket);
+
 /* Clients that had to make room for others. */
 uint64_t bb_control_displaced(const struct bb_control *control);
 

@@ -101,6 +101,8 @@ void bb_capture_job_follow_up(struct bb_daemon *daemon)
     bb_live_lock(daemon->live);
     offer_pdu_recorder(daemon);
     bb_live_unlock(daemon->live);
+    if (bb_control_take_hurry(daemon->control, ticket))
+        capture->until_ns = 0;
     bool over = !bb_control_awaits(daemon->control, ticket) || daemon->stopping || recorder->complete ||
                 recorder->full || bb_now_ns() >= capture->until_ns;
     if (!over || !bb_recorder_stop(recorder))

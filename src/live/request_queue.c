@@ -58,7 +58,8 @@ struct bb_request_queue *bb_request_queue_create(const struct bb_cell_config *co
     queue->cells[BB_UPLINK] = config->cell;
     queue->cells[BB_DOWNLINK] = bb_downlink_cell(config);
     queue->announced = queue->closed[BB_UPLINK] = queue->closed[BB_DOWNLINK] = -1;
-    queue->awaited = queue->answered = queue->engine_fd = -1;
+    queue->awaited = queue->answered = -1;
+    queue->engine_fd = -1;
     if (((queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 ||
          bb_fail(error, "cannot make an eventfd: %s", strerror(errno))) &&
         make_ttis(queue, BB_UPLINK, error) && (!config->downlink.max_layers || make_ttis(queue, BB_DOWNLINK, error)) &&

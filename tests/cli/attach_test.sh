@@ -12,7 +12,7 @@ demo_cell() {
 
 start_cell() {
     start_daemon cell.yaml --devices cpu:1
-    setpriv --pdeathsig KILL "$bin/bbpool" radio cell.yaml "$@" >radio.out 2>&1 &
+    setpriv --pdeathsig KILL "$bin/bbpool" radio cell.yaml >radio.out 2>&1 &
 }
 
 shows() {
@@ -25,7 +25,7 @@ test_the_log_the_table_and_the_capture_follow_an_attach() {
     exits 0 '' control attaches
     grep -q '^cell demo: no preamble, after 0 SSBs .* the MAC is not running' out
     control log-level debug
-    control capture --mac --seconds 600 -o pdus.pcap 2>capture.log &
+    "$bin/bbpoolctl" -s control.sock capture --mac --seconds 600 -o pdus.pcap 2>capture.log &
     local capture=$!
     wait_until grep -q 'asked for capture' daemon.log
     exits 0 '' "$bin/bbpool" mac cell.yaml --attach --users 3 --seconds 0.3
@@ -38,7 +38,7 @@ test_the_log_the_table_and_the_capture_follow_an_attach() {
     for step in 'preamble [0-9]* in' 'Msg2 in .* TC-RNTI 17921' 'Msg3 in .* identity 1' 'Msg4 in' 'complete in'; do
         grep "cell demo: attach [0-9]*: $step" daemon.log
     done
-    stop_daemon
+    kill $capture
     wait $capture
     [ "$(stat -c %a pdus.pcap)" = "$(printf %o $((0660 & ~$(umask))))" ]
 

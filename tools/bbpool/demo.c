@@ -24,7 +24,8 @@ static bool run(char *const *operands, struct bb_error *error)
     bool has_mac = true;
     for (int i = 0; i < config->cell_count; i++)
         has_mac &= config->cells[i].cell.has_mac;
-    bool attach = has_mac && bb_mac_access_check(config->cells, &(struct bb_error){0});
+    bool attach =
+        has_mac && config->cells->control.has_prach && bb_mac_access_check(config->cells, &(struct bb_error){0});
     bb_config_free(config);
     snprintf(script, sizeof script, "%s/../share/bbpool/%s.sh", bin, has_mac ? "demo-mac" : "demo");
     execl(script, script, bin, path, count, attach ? "--attach" : NULL, NULL);

@@ -1,6 +1,7 @@
 #include "tools/bbpoolctl/bbpoolctl.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -22,9 +23,21 @@ static bool connect_to(int fd, const char *path, int patience_s, struct bb_error
                                    : "is bbpoold running? -s names another socket");
 }
 
-static size_t receive(void *buffer, size_t size, void *fd)
+struct reading {
+    int fd;
+    _Atomic bool *hurry;
+};
+
+static size_t receive(void *buffer, size_t size, void *context)
 {
-    return (size_t)recv(*(const int *)fd, buffer, size, 0);
+    const struct reading *reading = context;
+    for (;;) {
+        if (reading->hurry && atomic_exchange(reading->hurry, false))
+            send(reading->fd, "\n", 1, MSG_NOSIGNAL);
+        ssize_t length = recv(reading->fd, buffer, size, 0);
+        if (length >= 0 || errno != EINTR)
+            return (size_t)length;
+    }
 }
 
 static bool send_line(int fd, json_t *request)
@@ -48,12 +61,14 @@ static json_t *result_of(json_t *answer, struct bb_error *error)
     return result;
 }
 
-json_t *bb_client_ask(const char *path, json_t *request, int patience_s, struct bb_error *error)
+json_t *bb_client_ask(const char *path, json_t *request, int patience_s, _Atomic bool *hurry, struct bb_error *error)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     json_t *result = NULL;
     if (connect_to(fd, path, patience_s, error)) {
-        json_t *answer = send_line(fd, request) ? json_load_callback(receive, &fd, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+        json_t *answer = send_line(fd, request)
+                             ? json_load_callback(receive, &(struct reading){fd, hurry}, JSON_DISABLE_EOF_CHECK, NULL)
+                             : NULL;
         if (answer)
             result = result_of(answer, error);
         else

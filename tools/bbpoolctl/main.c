@@ -1,5 +1,6 @@
 /* bbpoolctl: from its command line to a request, and from the answer to what is printed. */
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -99,7 +100,8 @@ static bool run_command(char *const *words, int count, const struct arguments *a
         int patience_s = bb_verb_takes_slots(request.verb) ? request.seconds + PATIENCE_SECONDS
                          : request.verb >= BB_VERB_RELOAD  ? CHANGE_PATIENCE_SECONDS
                                                            : PATIENCE_SECONDS;
-        result = bb_client_ask(args->socket, object, patience_s, error);
+        result = bb_client_ask(args->socket, object, patience_s, request.mac ? bb_catch_interrupts(SA_RESETHAND) : NULL,
+                               error);
     }
     bool shown = result && show(result, &request, args, error);
     json_decref(object);
@@ -140,7 +142,7 @@ static const struct bb_option options[] = {
     {"output", "FILE", "trace, capture: write it there (standard output, unless that is a terminal)", 'o',
      .text = &given.output},
     {"cell", "NAME", "capture: which one, if there are several", .text = &given.cell},
-    {"mac", NULL, "capture: MAC PDUs for Wireshark instead; without N, for all of --seconds", .flag = &given.mac},
+    {"mac", NULL, "capture: MAC PDUs for Wireshark instead; without N, until --seconds or Ctrl-C", .flag = &given.mac},
     {"seconds", "S", "trace, capture: wait no longer for its slots (10)", .whole = &given.seconds, .low = 1,
      .high = BB_TRACE_MAX_SECONDS},
     {"interval", "S", "top: between two pictures (1)", .real = &given.interval_s, .low = 0.1, .high = 3600},

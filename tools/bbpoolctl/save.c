@@ -63,8 +63,10 @@ bool bb_save_capture(json_t *capture, const struct bb_request *request, const ch
     size_t count = json_array_size(packets);
     int slots = (int)json_integer_value(json_object_get(capture, "slots"));
     const char *noun = request->mac ? "MAC PDU" : "packet";
+    if (count == 0 && request->mac)
+        return bb_fail(error, "no MAC PDU came; 'bbpoolctl cells' says why");
     if (count == 0)
-        return bb_fail(error, "no %s came in %d s; 'bbpoolctl cells' says why", noun, request->seconds);
+        return bb_fail(error, "no packet came in %d s; 'bbpoolctl cells' says why", request->seconds);
     bool full = json_is_true(json_object_get(capture, "full"));
     if (full && !request->slots)
         bb_log(BB_LOG_WARNING, "the capture was full at %d MiB, in slot %d", BB_RECORDER_BYTES >> 20, slots);

@@ -20,7 +20,7 @@ static json_t *take_snapshot(const char *socket, struct bb_error *error)
     json_t *snapshot = json_object();
     for (size_t i = 0; snapshot && i < sizeof verbs / sizeof *verbs; i++) {
         json_t *request = json_pack("{ss}", "command", bb_verbs[verbs[i]].command);
-        if (json_object_update_new(snapshot, bb_client_ask(socket, request, PATIENCE_SECONDS, error)) != 0) {
+        if (json_object_update_new(snapshot, bb_client_ask(socket, request, PATIENCE_SECONDS, NULL, error)) != 0) {
             json_decref(snapshot);
             snapshot = NULL;
         }
