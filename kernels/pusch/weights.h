@@ -21,10 +21,17 @@ struct bb_loading {
     float noise, loading, bias;
 };
 
-/* A layer's gain is 1 / (noise [M^-1]_ll). */
+/* A layer's gain, 1 / (noise [M^-1]_ll). It is limited, and not just the SINR, since the demapper takes the symbol's
+ * scale from their ratio. */
+BB_INLINE float bb_layer_gain(struct bb_loading loading, float inverse_diagonal)
+{
+    float gain = 1 / (loading.noise * inverse_diagonal);
+    return gain > BB_MAX_SINR ? BB_MAX_SINR : gain;
+}
+
 BB_INLINE float bb_sinr_of_gain(struct bb_loading loading, float gain)
 {
-    return fminf(fmaxf(gain - loading.bias, 0), BB_MAX_SINR);
+    return fmaxf(gain - loading.bias, 0);
 }
 
 /* The symbols that have weights of their own, if the channel has several terms. */

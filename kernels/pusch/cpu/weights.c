@@ -47,7 +47,7 @@ static void factor_subcarrier(const struct bb_cholesky_job *job, int k)
         }
     }
     for (int l = 0; l < job->layers; l++) {
-        float gain = 1 / (job->loading.noise * diagonal[l]);
+        float gain = bb_layer_gain(job->loading, diagonal[l]);
         float sinr = bb_sinr_of_gain(job->loading, gain);
         job->out[bb_triangle_index(job->layers, l) * BB_SUBCARRIERS + k] = bb_cmake(gain, sinr);
         job->sinr[l] = (k ? job->sinr[l] : 0) + sinr;
@@ -56,7 +56,7 @@ static void factor_subcarrier(const struct bb_cholesky_job *job, int k)
 
 static void single_layer(const struct bb_cholesky_job *job)
 {
-    float gram[BB_SUBCARRIERS] = {0}, sinr[BB_SUBCARRIERS], gain = 1 / job->loading.noise;
+    float gram[BB_SUBCARRIERS] = {0}, sinr[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], gain = 1 / job->loading.noise;
     for (int power = job->powers - 1; power >= 0; power--)
         for (int k = 0; k < BB_SUBCARRIERS; k++)
             gram[k] = gram[k] * job->time + job->gram[power * BB_SUBCARRIERS + k].re;
@@ -66,11 +66,12 @@ static void single_layer(const struct bb_cholesky_job *job)
         float own = gram[k] * gain + offset;
         own = own > 0 ? own : 0;
         sinr[k] = own < BB_MAX_SINR ? own : BB_MAX_SINR;
+        gains[k] = own < BB_MAX_SINR ? gain : gain * (BB_MAX_SINR / own); /* as in bb_layer_gain */
     }
     struct bb_complex *restrict out = job->out;
     for (int k = 0; k < BB_SUBCARRIERS; k++) {
         out[k] = bb_cmake(1, 0);
-        out[BB_SUBCARRIERS + k] = bb_cmake(gain, sinr[k]);
+        out[BB_SUBCARRIERS + k] = bb_cmake(gains[k], sinr[k]);
     }
     *job->sinr = bb_subcarriers_sum(sinr);
 }

@@ -68,13 +68,16 @@ UNROLLED __m256 limit_sinr(__m256 sinr)
 static void single_layer(const struct bb_cholesky_job *job)
 {
     float gain = 1 / job->loading.noise, offset = job->loading.loading * gain - job->loading.bias;
-    __m256 sinrs[PRB_VECTORS];
-    for (int v = 0; v < PRB_VECTORS; v++)
-        sinrs[v] = limit_sinr(reals(gram_at(job, 0, 0, v)) * gain + offset);
+    __m256 sinrs[PRB_VECTORS], gains[PRB_VECTORS];
+    for (int v = 0; v < PRB_VECTORS; v++) {
+        __m256 sinr = reals(gram_at(job, 0, 0, v)) * gain + offset;
+        sinrs[v] = limit_sinr(sinr);
+        gains[v] = gain * (BB_MAX_SINR / _mm256_max_ps(sinr, _mm256_set1_ps(BB_MAX_SINR))); /* as in bb_layer_gain */
+    }
     struct bb_complex *out = job->out;
     for (int v = 0; v < PRB_VECTORS; v++) {
         store(out, v, _mm256_setr_ps(1, 0, 1, 0, 1, 0, 1, 0));
-        store(out + BB_SUBCARRIERS, v, _mm256_blend_ps(_mm256_set1_ps(gain), sinrs[v], 0xaa));
+        store(out + BB_SUBCARRIERS, v, _mm256_blend_ps(gains[v], sinrs[v], 0xaa));
     }
     *job->sinr = across(sinrs[0] + sinrs[1] + sinrs[2])[0];
 }
@@ -91,6 +94,7 @@ static __attribute__((noinline)) void several_layers(const struct bb_cholesky_jo
         __m256 sum = _mm256_setzero_ps();
         for (int v = 0; v < PRB_VECTORS; v++) {
             __m256 gain = 1 / ((p.squares[l][v] + swapped(p.squares[l][v])) * copy.loading.noise);
+            gain = _mm256_min_ps(_mm256_set1_ps(BB_MAX_SINR), gain);
             __m256 sinr = limit_sinr(gain - copy.loading.bias);
             store(copy.out + bb_triangle_index(copy.layers, l) * BB_SUBCARRIERS, v, _mm256_blend_ps(gain, sinr, 0xaa));
             sum += sinr;

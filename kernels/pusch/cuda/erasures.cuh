@@ -106,7 +106,7 @@ BB_DEVICE void bb_erasure_solve(const bb_work *work, const bb_erasure &erasure, 
             diagonal += bb_cpower(bb_erasure_at(m, i, j));
             conjugate = bb_add_product(conjugate, bb_erasure_at(m, i, j), bb_erasure_at(m, last, i));
         }
-        float gain = 1 / (loading.noise * diagonal);
+        float gain = bb_layer_gain(loading, diagonal);
         bb_write_equalized(work,
                            bb_equalizer_llr_writer(work, region, j - erasure.interferers, erasure.prb, erasure.symbol),
                            k, bb_conj(conjugate), bb_cmake(gain * loss.boost, bb_sinr_of_gain(loading, gain)));

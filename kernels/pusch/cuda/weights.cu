@@ -238,7 +238,7 @@ BB_DEVICE void make_element_weights(Factoring<LAYERS> *factoring, int layers, in
     for (int l = 0; l < LAYERS; l++) {
         if (l >= layers)
             continue;
-        float gain = 1 / (loading.noise * invert_column(m, layers, l, out));
+        float gain = bb_layer_gain(loading, invert_column(m, layers, l, out));
         float sinr = bb_sinr_of_gain(loading, gain) * spur_weights[k];
         out[bb_triangle_index(layers, l) * BB_SUBCARRIERS] = bb_cmake(gain * spur_weights[k], sinr);
         factoring->sinr[l][element] = sinr;
