@@ -44,6 +44,9 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
             return false;
     }
     struct bb_emulator_options air = air_of(radio, index);
+    if (cell->has_mac && !uplink->config->mac.socket[0])
+        return bb_invalid(error, "cell '%s' has mac.nfapi, but emulated UEs follow only the test MAC, on mac.socket",
+                          uplink->config->name);
     if (cell->has_mac && !(uplink->link = bb_side_channel_open(uplink->config, air.seed, error)))
         return false;
     return (uplink->emulator = bb_emulator_create(cell, &air, error)) != NULL;

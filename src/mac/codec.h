@@ -68,7 +68,7 @@ static inline void bb_codec_bytes(struct bb_codec *codec, const uint8_t **bytes,
 static inline void bb_codec_array(struct bb_codec *codec, uint8_t *bytes, size_t count)
 {
     uint8_t *own = bb_codec_pass(codec, count);
-    if (own)
+    if (own && bytes)
         memcpy(codec->writing ? own : bytes, codec->writing ? bytes : own, count);
 }
 

@@ -133,7 +133,7 @@ enum bb_p7_outcome bb_p7_take(struct bb_p7_reassembler *reassembler, struct bb_c
     *message = (struct bb_message){datagram.overrun ? -1 : header.type, .length = datagram.end - datagram.at};
     if (!is_sound)
         return BB_P7_REFUSED;
-    message->body = bb_codec_part(&datagram, message->length);
+    message->body = (struct bb_codec){datagram.bytes + datagram.at, .end = message->length, .big_endian = true};
     abandon_old(reassembler, header.sequence, now_ns);
     if (!header.more && !header.segment)
         return BB_P7_WHOLE;

@@ -99,6 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         enum kind kind = (enum kind)(bb_codec_value(&in, 0, 1) % KINDS);
         int length = bb_codec_value(&in, 0, 2);
         struct bb_codec record = bb_codec_part(&in, (size_t)bb_min(length, (int)(in.end - in.at)));
+        REQUIRE(record.bytes);
         if (kind == P5_BYTES) {
             memcpy(pnf.p5.in.bytes + pnf.p5.in.end, record.bytes, record.end);
             pnf.p5.in.end += record.end;

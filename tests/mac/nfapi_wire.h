@@ -62,7 +62,7 @@ static inline struct bb_codec wire_datagram(int type, int segment, const uint8_t
     bb_codec_blank(&wire, 8);
     bb_codec_bytes(&wire, &body, length);
     bb_codec_patch(&wire, 10, wire_checksum(bytes, wire.at), 4);
-    return wire_reader(&wire);
+    return (struct bb_codec){bytes, .end = wire.at, .big_endian = true};
 }
 
 /* RECORDED_UL_TTI for another slot and cell. */

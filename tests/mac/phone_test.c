@@ -1,262 +1,152 @@
-/* Two attaches that were recorded between OpenAirInterface's MAC, L1 and UE, in the folder that BBPOOL_PHONE names.
- * Every request must be accepted; and where a slot's samples are given, the engine must send the same signal, or report
- * what OpenAirInterface's L1 did. The messages are nFAPI's, so this test does an adapter's part. */
-#include "tests/mac/session_rig.h"
+/* Two attaches that were recorded between OpenAirInterface's MAC, L1 and UE, in the folder that BBPOOL_PHONE names. The
+ * test is the MAC and the UE of a real daemon, over nFAPI and rfsim. Every request must be accepted; and where a slot's
+ * samples are given, the daemon must send the same signal, or report what OpenAirInterface's L1 did. */
+#include "tests/mac/vnf.h"
 
-#include <jansson.h>
+#include <complex.h>
+#include <fftw3.h>
+#include <netinet/tcp.h>
+#include <sys/uio.h>
 
-#include "mac/pdcch_pdu.h"
+#include "mac/block_indications.h"
 #include "mac/prach_pdu.h"
-#include "mac/uci_indication.h"
 
-enum { P5_HEADER_BYTES = 10, P7_HEADER_BYTES = 18, MOST_BYTES = 1 << 16, SLOT_SAMPLES = 7680 };
+enum { SLOT_SAMPLES = 7680, FFT_SIZE = 512, MOST_MESSAGES = 4096, MOST_SLOTS = 32, RFSIM_PORT = 24043 };
+enum { UE_LEAD_SLOTS = 3 };
 
 static const struct attach {
-    const char *folder, *keys;
-} attaches[] = {
-    {"n78-24prb", "pci: 417, scs_khz: 30, prbs: 24, carrier_hz: 3604800000, tdd_pattern: DDDDDDDSUU, "
-                  "special_slot: {downlink: 6, uplink: 4}"},
-    {"n66-25prb", "pci: 1003, scs_khz: 15, prbs: 25, carrier_hz: 1752680000, downlink: {carrier_hz: 2152680000}"},
-};
+    const char *folder;
+    int pci, scs_khz, prbs, ta_offset; /* the last in samples */
+} attaches[] = {{"n78-24prb", 417, 30, 24, 200}, {"n66-25prb", 1003, 15, 25, 100}};
 
-static struct bb_config *config;
+static struct {
+    const struct attach *attach;
+    int slots_per_frame;
+    /* The MAC's requests, and what its L1 reported in the slots that have samples. */
+    struct message {
+        int number, type;
+        bool seen;
+        struct bb_codec wire;
+    } messages[MOST_MESSAGES];
+    int message_count;
+    struct recorded_slot {
+        int number;
+        bool uplink, heard;
+        json_t *line;
+        int16_t samples[SLOT_SAMPLES][2], own[SLOT_SAMPLES][2];
+    } slots[MOST_SLOTS];
+    int slot_count;
+    int ue;
+    int64_t ue_sent; /* the slot that it sends next */
+} replay;
 
-static FILE *open_in(const struct attach *attach, const char *name, const char *ending)
+static FILE *open_recording(const char *name, const char *ending)
 {
     char path[512];
-    const char *folder = getenv("BBPOOL_PHONE");
-    snprintf(path, sizeof path, "%s/%s/%s%s", folder ? folder : "../shared/phone", attach->folder, name, ending);
-    FILE *file = fopen(path, "rb");
-    if (!file && folder)
-        fail_msg("cannot open %s", path);
+    snprintf(path, sizeof path, "%s/%s/%s%s", getenv("BBPOOL_PHONE"), replay.attach->folder, name, ending);
+    FILE *file = fopen(path, "rbe");
     if (!file)
-        skip();
+        fail_msg("cannot open %s", path);
     return file;
 }
 
-/* Its body lasts until the next call. */
-static struct bb_message message_of(const char *hex, size_t header_bytes)
+static struct bb_codec bytes_of(const char *hex)
 {
-    static uint8_t bytes[MOST_BYTES];
-    struct bb_codec wire = {bytes, .end = sizeof bytes, .writing = true};
+    struct bb_codec wire = wire_writer(calloc(strlen(hex) / 2, 1), strlen(hex) / 2);
     put_hex(&wire, hex);
-    struct bb_codec body = {bytes + header_bytes, .end = wire.at - header_bytes, .big_endian = true};
-    return (struct bb_message){bytes[2] << 8 | bytes[3], body.end, body};
+    return wire;
 }
 
-/* The next line of a p5.txt or p7.txt. */
-static bool next_message(FILE *file, size_t header_bytes, bool *from_mac, struct bb_message *message)
+/* The MAC's next line of a p5.txt or p7.txt, or NULL. */
+static const char *next_from_mac(FILE *file)
 {
-    static char line[2 * MOST_BYTES];
-    if (!fgets(line, sizeof line, file))
-        return false;
-    line[strcspn(line, "\n")] = 0;
-    *from_mac = line[0] == 'm';
-    *message = message_of(line + strcspn(line, " ") + 1, header_bytes);
-    return true;
+    static char line[MOST_WIRE];
+    while (fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        if (strncmp(line, "mac ", 4) == 0)
+            return line + 4;
+    }
+    return NULL;
 }
 
-static void start_attach(const struct attach *attach)
+static int number_of(const uint8_t *datagram)
 {
-    char text[512];
-    struct bb_error error;
-    snprintf(text, sizeof text,
-             "{pool: {devices: ['cpu:1']}, cells: [{name: a, antennas: 1, fft_size: 512, mac: {socket: a.fapi},"
-             " fronthaul: {listen: '127.0.0.1:1', radio: '127.0.0.1:2'}, %s}]}",
-             attach->keys);
-    bb_config_free(config);
-    if ((config = bb_config_parse("c.yaml", text, strlen(text), BB_CONFIG_LIVE, &error)))
-        connect_to_cell(config->cells);
+    return wire_at(datagram, P7_HEADER, 2) * replay.slots_per_frame + wire_at(datagram, P7_HEADER + 2, 2);
+}
+
+static struct message *find_message(int number, int type)
+{
+    for (struct message *message = replay.messages; message < replay.messages + replay.message_count; message++)
+        if (message->number == number && message->type == type)
+            return message;
+    return NULL;
+}
+
+/* The two files have some in common. */
+static void add_message(const char *hex)
+{
+    struct bb_codec wire = bytes_of(hex);
+    struct message message = {number_of(wire.bytes), wire_at(wire.bytes, 2, 2), .wire = wire_reader(&wire)};
+    if (find_message(message.number, message.type) || replay.message_count == MOST_MESSAGES)
+        free(wire.bytes);
     else
-        fail_msg("%s", error.message);
-    bb_log_set_level(BB_LOG_WARNING);
-    out->big_endian = draft.big_endian = true;
-    FILE *file = open_in(attach, "p5", ".txt");
-    struct bb_message message;
-    for (bool from_mac; next_message(file, P5_HEADER_BYTES, &from_mac, &message);)
-        if (from_mac && message.type == BB_FAPI_CONFIG_REQUEST &&
-            !bb_answer_config(&message.body, out, &session->config, &session->setup, &error))
-            fail_msg("%s", error.message);
+        replay.messages[replay.message_count++] = message;
+}
+
+static int number_in(json_t *object, const char *key)
+{
+    assert_true(json_is_integer(json_object_get(object, key)));
+    return (int)json_integer_value(json_object_get(object, key));
+}
+
+static const char *text_in(json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static void load_recording(void)
+{
+    FILE *file = open_recording("p7", ".txt");
+    for (const char *hex; (hex = next_from_mac(file));)
+        add_message(hex);
     fclose(file);
-    assert_true(session->setup.fd_occasions == 1 && session->setup.has_ssb);
-    atomic_store(&queue->stats.state, BB_MAC_RUNNING);
-    out->at = 0;
-}
-
-/* OpenAirInterface's DCI is a little-endian number. */
-static void turn_dcis_round(struct bb_codec *pdu)
-{
-    struct bb_fapi_coreset coreset = {0};
-    bb_fapi_coreset(pdu, &coreset);
-    for (int i = 0; i < coreset.dcis; i++) {
-        struct bb_fapi_dci dci = {0};
-        bb_fapi_dci(pdu, &dci);
-        int count = bb_ceil_div(dci.bits, 8);
-        uint8_t *bytes = pdu->bytes + pdu->at - count;
-        memset(bytes, 0, (size_t)count);
-        for (int bit = 0, from = dci.bits - 1; bit < dci.bits; bit++, from--)
-            bytes[bit / 8] |= (uint8_t)((dci.payload[from / 8] >> from % 8 & 1) << (7 - bit % 8));
+    file = open_recording("slots", ".jsonl");
+    for (json_t *line; replay.slot_count < MOST_SLOTS && (line = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL));) {
+        struct recorded_slot *slot = &replay.slots[replay.slot_count++];
+        slot->number = number_in(line, "sfn") * replay.slots_per_frame + number_in(line, "slot");
+        slot->uplink = strcmp(text_in(line, "direction"), "ul") == 0;
+        slot->line = line;
+        FILE *samples = open_recording(text_in(line, "name"), ".sigmf-data");
+        assert_int_equal(fread(slot->samples, sizeof slot->samples, 1, samples), 1);
+        fclose(samples);
+        size_t index;
+        json_t *message;
+        json_array_foreach (json_object_get(line, "messages"), index, message)
+            add_message(text_in(message, "wire"));
     }
-    assert_true(!pdu->overrun && pdu->at == pdu->end);
+    fclose(file);
+    assert_true(replay.slot_count >= 12 && replay.message_count < MOST_MESSAGES);
 }
 
-/* Its two zeros mean 0 dB. They come before the five bytes of maintenance parameters. */
-static void correct_power(const struct bb_codec *pdu)
+/* As it was recorded, but for where the MAC takes P7. */
+static void replay_p5(void)
 {
-    pdu->bytes[pdu->end - 7] = BB_FAPI_POWER_0_DB;
-    pdu->bytes[pdu->end - 6] = BB_FAPI_POWER_SS_0_DB;
-}
-
-/* Its TLVs have a length of 32 bits, and each four bytes of a block reversed. */
-static struct bb_codec rewrite_tx_data(struct bb_codec body, struct bb_fapi_slot slot)
-{
-    static uint8_t block[MOST_BYTES];
-    draft.at = 0;
-    bb_fapi_slot(&draft, BB_FAPI_TX_DATA_REQUEST, &slot);
-    for (int i = 0, index = 0, tlvs = 0; i < slot.pdus; i++) {
-        bb_fapi_tx_pdu(&body, &index, &tlvs);
-        assert_true(tlvs == 1 && bb_codec_value(&body, 0, 2) == 0);
-        int length = bb_codec_value(&body, 0, 4);
-        for (int at = 0; at < (int)bb_round_up((size_t)length, 4); at++)
-            block[at ^ 3] = (uint8_t)bb_codec_value(&body, 0, 1);
-        bb_fapi_put_tx_pdu(&draft, index, block, length);
-    }
-    struct bb_codec rewritten = {draft.bytes, .end = draft.at, .big_endian = true};
-    draft.at = 0;
-    return rewritten;
-}
-
-static void adapt_and_ask(struct bb_message *message)
-{
-    struct bb_codec body = message->body, pdu;
-    struct bb_fapi_slot slot = {0};
-    bb_fapi_slot(&body, (enum bb_fapi_type)message->type, &slot);
-    bool downlink = message->type == BB_FAPI_DL_TTI_REQUEST || message->type == BB_FAPI_UL_DCI_REQUEST;
-    for (int i = 0, type = 0; downlink && i < slot.pdus && bb_fapi_next_pdu(&body, &type, &pdu); i++)
-        if (type == BB_FAPI_PDCCH)
-            turn_dcis_round(&pdu);
-        else if (type == BB_FAPI_PDSCH)
-            correct_power(&pdu);
-    if (message->type == BB_FAPI_TX_DATA_REQUEST)
-        message->body = rewrite_tx_data(body, slot);
-    bb_session_request(session, message);
-    for (enum bb_mac_refusal kind = 0; kind < BB_MAC_REFUSALS; kind++)
-        assert_int_equal(refusals(kind), 0);
-}
-
-static void go_to_slot(int64_t number)
-{
-    bb_request_queue_announce(queue, number, true);
-    bb_session_turn(session, 0);
-    out->at = 0;
-}
-
-static void lose_slot(int64_t number)
-{
-    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++) {
-        struct bb_tti_request *tti = bb_request_queue_take(queue, direction, number);
-        if (tti)
-            bb_tti_finish(tti, NULL);
-    }
-}
-
-TEST(every_request_of_an_attach_is_accepted)
-{
-    for (const struct attach *attach = attaches; attach < attaches + BB_COUNT(attaches); attach++) {
-        start_attach(attach);
-        FILE *file = open_in(attach, "p7", ".txt");
-        struct bb_message message;
-        int64_t number = 0;
-        for (bool from_mac; next_message(file, P7_HEADER_BYTES, &from_mac, &message);) {
-            struct bb_fapi_slot slot = {0};
-            if (from_mac)
-                adapt_and_ask(&message);
-            if (message.type != BB_FAPI_SLOT_INDICATION)
-                continue;
-            bb_fapi_slot(&message.body, BB_FAPI_SLOT_INDICATION, &slot);
-            number = slot.sfn * bb_cell_slots_per_frame(&config->cells->cell) + slot.slot;
-            lose_slot(number - 3);
-            go_to_slot(number);
+    FILE *file = open_recording("p5", ".txt");
+    vnf_open();
+    for (const char *hex; (hex = next_from_mac(file));) {
+        struct bb_codec request = bytes_of(hex), tlvs = wire_reader(&request);
+        tlvs.at = wire_at(request.bytes, 2, 2) == BB_FAPI_CONFIG_REQUEST ? P5_HEADER + 1 : tlvs.end;
+        for (struct bb_fapi_tlv tlv = {0}; tlvs.at < tlvs.end && !tlvs.overrun;) {
+            size_t at = tlvs.at + 4;
+            bb_fapi_tlv(&tlvs, &tlv);
+            if (tlv.tag == 0x0100 || tlv.tag == 0x0102)
+                bb_codec_patch(&request, at, tlv.tag == 0x0100 ? ntohl(inet_addr(air_address())) : VNF_P7_PORT,
+                               (size_t)tlv.length);
         }
-        fclose(file);
-        const enum bb_mac_event seen_there[] = {BB_MAC_PUSCH, BB_MAC_PDSCH, BB_MAC_PUCCH,
-                                                BB_MAC_PRACH, BB_MAC_SSB,   BB_MAC_PDCCH};
-        for (int i = 0; i < BB_COUNT(seen_there); i++) {
-            print_message("%s: %d %s\n", attach->folder, (int)bb_counter_get(&queue->stats.events[seen_there[i]]),
-                          bb_mac_event_names[seen_there[i]]);
-            assert_true(bb_counter_get(&queue->stats.events[seen_there[i]]) > 0);
-        }
+        assert_int_equal(vnf_ask(&request), 0);
+        free(request.bytes);
     }
-}
-
-static int16_t recorded[2 * SLOT_SAMPLES]; /* I and Q */
-
-/* After the best common gain, since the levels differ. */
-static void compare_signal(const struct bb_cell *cell, const struct bb_slot_result *result)
-{
-    double products = 0, own_power = 0, their_power = 0;
-    for (int symbol = 0, at = 0; symbol < BB_SYMBOLS; symbol++) {
-        const int16_t *row =
-            (const int16_t *)((const char *)result->host[BB_BUFFER_SAMPLES] + bb_cell_row_offset(cell, symbol, 0));
-        for (int i = 0; i < 2 * (cell->fft_size + bb_cell_prefix(cell, result->number, symbol)); i++, at++) {
-            double own = row[i], theirs = recorded[at];
-            products += own * theirs;
-            own_power += own * own;
-            their_power += theirs * theirs;
-        }
-    }
-    double error_db = 10 * log10(1 - products * products / (own_power * their_power));
-    print_message("%.1f dB\n", error_db);
-    assert_true(products > 0 && error_db < -35);
-}
-
-static void deliver(void *context, const struct bb_slot_result *result)
-{
-    (void)context;
-    if (result->direction == BB_DOWNLINK)
-        compare_signal(&queue->cells[BB_DOWNLINK], result);
-    bb_tti_finish(result->tag, result);
-}
-
-static void run_slot(struct bb_engine *engine, enum bb_direction direction, int64_t number)
-{
-    const struct bb_cell *cell = &queue->cells[direction];
-    struct bb_tti_request *tti = bb_request_queue_take(queue, direction, number);
-    struct bb_slot *slot = bb_engine_reserve(engine, direction == BB_UPLINK ? 0 : bb_engine_downlink(engine, 0));
-    struct bb_error error;
-    if (!tti || !slot)
-        abort();
-    bb_engine_begin_request(engine, slot, &tti->request, tti);
-    for (int i = 0; i < tti->request.counts[BB_PDSCH]; i++) {
-        size_t bytes;
-        uint8_t *payload = bb_slot_payload(slot, i, &bytes);
-        memcpy(payload, tti->bytes + tti->first_byte[i], bytes);
-    }
-    for (int symbol = 0, at = 0; direction == BB_UPLINK && symbol < BB_SYMBOLS; symbol++) {
-        int count = 2 * (cell->fft_size + bb_cell_prefix(cell, number, symbol));
-        memcpy((char *)bb_slot_samples(slot) + bb_cell_row_offset(cell, symbol, 0), recorded + at,
-               (size_t)count * sizeof recorded[0]);
-        at += count;
-    }
-    bb_engine_arrived(engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
-    assert_true(bb_engine_drain(engine, 0, &error));
-    bb_session_turn(session, 0);
-}
-
-/* The body of our indication of that type, after its slot, which must be theirs. */
-static struct bb_codec own_body(int wanted, const struct bb_fapi_slot *theirs)
-{
-    struct bb_codec in = {out->bytes, .end = out->at, .big_endian = true}, body;
-    for (int type = -1; type != wanted;) {
-        bb_codec_blank(&in, BB_FAPI_HEADER_BYTES);
-        type = bb_codec_value(&in, 0, 2);
-        body = bb_codec_part(&in, (size_t)bb_codec_value(&in, 0, 4));
-        assert_false(in.overrun);
-    }
-    struct bb_fapi_slot slot = {0};
-    bb_fapi_slot(&body, (enum bb_fapi_type)wanted, &slot);
-    assert_memory_equal(&slot, theirs, sizeof slot);
-    return body;
+    fclose(file);
 }
 
 static void compare_blocks(int type, struct bb_codec *own, struct bb_codec *theirs)
@@ -268,8 +158,9 @@ static void compare_blocks(int type, struct bb_codec *own, struct bb_codec *thei
     assert_int_equal(pdus[0].length, pdus[1].length);
     if (pdus[0].length)
         assert_memory_equal(pdus[0].bytes, pdus[1].bytes, (size_t)pdus[0].length);
-    if (!pdus[0].failed)
-        assert_true(abs(pdus[0].timing_advance - pdus[1].timing_advance) <= 1);
+    if (type == BB_FAPI_CRC_INDICATION)
+        print_message("  timing advance %d, and recorded %d\n", pdus[0].timing_advance, pdus[1].timing_advance);
+    assert_int_equal(pdus[0].timing_advance, pdus[1].timing_advance);
 }
 
 /* Byte for byte, but for the measurements, the PDU's size, which OpenAirInterface has wrong, and the format of the long
@@ -300,72 +191,247 @@ static void compare_preambles(struct bb_codec *own, struct bb_codec *theirs)
     assert_int_equal(pdus[0].preambles->index, pdus[1].preambles->index);
     /* TS 38.211 5.3.2 lengthens the prefix of an occasion that crosses the middle of a subframe, by one step at 15 kHz.
      * OpenAirInterface leaves that out at both ends, so its preamble is that much early. */
-    bool crosses = queue->cells[BB_UPLINK].scs_khz == 15 && pdus[0].symbol == 6;
+    bool crosses = replay.attach->scs_khz == 15 && pdus[0].symbol == 6;
     assert_int_equal(pdus[0].preambles->timing_advance + crosses, pdus[1].preambles->timing_advance);
 }
 
-static void compare_indication(struct bb_message *message)
+static void compare_indication(struct bb_codec own, struct message *recorded)
 {
-    struct bb_fapi_slot slot = {0};
-    bb_fapi_slot(&message->body, (enum bb_fapi_type)message->type, &slot);
-    struct bb_codec own = own_body(message->type, &slot);
-    for (int i = 0; i < slot.pdus; i++)
-        if (message->type == BB_FAPI_UCI_INDICATION)
-            compare_uci(&own, &message->body);
-        else if (message->type == BB_FAPI_RACH_INDICATION)
-            compare_preambles(&own, &message->body);
+    struct bb_codec theirs = recorded->wire;
+    struct bb_fapi_slot slots[2] = {0};
+    print_message("%s: indication 0x%02X of slot %d\n", replay.attach->folder, recorded->type, recorded->number);
+    theirs.at = P7_HEADER;
+    bb_fapi_slot(&own, (enum bb_fapi_type)recorded->type, &slots[0]);
+    bb_fapi_slot(&theirs, (enum bb_fapi_type)recorded->type, &slots[1]);
+    assert_memory_equal(&slots[0], &slots[1], sizeof slots[0]);
+    for (int i = 0; i < slots[0].pdus; i++)
+        if (recorded->type == BB_FAPI_UCI_INDICATION)
+            compare_uci(&own, &theirs);
+        else if (recorded->type == BB_FAPI_RACH_INDICATION)
+            compare_preambles(&own, &theirs);
         else
-            compare_blocks(message->type, &own, &message->body);
-    assert_true(!own.overrun && own.at == own.end && message->body.at == message->body.end);
+            compare_blocks(recorded->type, &own, &theirs);
+    assert_true(!own.overrun && own.at == own.end && theirs.at == theirs.end && !recorded->seen);
+    recorded->seen = true;
 }
 
-static void check_slot(const struct attach *attach, struct bb_engine *engine, const json_t *line)
+/* Like OpenAirInterface's MAC, it answers one datagram before it reads the next. */
+static void be_mac(void)
 {
-    const char *name = json_string_value(json_object_get(line, "name"));
-    const json_t *messages = json_object_get(line, "messages");
-    int64_t number = json_integer_value(json_object_get(line, "sfn")) * bb_cell_slots_per_frame(&config->cells->cell) +
-                     json_integer_value(json_object_get(line, "slot"));
-    print_message("%s %s\n", attach->folder, name);
-    FILE *file = open_in(attach, name, ".sigmf-data");
-    assert_int_equal(fread(recorded, sizeof recorded, 1, file), 1);
-    fclose(file);
-    go_to_slot(number);
-    bool uplink = strcmp(json_string_value(json_object_get(line, "direction")), "ul") == 0;
-    for (int reports = 0; reports <= 1; reports++) {
-        for (size_t i = 0; i < json_array_size(messages); i++) {
-            struct bb_message message =
-                message_of(json_string_value(json_object_get(json_array_get(messages, i), "wire")), P7_HEADER_BYTES);
-            if (reports == (message.type >= BB_FAPI_RX_DATA_INDICATION))
-                (reports ? compare_indication : adapt_and_ask)(&message);
+    int type = 0;
+    struct bb_codec body = vnf_receive(&type);
+    int number = number_of(body.bytes);
+    struct message *recorded = find_message(number, type);
+    if (recorded)
+        compare_indication(body, recorded);
+    assert_true(recorded || type != BB_FAPI_RACH_INDICATION);
+    if (type != BB_FAPI_SLOT_INDICATION)
+        return;
+    for (struct message *request = replay.messages; request < replay.messages + replay.message_count; request++)
+        if (request->number == number && request->type <= BB_FAPI_TX_DATA_REQUEST) {
+            vnf_send_from(vnf.p7, request->wire);
+            request->seen = true;
         }
-        if (!reports)
-            run_slot(engine, uplink ? BB_UPLINK : BB_DOWNLINK, number);
+}
+
+struct rfsim_header {
+    uint32_t samples, antennas;
+    uint64_t timestamp, spare, beams;
+};
+
+static struct recorded_slot *find_slot(int64_t number, bool uplink)
+{
+    for (struct recorded_slot *slot = replay.slots; slot < replay.slots + replay.slot_count; slot++)
+        if (slot->number == number % (BB_FRAMES * replay.slots_per_frame) && slot->uplink == uplink)
+            return slot;
+    return NULL;
+}
+
+/* Like OpenAirInterface's UE, it writes some slots ahead of what it has read, silence included. */
+static void be_ue(void)
+{
+    static int16_t heard[SLOT_SAMPLES][2];
+    static const int16_t silence[SLOT_SAMPLES][2];
+    struct rfsim_header header;
+    assert_int_equal(recv(replay.ue, &header, sizeof header, MSG_WAITALL), sizeof header);
+    assert_true(header.antennas == 1 && header.samples <= SLOT_SAMPLES);
+    assert_int_equal(recv(replay.ue, heard, sizeof heard[0] * header.samples, MSG_WAITALL),
+                     sizeof heard[0] * header.samples);
+    int64_t number = (int64_t)header.timestamp / SLOT_SAMPLES;
+    struct recorded_slot *slot = find_slot(number, false);
+    if (slot && header.samples == SLOT_SAMPLES && header.timestamp % SLOT_SAMPLES == 0) {
+        memcpy(slot->own, heard, sizeof heard);
+        slot->heard = true;
+    }
+    for (replay.ue_sent = bb_max64(replay.ue_sent, bb_max64(number - UE_LEAD_SLOTS, 1));
+         replay.ue_sent <= number + UE_LEAD_SLOTS; replay.ue_sent++) {
+        slot = find_slot(replay.ue_sent, true);
+        header = (struct rfsim_header){
+            SLOT_SAMPLES, 1, (uint64_t)(replay.ue_sent * SLOT_SAMPLES - replay.attach->ta_offset), .beams = 1};
+        struct iovec parts[] = {{&header, sizeof header},
+                                {(void *)(slot ? slot->samples[0] : silence[0]), sizeof silence}};
+        assert_int_equal(writev(replay.ue, parts, BB_COUNT(parts)), sizeof header + sizeof silence);
     }
 }
 
-TEST(recorded_slots_have_the_same_signals_and_results)
+static bool is_over(void)
 {
-    for (const struct attach *attach = attaches; attach < attaches + BB_COUNT(attaches); attach++) {
-        start_attach(attach);
-        FILE *file = open_in(attach, "slots", ".jsonl");
-        struct bb_error error;
-        struct bb_engine *engine = bb_engine_create(config, &(struct bb_engine_options){.deliver = deliver}, &error);
-        if (!engine)
-            fail_msg("%s", error.message);
-        int slots = 0;
-        for (json_t *line; (line = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL)); json_decref(line), slots++)
-            check_slot(attach, engine, line);
-        assert_true(slots >= 12);
-        bb_engine_destroy(engine);
-        fclose(file);
+    for (int i = replay.message_count; i-- > 0;)
+        if (!replay.messages[i].seen)
+            return false;
+    for (int i = 0; i < replay.slot_count; i++)
+        if (!replay.slots[i].uplink && !replay.slots[i].heard)
+            return false;
+    return true;
+}
+
+enum channel { SSB, PDCCH, PDSCH, NOTHING, CHANNELS };
+static const char *const channel_names[] = {"SSB", "PDCCH", "PDSCH", "the rest"};
+
+static void mark(enum channel map[BB_SYMBOLS][FFT_SIZE], enum channel channel, int symbol, int symbols, int first,
+                 int count)
+{
+    for (int row = symbol; row < symbol + symbols; row++)
+        for (int k = first; k < first + count; k++)
+            map[row][k] = channel < map[row][k] ? channel : map[row][k];
+}
+
+/* By the fields that the recording has parsed. The SSB is the first of case A or C. */
+static void mark_pdu(enum channel map[BB_SYMBOLS][FFT_SIZE], json_t *pdu)
+{
+    const char *kind = text_in(pdu, "pdu");
+    if (strcmp(kind, "SSB") == 0)
+        mark(map, SSB, 2, 4,
+             (12 * number_in(pdu, "ssbOffsetPointA") + number_in(pdu, "ssbSubcarrierOffset")) * 15 /
+                 replay.attach->scs_khz,
+             240);
+    else if (strcmp(kind, "PDSCH") == 0)
+        mark(map, PDSCH, number_in(pdu, "StartSymbolIndex"), number_in(pdu, "NrOfSymbols"),
+             12 * (number_in(pdu, "BWPStart") + number_in(pdu, "rbStart")), 12 * number_in(pdu, "rbSize"));
+    else
+        mark(map, PDCCH, number_in(pdu, "StartSymbolIndex"), number_in(pdu, "DurationSymbols"),
+             12 * number_in(pdu, "BWPStart"), 12 * number_in(pdu, "BWPSize"));
+}
+
+/* From the carrier's first subcarrier on, and round to it again. */
+static void transform(int16_t samples[SLOT_SAMPLES][2], int number, float complex grid[BB_SYMBOLS][FFT_SIZE])
+{
+    static float complex bins[FFT_SIZE];
+    const struct bb_cell cell = {.scs_khz = replay.attach->scs_khz, .fft_size = FFT_SIZE};
+    fftwf_plan plan = fftwf_plan_dft_1d(FFT_SIZE, bins, bins, FFTW_FORWARD, FFTW_ESTIMATE);
+    for (int symbol = 0, at = 0; symbol < BB_SYMBOLS; symbol++) {
+        at += bb_cell_prefix(&cell, number, symbol);
+        for (int i = 0; i < FFT_SIZE; i++, at++)
+            bins[i] = (float)samples[at][0] + I * (float)samples[at][1];
+        fftwf_execute(plan);
+        for (int k = 0; k < FFT_SIZE; k++)
+            grid[symbol][k] = bins[(k + FFT_SIZE - 6 * replay.attach->prbs) % FFT_SIZE];
     }
+    fftwf_destroy_plan(plan);
+}
+
+/* The levels differ, so the whole slot gets one real gain: each channel's phase and share of the power count. */
+static void compare_downlink(struct recorded_slot *slot)
+{
+    static float complex own[BB_SYMBOLS][FFT_SIZE], theirs[BB_SYMBOLS][FFT_SIZE];
+    static enum channel map[BB_SYMBOLS][FFT_SIZE];
+    for (int i = 0; i < BB_SYMBOLS * FFT_SIZE; i++)
+        map[i / FFT_SIZE][i % FFT_SIZE] = NOTHING;
+    size_t nth, index;
+    json_t *message, *pdu;
+    json_array_foreach (json_object_get(slot->line, "messages"), nth, message)
+        json_array_foreach (json_object_get(message, "pdus"), index, pdu)
+            if (text_in(pdu, "pdu"))
+                mark_pdu(map, pdu);
+    transform(slot->own, slot->number, own);
+    transform(slot->samples, slot->number, theirs);
+    double sums[3][CHANNELS + 1] = {0}, *own_power = sums[0], *product = sums[1], *their_power = sums[2];
+    for (int i = 0; i < BB_SYMBOLS * FFT_SIZE; i++) {
+        float complex a = own[i / FFT_SIZE][i % FFT_SIZE], b = theirs[i / FFT_SIZE][i % FFT_SIZE];
+        const double terms[] = {crealf(a * conjf(a)), crealf(a * conjf(b)), crealf(b * conjf(b))};
+        for (int term = 0; term < BB_COUNT(terms); term++) {
+            sums[term][map[i / FFT_SIZE][i % FFT_SIZE]] += terms[term];
+            sums[term][CHANNELS] += terms[term];
+        }
+    }
+    double gain = product[CHANNELS] / own_power[CHANNELS];
+    assert_true(gain > 0 && their_power[NOTHING] < 1e-3 * their_power[CHANNELS]);
+    for (enum channel channel = 0; channel < CHANNELS; channel++) {
+        double error = gain * gain * own_power[channel] - 2 * gain * product[channel] + their_power[channel];
+        if (!their_power[channel])
+            continue;
+        double db = 10 * log10(error / their_power[channel == NOTHING ? CHANNELS : channel]);
+        print_message("%s %s: %s differs by %.1f dB\n", replay.attach->folder, text_in(slot->line, "name"),
+                      channel_names[channel], db);
+        assert_true(db < -35);
+    }
+}
+
+static void connect_ue(void)
+{
+    struct sockaddr_in address = {AF_INET, htons(RFSIM_PORT), .sin_addr = {inet_addr(air_address())}};
+    replay.ue = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(replay.ue, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    assert_int_equal(connect(replay.ue, (struct sockaddr *)&address, sizeof address), 0);
+}
+
+static void replay_attach(const struct attach *attach)
+{
+    if (!getenv("BBPOOL_PHONE")) {
+        print_message("BBPOOL_PHONE does not name the recorded attaches, so they are not replayed\n");
+        skip();
+    }
+    replay.attach = attach;
+    replay.slots_per_frame = 10 * attach->scs_khz / 15;
+    load_recording();
+    site_configure("pool: {devices: ['cpu:1']}\n"
+                   "cells: [{name: a, pci: %d, scs_khz: %d, prbs: %d, antennas: 1, mac: {" VNF_KEYS "},\n"
+                   "         fronthaul: {transport: rfsim, listen: '@:%d'}}]\n",
+                   attach->pci, attach->scs_khz, attach->prbs, RFSIM_PORT);
+    site_start();
+    replay_p5();
+    connect_ue();
+    while (!is_over()) {
+        struct pollfd fds[] = {{vnf.p7, .events = POLLIN}, {replay.ue, .events = POLLIN}, {vnf.p5, .events = POLLIN}};
+        assert_true(poll(fds, BB_COUNT(fds), VNF_PATIENCE_MS) > 0);
+        assert_false(fds[2].revents); /* an ERROR.indication */
+        assert_true(replay.ue_sent < 2 * BB_FRAMES * replay.slots_per_frame);
+        fds[0].revents ? be_mac() : be_ue();
+    }
+    for (struct recorded_slot *slot = replay.slots; slot < replay.slots + replay.slot_count; slot++)
+        if (!slot->uplink)
+            compare_downlink(slot);
+    assert_false(site_logged("refused"));
+}
+
+TEST(a_tdd_attach_has_the_recorded_signals_and_results)
+{
+    replay_attach(&attaches[0]);
+}
+
+TEST(an_fdd_attach_has_the_recorded_signals_and_results)
+{
+    replay_attach(&attaches[1]);
+}
+
+static int tear_down(void **state)
+{
+    if (replay.ue > 0)
+        close(replay.ue);
+    for (int i = 0; i < replay.message_count; i++)
+        free(replay.messages[i].wire.bytes);
+    for (int i = 0; i < replay.slot_count; i++)
+        json_decref(replay.slots[i].line);
+    memset(&replay, 0, sizeof replay);
+    vnf_close();
+    return site_tear_down(state);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_request_of_an_attach_is_accepted),
-        cmocka_unit_test(recorded_slots_have_the_same_signals_and_results),
+        cmocka_unit_test_setup_teardown(a_tdd_attach_has_the_recorded_signals_and_results, site_set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_fdd_attach_has_the_recorded_signals_and_results, site_set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
