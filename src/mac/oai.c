@@ -225,3 +225,8 @@ int bb_oai_pnf_port(int port)
 {
     return bswap_16((uint16_t)port);
 }
+
+bool bb_oai_shortens_prach_prefix(const struct bb_cell_config *config)
+{
+    return config->mac.nfapi.length && bb_cell_is_lockstep(config);
+}

@@ -17,4 +17,8 @@ void bb_oai_write(struct bb_message *message, int ports, struct bb_codec scratch
 /* The value to send as the PNF's P7 port. */
 int bb_oai_pnf_port(int port);
 
+/* Whether a cell's UEs are OpenAirInterface's, whose short preambles do not get a longer prefix where they cross the
+ * middle of a subframe (TS 38.211 5.3.2). Taken for a phone's, one from nearby would seem to come before its time. */
+bool bb_oai_shortens_prach_prefix(const struct bb_cell_config *config);
+
 #endif

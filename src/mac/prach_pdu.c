@@ -51,7 +51,8 @@ bool bb_prach_from_pdu(const struct bb_cell *cell, const struct bb_mac_setup *se
                              .prb_start = place->prb_start,
                              .root_index = place->root_index,
                              .restricted_set = (enum bb_restricted_set)setup->restricted_set,
-                             .frequency_index = pdu->frequency_index};
+                             .frequency_index = pdu->frequency_index,
+                             .short_prefix = setup->short_prefix};
     first.zero_correlation_zone = bb_prach_zone(first.format, first.restricted_set, pdu->shift_step);
     if (first.zero_correlation_zone < 0)
         return bb_refuse(&fault->fault, "numCs", "is %d, which format %s does not have with restrictedSetConfig %d",

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "mac/oai.h"
 #include "mac/translate.h"
 
 enum {
@@ -56,6 +57,7 @@ void bb_setup_init(struct bb_mac_setup *setup, const struct bb_cell_config *conf
     setup->l_max = control->has_ssb ? control->ssb.l_max : BB_NOT_GIVEN;
     setup->short_prach = BB_NOT_GIVEN;
     setup->carrier = bb_carrier_of(config);
+    setup->short_prefix = bb_oai_shortens_prach_prefix(config);
     for (int i = 0; i < BB_MAX_PRACH_FDM; i++)
         setup->occasions[i] = (struct bb_fd_occasion){BB_NOT_GIVEN, BB_NOT_GIVEN};
     if (control->has_prach)

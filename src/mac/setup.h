@@ -25,6 +25,7 @@ struct bb_mac_setup {
     int ssb_case, l_max; /* may be BB_NOT_GIVEN, and then follow from the band */
     bool has_ssb;        /* its mask has a bit, so the file's SSB stays out */
     int short_prach;     /* prachSequenceLength, or BB_NOT_GIVEN */
+    bool short_prefix;   /* as in struct bb_prach */
     int restricted_set, fd_occasions;
     struct bb_fd_occasion occasions[BB_MAX_PRACH_FDM];
     int matrix_count, weight_count;

@@ -130,6 +130,7 @@ struct bb_prach_place bb_prach_place(const struct bb_cell *cell, const struct bb
     place.body = place.start + units * (cell->fft_size / 2048.0);
     /* A short format's prefix grows by 16 kappa for each half subframe that begins during it, as the symbols' do. */
     int symbols = bb_min(bb_ceil_div(shape->prefix + 2048 * shape->repetitions, 2048 + 144), shape->symbols);
+    symbols = prach->short_prefix ? bb_min(symbols, 1) : symbols;
     place.body += symbol_start(cell, number, prach->symbol_start + symbols) - place.start -
                   symbols * (usual_prefix + cell->fft_size);
     place.end = (int)ceil(place.body) + shape->repetitions * place.period;

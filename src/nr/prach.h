@@ -42,6 +42,7 @@ struct bb_prach {
     int zero_correlation_zone;
     enum bb_restricted_set restricted_set;
     int frequency_index; /* n_RA, which is only handed back */
+    bool short_prefix;   /* it grows only for a half subframe that begins with it, as OpenAirInterface's UE has it */
     int slots_ago;       /* that it began. Only phy/prach/carry.h sets this */
 };
 

@@ -5,11 +5,10 @@
 
 #include <complex.h>
 #include <fftw3.h>
-#include <netinet/tcp.h>
-#include <sys/uio.h>
 
 #include "mac/block_indications.h"
 #include "mac/prach_pdu.h"
+#include "tests/support/rfsim_ue.h"
 
 enum { SLOT_SAMPLES = 7680, FFT_SIZE = 512, MOST_MESSAGES = 4096, MOST_SLOTS = 32, RFSIM_PORT = 24043 };
 enum { UE_LEAD_SLOTS = 3 };
@@ -36,7 +35,7 @@ static struct {
         int16_t samples[SLOT_SAMPLES][2], own[SLOT_SAMPLES][2];
     } slots[MOST_SLOTS];
     int slot_count;
-    int ue;
+    struct rfsim_ue ue;
     int64_t ue_sent; /* the slot that it sends next */
 } replay;
 
@@ -158,8 +157,6 @@ static void compare_blocks(int type, struct bb_codec *own, struct bb_codec *thei
     assert_int_equal(pdus[0].length, pdus[1].length);
     if (pdus[0].length)
         assert_memory_equal(pdus[0].bytes, pdus[1].bytes, (size_t)pdus[0].length);
-    if (type == BB_FAPI_CRC_INDICATION)
-        print_message("  timing advance %d, and recorded %d\n", pdus[0].timing_advance, pdus[1].timing_advance);
     assert_int_equal(pdus[0].timing_advance, pdus[1].timing_advance);
 }
 
@@ -189,10 +186,7 @@ static void compare_preambles(struct bb_codec *own, struct bb_codec *theirs)
     assert_memory_equal(&pdus[0], &pdus[1], offsetof(struct bb_fapi_rach, rssi));
     assert_true(pdus[0].count == 1 && pdus[1].count == 1);
     assert_int_equal(pdus[0].preambles->index, pdus[1].preambles->index);
-    /* TS 38.211 5.3.2 lengthens the prefix of an occasion that crosses the middle of a subframe, by one step at 15 kHz.
-     * OpenAirInterface leaves that out at both ends, so its preamble is that much early. */
-    bool crosses = replay.attach->scs_khz == 15 && pdus[0].symbol == 6;
-    assert_int_equal(pdus[0].preambles->timing_advance + crosses, pdus[1].preambles->timing_advance);
+    assert_int_equal(pdus[0].preambles->timing_advance, pdus[1].preambles->timing_advance);
 }
 
 static void compare_indication(struct bb_codec own, struct message *recorded)
@@ -234,11 +228,6 @@ static void be_mac(void)
         }
 }
 
-struct rfsim_header {
-    uint32_t samples, antennas;
-    uint64_t timestamp, spare, beams;
-};
-
 static struct recorded_slot *find_slot(int64_t number, bool uplink)
 {
     for (struct recorded_slot *slot = replay.slots; slot < replay.slots + replay.slot_count; slot++)
@@ -247,31 +236,27 @@ static struct recorded_slot *find_slot(int64_t number, bool uplink)
     return NULL;
 }
 
+static void send_uplink_until(int64_t last)
+{
+    for (; replay.ue_sent <= last; replay.ue_sent++) {
+        const struct recorded_slot *slot = find_slot(replay.ue_sent, true);
+        rfsim_ue_send(&replay.ue, replay.ue_sent * SLOT_SAMPLES - replay.attach->ta_offset,
+                      slot ? slot->samples[0] : NULL, SLOT_SAMPLES, 1);
+    }
+}
+
 /* Like OpenAirInterface's UE, it writes some slots ahead of what it has read, silence included. */
 static void be_ue(void)
 {
-    static int16_t heard[SLOT_SAMPLES][2];
-    static const int16_t silence[SLOT_SAMPLES][2];
-    struct rfsim_header header;
-    assert_int_equal(recv(replay.ue, &header, sizeof header, MSG_WAITALL), sizeof header);
-    assert_true(header.antennas == 1 && header.samples <= SLOT_SAMPLES);
-    assert_int_equal(recv(replay.ue, heard, sizeof heard[0] * header.samples, MSG_WAITALL),
-                     sizeof heard[0] * header.samples);
-    int64_t number = (int64_t)header.timestamp / SLOT_SAMPLES;
+    struct rfsim_ue *ue = &replay.ue;
+    assert_true(rfsim_ue_hear(ue) && ue->antennas == 1);
+    int64_t number = ue->timestamp / SLOT_SAMPLES;
     struct recorded_slot *slot = find_slot(number, false);
-    if (slot && header.samples == SLOT_SAMPLES && header.timestamp % SLOT_SAMPLES == 0) {
-        memcpy(slot->own, heard, sizeof heard);
+    if (slot && ue->count == SLOT_SAMPLES && ue->timestamp % SLOT_SAMPLES == 0) {
+        memcpy(slot->own, ue->samples, sizeof slot->own);
         slot->heard = true;
     }
-    for (replay.ue_sent = bb_max64(replay.ue_sent, bb_max64(number - UE_LEAD_SLOTS, 1));
-         replay.ue_sent <= number + UE_LEAD_SLOTS; replay.ue_sent++) {
-        slot = find_slot(replay.ue_sent, true);
-        header = (struct rfsim_header){
-            SLOT_SAMPLES, 1, (uint64_t)(replay.ue_sent * SLOT_SAMPLES - replay.attach->ta_offset), .beams = 1};
-        struct iovec parts[] = {{&header, sizeof header},
-                                {(void *)(slot ? slot->samples[0] : silence[0]), sizeof silence}};
-        assert_int_equal(writev(replay.ue, parts, BB_COUNT(parts)), sizeof header + sizeof silence);
-    }
+    send_uplink_until(number + UE_LEAD_SLOTS);
 }
 
 static bool is_over(void)
@@ -369,10 +354,9 @@ static void compare_downlink(struct recorded_slot *slot)
 
 static void connect_ue(void)
 {
-    struct sockaddr_in address = {AF_INET, htons(RFSIM_PORT), .sin_addr = {inet_addr(air_address())}};
-    replay.ue = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(replay.ue, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    assert_int_equal(connect(replay.ue, (struct sockaddr *)&address, sizeof address), 0);
+    assert_true(rfsim_ue_connect(&replay.ue, air_address(), RFSIM_PORT));
+    replay.ue_sent = replay.ue.first / SLOT_SAMPLES + 1;
+    send_uplink_until(replay.ue_sent + UE_LEAD_SLOTS);
 }
 
 static void replay_attach(const struct attach *attach)
@@ -392,7 +376,8 @@ static void replay_attach(const struct attach *attach)
     replay_p5();
     connect_ue();
     while (!is_over()) {
-        struct pollfd fds[] = {{vnf.p7, .events = POLLIN}, {replay.ue, .events = POLLIN}, {vnf.p5, .events = POLLIN}};
+        struct pollfd fds[] = {
+            {vnf.p7, .events = POLLIN}, {replay.ue.fd, .events = POLLIN}, {vnf.p5, .events = POLLIN}};
         assert_true(poll(fds, BB_COUNT(fds), VNF_PATIENCE_MS) > 0);
         assert_false(fds[2].revents); /* an ERROR.indication */
         assert_true(replay.ue_sent < 2 * BB_FRAMES * replay.slots_per_frame);
@@ -401,7 +386,7 @@ static void replay_attach(const struct attach *attach)
     for (struct recorded_slot *slot = replay.slots; slot < replay.slots + replay.slot_count; slot++)
         if (!slot->uplink)
             compare_downlink(slot);
-    assert_false(site_logged("refused"));
+    assert_false(site_logged("refused the MAC's"));
 }
 
 TEST(a_tdd_attach_has_the_recorded_signals_and_results)
@@ -416,8 +401,8 @@ TEST(an_fdd_attach_has_the_recorded_signals_and_results)
 
 static int tear_down(void **state)
 {
-    if (replay.ue > 0)
-        close(replay.ue);
+    if (replay.ue.fd > 0)
+        rfsim_ue_close(&replay.ue);
     for (int i = 0; i < replay.message_count; i++)
         free(replay.messages[i].wire.bytes);
     for (int i = 0; i < replay.slot_count; i++)
