@@ -134,15 +134,15 @@ void bb_oai_read(struct bb_message *message, struct bb_codec scratch)
     replace_body(message, &scratch);
 }
 
-/* The lists of spacings take two bytes. */
+/* The list of downlink spacings takes two bytes. */
 static void write_param(struct bb_codec *body, struct bb_codec *out)
 {
-    enum { DL_SPACINGS = 0x0007, UL_SPACINGS = 0x0009 };
+    enum { DL_SPACINGS = 0x0007 };
     bb_codec_value(out, bb_codec_value(body, 0, 2), 2);
     while (body->at < body->end && !body->overrun) {
         struct bb_fapi_tlv tlv = {0};
         bb_fapi_tlv(body, &tlv);
-        if (tlv.tag == DL_SPACINGS || tlv.tag == UL_SPACINGS)
+        if (tlv.tag == DL_SPACINGS)
             bb_fapi_put_tlv(out, tlv.tag, bb_fapi_tlv_number(&tlv), 2);
         else
             bb_fapi_tlv(out, &tlv);
