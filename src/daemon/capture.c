@@ -29,6 +29,15 @@ static void offer_pdu_recorder(struct bb_daemon *daemon)
             atomic_store(&bb_live_cell(daemon->live, i)->requests->recorder, &daemon->pdu_recorder);
 }
 
+static bool can_capture(const struct bb_cell_config *cell, bool mac, struct bb_error *error)
+{
+    if (mac)
+        return cell->cell.has_mac || bb_invalid(error, "cell %s has no MAC, so its blocks are no MAC PDUs", cell->name);
+    return cell->fronthaul.wire.transport != BB_TRANSPORT_RFSIM ||
+           bb_invalid(error, "cell %s has a simulated radio, which sends no fronthaul packets; --mac captures MAC PDUs",
+                      cell->name);
+}
+
 bool bb_capture_job_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,
                           struct bb_error *error)
 {
@@ -40,10 +49,8 @@ bool bb_capture_job_begin(struct bb_daemon *daemon, const struct bb_request *req
         return bb_fail(error, "another capture is being taken");
     bb_live_lock(daemon->live);
     const struct bb_cell_config *cell = find_cell(bb_live_config(daemon->live), request->name, error);
-    bool begun = cell &&
-                 (!request->mac || cell->cell.has_mac ||
-                  bb_invalid(error, "cell %s has no MAC, so its blocks are no MAC PDUs", cell->name)) &&
-                 bb_recorder_start(recorder, cell, request->slots, error);
+    bool begun =
+        cell && can_capture(cell, request->mac, error) && bb_recorder_start(recorder, cell, request->slots, error);
     offer_pdu_recorder(daemon);
     bb_live_unlock(daemon->live);
     if (begun)

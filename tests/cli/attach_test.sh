@@ -83,6 +83,9 @@ test_mistakes_are_named() {
     exits 2 'no cell' control attaches b
     exits 2 'cell a has no MAC' control capture --mac -o pdus.pcap
     [ ! -e pdus.pcap ]
+    sed -i 's/fronthaul: {/&transport: rfsim, /' live.yaml
+    control reload
+    exits 2 '--mac captures MAC PDUs' control capture -o pdus.pcap
 }
 
 run_tests

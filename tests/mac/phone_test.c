@@ -8,6 +8,7 @@
 
 #include "mac/block_indications.h"
 #include "mac/prach_pdu.h"
+#include "tests/mac/attach_checks.h"
 #include "tests/support/rfsim_ue.h"
 
 enum { SLOT_SAMPLES = 7680, FFT_SIZE = 512, MOST_MESSAGES = 4096, MOST_SLOTS = 32, RFSIM_PORT = 24043 };
@@ -16,7 +17,10 @@ enum { UE_LEAD_SLOTS = 3 };
 static const struct attach {
     const char *folder;
     int pci, scs_khz, prbs, ta_offset; /* the last in samples */
-} attaches[] = {{"n78-24prb", 417, 30, 24, 200}, {"n66-25prb", 1003, 15, 25, 100}};
+    int preamble, tc_rnti;
+    const char *identity;
+} attaches[] = {{"n78-24prb", 417, 30, 24, 200, 37, 50365, "1392ab4c13e6"},
+                {"n66-25prb", 1003, 15, 25, 100, 5, 39501, "15b0fb377326"}};
 
 static struct {
     const struct attach *attach;
@@ -373,6 +377,7 @@ static void replay_attach(const struct attach *attach)
                    "         fronthaul: {transport: rfsim, listen: '@:%d'}}]\n",
                    attach->pci, attach->scs_khz, attach->prbs, RFSIM_PORT);
     site_start();
+    begin_pdu_capture();
     replay_p5();
     connect_ue();
     while (!is_over()) {
@@ -387,6 +392,7 @@ static void replay_attach(const struct attach *attach)
         if (!slot->uplink)
             compare_downlink(slot);
     assert_false(site_logged("refused the MAC's"));
+    expect_attach(attach->preamble, attach->tc_rnti, attach->identity);
 }
 
 TEST(a_tdd_attach_has_the_recorded_signals_and_results)

@@ -23,7 +23,7 @@ static bool run(char *const *operands, struct bb_error *error)
         return false;
     bool has_mac = true;
     for (int i = 0; i < config->cell_count; i++)
-        has_mac &= config->cells[i].cell.has_mac;
+        has_mac &= config->cells[i].mac.socket[0] != 0;
     bool attach =
         has_mac && config->cells->control.has_prach && bb_mac_access_check(config->cells, &(struct bb_error){0});
     bb_config_free(config);
