@@ -134,19 +134,21 @@ void bb_oai_read(struct bb_message *message, struct bb_codec scratch)
     replace_body(message, &scratch);
 }
 
-/* The list of downlink spacings takes two bytes. */
+/* Its MAC uses no capability, and drops the whole message for those that it does not know or gives another width. */
 static void write_param(struct bb_codec *body, struct bb_codec *out)
 {
-    enum { DL_SPACINGS = 0x0007 };
+    enum { PHY_STATE = 0x0002 };
+    size_t kept = 0;
     bb_codec_value(out, bb_codec_value(body, 0, 2), 2);
     while (body->at < body->end && !body->overrun) {
         struct bb_fapi_tlv tlv = {0};
         bb_fapi_tlv(body, &tlv);
-        if (tlv.tag == DL_SPACINGS)
-            bb_fapi_put_tlv(out, tlv.tag, bb_fapi_tlv_number(&tlv), 2);
-        else
-            bb_fapi_tlv(out, &tlv);
+        if (tlv.tag > PHY_STATE)
+            continue;
+        bb_fapi_tlv(out, &tlv);
+        kept++;
     }
+    bb_codec_patch(out, 1, kept, 1);
 }
 
 /* A payload of 8 n bits takes n + 1 bytes. */

@@ -98,19 +98,12 @@ TEST(p5_is_answered_as_openairinterfaces_l1_answers_it)
     say("0001000000");
     assert_int_equal(pnf.p5.out.at, 0);
     say("0000000000");
-    struct bb_codec in = wire_reader(&pnf.p5.out);
-    assert_int_equal(bb_codec_value(&in, 0, 4), 0x00010001);
-    assert_int_equal(bb_codec_value(&in, 0, 4), in.end - P5_HEADER);
-    assert_int_equal(bb_codec_value(&in, 0, 3), 0);
-    int found = 0;
-    for (int left = bb_codec_value(&in, 0, 1); left > 0; left--) {
-        struct bb_fapi_tlv tlv = {0};
-        bb_fapi_tlv(&in, &tlv);
-        int value = bb_fapi_tlv_number(&tlv);
-        found += (tlv.tag == 0x0103 && value == 0x7F000009) + (tlv.tag == 0x0105 && value == 0x5AC3) +
-                 (tlv.tag == 0x0007 && tlv.length == 2 && value == 2);
-    }
-    assert_true(found == 3 && in.at == in.end && !in.overrun);
+    assert_written(&pnf.p5.out, "00010001000000220000"
+                                "0004"
+                                "0001000200010000"
+                                "0002000200000000"
+                                "010300047f000009"
+                                "010500025ac30000");
 }
 
 TEST(a_slot_indication_has_the_recorded_bytes)
