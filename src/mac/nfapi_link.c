@@ -132,10 +132,12 @@ static int64_t exchange(struct bb_mac_link *link, bool serving, const struct pol
         again_ns = bb_pnf_turn(&own->pnf, bb_now_ns());
     }
     bool was_full = !bb_stream_has_room(p5);
-    if (!connected || !bb_stream_send(p5))
+    if (!connected || !bb_stream_send(p5)) {
+        bb_p5_reset(p5->fd);
         hang_up(link);
-    else if (p5->fd < 0 && serving)
+    } else if (p5->fd < 0 && serving) {
         keep_calling(own, fds[P5].revents & (POLLOUT | POLLHUP | POLLERR));
+    }
     if (p5->fd < 0 && serving)
         return bb_min64(again_ns, own->next_ns);
     return was_full && bb_stream_has_room(p5) ? 0 : again_ns;

@@ -55,6 +55,11 @@ int bb_p5_connect_error(int fd, const struct bb_mac_config *mac)
     return !code && bb_endpoints_share_host(&own, vnf) && own.v4.sin_port == vnf->v4.sin_port ? ECONNREFUSED : code;
 }
 
+void bb_p5_reset(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}
+
 /* The address from which the VNF is reached; connecting a UDP socket sends nothing. On loopback it is the VNF's own,
  * since a VNF that is bound to the wildcard answers from the address that it sends to. */
 static bool find_host(const struct bb_address *vnf, union bb_endpoint *own)

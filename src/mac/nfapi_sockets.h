@@ -15,6 +15,10 @@ int bb_p7_open(const struct bb_mac_config *mac, union bb_endpoint *own, struct b
 /* Once a connecting socket is writable: 0, or the errno with which it has failed. */
 int bb_p5_connect_error(int fd, const struct bb_mac_config *mac);
 
+/* Makes the closing of a connection reset it. A VNF that has closed its end then leaves no TIME_WAIT behind, which
+ * would keep OpenAirInterface's from listening again for a minute. */
+void bb_p5_reset(int fd);
+
 /* One for the next function, or -1 where the kernel does not allow it. */
 int bb_udp_diag_open(void);
 

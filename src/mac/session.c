@@ -180,7 +180,10 @@ static void switch_state(struct bb_session *session, int type, enum bb_mac_state
     }
     enter(session, to);
     session->harq_epoch++;
-    bb_request_queue_answer(session->queue, session->indicated);
+    if (to == BB_MAC_RUNNING) { /* until now, the engine did not wait for this MAC */
+        session->indicated = atomic_load(&session->queue->announced);
+        bb_request_queue_answer(session->queue, session->indicated);
+    }
     bb_log(BB_LOG_INFO, "cell %s: the MAC has %s it", session->config.name,
            to == BB_MAC_RUNNING ? "started" : "stopped");
 }

@@ -91,6 +91,7 @@ TEST(a_mac_that_comes_late_or_restarts_is_called_and_gives_its_carrier)
     serve_frames(2, 0);
     vnf_close();
     WAIT_UNTIL(site_logged("its MAC is disconnected"));
+    close(vnf_bound_socket(SOCK_STREAM, VNF_P5_PORT, false)); /* as OpenAirInterface's MAC binds it */
 
     connect_mac();
     assert_int_equal(send_config("100c000200090000", ""), BB_FAPI_INVALID_CONFIG);
@@ -135,7 +136,7 @@ TEST(foreign_malformed_and_late_datagrams_are_counted_and_cost_nothing_else)
     start_mac(TLVS_PRACH, "");
     serve_frames(2, 0);
     struct bb_fapi_slot slot = next_slot();
-    int stranger = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT + 1);
+    int stranger = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT + 1, false);
     vnf_send_from(stranger, wire_prach_request(slot.sfn, slot.slot, PCI));
     close(stranger);
     struct bb_codec damaged = wire_prach_request(slot.sfn, slot.slot, PCI);

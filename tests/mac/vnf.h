@@ -17,11 +17,11 @@ static struct {
     struct sockaddr_in pnf;
 } vnf;
 
-static inline int vnf_bound_socket(int type, int port)
+static inline int vnf_bound_socket(int type, int port, bool reuses)
 {
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), .sin_addr = {inet_addr(air_address())}};
     int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){type == SOCK_STREAM}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){reuses}, sizeof(int));
     assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
     return fd;
 }
@@ -45,8 +45,8 @@ static inline void vnf_close(void)
 static inline void vnf_open(void)
 {
     vnf_close();
-    vnf.listener = vnf_bound_socket(SOCK_STREAM, VNF_P5_PORT);
-    vnf.p7 = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT);
+    vnf.listener = vnf_bound_socket(SOCK_STREAM, VNF_P5_PORT, true);
+    vnf.p7 = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT, false);
     assert_true(listen(vnf.listener, 1) == 0 && vnf_can_read(vnf.listener, VNF_PATIENCE_MS));
     vnf.p5 = accept4(vnf.listener, NULL, NULL, SOCK_CLOEXEC);
 }
