@@ -62,6 +62,7 @@ enum bb_ue_end { BB_UE_LEFT, BB_UE_STALLED, BB_UE_MALFORMED, BB_UE_NO_ROOM, BB_U
 struct bb_lockstep {
     int64_t next[BB_DIRECTIONS]; /* by the port: the first slot that it has not offered to the sink, or not sent */
     int64_t end[BB_DIRECTIONS];  /* by the cell: the first slot that it may not */
+    bool hurries;                /* by the cell: these slots need not last their real time */
     enum bb_party awaited;       /* by the port: the clock or a UE, or else the pool */
 
     /* For any thread to read. */

@@ -184,6 +184,8 @@ static bool offer_slot(const struct rfsim_port *port, int64_t number)
 
 static bool is_early(struct rfsim_port *port)
 {
+    if (port->server->steps.hurries)
+        port->due_ns = 0;
     if (port->server->places && !port->real_time)
         return false;
     int64_t now_ns = bb_now_ns();

@@ -71,6 +71,8 @@ int64_t bb_lockstep_pace(struct bb_live *live, struct bb_live_cell *cell, int64_
     for (int round = 0; round < MOST_ROUNDS; round++) {
         int64_t wanted = consult_mac(live, cell), before = steps->next[BB_UPLINK] + steps->next[BB_DOWNLINK];
         begin_downlink(live, cell, now_ns);
+        /* A MAC that has answered for slots to come wants nothing of them. */
+        steps->hurries = cell->requests && atomic_load(&cell->requests->answered) > own->announced;
         steps->end[BB_UPLINK] = own->answered + 1;
         steps->end[BB_DOWNLINK] = first_undone(live, cell->downlink, own->downlink);
         int64_t again_ns = cell->port->ops->poll(cell->port);

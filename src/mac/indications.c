@@ -52,6 +52,7 @@ static int64_t follow_clock(struct bb_session *session)
 {
     int64_t announced = atomic_load(&session->queue->announced), next = session->indicated + 1;
     bool running = atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING;
+    next = bb_max64(next, session->first_slot);
     if (announced < session->indicated)
         memset(session->requested, -1, sizeof session->requested);
     if (announced < session->indicated || announced - next > session->config.mac.slots_ahead) {

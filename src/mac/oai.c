@@ -228,7 +228,20 @@ int bb_oai_pnf_port(int port)
     return bswap_16((uint16_t)port);
 }
 
-bool bb_oai_shortens_prach_prefix(const struct bb_cell_config *config)
+static bool is_simulated(const struct bb_cell_config *config)
 {
     return config->mac.nfapi.length && bb_cell_is_lockstep(config);
+}
+
+bool bb_oai_shortens_prach_prefix(const struct bb_cell_config *config)
+{
+    return is_simulated(config);
+}
+
+int64_t bb_oai_first_slot(const struct bb_cell_config *config, int64_t number)
+{
+    enum { GOOD_FRAMES = 500 };
+    int64_t round = (int64_t)BB_FRAMES * bb_cell_slots_per_frame(&config->cell);
+    return is_simulated(config) && bb_cell_sfn(&config->cell, number) >= GOOD_FRAMES ? (number / round + 1) * round
+                                                                                     : number;
 }

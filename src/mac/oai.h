@@ -21,4 +21,8 @@ int bb_oai_pnf_port(int port);
  * middle of a subframe (TS 38.211 5.3.2). Taken for a phone's, one from nearby would seem to come before its time. */
 bool bb_oai_shortens_prach_prefix(const struct bb_cell_config *config);
 
+/* The first slot to tell a MAC of that starts when `number` is next. It grants no uplink from a start in the second
+ * half of the frame numbers until they wrap, so a simulated radio hurries on to there. */
+int64_t bb_oai_first_slot(const struct bb_cell_config *config, int64_t number);
+
 #endif

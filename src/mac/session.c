@@ -4,6 +4,7 @@
 
 #include "attach/attaches.h"
 #include "base/memory.h"
+#include "mac/oai.h"
 #include "mac/param_config.h"
 #include "mac/translate.h"
 
@@ -182,7 +183,9 @@ static void switch_state(struct bb_session *session, int type, enum bb_mac_state
     session->harq_epoch++;
     if (to == BB_MAC_RUNNING) { /* until now, the engine did not wait for this MAC */
         session->indicated = atomic_load(&session->queue->announced);
-        bb_request_queue_answer(session->queue, session->indicated);
+        int64_t first = bb_oai_first_slot(&session->config, session->indicated + 1);
+        session->first_slot = first > session->indicated + 1 ? first : 0;
+        bb_request_queue_answer(session->queue, first - 1);
     }
     bb_log(BB_LOG_INFO, "cell %s: the MAC has %s it", session->config.name,
            to == BB_MAC_RUNNING ? "started" : "stopped");

@@ -3,7 +3,9 @@
 
 #include <signal.h>
 
-enum { PCI = 417, SLOTS_PER_FRAME = 20, OCCASIONS = 3 /* in a request */ };
+#include "tests/support/rfsim_ue.h"
+
+enum { PCI = 417, SLOTS_PER_FRAME = 20, SLOT_SAMPLES = 7680, OCCASIONS = 3 /* in a request */ };
 
 static void configure_cell(const char *keys, const char *mac_keys)
 {
@@ -161,6 +163,24 @@ TEST(a_simulated_radio_waits_for_a_slow_mac)
     assert_int_equal(count_of("mac_refusals.late") + count_of("mac.slots_skipped"), 0);
 }
 
+/* A UE takes the time there. */
+TEST(a_mac_that_starts_late_in_the_frame_numbers_first_hears_of_frame_0)
+{
+    start_daemon();
+    struct rfsim_ue ue;
+    assert_true(rfsim_ue_connect(&ue, air_address(), 24043));
+    const int64_t late = INT64_C(600) * SLOTS_PER_FRAME * SLOT_SAMPLES;
+    rfsim_ue_send(&ue, late, NULL, 1, 1);
+    while (ue.timestamp < late - SLOT_SAMPLES)
+        assert_true(rfsim_ue_hear(&ue));
+    rfsim_ue_close(&ue);
+    start_mac(TLVS_PRACH, "");
+    struct bb_fapi_slot first = next_slot();
+    assert_true(first.sfn == 0 && first.slot == 0);
+    serve_frames(2, 0);
+    assert_int_equal(count_of("mac_refusals.late") + count_of("mac.slots_skipped"), 0);
+}
+
 TEST(a_reload_is_refused_if_p7_or_sctp_cannot_be_had)
 {
     start_daemon();
@@ -184,6 +204,7 @@ int main(void)
         NFAPI_TEST(a_reload_keeps_the_mac_and_its_carrier_unless_it_changes_the_cell),
         NFAPI_TEST(foreign_malformed_and_late_datagrams_are_counted_and_cost_nothing_else),
         NFAPI_TEST(a_simulated_radio_waits_for_a_slow_mac),
+        NFAPI_TEST(a_mac_that_starts_late_in_the_frame_numbers_first_hears_of_frame_0),
         NFAPI_TEST(a_reload_is_refused_if_p7_or_sctp_cannot_be_had),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
