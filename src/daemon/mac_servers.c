@@ -73,9 +73,13 @@ static void attach(struct bb_engine *engine, void *context)
     for (int i = 0; i < bb_live_config(daemon->live)->cell_count; i++) {
         const struct bb_mac_server *server = daemon->mac_servers.serving[i];
         struct bb_request_queue *queue = server ? bb_mac_server_queue(server) : NULL;
-        bb_live_cell(daemon->live, i)->requests = queue;
+        struct bb_live_cell *cell = bb_live_cell(daemon->live, i);
         if (queue)
             atomic_store(&queue->engine_fd, bb_engine_wake_fd(engine));
+        /* Time has gone on without the queue, and a MAC that starts now must not hear of those slots. */
+        if (queue && queue != cell->requests && cell->port->lockstep && cell->lockstep.running)
+            bb_request_queue_announce(queue, cell->lockstep.announced, false);
+        cell->requests = queue;
     }
 }
 

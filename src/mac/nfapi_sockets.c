@@ -44,7 +44,8 @@ int bb_p5_open(const struct bb_mac_config *mac, struct bb_error *error)
     return fd;
 }
 
-/* A port of this host on which nobody listens may be given to the socket itself, which then answers its own call. */
+/* A TCP port of this host on which nobody listens may be given to the socket itself, which then answers its own call.
+ */
 int bb_p5_connect_error(int fd, const struct bb_mac_config *mac)
 {
     int code = 0;
@@ -52,7 +53,9 @@ int bb_p5_connect_error(int fd, const struct bb_mac_config *mac)
     const union bb_endpoint *vnf = (const void *)&mac->nfapi.socket;
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code});
     getsockname(fd, &own.any, &(socklen_t){sizeof own});
-    return !code && bb_endpoints_share_host(&own, vnf) && own.v4.sin_port == vnf->v4.sin_port ? ECONNREFUSED : code;
+    bool is_own = mac->nfapi_transport == BB_NFAPI_TCP && bb_endpoints_share_host(&own, vnf) &&
+                  own.v4.sin_port == vnf->v4.sin_port;
+    return !code && is_own ? ECONNREFUSED : code;
 }
 
 void bb_p5_reset(int fd)

@@ -64,7 +64,7 @@ static int64_t count_of(const char *what)
 /* Asks for a PRACH in the last slot of so many frames, each after a pause, and checks that no slot is skipped. */
 static void serve_frames(int frames, int64_t pause_ns)
 {
-    int64_t accepted = count_of("mac.prach");
+    int64_t accepted = count_of("mac.prach"), late = count_of("mac_refusals.late");
     for (int last = -1, left = frames; left;) {
         struct bb_fapi_slot slot = next_slot();
         assert_true(last < 0 || slot.slot == (last + 1) % SLOTS_PER_FRAME);
@@ -74,7 +74,8 @@ static void serve_frames(int frames, int64_t pause_ns)
         vnf_send_from(vnf.p7, wire_prach_request(slot.sfn, slot.slot, PCI));
         left--;
     }
-    WAIT_UNTIL(count_of("mac.prach") == accepted + (int64_t)frames * OCCASIONS);
+    WAIT_UNTIL(count_of("mac.prach") == accepted + (int64_t)frames * OCCASIONS || count_of("mac_refusals.late") > late);
+    assert_int_equal(count_of("mac_refusals.late"), late);
 }
 
 static int tear_down(void **state)
