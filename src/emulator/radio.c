@@ -94,6 +94,9 @@ static bool add_ru(struct bb_radio *radio, int index, struct bb_error *error)
     if (!radio->record_path && config->cell.tdd_pattern[0] && !strchr(config->cell.tdd_pattern, 'U'))
         return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", config->name);
     struct bb_wire *wire = &radio->config->cells[index].fronthaul.wire;
+    if (!radio->record_path && wire->transport == BB_TRANSPORT_RFSIM)
+        return bb_invalid(error, "cell '%s' has transport: rfsim, which is a radio itself; connect a software UE to it",
+                          config->name);
     if (!radio->record_path && wire->transport == BB_TRANSPORT_ETHERNET) {
         if (!radio->interface || strlen(radio->interface) >= sizeof wire->interface)
             return bb_invalid(error,

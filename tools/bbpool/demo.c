@@ -11,6 +11,18 @@
 
 static int64_t seconds = 10;
 
+/* Before a daemon is started that would wait for those. */
+static bool check_cells(const struct bb_config *config, struct bb_error *error)
+{
+    for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++)
+        if (cell->fronthaul.wire.transport == BB_TRANSPORT_RFSIM || (cell->cell.has_mac && !cell->mac.socket[0]))
+            return bb_invalid(error,
+                              "cell %s has transport: rfsim or mac.nfapi, and so needs another's UE or MAC; run "
+                              "bbpoold with those, as docs/phone.md shows",
+                              cell->name);
+    return true;
+}
+
 static bool run(char *const *operands, struct bb_error *error)
 {
     char bin[PATH_MAX] = ".", script[PATH_MAX + 64], example[PATH_MAX + 64], count[24];
@@ -19,11 +31,13 @@ static bool run(char *const *operands, struct bb_error *error)
     snprintf(count, sizeof count, "%d", (int)seconds);
     const char *path = operands[0] ? operands[0] : example;
     struct bb_config *config = bb_config_load(path, BB_CONFIG_LIVE, error);
-    if (!config)
+    if (!config || !check_cells(config, error)) {
+        bb_config_free(config);
         return false;
+    }
     bool has_mac = true;
     for (int i = 0; i < config->cell_count; i++)
-        has_mac &= config->cells[i].mac.socket[0] != 0;
+        has_mac &= config->cells[i].cell.has_mac;
     bool attach =
         has_mac && config->cells->control.has_prach && bb_mac_access_check(config->cells, &(struct bb_error){0});
     bb_config_free(config);
