@@ -46,9 +46,9 @@ static inline void vnf_open(void)
 {
     vnf_close();
     vnf.listener = vnf_bound_socket(SOCK_STREAM, VNF_P5_PORT, true);
-    vnf.p7 = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT, false);
     assert_true(listen(vnf.listener, 1) == 0 && vnf_can_read(vnf.listener, VNF_PATIENCE_MS));
     vnf.p5 = accept4(vnf.listener, NULL, NULL, SOCK_CLOEXEC);
+    vnf.p7 = vnf_bound_socket(SOCK_DGRAM, VNF_P7_PORT, false); /* now that none can come for the last connection */
 }
 
 /* The next P5 message, with its header. It lasts until the next call. */
