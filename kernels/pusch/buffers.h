@@ -249,10 +249,13 @@ BB_INLINE bool bb_code_block_status_is_final(const struct bb_transport *transpor
     return status.ok && (transport->blocks > 1 || status.tb_crc == 0);
 }
 
+enum { BB_DOUBTFUL_LLRS = 8 }; /* the most that one or two bits have, if bb_harq_is_doubtful */
+
 struct bb_decoded_part {
     uint32_t words[(BB_MAX_UCI_BITS + 31) / 32];
-    bool holds;      /* if the UE has sent its PUSCH at all */
-    bool stands_out; /* so far from noise that it must have */
+    int8_t llrs[BB_DOUBTFUL_LLRS]; /* its first, still scrambled */
+    bool holds;                    /* if the UE has sent its PUSCH at all */
+    bool stands_out;               /* so far from noise that it must have */
 };
 
 /* From `uci`, for each part that the grant has. */

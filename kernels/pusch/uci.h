@@ -28,9 +28,10 @@ BB_INLINE struct bb_uci_code bb_pusch_uci_code(const struct bb_user *user, enum 
 /* Up to 11 bits are repeated without limit, so their LLRs are added up as they are found. A polar code has only
  * the `energy` and the `size`. */
 struct bb_short_uci {
-    int sums[BB_REED_MULLER_BITS]; /* for each bit of bb_uci_short_word */
-    int known;                     /* over the placeholders X, positive if they are the 1 that they should be */
-    int energy[2], size[2];        /* the sums of squares and of magnitudes: of the code's bits, and of those */
+    int sums[BB_REED_MULLER_BITS];       /* for each bit of bb_uci_short_word */
+    int known;                           /* over the placeholders X, positive if they are the 1 that they should be */
+    int energy[2], size[2];              /* the sums of squares and of magnitudes: of the code's bits, and of those */
+    int8_t first_llrs[BB_DOUBTFUL_LLRS]; /* still scrambled */
 };
 
 /* One of a part's LLRs, descrambled. */
@@ -111,6 +112,13 @@ BB_INLINE bool bb_harq_was_sent(struct bb_uci_code code, const struct bb_short_u
     return (is_strong && correlation == size) || (float)correlation > sqrtf(threshold * (float)energy);
 }
 
+/* Whether random data is a codeword once in 64 times or more, which no test of these LLRs alone can make up for. See
+ * phy/pusch/harq_ack.h. */
+BB_INLINE bool bb_harq_is_doubtful(struct bb_uci_code code)
+{
+    return code.coded_bits - code.bits <= BB_DOUBTFUL_LLRS - 2;
+}
+
 /* Fills in what follows from the part's `words`. A polar code goes by `decoded`, and any other by `sums`.
  *
  * A UE that sends its PUSCH at all sends the CSI that was asked for, so that needs no test of its own, which would cost
@@ -127,6 +135,8 @@ BB_INLINE void bb_judge_part(struct bb_uci_code code, enum bb_ulsch_part part, s
     }
     if (part == BB_ULSCH_HARQ && code.bits < LONG_CRC_FROM)
         decoded.ok = decoded.ok && bb_harq_was_sent(code, sums, decoded.correlation);
+    for (int i = 0; i < BB_DOUBTFUL_LLRS; i++)
+        out->llrs[i] = sums->first_llrs[i];
     out->holds = decoded.ok;
     out->stands_out = decoded.ok && (float)decoded.correlation > sqrtf(1.4f * (float)(code.bits + 8) * decoded.energy);
 }

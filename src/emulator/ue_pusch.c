@@ -59,17 +59,6 @@ static void place_data(struct bb_ue_pusch *ue, const struct bb_user *user)
     scramble(user, 0, points, ue->qam_indices);
 }
 
-/* TS 38.211 6.3.1.1. */
-static uint8_t scrambled_uci(const uint8_t *coded, int bits, unsigned scrambling)
-{
-    unsigned index = 0;
-    for (int bit = 0, value = 0; bit < bits; bit++) {
-        value = coded[bit] == BB_UCI_X ? 1 : coded[bit] == BB_UCI_Y ? value : coded[bit] ^ (int)(scrambling >> bit & 1);
-        index |= (unsigned)value << bit;
-    }
-    return (uint8_t)index;
-}
-
 static void place_part(struct bb_ue_pusch *ue, const struct bb_user *user, enum bb_ulsch_part part,
                        const uint32_t *words)
 {
@@ -83,7 +72,8 @@ static void place_part(struct bb_ue_pusch *ue, const struct bb_user *user, enum 
             int first = (first_re + bb_uci_re(&combs, part, nth)) * layers;
             struct bb_gold gold = bb_gold_seek(&bb_tables()->gold, bb_scrambling_c_init(&user->grant), first * bits);
             for (int layer = 0; layer < layers; layer++, coded += bits)
-                ue->qam_indices[first + layer] = scrambled_uci(coded, bits, (unsigned)bb_gold_next(&gold, bits));
+                ue->qam_indices[first + layer] =
+                    (uint8_t)bb_uci_scrambled(coded, bits, (unsigned)bb_gold_next(&gold, bits));
         }
     }
 }

@@ -69,3 +69,13 @@ void bb_uci_encode(struct bb_uci_code code, const uint32_t *words, uint8_t *code
         encode_segment(code, words, code.bits - (segments - r) * bb_uci_segment_bits(code),
                        coded + r * (code.coded_bits / segments));
 }
+
+unsigned bb_uci_scrambled(const uint8_t *coded, int count, unsigned scrambling)
+{
+    unsigned bits = 0;
+    for (int i = 0, value = 0; i < count; i++) {
+        value = coded[i] == BB_UCI_X ? 1 : coded[i] == BB_UCI_Y ? value : coded[i] ^ (int)(scrambling >> i & 1);
+        bits |= (unsigned)value << i;
+    }
+    return bits;
+}

@@ -98,4 +98,7 @@ bool bb_uci_code_is_valid(struct bb_uci_code code);
 /* From words as in struct bb_bit_string to a byte for each coded bit: 0, 1 or a placeholder. */
 void bb_uci_encode(struct bb_uci_code code, const uint32_t *words, uint8_t *coded);
 
+/* Up to 32 of those from the start of a modulation symbol, scrambled (TS 38.211 6.3.1.1). The first is in bit 0. */
+unsigned bb_uci_scrambled(const uint8_t *coded, int count, unsigned scrambling);
+
 #endif

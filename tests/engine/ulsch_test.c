@@ -197,6 +197,57 @@ TEST(a_user_that_leaves_out_its_harq_ack_still_has_its_csi)
     assert_int_equal(tally.uci.good, 2 * slots);
 }
 
+/* With `beta_harq` 0, random data is a codeword up to every second time. The cases have data and CSI part 2 under
+ * HARQ-ACK, several code blocks, two layers and pi/2-BPSK. */
+static struct scene *short_harq_scene(int kind, double snr_db)
+{
+    static const struct {
+        int mcs, layers, harq_bits, csi2_bits;
+    } cases[] = {{9, 1, 1, 0}, {16, 1, 2, 0}, {27, 1, 2, 0}, {7, 2, 1, 0}, {9, 1, 2, 5}, {12, 1, 1, 30}, {1, 1, 1, 0}};
+    struct scene *scene = scene_on_pool(kind == 2 ? 14 : 4, 2);
+    scene->cell.max_layers = 2;
+    scene->air.channel.model = cases[kind].layers > 1 ? scene->air.channel.model : BB_CHANNEL_AWGN;
+    scene->air.snr_db = snr_db;
+    scene->slots = on_cuda() ? 3 : strchr(current_pool, ',') ? 10 : 60;
+    struct bb_grant *grant = scene_add(scene, cases[kind].mcs, 0, cases[kind].layers);
+    grant->transform_precoding = grant->pi2_bpsk = cases[kind].mcs == 1;
+    grant->uci = (struct bb_pusch_uci){
+        cases[kind].harq_bits, cases[kind].csi2_bits ? 4 : 0, cases[kind].csi2_bits, 0, 12, 12, 1, false};
+    return scene;
+}
+
+TEST(a_short_harq_ack_is_told_from_what_it_would_puncture)
+{
+    int sent = 0, good = 0;
+    for (int kind = 0; kind < 7; kind++) {
+        struct scene *scene = short_harq_scene(kind, 30);
+        scene->air.silent = 1u << BB_PUSCH;
+        assert_int_equal(run_and_free(scene).uci.wrong, 0);
+        scene = short_harq_scene(kind, 30);
+        int slots = scene->slots;
+        struct tally tally = run_and_free(scene);
+        assert_int_equal(tally.uci.wrong, 0);
+        sent += slots;
+        good += slots - (tally.uci.sent - tally.uci.good);
+    }
+    assert_between((double)good / sent, 0.75, 1.01);
+}
+
+TEST(a_short_harq_ack_of_three_bits_needs_the_blocks_crc)
+{
+    for (int decodes = 0; decodes < 2; decodes++) {
+        struct scene *scene = scene_on_pool(4, 2);
+        scene->air.channel.model = BB_CHANNEL_AWGN;
+        scene->air.snr_db = 30;
+        struct bb_grant *grant = scene_add(scene, 9, 0, 1);
+        grant->uci = (struct bb_pusch_uci){.harq_bits = 3, .alpha = 1};
+        grant->rv = decodes ? 0 : 1; /* which has too few of the block's own bits */
+        struct tally tally = run_and_free(scene);
+        assert_int_equal(tally.good, decodes * tally.sent);
+        assert_int_equal(tally.uci.good, decodes * tally.uci.sent);
+    }
+}
+
 TEST(uci_alone_is_heard_where_the_dmrs_is_too_weak)
 {
     struct scene *scene = scene_on_pool(2, 2);
@@ -248,6 +299,8 @@ int main(void)
         cmocka_unit_test(one_dmrs_occasion_is_enough_with_a_frequency_offset),
         cmocka_unit_test(a_silent_user_has_no_uci),
         cmocka_unit_test(a_user_that_leaves_out_its_harq_ack_still_has_its_csi),
+        cmocka_unit_test(a_short_harq_ack_is_told_from_what_it_would_puncture),
+        cmocka_unit_test(a_short_harq_ack_of_three_bits_needs_the_blocks_crc),
         cmocka_unit_test(uci_alone_is_heard_where_the_dmrs_is_too_weak),
         cmocka_unit_test(transmissions_with_different_uci_are_combined),
     };

@@ -83,6 +83,19 @@ void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const 
     cpu->loops->scramble((const uint8_t *)scratch->sequence.words, bits, next - first, qam_indices + first);
 }
 
+unsigned bb_encode_point(const struct bb_transport *transport, const uint8_t *bytes, int point)
+{
+    uint8_t own[BB_LDPC_MAX_INFO_BITS / 8 + 32] = {0};
+    int bits = transport->bits_per_symbol, block = 0;
+    while (bb_code_block_start(transport, block + 1) <= point * bits)
+        block++;
+    int first = bb_code_block_start(transport, block) / bits;
+    struct bb_code_block_job job = {transport, own, bb_code_block_start(transport, block + 1) / bits - first, NULL};
+    static const struct bb_cpu_loops only_crc = {.crc = bb_crc};
+    segment(&(struct bb_cpu){.loops = &only_crc}, transport, bytes, block, own);
+    return bb_encode_code_block_symbol(&job, point - first);
+}
+
 void bb_cpu_encode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     for (const struct bb_user *user = work->plan->users; user < work->plan->users + work->plan->user_count; user++) {

@@ -12,6 +12,9 @@ bb_cpu_stage bb_cpu_encode;
 void bb_encode_user(const struct bb_cpu *cpu, const struct bb_user *user, const uint8_t *bytes, struct bb_range range,
                     uint8_t *qam_indices);
 
+/* One of those QAM indices, not scrambled. It needs no scratch, and takes as long as a code block. */
+unsigned bb_encode_point(const struct bb_transport *transport, const uint8_t *bytes, int point);
+
 /* The range is of PRBs and symbols. With weights from sounding it fills the rows of the layers' grid that each region
  * has. Without, it fills all of the antennas' grid: port p is antenna p, and the rest is zero. */
 bb_cpu_stage bb_cpu_modulate;

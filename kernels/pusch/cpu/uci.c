@@ -38,6 +38,8 @@ static void gather_re(struct gathering *part, const int8_t *llrs, uint32_t scram
     const struct bb_uci_code code = part->code;
     for (int bit = 0, index = part->count; bit < count; bit++, index++) {
         struct bb_uci_llr llr = bb_uci_llr_of(code, llrs, scrambling, bit);
+        if (index < BB_DOUBTFUL_LLRS)
+            part->sums.first_llrs[index] = llrs[bit];
         if (bb_uci_is_polar(code))
             coded[index] = (int8_t)llr.value;
         else

@@ -23,6 +23,8 @@ BB_DEVICE void gather_re(const bb_work &work, const bb_user *user, bb_uci_code c
     for (int bit = 0; bit < bb_llrs_per_re(user); bit++) {
         bb_uci_llr llr = bb_uci_llr_of(code, work.llrs + user->first_llr + first_llr, scrambling, bit);
         llr.value = is_lost ? 0 : llr.value;
+        if (index + bit < BB_DOUBTFUL_LLRS)
+            sums->first_llrs[index + bit] = (int8_t)(is_lost ? 0 : work.llrs[user->first_llr + first_llr + bit]);
         if (bb_uci_is_polar(code))
             ((int8_t *)bb_dynamic_shared())[index + bit] = (int8_t)llr.value;
         else

@@ -62,10 +62,9 @@ static void match_rate(const uint8_t *restrict codeword, const struct bb_transpo
 
 _Static_assert(BB_LDPC_MAX_COLUMNS *BB_LDPC_MAX_LIFTING <= BB_ENCODER_SCRATCH_BYTES, "a byte a bit");
 
-void bb_encode_code_block_plain(const struct bb_code_block_job *job, void *scratch)
+static void make_codeword(const struct bb_code_block_job *job, uint8_t *codeword)
 {
     const struct bb_transport *transport = job->transport;
-    uint8_t *codeword = scratch;
     for (int i = 0; i < transport->block_bits / 8; i++) {
         /* The product has the byte's bits, top one first, in the top bits of its eight bytes. */
         uint64_t bits = htole64(job->bytes[i] * UINT64_C(0x8040201008040201) >> 7 & UINT64_C(0x0101010101010101));
@@ -74,5 +73,23 @@ void bb_encode_code_block_plain(const struct bb_code_block_job *job, void *scrat
     memset(codeword + transport->block_bits, 0, (size_t)(transport->info_bits - transport->block_bits));
     uint64_t rows = bb_ldpc_active_rows(transport, job->symbols * transport->bits_per_symbol);
     bb_ldpc_encode(bb_ldpc_graph(transport->graph), transport->lifting, 64 - __builtin_clzll(rows), codeword);
-    match_rate(codeword, transport, job->symbols, job->qam_indices);
+}
+
+void bb_encode_code_block_plain(const struct bb_code_block_job *job, void *scratch)
+{
+    make_codeword(job, scratch);
+    match_rate(scratch, job->transport, job->symbols, job->qam_indices);
+}
+
+unsigned bb_encode_code_block_symbol(const struct bb_code_block_job *job, int symbol)
+{
+    uint8_t codeword[BB_LDPC_MAX_COLUMNS * BB_LDPC_MAX_LIFTING];
+    struct bb_circular_buffer buffer = bb_circular_buffer_of(job->transport);
+    unsigned qam_index = 0;
+    make_codeword(job, codeword);
+    for (int bit = 0; bit < job->transport->bits_per_symbol; bit++) {
+        int index = (buffer.start + bit * job->symbols + symbol) % buffer.length;
+        qam_index |= (unsigned)codeword[bb_codeword_position(&buffer, job->transport->lifting, index)] << bit;
+    }
+    return qam_index;
 }

@@ -23,7 +23,10 @@ enum { BB_ENCODER_SCRATCH_BYTES = BB_GOLD_MAX_BITS / 8 + (32 << 10) };
 void bb_encode_code_block_plain(const struct bb_code_block_job *job, void *scratch);
 void bb_encode_code_block_avx2(const struct bb_code_block_job *job, void *scratch);
 
-/* The same for several code blocks of one length, whose QAM indices follow each other. A byte has a bit of each, so all
+/* Only one of those indices, which it returns. */
+unsigned bb_encode_code_block_symbol(const struct bb_code_block_job *job, int symbol);
+
+/* Encodes several code blocks of one length, whose QAM indices follow each other. A byte has a bit of each, so all
  * take as long as one. There is no plain version. */
 enum { BB_BATCH_BLOCKS = 8, BB_LEAST_BATCH_BLOCKS = 3, BB_LEAST_BATCH_SYMBOLS = 32 };
 

@@ -3,6 +3,7 @@
 #include "phy/pusch/pusch.h"
 
 #include "phy/pusch/crc_check.h"
+#include "phy/pusch/harq_ack.h"
 #include "phy/sch/sch.h"
 
 /* A field holds only if the UE has been heard, since noise passes for a few bits, or for a short CRC. */
@@ -10,7 +11,8 @@ static void collect_uci(struct bb_results *results, int user)
 {
     const struct bb_plan *plan = results->host[BB_BUFFER_PLAN];
     const struct bb_pusch_uci *asked = &plan->users[user].grant.uci;
-    const struct bb_decoded_part *parts = ((const struct bb_decoded_uci *)results->host[BB_BUFFER_UCI])[user].parts;
+    const struct bb_decoded_uci *decoded = (const struct bb_decoded_uci *)results->host[BB_BUFFER_UCI] + user;
+    const struct bb_decoded_part *parts = decoded->parts;
     const int counts[BB_ULSCH_PARTS] = {asked->harq_bits, asked->csi1_bits, asked->csi2_bits};
     struct bb_block *block = &results->blocks[user];
     struct bb_uci *uci = &results->pusch_uci[user];
@@ -21,7 +23,8 @@ static void collect_uci(struct bb_results *results, int user)
     for (int part = 0; part < BB_ULSCH_PARTS; part++) {
         struct bb_uci_field *field = &uci->fields[bb_ulsch_kind(part)];
         field->count = counts[part];
-        field->ok = counts[part] && block->measured.detected && parts[part].holds;
+        field->ok = counts[part] && block->measured.detected && parts[part].holds &&
+                    (part != BB_ULSCH_HARQ || bb_harq_ack_is_confirmed(&plan->users[user], decoded, block->payload));
         for (int word = 0; field->ok && 32 * word < field->count; word++)
             field->words[word] = parts[part].words[word] & ~0u >> bb_max(32 * (word + 1) - field->count, 0);
     }
