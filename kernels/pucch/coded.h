@@ -235,10 +235,11 @@ STEP void fold_hops(const struct receiver *rx, struct evidence *evidence, struct
     *result = sums;
 }
 
-/* Noise has one try for each codeword. A CRC of 11 bits stops enough of it alone, so that needs little evidence. */
+/* Noise has one try for each codeword. A CRC of 11 bits stops enough of it alone, so that needs little evidence. The
+ * margin is for an interferer with QPSK, which matches a short codeword more often than noise does. */
 INLINE float codeword_nats(struct bb_uci_code code)
 {
-    return NATS_PER_BIT * (float)(bb_uci_crc_bits(code.bits) > 6 ? 11 : code.bits);
+    return 0.25f + NATS_PER_BIT * (float)(bb_uci_crc_bits(code.bits) > 6 ? 11 : code.bits);
 }
 
 /* Scrambling gives the LLRs of any noise random signs, so their correlation is a second test. It sees all of a long

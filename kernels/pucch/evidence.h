@@ -9,9 +9,9 @@
 
 #include "kernels/pucch/receiver.h"
 
-/* How rare its evidence must be under noise, in nats: 0.75 %, and 0.07 % for each later try. */
+/* How rare its evidence must be under noise, in nats: 0.75 %, and 0.045 % for each later try. */
 #define FIRST_SURPRISE 4.89f
-#define LATER_SURPRISE 7.26f
+#define LATER_SURPRISE 7.7f
 #define DELAY_NATS 1.7f /* for having chosen a delay */
 #define MOST_SLOPE 0.5f /* radians a subcarrier, of a UE that is a little more than a cyclic prefix late */
 /* An interferer of constant amplitude, such as QPSK, passes more often than Gaussian noise. This much more is needed if

@@ -27,7 +27,7 @@ struct choice {
     unsigned payload;
     int bin;
     unsigned kept;    /* as they are */
-    unsigned emptied; /* of format 1: kept, less the symbol that fits them best */
+    unsigned emptied; /* kept, less format 1's symbol that fits them best, or format 0's mean of two symbols */
     float nats;       /* of all the choices that were made, which noise could have taken too */
 };
 
@@ -72,6 +72,13 @@ STEP void find_neighbours(struct receiver *rx)
     rx->claimed &= ~own_bins(own);
 }
 
+/* Whether format 0 sees the noise in the difference of its two symbols, for want of free bins. */
+INLINE bool takes_differences(const struct receiver *rx)
+{
+    return rx->pucch->format == 0 && rx->pucch->symbols > rx->hops &&
+           BB_SUBCARRIERS - 1 - rx->neighbours < LEAST_NOISE_BINS;
+}
+
 /* What a UE on time sends in a hop, before its shift and cover. */
 INLINE struct row hop_sequence(const struct receiver *rx, int hop)
 {
@@ -80,8 +87,8 @@ INLINE struct row hop_sequence(const struct receiver *rx, int hop)
 }
 
 /* Despreads some symbols of a hop, and leaves each antenna's bins in `rows`. Noise keeps its power. */
-STEP void despread(const struct receiver *rx, int hop, unsigned symbols, struct row sequence, uint64_t shifts,
-                   void *rows)
+STEP void despread(const struct receiver *rx, int hop, unsigned symbols, int cover, struct row sequence,
+                   uint64_t shifts, void *rows)
 {
     void *references = rx->scratch + rx->at.gram;
     int length = bb_popcount(symbols), prb = bb_pucch_hop_prb(rx->pucch, hop), first = first_of(symbols),
@@ -90,9 +97,8 @@ STEP void despread(const struct receiver *rx, int hop, unsigned symbols, struct 
     sync_teams();
     EACH_SHARE (m, length) {
         struct row reference = row_mul(sequence, shift_row(rx, (int)(shifts >> 4 * (first + step * m) & 15)));
-        if (rx->pucch->format == 1 && rx->pucch->occ_index)
-            reference =
-                row_mul(reference, row_of_value(rx->work->tables->pucch.covers[length - 1][rx->pucch->occ_index][m]));
+        if (cover)
+            reference = row_mul(reference, row_of_value(rx->work->tables->pucch.covers[length - 1][cover][m]));
         set_row(references, m, reference);
     }
     sync_teams();
@@ -105,14 +111,15 @@ STEP void despread(const struct receiver *rx, int hop, unsigned symbols, struct 
     apply_nulls(rx, hop, rows);
 }
 
-/* The `first` rows get format 0, or format 1's data; and the `second` its DM-RS. */
+/* The `first` rows get format 0, or format 1's data; and the `second` format 0's differences, or format 1's DM-RS. */
 STEP void despread_hop(const struct receiver *rx, int hop, uint64_t shifts)
 {
     struct row sequence = hop_sequence(rx, hop);
-    EACH_TURN (dmrs, rx->pucch->format + 1) {
-        unsigned symbols = dmrs ? bb_pucch_dmrs_symbols(rx->pucch) : bb_pucch_data_symbols(rx->pucch);
-        despread(rx, hop, symbols & bb_pucch_hop_symbols(rx->pucch, hop), sequence, shifts,
-                 rx->scratch + (dmrs ? rx->at.second : rx->at.first));
+    bool has_dmrs = rx->pucch->format == 1;
+    EACH_TURN (second, 1 + (has_dmrs || takes_differences(rx))) {
+        unsigned symbols = second && has_dmrs ? bb_pucch_dmrs_symbols(rx->pucch) : bb_pucch_data_symbols(rx->pucch);
+        despread(rx, hop, symbols & bb_pucch_hop_symbols(rx->pucch, hop), has_dmrs ? rx->pucch->occ_index : second,
+                 sequence, shifts, rx->scratch + (second ? rx->at.second : rx->at.first));
     }
 }
 
@@ -137,19 +144,31 @@ STEP struct bins sum_bins(const struct receiver *rx, uint64_t shifts)
 }
 
 /* On a crowded PRB, some bins of other UEs must show the noise. With format 0 those are the weakest, of which each UE
- * can fill only one. With format 1 any will do. */
+ * can fill only one; but not any that stands out like the UE's own. With format 1 any will do. */
 STEP void add_noise_bins(const struct receiver *rx, const struct bins *bins, struct choice *choice)
 {
+    const float gap = 8;
     unsigned left = rx->claimed;
     int free = bb_popcount(choice->kept) - 1, wanted = LEAST_NOISE_BINS - free;
+    if (takes_differences(rx)) {
+        choice->emptied = left;
+        return;
+    }
     if (wanted > 0 && rx->pucch->format == 0)
         wanted = bb_max(wanted, bb_popcount(left) - rx->neighbours);
+    float last = INFINITY;
     for (int taken = 1; taken <= wanted; taken++) {
         int weakest = first_of(left);
         EACH_OF (bin, rx->pucch->format == 0 ? left : 0)
             if (lane_of(bins->energy, bin) < lane_of(bins->energy, weakest))
                 weakest = bin;
         if (rx->pucch->format == 0) {
+            float energy = lane_of(bins->energy, weakest);
+            if (energy > gap * last && gap * energy > lane_of(bins->energy, choice->bin)) {
+                choice->nats += LATER_SURPRISE - FIRST_SURPRISE;
+                return;
+            }
+            last = energy;
             choice->nats += logf((float)bb_popcount(left) / (float)taken);
             choice->kept |= 1u << weakest;
         } else {
@@ -200,7 +219,8 @@ STEP float energy_of_all_covers(const struct receiver *rx, uint64_t shifts)
     return lane_of(across(rx, all_lanes(energy)), 0) / BB_SUBCARRIERS;
 }
 
-INLINE float leak_from_neighbours(struct receiver *rx, const struct bins *bins, int bin)
+/* `noise` is the mean energy of the bins that show it. */
+INLINE float leak_from_neighbours(struct receiver *rx, const struct bins *bins, int bin, float noise)
 {
     /* A null on a strong UE takes its bin out, but not its leak. */
     lanes energy = plus(bins->energy, rx->strong),
@@ -210,7 +230,13 @@ INLINE float leak_from_neighbours(struct receiver *rx, const struct bins *bins, 
     lanes shares = plus(scaled(lanes_of_bits(rotated(0x802, bin) & rx->claimed), NEXT_BIN_LEAK),
                         scaled(lanes_of_bits(rotated(0x404, bin) & rx->claimed), SECOND_BIN_LEAK));
     /* With few antennas and hops, the leak fades apart from its source. */
-    return sum_of_lanes(times(energy, shares)) * (1 + 4.0f / (float)((rx->antennas - rx->nulls) * rx->hops));
+    int antennas = rx->antennas - rx->nulls;
+    float leak = sum_of_lanes(times(energy, shares)) * (1 + 4.0f / (float)(antennas * rx->hops));
+    /* The last echoes of the UE on the next shift fall right into this bin, also while its first ones have faded. Those
+     * in between show in the noise, and the geometric mean tells its power better than either. Set by simulation. */
+    float next = sum_of_lanes(times(energy, lanes_of_bits(rotated(2, bin) & rx->claimed)));
+    float echoes = 7 / ((float)antennas - 0.36f) * fminf(sqrtf(next) * sqrtf(noise), ABOVE_ANY_LEAK * noise);
+    return fmaxf(fminf(leak, rx->nulls ? INFINITY : ABOVE_ANY_LEAK * noise), echoes);
 }
 
 INLINE lanes signs_of(lanes vector)
@@ -237,8 +263,9 @@ STEP void fold_hop(const struct receiver *rx, int hop, const struct bins *bins, 
     }
     void *rows = rx->scratch + rx->at.first;
     EACH_SHARE (a, rx->antennas) {
-        struct row sum =
-            pucch->format == 1 ? row_scale(row_at(rx->scratch + rx->at.second, a), dmrs_weights) : zero_row();
+        struct row sum = pucch->format == 1 || choice->emptied
+                             ? row_scale(row_at(rx->scratch + rx->at.second, a), dmrs_weights)
+                             : zero_row();
         struct row row = row_mul(transformed(rx, add_dot(sum, data_weights, row_at(rows, a)), true), back);
         set_row(rows, a, row);
         measure_row(sums, row_scale(row, all_lanes(1 / sqrtf(count))));
@@ -273,7 +300,7 @@ STEP enum finding try_shifts(struct receiver *rx, struct bb_pucch_reception *rec
         add_evidence(rx, &evidence, rx->scratch + rx->at.first, all_lanes(0.28867513f));
     }
     float noise = (evidence.energy - evidence.own) / (float)(evidence.dimensions - 1);
-    float leak = fminf(leak_from_neighbours(rx, &bins, choice.bin), rx->nulls ? INFINITY : ABOVE_ANY_LEAK * noise) +
+    float leak = leak_from_neighbours(rx, &bins, choice.bin, noise) +
                  (rx->shares_shift ? COVER_LEAK * energy_of_all_covers(rx, shifts) : 0);
     enum finding finding = finding_of(&evidence, evidence.own > leak);
     if (finding == FOUND) {

@@ -159,6 +159,64 @@ TEST(a_resource_holds_all_the_ues_that_it_can)
     check_crowd((struct bb_pucch){.format = 4, .prbs = 1, .symbols = 14, .occ_length = 4, .bits = {13}}, 1, 0, 4);
 }
 
+TEST(a_silent_ue_is_rarely_taken_for_the_echoes_of_the_next_shift)
+{
+    enum { SLOTS = 400 };
+    for (int antennas = 1; antennas <= 2; antennas++) {
+        struct bb_cell cell = pucch_cell(antennas, 2);
+        struct pucch_link *link = pucch_link_open(&cell, fading, 5);
+        int alarms = 0;
+        for (int slot = 0; slot < 2 * SLOTS; slot++) {
+            struct bb_pucch pucch = usual[slot % 2];
+            pucch_link_begin(link);
+            pucch_link_add(link, &pucch, NAN);
+            pucch.rnti = 9;
+            pucch.cyclic_shift = 1;
+            pucch_link_add(link, &pucch, 6.0 + slot % 30);
+            pucch_link_receive(link, bb_cpu_best_loops(), 1);
+            alarms += link->results.pucchs->detected;
+        }
+        assert_in_range(alarms, 0, 2 * SLOTS / 100);
+        pucch_link_close(link);
+    }
+}
+
+/* Twelve UEs with only an SR, of which so many send. Returns the false alarms. */
+static int check_requests(int symbols, int sending, double snr_db)
+{
+    struct bb_cell cell = pucch_cell(4, 2);
+    struct pucch_link *link = pucch_link_open(&cell, still, 6);
+    int alarms = 0;
+    for (int slot = 0; slot < BB_SUBCARRIERS; slot++) {
+        pucch_link_begin(link);
+        for (int i = 0; i < BB_SUBCARRIERS; i++) {
+            struct bb_pucch pucch = {i + 1, 0, .prbs = 1, .symbols = symbols, .cyclic_shift = (5 * i + slot) % 12};
+            pucch.bits[BB_UCI_SR] = 1;
+            pucch_link_add(link, &pucch, NAN);
+            const struct bb_uci positive = {{[BB_UCI_SR] = {.count = 1, .ok = true, .words = {1}}}};
+            if (i < sending)
+                pucch_link_send(link, &pucch, &positive, snr_db);
+        }
+        pucch_link_receive(link, bb_cpu_best_loops(), 1);
+        for (int i = 0; i < BB_SUBCARRIERS; i++)
+            if (i >= sending)
+                alarms += link->results.pucchs[i].detected;
+            else if (!link->results.pucchs[i].detected)
+                fail_msg("%d symbols: SR %d of %d is lost", symbols, i, sending);
+    }
+    pucch_link_close(link);
+    return alarms;
+}
+
+TEST(twelve_scheduling_requests_share_a_prb)
+{
+    int alarms = 0;
+    for (int sending = 0; sending <= BB_SUBCARRIERS; sending += 2)
+        alarms +=
+            check_requests(2, sending, 3) + (sending < 12 ? check_requests(1, sending, sending < 8 ? 15 : 30) : 0);
+    assert_in_range(alarms, 0, 10); /* of 1008 */
+}
+
 TEST(zeros_and_nans_are_not_detected)
 {
     struct bb_cell cell = pucch_cell(2, 2);
@@ -200,6 +258,8 @@ int main(void)
         cmocka_unit_test(a_strong_interferer_is_taken_out),
         cmocka_unit_test(it_measures_sinr_power_and_timing),
         cmocka_unit_test(a_resource_holds_all_the_ues_that_it_can),
+        cmocka_unit_test(a_silent_ue_is_rarely_taken_for_the_echoes_of_the_next_shift),
+        cmocka_unit_test(twelve_scheduling_requests_share_a_prb),
         cmocka_unit_test(zeros_and_nans_are_not_detected),
         cmocka_unit_test(the_discounted_subcarrier_is_left_out),
     };

@@ -131,7 +131,13 @@ void pucch_link_add(struct pucch_link *link, const struct bb_pucch *pucch, doubl
     if (!bb_request_add(&link->request, &link->cell, &(struct bb_pdu){BB_PUCCH, .pucch = *pucch}, &fault))
         fail_msg("%s: %s", fault.key, fault.reason);
     bb_draw_pucch_uci(&link->random, pucch, uci);
-    if (!isnan(snr_db) && bb_ue_send_pucch(&link->cell, link->request.number, pucch, uci, link->layer))
+    if (!isnan(snr_db))
+        pucch_link_send(link, pucch, uci, snr_db);
+}
+
+void pucch_link_send(struct pucch_link *link, const struct bb_pucch *pucch, const struct bb_uci *uci, double snr_db)
+{
+    if (bb_ue_send_pucch(&link->cell, link->request.number, pucch, uci, link->layer))
         pass(link, snr_db);
 }
 

@@ -36,6 +36,9 @@ void pucch_link_begin(struct pucch_link *link);
 /* Schedules one, which its UE sends with random bits at this SNR; or with NAN, does not send. */
 void pucch_link_add(struct pucch_link *link, const struct bb_pucch *pucch, double snr_db);
 
+/* Only sends one. */
+void pucch_link_send(struct pucch_link *link, const struct bb_pucch *pucch, const struct bb_uci *uci, double snr_db);
+
 /* Adds QPSK on every RE, through a channel of its own. */
 void pucch_link_interfere(struct pucch_link *link, double inr_db);
 
