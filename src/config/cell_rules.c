@@ -62,6 +62,11 @@ int bb_n_ta_offset_samples(const struct bb_cell_config *config)
     return (int)lround(bb_n_ta_offset_tc(config) / (4096 * 480.0) * config->cell.fft_size * config->cell.scs_khz);
 }
 
+int64_t bb_n_ta_offset_scaled_ns(const struct bb_cell_config *config)
+{
+    return llround(bb_n_ta_offset_tc(config) * 1e6 / (4096 * 480) * config->fronthaul.time_scale);
+}
+
 static bool apply_bandwidth(struct bb_cell *cell, int mhz, struct bb_grant_fault *fault)
 {
     char allowed[128] = "";

@@ -64,7 +64,6 @@ struct bb_rfsim_config {
 
 /* In the order of the key's words. */
 enum bb_n_ta_offset { BB_N_TA_AUTO, BB_N_TA_0, BB_N_TA_13792, BB_N_TA_25600, BB_N_TA_39936 };
-enum bb_n_ta_applier { BB_N_TA_BY_RADIO, BB_N_TA_BY_DU };
 
 struct bb_fronthaul_config {
     struct bb_address listen;
@@ -75,7 +74,6 @@ struct bb_fronthaul_config {
     struct bb_iq_format format; /* that each direction has unless it says otherwise */
     struct bb_wire wire;
     enum bb_n_ta_offset n_ta_offset;
-    enum bb_n_ta_applier n_ta_offset_by;
     struct bb_rfsim_config rfsim;
 };
 
@@ -225,8 +223,9 @@ static inline bool bb_cell_is_lockstep(const struct bb_cell_config *config)
 /* How long before the downlink's the uplink's slots begin at the antennas: N_TA,offset, in units of T_c. */
 int bb_n_ta_offset_tc(const struct bb_cell_config *config);
 
-/* The same, to the nearest sample. */
+/* The same, to the nearest sample; and in time, in slow motion if the cell runs so. */
 int bb_n_ta_offset_samples(const struct bb_cell_config *config);
+int64_t bb_n_ta_offset_scaled_ns(const struct bb_cell_config *config);
 
 /* Whether only one of the two can be bound. */
 bool bb_addresses_collide(const struct bb_address *a, const struct bb_address *b);

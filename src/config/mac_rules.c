@@ -42,6 +42,14 @@ static bool check_nfapi(const struct bb_mac_config *mac, struct bb_grant_fault *
                      mac->nfapi.text);
 }
 
+/* A simulated radio goes in strides, which are the cheaper the longer they are. These still leave a MAC the time to
+ * answer a preamble within 10 ms. */
+static int usual_slots_ahead(const struct bb_cell_config *config, int lead_slots)
+{
+    int least = !bb_cell_is_lockstep(config) ? 0 : config->cell.scs_khz == 15 ? 7 : 9;
+    return bb_max(lead_slots + MAC_SLOTS, least);
+}
+
 bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct bb_grant_fault *fault)
 {
     struct bb_mac_config *mac = &config->mac;
@@ -52,7 +60,7 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct
                  mac->uplink_lbrm == BB_SWITCH_ON) ||
                bb_refuse(fault, "mac.socket", "missing; the other keys under mac need it, or mac.nfapi");
     int lead_slots = (int)(config->downlink.lead_us * BB_US / bb_cell_slot_ns(&config->cell));
-    mac->slots_ahead = mac->slots_ahead ? mac->slots_ahead : lead_slots + MAC_SLOTS;
+    mac->slots_ahead = mac->slots_ahead ? mac->slots_ahead : usual_slots_ahead(config, lead_slots);
     if (mac->slots_ahead <= lead_slots && bb_fronthaul_has_radio(&config->fronthaul))
         return bb_refuse(fault, "mac.slots_ahead",
                          "%d leaves the MAC no time before downlink.lead_us, %d (at least %d)", mac->slots_ahead,

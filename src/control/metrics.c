@@ -4,9 +4,10 @@
 
 #include "attach/attaches.h"
 #include "base/clock.h"
+#include "control/lockstep_report.h"
 #include "control/report.h"
 
-enum scope { DAEMON, CELLS, MACS, DOWNLINKS, DEVICES };
+enum scope { DAEMON, CELLS, MACS, RFSIMS, DOWNLINKS, DEVICES };
 
 struct page {
     FILE *file;
@@ -77,7 +78,7 @@ static bool select_cell(struct page *page, int index)
     const struct bb_live_cell *cell = page->cell = bb_live_cell(page->report->watch.live, index);
     page->owner = cell->config->name;
     page->stats = page->scope == DOWNLINKS ? bb_downlink_stats(cell) : bb_engine_cell_stats(page->engine, cell->place);
-    return page->stats && (page->scope != MACS || cell->requests);
+    return page->stats && (page->scope != MACS || cell->requests) && (page->scope != RFSIMS || cell->port->lockstep);
 }
 
 static bool select_device(struct page *page, int place)
@@ -257,6 +258,22 @@ static void write_fronthaul(struct page *page)
     }
 }
 
+static void write_rfsims(struct page *page)
+{
+    page->scope = RFSIMS;
+    while (family(page, "gauge", "rfsim_ues", "UEs that are connected to the simulated radio."))
+        write_counter(page, NULL, NULL, &page->cell->port->lockstep->ues);
+    while (family(page, "counter", "rfsim_ues_ended_total", "UEs that have left, or were dropped or turned away."))
+        for (enum bb_ue_end i = 0; i < BB_UE_ENDS; i++)
+            write_counter(page, "reason", bb_ue_end_names[i], &page->cell->port->lockstep->ends[i]);
+    while (family(page, "counter", "rfsim_air_seconds_total", "Simulated time."))
+        write_sample(page, "", NULL, NULL, (double)bb_counter_get(&page->cell->port->lockstep->air_ns) / BB_SECOND);
+    while (family(page, "counter", "rfsim_waited_seconds_total", "The wall clock's time, by what held the cell up."))
+        for (enum bb_party i = 0; i < BB_PARTIES; i++)
+            write_sample(page, "", "party", bb_party_names[i],
+                         (double)bb_counter_get(&page->cell->port->lockstep->waited_ns[i]) / BB_SECOND);
+}
+
 static void write_macs(struct page *page)
 {
     page->scope = MACS;
@@ -368,6 +385,7 @@ char *bb_report_metrics(const struct bb_report *report)
     write_daemon(&page);
     write_cells(&page);
     write_fronthaul(&page);
+    write_rfsims(&page);
     write_macs(&page);
     write_downlinks(&page);
     write_controls(&page);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "config/dump.h"
+#include "control/lockstep_report.h"
 #include "control/values.h"
 #include "engine/json.h"
 
@@ -46,18 +47,21 @@ static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
     const struct bb_cell_watch *watch = bb_watch_of(live);
-    return json_pack("{ss ss ss ss* ss* ss si si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
-                     bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
-                     watch->reason[0] ? watch->reason : NULL, "cause", bb_cause_name(watch->cause), "listen",
-                     bb_fronthaul_port(&cell->fronthaul), "scs_khz", cell->cell.scs_khz, "prbs", cell->cell.prbs,
-                     "antennas", cell->cell.antennas, "downlink_antennas", bb_cell_config_antennas(cell, BB_DOWNLINK),
-                     "users", cell->user_count, "deadline_us", cell->deadline_us, "time_scale",
-                     cell->fronthaul.time_scale, "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
-                     cell->fronthaul.wire.transport != BB_TRANSPORT_ETHERNET ? NULL
-                     : watch->link_fault                                     ? "down"
-                                                                             : "up",
-                     "arrivals", arrival_status(live), "mac_state",
-                     live->requests ? bb_mac_state_names[live->requests->stats.state] : NULL);
+    json_t *status =
+        json_pack("{ss ss ss ss* ss* ss si si si si si si sf ss ss* so* ss*}", "name", cell->name, "state",
+                  bb_radio_state_name(watch->state), "health", bb_health_name(watch->health), "reason",
+                  watch->reason[0] ? watch->reason : NULL, "cause", bb_cause_name(watch->cause), "listen",
+                  bb_fronthaul_port(&cell->fronthaul), "scs_khz", cell->cell.scs_khz, "prbs", cell->cell.prbs,
+                  "antennas", cell->cell.antennas, "downlink_antennas", bb_cell_config_antennas(cell, BB_DOWNLINK),
+                  "users", cell->user_count, "deadline_us", cell->deadline_us, "time_scale", cell->fronthaul.time_scale,
+                  "split", cell->cell.split == BB_SPLIT_8 ? "8" : "7.2", "link",
+                  cell->fronthaul.wire.transport != BB_TRANSPORT_ETHERNET ? NULL
+                  : watch->link_fault                                     ? "down"
+                                                                          : "up",
+                  "arrivals", arrival_status(live), "mac_state",
+                  live->requests ? bb_mac_state_names[live->requests->stats.state] : NULL);
+    bb_report_lockstep_status(status, live);
+    return status;
 }
 
 static json_t *device_status(const struct bb_engine *engine, int place)
@@ -218,6 +222,7 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
                   "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", bb_json_count(&stats->reruns), "requests",
                   request_stats(cell), "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
     json_object_set_new(all, "control", control_stats(cell));
+    bb_report_lockstep_stats(all, cell);
     if (cell->requests) {
         add_mac_stats(all, &cell->requests->stats, stats);
         json_object_update_new(all, bb_report_attach_counts(cell));

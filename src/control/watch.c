@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/lockstep_report.h"
 
 static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
 
@@ -114,7 +115,9 @@ static bool is_ungranted(const struct bb_live_cell *cell, enum bb_rx_counter cou
 
 static void take_counts(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
 {
-    uint64_t most_refused = 0;
+    uint64_t most_refused = 0, air_ns = cell->port->lockstep ? bb_counter_get(&cell->port->lockstep->air_ns) : 0;
+    watch->heard_ns = air_ns > watch->air_ns ? now_ns : watch->heard_ns;
+    watch->air_ns = air_ns;
     for (enum bb_rx_counter i = 0; i < BB_RX_COUNTERS; i++) {
         uint64_t more = bb_rx_count(cell->port->rx, i) - watch->counts[i];
         watch->counts[i] += more;
@@ -194,6 +197,9 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
     if (watch->downlink_losing_to == bb_downlink_lost_name(BB_LOSSES + BB_UNSENT_NETWORK) && bb_downlink_stats(cell))
         return BECAUSE(BB_CAUSE_DOWNLINK, "its downlink cannot be sent: %s",
                        strerror(cell->tx[BB_DOWNLINK].network_error));
+    if (watch->state == BB_RADIO_SILENT && cell->port->lockstep)
+        return BECAUSE(cell->port->lockstep->waits_for == BB_PARTY_MAC ? BB_CAUSE_MAC : BB_CAUSE_RADIO, "%s",
+                       bb_standstill_reason(cell->port->lockstep));
     if (!receiving && refusing)
         return BECAUSE(BB_CAUSE_RADIO, "packets come, but none is taken (%s)%s%s", refusal, seen[0] ? ": " : "", seen);
     if (!receiving)
@@ -284,6 +290,7 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
     }
     rate_downlink(cell, watch, seconds);
     rate_controls(cell, watch, seconds);
+    watch->speed = fmax(growth(&watch->rated_air_ns, watch->air_ns), 0) / BB_SECOND / seconds;
     watch->slots_per_s = decoded / seconds;
     watch->misses_per_s = growth(&watch->misses, misses) / seconds;
     watch->mbit_per_s = growth(&watch->bits, bb_counter_get(&stats->bits_ok)) * 1e-6 / seconds;

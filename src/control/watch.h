@@ -70,13 +70,15 @@ struct bb_cell_watch {
     uint64_t degradations;  /* from being ok */
     /* Over the last second or so. The SINR is NAN if there was no block. */
     double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
+    double speed; /* of a simulated radio's time, against the wall clock */
     double sent_per_s, unsent_per_s, downlink_mbit_per_s;
     double control_per_s[BB_CONTROL_FAMILIES]; /* whatever became of them */
 
     uint64_t counts[BB_RX_COUNTERS]; /* at the last look */
     int64_t heard_ns, refused_ns, restarted_ns;
-    int64_t whole_ns;           /* when a slot last came whole */
-    enum bb_rx_counter refusal; /* the commonest of late */
+    uint64_t air_ns, rated_air_ns; /* of a simulated radio: at the last look, and when its speed was taken */
+    int64_t whole_ns;              /* when a slot last came whole */
+    enum bb_rx_counter refusal;    /* the commonest of late */
     uint64_t slots, misses, bits, blocks, sinr_sum, lost[BB_LOST_REASONS];
     const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */
     uint64_t sent, downlink_bits, unsent[BB_DOWNLINK_LOST_REASONS];

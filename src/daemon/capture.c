@@ -31,11 +31,8 @@ static void offer_pdu_recorder(struct bb_daemon *daemon)
 
 static bool can_capture(const struct bb_cell_config *cell, bool mac, struct bb_error *error)
 {
-    if (mac)
-        return cell->cell.has_mac || bb_invalid(error, "cell %s has no MAC, so its blocks are no MAC PDUs", cell->name);
-    return cell->fronthaul.wire.transport != BB_TRANSPORT_RFSIM ||
-           bb_invalid(error, "cell %s has a simulated radio, which sends no fronthaul packets; --mac captures MAC PDUs",
-                      cell->name);
+    return !mac || cell->cell.has_mac ||
+           bb_invalid(error, "cell %s has no MAC, so its blocks are no MAC PDUs", cell->name);
 }
 
 bool bb_capture_job_begin(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,

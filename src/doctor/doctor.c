@@ -125,7 +125,8 @@ static void check_network(struct doctor *doctor)
 
     int wanted = doctor->config ? 0 : USUAL_BYTES;
     for (int i = 0; doctor->config && i < doctor->config->cell_count; i++)
-        wanted = bb_max(wanted, bb_socket_buffer_bytes(&doctor->config->cells[i]));
+        if (!bb_cell_is_lockstep(&doctor->config->cells[i]))
+            wanted = bb_max(wanted, bb_socket_buffer_bytes(&doctor->config->cells[i]));
     int64_t most = bb_host_number("/proc/sys/net/core/rmem_max", "", 0);
     char advice[128];
     snprintf(advice, sizeof advice, "run 'sysctl -w net.core.rmem_max=%d', or packets may be lost", wanted);

@@ -44,13 +44,14 @@ static const struct ifaddrs *find_route(const struct ifaddrs *all, const struct 
     return routed ? find_owner(all, &from) : NULL;
 }
 
-/* NULL if it is not known, or the radio is on this host. */
+/* NULL if it is not known, or the radio is on this host or simulated. */
 static const char *interface_of(const struct ifaddrs *all, const struct bb_fronthaul_config *fronthaul,
                                 enum bb_direction direction)
 {
     if (fronthaul->wire.transport == BB_TRANSPORT_ETHERNET)
         return if_nametoindex(fronthaul->wire.interface) ? fronthaul->wire.interface : NULL;
-    if (fronthaul->radio.length && find_owner(all, &fronthaul->radio.socket))
+    if (fronthaul->wire.transport == BB_TRANSPORT_RFSIM ||
+        (fronthaul->radio.length && find_owner(all, &fronthaul->radio.socket)))
         return NULL;
     const struct ifaddrs *found =
         direction == BB_UPLINK && fronthaul->listen.length ? find_owner(all, &fronthaul->listen.socket) : NULL;

@@ -118,7 +118,7 @@ static void start_by_gps(struct bb_ru_uplink *uplink)
     struct bb_air_clock clock = bb_air_clock_of_gps(wire, slot_ns, bb_gps_offset_ns(), bb_now_ns() + BB_SECOND / 2);
     int64_t period = uplink->replay ? 2 * bb_cell_slots_per_frame(&config->cell) : 1;
     uplink->first_slot = clock.number + 1 + ((uplink->first_slot - clock.number - 1) % period + period) % period;
-    uplink->start_ns = bb_air_clock_start(&clock, uplink->first_slot);
+    uplink->start_ns = bb_air_clock_start(&clock, uplink->first_slot) - bb_n_ta_offset_scaled_ns(config);
 }
 
 static FILE *stream_of(const struct bb_file *list)

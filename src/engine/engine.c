@@ -166,6 +166,24 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
     return true;
 }
 
+bool bb_engine_step_and_work(struct bb_engine *engine, int64_t *again_ns, struct bb_error *error)
+{
+    struct bb_device *only =
+        bb_popcount(engine->present) == 1 ? engine->pool.devices[__builtin_ctz(engine->present)] : NULL;
+    for (;;) {
+        bool works = engine->drain_works = only && only->work_here;
+        bool ok = bb_engine_step(engine, again_ns, error);
+        engine->drain_works = false;
+        if (!ok || !works || !engine->in_flight)
+            return ok;
+        if (only->work_here(only))
+            continue;
+        if (bb_sched_board(engine->sched, __builtin_ctz(engine->present))->busy)
+            bb_bell_ring(&only->bell, 1);
+        return true;
+    }
+}
+
 static void await_news(const struct bb_engine *engine, int64_t until_ns)
 {
     eventfd_t rings;

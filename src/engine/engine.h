@@ -106,6 +106,10 @@ void bb_engine_arrived(struct bb_engine *engine, struct bb_slot *slot, unsigned 
  * false then, and can only be destroyed. */
 bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error *error);
 
+/* The same, for a caller that has nothing else to do in time. If the pool is one cpu device with one worker, it does
+ * that worker's work itself, so that neither thread has to wake the other. */
+bool bb_engine_step_and_work(struct bb_engine *engine, int64_t *again_ns, struct bb_error *error);
+
 /* Why a live engine should be ended, once its slots in flight are delivered; or NULL. Its own thread. */
 const struct bb_error *bb_engine_fatal_error(const struct bb_engine *engine);
 

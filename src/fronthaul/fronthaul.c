@@ -103,7 +103,8 @@ struct bb_radio_port *bb_fronthaul_open_port(struct bb_fronthaul *fronthaul, con
 {
     const struct bb_fronthaul_config *config = &setup->config->fronthaul;
     if (bb_cell_is_lockstep(setup->config))
-        return bb_rfsim_port_open(setup, fronthaul->simulated, fronthaul->simulated_count, error);
+        return bb_rfsim_port_open(setup, &fronthaul->io.recorder, fronthaul->simulated, fronthaul->simulated_count,
+                                  error);
     struct bb_socket *socket = socket_for(fronthaul, setup->config, error);
     if (!socket)
         return NULL;
@@ -115,7 +116,7 @@ struct bb_radio_port *bb_fronthaul_open_port(struct bb_fronthaul *fronthaul, con
     return bb_packet_port_open(&fronthaul->io, socket, setup, error);
 }
 
-/* Tells the ports that go by the system's clock the time. */
+/* Tells the ports that go by the system's clock the time. GPS time is the downlink's, and the uplink is ahead of it. */
 static void keep_time(struct bb_fronthaul *fronthaul, int64_t now_ns)
 {
     int64_t offset_ns = 0;
@@ -126,7 +127,7 @@ static void keep_time(struct bb_fronthaul *fronthaul, int64_t now_ns)
             if (port->wire.clock != BB_CLOCK_SYSTEM)
                 continue;
             offset_ns = offset_ns ? offset_ns : bb_gps_offset_ns();
-            bb_assembler_set_time(port->assembler, offset_ns, now_ns);
+            bb_assembler_set_time(port->assembler, offset_ns + port->port.n_ta_offset_ns, now_ns);
             fronthaul->timing_ns = now_ns + TIMING_NS;
         }
     }

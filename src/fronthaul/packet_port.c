@@ -177,7 +177,7 @@ struct bb_radio_port *bb_packet_port_open(struct bb_packet_io *io, struct bb_soc
     struct bb_packet_port *port = bb_memory_zeros(sizeof *port, error);
     if (!port)
         return NULL;
-    *port = (struct bb_packet_port){{.ops = &ops},
+    *port = (struct bb_packet_port){{.ops = &ops, .n_ta_offset_ns = bb_n_ta_offset_scaled_ns(setup->config)},
                                     io,
                                     socket,
                                     .buffer_bytes = bb_socket_buffer_bytes(setup->config),

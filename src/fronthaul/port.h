@@ -58,7 +58,8 @@ enum bb_party { BB_PARTY_CLOCK, BB_PARTY_UE, BB_PARTY_MAC, BB_PARTY_POOL, BB_PAR
 enum bb_ue_end { BB_UE_LEFT, BB_UE_STALLED, BB_UE_MALFORMED, BB_UE_NO_ROOM, BB_UE_RELOAD, BB_UE_ENDS };
 
 /* Of a port whose samples set the time. It takes each direction's slots in order and leaves none out, as far as its
- * cell lets it. A downlink slot that has not been submitted by then is silent. The engine's thread writes all this. */
+ * cell lets it, and the downlink first. A downlink slot that has not been submitted by then is silent. The engine's
+ * thread writes all this. */
 struct bb_lockstep {
     int64_t next[BB_DIRECTIONS]; /* by the port: the first slot that it has not offered to the sink, or not sent */
     int64_t end[BB_DIRECTIONS];  /* by the cell: the first slot that it may not */
@@ -75,6 +76,7 @@ struct bb_radio_port {
     const struct bb_radio_port_ops *ops;
     const struct bb_rx_stats *rx; /* set by the time that `start` returns */
     int64_t uplink_notice_ns;     /* how long before its start an uplink slot is to be submitted; 0 for never */
+    int64_t n_ta_offset_ns;       /* how much later than by its `clock` the downlink's slots begin */
     struct bb_lockstep *lockstep; /* NULL unless its samples set the time. It then has no `clock` */
 };
 
@@ -86,7 +88,7 @@ struct bb_radio_port_ops {
      * is waiting, and BB_NEVER only if it holds no buffer. */
     int64_t (*poll)(struct bb_radio_port *port);
 
-    /* When slots are on the air. It may be set anew in every `poll`. */
+    /* When the uplink's slots are on the air. It may be set anew in every `poll`. */
     const struct bb_air_clock *(*clock)(const struct bb_radio_port *port);
 
     /* Never waits. Downlink slots that were begun before the port was replaced are still submitted to it. */

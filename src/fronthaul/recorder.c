@@ -24,6 +24,7 @@ bool bb_recorder_start(struct bb_recorder *recorder, const struct bb_cell_config
     int ahead_us =
         bb_max(cell->downlink.max_layers ? cell->downlink.deadline_us : 0, cell->fronthaul.wire.t1a_cp_ul.max_us);
     recorder->ahead = STRAGGLING_SLOTS + (int)(ahead_us * BB_US / bb_cell_slot_ns(&cell->cell)) + 1;
+    recorder->ahead += bb_cell_is_lockstep(cell) ? BB_MAX_SLOTS_AHEAD : 0;
     recorder->span_ns = (int64_t)((double)(slots * bb_cell_slot_ns(&cell->cell)) * cell->fronthaul.time_scale);
     recorder->first_misfit_ns = 0;
     recorder->used = 0;

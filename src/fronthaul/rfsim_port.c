@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "fronthaul/rfsim/air.h"
+#include "fronthaul/rfsim_capture.h"
 
 /* By the wall clock, the cell catches up on no more than this after it was held up. */
 enum { OWED_SLOTS = 4 };
@@ -13,6 +14,7 @@ struct rfsim_port {
     struct bb_radio_port port;
     struct bb_rfsim_server *server;
     struct bb_rfsim_air *air;
+    struct bb_rfsim_capture capture;
     char name[BB_NAME_SIZE];
     struct bb_cell cell;
     struct bb_slot_sink sink;
@@ -62,9 +64,11 @@ static bool flush_ues(struct rfsim_port *port)
     return all;
 }
 
-static void send_slot(const struct rfsim_port *port, const char *samples)
+static void send_slot(struct rfsim_port *port, const char *samples)
 {
     struct bb_rfsim_server *server = port->server;
+    if (samples)
+        bb_rfsim_capture_add(&port->capture, BB_DOWNLINK, server->steps.next[BB_DOWNLINK], samples);
     bb_rfsim_air_transmit(port->air, server->steps.next[BB_DOWNLINK]++, server->places, samples);
     BB_EACH_BIT (place, server->places) {
         struct bb_rfsim_block block;
@@ -109,7 +113,9 @@ static void submit(struct bb_radio_port *radio, const struct bb_radio_slot *slot
     struct bb_rfsim_server *server = ((struct rfsim_port *)radio)->server;
     struct rfsim_port *owner = (struct rfsim_port *)server->owner;
     int64_t ahead = slot->number - server->steps.next[BB_DOWNLINK];
-    if (!owner || ahead < 0 || ahead >= BB_COUNT(server->held) || held_for(server, slot->number)->samples) {
+    if (!owner)
+        return; /* its UEs are gone */
+    if (ahead < 0 || ahead >= BB_COUNT(server->held) || held_for(server, slot->number)->samples) {
         bb_counter_add(&((struct rfsim_port *)radio)->tx[BB_DOWNLINK].unsent[BB_UNSENT_HELD_UP], 1);
     } else if (send_up_to(owner, slot->number)) {
         send_slot(owner, slot->samples);
@@ -159,7 +165,7 @@ static bool hear_ues(struct rfsim_port *port, int64_t number)
 }
 
 /* False if the cell has no buffer for it yet. */
-static bool offer_slot(const struct rfsim_port *port, int64_t number)
+static bool offer_slot(struct rfsim_port *port, int64_t number)
 {
     struct bb_rfsim_server *server = port->server;
     struct bb_slot_buffer buffer = {0};
@@ -178,6 +184,7 @@ static bool offer_slot(const struct rfsim_port *port, int64_t number)
     BB_EACH_BIT (place, server->places)
         ues[place] = bb_inflow_at(&server->ues[place].in, uplink_start(port, number));
     bb_rfsim_air_receive(port->air, number, server->places, ues, buffer.rows);
+    bb_rfsim_capture_add(&port->capture, BB_UPLINK, number, buffer.rows);
     port->sink.ready(port->sink.context, buffer.token, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     return true;
 }
@@ -197,12 +204,12 @@ static bool is_early(struct rfsim_port *port)
     return true;
 }
 
+/* The uplink never passes the downlink, so a UE is heard from the first slot that it hears. */
 static void receive_slots(struct rfsim_port *port)
 {
     struct bb_lockstep *steps = &port->server->steps;
-    for (int64_t *next = &steps->next[BB_UPLINK];
-         *next < steps->end[BB_UPLINK] && !is_early(port) && hear_ues(port, *next) && offer_slot(port, *next);
-         ++*next) {
+    for (int64_t *next = &steps->next[BB_UPLINK], end = bb_min64(steps->end[BB_UPLINK], steps->next[BB_DOWNLINK]);
+         *next < end && !is_early(port) && hear_ues(port, *next) && offer_slot(port, *next); ++*next) {
         port->due_ns += !port->server->places || port->real_time ? port->slot_ns : 0;
         bb_counter_add(&steps->air_ns, (uint64_t)bb_cell_slot_ns(&port->cell));
     }
@@ -280,6 +287,7 @@ static void destroy(struct bb_radio_port *radio)
         bb_rfsim_port_log(radio);
         bb_rfsim_server_destroy(port->server);
     }
+    bb_rfsim_capture_free(&port->capture);
     bb_rfsim_air_destroy(port->air);
     free(port);
 }
@@ -321,8 +329,8 @@ static struct bb_rfsim_server *server_for(const struct bb_port_setup *setup, str
     return stays ? outgoing : bb_rfsim_server_create(setup->config, outgoing, error);
 }
 
-struct bb_radio_port *bb_rfsim_port_open(const struct bb_port_setup *setup, struct bb_radio_port *const *in_use,
-                                         int count, struct bb_error *error)
+struct bb_radio_port *bb_rfsim_port_open(const struct bb_port_setup *setup, struct bb_recorder *recorder,
+                                         struct bb_radio_port *const *in_use, int count, struct bb_error *error)
 {
     const struct bb_cell_config *config = setup->config;
     struct rfsim_port *port = bb_memory_zeros(sizeof *port, error);
@@ -339,7 +347,8 @@ struct bb_radio_port *bb_rfsim_port_open(const struct bb_port_setup *setup, stru
                             .slot_ns = (int64_t)((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale),
                             .stall_ns = config->fronthaul.rfsim.stall_ms * BB_MS};
     memcpy(port->name, config->name, sizeof port->name);
-    if (!(port->air = bb_rfsim_air_create(config, error)) ||
+    if (!bb_rfsim_capture_init(&port->capture, config, recorder, error) ||
+        !(port->air = bb_rfsim_air_create(config, error)) ||
         !(port->server = server_for(setup, in_use, count, error))) {
         destroy(&port->port);
         return NULL;

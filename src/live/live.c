@@ -70,9 +70,10 @@ static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *e
         return true;
     for (int steps = 0; steps == 0 || (live->step_due && steps < MOST_STEPS); steps++) {
         live->step_due = false;
-        if (!bb_engine_step(live->engine, &live->step_ns, error))
+        if (!(live->lockstep_cells == live->cell_count ? bb_engine_step_and_work
+                                                       : bb_engine_step)(live->engine, &live->step_ns, error))
             return false;
-        if (live->has_lockstep)
+        if (live->lockstep_cells)
             live->pace_ns = bb_live_pace(live, bb_now_ns());
     }
     live->step_ns = live->step_due ? 0 : live->step_ns;

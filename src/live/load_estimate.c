@@ -43,7 +43,7 @@ void bb_live_warn_of_overload(struct bb_live *live, json_t *outcome)
     for (int i = 0; i < BB_DIRECTIONS * live->cell_count; i++) {
         enum bb_direction direction = (enum bb_direction)(i % BB_DIRECTIONS);
         int place = place_of(live->cells[i / BB_DIRECTIONS], direction);
-        if (place == BB_NONE)
+        if (place == BB_NONE || live->cells[i / BB_DIRECTIONS]->port->lockstep)
             continue;
         const struct bb_cell_config *config = bb_engine_cell_config(live->engine, place);
         const struct bb_load_estimate *load_estimate = &load_estimates.cells[i / BB_DIRECTIONS][direction];

@@ -5,10 +5,11 @@
 
 enum {
     SLOTS_AHEAD = 4, /* of a cell without a MAC */
-    /* A MAC is known to have answered a slot once it has gone on to a later one, so it hears of more than is needed. */
-    MARGIN_SLOTS = 2,
     MOST_ROUNDS = 8, /* before other cells get their turn */
 };
+
+/* The longest that results wait for the next SLOT.indication, with which they go to the MAC for free. */
+static const int64_t NEWS_NS = 2 * BB_MS;
 
 /* The first slot of a direction that is not wholly done, of those before `next`. */
 static int64_t first_undone(const struct bb_live *live, int place, int64_t next)
@@ -16,20 +17,25 @@ static int64_t first_undone(const struct bb_live *live, int place, int64_t next)
     return place == BB_NONE ? next : bb_min64(next, bb_engine_first_in_flight(live->engine, place));
 }
 
-/* The MAC is never more than mac.slots_ahead beyond the results that it has been given, however long those take. */
+/* The MAC is never more than mac.slots_ahead beyond the results that it has been given, however long those take. Waking
+ * a thread costs more than a small slot's work, so it is told of nearly half that many at a time, and works on those
+ * while the stride before goes on the air. That one is known to be answered but for its last slot. Returns the last
+ * slot whose answer is wanted. */
 static int64_t consult_mac(const struct bb_live *live, struct bb_live_cell *cell)
 {
     const struct bb_lockstep *steps = cell->port->lockstep;
     struct bb_lockstep_cursors *own = &cell->lockstep;
     struct bb_request_queue *queue = atomic_load(&cell->stopped) ? NULL : cell->requests;
     int ahead = cell->config->cell.has_mac ? cell->config->mac.slots_ahead : SLOTS_AHEAD;
-    int64_t due = bb_min64(first_undone(live, cell->place, steps->next[BB_UPLINK]), steps->next[BB_DOWNLINK]) + ahead;
-    if (queue && due > own->announced)
-        bb_request_queue_announce(queue, due, false);
-    own->announced = bb_max64(own->announced, due);
-    int64_t wanted = own->announced - (queue ? bb_clamp(ahead - MARGIN_SLOTS, 0, MARGIN_SLOTS) : 0);
-    while (own->answered < wanted && bb_request_queue_has_answer(queue, own->answered + 1))
-        own->answered++;
+    int stride = bb_max((ahead - 1) / 2, 1);
+    int64_t room = first_undone(live, cell->place, steps->next[BB_UPLINK]) + ahead - own->announced;
+    bool announces = room >= stride;
+    own->announced += announces ? room - room % stride : 0;
+    if (queue && announces)
+        bb_request_queue_announce(queue, own->announced, false);
+    int64_t wanted = own->announced - (queue ? bb_min(stride + 1, ahead - stride) : 0);
+    if (own->answered < wanted && bb_request_queue_has_answer(queue, wanted))
+        own->answered = wanted;
     return wanted;
 }
 
@@ -48,13 +54,12 @@ static void begin_downlink(struct bb_live *live, struct bb_live_cell *cell, int6
     }
 }
 
-/* A UE that is starved of the downlink is not to blame. */
 static enum bb_party find_awaited(const struct bb_live_cell *cell, int64_t wanted)
 {
     const struct bb_lockstep *steps = cell->port->lockstep;
     if (steps->awaited != BB_PARTY_POOL)
         return steps->awaited;
-    bool needs_answer = bb_min64(steps->next[BB_UPLINK], steps->next[BB_DOWNLINK]) > cell->lockstep.answered;
+    bool needs_answer = steps->next[BB_UPLINK] > cell->lockstep.answered;
     return needs_answer && cell->lockstep.answered < wanted ? BB_PARTY_MAC : BB_PARTY_POOL;
 }
 
@@ -78,7 +83,7 @@ int64_t bb_lockstep_pace(struct bb_live *live, struct bb_live_cell *cell, int64_
         int64_t again_ns = cell->port->ops->poll(cell->port);
         if (steps->next[BB_UPLINK] + steps->next[BB_DOWNLINK] == before) {
             atomic_store_explicit(&steps->waits_for, find_awaited(cell, wanted), memory_order_relaxed);
-            return again_ns;
+            return bb_min64(again_ns, bb_request_queue_pass_news(cell->requests, now_ns, NEWS_NS));
         }
     }
     return 0;

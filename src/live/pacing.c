@@ -60,6 +60,13 @@ void bb_live_begin_downlink(struct bb_live *live, struct bb_live_cell *cell, con
     live->step_due = true;
 }
 
+static struct bb_air_clock clock_of(const struct bb_live_cell *cell, enum bb_direction direction)
+{
+    struct bb_air_clock clock = *cell->port->ops->clock(cell->port);
+    clock.start_ns += direction == BB_DOWNLINK ? cell->port->n_ta_offset_ns : 0;
+    return clock;
+}
+
 static int64_t last_trusted_slot(const struct bb_cell_config *config, const struct bb_air_clock *clock, int64_t lead_ns)
 {
     return clock->number + (int64_t)strlen(config->cell.tdd_pattern) + lead_ns / clock->slot_ns + 1 + HOLDOVER_SLOTS;
@@ -87,7 +94,7 @@ static int64_t indicate_slot(struct bb_live_cell *cell, int64_t now_ns)
 static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, enum bb_direction direction,
                               int64_t now_ns)
 {
-    const struct bb_air_clock *clock = cell->port->ops->clock(cell->port);
+    const struct bb_air_clock own_clock = clock_of(cell, direction), *clock = &own_clock;
     struct bb_cursor *cursor = &cell->cursors[direction];
     bool uplink = direction == BB_UPLINK;
     if ((uplink ? !cell->port->uplink_notice_ns : cell->downlink == BB_NONE) || !clock->running ||
@@ -120,10 +127,10 @@ static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, e
 int64_t bb_live_pace(struct bb_live *live, int64_t now_ns)
 {
     int64_t next_ns = BB_NEVER;
-    live->has_lockstep = false;
+    live->lockstep_cells = 0;
     for (int i = 0; i < live->cell_count && !atomic_load(&live->stopping); i++) {
         if (live->cells[i]->port->lockstep) {
-            live->has_lockstep = true;
+            live->lockstep_cells++;
             next_ns = bb_min64(next_ns, bb_lockstep_pace(live, live->cells[i], now_ns));
             continue;
         }

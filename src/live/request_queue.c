@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "kernels/srs/buffers.h"
 
@@ -88,7 +89,22 @@ void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, b
     if (anew)
         atomic_store(&queue->answered, -1);
     atomic_store(&queue->announced, number);
+    queue->has_news = false;
+    queue->news_due_ns = BB_NEVER;
     eventfd_write(queue->wake_fd, 1);
+}
+
+int64_t bb_request_queue_pass_news(struct bb_request_queue *queue, int64_t now_ns, int64_t patience_ns)
+{
+    if (!queue)
+        return BB_NEVER;
+    queue->holds_news = true;
+    queue->news_due_ns = queue->has_news ? bb_min64(queue->news_due_ns, now_ns + patience_ns) : BB_NEVER;
+    if (now_ns < queue->news_due_ns)
+        return queue->news_due_ns;
+    queue->has_news = false;
+    eventfd_write(queue->wake_fd, 1);
+    return queue->news_due_ns = BB_NEVER;
 }
 
 void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number)
@@ -233,8 +249,11 @@ void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *resu
             tti->blocks[i].crc_ok = result->blocks[i].crc_ok;
     if (result && result->results->ports_sounded)
         pass_soundings(tti, result);
+    struct bb_request_queue *queue = tti->queue;
+    bool holds = queue->has_news = queue->holds_news;
     bb_tti_set(tti, BB_TTI_DONE);
-    eventfd_write(tti->queue->wake_fd, 1);
+    if (!holds)
+        eventfd_write(queue->wake_fd, 1);
 }
 
 void bb_request_queue_abandon(struct bb_request_queue *queue)

@@ -69,6 +69,10 @@ struct bb_request_queue {
      * the last slot for which the MAC has said all. The MAC's thread writes the second. */
     _Atomic int64_t awaited, answered;
     _Atomic int engine_fd; /* the engine's eventfd, or -1 */
+
+    /* Of the engine's thread. */
+    bool holds_news, has_news;
+    int64_t news_due_ns;
 };
 
 /* NULL on error. */
@@ -114,6 +118,10 @@ void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number);
 bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number);
 
 void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, bool anew);
+
+/* From the first call on, a request that is done wakes the MAC's thread only with the next announcement, or in one of
+ * these calls once it has waited for `patience_ns`. Returns when that will be. `queue` may be NULL. */
+int64_t bb_request_queue_pass_news(struct bb_request_queue *queue, int64_t now_ns, int64_t patience_ns);
 
 /* The slot's request, or NULL. From then on it is too late for one. `queue` may be NULL. */
 struct bb_tti_request *bb_request_queue_take(struct bb_request_queue *queue, enum bb_direction direction,

@@ -43,7 +43,7 @@ struct bb_live {
     /* Of the engine's thread. */
     struct bb_live_port *port_at[BB_CELL_PLACES]; /* by the place of an uplink or a downlink in the engine */
     bool step_due;                                /* symbols have arrived since the engine's last step */
-    bool has_lockstep;                            /* some cell waits for the engine, so each step may let it go on */
+    int lockstep_cells;                           /* they wait for the engine, so each step may let them go on */
     bool closing;                                 /* no further slot is opened */
     int64_t poll_ns, pace_ns, step_ns;            /* when each is next due */
 };

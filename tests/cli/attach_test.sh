@@ -85,7 +85,6 @@ test_mistakes_are_named() {
     [ ! -e pdus.pcap ]
     sed -i 's/fronthaul: {/&transport: rfsim, /' live.yaml
     control reload
-    exits 2 '--mac captures MAC PDUs' control capture -o pdus.pcap
     exits 2 'connect a software UE to it' "$bin/bbpool" radio live.yaml
     exits 2 "needs another's UE or MAC" "$bin/bbpool" demo live.yaml
 }

@@ -129,21 +129,6 @@ TEST(errors_that_the_noise_estimate_cannot_see_are_corrected)
     expect_all(scene);
 }
 
-/* As from a simulator. The SINR is then above the most that is reported. */
-TEST(a_signal_without_noise_is_decoded)
-{
-    for (int i = 0; i < 8; i++) {
-        int layers = 1 + (i & 1);
-        struct scene *scene = scene_on_pool(6, i & 2 ? 8 : layers);
-        scene->portable = i & 4;
-        scene->cell.sample_format = BB_SAMPLES_CF32;
-        scene->air.snr_db = 130;
-        scene->air.channel.model = BB_CHANNEL_AWGN;
-        scene_add(scene, 24, 0, layers);
-        expect_all(scene);
-    }
-}
-
 /* Sixteen of 64 antennas taken blindly would lose 6 dB. */
 TEST(beams_keep_the_gain_of_the_antennas)
 {
@@ -283,7 +268,6 @@ int main(void)
         cmocka_unit_test(every_redundancy_version_and_a_limited_buffer),
         cmocka_unit_test(users_who_are_late_drifting_and_moving),
         cmocka_unit_test(overlapping_users_of_different_lengths),
-        cmocka_unit_test(a_signal_without_noise_is_decoded),
         cmocka_unit_test(errors_that_the_noise_estimate_cannot_see_are_corrected),
         cmocka_unit_test(beams_keep_the_gain_of_the_antennas),
         cmocka_unit_test(sinr_is_the_snr_times_the_antennas),

@@ -55,6 +55,17 @@ static void print_macs(json_t *cells)
                    bb_text_at(cell, "mac_state"));
 }
 
+static void print_rfsims(json_t *cells)
+{
+    size_t i, shown = 0;
+    json_t *cell, *rfsim;
+    json_array_foreach (cells, i, cell)
+        if ((rfsim = json_object_get(cell, "rfsim")))
+            printf("%scell %s: its simulated radio has %.0f UE%s, and runs at %.3g times real time\n",
+                   shown++ ? "" : "\n", bb_text_at(cell, "name"), bb_number_at(rfsim, "ues"),
+                   bb_number_at(rfsim, "ues") == 1 ? "" : "s", bb_number_at(rfsim, "speed"));
+}
+
 static void print_status(json_t *status)
 {
     static const struct bb_column devices[] = {{"DEVICE", "name", .decimals = BB_TEXT},
@@ -79,6 +90,7 @@ static void print_status(json_t *status)
     putchar('\n');
     bb_table_print(cells, json_object_get(status, "cells"), 0);
     print_macs(json_object_get(status, "cells"));
+    print_rfsims(json_object_get(status, "cells"));
     print_arrivals(json_object_get(status, "cells"));
     if (strcmp(bb_text_at(status, "health"), "ok") != 0 || json_object_get(status, "reload_error"))
         putchar('\n');
@@ -135,6 +147,10 @@ static void print_stats(json_t *stats)
         print_counts(item, "blocks", all);
         print_counts(item, "latency_us", all);
         print_counts(item, "fronthaul", 1);
+        if (json_object_get(item, "rfsim_ues")) {
+            print_counts(item, "rfsim_ues", 1);
+            print_counts(item, "rfsim_ms", all);
+        }
         if (json_object_get(item, "requests"))
             print_counts(item, "requests", 1);
         if (json_object_get(item, "sounding"))
