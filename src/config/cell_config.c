@@ -7,6 +7,9 @@
 #include "config/rules.h"
 #include "kernels/pusch/buffers.h"
 
+/* OpenAirInterface's UE has no gain control there, and its fixed-point receiver saturates well below full scale. */
+enum { RFSIM_LEVEL_DBFS = -40 };
+
 void bb_cell_config_allow_harq(struct bb_cell_config *config)
 {
     size_t blocks = (size_t)bb_most_code_blocks(&config->cell);
@@ -37,7 +40,9 @@ struct bb_cell bb_downlink_cell(const struct bb_cell_config *config)
     cell.weighting = downlink->weighting;
     cell.prb_group = downlink->prb_group;
     cell.regularization = downlink->regularization;
-    cell.level_dbfs = downlink->default_level ? bb_default_level_dbfs(&cell) : downlink->level_dbfs;
+    cell.level_dbfs = !downlink->default_level      ? downlink->level_dbfs
+                      : bb_cell_is_lockstep(config) ? RFSIM_LEVEL_DBFS
+                                                    : bb_default_level_dbfs(&cell);
     cell.limit_dbfs =
         downlink->default_limit ? cell.level_dbfs + BB_USUAL_LIMIT_DB : fmax(downlink->limit_dbfs, cell.level_dbfs);
     cell.max_layers = downlink->max_layers ? downlink->max_layers : bb_cell_layer_room(&cell);

@@ -7,11 +7,11 @@
 #include "tests/support/rfsim_ue.h"
 #include "tests/support/site.h"
 
-#define USERS(ports) "{users: [{rnti: 1, mcs: 12, dmrs: {ports: " ports "}}]}"
+#define USERS(ports) "users: [{rnti: 1, mcs: 12, dmrs: {ports: " ports "}}]"
 #define SIMULATED(cell, fronthaul, rfsim, ports)                                                                       \
-    "- {name: a, pci: 7, prbs: 12, " cell ", uplink: " USERS(ports) ", downlink: " USERS(                              \
-        ports) ",\n"                                                                                                   \
-               "   fronthaul: {transport: rfsim, listen: '@:4043', " fronthaul " rfsim: {" rfsim "}}}\n"
+    "- {name: a, pci: 7, prbs: 12, " cell ", fronthaul: {transport: rfsim, listen: '@:4043', " fronthaul               \
+    " rfsim: {" rfsim "}},\n"                                                                                          \
+    "   uplink: {" USERS(ports) "}, downlink: {level_dbfs: -15, " USERS(ports) "}}\n"
 #define PATIENT "stall_ms: 600000, "
 #define USUAL(rfsim) SIMULATED("scs_khz: 30, antennas: 1", "", rfsim, "[0]")
 
