@@ -31,9 +31,11 @@ static int64_t consult_mac(const struct bb_live *live, struct bb_live_cell *cell
     int64_t room = first_undone(live, cell->place, steps->next[BB_UPLINK]) + ahead - own->announced;
     bool announces = room >= stride;
     own->announced += announces ? room - room % stride : 0;
-    if (queue && announces)
-        bb_request_queue_announce(queue, own->announced, false);
     int64_t wanted = own->announced - (queue ? bb_min(stride + 1, ahead - stride) : 0);
+    if (queue && announces) {
+        atomic_store(&queue->awaited, wanted); /* so that one wake-up serves both */
+        bb_request_queue_announce(queue, own->announced, false);
+    }
     if (own->answered < wanted && bb_request_queue_has_answer(queue, wanted))
         own->answered = wanted;
     return wanted;

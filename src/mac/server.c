@@ -11,17 +11,30 @@
 /* How long a MAC gets to read its last messages. */
 static const int64_t LINGER_NS = 2 * BB_SECOND;
 
+/* A cell in lockstep wakes this thread when it wants the requests, so for a while after a SLOT.indication they need
+ * not. That is only for as many bytes as a socket is sure to hold. */
+static const int64_t NAP_NS = 8 * BB_MS;
+enum { NAP_BYTES = 200000 };
+
 enum phase { PREPARED, SERVING, RETIRING };
 
 struct bb_mac_server {
     struct bb_session *session;
     struct bb_mac_link *link;
     struct bb_answers answers;
+    int64_t nap_end_ns;
     bool has_thread;
     pthread_t thread;
     _Atomic enum phase phase;
     _Atomic bool retired;
 };
+
+static bool may_nap(const struct bb_session *session)
+{
+    return bb_cell_is_lockstep(&session->config) && atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING &&
+           bb_most_block_bytes(&session->queue->cells[BB_DOWNLINK]) * (size_t)session->config.mac.slots_ahead <=
+               NAP_BYTES;
+}
 
 /* Returns when to take the next turn at the latest. */
 static int64_t take_turn(struct bb_mac_server *server, int64_t until_ns)
@@ -29,15 +42,20 @@ static int64_t take_turn(struct bb_mac_server *server, int64_t until_ns)
     struct bb_mac_link *link = server->link;
     struct pollfd fds[BB_LINK_FDS + 1] = {[BB_LINK_FDS] = {server->session->queue->wake_fd, .events = POLLIN}};
     link->ops->watch(link, atomic_load(&server->phase) == SERVING, fds);
-    struct timespec timeout = bb_timespec(bb_max64(until_ns - bb_now_ns(), 0));
-    ppoll(fds, BB_COUNT(fds), until_ns == BB_NEVER ? NULL : &timeout, NULL);
+    int64_t now_ns = bb_now_ns(), indicated = server->session->indicated;
+    int first = now_ns < server->nap_end_ns ? BB_LINK_FDS : 0;
+    until_ns = first ? bb_min64(until_ns, server->nap_end_ns) : until_ns;
+    struct timespec timeout = bb_timespec(bb_max64(until_ns - now_ns, 0));
+    ppoll(fds + first, (nfds_t)(BB_COUNT(fds) - first), until_ns == BB_NEVER ? NULL : &timeout, NULL);
     eventfd_t rings;
     if (fds[BB_LINK_FDS].revents)
         eventfd_read(fds[BB_LINK_FDS].fd, &rings);
-    int64_t now_ns = bb_now_ns();
-    if (bb_answers_look(&server->answers, link, now_ns))
+    now_ns = bb_now_ns();
+    if (bb_answers_look(&server->answers, link, now_ns) || first)
         poll(fds, BB_LINK_FDS, 0);
     int64_t again_ns = link->ops->exchange(link, atomic_load(&server->phase) == SERVING, fds);
+    if (server->session->indicated != indicated && may_nap(server->session))
+        server->nap_end_ns = now_ns + NAP_NS;
     return bb_min64(again_ns, bb_answers_give(&server->answers, server->session, now_ns));
 }
 

@@ -114,7 +114,7 @@ static bool claim(struct cpu_device *device, int *lane, int *part)
         if (left > 0 && atomic_compare_exchange_strong(&best->unclaimed, &left, left > 1 ? left - 1 : CLAIMED)) {
             *lane = (int)(best - device->heads);
             *part = best->parts - left;
-            if (open_heads > 1)
+            if (open_heads > 1 && device->base.profile.units > 1)
                 bb_bell_ring(&device->base.bell, open_heads - 1);
             return true;
         }
