@@ -20,8 +20,9 @@ enum {
     BB_PRACH_CLEAR_PEAK = 15,   /* times the raw profile's mean: noise of rank one passes it at one lag in 3 million */
 };
 
-/* What the filter lets in from other frequencies is below this share of all the samples' energy. */
-#define BB_PRACH_LEAKAGE 3e-10f
+/* What the filter lets in from other frequencies is below this share of all the samples' energy, also with its taps
+ * rounded to integers. */
+#define BB_PRACH_LEAKAGE 4e-9f
 
 /* Of subspace iteration. A long format has beams enough to do with one. */
 BB_INLINE int bb_prach_rounds(const struct bb_planned_prach *own)

@@ -18,6 +18,8 @@
 /* The settings of OCUDU's prach_detector_benchmark and pucch_processor_benchmark. */
 #define PRACH(prbs, which, zone) BB_BENCH_PDU, {prbs, .antennas = 4}, \
     .pdu = &(const struct bb_pdu){BB_PRACH, .prach = {which, .zero_correlation_zone = (zone)}}
+#define LONG_PRACH(which, zone) .control = {.pucchs = 24, .prachs = 1}, \
+    .pdu = &(const struct bb_pdu){BB_PRACH, .prach = {which, .zero_correlation_zone = (zone)}}
 #define PUCCH(...) BB_BENCH_PDU, {273, .antennas = 4}, .iq_bits = 16, \
     .pdu = &(const struct bb_pdu){BB_PUCCH, .pucch = {__VA_ARGS__}}
 
@@ -78,6 +80,10 @@ static const struct bb_bench_case cases[] = {
      BB_BENCH_SLOT, MASSIVE(273), .flow = BB_FLOW_DOWNLINK, .iq_bits = 9, .keeps = true},
     {"uplink-control", "what 24 PUCCHs and a PRACH occasion add to uplink-srs-64x16",
      BB_BENCH_CONTROL, MASSIVE(273), .control = {.pucchs = 24, .prachs = 1}},
+    {"uplink-prach-0", "the same with an occasion of format 0 and 10 roots, in the slot where it ends",
+     BB_BENCH_CONTROL, MASSIVE(273), LONG_PRACH(BB_PRACH_0, 12)},
+    {"uplink-prach-3", "the same with format 3",
+     BB_BENCH_CONTROL, MASSIVE(273), LONG_PRACH(BB_PRACH_3, 11)},
     {"uplink-control-bfp", "what 24 PUCCHs add to uplink-kept-64x16",
      BB_BENCH_CONTROL, MASSIVE(273), .iq_bits = 9, .keeps = true, .control = {.pucchs = 24}},
     {"downlink-control", "what an SSB, 12 DCIs and 3 CSI-RS add to downlink-64x16",
@@ -149,6 +155,10 @@ static bool add_control(const struct bb_bench_case *c, enum variant variant, str
     }
     if (c->kind == BB_BENCH_CONTROL && !bb_timed_control_add(&c->control, cell, error))
         return false;
+    if (c->kind == BB_BENCH_CONTROL && c->pdu) {
+        bb_timed_control_lengthen(&c->pdu->prach, cell);
+        options->lead_in = BB_TIMED_SPAN - 1;
+    }
     if (variant == WITHOUT_CONTROL)
         memset(&cell->control, 0, sizeof cell->control);
     return true;

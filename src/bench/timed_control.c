@@ -193,3 +193,14 @@ bool bb_timed_control_add(const struct bb_timed_control *control, struct bb_cell
     const struct bb_cell cell = downlink ? bb_downlink_cell(config) : config->cell;
     return check(config, &cell, error);
 }
+
+void bb_timed_control_lengthen(const struct bb_prach *prach, struct bb_cell_config *config)
+{
+    struct bb_periodic_list *pdus = &config->control.lists[BB_UPLINK];
+    for (int i = 0; i < pdus->count; i++)
+        if (pdus->pdus[i].channel == BB_PRACH) {
+            pdus->pdus[i].prach.format = prach->format;
+            pdus->pdus[i].prach.zero_correlation_zone = prach->zero_correlation_zone;
+            pdus->times[i].period.slots = BB_TIMED_SPAN;
+        }
+}

@@ -4,7 +4,10 @@
 
 #include "config/config.h"
 
-enum { BB_TIMED_COPIES = 8 };
+enum {
+    BB_TIMED_COPIES = 8,
+    BB_TIMED_SPAN = 2, /* slots of 30 kHz that an occasion of format 0 or 3 takes */
+};
 
 /* Gives every slot of a cell without users BB_TIMED_COPIES of a PUCCH or a PRACH occasion, side by side. Each has PRBs
  * and a root_index of its own, so that they share no work. For a long format the cell gets 15 kHz, so that format 0
@@ -24,5 +27,8 @@ struct bb_timed_control {
  * tracking are precoded over all antennas. */
 bool bb_timed_control_add(const struct bb_timed_control *control, struct bb_cell_config *config,
                           struct bb_error *error);
+
+/* After that, gives the uplink's occasions the format and zone of a long one. They then begin in every even slot. */
+void bb_timed_control_lengthen(const struct bb_prach *prach, struct bb_cell_config *config);
 
 #endif

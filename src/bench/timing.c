@@ -12,6 +12,7 @@
 #include "base/pin.h"
 #include "device/sim/model.h"
 #include "kernels/sch/cpu/ldpc_decode.h"
+#include "phy/prach/carry.h"
 #include "phy/results.h"
 
 enum { WARM_UP_RUNS = 2, LEAST_RUNS = 5, MOST_RUNS = 20000, INPUTS = 4 };
@@ -178,12 +179,15 @@ static int place_of(const struct rig *rig)
 static const struct bb_slot_request *request_of(const struct rig *rig, int input)
 {
     static struct bb_slot_request request;
+    static struct bb_prach_carry carry;
     enum bb_flow flow = rig->options->flow;
     if (flow == BB_FLOW_SOUNDING)
         bb_cell_request(&request, rig->cell, &rig->whole, rig->cell->sounding.users[0].offset_slots, 1u << BB_SRS);
     else
         bb_cell_request(&request, rig->cell, &rig->whole, flow == BB_FLOW_UPLINK ? rig->numbers[input] : input,
                         BB_ALL_CHANNELS);
+    if (rig->options->lead_in)
+        bb_prach_carry_on(&carry, &rig->whole, &request);
     return &request;
 }
 
@@ -208,19 +212,19 @@ static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
     return took_ns;
 }
 
-static bool time_slot(const struct rig *rig, struct bb_timing *timing, struct bb_error *error)
+static bool time_slot(const struct rig *rig, int nth, struct bb_timing *timing, struct bb_error *error)
 {
     const struct bb_timing_options *options = rig->options;
     struct bb_engine *engine = rig->engine;
     bool sends = options->flow == BB_FLOW_DOWNLINK;
     bool sounds = timing->runs == -WARM_UP_RUNS || (!options->paced && !options->repeat && !options->keeps);
-    if (sounds && options->flow != BB_FLOW_SOUNDING && !sound_all(rig, error))
+    if (sounds && nth == 0 && options->flow != BB_FLOW_SOUNDING && !sound_all(rig, error))
         return false;
     int place = bb_max(timing->runs, 0);
     memset(timing->stages, 0, sizeof timing->stages);
     timing->operations = 0;
     struct bb_slot *slot = bb_engine_reserve(engine, place_of(rig));
-    int64_t begin_ns = begin_slot(rig, slot, timing->runs);
+    int64_t begin_ns = begin_slot(rig, slot, timing->runs * (options->lead_in + 1) + nth);
     if (options->evicts && !evict_caches(rig, error))
         return false;
     if (options->paced && !sends) {
@@ -353,7 +357,8 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
         bb_pin_threads(engine, &allowed);
     int64_t until_ns = 0;
     for (timing->runs = -WARM_UP_RUNS; ok && keeps_running(timing->runs, &until_ns, options); timing->runs++)
-        ok = time_slot(&rig, timing, error);
+        for (int nth = 0; ok && nth <= options->lead_in; nth++)
+            ok = time_slot(&rig, nth, timing, error);
     if (pinned)
         sched_setaffinity(0, sizeof allowed, &allowed);
     if (ok) {

@@ -20,6 +20,7 @@ struct bb_timing_options {
     double seconds;     /* to repeat for, after warming up */
     struct bb_emulator_options air;
     bb_stage_set left_out; /* whose time is taken off the whole */
+    int lead_in;           /* 0 or 1: slots that run before each timed one, in which its PRACH occasion begins */
 };
 
 /* A stage's launches in one slot, added up. */

@@ -97,6 +97,23 @@ TEST(a_preamble_without_noise_shows_in_no_other_occasion)
     }
 }
 
+/* The longest filter has the coarsest taps, and samples at full scale the largest sums. */
+TEST(the_filter_in_integers_neither_leaks_nor_overflows)
+{
+    for (int i = 0; i < (full_tests() ? 24 : 2); i++) {
+        scene = (struct access_scene){access_cell(60, 264, 1), .occasion_count = BB_MAX_PRACH_FDM,
+                                      .ue_count = 1,           .level = 300000,
+                                      .noiseless = true,       .random = {i}};
+        for (int n = 0; n < BB_MAX_PRACH_FDM; n++)
+            scene.occasions[n] = (struct bb_prach){BB_PRACH_0, 0, i + n * bb_prach_prbs(&scene.cell, BB_PRACH_0),
+                                                   .root_index = 100 + i, .zero_correlation_zone = 1};
+        scene.ues[0] = random_ue(i % BB_MAX_PRACH_FDM, 0);
+        struct access_air *air = access_air_create(&scene.cell);
+        check_alone(receive(air), 0.1);
+        access_air_destroy(air);
+    }
+}
+
 /* The design rate leaves one or two in so many occasions, and a wrong threshold or no whitening leaves hundreds. */
 TEST(false_alarms_are_rare_at_any_level_and_beside_interferers)
 {
@@ -207,6 +224,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_gives_preamble_delay_and_power_with_every_set_of_loops),
         cmocka_unit_test(a_preamble_without_noise_shows_in_no_other_occasion),
+        cmocka_unit_test(the_filter_in_integers_neither_leaks_nor_overflows),
         cmocka_unit_test(false_alarms_are_rare_at_any_level_and_beside_interferers),
         cmocka_unit_test(a_strong_preamble_has_no_ghosts),
         cmocka_unit_test(restricted_sets_take_their_frequency_offsets),

@@ -12,14 +12,22 @@ enum {
     CHUNK_SAMPLES = (CHUNK + 2 * BB_PRACH_SPREAD) * BB_MAX_PRACH_DECIMATION + 2 * BB_PRACH_PADDING,
 };
 
-/* Real parts, and then imaginary parts. */
+/* Real parts, and then imaginary parts. See in_integers for the other use of `taps` and `samples`. */
 struct demodulation {
     struct transform_scratch transform;
     float taps[2 * BB_MAX_PRACH_TAPS], samples[2 * CHUNK_SAMPLES];
     float decimated[2][2 * BB_PRACH_LONG_SIZE], spectra[2][2 * BB_PRACH_LONG_SIZE]; /* of even and of odd outputs */
-    int first_sample[BB_PRACH_PHASES + 1];                                          /* of each output, in its chunk */
+    float tap_scale;                       /* what the taps have been multiplied by */
+    int first_sample[BB_PRACH_PHASES + 1]; /* of each output, in its chunk */
 };
 _Static_assert(sizeof(struct demodulation) <= BB_CPU_SCRATCH_BYTES, "scratch");
+
+/* Samples of 16 bits that need not be added up are filtered as they are, which takes half the multiplications and no
+ * conversion. A float's place then has a sample; or a tap's factors of that, for the real or the imaginary part. */
+static bool in_integers(const struct bb_work *work, const struct bb_planned_prach *own)
+{
+    return HAS_PAIR_PRODUCTS && work->cell.sample_format == BB_SAMPLES_CI16 && own->folds == 1;
+}
 
 /* The same samples of the period in each of a segment's repetitions that the slot has. */
 struct runs {
@@ -84,9 +92,11 @@ static bool gather(const struct bb_work *work, const struct bb_planned_prach *ow
         struct runs runs = runs_at(work, own, antenna, segment, first + done, count - done);
         if (runs.folds == 0 && runs.count == count)
             return false;
-        if (work->cell.sample_format == BB_SAMPLES_CF32)
+        if (in_integers(work, own) && runs.folds)
+            memcpy(samples + done, runs.first[0], (size_t)runs.count * sizeof *samples);
+        else if (work->cell.sample_format == BB_SAMPLES_CF32)
             add_up(runs, runs.folds, BB_SAMPLES_CF32, samples + done);
-        else if (runs.folds == 1)
+        else if (!HAS_PAIR_PRODUCTS && runs.folds == 1)
             add_up(runs, 1, BB_SAMPLES_CI16, samples + done);
         else if (runs.folds == BB_MAX_PRACH_FOLDS)
             add_up(runs, BB_MAX_PRACH_FOLDS, BB_SAMPLES_CI16, samples + done);
@@ -112,24 +122,55 @@ UNROLLED float energy_of(const float *row, int half, int count)
     return sum_of((struct values){sum, sum}).re;
 }
 
+/* The same of samples in integers, from one vector in four. */
+static float energy_of_integers(const float *samples, int count)
+{
+    floats sum = {0};
+    int vectors = 0;
+    for (int i = 0; i < count; i += 4 * LANES, vectors++) {
+        ints x = (ints)load(samples + i);
+        sum += __builtin_convertvector((ints)((words)pair_products(x, x) >> 1), floats);
+    }
+    return sum_of((struct values){sum, sum}).re * (float)(2 * count) / (float)(vectors * LANES);
+}
+
+/* Of outputs whose samples are `apart`. Each is the sum of its lanes. */
+UNROLLED void apply_taps(const float *set, int taps, const float *samples, int apart, bool integers,
+                         struct values sums[SHARING])
+{
+    ints re[SHARING] = {0}, im[SHARING] = {0};
+    EACH (j, SHARING)
+        sums[j] = (struct values){0};
+    for (int i = 0; i < taps; i += LANES) {
+        struct values tap = load_values(set + i, BB_MAX_PRACH_TAPS);
+        EACH (j, SHARING)
+            if (integers) {
+                ints x = (ints)load_once(samples + j * apart + i);
+                re[j] += pair_products(x, (ints)tap.re);
+                im[j] += pair_products(x, (ints)tap.im);
+            } else {
+                sums[j] = add_product(sums[j], tap, load_values(samples + j * apart + i, CHUNK_SAMPLES));
+            }
+    }
+    if (integers)
+        EACH (j, SHARING)
+            sums[j] = (struct values){__builtin_convertvector(re[j], floats), __builtin_convertvector(im[j], floats)};
+}
+
 /* A chunk's outputs, from its samples. Meanwhile it fetches so many bytes from the start of each of the next runs. */
-static void filter(const struct bb_planned_prach *own, struct demodulation *scratch, int first_output,
-                   const struct runs *next, int bytes)
+UNROLLED void filter(const struct bb_planned_prach *own, struct demodulation *scratch, int first_output, bool integers,
+                     const struct runs *next, int bytes)
 {
     int taps = bb_prach_taps(own), phases = bb_prach_phases(own), apart = scratch->first_sample[BB_PRACH_PHASES];
+    int used = bb_ceil_div(BB_PRACH_SPREAD * own->period, own->size);
     floats sums[2][2][CHUNK / 2];
     for (int output = 0, fetched = 0; output < BB_PRACH_PHASES; output++) {
-        const float *set = scratch->taps + (output & (phases - 1)) * taps;
-        const float *samples = scratch->samples + scratch->first_sample[output];
-        struct values sum[SHARING] = {0};
+        struct values sum[SHARING];
         for (; fetched < bytes * (output + 1) / BB_PRACH_PHASES; fetched += BB_CACHE_LINE)
             for (int fold = 0; fold < next->folds; fold++)
                 __builtin_prefetch(next->first[fold] + fetched, 0, 2);
-        for (int i = 0; i < taps; i += LANES) {
-            struct values tap = load_values(set + i, BB_MAX_PRACH_TAPS);
-            EACH (j, SHARING)
-                sum[j] = add_product(sum[j], tap, load_values(samples + j * apart + i, CHUNK_SAMPLES));
-        }
+        apply_taps(scratch->taps + (output & (phases - 1)) * taps, used,
+                   scratch->samples + scratch->first_sample[output], apart, integers, sum);
         EACH (j, SHARING) {
             sums[output % 2][0][(output + j * BB_PRACH_PHASES) / 2] = sum[j].re;
             sums[output % 2][1][(output + j * BB_PRACH_PHASES) / 2] = sum[j].im;
@@ -158,11 +199,30 @@ static float decimate(const struct bb_work *work, const struct bb_planned_prach 
         if (!gather(work, own, antenna, segment, first, (int)bb_round_up((size_t)count, BB_PRACH_PADDING),
                     scratch->samples))
             continue;
-        energy += energy_of(scratch->samples, CHUNK_SAMPLES, step);
         struct runs next = runs_at(work, own, antenna, segment, first + count, step);
-        filter(own, scratch, output, &next, next.count * (int)bb_cell_sample_bytes(&work->cell));
+        int bytes = next.count * (int)bb_cell_sample_bytes(&work->cell);
+        if (in_integers(work, own)) {
+            energy += energy_of_integers(scratch->samples, step);
+            filter(own, scratch, output, true, &next, bytes);
+        } else {
+            energy += energy_of(scratch->samples, CHUNK_SAMPLES, step);
+            filter(own, scratch, output, false, &next, bytes);
+        }
     }
     return energy;
+}
+
+/* The last step of the transform, for bins whose places follow each other. */
+static void join_spectra(const float *restrict even, const float *restrict odd, int size,
+                         const struct bb_complex *restrict turns, const float *restrict gains, float scale, int count,
+                         float *restrict re, float *restrict im)
+{
+    for (int i = 0; i < count; i++) {
+        struct bb_complex value =
+            bb_cadd(bb_cmake(even[i], even[size + i]), bb_cmul(turns[i], bb_cmake(odd[i], odd[size + i])));
+        re[i] = value.re * (scale * gains[i]);
+        im[i] = value.im * (scale * gains[i]);
+    }
 }
 
 static void make_bins(const struct bb_planned_prach *own, const struct bb_prach_tables *tables,
@@ -178,14 +238,32 @@ static void make_bins(const struct bb_planned_prach *own, const struct bb_prach_
             transform((struct transform){SHORT, SHORT, tables, in, .out = scratch->spectra[odd]}, false,
                       &scratch->transform);
     }
-    float scale = bb_prach_scale(own);
-    const float *even = scratch->spectra[0], *odd = scratch->spectra[1];
-    for (int bin = 0, size = own->size; bin < own->length; bin++) {
+    for (int bin = 0, size = own->size, count; bin < own->length; bin += count) {
         int place = bb_prach_place_of_bin(own, bin), at = place & (size - 1);
-        struct bb_complex value = bb_cadd(bb_cmake(even[at], even[size + at]),
-                                          bb_cmul(tables->circle[place], bb_cmake(odd[at], odd[size + at])));
-        row[bin] = value.re * (scale * tables->gains[bin]);
-        row[own->half + bin] = value.im * (scale * tables->gains[bin]);
+        count = bb_min(own->length - bin, size - at);
+        join_spectra(scratch->spectra[0] + at, scratch->spectra[1] + at, size, tables->circle + place,
+                     tables->gains + bin, bb_prach_scale(own) / scratch->tap_scale, count, row + bin,
+                     row + own->half + bin);
+    }
+}
+
+/* Makes the taps as large as they can be without any samples overflowing the sum in a lane. */
+static void round_taps(const struct bb_planned_prach *own, struct demodulation *scratch)
+{
+    float *re = scratch->taps, *im = re + BB_MAX_PRACH_TAPS, most = 0;
+    int taps = bb_prach_taps(own), count = bb_prach_phases(own) * taps;
+    for (int first = 0; first < count; first += taps)
+        for (int lane = 0; lane < LANES; lane++) {
+            float sum = 0;
+            for (int i = first + lane; i < first + taps; i += LANES)
+                sum += fabsf(re[i]) + fabsf(im[i]);
+            most = fmaxf(most, sum);
+        }
+    scratch->tap_scale = fminf((float)(UINT16_MAX - taps) / most, INT16_MAX);
+    for (int i = 0; i < count; i++) {
+        int16_t a = (int16_t)lrintf(re[i] * scratch->tap_scale), b = (int16_t)lrintf(im[i] * scratch->tap_scale);
+        memcpy(re + i, (int16_t[]){a, (int16_t)-b}, sizeof *re);
+        memcpy(im + i, (int16_t[]){b, a}, sizeof *im);
     }
 }
 
@@ -197,6 +275,7 @@ static void make_taps(const struct bb_planned_prach *own, struct demodulation *s
             scratch->taps[output * taps + i] = tap.re;
             scratch->taps[BB_MAX_PRACH_TAPS + output * taps + i] = tap.im;
         }
+    scratch->tap_scale = 1;
     for (int output = 0; output <= BB_PRACH_PHASES; output++)
         scratch->first_sample[output] = bb_prach_first_tapped(own, output) - bb_prach_first_tapped(own, 0);
 }
@@ -206,6 +285,8 @@ static void demodulate(const struct bb_work *work, int occasion, struct bb_range
     const struct bb_planned_prach *own = &bb_plan_prachs(work->plan)[occasion];
     int values = bb_prach_row_values(own->half);
     make_taps(own, scratch);
+    if (in_integers(work, own))
+        round_taps(own, scratch);
     for (int antenna = antennas.first; antenna < antennas.first + antennas.count; antenna++)
         for (int segment = 0; segment < own->segments; segment++) {
             float *row = bb_prach_destination(work, own, antenna, segment);

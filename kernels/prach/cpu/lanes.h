@@ -63,16 +63,36 @@ UNROLLED floats spread(float value)
     return value - (floats){0};
 }
 
+UNROLLED floats load_once(const float *from)
+{
+    floats vector = load(from);
+#ifdef __AVX2__
+    /* GCC would load it again for every product that it is in. */
+    __asm__("" : "+v"(vector));
+#endif
+    return vector;
+}
+
+/* Each lane has two integers of 16 bits, and gets the sum of their two products. */
+enum { HAS_PAIR_PRODUCTS = LANES > 4 };
+
+UNROLLED ints pair_products(ints a, ints b)
+{
+#if LANES == 16 && defined(__AVX512BW__)
+    return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#elif LANES == 8 && defined(__AVX2__)
+    return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#else
+    return (ints)((words)(((ints)((words)a << 16) >> 16) * ((ints)((words)b << 16) >> 16)) +
+                  (words)((a >> 16) * (b >> 16)));
+#endif
+}
+
 /* From and to a row whose imaginary parts are `half` after the real ones. */
 
 UNROLLED struct values load_values(const float *from, int half)
 {
-    struct values x = {load(from), load(from + half)};
-#ifdef __AVX2__
-    /* GCC would load each again for every product that it is in. */
-    __asm__("" : "+v"(x.re), "+v"(x.im));
-#endif
-    return x;
+    return (struct values){load_once(from), load_once(from + half)};
 }
 
 UNROLLED void store_values(float *to, int half, struct values x)
