@@ -1,6 +1,8 @@
 # A 5 MHz FDD cell under OpenAirInterface's MAC, with its software UE: see docs/phone.md.
 # The MAC's file is gnb-vnf.sa.band66.u0.25prb.nfapi.conf, which gives the frequencies.
 version: 1
+pool:
+  devices: [cpu:1] # so small a cell is cheapest on the engine's own thread
 control:
   socket: bbpool.sock
 cells:

@@ -1,6 +1,8 @@
 # A 10 MHz TDD cell under OpenAirInterface's MAC, with its software UE: see docs/phone.md.
 # The MAC's file is gnb.sa.band78.24prb.rfsim.conf, which gives the frequencies and the TDD pattern.
 version: 1
+pool:
+  devices: [cpu:1] # so small a cell is cheapest on the engine's own thread
 control:
   socket: bbpool.sock
 cells:
