@@ -247,14 +247,28 @@ json_t *bb_config_json(const struct bb_config *config)
     return section_of(BB_SECTION_TOP, config);
 }
 
-bool bb_cell_config_equal(const struct bb_cell_config *a, const struct bb_cell_config *b)
+static bool are_equal(const struct bb_cell_config *a, const struct bb_cell_config *b, bool in_rfsim_too)
 {
     json_t *first = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *a});
     json_t *second = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *b});
+    if (!in_rfsim_too) {
+        json_object_del(json_object_get(first, "fronthaul"), "rfsim");
+        json_object_del(json_object_get(second, "fronthaul"), "rfsim");
+    }
     bool equal = json_equal(first, second);
     json_decref(first);
     json_decref(second);
     return equal;
+}
+
+bool bb_cell_config_equal(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    return are_equal(a, b, true);
+}
+
+bool bb_cell_config_equal_for_mac(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    return are_equal(a, b, false);
 }
 
 /* Whether every reader of YAML would take it for this text without quotes. */

@@ -17,4 +17,7 @@ json_t *bb_device_config_json(const struct bb_device_config *device);
 /* Whether two cells differ in no key. */
 bool bb_cell_config_equal(const struct bb_cell_config *a, const struct bb_cell_config *b);
 
+/* The same but for fronthaul.rfsim: a MAC stays while the simulated channels change. */
+bool bb_cell_config_equal_for_mac(const struct bb_cell_config *a, const struct bb_cell_config *b);
+
 #endif

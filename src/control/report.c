@@ -60,6 +60,7 @@ static json_t *cell_status(const struct bb_live_cell *live)
                                                                           : "up",
                   "arrivals", arrival_status(live), "mac_state",
                   live->requests ? bb_mac_state_names[live->requests->stats.state] : NULL);
+    json_object_set_new(status, "n_ta_offset", json_integer(bb_n_ta_offset_tc(cell)));
     bb_report_lockstep_status(status, live);
     return status;
 }

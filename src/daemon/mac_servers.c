@@ -41,7 +41,7 @@ void bb_mac_servers_keep(struct bb_daemon *daemon, struct bb_config *config)
     for (int i = 0; i < config->cell_count; i++) {
         struct bb_cell_config *cell = &config->cells[i];
         int found = cell->cell.has_mac ? find_predecessor(servers, cell) : BB_NONE;
-        if (found == BB_NONE || !bb_cell_config_equal(cell, bb_mac_server_config(servers->serving[found])))
+        if (found == BB_NONE || !bb_cell_config_equal_for_mac(cell, bb_mac_server_config(servers->serving[found])))
             continue;
         struct bb_carrier carrier = bb_carrier_of(&bb_live_config(daemon->live)->cells[found]);
         bb_carrier_apply(cell, &carrier);

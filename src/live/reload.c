@@ -14,6 +14,7 @@ struct entry {
     struct bb_live_cell *cell;     /* NULL until it has a port, if no cell had its name */
     bool added;                    /* no cell had its name */
     bool same;                     /* as it was configured */
+    bool keeps_mac;                /* it is the same to that */
     const struct bb_new_cell *new; /* NULL if the engine's cell stays */
     struct bb_live_port *port;     /* NULL if its own stays */
 };
@@ -45,6 +46,7 @@ static void match_cells(struct reload *reload)
         struct entry *entry = &reload->entries[reload->count];
         entry->added = !(entry->cell = find_cell(live, config->name));
         entry->same = !entry->added && bb_cell_config_equal(config, entry->cell->config);
+        entry->keeps_mac = entry->same || (!entry->added && bb_cell_config_equal_for_mac(config, entry->cell->config));
         /* The engine began with the cells of the first configuration. */
         if (!live->config || (entry->same && !bb_change_is_short_of_buffers(live->engine, entry->cell->place)))
             continue;
@@ -160,7 +162,7 @@ static void commit_entry(const struct reload *reload, const struct entry *entry)
     cell->place = place_of(reload, entry);
     cell->downlink = bb_engine_downlink(live->engine, cell->place);
     cell->config = bb_engine_cell_config(live->engine, cell->place);
-    cell->requests = entry->same ? cell->requests : NULL;
+    cell->requests = entry->keeps_mac ? cell->requests : NULL;
     entry->port->in_use = true;
     live->port_at[cell->place] = entry->port;
     if (cell->downlink != BB_NONE)

@@ -199,6 +199,53 @@ TEST(a_repeated_downlink_eaxc_fails_the_check_and_is_refused_once_both_send)
         "downlink eAxC 1");
 }
 
+#define RFSIM(keys) WITH("transport: rfsim, listen: 127.0.0.1:4043, " keys)
+
+TEST(a_simulated_radios_keys_read_back_from_a_dump_and_its_last_ue_repeats)
+{
+    struct bb_config *config = parse_for(
+        BB_CONFIG_LIVE, RFSIM("rfsim: {noise_dbfs: -60, seed: 9, stall_ms: 70, real_time: true, ues: [{}, {channel: "
+                              "tdlc300, antennas: 2, doppler_hz: 5, delay_ns: 1.5, gain_db: -3, noise_dbfs: -50}]}"));
+    json_t *dump = bb_config_json(config);
+    char *text = bb_config_yaml(dump);
+    struct bb_config *again = parse_for(BB_CONFIG_LIVE, text);
+    const struct bb_rfsim_config *rfsim = &again->cells[0].fronthaul.rfsim;
+    const struct bb_rfsim_ue_config *first = rfsim->ues, *last = &rfsim->ues[BB_MAX_RFSIM_UES - 1];
+    assert_true(rfsim->noise_dbfs == -60 && rfsim->seed == 9 && rfsim->stall_ms == 70);
+    assert_true(rfsim->real_time == BB_SWITCH_ON && bb_downlink_cell(again->cells).level_dbfs == -40);
+    assert_true(!first->channel[0] && first->antennas == 1 && isnan(first->noise_dbfs));
+    assert_string_equal(last->channel, "tdlc300");
+    assert_true(last->antennas == 2 && last->doppler_hz == 5 && last->delay_ns == 1.5 && last->gain_db == -3 &&
+                last->noise_dbfs == -50);
+    again->cells[0].fronthaul.rfsim.ues[1].gain_db = 0;
+    assert_false(bb_cell_config_equal(config->cells, again->cells));
+    assert_true(bb_cell_config_equal_for_mac(config->cells, again->cells));
+    free(text);
+    json_decref(dump);
+    bb_config_free(config);
+    bb_config_free(again);
+}
+
+TEST(a_simulated_radios_mistakes_are_named)
+{
+    static const char *const cases[][2] = {
+        {WITH("transport: rfsim"), "fronthaul.listen: missing; transport: rfsim needs"},
+        {WITH("listen: 127.0.0.1:1, rfsim: {seed: 2}"), "fronthaul.rfsim: needs transport: rfsim"},
+        {RFSIM("split: 7.2"), "fronthaul.split: does not go with transport: rfsim"},
+        {RFSIM("clock: system"), "fronthaul.clock: does not go with transport: rfsim"},
+        {RFSIM("radio: 127.0.0.1:1"), "fronthaul.radio: is for transport: udp"},
+        {RFSIM("n_ta_offset: 200"), "use auto, 0, 13792, 25600 or 39936"},
+        {RFSIM("rfsim: {ues: [{}, {channel: epa}]}"), "rfsim.ues[1].channel: there is no channel 'epa'"},
+        {RFSIM("rfsim: {ues: [{doppler_hz: 5}]}"), "doppler_hz: needs a channel that fades"},
+        {RFSIM("") "metrics: {listen: 0.0.0.0:4043}", "is taken by metrics.listen"},
+        {RFSIM("") "  - {name: b, pci: 8, scs_khz: 30, prbs: 24, antennas: 2,\n"
+                   "     fronthaul: {transport: rfsim, listen: 0.0.0.0:4043}}",
+         "is taken by cell a"},
+    };
+    for (int i = 0; i < BB_COUNT(cases); i++)
+        assert_refused_for(BB_CONFIG_LIVE, cases[i][0], cases[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +256,8 @@ int main(void)
         cmocka_unit_test(only_a_live_cell_needs_its_transports_keys),
         cmocka_unit_test(cells_share_an_interface_if_anything_tells_their_frames_apart),
         cmocka_unit_test(every_key_reaches_the_wire_and_reads_back_from_a_dump),
+        cmocka_unit_test(a_simulated_radios_keys_read_back_from_a_dump_and_its_last_ue_repeats),
+        cmocka_unit_test(a_simulated_radios_mistakes_are_named),
         cmocka_unit_test(cells_share_a_radio_over_udp_if_their_eaxc_differ),
         cmocka_unit_test(a_repeated_downlink_eaxc_fails_the_check_and_is_refused_once_both_send),
     };
