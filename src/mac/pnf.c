@@ -99,6 +99,7 @@ static void pass_on(struct bb_pnf *pnf)
         (message.type < BB_FAPI_DL_TTI_REQUEST ? send_p5 : send_p7)(pnf, &message);
     }
     out->at = 0;
+    pnf->session->stream.stalls = 0;
 }
 
 /* Nothing is measured, since no MAC that follows SLOT.indication has a use for it. */

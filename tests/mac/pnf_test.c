@@ -116,6 +116,19 @@ TEST(a_slot_indication_has_the_recorded_bytes)
     assert_written(&pnf.p5.out, "00010006000000000000");
 }
 
+TEST(a_vnf_that_is_sent_something_before_every_slot_indication_misses_none)
+{
+    start_pnf();
+    for (int i = 1; i <= 2 * BB_QUEUE_SLOTS; i++) {
+        size_t begun = bb_fapi_begin(out, 0, BB_FAPI_CRC_INDICATION);
+        bb_fapi_slot(out, BB_FAPI_CRC_INDICATION, &(struct bb_fapi_slot){0});
+        bb_fapi_end(out, begun);
+        go_to(N + i);
+    }
+    assert_int_equal(events(BB_MAC_SLOTS_SKIPPED), 0);
+    assert_int_equal(events(BB_MAC_SLOTS), 1 + 2 * BB_QUEUE_SLOTS);
+}
+
 TEST(a_config_without_a_port_or_with_a_contradiction_is_refused)
 {
     connect_pnf();
@@ -340,6 +353,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(p5_is_answered_as_openairinterfaces_l1_answers_it),
         cmocka_unit_test(a_slot_indication_has_the_recorded_bytes),
+        cmocka_unit_test(a_vnf_that_is_sent_something_before_every_slot_indication_misses_none),
         cmocka_unit_test(a_config_without_a_port_or_with_a_contradiction_is_refused),
         cmocka_unit_test(a_message_on_the_wrong_interface_or_too_long_for_p5_costs_only_itself),
         cmocka_unit_test(p7_is_taken_only_from_the_address_that_config_gave),
