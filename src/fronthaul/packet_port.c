@@ -72,6 +72,8 @@ static void start(struct bb_radio_port *radio, struct bb_radio_port *predecessor
         port->assembler = old->assembler;
         old->assembler = NULL;
         bb_assembler_set_wait(port->assembler, port->options.wait_ns, port->options.max_open);
+    } else if (predecessor) {
+        bb_assembler_count_on(port->assembler, predecessor->rx);
     }
     radio->rx = bb_assembler_stats(port->assembler);
 }

@@ -240,12 +240,6 @@ static int64_t poll_port(struct bb_radio_port *radio)
     return port->again_ns;
 }
 
-static void copy_counters(struct bb_counter *to, const struct bb_counter *from, int count)
-{
-    for (int i = 0; i < count; i++)
-        bb_counter_set(&to[i], bb_counter_get(&from[i]));
-}
-
 /* The slots' numbers and the counts go on, even if the UEs cannot stay. */
 static void start(struct bb_radio_port *radio, struct bb_radio_port *predecessor)
 {
@@ -253,7 +247,7 @@ static void start(struct bb_radio_port *radio, struct bb_radio_port *predecessor
     const struct bb_rfsim_server *old = bb_rfsim_server_of(predecessor);
     server->owner = radio;
     if (predecessor && old != server)
-        copy_counters(server->rx.counts, predecessor->rx->counts, BB_RX_COUNTERS);
+        bb_rx_copy_counts(&server->rx, predecessor->rx);
     if (!old || old == server)
         return;
     server->steps = old->steps;

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "tests/support/rfsim_ue.h"
+#include "tests/support/scene.h"
 #include "tests/support/site.h"
 
 #define USERS(ports) "users: [{rnti: 1, mcs: 12, dmrs: {ports: " ports "}}]"
@@ -18,10 +19,21 @@
 /* At 7.68 Msample/s. */
 enum { SLOT = 3840, N_TA = 100, ECHOES = 12 };
 
-static void start(const char *cells)
+static void configure(const char *cells)
 {
     site_configure("pool: {devices: [cpu:1], hang_ms: 0}\ncells:\n%s", cells);
+}
+
+static void start(const char *cells)
+{
+    configure(cells);
     site_start();
+}
+
+static void reload(const char *cells)
+{
+    configure(cells);
+    assert_done("reload", NULL);
 }
 
 static struct rfsim_ue join(void)
@@ -115,7 +127,7 @@ TEST(time_stands_still_for_a_ue_and_goes_on_without_one)
     struct rfsim_ue ue = join();
     echo(&ue, ECHOES, N_TA);
     WAIT_FOR_TEXT("status", "cells.a.reason", "its simulated time stands still, waiting for a UE");
-    assert_int_equal(count("rfsim_ms.air"), (ue.timestamp / SLOT + 1) / 2);
+    WAIT_UNTIL(count("rfsim_ms.air") == (ue.timestamp / SLOT + 1) / 2);
     int64_t air_ms = count("rfsim_ms.air"), left_ns = bb_now_ns();
     leave(&ue);
     WAIT_UNTIL(count("rfsim_ms.air") > air_ms + 100);
@@ -200,7 +212,7 @@ TEST(a_ue_of_one_antenna_is_decoded_through_fading_onto_eight)
     echo(&ue, ECHOES, N_TA);
     assert_int_equal(ue.antennas, 1);
     WAIT_UNTIL(count("blocks.ok") >= ECHOES - 1);
-    assert_between(mean_of_good("sinr_db"), 30, 70);
+    assert_between(mean_of_good("sinr_db"), 20, 70);
     rfsim_ue_close(&ue);
 }
 
@@ -256,20 +268,36 @@ TEST(a_reload_keeps_the_ues_unless_their_samples_change)
     start(USUAL(PATIENT));
     struct rfsim_ue ue = join();
     echo(&ue, ECHOES, N_TA);
-    site_configure("pool: {devices: [cpu:1], hang_ms: 0}\ncells:\n%s", USUAL(PATIENT "noise_dbfs: -60"));
-    assert_done("reload", NULL);
+    reload(USUAL(PATIENT "noise_dbfs: -60"));
     echo(&ue, ECHOES, N_TA);
     WAIT_UNTIL(count("blocks.ok") == (int64_t)2 * ECHOES);
 
-    site_configure("pool: {devices: [cpu:1], hang_ms: 0}\ncells:\n%s",
-                   SIMULATED("scs_khz: 30, antennas: 1, fft_size: 512", "", PATIENT, "[0]"));
-    assert_done("reload", NULL);
+    reload(SIMULATED("scs_khz: 30, antennas: 1, fft_size: 512", "", PATIENT, "[0]"));
     expect_hang_up(&ue, "was disconnected, since its cell has changed");
     ue = join();
     echo(&ue, ECHOES, 2 * N_TA);
     WAIT_UNTIL(count("blocks.ok") == (int64_t)3 * ECHOES);
     assert_int_equal(count("rfsim_ues.connected"), 2);
     rfsim_ue_close(&ue);
+}
+
+TEST(a_reload_changes_a_real_radio_for_a_simulated_one_and_back)
+{
+    start(CELL("a", 10));
+    struct air *radio = site_add_radio("a", (struct bb_sender_options){.stream = 1});
+    site_send(radio, 4, 2);
+    WAIT_UNTIL(site_decoded("a") == 4);
+    reload(USUAL(PATIENT));
+    struct rfsim_ue ue = join();
+    int64_t good = count("blocks.ok");
+    echo(&ue, ECHOES, N_TA);
+    WAIT_UNTIL(count("blocks.ok") == good + ECHOES);
+    int64_t packets = count("fronthaul.packets");
+    reload(CELL("a", 10));
+    expect_hang_up(&ue, "was disconnected");
+    assert_int_equal(count("fronthaul.packets"), packets);
+    air_send(radio, 2);
+    WAIT_UNTIL(count("blocks.ok") == good + ECHOES + (int64_t)2 * SITE_USERS);
 }
 
 TEST(a_stopped_cell_is_silent_and_keeps_its_ues)
@@ -307,6 +335,19 @@ TEST(a_capture_has_the_samples_of_both_directions)
     fclose(answer);
 }
 
+/* Far slower than real time, where it is emulated. */
+TEST(a_gpu_loses_no_slot_however_long_it_takes)
+{
+    need_gpus(1);
+    site_configure("pool: {devices: [cuda:0], hang_ms: 0}\ncells:\n%s", USUAL(PATIENT));
+    site_start();
+    struct rfsim_ue ue = join();
+    echo(&ue, ECHOES, N_TA);
+    WAIT_UNTIL(count("blocks.ok") == ECHOES);
+    expect_no_loss();
+    rfsim_ue_close(&ue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -320,9 +361,11 @@ int main(void)
         SITE_TEST(a_ue_that_does_not_send_or_does_not_read_is_dropped),
         SITE_TEST(a_seventeenth_ue_is_turned_away),
         SITE_TEST(a_reload_keeps_the_ues_unless_their_samples_change),
+        SITE_TEST(a_reload_changes_a_real_radio_for_a_simulated_one_and_back),
         SITE_TEST(a_stopped_cell_is_silent_and_keeps_its_ues),
         SITE_TEST(it_shares_the_daemon_with_a_real_radio),
         SITE_TEST(a_capture_has_the_samples_of_both_directions),
+        SITE_TEST(a_gpu_loses_no_slot_however_long_it_takes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

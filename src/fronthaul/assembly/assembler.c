@@ -149,10 +149,14 @@ void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int 
     assembler->options.max_open = max_open;
 }
 
+void bb_assembler_count_on(struct bb_assembler *assembler, const struct bb_rx_stats *from)
+{
+    bb_rx_copy_counts(&assembler->stats, from);
+}
+
 void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old)
 {
-    for (enum bb_rx_counter i = 0; i < BB_RX_COUNTERS; i++)
-        bb_counter_set(&assembler->stats.counts[i], bb_assembler_count(old, i));
+    bb_assembler_count_on(assembler, &old->stats);
     assembler->clock.epoch = old->clock.epoch;
     if (assembler->cell.scs_khz != old->cell.scs_khz || assembler->cell.split != old->cell.split ||
         assembler->by_system != old->by_system)

@@ -41,6 +41,9 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
 
 void bb_assembler_set_wait(struct bb_assembler *assembler, int64_t wait_ns, int max_open);
 
+/* Goes on from the counts of a radio of another kind. */
+void bb_assembler_count_on(struct bb_assembler *assembler, const struct bb_rx_stats *from);
+
 /* Goes on from the counts of one that it replaces, which has been flushed; and from its stream, if slots are numbered
  * alike. */
 void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assembler *old);

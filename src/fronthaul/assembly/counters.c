@@ -36,3 +36,9 @@ const char *bb_rx_counter_name(enum bb_rx_counter counter)
 {
     return counter_names[counter];
 }
+
+void bb_rx_copy_counts(struct bb_rx_stats *to, const struct bb_rx_stats *from)
+{
+    for (enum bb_rx_counter i = 0; i < BB_RX_COUNTERS; i++)
+        bb_counter_set(&to->counts[i], bb_rx_count(from, i));
+}

@@ -56,6 +56,9 @@ static inline uint64_t bb_rx_count(const struct bb_rx_stats *stats, enum bb_rx_c
     return bb_counter_get(&stats->counts[counter]);
 }
 
+/* For one that goes on from another's counts. */
+void bb_rx_copy_counts(struct bb_rx_stats *to, const struct bb_rx_stats *from);
+
 /* Such as "packets", "refused_late" or "slots_complete". */
 const char *bb_rx_counter_name(enum bb_rx_counter counter);
 
