@@ -4,19 +4,23 @@
 
 static const int64_t LEAST_GRACE_NS = BB_MS, MOST_GRACE_NS = 64 * BB_MS;
 static const int64_t LEAST_PAUSE_NS = 25 * BB_US, MOST_PAUSE_NS = 4 * BB_MS;
-enum { GRACE_MEMORY = 4096 }; /* answers */
+/* After so much waiting, about a third of a grace is left. One that the link says is not needed is forgotten sooner. */
+static const int64_t MEMORY_NS = 30 * BB_SECOND, SHORT_MEMORY_NS = BB_SECOND;
 
 static bool is_running(const struct bb_session *session)
 {
     return atomic_load(&session->queue->stats.state) == BB_MAC_RUNNING;
 }
 
-static void learn_from_late_requests(struct bb_answers *answers, const struct bb_session *session)
+/* How long the MAC gets for a slot that it has read. Late requests lengthen that, and each wait wears it off. */
+static int64_t take_grace(struct bb_answers *answers, const struct bb_session *session, bool finished)
 {
-    uint64_t late = bb_counter_get(&session->queue->stats.refusals[BB_MAC_LATE]);
-    if (late != answers->late)
+    if (session->overdue != answers->overdue)
         answers->grace_ns = bb_min64(2 * bb_max64(answers->grace_ns, LEAST_GRACE_NS), MOST_GRACE_NS);
-    answers->late = late;
+    answers->overdue = session->overdue;
+    int64_t grace_ns = answers->grace_ns;
+    answers->grace_ns -= grace_ns * grace_ns / (finished ? SHORT_MEMORY_NS : MEMORY_NS);
+    return grace_ns >= LEAST_GRACE_NS ? grace_ns : finished ? 0 : LEAST_GRACE_NS;
 }
 
 bool bb_answers_look(struct bb_answers *answers, struct bb_mac_link *link, int64_t now_ns)
@@ -32,11 +36,8 @@ bool bb_answers_look(struct bb_answers *answers, struct bb_mac_link *link, int64
                                             answered < session->indicated - 1);
     if (!answers->due_ns && is_behind) {
         struct bb_mac_progress progress = link->ops->progress(link, awaited);
-        learn_from_late_requests(answers, session);
-        int64_t grace_ns =
-            progress.finished && answers->grace_ns < LEAST_GRACE_NS ? 0 : bb_max64(answers->grace_ns, LEAST_GRACE_NS);
         answers->slot = progress.slot;
-        answers->due_ns = progress.slot > answered ? now_ns + grace_ns : 0;
+        answers->due_ns = progress.slot > answered ? now_ns + take_grace(answers, session, progress.finished) : 0;
     }
     return answers->due_ns && answers->due_ns <= now_ns;
 }
@@ -51,7 +52,6 @@ int64_t bb_answers_give(struct bb_answers *answers, const struct bb_session *ses
     if (answers->due_ns && answers->due_ns <= now_ns) {
         bb_request_queue_answer(queue, bb_min64(answers->slot, session->indicated));
         answers->due_ns = answers->pause_ns = 0;
-        answers->grace_ns -= answers->grace_ns / GRACE_MEMORY;
     }
     if (answers->due_ns)
         return answers->due_ns;

@@ -9,7 +9,7 @@ struct bb_answers {
     int64_t slot, due_ns; /* that counts as answered from then on; the second is 0 if there is none */
     int64_t grace_ns;     /* what late requests have shown the MAC to need */
     int64_t pause_ns;     /* until the next look */
-    uint64_t late;
+    uint64_t overdue;     /* the session's, when it was last seen */
 };
 
 /* Looks at the MAC's progress. True if its sockets must be read before the next function is called. */

@@ -27,6 +27,8 @@ struct bb_session {
     int64_t now_ns;
     int64_t indicated;  /* the last slot, whether or not the MAC was told; or -1 */
     int64_t first_slot; /* that a MAC is told of, if it has to wait for one after START; else 0 */
+    int64_t newest;     /* the last slot for which a request has come in time, or -1 */
+    uint64_t overdue;   /* requests that were late, though none for a later slot had come: the MAC is slow */
     int64_t requested[BB_DIRECTIONS][BB_QUEUE_SLOTS]; /* the last slot of each place that had a TTI request */
     /* A block's serial number is its HARQ process's count of new data, and above that the epoch, which grows whenever
      * some new data may have gone uncounted. The engine may never see a first transmission, and must not combine the

@@ -3,7 +3,13 @@
 #include "base/clock.h"
 #include "mac/translate.h"
 
-bool bb_message_is_in_time(const struct bb_slot_message *message)
+static void refuse_as_late(const struct bb_slot_message *message)
+{
+    message->session->overdue += message->number >= message->session->newest;
+    BB_REFUSE(message, BB_MAC_LATE, "the slot has begun; answer sooner, or raise mac.slots_ahead");
+}
+
+static bool check_time(const struct bb_slot_message *message)
 {
     const struct bb_session *session = message->session;
     enum bb_mac_state state = atomic_load(&session->queue->stats.state);
@@ -15,10 +21,18 @@ bool bb_message_is_in_time(const struct bb_slot_message *message)
         BB_REFUSE(message, BB_MAC_EARLY, "it is over %d slots after the last SLOT.indication", BB_EARLY_SLOTS);
     else if (message->number <= atomic_load(&session->queue->closed[message->direction]) ||
              message->number <= session->indicated + BB_EARLY_SLOTS - BB_QUEUE_SLOTS)
-        BB_REFUSE(message, BB_MAC_LATE, "the slot has begun; answer sooner, or raise mac.slots_ahead");
+        refuse_as_late(message);
     else
         return true;
     return false;
+}
+
+bool bb_message_is_in_time(const struct bb_slot_message *message)
+{
+    if (!check_time(message))
+        return false;
+    message->session->newest = bb_max64(message->session->newest, message->number);
+    return true;
 }
 
 /* By then, the radio's slot is not coming. */

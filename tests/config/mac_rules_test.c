@@ -22,6 +22,19 @@ TEST(a_live_cell_is_sized_for_its_mac)
     assert_true(cell.cell.max_layers == 2 && cell.downlink.max_layers == 0);
 }
 
+TEST(a_mac_over_nfapi_has_its_own_rules)
+{
+    struct bb_cell_config cell = live_cell(LIVE "    mac: {nfapi: '127.0.0.1:3'}");
+    assert_true(cell.cell.has_mac && cell.mac.nfapi_transport == BB_NFAPI_SCTP);
+    assert_refused(LIVE "    mac: {nfapi: '127.0.0.1:3', socket: a}", "mac.nfapi: a cell has one MAC");
+    assert_refused(LIVE "    mac: {socket: a, nfapi_transport: tcp}", "mac.nfapi: missing");
+    assert_refused(LIVE "    mac: {nfapi: '127.0.0.1:3', nfapi_p7: '[::1]:4'}", "must both be IPv4 or both IPv6");
+    assert_refused(LIVE "    mac: {nfapi: '127.0.0.1:3', nfapi_p7: '0.0.0.0:4'}\n"
+                        "  - {name: b, pci: 1, scs_khz: 30, prbs: 1, antennas: 1,\n"
+                        "     mac: {nfapi: '127.0.0.1:5', nfapi_p7: '127.0.0.1:4'}}",
+                   "cells[1].mac.nfapi_p7: 127.0.0.1:4 is taken by cell a");
+}
+
 TEST(offline_the_users_hold)
 {
     struct bb_cell_config cell = parse_cell(LIVE USERS "    mac: {socket: a}");
@@ -48,6 +61,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_live_cell_is_sized_for_its_mac),
+        cmocka_unit_test(a_mac_over_nfapi_has_its_own_rules),
         cmocka_unit_test(offline_the_users_hold),
         cmocka_unit_test(what_cannot_work_is_refused),
     };
