@@ -84,6 +84,26 @@ TEST(no_two_windows_of_a_restricted_set_overlap)
     }
 }
 
+/* The checksums are of a transcription of another implementation's formulas: see docs/prach.md. */
+TEST(restricted_sets_have_the_known_roots_and_shifts)
+{
+    static const uint32_t known[] = {0x7971e3f5, 0xc786059b, 0x7e1cc76f, 0xcb7fc73a};
+    for (int i = 0; i < BB_COUNT(known); i++) {
+        struct bb_prach prach = {i / 2 ? BB_PRACH_3 : BB_PRACH_0,
+                                 .restricted_set = i % 2 ? BB_RESTRICTED_B : BB_RESTRICTED_A};
+        uint32_t sum = 0;
+        for (; bb_prach_shift_step(prach.format, prach.restricted_set, prach.zero_correlation_zone) > 0;
+             prach.zero_correlation_zone++)
+            for (prach.root_index = 0; prach.root_index < BB_PRACH_LONG - 1; prach.root_index++) {
+                struct bb_prach_sequence all[BB_PREAMBLES];
+                bb_prach_sequences(&prach, all);
+                for (int n = 0; n < BB_PREAMBLES; n++)
+                    sum = (sum * 31 + (uint32_t)all[n].inverse) * 31 + (uint32_t)all[n].shift;
+            }
+        assert_int_equal(sum, known[i]);
+    }
+}
+
 TEST(occasions_lie_where_the_standard_puts_them)
 {
     const struct {
@@ -146,6 +166,7 @@ int main(void)
         cmocka_unit_test(phases_are_those_of_the_transformed_zadoff_chu_sequence),
         cmocka_unit_test(roots_follow_their_tables_round_the_end),
         cmocka_unit_test(no_two_windows_of_a_restricted_set_overlap),
+        cmocka_unit_test(restricted_sets_have_the_known_roots_and_shifts),
         cmocka_unit_test(occasions_lie_where_the_standard_puts_them),
         cmocka_unit_test(what_the_standard_forbids_is_refused_by_name),
     };

@@ -79,12 +79,61 @@ TEST(the_first_part_lies_nearest_to_dmrs)
     assert_memory_equal(counts, expected, sizeof counts);
 }
 
+/* The procedure of 6.3.1.6: whole sets, and then an even share of the next, with one more for its first symbols. */
+static void fill_sets(const char *sets, int room, int points, int counts[BB_SYMBOLS])
+{
+    for (char set = '1'; set <= '3'; set++) {
+        int symbols = 0;
+        for (int nth = 0; sets[nth]; nth++)
+            symbols += sets[nth] == set;
+        int taken = bb_min(points, symbols * room);
+        for (int nth = 0, earlier = 0; symbols && sets[nth]; nth++)
+            if (sets[nth] == set)
+                counts[nth] = taken / symbols + (earlier++ < taken % symbols);
+        points -= taken;
+    }
+}
+
+TEST(the_parts_follow_every_row_of_the_table_of_sets)
+{
+    /* Table 6.3.1.6-1, with each symbol's set, or a dash for DM-RS. */
+    static const struct {
+        const char *sets;
+        bool hops, additional_dmrs;
+    } rows[] = {{"1-12", false, false},           {"-1-1", true, false},           {"-11-1", false, false},
+                {"1-11-1", false, false},         {"1-11-12", false, false},       {"1-121-12", false, false},
+                {"1-1221-12", false, false},      {"21-1221-12", false, false},    {"1-1-11-1-1", false, true},
+                {"21-1221-123", false, false},    {"1-1-11-11-1", false, true},    {"21-12321-123", false, false},
+                {"1-11-11-11-1", false, true},    {"21-123321-123", false, false}, {"1-11-11-121-1", false, true},
+                {"321-123321-123", false, false}, {"1-121-11-121-1", false, true}};
+    for (int i = 0; i < 4 * BB_COUNT(rows); i++) {
+        const char *sets = rows[i / 4].sets;
+        const struct bb_pucch pucch = {.format = 3 + i % 2,
+                                       .prbs = 2 - i % 2,
+                                       .symbols = (int)strlen(sets),
+                                       .occ_length = 4,
+                                       .second_hop_prb.given = rows[i / 4].hops,
+                                       .additional_dmrs = rows[i / 4].additional_dmrs,
+                                       .pi2_bpsk = i / 2 % 2};
+        int per_point = pucch.pi2_bpsk ? 1 : 2;
+        for (int bits = per_point; bits <= bb_pucch_coded_bits(&pucch); bits += per_point) {
+            int expected[BB_SYMBOLS] = {0};
+            int16_t counts[BB_SYMBOLS];
+            fill_sets(sets, pucch.format == 3 ? 24 : 3, bits / per_point, expected);
+            bb_pucch_multiplex(&pucch, bits, counts);
+            for (int nth = 0; nth < BB_SYMBOLS; nth++)
+                assert_int_equal(counts[nth], expected[nth] * per_point);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_the_standard_forbids_is_refused_by_its_key),
         cmocka_unit_test(it_must_lie_in_the_uplink),
         cmocka_unit_test(the_first_part_lies_nearest_to_dmrs),
+        cmocka_unit_test(the_parts_follow_every_row_of_the_table_of_sets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

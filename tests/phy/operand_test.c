@@ -3,7 +3,12 @@
 
 #include <stdlib.h>
 
+#include "kernels/pucch/buffers.h"
+#include "phy/prach/carry.h"
+#include "phy/prach/parts.h"
 #include "tests/support/pieces.h"
+#include "tests/support/pucch_link.h"
+#include "tests/support/random_access.h"
 #include "tests/support/reserved.h"
 #include "tests/support/test.h"
 
@@ -127,10 +132,50 @@ static void mark_row(struct marks *marks, enum bb_buffer buffer, int antenna, in
     }
 }
 
+static void mark_page(struct marks *marks, int page, int antenna)
+{
+    if (page != BB_NO_PRACH_PAGE)
+        mark(marks, bb_prach_page_index(marks->cell, page, antenna) * sizeof(float), BB_PRACH_LONG_ROW * sizeof(float));
+}
+
+/* The rows that `prach_demodulate` reads and writes for an antenna. */
+static void mark_branches(struct marks *marks, enum bb_buffer buffer, const struct bb_planned_prach *own, int antenna)
+{
+    size_t row = (size_t)bb_prach_row_values(own->half) * sizeof(float);
+    for (int segment = 0; segment < own->segments; segment++) {
+        if (buffer == BB_BUFFER_PRACH_BINS && own->ends)
+            mark(marks, own->first_value * sizeof(float) + (antenna * own->segments + segment) * row, row);
+        if (buffer == BB_BUFFER_PRACH_LATER)
+            mark_page(marks, own->later[segment], antenna);
+    }
+    for (int part = 0; buffer == BB_BUFFER_PRACH_EARLIER && part < own->earlier_count; part++)
+        mark_page(marks, own->earlier[part].page, antenna);
+}
+
+static void mark_control(struct marks *marks, enum bb_buffer buffer, struct bb_span antennas)
+{
+    const struct bb_plan *plan = marks->plan;
+    for (int i = 0; buffer == BB_BUFFER_PUCCH_RESULTS && i < plan->lists[BB_PUCCH].count; i++) {
+        const struct bb_planned_pucch *own = &bb_plan_pucchs(plan)[i];
+        const int *bits = own->pdu.bits;
+        int words = bb_ceil_div(bits[BB_UCI_HARQ] + bits[BB_UCI_SR] + bits[BB_UCI_CSI1], 32) +
+                    bb_ceil_div(bits[BB_UCI_CSI2], 32);
+        mark(marks, (size_t)own->result_start, sizeof(struct bb_pucch_reception) + words * sizeof(uint32_t));
+    }
+    for (int i = 0; i < plan->lists[BB_PRACH].count; i++) {
+        size_t peaks = BB_PREAMBLES * sizeof(struct bb_prach_peak);
+        if (buffer == BB_BUFFER_PREAMBLES)
+            mark(marks, i * peaks, peaks);
+        for (int antenna = antennas.first; antenna < antennas.end; antenna++)
+            mark_branches(marks, buffer, &bb_plan_prachs(plan)[i], antenna);
+    }
+}
+
 static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struct bb_tiles tiles, enum bb_layout order)
 {
     if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_ANTENNA_WEIGHTS || buffer == BB_BUFFER_DUMP_CHANNEL)
         mark(marks, 0, buffer == BB_BUFFER_PLAN ? bb_plan_bytes(marks->plan) : marks->bytes);
+    mark_control(marks, buffer, tiles.antennas);
     for (int user = 0; user < marks->plan->user_count; user++)
         mark_user(marks, buffer, user, tiles);
     for (int prb = tiles.prbs.first; prb < tiles.prbs.end; prb++)
@@ -178,7 +223,7 @@ static int check(const struct bb_cell *cell, const struct bb_plan *plan, enum bb
 
 static struct bb_plan plan;
 
-/* These slots have no PUCCH or PRACH, so nothing of their buffers may be taken. */
+/* Nothing of these may be taken in a slot without PUCCH or PRACH. */
 static const bb_buffer_set control_buffers =
     BB_ON(PUCCH_RESULTS) | BB_ON(PRACH_BINS) | BB_ON(PRACH_EARLIER) | BB_ON(PRACH_LATER) | BB_ON(PREAMBLES);
 
@@ -222,6 +267,40 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
         free(scene);
     }
     assert_int_equal(seen | BB_ON(SOFT), BB_ALL_BUFFERS & ~control_buffers);
+}
+
+/* Each round has a long occasion, for as many slots as it spans, and a short one and PUCCHs in each of those. */
+TEST(the_control_channels_buffers_are_held_likewise)
+{
+    static struct bb_slot_request request;
+    static struct bb_prach_pages pages;
+    struct bb_random random = {2};
+    struct bb_grant_fault fault;
+    bb_buffer_set seen = 0;
+    for (int round = 0; round < 8; round++) {
+        struct bb_cell cell = access_cell(15 << round / 4, 24, 1 + round % 3);
+        struct bb_prach_carry carry = {0};
+        struct bb_pdu first = {BB_PRACH, .prach = access_occasion(&cell, round % 4, &random)};
+        memset(&pages, 0, sizeof pages);
+        for (int slot = 0; slot < bb_prach_slots(&cell, &first.prach, 0); slot++) {
+            bb_request_clear(&request, slot);
+            assert_true(slot > 0 || bb_request_add(&request, &cell, &first, &fault));
+            bb_prach_carry_on(&carry, &cell, &request);
+            struct bb_pdu pdu = {BB_PRACH, .prach = access_occasion(&cell, BB_PRACH_B4, &random)};
+            bb_request_add(&request, &cell, &pdu, &fault); /* unless it overlaps */
+            for (int format = 0; format < 5; format++) {
+                pdu = (struct bb_pdu){BB_PUCCH, .pucch = random_pucch(&random, &cell, format)};
+                assert_true(bb_request_add(&request, &cell, &pdu, &fault));
+            }
+            bb_plan_request(&plan, &cell, &request);
+            bb_prach_pages_assign(&pages, &plan, &cell);
+            struct bb_tiles tiles = random_tiles(&cell, &plan, &random);
+            for (enum bb_buffer buffer = 0; buffer < BB_BUFFERS; buffer++)
+                if (control_buffers & BB_BIT(buffer) && check(&cell, &plan, buffer, tiles, BB_LAYOUT_CPU))
+                    seen |= BB_BIT(buffer);
+        }
+    }
+    assert_int_equal(seen, control_buffers);
 }
 
 TEST(a_whole_buffer_is_one_operand)
@@ -296,6 +375,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operands_hold_each_byte_of_a_piece_once_and_no_other),
+        cmocka_unit_test(the_control_channels_buffers_are_held_likewise),
         cmocka_unit_test(a_whole_buffer_is_one_operand),
         cmocka_unit_test(soft_bits_are_the_used_part_of_the_pages_of_one_holder),
         cmocka_unit_test(a_visitor_can_end_the_visit),
