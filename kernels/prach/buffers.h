@@ -49,7 +49,7 @@ struct bb_planned_prach {
 
     /* The rest is set only if it ends, and does not depend on where it lies. */
     float threshold, gate; /* see detect.h */
-    int reach;             /* chips of delay that are searched */
+    int early, reach;      /* chips that are searched before no delay, and from there on */
     int aliases;           /* whole bins of frequency offset that are searched, on each side */
     float most_offset;     /* the frequency offset that may be left then, in bins */
     int roots;

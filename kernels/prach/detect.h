@@ -134,7 +134,7 @@ struct bb_prach_candidate {
     int lag, chip;
 };
 
-/* The first lag of a window. It is half a chip early, and where the window before it ends. */
+/* The first lag of a window. It is half a chip before that one, and where a window up to there ends. */
 BB_INLINE int bb_prach_first_lag(const struct bb_planned_prach *own, int chip)
 {
     return bb_ceil_div((2 * chip - 1) * own->size, own->length) + (int)rintf(own->origin / bb_prach_chips_per_lag(own));
@@ -147,8 +147,8 @@ BB_INLINE struct bb_prach_candidate bb_prach_highest(const struct bb_planned_pra
     float most = -1;
     for (int bins = -own->aliases; bins <= own->aliases; bins++) {
         int chip = (bins * sequence.inverse - sequence.shift) % own->length + 2 * own->length;
-        for (int lag = bb_prach_first_lag(own, chip), end = bb_prach_first_lag(own, chip + own->reach); lag < end;
-             lag++)
+        for (int lag = bb_prach_first_lag(own, chip - own->early), end = bb_prach_first_lag(own, chip + own->reach);
+             lag < end; lag++)
             if (profile[bb_prach_point(own, lag)] > most) {
                 most = profile[bb_prach_point(own, lag)];
                 best.lag = lag;

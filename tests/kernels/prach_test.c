@@ -114,6 +114,23 @@ TEST(the_filter_in_integers_neither_leaks_nor_overflows)
     }
 }
 
+TEST(a_ue_may_be_early_by_its_timing_error)
+{
+    const enum bb_prach_format formats[] = {BB_PRACH_0, BB_PRACH_3, BB_PRACH_A1, BB_PRACH_B4};
+    for (int i = 0; i < 2 * BB_COUNT(formats); i++) {
+        scene = (struct access_scene){access_cell(15 << i % 2, 24, 1), .occasion_count = 1, .ue_count = 1, .level = 30,
+                                      .random = {i}};
+        scene.occasions[0] = (struct bb_prach){formats[i / 2], .root_index = 40, .zero_correlation_zone = 12};
+        scene.ues[0] = (struct access_ue){0, 5 + i, 10, .delay_ns = -390};
+        struct access_air *air = access_air_create(&scene.cell);
+        const struct bb_results *results = receive(air);
+        assert_int_equal(results->preamble_count, 1);
+        assert_int_equal(results->preambles[0].index, 5 + i);
+        assert_between(results->preambles[0].delay_ns, 0, 0);
+        access_air_destroy(air);
+    }
+}
+
 /* The design rate leaves one or two in so many occasions, and a wrong threshold or no whitening leaves hundreds. */
 TEST(false_alarms_are_rare_at_any_level_and_beside_interferers)
 {
@@ -225,6 +242,7 @@ int main(void)
         cmocka_unit_test(every_format_gives_preamble_delay_and_power_with_every_set_of_loops),
         cmocka_unit_test(a_preamble_without_noise_shows_in_no_other_occasion),
         cmocka_unit_test(the_filter_in_integers_neither_leaks_nor_overflows),
+        cmocka_unit_test(a_ue_may_be_early_by_its_timing_error),
         cmocka_unit_test(false_alarms_are_rare_at_any_level_and_beside_interferers),
         cmocka_unit_test(a_strong_preamble_has_no_ghosts),
         cmocka_unit_test(restricted_sets_take_their_frequency_offsets),

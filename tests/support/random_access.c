@@ -50,7 +50,8 @@ double access_most_delay_ns(const struct bb_cell *cell, const struct bb_prach *p
     int step = bb_prach_shift_step(prach->format, prach->restricted_set, prach->zero_correlation_zone);
     int length = bb_prach_shape(prach->format)->length;
     double prefix_ns = bb_prach_shape(prach->format)->prefix / 30.72e-3;
-    return fmin(1e9 * ((step ? step : length) - 1) / length / bb_prach_spacing_hz(cell, prach->format),
+    int zone = step ? step : length, early = prach->format < BB_PRACH_3 ? 0 : bb_min(zone / 12, 3);
+    return fmin(1e9 * (zone - early - 1) / length / bb_prach_spacing_hz(cell, prach->format),
                 bb_prach_is_long(prach->format) ? prefix_ns : prefix_ns * 15 / cell->scs_khz);
 }
 

@@ -51,18 +51,25 @@ float bb_prach_threshold(int length, int beams, float chips)
     return t;
 }
 
-static void plan_search(struct bb_planned_prach *own)
+static void plan_search(struct bb_planned_prach *own, const struct bb_cell *cell)
 {
     const struct bb_prach *prach = &own->prach;
     int step = bb_prach_shift_step(prach->format, prach->restricted_set, prach->zero_correlation_zone);
     int period = !bb_prach_is_long(prach->format) ? 2048 : prach->format == BB_PRACH_3 ? 6144 : 24576;
     /* No cell is planned for more delay than the prefix takes. */
-    own->reach = bb_min(step ? step : own->length, bb_prach_shape(prach->format)->prefix * own->length / period + 2);
+    int zone = step ? step : own->length, prefix = bb_prach_shape(prach->format)->prefix * own->length / period + 2;
+    /* A UE near the radio may be early by its timing error, T_e of TS 38.133 7.1.2. That may take up a twelfth of the
+     * zone, or what the prefix leaves of it. Every window has half a chip already. */
+    double error_chips =
+        (cell->scs_khz <= 60 ? 390e-9 : 115e-9) * own->length * bb_prach_spacing_hz(cell, prach->format);
+    own->early = bb_min((int)ceil(error_chips - 0.5), bb_max(zone / 12, zone - prefix));
+    own->reach = bb_min(zone - own->early, prefix);
     own->aliases = prach->restricted_set == BB_RESTRICTED_B ? 2 : prach->restricted_set == BB_RESTRICTED_A;
     own->most_offset = bb_prach_is_long(prach->format) ? 0.5f : 0.125f;
     /* Noise that is above the threshold where a window begins counts as half a chip more. */
-    own->threshold = bb_prach_threshold(own->length, own->beams,
-                                        (float)(BB_PREAMBLES * (2 * own->aliases + 1)) * ((float)own->reach + 0.5f));
+    own->threshold =
+        bb_prach_threshold(own->length, own->beams,
+                           (float)(BB_PREAMBLES * (2 * own->aliases + 1)) * ((float)(own->early + own->reach) + 0.5f));
     /* Of a peak at an odd lag, its two neighbours have 1.11 times the power together, or 1.56 in a short format. */
     float mean = (float)own->beams / (float)own->length;
     own->gate = 2 * mean + (own->threshold - mean) * (bb_prach_is_long(prach->format) ? 0.95f : 1.4f);
@@ -123,5 +130,5 @@ void bb_prach_plan(struct bb_plan *plan, const struct bb_cell *cell, const struc
     if (own->ends && before && searches_alike(before, &own->prach))
         memcpy((char *)own + search, (const char *)before + search, sizeof *own - search);
     else if (own->ends)
-        plan_search(own);
+        plan_search(own, cell);
 }
