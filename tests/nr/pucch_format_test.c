@@ -82,7 +82,7 @@ TEST(the_first_part_lies_nearest_to_dmrs)
 /* The procedure of 6.3.1.6: whole sets, and then an even share of the next, with one more for its first symbols. */
 static void fill_sets(const char *sets, int room, int points, int counts[BB_SYMBOLS])
 {
-    for (char set = '1'; set <= '3'; set++) {
+    for (int set = '1'; set <= '3'; set++) {
         int symbols = 0;
         for (int nth = 0; sets[nth]; nth++)
             symbols += sets[nth] == set;
