@@ -38,7 +38,9 @@ void bb_rfsim_capture_add(struct bb_rfsim_capture *capture, enum bb_direction di
     const struct bb_cell *cell = &capture->cells[direction];
     struct bb_error never; /* there is no socket to fail */
     capture->kind = direction == BB_UPLINK ? BB_PACKET_TAKEN : BB_PACKET_SENT;
-    BB_EACH_BIT (symbol, bb_recorder_is_on(capture->recorder) ? bb_cell_symbols(cell, number) : 0)
+    /* Simulated time may run far on before the capture is ended, and the recorder would keep those slots as strays. */
+    bool wanted = bb_recorder_is_on(capture->recorder) && !atomic_load(&capture->recorder->complete);
+    BB_EACH_BIT (symbol, wanted ? bb_cell_symbols(cell, number) : 0)
         bb_sender_send(capture->senders[direction], number, symbol, 0, cell->antennas,
                        rows + bb_cell_row_offset(cell, symbol, 0), &never);
 }

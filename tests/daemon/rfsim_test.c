@@ -324,9 +324,10 @@ TEST(it_shares_the_daemon_with_a_real_radio)
     rfsim_ue_close(&ue);
 }
 
+/* The cell runs as fast as it can. */
 TEST(a_capture_has_the_samples_of_both_directions)
 {
-    start(USUAL(PATIENT));
+    start(SIMULATED("scs_khz: 30, antennas: 1", "time_scale: 0.01,", PATIENT, "[0]"));
     FILE *answer = fdopen(site_connect(), "r");
     dprintf(fileno(answer), "{\"command\": \"capture\", \"slots\": 3, \"seconds\": 60}\n");
     json_t *capture = json_loadf(answer, JSON_DISABLE_EOF_CHECK, NULL);
