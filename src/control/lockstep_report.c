@@ -6,14 +6,6 @@
 const char *const bb_party_names[BB_PARTIES] = {"clock", "ue", "mac", "pool"};
 const char *const bb_ue_end_names[BB_UE_ENDS] = {"left", "stalled", "malformed", "no_room", "reload"};
 
-const char *bb_standstill_reason(const struct bb_lockstep *steps)
-{
-    enum bb_party party = atomic_load(&steps->waits_for);
-    return party == BB_PARTY_UE    ? "its simulated time stands still, waiting for a UE"
-           : party == BB_PARTY_MAC ? "its simulated time stands still, waiting for the MAC"
-                                   : "its simulated time stands still, waiting for the pool";
-}
-
 void bb_report_lockstep_status(json_t *object, const struct bb_live_cell *cell)
 {
     const struct bb_lockstep *steps = cell->port->lockstep;

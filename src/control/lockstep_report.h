@@ -8,9 +8,6 @@
 
 extern const char *const bb_party_names[BB_PARTIES], *const bb_ue_end_names[BB_UE_ENDS];
 
-/* Why the time of such a cell stands still, if it does. */
-const char *bb_standstill_reason(const struct bb_lockstep *steps);
-
 /* Add to a cell's object in `status` and in `stats`, if its radio is simulated. */
 void bb_report_lockstep_status(json_t *object, const struct bb_live_cell *cell);
 void bb_report_lockstep_stats(json_t *object, const struct bb_live_cell *cell);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "control/lockstep_report.h"
 
 static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
 
@@ -174,6 +173,14 @@ static enum bb_cause find_traffic_fault(const struct bb_live_cell *cell, const s
     return watch->crcs.fault ? BECAUSE(BB_CAUSE_CRC, "%s", watch->crcs.fault) : BB_CAUSE_NONE;
 }
 
+static const char *standstill_reason(const struct bb_lockstep *steps)
+{
+    enum bb_party party = atomic_load(&steps->waits_for);
+    return party == BB_PARTY_UE    ? "its simulated time stands still, waiting for a UE"
+           : party == BB_PARTY_MAC ? "its simulated time stands still, waiting for the MAC"
+                                   : "its simulated time stands still, waiting for the pool";
+}
+
 static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns,
                                 char *reason, size_t size)
 {
@@ -199,7 +206,7 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
                        strerror(cell->tx[BB_DOWNLINK].network_error));
     if (watch->state == BB_RADIO_SILENT && cell->port->lockstep)
         return BECAUSE(cell->port->lockstep->waits_for == BB_PARTY_MAC ? BB_CAUSE_MAC : BB_CAUSE_RADIO, "%s",
-                       bb_standstill_reason(cell->port->lockstep));
+                       standstill_reason(cell->port->lockstep));
     if (!receiving && refusing)
         return BECAUSE(BB_CAUSE_RADIO, "packets come, but none is taken (%s)%s%s", refusal, seen[0] ? ": " : "", seen);
     if (!receiving)

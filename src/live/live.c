@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "live/downlink.h"
 #include "live/pacing.h"
 #include "live/reload.h"
 #include "live/state.h"

@@ -1,6 +1,6 @@
 #include "live/lockstep.h"
 
-#include "live/pacing.h"
+#include "live/downlink.h"
 #include "live/state.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* What a live cell does by the air's clock: its MAC hears of slots, downlink slots begin and are sent, and the radio is
+/* What a live cell does by the air's clock: its MAC hears of slots, downlink slots begin, and the radio is
  * asked for uplink slots. The engine's thread. */
 #ifndef BB_LIVE_PACING_H
 #define BB_LIVE_PACING_H
@@ -7,12 +7,5 @@
 
 /* Does what is due. Returns when to call it again, or BB_NEVER. */
 int64_t bb_live_pace(struct bb_live *live, int64_t now_ns);
-
-/* Takes a downlink slot from the engine, and submits it if it is ready in time. */
-void bb_live_send(struct bb_live *live, const struct bb_slot_result *result);
-
-/* Begins a downlink slot with what the MAC or the configuration asks of it, if anything. `config` is the downlink's. */
-void bb_live_begin_downlink(struct bb_live *live, struct bb_live_cell *cell, const struct bb_cell_config *config,
-                            int64_t number, int64_t release_ns, int64_t now_ns);
 
 #endif
