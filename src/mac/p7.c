@@ -8,9 +8,10 @@
 
 enum { CHECKSUM_AT = 10, MORE = 0x80 };
 
-/* A message is given up this long after its first segment, or so many messages after it: the sequence wraps at 256. */
+/* A message is given up this long after its first segment, or so many messages after it, since the sequence wraps at
+ * 256. They are counted as they come: a VNF need not number those that have only one segment. */
 static const int64_t ASSEMBLY_NS = BB_SECOND;
-enum { SEQUENCE_WINDOW = 64 };
+enum { MOST_OVERTAKING = 64 };
 
 /* The timestamp is left out, and the checksum itself counts as zeros. */
 static uint32_t checksum_of(const uint8_t *header, const uint8_t *body, size_t length)
@@ -79,11 +80,14 @@ static void abandon(struct bb_p7_reassembler *reassembler, struct bb_p7_assembly
     assembly->come = 0;
 }
 
-static void abandon_old(struct bb_p7_reassembler *reassembler, int sequence, int64_t now_ns)
+static void abandon_old(struct bb_p7_reassembler *reassembler, bool begins_message, int64_t now_ns)
 {
-    for (struct bb_p7_assembly *old = reassembler->assemblies; old < reassembler->assemblies + BB_P7_ASSEMBLIES; old++)
-        if (abs((int8_t)(sequence - old->sequence)) >= SEQUENCE_WINDOW || now_ns - old->begun_ns > ASSEMBLY_NS)
+    for (struct bb_p7_assembly *old = reassembler->assemblies; old < reassembler->assemblies + BB_P7_ASSEMBLIES;
+         old++) {
+        old->overtaken += old->come && begins_message;
+        if (old->overtaken >= MOST_OVERTAKING || now_ns - old->begun_ns > ASSEMBLY_NS)
             abandon(reassembler, old);
+    }
 }
 
 /* The message's own, or else a free one, or else the oldest. */
@@ -134,7 +138,7 @@ enum bb_p7_outcome bb_p7_take(struct bb_p7_reassembler *reassembler, struct bb_c
     if (!is_sound)
         return BB_P7_REFUSED;
     message->body = (struct bb_codec){datagram.bytes + datagram.at, .end = message->length, .big_endian = true};
-    abandon_old(reassembler, header.sequence, now_ns);
+    abandon_old(reassembler, !header.segment, now_ns);
     if (!header.more && !header.segment)
         return BB_P7_WHOLE;
     struct bb_p7_assembly *assembly = assembly_of(reassembler, &header, now_ns);

@@ -27,6 +27,7 @@ bool bb_p7_read_header(struct bb_codec *datagram, struct bb_p7_header *header, s
 struct bb_p7_assembly {
     int type, sequence;
     int come, count; /* segments; the second is 0 until the last has come, and the first if it is free */
+    int overtaken;   /* by so many messages */
     int64_t begun_ns;
     struct bb_codec store; /* the segments as they came */
     struct bb_p7_segment {

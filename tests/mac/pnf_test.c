@@ -269,7 +269,10 @@ TEST(a_lost_doubled_or_stray_segment_costs_at_most_its_message)
 
     /* Its rest never comes, and must not be taken for that of the next message with its sequence. */
     deliver(wire_datagram(BB_FAPI_TX_DATA_REQUEST, MORE | 2 << 8 | 2, sent_bytes, 300));
-    deliver(wire_datagram(BB_FAPI_UL_TTI_REQUEST, 130, (const uint8_t[9]){0}, 9));
+    for (int later = 0; later < 64; later++) {
+        assert_int_equal(refusals(BB_MAC_MALFORMED), 3);
+        deliver(wire_datagram(BB_FAPI_UL_TTI_REQUEST, 130 + later, (const uint8_t[9]){0}, 9));
+    }
     assert_int_equal(refusals(BB_MAC_MALFORMED), 4);
     length = ask_for_block(N + 1);
     for (int segment = 0; segment < 4; segment++)
