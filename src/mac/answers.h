@@ -6,16 +6,18 @@
 #include "mac/link.h"
 
 struct bb_answers {
-    int64_t slot, due_ns; /* that counts as answered from then on; the second is 0 if there is none */
-    int64_t grace_ns;     /* what late requests have shown the MAC to need */
-    int64_t pause_ns;     /* until the next look */
-    uint64_t overdue;     /* the session's, when it was last seen */
+    struct bb_mac_progress seen;
+    int64_t due_ns;                        /* from when its slot counts as answered, or 0 */
+    int64_t grace_ns;                      /* what late requests have shown the MAC to need */
+    int64_t pause_ns;                      /* until the next look */
+    int64_t told, told_ns[BB_QUEUE_SLOTS]; /* the last slot that was indicated, and when each was */
+    uint64_t overdue;                      /* the session's, when it was last seen */
 };
 
 /* Looks at the MAC's progress. True if its sockets must be read before the next function is called. */
 bool bb_answers_look(struct bb_answers *answers, struct bb_mac_link *link, int64_t now_ns);
 
 /* Passes on what was seen. Returns when to look again. */
-int64_t bb_answers_give(struct bb_answers *answers, const struct bb_session *session, int64_t now_ns);
+int64_t bb_answers_give(struct bb_answers *answers, struct bb_session *session, int64_t now_ns);
 
 #endif

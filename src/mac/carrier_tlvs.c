@@ -37,15 +37,16 @@ static bool take_frequency(const struct bb_carrier_reader *reader, const struct 
     enum bb_direction direction = tlv->tag == UL_FREQUENCY ? BB_UPLINK : BB_DOWNLINK;
     const char *name = direction == BB_UPLINK ? "uplinkFrequency" : "dlFrequency";
     int khz = bb_fapi_tlv_number(tlv), stated_khz = point_a_khz(config, direction);
+    long long half_khz = half_width_khz(&config->cell);
     if (stated_khz >= 0)
         return khz == stated_khz ||
-               bb_invalid(error, "TLV 0x%04X (%s) is %d, but by %s it is %d", tlv->tag, name, khz,
-                          direction == BB_DOWNLINK && config->downlink.carrier_hz ? "downlink.carrier_hz"
-                                                                                  : "carrier_hz",
-                          stated_khz);
+               bb_invalid(
+                   error, "TLV 0x%04X (%s) is %d, but by %s it is %d; the centres are %lld and %lld Hz", tlv->tag, name,
+                   khz, direction == BB_DOWNLINK && config->downlink.carrier_hz ? "downlink.carrier_hz" : "carrier_hz",
+                   stated_khz, 1000 * (khz + half_khz), 1000 * (stated_khz + half_khz));
     if (khz < 0 || khz > MOST_KHZ)
         return bb_invalid(error, "TLV 0x%04X (%s) is %d; use 0 to %d", tlv->tag, name, khz, MOST_KHZ);
-    reader->carrier->hz[direction] = khz ? 1000 * (int64_t)(khz + half_width_khz(&config->cell)) : 0;
+    reader->carrier->hz[direction] = khz ? 1000 * (khz + half_khz) : 0;
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "mac/translate.h"
 
 enum { NUMEROLOGIES = 5, MOST_LISTED = 255, MOST_ECHOED_BYTES = 64 };
+enum { DL_GRID_SIZE = 0x1004, UL_GRID_SIZE = 0x1009 };
 
 /* A TLV that must go with the cell's value. */
 struct setting {
@@ -21,11 +22,11 @@ static void list_settings(const struct bb_cell_config *config, struct setting se
     const struct bb_cell *cell = &config->cell;
     const struct setting all[SETTINGS] = {
         {0x1003, "dlk0", "the carrier's centre", 0, 2, BY_NUMEROLOGY},
-        {0x1004, "dlGridSize", "prbs", cell->prbs, 2, BY_NUMEROLOGY},
+        {DL_GRID_SIZE, "dlGridSize", "prbs", cell->prbs, 2, BY_NUMEROLOGY},
         {0x1005, "numTxAnt", config->downlink.antennas ? "downlink.antennas" : "antennas",
          bb_cell_config_antennas(config, BB_DOWNLINK), 2, UP_TO},
         {0x1008, "ulk0", "the carrier's centre", 0, 2, BY_NUMEROLOGY},
-        {0x1009, "ulGridSize", "prbs", cell->prbs, 2, BY_NUMEROLOGY},
+        {UL_GRID_SIZE, "ulGridSize", "prbs", cell->prbs, 2, BY_NUMEROLOGY},
         {0x100A, "numRxAnt", "antennas", cell->antennas, 2, UP_TO},
         {0x100B, "FrequencyShift7p5KHz", "the carrier's centre", 0, 1, EXACT},
         {0x100C, "phyCellId", "pci", cell->pci, 2, EXACT},
@@ -66,6 +67,21 @@ static int value_of(const struct bb_fapi_tlv *tlv, const struct bb_cell *cell, b
     return codec.overrun ? -1 : value;
 }
 
+/* A MAC at another spacing has no grid at the cell's, and that is not for `prbs` to answer for. */
+static bool check_spacing(const struct bb_cell *cell, const struct bb_fapi_tlv *tlv, struct bb_error *error)
+{
+    if ((tlv->tag != DL_GRID_SIZE && tlv->tag != UL_GRID_SIZE) || value_of(tlv, cell, true))
+        return true;
+    struct bb_codec codec = bb_fapi_tlv_reader(tlv);
+    for (int numerology = 0; numerology < NUMEROLOGIES; numerology++) {
+        int prbs = bb_codec_value(&codec, 0, 2);
+        if (prbs)
+            return bb_invalid(error, "TLV 0x%04X gives %d PRBs at %d kHz, but by prbs and scs_khz it is %d at %d kHz",
+                              tlv->tag, prbs, 15 << numerology, cell->prbs, cell->scs_khz);
+    }
+    return true;
+}
+
 static bool check_tlv(const struct bb_cell *cell, const struct setting *settings, const struct bb_fapi_tlv *tlv,
                       struct bb_error *error)
 {
@@ -96,8 +112,8 @@ bool bb_answer_config(struct bb_codec *in, struct bb_codec *out, const struct bb
         struct bb_error later, *first = listed ? &later : error;
         bb_fapi_tlv(in, &tlv);
         if (in->overrun ||
-            (check_tlv(cell, settings, &tlv, first) && bb_carrier_take(&carrier, &tlv, first) &&
-             bb_setup_take(&reader, &tlv, first)) ||
+            (check_spacing(cell, &tlv, first) && check_tlv(cell, settings, &tlv, first) &&
+             bb_carrier_take(&carrier, &tlv, first) && bb_setup_take(&reader, &tlv, first)) ||
             listed == MOST_LISTED)
             continue;
         tlv.length = bb_min(tlv.length, MOST_ECHOED_BYTES);

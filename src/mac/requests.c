@@ -49,6 +49,8 @@ void bb_session_request(struct bb_session *session, struct bb_message *message)
                                     .direction = message->type == BB_FAPI_UL_TTI_REQUEST ? BB_UPLINK : BB_DOWNLINK};
     bb_fapi_slot(about.body, (enum bb_fapi_type)about.type, &about.slot);
     about.number = bb_fapi_number(&session->config.cell, &about.slot, bb_max64(session->indicated, 0));
+    bool straggles = about.number >= bb_max64(session->newest, 0) && about.number <= session->finished;
+    session->doubts = straggles ? BB_MOST_DOUBTS : bb_max(session->doubts - 1, 0);
     if (about.body->overrun)
         BB_REFUSE(&about, BB_MAC_MALFORMED, "%zu bytes are too few", message->length);
     else if (about.slot.pdus)

@@ -185,6 +185,8 @@ static void switch_state(struct bb_session *session, int type, enum bb_mac_state
     if (to == BB_MAC_RUNNING) { /* until now, the engine did not wait for this MAC */
         session->indicated = atomic_load(&session->queue->announced);
         int64_t first = bb_oai_first_slot(&session->config, session->indicated + 1);
+        session->finished = -1;
+        session->doubts = BB_FIRST_DOUBTS;
         session->first_slot = first > session->indicated + 1 ? first : 0;
         bb_request_queue_answer(session->queue, first - 1);
     }

@@ -14,6 +14,8 @@ enum { BB_EARLY_SLOTS = 16 };
 /* A CONFIG.request that changes the carrier is answered once the cell has followed it. */
 enum bb_retuning { BB_TUNED, BB_RETUNING_WANTED, BB_RETUNING_DONE, BB_RETUNING_FAILED };
 
+enum { BB_FIRST_DOUBTS = 64, BB_MOST_DOUBTS = 1024 };
+
 struct bb_session {
     struct bb_cell_config stated;      /* by the file. Any thread may read it */
     struct bb_cell_config config;      /* with the carrier that a MAC gave last */
@@ -29,6 +31,8 @@ struct bb_session {
     int64_t first_slot; /* that a MAC is told of, if it has to wait for one after START; else 0 */
     int64_t newest;     /* the last slot for which a request has come in time, or -1 */
     uint64_t overdue;   /* requests that were late, though none for a later slot had come: the MAC is slow */
+    int64_t finished;   /* the last slot for which the MAC seemed to have sent all its requests, or -1 */
+    int doubts;         /* how many more requests must come before their slots seem so, until that is believed */
     int64_t requested[BB_DIRECTIONS][BB_QUEUE_SLOTS]; /* the last slot of each place that had a TTI request */
     /* A block's serial number is its HARQ process's count of new data, and above that the epoch, which grows whenever
      * some new data may have gone uncounted. The engine may never see a first transmission, and must not combine the

@@ -24,6 +24,7 @@ static int64_t wait_for_slot(void)
 {
     int64_t number = session->indicated + 1, begun_ns = now_ns;
     announce(number);
+    bb_answers_give(&answers, session, now_ns); /* as after every exchange */
     out->at = 0;
     assert_false(bb_request_queue_has_answer(queue, number));
     for (int64_t again_ns; (again_ns = look()) != BB_NEVER;)
@@ -33,6 +34,16 @@ static int64_t wait_for_slot(void)
     return now_ns - begun_ns;
 }
 
+static void send_empty_request(int64_t number)
+{
+    struct bb_fapi_slot slot = bb_fapi_slot_of(&session->config.cell, number, 0);
+    size_t begun = bb_fapi_begin(&draft, 3, BB_FAPI_TX_DATA_REQUEST);
+    bb_fapi_slot(&draft, BB_FAPI_TX_DATA_REQUEST, &slot);
+    bb_fapi_end(&draft, begun);
+    turn();
+}
+
+/* With a MAC that has shown that it answers in order. */
 static void start_with(bool exact)
 {
     start("");
@@ -40,6 +51,8 @@ static void start_with(bool exact)
     has_read = true;
     is_exact = exact;
     now_ns = BB_SECOND;
+    for (int i = 0; i < BB_FIRST_DOUBTS; i++)
+        send_empty_request(N);
 }
 
 TEST(a_mac_that_has_not_read_is_waited_for_until_it_goes)
@@ -77,12 +90,25 @@ TEST(a_stray_request_for_an_old_slot_slows_nothing)
     assert_int_equal(wait_for_slot(), 0);
 }
 
+TEST(a_mac_that_answers_after_it_has_read_on_gets_a_real_radios_time)
+{
+    start_with(true);
+    assert_int_equal(wait_for_slot(), 0);
+    send_empty_request(session->indicated);
+    for (int i = 0; i < BB_MOST_DOUBTS; i++) {
+        assert_int_equal(wait_for_slot(), session->config.mac.slots_ahead * bb_cell_slot_ns(&session->config.cell));
+        send_empty_request(session->indicated + 1);
+    }
+    assert_int_equal(wait_for_slot(), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_mac_that_has_not_read_is_waited_for_until_it_goes),
         cmocka_unit_test(a_slow_mac_gets_longer_for_a_while),
         cmocka_unit_test(a_stray_request_for_an_old_slot_slows_nothing),
+        cmocka_unit_test(a_mac_that_answers_after_it_has_read_on_gets_a_real_radios_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -99,6 +99,8 @@ TEST(a_mac_that_comes_late_or_restarts_is_called_and_gives_its_carrier)
     connect_mac();
     assert_int_equal(send_config("100c000200090000", ""), BB_FAPI_INVALID_CONFIG);
     WAIT_UNTIL(site_logged("(phyCellId) is 9, but by pci it is 417"));
+    assert_int_equal(send_config("1004000a001900000000000000000000", ""), BB_FAPI_INVALID_CONFIG);
+    WAIT_UNTIL(site_logged("gives 25 PRBs at 15 kHz, but by prbs and scs_khz it is 24 at 30 kHz"));
     start_mac(TLVS_PRACH "100a000200010000", "");
     assert_string_equal(site_text("config", "cells.a.tdd_pattern"), "");
     serve_frames(2, 0);
@@ -164,6 +166,34 @@ TEST(a_simulated_radio_waits_for_a_slow_mac)
     assert_int_equal(count_of("mac_refusals.late") + count_of("mac.slots_skipped"), 0);
 }
 
+/* It empties its socket before it answers. The pause is a small part of what a real radio would leave it. */
+TEST(a_simulated_radio_waits_for_a_mac_that_reads_ahead)
+{
+    enum { FRAMES = 2 };
+    site_configure("pool: {devices: ['cpu:1']}\n"
+                   "cells: [{name: a, pci: 417, scs_khz: 30, prbs: 24, antennas: 1, mac: {%s},\n"
+                   "         fronthaul: {transport: rfsim, listen: '@:24043', time_scale: 60}}]\n",
+                   VNF_KEYS);
+    site_start();
+    start_mac(TLVS_PRACH, "");
+    struct rfsim_ue ue;
+    assert_true(rfsim_ue_connect(&ue, air_address(), 24043));
+    rfsim_ue_send(&ue, ue.timestamp + INT64_C(1000) * SLOT_SAMPLES, NULL, 1, 1);
+    for (int left = FRAMES; left;) {
+        struct bb_fapi_slot slot = next_slot();
+        if (slot.slot < SLOTS_PER_FRAME - 1)
+            continue;
+        for (int64_t end_ns = bb_now_ns() + 20 * BB_MS; bb_now_ns() < end_ns;)
+            if (vnf_can_read(vnf.p7, 1))
+                vnf_receive(&(int){0});
+        vnf_send_from(vnf.p7, wire_prach_request(slot.sfn, slot.slot, PCI));
+        left--;
+    }
+    WAIT_UNTIL(count_of("mac.prach") == (int64_t)FRAMES * OCCASIONS || count_of("mac_refusals.late"));
+    assert_int_equal(count_of("mac_refusals.late"), 0);
+    rfsim_ue_close(&ue);
+}
+
 /* A UE takes the time there. */
 TEST(a_mac_that_starts_late_in_the_frame_numbers_first_hears_of_frame_0)
 {
@@ -205,6 +235,7 @@ int main(void)
         NFAPI_TEST(a_reload_keeps_the_mac_and_its_carrier_unless_it_changes_the_cell),
         NFAPI_TEST(foreign_malformed_and_late_datagrams_are_counted_and_cost_nothing_else),
         NFAPI_TEST(a_simulated_radio_waits_for_a_slow_mac),
+        NFAPI_TEST(a_simulated_radio_waits_for_a_mac_that_reads_ahead),
         NFAPI_TEST(a_mac_that_starts_late_in_the_frame_numbers_first_hears_of_frame_0),
         NFAPI_TEST(a_reload_is_refused_if_p7_or_sctp_cannot_be_had),
     };
