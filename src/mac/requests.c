@@ -12,7 +12,7 @@ static struct bb_tti_request *open_tti(const struct bb_slot_message *message)
     }
     int64_t *requested = &session->requested[message->direction][message->number % BB_QUEUE_SLOTS];
     if (message->type != BB_FAPI_UL_DCI_REQUEST) {
-        if (*requested == message->number) {
+        if (*requested == message->number && session->damaged[message->direction] != message->number) {
             BB_REFUSE(message, BB_MAC_INVALID, "the slot has had one already");
             return NULL;
         }
@@ -30,9 +30,13 @@ static void take_tti(struct bb_slot_message *message)
 {
     struct bb_session *session = message->session;
     struct bb_tti_request *tti = message->tti = bb_message_is_in_time(message) ? open_tti(message) : NULL;
+    const struct bb_counter *malformed = &session->queue->stats.refusals[BB_MAC_MALFORMED];
+    uint64_t before = bb_counter_get(malformed);
     bb_take_pdus(message);
     if (!tti)
         return;
+    if (message->type != BB_FAPI_UL_DCI_REQUEST)
+        session->damaged[message->direction] = bb_counter_get(malformed) != before ? message->number : -1;
     struct bb_slot_request *asked = &tti->request;
     if (message->type != BB_FAPI_UL_DCI_REQUEST)
         bb_srs_port_table_finish(&session->srs_port_table, asked);

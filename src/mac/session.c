@@ -49,7 +49,7 @@ void bb_session_restart(struct bb_session *session, bool has_mac)
 {
     bb_stream_attach(&session->stream, -1);
     session->owes_config = false;
-    session->newest = -1;
+    session->newest = session->damaged[BB_UPLINK] = session->damaged[BB_DOWNLINK] = -1;
     for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
         for (int i = 0; session->queue->ttis[direction] && i < BB_QUEUE_SLOTS; i++) {
             session->queue->ttis[direction][i].orphaned = true;

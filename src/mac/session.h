@@ -33,6 +33,7 @@ struct bb_session {
     uint64_t overdue;   /* requests that were late, though none for a later slot had come: the MAC is slow */
     int64_t finished;   /* the last slot for which the MAC seemed to have sent all its requests, or -1 */
     int doubts;         /* how many more requests must come before their slots seem so, until that is believed */
+    int64_t damaged[BB_DIRECTIONS]; /* the slot of the last TTI request if that was malformed, which may come again */
     int64_t requested[BB_DIRECTIONS][BB_QUEUE_SLOTS]; /* the last slot of each place that had a TTI request */
     /* A block's serial number is its HARQ process's count of new data, and above that the epoch, which grows whenever
      * some new data may have gone uncounted. The engine may never see a first transmission, and must not combine the

@@ -60,6 +60,10 @@ static void fill_tti(const struct bb_slot_message *message)
     struct bb_tti_request *tti = message->tti;
     int lengths[BB_MAX_SCHEDULED] = {0}, kept = 0;
     take_blocks(message, lengths);
+    if (message->body->overrun && !memcmp(lengths, (const int[BB_MAX_SCHEDULED]){0}, sizeof lengths)) {
+        BB_REFUSE(message, BB_MAC_MALFORMED, "it ends before any block is whole"); /* so another may still come */
+        return;
+    }
     for (int i = 0, nth = 0; i < tti->request.count; i++) {
         const struct bb_pdu *pdu = &tti->request.pdus[i];
         if (pdu->channel != BB_PDSCH)

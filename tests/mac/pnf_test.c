@@ -237,6 +237,24 @@ static void expect_block(int64_t number)
     bb_tti_finish(tti, NULL);
 }
 
+TEST(a_request_that_is_cut_short_leaves_its_slot_to_a_whole_one)
+{
+    start_pnf();
+    struct bb_codec whole = wire_prach_request(513, 19, 7);
+    size_t length = whole.end - P7_HEADER;
+    memcpy(body_bytes, whole.bytes + P7_HEADER, length);
+    deliver(wire_datagram(BB_FAPI_UL_TTI_REQUEST, 0, body_bytes, length / 2));
+    for (uint64_t again = 0; again < 2; again++) {
+        deliver(wire_prach_request(513, 19, 7));
+        assert_true(events(BB_MAC_PRACH) == 3 && refusals(BB_MAC_INVALID) == again);
+    }
+    length = ask_for_block(N);
+    deliver(wire_datagram(BB_FAPI_TX_DATA_REQUEST, 0, body_bytes, length / 2));
+    deliver(wire_datagram(BB_FAPI_TX_DATA_REQUEST, 0, body_bytes, length));
+    expect_block(N);
+    assert_int_equal(refusals(BB_MAC_MALFORMED), 2);
+}
+
 TEST(segments_are_joined_in_any_order_and_between_other_messages)
 {
     static const int orders[][4] = {{0, 1, 2, 3}, {3, 2, 1, 0}, {1, 3, 0, 2}};
@@ -361,6 +379,7 @@ int main(void)
         cmocka_unit_test(a_message_on_the_wrong_interface_or_too_long_for_p5_costs_only_itself),
         cmocka_unit_test(p7_is_taken_only_from_the_address_that_config_gave),
         cmocka_unit_test(a_damaged_or_late_datagram_costs_only_itself),
+        cmocka_unit_test(a_request_that_is_cut_short_leaves_its_slot_to_a_whole_one),
         cmocka_unit_test(segments_are_joined_in_any_order_and_between_other_messages),
         cmocka_unit_test(a_lost_doubled_or_stray_segment_costs_at_most_its_message),
         cmocka_unit_test(a_long_indication_goes_in_segments),
