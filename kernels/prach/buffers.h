@@ -43,6 +43,10 @@ struct bb_planned_prach {
         uint8_t page, segment;
     } earlier[BB_MAX_PRACH_PARTS];
 
+    int first_prb; /* with split 7.2, of its rows among an antenna's (nr/prach_section.h) */
+    int guard;     /* subcarriers of a row that come before the sequence */
+    int row_prbs;
+
     int first_value; /* in BB_BUFFER_PRACH_BINS, of rows for [antenna][segment], and then for the beams */
     int branches, beams;
     float origin; /* the lag of no delay, in chips: L_RA-ths of a period */
@@ -68,6 +72,12 @@ struct bb_prach_peak {
 BB_INLINE const struct bb_planned_prach *bb_plan_prachs(const struct bb_plan *plan)
 {
     return (const struct bb_planned_prach *)bb_plan_entries(plan, &plan->lists[BB_PRACH]);
+}
+
+/* With split 7.2, the PRB after its rows. */
+BB_INLINE int bb_prach_rows_end(const struct bb_planned_prach *own)
+{
+    return own->first_prb + (own->ends ? own->segments * own->folds * own->row_prbs : 0);
 }
 
 /* In floats. */

@@ -278,7 +278,7 @@ static bool make_inputs(struct rig *rig, struct bb_error *error)
     const struct bb_cell_config *cell = rig->cell;
     struct bb_emulator_options air = rig->options->air;
     air.sounding = cell->sounding.user_count ? &cell->sounding : NULL;
-    rig->bytes = bb_cell_row_offset(&cell->cell, BB_SYMBOLS, 0);
+    rig->bytes = bb_cell_slot_bytes(&cell->cell);
     if (!(rig->emulator = bb_emulator_create(&cell->cell, &air, error)) ||
         (air.sounding && !(rig->sounding = bb_memory_allocate(rig->bytes, true, error))))
         return false;

@@ -134,7 +134,9 @@ static bool finish_prach(const struct bb_place *cell_place, struct bb_cell_confi
     struct bb_grant_fault fault;
     if (!find_section(cell_place, "uplink.prach", "give its keys", &place, error))
         return false;
-    config->control.has_prach = config->cell.has_prach = place.node != NULL;
+    config->control.has_prach = place.node != NULL;
+    config->cell.has_prach = place.node || config->fronthaul.wire.prach_eaxc.count;
+    bb_fronthaul_default_prach_eaxc(config);
     if (!place.node || bb_prach_config_check(&config->cell, &config->control.prach, &fault))
         return true;
     return bb_blame_pdu(&place, &fault, error);

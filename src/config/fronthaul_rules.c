@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "nr/prach_section.h"
 
 enum { NOT_GIVEN = -1, LEAST_IQ_BITS = 8 };
 
@@ -31,11 +32,10 @@ static void finish_format(struct bb_iq_format *format, struct bb_iq_format both)
     format->header = (int)format->header == NOT_GIVEN ? both.header : format->header;
 }
 
-static bool finish_eaxc(struct bb_cell_config *config, enum bb_direction direction, struct bb_grant_fault *fault)
+static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction direction, const char *key,
+                        struct bb_ints *ids, struct bb_grant_fault *fault)
 {
-    struct bb_ints *ids = &config->fronthaul.wire.eaxc[direction];
     int antennas = bb_cell_config_antennas(config, direction);
-    const char *key = direction == BB_UPLINK ? "fronthaul.uplink_eaxc" : "fronthaul.downlink_eaxc";
     if (ids->count && ids->count != antennas)
         return bb_refuse(fault, key, "has %d id%s; give one for each of the %d antennas%s", ids->count,
                          bb_plural(ids->count), antennas, direction == BB_UPLINK ? "" : ", or set downlink.antennas");
@@ -46,6 +46,19 @@ static bool finish_eaxc(struct bb_cell_config *config, enum bb_direction directi
                 return bb_refuse(fault, key, "%d is given twice; each antenna needs its own", ids->values[i]);
     }
     return true;
+}
+
+/* They follow the uplink's highest, as on most radios. */
+void bb_fronthaul_default_prach_eaxc(struct bb_cell_config *config)
+{
+    struct bb_wire *wire = &config->fronthaul.wire;
+    if (!bb_cell_has_prach_rows(&config->cell) || wire->prach_eaxc.count)
+        return;
+    int highest = 0;
+    for (int i = 0; i < config->cell.antennas; i++)
+        highest = bb_max(highest, wire->eaxc[BB_UPLINK].values[i]);
+    for (int i = 0; i < config->cell.antennas; i++)
+        wire->prach_eaxc.values[i] = (uint16_t)(highest + 1 + i);
 }
 
 static bool check_windows(const struct bb_cell_config *config, struct bb_grant_fault *fault)
@@ -80,6 +93,8 @@ static const char *oran_key(const struct bb_cell_config *config)
     const struct bb_wire *wire = &fronthaul->wire;
     if (wire->ignores_size)
         return "fronthaul.ignore_ecpri_size";
+    if (wire->prach_eaxc.count || !wire->asks_for_prach)
+        return wire->prach_eaxc.count ? "fronthaul.prach_eaxc" : "fronthaul.prach_cplane";
     for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
         const struct bb_iq_format *format = &wire->formats[direction];
         const char *own = direction == BB_UPLINK ? "fronthaul.uplink" : "fronthaul.downlink";
@@ -107,6 +122,7 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
     for (int direction = 0; direction < BB_DIRECTIONS; direction++)
         finish_format(&wire->formats[direction], fronthaul->format);
     wire->ignores_size = fronthaul->ignore_ecpri_size == BB_SWITCH_ON;
+    wire->asks_for_prach = fronthaul->prach_cplane != BB_SWITCH_OFF;
     config->cell.compression = wire->formats[BB_UPLINK].compression;
     config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
     if (bb_cell_is_lockstep(config) && (config->cell.split != BB_SPLIT_8 || oran_key(config)))
@@ -115,19 +131,38 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
     if (config->cell.split == BB_SPLIT_8 && oran_key(config))
         return bb_refuse(fault, oran_key(config),
                          "this needs split: 7.2; split 8 carries plain 16-bit samples over UDP, timed by its packets");
-    return finish_eaxc(config, BB_UPLINK, fault) && finish_eaxc(config, BB_DOWNLINK, fault) &&
+    return finish_eaxc(config, BB_UPLINK, "fronthaul.uplink_eaxc", &wire->eaxc[BB_UPLINK], fault) &&
+           finish_eaxc(config, BB_DOWNLINK, "fronthaul.downlink_eaxc", &wire->eaxc[BB_DOWNLINK], fault) &&
+           (!wire->prach_eaxc.count ||
+            finish_eaxc(config, BB_UPLINK, "fronthaul.prach_eaxc", &wire->prach_eaxc, fault)) &&
            check_windows(config, fault);
+}
+
+static int common_id(const struct bb_ints *first, int first_count, const struct bb_ints *second, int second_count)
+{
+    for (int i = 0; i < first_count; i++)
+        for (int j = 0; j < second_count; j++)
+            if (first->values[i] == second->values[j])
+                return first->values[i];
+    return -1;
+}
+
+/* One of the first cell's PRACH ids that the second has for its uplink or its PRACH, or -1. */
+static int shared_prach_eaxc(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    const struct bb_wire *first = &a->fronthaul.wire, *second = &b->fronthaul.wire;
+    if (!bb_cell_has_prach_rows(&a->cell) || b->cell.split != BB_SPLIT_7_2)
+        return -1;
+    int prach_ids = bb_cell_has_prach_rows(&b->cell) ? b->cell.antennas : 0;
+    return bb_max(common_id(&first->prach_eaxc, a->cell.antennas, &second->eaxc[BB_UPLINK], b->cell.antennas),
+                  common_id(&first->prach_eaxc, a->cell.antennas, &second->prach_eaxc, prach_ids));
 }
 
 /* An eAxC id that both cells have in a direction, or -1. With split 8 the ids are the antennas' numbers. */
 static int shared_eaxc(const struct bb_cell_config *a, const struct bb_cell_config *b, enum bb_direction direction)
 {
-    const int *first = a->fronthaul.wire.eaxc[direction].values, *second = b->fronthaul.wire.eaxc[direction].values;
-    for (int i = 0; i < bb_cell_config_antennas(a, direction); i++)
-        for (int j = 0; j < bb_cell_config_antennas(b, direction); j++)
-            if (first[i] == second[j])
-                return first[i];
-    return -1;
+    return common_id(&a->fronthaul.wire.eaxc[direction], bb_cell_config_antennas(a, direction),
+                     &b->fronthaul.wire.eaxc[direction], bb_cell_config_antennas(b, direction));
 }
 
 /* Whether the daemon addresses the radio by the cell's ids of that direction. The uplink's are in the C-plane. */
@@ -171,7 +206,11 @@ static bool check_sharing(const struct bb_cell_config *cell, const struct bb_cel
             return bb_refuse(fault, key, "cell %s has the same %s and %s eAxC %d; one of those must differ",
                              other->name, udp ? "radio" : "interface, radio, VLAN", bb_direction_name(direction), id);
     }
-    return true;
+    int id = bb_max(shared_prach_eaxc(cell, other), shared_prach_eaxc(other, cell));
+    return id < 0 ||
+           bb_refuse(fault, "fronthaul.prach_eaxc",
+                     "cell %s has the same radio, and both use eAxC %d, one of them for PRACH; choose other ids",
+                     other->name, id);
 }
 
 bool bb_fronthaul_has_own_eaxc(const struct bb_config *config, int index, struct bb_grant_fault *fault)

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/slot_lines.h"
+#include "nr/prach_section.h"
 #include "phy/request.h"
 
 enum { MOST_AHEAD = 1 << 16 }; /* lines */
@@ -231,12 +232,24 @@ bool bb_grants_file_add_controls(struct bb_grants_file *file, struct bb_slot_req
     return true;
 }
 
+/* A line has no such key, so occasions that lie side by side are numbered in the order of their lines. */
+static int next_frequency_index(const struct bb_slot_request *request, const struct bb_prach *prach)
+{
+    int next = 0;
+    BB_EACH_PDU (other, request, BB_PRACH)
+        if (bb_prach_share_labels(&other->prach, prach))
+            next = bb_max(next, other->prach.frequency_index + 1);
+    return next;
+}
+
 bool bb_grants_file_fill(struct bb_grants_file *file, struct bb_slot_request *request, struct bb_error *error)
 {
     int64_t number = request->number;
     for (const struct listed *next; (next = skip_to(file, number, number)) && next->number == number; file->first++) {
-        const struct bb_pdu *pdu = &next->pdu;
+        struct bb_pdu copy = next->pdu, *pdu = &copy;
         struct bb_grant_fault fault;
+        if (pdu->channel == BB_PRACH && file->cell.split == BB_SPLIT_7_2)
+            pdu->prach.frequency_index = next_frequency_index(request, &pdu->prach);
         bool fine = bb_lines_is_control(pdu->channel) || (bb_grants_check(&file->cell, &pdu->grant, 1, &fault) &&
                                                           check_place(file, &pdu->grant, number, &fault));
         if (!fine || !bb_request_add(request, &file->cell, pdu, &fault))

@@ -15,6 +15,9 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, struct bb_grant_fault *fa
 struct bb_fronthaul_config bb_fronthaul_draft(void);
 bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *fault);
 
+/* After that, for a cell that takes PRACH and has named no ids for it. */
+void bb_fronthaul_default_prach_eaxc(struct bb_cell_config *config);
+
 /* After the users have been read: reads the control channels and the matrices of the cell at `place`. It ends by
  * calling the next, which checks each kind of slot and finds the symbols of each periodic PDU. */
 bool bb_read_controls(const struct bb_place *place, struct bb_cell_draft *draft, struct bb_error *error);

@@ -364,7 +364,7 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
     e->sent.block_count = count;
     e->sent.pucch_count = e->sent.occasions = e->sent.preamble_count = 0;
     bb_plan_make(&e->plan, &e->cell, number, grants, count);
-    if (has_prach)
+    if (has_prach && e->cell.split == BB_SPLIT_8)
         memset(e->grid, 0, elements * sizeof *e->grid);
     else
         bb_noise_draw(&e->noise, &e->random, e->grid, elements);
@@ -406,6 +406,12 @@ void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request
     emulator->signals = signals;
     bb_emulator_send(emulator, request, samples);
     emulator->signals = NULL;
+}
+
+void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section, uint8_t *rows,
+                            size_t stride)
+{
+    bb_random_access_receive(emulator->access, &emulator->random, section, rows, stride);
 }
 
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number)

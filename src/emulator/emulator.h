@@ -3,6 +3,7 @@
 #ifndef BB_EMULATOR_EMULATOR_H
 #define BB_EMULATOR_EMULATOR_H
 
+#include "nr/prach_section.h"
 #include "phy/request.h"
 #include "phy/results.h"
 #include "propagation/channel.h"
@@ -45,8 +46,8 @@ struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct 
 /* Accepts NULL. */
 void bb_emulator_destroy(struct bb_emulator *emulator);
 
-/* Makes a slot's samples, laid out as in nr/cell.h. The grants, which may be none, have passed bb_grants_check, and end
- * before any SRS. A retransmission carries the last new block of its RNTI and process, if there was one. */
+/* Makes a slot's samples, which take bb_cell_slot_bytes. The grants, which may be none, have passed bb_grants_check,
+ * and end before any SRS. A retransmission carries the last new block of its RNTI and process, if there was one. */
 void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct bb_grant *grants, int count,
                       void *samples);
 
@@ -66,6 +67,10 @@ struct bb_ue_signal {
  * for those that are given. `signals` is by PDU. */
 void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request *request,
                       const struct bb_ue_signal *signals, void *samples);
+
+/* For a cell that takes PRACH with split 7.2, after the slot in which an occasion ends: as bb_random_access_receive. */
+void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section, uint8_t *rows,
+                            size_t stride);
 
 /* Whether a PRACH occasion of an earlier slot goes on in this one. */
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number);

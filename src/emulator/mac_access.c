@@ -18,8 +18,8 @@ bool bb_mac_access_check(const struct bb_cell_config *config, struct bb_error *e
     struct bb_cell downlink = bb_downlink_cell(config);
     if (!config->downlink.max_layers)
         return bb_invalid(error, "--attach needs a downlink; set fronthaul.radio");
-    if (config->cell.split != BB_SPLIT_8)
-        return bb_invalid(error, "--attach needs split 8, since the emulated UEs send preambles only with that");
+    if (!bb_cell_takes_prach(&config->cell))
+        return bb_invalid(error, "--attach needs PRACH; with split 7.2, set fronthaul.prach_eaxc or uplink.prach");
     if (bb_cell_is_sounded(&config->cell) || bb_cell_is_sounded(&downlink))
         return bb_invalid(error, "--attach cannot work with precoding: zf or channel_from: srs, since a UE sounds only "
                                  "once it is attached");

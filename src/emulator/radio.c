@@ -23,6 +23,12 @@ static struct bb_emulator_options air_of(const struct bb_radio *radio, int index
     return air;
 }
 
+static bool hears_c_plane(const struct bb_cell_config *config)
+{
+    return bb_cell_has_prach_rows(&config->cell) && config->fronthaul.wire.asks_for_prach &&
+           bb_fronthaul_has_radio(&config->fronthaul);
+}
+
 static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int index, struct bb_error *error)
 {
     struct bb_cell *cell = &radio->config->cells[index].cell;
@@ -39,7 +45,7 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
         cell->split = bb_recording_writer_split(radio->record_path, cell);
     if (radio->grants_path) {
         cell->max_layers = bb_cell_layer_room(cell);
-        cell->has_prach = cell->split == BB_SPLIT_8;
+        cell->has_prach |= cell->split == BB_SPLIT_8;
         if (!(uplink->grants = bb_grants_file_open(radio->grants_path, radio->config, index, cell, error)))
             return false;
     }
@@ -48,6 +54,10 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
         return bb_invalid(error, "cell '%s' has mac.nfapi, but emulated UEs follow only the test MAC, on mac.socket",
                           uplink->config->name);
     if (cell->has_mac && !(uplink->link = bb_side_channel_open(uplink->config, air.seed, error)))
+        return false;
+    const struct bb_cell_config *config = uplink->config;
+    bool listens = !radio->record_path && !config->downlink.max_layers && hears_c_plane(config);
+    if (bb_cell_has_prach_rows(cell) && !(uplink->prach = bb_ru_prach_create(config, listens, error)))
         return false;
     return (uplink->emulator = bb_emulator_create(cell, &air, error)) != NULL;
 }
@@ -63,7 +73,7 @@ static bool open_destination(struct bb_radio *radio, struct bb_ru_uplink *uplink
     link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
     link.to_length = config->fronthaul.listen.length;
     struct sockaddr_storage from = config->fronthaul.radio.socket;
-    if (config->downlink.max_layers) /* the port is then the downlink's */
+    if (config->downlink.max_layers || hears_c_plane(config)) /* the port is then for receiving */
         *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port
                                     : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
     link.from = (const struct sockaddr *)&from;
@@ -132,7 +142,7 @@ static bool add_downlink(const struct bb_radio *radio, struct bb_ru *ru, struct 
     if (!uplink->emulator || !uplink->sender || !uplink->config->downlink.max_layers)
         return true;
     struct bb_emulator_options air = air_of(radio, (int)(uplink->config - radio->config->cells));
-    return (ru->downlink = bb_ru_downlink_start(uplink->config, &air, uplink->first_slot, uplink->link,
+    return (ru->downlink = bb_ru_downlink_start(uplink->config, &air, uplink->first_slot, uplink->link, uplink->prach,
                                                 stream_of(radio->heard), error)) != NULL;
 }
 
@@ -219,6 +229,7 @@ bool bb_radio_close(struct bb_radio *radio, bool ok, struct bb_error *error)
         else
             bb_recording_writer_discard(uplink->record);
         bb_ru_downlink_destroy(radio->rus[i].downlink);
+        bb_ru_prach_destroy(uplink->prach);
         bb_side_channel_close(uplink->link);
         bb_recording_close(uplink->replay);
         bb_grants_file_close(uplink->grants);

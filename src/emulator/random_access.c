@@ -4,6 +4,9 @@
 
 #include "emulator/ue_prach.h"
 #include "kernels/common/cpu/matmul.h"
+#include "kernels/ofdm/bfp.h"
+
+enum { MOST_BINS = BB_PRACH_MOST_ROW_PRBS * BB_SUBCARRIERS };
 
 struct occasion {
     struct bb_prach prach;
@@ -21,7 +24,7 @@ struct bb_random_access {
     struct bb_ue_prach *ue;
     int count;
     struct occasion occasions[2 * BB_MAX_PRACHS];
-    struct bb_complex *echoes; /* [tap][sample of the slot]: a preamble as late as each tap makes it */
+    struct bb_complex *echoes; /* [tap][sample of the slot, or bin of a row]: a preamble as late as each tap makes it */
     struct bb_complex *rows;   /* what the antennas receive, laid out like the samples */
     struct bb_complex gains[BB_MAX_ANTENNAS][BB_MAX_TAPS];
 };
@@ -33,6 +36,8 @@ struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, con
     if (!access)
         return NULL;
     size_t bytes = BB_SYMBOLS * (size_t)bb_cell_row_samples(cell) * sizeof(struct bb_complex);
+    if (cell->split == BB_SPLIT_7_2)
+        bytes = (size_t)MOST_BINS * sizeof(struct bb_complex);
     *access = (struct bb_random_access){*cell, cpu, channel, noise, gain, .ue = bb_ue_prach_create(cell)};
     access->echoes = malloc(BB_MAX_TAPS * bytes);
     access->rows = malloc((size_t)cell->antennas * bytes);
@@ -187,11 +192,92 @@ static void mix(struct bb_random_access *access, int16_t *samples)
     }
 }
 
+/* A window that begins `seconds` after the occasion's slot does. The channel holds still during it. */
+static void add_bins(struct bb_random_access *access, const struct occasion *occasion,
+                     const struct bb_prach_section *section, double seconds)
+{
+    const struct bb_delay_line *line = bb_channel_line(access->channel);
+    int bins = section->prbs * BB_SUBCARRIERS;
+    struct bb_random random = occasion->channel;
+    bb_channel_draw(access->channel, &random, seconds, 1);
+    find_gains(access, 0, 0);
+    for (int tap = 0; tap < line->taps; tap++) {
+        struct bb_ue_preamble echo = occasion->preamble;
+        echo.delay_ns += line->delay_ns[tap];
+        bb_ue_prach_bins(&access->cell, &occasion->prach, occasion->number, &echo, section, seconds,
+                         access->echoes + (size_t)tap * bins);
+    }
+    access->cpu->loops->matmul(&(struct bb_matmul_job){
+        .rows = access->cell.antennas,
+        .length = bins,
+        .inner = line->taps,
+        .a = access->gains[0],
+        .a_row = BB_MAX_TAPS,
+        .b = access->echoes,
+        .b_inner = (size_t)bins,
+        .out = access->rows,
+        .out_row = (size_t)bins,
+        .add = true,
+    });
+}
+
+static bool may_show_in(const struct bb_cell *cell, const struct occasion *occasion,
+                        const struct bb_prach_section *section, double seconds)
+{
+    struct bb_prach_place place = bb_prach_place(cell, &occasion->prach, occasion->number);
+    double start = seconds * 1e3 * cell->scs_khz * cell->fft_size;
+    int first_bin = place.first_bin - section->frequency_offset / 2;
+    return occasion->preamble.index != BB_NO_PREAMBLE && occasion->number == section->number &&
+           bb_prach_spacing_hz(cell, occasion->prach.format) == section->spacing_hz && start >= place.start &&
+           start + place.period <= place.end + 1 && first_bin < section->prbs * BB_SUBCARRIERS &&
+           first_bin + bb_prach_shape(occasion->prach.format)->length > 0;
+}
+
+void bb_random_access_receive(struct bb_random_access *access, struct bb_random *random,
+                              const struct bb_prach_section *section, uint8_t *rows, size_t stride)
+{
+    const struct bb_cell *cell = &access->cell;
+    size_t bins = (size_t)section->prbs * BB_SUBCARRIERS, prb_bytes = bb_cell_prb_bytes(cell);
+    for (int row = 0; row < section->repetitions; row++, rows += (size_t)section->prbs * prb_bytes) {
+        double seconds = (double)section->time_offset / BB_PRACH_TICK_HZ + (double)row / section->spacing_hz;
+        bb_noise_draw(access->noise, random, access->rows, (size_t)cell->antennas * bins);
+        for (const struct occasion *own = access->occasions; own < access->occasions + access->count; own++)
+            if (may_show_in(cell, own, section, seconds))
+                add_bins(access, own, section, seconds);
+        for (size_t antenna = 0; antenna < (size_t)cell->antennas; antenna++)
+            for (size_t prb = 0; prb < (size_t)section->prbs; prb++)
+                bb_prb_pack(bb_prb_format_of(cell), access->rows + antenna * bins + prb * BB_SUBCARRIERS, access->gain,
+                            rows + antenna * stride + prb * prb_bytes);
+    }
+}
+
+/* A request has the occasions that begin in its slot before those that go on in it. */
+static void write_rows(struct bb_random_access *access, struct bb_random *random, int64_t number, uint8_t *samples,
+                       struct bb_results *sent)
+{
+    const struct bb_cell *cell = &access->cell;
+    for (int carried = 0, prb = 0; carried < 2; carried++)
+        for (const struct occasion *own = access->occasions; own < access->occasions + access->count; own++) {
+            struct bb_prach_section section = bb_prach_section_of(cell, &own->prach, own->number);
+            if (own->last_slot != number || (own->number < number) != carried ||
+                prb + section.repetitions * section.prbs > bb_prach_room(cell))
+                continue;
+            bb_random_access_receive(access, random, &section, samples + bb_prach_prb_offset(cell, 0, prb),
+                                     (size_t)bb_prach_room(cell) * bb_cell_prb_bytes(cell));
+            report(access, own, sent);
+            prb += section.repetitions * section.prbs;
+        }
+}
+
 void bb_random_access_add(struct bb_random_access *access, struct bb_random *random, int64_t number, int16_t *samples,
                           struct bb_results *sent)
 {
     const struct bb_cell *cell = &access->cell;
     forget_before(access, number);
+    if (cell->split == BB_SPLIT_7_2) {
+        write_rows(access, random, number, (uint8_t *)samples, sent);
+        return;
+    }
     bb_noise_draw(access->noise, random, access->rows, BB_SYMBOLS * (size_t)cell->antennas * bb_cell_row_samples(cell));
     for (const struct occasion *occasion = access->occasions; occasion < access->occasions + access->count;
          occasion++) {

@@ -1,9 +1,10 @@
 /* Plays the UEs that send PRACH preambles. Those have subcarriers and prefixes of their own, and may last several
- * slots, so they are added to a slot's samples and not to its grid. Only for split 8. Allocation-free after creation.
- * One thread. */
+ * slots, so they are added to a slot's samples and not to its grid; with split 7.2 they are in rows of their own.
+ * Allocation-free after creation. One thread. */
 #ifndef BB_EMULATOR_RANDOM_ACCESS_H
 #define BB_EMULATOR_RANDOM_ACCESS_H
 
+#include "nr/prach_section.h"
 #include "phy/results.h"
 #include "propagation/channel.h"
 #include "propagation/noise.h"
@@ -30,8 +31,14 @@ bool bb_random_access_is_open(const struct bb_random_access *access, int64_t num
 
 /* Adds the preambles and the noise to such a slot's samples. Noise on the grid would not do: its cyclic prefixes make
  * it anything but white to a PRACH. `sent` gets the occasions and the preambles that end in the slot, each with the
- * delay of the channel's strongest tap. */
+ * delay of the channel's strongest tap. With split 7.2 it writes the rows of those instead, behind the samples. */
 void bb_random_access_add(struct bb_random_access *access, struct bb_random *random, int64_t number, int16_t *samples,
                           struct bb_results *sent);
+
+/* Until the next slot, with split 7.2: the rows that a radio would get with a section's window and transform, whatever
+ * the occasions' own are. They are written for each antenna, `stride` bytes apart. Preambles of another spacing are
+ * left out, and so is a repetition that the window does not lie in. */
+void bb_random_access_receive(struct bb_random_access *access, struct bb_random *random,
+                              const struct bb_prach_section *section, uint8_t *rows, size_t stride);
 
 #endif

@@ -10,8 +10,7 @@
 #include "base/memory.h"
 #include "config/cell_request.h"
 #include "emulator/ue_receivers.h"
-#include "fronthaul/packet_port.h"
-#include "fronthaul/transport/packet_socket.h"
+#include "fronthaul/assembly/assembler.h"
 #include "nr/pattern.h"
 
 enum { MOST_BUFFERS = 64, LEAST_BUFFERS = 8, BUFFERS_BYTES = 256 << 20, LOWEST_PRIORITY = 19 };
@@ -28,6 +27,7 @@ struct buffer {
 struct bb_ru_downlink {
     struct bb_cell_config config; /* of the downlink */
     struct bb_side_channel *link;
+    struct bb_ru_prach *prach;
     FILE *blocks;
     struct bb_receiver *receiver;
     struct bb_assembler *assembler;
@@ -101,6 +101,8 @@ static void take_datagram(void *context, int socket, const uint8_t *bytes, size_
     const struct bb_ru_downlink *ru = context;
     struct bb_frame frame;
     (void)socket;
+    if (ru->prach)
+        bb_ru_prach_hear(ru->prach, bytes, length);
     if (ru->config.fronthaul.wire.transport == BB_TRANSPORT_UDP)
         bb_assembler_add(ru->assembler, bytes, length, arrival_ns);
     else if (bb_frame_parse(bytes, length, &frame))
@@ -264,20 +266,6 @@ static int64_t first_slot_of(const struct bb_cell_config *config, const struct b
     return number + 2 + (wait_us + slot_us - 1) / slot_us;
 }
 
-static bool open_socket(struct bb_ru_downlink *ru, struct bb_error *error)
-{
-    const struct bb_fronthaul_config *fronthaul = &ru->config.fronthaul;
-    const struct bb_listen listen = {.address = (const struct sockaddr *)&fronthaul->radio.socket,
-                                     .address_length = fronthaul->radio.length};
-    bool udp = fronthaul->wire.transport == BB_TRANSPORT_UDP;
-    int socket = udp ? bb_receiver_bind(&listen, -1, error) : bb_ethernet_open(true, error);
-    if (socket < 0)
-        return false;
-    bb_receiver_ask_buffer(socket, bb_socket_buffer_bytes(&ru->config));
-    bb_receiver_swap(ru->receiver, 0, socket);
-    return udp || bb_ethernet_attach(socket, &fronthaul->wire, true, &fronthaul->wire.radio_mac, error);
-}
-
 static bool set_up(struct bb_ru_downlink *ru, const struct bb_emulator_options *air, struct bb_error *error)
 {
     const struct bb_cell_config *config = &ru->config;
@@ -299,10 +287,9 @@ static bool set_up(struct bb_ru_downlink *ru, const struct bb_emulator_options *
     if (!(ru->pattern = bb_memory_zeros(bb_most_block_bytes(&config->cell), error)) ||
         !(ru->ues = bb_ue_receivers_create(&config->cell, air, error)) ||
         !(ru->assembler = bb_assembler_create(&config->cell, &options,
-                                              &(struct bb_slot_sink){ru, open_slot, symbols_ready}, error)) ||
-        !(ru->receiver = bb_receiver_create(-1, error)))
+                                              &(struct bb_slot_sink){ru, open_slot, symbols_ready}, error)))
         return false;
-    return open_socket(ru, error);
+    return (ru->receiver = bb_ru_listen(config, error)) != NULL;
 }
 
 static bool start_thread(struct bb_ru_downlink *ru, void *(*run)(void *), struct bb_error *error)
@@ -313,8 +300,8 @@ static bool start_thread(struct bb_ru_downlink *ru, void *(*run)(void *), struct
 }
 
 struct bb_ru_downlink *bb_ru_downlink_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
-                                            int64_t first_slot, struct bb_side_channel *link, FILE *blocks,
-                                            struct bb_error *error)
+                                            int64_t first_slot, struct bb_side_channel *link, struct bb_ru_prach *prach,
+                                            FILE *blocks, struct bb_error *error)
 {
     struct bb_ru_downlink *ru = bb_memory_zeros(sizeof *ru, error);
     if (!ru)
@@ -323,6 +310,7 @@ struct bb_ru_downlink *bb_ru_downlink_start(const struct bb_cell_config *config,
     bb_cell_config_to_downlink(&ru->config);
     ru->blocks = blocks;
     ru->link = link;
+    ru->prach = prach;
     ru->end_slot = INT64_MAX;
     ru->first_slot = link ? first_slot : INT64_MAX;
     ru->until_ns = BB_NEVER;

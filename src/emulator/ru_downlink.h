@@ -7,16 +7,18 @@
 
 #include "config/config.h"
 #include "emulator/emulator.h"
+#include "emulator/ru_prach.h"
 #include "emulator/side_channel.h"
 #include "fronthaul/assembly/counters.h"
 
 struct bb_ru_downlink;
 
 /* Binds fronthaul.radio, or its interface. The radio is to begin at `first_slot`. `link` is NULL unless the cell has a
- * MAC. `blocks` gets what the users decode, or is NULL. NULL on error. */
+ * MAC. `prach` is handed the packets too, or is NULL. `blocks` gets what the users decode, or is NULL. NULL on error.
+ */
 struct bb_ru_downlink *bb_ru_downlink_start(const struct bb_cell_config *config, const struct bb_emulator_options *air,
-                                            int64_t first_slot, struct bb_side_channel *link, FILE *blocks,
-                                            struct bb_error *error);
+                                            int64_t first_slot, struct bb_side_channel *link, struct bb_ru_prach *prach,
+                                            FILE *blocks, struct bb_error *error);
 
 /* Waits for the slots before `end_slot`, but not beyond `until_ns`, and for those that have come to be decoded. */
 bool bb_ru_downlink_finish(struct bb_ru_downlink *ru, int64_t end_slot, int64_t until_ns, struct bb_error *error);

@@ -164,6 +164,10 @@ static bool run_slots(struct run *p, struct bb_error *error)
         if (ru->record ? !bb_recording_writer_add(ru->record, p->samples, sent, error)
                        : uplink && !send_slot(p, number, error))
             return false;
+        if (ru->prach && (ru->record ? sent : uplink) &&
+            !bb_ru_prach_send(ru->prach, ru->emulator, p->request,
+                              ru->record ? bb_recording_writer_sender(ru->record) : ru->sender, error))
+            return false;
     }
     ru->elapsed_ns = p->start_ns ? bb_now_ns() - p->start_ns : 0;
     ru->end_ns = p->start_ns + (int64_t)((double)ru->slots_done * p->slot_ns);
@@ -175,7 +179,7 @@ bool bb_ru_uplink_run(struct bb_ru_uplink *ru, struct bb_error *error)
     const struct bb_cell_config *config = ru->config;
     struct run p = {ru, .start_ns = ru->start_ns,
                     .slot_ns = floor((double)bb_cell_slot_ns(&config->cell) * config->fronthaul.time_scale)};
-    size_t bytes = bb_cell_row_offset(&config->cell, BB_SYMBOLS, 0);
+    size_t bytes = bb_cell_slot_bytes(&config->cell);
     bool floats = ru->replay && ru->replay_cell.sample_format == BB_SAMPLES_CF32;
     bool ok = (p.request = bb_memory_zeros(sizeof *p.request, error)) &&
               (p.samples = bb_memory_allocate(bytes, true, error)) &&

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "config/grants_file.h"
 #include "emulator/emulator.h"
+#include "emulator/ru_prach.h"
 #include "emulator/side_channel.h"
 #include "fronthaul/transport/sender.h"
 #include "offline/recording.h"
@@ -28,6 +29,7 @@ struct bb_ru_uplink {
     struct bb_cell replay_cell;    /* with the recording's sample format */
     struct bb_grants_file *grants; /* for the emulator, or NULL */
     struct bb_side_channel *link;  /* likewise */
+    struct bb_ru_prach *prach;     /* likewise */
     FILE *blocks;                  /* gets what the emulator's users sent, or NULL */
     struct bb_file *lists[2];      /* or NULL. They replace earlier files once a slot has been sent */
 

@@ -101,3 +101,31 @@ float bb_ue_prach_unit_amplitude(const struct bb_cell *cell, enum bb_prach_forma
     return sqrtf((float)(bb_prach_shape(format)->length * bb_prach_spacing_hz(cell, format)) /
                  (1000 * (float)cell->scs_khz * (float)cell->fft_size));
 }
+
+/* A frequency offset, of the UE or of the section, spreads each subcarrier over its neighbours. */
+void bb_ue_prach_bins(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number,
+                      const struct bb_ue_preamble *preamble, const struct bb_prach_section *section, double seconds,
+                      struct bb_complex *bins)
+{
+    enum { NEIGHBOURS = 8 }; /* to each side. Those beyond have at most 2.5 % of the power */
+    struct bb_prach_place place = bb_prach_place(cell, prach, number);
+    struct bb_prach_sequence sequences[BB_PREAMBLES];
+    bb_prach_sequences(prach, sequences);
+    int length = bb_prach_shape(prach->format)->length, count = section->prbs * BB_SUBCARRIERS;
+    double periods =
+        (seconds - 1e-9 * (preamble->delay_ns - cell->ta_offset_ns)) * section->spacing_hz - place.body / place.period;
+    double first = place.first_bin - section->frequency_offset / 2.0 + preamble->offset_hz / section->spacing_hz;
+    double rest = first - round(first);
+    int reach = rest == 0 ? 0 : NEIGHBOURS;
+    struct bb_complex leaks[2 * NEIGHBOURS + 1];
+    for (int i = -reach; i <= reach; i++)
+        leaks[i + reach] =
+            bb_cscale(phasor((rest - i) / 2), rest == 0 ? 1 : (float)(sin(M_PI * (rest - i)) / (M_PI * (rest - i))));
+    memset(bins, 0, (size_t)count * sizeof *bins);
+    for (int k = 0, at = (int)round(first); k < length; k++, at++) {
+        struct bb_complex value = phasor((double)bb_prach_phase(sequences[preamble->index], length, k) / length +
+                                         (place.first_bin + k) * periods);
+        for (int i = bb_max(-reach, -at); i <= bb_min(reach, count - 1 - at); i++)
+            bins[at + i] = bb_cadd(bins[at + i], bb_cmul(value, leaks[i + reach]));
+    }
+}

@@ -3,7 +3,7 @@
 #define BB_EMULATOR_UE_PRACH_H
 
 #include "base/complex.h"
-#include "nr/prach.h"
+#include "nr/prach_section.h"
 
 struct bb_ue_prach;
 
@@ -29,5 +29,11 @@ void bb_ue_prach_add(struct bb_ue_prach *ue, const struct bb_prach *prach, int64
 /* The amplitude that gives each of its subcarriers the power 1, after a transform that keeps the power. With noise of
  * power N in each sample, that is an SNR of 1 / N as TS 38.104 8.4 counts it. */
 float bb_ue_prach_unit_amplitude(const struct bb_cell *cell, enum bb_prach_format format);
+
+/* Writes what a section's transform has of a preamble, in a window that begins `seconds` after its slot does and lies
+ * in the preamble. Each of its subcarriers has unit power, whatever its amplitude. */
+void bb_ue_prach_bins(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number,
+                      const struct bb_ue_preamble *preamble, const struct bb_prach_section *section, double seconds,
+                      struct bb_complex *bins);
 
 #endif

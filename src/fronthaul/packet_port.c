@@ -163,6 +163,8 @@ static bool set_up(struct bb_packet_port *port, const struct bb_port_setup *setu
     if (config->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(fronthaul))
         port->port.uplink_notice_ns =
             bb_scaled_ns(config, port->wire.t1a_cp_ul.max_us) + REQUEST_SLOTS * port->options.slot_ns;
+    if (port->port.uplink_notice_ns && bb_cell_has_prach_rows(&config->cell) && port->wire.asks_for_prach)
+        port->port.prach_notice_ns = bb_scaled_ns(config, port->wire.t1a_cp_ul.max_us) + port->options.slot_ns;
     for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
         if ((direction == BB_UPLINK ? port->port.uplink_notice_ns : config->downlink.max_layers) &&
             !(port->tx_queues[direction] =

@@ -42,6 +42,8 @@ struct bb_radio_slot {
      * later clears it and writes to `wake_fd`. */
     const char *samples;
     _Atomic bool *lent;
+    /* Of the uplink: if set, only these PRACH occasions are asked for. Valid during `submit`. */
+    const struct bb_prach_list *prach;
 };
 
 /* How the way to the radio is doing. */
@@ -77,6 +79,7 @@ struct bb_radio_port {
     const struct bb_rx_stats *rx; /* set by the time that `start` returns */
     int64_t uplink_notice_ns;     /* how long before its start an uplink slot is to be submitted; 0 for never */
     int64_t n_ta_offset_ns;       /* how much later than by its `clock` the downlink's slots begin */
+    int64_t prach_notice_ns;      /* the same for its PRACH occasions, which a MAC has had longer to name */
     struct bb_lockstep *lockstep; /* NULL unless its samples set the time. It then has no `clock` */
 };
 

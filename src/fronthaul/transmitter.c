@@ -13,14 +13,17 @@
 #include "base/thread.h"
 #include "fronthaul/transport/sender.h"
 
+enum { PRACH_JOBS = 16 };
+
 /* A slot on its way out. */
 struct job {
     struct bb_item item; /* first; keyed by when its next burst is due */
     struct job *next_posted;
     struct bb_tx_queue *tx_queue;
     struct bb_radio_slot slot;
-    bool control_next;   /* its C-plane is next */
-    int symbol, antenna; /* of its next burst */
+    bool control_next;           /* its C-plane is next */
+    int symbol, antenna;         /* of its next burst */
+    struct bb_prach_list *prach; /* of a job that only asks for those; or NULL */
     _Atomic bool in_use;
 };
 
@@ -37,7 +40,8 @@ struct bb_tx_queue {
     char name[BB_NAME_SIZE];
     double symbol_ns, spread_ns; /* the second is what the bursts of a symbol are spread over */
     struct timing control, data;
-    struct job jobs[BB_MAX_LIVE_DEPTH];
+    struct job jobs[BB_MAX_LIVE_DEPTH + PRACH_JOBS];
+    struct bb_prach_list occasions[PRACH_JOBS];
 };
 
 struct bb_transmitter {
@@ -93,6 +97,21 @@ static bool send_next(struct job *job)
                           slot->samples + bb_cell_row_offset(&tx_queue->cell, symbol, first), &error);
 }
 
+/* They are sent even when late, since a radio may still have time for an occasion that begins later in the slot. */
+static void ask_for_prach(struct job *job, int64_t now_ns)
+{
+    const struct bb_tx_queue *tx_queue = job->tx_queue;
+    struct bb_error error;
+    bb_counter_add(&tx_queue->stats->late_bursts, now_ns > symbol_start_ns(job) - tx_queue->control.least_ns);
+    for (int i = 0; i < job->prach->count; i++) {
+        struct bb_prach_section section =
+            bb_prach_section_of(&tx_queue->cell, &job->prach->occasions[i], job->slot.number);
+        if (!bb_sender_ask_prach(tx_queue->sender, &section, &error))
+            atomic_store(&tx_queue->stats->network_error, bb_sender_cause(tx_queue->sender));
+    }
+    atomic_store(&job->in_use, false);
+}
+
 /* A slot that has begun to go out is finished, however late. */
 static void send_burst(struct bb_transmitter *transmitter, struct job *job, int64_t now_ns)
 {
@@ -130,7 +149,11 @@ static void *transmit(void *argument)
         int64_t now_ns = bb_now_ns();
         if (next && (next->key <= now_ns || atomic_load(&transmitter->hurrying))) {
             bb_list_remove(&transmitter->waiting, next);
-            send_burst(transmitter, (struct job *)next, now_ns);
+            struct job *job = (struct job *)next;
+            if (job->prach)
+                ask_for_prach(job, now_ns);
+            else
+                send_burst(transmitter, job, now_ns);
             continue;
         }
         struct timespec nap = bb_timespec(next ? next->key - now_ns : 0);
@@ -230,7 +253,7 @@ struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const
 
 bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue)
 {
-    for (int i = 0; tx_queue && i < BB_MAX_LIVE_DEPTH; i++)
+    for (int i = 0; tx_queue && i < BB_COUNT(tx_queue->jobs); i++)
         if (atomic_load(&tx_queue->jobs[i].in_use))
             return false;
     return true;
@@ -246,9 +269,9 @@ void bb_tx_queue_destroy(struct bb_tx_queue *tx_queue)
 void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *slot)
 {
     struct bb_transmitter *transmitter = tx_queue->transmitter;
-    struct job *job = tx_queue->jobs;
+    struct job *first = tx_queue->jobs + (slot->prach ? BB_MAX_LIVE_DEPTH : 0), *job = first;
     while (atomic_load(&job->in_use))
-        if (++job == tx_queue->jobs + BB_MAX_LIVE_DEPTH) {
+        if (++job == first + (slot->prach ? PRACH_JOBS : BB_MAX_LIVE_DEPTH)) {
             bb_counter_add(&tx_queue->stats->unsent[BB_UNSENT_NO_BUFFER], 1);
             return;
         }
@@ -257,6 +280,13 @@ void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *
     job->control_next = tx_queue->cell.split == BB_SPLIT_7_2;
     job->symbol = __builtin_ctz(bb_cell_symbols(&tx_queue->cell, slot->number));
     job->antenna = 0;
+    if (slot->prach) {
+        job->prach = &tx_queue->occasions[job - first];
+        *job->prach = *slot->prach;
+        job->symbol = BB_SYMBOLS - 1;
+        for (int i = 0; i < slot->prach->count; i++)
+            job->symbol = bb_min(job->symbol, slot->prach->occasions[i].symbol_start);
+    }
     atomic_store(&job->in_use, true);
     if (slot->lent)
         atomic_store(slot->lent, true);

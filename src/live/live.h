@@ -24,12 +24,13 @@ struct bb_live_cell {
     void *watch;                       /* control/watch.c's own; NULL at first, and given to free() with the cell */
 
     /* Of the engine's thread. */
-    struct bb_prb_set needs; /* of the slot that was opened last */
+    struct bb_prb_set needs;        /* of the slot that was opened last */
+    struct bb_prach_list occasions; /* likewise */
     struct bb_prach_carry prach;
     struct bb_cursor {
         int64_t next; /* slot to send for */
         int epoch;    /* of the clock that this was set by */
-    } cursors[BB_DIRECTIONS], indicating;
+    } cursors[BB_DIRECTIONS], indicating, asking_prach;
     struct bb_lockstep_cursors {
         bool running;
         int64_t announced, answered, downlink; /* the last slots that the MAC was told of and has answered; the next */

@@ -43,19 +43,30 @@ static int64_t indicate_slot(struct bb_live_cell *cell, int64_t now_ns)
     return cursor->next > last ? BB_NEVER : bb_air_clock_start(clock, cursor->next) - lead_ns;
 }
 
-static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, enum bb_direction direction,
-                              int64_t now_ns)
+static void ask_for_prach(struct bb_live_cell *cell, int64_t number, int64_t start_ns)
 {
-    const struct bb_air_clock own_clock = clock_of(cell, direction), *clock = &own_clock;
-    struct bb_cursor *cursor = &cell->cursors[direction];
-    bool uplink = direction == BB_UPLINK;
-    if ((uplink ? !cell->port->uplink_notice_ns : cell->downlink == BB_NONE) || !clock->running ||
-        atomic_load(&cell->stopped)) {
+    const struct bb_cell_config *config = cell->config;
+    struct bb_prach_list list = {.number = number};
+    if (config->cell.has_mac)
+        bb_request_queue_prach(cell->requests, &list);
+    else if (config->control.has_prach)
+        list.count = bb_prach_occasions(&config->cell, &config->control.prach, number, list.occasions);
+    if (list.count)
+        cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, number, start_ns, .prach = &list});
+}
+
+/* The cursor is one of the cell's: of a direction, or for its PRACH. */
+static int64_t pace(struct bb_live *live, struct bb_live_cell *cell, struct bb_cursor *cursor, int64_t now_ns)
+{
+    bool prach = cursor == &cell->asking_prach, uplink = cursor != &cell->cursors[BB_DOWNLINK];
+    const struct bb_air_clock own_clock = clock_of(cell, uplink ? BB_UPLINK : BB_DOWNLINK), *clock = &own_clock;
+    int64_t notice_ns = prach ? cell->port->prach_notice_ns : cell->port->uplink_notice_ns;
+    if ((uplink ? !notice_ns : cell->downlink == BB_NONE) || !clock->running || atomic_load(&cell->stopped)) {
         cursor->epoch = 0;
         return BB_NEVER;
     }
     const struct bb_cell_config *config = uplink ? cell->config : bb_engine_cell_config(live->engine, cell->downlink);
-    int64_t lead_ns = uplink ? cell->port->uplink_notice_ns : bb_scaled_ns(config, config->downlink.lead_us);
+    int64_t lead_ns = uplink ? notice_ns : bb_scaled_ns(config, config->downlink.lead_us);
     int64_t last = last_trusted_slot(config, clock, lead_ns);
     /* Nothing is owed for the time in which there was no radio, or the cell was stopped. */
     if (cursor->epoch != clock->epoch ||
@@ -68,7 +79,9 @@ static int64_t pace_direction(struct bb_live *live, struct bb_live_cell *cell, e
             return start_ns - lead_ns;
         if (!bb_cell_config_has_work_in(config, cursor->next))
             continue;
-        if (uplink)
+        if (prach)
+            ask_for_prach(cell, cursor->next, start_ns);
+        else if (uplink)
             cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, cursor->next, .start_ns = start_ns});
         else
             bb_live_begin_downlink(live, cell, config, cursor->next, start_ns - lead_ns, now_ns);
@@ -89,7 +102,8 @@ int64_t bb_live_pace(struct bb_live *live, int64_t now_ns)
         live->cells[i]->lockstep.running = false;
         next_ns = bb_min64(next_ns, indicate_slot(live->cells[i], now_ns));
         for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
-            next_ns = bb_min64(next_ns, pace_direction(live, live->cells[i], direction, now_ns));
+            next_ns = bb_min64(next_ns, pace(live, live->cells[i], &live->cells[i]->cursors[direction], now_ns));
+        next_ns = bb_min64(next_ns, pace(live, live->cells[i], &live->cells[i]->asking_prach, now_ns));
     }
     return next_ns;
 }

@@ -107,6 +107,34 @@ int64_t bb_request_queue_pass_news(struct bb_request_queue *queue, int64_t now_n
     return queue->news_due_ns = BB_NEVER;
 }
 
+static void note_prach(struct bb_posted_prach *posted, const struct bb_slot_request *request)
+{
+    if (atomic_load(&posted->number) != request->number) {
+        atomic_store(&posted->count, 0);
+        atomic_store(&posted->number, request->number);
+    }
+    int count = 0, known = atomic_load(&posted->count);
+    BB_EACH_PDU (pdu, request, BB_PRACH)
+        if (count < BB_COUNT(posted->occasions) && count++ >= known)
+            posted->occasions[count - 1] = pdu->prach;
+    atomic_store(&posted->count, count);
+}
+
+void bb_tti_post(struct bb_tti_request *tti)
+{
+    if (tti->control && bb_cell_has_prach_rows(&tti->queue->cells[BB_UPLINK]))
+        note_prach(&tti->queue->prach[tti->request.number % BB_QUEUE_SLOTS], &tti->request);
+    bb_tti_set(tti, BB_TTI_POSTED);
+}
+
+void bb_request_queue_prach(const struct bb_request_queue *queue, struct bb_prach_list *list)
+{
+    const struct bb_posted_prach *posted = queue ? &queue->prach[list->number % BB_QUEUE_SLOTS] : NULL;
+    list->count = posted && atomic_load(&posted->number) == list->number ? atomic_load(&posted->count) : 0;
+    for (int i = 0; i < list->count; i++)
+        list->occasions[i] = posted->occasions[i];
+}
+
 void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number)
 {
     int64_t earlier = atomic_exchange(&queue->answered, number), awaited = atomic_load(&queue->awaited);

@@ -6,6 +6,7 @@
 #include "base/ring.h"
 #include "engine/engine.h"
 #include "live/mac_stats.h"
+#include "nr/prach_section.h"
 #include "nr/srs_delay.h"
 #include "phy/request.h"
 
@@ -69,6 +70,12 @@ struct bb_request_queue {
      * the last slot for which the MAC has said all. The MAC's thread writes the second. */
     _Atomic int64_t awaited, answered;
     _Atomic int engine_fd; /* the engine's eventfd, or -1 */
+    /* With split 7.2 the radio is told of a PRACH before its request is taken. The MAC's thread only appends. */
+    struct bb_posted_prach {
+        _Atomic int64_t number;
+        _Atomic int count;
+        struct bb_prach occasions[BB_MAX_PRACHS + BB_MAX_PRACH_FDM];
+    } prach[BB_QUEUE_SLOTS];
 
     /* Of the engine's thread. */
     bool holds_news, has_news;
@@ -108,6 +115,9 @@ static inline bool bb_tti_claim(struct bb_tti_request *tti, int64_t number, enum
 /* Gives it the results of a slot that was never begun. By the thread whose it is. */
 void bb_tti_lose(struct bb_tti_request *tti);
 
+/* For the MAC's thread: hands a draft to the engine. */
+void bb_tti_post(struct bb_tti_request *tti);
+
 /* For the MAC's thread: no further request will come for this slot or an earlier one. */
 void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number);
 
@@ -122,6 +132,9 @@ void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, b
 /* From the first call on, a request that is done wakes the MAC's thread only with the next announcement, or in one of
  * these calls once it has waited for `patience_ns`. Returns when that will be. `queue` may be NULL. */
 int64_t bb_request_queue_pass_news(struct bb_request_queue *queue, int64_t now_ns, int64_t patience_ns);
+
+/* Fills in the occasions that have been posted for the list's slot so far. `queue` may be NULL. */
+void bb_request_queue_prach(const struct bb_request_queue *queue, struct bb_prach_list *list);
 
 /* The slot's request, or NULL. From then on it is too late for one. `queue` may be NULL. */
 struct bb_tti_request *bb_request_queue_take(struct bb_request_queue *queue, enum bb_direction direction,

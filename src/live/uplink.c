@@ -7,7 +7,8 @@ static struct bb_prb_set needs_of(const struct bb_slot_request *request)
     struct bb_prb_set needs = {0};
     for (int i = 0; i < request->count; i++) {
         struct bb_extent extent = bb_pdu_extent(&request->pdus[i]);
-        bb_prb_set_add(&needs, extent.symbols, extent.prb_start, extent.prbs);
+        if (request->pdus[i].channel != BB_PRACH) /* which has rows of its own */
+            bb_prb_set_add(&needs, extent.symbols, extent.prb_start, extent.prbs);
     }
     return needs;
 }
@@ -34,9 +35,11 @@ static enum bb_slot_answer lend(void *context, int64_t number, struct bb_slot_bu
         tti ? &tti->request : bb_engine_cell_request(engine, cell->place, number, has_mac ? 0 : BB_ALL_CHANNELS);
     bb_prach_carry_on(&cell->prach, &cell->config->cell, request);
     cell->needs = needs_of(request);
+    bb_prach_list_of(request, &cell->occasions);
     bb_engine_begin_request(engine, slot, request, tti);
     lent->token = slot;
     lent->needs = &cell->needs;
+    lent->prach = &cell->occasions;
     lent->rows = bb_slot_samples(slot);
     return BB_SLOT_OPENED;
 }

@@ -94,7 +94,7 @@ static int put_pusch(struct bb_codec *out, int layers)
 
 static int put_prach(struct bb_codec *out, const struct bb_cell *cell)
 {
-    bool served = cell->split == BB_SPLIT_8, has_long = served && cell->scs_khz <= 60;
+    bool served = bb_cell_takes_prach(cell), has_long = served && cell->scs_khz <= 60;
     bb_fapi_put_tlv(out, 0x0033, served ? 0x1FF : 0, 2); /* prachShortFormats: A1 to C2 */
     const struct capability tlvs[] = {
         {0x0032, has_long ? 0xF : 0}, /* prachLongFormats: 0 to 3 */

@@ -68,5 +68,5 @@ void bb_post_draft(struct bb_tti_request *tti)
     if (!request->count && !tti->ends_occasion)
         bb_tti_set(tti, BB_TTI_FREE);
     else if (!tti->lacks_data || request->count > request->counts[BB_PDSCH])
-        bb_tti_set(tti, BB_TTI_POSTED);
+        bb_tti_post(tti);
 }

@@ -86,8 +86,8 @@ bool bb_prach_check(const struct bb_cell *cell, const struct bb_prach *prach, st
 {
     const struct bb_allowed kinds[] = {{"format", (int)prach->format, 0, BB_PRACH_FORMATS - 1},
                                        {"restricted_set", (int)prach->restricted_set, 0, BB_RESTRICTED_B}};
-    if (cell->split != BB_SPLIT_8)
-        return bb_refuse(fault, "channel", "prach needs the samples of split 8, and this cell has split 7.2");
+    if (cell->split == BB_SPLIT_7_2 && !cell->has_prach)
+        return bb_refuse(fault, "channel", "with split 7.2, prach needs fronthaul.prach_eaxc or uplink.prach");
     if (!bb_check_allowed(kinds, BB_COUNT(kinds), fault))
         return false;
     const struct bb_prach_shape *shape = bb_prach_shape(prach->format);

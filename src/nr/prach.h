@@ -64,7 +64,7 @@ BB_INLINE bool bb_prach_is_long(enum bb_prach_format format)
 
 BB_INLINE bool bb_cell_takes_prach(const struct bb_cell *cell)
 {
-    return cell->direction == BB_UPLINK && cell->split == BB_SPLIT_8 && (cell->has_mac || cell->has_prach);
+    return cell->direction == BB_UPLINK && (cell->has_prach || (cell->has_mac && cell->split == BB_SPLIT_8));
 }
 
 int bb_prach_spacing_hz(const struct bb_cell *cell, enum bb_prach_format format);

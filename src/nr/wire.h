@@ -55,6 +55,8 @@ struct bb_wire {
     /* Of O-RAN alone. */
     struct bb_iq_format formats[BB_DIRECTIONS];
     struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna */
+    struct bb_ints prach_eaxc;          /* likewise, if the cell takes PRACH */
+    int asks_for_prach;                 /* 1 if the radio sends only the occasions that the C-plane names */
     enum bb_all_prbs all_prbs;
     int ignores_size; /* 1 if an uplink message is as long as its packet, whatever its eCPRI header says */
     enum bb_clock_source clock;

@@ -109,7 +109,7 @@ static bool open_inputs(struct decoding *d, const struct bb_chosen_cell *chosen,
     d->cell->downlink.max_layers = 0;
     if (d->options.grants_path) {
         d->cell->cell.max_layers = bb_cell_layer_room(&d->cell->cell);
-        d->cell->cell.has_prach = true;
+        d->cell->cell.has_prach |= d->cell->cell.split == BB_SPLIT_8;
         bb_cell_config_allow_harq(d->cell);
         if (!(d->grants =
                   bb_grants_file_open(d->options.grants_path, chosen->config, chosen->index, &d->cell->cell, error)))
@@ -183,13 +183,13 @@ static bool try_slot(struct decoding *d, struct bb_slot *slot, struct bb_error *
     return true;
 }
 
-static bool feed_slot(struct decoding *d, struct bb_slot *slot, struct bb_error *error)
+static bool feed_slot(struct decoding *d, struct bb_slot *slot, int missing, struct bb_error *error)
 {
     d->gains_db[d->begun++ % GAINS] = bb_recording_status(d->recording).gain_db;
     if (d->search.count > 1)
         return try_slot(d, slot, error);
     bb_engine_begin_request(d->engine, slot, &d->request, NULL);
-    bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), missing);
     /* Whatever the pool, the slots that follow use its sounding, and find the pages of its long preambles free. */
     bool frees_pages = d->request.counts[BB_PRACH] > d->carry.count && d->carried;
     return drain(d, d->request.counts[BB_SRS] || frees_pages ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1,
@@ -209,9 +209,13 @@ static bool feed_slots(struct decoding *d, struct bb_error *error)
         show_progress(d);
         if (!read_request(d, number, error))
             return false;
+        bool has_rows = bb_cell_has_prach_rows(&d->cell->cell);
+        int missing = has_rows ? bb_recording_read_prach(d->recording, &d->request, bb_slot_samples(slot), error) : 0;
+        if (missing < 0)
+            return false;
         if (d->request.count == 0)
             continue;
-        if (!feed_slot(d, slot, error))
+        if (!feed_slot(d, slot, missing, error))
             return false;
         slot = bb_engine_reserve(d->engine, 0);
     }

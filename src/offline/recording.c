@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "engine/json.h"
 #include "offline/offline.h"
+#include "phy/prach/carry.h"
+#include "phy/request.h"
 #include "recording/capture_match.h"
 #include "recording/capture_slots.h"
 
@@ -165,6 +167,17 @@ int bb_recording_read(struct bb_recording *recording, void *rows, struct bb_erro
     memcpy(rows, recording->ahead, recording->slot_bytes);
     recording->has_read_ahead = false;
     return 1;
+}
+
+int bb_recording_read_prach(struct bb_recording *recording, struct bb_slot_request *request, void *rows,
+                            struct bb_error *error)
+{
+    struct bb_prach_list list;
+    for (int i = bb_capture_slots_only_prach(recording->reader) ? request->count : 0; i-- > 0;)
+        if (request->pdus[i].channel != BB_PRACH)
+            bb_request_remove(request, i);
+    bb_prach_list_of(request, &list);
+    return bb_capture_slots_prach(recording->reader, &list, rows, error);
 }
 
 int bb_recording_carriers(const struct bb_recording *recording, int64_t carriers_hz[BB_MOST_CARRIERS])

@@ -42,6 +42,11 @@ int64_t bb_recording_next(struct bb_recording *recording);
 /* Reads that slot. 1 if there was one, 0 at the end, -1 on error. */
 int bb_recording_read(struct bb_recording *recording, void *rows, struct bb_error *error);
 
+/* After that, for a capture of a cell that takes PRACH rows: adds those of the slot's request. Returns how many values
+ * it lacks, or -1 on error. If the capture has nothing else of the slot, the request loses its other PDUs. */
+int bb_recording_read_prach(struct bb_recording *recording, struct bb_slot_request *request, void *rows,
+                            struct bb_error *error);
+
 struct bb_recording_status {
     int64_t bytes_read, bytes_total; /* the total is 0 if it is not known */
     float gain_db;                   /* of the last slot, against the recording's full scale */

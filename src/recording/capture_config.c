@@ -112,10 +112,9 @@ static void write_formats(FILE *file, const struct bb_inspected_radio *radio, co
         fputs("  all_prbs: sections\n", file);
 }
 
-static void write_ids(FILE *file, const struct bb_stream_stats *stream)
+static void write_ids(FILE *file, const char *kind, const struct bb_id_set *ids, bool usable)
 {
-    const struct bb_id_set *ids = &stream->eaxc[BB_USER_PLANE];
-    fprintf(file, "  %s%s_eaxc: [", count_ids(ids) ? "" : "# ", bb_direction_name(stream->direction));
+    fprintf(file, "  %s%s_eaxc: [", usable ? "" : "# ", kind);
     for (int id = -1, count = 0; count < BB_MAX_ANTENNAS && (id = bb_id_set_next(ids, id + 1)) >= 0; count++)
         fprintf(file, "%s%d", count ? ", " : "", id);
     fputs("]\n", file);
@@ -141,9 +140,12 @@ static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const
     write_formats(file, radio, lead);
     if (radio->streams[BB_UPLINK] && bb_stream_misstates_size(lead))
         fputs("  ignore_ecpri_size: true  # the radio states its payload sizes wrongly\n", file);
-    for (int direction = 0; direction < BB_DIRECTIONS; direction++)
+    for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
         if (radio->streams[direction])
-            write_ids(file, radio->streams[direction]);
+            write_ids(file, bb_direction_name(direction), &radio->streams[direction]->eaxc[BB_USER_PLANE],
+                      antennas_of(radio->streams[direction]) > 0);
+    if (radio->streams[BB_UPLINK] && lead->prach)
+        write_ids(file, "prach", &lead->prach_eaxc, count_ids(&lead->prach_eaxc) == antennas);
 }
 
 char *bb_inspect_yaml(const struct bb_capture_stats *stats)

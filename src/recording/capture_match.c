@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "nr/prach_section.h"
 #include "recording/capture_analysis.h"
 
 enum {
@@ -194,6 +195,12 @@ static bool check_split_8(const struct matching *m, const struct bb_stream_stats
     return true;
 }
 
+/* Of a cell that takes PRACH, a capture may have nothing else. */
+static bool has_only_prach(const struct matching *m, const struct bb_stream_stats *stream)
+{
+    return bb_cell_has_prach_rows(m->cell) && stream->prach && !stream->slots;
+}
+
 static bool check_stream(const struct matching *m, const struct bb_stream_stats *stream, struct bb_error *error)
 {
     if (bb_stream_is_split_8(stream) != (m->cell->split == BB_SPLIT_8))
@@ -201,6 +208,8 @@ static bool check_stream(const struct matching *m, const struct bb_stream_stats 
                                                               : "it is of split 8, and the cell has 'split: 7.2'");
     if (!m->options->any_address && !check_address(m, &stream->flow, error))
         return false;
+    if (has_only_prach(m, stream))
+        return true;
     return m->cell->split == BB_SPLIT_8 ? check_split_8(m, stream, error)
                                         : check_format(m, stream, error) && check_eaxc(m, stream, error) &&
                                               check_spacing(m, stream, error) && check_pattern(m, stream, error);
@@ -213,7 +222,8 @@ static int rank(const struct matching *m, const struct bb_stream_stats *stream)
     struct bb_error ignored;
     bool to_cell = flow->family && flow->to.port == m->options->listen_port;
     bool to_radio = flow->family && !to_cell && flow->to.port == m->options->radio_port;
-    if (bb_stream_is_split_8(stream) ? to_radio : !stream->slots || stream->direction != BB_UPLINK)
+    if (bb_stream_is_split_8(stream) ? to_radio
+                                     : (!stream->slots && !has_only_prach(m, stream)) || stream->direction != BB_UPLINK)
         return 0;
     return 1 + (m->options->wire->vlan != BB_NO_VLAN && flow->vlan == m->options->wire->vlan) + 2 * to_cell +
            4 * check_address(m, flow, &ignored);

@@ -21,6 +21,7 @@ struct held_slot {
     uint64_t restarts; /* before it */
     struct bb_prb_set gaps;
     bool finished;
+    bool only_prach; /* nothing else of it came */
     void *rows;
 };
 
@@ -38,8 +39,12 @@ struct bb_capture_slots {
     int count, depth;
 
     int64_t last, shift; /* the number that was given last, or -1; and what is added to the assembler's */
-    int64_t incomplete;
+    int64_t incomplete, incomplete_prach;
     bool cut_at_start, cut_at_end;
+
+    bool only_prach;           /* of the slot that was given last */
+    struct bb_prach_list owed; /* the long occasions that are next to end, as their last slot has them */
+    void *silence;             /* rows for that slot, if the capture has nothing of it */
 };
 
 static enum bb_slot_answer open_slot(void *context, int64_t number, struct bb_slot_buffer *lent)
@@ -72,6 +77,9 @@ static void note_symbols(void *context, void *token, unsigned symbols, int64_t a
     while (slot->rows != token)
         slot++;
     slot->finished = symbols == BB_ALL_SYMBOLS;
+    int elements =
+        __builtin_popcount(bb_cell_symbols(&reader->cell, slot->number)) * reader->cell.prbs * BB_SUBCARRIERS;
+    slot->only_prach = bb_cell_has_prach_rows(&reader->cell) && missing_samples == elements * reader->cell.antennas;
     if (slot->finished && missing_samples)
         slot->gaps = bb_assembler_gaps(reader->assembler, slot->number);
 }
@@ -105,6 +113,7 @@ void bb_capture_slots_destroy(struct bb_capture_slots *reader)
 {
     if (!reader)
         return;
+    free(reader->silence);
     bb_assembler_destroy(reader->assembler);
     for (int i = 0; i < BB_COUNT(reader->slots); i++)
         free(reader->slots[i].rows);
@@ -181,6 +190,8 @@ static bool is_usable(struct bb_capture_slots *reader, const struct held_slot *s
     bool past = reader->last >= 0 && number != slot->number + reader->shift, is_last = reader->ended && !reader->count;
     if (!past)
         bb_expected_forget(&reader->expected, number);
+    if (slot->only_prach)
+        return !past;
     struct missing_symbols own = missing_symbols_of(reader, slot, number);
     unsigned fatal = own.serves ? 0 : own.lacking;
     if (reader->last < 0 && !reader->cut_at_start && fatal & own.needed & -own.needed && !is_last) {
@@ -203,6 +214,26 @@ void bb_capture_slots_set_poll_hook(struct bb_capture_slots *reader, struct bb_p
     reader->poll_hook = poll_hook;
 }
 
+/* Whether a long occasion's rows have come, and nothing of the slot in which it ends. */
+static bool owes_slot(const struct bb_capture_slots *reader)
+{
+    return reader->owed.count &&
+           (!reader->count || number_of(reader, reader->slots) > reader->owed.number + reader->shift) &&
+           bb_assembler_has_prach(reader->assembler, &reader->owed, &(int){0});
+}
+
+static int give_owed_slot(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error)
+{
+    if (!reader->silence &&
+        !(reader->silence = bb_memory_zeros(bb_cell_row_offset(&reader->cell, BB_SYMBOLS, 0), error)))
+        return -1;
+    *number = reader->last = reader->owed.number + reader->shift;
+    *rows = reader->silence;
+    reader->owed.count = 0;
+    reader->only_prach = true;
+    return 1;
+}
+
 int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error)
 {
     struct held_slot slot;
@@ -210,6 +241,8 @@ int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, cons
         while (!reader->ended && !(reader->count && reader->slots[0].finished))
             if (!feed(reader, error))
                 return -1;
+        if (owes_slot(reader))
+            return give_owed_slot(reader, number, rows, error);
         if (!reader->count)
             return 0;
         slot = take_oldest(reader);
@@ -217,8 +250,46 @@ int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, cons
     } while (!is_usable(reader, &slot, *number));
     reader->shift = *number - slot.number;
     reader->last = *number;
+    reader->only_prach = slot.only_prach;
+    reader->owed.count = 0;
     *rows = slot.rows;
     return 1;
+}
+
+bool bb_capture_slots_only_prach(const struct bb_capture_slots *reader)
+{
+    return reader->only_prach;
+}
+
+static void note_owed(struct bb_capture_slots *reader, const struct bb_prach_list *list)
+{
+    int soonest = INT32_MAX;
+    for (const struct bb_prach *prach = list->occasions; prach < list->occasions + list->count; prach++) {
+        int left = bb_prach_slots(&reader->cell, prach, list->number - prach->slots_ago) - 1 - prach->slots_ago;
+        soonest = left ? bb_min(soonest, left) : soonest;
+    }
+    if (soonest == INT32_MAX)
+        return;
+    reader->owed = *list;
+    reader->owed.number += soonest;
+    for (int i = 0; i < list->count; i++)
+        reader->owed.occasions[i].slots_ago += soonest;
+}
+
+/* A radio sends a row soon after its end, so the rows are waited for only until a few further slots have begun. */
+int bb_capture_slots_prach(struct bb_capture_slots *reader, const struct bb_prach_list *list, void *samples,
+                           struct bb_error *error)
+{
+    struct bb_prach_list own = *list;
+    own.number -= reader->shift;
+    note_owed(reader, &own);
+    for (int whole = 0;
+         !bb_assembler_has_prach(reader->assembler, &own, &whole) && !reader->ended && reader->count < LEAST_DEPTH;)
+        if (!feed(reader, error))
+            return -1;
+    int missing = bb_assembler_copy_prach(reader->assembler, &own, samples);
+    reader->incomplete_prach += missing > 0;
+    return missing;
 }
 
 static void warn_of_refusals(const struct bb_capture_slots *reader)
@@ -267,6 +338,9 @@ void bb_capture_slots_warn(const struct bb_capture_slots *reader)
     if (reader->incomplete)
         bb_log(BB_LOG_WARNING, "%s lacks packets of %" PRId64 " slot%s; zeros stand in for them", name,
                reader->incomplete, bb_plural(reader->incomplete));
+    if (reader->incomplete_prach)
+        bb_log(BB_LOG_WARNING, "%s lacks PRACH packets of %" PRId64 " slot%s; zeros stand in for them", name,
+               reader->incomplete_prach, bb_plural(reader->incomplete_prach));
     if (missing && !reader->expected.list)
         bb_log(BB_LOG_WARNING, "%s has nothing of %" PRId64 " %s slot%s between its first and its last", name, missing,
                bb_direction_name(reader->cell.direction), bb_plural(missing));

@@ -3,6 +3,7 @@
 #ifndef BB_RECORDING_CAPTURE_SLOTS_H
 #define BB_RECORDING_CAPTURE_SLOTS_H
 
+#include "nr/prach_section.h"
 #include "recording/capture.h"
 #include "recording/expected_grants.h"
 #include "recording/poll_hook.h"
@@ -31,6 +32,15 @@ void bb_capture_slots_set_poll_hook(struct bb_capture_slots *reader, struct bb_p
 /* Finds the next slot of which something came; numbers only grow. 1 if there is one, 0 at the end, -1 on error. Its
  * rows have zeros for what was lost, and are valid until the next call. */
 int bb_capture_slots_next(struct bb_capture_slots *reader, int64_t *number, const void **rows, struct bb_error *error);
+
+/* Whether the slot that was found last is there only for a PRACH. Its rows are then zeros. */
+bool bb_capture_slots_only_prach(const struct bb_capture_slots *reader);
+
+/* For the slot that was found last, of a cell that takes PRACH rows: writes those of the occasions that end in it
+ * behind its samples. Returns how many values the capture lacks, or -1 on error. The slot's own rows are then not
+ * valid. */
+int bb_capture_slots_prach(struct bb_capture_slots *reader, const struct bb_prach_list *list, void *samples,
+                           struct bb_error *error);
 
 /* At the end: logs what was cut short, lost or passed over. */
 void bb_capture_slots_warn(const struct bb_capture_slots *reader);

@@ -207,14 +207,15 @@ static void note_data(struct stream *stream, struct bb_oran_message *message, in
 static void note_control(struct bb_stream_stats *stream, struct bb_oran_message *message)
 {
     stream->section_types[message->section_type]++;
-    for (int i = 0; (message->section_type == 1 || message->section_type == 5) && i < message->section_count; i++) {
+    int type = message->section_type;
+    for (int i = 0; (type == 1 || type == BB_ORAN_SECTION_TYPE_PRACH || type == 5) && i < message->section_count; i++) {
         struct bb_oran_section section;
         if (!bb_oran_next_control(message, 0, &section)) {
             stream->malformed++;
             return;
         }
         stream->extensions |= section.extension_types;
-        if (!message->filter && section.first_prb + section.prbs <= BB_MAX_PRBS)
+        if (!message->filter && type != BB_ORAN_SECTION_TYPE_PRACH && section.first_prb + section.prbs <= BB_MAX_PRBS)
             stream->control_prbs = bb_max(stream->control_prbs, section.first_prb + section.prbs);
     }
 }

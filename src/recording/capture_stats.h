@@ -75,7 +75,7 @@ struct bb_stream_stats {
     struct bb_id_set prach_eaxc;
     struct bb_format_votes prach_votes;
 
-    /* Of the C-plane. Extensions and PRBs are those of section types 1 and 5. */
+    /* Of the C-plane. PRBs are those of section types 1 and 5, and extensions those of type 3 too. */
     int64_t section_types[256];
     uint64_t extensions; /* as in struct bb_oran_section */
     int control_prbs;

@@ -107,6 +107,11 @@ bool bb_recording_writer_add(struct bb_recording_writer *writer, const void *row
     return !sent || capture_slot(writer, number, rows, error);
 }
 
+struct bb_sender *bb_recording_writer_sender(const struct bb_recording_writer *writer)
+{
+    return writer->sender;
+}
+
 bool bb_recording_writer_finish(struct bb_recording_writer *writer, struct bb_error *error)
 {
     bool done =

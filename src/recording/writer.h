@@ -25,6 +25,9 @@ struct bb_recording_writer *bb_recording_writer_create(const char *path, const s
 /* Adds the next slot. A capture has nothing of one that is not `sent`. */
 bool bb_recording_writer_add(struct bb_recording_writer *writer, const void *rows, bool sent, struct bb_error *error);
 
+/* Of a capture: what is sent through it is recorded, at the time of the last symbol that was added. */
+struct bb_sender *bb_recording_writer_sender(const struct bb_recording_writer *writer);
+
 /* Gives it its name, in place of an earlier recording. It frees the writer, whether or not it succeeds. */
 bool bb_recording_writer_finish(struct bb_recording_writer *writer, struct bb_error *error);
 

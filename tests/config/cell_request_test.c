@@ -127,9 +127,8 @@ TEST(errors_name_the_line_and_the_key)
         {TDD "    uplink: {prach: {config_index: 159}}", "uplink.prach.root_index: missing"},
         {TDD "    uplink: {prach: {config_index: 300, root_index: 0, zero_correlation_zone: 0}}",
          "uplink.prach.config_index: 300"},
-        {TDD "    fronthaul: {split: 7.2}\n    uplink: {prach: {config_index: 159, root_index: 0, "
-             "zero_correlation_zone: 0}}",
-         "c.yaml:9: cells[0].uplink.prach: "},
+        {TDD "    fronthaul: {split: 7.2, prach_eaxc: [4]}", "fronthaul.prach_eaxc: has 1 id; give one for each"},
+        {TDD "    fronthaul: {prach_cplane: false}", "fronthaul.prach_cplane: this needs split: 7.2"},
         {CELL_WITH(
              "scs_khz: 15, prbs: 24, uplink: {prach: {config_index: 27, root_index: 0, zero_correlation_zone: 1}, "
              "users: [{rnti: 1, mcs: 0}]}"),

@@ -133,7 +133,8 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
                        "gps_alpha: 12288000, gps_beta: -32768, t1a_cp_dl_us: [1, 20], t1a_cp_ul_us: [3, 4], "
                        "t1a_up_us: [5, 6], ta4_us: [-7, 8], compression: bfp, iq_bits: 9, compression_header: dynamic, "
                        "uplink: {iq_bits: 12}, downlink: {compression: none, iq_bits: 16, compression_header: static}, "
-                       "uplink_eaxc: [0xffff, 0, 256, 1], downlink_eaxc: [4, 3, 2, 1], all_prbs: sections"));
+                       "uplink_eaxc: [0xffff, 0, 256, 1], downlink_eaxc: [4, 3, 2, 1], all_prbs: sections, "
+                       "prach_eaxc: [7, 6, 5, 4], prach_cplane: false"));
     static const struct bb_wire expected = {
         .transport = BB_TRANSPORT_ETHERNET,
         .mtu = 9000,
@@ -144,6 +145,7 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
         .vlan_priority = 3,
         .formats = {{BB_COMPRESSION_BFP, 12, BB_HEADER_DYNAMIC}, {BB_COMPRESSION_NONE, 16, BB_HEADER_STATIC}},
         .eaxc = {{4, {0xffff, 0, 256, 1}}, {4, {4, 3, 2, 1}}},
+        .prach_eaxc = {4, {7, 6, 5, 4}},
         .all_prbs = BB_ALL_PRBS_SECTIONS,
         .clock = BB_CLOCK_SYSTEM,
         .gps_alpha = 12288000,
@@ -183,6 +185,8 @@ TEST(cells_share_a_radio_over_udp_if_their_eaxc_differ)
     assert_refused_for(BB_CONFIG_LIVE, TWO("", "", SENDING), "cell a also sends its downlink to 127.0.0.1:9");
     assert_live(TWO("split: 7.2", "split: 7.2, uplink_eaxc: [2, 3], downlink_eaxc: [2, 3]", SENDING));
     assert_live(TWO("split: 7.2", "split: 7.2, uplink_eaxc: [2, 3]", ""));
+    assert_refused_for(BB_CONFIG_LIVE, TWO("split: 7.2, prach_eaxc: [3, 4]", "split: 7.2, uplink_eaxc: [2, 3]", ""),
+                       "both use eAxC 3, one of them for PRACH");
     assert_live(TWO("", "", "")); /* nothing is sent */
 }
 

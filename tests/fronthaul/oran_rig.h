@@ -42,8 +42,10 @@ static struct {
     int64_t reported, air_end_ns;
     int missing_samples;
 
-    const struct bb_prb_set *needs; /* a test may set these two */
-    size_t unneeded_prbs;           /* that it does not send of a slot */
+    const struct bb_prb_set *needs; /* a test may set these */
+    const struct bb_prach_list *prach;
+    size_t unneeded_prbs; /* that it does not send of a slot */
+    int missing_prach_prbs;
 } rig;
 
 /* Never zero. */
@@ -61,7 +63,8 @@ static inline enum bb_slot_answer on_open(void *context __attribute__((unused)),
     buffer->number = number;
     lent->token = buffer;
     lent->needs = rig.needs;
-    buffer->rows = buffer->rows ? buffer->rows : calloc(1, bb_cell_row_offset(&rig.cell, BB_SYMBOLS, 0));
+    lent->prach = rig.prach && rig.prach->number == number ? rig.prach : NULL;
+    buffer->rows = buffer->rows ? buffer->rows : calloc(1, bb_cell_slot_bytes(&rig.cell));
     lent->rows = buffer->rows;
     return BB_SLOT_OPENED;
 }
@@ -83,6 +86,7 @@ static inline void on_ready(void *context __attribute__((unused)), void *token, 
         if (buffer->rows[i] && buffer->rows[i] != byte_at(buffer->number, i))
             fail_msg("byte %zu of slot %lld is another's", i, (long long)buffer->number);
     }
+    missing_samples -= rig.missing_prach_prbs * BB_SUBCARRIERS;
     assert_int_equal(zeros, ((size_t)missing_samples / BB_SUBCARRIERS + rig.unneeded_prbs) * rig.prb_bytes);
     buffer->lent = false;
 }

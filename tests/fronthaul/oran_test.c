@@ -132,7 +132,7 @@ TEST(malformed_headers_are_refused)
 /* Antenna 1, in slot 19 of frame 456, whose frameId is 200. */
 static struct bb_cell cell;
 static struct bb_wire wire;
-static const struct bb_oran_outgoing outgoing = {&cell, &wire, (BB_FRAMES + 456) * 20 + 19, 1, 7};
+static const struct bb_oran_outgoing outgoing = {&cell, &wire, (BB_FRAMES + 456) * 20 + 19, 1, .sequence = 7};
 
 static void set(enum bb_direction direction, struct bb_iq_format format, enum bb_all_prbs all_prbs)
 {

@@ -228,13 +228,18 @@ static void check_formats(struct bb_iq_format up, struct bb_iq_format down)
     assert_int_equal(pclose(pipe), 0);
 }
 
-/* Each run of tshark takes one format in each direction. */
-TEST(every_format_is_read_as_it_was_meant)
+static void need_tshark(void)
 {
     if (system("command -v tshark >/dev/null") != 0) {
         print_message("skipped: tshark is not installed\n");
         skip();
     }
+}
+
+/* Each run of tshark takes one format in each direction. */
+TEST(every_format_is_read_as_it_was_meant)
+{
+    need_tshark();
     for (int bits = BB_MIN_IQ_BITS; bits <= BB_MAX_IQ_BITS; bits++)
         for (int dynamic = 0; dynamic < 2; dynamic++) {
             enum bb_compression_header header = dynamic ? BB_HEADER_DYNAMIC : BB_HEADER_STATIC;
@@ -244,9 +249,58 @@ TEST(every_format_is_read_as_it_was_meant)
         }
 }
 
+#define PRACH_FIELD_NAMES                                                                                              \
+    "data_direction filterIndex frameId subframe_id slotId startSymbolId sectionType timeOffset frameStructure.fft "   \
+    "frameStructure.spacing cpLength udCompHdrWidth udCompHdrMeth sectionId startPrbc numPrbc numSymbol freqOffset"
+
+/* The first two have the values that OCUDU sends. Wireshark may show freqOffset without its sign. */
+TEST(section_type_3_is_read_as_it_was_meant)
+{
+    static const struct {
+        struct bb_prach prach;
+        long values[18];
+    } cases[] = {
+        {{.format = BB_PRACH_B4}, {0, 3, 777 % 256, 6, 1, 0, 3, 484, 8, 1, 0, 9, 1, 0, 0, 12, 12, -3276}},
+        {{.format = BB_PRACH_0}, {0, 1, 777 % 256, 6, 1, 1, 3, 3168, 10, 12, 0, 9, 1, 0, 0, 72, 1, -3276 * 24}},
+        {{BB_PRACH_3, .prb_start = 200}, {0, 2, 777 % 256, 6, 1, 1, 3, 3168, 10, 14, 0, 9, 1, 0, 0, 72, 4, 127 * 72}},
+        {{BB_PRACH_A2, 9, 12, .frequency_index = 1},
+         {0, 3, 777 % 256, 6, 1, 9, 3, 16 + 9 * 1096 + 288, 8, 1, 0, 9, 1, 73, 0, 12, 4, -3276 + 288}},
+    };
+    need_tshark();
+    struct burst burst = make_burst(BB_UPLINK, (struct bb_iq_format){BB_COMPRESSION_BFP, 9, BB_HEADER_DYNAMIC}, 0);
+    burst.cell.fft_size = 4096;
+    struct bb_error error;
+    struct bb_file *file = bb_file_create(path, "capture", &error);
+    struct bb_capture_writer *writer = bb_capture_writer_create(file, false, &error);
+    const struct bb_sender_options options = {.wire = &burst.wire, .tap = tap, .tap_context = writer, .tap_only = true};
+    struct bb_sender *sender = bb_sender_create(&burst.cell, &options, &error);
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        struct bb_prach_section section = bb_prach_section_of(&burst.cell, &cases[i].prach, SLOT);
+        assert_true(bb_sender_ask_prach(sender, &section, &error));
+    }
+    bb_sender_destroy(sender);
+    assert_true(bb_capture_writer_finish(writer, &error) && bb_file_publish(file, &error));
+    bb_file_close(file);
+    char line[1024];
+    snprintf(line, sizeof line,
+             "tshark 2>/dev/null -r %s -T fields $(printf ' -e oran_fh_cus.%%s' " PRACH_FIELD_NAMES ") -e _ws.expert",
+             path);
+    FILE *pipe = popen(line, "r");
+    assert_non_null(pipe);
+    for (int i = 0; i < BB_COUNT(cases); i++) {
+        char *rest = fgets(line, sizeof line, pipe);
+        assert_non_null(rest);
+        for (int field = 0; field < BB_COUNT(cases[i].values); field++)
+            assert_int_equal(strtol(rest, &rest, 0) & 0xffffff, cases[i].values[field] & 0xffffff);
+        assert_string_equal(rest, "\t\n");
+    }
+    assert_int_equal(pclose(pipe), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_format_is_read_as_it_was_meant)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_format_is_read_as_it_was_meant),
+                                       cmocka_unit_test(section_type_3_is_read_as_it_was_meant)};
     int descriptor = mkstemp(path), failed = descriptor < 0 || cmocka_run_group_tests(tests, NULL, NULL);
     close(descriptor);
     unlink(path);

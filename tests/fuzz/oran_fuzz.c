@@ -6,7 +6,7 @@
 
 #include "fronthaul/wire/oran.h"
 
-enum setting { DYNAMIC = 1, SYSTEM_CLOCK = 2, OFFLINE = 4, DOWNLINK = 8, PLAIN = 16, ANY_RADIO = 32 };
+enum setting { DYNAMIC = 1, SYSTEM_CLOCK = 2, OFFLINE = 4, DOWNLINK = 8, PLAIN = 16, ANY_RADIO = 32, PRACH = 64 };
 
 enum delivery {
     LENGTH = 0x3ff,
@@ -33,12 +33,14 @@ static void make_cell(int settings, struct bb_cell *cell, struct bb_wire *wire)
                              .special_uplink = 4,
                              .split = BB_SPLIT_7_2,
                              .compression = format.compression,
-                             .iq_bits = format.iq_bits};
+                             .iq_bits = format.iq_bits,
+                             .has_prach = settings & PRACH};
     memcpy(cell->tdd_pattern, settings & DOWNLINK ? "DDSD" : "UUSU", 4);
     *wire = (struct bb_wire){.radio_mac = {!(settings & ANY_RADIO), {2, 0, 0, 0, 0, 2}},
                              .vlan = settings & ANY_RADIO ? BB_NO_VLAN : 5,
                              .formats = {format, format},
                              .eaxc = {{2, {0, 0xffff}}, {2, {0, 0xffff}}},
+                             .prach_eaxc = {2, {0, 4}},
                              .clock = settings & SYSTEM_CLOCK ? BB_CLOCK_SYSTEM : BB_CLOCK_RADIO,
                              .t1a_up = {100, 300},
                              .ta4 = {0, 200}};
@@ -54,6 +56,7 @@ static void walk(const uint8_t *bytes, size_t length, struct bb_iq_format format
         REQUIRE(message.next < length);
         while (message.control ? bb_oran_next_control(&message, BB_MAX_PRBS, &section)
                                : bb_oran_next_data(&message, format, PRBS, &section)) {
+            REQUIRE(!message.control || bb_oran_prach_section(&message, &section).spacing_hz >= 0);
             size_t prb_bytes = (size_t)bb_iq_prb_bytes(bb_oran_format_of(section.compression_header));
             REQUIRE(message.control || section.samples + (size_t)section.prbs * prb_bytes == message.rest);
             REQUIRE(message.rest + message.rest_length <= bytes + length);

@@ -102,8 +102,7 @@ static void collect_sets(struct feed *feed, int place)
             set++;
         if (!set->samples) {
             *set = (struct set){bb_slot_samples(slot), next_position(shape, set == sets ? -1 : set[-1].position), NULL};
-            memcpy(set->samples, shape->samples[set->position],
-                   bb_cell_row_offset(&shape->config->cell, BB_SYMBOLS, 0));
+            memcpy(set->samples, shape->samples[set->position], bb_cell_slot_bytes(&shape->config->cell));
         }
         set->free = slot;
     }
@@ -310,7 +309,7 @@ static bool make_shape(struct shape *shape, struct bb_cell_config *config, doubl
     for (int i = 0; fine && i < shape->period; i++) {
         if (!bb_cell_config_has_work_in(config, i))
             continue;
-        fine = (shape->samples[i] = bb_memory_allocate(bb_cell_row_offset(cell, BB_SYMBOLS, 0), true, error));
+        fine = (shape->samples[i] = bb_memory_allocate(bb_cell_slot_bytes(cell), true, error));
         static struct bb_slot_request request;
         bb_cell_request(&request, config, cell, i, BB_ALL_CHANNELS);
         if (fine)

@@ -2,6 +2,7 @@
  * sequence. It gathers a chunk of samples at a time in shared memory, and teams of threads filter them. */
 #include "kernels/ofdm/cuda/stockham.cuh"
 #include "kernels/prach/demodulate.h"
+#include "kernels/prach/unpack.h"
 
 enum { TEAM = BB_PRACH_PADDING, CHUNK = 2304 };
 static_assert(CHUNK >= 2 * BB_PRACH_SPREAD * BB_MAX_PRACH_DECIMATION + 2 * BB_MAX_PRACH_DECIMATION, "several outputs");
@@ -84,6 +85,11 @@ BB_KERNEL void demodulate(const bb_work &work, int first_antenna, int most_segme
         own->size == SIZE && segment < own->segments ? bb_prach_destination(&work, own, antenna, segment) : nullptr;
     if (!row)
         return;
+    if (work.cell.split == BB_SPLIT_7_2) {
+        for (int bin = bb_thread(); bin < own->half; bin += THREADS)
+            bb_prach_unpack_bin(&work, own, antenna, segment, bin);
+        return;
+    }
     bb_complex *shared = (bb_complex *)bb_dynamic_shared(), *taps = shared + bb_stockham_place(2 * SIZE);
     bool has_samples = bb_prach_segment_samples(own, segment) > 0;
     float energy = 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "fronthaul/assembly/assembler_state.h"
 
 static void count_packet(struct bb_assembler *assembler, size_t length)
@@ -47,6 +48,8 @@ void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns
     if (stepped && assembler->stream != BB_NO_STREAM) {
         bb_assembler_flush(assembler);
         assembler->stream = BB_NO_STREAM;
+        if (assembler->prach)
+            bb_prach_store_clear(assembler->prach);
     }
     assembler->clock = clock;
 }
@@ -84,6 +87,19 @@ static void set_timing(struct bb_assembler *assembler)
     assembler->options.wire = wire;
 }
 
+/* A capture's reader asks for a slot's rows only when it may be many slots further on. */
+static bool make_prach_store(struct bb_assembler *assembler, int room, struct bb_error *error)
+{
+    enum { LIVE_SLOTS = 4, OFFLINE_SLOTS = 20 };
+    int slots = assembler->options.offline ? OFFLINE_SLOTS : LIVE_SLOTS;
+    if (!(assembler->prach = bb_prach_store_create(&assembler->cell, slots, error)) ||
+        !(assembler->prach_lists = bb_memory_zeros((size_t)room * sizeof *assembler->prach_lists, error)))
+        return false;
+    for (int i = 0; i < room; i++)
+        assembler->slots[i].prach = &assembler->prach_lists[i];
+    return true;
+}
+
 struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struct bb_assembler_options *options,
                                          const struct bb_slot_sink *sink, struct bb_error *error)
 {
@@ -116,13 +132,18 @@ struct bb_assembler *bb_assembler_create(const struct bb_cell *cell, const struc
     for (int i = 0; i < room; i++)
         assembler->slots[i] = (struct bb_open_slot){
             .cell = &assembler->cell, .slot_ns = options->slot_ns, .arrivals = assembler->arrivals + i * words};
-    return assembler;
+    if (!bb_cell_has_prach_rows(cell) || make_prach_store(assembler, room, error))
+        return assembler;
+    bb_assembler_destroy(assembler);
+    return NULL;
 }
 
 void bb_assembler_destroy(struct bb_assembler *assembler)
 {
     if (!assembler)
         return;
+    free(assembler->prach);
+    free(assembler->prach_lists);
     free(assembler->arrivals);
     free(assembler->slots);
     free(assembler);
@@ -133,8 +154,8 @@ bool bb_assembler_suits(const struct bb_assembler *assembler, const struct bb_ce
 {
     const struct bb_cell *own = &assembler->cell;
     if (own->split != cell->split ||
-        (cell->split == BB_SPLIT_7_2 &&
-         (own->prbs != cell->prbs || !bb_wire_equal(&assembler->dissector.wire, options->wire))))
+        (cell->split == BB_SPLIT_7_2 && (own->prbs != cell->prbs || own->has_prach != cell->has_prach ||
+                                         !bb_wire_equal(&assembler->dissector.wire, options->wire))))
         return false;
     return assembler->options.slot_ns == options->slot_ns && own->scs_khz == cell->scs_khz &&
            own->antennas == cell->antennas && own->fft_size == cell->fft_size &&
@@ -173,6 +194,16 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
     assembler->newest_ns = old->newest_ns;
     assembler->settled = old->settled;
     memcpy(assembler->history, old->history, sizeof assembler->history);
+}
+
+bool bb_assembler_has_prach(const struct bb_assembler *assembler, const struct bb_prach_list *list, int *whole)
+{
+    return bb_prach_store_has(assembler->prach, list, whole);
+}
+
+int bb_assembler_copy_prach(struct bb_assembler *assembler, const struct bb_prach_list *list, void *samples)
+{
+    return bb_prach_store_copy(assembler->prach, list, samples);
 }
 
 void bb_assembler_explain(const struct bb_assembler *assembler, enum bb_rx_counter refusal, char *text, size_t size)

@@ -71,6 +71,10 @@ void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns);
 /* What did not come of a slot. The sink may ask during the slot's last `ready`. */
 struct bb_prb_set bb_assembler_gaps(const struct bb_assembler *assembler, int64_t number);
 
+/* For a sink that learns of a slot's PRACH occasions only after it has the slot: as in prach_store.h. */
+bool bb_assembler_has_prach(const struct bb_assembler *assembler, const struct bb_prach_list *list, int *whole);
+int bb_assembler_copy_prach(struct bb_assembler *assembler, const struct bb_prach_list *list, void *samples);
+
 /* When bb_assembler_expire next has work, or BB_NEVER. */
 int64_t bb_assembler_next_expiry(const struct bb_assembler *assembler);
 

@@ -5,6 +5,7 @@
 #include "base/counter.h"
 #include "fronthaul/assembly/assembler.h"
 #include "fronthaul/assembly/open_slot.h"
+#include "fronthaul/assembly/prach_store.h"
 #include "fronthaul/assembly/probation.h"
 
 enum {
@@ -49,9 +50,11 @@ struct bb_assembler {
 
     struct bb_open_slot *slots; /* the open ones, oldest first, then the free ones */
     int open_count;
-    int needs_only_slots;     /* the last in a row, of which only the needed PRBs came */
-    uint64_t late_or_doubled; /* of late and doubled packets, when the last slot opened */
-    uint64_t *arrivals;       /* of them all */
+    int needs_only_slots;              /* the last in a row, of which only the needed PRBs came */
+    uint64_t late_or_doubled;          /* of late and doubled packets, when the last slot opened */
+    uint64_t *arrivals;                /* of them all */
+    struct bb_prach_store *prach;      /* or NULL */
+    struct bb_prach_list *prach_lists; /* of the slots, with that */
     struct bb_rx_stats stats;
     struct bb_dissector dissector;
     struct bb_probation probation;
@@ -86,6 +89,9 @@ void bb_assembler_route(struct bb_assembler *assembler, const uint8_t *bytes, si
 
 /* slots.c: takes a run whose slot is open, has a record, or may open. */
 void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *packet);
+
+/* The same for a part of a PRACH's row. It opens no slot, and says nothing of the time. */
+void bb_assembler_take_prach(struct bb_assembler *assembler, const struct bb_run *packet, int filter);
 
 /* Releases the open slots, and counts those of the stream that never came. */
 void bb_assembler_close_all(struct bb_assembler *assembler);

@@ -10,7 +10,7 @@
 
 enum { NO_SEQUENCE = -1 };
 enum misfit { WRONG_SECTION = 1, WRONG_SIZE };
-enum misplacement { WRONG_TIME = 1, WRONG_PRBS, EVERY_OTHER };
+enum misplacement { WRONG_TIME = 1, WRONG_PRBS, EVERY_OTHER, BEYOND_ROW };
 
 void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cell, const struct bb_wire *wire,
                        struct bb_counter *counters)
@@ -24,7 +24,9 @@ void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cel
     for (int antenna = 0; antenna < cell->antennas; antenna++) {
         dissector->antenna_after[wire ? wire->eaxc[cell->direction].values[antenna] : antenna] =
             (uint16_t)(antenna + 1);
-        dissector->next_sequence[antenna] = NO_SEQUENCE;
+        dissector->next_sequence[antenna] = dissector->next_prach_sequence[antenna] = NO_SEQUENCE;
+        if (wire && bb_cell_has_prach_rows(cell))
+            dissector->prach_antenna_after[wire->prach_eaxc.values[antenna]] = (uint16_t)(antenna + 1);
     }
 }
 
@@ -99,6 +101,17 @@ static bool ignores_size(const struct bb_dissector *dissector)
     return dissector->wire.ignores_size && dissector->cell.direction == BB_UPLINK;
 }
 
+/* Of the carrier, or of the PRACH that the message in hand is of. */
+static int row_prbs(const struct bb_dissector *dissector)
+{
+    int filter = dissector->prach_filter;
+    if (!filter)
+        return dissector->cell.prbs;
+    return filter == BB_FILTER_SHORT
+               ? BB_PRACH_SHORT_ROW_PRBS
+               : bb_prach_row_prbs(&dissector->cell, filter == BB_FILTER_5000_HZ ? BB_PRACH_3 : BB_PRACH_0);
+}
+
 /* A message is taken whole or not at all: with a wrong width, only its last section may show that. Its
  * packet goes on for `spare` bytes. */
 static int read_sections(struct bb_dissector *dissector, struct bb_oran_message *message, int number, int antenna,
@@ -107,13 +120,16 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
     const struct bb_cell *cell = &dissector->cell;
     struct bb_iq_format format = dissector->wire.formats[cell->direction];
     unsigned symbols = dissector->symbols[(unsigned)number % (unsigned)dissector->period];
+    int prbs = row_prbs(dissector);
+    if (symbols && dissector->prach_filter && dissector->prach_filter != BB_FILTER_SHORT)
+        symbols = BB_ALL_SYMBOLS; /* the labels of long rows are not the carrier's symbols */
     uint64_t lengths = 0;
     size_t section_bytes = message->rest_length;
     int count = 0;
     do {
         struct bb_oran_section section;
         size_t left = message->rest_length;
-        bool whole = bb_oran_next_data(message, format, cell->prbs, &section) && count < BB_MAX_RUNS;
+        bool whole = bb_oran_next_data(message, format, prbs, &section) && count < BB_MAX_RUNS;
         if (count == 0)
             lengths = SEEN(left, section.prbs, WRONG_SECTION, spare & INT16_MAX);
         if (left >= 6 && section.compression_header != bb_oran_compression_header(format)) {
@@ -129,15 +145,19 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
                                                    .symbol = section.symbol,
                                                    .first = section.first_prb,
                                                    .count = section.every_other ? 0 : section.prbs,
-                                                   .bytes = section.samples};
+                                                   .bytes = section.samples,
+                                                   .section = section.id};
     } while (message->rest_length >= 4 && !(ignores_size(dissector) && message->rest_length <= BB_ORAN_MOST_TRAILING));
     if (message->rest_length && !(ignores_size(dissector) ? is_trailer(message, BB_ORAN_HEADER_BYTES + section_bytes)
                                                           : is_padding(message, section_bytes)))
         return refuse(dissector, BB_REFUSED_BAD_SIZE, lengths);
     for (const struct bb_run *run = dissector->runs; run < dissector->runs + count; run++) {
-        if (run->count == 0 || run->first + run->count > cell->prbs)
+        if (run->count == 0 || run->first + run->count > prbs)
             return refuse(dissector, BB_REFUSED_BAD_POSITION,
-                          SEEN(run->count ? WRONG_PRBS : EVERY_OTHER, run->first, run->count, 0));
+                          SEEN(!run->count               ? EVERY_OTHER
+                               : dissector->prach_filter ? BEYOND_ROW
+                                                         : WRONG_PRBS,
+                               run->first, run->count, prbs));
         if (run->symbol >= BB_SYMBOLS)
             return refuse(dissector, BB_REFUSED_BAD_POSITION,
                           SEEN(WRONG_TIME, message->subframe, message->slot, run->symbol));
@@ -150,7 +170,8 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
 static int count_control(struct bb_dissector *dissector, struct bb_oran_message *message)
 {
     struct bb_oran_section section;
-    for (int i = 0; message->section_type == 1 && i < message->section_count; i++)
+    bool known = message->section_type == 1 || message->section_type == BB_ORAN_SECTION_TYPE_PRACH;
+    for (int i = 0; known && i < message->section_count; i++)
         if (!bb_oran_next_control(message, dissector->cell.prbs, &section))
             return refuse(dissector, BB_REFUSED_BAD_SIZE, 0);
     bb_counter_add(&dissector->counters[BB_RX_CONTROL], 1);
@@ -161,6 +182,15 @@ static int refuse_size(struct bb_dissector *dissector, const uint8_t *bytes, siz
 {
     return refuse(dissector, BB_REFUSED_BAD_SIZE,
                   SEEN(bb_get16(bytes + 2), (uint16_t)(length - BB_ORAN_COMMON_BYTES), WRONG_SIZE, 0));
+}
+
+static void check_sequence(struct bb_dissector *dissector, const struct bb_oran_message *message, int antenna)
+{
+    int usual = dissector->antenna_after[message->eaxc] - 1;
+    int16_t *next = usual >= 0 ? &dissector->next_sequence[usual] : &dissector->next_prach_sequence[antenna];
+    if (*next != message->sequence && *next != NO_SEQUENCE)
+        bb_counter_add(&dissector->counters[BB_RX_OUT_OF_SEQUENCE], 1);
+    *next = (uint8_t)(message->sequence + 1);
 }
 
 static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, size_t length, size_t *next)
@@ -179,13 +209,16 @@ static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, si
         return count_control(dissector, &message);
     if (message.direction != dissector->cell.direction)
         return refuse(dissector, BB_REFUSED_NOT_UPLINK, 0);
-    if (message.filter)
-        return refuse(dissector, BB_REFUSED_OTHER_CHANNEL, (uint64_t)message.filter);
+    dissector->prach_filter = 0;
+    if (message.filter) {
+        if (!bb_cell_has_prach_rows(&dissector->cell) ||
+            !(dissector->prach_filter = bb_oran_prach_filter(message.filter)))
+            return refuse(dissector, BB_REFUSED_OTHER_CHANNEL, (uint64_t)message.filter);
+        antenna = dissector->prach_antenna_after[message.eaxc] - 1;
+    }
     if (antenna < 0)
-        return refuse(dissector, BB_REFUSED_BAD_ANTENNA, (uint64_t)message.eaxc);
-    if (dissector->next_sequence[antenna] != message.sequence && dissector->next_sequence[antenna] != NO_SEQUENCE)
-        bb_counter_add(&dissector->counters[BB_RX_OUT_OF_SEQUENCE], 1);
-    dissector->next_sequence[antenna] = (uint8_t)(message.sequence + 1);
+        return refuse(dissector, BB_REFUSED_BAD_ANTENNA, SEEN(message.eaxc, message.filter, 0, 0));
+    check_sequence(dissector, &message, antenna);
     if (message.subframe >= 10 || message.slot >= per_subframe)
         return refuse(dissector, BB_REFUSED_BAD_POSITION,
                       SEEN(WRONG_TIME, message.subframe, message.slot, message.symbol));
@@ -232,10 +265,11 @@ bool bb_dissector_admits(struct bb_dissector *dissector, const struct bb_frame *
 bool bb_dissector_claims(const struct bb_dissector *dissector, const struct bb_frame *frame)
 {
     return is_of_radio(dissector, frame) && is_of_vlan(dissector, frame) && frame->length >= 6 &&
-           dissector->antenna_after[bb_get16(frame->payload + 4)];
+           (dissector->antenna_after[bb_get16(frame->payload + 4)] ||
+            dissector->prach_antenna_after[bb_get16(frame->payload + 4)]);
 }
 
-static void explain_antenna(const struct bb_dissector *dissector, int id, char *text, size_t size)
+static void explain_antenna(const struct bb_dissector *dissector, int id, bool prach, char *text, size_t size)
 {
     enum { LISTED = 4 };
     const struct bb_cell *cell = &dissector->cell;
@@ -246,9 +280,9 @@ static void explain_antenna(const struct bb_dissector *dissector, int id, char *
     char ids[LISTED * sizeof ", 65535"] = "";
     for (int i = 0; i < bb_min(cell->antennas, LISTED); i++)
         snprintf(ids + strlen(ids), sizeof ids - strlen(ids), "%s%d", i ? ", " : "",
-                 dissector->wire.eaxc[cell->direction].values[i]);
-    snprintf(text, size, "eAxC %d was seen; %s_eaxc is [%s%s]", id, bb_direction_name(cell->direction), ids,
-             cell->antennas > LISTED ? ", ..." : "");
+                 (prach ? &dissector->wire.prach_eaxc : &dissector->wire.eaxc[cell->direction])->values[i]);
+    snprintf(text, size, "eAxC %d was seen; %s_eaxc is [%s%s]", id,
+             prach ? "prach" : bb_direction_name(cell->direction), ids, cell->antennas > LISTED ? ", ..." : "");
 }
 
 static const char *method_name(enum bb_compression method)
@@ -263,6 +297,9 @@ static void explain_position(const struct bb_cell *cell, const int seen[4], char
                  cell->scs_khz);
     else if (seen[0] == WRONG_PRBS)
         snprintf(text, size, "PRBs %d to %d were seen; the cell has %d", seen[1], seen[1] + seen[2] - 1, cell->prbs);
+    else if (seen[0] == BEYOND_ROW)
+        snprintf(text, size, "PRBs %d to %d of a PRACH were seen; with that filterIndex it has %d", seen[1],
+                 seen[1] + seen[2] - 1, seen[3]);
     else if (seen[0] == EVERY_OTHER)
         snprintf(text, size, "sections of every other PRB were seen, which are not supported");
 }
@@ -298,7 +335,7 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_rx_count
     else if (refusal == BB_REFUSED_OTHER_VLAN)
         snprintf(text, size, "VLAN %d was seen; vlan is %d", seen[0], wire->vlan);
     else if (refusal == BB_REFUSED_BAD_ANTENNA)
-        explain_antenna(dissector, seen[0], text, size);
+        explain_antenna(dissector, seen[0], seen[1], text, size);
     else if (refusal == BB_REFUSED_BAD_SIZE && seen[2])
         explain_size(own, seen, text, size);
     else if (refusal == BB_REFUSED_BAD_COMPRESSION)

@@ -21,6 +21,7 @@ struct bb_run {
     int first, count;
     const uint8_t *bytes;
     int64_t arrival_ns; /* for the assembler to set */
+    int section;        /* its id, with split 7.2 */
 };
 
 struct bb_dissector {
@@ -30,9 +31,11 @@ struct bb_dissector {
     int period;
     uint16_t symbols[BB_MAX_TDD_SLOTS];     /* of the cell's direction, in each slot of the period */
     uint16_t antenna_after[UINT16_MAX + 1]; /* by eAxC: its antenna plus 1, or 0 */
-    int16_t next_sequence[BB_MAX_ANTENNAS];
+    uint16_t prach_antenna_after[UINT16_MAX + 1];
+    int16_t next_sequence[BB_MAX_ANTENNAS], next_prach_sequence[BB_MAX_ANTENNAS];
     struct bb_counter seen[BB_RX_COUNTERS]; /* what the last packet that was refused so had instead */
     struct bb_run runs[BB_MAX_RUNS];
+    int prach_filter; /* of those, if they are parts of a PRACH's rows; else 0 */
 };
 
 /* It has been zeroed. `wire` may be NULL with split 8. */

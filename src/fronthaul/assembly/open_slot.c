@@ -237,6 +237,21 @@ void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *nee
     }
 }
 
+void bb_open_slot_hold_last(struct bb_open_slot *slot)
+{
+    slot->chunks_awaited[BB_SYMBOLS - 1]++;
+    slot->ready &= ~(1U << (BB_SYMBOLS - 1));
+}
+
+bool bb_open_slot_let_go(struct bb_open_slot *slot)
+{
+    if (--slot->chunks_awaited[BB_SYMBOLS - 1])
+        return false;
+    slot->ready |= 1U << (BB_SYMBOLS - 1);
+    publish(slot);
+    return true;
+}
+
 int bb_open_slot_count_needs_only(const struct bb_open_slot *slot, int slots_in_a_row)
 {
     if (slot->unneeded_absent < slot->unneeded_prbs)

@@ -28,6 +28,10 @@ struct bb_open_slot {
     /* After bb_open_slot_expect. PRBs are counted over all antennas. */
     struct bb_prb_set needs;
     int unneeded_prbs, unneeded_absent;
+
+    /* Set once too, if the cell takes PRACH rows. Its count is 0 once they have been written. */
+    struct bb_prach_list *prach;
+    int whole_prach_rows; /* as bb_prach_store_has counts them */
 };
 
 enum bb_store_result { BB_STORE_STORED, BB_STORE_COMPLETED_SYMBOL, BB_STORE_DUPLICATE };
@@ -40,6 +44,10 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
 /* With split 7.2, before any run: the other PRBs do not count as missing. With `only` they are not waited for either,
  * and a run of nothing else counts as a duplicate. */
 void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *needs, bool only);
+
+/* After that: the last symbol is not complete until it is let go. Letting go returns whether it is then. */
+void bb_open_slot_hold_last(struct bb_open_slot *slot);
+bool bb_open_slot_let_go(struct bb_open_slot *slot);
 
 /* Of a slot that is ready. The count goes up if nothing but the needed PRBs came, and is 0 if others did. */
 int bb_open_slot_count_needs_only(const struct bb_open_slot *slot, int slots_in_a_row);

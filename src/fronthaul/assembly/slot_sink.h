@@ -3,6 +3,7 @@
 #define BB_FRONTHAUL_ASSEMBLY_SLOT_SINK_H
 
 #include "fronthaul/assembly/prb_set.h"
+#include "nr/prach_section.h"
 
 /* Those that refuse a slot have counters in the same order. */
 enum bb_slot_answer {
@@ -18,6 +19,8 @@ struct bb_slot_buffer {
     /* The PRBs that the slot needs, or NULL for all; read before the next `lend`. With split 7.2 no others count as
      * missing, and while the radio sends no others, they are not waited for. */
     const struct bb_prb_set *needs;
+    /* With split 7.2, its PRACH occasions, or NULL; likewise. The last symbol waits for the rows of those that end. */
+    const struct bb_prach_list *prach;
 };
 
 /* Slots may open and finish out of order, and their numbers may repeat or jump after a restart. */

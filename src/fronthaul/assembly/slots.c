@@ -18,11 +18,41 @@ static void settle(struct bb_assembler *assembler, int64_t last)
     assembler->settled = bb_max64(assembler->settled, last);
 }
 
+static bool awaits_prach(const struct bb_open_slot *slot)
+{
+    return slot->prach && slot->prach->count;
+}
+
+static void write_prach(struct bb_assembler *assembler, struct bb_open_slot *slot)
+{
+    slot->missing_samples += bb_prach_store_copy(assembler->prach, slot->prach, slot->rows);
+    slot->prach->count = 0;
+}
+
+/* Returns whether the slot's PRACH rows have now all come, and its last symbol is complete with them. */
+static bool collect_prach(struct bb_assembler *assembler, struct bb_open_slot *slot)
+{
+    if (!awaits_prach(slot) || !bb_prach_store_has(assembler->prach, slot->prach, &slot->whole_prach_rows))
+        return false;
+    write_prach(assembler, slot);
+    return bb_open_slot_let_go(slot);
+}
+
+static void expect_prach(struct bb_assembler *assembler, struct bb_open_slot *slot, const struct bb_prach_list *list)
+{
+    *slot->prach = *list;
+    slot->whole_prach_rows = 0;
+    bb_open_slot_hold_last(slot);
+    collect_prach(assembler, slot);
+}
+
 /* Tells the sink of the slot's ready symbols. Returns whether that closed it. */
 static bool report(struct bb_assembler *assembler, int index)
 {
     struct bb_open_slot *slot = &assembler->slots[index];
     bool last = slot->ready == BB_ALL_SYMBOLS;
+    if (awaits_prach(slot) && slot->ready >> (BB_SYMBOLS - 1))
+        write_prach(assembler, slot); /* its wait is over */
     if (last) {
         bb_assembler_count_one(assembler, slot->missing_samples ? BB_SLOTS_INCOMPLETE : BB_SLOTS_COMPLETE);
         settle(assembler, slot->number);
@@ -89,6 +119,8 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
     bb_open_slot_begin(&slot, number, buffer.token, buffer.rows);
     if (buffer.needs)
         bb_open_slot_expect(&slot, buffer.needs, sends_only_needs(assembler));
+    if (slot.prach && buffer.prach && buffer.prach->count)
+        expect_prach(assembler, &slot, buffer.prach);
     if (assembler->by_system)
         bb_open_slot_set_due(&slot, bb_air_clock_start(&assembler->clock, number) + assembler->window_max_ns);
     assembler->slots[index] = slot;
@@ -153,13 +185,23 @@ void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *pack
         bb_assembler_count_one(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
         return;
     }
-    if (bb_drop_after_symbol(assembler, &assembler->slots[index], packet))
+    if (!packet->count || bb_drop_after_symbol(assembler, &assembler->slots[index], packet))
         return;
     enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], packet);
     if (result == BB_STORE_COMPLETED_SYMBOL)
         report(assembler, index);
     else if (result == BB_STORE_DUPLICATE)
         bb_assembler_count_one(assembler, BB_REFUSED_DUPLICATE);
+}
+
+void bb_assembler_take_prach(struct bb_assembler *assembler, const struct bb_run *packet, int filter)
+{
+    enum bb_rx_counter refusal = bb_prach_store_add(assembler->prach, packet, filter);
+    if (refusal != BB_RX_PACKETS)
+        bb_assembler_count_one(assembler, refusal);
+    for (int index = 0; refusal == BB_RX_PACKETS && index < assembler->open_count;)
+        if (!collect_prach(assembler, &assembler->slots[index]) || !report(assembler, index))
+            index++;
 }
 
 void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns)

@@ -20,6 +20,8 @@ static void start_stream(struct bb_assembler *assembler, const struct bb_run *fi
     bb_assembler_close_all(assembler);
     if (is_established(assembler))
         bb_assembler_count_one(assembler, BB_RX_RESTARTS);
+    if (assembler->prach && assembler->stream != BB_NO_STREAM)
+        bb_prach_store_clear(assembler->prach);
     assembler->fitted = 0;
     if (assembler->stream != first->stream)
         assembler->previous_stream = assembler->stream;
@@ -129,6 +131,33 @@ static void route(struct bb_assembler *assembler, const struct bb_run *packet)
     }
 }
 
+/* A DU asks for nothing else of a slot without grants, so a capture may have only the PRACH of one. A run of no PRBs
+ * opens it. */
+static void open_for_prach(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    struct bb_run empty = *packet;
+    empty.count = 0;
+    if (assembler->stream == BB_NO_STREAM || (packet->number > assembler->settled &&
+                                              bb_assembler_record(assembler, packet->number)->number != packet->number))
+        route(assembler, &empty);
+}
+
+/* Strays are kept out of the store, where they would take the places of rows that are needed. */
+static void route_prach(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    bool timed = assembler->stream != BB_NO_STREAM && !assembler->options.offline;
+    if (assembler->options.offline)
+        open_for_prach(assembler, packet);
+    if (timed && is_from_other_host(assembler, packet))
+        bb_assembler_count_one(assembler, BB_REFUSED_OTHER_RADIO);
+    else if (timed && bb_pace_is_early(assembler->probation.pace, packet, assembler->newest, assembler->newest_ns))
+        bb_assembler_count_one(assembler, BB_REFUSED_EARLY);
+    else if (timed && packet->number < assembler->settled - BB_WINDOW_SLOTS)
+        bb_assembler_count_one(assembler, BB_REFUSED_LATE);
+    else
+        bb_assembler_take_prach(assembler, packet, assembler->dissector.prach_filter);
+}
+
 /* The slot nearest to `near` among those that frameId cannot tell from this one. */
 static int64_t unwrap_near(const struct bb_assembler *assembler, int64_t number, int64_t near)
 {
@@ -173,7 +202,9 @@ void bb_assembler_route(struct bb_assembler *assembler, const uint8_t *bytes, si
             packet->arrival_ns = arrival_ns;
             if (assembler->cell.split == BB_SPLIT_7_2)
                 packet->number = unwrap(assembler, packet->number, arrival_ns);
-            if (!assembler->by_system || !bb_drop_outside_window(assembler, packet))
+            if (assembler->dissector.prach_filter)
+                route_prach(assembler, packet);
+            else if (!assembler->by_system || !bb_drop_outside_window(assembler, packet))
                 route(assembler, packet);
         }
     }

@@ -58,6 +58,7 @@ struct bb_sender {
     int link_bytes;
     struct bb_random random;
     uint8_t sequences[BB_MAX_ANTENNAS], control_sequences[BB_MAX_ANTENNAS];
+    uint8_t prach_sequences[BB_MAX_ANTENNAS];
     struct held_packet held[MAX_DELAY + 1];
     struct bb_counter sent;
     struct bb_counter dropped;
@@ -290,8 +291,8 @@ static bool cut_prbs(struct bb_sender *sender, const struct burst *burst, struct
     const struct bb_cell *cell = &sender->cell;
     for (int first = 0, prbs = cell->prbs; first < cell->prbs; first += prbs)
         for (int i = 0, antenna = burst->first_antenna; i < burst->antennas; i++, antenna++) {
-            const struct bb_oran_outgoing outgoing = {cell, &sender->wire, burst->number, antenna,
-                                                      sender->sequences[antenna]++};
+            const struct bb_oran_outgoing outgoing = {
+                cell, &sender->wire, burst->number, antenna, sender->sequences[antenna]++, NULL};
             struct packet packet = {.samples = burst->rows + bb_cell_row_offset(cell, 0, i) +
                                                (size_t)first * bb_cell_prb_bytes(cell)};
             packet.header_bytes =
@@ -315,16 +316,54 @@ bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int fi
     return (cell->split == BB_SPLIT_8 ? cut_samples : cut_prbs)(sender, &burst, error) && transmit(sender, error);
 }
 
-bool bb_sender_send_control(struct bb_sender *sender, int64_t number, struct bb_error *error)
+/* Sequence ids count by eAxC and plane, and PRACH may be on the antenna's own eAxC. */
+static uint8_t *sequence_of(struct bb_sender *sender, uint8_t *usual, int antenna, bool prach)
+{
+    bool own = prach && sender->wire.prach_eaxc.values[antenna] != sender->wire.eaxc[BB_UPLINK].values[antenna];
+    return (own ? sender->prach_sequences : usual) + antenna;
+}
+
+static bool send_control(struct bb_sender *sender, int64_t number, const struct bb_prach_section *prach,
+                         struct bb_error *error)
 {
     for (int antenna = 0; antenna < sender->cell.antennas; antenna++) {
-        const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, number, antenna,
-                                                  sender->control_sequences[antenna]++};
+        uint8_t *sequence = sequence_of(sender, sender->control_sequences, antenna, prach != NULL);
+        const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, number, antenna, (*sequence)++, prach};
         struct packet packet = {0};
         packet.header_bytes = bb_oran_write_control(&outgoing, packet.header);
         if (!enqueue(sender, &packet, error))
             return false;
     }
+    return transmit(sender, error);
+}
+
+bool bb_sender_send_control(struct bb_sender *sender, int64_t number, struct bb_error *error)
+{
+    return send_control(sender, number, NULL, error);
+}
+
+bool bb_sender_ask_prach(struct bb_sender *sender, const struct bb_prach_section *section, struct bb_error *error)
+{
+    return send_control(sender, section->number, section, error);
+}
+
+bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_section *section, int antenna,
+                          const void *rows, struct bb_error *error)
+{
+    size_t prb_bytes = bb_cell_prb_bytes(&sender->cell);
+    uint8_t *sequence = sequence_of(sender, sender->sequences, antenna, true);
+    for (int row = 0; row < section->repetitions; row++)
+        for (int first = 0, prbs; first < section->prbs; first += prbs) {
+            const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, section->number,
+                                                      antenna,       (*sequence)++, section};
+            struct packet packet = {.samples =
+                                        (const uint8_t *)rows + (size_t)(row * section->prbs + first) * prb_bytes};
+            packet.header_bytes =
+                bb_oran_write_data(&outgoing, section->symbol + row, first, sender->most_bytes, &prbs, packet.header);
+            packet.sample_bytes = (size_t)prbs * prb_bytes;
+            if (!impair_and_enqueue(sender, &packet, error))
+                return false;
+        }
     return transmit(sender, error);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "fronthaul/transport/send_ring.h"
+#include "nr/prach_section.h"
 #include "nr/wire.h"
 
 enum { BB_SENDER_MIN_MTU = 576, BB_SENDER_DEFAULT_MTU = 1500, BB_SENDER_MAX_MTU = 9000 };
@@ -60,6 +61,13 @@ bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int fi
 
 /* With split 7.2: sends each antenna's C-plane message for the slot's symbols of the cell's direction. */
 bool bb_sender_send_control(struct bb_sender *sender, int64_t number, struct bb_error *error);
+
+/* For a cell that takes PRACH with split 7.2: sends each antenna's C-plane message for an occasion. */
+bool bb_sender_ask_prach(struct bb_sender *sender, const struct bb_prach_section *section, struct bb_error *error);
+
+/* A radio's answer to that, for one antenna. `rows` has a row for each repetition, and is free again on return. */
+bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_section *section, int antenna,
+                          const void *rows, struct bb_error *error);
 
 /* A symbol's antennas should go out so many at a time, spread over its time, so as not to flood the other end. */
 static inline int bb_sender_burst(const struct bb_cell *cell)

@@ -1,10 +1,11 @@
-/* The messages of the O-RAN open fronthaul (WG4 CUS), in eCPRI: the U-plane, and section type 1 of the C-plane.
- * docs/fronthaul.md has the layout. Pure functions; any thread. */
+/* The messages of the O-RAN open fronthaul (WG4 CUS), in eCPRI: the U-plane, and section types 1 and 3 of the
+ * C-plane. docs/fronthaul.md has the layout. Pure functions; any thread. */
 #ifndef BB_FRONTHAUL_WIRE_ORAN_H
 #define BB_FRONTHAUL_WIRE_ORAN_H
 
 #include "fronthaul/wire/bytes.h"
 #include "fronthaul/wire/ecpri.h"
+#include "nr/prach_section.h"
 #include "nr/wire.h"
 
 enum {
@@ -16,13 +17,14 @@ enum {
 enum {
     BB_ORAN_COMMON_BYTES = 4,  /* that eCPRI's payload size leaves out */
     BB_ORAN_HEADER_BYTES = 12, /* up to the symbol */
-    BB_ORAN_CONTROL_BYTES = 4, /* that follow with section type 1 */
+    BB_ORAN_CONTROL_BYTES = 4, /* that follow with section type 1; type 3 has twice as many */
     BB_ORAN_SECTION_BYTES = 4,
     BB_ORAN_FCS_BYTES = 4,
     BB_ORAN_PADDED_BYTES = 50,  /* the most that a frame of the least length has from its eCPRI header on */
     BB_ORAN_MOST_TRAILING = 11, /* bytes of such padding and FCS; any section is longer */
     BB_ORAN_TYPE_DATA = 0,
     BB_ORAN_TYPE_CONTROL = 2,
+    BB_ORAN_SECTION_TYPE_PRACH = 3,
     BB_ORAN_LAST_FRAGMENT = 0x80,
 };
 
@@ -39,7 +41,8 @@ struct bb_oran_message {
 
     /* Of the C-plane. */
     int section_count, section_type;
-    int compression_header; /* with section type 1 */
+    int compression_header;           /* with section types 1 and 3 */
+    int time_offset, frame_structure; /* with type 3 */
 
     /* The sections that have not been read. */
     const uint8_t *rest;
@@ -97,6 +100,12 @@ BB_ORAN_HOT enum bb_ecpri_result bb_oran_parse_as(const uint8_t *bytes, size_t l
         message->section_type = control[1];
         message->compression_header = control[2];
     }
+    if (control && message->section_type == BB_ORAN_SECTION_TYPE_PRACH) {
+        message->time_offset = bb_get16(control + 2);
+        control = bb_oran_take(message, BB_ORAN_CONTROL_BYTES);
+        message->frame_structure = control ? control[0] : 0;
+        message->compression_header = control ? control[3] : 0;
+    }
     return message->control && !control ? BB_ECPRI_BAD_SIZE : BB_ECPRI_OK;
 }
 
@@ -118,6 +127,7 @@ struct bb_oran_section {
 
     /* Of the C-plane. */
     int element_mask, symbols, beam;
+    int frequency_offset;     /* with section type 3 */
     int extensions;           /* that were skipped */
     uint64_t extension_types; /* of those, a bit each; the last stands for all from 63 */
 };
@@ -172,8 +182,18 @@ BB_ORAN_HOT bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq
     return (section->samples = bb_oran_take(message, (size_t)section->prbs * (size_t)bb_iq_prb_bytes(format))) != NULL;
 }
 
-/* The same for one of the `section_count` of a C-plane message of section type 1. */
+/* The same for one of the `section_count` of a C-plane message of section type 1 or 3. */
 bool bb_oran_next_control(struct bb_oran_message *message, int carrier_prbs, struct bb_oran_section *section);
+
+/* What such a section of type 3 asks for, but for its `number`. Its spacing is 0 if the code is a reserved one. */
+struct bb_prach_section bb_oran_prach_section(const struct bb_oran_message *message,
+                                              const struct bb_oran_section *section);
+
+/* Which kind of PRACH a filterIndex stands for, or 0 for none. Some DUs give 6 and 7 to formats C0 and C2. */
+static inline int bb_oran_prach_filter(int filter)
+{
+    return filter == 6 || filter == 7 ? BB_FILTER_SHORT : filter <= BB_FILTER_SHORT ? filter : 0;
+}
 
 /* What the messages that we send are about. */
 struct bb_oran_outgoing {
@@ -182,6 +202,7 @@ struct bb_oran_outgoing {
     int64_t number;
     int antenna;
     int sequence;
+    const struct bb_prach_section *prach; /* if they are of one; `number` is then its own */
 };
 
 /* Writes what comes before the PRBs of a U-plane message with one section, and returns its length. The message begins
@@ -189,7 +210,8 @@ struct bb_oran_outgoing {
 int bb_oran_write_data(const struct bb_oran_outgoing *outgoing, int symbol, int first_prb, int most_bytes, int *prbs,
                        uint8_t header[BB_ORAN_MAX_HEADER]);
 
-/* Writes the C-plane message for the whole carrier, in the slot's symbols of that direction. Returns its length. */
+/* Writes the C-plane message for the whole carrier, in the slot's symbols of that direction, or that for the PRACH.
+ * Returns its length. */
 int bb_oran_write_control(const struct bb_oran_outgoing *outgoing, uint8_t bytes[BB_ORAN_MAX_HEADER]);
 
 #endif

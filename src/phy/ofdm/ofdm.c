@@ -1,6 +1,7 @@
 #include "phy/ofdm/ofdm.h"
 
 #include "kernels/ssb/waveform.h"
+#include "phy/prach/prach.h"
 
 static struct bb_amount fft_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
@@ -80,7 +81,7 @@ static const struct bb_stage stages[] = {
 
 static size_t samples_bytes(const struct bb_cell *cell)
 {
-    return bb_cell_row_offset(cell, BB_SYMBOLS, 0);
+    return bb_cell_slot_bytes(cell);
 }
 
 static struct bb_strided samples_on(const struct bb_visit *visit, int symbol, int symbols)
@@ -101,7 +102,7 @@ static struct bb_strided samples_on(const struct bb_visit *visit, int symbol, in
 
 static bool visit_samples(struct bb_visit *visit)
 {
-    return bb_offer_runs(visit, samples_on);
+    return bb_offer_runs(visit, samples_on) && bb_prach_visit_rows(visit);
 }
 
 struct bb_strided bb_grid_operand(const struct bb_visit *visit, int streams, struct bb_span which, int symbol,

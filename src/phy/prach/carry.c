@@ -34,3 +34,13 @@ void bb_prach_carry_on(struct bb_prach_carry *carry, const struct bb_cell *cell,
             carry->occasions[carry->count++] = (struct bb_carried_prach){number, number + slots - 1, *pdu};
     }
 }
+
+void bb_prach_list_of(const struct bb_slot_request *request, struct bb_prach_list *list)
+{
+    list->number = request->number;
+    list->count = 0;
+    if (request->counts[BB_PRACH])
+        BB_EACH_PDU (pdu, request, BB_PRACH)
+            if (list->count < BB_COUNT(list->occasions))
+                list->occasions[list->count++] = pdu->prach;
+}

@@ -2,6 +2,7 @@
 #ifndef BB_PHY_PRACH_CARRY_H
 #define BB_PHY_PRACH_CARRY_H
 
+#include "nr/prach_section.h"
 #include "slot/request.h"
 
 /* Of one cell. All zeros is none. */
@@ -19,5 +20,8 @@ bool bb_prach_is_carried(const struct bb_prach_carry *carry, int64_t number);
 /* For every uplink request, once it is filled and before it is begun: notes the occasions that begin in it and go on,
  * and appends a PDU for each that began earlier. An occasion with a slot that is not run reports nothing. */
 void bb_prach_carry_on(struct bb_prach_carry *carry, const struct bb_cell *cell, struct bb_slot_request *request);
+
+/* After that: its occasions, in their order. */
+void bb_prach_list_of(const struct bb_slot_request *request, struct bb_prach_list *list);
 
 #endif

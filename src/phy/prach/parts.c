@@ -4,7 +4,8 @@
 
 int bb_prach_page_count(const struct bb_cell *cell)
 {
-    return bb_cell_takes_prach(cell) && cell->scs_khz <= 60 ? BB_MAX_PRACH_FDM * (4 * cell->scs_khz / 15 + 2) : 0;
+    bool has_parts = bb_cell_takes_prach(cell) && cell->split == BB_SPLIT_8 && cell->scs_khz <= 60;
+    return has_parts ? BB_MAX_PRACH_FDM * (4 * cell->scs_khz / 15 + 2) : 0;
 }
 
 static bool is_of(const struct bb_prach_page *page, const struct bb_planned_prach *own)
@@ -74,7 +75,7 @@ static void find_pages(struct bb_prach_pages *pages, struct bb_planned_prach *ow
 void bb_prach_pages_assign(struct bb_prach_pages *pages, struct bb_plan *plan, const struct bb_cell *cell)
 {
     struct bb_planned_prach *all = (struct bb_planned_prach *)((char *)plan + plan->lists[BB_PRACH].offset);
-    int count = plan->lists[BB_PRACH].count;
+    int count = cell->split == BB_SPLIT_8 ? plan->lists[BB_PRACH].count : 0; /* a radio sends whole repetitions */
     if (count)
         expire(pages, all->number + all->prach.slots_ago);
     for (struct bb_planned_prach *own = all; own < all + count; own++) {

@@ -97,6 +97,15 @@ static void plan_samples(struct bb_planned_prach *own, const struct bb_cell *cel
     own->ends = prach->slots_ago == bb_prach_slots(cell, prach, own->number) - 1;
 }
 
+/* The radio's window begins where the prefix ends. */
+static void plan_rows(struct bb_planned_prach *own, const struct bb_cell *cell, const struct bb_planned_prach *before)
+{
+    own->first_prb = before ? bb_prach_rows_end(before) : 0;
+    own->guard = bb_prach_row_guard(cell, &own->prach);
+    own->row_prbs = bb_prach_row_prbs(cell, own->prach.format);
+    own->origin = (float)(-1e-9 * cell->ta_offset_ns * bb_prach_spacing_hz(cell, own->prach.format) * own->length);
+}
+
 static bool searches_alike(const struct bb_planned_prach *other, const struct bb_prach *prach)
 {
     return other->ends && other->prach.format == prach->format && other->prach.root_index == prach->root_index &&
@@ -126,6 +135,8 @@ void bb_prach_plan(struct bb_plan *plan, const struct bb_cell *cell, const struc
     own->segments = own->branches / cell->antennas;
     memset(own->later, BB_NO_PRACH_PAGE, sizeof own->later);
     plan_samples(own, cell);
+    if (cell->split == BB_SPLIT_7_2)
+        plan_rows(own, cell, before);
     size_t search = offsetof(struct bb_planned_prach, threshold);
     if (own->ends && before && searches_alike(before, &own->prach))
         memcpy((char *)own + search, (const char *)before + search, sizeof *own - search);

@@ -19,6 +19,8 @@ static bool check(struct bb_slot_request *request, const struct bb_cell *cell, c
     if (!bb_prach_is_in_uplink(cell, prach, request->number - prach->slots_ago))
         return bb_refuse(fault, "symbol_start", "format %s from symbol %d does not lie wholly in the uplink",
                          bb_prach_shape(prach->format)->name, prach->symbol_start);
+    if (cell->split == BB_SPLIT_7_2 && !bb_prach_rows_check(request, cell, prach, fault))
+        return false;
     int alike = 0, values = values_of(cell, prach, request->number);
     BB_EACH_PDU (other, request, BB_PRACH) {
         values += values_of(cell, &other->prach, request->number);
@@ -37,7 +39,7 @@ static bool check(struct bb_slot_request *request, const struct bb_cell *cell, c
                      BB_MAX_PRACH_FDM);
 }
 
-/* With split 8 only its symbols matter. A long format is taken to last to the end of each slot. */
+/* Only its symbols matter. A long format is taken to last to the end of each slot. */
 static struct bb_extent extent(const struct bb_pdu *pdu)
 {
     const struct bb_prach *prach = &pdu->prach;

@@ -3,6 +3,7 @@
 #define BB_PHY_PRACH_PRACH_H
 
 #include "kernels/prach/buffers.h"
+#include "nr/prach_section.h"
 #include "phy/channel.h"
 
 extern const struct bb_channel bb_prach;
@@ -28,6 +29,18 @@ extern const struct bb_descriptors bb_prach_descriptors;
 
 struct bb_channel_work bb_prach_work(const struct bb_cell *cell, const struct bb_plan *plan);
 void bb_prach_chain(struct bb_builder *builder);
+
+/* rows.c, for split 7.2 */
+
+/* Whether the radio's sections tell the occasion from the request's others, and its rows have room. */
+bool bb_prach_rows_check(const struct bb_slot_request *request, const struct bb_cell *cell,
+                         const struct bb_prach *prach, struct bb_grant_fault *fault);
+
+/* The tile of each antenna that its rows count as part of. It is in the last symbol, which waits for them. */
+struct bb_tiles bb_prach_rows_tiles(const struct bb_cell *cell, const struct bb_plan *plan);
+
+/* For BB_BUFFER_SAMPLES: offers the rows that belong to a visit's tiles. */
+bool bb_prach_visit_rows(struct bb_visit *visit);
 
 /* result.c */
 

@@ -17,9 +17,24 @@ static float row_bytes(const struct bb_planned_prach *own)
     return (float)bb_prach_row_values(own->half) * sizeof(float);
 }
 
+/* Each value is decompressed and added to its segment. */
+static struct bb_amount unpack_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
+{
+    struct bb_amount cost = {1, 0};
+    EACH_OCCASION(own, plan)
+    {
+        float prbs = (float)(bb_prach_rows_end(own) - own->first_prb);
+        cost.operations += prbs * 10 * BB_SUBCARRIERS;
+        cost.bytes += prbs * (float)bb_cell_prb_bytes(cell) + (own->ends ? row_bytes(own) * (float)own->segments : 0);
+    }
+    return (struct bb_amount){cost.operations * (float)range.count, cost.bytes * (float)range.count};
+}
+
 /* Each sample is added to its segment, and each of a period's is in six of the filter's outputs. */
 static struct bb_amount demodulate_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
+    if (cell->split == BB_SPLIT_7_2)
+        return unpack_cost(cell, plan, range);
     struct bb_amount cost = {0};
     EACH_OCCASION(own, plan)
     {
@@ -169,6 +184,12 @@ static uint16_t symbols_of(const struct bb_plan *plan)
     return bb_symbols_around(symbols);
 }
 
+/* Of the samples that it reads. */
+static struct bb_tiles tiles_of(const struct bb_cell *cell, const struct bb_plan *plan)
+{
+    return cell->split == BB_SPLIT_7_2 ? bb_prach_rows_tiles(cell, plan) : bb_tiles_of_symbols(cell, symbols_of(plan));
+}
+
 struct bb_channel_work bb_prach_work(const struct bb_cell *cell, const struct bb_plan *plan)
 {
     if (!(plan ? occasions_of(plan) : bb_cell_takes_prach(cell)))
@@ -176,7 +197,7 @@ struct bb_channel_work bb_prach_work(const struct bb_cell *cell, const struct bb
     bb_buffer_set used = plan ? buffers_of(plan) : BB_ON(PREAMBLES);
     return (struct bb_channel_work){.stages = BB_RUNS(PRACH_DEMODULATE) |
                                               (used & BB_ON(PREAMBLES) ? BB_RUNS(PRACH_DETECT) : 0),
-                                    .tiles = bb_tiles_of_symbols(cell, plan ? symbols_of(plan) : 0),
+                                    .tiles = plan ? tiles_of(cell, plan) : bb_tiles_of_symbols(cell, 0),
                                     .loads = used & BB_ON(PRACH_EARLIER),
                                     .stores = used & (BB_ON(PRACH_LATER) | BB_ON(PREAMBLES))};
 }
@@ -194,21 +215,25 @@ static void demodulate_on(struct bb_builder *builder, int member, struct bb_tile
 }
 
 /* Where the members share the samples by antenna, each demodulates its own. Otherwise the first does all, and in a cut
- * by symbol it loads the samples that it lacks. It also detects. */
+ * by symbol, or with split 7.2, it loads the samples that it lacks. It also detects. */
 void bb_prach_chain(struct bb_builder *builder)
 {
     const struct bb_job *job = builder->job;
     bb_buffer_set used = buffers_of(job->plan);
     struct bb_piece all = {BB_ON(SAMPLES), job->tiles};
-    all.tiles.symbols = symbols_of(job->plan);
+    all.tiles.symbols = tiles_of(job->cell, job->plan).symbols;
+    bool has_rows = job->cell->split == BB_SPLIT_7_2;
+    if (has_rows)
+        all.tiles.prbs = bb_prach_rows_tiles(job->cell, job->plan).prbs;
     struct bb_piece lacking = all;
-    lacking.tiles.symbols &= (uint16_t)~builder->tiles[0][BB_PART_TRANSFORM].symbols;
+    if (!has_rows || !bb_tiles_empty(bb_tiles_common(all.tiles, builder->tiles[0][BB_PART_TRANSFORM])))
+        lacking.tiles.symbols &= (uint16_t)~builder->tiles[0][BB_PART_TRANSFORM].symbols;
     if (!bb_tiles_empty(lacking.tiles))
         bb_ledger_move(builder->ledger, BB_STAGE_LOAD, lacking, BB_HOST, bb_device_of(builder, 0));
-    bool by_antenna = builder->cut->scheme == BB_SCHEME_PRB;
+    bool by_antenna = builder->cut->scheme == BB_SCHEME_PRB && !has_rows;
     for (int m = 0; m < (by_antenna ? builder->cut->width : 1); m++) {
         struct bb_tiles own = all.tiles;
-        own.antennas = builder->tiles[m][BB_PART_TRANSFORM].antennas;
+        own.antennas = has_rows ? own.antennas : builder->tiles[m][BB_PART_TRANSFORM].antennas;
         if (!bb_tiles_empty(own))
             demodulate_on(builder, m, own, used);
     }
