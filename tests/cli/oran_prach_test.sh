@@ -16,6 +16,7 @@ test_a_capture_gives_the_preambles_of_every_kind_of_occasion() {
             fronthaul: {split: 7.2, compression: bfp, iq_bits: 9, uplink_eaxc: [1, 0]},
             uplink: {prach: {config_index: $index, fdm: 2, root_index: 3, zero_correlation_zone: 12}}}]" >cell.yaml
         exits 0 '' "$bin/bbpool" radio cell.yaml --record rx.pcap --slots 12 --channel awgn --blocks sent
+        grep -qE '"preamble": [0-9]+, "delay_ns": [0-9]+}$' sent # nothing was measured
         exits 0 '' "$bin/bbpool" decode cell.yaml rx.pcap --devices cpu:1
         [ "$(preambles out | wc -l)" -ge 2 ]
         diff <(preambles sent) <(preambles out)

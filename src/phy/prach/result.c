@@ -71,9 +71,13 @@ void bb_prach_print(FILE *file, const char *cell_name, const struct bb_results *
         bb_print_json_text(file, cell_name);
         fprintf(file,
                 "\", \"sfn\": %d, \"slot\": %d, \"symbol_start\": %d, \"prb_start\": %d, \"preamble\": %d, "
-                "\"delay_ns\": %ld, \"power_dbfs\": %.1f, \"snr_db\": %.1f}\n",
+                "\"delay_ns\": %ld",
                 bb_cell_sfn(results->cell, preamble->number), bb_cell_slot_in_frame(results->cell, preamble->number),
-                preamble->symbol_start, preamble->prb_start, preamble->index, lroundf(preamble->delay_ns),
-                preamble->power_dbfs - gain_db, preamble->snr_db);
+                preamble->symbol_start, preamble->prb_start, preamble->index, lroundf(preamble->delay_ns));
+        if (isfinite(preamble->power_dbfs))
+            fprintf(file, ", \"power_dbfs\": %.1f", preamble->power_dbfs - gain_db);
+        if (isfinite(preamble->snr_db))
+            fprintf(file, ", \"snr_db\": %.1f", preamble->snr_db);
+        fputs("}\n", file);
     }
 }
