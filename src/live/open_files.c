@@ -6,8 +6,9 @@
 enum {
     OWN_FILES = 40,    /* the standard ones, rings, eventfds, the output, and some clients */
     SPARE_FILES = 200, /* the other clients, and CUDA's */
-    MAC_FILES = 4,     /* an eventfd; and a listener and a connection, or P5, P7 and sock_diag */
-    MOST_CELL_FILES = 3 + MAC_FILES,
+    MAC_FILES = 3,     /* a listener, a connection and an eventfd */
+    NFAPI_FILES = 4,   /* P5, P7, sock_diag and an eventfd */
+    MOST_CELL_FILES = 3 + NFAPI_FILES,
 };
 
 static int files_of_cells(const struct bb_config *config)
@@ -15,7 +16,8 @@ static int files_of_cells(const struct bb_config *config)
     int files = 0;
     for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
         bool asks = cell->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&cell->fronthaul);
-        files += 1 + asks + (cell->downlink.max_layers > 0) + (cell->cell.has_mac ? MAC_FILES : 0);
+        files += 1 + asks + (cell->downlink.max_layers > 0);
+        files += cell->mac.nfapi.length ? NFAPI_FILES : cell->cell.has_mac ? MAC_FILES : 0;
         files += bb_cell_is_lockstep(cell) ? BB_MAX_RFSIM_UES : 0;
     }
     return files;

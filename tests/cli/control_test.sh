@@ -162,8 +162,8 @@ test_the_doctor_says_what_to_change() {
     done; } >many.yaml
     (ulimit -Sn 100 && exits 0 '' "$bin/bbpool" doctor many.yaml)
     (ulimit -n 100 && exits 1 '' "$bin/bbpool" doctor many.yaml)
-    grep -q '^problem  limit_files *100; the cells need 140 open files' out
-    (ulimit -n 100 && exits 2 'need 140 open files, and the hard limit is 100' "$bin/bbpoold" -c many.yaml)
+    grep -q '^problem  limit_files *100; the cells need 120 open files' out
+    (ulimit -n 100 && exits 2 'need 120 open files, and the hard limit is 100' "$bin/bbpoold" -c many.yaml)
     { echo 'pool: {devices: cuda:200}' && echo cells: && write_cell a 12 4; } >cell.yaml
     exits 1 '' "$bin/bbpool" doctor cell.yaml --json
     grep -q '^{"problems": 1,.*"check": "pool", "result": "problem"' out
