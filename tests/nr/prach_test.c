@@ -156,8 +156,10 @@ TEST(what_the_standard_forbids_is_refused_by_name)
     struct bb_cell cell = access_cell(30, 20, 1);
     assert_true(bb_prach_check(&cell, &(struct bb_prach){BB_PRACH_0, .prb_start = 17}, &fault));
     cell.split = BB_SPLIT_7_2;
+    assert_true(bb_prach_check(&cell, &(struct bb_prach){.format = BB_PRACH_0}, &fault));
+    cell.has_prach = false;
     assert_false(bb_prach_check(&cell, &(struct bb_prach){.format = BB_PRACH_0}, &fault));
-    assert_contains(fault.reason, "split 7.2");
+    assert_contains(fault.reason, "fronthaul.prach_eaxc");
 }
 
 int main(void)
