@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -119,7 +120,16 @@ static bool add_warnings(const struct bb_place *place, struct bb_config *config,
     return true;
 }
 
-/* Into zeros. Most of a cell's room is for users and control channels, and takes no memory unless it is written to. */
+/* Zeros that take no memory until they are written to, which calloc does not promise. Most of a cell's room is for
+ * users and control channels that it does not have. */
+static struct bb_cell_config *map_cells(int count)
+{
+    void *cells = mmap(NULL, (size_t)count * sizeof(struct bb_cell_config), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return cells == MAP_FAILED ? NULL : cells;
+}
+
+/* Into those zeros. */
 static void store_cell(struct bb_cell_config *to, const struct bb_cell_config *cell)
 {
     static const char zeros[1024];
@@ -175,7 +185,7 @@ static bool read_config(const struct bb_place *top, struct bb_config *config, en
     }
     config->pool.cores = CPU_COUNT(&config->realtime.device_cpus);
     config->cell_count = bb_node_get(top->node, "cells")->count;
-    config->cells = calloc((size_t)config->cell_count, sizeof *config->cells);
+    config->cells = map_cells(config->cell_count);
     if (!config->cells)
         return bb_fail(error, "out of memory");
     for (int i = 0; i < config->cell_count; i++) {
@@ -240,7 +250,7 @@ struct bb_config *bb_config_copy(const struct bb_config *config, struct bb_error
     copy->warning_count = 0;
     copy->control_socket = strdup(config->control_socket);
     copy->blocks_path = config->blocks_path ? strdup(config->blocks_path) : NULL;
-    copy->cells = calloc((size_t)config->cell_count, sizeof *copy->cells);
+    copy->cells = map_cells(config->cell_count);
     if (!copy->cells || !copy->control_socket || (config->blocks_path && !copy->blocks_path)) {
         bb_config_free(copy);
         bb_error_set(error, BB_FAILED, "out of memory");
@@ -257,7 +267,8 @@ void bb_config_free(struct bb_config *config)
         return;
     free(config->control_socket);
     free(config->blocks_path);
-    free(config->cells);
+    if (config->cells)
+        munmap(config->cells, (size_t)config->cell_count * sizeof *config->cells);
     free(config->warnings);
     free(config);
 }

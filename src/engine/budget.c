@@ -64,10 +64,14 @@ static int depth_of(const struct bb_engine *engine, const struct bb_change *chan
 struct bb_cell_setup bb_budget_setup(const struct bb_engine *engine, const struct bb_change *change,
                                      const struct bb_new_cell *cell)
 {
-    struct bb_cell_config config = *cell->config;
-    if (cell->uplink)
-        bb_cell_config_to_downlink(&config);
-    return (struct bb_cell_setup){config.cell, depth_of(engine, change, &config), engine->options.dump,
+    struct bb_cell_config downlink;
+    const struct bb_cell_config *config = cell->config;
+    if (cell->uplink) {
+        downlink = *config;
+        bb_cell_config_to_downlink(&downlink);
+        config = &downlink;
+    }
+    return (struct bb_cell_setup){config->cell, depth_of(engine, change, config), engine->options.dump,
                                   engine->options.tuned, .has_uplink = cell->uplink != NULL};
 }
 
