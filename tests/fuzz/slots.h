@@ -30,7 +30,8 @@ static inline enum bb_slot_answer open_slot(void *context, int64_t number, struc
     *buffer = (struct buffer){lent->rows = malloc(bb_cell_slot_bytes(cell)), 0};
     /* For a cell that takes PRACH rows. Format 0 takes four slots at 60 kHz. */
     static struct bb_prach_list occasions = {
-        .count = 3, .occasions = {{.format = BB_PRACH_C0}, {BB_PRACH_A1, .frequency_index = 1}, {BB_PRACH_0, .slots_ago = 3}}};
+        .count = 3,
+        .occasions = {{.format = BB_PRACH_C0}, {BB_PRACH_A1, .frequency_index = 1}, {BB_PRACH_0, .slots_ago = 3}}};
     occasions.number = number;
     occasions.count = 1 + (int)(number % 3);
     lent->prach = &occasions;

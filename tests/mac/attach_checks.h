@@ -17,7 +17,8 @@ static inline void begin_pdu_capture(void)
 {
     char command[512], line[32];
     snprintf(command, sizeof command,
-             "ctl='%s/bbpoolctl -s %s'; $ctl log-level debug >/dev/null; echo $$; exec $ctl capture --mac --seconds 600 -o %s",
+             "ctl='%s/bbpoolctl -s %s'; $ctl log-level debug >/dev/null; echo $$; exec $ctl capture --mac --seconds "
+             "600 -o %s",
              getenv("BBPOOL_BIN") ? getenv("BBPOOL_BIN") : "build/bin", site_path("control.sock"),
              site_path("pdus.pcap"));
     pdu_capture.client = popen(command, "r");
