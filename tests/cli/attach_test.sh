@@ -67,7 +67,8 @@ test_a_failed_attach_shows_where_it_stopped() {
 
 test_the_demo_attaches_with_long_preambles_in_fdd() {
     demo_cell '/tdd_pattern/d; s/scs_khz: 30/scs_khz: 15/; s/bandwidth_mhz: 10/bandwidth_mhz: 5/; /carrier_hz/d
-        s/config_index: 98/config_index: 27/; s/time_scale: 20/time_scale: 50/'
+        s/config_index: 98/config_index: 27/; s/time_scale: 20/time_scale: 30/'
+    echo 'pool: {devices: [cpu:1]}' >>cell.yaml # and not the emulated GPUs, which are far too slow
     exits 0 '' "$bin/bbpool" demo cell.yaml --seconds 2
     grep -q '4 of 4 users attached' out
     [ "$(grep -c ' attached in ' out)" -ge 4 ]
