@@ -2,9 +2,8 @@
 #ifndef BB_KERNELS_COMMON_CPU_AVX2_H
 #define BB_KERNELS_COMMON_CPU_AVX2_H
 
-#include <immintrin.h>
-
 #include "base/complex.h"
+#include "kernels/common/cpu/intrinsics.h"
 
 /* Inlined even when large, so that a constant argument unrolls its loops and keeps its arrays in registers. */
 #define UNROLLED static inline __attribute__((always_inline))

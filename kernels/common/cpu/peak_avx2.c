@@ -10,13 +10,13 @@ double bb_peak_arithmetic_avx2(enum bb_operation operation, int rounds)
 #pragma GCC unroll 12
         for (int i = 0; i < CHAINS; i++) {
             floats[i] = _mm256_fmadd_ps(floats[i], half, half);
-            __asm__ volatile("" : "+x"(floats[i]));
+            OPAQUE(floats[i]);
         }
     for (int round = 0; operation == BB_OPERATION_BYTE && round < rounds; round++)
 #pragma GCC unroll 12
         for (int i = 0; i < CHAINS; i++) {
             bytes[i] = _mm256_min_epu8(bytes[i], one);
-            __asm__ volatile("" : "+x"(bytes[i]));
+            OPAQUE(bytes[i]);
         }
     return (double)rounds * CHAINS * (operation == BB_OPERATION_FLOAT ? 2 * 8 : 32);
 }

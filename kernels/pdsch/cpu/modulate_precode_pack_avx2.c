@@ -73,7 +73,8 @@ UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int 
         __m256i indices = load_indices(qam_indices + v * apart * layers, layers, &second);
         real[v] = axis_levels(s, indices);
         imaginary[v] = axis_levels(s, _mm256_srli_epi16(indices, 1));
-        __asm__ volatile("" : "+x"(real[v]), "+x"(imaginary[v])); /* All are looked up before any is needed. */
+        X86_HINT(__asm__ volatile(""
+                                  : "+x"(real[v]), "+x"(imaginary[v]))); /* All are looked up before any is needed. */
     }
     EACH (layer, layers) {
         /* The layer's levels, each to the top of a word. */
@@ -90,10 +91,10 @@ UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int 
 /* The first layer begins a sum. The barrier keeps the products in this order, in which the sums fit the registers. */
 UNROLLED void add_layer(struct sum *sum, bool first, __m256 real, __m256 imaginary, __m256 value)
 {
-    __asm__ volatile("" : "+x"(value));
+    X86_HINT(__asm__ volatile("" : "+x"(value)));
     sum->by_real = first ? _mm256_mul_ps(real, value) : _mm256_fmadd_ps(real, value, sum->by_real);
     sum->by_imaginary = first ? _mm256_mul_ps(imaginary, value) : _mm256_fmadd_ps(imaginary, value, sum->by_imaginary);
-    __asm__ volatile("" : "+x"(sum->by_real), "+x"(sum->by_imaginary));
+    X86_HINT(__asm__ volatile("" : "+x"(sum->by_real), "+x"(sum->by_imaginary)));
 }
 
 /* Some vectors of one antenna. */

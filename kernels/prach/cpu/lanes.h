@@ -3,10 +3,8 @@
 #define BB_KERNELS_PRACH_CPU_LANES_H
 
 #include <string.h>
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
 
+#include "kernels/common/cpu/intrinsics.h"
 #include "kernels/prach/tables.h"
 
 /* Unrolled, and with a sanitiser's checks in every copy, this would take minutes to compile. */
@@ -80,7 +78,7 @@ UNROLLED ints pair_products(ints a, ints b)
 {
 #if LANES == 16 && defined(__AVX512BW__)
     return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
-#elif LANES == 8 && defined(__AVX2__)
+#elif LANES == 8 && defined(BB_AVX2)
     return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 #else
     return (ints)((words)(((ints)((words)a << 16) >> 16) * ((ints)((words)b << 16) >> 16)) +
@@ -150,7 +148,7 @@ enum { LANE_BITS = LANES == 16 ? 4 : LANES == 8 ? 3 : 2 };
 /* Of the real or the imaginary parts. */
 UNROLLED void transpose(const struct values *rows, bool imaginary, floats out[LANES])
 {
-#if LANES == 8 && defined(__AVX2__)
+#if LANES == 8 && defined(BB_AVX2)
     /* Loads exchange the halves, and no shuffle then crosses between them. */
     EACH (half, 2) {
         int offset = imaginary * LANES + 4 * half;

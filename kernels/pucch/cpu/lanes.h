@@ -4,10 +4,8 @@
 #define BB_KERNELS_PUCCH_CPU_LANES_H
 
 #include <string.h>
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
 
+#include "kernels/common/cpu/intrinsics.h"
 #include "kernels/common/work.h"
 #include "kernels/uci/cpu/decode.h"
 
@@ -43,7 +41,7 @@
 enum { WIDTH = 16 };
 #define PART_INDICES 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define EACH_PART(i, ...) FOR_PART(i, 0, __VA_ARGS__)
-#elif defined(__AVX2__)
+#elif defined(BB_AVX2)
 enum { WIDTH = 8 };
 #define PART_INDICES 0, 1, 2, 3, 4, 5, 6, 7
 #define EACH_PART(i, ...) FOR_PART(i, 0, __VA_ARGS__) FOR_PART(i, 1, __VA_ARGS__)
@@ -140,7 +138,7 @@ INLINE float lane_of(lanes vector, int k)
     return values[k];
 }
 
-#ifdef __AVX2__
+#ifdef BB_AVX2
 
 /* A window's product with a filter: four complex values. */
 INLINE __m256 filtered(const float *window, const struct bb_pucch_filter *filter)
@@ -240,7 +238,7 @@ INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *fi
     return picked(sum, sum, (int_part){0, 0, 0, 2, 2, 2, 4, 4, 4, 6, 6, 6}, 0xfff);
 }
 
-#elif defined(__AVX2__)
+#elif defined(BB_AVX2)
 
 INLINE lanes roots_of(lanes vector)
 {
@@ -490,7 +488,7 @@ INLINE struct bb_uci_decoded decode_part(const struct bb_work *work, struct bb_u
 {
     (void)work, (void)across;
     struct bb_uci_job job = {code, llrs, words, llrs, {0}};
-#ifdef __AVX2__
+#ifdef BB_AVX2
     bb_decode_uci_avx2(&job, room);
 #else
     bb_decode_uci_plain(&job, room);

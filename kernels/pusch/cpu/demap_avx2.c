@@ -62,7 +62,7 @@ UNROLLED void match(const struct taps *taps, const struct bb_complex *received, 
     for (int s = 1; s < streams; s++)
         EACH (v, PRB_VECTORS) {
             __m256 value = load(received + s * BB_PRB_ELEMENTS, v);
-            __asm__("" : "+x"(value)); /* Or it would be loaded for each product. */
+            X86_HINT(__asm__("" : "+x"(value))); /* Or it would be loaded for each product. */
             sums[v].by_real = _mm256_fmadd_ps(taps[s].real[v], value, sums[v].by_real);
             sums[v].by_imaginary = _mm256_fmadd_ps(taps[s].imaginary[v], value, sums[v].by_imaginary);
         }

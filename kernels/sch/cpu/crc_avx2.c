@@ -44,6 +44,7 @@ UNROLLED __m128i fold(__m128i word, __m128i powers, __m128i later)
     return _mm_clmulepi64_si128(word, powers, 0x00) ^ _mm_clmulepi64_si128(word, powers, 0x11) ^ later;
 }
 
+#ifdef __x86_64__
 #define WIDE __attribute__((target("vpclmulqdq")))
 
 WIDE UNROLLED __m256i fold_two(__m256i words, __m256i powers, __m256i later)
@@ -70,6 +71,7 @@ static WIDE void fold_rounds_wide(enum bb_crc kind, __m128i chains[CHAINS], cons
     EACH (i, 2)
         store_bytes(chains + 2 * i, fold_two(wide[i], _mm256_broadcastsi128_si256(by_round[kind]), wide[2 + i]));
 }
+#endif
 
 uint32_t bb_crc_avx2(enum bb_crc kind, const uint8_t *bytes, size_t count)
 {
@@ -82,12 +84,15 @@ uint32_t bb_crc_avx2(enum bb_crc kind, const uint8_t *bytes, size_t count)
     __m128i chains[CHAINS], powers = by_round[kind];
     for (int i = 0; i < CHAINS; i++)
         chains[i] = word_at(head, i);
-    size_t done = count % ROUND, rounds = count / ROUND;
+    size_t done = count % ROUND;
+#ifdef __x86_64__
+    size_t rounds = count / ROUND;
     if (rounds > 4 && __builtin_cpu_supports("vpclmulqdq")) {
         rounds -= 1 - rounds % 2;
         fold_rounds_wide(kind, chains, bytes + done, rounds);
         done += rounds * ROUND;
     }
+#endif
     for (; done < count; done += ROUND)
         for (int i = 0; i < CHAINS; i++)
             chains[i] = fold(chains[i], powers, word_at(bytes + done, i));

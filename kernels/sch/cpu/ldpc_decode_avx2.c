@@ -1,4 +1,4 @@
-#include <immintrin.h>
+#include "kernels/common/cpu/intrinsics.h"
 
 typedef __m256i lanes;
 
@@ -27,7 +27,7 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
         signs ^= inputs[e];
         /* Or the compiler would keep the sizes too, in memory. */
         if (degree == BB_LDPC_MAX_DEGREE)
-            __asm__("" : "+x"(inputs[e]), "+x"(second));
+            X86_HINT(__asm__("" : "+x"(inputs[e]), "+x"(second)));
     }
     __m256i one = _mm256_set1_epi8(1), most = _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE);
     __m256i usual = subtract_offset(subtract_offset(least, offsets->by_least, least), offsets->by_gap,

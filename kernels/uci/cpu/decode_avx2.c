@@ -1,7 +1,6 @@
 /* The list decoder's steps (kernels/uci/polar_walk.h). A vector holds all paths of two values, and a shuffle of its
  * bytes reorders them. */
-#include <immintrin.h>
-
+#include "kernels/common/cpu/intrinsics.h"
 #include "kernels/uci/cpu/list.h"
 
 struct list {
