@@ -13,6 +13,7 @@ static const char *const counter_names[BB_RX_COUNTERS] = {
     [BB_REFUSED_BAD_POSITION] = "refused_bad_position",
     [BB_REFUSED_NOT_UPLINK] = "refused_not_uplink",
     [BB_REFUSED_BAD_COMPRESSION] = "refused_bad_compression",
+    [BB_REFUSED_BAD_EXTENSION] = "refused_bad_extension",
     [BB_REFUSED_OTHER_RADIO] = "refused_other_radio",
     [BB_REFUSED_OTHER_VLAN] = "refused_other_vlan",
     [BB_REFUSED_OTHER_CHANNEL] = "refused_other_channel",

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fronthaul/wire/oran_extensions.h"
+
 /* What a refusal has seen is up to four numbers of 16 bits, less the last one's top bit. That one is set by every
  * refusal, since the counts may be inherited from an assembler that saw other things. */
 #define SEEN(a, b, c, d) ((uint64_t)(a) | (uint64_t)(b) << 16 | (uint64_t)(c) << 32 | (uint64_t)(d) << 48)
@@ -171,9 +173,14 @@ static int count_control(struct bb_dissector *dissector, struct bb_oran_message 
 {
     struct bb_oran_section section;
     bool known = message->section_type == 1 || message->section_type == BB_ORAN_SECTION_TYPE_PRACH;
-    for (int i = 0; known && i < message->section_count; i++)
+    for (int i = 0; known && i < message->section_count; i++) {
         if (!bb_oran_next_control(message, dissector->cell.prbs, &section))
             return refuse(dissector, BB_REFUSED_BAD_SIZE, 0);
+        struct bb_oran_extensions extensions;
+        enum bb_oran_fault fault = bb_oran_read_extensions(&section, 0, &extensions);
+        if (fault)
+            return refuse(dissector, BB_REFUSED_BAD_EXTENSION, fault);
+    }
     bb_counter_add(&dissector->counters[BB_RX_CONTROL], 1);
     return 0;
 }
@@ -341,6 +348,8 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_rx_count
     else if (refusal == BB_REFUSED_BAD_COMPRESSION)
         snprintf(text, size, "%s with %d bits was seen; the cell has %s with %d", method_name(other.compression),
                  other.iq_bits, method_name(own.compression), own.iq_bits);
+    else if (refusal == BB_REFUSED_BAD_EXTENSION)
+        snprintf(text, size, "a section extension was seen with %s", bb_oran_fault_text((enum bb_oran_fault)seen[0]));
     else if (refusal == BB_REFUSED_BAD_POSITION)
         explain_position(cell, seen, text, size);
     else if (refusal == BB_REFUSED_NOT_UPLINK && seen[0])

@@ -19,6 +19,8 @@ enum {
     BB_ORAN_HEADER_BYTES = 12, /* up to the symbol */
     BB_ORAN_CONTROL_BYTES = 4, /* that follow with section type 1; type 3 has twice as many */
     BB_ORAN_SECTION_BYTES = 4,
+    BB_ORAN_CONTROL_SECTION_BYTES = 8,
+    BB_ORAN_FREQUENCY_OFFSET_BYTES = 4, /* that follow with type 3, with the reserved one */
     BB_ORAN_FCS_BYTES = 4,
     BB_ORAN_PADDED_BYTES = 50,  /* the most that a frame of the least length has from its eCPRI header on */
     BB_ORAN_MOST_TRAILING = 11, /* bytes of such padding and FCS; any section is longer */
@@ -127,8 +129,9 @@ struct bb_oran_section {
 
     /* Of the C-plane. */
     int element_mask, symbols, beam;
-    int frequency_offset;     /* with section type 3 */
-    int extensions;           /* that were skipped */
+    int frequency_offset; /* with section type 3 */
+    int extensions;       /* which bb_oran_read_extensions reads */
+    const uint8_t *first_extension;
     uint64_t extension_types; /* of those, a bit each; the last stands for all from 63 */
 };
 
@@ -184,6 +187,16 @@ BB_ORAN_HOT bool bb_oran_next_data(struct bb_oran_message *message, struct bb_iq
 
 /* The same for one of the `section_count` of a C-plane message of section type 1 or 3. */
 bool bb_oran_next_control(struct bb_oran_message *message, int carrier_prbs, struct bb_oran_section *section);
+
+/* An extension's length is in words, its own header included. Those with long lists have two bytes for it. */
+static inline int bb_oran_extension_bytes(const uint8_t header[4])
+{
+    int type = header[0] & 127;
+    return 4 * (type == 11 || type == 19 || type == 20 ? bb_get16(header + 1) : header[1]);
+}
+
+/* By the low half of frameStructure; 0 for a reserved code. */
+int bb_oran_spacing_hz(int frame_structure);
 
 /* What such a section of type 3 asks for, but for its `number`. Its spacing is 0 if the code is a reserved one. */
 struct bb_prach_section bb_oran_prach_section(const struct bb_oran_message *message,
