@@ -57,6 +57,35 @@ TEST(a_radio_that_sends_everything_again_is_waited_for_again)
     assert_totals(6, 1);
 }
 
+TEST(what_was_not_asked_for_is_never_waited_for_and_no_fault)
+{
+    start_scheduled();
+    rig.asked = true;
+    for (int i = 0; i < 3; i++) {
+        add_granted(SLOT + i, SYMBOLS * ANTENNAS - 1);
+        add(SLOT + i, 0, 0, 0, 0);
+        add(SLOT + i, 10, 1, 0, FIRST_PRB);
+        add(SLOT + i, 10, 0, FIRST_PRB + GRANTED - 1, 1);
+        add(SLOT + i, 10, 1, FIRST_PRB, GRANTED);
+        assert_true(rig.reported == SLOT + i && rig.symbols == BB_ALL_SYMBOLS && rig.missing_samples == 0);
+        add(SLOT + i, 13, 0, 0, 0);
+    }
+    assert_count(BB_RX_UNASKED, 9);
+    assert_count(BB_REFUSED_DUPLICATE, 3);
+    assert_totals(3, 3);
+}
+
+TEST(a_slot_that_was_not_asked_for_is_not_missing)
+{
+    start_plain();
+    add_slot(SLOT);
+    bb_assembler_excuse(rig.assembler, SLOT + 1);
+    bb_assembler_excuse(rig.assembler, SLOT + 3);
+    rig.now_ns += 4 * SLOT_NS;
+    add_slot(SLOT + 4);
+    assert_count(BB_SLOTS_MISSING, 1);
+}
+
 /* The packet has `trailing` more bytes, the last four of which are an FCS. */
 static void add_misstated(int64_t number, int row, int size_error, int trailing)
 {
@@ -104,6 +133,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(prbs_that_nobody_needs_are_not_missing_and_soon_not_waited_for, stop),
         cmocka_unit_test_teardown(a_radio_that_sends_everything_again_is_waited_for_again, stop),
+        cmocka_unit_test_teardown(what_was_not_asked_for_is_never_waited_for_and_no_fault, stop),
+        cmocka_unit_test_teardown(a_slot_that_was_not_asked_for_is_not_missing, stop),
         cmocka_unit_test_teardown(a_wrong_payload_size_is_ignored_on_request, stop),
         cmocka_unit_test_teardown(otherwise_the_refusal_names_the_key, stop),
     };

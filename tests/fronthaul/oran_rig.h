@@ -43,6 +43,7 @@ static struct {
     int missing_samples;
 
     const struct bb_prb_set *needs; /* a test may set these */
+    bool asked;
     const struct bb_prach_list *prach;
     size_t unneeded_prbs; /* that it does not send of a slot */
     int missing_prach_prbs;
@@ -63,6 +64,7 @@ static inline enum bb_slot_answer on_open(void *context __attribute__((unused)),
     buffer->number = number;
     lent->token = buffer;
     lent->needs = rig.needs;
+    lent->asked = rig.asked;
     lent->prach = rig.prach && rig.prach->number == number ? rig.prach : NULL;
     buffer->rows = buffer->rows ? buffer->rows : calloc(1, bb_cell_slot_bytes(&rig.cell));
     lent->rows = buffer->rows;

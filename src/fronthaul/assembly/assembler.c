@@ -194,6 +194,7 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
     assembler->newest_ns = old->newest_ns;
     assembler->settled = old->settled;
     memcpy(assembler->history, old->history, sizeof assembler->history);
+    memcpy(assembler->excused, old->excused, sizeof assembler->excused);
 }
 
 bool bb_assembler_has_prach(const struct bb_assembler *assembler, const struct bb_prach_list *list, int *whole)

@@ -65,6 +65,9 @@ bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_f
  */
 void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns, int64_t now_ns);
 
+/* The radio has been asked for nothing of a slot that is to come, so it is not missing if nothing does. */
+void bb_assembler_excuse(struct bb_assembler *assembler, int64_t number);
+
 /* Gives up on the symbols whose wait is over. Every packet that arrived before `now_ns` should have been added. */
 void bb_assembler_expire(struct bb_assembler *assembler, int64_t now_ns);
 

@@ -36,6 +36,7 @@ struct bb_assembler {
     int64_t misfit_units;                            /* refused since a packet last fitted the stream */
     struct bb_run first_misfit;                      /* of those; its samples are not kept */
     struct bb_slot_record history[BB_HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
+    int64_t excused[BB_HISTORY_SLOTS];               /* likewise: the slot plus 1, if nothing was asked of it */
     struct bb_air_clock clock;
     bool by_system;
     int64_t window_min_ns, window_max_ns; /* after a symbol's start on the air */

@@ -5,6 +5,7 @@ static const char *const counter_names[BB_RX_COUNTERS] = {
     [BB_RX_BYTES] = "bytes",
     [BB_RX_CONTROL] = "control_messages",
     [BB_RX_OUT_OF_SEQUENCE] = "out_of_sequence",
+    [BB_RX_UNASKED] = "unasked",
     [BB_REFUSED_SHORT] = "refused_short",
     [BB_REFUSED_BAD_REVISION] = "refused_bad_revision",
     [BB_REFUSED_BAD_TYPE] = "refused_bad_type",

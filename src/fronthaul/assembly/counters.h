@@ -9,6 +9,7 @@ enum bb_rx_counter {
     BB_RX_BYTES,
     BB_RX_CONTROL,         /* C-plane messages, of which nothing is taken */
     BB_RX_OUT_OF_SEQUENCE, /* O-RAN messages whose id does not follow the last; it decides nothing */
+    BB_RX_UNASKED,         /* sections that the C-plane had not asked for, of which nothing is taken */
 
     /* Packets refused, by reason. */
     BB_REFUSED_SHORT,

@@ -50,7 +50,8 @@ static inline bool bb_drop_after_symbol(struct bb_assembler *assembler, const st
 {
     if (!(slot->ready >> packet->symbol & 1))
         return false;
-    bb_assembler_count_one(assembler, bb_open_slot_lacks(slot, packet) ? BB_REFUSED_LATE : BB_REFUSED_DUPLICATE);
+    bb_assembler_count_one(assembler,
+                           bb_open_slot_lacks(slot, packet) ? BB_REFUSED_LATE : bb_open_slot_surplus(slot, packet));
     return true;
 }
 

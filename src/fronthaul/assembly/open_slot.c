@@ -125,6 +125,13 @@ bool bb_open_slot_lacks(const struct bb_open_slot *slot, const struct bb_run *ru
     return take_run(slot, run, false) > 0;
 }
 
+enum bb_rx_counter bb_open_slot_surplus(const struct bb_open_slot *slot, const struct bb_run *run)
+{
+    bool unasked = slot->asked && slot->unneeded_prbs &&
+                   bb_prb_set_find(&slot->needs, run->symbol, run->first, true) >= run->first + run->count;
+    return unasked ? BB_RX_UNASKED : BB_REFUSED_DUPLICATE;
+}
+
 enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run)
 {
     const struct bb_cell *cell = slot->cell;
@@ -212,8 +219,13 @@ bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns)
 /* The PRBs that are not needed are zeros, as if they had come so. */
 static void waive_unneeded(struct bb_open_slot *slot, int symbol, int unneeded)
 {
-    int antennas = slot->cell->antennas;
-    memset(slot->rows + (size_t)symbol * antennas * slot->row_bytes, 0, antennas * slot->row_bytes);
+    int antennas = slot->cell->antennas, prbs = slot->cell->prbs;
+    size_t prb_bytes = unit_bytes(slot->cell);
+    for (int first, end = 0; (first = bb_prb_set_find(&slot->needs, symbol, end, false)) < prbs;) {
+        end = bb_min(bb_prb_set_find(&slot->needs, symbol, first, true), prbs);
+        for (int row = symbol * antennas; row < (symbol + 1) * antennas; row++)
+            memset(slot->rows + row * slot->row_bytes + first * prb_bytes, 0, (size_t)(end - first) * prb_bytes);
+    }
     for (int row = symbol * antennas; row < (symbol + 1) * antennas; row++)
         for (int word = 0; word < slot->row_words; word++)
             arrivals_of(slot, row)[word] = ~slot->needs.words[symbol][word];

@@ -28,6 +28,7 @@ struct bb_open_slot {
     /* After bb_open_slot_expect. PRBs are counted over all antennas. */
     struct bb_prb_set needs;
     int unneeded_prbs, unneeded_absent;
+    bool asked; /* by the owner: as in struct bb_slot_buffer */
 
     /* Set once too, if the cell takes PRACH rows. Its count is 0 once they have been written. */
     struct bb_prach_list *prach;
@@ -59,6 +60,9 @@ void bb_open_slot_set_due(struct bb_open_slot *slot, int64_t first_due_ns);
 
 /* Whether any of the run has not come before. */
 bool bb_open_slot_lacks(const struct bb_open_slot *slot, const struct bb_run *run);
+
+/* What a run that brings nothing new counts as. */
+enum bb_rx_counter bb_open_slot_surplus(const struct bb_open_slot *slot, const struct bb_run *run);
 
 /* Its symbol is not ready. */
 enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run);

@@ -11,6 +11,16 @@ void bb_prb_set_add(struct bb_prb_set *set, unsigned symbols, int prb_start, int
     }
 }
 
+int bb_prb_set_find(const struct bb_prb_set *set, int symbol, int prb, bool in_set)
+{
+    for (; prb < 64 * BB_PRB_WORDS; prb += 64 - prb % 64) {
+        uint64_t word = set->words[symbol][prb / 64], rest = (in_set ? word : ~word) >> prb % 64;
+        if (rest)
+            return prb + __builtin_ctzll(rest);
+    }
+    return prb;
+}
+
 struct bb_prb_set bb_prb_set_of(const struct bb_grant *grants, int count, const struct bb_srs *srs, int srs_count,
                                 int64_t number)
 {

@@ -15,6 +15,9 @@ struct bb_prb_set {
 /* `symbols` has a bit for each. */
 void bb_prb_set_add(struct bb_prb_set *set, unsigned symbols, int prb_start, int prbs);
 
+/* The first PRB of a symbol, from this one on, that is in the set or that is not; or one beyond any carrier. */
+int bb_prb_set_find(const struct bb_prb_set *set, int symbol, int prb, bool in_set);
+
 /* Those of some grants, and of the SRS that are due in the slot. */
 struct bb_prb_set bb_prb_set_of(const struct bb_grant *grants, int count, const struct bb_srs *srs, int srs_count,
                                 int64_t number);

@@ -19,6 +19,7 @@ struct bb_slot_buffer {
     /* The PRBs that the slot needs, or NULL for all; read before the next `lend`. With split 7.2 no others count as
      * missing, and while the radio sends no others, they are not waited for. */
     const struct bb_prb_set *needs;
+    bool asked; /* the radio was asked for no others, so they are never waited for, and are no fault if they come */
     /* With split 7.2, its PRACH occasions, or NULL; likewise. The last symbol waits for the rows of those that end. */
     const struct bb_prach_list *prach;
 };

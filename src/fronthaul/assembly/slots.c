@@ -10,12 +10,19 @@ static void settle(struct bb_assembler *assembler, int64_t last)
     int64_t number = bb_max64(assembler->settled + 1, assembler->oldest);
     int64_t missing = 0;
     for (; number <= bb_min64(last, assembler->newest); number++)
-        missing += bb_assembler_record(assembler, number)->number != number && bb_assembler_is_whole(assembler, number);
+        missing += bb_assembler_record(assembler, number)->number != number &&
+                   bb_assembler_is_whole(assembler, number) &&
+                   assembler->excused[number % BB_HISTORY_SLOTS] != number + 1;
     for (int64_t phase = number; phase <= last && phase < number + assembler->period; phase++)
         if (bb_assembler_is_whole(assembler, phase))
             missing += (last - phase) / assembler->period + 1;
     bb_counter_add(&assembler->stats.counts[BB_SLOTS_MISSING], (uint64_t)missing);
     assembler->settled = bb_max64(assembler->settled, last);
+}
+
+void bb_assembler_excuse(struct bb_assembler *assembler, int64_t number)
+{
+    assembler->excused[number % BB_HISTORY_SLOTS] = number + 1;
 }
 
 static bool awaits_prach(const struct bb_open_slot *slot)
@@ -56,6 +63,9 @@ static bool report(struct bb_assembler *assembler, int index)
     if (last) {
         bb_assembler_count_one(assembler, slot->missing_samples ? BB_SLOTS_INCOMPLETE : BB_SLOTS_COMPLETE);
         settle(assembler, slot->number);
+        struct bb_slot_record *record = bb_assembler_record(assembler, slot->number);
+        if (slot->asked && slot->unneeded_prbs && !slot->missing_samples && record->number == slot->number)
+            record->refusal = BB_RX_UNASKED; /* all that was asked for has come */
         assembler->needs_only_slots = bb_open_slot_count_needs_only(slot, assembler->needs_only_slots);
     }
     int64_t air_end_ns =
@@ -118,7 +128,8 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
         assembler->slots[index] = assembler->slots[index - 1];
     bb_open_slot_begin(&slot, number, buffer.token, buffer.rows);
     if (buffer.needs)
-        bb_open_slot_expect(&slot, buffer.needs, sends_only_needs(assembler));
+        bb_open_slot_expect(&slot, buffer.needs, sends_only_needs(assembler) || buffer.asked);
+    slot.asked = buffer.asked;
     if (slot.prach && buffer.prach && buffer.prach->count)
         expect_prach(assembler, &slot, buffer.prach);
     if (assembler->by_system)
@@ -191,7 +202,7 @@ void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *pack
     if (result == BB_STORE_COMPLETED_SYMBOL)
         report(assembler, index);
     else if (result == BB_STORE_DUPLICATE)
-        bb_assembler_count_one(assembler, BB_REFUSED_DUPLICATE);
+        bb_assembler_count_one(assembler, bb_open_slot_surplus(&assembler->slots[index], packet));
 }
 
 void bb_assembler_take_prach(struct bb_assembler *assembler, const struct bb_run *packet, int filter)

@@ -248,6 +248,24 @@ static bool impair_and_enqueue(struct bb_sender *sender, const struct packet *pa
     return release_held(sender, error);
 }
 
+bool bb_sender_queue(struct bb_sender *sender, const uint8_t *head, int head_bytes, const void *body, size_t body_bytes,
+                     struct bb_error *error)
+{
+    struct packet packet = {.header_bytes = head_bytes, .samples = body, .sample_bytes = body_bytes};
+    memcpy(packet.header, head, (size_t)head_bytes);
+    return impair_and_enqueue(sender, &packet, error);
+}
+
+bool bb_sender_push(struct bb_sender *sender, struct bb_error *error)
+{
+    return transmit(sender, error);
+}
+
+int bb_sender_most_bytes(const struct bb_sender *sender)
+{
+    return sender->most_bytes;
+}
+
 /* One symbol of some antennas. Those vary fastest, so that messages of one size follow each other and make long trains.
  */
 struct burst {
