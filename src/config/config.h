@@ -20,13 +20,13 @@ enum { BB_MAX_LEAD_SLOTS = 24 };
 
 #define BB_DEFAULT_SOCKET "/run/bbpool/control.sock"
 
-enum bb_device_kind { BB_DEVICE_AUTO, BB_DEVICE_CPU, BB_DEVICE_CUDA, BB_DEVICE_SIM };
+enum bb_device_kind { BB_DEVICE_AUTO, BB_DEVICE_CPU, BB_DEVICE_CUDA, BB_DEVICE_SIM, BB_DEVICE_MPI };
 
 enum { BB_DEVICE_ALL = -1 };
 
 struct bb_device_config {
     enum bb_device_kind kind;
-    int number;        /* workers of a cpu device, the index of a GPU, or BB_DEVICE_ALL */
+    int number;        /* workers of a cpu device, the index of a GPU or a lent device, or BB_DEVICE_ALL */
     char profile[256]; /* of a sim device: the name of a built-in one, or a file */
 };
 

@@ -10,7 +10,7 @@
 
 json_t *bb_device_config_json(const struct bb_device_config *device)
 {
-    static const char *const kinds[] = {"auto", "cpu", "cuda", "sim"};
+    static const char *const kinds[] = {"auto", "cpu", "cuda", "sim", "mpi"};
     if (device->kind == BB_DEVICE_SIM)
         return json_sprintf("sim:%s", device->profile);
     return device->number == BB_DEVICE_ALL ? json_string(kinds[device->kind])

@@ -44,7 +44,7 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
     set_priority(bb_fronthaul_sending_thread(bb_live_fronthaul(live)), config->priority);
     BB_EACH_BIT (place, bb_engine_devices(engine)) {
         struct bb_device *device = bb_engine_pool(engine)->devices[place];
-        if (device->profile.is_gpu && config->priority && !not_raised && is_throttled() &&
+        if (bb_profile_has_links(&device->profile) && config->priority && !not_raised && is_throttled() &&
             !atomic_exchange(&device->throttled, true))
             bb_outcome_warn(outcome,
                             "realtime.priority: the thread of %s will sleep between slots, as Linux would throttle it; "

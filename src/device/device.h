@@ -100,7 +100,10 @@ struct bb_device {
     int thread_count;
     _Atomic int wake_fd; /* an eventfd, for bb_device_wake_engine */
     struct bb_bell bell; /* rung after launches were submitted */
-    _Atomic bool polls;  /* its threads have cores of their own, and may poll for BB_POLL_NS before they sleep */
+    /* If set, it is rung instead. The one thread then serves other devices too, and outlives this one. */
+    struct bb_bell *shared_bell;
+    _Atomic int64_t pipeline_from_bytes; /* for a link to another host, as configured; 0 leaves it to the device */
+    _Atomic bool polls; /* its threads have cores of their own, and may poll for BB_POLL_NS before they sleep */
     /* A GPU's thread never sleeps while `spins` is set, unless it is `throttled`: it has a real-time priority, and
      * Linux would stop it for a part of each second. */
     _Atomic bool spins, throttled;
@@ -141,18 +144,26 @@ static inline void bb_device_wake_engine(const struct bb_device *device)
     eventfd_write(atomic_load(&device->wake_fd), 1);
 }
 
+/* Wakes up to so many of its threads. */
+static inline void bb_device_ring(struct bb_device *device, int threads)
+{
+    bb_bell_ring(device->shared_bell ? device->shared_bell : &device->bell, threads);
+}
+
 /* Never waits. */
 static inline void bb_device_halt(struct bb_device *device)
 {
     atomic_store(&device->halting, true);
-    bb_bell_ring(&device->bell, device->thread_count);
+    bb_device_ring(device, device->thread_count);
 }
 
-/* Halts it, and waits until its threads have ended. */
+/* Halts it, and waits until its threads have ended, or the shared one has let go of it. */
 static inline void bb_device_stop(struct bb_device *device)
 {
     bb_device_halt(device);
-    for (; device->thread_count > 0; device->thread_count--)
+    while (device->shared_bell && !atomic_load(&device->quiet))
+        bb_sleep_until(bb_now_ns() + 100 * BB_US);
+    for (; !device->shared_bell && device->thread_count > 0; device->thread_count--)
         pthread_join(device->threads[device->thread_count - 1], NULL);
 }
 

@@ -224,10 +224,10 @@ static void commit_spinning(const struct bb_engine *engine, const struct bb_chan
         cells |= engine->cells[i] && !engine->cells[i]->leaving;
     BB_EACH_BIT (place, engine->present) {
         struct bb_device *device = engine->pool.devices[place];
-        bool spins = device->profile.is_gpu && engine->options.live && cells && change->cores_suffice &&
+        bool spins = bb_profile_has_links(&device->profile) && engine->options.live && cells && change->cores_suffice &&
                      engine->usable >> place & 1;
         atomic_store(&device->spins, spins);
-        bb_bell_ring(&device->bell, spins);
+        bb_device_ring(device, spins);
     }
 }
 

@@ -55,7 +55,7 @@ static void count_launch(struct bb_engine *engine, int device, int lane, const s
     bb_counter_add(&stats->busy_ns[BB_RESOURCE_HOST], (uint64_t)launch->submit_ns);
     if (bb_stage_moves(launch->stage))
         bb_counter_add(&stats->bytes[launch->route],
-                       (uint64_t)bb_instr_work_on(&planned->instr, owner->profile.is_gpu));
+                       (uint64_t)bb_instr_work_on(&planned->instr, bb_profile_has_links(&owner->profile)));
     if (engine->options.observe)
         engine->options.observe(engine->options.context, &planned->instr, launch);
     for (const struct bb_entry *entry = engine->trace ? planned->entry : NULL; entry; entry = entry->next_item) {
@@ -158,7 +158,7 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
     }
     /* One thread is enough to wake: it calls as many more as the work needs. */
     for (; given_work && !engine->drain_works; given_work &= given_work - 1)
-        bb_bell_ring(&engine->pool.devices[__builtin_ctz(given_work)]->bell, 1);
+        bb_device_ring(engine->pool.devices[__builtin_ctz(given_work)], 1);
 
     bb_deliver_retired(engine);
     *again_ns = bb_min64(pass.again_ns, bb_deliver_slots(engine, now_ns));

@@ -70,6 +70,8 @@ void bb_engine_publish_crossovers(struct bb_engine *engine)
 void bb_engine_use(struct bb_engine *engine)
 {
     bb_sched_use(engine->sched, engine->usable, engine->reaches, &engine->tuning);
+    BB_EACH_BIT (device, engine->present)
+        atomic_store(&engine->pool.devices[device]->pipeline_from_bytes, engine->tuning.crossovers.pipeline_from_bytes);
     bb_engine_publish_crossovers(engine);
 }
 

@@ -89,11 +89,11 @@ static unsigned choose_entries(struct bb_builder *builder)
     return fillers;
 }
 
-/* A CPU reads mirrored buffers where the host has them. */
+/* A CPU of this host reads mirrored buffers where the host has them. */
 static void fetch_lacking(struct bb_builder *builder, int member)
 {
     int device = bb_device_of(builder, member);
-    if (!builder->cut->members[member].is_gpu)
+    if (!builder->cut->members[member].is_gpu && !builder->cut->members[member].is_remote)
         return;
     struct bb_piece lacking = bb_resident_lacking(builder->job, device, builder->tiles[member][BB_PART_WEIGHTS].prbs);
     if (!bb_tiles_empty(lacking.tiles))

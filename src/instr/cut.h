@@ -17,7 +17,8 @@ struct bb_member {
     int device;
     float share; /* of each axis, against the other members' */
     float grain;
-    bool is_gpu; /* which decides what it fuses */
+    bool is_gpu;    /* which decides what it fuses */
+    bool is_remote; /* as in its profile */
 };
 
 struct bb_cut {

@@ -18,9 +18,9 @@ struct bb_instr {
     float cpu_bytes; /* of one that moves data: those that a CPU copies */
 };
 
-static inline float bb_instr_work_on(const struct bb_instr *instr, bool is_gpu)
+static inline float bb_instr_work_on(const struct bb_instr *instr, bool has_links)
 {
-    return is_gpu || !bb_stage_moves(instr->stage) ? instr->work : instr->cpu_bytes;
+    return has_links || !bb_stage_moves(instr->stage) ? instr->work : instr->cpu_bytes;
 }
 
 static inline float bb_instr_bytes_on(const struct bb_instr *instr, bool is_gpu)

@@ -39,6 +39,17 @@ struct bb_profile bb_profile_of_gpu(int sms)
     };
 }
 
+struct bb_profile bb_profile_when_remote(struct bb_profile profile)
+{
+    profile.is_remote = true;
+    profile.submit_ns += 5000;
+    if (!profile.is_gpu) {
+        profile.lanes = BB_MAX_LANES;
+        profile.inbound_lanes = 2;
+    }
+    return profile;
+}
+
 const char *bb_lane_kind(const struct bb_profile *profile, int lane)
 {
     int low = bb_low_lane(profile);

@@ -24,6 +24,8 @@ struct bb_profile {
     /* A GPU moves data over links, without units. It runs a kernel in waves of blocks, its host thread pays for each
      * launch, and the run times that it reports include waiting for units. None of that holds for a CPU. */
     bool is_gpu;
+    /* It is on another host, behind the link. As a GPU does, it then needs its own copy of all that it works on. */
+    bool is_remote;
     int units; /* SMs, or worker threads */
     /* In-order queues. Those for kernels come first: at least one of high priority, then those for slots that yield to
      * urgent ones, and then one of low priority. The inbound ones follow, and take only what comes from the host. */
@@ -40,15 +42,25 @@ struct bb_profile {
     struct bb_link links[BB_ROUTES];
 };
 
+/* Whether its data travels over links, which take none of its units. */
+static inline bool bb_profile_has_links(const struct bb_profile *profile)
+{
+    return profile->is_gpu || profile->is_remote;
+}
+
 /* The units that the scoreboard hands out. A kernel on a GPU is booked from its issue until its end is noticed, and for
- * most of that time it is being launched or is waiting on its own latency; so each SM is booked three times. */
+ * most of that time it is being launched or is waiting on its own latency; so each SM is booked three times.
+ * So is a worker on another host, whose launches and completions are on their way for much of that time. */
 static inline int bb_profile_room(const struct bb_profile *profile)
 {
-    return profile->is_gpu ? 3 * profile->units : profile->units;
+    return bb_profile_has_links(profile) ? 3 * profile->units : profile->units;
 }
 
 struct bb_profile bb_profile_of_cpu(int workers);
 struct bb_profile bb_profile_of_gpu(int sms);
+
+/* A device as another host sees it, but for its links. */
+struct bb_profile bb_profile_when_remote(struct bb_profile profile);
 
 static inline int bb_low_lane(const struct bb_profile *profile)
 {

@@ -68,14 +68,15 @@ struct bb_piece bb_resident_lacking(const struct bb_job *job, int device, struct
     return lacking;
 }
 
-bb_stage_set bb_resident_stages(const struct bb_job *job, int device, bool is_gpu, struct bb_instr *copy)
+bb_stage_set bb_resident_stages(const struct bb_job *job, int device, const struct bb_profile *profile,
+                                struct bb_instr *copy)
 {
-    bb_stage_set stages = bb_job_stages_on(job, is_gpu), others = stages & ~BB_RUNS(COPY);
+    bb_stage_set stages = bb_job_stages_on(job, profile->is_gpu), others = stages & ~BB_RUNS(COPY);
     if (stages == others)
         return stages;
     if (bb_resident_find(job, device, job->granted.prbs) != BB_NONE)
         return others & ~BB_BIT(job->pipeline->cached);
-    if (!is_gpu)
+    if (!bb_profile_has_links(profile))
         return others;
     struct bb_piece lacking = bb_resident_lacking(job, device, job->granted.prbs);
     if (bb_tiles_empty(lacking.tiles))

@@ -15,6 +15,7 @@
 
 #include "instr/graph.h"
 #include "instr/job.h"
+#include "instr/profile.h"
 
 enum { BB_CACHE_ENTRIES = 32, BB_MIRRORED_ITEMS = 128 };
 
@@ -66,7 +67,8 @@ static inline bool bb_resident_is_fetch(const struct bb_job *job, const struct b
 }
 
 /* The stages that a device would run if it had the job whole. `copy` is set if that is among them. */
-bb_stage_set bb_resident_stages(const struct bb_job *job, int device, bool is_gpu, struct bb_instr *copy);
+bb_stage_set bb_resident_stages(const struct bb_job *job, int device, const struct bb_profile *profile,
+                                struct bb_instr *copy);
 
 /* The job is going to run by this graph, which has just been built. */
 void bb_resident_claim(const struct bb_job *job, const struct bb_graph *graph);

@@ -55,17 +55,17 @@ struct bb_prediction bb_cost_predict(const struct bb_cost *cost, const struct bb
 {
     const struct bb_profile *profile = &device->profile;
     bool moves = bb_stage_moves(instr->stage);
-    float work = bb_instr_work_on(instr, profile->is_gpu);
+    float work = bb_instr_work_on(instr, bb_profile_has_links(profile));
     float alone_ns = work * (moves ? device->per_byte[instr->route].ns : cost->per_work[instr->stage].ns);
     float fixed_ns = moves ? device->latency[instr->route].ns : (float)profile->launch_ns, all = (float)profile->units;
     float submit_ns = device->submit[instr->stage].ns;
+    if (moves && bb_profile_has_links(profile))
+        return (struct bb_prediction){fixed_ns + alone_ns, alone_ns, submit_ns, 0, (int16_t)instr->route};
     if (!profile->is_gpu) {
         int units = workers_for(profile, alone_ns, moves ? profile->units : bb_min(instr->tiles, profile->units));
         return (struct bb_prediction){fixed_ns + alone_ns / (float)units, (fixed_ns + alone_ns) / all, submit_ns,
                                       (int16_t)units, BB_RESOURCE_UNITS};
     }
-    if (moves)
-        return (struct bb_prediction){fixed_ns + alone_ns, alone_ns, submit_ns, 0, (int16_t)instr->route};
     float run_ns = fixed_ns + alone_ns * stretch_of(cost, profile, instr);
     return (struct bb_prediction){run_ns, alone_ns / all, submit_ns,
                                   (int16_t)bb_min((int)(alone_ns / run_ns) + 1, profile->units), BB_RESOURCE_UNITS};
@@ -94,16 +94,16 @@ void bb_cost_measured(struct bb_cost *cost, struct bb_device_cost *device, const
         learn(&device->submit[instr->stage], submit_ns);
     if (instr->work <= 0 || run_ns < 0)
         return;
-    float sharers = profile->is_gpu ? 1 : (float)units;
     if (!bb_stage_moves(instr->stage)) {
-        float stretch = profile->is_gpu ? stretch_of(cost, profile, instr) : 1 / sharers;
+        float stretch = profile->is_gpu ? stretch_of(cost, profile, instr) : 1 / (float)units;
         learn(&cost->per_work[instr->stage], without(run_ns, (float)profile->launch_ns) / (stretch * instr->work));
         return;
     }
     /* A small piece shows a link's latency, and a large one its rate. */
     enum { SMALL_BYTES = 32 << 10, LARGE_BYTES = 128 << 10 };
     struct bb_rate *latency = &device->latency[instr->route], *per_byte = &device->per_byte[instr->route];
-    float bytes = bb_instr_work_on(instr, profile->is_gpu);
+    bool has_links = bb_profile_has_links(profile);
+    float bytes = bb_instr_work_on(instr, has_links), sharers = has_links ? 1 : (float)units;
     if (bytes < SMALL_BYTES)
         learn(latency, without(run_ns, bytes * per_byte->ns / sharers));
     else if (bytes >= LARGE_BYTES)

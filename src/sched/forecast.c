@@ -89,7 +89,7 @@ static struct bb_demand demand_of(const struct bb_sched *sched, const struct bb_
                                   bb_stage_set stages, const struct bb_instr *copy)
 {
     struct bb_demand whole = {0};
-    bool gpu = sched->boards[device].cost.profile.is_gpu;
+    const struct bb_device_cost *cost = &sched->boards[device].cost;
     BB_EACH_BIT (stage, stages) {
         const struct bb_instr *instr = stage == BB_STAGE_COPY ? copy : &group->job.whole[stage];
         struct bb_prediction predicted = bb_batch_predict(sched, group, device, instr);
@@ -98,23 +98,28 @@ static struct bb_demand demand_of(const struct bb_sched *sched, const struct bb_
         whole.rest_ns += predicted.resource == BB_ROUTE_IN ? 0 : predicted.run_ns;
     }
     /* A CPU runs the pieces of a slot side by side. */
-    if (!gpu)
+    if (!cost->profile.is_gpu)
         whole.rest_ns = (whole.rest_ns + whole.load_ns[BB_RESOURCE_UNITS]) / 2;
+    /* To another host, the last samples' trip counts too; and for a CPU, the half of the way back that was left out. */
+    if (cost->profile.is_remote)
+        whole.rest_ns +=
+            cost->latency[BB_ROUTE_IN].ns +
+            (cost->profile.is_gpu ? 0 : (cost->latency[BB_ROUTE_OUT].ns + whole.load_ns[BB_ROUTE_OUT]) / 2);
     return whole;
 }
 
 struct bb_demand bb_forecast_whole(const struct bb_sched *sched, const struct bb_group *group, int device)
 {
     struct bb_instr copy;
-    bb_stage_set stages = bb_resident_stages(&group->job, device, sched->boards[device].cost.profile.is_gpu, &copy);
+    bb_stage_set stages = bb_resident_stages(&group->job, device, &sched->boards[device].cost.profile, &copy);
     return demand_of(sched, group, device, stages, &copy);
 }
 
 struct bb_demand bb_forecast_cold(const struct bb_sched *sched, const struct bb_group *group, int device)
 {
     const struct bb_job *job = &group->job;
-    bb_stage_set stages =
-        sched->boards[device].cost.profile.is_gpu ? job->gpu_stages : job->cpu_stages & ~BB_RUNS(COPY);
+    const struct bb_profile *profile = &sched->boards[device].cost.profile;
+    bb_stage_set stages = bb_job_stages_on(job, profile->is_gpu) & ~(bb_profile_has_links(profile) ? 0 : BB_RUNS(COPY));
     return demand_of(sched, group, device, stages, &job->whole[BB_STAGE_COPY]);
 }
 

@@ -17,7 +17,8 @@ enum {
     /* What is kept on the inbound lanes: enough that the link never waits for the host, and no more, as what is there
      * can be neither overtaken nor merged. Small slots get twice that, or they would part and lose their batches. */
     INBOUND_NS = 250 * BB_US,
-    LEAST_PIECE = 2, /* a piece of a copy is on its link for at least the time of so many launches */
+    REMOTE_INBOUND_NS = 2 * BB_MS, /* more for another host, whose completions take far longer to come */
+    LEAST_PIECE = 2,               /* a piece of a copy is on its link for at least the time of so many launches */
 };
 
 struct pass {
@@ -54,7 +55,8 @@ static int lane_behind_predecessor(const struct bb_board *board, const struct bb
 {
     const struct bb_node *node = bb_entry_node(entry);
     int best = NO_LANE, best_index = -1;
-    unsigned lanes = board->busy & (lanes_for(board, entry) | (board->cost.profile.is_gpu ? 0 : ~board->normal));
+    unsigned low = board->cost.profile.is_gpu ? 0 : 1u << bb_board_low_lane(board);
+    unsigned lanes = board->busy & (lanes_for(board, entry) | low);
     for (int edge = node->first_in; entry->unfinished > 0 && edge < node->end_in; edge++) {
         const struct bb_entry *before = &entry->group->entries[entry->group->graph.edges[edge].from];
         int lane = (int)before->lanes[before->parts - 1];
@@ -132,6 +134,7 @@ static int64_t feed_inbound(const struct pass *pass)
     for (struct bb_entry *entry; (entry = give_up_until_feasible(pass->sched, &board->loads));) {
         int lane = emptiest_lane(board, lanes_for(board, entry));
         int kept_ns = entry->group->sharers > 1 && !entry->group->job.background ? 2 * INBOUND_NS : INBOUND_NS;
+        kept_ns += board->cost.profile.is_remote ? REMOTE_INBOUND_NS : 0;
         if (lane == NO_LANE ||
             (board->links[BB_ROUTE_IN].load_ns >= kept_ns && bb_board_queued(board, lane) > 0 && !entry->group->urgent))
             return BB_NEVER;
@@ -273,8 +276,8 @@ static int lane_to_follow_on(const struct bb_board *board, const struct bb_entry
     int lane = lane_behind_predecessor(board, entry);
     if (may_follow(board, entry, lane))
         return lane;
-    /* On a GPU, waiting behind another slot costs less than waiting for the host. */
-    if (board->cost.profile.is_gpu && entry->predicted.units <= bb_max(board->free_units, 0))
+    /* Behind a link, waiting behind another slot costs less than waiting for the host. */
+    if (bb_profile_has_links(&board->cost.profile) && entry->predicted.units <= bb_max(board->free_units, 0))
         return any_lane(board, entry);
     /* It waits by event on a lane of its own, but leaves the last one for work that can start. */
     unsigned empty = empty_lanes(board, entry);

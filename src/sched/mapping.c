@@ -44,7 +44,7 @@ bool bb_mapping_members(const struct bb_sched *sched, struct bb_cut *cut, const 
         if (cut->scheme != BB_SCHEME_SYMBOL || profile->is_gpu == sched->boards[order[0]].cost.profile.is_gpu)
             cut->members[found++] =
                 (struct bb_member){order[i], 1 / (1 + bb_larger(load_ns[BB_ROUTE_IN], load_ns[BB_RESOURCE_UNITS])),
-                                   profile->grain, profile->is_gpu};
+                                   profile->grain, profile->is_gpu, profile->is_remote};
     }
     if (sched->tuning.spread == BB_SPREAD_ALWAYS)
         raise_small_shares(cut->members, found);

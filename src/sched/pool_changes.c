@@ -30,11 +30,13 @@ void bb_sched_adopt(struct bb_sched *sched, int device, const struct bb_sched *o
 
 static void choose_crossovers(struct bb_sched *sched)
 {
-    /* One set serves the pool. It goes by a GPU if there is one, and by one with a peer if there is such. */
+    /* One set serves the pool. It goes by a GPU of this host if there is one, else by a device on another host; and by
+     * one with a peer if there is such. */
     int chosen = 0;
     for (int i = 0, best = -1; i < sched->device_count; i++) {
         int device = sched->devices[i];
-        int rank = 2 * sched->boards[device].cost.profile.is_gpu + (sched->fabric.reaches[device] != 0);
+        const struct bb_profile *profile = &sched->boards[device].cost.profile;
+        int rank = (profile->is_remote ? 2 : 4 * profile->is_gpu) + (sched->fabric.reaches[device] != 0);
         chosen = rank > best ? device : chosen;
         best = bb_max(best, rank);
     }

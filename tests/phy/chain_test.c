@@ -426,9 +426,9 @@ static void choose(struct bb_random *random, struct bb_fabric *fabric, struct bb
     if (cut->scheme != BB_SCHEME_WHOLE)
         cut->width = 2 + bb_random_below(random, cut->scheme == BB_SCHEME_TASK ? 2 : BB_MAX_SPREAD - 1);
     for (int m = 0, first = bb_random_below(random, 8); m < cut->width; m++)
-        cut->members[m] =
-            (struct bb_member){(first + 3 * m) % 8, 1 + (float)bb_random_uniform(random),
-                               powf(10, 4 + 6 * (float)bb_random_uniform(random)), bb_random_below(random, 2)};
+        cut->members[m] = (struct bb_member){(first + 3 * m) % 8, 1 + (float)bb_random_uniform(random),
+                                             powf(10, 4 + 6 * (float)bb_random_uniform(random)),
+                                             .is_gpu = bb_random_below(random, 2)};
     for (int i = 0, mask = bb_random_below(random, 2) ? 0xff : 0; i < 8; i++)
         fabric->reaches[i] = (uint16_t)(bb_random_below(random, 4) ? mask : bb_random_below(random, 256));
     fabric->crossovers = (struct bb_crossovers){1 << bb_random_below(random, 16), 1 << bb_random_below(random, 24),
@@ -578,7 +578,7 @@ TEST(doubling_takes_fewer_copies_than_a_broadcast_for_any_number_of_devices)
         struct bb_cut cut = {.scheme = BB_SCHEME_SYMBOL, .runs = 1, .transforms = 1, .width = width};
         struct bb_fabric fabric = {.crossovers = {1, INT64_MAX, 1}};
         for (int m = 0; m < width; m++) {
-            cut.members[m] = (struct bb_member){m, 1, INFINITY, true};
+            cut.members[m] = (struct bb_member){m, 1, INFINITY, .is_gpu = true};
             fabric.reaches[m] = 0xff;
         }
         assert_true(build(scene, &fabric, &cut));
@@ -595,7 +595,7 @@ TEST(a_small_slot_is_one_instruction_a_stage_and_weights_do_not_wait_for_its_las
 {
     struct scene *scene = scene_create(4, 2);
     scene_add(scene, 10, 0, 1);
-    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, 4e6f, false}}};
+    struct bb_cut cut = {.runs = 1, .transforms = 1, .width = 1, .members = {{0, 1, .grain = 4e6f}}};
     assert_true(bb_graph_init(&graph, 1) && build(scene, NULL, &cut));
     assert_int_equal(graph.count, 10);
     cut.runs = cut.transforms = 2;
