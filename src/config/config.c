@@ -151,8 +151,8 @@ static bool read_cell(const struct bb_place *place, struct bb_config *config, in
         return false;
     if (!bb_cell_draft_finish(&draft, &fault))
         return bb_blame_fault(place, &fault, error);
-    if (!bb_read_rfsim(place, &draft.config, error) || !read_all_users(place, &draft.config, error) ||
-        !bb_read_controls(place, &draft, error))
+    if (!bb_read_rfsim(place, &draft.config, error) || !bb_read_radios(place, &draft.config, error) ||
+        !read_all_users(place, &draft.config, error) || !bb_read_controls(place, &draft, error))
         return false;
     if (!bb_mac_finish(&draft.config, use, &fault))
         return bb_blame_fault(place, &fault, error);

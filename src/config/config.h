@@ -65,9 +65,17 @@ struct bb_rfsim_config {
 /* In the order of the key's words. */
 enum bb_n_ta_offset { BB_N_TA_AUTO, BB_N_TA_0, BB_N_TA_13792, BB_N_TA_25600, BB_N_TA_39936 };
 
+/* How frames pass between the network card and the daemon, in the order of the key's words. */
+enum bb_frame_io { BB_IO_SOCKET, BB_IO_XDP };
+
 struct bb_fronthaul_config {
-    struct bb_address listen;
+    struct bb_address listen; /* with several radios these two are the first one's */
     struct bb_address radio;
+    struct bb_radio_addresses {
+        struct bb_address listen, radio;
+    } radios[BB_MAX_RADIOS]; /* as many as wire.radio_count */
+    enum bb_frame_io io;
+    struct bb_ints receive_threads, send_threads; /* empty if packets.steering chooses */
     double time_scale;
     int wait_us; /* before time_scale, like deadline_us */
     enum bb_switch await_address, ignore_ecpri_size, prach_cplane;
@@ -76,6 +84,17 @@ struct bb_fronthaul_config {
     enum bb_n_ta_offset n_ta_offset;
     struct bb_rfsim_config rfsim;
 };
+
+/* Over UDP: where the daemon listens for one of the bb_wire_radios, and where it sends to it. */
+static inline const struct bb_address *bb_radio_listen(const struct bb_fronthaul_config *fronthaul, int index)
+{
+    return index ? &fronthaul->radios[index].listen : &fronthaul->listen;
+}
+
+static inline const struct bb_address *bb_radio_address(const struct bb_fronthaul_config *fronthaul, int index)
+{
+    return index ? &fronthaul->radios[index].radio : &fronthaul->radio;
+}
 
 /* One number an antenna, or none. */
 struct bb_reals {
@@ -138,8 +157,20 @@ struct bb_cell_config {
     struct bb_control_config control; /* last */
 };
 
+enum { BB_MAX_PACKET_THREADS = 32 };
+
+/* In the order of the key's words. */
+enum bb_steering { BB_STEER_BY_EAXC, BB_STEER_BY_CELL };
+
+struct bb_packets_config {
+    int receive_threads; /* with 0 the engine's thread receives */
+    int send_threads;
+    enum bb_steering steering;
+};
+
 struct bb_realtime_config {
     cpu_set_t engine_cpus, device_cpus; /* empty if the threads are not pinned */
+    cpu_set_t receive_cpus, send_cpus;  /* likewise */
     int priority;                       /* 0 for ordinary scheduling */
     enum bb_switch lock_memory;
 };
@@ -157,6 +188,7 @@ struct bb_config {
     struct bb_address metrics;
     enum bb_log_level log_level;
     struct bb_realtime_config realtime;
+    struct bb_packets_config packets;
     struct bb_cell_config *cells;
     int cell_count;
     struct bb_config_warning *warnings; /* about running the cells live */

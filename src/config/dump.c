@@ -139,10 +139,22 @@ static json_t *rfsim_ues_of(const struct bb_rfsim_config *rfsim)
     return unless_empty(list);
 }
 
+static json_t *radios_of(const struct bb_fronthaul_config *fronthaul)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < fronthaul->wire.radio_count; i++) {
+        struct bb_radio_draft draft = bb_radio_draft_of(fronthaul, i);
+        json_array_append_new(list, section_of(BB_SECTION_RADIO, &draft));
+    }
+    return unless_empty(list);
+}
+
 static json_t *entries_of(const struct bb_key *key, const void *source)
 {
     const struct bb_config *config = source;
     const struct bb_cell_draft *cell = source;
+    if (key->inner == BB_SECTION_RADIO)
+        return radios_of(&cell->config.fronthaul);
     if (key->inner == BB_SECTION_RFSIM_UE)
         return rfsim_ues_of(&cell->config.fronthaul.rfsim);
     if (key->inner != BB_SECTION_CELL && key->inner != BB_SECTION_USER && key->inner != BB_SECTION_MATRIX_LAYER)
@@ -231,11 +243,20 @@ static json_t *value_of(const struct bb_key *key, const void *source)
     }
 }
 
+/* With several radios, each of them has these keys and the cell has none. */
+static bool is_of_each_radio(const struct bb_key *key, const void *source)
+{
+    struct bb_error unknown;
+    return key->section == BB_SECTION_FRONTHAUL &&
+           ((const struct bb_cell_draft *)source)->config.fronthaul.wire.radio_count &&
+           bb_key_find(BB_IN(RADIO), key->name, &unknown);
+}
+
 static json_t *section_of(enum bb_section section, const void *source)
 {
     json_t *object = json_object();
     for (const struct bb_key *key = bb_keys; key < bb_keys + bb_key_count; key++) {
-        json_t *value = key->section == section ? value_of(key, source) : NULL;
+        json_t *value = key->section == section && !is_of_each_radio(key, source) ? value_of(key, source) : NULL;
         if (value)
             json_object_set_new(object, key->name, value);
     }

@@ -32,14 +32,12 @@ static void finish_format(struct bb_iq_format *format, struct bb_iq_format both)
     format->header = (int)format->header == NOT_GIVEN ? both.header : format->header;
 }
 
-static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction direction, const char *key,
-                        struct bb_ints *ids, struct bb_grant_fault *fault)
+bool bb_finish_eaxc(struct bb_ints *ids, int count, const char *key, const char *advice, struct bb_grant_fault *fault)
 {
-    int antennas = bb_cell_config_antennas(config, direction);
-    if (ids->count && ids->count != antennas)
+    if (ids->count && ids->count != count)
         return bb_refuse(fault, key, "has %d id%s; give one for each of the %d antennas%s", ids->count,
-                         bb_plural(ids->count), antennas, direction == BB_UPLINK ? "" : ", or set downlink.antennas");
-    for (int i = 0; i < antennas; i++) {
+                         bb_plural(ids->count), count, advice);
+    for (int i = 0; i < count; i++) {
         ids->values[i] = ids->count ? ids->values[i] : i;
         for (int j = 0; j < i; j++)
             if (ids->values[j] == ids->values[i])
@@ -48,17 +46,27 @@ static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction d
     return true;
 }
 
-/* They follow the uplink's highest, as on most radios. */
+static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction direction, const char *key,
+                        struct bb_ints *ids, struct bb_grant_fault *fault)
+{
+    return bb_finish_eaxc(ids, bb_cell_config_antennas(config, direction), key,
+                          direction == BB_UPLINK ? "" : ", or set downlink.antennas", fault);
+}
+
+/* They follow the highest of the radio's uplink, as on most radios. */
 void bb_fronthaul_default_prach_eaxc(struct bb_cell_config *config)
 {
     struct bb_wire *wire = &config->fronthaul.wire;
     if (!bb_cell_has_prach_rows(&config->cell) || wire->prach_eaxc.count)
         return;
-    int highest = 0;
-    for (int i = 0; i < config->cell.antennas; i++)
-        highest = bb_max(highest, wire->eaxc[BB_UPLINK].values[i]);
-    for (int i = 0; i < config->cell.antennas; i++)
-        wire->prach_eaxc.values[i] = (uint16_t)(highest + 1 + i);
+    for (int index = 0; index < bb_wire_radios(wire); index++) {
+        struct bb_wire_radio radio = bb_wire_radio(wire, &config->cell, index);
+        int highest = 0, first = radio.first[BB_UPLINK];
+        for (int i = 0; i < radio.antennas[BB_UPLINK]; i++)
+            highest = bb_max(highest, wire->eaxc[BB_UPLINK].values[first + i]);
+        for (int i = 0; i < radio.antennas[BB_UPLINK]; i++)
+            wire->prach_eaxc.values[first + i] = (uint16_t)(highest + 1 + i);
+    }
 }
 
 static bool check_windows(const struct bb_cell_config *config, struct bb_grant_fault *fault)
@@ -177,6 +185,8 @@ static bool share_radio(const struct bb_fronthaul_config *a, const struct bb_fro
     const struct bb_wire *first = &a->wire, *second = &b->wire;
     if (first->transport != second->transport || first->transport == BB_TRANSPORT_RFSIM)
         return false;
+    if (first->radio_count || second->radio_count)
+        return false; /* bb_radios_fit_in compares those */
     if (first->transport == BB_TRANSPORT_UDP)
         return a->radio.length && bb_address_equal(&a->radio, &b->radio);
     return strcmp(first->interface, second->interface) == 0 &&
@@ -324,8 +334,12 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
         return true;
     if (wire->transport != BB_TRANSPORT_ETHERNET && wire->interface[0])
         return bb_refuse(fault, "fronthaul.interface", "needs transport: ethernet");
+    if (!bb_packets_fit_in(config, index, fault))
+        return false;
     if (bb_cell_is_lockstep(cell))
         return check_rfsim(config, index, fault);
+    if (!bb_radios_fit_in(config, index, fault))
+        return false;
     if (!(wire->transport == BB_TRANSPORT_UDP ? check_addresses : check_ethernet)(config, index, fault))
         return false;
     for (int i = 0; i < index; i++)

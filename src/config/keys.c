@@ -17,6 +17,7 @@
 #define TO_BURST(member) TO_CELL(control.ssb.member), RANGE(-INT_MAX, INT_MAX)
 #define TO_PRACH(member) TO_CELL(control.prach.member), RANGE(-INT_MAX, INT_MAX)
 #define TO_RFSIM_UE(member) .offset = offsetof(struct bb_rfsim_ue_config, member)
+#define TO_RADIO(member) .offset = offsetof(struct bb_radio_draft, member)
 #define TO_MATRIX(member) .offset = offsetof(struct bb_matrix_draft, member)
 /* A user's ranges are those of bb_grants_check, and its defaults those of bb_grant_default. */
 #define TO_USER(member) .offset = offsetof(struct bb_grant_draft, grant.member), RANGE(-INT_MAX, INT_MAX)
@@ -54,6 +55,7 @@ const struct bb_key bb_keys[] = {
     {KEY(TOP, "metrics", SECTION), .inner = BB_SECTION_METRICS},
     {KEY(TOP, "log", SECTION), .inner = BB_SECTION_LOG},
     {KEY(TOP, "realtime", SECTION), .inner = BB_SECTION_REALTIME},
+    {KEY(TOP, "packets", SECTION), .inner = BB_SECTION_PACKETS},
     {KEY(TOP, "cells", LIST), .inner = BB_SECTION_CELL, .high = BB_MAX_CELLS, .required = true},
 
     {KEY(POOL, "devices", DEVICES), TO_CONFIG(pool), .fallback = "auto"},
@@ -84,8 +86,17 @@ const struct bb_key bb_keys[] = {
 
     {KEY(REALTIME, "engine_cpus", CPUS), TO_CONFIG(realtime.engine_cpus)},
     {KEY(REALTIME, "device_cpus", CPUS), TO_CONFIG(realtime.device_cpus)},
+    {KEY(REALTIME, "receive_cpus", CPUS), TO_CONFIG(realtime.receive_cpus)},
+    {KEY(REALTIME, "send_cpus", CPUS), TO_CONFIG(realtime.send_cpus)},
     {KEY(REALTIME, "priority", INT), TO_CONFIG(realtime.priority), RANGE(0, 99), .fallback = "0"},
     {KEY(REALTIME, "lock_memory", SWITCH), TO_CONFIG(realtime.lock_memory), .fallback = "false"},
+
+    {KEY(PACKETS, "receive_threads", INT), TO_CONFIG(packets.receive_threads), RANGE(0, BB_MAX_PACKET_THREADS),
+     .fallback = "0"},
+    {KEY(PACKETS, "send_threads", INT), TO_CONFIG(packets.send_threads), RANGE(1, BB_MAX_PACKET_THREADS),
+     .fallback = "1"},
+    {KEY(PACKETS, "steering", CHOICE), TO_CONFIG(packets.steering), .choices = WORDS("eaxc", "cell"),
+     .fallback = "eaxc"},
 
     {KEY(CELL, "name", NAME), TO_CELL(name), .high = BB_NAME_SIZE - 1, .required = true},
     {KEY(CELL, "pci", INT), TO_CELL(cell.pci), RANGE(0, 1007), .required = true},
@@ -155,9 +166,24 @@ const struct bb_key bb_keys[] = {
     {KEY(FRONTHAUL, "all_prbs", CHOICE), TO_WIRE(all_prbs), .choices = WORDS("zero", "sections"), .fallback = "zero"},
     {KEY(FRONTHAUL, "n_ta_offset", CHOICE), TO_CELL(fronthaul.n_ta_offset),
      .choices = WORDS("auto", "0", "13792", "25600", "39936"), .fallback = "auto"},
+    {KEY(FRONTHAUL, "io", CHOICE), TO_CELL(fronthaul.io), .choices = WORDS("socket", "xdp"), .fallback = "socket"},
+    {KEY(FRONTHAUL, "receive_threads", INTS), TO_CELL(fronthaul.receive_threads), RANGE(0, BB_MAX_PACKET_THREADS - 1)},
+    {KEY(FRONTHAUL, "send_threads", INTS), TO_CELL(fronthaul.send_threads), RANGE(0, BB_MAX_PACKET_THREADS - 1)},
+    {KEY(FRONTHAUL, "radios", LIST), .inner = BB_SECTION_RADIO, .high = BB_MAX_RADIOS},
     {KEY(FRONTHAUL, "rfsim", SECTION), .inner = BB_SECTION_RFSIM},
     IQ_KEYS(UPLINK_IQ, wire.formats[BB_UPLINK]),
     IQ_KEYS(DOWNLINK_IQ, wire.formats[BB_DOWNLINK]),
+
+    {KEY(RADIO, "antennas", INT), TO_RADIO(wire.antennas[BB_UPLINK]), RANGE(1, BB_MAX_ANTENNAS), .required = true},
+    {KEY(RADIO, "downlink_antennas", INT), TO_RADIO(wire.antennas[BB_DOWNLINK]), RANGE(0, BB_MAX_ANTENNAS)},
+    {KEY(RADIO, "listen", ADDRESS), TO_RADIO(addresses.listen)},
+    {KEY(RADIO, "radio", ADDRESS), TO_RADIO(addresses.radio)},
+    {KEY(RADIO, "interface", NAME), TO_RADIO(wire.interface), .high = BB_INTERFACE_SIZE - 1},
+    {KEY(RADIO, "radio_mac", MAC), TO_RADIO(wire.mac)},
+    {KEY(RADIO, "vlan", INT), TO_RADIO(wire.vlan), RANGE(0, 4094)},
+    {KEY(RADIO, "uplink_eaxc", INTS), TO_RADIO(eaxc[BB_UPLINK]), RANGE(0, UINT16_MAX)},
+    {KEY(RADIO, "downlink_eaxc", INTS), TO_RADIO(eaxc[BB_DOWNLINK]), RANGE(0, UINT16_MAX)},
+    {KEY(RADIO, "prach_eaxc", INTS), TO_RADIO(prach_eaxc), RANGE(0, UINT16_MAX)},
 
     {KEY(RFSIM, "noise_dbfs", REAL), TO_CELL(fronthaul.rfsim.noise_dbfs), RANGE(-100, 0)},
     {KEY(RFSIM, "seed", INT), TO_CELL(fronthaul.rfsim.seed), RANGE(0, INT_MAX), .fallback = "1"},
@@ -448,6 +474,8 @@ static const char *const places[] = {
     "in one of a matrix's layers",
     "under fronthaul.rfsim",
     "in one of fronthaul.rfsim.ues",
+    "in one of fronthaul.radios",
+    "under packets",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */

@@ -48,6 +48,8 @@ enum bb_section {
     BB_SECTION_MATRIX_LAYER,
     BB_SECTION_RFSIM,
     BB_SECTION_RFSIM_UE,
+    BB_SECTION_RADIO,
+    BB_SECTION_PACKETS,
 };
 
 /* A bit for each, because a line of a grants file has the keys of several. */
@@ -107,6 +109,13 @@ struct bb_grant_draft {
     int sfn, slot;
     enum bb_switch new_data;
     char cell[BB_NAME_SIZE];
+};
+
+/* An entry of fronthaul.radios. */
+struct bb_radio_draft {
+    struct bb_wire_radio wire;
+    struct bb_radio_addresses addresses;
+    struct bb_ints eaxc[BB_DIRECTIONS], prach_eaxc;
 };
 
 /* A precoding matrix, with one of its layers. */

@@ -26,6 +26,21 @@ bool bb_check_slots(const struct bb_place *place, struct bb_cell_config *config,
 /* Reads and checks fronthaul.rfsim of the cell at `place`, once its other fronthaul keys are finished. */
 bool bb_read_rfsim(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
 
+/* The same for fronthaul.radios. */
+bool bb_read_radios(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
+
+/* What would be read as that entry. */
+struct bb_radio_draft bb_radio_draft_of(const struct bb_fronthaul_config *fronthaul, int index);
+
+/* Gives `count` antennas of a radio their ids: those of the list, or else 0, 1, 2 and so on. */
+bool bb_finish_eaxc(struct bb_ints *ids, int count, const char *key, const char *advice, struct bb_grant_fault *fault);
+
+/* For a live cell `index`, against itself and the cells before it, wherever either has several radios. */
+bool bb_radios_fit_in(const struct bb_config *config, int index, struct bb_grant_fault *fault);
+
+/* For a live cell: fronthaul.io, and the threads that it names. */
+bool bb_packets_fit_in(const struct bb_config *config, int index, struct bb_grant_fault *fault);
+
 /* Where a cell lists a channel's periodic PDUs, or NULL; and the keys of each besides its period. */
 struct bb_periodic_form {
     const char *list;

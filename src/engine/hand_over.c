@@ -12,6 +12,7 @@ static bool same_channel(const struct bb_cell_config *a, const struct bb_cell_co
            bb_address_equal(&a->fronthaul.listen, &b->fronthaul.listen) &&
            strcmp(first->interface, second->interface) == 0 && first->vlan == second->vlan &&
            memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) == 0 &&
+           memcmp(first->radios, second->radios, sizeof first->radios) == 0 &&
            memcmp(&first->eaxc[BB_UPLINK], &second->eaxc[BB_UPLINK], sizeof *first->eaxc) == 0;
 }
 

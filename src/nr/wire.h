@@ -7,7 +7,7 @@
 
 #include "nr/cell.h"
 
-enum { BB_NO_VLAN = -1, BB_MAC_BYTES = 6, BB_INTERFACE_SIZE = 16 };
+enum { BB_NO_VLAN = -1, BB_MAC_BYTES = 6, BB_INTERFACE_SIZE = 16, BB_MAX_RADIOS = 16 };
 
 enum bb_transport_kind { BB_TRANSPORT_UDP, BB_TRANSPORT_ETHERNET, BB_TRANSPORT_RFSIM };
 enum bb_clock_source { BB_CLOCK_RADIO, BB_CLOCK_SYSTEM };
@@ -45,6 +45,14 @@ static inline double bb_window_aim_us(struct bb_window window)
     return window.max_us - (window.max_us - window.min_us) / 8.0;
 }
 
+/* One of a cell's radios, which has some of its antennas. */
+struct bb_wire_radio {
+    int first[BB_DIRECTIONS], antennas[BB_DIRECTIONS];
+    char interface[BB_INTERFACE_SIZE];
+    struct bb_mac mac;
+    int vlan;
+};
+
 struct bb_wire {
     enum bb_transport_kind transport;
     int mtu;
@@ -64,7 +72,37 @@ struct bb_wire {
     int gps_alpha, gps_beta;
     struct bb_window t1a_cp_dl, t1a_cp_ul, t1a_up; /* before a symbol's start on the air */
     struct bb_window ta4;                          /* after it */
+
+    /* 0 if one radio has all the antennas. Otherwise `interface`, `radio_mac` and `vlan` are those of the first, and
+     * an eAxC id is unique only within a radio. */
+    int radio_count;
+    struct bb_wire_radio radios[BB_MAX_RADIOS];
 };
+
+static inline int bb_wire_radios(const struct bb_wire *wire)
+{
+    return bb_max(wire->radio_count, 1);
+}
+
+/* Of a single radio, only the antennas of the cell's own direction are known. */
+static inline struct bb_wire_radio bb_wire_radio(const struct bb_wire *wire, const struct bb_cell *cell, int index)
+{
+    if (wire->radio_count)
+        return wire->radios[index];
+    struct bb_wire_radio only = {.mac = wire->radio_mac, .vlan = wire->vlan};
+    only.antennas[cell->direction] = cell->antennas;
+    memcpy(only.interface, wire->interface, sizeof only.interface);
+    return only;
+}
+
+/* The index of the radio that has an antenna. */
+static inline int bb_wire_radio_of(const struct bb_wire *wire, enum bb_direction direction, int antenna)
+{
+    int index = bb_wire_radios(wire) - 1;
+    while (index > 0 && wire->radios[index].first[direction] > antenna)
+        index--;
+    return index;
+}
 
 /* Methods 2 and 3, which only a dynamic header can name, have a byte before the mantissas as BFP does. */
 static inline int bb_iq_prb_bytes(struct bb_iq_format format)
