@@ -33,6 +33,7 @@ struct bb_work {
     struct bb_soft_page *soft;
     struct bb_decoded_uci *uci;
     void *pucch_results, *prach_bins, *prach_earlier, *preambles;
+    uint8_t *bundles;
 };
 
 static inline struct bb_work bb_work_make(const struct bb_cell *cell, const struct bb_tables *tables,
@@ -69,6 +70,7 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .prach_bins = buffers[BB_BUFFER_PRACH_BINS],
         .prach_earlier = buffers[BB_BUFFER_PRACH_EARLIER],
         .preambles = buffers[BB_BUFFER_PREAMBLES],
+        .bundles = (uint8_t *)buffers[BB_BUFFER_BUNDLES],
     };
     return work;
 }
@@ -77,6 +79,12 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
 BB_INLINE const struct bb_complex *bb_prb_phase_compensation(const struct bb_cell *cell, const struct bb_plan *plan)
 {
     return bb_cell_compensates_phase(cell) ? plan->phase_compensation : NULL;
+}
+
+/* Whether the uplink's layers are received by `track` and `demap`, each from its own stream. */
+BB_INLINE bool bb_work_is_tracked(const struct bb_work *work)
+{
+    return work->plan->is_tracked;
 }
 
 /* NULL if no user is on the PRB. */
@@ -112,7 +120,7 @@ BB_INLINE bool bb_has_signal(float power)
 /* The beamforming or precoding weights that are kept at a PRB. */
 BB_INLINE struct bb_complex *bb_beams_on(const struct bb_work *work, int prb)
 {
-    return work->beams + (size_t)prb * bb_cell_beams(&work->cell) * work->cell.antennas;
+    return work->beams + (size_t)prb * bb_cell_weight_rows(&work->cell) * bb_cell_array(&work->cell);
 }
 
 #endif

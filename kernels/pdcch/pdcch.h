@@ -32,7 +32,7 @@ struct bb_planned_pdcch {
 struct bb_pdcch_bits {
     uint64_t scrambling[BB_SCRAMBLING_STEPS], pilots[BB_CORESET_SYMBOLS][BB_PILOT_STEPS];
     uint32_t buffer[BB_DCI_BUFFER_WORDS];
-    struct bb_prb_set prbs; /* of its CCEs */
+    struct bb_prb_bits prbs; /* of its CCEs */
 };
 
 BB_INLINE const struct bb_planned_pdcch *bb_plan_pdcchs(const struct bb_plan *plan)

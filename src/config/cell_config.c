@@ -57,6 +57,35 @@ void bb_cell_config_to_downlink(struct bb_cell_config *config)
     memcpy(config->users, config->downlink.users, sizeof config->users);
 }
 
+static void take_role(struct bb_cell_config *config, enum bb_role role)
+{
+    config->cell.role = role;
+    config->cell.harq_blocks = 0;
+    config->downlink.max_layers = config->downlink.user_count = 0;
+}
+
+void bb_cell_config_to_srs(struct bb_cell_config *config)
+{
+    struct bb_wire *wire = &config->fronthaul.wire;
+    take_role(config, BB_ROLE_SRS);
+    config->cell.antennas = config->cell.array;
+    config->cell.weighting = BB_WEIGHTS_PLAIN;
+    config->cell.max_layers = 1;
+    config->cell.has_control = config->cell.has_prach = config->control.has_prach = false;
+    config->user_count = config->control.lists[BB_UPLINK].count = 0;
+    config->deadline_us += bb_max(wire->ta4_srs.max_us - wire->ta4.max_us, 0);
+    config->fronthaul.wait_us += bb_max(wire->ta4_srs.max_us - wire->ta4.max_us, 0);
+    wire->eaxc[BB_UPLINK] = wire->srs_eaxc;
+    wire->ta4 = wire->ta4_srs;
+    wire->prach_eaxc = (struct bb_ints){0};
+}
+
+void bb_cell_config_to_weights(struct bb_cell_config *config)
+{
+    take_role(config, BB_ROLE_WEIGHTS);
+    config->deadline_us = config->weights_lead_us - config->fronthaul.wire.t1a_cp_ul.max_us;
+}
+
 int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number)
 {
     return bb_cell_symbols(&config->cell, number) == BB_ALL_SYMBOLS ? config->user_count : 0;
@@ -67,7 +96,7 @@ bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t num
     if (config->cell.has_mac)
         return bb_cell_symbols(&config->cell, number) != 0;
     return bb_cell_config_users_in(config, number) > 0 ||
-           (config->cell.direction == BB_UPLINK && bb_sounding_symbols(&config->sounding, number)) ||
+           (bb_cell_takes_srs(&config->cell) && bb_sounding_symbols(&config->sounding, number)) ||
            bb_control_due_in(&config->control, &config->cell, number).channels;
 }
 

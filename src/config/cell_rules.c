@@ -141,7 +141,7 @@ static bool finish_receiver(struct bb_cell *cell, struct bb_grant_fault *fault)
 static bool finish_calibration(struct bb_cell_config *config, struct bb_grant_fault *fault)
 {
     const struct bb_reals *gains = &config->downlink.gain_db, *phases = &config->downlink.phase_deg;
-    int antennas = bb_cell_config_antennas(config, BB_DOWNLINK);
+    int antennas = config->cell.array ? config->cell.array : bb_cell_config_antennas(config, BB_DOWNLINK);
     const struct bb_reals *wrong = gains->count && gains->count != antennas ? gains : phases;
     const char *key = wrong == gains ? "downlink.calibration.gain_db" : "downlink.calibration.phase_deg";
     if (wrong->count && wrong->count != antennas)
@@ -164,7 +164,7 @@ static bool check_directions(const struct bb_cell_config *config, struct bb_gran
         return bb_refuse(fault, "downlink.carrier_hz",
                          "differs from carrier_hz, but a cell with a tdd_pattern has one carrier; for FDD, "
                          "remove tdd_pattern");
-    if (bb_cell_is_sounded(&down) && fdd)
+    if (bb_cell_uses_soundings(&down) && fdd)
         return bb_refuse(fault, "downlink.precoding",
                          "zf takes the channel from soundings on the uplink's carrier, which do not hold on "
                          "downlink.carrier_hz; use identity");

@@ -149,12 +149,13 @@ static bool read_cell(const struct bb_place *place, struct bb_config *config, in
     struct bb_grant_fault fault;
     if (!bb_read_section(place, BB_IN(CELL), &draft, error))
         return false;
-    if (!bb_cell_draft_finish(&draft, &fault))
+    if (!bb_beams_begin(place, &draft.config, &fault) || !bb_cell_draft_finish(&draft, &fault))
         return bb_blame_fault(place, &fault, error);
     if (!bb_read_rfsim(place, &draft.config, error) || !bb_read_radios(place, &draft.config, error) ||
-        !read_all_users(place, &draft.config, error) || !bb_read_controls(place, &draft, error))
+        !read_all_users(place, &draft.config, error) || !bb_read_beams(place, &draft.config, error) ||
+        !bb_read_controls(place, &draft, error))
         return false;
-    if (!bb_mac_finish(&draft.config, use, &fault))
+    if (!bb_mac_finish(&draft.config, use, &fault) || !bb_beams_finish_srs_eaxc(&draft.config, &fault))
         return bb_blame_fault(place, &fault, error);
     store_cell(&config->cells[index], &draft.config);
     if (!bb_cell_fits_in(config, index, use, &fault))

@@ -68,6 +68,8 @@ enum bb_n_ta_offset { BB_N_TA_AUTO, BB_N_TA_0, BB_N_TA_13792, BB_N_TA_25600, BB_
 /* How frames pass between the network card and the daemon, in the order of the key's words. */
 enum bb_frame_io { BB_IO_SOCKET, BB_IO_XDP };
 
+enum bb_category { BB_CATEGORY_A, BB_CATEGORY_B };
+
 struct bb_fronthaul_config {
     struct bb_address listen; /* with several radios these two are the first one's */
     struct bb_address radio;
@@ -83,6 +85,14 @@ struct bb_fronthaul_config {
     struct bb_wire wire;
     enum bb_n_ta_offset n_ta_offset;
     struct bb_rfsim_config rfsim;
+    enum bb_category category;
+    int streams[BB_DIRECTIONS]; /* with category B; they are also each direction's `antennas` */
+};
+
+/* The rest of fronthaul.beamforming is in the cell and the wire. */
+struct bb_beamforming_config {
+    struct bb_ints dynamic_ids, default_ids;
+    struct bb_beam_table table;
 };
 
 /* Over UDP: where the daemon listens for one of the bb_wire_radios, and where it sends to it. */
@@ -154,6 +164,8 @@ struct bb_cell_config {
     struct bb_downlink_config downlink;
     struct bb_sounding sounding; /* with cell.has_mac, one made-up user's to calibrate by */
     struct bb_mac_config mac;
+    int weights_lead_us; /* with category B: how long before an uplink slot is on the air its weights are begun */
+    struct bb_beamforming_config beamforming;
     struct bb_control_config control; /* last */
 };
 
@@ -229,10 +241,16 @@ int bb_cell_config_antennas(const struct bb_cell_config *config, enum bb_directi
 /* Makes `cell`, `users` and `deadline_us` those of the downlink. The deadline then counts from when work begins. */
 void bb_cell_config_to_downlink(struct bb_cell_config *config);
 
+/* With category B, of an uplink: make it that of the cell with BB_ROLE_SRS, which has the SRS's eAxC ids and window in
+ * place of the uplink's; or with BB_ROLE_WEIGHTS, whose deadline counts from when work begins. */
+void bb_cell_config_to_srs(struct bb_cell_config *config);
+void bb_cell_config_to_weights(struct bb_cell_config *config);
+
 /* The users' grants in a slot: `users` get only the slots that are wholly of their direction. */
 int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number);
 
-/* Whether a slot has those, an SRS or a control channel, or may have PDUs from a MAC. */
+/* Whether a slot has those, an SRS or a control channel, or may have PDUs from a MAC. Only what is of the cell's role
+ * counts. */
 bool bb_cell_config_has_work_in(const struct bb_cell_config *config, int64_t number);
 
 /* Whether TS 38.104 has a channel of so many PRBs at that spacing, or with 0 at any. */

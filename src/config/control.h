@@ -32,7 +32,7 @@ struct bb_control_config {
     bool has_prach, has_ssb;
     struct bb_prach_config prach;
     struct bb_ssb_burst ssb;
-    struct bb_ints ssb_pmis; /* as they were given */
+    struct bb_ints ssb_pmis, ssb_beam_ids; /* as they were given */
     struct bb_periodic_list lists[BB_DIRECTIONS];
     int matrix_count;
     struct bb_precoding_matrix matrices[BB_MAX_SLOT_MATRICES];

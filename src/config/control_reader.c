@@ -82,17 +82,18 @@ static bool read_matrices(const struct bb_place *place, struct bb_control_config
     return true;
 }
 
-static bool share_out_pmis(struct bb_ssb_burst *burst, const struct bb_ints *pmis, struct bb_grant_fault *fault)
+static bool share_out(const struct bb_ssb_burst *burst, const struct bb_ints *given, const char *key,
+                      uint16_t *by_index, struct bb_grant_fault *fault)
 {
     int blocks = 0;
     for (int index = 0; index < burst->positions.count; index++)
         if (bb_bit_at(burst->positions.words, index)) {
-            burst->pmis[index] = (uint16_t)(pmis->count ? pmis->values[bb_min(blocks, pmis->count - 1)] : 0);
+            by_index[index] = (uint16_t)(given->count ? given->values[bb_min(blocks, given->count - 1)] : 0);
             blocks++;
         }
-    return pmis->count <= 1 || pmis->count == blocks ||
-           bb_refuse(fault, "pmi", "has %d entries, and positions has %d block%s; give one, or one for each block",
-                     pmis->count, blocks, bb_plural(blocks));
+    return given->count <= 1 || given->count == blocks ||
+           bb_refuse(fault, key, "has %d entries, and positions has %d block%s; give one, or one for each block",
+                     given->count, blocks, bb_plural(blocks));
 }
 
 /* Finds a section that asks for a channel by being there. Its node is NULL if it is not. */
@@ -124,7 +125,8 @@ static bool read_ssb(const struct bb_place *cell_place, struct bb_cell_draft *dr
     if (!bb_node_get(place.node, "k_ssb"))
         control->ssb.k_ssb = bb_ssb_offset_of(cell, control->ssb.subcarrier_start);
     return (bb_ssb_burst_check(&control->ssb, cell, &fault) &&
-            share_out_pmis(&control->ssb, &control->ssb_pmis, &fault)) ||
+            share_out(&control->ssb, &control->ssb_pmis, "pmi", control->ssb.pmis, &fault) &&
+            share_out(&control->ssb, &control->ssb_beam_ids, "beam_ids", control->ssb.beam_ids, &fault)) ||
            bb_blame_fault(&place, &fault, error);
 }
 

@@ -51,6 +51,7 @@ static json_t *list_of(const struct bb_key *key, const void *place)
     const struct bb_reals *reals = place;
     const struct bb_ints *ints = place;
     const struct bb_precoding *precoding = place;
+    const struct bb_beam_ids *beams = place;
     for (int i = 0; key->type == BB_KEY_DEVICES && i < pool->device_count; i++)
         json_array_append_new(list, bb_device_config_json(&pool->devices[i]));
     for (int i = 0; key->type == BB_KEY_PORTS && i < dmrs->layers; i++)
@@ -64,10 +65,24 @@ static json_t *list_of(const struct bb_key *key, const void *place)
         json_array_append_new(list, json_integer(ints->values[i]));
     for (int i = 0; key->type == BB_KEY_PMIS && i < precoding->count; i++)
         json_array_append_new(list, json_integer(precoding->pmis[i]));
+    for (int i = 0; key->type == BB_KEY_BEAMS && i < beams->count; i++)
+        json_array_append_new(list, json_integer(beams->ids[i]));
     return unless_empty(list);
 }
 
 static json_t *section_of(enum bb_section section, const void *source);
+
+/* With category B, the file's antennas are the radio's. */
+static json_t *cell_of(const struct bb_cell_config *config)
+{
+    struct bb_cell_draft draft = {.config = *config};
+    if (config->cell.array)
+        draft.config.cell.antennas = draft.config.downlink.antennas = config->cell.array;
+    json_t *cell = section_of(BB_SECTION_CELL, &draft);
+    if (!config->cell.array)
+        json_object_del(json_object_get(cell, "fronthaul"), "ta4_srs_us");
+    return cell;
+}
 
 static void add_users(json_t *list, const struct bb_grant *users, int count, const struct bb_sounding *sounding)
 {
@@ -106,15 +121,20 @@ static double widen(float weight)
     }
 }
 
+static void take_row(struct bb_matrix_draft *draft, const struct bb_complex *weights)
+{
+    for (int i = 0; i < draft->real.count; i++) {
+        draft->real.values[i] = widen(weights[i].re);
+        draft->imag.values[i] = widen(weights[i].im);
+    }
+}
+
 static json_t *matrix_of(const struct bb_precoding_matrix *matrix, const struct bb_complex *weights)
 {
     struct bb_matrix_draft draft = {matrix->pmi, {.count = matrix->antennas}, {.count = matrix->antennas}};
     json_t *entry = section_of(BB_SECTION_MATRIX, &draft);
     for (int layer = 0; layer < matrix->layers; layer++) {
-        for (int i = 0; i < matrix->antennas; i++, weights++) {
-            draft.real.values[i] = widen(weights->re);
-            draft.imag.values[i] = widen(weights->im);
-        }
+        take_row(&draft, weights + layer * matrix->antennas);
         json_array_append_new(json_object_get(entry, "layers"), section_of(BB_SECTION_MATRIX_LAYER, &draft));
     }
     return entry;
@@ -128,6 +148,17 @@ static json_t *controls_of(const struct bb_key *key, const struct bb_control_con
     for (int i = 0; key->inner == BB_SECTION_MATRIX && i < control->matrix_count; i++)
         json_array_append_new(list,
                               matrix_of(&control->matrices[i], control->weights + control->matrices[i].first_weight));
+    return unless_empty(list);
+}
+
+static json_t *table_of(const struct bb_beam_table *table, int antennas)
+{
+    json_t *list = json_array();
+    for (int beam = 0; beam < table->count; beam++) {
+        struct bb_matrix_draft draft = {table->ids[beam], {.count = antennas}, {.count = antennas}};
+        take_row(&draft, table->weights + beam * antennas);
+        json_array_append_new(list, section_of(BB_SECTION_TABLE_BEAM, &draft));
+    }
     return unless_empty(list);
 }
 
@@ -157,11 +188,13 @@ static json_t *entries_of(const struct bb_key *key, const void *source)
         return radios_of(&cell->config.fronthaul);
     if (key->inner == BB_SECTION_RFSIM_UE)
         return rfsim_ues_of(&cell->config.fronthaul.rfsim);
+    if (key->inner == BB_SECTION_TABLE_BEAM)
+        return table_of(&cell->config.beamforming.table, cell->config.cell.array);
     if (key->inner != BB_SECTION_CELL && key->inner != BB_SECTION_USER && key->inner != BB_SECTION_MATRIX_LAYER)
         return controls_of(key, &cell->config.control);
     json_t *list = json_array();
     for (int i = 0; key->inner == BB_SECTION_CELL && i < config->cell_count; i++)
-        json_array_append_new(list, section_of(key->inner, &(struct bb_cell_draft){.config = config->cells[i]}));
+        json_array_append_new(list, cell_of(&config->cells[i]));
     if (key->inner == BB_SECTION_USER && key->section == BB_SECTION_UPLINK)
         add_users(list, cell->config.users, cell->config.user_count, &cell->config.sounding);
     else if (key->inner == BB_SECTION_USER)
@@ -179,6 +212,8 @@ static bool is_left_out(enum bb_section section, const void *source)
         return !bb_mac_place(&cell->config.mac)[0];
     case BB_SECTION_RFSIM:
         return !bb_cell_is_lockstep(&cell->config);
+    case BB_SECTION_BEAMFORMING:
+        return !cell->config.cell.array;
     case BB_SECTION_SSB_BURST:
         return !cell->config.control.has_ssb;
     case BB_SECTION_PRACH_CONFIG:
@@ -270,8 +305,8 @@ json_t *bb_config_json(const struct bb_config *config)
 
 static bool are_equal(const struct bb_cell_config *a, const struct bb_cell_config *b, bool in_rfsim_too)
 {
-    json_t *first = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *a});
-    json_t *second = section_of(BB_SECTION_CELL, &(struct bb_cell_draft){.config = *b});
+    json_t *first = cell_of(a);
+    json_t *second = cell_of(b);
     if (!in_rfsim_too) {
         json_object_del(json_object_get(first, "fronthaul"), "rfsim");
         json_object_del(json_object_get(second, "fronthaul"), "rfsim");

@@ -21,7 +21,8 @@ struct bb_fronthaul_config bb_fronthaul_draft(void)
                  .t1a_cp_dl = {250, 450},
                  .t1a_cp_ul = {200, 400},
                  .t1a_up = {100, 300},
-                 .ta4 = {0, 500}},
+                 .ta4 = {0, 500},
+                 .ta4_srs = {0, 1800}},
     };
 }
 
@@ -49,6 +50,9 @@ bool bb_finish_eaxc(struct bb_ints *ids, int count, const char *key, const char 
 static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction direction, const char *key,
                         struct bb_ints *ids, struct bb_grant_fault *fault)
 {
+    if (config->cell.array && ids->count && ids->count != bb_cell_config_antennas(config, direction))
+        return bb_refuse(fault, key, "has %d id%s; give one for each of the %d streams", ids->count,
+                         bb_plural(ids->count), bb_cell_config_antennas(config, direction));
     return bb_finish_eaxc(ids, bb_cell_config_antennas(config, direction), key,
                           direction == BB_UPLINK ? "" : ", or set downlink.antennas", fault);
 }
@@ -129,6 +133,8 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
         fronthaul->wait_us = (int)(bb_cell_slot_ns(&config->cell) / BB_US);
     for (int direction = 0; direction < BB_DIRECTIONS; direction++)
         finish_format(&wire->formats[direction], fronthaul->format);
+    if (!bb_beams_finish_formats(config, fault))
+        return false;
     wire->ignores_size = fronthaul->ignore_ecpri_size == BB_SWITCH_ON;
     wire->asks_for_prach = fronthaul->prach_cplane != BB_SWITCH_OFF;
     config->cell.compression = wire->formats[BB_UPLINK].compression;
@@ -326,7 +332,9 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
 {
     const struct bb_cell_config *cell = &config->cells[index];
     const struct bb_wire *wire = &cell->fronthaul.wire;
-    int bits = bb_min(wire->formats[BB_UPLINK].iq_bits, wire->formats[BB_DOWNLINK].iq_bits);
+    int bits = wire->formats[BB_UPLINK].iq_bits;
+    if (wire->formats[BB_DOWNLINK].compression != BB_COMPRESSION_MODULATION)
+        bits = bb_min(bits, wire->formats[BB_DOWNLINK].iq_bits);
     if (use != BB_CONFIG_MODEL && bits < LEAST_IQ_BITS)
         return bb_refuse(fault, "fronthaul.iq_bits", "%d is too few (%d to 16); only `bbpool plan` takes fewer", bits,
                          LEAST_IQ_BITS);

@@ -26,8 +26,12 @@
 #define TO_CONTROL(member) TO_LINE(control.member), RANGE(-INT_MAX, INT_MAX)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `pdu` is a member's name */
+#define BEAM_KEY(in, place)                                                                                            \
+    {                                                                                                                  \
+        KEY(in, "beam_ids", BEAMS), place, RANGE(1, BB_MAX_BEAM_ID)                                                    \
+    }
 #define PRECODING_KEYS(in, pdu)                                                                                        \
-    {KEY(in, "pmi", PMIS), TO_LINE(pdu.precoding), RANGE(0, UINT16_MAX)},                                              \
+    BEAM_KEY(in, TO_LINE(pdu.precoding.beams)), {KEY(in, "pmi", PMIS), TO_LINE(pdu.precoding), RANGE(0, UINT16_MAX)},  \
     {                                                                                                                  \
         KEY(in, "prg_prbs", INT), TO_LINE(pdu.precoding.prg_prbs), RANGE(2, BB_MAX_PRBS)                               \
     }
@@ -38,7 +42,8 @@
     }
 
 #define IQ_KEYS(in, format)                                                                                            \
-    {KEY(in, "compression", CHOICE), TO_CELL(fronthaul.format.compression), .choices = WORDS("none", "bfp")},          \
+    {KEY(in, "compression", CHOICE), TO_CELL(fronthaul.format.compression),                                            \
+     .choices = WORDS("none", "bfp", "", "", "modulation")},                                                           \
         {KEY(in, "iq_bits", INT), TO_CELL(fronthaul.format.iq_bits), RANGE(1, 16)},                                    \
     {                                                                                                                  \
         KEY(in, "compression_header", CHOICE), TO_CELL(fronthaul.format.header), .choices = WORDS("static", "dynamic") \
@@ -171,6 +176,14 @@ const struct bb_key bb_keys[] = {
     {KEY(FRONTHAUL, "send_threads", INTS), TO_CELL(fronthaul.send_threads), RANGE(0, BB_MAX_PACKET_THREADS - 1)},
     {KEY(FRONTHAUL, "radios", LIST), .inner = BB_SECTION_RADIO, .high = BB_MAX_RADIOS},
     {KEY(FRONTHAUL, "rfsim", SECTION), .inner = BB_SECTION_RFSIM},
+    {KEY(FRONTHAUL, "uplink_prbs", CHOICE), TO_WIRE(uplink_prbs), .choices = WORDS("granted", "all"),
+     .fallback = "granted"},
+    {KEY(FRONTHAUL, "category", CHOICE), TO_CELL(fronthaul.category), .choices = WORDS("A", "B"), .fallback = "A"},
+    {KEY(FRONTHAUL, "uplink_streams", INT), TO_CELL(fronthaul.streams[BB_UPLINK]), RANGE(1, BB_MAX_STREAMS)},
+    {KEY(FRONTHAUL, "downlink_streams", INT), TO_CELL(fronthaul.streams[BB_DOWNLINK]), RANGE(1, BB_MAX_STREAMS)},
+    {KEY(FRONTHAUL, "srs_eaxc", INTS), TO_WIRE(srs_eaxc), RANGE(0, UINT16_MAX)},
+    {KEY(FRONTHAUL, "ta4_srs_us", WINDOW), TO_WIRE(ta4_srs), RANGE(-MAX_WINDOW_US, MAX_WINDOW_US)},
+    {KEY(FRONTHAUL, "beamforming", SECTION), .inner = BB_SECTION_BEAMFORMING},
     IQ_KEYS(UPLINK_IQ, wire.formats[BB_UPLINK]),
     IQ_KEYS(DOWNLINK_IQ, wire.formats[BB_DOWNLINK]),
 
@@ -184,6 +197,20 @@ const struct bb_key bb_keys[] = {
     {KEY(RADIO, "uplink_eaxc", INTS), TO_RADIO(eaxc[BB_UPLINK]), RANGE(0, UINT16_MAX)},
     {KEY(RADIO, "downlink_eaxc", INTS), TO_RADIO(eaxc[BB_DOWNLINK]), RANGE(0, UINT16_MAX)},
     {KEY(RADIO, "prach_eaxc", INTS), TO_RADIO(prach_eaxc), RANGE(0, UINT16_MAX)},
+
+    {KEY(BEAMFORMING, "extension", NUMBER_CHOICE), TO_WIRE(beam_extension), .choices = WORDS("1", "11"),
+     .fallback = "11"},
+    {KEY(BEAMFORMING, "compression", CHOICE), TO_CELL(cell.weight_compression), .choices = WORDS("none", "bfp"),
+     .fallback = "bfp"},
+    {KEY(BEAMFORMING, "iq_bits", INT), TO_CELL(cell.weight_bits), RANGE(8, 16), .fallback = "9"},
+    {KEY(BEAMFORMING, "dynamic_ids", INTS), TO_CELL(beamforming.dynamic_ids), RANGE(1, BB_MAX_BEAM_ID)},
+    {KEY(BEAMFORMING, "default_ids", INTS), TO_CELL(beamforming.default_ids), RANGE(1, BB_MAX_BEAM_ID)},
+    {KEY(BEAMFORMING, "static_weights", CHOICE), TO_WIRE(static_weights), .choices = WORDS("sent", "radio"),
+     .fallback = "sent"},
+    {KEY(BEAMFORMING, "table", LIST), .inner = BB_SECTION_TABLE_BEAM, .high = BB_MAX_TABLE_BEAMS},
+    {KEY(TABLE_BEAM, "id", INT), TO_MATRIX(pmi), RANGE(1, BB_MAX_BEAM_ID), .required = true},
+    {KEY(TABLE_BEAM, "real", REALS), TO_MATRIX(real), RANGE(-1, 1), .required = true},
+    {KEY(TABLE_BEAM, "imag", REALS), TO_MATRIX(imag), RANGE(-1, 1)},
 
     {KEY(RFSIM, "noise_dbfs", REAL), TO_CELL(fronthaul.rfsim.noise_dbfs), RANGE(-100, 0)},
     {KEY(RFSIM, "seed", INT), TO_CELL(fronthaul.rfsim.seed), RANGE(0, INT_MAX), .fallback = "1"},
@@ -210,6 +237,7 @@ const struct bb_key bb_keys[] = {
     {KEY(UPLINK, "fft_advance", REAL), TO_CELL(cell.fft_advance), RANGE(0, 1), .fallback = "0.125"},
     {KEY(UPLINK, "ta_offset_ns", INT), TO_CELL(cell.ta_offset_ns), RANGE(-100000, 100000), .fallback = "0"},
     {KEY(UPLINK, "dc_subcarrier", INT), TO_CELL(cell.dc_subcarrier), RANGE(0, MAX_SUBCARRIER)},
+    {KEY(UPLINK, "weights_lead_us", INT), TO_CELL(weights_lead_us), RANGE(1, MAX_WAIT_US)},
     {KEY(UPLINK, "users", LIST), .inner = BB_SECTION_USER, .high = BB_MAX_USERS},
     {KEY(UPLINK, "pucch", LIST), .inner = BB_SECTION_PUCCH, .high = BB_MAX_PERIODIC},
     {KEY(UPLINK, "prach", SECTION), .inner = BB_SECTION_PRACH_CONFIG},
@@ -241,6 +269,7 @@ const struct bb_key bb_keys[] = {
     {KEY(PRACH_CONFIG, "root_index", INT), TO_PRACH(root_index), .required = true},
     {KEY(PRACH_CONFIG, "zero_correlation_zone", INT), TO_PRACH(zero_correlation_zone), .required = true},
     {KEY(PRACH_CONFIG, "restricted_set", CHOICE), TO_PRACH(restricted_set), .choices = WORDS("none", "a", "b")},
+    BEAM_KEY(PRACH_CONFIG, TO_CELL(control.prach.beams)),
 
     {KEY(SSB_BURST, "case", CHOICE), TO_BURST(pattern), .choices = WORDS("a", "b", "c", "d", "e")},
     {KEY(SSB_BURST, "l_max", INT), TO_BURST(l_max)},
@@ -252,6 +281,7 @@ const struct bb_key bb_keys[] = {
     {KEY(SSB_BURST, "pss_db", INT), TO_BURST(pss_db)},
     {KEY(SSB_BURST, "power_db", REAL), TO_CELL(control.ssb.power_db), RANGE(-30, 30)},
     {KEY(SSB_BURST, "pmi", INTS), TO_CELL(control.ssb_pmis), RANGE(0, UINT16_MAX)},
+    {KEY(SSB_BURST, "beam_ids", INTS), TO_CELL(control.ssb_beam_ids), RANGE(1, BB_MAX_BEAM_ID)},
     {KEY(SSB_BURST, "mib", SECTION), .inner = BB_SECTION_MIB},
     {KEY(MIB, "common_scs_khz", INT), TO_BURST(mib.common_scs_khz)},
     {KEY(MIB, "type_a_position", INT), TO_BURST(mib.type_a_position)},
@@ -402,7 +432,9 @@ const struct bb_key bb_keys[] = {
     {KEY(PRACH, "root_index", INT), TO_CONTROL(prach.root_index), .required = true},
     {KEY(PRACH, "zero_correlation_zone", INT), TO_CONTROL(prach.zero_correlation_zone), .required = true},
     {KEY(PRACH, "restricted_set", CHOICE), TO_CONTROL(prach.restricted_set), .choices = WORDS("none", "a", "b")},
+    BEAM_KEY(PRACH, TO_LINE(control.prach.beams)),
 
+    BEAM_KEY(PUCCH, TO_LINE(control.pucch.beams)),
     {KEY(PUCCH, "rnti", INT), TO_CONTROL(pucch.rnti), .required = true},
     {KEY(PUCCH, "format", INT), TO_CONTROL(pucch.format), .required = true},
     {KEY(PUCCH, "prb_start", INT), TO_CONTROL(pucch.prb_start)},
@@ -476,6 +508,8 @@ static const char *const places[] = {
     "in one of fronthaul.rfsim.ues",
     "in one of fronthaul.radios",
     "under packets",
+    "under fronthaul.beamforming",
+    "in one of fronthaul.beamforming.table",
 };
 
 enum { MAX_COMPARED = 32 }; /* longer than any key */

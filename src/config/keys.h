@@ -50,6 +50,8 @@ enum bb_section {
     BB_SECTION_RFSIM_UE,
     BB_SECTION_RADIO,
     BB_SECTION_PACKETS,
+    BB_SECTION_BEAMFORMING,
+    BB_SECTION_TABLE_BEAM,
 };
 
 /* A bit for each, because a line of a grants file has the keys of several. */
@@ -80,6 +82,7 @@ enum bb_key_type {
     BB_KEY_REALS,   /* likewise */
     BB_KEY_INTS,    /* likewise */
     BB_KEY_PMIS,    /* likewise */
+    BB_KEY_BEAMS,   /* likewise */
     BB_KEY_WINDOW,  /* likewise, for just two */
     BB_KEY_MAC,
 };
@@ -90,7 +93,7 @@ struct bb_key {
     const char *name;
     size_t offset;              /* in struct bb_config, bb_cell_draft or bb_grant_draft, by the section */
     double low, high;           /* of a number; `high` is also the most bytes of a text */
-    const char *const *choices; /* ended by NULL */
+    const char *const *choices; /* ended by NULL; an empty one skips an index */
     const char *fallback;       /* the default, unless it is zero or follows from other keys */
     enum bb_section inner;
     bool required;
@@ -118,7 +121,7 @@ struct bb_radio_draft {
     struct bb_ints eaxc[BB_DIRECTIONS], prach_eaxc;
 };
 
-/* A precoding matrix, with one of its layers. */
+/* A precoding matrix, with one of its layers; or a static beam, with its id. */
 struct bb_matrix_draft {
     int pmi;
     struct bb_reals real, imag;

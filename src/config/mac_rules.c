@@ -59,12 +59,14 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct
         return !(mac->slots_ahead || mac->max_layers || mac->srs_ports || mac->lbrm_layers ||
                  mac->uplink_lbrm == BB_SWITCH_ON) ||
                bb_refuse(fault, "mac.socket", "missing; the other keys under mac need it, or mac.nfapi");
-    int lead_slots = (int)(config->downlink.lead_us * BB_US / bb_cell_slot_ns(&config->cell));
+    int lead_us = bb_max(config->downlink.lead_us, config->weights_lead_us);
+    int lead_slots = (int)(lead_us * BB_US / bb_cell_slot_ns(&config->cell));
     mac->slots_ahead = mac->slots_ahead ? mac->slots_ahead : usual_slots_ahead(config, lead_slots);
     if (mac->slots_ahead <= lead_slots && bb_fronthaul_has_radio(&config->fronthaul))
-        return bb_refuse(fault, "mac.slots_ahead",
-                         "%d leaves the MAC no time before downlink.lead_us, %d (at least %d)", mac->slots_ahead,
-                         config->downlink.lead_us, lead_slots + 1);
+        return bb_refuse(fault, "mac.slots_ahead", "%d leaves the MAC no time before %s, %d (at least %d)",
+                         mac->slots_ahead,
+                         lead_us == config->downlink.lead_us ? "downlink.lead_us" : "uplink.weights_lead_us", lead_us,
+                         lead_slots + 1);
     struct bb_cell downlink = bb_downlink_cell(config);
     int downlink_layers = bb_cell_most_layers(&downlink),
         most = bb_max(bb_cell_layer_room(&config->cell), downlink_layers);
@@ -81,7 +83,7 @@ bool bb_mac_finish(struct bb_cell_config *config, enum bb_config_use use, struct
     if (use != BB_CONFIG_LIVE)
         return true;
     size_for_mac(config, downlink_layers);
-    return config->cell.srs_ports || !(bb_cell_is_sounded(&config->cell) || bb_cell_is_sounded(&downlink)) ||
+    return config->cell.srs_ports || !(bb_cell_uses_soundings(&config->cell) || bb_cell_uses_soundings(&downlink)) ||
            bb_refuse(fault, "mac",
                      "weights from sounding need room for an SRS: 4 PRBs, and a slot that ends in the uplink");
 }

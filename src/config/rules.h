@@ -18,6 +18,13 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
 /* After that, for a cell that takes PRACH and has named no ids for it. */
 void bb_fronthaul_default_prach_eaxc(struct bb_cell_config *config);
 
+/* The keys of category B, in this order: before bb_cell_draft_finish, which leaves a direction the most streams unless
+ * it has been given some; within that; after the users, which then decide the streams; and last. */
+bool bb_beams_begin(const struct bb_place *place, struct bb_cell_config *config, struct bb_grant_fault *fault);
+bool bb_beams_finish_formats(struct bb_cell_config *config, struct bb_grant_fault *fault);
+bool bb_read_beams(const struct bb_place *place, struct bb_cell_config *config, struct bb_error *error);
+bool bb_beams_finish_srs_eaxc(struct bb_cell_config *config, struct bb_grant_fault *fault);
+
 /* After the users have been read: reads the control channels and the matrices of the cell at `place`. It ends by
  * calling the next, which checks each kind of slot and finds the symbols of each periodic PDU. */
 bool bb_read_controls(const struct bb_place *place, struct bb_cell_draft *draft, struct bb_error *error);

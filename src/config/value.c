@@ -90,7 +90,7 @@ static int find_choice(const char *const *choices, const char *text)
 {
     double given, choice;
     for (int i = 0; choices && choices[i]; i++)
-        if (same_word(text, choices[i]) ||
+        if ((choices[i][0] && same_word(text, choices[i])) ||
             (parse_number(text, &given) && parse_number(choices[i], &choice) && given == choice))
             return i;
     return -1;
@@ -108,7 +108,8 @@ static bool set_choice(const struct bb_key *key, void *place, const char *text, 
     for (int i = 0; key->choices[i]; i++) {
         size_t used = strlen(allowed);
         const char *separator = key->choices[i + 1] ? ", " : " or ";
-        snprintf(allowed + used, sizeof allowed - used, "%s%s", i ? separator : "", key->choices[i]);
+        if (key->choices[i][0])
+            snprintf(allowed + used, sizeof allowed - used, "%s%s", i ? separator : "", key->choices[i]);
     }
     return bb_invalid(error, "\"%.64s\" is not allowed; use %s", text, allowed);
 }
@@ -160,6 +161,18 @@ static bool set_pmi(const struct bb_key *key, struct bb_precoding *precoding, co
     bool fine = read_number(key, text, &pmi, error);
     precoding->pmis[index] = (uint16_t)pmi;
     precoding->count = index + 1;
+    return fine;
+}
+
+static bool set_beam(const struct bb_key *key, struct bb_beam_ids *beams, const char *text, int index,
+                     struct bb_error *error)
+{
+    double id = 0;
+    if (index >= BB_MAX_STREAMS)
+        return bb_invalid(error, "too many numbers; give at most one for each stream");
+    bool fine = read_number(key, text, &id, error);
+    beams->ids[index] = (uint16_t)id;
+    beams->count = index + 1;
     return fine;
 }
 
@@ -423,6 +436,8 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
         return set_optional(key, place, text, error);
     case BB_KEY_BITS:
         return set_bits(place, text, error);
+    case BB_KEY_BEAMS:
+        return set_beam(key, place, text, index, error);
     case BB_KEY_PMIS:
         return set_pmi(key, place, text, index, error);
     case BB_KEY_NAME:

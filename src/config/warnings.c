@@ -66,7 +66,7 @@ static int check_signals(const struct bb_cell_config *config, struct bb_cell_war
 {
     static const char zf[] = "has no effect without precoding: zf";
     const struct bb_cell *up = &config->cell, down = bb_downlink_cell(config);
-    bool identity = !bb_cell_is_sounded(&down), oran = up->split == BB_SPLIT_7_2;
+    bool identity = !bb_cell_uses_soundings(&down), oran = up->split == BB_SPLIT_7_2;
     bool our_level = oran && config->downlink.default_level && config->downlink.max_layers;
     const struct rule rules[] = {
         {!strchr(up->tdd_pattern, 'S') && (is_set(BB_SECTION_SPECIAL_SLOT, "downlink", up->special_downlink) ||
@@ -74,7 +74,7 @@ static int check_signals(const struct bb_cell_config *config, struct bb_cell_war
          "special_slot", "has no effect without an S in tdd_pattern"},
         {bb_cell_is_sounded(up) && up->detector != BB_DETECTOR_MMSE, "uplink.detector",
          "has no effect with channel_from: srs"},
-        {!bb_cell_is_sounded(up) && is_set(BB_SECTION_UPLINK, "regularization", up->regularization),
+        {!bb_cell_uses_soundings(up) && is_set(BB_SECTION_UPLINK, "regularization", up->regularization),
          "uplink.regularization", "has no effect without channel_from: srs"},
         {oran && is_set(BB_SECTION_UPLINK, "fft_advance", up->fft_advance), "uplink.fft_advance",
          "has no effect with split 7.2, where the radio has the FFT window"},

@@ -136,7 +136,7 @@ static void compare_pdcch(struct comparison *c, const struct bb_pdcch *pdcch)
     uint8_t coded[BB_MOST_CCES * BB_CCE_BITS], *next = coded;
     encode_dci(pdcch, coded);
     struct bb_cce_map map = bb_cce_map_of(&pdcch->coreset);
-    struct bb_prb_set own = bb_cce_prbs(&map, pdcch->cce, pdcch->level), with_pilots = own;
+    struct bb_prb_bits own = bb_cce_prbs(&map, pdcch->cce, pdcch->level), with_pilots = own;
     if (pdcch->coreset.granularity == BB_ALL_CONTIGUOUS)
         with_pilots = bb_coreset_prbs(&map, bb_cce_runs(&map, pdcch->cce, pdcch->level));
     struct bb_gold scrambling = gold_at(bb_pdcch_c_init(pdcch), 0);

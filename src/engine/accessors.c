@@ -29,7 +29,17 @@ int bb_engine_depth(const struct bb_engine *engine, int cell)
 
 int bb_engine_downlink(const struct bb_engine *engine, int cell)
 {
-    return engine->made[cell]->downlink;
+    return engine->made[cell]->companions[BB_COMPANION_DOWNLINK];
+}
+
+int bb_engine_srs(const struct bb_engine *engine, int cell)
+{
+    return engine->made[cell]->companions[BB_COMPANION_SRS];
+}
+
+int bb_engine_weights(const struct bb_engine *engine, int cell)
+{
+    return engine->made[cell]->companions[BB_COMPANION_WEIGHTS];
 }
 
 const struct bb_pool *bb_engine_pool(const struct bb_engine *engine)

@@ -15,7 +15,8 @@ static const size_t DEPTH_BUDGET_BYTES = (size_t)1 << 30;
 
 static bool takes_buffers(const struct bb_cell_config *config, int slot)
 {
-    return bb_cell_symbols(&config->cell, slot) == BB_ALL_SYMBOLS || bb_cell_config_has_work_in(config, slot);
+    return (config->cell.role == BB_ROLE_DATA && bb_cell_symbols(&config->cell, slot) == BB_ALL_SYMBOLS) ||
+           bb_cell_config_has_work_in(config, slot);
 }
 
 /* The most slots that can be on the air or within their deadline at once. A downlink slot is kept until it is sent. */
@@ -23,6 +24,7 @@ static int live_depth(const struct bb_cell_config *config)
 {
     int span_us = config->cell.direction == BB_UPLINK ? bb_max(config->deadline_us, config->fronthaul.wait_us)
                                                       : config->downlink.lead_us;
+    span_us = config->cell.role == BB_ROLE_WEIGHTS ? config->weights_lead_us : span_us;
     int span = (int)bb_min64((int64_t)span_us * BB_US / bb_cell_slot_ns(&config->cell) + 2,
                              BB_MAX_TDD_SLOTS * BB_MAX_LIVE_DEPTH);
     int most = 0;
@@ -64,12 +66,12 @@ static int depth_of(const struct bb_engine *engine, const struct bb_change *chan
 struct bb_cell_setup bb_budget_setup(const struct bb_engine *engine, const struct bb_change *change,
                                      const struct bb_new_cell *cell)
 {
-    struct bb_cell_config downlink;
+    struct bb_cell_config companion;
     const struct bb_cell_config *config = cell->config;
     if (cell->uplink) {
-        downlink = *config;
-        bb_cell_config_to_downlink(&downlink);
-        config = &downlink;
+        companion = *config;
+        bb_cell_config_to_companion(&companion, cell->companion);
+        config = &companion;
     }
     return (struct bb_cell_setup){config->cell, depth_of(engine, change, config), engine->options.dump,
                                   engine->options.tuned, .has_uplink = cell->uplink != NULL};

@@ -121,7 +121,7 @@ static bool fill_trial(struct bb_engine *trial, const struct bb_engine *engine, 
         if (!engine->made[place])
             continue;
         struct bb_engine_cell *cell = trial->cells[place] = trial->made[place] =
-            bb_cell_create(trial, &engine->made[place]->config, NULL, place, 1, error);
+            bb_cell_create(trial, &engine->made[place]->config, NULL, 0, place, 1, error);
         if (!cell || (place == largest && !bb_cell_make_staging(trial, cell, BB_ON(GRID), error)) ||
             !bb_cell_pin(cell, device, error))
             return false;

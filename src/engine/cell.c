@@ -100,19 +100,35 @@ static size_t most_pdus(const struct bb_cell_config *config)
                           BB_MAX_PDUS);
 }
 
+bool bb_cell_has_companion(const struct bb_cell_config *config, enum bb_companion companion)
+{
+    if (companion == BB_COMPANION_DOWNLINK)
+        return config->downlink.max_layers > 0;
+    return config->cell.array && (companion == BB_COMPANION_WEIGHTS || config->cell.srs_ports);
+}
+
+void bb_cell_config_to_companion(struct bb_cell_config *config, enum bb_companion companion)
+{
+    static void (*const convert[BB_COMPANIONS])(struct bb_cell_config *) = {
+        bb_cell_config_to_downlink, bb_cell_config_to_srs, bb_cell_config_to_weights};
+    convert[companion](config);
+}
+
 struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
-                                      struct bb_engine_cell *uplink, int place, int depth, struct bb_error *error)
+                                      struct bb_engine_cell *uplink, enum bb_companion companion, int place, int depth,
+                                      struct bb_error *error)
 {
     struct bb_engine_cell *cell = bb_memory_zeros(sizeof *cell, error);
     if (!cell)
         return NULL;
     cell->config = *config;
     if (uplink)
-        bb_cell_config_to_downlink(&cell->config);
+        bb_cell_config_to_companion(&cell->config, companion);
     cell->setup = (struct bb_cell_setup){cell->config.cell,     depth,          engine->options.dump,
                                          engine->options.tuned, uplink != NULL, uplink ? uplink->place : BB_NONE};
     cell->place = place;
-    cell->downlink = BB_NONE;
+    for (int i = 0; i < BB_COMPANIONS; i++)
+        cell->companions[i] = BB_NONE;
     cell->uplink = uplink ? uplink : cell;
     /* So that no slot waits for the pages that these take. */
     for (int i = 0; engine->options.live && i < BB_CACHED_REQUESTS; i++)

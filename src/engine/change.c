@@ -13,24 +13,26 @@ void bb_change_begin(const struct bb_engine *engine, struct bb_change *change)
     *change = (struct bb_change){.tuning = engine->tuning, .hang_ms = (int)(engine->hang_ns / BB_MS)};
 }
 
-static int downlink_of(const struct bb_engine *engine, int cell)
+static int companion_of(const struct bb_engine *engine, int cell, enum bb_companion companion)
 {
-    return cell == BB_NONE ? BB_NONE : engine->made[cell]->downlink;
+    return cell == BB_NONE ? BB_NONE : engine->made[cell]->companions[companion];
 }
 
-/* A downlink comes and goes with its cell. */
-static void add_downlinks(const struct bb_engine *engine, struct bb_change *change)
+static void add_companions(const struct bb_engine *engine, struct bb_change *change)
 {
-    for (int i = 0, count = change->removed_count; i < count; i++)
-        if (downlink_of(engine, change->removed[i]) != BB_NONE)
-            change->removed[change->removed_count++] = downlink_of(engine, change->removed[i]);
-    for (int i = 0, count = change->cell_count; i < count; i++) {
-        const struct bb_new_cell *cell = &change->cells[i];
-        int old = downlink_of(engine, cell->replaces);
-        if (cell->config->downlink.max_layers)
-            change->cells[change->cell_count++] = (struct bb_new_cell){cell->config, .replaces = old, .uplink = cell};
-        else if (old != BB_NONE)
-            change->removed[change->removed_count++] = old;
+    int removed = change->removed_count, added = change->cell_count;
+    for (enum bb_companion companion = 0; companion < BB_COMPANIONS; companion++) {
+        for (int i = 0; i < removed; i++)
+            if (companion_of(engine, change->removed[i], companion) != BB_NONE)
+                change->removed[change->removed_count++] = companion_of(engine, change->removed[i], companion);
+        for (const struct bb_new_cell *cell = change->cells; cell < change->cells + added; cell++) {
+            int old = companion_of(engine, cell->replaces, companion);
+            if (bb_cell_has_companion(cell->config, companion))
+                change->cells[change->cell_count++] =
+                    (struct bb_new_cell){cell->config, .replaces = old, .uplink = cell, .companion = companion};
+            else if (old != BB_NONE)
+                change->removed[change->removed_count++] = old;
+        }
     }
 }
 
@@ -87,12 +89,12 @@ static bool make_cells(struct bb_engine *engine, struct bb_change *change, struc
 {
     for (struct bb_new_cell *new = change->cells; new < change->cells + change->cell_count; new ++) {
         struct bb_engine_cell *uplink = new->uplink ? engine->made[new->uplink->place] : NULL;
-        struct bb_engine_cell *cell = engine->made[new->place] =
-            bb_cell_create(engine, new->config, uplink, new->place, bb_budget_setup(engine, change, new).slots, error);
+        struct bb_engine_cell *cell = engine->made[new->place] = bb_cell_create(
+            engine, new->config, uplink, new->companion, new->place, bb_budget_setup(engine, change, new).slots, error);
         if (!cell)
             return false;
         if (uplink)
-            uplink->downlink = new->place;
+            uplink->companions[new->companion] = new->place;
         new->like = find_like(engine, cell, new->replaces);
         BB_EACH_BIT (device, bb_budget_sound_devices(engine))
             if (!put_on_device(engine, cell, device, error))
@@ -143,7 +145,7 @@ static bool cores_suffice(const struct bb_engine *engine, const struct bb_change
 
 bool bb_change_prepare(struct bb_engine *engine, struct bb_change *change, struct bb_error *error)
 {
-    add_downlinks(engine, change);
+    add_companions(engine, change);
     atomic_store(&engine->changing, true);
     bool made = find_places(engine, change, error) && bb_budget_check(engine, change, error) &&
                 make_cells(engine, change, error);
@@ -273,13 +275,16 @@ void bb_change_end(struct bb_engine *engine, struct bb_change *change)
     bb_engine_trim(engine);
 }
 
-/* A cell that it has replaced may still count into its statistics, or its downlink use its lasting buffers. */
+/* A cell that it has replaced may still count into its statistics, or its companions use its lasting buffers. */
 static bool is_needed(const struct bb_engine *engine, const struct bb_engine_cell *cell)
 {
     for (int place = 0; !cell->unused_stats && place < engine->cell_room; place++)
         if (engine->made[place] && engine->made[place] != cell && engine->made[place]->stats == cell->stats)
             return true;
-    return cell->downlink != BB_NONE;
+    for (int i = 0; i < BB_COMPANIONS; i++)
+        if (cell->companions[i] != BB_NONE)
+            return true;
+    return false;
 }
 
 void bb_change_tidy(struct bb_engine *engine)
@@ -291,7 +296,8 @@ void bb_change_tidy(struct bb_engine *engine)
             continue;
         if (is_needed(engine, cell))
             continue;
-        cell->uplink->downlink = BB_NONE;
+        for (int i = 0; i < BB_COMPANIONS; i++)
+            cell->uplink->companions[i] = cell->uplink->companions[i] == place ? BB_NONE : cell->uplink->companions[i];
         atomic_store(&engine->changing, true);
         bb_cell_destroy(engine, cell);
         atomic_store(&engine->changing, false);
@@ -302,9 +308,12 @@ void bb_change_tidy(struct bb_engine *engine)
 
 bool bb_change_is_short_of_buffers(const struct bb_engine *engine, int cell)
 {
-    int downlink = engine->made[cell]->downlink;
-    return atomic_load(&engine->made[cell]->short_of_sets) ||
-           (downlink != BB_NONE && bb_change_is_short_of_buffers(engine, downlink));
+    bool is_short = atomic_load(&engine->made[cell]->short_of_sets);
+    for (enum bb_companion companion = 0; companion < BB_COMPANIONS; companion++) {
+        int place = companion_of(engine, cell, companion);
+        is_short |= place != BB_NONE && atomic_load(&engine->made[place]->short_of_sets);
+    }
+    return is_short;
 }
 
 bool bb_change_is_idle(const struct bb_engine *engine, int device)

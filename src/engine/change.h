@@ -6,20 +6,24 @@
 
 #include "engine/engine.h"
 
+/* The cells that come and go with an uplink. */
+enum bb_companion { BB_COMPANION_DOWNLINK, BB_COMPANION_SRS, BB_COMPANION_WEIGHTS, BB_COMPANIONS };
+
 struct bb_new_cell {
     const struct bb_cell_config *config;
     int replaces; /* a cell whose statistics and soundings it takes over, and whose slots leave before its own; or
                      BB_NONE */
     int place;    /* set by bb_change_prepare, as is the next */
     int like;     /* the cell whose rates it starts with */
-    const struct bb_new_cell *uplink; /* NULL but in the downlinks, which bb_change_prepare adds */
+    const struct bb_new_cell *uplink; /* NULL but in the companions, which bb_change_prepare adds */
+    enum bb_companion companion;
 };
 
 /* Start from bb_change_begin. */
 struct bb_change {
-    struct bb_new_cell cells[BB_DIRECTIONS * BB_MAX_CELLS];
+    struct bb_new_cell cells[(1 + BB_COMPANIONS) * BB_MAX_CELLS];
     int cell_count;
-    int removed[BB_DIRECTIONS * BB_MAX_CELLS]; /* cells; their slots in flight are still delivered */
+    int removed[(1 + BB_COMPANIONS) * BB_MAX_CELLS]; /* cells; their slots in flight are still delivered */
     int removed_count;
     struct bb_device_config devices[BB_MAX_DEVICES]; /* that join, as bb_pool_resolve gives them */
     int device_count;

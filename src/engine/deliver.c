@@ -56,7 +56,8 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
                                     .outcome = results->common.outcome,
                                     .lent = &slot->lent,
                                     .tag = slot->tag,
-                                    .results = results};
+                                    .results = results,
+                                    .role = cell->role};
     engine->options.deliver(engine->options.context, &result);
     BB_EACH_BIT (device, group->given_up ? 0 : group->devices)
         bb_counter_add(&engine->device_records[device].stats.slots, 1);

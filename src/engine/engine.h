@@ -30,6 +30,7 @@ struct bb_slot_result {
     _Atomic bool *lent;
     void *tag;                        /* that it was begun with, or NULL */
     const struct bb_results *results; /* all that its channels report */
+    enum bb_role role;
 };
 
 struct bb_engine_options {
@@ -128,6 +129,13 @@ int bb_engine_depth(const struct bb_engine *engine, int cell);
 /* The place of a cell's downlink, or BB_NONE if its downlink.max_layers is 0. There, bb_engine_cell_config gives the
  * configuration after bb_cell_config_to_downlink. */
 int bb_engine_downlink(const struct bb_engine *engine, int cell);
+
+/* With category B, the places of the cells with BB_ROLE_SRS and BB_ROLE_WEIGHTS; or BB_NONE. Each of the uplink's three
+ * cells may be given a slot's whole request, and takes what is its own. A slot of weights is run like one of the
+ * downlink, with `air_end_ns` weights_lead_us before its start on the air; slot/sections.h reads its result. It should
+ * be begun before the slot that receives the streams, whose blocks then tell whether they had a sounding. */
+int bb_engine_srs(const struct bb_engine *engine, int cell);
+int bb_engine_weights(const struct bb_engine *engine, int cell);
 
 const struct bb_pool *bb_engine_pool(const struct bb_engine *engine);
 const struct bb_cell_config *bb_engine_cell_config(const struct bb_engine *engine, int cell);

@@ -7,9 +7,9 @@
 static bool same_channel(const struct bb_cell_config *a, const struct bb_cell_config *b)
 {
     const struct bb_wire *first = &a->fronthaul.wire, *second = &b->fronthaul.wire;
-    return a->cell.antennas == b->cell.antennas && a->cell.prbs == b->cell.prbs && a->cell.scs_khz == b->cell.scs_khz &&
-           a->cell.carrier_hz == b->cell.carrier_hz && a->cell.split == b->cell.split &&
-           bb_address_equal(&a->fronthaul.listen, &b->fronthaul.listen) &&
+    return a->cell.antennas == b->cell.antennas && a->cell.array == b->cell.array && a->cell.prbs == b->cell.prbs &&
+           a->cell.scs_khz == b->cell.scs_khz && a->cell.carrier_hz == b->cell.carrier_hz &&
+           a->cell.split == b->cell.split && bb_address_equal(&a->fronthaul.listen, &b->fronthaul.listen) &&
            strcmp(first->interface, second->interface) == 0 && first->vlan == second->vlan &&
            memcmp(first->radio_mac.bytes, second->radio_mac.bytes, BB_MAC_BYTES) == 0 &&
            memcmp(first->radios, second->radios, sizeof first->radios) == 0 &&

@@ -53,7 +53,7 @@ struct bb_engine *bb_engine_create(const struct bb_config *config, const struct 
         return NULL;
     struct bb_engine *engine =
         options->live ? bb_engine_create_empty(options, BB_MAX_DEVICES, BB_CELL_PLACES, error)
-                      : bb_engine_create_empty(options, pool.count, BB_DIRECTIONS * config->cell_count, error);
+                      : bb_engine_create_empty(options, pool.count, (1 + BB_COMPANIONS) * config->cell_count, error);
     if (engine && fill(engine, config, &pool, error))
         return engine;
     /* One that hung in its calibration would never let go. */

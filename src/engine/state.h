@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "base/spares.h"
-#include "engine/engine.h"
+#include "engine/change.h"
 #include "engine/trace.h"
 #include "phy/state.h"
 
@@ -51,8 +51,8 @@ struct bb_engine_cell {
     struct bb_request_cache requests;
     struct bb_slot *slots;
     struct bb_slot_buffers *sets;
-    int downlink;                  /* the place of an uplink's, or BB_NONE */
-    struct bb_engine_cell *uplink; /* whose lasting buffers it uses: itself, or for a downlink its uplink */
+    int companions[BB_COMPANIONS]; /* the places of an uplink's, or BB_NONE */
+    struct bb_engine_cell *uplink; /* whose lasting buffers it uses: itself, or for a companion its uplink */
     struct bb_cell_state state;
     struct bb_cell_stats *stats;
     struct bb_cell_stats *unused_stats; /* a successor takes over the statistics, and leaves its own to be freed */
@@ -171,10 +171,15 @@ void bb_health_recover(struct bb_engine *engine, int64_t now_ns);
 /* When all that is next needed. */
 int64_t bb_health_again(const struct bb_engine *engine, int64_t now_ns);
 
-/* cell.c: a cell with its slots and the host's buffers, on no device yet. Given an `uplink`, it is that one's downlink.
+/* cell.c: a cell with its slots and the host's buffers, on no device yet. Given an `uplink`, it is a companion of that.
  * NULL on error. */
 struct bb_engine_cell *bb_cell_create(const struct bb_engine *engine, const struct bb_cell_config *config,
-                                      struct bb_engine_cell *uplink, int place, int depth, struct bb_error *error);
+                                      struct bb_engine_cell *uplink, enum bb_companion companion, int place, int depth,
+                                      struct bb_error *error);
+
+/* Whether an uplink has that companion, and making its configuration the companion's. */
+bool bb_cell_has_companion(const struct bb_cell_config *config, enum bb_companion companion);
+void bb_cell_config_to_companion(struct bb_cell_config *config, enum bb_companion companion);
 
 /* hand_over.c: gives its state to the cells that replace it, if there are any. The engine's thread. */
 void bb_cell_hand_over(struct bb_engine_cell *cell);

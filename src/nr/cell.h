@@ -11,6 +11,7 @@ enum {
     BB_MAX_ANTENNAS = 256,
     BB_MAX_LAYERS = 32,      /* on one PRB */
     BB_MAX_DMRS_LAYERS = 12, /* of those, that DM-RS alone can tell apart */
+    BB_MAX_STREAMS = 32,     /* of one direction, between a category B radio and us */
     BB_MAX_USERS = 128,      /* in one slot */
     BB_FFT_STEP = 128,       /* FFT sizes are multiples of this, so that every prefix is whole samples */
     BB_MAX_FFT = 8192,
@@ -33,7 +34,14 @@ enum bb_sample_format { BB_SAMPLES_CI16, BB_SAMPLES_CF32 };
 
 /* Where the fronthaul cuts the receiver. With 7.2 the radio does the transforms. */
 enum bb_split { BB_SPLIT_8, BB_SPLIT_7_2 };
-enum bb_compression { BB_COMPRESSION_NONE, BB_COMPRESSION_BFP };
+
+/* The values are O-RAN's udCompMeth. Modulation compression takes up to BB_MODULATED_BITS for each I or Q. */
+enum bb_compression { BB_COMPRESSION_NONE, BB_COMPRESSION_BFP, BB_COMPRESSION_MODULATION = 4 };
+enum { BB_MODULATED_BITS = 4 };
+
+/* If its radio forms the beams, the engine runs an uplink as three cells. One receives the streams. One takes the SRS
+ * of all antennas, which come late. One makes the weights, before the slot is on the air. */
+enum bb_role { BB_ROLE_DATA, BB_ROLE_SRS, BB_ROLE_WEIGHTS };
 
 /* With split 7.2, who applies the carrier's phase term (TS 38.211 5.4). */
 enum bb_phase_compensation { BB_PHASE_BY_RADIO, BB_PHASE_BY_DU };
@@ -44,7 +52,7 @@ struct bb_cell {
     int pci;
     int scs_khz;
     int prbs;
-    int antennas;
+    int antennas; /* that have rows of samples: with category B they are streams, except with BB_ROLE_SRS */
     int fft_size;
     int64_t carrier_hz;
     char tdd_pattern[BB_MAX_TDD_SLOTS + 1]; /* of D, S and U; empty if every slot carries both directions */
@@ -58,13 +66,14 @@ struct bb_cell {
     int beams; /* 0 if the antennas are used as they are */
     enum bb_detector detector;
     int max_iterations;
-    bool never_stops_early; /* for benchmarks */
-    int max_layers;         /* on one PRB; buffers are sized by it */
-    bool has_mac;           /* any slot may have grants, an S slot too */
-    bool has_control;       /* its configuration has control channels, which an S slot may carry too */
-    bool has_prach;         /* it gets buffers for PRACH, as a cell with a MAC does anyway */
-    int lbrm_layers;        /* that size the limited buffer of a MAC's grants; 0 for the full buffer */
-    int harq_blocks;        /* code blocks whose soft bits can be kept; with 0, nothing is combined */
+    bool never_stops_early;   /* for benchmarks */
+    int max_layers;           /* on one PRB; buffers are sized by it */
+    bool has_mac;             /* any slot may have grants, an S slot too */
+    bool has_control;         /* its configuration has control channels, which an S slot may carry too */
+    bool has_prach;           /* it gets buffers for PRACH, as a cell with a MAC does anyway */
+    bool prach_guard_omitted; /* the radio's PRACH rows begin with the sequence, without the subcarriers before it */
+    int lbrm_layers;          /* that size the limited buffer of a MAC's grants; 0 for the full buffer */
+    int harq_blocks;          /* code blocks whose soft bits can be kept; with 0, nothing is combined */
 
     double fft_advance; /* of the FFT window into the prefix, as a share of a normal one */
     int ta_offset_ns;   /* how long before a symbol's start in the samples a user arrives who is on time */
@@ -77,6 +86,14 @@ struct bb_cell {
     double regularization; /* of those weights, for each layer, against a channel of unit power */
     double level_dbfs;     /* of the downlink: an antenna's mean power on a full carrier; with 7.2, an element's */
     double limit_dbfs;     /* and what no antenna's may exceed */
+
+    /* With category B; see nr/beams.h. */
+    int array; /* the radio's antennas; 0 with category A */
+    enum bb_role role;
+    enum bb_compression weight_compression;
+    int weight_bits;
+    int first_dynamic_id, dynamic_ids, ids_per_slot; /* the last are those of both directions */
+    uint16_t default_beams[BB_MAX_STREAMS];          /* of each stream */
 };
 
 /* A slot's `number` counts from slot 0 of frame 0, and does not wrap. */
@@ -102,9 +119,34 @@ BB_INLINE int64_t bb_cell_slot_ns(const struct bb_cell *cell)
     return 15000000 / cell->scs_khz;
 }
 
-BB_INLINE bool bb_cell_is_sounded(const struct bb_cell *cell)
+/* Whether its users get weights from sounding, whoever applies them. */
+BB_INLINE bool bb_cell_uses_soundings(const struct bb_cell *cell)
 {
     return cell->weighting == BB_WEIGHTS_SOUNDED;
+}
+
+/* Whether it applies them itself. */
+BB_INLINE bool bb_cell_is_sounded(const struct bb_cell *cell)
+{
+    return bb_cell_uses_soundings(cell) && !cell->array;
+}
+
+/* Whether it makes them. */
+BB_INLINE bool bb_cell_makes_weights(const struct bb_cell *cell)
+{
+    return bb_cell_uses_soundings(cell) &&
+           (!cell->array || cell->direction == BB_DOWNLINK || cell->role == BB_ROLE_WEIGHTS);
+}
+
+BB_INLINE bool bb_cell_takes_srs(const struct bb_cell *cell)
+{
+    return cell->direction == BB_UPLINK && (!cell->array || cell->role == BB_ROLE_SRS);
+}
+
+/* The antennas that soundings and weights are of. */
+BB_INLINE int bb_cell_array(const struct bb_cell *cell)
+{
+    return cell->array ? cell->array : cell->antennas;
 }
 
 BB_INLINE bool bb_cell_rejects_interference(const struct bb_cell *cell)
@@ -124,6 +166,12 @@ BB_INLINE int bb_cell_beams(const struct bb_cell *cell)
     return bb_cell_is_sounded(cell) ? cell->max_layers : cell->beams;
 }
 
+/* The rows of those that it makes, for itself or for the radio. */
+BB_INLINE int bb_cell_weight_rows(const struct bb_cell *cell)
+{
+    return bb_cell_makes_weights(cell) ? cell->max_layers : cell->beams;
+}
+
 /* What lies between the layers and the antennas: beams, or else the antennas themselves. */
 BB_INLINE int bb_cell_streams(const struct bb_cell *cell)
 {
@@ -133,14 +181,14 @@ BB_INLINE int bb_cell_streams(const struct bb_cell *cell)
 /* The most layers that it can keep apart on one resource element. */
 BB_INLINE int bb_cell_most_layers(const struct bb_cell *cell)
 {
-    return bb_min(bb_cell_is_sounded(cell) ? BB_MAX_LAYERS : BB_MAX_DMRS_LAYERS,
+    return bb_min(bb_cell_uses_soundings(cell) ? BB_MAX_LAYERS : BB_MAX_DMRS_LAYERS,
                   cell->beams ? cell->beams : cell->antennas);
 }
 
 /* The most that max_layers can be. That counts all layers on a PRB, also those of users who take turns there. */
 BB_INLINE int bb_cell_layer_room(const struct bb_cell *cell)
 {
-    return cell->beams || bb_cell_is_sounded(cell) ? bb_cell_most_layers(cell) : (int)BB_MAX_DMRS_LAYERS;
+    return cell->beams || cell->array || bb_cell_is_sounded(cell) ? bb_cell_most_layers(cell) : (int)BB_MAX_DMRS_LAYERS;
 }
 
 /* Samples in a symbol's cyclic prefix (5.3.1): longer at the start of each half subframe. */

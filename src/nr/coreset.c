@@ -110,12 +110,12 @@ struct bb_cce_map bb_cce_map_of(const struct bb_coreset *coreset)
     };
 }
 
-struct bb_prb_set bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups)
+struct bb_prb_bits bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups)
 {
-    struct bb_prb_set set = {0};
+    struct bb_prb_bits set = {0};
     BB_EACH_BIT (first, groups & ~(groups << 1))
-        bb_prb_set_add(&set, map->prb_start + first * BB_CORESET_GROUP_PRBS,
-                       __builtin_ctzll(~(groups >> first)) * BB_CORESET_GROUP_PRBS);
+        bb_prb_bits_add(&set, map->prb_start + first * BB_CORESET_GROUP_PRBS,
+                        __builtin_ctzll(~(groups >> first)) * BB_CORESET_GROUP_PRBS);
     return set;
 }
 
@@ -133,12 +133,12 @@ int bb_cce_spans(const struct bb_cce_map *map, int cce, int level, struct bb_cce
     return count;
 }
 
-struct bb_prb_set bb_cce_prbs(const struct bb_cce_map *map, int cce, int level)
+struct bb_prb_bits bb_cce_prbs(const struct bb_cce_map *map, int cce, int level)
 {
     struct bb_cce_span spans[BB_MOST_BUNDLES];
-    struct bb_prb_set set = {0};
+    struct bb_prb_bits set = {0};
     for (int i = 0, count = bb_cce_spans(map, cce, level, spans); i < count; i++)
-        bb_prb_set_add(&set, spans[i].prb_start, spans[i].prbs);
+        bb_prb_bits_add(&set, spans[i].prb_start, spans[i].prbs);
     return set;
 }
 

@@ -37,7 +37,7 @@ bool bb_coreset_check(const struct bb_coreset *coreset, const struct bb_cell *ce
 struct bb_cce_map bb_cce_map_of(const struct bb_coreset *coreset);
 
 /* Some of its groups, a bit each as in the map. */
-struct bb_prb_set bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups);
+struct bb_prb_bits bb_coreset_prbs(const struct bb_cce_map *map, uint64_t groups);
 
 struct bb_cce_span {
     int prb_start, prbs;
@@ -47,7 +47,7 @@ struct bb_cce_span {
 int bb_cce_spans(const struct bb_cce_map *map, int cce, int level, struct bb_cce_span spans[BB_MOST_BUNDLES]);
 
 /* The same as a set. */
-struct bb_prb_set bb_cce_prbs(const struct bb_cce_map *map, int cce, int level);
+struct bb_prb_bits bb_cce_prbs(const struct bb_cce_map *map, int cce, int level);
 
 /* The runs of neighbouring groups that hold any of those, which `all contiguous` fills with DM-RS (7.4.1.3.2). */
 uint64_t bb_cce_runs(const struct bb_cce_map *map, int cce, int level);

@@ -79,7 +79,7 @@ struct bb_re_set bb_csi_rs_res(const struct bb_csi_rs *csi_rs)
 {
     struct bb_csi_rs_pattern pattern = bb_csi_rs_pattern_of(csi_rs);
     struct bb_re_set res = {.symbols = pattern.symbols, .subcarriers = pattern.subcarriers};
-    bb_prb_set_add(&res.prbs, csi_rs->prb_start, csi_rs->prbs);
+    bb_prb_bits_add(&res.prbs, csi_rs->prb_start, csi_rs->prbs);
     uint32_t parities =
         (bb_csi_rs_has_prb(&pattern, 0) ? 0x55555555 : 0) | (bb_csi_rs_has_prb(&pattern, 1) ? 0xaaaaaaaa : 0);
     for (int word = 0; word < BB_PRB_SET_WORDS; word++)

@@ -113,6 +113,10 @@ struct bb_allowed {
 
 bool bb_check_allowed(const struct bb_allowed *ranges, int count, struct bb_grant_fault *fault);
 
+/* Whether an id, or each of a PDU's, may be that of a static beam in the cell. */
+bool bb_beam_id_check(const struct bb_cell *cell, int id, const char *key, struct bb_grant_fault *fault);
+bool bb_beam_ids_check(const struct bb_cell *cell, const struct bb_beam_ids *beams, struct bb_grant_fault *fault);
+
 /* The whole carrier and slot, on DM-RS port 0, at MCS 0 and with RNTI 1. */
 struct bb_grant bb_grant_default(const struct bb_cell *cell);
 

@@ -44,6 +44,7 @@ struct bb_prach {
     int frequency_index; /* n_RA, which is only handed back */
     bool short_prefix;   /* it grows only for a half subframe that begins with it, as OpenAirInterface's UE has it */
     int slots_ago;       /* that it began. Only phy/prach/carry.h sets this */
+    struct bb_beam_ids beams;
 };
 
 /* Tables 6.3.3.1-1 and 6.3.3.1-2. */
@@ -64,7 +65,8 @@ BB_INLINE bool bb_prach_is_long(enum bb_prach_format format)
 
 BB_INLINE bool bb_cell_takes_prach(const struct bb_cell *cell)
 {
-    return cell->direction == BB_UPLINK && (cell->has_prach || (cell->has_mac && cell->split == BB_SPLIT_8));
+    return cell->direction == BB_UPLINK && cell->role == BB_ROLE_DATA &&
+           (cell->has_prach || (cell->has_mac && cell->split == BB_SPLIT_8));
 }
 
 int bb_prach_spacing_hz(const struct bb_cell *cell, enum bb_prach_format format);

@@ -23,7 +23,8 @@ static struct bb_prach first_occasion(const struct bb_prach_config *config, cons
                              .prb_start = config->prb_start,
                              .root_index = config->root_index,
                              .zero_correlation_zone = config->zero_correlation_zone,
-                             .restricted_set = config->restricted_set};
+                             .restricted_set = config->restricted_set,
+                             .beams = config->beams};
 }
 
 /* Where a slot's first occasion begins (5.3.2), or -1 if it has none. */

@@ -21,6 +21,7 @@ struct bb_prach_config {
     int root_index;
     int zero_correlation_zone;
     enum bb_restricted_set restricted_set;
+    struct bb_beam_ids beams;
 };
 
 enum { BB_PRACH_PERIOD_FRAMES = 16 }; /* after which every configuration repeats */

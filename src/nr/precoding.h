@@ -2,8 +2,7 @@
 #ifndef BB_NR_PRECODING_H
 #define BB_NR_PRECODING_H
 
-#include "base/complex.h"
-#include "nr/cell.h"
+#include "nr/beams.h"
 
 enum { BB_MAX_PRGS = (BB_MAX_PRBS + 1) / 2 };
 
@@ -14,6 +13,7 @@ enum { BB_MAX_PRGS = (BB_MAX_PRBS + 1) / 2 };
 struct bb_precoding {
     int count, prg_prbs;
     uint16_t pmis[BB_MAX_PRGS];
+    struct bb_beam_ids beams; /* with category B, also of a PUSCH. The matrices then lead to the streams */
 };
 
 struct bb_precoding_matrix {

@@ -24,6 +24,7 @@ struct bb_pucch {
     int dmrs_id;            /* of format 2 */
     int bits[BB_UCI_KINDS]; /* how many of each kind */
     double max_code_rate;   /* which parts the coded bits between CSI part 2 and the rest */
+    struct bb_beam_ids beams;
 };
 
 #endif

@@ -9,24 +9,24 @@
 enum { BB_PRB_SET_WORDS = (BB_MAX_PRBS + 31) / 32 };
 
 /* A bit for each, from point A. */
-struct bb_prb_set {
+struct bb_prb_bits {
     uint32_t words[BB_PRB_SET_WORDS];
 };
 
 /* The same subcarriers in each of some PRBs and symbols. */
 struct bb_re_set {
     unsigned symbols, subcarriers; /* a bit each */
-    struct bb_prb_set prbs;
+    struct bb_prb_bits prbs;
 };
 
-BB_INLINE void bb_prb_set_add(struct bb_prb_set *set, int first, int count)
+BB_INLINE void bb_prb_bits_add(struct bb_prb_bits *set, int first, int count)
 {
     for (int end = first + count; first < end; first = (first | 31) + 1)
         set->words[first / 32] |= ~UINT32_C(0) >> (32 - bb_min(end - first, 32)) << first % 32;
 }
 
 /* How many of its PRBs lie below one. */
-BB_INLINE int bb_prb_set_below(const struct bb_prb_set *set, int prb)
+BB_INLINE int bb_prb_bits_below(const struct bb_prb_bits *set, int prb)
 {
     int count = bb_popcount(set->words[prb / 32] & ((UINT32_C(1) << prb % 32) - 1));
     for (int word = 0; word < prb / 32; word++)

@@ -138,15 +138,18 @@ int bb_ssb_burst_blocks(const struct bb_ssb_burst *burst, const struct bb_cell *
         int first = first_symbol(burst, cell, index);
         if (first / BB_SYMBOLS != slot)
             continue;
-        blocks[count] = (struct bb_ssb){.index = index,
-                                        .l_max = burst->l_max,
-                                        .symbol_start = first % BB_SYMBOLS,
-                                        .subcarrier_start = burst->subcarrier_start,
-                                        .k_ssb = burst->k_ssb,
-                                        .power_db = burst->power_db,
-                                        .pss_db = burst->pss_db,
-                                        .double_spacing = patterns[burst->pattern].scs_khz != cell->scs_khz,
-                                        .precoding = {.count = burst->pmis[index] != 0, .pmis = {burst->pmis[index]}}};
+        blocks[count] =
+            (struct bb_ssb){.index = index,
+                            .l_max = burst->l_max,
+                            .symbol_start = first % BB_SYMBOLS,
+                            .subcarrier_start = burst->subcarrier_start,
+                            .k_ssb = burst->k_ssb,
+                            .power_db = burst->power_db,
+                            .pss_db = burst->pss_db,
+                            .double_spacing = patterns[burst->pattern].scs_khz != cell->scs_khz,
+                            .precoding = {.count = burst->pmis[index] != 0,
+                                          .pmis = {burst->pmis[index]},
+                                          .beams = {burst->beam_ids[index] != 0, {burst->beam_ids[index]}}}};
         bb_mib_pack(&burst->mib, bb_cell_sfn(cell, number), burst->k_ssb, blocks[count++].payload);
     }
     return count;

@@ -28,7 +28,7 @@ struct bb_ssb_burst {
     double power_db;
     int pss_db;
     struct bb_mib mib;
-    uint16_t pmis[BB_MOST_L_MAX]; /* by index */
+    uint16_t pmis[BB_MOST_L_MAX], beam_ids[BB_MOST_L_MAX]; /* by index */
 };
 
 int bb_ssb_case_scs_khz(enum bb_ssb_case pattern);

@@ -17,6 +17,12 @@ enum bb_compression_header { BB_HEADER_STATIC, BB_HEADER_DYNAMIC };
 /* How a section of more than 255 PRBs is sent: with numPrbu 0, or as two. */
 enum bb_all_prbs { BB_ALL_PRBS_ZERO, BB_ALL_PRBS_SECTIONS };
 
+/* Which of the uplink's PRBs the C-plane asks for. */
+enum bb_uplink_prbs { BB_UPLINK_PRBS_GRANTED, BB_UPLINK_PRBS_ALL };
+
+/* Whether the radio is sent the weights of static beams, or has its own. */
+enum bb_static_weights { BB_STATIC_SENT, BB_STATIC_IN_RADIO };
+
 struct bb_mac {
     uint16_t given; /* 0 or 1 */
     uint8_t bytes[BB_MAC_BYTES];
@@ -62,7 +68,7 @@ struct bb_wire {
 
     /* Of O-RAN alone. */
     struct bb_iq_format formats[BB_DIRECTIONS];
-    struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna */
+    struct bb_ints eaxc[BB_DIRECTIONS]; /* one an antenna, or with category B a stream */
     struct bb_ints prach_eaxc;          /* likewise, if the cell takes PRACH */
     int asks_for_prach;                 /* 1 if the radio sends only the occasions that the C-plane names */
     enum bb_all_prbs all_prbs;
@@ -72,6 +78,13 @@ struct bb_wire {
     int gps_alpha, gps_beta;
     struct bb_window t1a_cp_dl, t1a_cp_ul, t1a_up; /* before a symbol's start on the air */
     struct bb_window ta4;                          /* after it */
+    enum bb_uplink_prbs uplink_prbs;
+
+    /* Of category B alone. */
+    struct bb_ints srs_eaxc; /* one an antenna */
+    struct bb_window ta4_srs;
+    int beam_extension; /* 1 or 11 */
+    enum bb_static_weights static_weights;
 
     /* 0 if one radio has all the antennas. Otherwise `interface`, `radio_mac` and `vlan` are those of the first, and
      * an eAxC id is unique only within a radio. */

@@ -39,6 +39,7 @@ enum bb_buffer {
     BB_BUFFER_PRACH_EARLIER,
     BB_BUFFER_PRACH_LATER,
     BB_BUFFER_PREAMBLES,
+    BB_BUFFER_BUNDLES, /* weights for a category B radio: see bb_bundle_offset */
     BB_BUFFERS,
 };
 
@@ -54,6 +55,12 @@ enum { BB_PRB_ELEMENTS = BB_SYMBOLS * BB_SUBCARRIERS };
 BB_INLINE size_t bb_grid_index(int streams, int prb, int stream, int symbol)
 {
     return (((size_t)prb * streams + stream) * BB_SYMBOLS + symbol) * BB_SUBCARRIERS;
+}
+
+/* In bytes. A region's weights for one stream are a bundle, which is packed as in nr/beams.h. */
+BB_INLINE size_t bb_bundle_offset(const struct bb_cell *cell, int stream, int region)
+{
+    return ((size_t)stream * cell->prbs + region) * bb_beam_stride(cell);
 }
 
 /* Clips are counted along the axis that their stage is cut by: antennas for `ifft`, and PRBs for `pack`. */

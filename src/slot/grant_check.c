@@ -108,10 +108,10 @@ static bool check_antennas(const struct bb_cell *cell, const struct bb_grant *gr
     const struct bb_dmrs *dmrs = &grant->dmrs;
     if (cell->direction == BB_UPLINK)
         return !grant->precoding.count || bb_refuse(fault, "pmi", "is only for the downlink");
-    for (int i = 0; bb_cell_is_sounded(cell) && i < grant->precoding.count; i++)
+    for (int i = 0; bb_cell_uses_soundings(cell) && i < grant->precoding.count; i++)
         if (grant->precoding.pmis[i])
             return bb_refuse(fault, "pmi", "the cell precodes PDSCH from sounding; matrices need precoding: identity");
-    for (int i = 0; !bb_cell_is_sounded(cell) && !is_precoded(grant) && i < dmrs->layers; i++)
+    for (int i = 0; !bb_cell_uses_soundings(cell) && !is_precoded(grant) && i < dmrs->layers; i++)
         if (dmrs->ports[i] >= cell->antennas)
             return bb_refuse(fault, "dmrs.ports",
                              "precoding: identity puts port %d on antenna %d, and the cell has %d antenna%s",
@@ -174,7 +174,7 @@ static bool check_overlap(const struct bb_cell *cell, const struct bb_grant *gra
     if (!at_once)
         return true;
     /* The weights keep users apart, and different sequences make noise of what leaks through. */
-    bool has_weights = bb_cell_is_sounded(cell) || (is_precoded(grant) && is_precoded(other));
+    bool has_weights = bb_cell_uses_soundings(cell) || (is_precoded(grant) && is_precoded(other));
     if (has_weights && (grant->dmrs.id != other->dmrs.id || grant->dmrs.n_scid != other->dmrs.n_scid))
         return true;
     /* Ports that differ only by their cover in time are one port to a user with single-symbol DM-RS. */
@@ -256,11 +256,14 @@ static bool check_layers(const struct bb_cell *cell, const struct bb_grant *gran
                          int count, int prb, int layers, struct bb_grant_fault *fault)
 {
     int room = cell->beams ? cell->beams : cell->antennas, at_once = layers, busiest = prb;
-    if (layers > bb_min(room, cell->max_layers) && !cell->beams && !bb_cell_is_sounded(cell))
+    if (layers > bb_min(room, cell->max_layers) && !cell->beams && !cell->array && !bb_cell_is_sounded(cell))
         at_once = most_at_once(grant, others, count, &busiest);
     if (at_once > room)
         return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d, more than the cell's %d %s can separate",
-                         at_once, busiest, room, cell->beams ? "beams" : "antennas");
+                         at_once, busiest, room,
+                         cell->beams   ? "beams"
+                         : cell->array ? "streams"
+                                       : "antennas");
     if (layers > BB_MAX_LAYERS)
         return bb_refuse(fault, "dmrs.ports", "%d layers share PRB %d (at most %d)", layers, prb, BB_MAX_LAYERS);
     bool uplink = cell->direction == BB_UPLINK;

@@ -6,6 +6,7 @@
 #include "base/complex.h"
 #include "nr/dmrs.h"
 #include "nr/gold.h"
+#include "nr/re_set.h"
 #include "nr/srs.h"
 #include "nr/transport.h"
 #include "slot/channel_id.h"
@@ -66,6 +67,9 @@ struct bb_user {
     struct bb_soft soft;
     struct bb_pusch_user pusch;
     struct bb_planned_precoding precoding;
+    /* In the downlink, each layer's antenna unless a matrix leads there; with category B, its stream either way. */
+    uint8_t streams[BB_MAX_USER_LAYERS];
+    bool is_silent; /* in the downlink: it has no beam, and is not sent */
 };
 
 /* Neighbouring PRBs that hold the same users and, if the cell has beams, share their beams. */
@@ -84,6 +88,14 @@ struct bb_plan_list {
     int offset; /* in bytes, from the plan's start */
 };
 
+/* With category B: REs of a control channel on some streams, and their static beams. */
+struct bb_beam_claim {
+    uint32_t streams; /* a bit each */
+    struct bb_re_set res;
+    struct bb_beam_ids beams;
+    float amplitude; /* in the downlink: of each I or Q that is not 0 */
+};
+
 struct bb_plan {
     int grant_count; /* the first of the users; the others are further segments of those */
     int user_count, region_count;
@@ -100,12 +112,14 @@ struct bb_plan {
     bool has_uci;              /* any PUSCH does */
     bool needs_data_cfo;       /* any user waits for its phase */
     bool takes_turns;          /* any region's users do */
+    bool is_tracked;           /* weights have parted the layers, and `track` follows each by itself */
     bool precodes_users;       /* any has a matrix */
     int srs_count;             /* ports that are sounded in this slot */
     unsigned srs_symbols;      /* of any of them; they come after all of the grants' */
     struct bb_plan_list lists[BB_CHANNELS];
     struct bb_plan_list prgs;    /* uint16_t: where each one's matrix begins among `weights`, plus 1; or 0 */
     struct bb_plan_list weights; /* complex [layer][antenna] for each matrix */
+    struct bb_plan_list claims;  /* struct bb_beam_claim */
     int prgs_planned;
     int lists_end;               /* in bytes, or 0 */
     struct bb_reserved reserved; /* what the users' maps leave out */
@@ -120,7 +134,7 @@ struct bb_plan {
 
     /* Last, so that a copy can leave out what is not used. The lists begin after the last user that is. */
     struct bb_user users[BB_MAX_USERS];
-    char room_for_lists[3 * BB_PLAN_LIST_BYTES + BB_MAX_SLOT_WEIGHTS * sizeof(struct bb_complex) +
+    char room_for_lists[5 * BB_PLAN_LIST_BYTES + BB_MAX_SLOT_WEIGHTS * sizeof(struct bb_complex) +
                         (size_t)2 * BB_MAX_USERS * BB_MAX_PRGS * sizeof(uint16_t)];
 };
 

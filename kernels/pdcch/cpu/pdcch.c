@@ -52,7 +52,7 @@ static void send_prb(const struct bb_cpu *cpu, const struct bb_work *work, const
 static void send(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_planned_pdcch *pdcch,
                  const struct bb_pdcch_bits *bits, struct bb_extent box)
 {
-    struct bb_prb_set filled = bb_coreset_prbs(&pdcch->map, pdcch->pilot_groups);
+    struct bb_prb_bits filled = bb_coreset_prbs(&pdcch->map, pdcch->pilot_groups);
     for (int word = 0, rank = 0; word < BB_PRB_SET_WORDS; word++)
         BB_EACH_BIT (bit, filled.words[word] | bits->prbs.words[word]) {
             int prb = 32 * word + bit, own = bb_bit_at(bits->prbs.words, prb) ? rank++ : -1;

@@ -74,7 +74,7 @@ BB_DEVICE void send(const bb_work &work, const bb_planned_pdcch *pdcch, const Sh
         if (prb < box.prb_start || prb >= box.prb_start + box.prbs || !(box.symbols >> symbol & 1) ||
             !(bb_pdcch_subcarriers(pdcch, prb, has_data) >> k & 1))
             continue;
-        int rank = fills ? bb_prb_set_below(&bits->prbs, prb) : i / per_prb;
+        int rank = fills ? bb_prb_bits_below(&bits->prbs, prb) : i / per_prb;
         uint32_t data = has_data ? bb_pdcch_data(work.tables, pdcch, bits, nth * own_prbs + rank) : 0;
         bb_send_element(work, &pdcch->control, prb, symbol, k,
                         bb_row_value(bb_pdcch_row(pdcch, bits, prb, nth, data), pdcch->control.amplitude, k));
@@ -101,7 +101,7 @@ BB_KERNEL void pdcch(const bb_work &work, bb_range range)
         atomicOr(&shared.bits.prbs.words[prb / 32], 1U << prb % 32);
     encode(&work.tables->dci, &own->dci, &shared);
     if (prb >= 0)
-        shared.prbs[bb_prb_set_below(&shared.bits.prbs, prb)] = (uint16_t)prb;
+        shared.prbs[bb_prb_bits_below(&shared.bits.prbs, prb)] = (uint16_t)prb;
     __syncthreads();
     send(work, own, &shared, box);
 }

@@ -29,7 +29,7 @@ static int res_of(const struct bb_pdu *pdu, struct bb_re_set sets[MOST_SETS])
     sets[0] = (struct bb_re_set){symbols_of(pdu), BB_ALL_SUBCARRIERS, {{0}}};
     if (pdu->channel == BB_SSB) {
         struct bb_ssb_place place = bb_ssb_place_of(&pdu->ssb);
-        bb_prb_set_add(&sets[0].prbs, place.prb_start, place.prbs);
+        bb_prb_bits_add(&sets[0].prbs, place.prb_start, place.prbs);
         return 1;
     }
     const struct bb_pdcch *pdcch = &pdu->pdcch;

@@ -73,7 +73,7 @@ static void reserve(struct bb_reserved *reserved, const struct bb_cell *cell, co
         struct bb_cce_map map = bb_cce_map_of(&pattern->coreset);
         res.prbs = bb_coreset_prbs(&map, map.groups);
     } else if (!pattern->prb_bitmap.count) {
-        bb_prb_set_add(&res.prbs, pattern->prb_start, pattern->prbs);
+        bb_prb_bits_add(&res.prbs, pattern->prb_start, pattern->prbs);
     }
     for (int word = 0; 32 * word < pattern->prb_bitmap.count; word++)
         BB_EACH_BIT (bit, pattern->prb_bitmap.words[word])
