@@ -185,7 +185,19 @@ struct bb_realtime_config {
     cpu_set_t receive_cpus, send_cpus;  /* likewise */
     int priority;                       /* 0 for ordinary scheduling */
     enum bb_switch lock_memory;
+    int own_cpus; /* that the process has to itself, in place of the two lists; or 0 */
 };
+
+/* Where the cells' locks are: in a folder, or in Kubernetes Leases. With neither, the cells need none. */
+struct bb_standby_config {
+    char locks[256], lease[BB_NAME_SIZE], service_account[256];
+    int silence_ms;
+};
+
+static inline bool bb_standby_is_on(const struct bb_standby_config *standby)
+{
+    return standby->locks[0] || standby->lease[0];
+}
 
 /* A key that will not do what it seems to, though the cell can run. */
 struct bb_config_warning {
@@ -201,6 +213,7 @@ struct bb_config {
     enum bb_log_level log_level;
     struct bb_realtime_config realtime;
     struct bb_packets_config packets;
+    struct bb_standby_config standby;
     struct bb_cell_config *cells;
     int cell_count;
     struct bb_config_warning *warnings; /* about running the cells live */

@@ -481,6 +481,7 @@ static const char *const places[] = {
     "under metrics",
     "under log",
     "under realtime",
+    "under standby",
     "under a cell's downlink",
     "under downlink.calibration",
     "under a user's srs",

@@ -63,7 +63,8 @@ const struct bb_cell_stats *bb_direction_stats(const struct bb_live_cell *cell, 
 
 const char *bb_downlink_lost_name(int reason)
 {
-    static const char *const names[BB_UNSENT_REASONS] = {"late", "no_buffer", "unsounded", "held_up", "network"};
+    static const char *const names[BB_UNSENT_REASONS] = {"late",    "no_buffer", "unsounded",
+                                                         "held_up", "network",   "no_lock"};
     return reason < BB_LOSSES ? bb_loss_name((enum bb_loss)reason) : names[reason - BB_LOSSES];
 }
 

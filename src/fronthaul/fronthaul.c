@@ -65,22 +65,22 @@ void bb_fronthaul_destroy(struct bb_fronthaul *fronthaul)
 }
 
 /* The cells of a configuration cannot collide, so a socket in the way is one that the change will close. */
-static int bind_address(const struct bb_fronthaul *fronthaul, const struct bb_cell_config *config,
-                        struct bb_error *error)
+static int bind_address(const struct bb_fronthaul *fronthaul, const struct bb_port_setup *setup, struct bb_error *error)
 {
+    const struct bb_cell_config *config = setup->config;
     const struct bb_address *address = &config->fronthaul.listen;
     const struct bb_socket *outgoing = fronthaul->sockets;
     while (outgoing && (outgoing->interface[0] || !bb_addresses_collide(address, &outgoing->listen)))
         outgoing = outgoing->next;
     struct bb_listen listen = {(const struct sockaddr *)&address->socket, address->length,
                                bb_socket_buffer_bytes(config), config->fronthaul.await_address == BB_SWITCH_ON};
-    return bb_receiver_bind(&listen, outgoing ? outgoing->fd : -1, error);
+    return bb_receiver_bind(&listen, setup->fence ? BB_BIND_SHARED : outgoing ? outgoing->fd : -1, error);
 }
 
-static struct bb_socket *socket_for(struct bb_fronthaul *fronthaul, const struct bb_cell_config *config,
+static struct bb_socket *socket_for(struct bb_fronthaul *fronthaul, const struct bb_port_setup *setup,
                                     struct bb_error *error)
 {
-    const struct bb_fronthaul_config *wanted = &config->fronthaul;
+    const struct bb_fronthaul_config *wanted = &setup->config->fronthaul;
     struct bb_socket *socket;
     for (socket = fronthaul->sockets; socket; socket = socket->next)
         if (strcmp(socket->interface, wanted->wire.interface) == 0 &&
@@ -88,7 +88,7 @@ static struct bb_socket *socket_for(struct bb_fronthaul *fronthaul, const struct
             return socket;
     if (!(socket = bb_memory_zeros(sizeof *socket, error)))
         return NULL;
-    int fd = wanted->wire.interface[0] ? bb_ethernet_open(true, error) : bind_address(fronthaul, config, error);
+    int fd = wanted->wire.interface[0] ? bb_ethernet_open(true, error) : bind_address(fronthaul, setup, error);
     if (fd < 0) {
         free(socket);
         return NULL;
@@ -105,7 +105,7 @@ struct bb_radio_port *bb_fronthaul_open_port(struct bb_fronthaul *fronthaul, con
     if (bb_cell_is_lockstep(setup->config))
         return bb_rfsim_port_open(setup, &fronthaul->io.recorder, fronthaul->simulated, fronthaul->simulated_count,
                                   error);
-    struct bb_socket *socket = socket_for(fronthaul, setup->config, error);
+    struct bb_socket *socket = socket_for(fronthaul, setup, error);
     if (!socket)
         return NULL;
     /* A cell on an interface that is in use stays, also while that interface is gone. */

@@ -167,8 +167,8 @@ static bool set_up(struct bb_packet_port *port, const struct bb_port_setup *setu
         port->port.prach_notice_ns = bb_scaled_ns(config, port->wire.t1a_cp_ul.max_us) + port->options.slot_ns;
     for (enum bb_direction direction = 0; direction < BB_DIRECTIONS; direction++)
         if ((direction == BB_UPLINK ? port->port.uplink_notice_ns : config->downlink.max_layers) &&
-            !(port->tx_queues[direction] =
-                  bb_tx_queue_create(port->io->transmitter, config, direction, &setup->tx[direction], error)))
+            !(port->tx_queues[direction] = bb_tx_queue_create(port->io->transmitter, config, direction,
+                                                              &setup->tx[direction], setup->fence, error)))
             return false;
     const struct bb_packet_port *old = bb_packet_port_of(setup->predecessor);
     return (old && bb_assembler_suits(old->assembler, &config->cell, &port->options)) ||

@@ -11,6 +11,7 @@
 #define BB_FRONTHAUL_PORT_H
 
 #include "base/clock.h"
+#include "base/fence.h"
 #include "config/config.h"
 #include "fronthaul/assembly/air_clock.h"
 #include "fronthaul/assembly/counters.h"
@@ -23,6 +24,7 @@ enum bb_unsent {
     BB_UNSENT_UNSOUNDED, /* none of its users had a fresh sounding */
     BB_UNSENT_HELD_UP,   /* the sending thread got to it only after its window */
     BB_UNSENT_NETWORK,
+    BB_UNSENT_NO_LOCK, /* the daemon did not hold the cell's lock */
     BB_UNSENT_REASONS,
 };
 
@@ -118,6 +120,7 @@ struct bb_port_setup {
     struct bb_tx_stats *tx;                  /* one for each direction; they outlive the port */
     int wake_fd;                             /* an eventfd that has the engine's thread poll */
     const struct bb_radio_port *predecessor; /* that it is to replace, or NULL */
+    struct bb_fence *fence;                  /* that every send must pass, or NULL; it outlives the port */
 };
 
 /* A configured time, in slow motion if the cell runs so. */

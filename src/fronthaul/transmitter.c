@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "fronthaul/transport/sender.h"
+#include "fronthaul/wire/oran.h"
 
 enum { PRACH_JOBS = 16 };
 
@@ -24,6 +25,7 @@ struct job {
     bool control_next;           /* its C-plane is next */
     int symbol, antenna;         /* of its next burst */
     struct bb_prach_list *prach; /* of a job that only asks for those; or NULL */
+    bool admitted;               /* by the fence */
     _Atomic bool in_use;
 };
 
@@ -36,6 +38,7 @@ struct bb_tx_queue {
     struct bb_transmitter *transmitter;
     struct bb_sender *sender;
     struct bb_tx_stats *stats;
+    struct bb_fence *fence;
     struct bb_cell cell;
     char name[BB_NAME_SIZE];
     double symbol_ns, spread_ns; /* the second is what the bursts of a symbol are spread over */
@@ -55,11 +58,30 @@ struct bb_transmitter {
     struct bb_list waiting;
 };
 
+static void free_job(struct job *job)
+{
+    if (job->admitted)
+        bb_fence_end_slot(job->tx_queue->fence);
+    job->admitted = false;
+    atomic_store(&job->in_use, false);
+}
+
+/* If so, bb_fence_leave follows the sending. */
+static bool may_send(struct job *job)
+{
+    const struct bb_tx_queue *tx_queue = job->tx_queue;
+    job->admitted = job->admitted || !tx_queue->fence ||
+                    bb_fence_begin_slot(tx_queue->fence, job->slot.number,
+                                        (int64_t)BB_ORAN_FRAMES * bb_cell_slots_per_frame(&tx_queue->cell),
+                                        job->slot.samples != NULL, bb_fence_now_ns());
+    return job->admitted && bb_fence_enter(tx_queue->fence, bb_sender_socket(tx_queue->sender));
+}
+
 static void finish(struct bb_transmitter *transmitter, struct job *job, struct bb_counter *counter)
 {
     _Atomic bool *lent = job->slot.lent;
     bb_counter_add(counter, 1);
-    atomic_store(&job->in_use, false);
+    free_job(job);
     if (!lent)
         return;
     atomic_store(lent, false);
@@ -103,13 +125,14 @@ static void ask_for_prach(struct job *job, int64_t now_ns)
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     struct bb_error error;
     bb_counter_add(&tx_queue->stats->late_bursts, now_ns > symbol_start_ns(job) - tx_queue->control.least_ns);
-    for (int i = 0; i < job->prach->count; i++) {
+    for (int i = 0, count = may_send(job) ? job->prach->count : 0; i < count; i++) {
         struct bb_prach_section section =
             bb_prach_section_of(&tx_queue->cell, &job->prach->occasions[i], job->slot.number);
         if (!bb_sender_ask_prach(tx_queue->sender, &section, &error))
             atomic_store(&tx_queue->stats->network_error, bb_sender_cause(tx_queue->sender));
     }
-    atomic_store(&job->in_use, false);
+    bb_fence_leave();
+    free_job(job);
 }
 
 /* A slot that has begun to go out is finished, however late. */
@@ -124,7 +147,10 @@ static void send_burst(struct bb_transmitter *transmitter, struct job *job, int6
         return;
     }
     bb_counter_add(&stats->late_bursts, late);
-    if (!send_next(job)) {
+    bool allowed = may_send(job), sent = allowed && send_next(job);
+    if (!bb_fence_leave() || !allowed) {
+        finish(transmitter, job, &stats->unsent[BB_UNSENT_NO_LOCK]);
+    } else if (!sent) {
         atomic_store(&stats->network_error, bb_sender_cause(tx_queue->sender));
         finish(transmitter, job, &stats->unsent[BB_UNSENT_NETWORK]);
     } else if (bb_cell_symbols(&tx_queue->cell, job->slot.number) >> job->symbol) {
@@ -226,7 +252,8 @@ static void set_timing(struct bb_tx_queue *tx_queue, const struct bb_cell_config
 }
 
 struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
-                                       enum bb_direction direction, struct bb_tx_stats *stats, struct bb_error *error)
+                                       enum bb_direction direction, struct bb_tx_stats *stats, struct bb_fence *fence,
+                                       struct bb_error *error)
 {
     const struct bb_address *radio = &config->fronthaul.radio;
     struct bb_tx_queue *tx_queue = bb_memory_zeros(sizeof *tx_queue, error);
@@ -234,6 +261,7 @@ struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const
         return NULL;
     tx_queue->transmitter = transmitter;
     tx_queue->stats = stats;
+    tx_queue->fence = fence;
     tx_queue->cell = direction == BB_UPLINK ? config->cell : bb_downlink_cell(config);
     memcpy(tx_queue->name, config->name, sizeof config->name);
     set_timing(tx_queue, config);

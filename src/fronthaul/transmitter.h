@@ -26,7 +26,8 @@ pthread_t bb_transmitter_thread(const struct bb_transmitter *transmitter);
 
 /* NULL on error. */
 struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
-                                       enum bb_direction direction, struct bb_tx_stats *stats, struct bb_error *error);
+                                       enum bb_direction direction, struct bb_tx_stats *stats, struct bb_fence *fence,
+                                       struct bb_error *error);
 
 /* Whether it has no slot left. Accepts NULL. */
 bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue);

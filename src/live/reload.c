@@ -85,7 +85,7 @@ static bool match_pool(struct reload *reload, struct bb_error *error)
 /* The engine began with the cells of the first configuration, each at its index. */
 static int place_of(const struct reload *reload, const struct entry *entry)
 {
-    return entry->new ? entry->new->place : (int)(entry - reload->entries);
+    return entry->new ? entry->new->place : entry->added ? (int)(entry - reload->entries) : entry->cell->place;
 }
 
 static bool open_port(const struct reload *reload, struct entry *entry, const struct bb_cell_config *config,
@@ -106,7 +106,7 @@ static bool open_port(const struct reload *reload, struct entry *entry, const st
                                   bb_uplink_sink(entry->cell),
                                   entry->cell->tx,
                                   bb_engine_wake_fd(live->engine),
-                                  entry->cell->port};
+                                  .predecessor = entry->cell->port};
     port->port = live->options.open_port ? live->options.open_port(live->options.context, &setup, error)
                                          : bb_fronthaul_open_port(live->fronthaul, &setup, error);
     if (!port->port)
@@ -256,6 +256,37 @@ bool bb_live_reload(struct bb_live *live, struct bb_config *config, const struct
 {
     bb_change_tidy(live->engine);
     return load(live, config, last, outcome, error);
+}
+
+static void swap_port(struct bb_engine *engine, void *context)
+{
+    const struct reload *reload = context;
+    const struct entry *entry = reload->entries;
+    struct bb_live *live = reload->live;
+    struct bb_radio_port *ports[BB_MAX_CELLS];
+    (void)engine;
+    /* The engine's cell stays, so its slots in flight will go to the new port. */
+    entry->port->downlink_slots = atomic_exchange(&live->port_at[entry->cell->place]->downlink_slots, 0);
+    commit_entry(reload, entry);
+    for (int i = 0; i < live->cell_count; i++)
+        ports[i] = live->cells[i]->port;
+    bb_fronthaul_commit(live->fronthaul, ports, live->cell_count);
+}
+
+bool bb_live_reopen_port(struct bb_live *live, int index, struct bb_error *error)
+{
+    struct reload *reload = bb_memory_zeros(sizeof *reload, error);
+    if (!reload)
+        return false;
+    reload->live = live;
+    reload->entries[0] = (struct entry){live->cells[index], .keeps_mac = true};
+    bool opened = open_port(reload, reload->entries, &live->config->cells[index], error);
+    if (opened)
+        bb_live_call_locked(live, swap_port, reload);
+    bb_fronthaul_tidy(live->fronthaul);
+    bb_live_free_ports(live, false);
+    free(reload);
+    return opened;
 }
 
 void bb_live_tidy(struct bb_live *live)

@@ -17,6 +17,9 @@ struct bb_last_step {
 bool bb_live_reload(struct bb_live *live, struct bb_config *config, const struct bb_last_step *last, json_t *outcome,
                     struct bb_error *error);
 
+/* Gives a cell a new port for the same configuration, and changes nothing else. It is quick. */
+bool bb_live_reopen_port(struct bb_live *live, int index, struct bb_error *error);
+
 /* Call it a few times a second. It frees the cells and ports that have left, and replaces the buffers that a hanging
  * device holds. */
 void bb_live_tidy(struct bb_live *live);

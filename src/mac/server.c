@@ -108,6 +108,12 @@ static void enter(struct bb_mac_server *server, enum phase phase)
     eventfd_write(server->session->queue->wake_fd, 1);
 }
 
+void bb_mac_server_disown(struct bb_mac_server *server)
+{
+    if (server->link->ops->own)
+        server->link->ops->own(server->link, false);
+}
+
 void bb_mac_server_start(struct bb_mac_server *server, struct bb_mac_server *predecessor)
 {
     const struct bb_mac_link_ops *ops = server->link->ops;

@@ -17,6 +17,9 @@ struct bb_mac_server *bb_mac_server_create(const struct bb_cell_config *config, 
 /* From now on the socket's file is this server's to remove, and no longer its predecessor's. */
 void bb_mac_server_start(struct bb_mac_server *server, struct bb_mac_server *predecessor);
 
+/* The socket's file is another daemon's now, and this server leaves it alone. */
+void bb_mac_server_disown(struct bb_mac_server *server);
+
 /* It accepts no further connection, stops as by STOP.request, and hangs up on its MAC once all is answered. */
 void bb_mac_server_retire(struct bb_mac_server *server);
 bool bb_mac_server_has_retired(const struct bb_mac_server *server);

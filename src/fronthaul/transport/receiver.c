@@ -58,6 +58,7 @@ int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_err
         set_option(fd, SOL_SOCKET, SO_TIMESTAMPNS, 1);
         set_option(fd, SOL_UDP, UDP_GRO, 1);
         set_option(fd, SOL_IP, IP_FREEBIND, listen->await_address);
+        set_option(fd, SOL_SOCKET, SO_REUSEADDR, outgoing == BB_BIND_SHARED);
         if (outgoing >= 0 ? bind_beside(fd, listen, outgoing) : bind(fd, listen->address, listen->address_length) == 0)
             return fd;
     }

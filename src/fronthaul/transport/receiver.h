@@ -41,6 +41,10 @@ struct bb_socket_status {
 
 struct bb_receiver;
 
+/* In place of `outgoing`: other processes may bind the address so too, and the one that did so last gets the packets.
+ */
+enum { BB_BIND_SHARED = -2 };
+
 /* A socket for bb_receiver_swap, or -1 on error. Unless it is -1, `outgoing` is a socket that is about to be closed,
  * and may be in the way until then. Any thread. */
 int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_error *error);

@@ -170,7 +170,7 @@ static bool transmit(struct bb_sender *sender, struct bb_error *error)
             bb_counter_add(&sender->refused, 1);
             next += packets_in_write(sender, 0);
         } else if (packets_in_write(sender, 0) > 1 && errno != ENETUNREACH && errno != ENETDOWN &&
-                   errno != EHOSTUNREACH) {
+                   errno != EHOSTUNREACH && errno != ENOTSOCK) {
             sender->gso = false; /* not every route and device takes them */
         } else {
             ok = fail(sender, error);
@@ -473,6 +473,11 @@ bool bb_sender_take_refusal(struct bb_sender *sender)
     int cause = 0;
     socklen_t size = sizeof cause;
     return getsockopt(sender->fd, SOL_SOCKET, SO_ERROR, &cause, &size) == 0 && cause == ECONNREFUSED;
+}
+
+int bb_sender_socket(const struct bb_sender *sender)
+{
+    return sender->fd;
 }
 
 int bb_sender_cause(const struct bb_sender *sender)

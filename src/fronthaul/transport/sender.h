@@ -89,6 +89,9 @@ bool bb_sender_flush(struct bb_sender *sender, struct bb_error *error);
  * is there as soon as the send returns. */
 bool bb_sender_take_refusal(struct bb_sender *sender);
 
+/* For a fence to guard. */
+int bb_sender_socket(const struct bb_sender *sender);
+
 /* The errno of the last send that failed. */
 int bb_sender_cause(const struct bb_sender *sender);
 
