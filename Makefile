@@ -4,18 +4,18 @@
 #   WERROR=1     warnings are errors
 #   SANITIZE=... a list for -fsanitize
 #   CUDA=0       leave CUDA out although the toolkit is there
+#   NEON_CC=...  on aarch64, the compiler of the vector loops (clang)
 
 O ?= build
 # A sanitiser's report needs only files and lines. The rest of the debug information is slow to make and to link.
 CFLAGS ?= -O2 $(if $(SANITIZE),-g1,-g)
 CXXFLAGS ?= -O2 $(if $(SANITIZE),-g1,-g)
+KERNEL_CFLAGS ?= -O3
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
-AVX2_OPTIONS := -mavx2 -mfma -mpclmul
-AVX512_OPTIONS := $(AVX2_OPTIONS) -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
 LIBRARIES := -lyaml -luring -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lz -lresolv -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
@@ -26,9 +26,7 @@ override LDFLAGS += -L$(abspath $(BUNDLE))/lib -Wl,--disable-new-dtags,-rpath,$(
 endif
 
 LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/*/*/*.c kernels/*/*.c kernels/*/cpu/*.c))
-ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-LIBRARY_SOURCES := $(filter-out %_avx2.c %_avx512.c,$(LIBRARY_SOURCES))
-endif
+include kernels/vectors.mk
 
 objects = $(patsubst %,$(O)/obj/%.o,$(1))
 LIBRARY := $(O)/lib/libbbpool.a
@@ -41,7 +39,7 @@ DEMO_FILES := $(addprefix $(O)/share/bbpool/,demo.sh demo-mac.sh lib.sh examples
 
 # For the targets that install, build and run in one go.
 BUILD := $(MAKE) -s --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-INSTALL_DEPS = CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/scripts/install-deps.sh
+INSTALL_DEPS = CC="$(CC)" NEON_CC="$(NEON_CC)" CPPFLAGS="$(CPPFLAGS)" WITH_CUDA=$(HAVE_CUDA) tools/scripts/install-deps.sh
 
 CONFIG ?= configs/demo-attach.yaml
 DEMO_SECONDS ?= 10
@@ -99,15 +97,13 @@ help: ## list the targets
 clean: ## remove what was built
 	rm -rf $(O)
 
-$(O)/obj/%_avx2.c.o: EXTRA_OPTIONS += $(AVX2_OPTIONS)
-$(O)/obj/%_avx512.c.o: EXTRA_OPTIONS += $(AVX512_OPTIONS)
-$(call objects,$(wildcard kernels/*/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),,-O3)
+$(call objects,$(wildcard kernels/*/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),,$(KERNEL_CFLAGS))
 $(call objects,$(wildcard kernels/pucch/cpu/*.c kernels/prach/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),-DBB_SANITIZED)
 $(O)/obj/src/model/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
-	@$(CC) $(C_OPTIONS) -fPIC -fno-math-errno -ffp-contract=fast $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) $(EXTRA_OPTIONS) \
+	@$(COMPILER) $(C_OPTIONS) -fPIC -fno-math-errno -ffp-contract=fast $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) $(EXTRA_OPTIONS) \
 		-MMD -MP -c $< -o $@
 
 define archive

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # make-deb.sh BUILD VERSION [cuda]: packs what has been built as BUILD/bbpool_VERSION_ARCH.deb, and with `cuda` the CUDA
-# module as bbpool-cuda. `make deb` runs it.
+# module as bbpool-cuda. `make deb` runs it. A cross build sets DEB_HOST_ARCH, and SYSROOT as tests/arm/sysroot.sh
+# makes it.
 set -euo pipefail
 build=$(realpath "$1") version=$2 cuda=${3:-}
 here=$(dirname "$0")
@@ -8,7 +9,9 @@ if ! command -v dpkg-shlibdeps >/dev/null; then
     echo "make deb needs dpkg-dev: apt-get install dpkg-dev" >&2
     exit 1
 fi
-architecture=$(dpkg --print-architecture)
+architecture=${DEB_HOST_ARCH:-$(dpkg --print-architecture)}
+eval "$(dpkg-architecture -a "$architecture" --force --print-set 2>/dev/null)"
+in_sysroot=(${SYSROOT:+"--admindir=$SYSROOT/var/lib/dpkg" "-l$SYSROOT/lib/$DEB_HOST_MULTIARCH" "-l$SYSROOT/usr/lib/$DEB_HOST_MULTIARCH"})
 read -ra make <<<"${MAKE:-make}"
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 umask 022
@@ -20,7 +23,7 @@ mkdir "$stage/debian"
 # fill PACKAGE TARGET
 fill() {
     "${make[@]}" "$2" DESTDIR="$stage/$1" PREFIX=/usr UNITDIR=/lib/systemd/system \
-        LIBDIR="/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)" >/dev/null
+        LIBDIR="/usr/lib/$DEB_HOST_MULTIARCH" >/dev/null
     install -D -m 644 "$here/debian/copyright" "$stage/$1/usr/share/doc/$1/copyright"
     mkdir "$stage/$1/DEBIAN"
 }
@@ -29,9 +32,9 @@ fill() {
 pack() {
     local name=$1 root=$stage/$1 libraries
     shift
-    strip --strip-unneeded --remove-section=.comment --remove-section=.note "$@"
+    "$DEB_HOST_GNU_TYPE-strip" --strip-unneeded --remove-section=.comment --remove-section=.note "$@"
     # NVIDIA's libraries may have come from anywhere, and are only recommended.
-    libraries=$(cd "$stage" && dpkg-shlibdeps -O --ignore-missing-info -xlibcufft -xlibcublas "$@" 2>/dev/null)
+    libraries=$(cd "$stage" && dpkg-shlibdeps -O "${in_sysroot[@]}" --ignore-missing-info -xlibcufft -xlibcublas "$@" 2>/dev/null)
     sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s|@MAINTAINER@|${MAINTAINER:?}|; s/@CUDA@/${cuda_release:-}/g
          s/@LIBRARIES@/${libraries#*=}/; s/@SIZE@/$(du -sk --apparent-size "$root" | cut -f 1)/" \
         "$here/debian/$name.control" >"$root/DEBIAN/control"

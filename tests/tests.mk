@@ -30,6 +30,7 @@ $(RELEASE_EXAMPLE): tests/release/decode_slot.c $(wildcard include/bbpool/*.h) $
 	@$(CC) -std=c99 -Wall -Wextra -Werror -Iinclude $(SANITIZERS) $(LDFLAGS) $< $(SHARED_LIBRARY) -Wl,-rpath,'$$ORIGIN' -o $@
 
 include tests/emu/emu.mk
+include tests/arm/arm.mk
 
 # Every test runs under ASan and UBSan, in a build of its own.
 CHECKED := $(O)/checked

@@ -39,6 +39,10 @@ void bb_give_way(void)
 #ifdef __x86_64__
     for (int i = 0; i < 8; i++)
         __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    /* YIELD takes no time on a core with one thread. */
+    for (int i = 0; i < 8; i++)
+        __asm__ volatile("isb");
 #endif
     sched_yield();
 }

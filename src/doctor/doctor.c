@@ -49,7 +49,8 @@ static void check_processor(struct doctor *doctor)
     char governor[32];
     bool vector = bb_cpu_best_loops() != bb_cpu_plain_loops();
     report(doctor, "processor", vector && bb_cpu_cores() > 1 ? FINE : WARNING,
-           vector ? "give the daemon at least two cores" : "a cpu device is several times faster with AVX2 and FMA",
+           vector ? "give the daemon at least two cores"
+                  : "a cpu device is several times faster with AVX2 and FMA, or NEON and PMULL",
            "%d core%s, %s kernels", bb_cpu_cores(), bb_plural(bb_cpu_cores()), bb_cpu_best_loops()->name);
     if (bb_host_text("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "", governor, sizeof governor))
         report(doctor, "governor", strcmp(governor, "performance") == 0 ? FINE : WARNING,

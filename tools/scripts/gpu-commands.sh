@@ -4,7 +4,7 @@
 describe_host() {
     echo "kernels: $(tools/scripts/gpu-hash.sh)"
     echo "commit:  $(git describe --always --dirty 2>/dev/null || echo unknown)"
-    echo "cpu:     $(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1), $(nproc) cores"
+    echo "cpu:     $(LC_ALL=C lscpu | sed -n 's/^Model name: *//p' | head -n 1), $(nproc) cores"
     echo "toolkit: $("$CUDA_HOME/bin/nvcc" --version | tail -n 1)"
     ! command -v nvidia-smi >/dev/null || nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what building and testing need, if anything is missing. With --check it only says what is.
+# Other arguments name more that is needed, each as PROGRAM:PACKAGE or FILE:PACKAGE.
 set -euo pipefail
 
 compiler=${CC:-cc}
@@ -12,6 +13,10 @@ need_header() {
 }
 
 command -v "${compiler%% *}" >/dev/null || missing+=(gcc)
+for tool in "$@"; do
+    [ "$tool" = --check ] || [ -e "${tool%:*}" ] || command -v "${tool%:*}" >/dev/null || missing+=("${tool#*:}")
+done
+[ -z "${NEON_CC:-}" ] || command -v "${NEON_CC%% *}" >/dev/null || missing+=(clang)
 need_header stdio.h libc6-dev
 need_header yaml.h libyaml-dev
 need_header liburing.h liburing-dev
@@ -43,4 +48,4 @@ if [ "$(id -u)" != 0 ]; then
 fi
 echo "Installing what is missing${as_root[*]:+, through sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >/dev/null

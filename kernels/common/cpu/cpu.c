@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "kernels/common/cpu/control_row.h"
 #include "kernels/common/cpu/matmul.h"
@@ -74,9 +75,13 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
     return &plain;
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 static const struct bb_cpu_loops avx2 = {
+#ifdef __aarch64__
+    .name = "neon",
+#else
     .name = "avx2",
+#endif
     .transform = bb_transform_avx2,
     .demap_subcarriers = bb_demap_subcarriers_avx2,
     .map_subcarriers = bb_map_subcarriers_avx2,
@@ -122,7 +127,9 @@ static const struct bb_cpu_loops avx2 = {
     .send_symbol = bb_send_symbol_avx2,
     .peak_arithmetic = bb_peak_arithmetic_avx2,
 };
+#endif
 
+#ifdef __x86_64__
 static struct bb_cpu_loops avx512;
 
 static void make_avx512(void)
@@ -153,6 +160,11 @@ static const struct bb_cpu_loops *vector_loops(int index)
         return NULL;
     pthread_once(&once, make_avx512);
     return &avx512;
+}
+#elif defined(__aarch64__)
+static const struct bb_cpu_loops *vector_loops(int index)
+{
+    return index == 1 && getauxval(AT_HWCAP) & HWCAP_PMULL ? &avx2 : NULL;
 }
 #else
 #define vector_loops(index) NULL

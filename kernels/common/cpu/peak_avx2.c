@@ -9,7 +9,7 @@ double bb_peak_arithmetic_avx2(enum bb_operation operation, int rounds)
     for (int round = 0; operation == BB_OPERATION_FLOAT && round < rounds; round++)
 #pragma GCC unroll 12
         for (int i = 0; i < CHAINS; i++) {
-            floats[i] = _mm256_fmadd_ps(floats[i], half, half);
+            floats[i] = _mm256_fmadd_ps(half, half, floats[i]);
             OPAQUE(floats[i]);
         }
     for (int round = 0; operation == BB_OPERATION_BYTE && round < rounds; round++)

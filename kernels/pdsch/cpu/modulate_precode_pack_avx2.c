@@ -73,8 +73,8 @@ UNROLLED void modulate(const struct setting *s, const uint8_t *qam_indices, int 
         __m256i indices = load_indices(qam_indices + v * apart * layers, layers, &second);
         real[v] = axis_levels(s, indices);
         imaginary[v] = axis_levels(s, _mm256_srli_epi16(indices, 1));
-        X86_HINT(__asm__ volatile(""
-                                  : "+x"(real[v]), "+x"(imaginary[v]))); /* All are looked up before any is needed. */
+        /* All are looked up before any is needed. */
+        X86_HINT(__asm__ volatile("" : "+x"(real[v]), "+x"(imaginary[v])));
     }
     EACH (layer, layers) {
         /* The layer's levels, each to the top of a word. */

@@ -384,12 +384,12 @@ INLINE struct row smoothed(const float *window, const struct bb_pucch_filter *fi
     EACH_FIXED (i, 3 * BB_PUCCH_GROUPS)
         EACH_FIXED (k, 2 * BB_PUCCH_GROUPS)
             sums[k / 2][k % 2] += window[2 * i + k % 2] * filter->taps[i][k / 2][k % 2];
-    struct row row = {all_lanes(0), all_lanes(0)};
+    float re[BB_PUCCH_LANES] = {0}, im[BB_PUCCH_LANES] = {0};
     EACH_FIXED (k, BB_SUBCARRIERS) {
-        LANE(row.re, k) = sums[k / 3][0];
-        LANE(row.im, k) = sums[k / 3][1];
+        re[k] = sums[k / 3][0];
+        im[k] = sums[k / 3][1];
     }
-    return row;
+    return (struct row){load_lanes(re), load_lanes(im)};
 }
 
 #endif

@@ -68,10 +68,9 @@ UNROLLED void interpolate(const struct bb_interpolation_job *job, int type, int 
             const struct bb_complex *values =
                 job->prbs[p] + stream * BB_SUBCARRIERS + bb_dmrs_subcarrier(type, 0, pilot);
             const int32_t *order = each_twice;
-            X86_HINT(
-                __asm__ volatile(""
-                                 : "+r"(order))); /* Or it would be kept in a register, and the sums need them all. */
-            __m256 twice[PRB_VECTORS];            /* for the real and the imaginary part */
+            /* Or it would be kept in a register, and the sums need them all. */
+            X86_HINT(__asm__ volatile("" : "+r"(order)));
+            __m256 twice[PRB_VECTORS]; /* for the real and the imaginary part */
             for (int v = 0; v < PRB_VECTORS; v++)
                 twice[v] = _mm256_permutevar_ps(_mm256_castsi256_ps(_mm256_broadcastsi128_si256(
                                                     _mm_loadu_si128((const __m128i *)(taps + v * PER_VECTOR)))),

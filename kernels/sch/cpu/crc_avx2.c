@@ -31,7 +31,7 @@ static void make_powers(void)
 
 UNROLLED __m128i reversed(__m128i word)
 {
-    return _mm_shuffle_epi8(word, _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    return _mm_shuffle_epi8(word, _mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
 }
 
 UNROLLED __m128i word_at(const uint8_t *bytes, int index)

@@ -10,6 +10,17 @@ UNROLLED __m256i subtract_offset(__m256i size, __m256i offsets, __m256i index)
     return _mm256_subs_epu8(size, _mm256_shuffle_epi8(offsets, _mm256_min_epu8(index, _mm256_set1_epi8(15))));
 }
 
+/* Negated where `signs` is below zero. */
+UNROLLED __m256i with_signs(__m256i values, __m256i signs)
+{
+#ifdef BB_AVX2_ON_NEON
+    __m256i negative = _mm256_cmpgt_epi8(_mm256_setzero_si256(), signs);
+    return _mm256_sub_epi8(values ^ negative, negative);
+#else
+    return _mm256_sign_epi8(values, signs | _mm256_set1_epi8(1));
+#endif
+}
+
 UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, int degree, __m256i *messages,
                             const int8_t *lone, int sent, bool last)
 {
@@ -29,17 +40,17 @@ UNROLLED void decode_checks(const struct offsets *offsets, struct edges edges, i
         if (degree == BB_LDPC_MAX_DEGREE)
             X86_HINT(__asm__("" : "+x"(inputs[e]), "+x"(second)));
     }
-    __m256i one = _mm256_set1_epi8(1), most = _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE);
+    __m256i most = _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE);
     __m256i usual = subtract_offset(subtract_offset(least, offsets->by_least, least), offsets->by_gap,
                                     _mm256_sub_epi8(second, least));
     __m256i for_least = _mm256_blendv_epi8(subtract_offset(second, offsets->by_second, second), usual,
                                            _mm256_cmpeq_epi8(least, second));
-    for_least = _mm256_sign_epi8(_mm256_min_epu8(for_least, most), signs | one);
-    usual = _mm256_sign_epi8(_mm256_min_epu8(usual, most), signs | one);
+    for_least = with_signs(_mm256_min_epu8(for_least, most), signs);
+    usual = with_signs(_mm256_min_epu8(usual, most), signs);
 #pragma GCC unroll 19
     for (int e = 0; e < degree; e++) {
         __m256i is_least = _mm256_cmpeq_epi8(_mm256_abs_epi8(inputs[e]), least);
-        __m256i message = _mm256_sign_epi8(_mm256_blendv_epi8(usual, for_least, is_least), inputs[e] | one);
+        __m256i message = with_signs(_mm256_blendv_epi8(usual, for_least, is_least), inputs[e]);
         if (!last)
             messages[e] = message;
         write_edge(edges, e, _mm256_adds_epi8(inputs[e], message));
@@ -56,7 +67,7 @@ UNROLLED __m256i message_to_undecided(const struct offsets *offsets, struct edge
         signs ^= input;
     }
     __m256i size = subtract_offset(least, offsets->by_second, least);
-    return _mm256_sign_epi8(_mm256_min_epu8(size, _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE)), signs | _mm256_set1_epi8(1));
+    return with_signs(_mm256_min_epu8(size, _mm256_set1_epi8(BB_LDPC_MAX_MESSAGE)), signs);
 }
 
 UNROLLED uint64_t failing_checks(struct edges edges, int degree)

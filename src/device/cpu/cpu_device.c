@@ -8,11 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 #include "base/clock.h"
+#include "base/denormals.h"
 #include "base/memory.h"
 #include "device/cpu/cpu_cell.h"
 
@@ -165,16 +163,11 @@ static bool run_parts(struct worker *worker, enum holder holder)
     enum holder nobody = NOBODY;
     if (!atomic_compare_exchange_strong(&worker->holder, &nobody, holder))
         return false;
-#ifdef __x86_64__
-    unsigned usual = _mm_getcsr();
-    _mm_setcsr(usual | 0x8040); /* flush denormals to zero: near-silence must not be slow */
-#endif
+    uint64_t usual = bb_flush_denormals();
     bool any = false;
     for (int lane, part; !atomic_load(&worker->device->base.halting) && claim(worker->device, &lane, &part); any = true)
         run_part(worker, lane, part);
-#ifdef __x86_64__
-    _mm_setcsr(usual);
-#endif
+    bb_set_float_mode(usual);
     atomic_store(&worker->holder, NOBODY);
     return any;
 }
