@@ -106,10 +106,12 @@ static bool is_foreign(enum bb_rx_counter counter)
     return counter == BB_REFUSED_OTHER_RADIO || counter == BB_REFUSED_OTHER_VLAN || counter == BB_REFUSED_OTHER_CHANNEL;
 }
 
-/* Neither a MAC nor periodic control channels need use every slot that the radio sends. */
+/* Neither a MAC nor periodic control channels need use every slot that the radio sends, and the C-plane asks for some
+ * only to hear from it. */
 static bool is_ungranted(const struct bb_live_cell *cell, enum bb_rx_counter counter)
 {
-    return (cell->config->cell.has_mac || bb_control_has(&cell->config->control, BB_UPLINK)) &&
+    return (cell->config->cell.has_mac || bb_control_has(&cell->config->control, BB_UPLINK) ||
+            cell->port->uplink_notice_ns) &&
            counter == BB_REFUSED_UNWANTED;
 }
 

@@ -95,7 +95,11 @@ static const struct bb_air_clock *clock_of(const struct bb_radio_port *radio)
 
 static void submit(struct bb_radio_port *radio, const struct bb_radio_slot *slot)
 {
-    bb_tx_queue_send(((struct bb_packet_port *)radio)->tx_queues[slot->direction], slot);
+    const struct bb_packet_port *port = (void *)radio;
+    if (slot->prbs && bb_prb_set_is_empty(slot->prbs))
+        bb_assembler_excuse(port->assembler, slot->number);
+    else
+        bb_tx_queue_send(port->tx_queues[slot->direction], slot);
 }
 
 static void flush(struct bb_radio_port *radio)

@@ -16,10 +16,11 @@
 #include "fronthaul/assembly/air_clock.h"
 #include "fronthaul/assembly/counters.h"
 #include "fronthaul/assembly/slot_sink.h"
+#include "fronthaul/sections/beam_store.h"
 
 /* Why a downlink slot that was not given up did not go out, or an uplink slot was not asked for. */
 enum bb_unsent {
-    BB_UNSENT_LATE, /* its samples were not ready by the deadline */
+    BB_UNSENT_LATE, /* its samples or weights were not ready in time */
     BB_UNSENT_NO_BUFFER,
     BB_UNSENT_UNSOUNDED, /* none of its users had a fresh sounding */
     BB_UNSENT_HELD_UP,   /* the sending thread got to it only after its window */
@@ -32,6 +33,7 @@ enum bb_unsent {
 struct bb_tx_stats {
     struct bb_counter sent, unsent[BB_UNSENT_REASONS];
     struct bb_counter late_bursts; /* that left after their window, in slots that had begun within it */
+    struct bb_counter without_weights; /* by the engine's thread: slots that were submitted with `lacks_weights` */
     _Atomic int network_error;     /* the last errno */
 };
 
@@ -46,6 +48,13 @@ struct bb_radio_slot {
     _Atomic bool *lent;
     /* Of the uplink: if set, only these PRACH occasions are asked for. Valid during `submit`. */
     const struct bb_prach_list *prach;
+    /* Or else only these PRBs, which may be none; likewise. */
+    const struct bb_prb_set *prbs;
+    /* With category B, the buffers of the downlink's slot or of the uplink's weights, which are lent like samples. They
+     * then say what is sent or asked for. */
+    void *const *host;
+    bool lacks_weights;          /* static beams stand in for them */
+    struct bb_beam_store *table; /* a MAC's static beams, or NULL. A port that keeps it beyond `submit` holds it */
 };
 
 /* How the way to the radio is doing. */

@@ -25,6 +25,8 @@ bool bb_recorder_start(struct bb_recorder *recorder, const struct bb_cell_config
         bb_max(cell->downlink.max_layers ? cell->downlink.deadline_us : 0, cell->fronthaul.wire.t1a_cp_ul.max_us);
     recorder->ahead = STRAGGLING_SLOTS + (int)(ahead_us * BB_US / bb_cell_slot_ns(&cell->cell)) + 1;
     recorder->ahead += bb_cell_is_lockstep(cell) ? BB_MAX_SLOTS_AHEAD : 0;
+    int srs_us = cell->cell.array ? cell->fronthaul.wire.ta4_srs.max_us : 0;
+    recorder->behind = STRAGGLING_SLOTS + (int)ceil((double)srs_us * BB_US / (double)bb_cell_slot_ns(&cell->cell));
     recorder->span_ns = (int64_t)((double)(slots * bb_cell_slot_ns(&cell->cell)) * cell->fronthaul.time_scale);
     recorder->first_misfit_ns = 0;
     recorder->used = 0;
@@ -73,7 +75,7 @@ static bool is_wanted(struct bb_recorder *recorder, bool sent, int64_t number, i
     if (since < -recorder->ahead - NEAR_SLOTS ||
         since > recorder->slots + recorder->ahead + NEAR_SLOTS + BB_MAX_TDD_SLOTS)
         return true;
-    if (since >= recorder->slots + STRAGGLING_SLOTS + (sent ? recorder->ahead + STRAGGLING_SLOTS : 0)) {
+    if (since >= recorder->slots + recorder->behind + (sent ? recorder->ahead + STRAGGLING_SLOTS : 0)) {
         /* When a radio restarts, what is still sent by its old time can lie beyond slots that have yet to come. */
         if (atomic_load(&recorder->used) > 0)
             atomic_store(&recorder->complete, true);

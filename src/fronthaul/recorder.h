@@ -16,7 +16,7 @@ struct bb_recorder {
 
     char cell_name[BB_NAME_SIZE];
     struct bb_cell cell;
-    int slots, ahead;
+    int slots, ahead, behind;
     int64_t span_ns, wall_offset_ns;
     uint8_t *memory;
 

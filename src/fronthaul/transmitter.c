@@ -11,10 +11,15 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "fronthaul/transport/sender.h"
-#include "fronthaul/wire/oran.h"
+#include "fronthaul/sections/packer.h"
 
 enum { PRACH_JOBS = 16 };
+
+/* What is left to send on the C-plane or the U-plane. */
+struct plane {
+    unsigned symbols; /* a bit each; of the C-plane, those in which sections begin */
+    int antenna;      /* at which the first of those goes on */
+};
 
 /* A slot on its way out. */
 struct job {
@@ -22,8 +27,10 @@ struct job {
     struct job *next_posted;
     struct bb_tx_queue *tx_queue;
     struct bb_radio_slot slot;
-    bool control_next;           /* its C-plane is next */
-    int symbol, antenna;         /* of its next burst */
+    struct bb_prb_set prbs;       /* that the slot's point to, if it has any */
+    struct bb_section_list *list; /* of a job that goes by sections, from a little before its first burst */
+    struct plane control, data;
+    bool has_begun;
     struct bb_prach_list *prach; /* of a job that only asks for those; or NULL */
     bool admitted;               /* by the fence */
     _Atomic bool in_use;
@@ -32,6 +39,7 @@ struct job {
 /* How long before a symbol's start on the air packets are meant to leave, and must have. */
 struct timing {
     int64_t aim_ns, least_ns;
+    double spread_ns; /* what the bursts of a symbol are spread over */
 };
 
 struct bb_tx_queue {
@@ -41,8 +49,11 @@ struct bb_tx_queue {
     struct bb_fence *fence;
     struct bb_cell cell;
     char name[BB_NAME_SIZE];
-    double symbol_ns, spread_ns; /* the second is what the bursts of a symbol are spread over */
+    double symbol_ns;
     struct timing control, data;
+    struct bb_packer *packer; /* NULL unless its slots go by sections */
+    struct bb_section_list *free_lists[BB_MAX_LIVE_DEPTH];
+    int free_list_count;
     struct job jobs[BB_MAX_LIVE_DEPTH + PRACH_JOBS];
     struct bb_prach_list occasions[PRACH_JOBS];
 };
@@ -63,6 +74,10 @@ static void free_job(struct job *job)
     if (job->admitted)
         bb_fence_end_slot(job->tx_queue->fence);
     job->admitted = false;
+    if (job->list)
+        job->tx_queue->free_lists[job->tx_queue->free_list_count++] = job->list;
+    job->list = NULL;
+    bb_beam_store_release(job->slot.table);
     atomic_store(&job->in_use, false);
 }
 
@@ -88,35 +103,104 @@ static void finish(struct bb_transmitter *transmitter, struct job *job, struct b
     eventfd_write(transmitter->wake_fd, 1);
 }
 
-static int64_t symbol_start_ns(const struct job *job)
+static int64_t symbol_start_ns(const struct job *job, const struct plane *plane)
 {
-    return job->slot.start_ns + (int64_t)(job->symbol * job->tx_queue->symbol_ns);
+    return job->slot.start_ns + (int64_t)(__builtin_ctz(plane->symbols) * job->tx_queue->symbol_ns);
 }
 
+static const struct timing *timing_of(const struct job *job, const struct plane *plane)
+{
+    return plane == &job->control ? &job->tx_queue->control : &job->tx_queue->data;
+}
+
+static int64_t due_ns(const struct job *job, const struct plane *plane)
+{
+    const struct timing *timing = timing_of(job, plane);
+    return symbol_start_ns(job, plane) - timing->aim_ns +
+           (int64_t)(timing->spread_ns * plane->antenna / job->tx_queue->cell.antennas);
+}
+
+static bool is_late(const struct job *job, const struct plane *plane, int64_t now_ns)
+{
+    return now_ns > symbol_start_ns(job, plane) - timing_of(job, plane)->least_ns;
+}
+
+/* A symbol's U-plane never passes its C-plane. */
+static struct plane *next_plane(struct job *job)
+{
+    if (!job->control.symbols || !job->data.symbols)
+        return job->control.symbols ? &job->control : &job->data;
+    return __builtin_ctz(job->control.symbols) <= __builtin_ctz(job->data.symbols) ||
+                   due_ns(job, &job->control) <= due_ns(job, &job->data)
+               ? &job->control
+               : &job->data;
+}
+
+static bool lacks_list(const struct job *job)
+{
+    return job->tx_queue->packer && !job->prach && !job->list;
+}
+
+/* Sections are listed half a slot ahead, which keeps that work out of the window. */
 static void schedule(struct bb_transmitter *transmitter, struct job *job)
 {
-    const struct bb_tx_queue *tx_queue = job->tx_queue;
-    int64_t due_ns = symbol_start_ns(job) - (job->control_next ? tx_queue->control : tx_queue->data).aim_ns;
-    bb_list_insert(&transmitter->waiting, &job->item,
-                   due_ns + (int64_t)(tx_queue->spread_ns * job->antenna / tx_queue->cell.antennas));
+    int64_t ahead_ns = lacks_list(job) ? (int64_t)(job->tx_queue->symbol_ns * BB_SYMBOLS / 2) : 0;
+    bb_list_insert(&transmitter->waiting, &job->item, due_ns(job, next_plane(job)) - ahead_ns);
 }
 
-static bool send_next(struct job *job)
+static bool fill_list(struct job *job)
+{
+    const struct bb_section_rules *rules = bb_packer_rules(job->tx_queue->packer);
+    const struct bb_radio_slot *slot = &job->slot;
+    if (slot->host)
+        return bb_section_list_of_plan(job->list, rules, slot->number, slot->host, !slot->lacks_weights);
+    bb_section_list_of_prbs(job->list, rules, slot->number, slot->prbs);
+    return true;
+}
+
+static void list_sections(struct bb_transmitter *transmitter, struct job *job)
+{
+    struct bb_tx_queue *tx_queue = job->tx_queue;
+    job->list = tx_queue->free_list_count ? tx_queue->free_lists[--tx_queue->free_list_count] : NULL;
+    if (!job->list || !fill_list(job)) {
+        finish(transmitter, job, &tx_queue->stats->unsent[BB_UNSENT_NO_BUFFER]);
+        return;
+    }
+    job->control.symbols = job->list->starts;
+    job->data.symbols = job->slot.samples ? job->list->covered : 0;
+    if (job->control.symbols)
+        schedule(transmitter, job);
+    else
+        finish(transmitter, job, &tx_queue->stats->sent);
+}
+
+/* Weights may take more bytes than a symbol's samples, and go out a few streams at a time as those do. */
+static int antennas_in_burst(const struct job *job, const struct plane *plane)
+{
+    const struct bb_cell *cell = &job->tx_queue->cell;
+    if (plane == &job->data)
+        return bb_sender_burst(cell);
+    if (job->list && job->list->weighted >> __builtin_ctz(plane->symbols) & 1)
+        return bb_max(BB_SENDER_BURST_BYTES / (bb_ceil_div(cell->prbs, cell->prb_group) * bb_beam_bytes(cell)), 1);
+    return cell->antennas;
+}
+
+static bool send_next(struct job *job, struct plane *plane)
 {
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     const struct bb_radio_slot *slot = &job->slot;
+    int symbol = __builtin_ctz(plane->symbols), first = plane->antenna;
+    int count = bb_min(antennas_in_burst(job, plane), tx_queue->cell.antennas - first);
+    plane->antenna = (first + count) % tx_queue->cell.antennas;
+    plane->symbols &= plane->antenna ? plane->symbols : plane->symbols - 1;
+    const struct bb_stream_burst burst = {job->list, symbol, first, count};
     struct bb_error error;
-    if (job->control_next) {
-        job->control_next = false;
-        job->symbol = slot->samples ? job->symbol : BB_SYMBOLS;
-        return bb_sender_send_control(tx_queue->sender, slot->number, &error);
-    }
-    int symbol = job->symbol, first = job->antenna;
-    int count = bb_min(bb_sender_burst(&tx_queue->cell), tx_queue->cell.antennas - first);
-    job->antenna = (first + count) % tx_queue->cell.antennas;
-    job->symbol += job->antenna == 0;
-    return bb_sender_send(tx_queue->sender, slot->number, symbol, first, count,
-                          slot->samples + bb_cell_row_offset(&tx_queue->cell, symbol, first), &error);
+    if (plane == &job->control)
+        return job->list ? bb_packer_send_control(tx_queue->packer, &burst, slot->table, &error)
+                         : bb_sender_send_control(tx_queue->sender, slot->number, &error);
+    return job->list ? bb_packer_send_data(tx_queue->packer, &burst, slot->samples, &error)
+                     : bb_sender_send(tx_queue->sender, slot->number, symbol, first, count,
+                                      slot->samples + bb_cell_row_offset(&tx_queue->cell, symbol, first), &error);
 }
 
 /* They are sent even when late, since a radio may still have time for an occasion that begins later in the slot. */
@@ -124,13 +208,11 @@ static void ask_for_prach(struct job *job, int64_t now_ns)
 {
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     struct bb_error error;
-    bb_counter_add(&tx_queue->stats->late_bursts, now_ns > symbol_start_ns(job) - tx_queue->control.least_ns);
-    for (int i = 0, count = may_send(job) ? job->prach->count : 0; i < count; i++) {
-        struct bb_prach_section section =
-            bb_prach_section_of(&tx_queue->cell, &job->prach->occasions[i], job->slot.number);
-        if (!bb_sender_ask_prach(tx_queue->sender, &section, &error))
+    bb_counter_add(&tx_queue->stats->late_bursts, is_late(job, &job->control, now_ns));
+    for (int i = 0, count = may_send(job) ? job->prach->count : 0; i < count; i++)
+        if (!bb_packer_ask_prach(tx_queue->packer, job->slot.number, &job->prach->occasions[i], job->slot.table,
+                                 &error))
             atomic_store(&tx_queue->stats->network_error, bb_sender_cause(tx_queue->sender));
-    }
     bb_fence_leave();
     free_job(job);
 }
@@ -140,20 +222,21 @@ static void send_burst(struct bb_transmitter *transmitter, struct job *job, int6
 {
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     struct bb_tx_stats *stats = tx_queue->stats;
-    bool late = now_ns > symbol_start_ns(job) - (job->control_next ? tx_queue->control : tx_queue->data).least_ns;
-    bool first = tx_queue->cell.split == BB_SPLIT_7_2 ? job->control_next : job->symbol == 0 && job->antenna == 0;
-    if (late && first) {
+    struct plane *plane = next_plane(job);
+    bool late = is_late(job, plane, now_ns);
+    if (late && !job->has_begun) {
         finish(transmitter, job, &stats->unsent[BB_UNSENT_HELD_UP]);
         return;
     }
+    job->has_begun = true;
     bb_counter_add(&stats->late_bursts, late);
-    bool allowed = may_send(job), sent = allowed && send_next(job);
+    bool allowed = may_send(job), sent = allowed && send_next(job, plane);
     if (!bb_fence_leave() || !allowed) {
         finish(transmitter, job, &stats->unsent[BB_UNSENT_NO_LOCK]);
     } else if (!sent) {
         atomic_store(&stats->network_error, bb_sender_cause(tx_queue->sender));
         finish(transmitter, job, &stats->unsent[BB_UNSENT_NETWORK]);
-    } else if (bb_cell_symbols(&tx_queue->cell, job->slot.number) >> job->symbol) {
+    } else if (job->control.symbols || job->data.symbols) {
         schedule(transmitter, job);
     } else {
         finish(transmitter, job, &stats->sent);
@@ -178,6 +261,8 @@ static void *transmit(void *argument)
             struct job *job = (struct job *)next;
             if (job->prach)
                 ask_for_prach(job, now_ns);
+            else if (lacks_list(job))
+                list_sections(transmitter, job);
             else
                 send_burst(transmitter, job, now_ns);
             continue;
@@ -232,23 +317,39 @@ static void record(void *context, const uint8_t *head, size_t head_length, const
                         rest, rest_length);
 }
 
-static struct timing timing_in(struct bb_window window, double ns_per_us)
+static struct timing timing_in(struct bb_window window, double ns_per_us, double symbol_ns)
 {
-    return (struct timing){(int64_t)(bb_window_aim_us(window) * ns_per_us), (int64_t)(window.min_us * ns_per_us)};
+    double aim_ns = bb_window_aim_us(window) * ns_per_us, least_ns = window.min_us * ns_per_us;
+    return (struct timing){(int64_t)aim_ns, (int64_t)least_ns, fmin(symbol_ns, (aim_ns - least_ns) / 2)};
 }
 
 static void set_timing(struct bb_tx_queue *tx_queue, const struct bb_cell_config *config)
 {
     const struct bb_wire *wire = &config->fronthaul.wire;
     double scale = config->fronthaul.time_scale;
-    tx_queue->spread_ns = tx_queue->symbol_ns = (double)bb_cell_slot_ns(&config->cell) * scale / BB_SYMBOLS;
-    tx_queue->data.aim_ns = bb_scaled_ns(config, config->downlink.deadline_us);
+    double symbol_ns = tx_queue->symbol_ns = (double)bb_cell_slot_ns(&config->cell) * scale / BB_SYMBOLS;
+    tx_queue->data = (struct timing){bb_scaled_ns(config, config->downlink.deadline_us), 0, symbol_ns};
     if (config->cell.split == BB_SPLIT_8)
         return;
     tx_queue->control =
-        timing_in(tx_queue->cell.direction == BB_UPLINK ? wire->t1a_cp_ul : wire->t1a_cp_dl, scale * BB_US);
-    tx_queue->data = timing_in(wire->t1a_up, scale * BB_US);
-    tx_queue->spread_ns = fmin(tx_queue->symbol_ns, (double)(tx_queue->data.aim_ns - tx_queue->data.least_ns) / 2);
+        timing_in(tx_queue->cell.direction == BB_UPLINK ? wire->t1a_cp_ul : wire->t1a_cp_dl, scale * BB_US, symbol_ns);
+    tx_queue->data = timing_in(wire->t1a_up, scale * BB_US, symbol_ns);
+}
+
+/* A slot has its list from half a slot before its first burst until its last. A category A downlink needs none, since
+ * it is always the whole carrier. */
+static bool make_room_for_sections(struct bb_tx_queue *tx_queue, const struct bb_cell_config *config,
+                                   struct bb_error *error)
+{
+    const struct bb_cell *cell = &tx_queue->cell;
+    if (cell->split == BB_SPLIT_8 || (cell->direction == BB_DOWNLINK && !cell->array))
+        return true;
+    int64_t apart_ns = cell->direction == BB_DOWNLINK ? tx_queue->control.aim_ns - tx_queue->data.least_ns : 0;
+    int lists = bb_clamp((int)((double)apart_ns / tx_queue->symbol_ns / BB_SYMBOLS) + 3, 3, BB_MAX_LIVE_DEPTH);
+    for (; tx_queue->free_list_count < lists; tx_queue->free_list_count++)
+        if (!(tx_queue->free_lists[tx_queue->free_list_count] = bb_section_list_create(cell, error)))
+            return false;
+    return (tx_queue->packer = bb_packer_create(config, cell->direction, tx_queue->sender, error)) != NULL;
 }
 
 struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
@@ -273,9 +374,10 @@ struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const
                                         .wire = &config->fronthaul.wire,
                                         .tap = record,
                                         .tap_context = tx_queue};
-    if ((tx_queue->sender = bb_sender_create(&tx_queue->cell, &options, error)))
+    if ((tx_queue->sender = bb_sender_create(&tx_queue->cell, &options, error)) &&
+        make_room_for_sections(tx_queue, config, error))
         return tx_queue;
-    free(tx_queue);
+    bb_tx_queue_destroy(tx_queue);
     return NULL;
 }
 
@@ -289,9 +391,40 @@ bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue)
 
 void bb_tx_queue_destroy(struct bb_tx_queue *tx_queue)
 {
-    if (tx_queue)
-        bb_sender_destroy(tx_queue->sender);
+    if (!tx_queue)
+        return;
+    for (struct job *job = tx_queue->jobs; job < tx_queue->jobs + BB_COUNT(tx_queue->jobs); job++)
+        if (atomic_load(&job->in_use)) {
+            free(job->list);
+            bb_beam_store_release(job->slot.table);
+        }
+    while (tx_queue->free_list_count)
+        free(tx_queue->free_lists[--tx_queue->free_list_count]);
+    bb_packer_destroy(tx_queue->packer);
+    bb_sender_destroy(tx_queue->sender);
     free(tx_queue);
+}
+
+/* Until its sections are listed, its C-plane is taken to begin with its first symbol. */
+static void take_slot(struct job *job, const struct bb_radio_slot *slot)
+{
+    const struct bb_cell *cell = &job->tx_queue->cell;
+    unsigned symbols = bb_cell_symbols(cell, slot->number);
+    job->slot = *slot;
+    job->has_begun = false;
+    job->control = (struct plane){cell->split == BB_SPLIT_7_2 ? symbols & -symbols : 0, 0};
+    job->data = (struct plane){slot->samples ? symbols : 0, 0};
+    bb_beam_store_hold(slot->table);
+    if (slot->prbs) {
+        job->prbs = *slot->prbs;
+        job->slot.prbs = &job->prbs;
+    }
+    if (slot->prach) {
+        *job->prach = *slot->prach;
+        job->control.symbols = 0;
+        for (int i = 0; i < slot->prach->count; i++)
+            job->control.symbols |= 1u << slot->prach->occasions[i].symbol_start;
+    }
 }
 
 void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *slot)
@@ -304,17 +437,8 @@ void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *
             return;
         }
     job->tx_queue = tx_queue;
-    job->slot = *slot;
-    job->control_next = tx_queue->cell.split == BB_SPLIT_7_2;
-    job->symbol = __builtin_ctz(bb_cell_symbols(&tx_queue->cell, slot->number));
-    job->antenna = 0;
-    if (slot->prach) {
-        job->prach = &tx_queue->occasions[job - first];
-        *job->prach = *slot->prach;
-        job->symbol = BB_SYMBOLS - 1;
-        for (int i = 0; i < slot->prach->count; i++)
-            job->symbol = bb_min(job->symbol, slot->prach->occasions[i].symbol_start);
-    }
+    job->prach = slot->prach ? &tx_queue->occasions[job - first] : NULL;
+    take_slot(job, slot);
     atomic_store(&job->in_use, true);
     if (slot->lent)
         atomic_store(slot->lent, true);

@@ -10,6 +10,8 @@
 #include "live/pacing.h"
 #include "live/reload.h"
 #include "live/state.h"
+#include "live/uplink.h"
+#include "live/weights.h"
 
 /* At the end, the slots that are still on the air are waited for no longer than this. */
 static const int64_t CLOSING_NS = 2 * BB_SECOND;
@@ -21,6 +23,10 @@ static void take_slot(void *context, const struct bb_slot_result *result)
     struct bb_live *live = context;
     if (result->direction == BB_DOWNLINK)
         bb_live_send(live, result);
+    else if (result->role == BB_ROLE_WEIGHTS)
+        bb_live_send_weights(live, result);
+    else if (result->role == BB_ROLE_SRS)
+        bb_live_pass_srs(live, result);
     else if (result->block_count + result->results->pucch_count + result->results->preamble_count > 0)
         live->options.deliver(live->options.context, result);
     if (result->tag)
@@ -54,6 +60,12 @@ void bb_live_destroy(struct bb_live *live)
     free(live);
 }
 
+static void poll_port(struct bb_live *live, struct bb_radio_port *port)
+{
+    if (port && !port->lockstep)
+        live->poll_ns = bb_min64(live->poll_ns, port->ops->poll(port));
+}
+
 /* The engine's loop: wait, take what the radios have, begin the slots whose time has come, and step the engine. */
 static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *error)
 {
@@ -63,9 +75,10 @@ static bool take_turn(struct bb_live *live, int64_t until_ns, struct bb_error *e
         return false;
     bool called = bb_live_answer_call(live);
     live->poll_ns = BB_NEVER;
-    for (int i = 0; i < live->cell_count; i++)
-        if (!live->cells[i]->port->lockstep)
-            live->poll_ns = bb_min64(live->poll_ns, live->cells[i]->port->ops->poll(live->cells[i]->port));
+    for (int i = 0; i < live->cell_count; i++) {
+        poll_port(live, live->cells[i]->port);
+        poll_port(live, live->cells[i]->srs_port);
+    }
     live->pace_ns = bb_live_pace(live, bb_now_ns());
     if (!live->step_due && !woken && !called && bb_now_ns() < live->step_ns)
         return true;
@@ -102,7 +115,7 @@ static bool run(struct bb_live *live, struct bb_error *error)
     bb_fronthaul_hurry(live->fronthaul);
     fine = fine && finish_receiving(live, error);
     for (int i = 0; i < live->cell_count; i++)
-        live->cells[i]->port->ops->flush(live->cells[i]->port);
+        bb_live_flush_ports(live->cells[i]);
     if (!bb_engine_drain(live->engine, 0, error) || !fine)
         return false;
     if (bb_engine_fatal_error(live->engine))

@@ -19,6 +19,10 @@ struct bb_live_cell {
     int downlink; /* its place, or BB_NONE */
     struct bb_radio_port *port;
     struct bb_tx_stats tx[BB_DIRECTIONS];
+    /* With category B: the places of its SRS and its uplink's weights, or BB_NONE; and a port for the SRS, or NULL. */
+    int srs, weights;
+    struct bb_radio_port *srs_port;
+    struct bb_tx_stats srs_tx[BB_DIRECTIONS];
     _Atomic bool stopped;              /* it takes no further slots. Any thread may set it */
     struct bb_request_queue *requests; /* of its MAC, or NULL. Set it in a call; a change of the cell clears it */
     void *watch;                       /* control/watch.c's own; NULL at first, and given to free() with the cell */
@@ -31,6 +35,10 @@ struct bb_live_cell {
         int64_t next; /* slot to send for */
         int epoch;    /* of the clock that this was set by */
     } cursors[BB_DIRECTIONS], indicating, asking_prach;
+    struct bb_asked {
+        int64_t last;      /* slot of which the radio was asked for any PRB */
+        int64_t prach_end; /* the slot after those of the occasions so far */
+    } asked;
     struct bb_lockstep_cursors {
         bool running;
         int64_t announced, answered, downlink; /* the last slots that the MAC was told of and has answered; the next */

@@ -5,4 +5,4 @@ const char *const bb_mac_refusal_names[] = {"malformed",   "state",   "config", 
                                             "unsupported", "invalid", "busy",   "foreign"};
 const char *const bb_mac_event_names[] = {"connections", "slots",     "slots_skipped", "pusch", "crcs",
                                           "pdsch",       "srs",       "srs_reports",   "pucch", "uci_reports",
-                                          "prach",       "preambles", "ssb",           "pdcch", "csi_rs"};
+                                          "prach",       "preambles", "ssb",           "pdcch", "csi_rs", "uplink_unasked"};

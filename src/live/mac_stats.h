@@ -35,6 +35,7 @@ enum bb_mac_event {
     BB_MAC_SSB,
     BB_MAC_PDCCH,
     BB_MAC_CSI_RS,
+    BB_MAC_UPLINK_UNASKED,
     BB_MAC_EVENTS,
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "live/downlink.h"
+#include "live/grants.h"
 #include "live/lockstep.h"
 #include "live/state.h"
 
@@ -43,18 +44,6 @@ static int64_t indicate_slot(struct bb_live_cell *cell, int64_t now_ns)
     return cursor->next > last ? BB_NEVER : bb_air_clock_start(clock, cursor->next) - lead_ns;
 }
 
-static void ask_for_prach(struct bb_live_cell *cell, int64_t number, int64_t start_ns)
-{
-    const struct bb_cell_config *config = cell->config;
-    struct bb_prach_list list = {.number = number};
-    if (config->cell.has_mac)
-        bb_request_queue_prach(cell->requests, &list);
-    else if (config->control.has_prach)
-        list.count = bb_prach_occasions(&config->cell, &config->control.prach, number, list.occasions);
-    if (list.count)
-        cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, number, start_ns, .prach = &list});
-}
-
 /* The cursor is one of the cell's: of a direction, or for its PRACH. */
 static int64_t pace(struct bb_live *live, struct bb_live_cell *cell, struct bb_cursor *cursor, int64_t now_ns)
 {
@@ -66,7 +55,9 @@ static int64_t pace(struct bb_live *live, struct bb_live_cell *cell, struct bb_c
         return BB_NEVER;
     }
     const struct bb_cell_config *config = uplink ? cell->config : bb_engine_cell_config(live->engine, cell->downlink);
-    int64_t lead_ns = uplink ? notice_ns : bb_scaled_ns(config, config->downlink.lead_us);
+    int64_t lead_ns = !uplink                       ? bb_scaled_ns(config, config->downlink.lead_us)
+                      : config->cell.array && !prach ? bb_scaled_ns(config, config->weights_lead_us)
+                                                    : notice_ns;
     int64_t last = last_trusted_slot(config, clock, lead_ns);
     /* Nothing is owed for the time in which there was no radio, or the cell was stopped. */
     if (cursor->epoch != clock->epoch ||
@@ -77,13 +68,12 @@ static int64_t pace(struct bb_live *live, struct bb_live_cell *cell, struct bb_c
         int64_t start_ns = bb_air_clock_start(clock, cursor->next);
         if (start_ns - lead_ns > now_ns)
             return start_ns - lead_ns;
-        if (!bb_cell_config_has_work_in(config, cursor->next))
-            continue;
-        if (prach)
-            ask_for_prach(cell, cursor->next, start_ns);
-        else if (uplink)
-            cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, cursor->next, .start_ns = start_ns});
-        else
+        int64_t again_ns = uplink && !prach ? bb_live_ask(cell, cursor->next, start_ns, now_ns) : 0;
+        if (again_ns)
+            return again_ns;
+        if (prach && bb_cell_config_has_work_in(config, cursor->next))
+            bb_live_ask_for_prach(cell, cursor->next, start_ns);
+        else if (!uplink && bb_cell_config_has_work_in(config, cursor->next))
             bb_live_begin_downlink(live, cell, config, cursor->next, start_ns - lead_ns, now_ns);
     }
     return BB_NEVER;

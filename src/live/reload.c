@@ -88,6 +88,16 @@ static int place_of(const struct reload *reload, const struct entry *entry)
     return entry->new ? entry->new->place : entry->added ? (int)(entry - reload->entries) : entry->cell->place;
 }
 
+static struct bb_radio_port *open_radio_port(const struct bb_live *live, const struct bb_port_setup *setup,
+                                             struct bb_error *error)
+{
+    struct bb_radio_port *port = live->options.open_port ? live->options.open_port(live->options.context, setup, error)
+                                                         : bb_fronthaul_open_port(live->fronthaul, setup, error);
+    if (!port)
+        bb_error_prefix(error, "cell %s: ", setup->config->name);
+    return port;
+}
+
 static bool open_port(const struct reload *reload, struct entry *entry, const struct bb_cell_config *config,
                       struct bb_error *error)
 {
@@ -98,20 +108,24 @@ static bool open_port(const struct reload *reload, struct entry *entry, const st
         return false;
     }
     if (entry->added)
-        *entry->cell = (struct bb_live_cell){live, .downlink = BB_NONE};
+        *entry->cell = (struct bb_live_cell){live, .downlink = BB_NONE, .srs = BB_NONE, .weights = BB_NONE};
     *port = (struct bb_live_port){.cell = entry->cell, .next = live->ports};
     live->ports = port;
+    int place = place_of(reload, entry), srs = bb_engine_srs(live->engine, place);
     struct bb_port_setup setup = {config,
-                                  bb_engine_depth(live->engine, place_of(reload, entry)),
+                                  bb_engine_depth(live->engine, place),
                                   bb_uplink_sink(entry->cell),
                                   entry->cell->tx,
                                   bb_engine_wake_fd(live->engine),
                                   .predecessor = entry->cell->port};
-    port->port = live->options.open_port ? live->options.open_port(live->options.context, &setup, error)
-                                         : bb_fronthaul_open_port(live->fronthaul, &setup, error);
-    if (!port->port)
-        bb_error_prefix(error, "cell %s: ", config->name);
-    return port->port != NULL;
+    if (!(port->port = open_radio_port(live, &setup, error)) || srs == BB_NONE)
+        return port->port != NULL;
+    setup.config = bb_engine_cell_config(live->engine, srs);
+    setup.depth = bb_engine_depth(live->engine, srs);
+    setup.sink = bb_srs_sink(entry->cell);
+    setup.tx = entry->cell->srs_tx;
+    setup.predecessor = entry->cell->srs_port;
+    return (port->srs_port = open_radio_port(live, &setup, error)) != NULL;
 }
 
 static bool has_port(const struct bb_live *live, const struct bb_live_cell *cell)
@@ -122,16 +136,23 @@ static bool has_port(const struct bb_live *live, const struct bb_live_cell *cell
     return port != NULL;
 }
 
+static bool is_sending(const struct bb_radio_port *port)
+{
+    return port && !port->ops->is_idle(port);
+}
+
 void bb_live_free_ports(struct bb_live *live, bool all)
 {
     for (struct bb_live_port **link = &live->ports, *port; (port = *link);) {
-        if (!all && (port->in_use || port->downlink_slots || (port->port && !port->port->ops->is_idle(port->port)))) {
+        if (!all && (port->in_use || port->downlink_slots || is_sending(port->port) || is_sending(port->srs_port))) {
             link = &port->next;
             continue;
         }
         *link = port->next;
         if (port->port)
             port->port->ops->destroy(port->port);
+        if (port->srs_port)
+            port->srs_port->ops->destroy(port->srs_port);
         if (!has_port(live, port->cell)) {
             free(port->cell->watch);
             free(port->cell);
@@ -142,7 +163,7 @@ void bb_live_free_ports(struct bb_live *live, bool all)
 
 static void retire_port(const struct bb_live *live, const struct bb_live_cell *cell)
 {
-    cell->port->ops->flush(cell->port);
+    bb_live_flush_ports(cell);
     live->port_at[cell->place]->in_use = false;
 }
 
@@ -152,28 +173,46 @@ static void commit_entry(const struct reload *reload, const struct entry *entry)
     struct bb_live_cell *cell = entry->cell;
     struct bb_radio_port *port = entry->port->port;
     port->ops->start(port, cell->port);
+    if (entry->port->srs_port)
+        entry->port->srs_port->ops->start(entry->port->srs_port, cell->srs_port);
     if (cell->port)
         retire_port(live, cell);
     /* A downlink that is added counts from zero, here as in the engine. */
     if (cell->downlink == BB_NONE)
         cell->tx[BB_DOWNLINK] = (struct bb_tx_stats){0};
     cell->port = port;
+    cell->srs_port = entry->port->srs_port;
     cell->prach.count = 0; /* the samples that it has gathered stay with the engine's old cell */
     cell->place = place_of(reload, entry);
     cell->downlink = bb_engine_downlink(live->engine, cell->place);
+    cell->srs = bb_engine_srs(live->engine, cell->place);
+    cell->weights = bb_engine_weights(live->engine, cell->place);
     cell->config = bb_engine_cell_config(live->engine, cell->place);
     cell->requests = entry->keeps_mac ? cell->requests : NULL;
     entry->port->in_use = true;
     live->port_at[cell->place] = entry->port;
     if (cell->downlink != BB_NONE)
         live->port_at[cell->downlink] = entry->port;
+    if (cell->weights != BB_NONE)
+        live->port_at[cell->weights] = entry->port;
+}
+
+static void commit_ports(const struct bb_live *live)
+{
+    struct bb_radio_port *ports[2 * BB_MAX_CELLS];
+    int count = 0;
+    for (int i = 0; i < live->cell_count; i++) {
+        ports[count++] = live->cells[i]->port;
+        if (live->cells[i]->srs_port)
+            ports[count++] = live->cells[i]->srs_port;
+    }
+    bb_fronthaul_commit(live->fronthaul, ports, count);
 }
 
 static void commit(struct bb_engine *engine, void *context)
 {
     struct reload *reload = context;
     struct bb_live *live = reload->live;
-    struct bb_radio_port *ports[BB_MAX_CELLS];
     if (live->config)
         bb_change_commit(engine, &reload->change);
     for (int i = 0; i < reload->removed_count; i++)
@@ -182,10 +221,9 @@ static void commit(struct bb_engine *engine, void *context)
         if (reload->entries[i].port)
             commit_entry(reload, &reload->entries[i]);
         live->cells[i] = reload->entries[i].cell;
-        ports[i] = live->cells[i]->port;
     }
     live->cell_count = reload->count;
-    bb_fronthaul_commit(live->fronthaul, ports, reload->count);
+    commit_ports(live);
     struct bb_config *old = live->config;
     live->config = reload->config;
     reload->config = old;
@@ -263,14 +301,11 @@ static void swap_port(struct bb_engine *engine, void *context)
     const struct reload *reload = context;
     const struct entry *entry = reload->entries;
     struct bb_live *live = reload->live;
-    struct bb_radio_port *ports[BB_MAX_CELLS];
     (void)engine;
     /* The engine's cell stays, so its slots in flight will go to the new port. */
     entry->port->downlink_slots = atomic_exchange(&live->port_at[entry->cell->place]->downlink_slots, 0);
     commit_entry(reload, entry);
-    for (int i = 0; i < live->cell_count; i++)
-        ports[i] = live->cells[i]->port;
-    bb_fronthaul_commit(live->fronthaul, ports, live->cell_count);
+    commit_ports(live);
 }
 
 bool bb_live_reopen_port(struct bb_live *live, int index, struct bb_error *error)

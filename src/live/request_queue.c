@@ -51,6 +51,14 @@ static bool make_ttis(struct bb_request_queue *queue, enum bb_direction directio
     return ttis != NULL;
 }
 
+static bool make_room_for_beams(struct bb_request_queue *queue, struct bb_error *error)
+{
+    int array = queue->cells[BB_UPLINK].array;
+    return !array || ((queue->beams = bb_beam_store_create(array, BB_MOST_MAC_BEAM_WEIGHTS / array, error)) &&
+                      (queue->kept_srs = bb_memory_allocate(BB_QUEUE_SLOTS * sizeof *queue->kept_srs, true, error)) &&
+                      (queue->srs_request = bb_memory_allocate(sizeof *queue->srs_request, true, error)));
+}
+
 struct bb_request_queue *bb_request_queue_create(const struct bb_cell_config *config, struct bb_error *error)
 {
     struct bb_request_queue *queue = bb_memory_zeros(sizeof *queue, error);
@@ -59,11 +67,12 @@ struct bb_request_queue *bb_request_queue_create(const struct bb_cell_config *co
     queue->cells[BB_UPLINK] = config->cell;
     queue->cells[BB_DOWNLINK] = bb_downlink_cell(config);
     queue->announced = queue->closed[BB_UPLINK] = queue->closed[BB_DOWNLINK] = -1;
-    queue->awaited = queue->answered = -1;
+    queue->awaited = queue->answered = queue->asked = -1;
     queue->engine_fd = -1;
     if (((queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) >= 0 ||
          bb_fail(error, "cannot make an eventfd: %s", strerror(errno))) &&
         make_ttis(queue, BB_UPLINK, error) && (!config->downlink.max_layers || make_ttis(queue, BB_DOWNLINK, error)) &&
+        make_room_for_beams(queue, error) &&
         bb_ring_init(&queue->srs_reports, 2 * bb_srs_bank_bytes(&config->cell) + (1 << 16), error))
         return queue;
     bb_request_queue_destroy(queue);
@@ -78,6 +87,9 @@ void bb_request_queue_destroy(struct bb_request_queue *queue)
         close(queue->wake_fd);
     free(queue->ttis[BB_UPLINK]);
     free(queue->ttis[BB_DOWNLINK]);
+    bb_beam_store_release(queue->beams);
+    free(queue->kept_srs);
+    free(queue->srs_request);
     bb_ring_free(&queue->srs_reports);
     free(queue);
 }
@@ -86,8 +98,10 @@ void bb_request_queue_announce(struct bb_request_queue *queue, int64_t number, b
 {
     for (int direction = 0; anew && direction < BB_DIRECTIONS; direction++)
         atomic_store(&queue->closed[direction], -1);
-    if (anew)
+    if (anew) {
         atomic_store(&queue->answered, -1);
+        atomic_store(&queue->asked, -1);
+    }
     atomic_store(&queue->announced, number);
     queue->has_news = false;
     queue->news_due_ns = BB_NEVER;
@@ -154,6 +168,54 @@ bool bb_request_queue_has_answer(struct bb_request_queue *queue, int64_t number)
     return false;
 }
 
+enum { PUNCTUAL_REQUESTS = 32 };
+
+static bool has_running_mac(const struct bb_request_queue *queue)
+{
+    return queue && atomic_load(&queue->stats.state) == BB_MAC_RUNNING;
+}
+
+bool bb_request_queue_is_punctual(const struct bb_request_queue *queue)
+{
+    return queue && atomic_load(&queue->in_time) == PUNCTUAL_REQUESTS;
+}
+
+/* Each thread writes before it reads, so either the engine sees the request or the MAC's thread sees that it is late. */
+bool bb_request_queue_tell_uplink(struct bb_request_queue *queue, int64_t number)
+{
+    atomic_store(&queue->told[number % BB_QUEUE_SLOTS], number + 1);
+    bool late = number <= atomic_load(&queue->asked), trusted = bb_request_queue_is_punctual(queue);
+    atomic_store(&queue->in_time, late ? 0 : bb_min(atomic_load(&queue->in_time) + 1, PUNCTUAL_REQUESTS));
+    return !(late && trusted);
+}
+
+bool bb_request_queue_has_uplink(const struct bb_request_queue *queue, int64_t number)
+{
+    return !has_running_mac(queue) || atomic_load(&queue->told[number % BB_QUEUE_SLOTS]) == number + 1;
+}
+
+bool bb_request_queue_ask(struct bb_request_queue *queue, int64_t number)
+{
+    if (queue)
+        atomic_store(&queue->asked, number);
+    return bb_request_queue_has_uplink(queue, number);
+}
+
+struct bb_tti_request *bb_request_queue_borrow(struct bb_request_queue *queue, int64_t number)
+{
+    struct bb_tti_request *tti = queue ? bb_tti_at(queue, BB_UPLINK, number) : NULL;
+    return tti && bb_tti_claim(tti, number, BB_TTI_TAKEN) ? tti : NULL;
+}
+
+/* A session that is stopping may have found it taken, and waits to hear of it. */
+void bb_tti_give_back(struct bb_tti_request *tti)
+{
+    struct bb_request_queue *queue = tti->queue;
+    bb_tti_set(tti, BB_TTI_POSTED);
+    if (!has_running_mac(queue))
+        eventfd_write(queue->wake_fd, 1);
+}
+
 struct bb_tti_request *bb_request_queue_take(struct bb_request_queue *queue, enum bb_direction direction,
                                              int64_t number)
 {
@@ -197,12 +259,13 @@ static void add_port(const struct bb_cell *cell, const struct bb_srs_port *port,
 }
 
 /* A user of whom a port found no bank is left out, and so is one for whom the ring has no room. */
-static void pass_soundings(const struct bb_tti_request *tti, const struct bb_slot_result *result)
+static void pass_soundings(struct bb_request_queue *queue, const struct bb_slot_request *request,
+                           const struct bb_slot_result *result)
 {
-    const struct bb_cell *cell = &tti->queue->cells[BB_UPLINK];
+    const struct bb_cell *cell = result->results->cell;
     const struct bb_plan *plan = result->host[BB_BUFFER_PLAN];
     const struct bb_srs_port *port = plan->srs, *end = port + plan->srs_count;
-    BB_EACH_PDU (pdu, &tti->request, BB_SRS) {
+    BB_EACH_PDU (pdu, request, BB_SRS) {
         const struct bb_srs *srs = &pdu->srs;
         const struct bb_srs_port *first = port;
         while (port < end && port->rnti == srs->rnti)
@@ -211,7 +274,7 @@ static void pass_soundings(const struct bb_tti_request *tti, const struct bb_slo
         struct bb_srs_report *sounded =
             port - first < srs->ports
                 ? NULL
-                : bb_ring_reserve(&tti->queue->srs_reports, sizeof *sounded + srs->ports * each * sizeof(int16_t));
+                : bb_ring_reserve(&queue->srs_reports, sizeof *sounded + srs->ports * each * sizeof(int16_t));
         if (!sounded)
             continue;
         *sounded = (struct bb_srs_report){result->number,
@@ -224,8 +287,44 @@ static void pass_soundings(const struct bb_tti_request *tti, const struct bb_slo
                                           .nearest = *first};
         for (int i = 0; i < srs->ports; i++)
             add_port(cell, first + i, result->host[BB_BUFFER_NEW_SRS_CHANNEL], sounded, sounded->values + i * each);
-        bb_ring_commit(&tti->queue->srs_reports);
+        bb_ring_commit(&queue->srs_reports);
     }
+}
+
+void bb_request_queue_keep_srs(struct bb_request_queue *queue, const struct bb_slot_request *request)
+{
+    struct bb_kept_srs *kept = &queue->kept_srs[request->number % BB_QUEUE_SLOTS];
+    kept->number = request->number;
+    kept->count = 0;
+    BB_EACH_PDU (pdu, request, BB_SRS) {
+        kept->pdus[kept->count].handle = pdu->handle;
+        kept->pdus[kept->count++].srs = pdu->srs;
+    }
+    if (kept->count)
+        kept->sounding = request->sounding;
+}
+
+const struct bb_slot_request *bb_request_queue_srs(struct bb_request_queue *queue, int64_t number)
+{
+    const struct bb_kept_srs *kept = queue ? &queue->kept_srs[number % BB_QUEUE_SLOTS] : NULL;
+    if (!kept || kept->number != number || !kept->count)
+        return NULL;
+    struct bb_slot_request *request = queue->srs_request;
+    bb_request_clear(request, number);
+    request->sounding = kept->sounding;
+    for (int i = 0; i < kept->count; i++)
+        bb_request_add_valid(request, &queue->cells[BB_UPLINK],
+                             &(struct bb_pdu){BB_SRS, kept->pdus[i].handle, .srs = kept->pdus[i].srs});
+    return request;
+}
+
+void bb_request_queue_pass_srs(struct bb_request_queue *queue, const struct bb_slot_result *result)
+{
+    const struct bb_slot_request *request = bb_request_queue_srs(queue, result->number);
+    if (!request || !result->results->ports_sounded)
+        return;
+    pass_soundings(queue, request, result);
+    eventfd_write(queue->wake_fd, 1);
 }
 
 void bb_tti_lose(struct bb_tti_request *tti)
@@ -276,7 +375,7 @@ void bb_tti_finish(struct bb_tti_request *tti, const struct bb_slot_result *resu
         for (int i = 0; i < result->block_count; i++)
             tti->blocks[i].crc_ok = result->blocks[i].crc_ok;
     if (result && result->results->ports_sounded)
-        pass_soundings(tti, result);
+        pass_soundings(tti->queue, &tti->request, result);
     struct bb_request_queue *queue = tti->queue;
     bool holds = queue->has_news = queue->holds_news;
     bb_tti_set(tti, BB_TTI_DONE);

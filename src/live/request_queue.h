@@ -5,6 +5,7 @@
 
 #include "base/ring.h"
 #include "engine/engine.h"
+#include "fronthaul/sections/beam_store.h"
 #include "live/mac_stats.h"
 #include "nr/prach_section.h"
 #include "nr/srs_delay.h"
@@ -54,10 +55,24 @@ struct bb_srs_report {
     int16_t values[];                    /* [port][antenna][group], I then Q */
 };
 
+/* The SRS of a slot's request. With category B their samples come after that has been handed back. */
+struct bb_kept_srs {
+    int64_t number;
+    int count;
+    struct {
+        uint32_t handle;
+        struct bb_srs srs;
+    } pdus[BB_MAX_USERS];
+    struct bb_sounding sounding;
+};
+
+enum { BB_MOST_MAC_BEAM_WEIGHTS = 1 << 16 }; /* of all the beams in a MAC's table */
+
 struct bb_request_queue {
     struct bb_cell cells[BB_DIRECTIONS];
     struct bb_tti_request *ttis[BB_DIRECTIONS]; /* NULL for a downlink that the cell does not have */
     struct bb_ring srs_reports;
+    struct bb_beam_store *beams; /* with category B, the MAC's table, which its thread writes; else NULL */
     struct bb_mac_stats stats;
     struct bb_attaches *attaches;           /* the MAC's session owns it */
     _Atomic(struct bb_recorder *) recorder; /* for captures of MAC PDUs, or NULL. Any thread may set it */
@@ -77,9 +92,16 @@ struct bb_request_queue {
         struct bb_prach occasions[BB_MAX_PRACHS + BB_MAX_PRACH_FDM];
     } prach[BB_QUEUE_SLOTS];
 
+    /* So is it of the grants. The last slot that it has been asked for, by the engine; and by the MAC's thread, the slot
+     * plus 1 whose UL_TTI.request has come, and how many of those in a row came before that. */
+    _Atomic int64_t asked, told[BB_QUEUE_SLOTS];
+    _Atomic int in_time;
+
     /* Of the engine's thread. */
     bool holds_news, has_news;
     int64_t news_due_ns;
+    struct bb_kept_srs *kept_srs;        /* with category B, BB_QUEUE_SLOTS of them; else NULL */
+    struct bb_slot_request *srs_request; /* that one of those is made into */
 };
 
 /* NULL on error. */
@@ -121,7 +143,30 @@ void bb_tti_post(struct bb_tti_request *tti);
 /* For the MAC's thread: no further request will come for this slot or an earlier one. */
 void bb_request_queue_answer(struct bb_request_queue *queue, int64_t number);
 
+/* For the MAC's thread, once it has taken a slot's UL_TTI.request, which may be empty. False if the radio has already
+ * been asked for that slot, on the assumption that there was none. */
+bool bb_request_queue_tell_uplink(struct bb_request_queue *queue, int64_t number);
+
 /* The rest is for the engine's thread. */
+
+/* Whether a slot's UL_TTI.request has come, or there is no running MAC. `queue` may be NULL, as in the next three. */
+bool bb_request_queue_has_uplink(const struct bb_request_queue *queue, int64_t number);
+
+/* The same, as the radio is asked for the slot. One that comes after this is not in time. */
+bool bb_request_queue_ask(struct bb_request_queue *queue, int64_t number);
+
+/* Whether so many have been in time that one which has not come can be taken for empty. */
+bool bb_request_queue_is_punctual(const struct bb_request_queue *queue);
+
+/* An uplink slot's request, or NULL, for a look before the slot begins. It is given back at once. */
+struct bb_tti_request *bb_request_queue_borrow(struct bb_request_queue *queue, int64_t number);
+void bb_tti_give_back(struct bb_tti_request *tti);
+
+/* With category B: keeps a borrowed request's SRS; makes a request of them that lasts until the next call, or NULL; and
+ * hands the MAC what came of that. `queue` may be NULL in the last two. */
+void bb_request_queue_keep_srs(struct bb_request_queue *queue, const struct bb_slot_request *request);
+const struct bb_slot_request *bb_request_queue_srs(struct bb_request_queue *queue, int64_t number);
+void bb_request_queue_pass_srs(struct bb_request_queue *queue, const struct bb_slot_result *result);
 
 /* Whether all the requests for a slot are posted, or no running MAC has been told of it. If not, the engine is
  * woken once they are. From the first call on, requests do not expire by the wall clock. `queue` may be NULL. */

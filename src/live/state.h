@@ -11,9 +11,10 @@ enum bb_call_state { BB_CALL_NONE, BB_CALL_POSTED, BB_CALL_TAKEN };
  * that has been removed until its last port is freed. */
 struct bb_live_port {
     struct bb_radio_port *port; /* NULL if it could not be opened */
+    struct bb_radio_port *srs_port; /* or NULL */
     struct bb_live_cell *cell;
     bool in_use;
-    _Atomic int downlink_slots; /* that have been begun for it, and not yet delivered */
+    _Atomic int downlink_slots; /* and slots of weights, that have been begun for it and not yet delivered */
     struct bb_live_port *next;
 };
 
@@ -41,12 +42,18 @@ struct bb_live {
     struct bb_bell call_bell;
 
     /* Of the engine's thread. */
-    struct bb_live_port *port_at[BB_CELL_PLACES]; /* by the place of an uplink or a downlink in the engine */
+    struct bb_live_port *port_at[BB_CELL_PLACES]; /* by the place of an uplink, its weights or a downlink */
     bool step_due;                                /* symbols have arrived since the engine's last step */
     int lockstep_cells;                           /* they wait for the engine, so each step may let them go on */
     bool closing;                                 /* no further slot is opened */
     int64_t poll_ns, pace_ns, step_ns;            /* when each is next due */
 };
+
+/* The static beams of the MAC that a port's slots are for, or NULL. */
+static inline struct bb_beam_store *bb_live_beam_table(const struct bb_live_port *port)
+{
+    return port->in_use && port->cell->requests ? port->cell->requests->beams : NULL;
+}
 
 /* call.c, for the engine's thread: runs the call that another thread has posted. False if there is none. */
 bool bb_live_answer_call(struct bb_live *live);

@@ -7,4 +7,11 @@
 
 struct bb_slot_sink bb_uplink_sink(struct bb_live_cell *cell);
 
+/* That of its port for SRS, with category B; and what becomes of that one's slots. */
+struct bb_slot_sink bb_srs_sink(struct bb_live_cell *cell);
+void bb_live_pass_srs(const struct bb_live *live, const struct bb_slot_result *result);
+
+/* Has the cell's ports hand all their buffers back. */
+void bb_live_flush_ports(const struct bb_live_cell *cell);
+
 #endif

@@ -59,4 +59,8 @@ void bb_session_request(struct bb_session *session, struct bb_message *message)
         BB_REFUSE(&about, BB_MAC_MALFORMED, "%zu bytes are too few", message->length);
     else if (about.slot.pdus)
         (about.type == BB_FAPI_TX_DATA_REQUEST ? bb_take_tx_data : take_tti)(&about);
+    if (!about.body->overrun && about.type == BB_FAPI_UL_TTI_REQUEST && about.number >= 0 &&
+        about.number <= session->indicated + BB_EARLY_SLOTS)
+        bb_session_count(session, BB_MAC_UPLINK_UNASKED,
+                         !bb_request_queue_tell_uplink(session->queue, about.number) && about.slot.pdus && !session->config.cell.array);
 }

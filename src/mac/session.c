@@ -57,6 +57,7 @@ void bb_session_restart(struct bb_session *session, bool has_mac)
         }
     memset(session->requested, -1, sizeof session->requested);
     atomic_store(&session->queue->mac_sends_ssb, false);
+    atomic_store(&session->queue->in_time, 0);
     session->harq_epoch++;
     session->srs_port_table = (struct bb_srs_port_table){0};
     bb_session_count(session, BB_MAC_CONNECTIONS, has_mac);

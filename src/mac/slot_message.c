@@ -22,6 +22,9 @@ static bool check_time(const struct bb_slot_message *message)
     else if (message->number <= atomic_load(&session->queue->closed[message->direction]) ||
              message->number <= session->indicated + BB_EARLY_SLOTS - BB_QUEUE_SLOTS)
         refuse_as_late(message);
+    else if (message->direction == BB_UPLINK && session->config.cell.array &&
+             message->number <= atomic_load(&session->queue->asked))
+        BB_REFUSE(message, BB_MAC_LATE, "the slot's weights have been begun; answer sooner, or raise mac.slots_ahead");
     else
         return true;
     return false;

@@ -75,6 +75,15 @@ TEST(what_was_not_asked_for_is_never_waited_for_and_no_fault)
     assert_totals(3, 3);
 }
 
+TEST(packets_that_were_not_asked_for_still_time_their_slot)
+{
+    start_scheduled();
+    rig.asked = true;
+    add_rows(SLOT, 0, ANTENNAS);
+    assert_int_equal(bb_assembler_next_expiry(rig.assembler),
+                     rig.now_ns + 13 * SLOT_NS / 14 - 11 * SLOT_NS / 14 + WAIT_NS);
+}
+
 TEST(a_slot_that_was_not_asked_for_is_not_missing)
 {
     start_plain();
@@ -134,6 +143,7 @@ int main(void)
         cmocka_unit_test_teardown(prbs_that_nobody_needs_are_not_missing_and_soon_not_waited_for, stop),
         cmocka_unit_test_teardown(a_radio_that_sends_everything_again_is_waited_for_again, stop),
         cmocka_unit_test_teardown(what_was_not_asked_for_is_never_waited_for_and_no_fault, stop),
+        cmocka_unit_test_teardown(packets_that_were_not_asked_for_still_time_their_slot, stop),
         cmocka_unit_test_teardown(a_slot_that_was_not_asked_for_is_not_missing, stop),
         cmocka_unit_test_teardown(a_wrong_payload_size_is_ignored_on_request, stop),
         cmocka_unit_test_teardown(otherwise_the_refusal_names_the_key, stop),

@@ -125,6 +125,14 @@ bool bb_open_slot_lacks(const struct bb_open_slot *slot, const struct bb_run *ru
     return take_run(slot, run, false) > 0;
 }
 
+void bb_open_slot_follow(struct bb_open_slot *slot, const struct bb_run *run)
+{
+    if (run->symbol > slot->newest_symbol) {
+        slot->newest_symbol = run->symbol;
+        slot->air_end_ns = run->arrival_ns + lead_ns(slot, run->symbol);
+    }
+}
+
 enum bb_rx_counter bb_open_slot_surplus(const struct bb_open_slot *slot, const struct bb_run *run)
 {
     bool unasked = slot->asked && slot->unneeded_prbs &&
@@ -144,10 +152,7 @@ enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct 
         copy_past_caches(place, run->bytes, bytes);
     else
         memcpy(place, run->bytes, bytes);
-    if (symbol > slot->newest_symbol) {
-        slot->newest_symbol = symbol;
-        slot->air_end_ns = run->arrival_ns + lead_ns(slot, symbol);
-    }
+    bb_open_slot_follow(slot, run);
     slot->chunks_awaited[symbol] -= fresh;
     if (slot->chunks_awaited[symbol])
         return BB_STORE_STORED;

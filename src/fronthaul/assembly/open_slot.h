@@ -61,6 +61,9 @@ void bb_open_slot_set_due(struct bb_open_slot *slot, int64_t first_due_ns);
 /* Whether any of the run has not come before. */
 bool bb_open_slot_lacks(const struct bb_open_slot *slot, const struct bb_run *run);
 
+/* Has a run's arrival set the slot's times, if its symbol is the newest. Storing it does so too. */
+void bb_open_slot_follow(struct bb_open_slot *slot, const struct bb_run *run);
+
 /* What a run that brings nothing new counts as. */
 enum bb_rx_counter bb_open_slot_surplus(const struct bb_open_slot *slot, const struct bb_run *run);
 

@@ -15,14 +15,19 @@ struct bb_prb_set {
 /* `symbols` has a bit for each. */
 void bb_prb_set_add(struct bb_prb_set *set, unsigned symbols, int prb_start, int prbs);
 
+/* The symbols in which both have a PRB, a bit each. */
+unsigned bb_prb_set_meet(const struct bb_prb_set *first, const struct bb_prb_set *second);
+
+static inline bool bb_prb_set_is_empty(const struct bb_prb_set *set)
+{
+    return !bb_prb_set_meet(set, set);
+}
+
 /* The first PRB of a symbol, from this one on, that is in the set or that is not; or one beyond any carrier. */
 int bb_prb_set_find(const struct bb_prb_set *set, int symbol, int prb, bool in_set);
 
 /* Those of some grants, and of the SRS that are due in the slot. */
 struct bb_prb_set bb_prb_set_of(const struct bb_grant *grants, int count, const struct bb_srs *srs, int srs_count,
                                 int64_t number);
-
-/* The symbols in which both have a PRB, a bit each. */
-unsigned bb_prb_set_meet(const struct bb_prb_set *first, const struct bb_prb_set *second);
 
 #endif

@@ -196,6 +196,8 @@ void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *pack
         bb_assembler_count_one(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
         return;
     }
+    if (assembler->slots[index].unneeded_prbs) /* it may have been opened by a run that is not stored */
+        bb_open_slot_follow(&assembler->slots[index], packet);
     if (!packet->count || bb_drop_after_symbol(assembler, &assembler->slots[index], packet))
         return;
     enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], packet);

@@ -248,12 +248,10 @@ static bool impair_and_enqueue(struct bb_sender *sender, const struct packet *pa
     return release_held(sender, error);
 }
 
-bool bb_sender_queue(struct bb_sender *sender, const uint8_t *head, int head_bytes, const void *body, size_t body_bytes,
-                     struct bb_error *error)
+bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes, struct bb_error *error)
 {
-    struct packet packet = {.header_bytes = head_bytes, .samples = body, .sample_bytes = body_bytes};
-    memcpy(packet.header, head, (size_t)head_bytes);
-    return impair_and_enqueue(sender, &packet, error);
+    (void)antenna;
+    return impair_and_enqueue(sender, &(struct packet){.samples = message, .sample_bytes = bytes}, error);
 }
 
 bool bb_sender_push(struct bb_sender *sender, struct bb_error *error)

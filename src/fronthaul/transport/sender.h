@@ -69,17 +69,18 @@ bool bb_sender_ask_prach(struct bb_sender *sender, const struct bb_prach_section
 bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_section *section, int antenna,
                           const void *rows, struct bb_error *error);
 
-/* For messages that the caller writes, of up to bb_sender_most_bytes. The head, of up to BB_ORAN_MAX_HEADER bytes, is
- * copied. The body must stay as it is until the next push, which sends all that is queued. */
-bool bb_sender_queue(struct bb_sender *sender, const uint8_t *head, int head_bytes, const void *body, size_t body_bytes,
-                     struct bb_error *error);
+/* For messages that the caller writes, of up to bb_sender_most_bytes. Each is for the radio that has an
+ * antenna, and must stay as it is until the next push, which sends all that is queued. */
+bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes, struct bb_error *error);
 bool bb_sender_push(struct bb_sender *sender, struct bb_error *error);
 int bb_sender_most_bytes(const struct bb_sender *sender);
+
+enum { BB_SENDER_BURST_BYTES = 64 << 10 };
 
 /* A symbol's antennas should go out so many at a time, spread over its time, so as not to flood the other end. */
 static inline int bb_sender_burst(const struct bb_cell *cell)
 {
-    return bb_max((64 << 10) / (int)bb_cell_row_offset(cell, 0, 1), 1);
+    return bb_max(BB_SENDER_BURST_BYTES / (int)bb_cell_row_offset(cell, 0, 1), 1);
 }
 
 /* Sends the packets that are held back. Call it before a pause. */

@@ -29,16 +29,35 @@ static void write_section(int id, int first_prb, int prbs, uint8_t *bytes)
     bb_put32(bytes, (uint32_t)id << 20 | (uint32_t)(first_prb << 8 | (prbs > BB_ORAN_MAX_SECTION ? 0 : prbs)));
 }
 
+void bb_oran_begin_sections(struct bb_oran_writer *writer, const struct bb_oran_head *head, uint8_t *bytes, int room)
+{
+    *writer = (struct bb_oran_writer){*head, bytes, BB_ORAN_HEADER_BYTES, room, 0};
+    write_headers(head, BB_ORAN_TYPE_DATA, writer->length, bytes);
+}
+
+uint8_t *bb_oran_add_data(struct bb_oran_writer *writer, int id, int first_prb, int *prbs)
+{
+    struct bb_iq_format format = writer->head.format;
+    int fields = BB_ORAN_SECTION_BYTES + (format.header == BB_HEADER_DYNAMIC ? 2 : 0);
+    int room = bb_max(writer->room - writer->length - fields, 0), prb_bytes = bb_iq_prb_bytes(format);
+    uint8_t *bytes = writer->bytes + writer->length;
+    if (!(*prbs = countable_prbs(&writer->head, *prbs * prb_bytes <= room ? *prbs : room / prb_bytes)))
+        return bytes;
+    write_section(id, first_prb, *prbs, bytes);
+    if (format.header == BB_HEADER_DYNAMIC)
+        bb_put16(bytes + BB_ORAN_SECTION_BYTES, bb_oran_compression_header(format) << 8);
+    writer->length += fields + *prbs * prb_bytes;
+    writer->sections++;
+    bb_put16(writer->bytes + 2, writer->length - BB_ORAN_COMMON_BYTES);
+    return bytes + fields;
+}
+
 int bb_oran_begin_data(const struct bb_oran_head *head, int id, int first_prb, int *prbs, int most_bytes,
                        uint8_t header[BB_ORAN_MAX_HEADER])
 {
-    int length = BB_ORAN_HEADER_BYTES + BB_ORAN_SECTION_BYTES + (head->format.header == BB_HEADER_DYNAMIC ? 2 : 0);
-    int prb_bytes = bb_iq_prb_bytes(head->format);
-    *prbs = countable_prbs(head, bb_min((most_bytes - length) / prb_bytes, *prbs));
-    write_headers(head, BB_ORAN_TYPE_DATA, length + *prbs * prb_bytes, header);
-    write_section(id, first_prb, *prbs, header + BB_ORAN_HEADER_BYTES);
-    bb_put16(header + BB_ORAN_HEADER_BYTES + BB_ORAN_SECTION_BYTES, bb_oran_compression_header(head->format) << 8);
-    return length;
+    struct bb_oran_writer writer;
+    bb_oran_begin_sections(&writer, head, header, most_bytes);
+    return (int)(bb_oran_add_data(&writer, id, first_prb, prbs) - header);
 }
 
 /* It tells the radio how to send, so it means something only in the uplink, and only if that is not fixed. */
@@ -169,12 +188,21 @@ static void advance(struct bb_oran_request *request, int prbs, int bundles)
         request->weights += bundles * request->weights_stride;
 }
 
+static int fields_bytes(const struct bb_oran_writer *writer)
+{
+    return BB_ORAN_CONTROL_SECTION_BYTES + (writer->head.prach ? BB_ORAN_FREQUENCY_OFFSET_BYTES : 0);
+}
+
+int bb_oran_section_prbs(const struct bb_oran_writer *writer, const struct bb_oran_request *request)
+{
+    int room = writer->room - writer->length - fields_bytes(writer) - scales_bytes(request);
+    return writer->sections < MOST_SECTIONS ? prbs_that_fit(writer, request, room) : 0;
+}
+
 int bb_oran_add_section(struct bb_oran_writer *writer, struct bb_oran_request *request)
 {
     const struct bb_prach_section *prach = writer->head.prach;
-    int fields = BB_ORAN_CONTROL_SECTION_BYTES + (prach ? BB_ORAN_FREQUENCY_OFFSET_BYTES : 0);
-    int scales = scales_bytes(request), room = writer->room - writer->length - fields - scales;
-    int prbs = writer->sections < MOST_SECTIONS ? prbs_that_fit(writer, request, room) : 0;
+    int fields = fields_bytes(writer), scales = scales_bytes(request), prbs = bb_oran_section_prbs(writer, request);
     if (!prbs)
         return 0;
     int weights = weights_bytes(request, prbs);

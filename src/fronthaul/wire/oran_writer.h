@@ -50,6 +50,14 @@ void bb_oran_begin_control(struct bb_oran_writer *writer, const struct bb_oran_h
  * holds a whole message of `writer->length` bytes. */
 int bb_oran_add_section(struct bb_oran_writer *writer, struct bb_oran_request *request);
 
+/* The PRBs that this would add. It reads none of the message's bytes. */
+int bb_oran_section_prbs(const struct bb_oran_writer *writer, const struct bb_oran_request *request);
+
+/* A U-plane message of several sections. Each takes as many of the `*prbs` as there is room for, which may be none, in
+ * the format that the writer's head has then. Adding one returns where its PRBs are to be put. */
+void bb_oran_begin_sections(struct bb_oran_writer *writer, const struct bb_oran_head *head, uint8_t *bytes, int room);
+uint8_t *bb_oran_add_data(struct bb_oran_writer *writer, int id, int first_prb, int *prbs);
+
 /* Writes what comes before the PRBs of a U-plane message with one section, and returns its length. Of the `*prbs`
  * wanted, it leaves as many as the section and `most_bytes` can hold. */
 int bb_oran_begin_data(const struct bb_oran_head *head, int id, int first_prb, int *prbs, int most_bytes,
