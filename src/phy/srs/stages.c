@@ -113,7 +113,13 @@ static bool visit_sounded(struct bb_visit *visit)
                        bb_srs_channel_index(cell, 0, bb_span_length(prbs)) + (last ? lags : 0));
 }
 
+static size_t bundle_bytes(const struct bb_cell *cell)
+{
+    return cell->array && bb_cell_makes_weights(cell) ? bb_bundle_offset(cell, cell->max_layers, 0) : 0;
+}
+
 static const struct bb_buffer_type buffers[] = {
+    {BB_BUFFER_BUNDLES, BB_BY_PRB, .bytes = bundle_bytes},
     {BB_BUFFER_SRS_CHANNEL, BB_BY_PRB, BB_HOST_PER_CELL, .shared_with_cpu = true, .bytes = sounding_bytes,
      .visit = visit_sounding},
     {BB_BUFFER_NEW_SRS_CHANNEL, BB_BY_PRB, BB_HOST_PER_CELL, .shared_with_cpu = true, .alias_of = BB_BUFFER_SRS_CHANNEL,
