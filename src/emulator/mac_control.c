@@ -1,12 +1,13 @@
 #include "emulator/mac_control.h"
 
+#include "mac/beam_table.h"
 #include "mac/ssb_pdu.h"
 #include "nr/coreset.h"
 #include "nr/csi_rs_pattern.h"
 
 /* A PDU that the cell would refuse is drawn again, up to so many times. */
 enum { TRIES = 8, PRACH_TRIES = 2000 };
-enum { MATRICES_EACH = 3, FIRST_PMI = 1000, MOST_DCIS = 4, MOST_PUCCH_RESOURCES = 4 };
+enum { MATRICES_EACH = 3, FIRST_PMI = 1000, FIRST_BEAM = 1000, MOST_DCIS = 4, MOST_PUCCH_RESOURCES = 4 };
 
 static int below(struct bb_mac_control *control, int bound)
 {
@@ -101,6 +102,24 @@ static bool draw_prach(struct bb_mac_control *control, const struct bb_cell *cel
     return false;
 }
 
+/* A table of wide beams, for the SSBs and the PRACH that the file gives none. */
+static void name_beams(struct bb_mac_control *control, const struct bb_cell_config *config)
+{
+    const struct bb_cell *cell = &config->cell;
+    struct bb_beam_ids table = {0};
+    for (struct bb_grant_fault fault; table.count < cell->antennas; table.count++) {
+        table.ids[table.count] = (uint16_t)(FIRST_BEAM + table.count);
+        if (!bb_beam_id_check(cell, table.ids[table.count], "beamIdx", &fault))
+            return;
+        bb_static_beam(cell, &config->beamforming.table, cell->array - table.count,
+                       bb_setup_add_beam(&control->setup, cell, table.ids[table.count]));
+    }
+    for (int i = 0; i < BB_COUNT(control->burst.beam_ids); i++)
+        control->burst.beam_ids[i] = control->burst.beam_ids[i] ? control->burst.beam_ids[i] : table.ids[i % table.count];
+    if (!control->prach.beams.count)
+        control->prach.beams = table;
+}
+
 void bb_mac_control_init(struct bb_mac_control *control, const struct bb_cell_config *config)
 {
     struct bb_cell downlink = bb_downlink_cell(config);
@@ -113,6 +132,8 @@ void bb_mac_control_init(struct bb_mac_control *control, const struct bb_cell_co
     if (config->control.has_prach || draw_prach(control, &config->cell))
         bb_setup_take_prach(&control->setup, &config->cell, &control->prach);
     control->prach_last = -1;
+    if (config->cell.array)
+        name_beams(control, config);
 }
 
 int bb_mac_add_prach(struct bb_mac_control *control, const struct bb_cell *cell, struct bb_slot_request *request)

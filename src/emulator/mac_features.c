@@ -97,7 +97,7 @@ bool bb_mac_draw_feature(struct bb_mac_control *control, const struct bb_cell *c
         draw_transform_precoding(control, grant);
     else if (feature == THIRD)
         grant->vrb_bundle = first ? 2 << below(control, 2) : 0;
-    else if (feature <= FIFTH && !bb_cell_is_sounded(cell))
+    else if (feature <= FIFTH && !bb_cell_uses_soundings(cell))
         draw_precoding(control, grant);
     if (!uplink && feature <= FIFTH && below(control, 3) == 0)
         grant->dmrs.reference_prb = grant->bwp_start;

@@ -25,14 +25,14 @@ static int below(struct bb_mac_scheduler *scheduler, int bound)
 
 static bool needs_sounding(const struct bb_mac_scheduler *scheduler)
 {
-    return bb_cell_is_sounded(&scheduler->cells[BB_UPLINK]) ||
-           (scheduler->has_downlink && bb_cell_is_sounded(&scheduler->cells[BB_DOWNLINK]));
+    return bb_cell_uses_soundings(&scheduler->cells[BB_UPLINK]) ||
+           (scheduler->has_downlink && bb_cell_uses_soundings(&scheduler->cells[BB_DOWNLINK]));
 }
 
 /* With a layer for each antenna, fading would leave little to decode. */
 static int usable_layers(const struct bb_cell *cell)
 {
-    bool cabled = cell->direction == BB_DOWNLINK && !bb_cell_is_sounded(cell);
+    bool cabled = cell->direction == BB_DOWNLINK && !bb_cell_uses_soundings(cell);
     return cabled ? cell->max_layers : bb_clamp((cell->beams ? cell->beams : cell->antennas) / 2, 1, cell->max_layers);
 }
 
@@ -239,7 +239,7 @@ static void add_grants(struct allocation *allocation)
 {
     struct bb_mac_scheduler *scheduler = allocation->scheduler;
     int count = scheduler->users.count, first = below(scheduler, count);
-    bool served[BB_MOST_MAC_USERS] = {0}, sounded_only = bb_cell_is_sounded(allocation->cell);
+    bool served[BB_MOST_MAC_USERS] = {0}, sounded_only = bb_cell_uses_soundings(allocation->cell);
     for (int i = 0; i < 2 * count; i++) {
         int index = (first + i) % count;
         struct bb_mac_user *user = &scheduler->users.all[index];

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "mac/beam_table.h"
 #include "mac/csi_rs_pdu.h"
 #include "mac/pdcch_pdu.h"
 #include "mac/prach_pdu.h"
@@ -17,9 +18,16 @@ static void refuse(const struct bb_control_reader *reader, const char *name, int
         reader->refuse(reader->context, what, fault);
 }
 
-static bool add(const struct bb_control_reader *reader, const struct bb_pdu *pdu, struct bb_pdu_fault *fault)
+static bool add_in(const struct bb_control_reader *reader, int64_t number, struct bb_pdu *pdu,
+                   struct bb_pdu_fault *fault)
 {
-    return reader->add(reader->context, reader->number, pdu, &fault->fault);
+    bb_setup_resolve_beams(reader->setup, reader->cell, pdu);
+    return reader->add(reader->context, number, pdu, &fault->fault);
+}
+
+static bool add(const struct bb_control_reader *reader, struct bb_pdu *pdu, struct bb_pdu_fault *fault)
+{
+    return add_in(reader, reader->number, pdu, fault);
 }
 
 /* If one occasion is refused, those before it hold. */
@@ -34,7 +42,7 @@ static void read_prach(const struct bb_control_reader *reader, struct bb_codec *
         return;
     bool added = bb_prach_from_pdu(reader->cell, reader->setup, &given, &number, occasions, &fault);
     for (int i = 0; added && i < given.occasions; i++)
-        added = reader->add(reader->context, number, &(struct bb_pdu){BB_PRACH, .prach = occasions[i]}, &fault.fault);
+        added = add_in(reader, number, &(struct bb_pdu){BB_PRACH, .prach = occasions[i]}, &fault);
     if (!added)
         refuse(reader, "PRACH with numRa", given.frequency_index, &fault);
 }

@@ -60,7 +60,7 @@ bool bb_csi_rs_from_pdu(const struct bb_cell *cell, const struct bb_fapi_csi_rs 
         .zero_power = silent,
         .power_db = silent ? 0 : bb_power_ss_db(pdu->power_offset_ss),
     };
-    return silent || bb_precoding_from_pdu(&pdu->precoding, &csi_rs->precoding, fault);
+    return silent || bb_precoding_from_pdu(cell, &pdu->precoding, &csi_rs->precoding, fault);
 }
 
 struct bb_fapi_csi_rs bb_pdu_from_csi_rs(const struct bb_cell *cell, const struct bb_csi_rs *csi_rs)

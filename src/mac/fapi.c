@@ -125,33 +125,69 @@ void bb_fapi_bwp(struct bb_codec *codec, struct bb_fapi_bwp *bwp)
     bb_codec_field(codec, &bwp->cyclic_prefix, 1);
 }
 
+static void group_beams(struct bb_codec *codec, struct bb_fapi_beams *beams, int group)
+{
+    int kept = bb_min(beams->interfaces, BB_MAX_STREAMS);
+    for (int i = 0; i < kept; i++) {
+        uint16_t id = (uint16_t)bb_codec_value(codec, beams->ids[i], 2);
+        beams->vary |= group && id != beams->ids[i];
+        beams->ids[i] = id;
+    }
+    bb_codec_blank(codec, 2 * (size_t)(beams->interfaces - kept));
+}
+
 void bb_fapi_precoding(struct bb_codec *codec, struct bb_fapi_precoding *precoding)
 {
     bb_codec_field(codec, &precoding->groups, 2);
     bb_codec_field(codec, &precoding->group_prbs, 2);
-    bb_codec_field(codec, &precoding->beam_interfaces, 1);
+    bb_codec_field(codec, &precoding->beams.interfaces, 1);
     for (int group = 0; group < precoding->groups && !codec->overrun; group++) {
         uint16_t *pmi = &precoding->pmis[bb_min(group, BB_MAX_PRBS - 1)];
         *pmi = (uint16_t)bb_codec_value(codec, *pmi, 2);
-        bb_codec_blank(codec, 2 * (size_t)precoding->beam_interfaces);
+        group_beams(codec, &precoding->beams, group);
     }
 }
 
-/* numPRGs, prgSize and digBFInterface. */
-void bb_fapi_no_beams(struct bb_codec *codec)
+/* From numPRGs on. Returns whether there are any. */
+static bool uplink_beams(struct bb_codec *codec, struct bb_fapi_beams *beams)
 {
-    if (codec->writing)
-        bb_codec_blank(codec, 5);
+    int groups = bb_codec_value(codec, beams->interfaces > 0, 2);
+    bb_codec_value(codec, groups * BB_MAX_PRBS, 2); /* prgSize */
+    bb_codec_field(codec, &beams->interfaces, 1);
+    for (int group = 0; group < groups && beams->interfaces && !codec->overrun; group++)
+        group_beams(codec, beams, group);
+    return groups && beams->interfaces && !codec->overrun;
+}
+
+/* Read a byte out of step, numPRGs is 0 or at least 256, so only the right reading has beams that fit. */
+void bb_fapi_uplink_beams(struct bb_codec *codec, struct bb_fapi_beams *beams)
+{
+    if (codec->writing) {
+        uplink_beams(codec, beams);
+        return;
+    }
+    for (size_t scheme_bytes = 0; scheme_bytes <= 1; scheme_bytes++) {
+        struct bb_codec rest = *codec;
+        bb_codec_blank(&rest, scheme_bytes);
+        if (uplink_beams(&rest, beams))
+            return;
+        *beams = (struct bb_fapi_beams){0};
+    }
 }
 
 struct bb_codec bb_fapi_after_beams(const struct bb_codec *codec, bool with_scheme)
 {
     struct bb_codec rest = *codec;
     bb_codec_blank(&rest, with_scheme);
-    size_t groups = (size_t)bb_codec_value(&rest, 0, 2);
-    bb_codec_blank(&rest, 2); /* prgSize */
-    bb_codec_blank(&rest, 2 * groups * (size_t)bb_codec_value(&rest, 0, 1));
+    uplink_beams(&rest, &(struct bb_fapi_beams){0});
     return rest;
+}
+
+struct bb_complex bb_fapi_weight(struct bb_codec *codec, struct bb_complex weight)
+{
+    weight.re = (float)(int16_t)bb_codec_value(codec, (int)lroundf(weight.re * BB_WEIGHT_ONE), 2) / BB_WEIGHT_ONE;
+    weight.im = (float)(int16_t)bb_codec_value(codec, (int)lroundf(weight.im * BB_WEIGHT_ONE), 2) / BB_WEIGHT_ONE;
+    return weight;
 }
 
 int bb_fapi_put_block(struct bb_codec *codec, const uint8_t *bytes, int count)

@@ -3,6 +3,7 @@
 #ifndef BB_MAC_FAPI_H
 #define BB_MAC_FAPI_H
 
+#include "base/complex.h"
 #include "mac/codec.h"
 #include "nr/cell.h"
 
@@ -100,20 +101,33 @@ struct bb_fapi_bwp {
 
 void bb_fapi_bwp(struct bb_codec *codec, struct bb_fapi_bwp *bwp);
 
-/* The precoding and beamforming of a downlink PDU, without the beams' indices. */
+/* The beams' indices of a PDU's first group of PRBs. */
+struct bb_fapi_beams {
+    int interfaces;
+    bool vary;                    /* another group has others */
+    uint16_t ids[BB_MAX_STREAMS]; /* of the first interfaces, if there are more */
+};
+
+/* The precoding and beamforming of a downlink PDU. */
 struct bb_fapi_precoding {
-    int groups, group_prbs, beam_interfaces;
+    int groups, group_prbs;
+    struct bb_fapi_beams beams;
     uint16_t pmis[BB_MAX_PRBS]; /* of the first groups, if there are more */
 };
 
 void bb_fapi_precoding(struct bb_codec *codec, struct bb_fapi_precoding *precoding);
 
-/* Writes an uplink PDU's beamforming as none, and reads nothing: the receiver finds its own beams. */
-void bb_fapi_no_beams(struct bb_codec *codec);
+/* An uplink PDU's beamforming. Reading passes over nothing, and finds none in what does not look like it. */
+void bb_fapi_uplink_beams(struct bb_codec *codec, struct bb_fapi_beams *beams);
 
 /* A reader of what follows that beamforming, which from 222.10.03 on begins with a further byte, trpScheme. Since a PDU
  * that ends before its beamforming is whole, `codec` stays as it is. */
 struct bb_codec bb_fapi_after_beams(const struct bb_codec *codec, bool with_scheme);
+
+enum { BB_WEIGHT_ONE = INT16_MAX };
+
+/* A weight of a matrix or a beam: writes this one, and returns the one that was read. */
+struct bb_complex bb_fapi_weight(struct bb_codec *codec, struct bb_complex weight);
 
 /* Of a TLV's value: to a multiple of four bytes. A message's last value may go without. */
 void bb_fapi_pad(struct bb_codec *codec, size_t length);

@@ -98,7 +98,7 @@ bool bb_pdcch_from_pdu(const struct bb_cell *cell, const struct bb_fapi_coreset 
         return false;
     pdcch->coreset.dmrs_id = dci->scrambling_id;
     read_bits(dci->payload, dci->bits, &pdcch->bits);
-    return bb_precoding_from_pdu(&dci->precoding, &pdcch->precoding, fault);
+    return bb_precoding_from_pdu(cell, &dci->precoding, &pdcch->precoding, fault);
 }
 
 struct bb_fapi_coreset bb_pdu_from_coreset(const struct bb_cell *cell, const struct bb_coreset *coreset)

@@ -16,7 +16,8 @@ void bb_fapi_prach(struct bb_codec *codec, struct bb_fapi_prach *pdu)
     bb_codec_field(codec, &pdu->frequency_index, 1);
     bb_codec_field(codec, &pdu->symbol_start, 1);
     bb_codec_field(codec, &pdu->shift_step, 2);
-    bb_fapi_no_beams(codec);
+    bb_fapi_uplink_beams(codec, &pdu->beams);
+    pdu->has_beam_each = codec->big_endian && pdu->beams.interfaces == pdu->occasions;
 }
 
 static bool check_pdu(const struct bb_cell *cell, const struct bb_mac_setup *setup, const struct bb_fapi_prach *pdu,
@@ -62,8 +63,12 @@ bool bb_prach_from_pdu(const struct bb_cell *cell, const struct bb_mac_setup *se
         *number = bb_max64(*number, *number / slots * slots + symbol / BB_SYMBOLS);
         first.symbol_start = symbol % BB_SYMBOLS;
     }
-    for (int nth = 0; nth < pdu->occasions; nth++)
+    for (int nth = 0; nth < pdu->occasions; nth++) {
+        const struct bb_fapi_beams own = {1, pdu->beams.vary, {pdu->beams.ids[nth]}};
         occasions[nth] = bb_prach_nth_in_time(first, pdu->format >= FIRST_MIXED, nth, pdu->occasions);
+        if (!bb_beams_from_pdu(cell, pdu->has_beam_each ? &own : &pdu->beams, &occasions[nth].beams, fault))
+            return false;
+    }
     return true;
 }
 
@@ -75,6 +80,7 @@ struct bb_fapi_prach bb_pdu_from_prach(const struct bb_cell *cell, const struct 
         .frequency_index = prach->frequency_index,
         .symbol_start = prach->symbol_start / (bb_prach_is_long(prach->format) ? cell->scs_khz / 15 : 1),
         .shift_step = bb_prach_shift_step(prach->format, prach->restricted_set, prach->zero_correlation_zone),
+        .beams = bb_pdu_from_beams(&prach->beams),
     };
     while (pdu.format < FIRST_MIXED && FORMATS[pdu.format] != prach->format)
         pdu.format++;

@@ -10,6 +10,8 @@ enum { BB_MOST_TD_OCCASIONS = 7 };
 /* Some occasions that follow each other, at one place in frequency. */
 struct bb_fapi_prach {
     int pci, occasions, format, frequency_index, symbol_start, shift_step;
+    struct bb_fapi_beams beams;
+    bool has_beam_each; /* its interfaces stand for its occasions, as OpenAirInterface has them */
 };
 
 void bb_fapi_prach(struct bb_codec *codec, struct bb_fapi_prach *pdu);

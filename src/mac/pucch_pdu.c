@@ -49,7 +49,7 @@ void bb_fapi_pucch(struct bb_codec *codec, struct bb_fapi_pucch *pdu)
     bb_codec_field(codec, &pdu->bits[BB_UCI_HARQ], 2);
     bb_codec_field(codec, &pdu->bits[BB_UCI_CSI1], 2);
     bb_codec_field(codec, &pdu->bits[BB_UCI_CSI2], 2);
-    bb_fapi_no_beams(codec);
+    bb_fapi_uplink_beams(codec, &pdu->beams);
     if (pdu->bits[BB_UCI_CSI2])
         maintenance(codec, pdu);
 }
@@ -99,7 +99,7 @@ bool bb_pucch_from_pdu(const struct bb_cell *cell, const struct bb_fapi_pucch *p
         .max_code_rate = pdu->bits[BB_UCI_CSI2] ? MAX_CODE_RATES[pdu->max_code_rate] : 0,
     };
     memcpy(pucch->bits, pdu->bits, sizeof pucch->bits);
-    return true;
+    return bb_beams_from_pdu(cell, &pdu->beams, &pucch->beams, fault);
 }
 
 struct bb_fapi_pucch bb_pdu_from_pucch(const struct bb_cell *cell, const struct bb_pucch *pucch, uint32_t handle)
@@ -127,6 +127,7 @@ struct bb_fapi_pucch bb_pdu_from_pucch(const struct bb_cell *cell, const struct 
         .additional_dmrs = pucch->additional_dmrs,
         .dmrs_id = pucch->dmrs_id,
         .max_code_rate = bb_nearest_index(MAX_CODE_RATES, BB_COUNT(MAX_CODE_RATES), pucch->max_code_rate),
+        .beams = bb_pdu_from_beams(&pucch->beams),
     };
     memcpy(pdu.bits, pucch->bits, sizeof pdu.bits);
     return pdu;

@@ -13,6 +13,7 @@ struct bb_fapi_pucch {
     int scrambling_id, time_occ_index, dft_occ_index, dft_occ_length, additional_dmrs, dmrs_id;
     int bits[BB_UCI_KINDS];
     int max_code_rate; /* an index, among the maintenance parameters of 222.10.03. Only CSI part 2 needs it */
+    struct bb_fapi_beams beams;
 };
 
 void bb_fapi_pucch(struct bb_codec *codec, struct bb_fapi_pucch *pdu);

@@ -210,7 +210,8 @@ static bool take_pusch(const struct bb_cell *cell, const struct bb_fapi_channel 
                        struct bb_pdu_fault *fault)
 {
     const struct bb_fapi_pusch_uci *uci = &pdu->uci;
-    if (!check_pusch(pdu, fault) || !take_common(cell, pdu, grant, fault) || !take_prbs(pdu, grant, fault))
+    if (!check_pusch(pdu, fault) || !take_common(cell, pdu, grant, fault) || !take_prbs(pdu, grant, fault) ||
+ !bb_beams_from_pdu(cell, &pdu->beams, &grant->precoding.beams, fault))
         return false;
     if (uci->harq_bits || uci->csi1_bits || uci->csi2_bits)
         grant->uci = (struct bb_pusch_uci){uci->harq_bits, uci->csi1_bits, uci->csi2_bits,     uci->beta_harq,
@@ -233,7 +234,7 @@ static bool take_pdsch(const struct bb_cell *cell, const struct bb_fapi_channel 
     const struct bb_demand supported[] = {
         {pdu->bitmap <= BB_FAPI_PDSCH_PTRS, "pduBitmap", pdu->bitmap, "code block groups are not supported"},
         {pdu->codewords == 1, "NrOfCodewords", pdu->codewords, "only 1 is supported"},
-        {!precoding->beam_interfaces || !bb_cell_is_sounded(cell), "digBFInterfaces", precoding->beam_interfaces,
+        {!precoding->beams.interfaces || !bb_cell_is_sounded(cell), "digBFInterfaces", precoding->beams.interfaces,
          "the cell has precoding: zf, which takes 0"},
     };
     const struct bb_demand valid[] = {
@@ -250,7 +251,7 @@ static bool take_pdsch(const struct bb_cell *cell, const struct bb_fapi_channel 
     grant->power_db = pdu->power_offset - BB_FAPI_POWER_0_DB + bb_power_ss_db(pdu->power_offset_ss);
     grant->dmrs.reference_prb = pdu->ref_point ? pdu->bwp.start : 0;
     grant->vrb_bundle = 2 * pdu->vrb_to_prb;
-    return bb_precoding_from_pdu(precoding, &grant->precoding, fault) &&
+    return bb_precoding_from_pdu(cell, precoding, &grant->precoding, fault) &&
            (!(pdu->bitmap & BB_FAPI_PDSCH_PTRS) || take_ptrs(cell, pdu, grant, fault));
 }
 
@@ -287,6 +288,7 @@ static void give_pusch(const struct bb_cell *cell, const struct bb_grant *grant,
     pdu->uci = (struct bb_fapi_pusch_uci){
         uci->harq_bits, uci->csi1_bits, uci->csi2_bits, bb_nearest_index(ALPHAS, BB_COUNT(ALPHAS), uci->alpha),
         uci->beta_harq, uci->beta_csi1, uci->beta_csi2};
+    pdu->beams = bb_pdu_from_beams(&grant->precoding.beams);
     pdu->harq_id = bb_max(grant->harq_id, 0);
     pdu->new_data = !grant->retransmission;
     pdu->transform_precoding = grant->transform_precoding ? TRANSFORM_PRECODING_ON : TRANSFORM_PRECODING_OFF;

@@ -125,7 +125,7 @@ void bb_fapi_pusch(struct bb_codec *codec, struct bb_fapi_channel *pdu)
     bb_codec_field(codec, &pdu->symbol_start, 1);
     bb_codec_field(codec, &pdu->symbols, 1);
     pusch_options(codec, pdu);
-    bb_fapi_no_beams(codec);
+    bb_fapi_uplink_beams(codec, &pdu->beams);
     if (codec->writing)
         maintenance(codec, pdu);
     else if (!read_maintenance(bb_fapi_after_beams(codec, false), pdu, true))

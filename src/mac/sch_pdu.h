@@ -49,6 +49,7 @@ struct bb_fapi_channel {
     struct bb_fapi_pusch_uci uci;
     struct bb_fapi_dft dft;
     int dmrs_hopping, second_hop_prb; /* among the maintenance parameters */
+    struct bb_fapi_beams beams;
     /* Of the downlink. */
     int codewords, ref_point;
     int power_offset, power_offset_ss; /* powerControlOffset and powerControlOffsetSS */

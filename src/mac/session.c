@@ -4,6 +4,7 @@
 
 #include "attach/attaches.h"
 #include "base/memory.h"
+#include "mac/beam_table.h"
 #include "mac/oai.h"
 #include "mac/param_config.h"
 #include "mac/translate.h"
@@ -103,6 +104,8 @@ void bb_session_refuse_config(struct bb_session *session, const char *reason)
 static void accept_config(struct bb_session *session)
 {
     session->setup = session->offered;
+    if (session->queue->beams)
+        bb_beam_table_store(&session->setup, &session->config.cell, session->queue->beams);
     atomic_store(&session->queue->mac_sends_ssb, session->setup.has_ssb);
     enter(session, BB_MAC_CONFIGURED);
     put_config_response(session, BB_FAPI_OK);

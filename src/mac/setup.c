@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "mac/beam_table.h"
 #include "mac/oai.h"
 #include "mac/translate.h"
 
@@ -88,10 +89,8 @@ static bool take_matrix(struct bb_mac_setup *setup, struct bb_codec *codec, int 
                           "downlink.antennas, 1 to %d",
                           PRECODING_TABLE, pmi, layers, antennas, MOST_PORTS, most_antennas);
     struct bb_complex *weights = bb_setup_add_matrix(setup, pmi, layers, antennas);
-    for (int i = 0; weights && i < layers * antennas; i++) {
-        weights[i].re = (float)(int16_t)bb_codec_value(codec, 0, 2) / BB_WEIGHT_ONE;
-        weights[i].im = (float)(int16_t)bb_codec_value(codec, 0, 2) / BB_WEIGHT_ONE;
-    }
+    for (int i = 0; weights && i < layers * antennas; i++)
+        weights[i] = bb_fapi_weight(codec, (struct bb_complex){0, 0});
     return weights || bb_invalid(error, "TLV 0x%04X: matrix %d passes the limit of %d matrices or %d weights",
                                  PRECODING_TABLE, pmi, BB_MOST_MAC_MATRICES, BB_MOST_MAC_WEIGHTS);
 }
@@ -169,6 +168,8 @@ bool bb_setup_take(struct bb_setup_reader *reader, const struct bb_fapi_tlv *tlv
     case SSB_MASK:
         setup->has_ssb |= tlv->length && bb_fapi_tlv_number(tlv);
         return true;
+    case BB_BEAM_TABLE_TAG:
+        return bb_beam_table_take(reader, tlv, error);
     case PRECODING_TABLE:
         return take_matrices(reader, tlv, error);
     default:
@@ -207,7 +208,7 @@ bool bb_setup_finish(const struct bb_setup_reader *reader, struct bb_error *erro
         if (setup->matrices[i].pmi == setup->matrices[i - 1].pmi)
             return bb_invalid(error, "TLV 0x%04X has two matrices with PMidx %d", PRECODING_TABLE,
                               setup->matrices[i].pmi);
-    return setup->short_prach != 1 || check_short_prach(reader, error);
+    return bb_beam_table_finish(reader, error) && (setup->short_prach != 1 || check_short_prach(reader, error));
 }
 
 static int put_given(struct bb_codec *out, int tag, int value, int length)
@@ -226,10 +227,8 @@ static void put_matrix(struct bb_codec *out, const struct bb_precoding_matrix *m
                         matrix->antennas};
     for (int i = 0; i < BB_COUNT(head); i++)
         bb_codec_value(out, head[i], 2);
-    for (const struct bb_complex *weight = weights + matrix->first_weight; count--; weight++) {
-        bb_codec_value(out, (int)lroundf(weight->re * BB_WEIGHT_ONE), 2);
-        bb_codec_value(out, (int)lroundf(weight->im * BB_WEIGHT_ONE), 2);
-    }
+    for (const struct bb_complex *weight = weights + matrix->first_weight; count--; weight++)
+        bb_fapi_weight(out, *weight);
 }
 
 int bb_put_setup(struct bb_codec *out, const struct bb_cell_config *config, const struct bb_mac_setup *setup)
@@ -247,5 +246,5 @@ int bb_put_setup(struct bb_codec *out, const struct bb_cell_config *config, cons
     }
     for (int i = config->control.matrix_count; i < setup->matrix_count; i++, count++)
         put_matrix(out, &setup->matrices[i], setup->weights);
-    return count;
+    return count + bb_put_beam_table(out, &config->cell, setup);
 }

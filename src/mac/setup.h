@@ -1,9 +1,10 @@
 /* What a MAC's CONFIG.request adds to the cell's file: its carrier, the parts of its SSB and PRACH that PDUs leave out,
- * and its precoding matrices. Plain data and pure functions. */
+ * its precoding matrices and its table of beams. Plain data and pure functions. */
 #ifndef BB_MAC_SETUP_H
 #define BB_MAC_SETUP_H
 
 #include "config/carrier.h"
+#include "live/request_queue.h"
 #include "mac/fapi.h"
 #include "nr/prach_config.h"
 #include "nr/ssb_burst.h"
@@ -11,7 +12,7 @@
 enum {
     BB_MOST_MAC_MATRICES = 8192,
     BB_MOST_MAC_WEIGHTS = 1 << 16, /* of all matrices together */
-    BB_WEIGHT_ONE = INT16_MAX,
+    BB_MOST_MAC_BEAMS = 4096,
     BB_NOT_GIVEN = -1,
 };
 
@@ -29,8 +30,12 @@ struct bb_mac_setup {
     int restricted_set, fd_occasions;
     struct bb_fd_occasion occasions[BB_MAX_PRACH_FDM];
     int matrix_count, weight_count;
+    int beam_count;
+    int beam_0_id; /* that the table's beam 0 has towards the radio, where 0 means no beam; or 0 */
     struct bb_precoding_matrix matrices[BB_MOST_MAC_MATRICES];
     struct bb_complex weights[BB_MOST_MAC_WEIGHTS];
+    uint16_t beam_ids[BB_MOST_MAC_BEAMS];
+    struct bb_complex beam_weights[BB_MOST_MAC_BEAM_WEIGHTS]; /* [beam][antenna] */
 };
 
 /* With what the file says. */
@@ -53,7 +58,7 @@ struct bb_setup_reader {
     const struct bb_cell_config *config;
     int roots, offsets; /* how many have come: the nth of each is of the nth place in frequency */
     int prach_spacing;  /* one more than prachSubCSpacing */
-    bool has_matrices;
+    bool has_matrices, has_beams;
 };
 
 /* TLVs that are not the setup's are ignored. */

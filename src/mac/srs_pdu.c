@@ -22,7 +22,7 @@ void bb_fapi_srs(struct bb_codec *codec, struct bb_fapi_srs *pdu)
     bb_codec_field(codec, &pdu->resource_type, 1);
     bb_codec_field(codec, &pdu->period, 2);
     bb_codec_field(codec, &pdu->offset, 2);
-    bb_fapi_no_beams(codec);
+    bb_fapi_uplink_beams(codec, &(struct bb_fapi_beams){0}); /* an SRS is taken from every antenna */
 }
 
 bool bb_srs_from_pdu(const struct bb_cell *cell, const struct bb_fapi_srs *pdu, struct bb_srs *srs,

@@ -105,7 +105,7 @@ bool bb_ssb_from_pdu(const struct bb_cell *cell, const struct bb_mac_setup *setu
                            .pss_db = PSS_BOOST_DB * pdu->beta_pss};
     return BB_CHECK_DEMANDS(supported, BB_MAC_UNSUPPORTED, fault) && BB_CHECK_DEMANDS(valid, BB_MAC_INVALID, fault) &&
            take_place(cell, pattern, number, ssb, fault) && take_payload(cell, number, pdu, ssb, fault) &&
-           bb_precoding_from_pdu(&pdu->precoding, &ssb->precoding, fault);
+           bb_precoding_from_pdu(cell, &pdu->precoding, &ssb->precoding, fault);
 }
 
 struct bb_fapi_ssb bb_pdu_from_ssb(const struct bb_cell *cell, const struct bb_ssb *ssb)

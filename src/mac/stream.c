@@ -8,15 +8,15 @@
 #include "slot/buffers.h"
 
 /* The first is for all that goes with a slot's blocks. */
-enum { FIELD_BYTES = 1 << 18, OUTPUT_MESSAGES = 4 };
+enum { FIELD_BYTES = 1 << 18, BEAM_TABLE_BYTES = 5 << 16, OUTPUT_MESSAGES = 4 };
 enum { P5_HEADER_BYTES = 10, P5_LENGTH_AT = 4 };
 
 bool bb_stream_init(struct bb_stream *stream, const struct bb_cell_config *config, struct bb_error *error)
 {
     struct bb_cell downlink = bb_downlink_cell(config);
     int blocks = bb_max((int)bb_most_block_bytes(&config->cell), (int)bb_most_block_bytes(&downlink));
-    int matrix = 4 * BB_MAX_USER_LAYERS * config->cell.antennas * config->cell.prbs;
-    size_t longest = (size_t)bb_max(blocks, matrix) + FIELD_BYTES;
+    int matrix = 4 * BB_MAX_USER_LAYERS * bb_cell_array(&config->cell) * config->cell.prbs;
+    size_t longest = (size_t)bb_max(blocks, matrix) + FIELD_BYTES + (config->cell.array ? BEAM_TABLE_BYTES : 0);
     *stream = (struct bb_stream){-1, .out = {.end = OUTPUT_MESSAGES * longest, .writing = true}, .longest = longest};
     return (stream->in.bytes = bb_memory_allocate(longest, true, error)) &&
            (stream->out.bytes = bb_memory_allocate(stream->out.end, true, error));

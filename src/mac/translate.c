@@ -33,8 +33,33 @@ bool bb_check_bwp(const struct bb_cell *cell, const struct bb_fapi_bwp *bwp, str
     return BB_CHECK_DEMANDS(supported, BB_MAC_UNSUPPORTED, fault) && BB_CHECK_DEMANDS(valid, BB_MAC_INVALID, fault);
 }
 
+/* The top bit of an index says that the beam is the radio's own, as any is that no table has. */
+bool bb_beams_from_pdu(const struct bb_cell *cell, const struct bb_fapi_beams *pdu, struct bb_beam_ids *beams,
+                       struct bb_pdu_fault *fault)
+{
+    *beams = (struct bb_beam_ids){0};
+    if (!cell->array)
+        return true;
+    const struct bb_demand supported[] = {
+        {pdu->interfaces <= cell->antennas, "digBFInterfaces", pdu->interfaces, "the cell has fewer streams"},
+        {!pdu->vary, "beamIdx", pdu->ids[0], "all of a PDU's PRGs must have the same beams"},
+    };
+    if (!BB_CHECK_DEMANDS(supported, BB_MAC_UNSUPPORTED, fault))
+        return false;
+    for (; beams->count < pdu->interfaces; beams->count++)
+        beams->ids[beams->count] = pdu->ids[beams->count] & BB_MAX_BEAM_ID;
+    return true;
+}
+
+struct bb_fapi_beams bb_pdu_from_beams(const struct bb_beam_ids *beams)
+{
+    struct bb_fapi_beams pdu = {.interfaces = beams->count};
+    memcpy(pdu.ids, beams->ids, sizeof pdu.ids);
+    return pdu;
+}
+
 /* One PMI throughout needs no groups, so a MAC may count those as it likes. */
-bool bb_precoding_from_pdu(const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
+bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
                            struct bb_pdu_fault *fault)
 {
     bool wideband = true;
@@ -48,13 +73,14 @@ bool bb_precoding_from_pdu(const struct bb_fapi_precoding *pdu, struct bb_precod
     *precoding = wideband ? (struct bb_precoding){.count = pdu->groups && pdu->pmis[0]}
                           : (struct bb_precoding){.count = pdu->groups, .prg_prbs = pdu->group_prbs};
     memcpy(precoding->pmis, pdu->pmis, (size_t)precoding->count * sizeof pdu->pmis[0]);
-    return true;
+    return bb_beams_from_pdu(cell, &pdu->beams, &precoding->beams, fault);
 }
 
 struct bb_fapi_precoding bb_pdu_from_precoding(const struct bb_precoding *precoding, int prbs)
 {
     struct bb_fapi_precoding pdu = {.groups = bb_max(precoding->count, 1),
-                                    .group_prbs = precoding->count > 1 ? precoding->prg_prbs : prbs};
+                                    .group_prbs = precoding->count > 1 ? precoding->prg_prbs : prbs,
+.beams = bb_pdu_from_beams(&precoding->beams)};
     memcpy(pdu.pmis, precoding->pmis, (size_t)precoding->count * sizeof pdu.pmis[0]);
     return pdu;
 }

@@ -45,7 +45,12 @@ static inline struct bb_fapi_bwp bb_carrier_bwp(const struct bb_cell *cell)
     return (struct bb_fapi_bwp){cell->prbs, .numerology = bb_numerology(cell)};
 }
 
-bool bb_precoding_from_pdu(const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
+/* Only a cell of category B takes any. An index may still be 0; see bb_setup_resolve_beams. */
+bool bb_beams_from_pdu(const struct bb_cell *cell, const struct bb_fapi_beams *pdu, struct bb_beam_ids *beams,
+                       struct bb_pdu_fault *fault);
+struct bb_fapi_beams bb_pdu_from_beams(const struct bb_beam_ids *beams);
+
+bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
                            struct bb_pdu_fault *fault);
 
 /* The reverse, for a PDU that spans so many PRBs. */

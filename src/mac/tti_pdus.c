@@ -1,4 +1,5 @@
 /* The PDUs of UL_TTI.request, DL_TTI.request and UL_DCI.request are checked, and added to their slot's request. */
+#include "mac/beam_table.h"
 #include "mac/control_pdus.h"
 #include "mac/sch_pdu.h"
 #include "mac/slot_message.h"
@@ -30,6 +31,8 @@ static void add_grant(const struct bb_slot_message *message, const struct bb_fap
     bool added = bb_grant_from_pdu(cell, given, &pdu.grant, &fault);
     if (added)
         pdu.grant.serial = (uint32_t)session->harq_epoch << 16 | session->new_data_counts[given->rnti][given->harq_id];
+    if (added)
+        bb_setup_resolve_beams(&session->setup, cell, &pdu);
     BB_EACH_PDU (other, asked, BB_PDSCH)
         if (added && other->handle == pdu.handle)
             added = bb_refuse(&fault.fault, "pduIndex", "%d is also that of RNTI %d", given->handle, other->grant.rnti);
