@@ -7,7 +7,7 @@
 #include "control/lockstep_report.h"
 #include "control/report.h"
 
-enum scope { DAEMON, CELLS, MACS, RFSIMS, DOWNLINKS, DEVICES };
+enum scope { DAEMON, CELLS, MACS, RFSIMS, BEAMS, DOWNLINKS, DEVICES };
 
 struct page {
     FILE *file;
@@ -78,7 +78,8 @@ static bool select_cell(struct page *page, int index)
     const struct bb_live_cell *cell = page->cell = bb_live_cell(page->report->watch.live, index);
     page->owner = cell->config->name;
     page->stats = page->scope == DOWNLINKS ? bb_downlink_stats(cell) : bb_engine_cell_stats(page->engine, cell->place);
-    return page->stats && (page->scope != MACS || cell->requests) && (page->scope != RFSIMS || cell->port->lockstep);
+    return page->stats && (page->scope != BEAMS || cell->weights != BB_NONE) &&
+           (page->scope != MACS || cell->requests) && (page->scope != RFSIMS || cell->port->lockstep);
 }
 
 static bool select_device(struct page *page, int place)
@@ -112,11 +113,16 @@ static bool family(struct page *page, const char *type, const char *name, const 
     return false;
 }
 
+static void write_refusals(const struct page *page, const struct bb_radio_port *port)
+{
+    for (enum bb_rx_counter i = BB_REFUSED_FIRST; i <= BB_REFUSED_LAST; i++)
+        write_count(page, "reason", bb_rx_counter_name(i) + strlen("refused_"), bb_rx_count(port->rx, i));
+}
+
 static void write_drops(const struct page *page, const struct bb_live_cell *cell)
 {
     struct bb_link_status link = cell->port->ops->link(cell->port);
-    for (enum bb_rx_counter i = BB_REFUSED_FIRST; i <= BB_REFUSED_LAST; i++)
-        write_count(page, "reason", bb_rx_counter_name(i) + strlen("refused_"), bb_rx_count(cell->port->rx, i));
+    write_refusals(page, cell->port);
     write_count(page, "reason", "kernel", link.kernel_drops);
     write_count(page, "reason", "truncated", link.truncated);
 }
@@ -225,8 +231,8 @@ static void write_cells(struct page *page)
     while (family(page, "gauge", "antenna_power_dbfs", "Of recent samples; 0 is a complex sample of full scale."))
         write_powers(page, page->stats, page->cell->config->cell.antennas);
     while (family(page, "counter", "srs_ports_total", "Soundings of one port, taken or lost.")) {
-        write_counter(page, "result", "sounded", &page->stats->ports_sounded);
-        write_counter(page, "result", "lost", &page->stats->ports_lost);
+        write_counter(page, "result", "sounded", &bb_srs_stats(page->cell)->ports_sounded);
+        write_counter(page, "result", "lost", &bb_srs_stats(page->cell)->ports_lost);
     }
     while (family(page, "counter", "blocks_unsounded_total",
                   "Blocks of either direction whose user had no fresh sounding."))
@@ -256,6 +262,24 @@ static void write_fronthaul(struct page *page)
         write_counter(page, "result", "no_buffer", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_NO_BUFFER]);
         write_counter(page, "result", "network", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_NETWORK]);
     }
+}
+
+static void write_beams(struct page *page)
+{
+    page->scope = BEAMS;
+    while (
+        family(page, "counter", "uplink_weights_late_total", "Slots whose weights were not there for the C-plane.")) {
+        write_counter(page, "result", "replaced", &page->cell->tx[BB_UPLINK].without_weights);
+        write_counter(page, "result", "too_late", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_LATE]);
+    }
+    while (family(page, "histogram", "uplink_weights_slack_seconds", "From a slot's weights to the C-plane's window."))
+        write_buckets(page, &bb_engine_cell_stats(page->engine, page->cell->weights)->slack, &bb_slack_bounds);
+    while (family(page, "counter", "srs_packets_total", "Datagrams on the SRS's own eAxCs, refused ones too."))
+        if (page->cell->srs_port)
+            write_count(page, NULL, NULL, bb_rx_count(page->cell->srs_port->rx, BB_RX_PACKETS));
+    while (family(page, "counter", "srs_packets_dropped_total", "Of those."))
+        if (page->cell->srs_port)
+            write_refusals(page, page->cell->srs_port);
 }
 
 static void write_rfsims(struct page *page)
@@ -385,6 +409,7 @@ char *bb_report_metrics(const struct bb_report *report)
     write_daemon(&page);
     write_cells(&page);
     write_fronthaul(&page);
+    write_beams(&page);
     write_rfsims(&page);
     write_macs(&page);
     write_downlinks(&page);

@@ -23,10 +23,10 @@ static json_t *each_cell(const struct bb_report *report, json_t *(*describe)(con
 }
 
 /* In microseconds before time_scale, like the window. NULL unless the system's clock has timed a packet. */
-static json_t *arrival_status(const struct bb_live_cell *cell)
+static json_t *arrival_status(const struct bb_live_cell *cell, const struct bb_radio_port *port,
+                              const struct bb_window *window)
 {
-    const struct bb_arrivals *arrivals = &cell->port->rx->arrivals;
-    const struct bb_window *window = &cell->config->fronthaul.wire.ta4;
+    const struct bb_arrivals *arrivals = &port->rx->arrivals;
     static const double fractions[] = {0, 0.001, 0.5, 0.999, 1};
     double us[BB_COUNT(fractions)];
     if (!bb_arrivals_total(arrivals))
@@ -41,6 +41,15 @@ static json_t *arrival_status(const struct bb_live_cell *cell)
                      bb_json_rounded(us[0], 1), "p001", bb_json_rounded(us[1], 1), "p50", bb_json_rounded(us[2], 1),
                      "p999", bb_json_rounded(us[3], 1), "max", bb_json_rounded(us[4], 1), "ta4_us", window->min_us,
                      window->max_us, "fitting_ta4_us", from, to);
+}
+
+static json_t *beams_status(const struct bb_live_cell *live)
+{
+    const struct bb_cell_config *cell = live->config;
+    return json_pack("{ss si si si si so*}", "category", "B", "antennas", cell->cell.array, "downlink_antennas",
+                     cell->cell.array, "uplink_streams", cell->cell.antennas, "downlink_streams",
+                     bb_cell_config_antennas(cell, BB_DOWNLINK), "srs_arrivals",
+                     live->srs_port ? arrival_status(live, live->srs_port, &cell->fronthaul.wire.ta4_srs) : NULL);
 }
 
 static json_t *cell_status(const struct bb_live_cell *live)
@@ -58,9 +67,11 @@ static json_t *cell_status(const struct bb_live_cell *live)
                   cell->fronthaul.wire.transport != BB_TRANSPORT_ETHERNET ? NULL
                   : watch->link_fault                                     ? "down"
                                                                           : "up",
-                  "arrivals", arrival_status(live), "mac_state",
+                  "arrivals", arrival_status(live, live->port, &cell->fronthaul.wire.ta4), "mac_state",
                   live->requests ? bb_mac_state_names[live->requests->stats.state] : NULL);
     json_object_set_new(status, "n_ta_offset", json_integer(bb_n_ta_offset_tc(cell)));
+    if (cell->cell.array)
+        json_object_update_new(status, beams_status(live));
     bb_report_lockstep_status(status, live);
     return status;
 }
@@ -101,12 +112,12 @@ json_t *bb_report_status(const struct bb_report *report)
         "cells", each_cell(report, cell_status));
 }
 
-static json_t *fronthaul_stats(const struct bb_live_cell *cell)
+static json_t *fronthaul_stats(const struct bb_radio_port *port)
 {
-    struct bb_link_status link = cell->port->ops->link(cell->port);
+    struct bb_link_status link = port->ops->link(port);
     json_t *counts = json_object();
     for (enum bb_rx_counter i = 0; i < BB_RX_COUNTERS; i++)
-        json_object_set_new(counts, bb_rx_counter_name(i), json_integer((json_int_t)bb_rx_count(cell->port->rx, i)));
+        json_object_set_new(counts, bb_rx_counter_name(i), json_integer((json_int_t)bb_rx_count(port->rx, i)));
     json_object_set_new(counts, "kernel_drops", json_integer((json_int_t)link.kernel_drops));
     json_object_set_new(counts, "truncated", json_integer((json_int_t)link.truncated));
     return counts;
@@ -148,10 +159,9 @@ static json_t *downlink_stats(const struct bb_live_cell *cell)
                      latency_of(stats), "reruns", bb_json_count(&stats->reruns));
 }
 
-static json_t *request_stats(const struct bb_live_cell *cell)
+static json_t *request_stats(const struct bb_radio_port *port, const struct bb_tx_stats *tx)
 {
-    const struct bb_tx_stats *tx = &cell->tx[BB_UPLINK];
-    if (!cell->port->uplink_notice_ns)
+    if (!port->uplink_notice_ns)
         return NULL;
     return json_pack("{sI sI sI sI}", "sent", bb_json_count(&tx->sent), "held_up",
                      bb_json_count(&tx->unsent[BB_UNSENT_HELD_UP]), "no_buffer",
@@ -170,12 +180,12 @@ static json_t *users_with(const struct bb_live_cell *cell, enum bb_freshness fre
 
 static json_t *sounding_stats(const struct bb_live_cell *cell, const struct bb_cell_stats *stats)
 {
-    const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
+    const struct bb_cell_stats *downlink = bb_downlink_stats(cell), *srs = bb_srs_stats(cell);
     if (!cell->config->sounding.user_count)
         return NULL;
     return json_pack(
-        "{sI sI sI sI so so}", "ports_sounded", bb_json_count(&stats->ports_sounded), "ports_lost",
-        bb_json_count(&stats->ports_lost), "blocks_unsounded",
+        "{sI sI sI sI so so}", "ports_sounded", bb_json_count(&srs->ports_sounded), "ports_lost",
+        bb_json_count(&srs->ports_lost), "blocks_unsounded",
         bb_json_count(&stats->blocks_unsounded) + (downlink ? bb_json_count(&downlink->blocks_unsounded) : 0),
         "blocks_stale", bb_json_count(&stats->blocks_stale) + (downlink ? bb_json_count(&downlink->blocks_stale) : 0),
         "unsounded", users_with(cell, BB_SOUNDING_NONE), "stale", users_with(cell, BB_SOUNDING_STALE));
@@ -209,20 +219,44 @@ static json_t *control_stats(const struct bb_live_cell *cell)
     return all;
 }
 
+static json_t *slots_of(const struct bb_cell_stats *stats)
+{
+    json_t *slots = json_object();
+    for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
+        json_object_set_new(slots, bb_outcome_name(i), json_integer(bb_json_count(&stats->slots[i])));
+    return slots;
+}
+
+static void add_beams_stats(json_t *all, const struct bb_live_cell *cell)
+{
+    const struct bb_cell_stats *weights = bb_engine_cell_stats(bb_live_engine(cell->live), cell->weights);
+    const struct bb_cell_stats *srs = bb_srs_stats(cell);
+    const struct bb_tx_stats *tx = &cell->tx[BB_UPLINK];
+    json_object_set_new(all, "weights",
+                        json_pack("{so so sI sI}", "slots", slots_of(weights), "latency_us", latency_of(weights),
+                                  "replaced", bb_json_count(&tx->without_weights), "too_late",
+                                  bb_json_count(&tx->unsent[BB_UNSENT_LATE])));
+    if (cell->srs_port)
+        json_object_set_new(all, "srs",
+                            json_pack("{so so so so*}", "slots", slots_of(srs), "latency_us", latency_of(srs),
+                                      "fronthaul", fronthaul_stats(cell->srs_port), "requests",
+                                      request_stats(cell->srs_port, &cell->srs_tx[BB_UPLINK])));
+}
+
 static json_t *cell_stats(const struct bb_live_cell *cell)
 {
     const struct bb_cell_stats *stats = bb_engine_cell_stats(bb_live_engine(cell->live), cell->place);
-    json_t *slots = json_object(), *lost = json_object();
-    for (enum bb_outcome i = 0; i < BB_OUTCOMES; i++)
-        json_object_set_new(slots, bb_outcome_name(i), json_integer(bb_json_count(&stats->slots[i])));
+    json_t *slots = slots_of(stats), *lost = json_object();
     for (int reason = 0; reason < BB_LOST_REASONS; reason++)
         json_object_set_new(lost, bb_lost_name(reason), json_integer((json_int_t)bb_lost_slots(cell, reason)));
-    json_t *all =
-        json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots, "blocks",
-                  blocks_of(stats), "bits_ok", bb_json_count(&stats->bits_ok), "latency_us", latency_of(stats),
-                  "fronthaul", fronthaul_stats(cell), "lost", lost, "reruns", bb_json_count(&stats->reruns), "requests",
-                  request_stats(cell), "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
+    json_t *all = json_pack("{ss so so sI so so so sI so* so* so*}", "name", cell->config->name, "slots", slots,
+                            "blocks", blocks_of(stats), "bits_ok", bb_json_count(&stats->bits_ok), "latency_us",
+                            latency_of(stats), "fronthaul", fronthaul_stats(cell->port), "lost", lost, "reruns",
+                            bb_json_count(&stats->reruns), "requests", request_stats(cell->port, &cell->tx[BB_UPLINK]),
+                            "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
     json_object_set_new(all, "control", control_stats(cell));
+    if (cell->weights != BB_NONE)
+        add_beams_stats(all, cell);
     bb_report_lockstep_stats(all, cell);
     if (cell->requests) {
         add_mac_stats(all, &cell->requests->stats, stats);

@@ -51,6 +51,17 @@ uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason)
                               : bb_rx_count(cell->port->rx, counters[reason - BB_LOSSES]);
 }
 
+const struct bb_cell_stats *bb_srs_stats(const struct bb_live_cell *cell)
+{
+    return cell->srs == BB_NONE ? stats_of(cell) : bb_engine_cell_stats(bb_live_engine(cell->live), cell->srs);
+}
+
+static uint64_t late_weights(const struct bb_live_cell *cell)
+{
+    const struct bb_tx_stats *tx = &cell->tx[BB_UPLINK];
+    return bb_counter_get(&tx->without_weights) + bb_counter_get(&tx->unsent[BB_UNSENT_LATE]);
+}
+
 const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell)
 {
     return cell->downlink == BB_NONE ? NULL : bb_engine_cell_stats(bb_live_engine(cell->live), cell->downlink);
@@ -200,6 +211,8 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
     watch->link_fault = wire->transport == BB_TRANSPORT_ETHERNET ? cell->port->ops->link(cell->port).fault : NULL;
     if (watch->link_fault)
         return BECAUSE(BB_CAUSE_LINK, "interface %s %s", wire->interface, watch->link_fault);
+    if (watch->weights_are_late)
+        return BECAUSE(BB_CAUSE_LOST_SLOTS, "most of its uplink's weights are late; raise uplink.weights_lead_us");
     if (receiving && watch->whole_ns <= since_ns && seen[0] && !is_foreign(watch->refusal))
         return BECAUSE(BB_CAUSE_RADIO, "no slot comes whole (%s): %s", refusal, seen);
     if (receiving && watch->losing_to)
@@ -272,6 +285,14 @@ static void rate_downlink(const struct bb_live_cell *cell, struct bb_cell_watch 
     }
 }
 
+static void rate_weights(const struct bb_live_cell *cell, struct bb_cell_watch *watch)
+{
+    const struct bb_tx_stats *tx = &cell->tx[BB_UPLINK];
+    double all = growth(&watch->weights, bb_counter_get(&tx->sent) + bb_counter_get(&tx->unsent[BB_UNSENT_LATE]));
+    double late = growth(&watch->late_weights, late_weights(cell));
+    watch->weights_are_late = all > 0 ? 2 * late > all : watch->weights_are_late && cell->weights != BB_NONE;
+}
+
 static void rate_controls(const struct bb_live_cell *cell, struct bb_cell_watch *watch, double seconds)
 {
     for (enum bb_control_family family = 0; family < BB_CONTROL_FAMILIES; family++) {
@@ -299,6 +320,7 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
         }
     }
     rate_downlink(cell, watch, seconds);
+    rate_weights(cell, watch);
     rate_controls(cell, watch, seconds);
     watch->speed = fmax(growth(&watch->rated_air_ns, watch->air_ns), 0) / BB_SECOND / seconds;
     watch->slots_per_s = decoded / seconds;
@@ -313,14 +335,16 @@ static void rate_cell(const struct bb_live_cell *cell, struct bb_cell_watch *wat
 
 static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watch *watch)
 {
-    static const char *const names[] = {"kernel_drops",        "slots_late",       "slots_given_up", "srs_ports_lost",
-                                        "downlink_slots_lost", "downlink_clipped", "requests_lost",  "late_bursts"};
+    static const char *const names[] = {"kernel_drops",        "slots_late",         "slots_given_up", "srs_ports_lost",
+                                        "downlink_slots_lost", "downlink_clipped",   "requests_lost",  "late_bursts",
+                                        "late_weights",        "srs_packets_refused"};
     const struct bb_cell_stats *downlink = bb_downlink_stats(cell);
     uint64_t counts[BB_TROUBLES] = {
         [BB_TROUBLE_KERNEL_DROPS] = cell->port->ops->link(cell->port).kernel_drops,
         [BB_TROUBLE_LATE] = bb_counter_get(&stats_of(cell)->slots[BB_LATE]),
         [BB_TROUBLE_GIVEN_UP] = bb_counter_get(&stats_of(cell)->slots[BB_GIVEN_UP]),
-        [BB_TROUBLE_PORTS_LOST] = bb_counter_get(&stats_of(cell)->ports_lost),
+        [BB_TROUBLE_PORTS_LOST] = bb_counter_get(&bb_srs_stats(cell)->ports_lost),
+        [BB_TROUBLE_LATE_WEIGHTS] = late_weights(cell),
         [BB_TROUBLE_CLIPPED] = downlink ? bb_counter_get(&downlink->clipped) : 0,
     };
     for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
@@ -328,10 +352,14 @@ static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watc
             counts[BB_TROUBLE_DOWNLINK_LOST] += bb_downlink_lost_slots(cell, reason);
     counts[BB_TROUBLE_LATE_BURSTS] = downlink ? bb_counter_get(&cell->tx[BB_DOWNLINK].late_bursts) : 0;
     for (int reason = 0; reason < BB_UNSENT_REASONS; reason++)
-        counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&cell->tx[BB_UPLINK].unsent[reason]);
+        counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&cell->tx[BB_UPLINK].unsent[reason]) +
+                                            bb_counter_get(&cell->srs_tx[BB_UPLINK].unsent[reason]);
     for (enum bb_rx_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
         if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED && !is_foreign(i) && !is_ungranted(cell, i))
             counts[i] = watch->counts[i];
+    for (enum bb_rx_counter i = BB_REFUSED_FIRST; cell->srs_port && i <= BB_REFUSED_NO_BUFFER; i++)
+        if (i != BB_REFUSED_BAD_ANTENNA && !is_foreign(i))
+            counts[BB_TROUBLE_SRS_REFUSED] += bb_rx_count(cell->srs_port->rx, i);
     char text[900] = "";
     for (int i = 0; i < BB_TROUBLES; i++) {
         uint64_t *warned = &watch->warned[i];

@@ -34,6 +34,9 @@ enum { BB_LOST_MISSING = BB_LOSSES, BB_LOST_NO_BUFFER, BB_LOST_STOPPED, BB_LOST_
 const char *bb_lost_name(int reason);
 uint64_t bb_lost_slots(const struct bb_live_cell *cell, int reason);
 
+/* Those that count its soundings. */
+const struct bb_cell_stats *bb_srs_stats(const struct bb_live_cell *cell);
+
 /* NULL if the cell has no downlink. */
 const struct bb_cell_stats *bb_downlink_stats(const struct bb_live_cell *cell);
 const struct bb_cell_stats *bb_direction_stats(const struct bb_live_cell *cell, enum bb_direction direction);
@@ -58,6 +61,8 @@ enum {
     BB_TROUBLE_CLIPPED,
     BB_TROUBLE_REQUESTS_LOST,
     BB_TROUBLE_LATE_BURSTS,
+    BB_TROUBLE_LATE_WEIGHTS,
+    BB_TROUBLE_SRS_REFUSED,
     BB_TROUBLES
 };
 
@@ -83,6 +88,8 @@ struct bb_cell_watch {
     const char *losing_to; /* a reason that took more slots than were decoded of late, or NULL */
     uint64_t sent, downlink_bits, unsent[BB_DOWNLINK_LOST_REASONS];
     const char *downlink_losing_to;
+    uint64_t weights, late_weights; /* of the uplink, in slots */
+    bool weights_are_late;          /* more than not, of late */
     uint64_t controls[BB_CONTROL_FAMILIES];
     uint64_t warned[BB_TROUBLES];
     struct bb_crc_watch crcs;

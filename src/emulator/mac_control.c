@@ -115,7 +115,8 @@ static void name_beams(struct bb_mac_control *control, const struct bb_cell_conf
                        bb_setup_add_beam(&control->setup, cell, table.ids[table.count]));
     }
     for (int i = 0; i < BB_COUNT(control->burst.beam_ids); i++)
-        control->burst.beam_ids[i] = control->burst.beam_ids[i] ? control->burst.beam_ids[i] : table.ids[i % table.count];
+        control->burst.beam_ids[i] =
+            control->burst.beam_ids[i] ? control->burst.beam_ids[i] : table.ids[i % table.count];
     if (!control->prach.beams.count)
         control->prach.beams = table;
 }

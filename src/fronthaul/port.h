@@ -32,9 +32,9 @@ enum bb_unsent {
 /* Of one direction. The engine's thread counts the first three reasons, and the thread that sends all the rest. */
 struct bb_tx_stats {
     struct bb_counter sent, unsent[BB_UNSENT_REASONS];
-    struct bb_counter late_bursts; /* that left after their window, in slots that had begun within it */
+    struct bb_counter late_bursts;     /* that left after their window, in slots that had begun within it */
     struct bb_counter without_weights; /* by the engine's thread: slots that were submitted with `lacks_weights` */
-    _Atomic int network_error;     /* the last errno */
+    _Atomic int network_error;         /* the last errno */
 };
 
 /* A downlink slot to send, or an uplink slot to ask the radio for. */

@@ -57,10 +57,13 @@ void bb_live_send(struct bb_live *live, const struct bb_slot_result *result)
 {
     struct bb_live_port *owner = live->port_at[result->cell];
     const struct bb_cell_config *config = bb_engine_cell_config(live->engine, result->cell);
-    const struct bb_radio_slot slot = {BB_DOWNLINK, result->number,
+    const struct bb_radio_slot slot = {BB_DOWNLINK,
+                                       result->number,
                                        result->deadline_ns + bb_scaled_ns(config, config->downlink.deadline_us),
-                                       result->host[BB_BUFFER_SAMPLES], .lent = result->lent,
-.host = config->cell.array ? result->host : NULL, .table = bb_live_beam_table(owner)};
+                                       result->host[BB_BUFFER_SAMPLES],
+                                       .lent = result->lent,
+                                       .host = config->cell.array ? result->host : NULL,
+                                       .table = bb_live_beam_table(owner)};
     struct bb_counter *unsent = owner->cell->tx[BB_DOWNLINK].unsent;
     if (result->results->transmits)
         owner->port->ops->submit(owner->port, &slot);

@@ -78,8 +78,9 @@ void bb_live_ask_for_prach(struct bb_live_cell *cell, int64_t number, int64_t st
     struct bb_prach_list list = {.number = number};
     find_occasions(cell, &list);
     if (list.count)
-        cell->port->ops->submit(cell->port, &(struct bb_radio_slot){BB_UPLINK, number, start_ns, .prach = &list,
-.table = bb_live_beam_table(cell->live->port_at[cell->place])});
+        cell->port->ops->submit(cell->port,
+                                &(struct bb_radio_slot){BB_UPLINK, number, start_ns, .prach = &list,
+                                                        .table = bb_live_beam_table(cell->live->port_at[cell->place])});
 }
 
 /* Each slot of an occasion has to be run. */

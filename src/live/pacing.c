@@ -55,9 +55,9 @@ static int64_t pace(struct bb_live *live, struct bb_live_cell *cell, struct bb_c
         return BB_NEVER;
     }
     const struct bb_cell_config *config = uplink ? cell->config : bb_engine_cell_config(live->engine, cell->downlink);
-    int64_t lead_ns = !uplink                       ? bb_scaled_ns(config, config->downlink.lead_us)
+    int64_t lead_ns = !uplink                        ? bb_scaled_ns(config, config->downlink.lead_us)
                       : config->cell.array && !prach ? bb_scaled_ns(config, config->weights_lead_us)
-                                                    : notice_ns;
+                                                     : notice_ns;
     int64_t last = last_trusted_slot(config, clock, lead_ns);
     /* Nothing is owed for the time in which there was no radio, or the cell was stopped. */
     if (cursor->epoch != clock->epoch ||

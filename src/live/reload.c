@@ -112,12 +112,9 @@ static bool open_port(const struct reload *reload, struct entry *entry, const st
     *port = (struct bb_live_port){.cell = entry->cell, .next = live->ports};
     live->ports = port;
     int place = place_of(reload, entry), srs = bb_engine_srs(live->engine, place);
-    struct bb_port_setup setup = {config,
-                                  bb_engine_depth(live->engine, place),
-                                  bb_uplink_sink(entry->cell),
-                                  entry->cell->tx,
-                                  bb_engine_wake_fd(live->engine),
-                                  .predecessor = entry->cell->port};
+    struct bb_port_setup setup = {
+        config,          bb_engine_depth(live->engine, place), bb_uplink_sink(entry->cell),
+        entry->cell->tx, bb_engine_wake_fd(live->engine),      .predecessor = entry->cell->port};
     if (!(port->port = open_radio_port(live, &setup, error)) || srs == BB_NONE)
         return port->port != NULL;
     setup.config = bb_engine_cell_config(live->engine, srs);

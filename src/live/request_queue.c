@@ -180,7 +180,8 @@ bool bb_request_queue_is_punctual(const struct bb_request_queue *queue)
     return queue && atomic_load(&queue->in_time) == PUNCTUAL_REQUESTS;
 }
 
-/* Each thread writes before it reads, so either the engine sees the request or the MAC's thread sees that it is late. */
+/* Each thread writes before it reads, so either the engine sees the request or the MAC's thread sees that it is late.
+ */
 bool bb_request_queue_tell_uplink(struct bb_request_queue *queue, int64_t number)
 {
     atomic_store(&queue->told[number % BB_QUEUE_SLOTS], number + 1);

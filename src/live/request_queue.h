@@ -92,8 +92,8 @@ struct bb_request_queue {
         struct bb_prach occasions[BB_MAX_PRACHS + BB_MAX_PRACH_FDM];
     } prach[BB_QUEUE_SLOTS];
 
-    /* So is it of the grants. The last slot that it has been asked for, by the engine; and by the MAC's thread, the slot
-     * plus 1 whose UL_TTI.request has come, and how many of those in a row came before that. */
+    /* So is it of the grants. The last slot that it has been asked for, by the engine; and by the MAC's thread, the
+     * slot plus 1 whose UL_TTI.request has come, and how many of those in a row came before that. */
     _Atomic int64_t asked, told[BB_QUEUE_SLOTS];
     _Atomic int in_time;
 

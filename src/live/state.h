@@ -10,7 +10,7 @@ enum bb_call_state { BB_CALL_NONE, BB_CALL_POSTED, BB_CALL_TAKEN };
 /* A port that has been opened. One that has been replaced is kept until its last downlink slot has gone out, and a cell
  * that has been removed until its last port is freed. */
 struct bb_live_port {
-    struct bb_radio_port *port; /* NULL if it could not be opened */
+    struct bb_radio_port *port;     /* NULL if it could not be opened */
     struct bb_radio_port *srs_port; /* or NULL */
     struct bb_live_cell *cell;
     bool in_use;

@@ -62,5 +62,6 @@ void bb_session_request(struct bb_session *session, struct bb_message *message)
     if (!about.body->overrun && about.type == BB_FAPI_UL_TTI_REQUEST && about.number >= 0 &&
         about.number <= session->indicated + BB_EARLY_SLOTS)
         bb_session_count(session, BB_MAC_UPLINK_UNASKED,
-                         !bb_request_queue_tell_uplink(session->queue, about.number) && about.slot.pdus && !session->config.cell.array);
+                         !bb_request_queue_tell_uplink(session->queue, about.number) && about.slot.pdus &&
+                             !session->config.cell.array);
 }

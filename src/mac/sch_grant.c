@@ -211,7 +211,7 @@ static bool take_pusch(const struct bb_cell *cell, const struct bb_fapi_channel 
 {
     const struct bb_fapi_pusch_uci *uci = &pdu->uci;
     if (!check_pusch(pdu, fault) || !take_common(cell, pdu, grant, fault) || !take_prbs(pdu, grant, fault) ||
- !bb_beams_from_pdu(cell, &pdu->beams, &grant->precoding.beams, fault))
+        !bb_beams_from_pdu(cell, &pdu->beams, &grant->precoding.beams, fault))
         return false;
     if (uci->harq_bits || uci->csi1_bits || uci->csi2_bits)
         grant->uci = (struct bb_pusch_uci){uci->harq_bits, uci->csi1_bits, uci->csi2_bits,     uci->beta_harq,

@@ -59,8 +59,8 @@ struct bb_fapi_beams bb_pdu_from_beams(const struct bb_beam_ids *beams)
 }
 
 /* One PMI throughout needs no groups, so a MAC may count those as it likes. */
-bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
-                           struct bb_pdu_fault *fault)
+bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu,
+                           struct bb_precoding *precoding, struct bb_pdu_fault *fault)
 {
     bool wideband = true;
     for (int group = 1; group < bb_min(pdu->groups, BB_MAX_PRBS); group++)
@@ -80,7 +80,7 @@ struct bb_fapi_precoding bb_pdu_from_precoding(const struct bb_precoding *precod
 {
     struct bb_fapi_precoding pdu = {.groups = bb_max(precoding->count, 1),
                                     .group_prbs = precoding->count > 1 ? precoding->prg_prbs : prbs,
-.beams = bb_pdu_from_beams(&precoding->beams)};
+                                    .beams = bb_pdu_from_beams(&precoding->beams)};
     memcpy(pdu.pmis, precoding->pmis, (size_t)precoding->count * sizeof pdu.pmis[0]);
     return pdu;
 }

@@ -50,8 +50,8 @@ bool bb_beams_from_pdu(const struct bb_cell *cell, const struct bb_fapi_beams *p
                        struct bb_pdu_fault *fault);
 struct bb_fapi_beams bb_pdu_from_beams(const struct bb_beam_ids *beams);
 
-bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu, struct bb_precoding *precoding,
-                           struct bb_pdu_fault *fault);
+bool bb_precoding_from_pdu(const struct bb_cell *cell, const struct bb_fapi_precoding *pdu,
+                           struct bb_precoding *precoding, struct bb_pdu_fault *fault);
 
 /* The reverse, for a PDU that spans so many PRBs. */
 struct bb_fapi_precoding bb_pdu_from_precoding(const struct bb_precoding *precoding, int prbs);

@@ -50,7 +50,8 @@ static bool check_room(const struct bb_section_rules *rules, struct bb_error *er
     struct bb_oran_weight_format format = bb_static_weight_format(rules->cell.array);
     int least = BB_ORAN_MAX_HEADER + MOST_SCALES_BYTES + bb_oran_bundles_bytes(&format, 1) + 4;
     if (rules->wire.beam_extension == BB_ORAN_BEAM && bb_oran_beam_bytes(format) > 4 * UINT8_MAX)
-        return bb_invalid(error, "extension 1 cannot hold a beam of %d antennas; use fronthaul.beamforming.extension: 11",
+        return bb_invalid(error,
+                          "extension 1 cannot hold a beam of %d antennas; use fronthaul.beamforming.extension: 11",
                           rules->cell.array);
     return least <= rules->most_bytes ||
            bb_invalid(error, "a beam of %d antennas needs messages of %d bytes, and fronthaul.mtu leaves %d",

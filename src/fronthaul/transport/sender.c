@@ -248,7 +248,8 @@ static bool impair_and_enqueue(struct bb_sender *sender, const struct packet *pa
     return release_held(sender, error);
 }
 
-bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes, struct bb_error *error)
+bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes,
+                     struct bb_error *error)
 {
     (void)antenna;
     return impair_and_enqueue(sender, &(struct packet){.samples = message, .sample_bytes = bytes}, error);

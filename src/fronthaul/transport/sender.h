@@ -71,7 +71,8 @@ bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_sectio
 
 /* For messages that the caller writes, of up to bb_sender_most_bytes. Each is for the radio that has an
  * antenna, and must stay as it is until the next push, which sends all that is queued. */
-bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes, struct bb_error *error);
+bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes,
+                     struct bb_error *error);
 bool bb_sender_push(struct bb_sender *sender, struct bb_error *error);
 int bb_sender_most_bytes(const struct bb_sender *sender);
 
