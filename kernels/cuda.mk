@@ -54,10 +54,10 @@ export CUDA_ARCHS := $(or $(sort $(shell nvidia-smi --query-gpu=compute_cap --fo
 endif
 CUDA_ARCHS ?= 80 86 89 90
 
-# The kernels have nothing for sm_89 that sm_86 lacks, so one pass of the compiler's front end serves both. Later GPUs
-# compile the last one's PTX when the module is loaded.
-front_end = compute_$(subst 89,86,$(1))
-NVCC_OPTIONS := -std=c++17 -O2 $(INCLUDES) -Xcompiler -fPIC,-Wall,-Wextra \
+# One pass of the compiler's front end serves all of sm_8x, unless a file tells them apart, as the LDPC decoder does.
+# Later GPUs compile the last one's PTX when the module is loaded.
+front_end = compute_$(if $(shell grep -lE '__CUDA_ARCH__|ldpc_decode.cuh' $<),$(subst 89,86,$(1)),$(patsubst 8%,80,$(1)))
+NVCC_OPTIONS = -std=c++17 -O2 $(INCLUDES) -Xcompiler -fPIC,-Wall,-Wextra \
 	$(foreach arch,$(CUDA_ARCHS),-gencode arch=$(call front_end,$(arch)),code=sm_$(arch)) \
 	$(foreach ptx,$(call front_end,$(lastword $(CUDA_ARCHS))),-gencode arch=$(ptx),code=$(ptx)) \
 	$(if $(WERROR),-Werror all-warnings -Xptxas -warn-spills -Xptxas -warn-lmem-usage)

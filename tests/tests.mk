@@ -115,13 +115,14 @@ soak-threads: deps ## a short soak, and the tests of changes and the downlink, u
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 600
+FUZZ_CFLAGS ?= -O1 -g
 
 fuzz-programs: $(FUZZ:%=$(O)/bin/%_fuzz)
 $(O)/bin/%_fuzz: $(O)/obj/tests/fuzz/%_fuzz.c.o $(LIBRARY)
 	$(call link,-fsanitize=fuzzer)
 
 fuzz: deps ## run each libFuzzer target of FUZZ for FUZZ_SECONDS (600); needs clang
-	@+$(BUILD) O=$(O)/fuzz CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined CUDA=0 WERROR= fuzz-programs
+	@+$(BUILD) O=$(O)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' SANITIZE=fuzzer-no-link,address,undefined CUDA=0 WERROR= fuzz-programs
 	@tests/fuzz/run.sh $(O)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 gpu-traffic: deps ## count on the emulation the bytes and calls of docs/reports/gpu-traffic.md
