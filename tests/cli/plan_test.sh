@@ -111,6 +111,14 @@ test_one_h100_holds_every_count_of_4t4r_cells_up_to_forty() {
     [ "$(policy_number lroc max_cells)" -le 5 ]
 }
 
+test_it_holds_forty_with_a_prach_occasion_in_every_frame() {
+    sed 's/^    uplink:/&\n      prach: {config_index: 156, prb_start: 5, root_index: 1, zero_correlation_zone: 14}/' \
+        "$root/configs/grid/4t4r.yaml" >prach.yaml
+    exits 0 '' "$bin/bbpool" plan prach.yaml --devices sim:h100 --only lroc --cells 40 --no-search --json
+    grep -q '"prach_detect": "' out
+    grep -q '"holds": *true' out
+}
+
 # A device whose thread is busy with urgent slots must not look cheap to the last of the large cells.
 test_large_cells_keep_off_the_devices_that_urgent_ones_fill() {
     exits 0 '' "$bin/bbpool" plan "$root/configs/grid/mixed-numerology.yaml" --devices 'sim:h100*8' --only lroc \
