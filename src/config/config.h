@@ -80,7 +80,7 @@ struct bb_fronthaul_config {
     struct bb_ints receive_threads, send_threads; /* empty if packets.steering chooses */
     double time_scale;
     int wait_us; /* before time_scale, like deadline_us */
-    enum bb_switch await_address, ignore_ecpri_size, prach_cplane;
+    enum bb_switch await_address, ignore_ecpri_size, prach_cplane, prach_guard;
     struct bb_iq_format format; /* that each direction has unless it says otherwise */
     struct bb_wire wire;
     enum bb_n_ta_offset n_ta_offset;

@@ -105,6 +105,8 @@ static const char *oran_key(const struct bb_cell_config *config)
     const struct bb_wire *wire = &fronthaul->wire;
     if (wire->ignores_size)
         return "fronthaul.ignore_ecpri_size";
+    if (config->cell.prach_guard_omitted)
+        return "fronthaul.prach_guard";
     if (wire->prach_eaxc.count || !wire->asks_for_prach)
         return wire->prach_eaxc.count ? "fronthaul.prach_eaxc" : "fronthaul.prach_cplane";
     for (int direction = 0; direction < BB_DIRECTIONS; direction++) {
@@ -137,6 +139,7 @@ bool bb_fronthaul_finish(struct bb_cell_config *config, struct bb_grant_fault *f
         return false;
     wire->ignores_size = fronthaul->ignore_ecpri_size == BB_SWITCH_ON;
     wire->asks_for_prach = fronthaul->prach_cplane != BB_SWITCH_OFF;
+    config->cell.prach_guard_omitted = fronthaul->prach_guard == BB_SWITCH_OFF;
     config->cell.compression = wire->formats[BB_UPLINK].compression;
     config->cell.iq_bits = wire->formats[BB_UPLINK].iq_bits;
     if (bb_cell_is_lockstep(config) && (config->cell.split != BB_SPLIT_8 || oran_key(config)))

@@ -167,6 +167,7 @@ const struct bb_key bb_keys[] = {
     {KEY(FRONTHAUL, "downlink_eaxc", INTS), TO_WIRE(eaxc[BB_DOWNLINK]), RANGE(0, UINT16_MAX)},
     {KEY(FRONTHAUL, "prach_eaxc", INTS), TO_WIRE(prach_eaxc), RANGE(0, UINT16_MAX)},
     {KEY(FRONTHAUL, "prach_cplane", SWITCH), TO_CELL(fronthaul.prach_cplane), .fallback = "true"},
+    {KEY(FRONTHAUL, "prach_guard", SWITCH), TO_CELL(fronthaul.prach_guard), .fallback = "true"},
     {KEY(FRONTHAUL, "ignore_ecpri_size", SWITCH), TO_CELL(fronthaul.ignore_ecpri_size), .fallback = "false"},
     {KEY(FRONTHAUL, "all_prbs", CHOICE), TO_WIRE(all_prbs), .choices = WORDS("zero", "sections"), .fallback = "zero"},
     {KEY(FRONTHAUL, "n_ta_offset", CHOICE), TO_CELL(fronthaul.n_ta_offset),

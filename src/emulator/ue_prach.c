@@ -114,7 +114,8 @@ void bb_ue_prach_bins(const struct bb_cell *cell, const struct bb_prach *prach, 
     int length = bb_prach_shape(prach->format)->length, count = section->prbs * BB_SUBCARRIERS;
     double periods =
         (seconds - 1e-9 * (preamble->delay_ns - cell->ta_offset_ns)) * section->spacing_hz - place.body / place.period;
-    double first = place.first_bin - section->frequency_offset / 2.0 + preamble->offset_hz / section->spacing_hz;
+    double first = place.first_bin - bb_prach_row_skip(cell, prach) - section->frequency_offset / 2.0 +
+                   preamble->offset_hz / section->spacing_hz;
     double rest = first - round(first);
     int reach = rest == 0 ? 0 : NEIGHBOURS;
     struct bb_complex leaks[2 * NEIGHBOURS + 1];

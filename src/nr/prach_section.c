@@ -13,9 +13,19 @@ static int frequency_offset(const struct bb_cell *cell, const struct bb_prach *p
     return bins * BB_SUBCARRIERS * (2 * prach->prb_start - cell->prbs);
 }
 
-int bb_prach_row_guard(const struct bb_cell *cell, const struct bb_prach *prach)
+static int k_bar(const struct bb_cell *cell, const struct bb_prach *prach)
 {
     return bb_prach_place(cell, prach, 0).first_bin - frequency_offset(cell, prach) / 2;
+}
+
+int bb_prach_row_guard(const struct bb_cell *cell, const struct bb_prach *prach)
+{
+    return cell->prach_guard_omitted ? 0 : k_bar(cell, prach);
+}
+
+int bb_prach_row_skip(const struct bb_cell *cell, const struct bb_prach *prach)
+{
+    return cell->prach_guard_omitted ? k_bar(cell, prach) : 0;
 }
 
 /* A long format counts symbols of 15 kHz, and begins with the one in which its prefix ends. */

@@ -75,6 +75,9 @@ int bb_prach_row_prbs(const struct bb_cell *cell, enum bb_prach_format format);
 /* The subcarriers of a row that come before the sequence. */
 int bb_prach_row_guard(const struct bb_cell *cell, const struct bb_prach *prach);
 
+/* Those that the radio leaves out there instead. */
+int bb_prach_row_skip(const struct bb_cell *cell, const struct bb_prach *prach);
+
 /* The PRBs of an antenna's rows that come with this slot: all the occasion's if it ends there, and otherwise 0. */
 int bb_prach_prbs_due(const struct bb_cell *cell, const struct bb_prach *prach, int64_t number);
 
