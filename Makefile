@@ -97,7 +97,7 @@ help: ## list the targets
 clean: ## remove what was built
 	rm -rf $(O)
 
-$(call objects,$(wildcard kernels/*/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),,$(KERNEL_CFLAGS))
+$(call objects,src/api/samples.c $(wildcard kernels/*/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),,$(KERNEL_CFLAGS))
 $(call objects,$(wildcard kernels/pucch/cpu/*.c kernels/prach/cpu/*.c)): EXTRA_OPTIONS += $(if $(SANITIZE),-DBB_SANITIZED)
 $(O)/obj/src/model/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps

@@ -1,187 +1,220 @@
-/* The functions of include/bbpool/bbpool.h. */
-#include "bbpool/bbpool.h"
-
-#include <inttypes.h>
+/* The decoder of include/bbpool/bbpool.h. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/block.h"
+#include "api/handle.h"
+#include "api/samples.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/engine.h"
-#include "recording/sigmf_samples.h"
+#include "phy/prach/carry.h"
 
-struct bbpool_block {
-    struct bb_block block;
+/* A slot's results, from its submission until the slot after it is collected. */
+struct kept {
+    bool in_engine;
+    float gain_db;
+    int block_count;
+    struct bbpool_block blocks[BB_MAX_USERS];
+    uint8_t *payloads;
+    FILE *stream; /* of its lines */
+    char *lines;
+    size_t line_bytes;
 };
 
 struct bbpool_decoder {
-    struct bb_engine *engine;
-    bool broken; /* a device has failed */
-    struct bbpool_block blocks[BB_MAX_USERS];
-    int block_count;
-    uint8_t payloads[];
+    struct bb_handle handle;
+    const struct bb_cell *cell;
+    struct bb_prach_carry carry;
+    /* In the order of submission. Those that are free are taken last in, first out, so that few are ever touched. */
+    struct kept *in_flight[BBPOOL_MOST_IN_FLIGHT], *collected, *free[BBPOOL_MOST_IN_FLIGHT + 1];
+    int free_count;
+    struct kept all[BBPOOL_MOST_IN_FLIGHT + 1];
 };
 
-static _Thread_local struct bb_error last_error;
-
-const char *bbpool_version(void)
-{
-    return BBPOOL_VERSION;
-}
-
-const char *bbpool_error(void)
-{
-    return last_error.message;
-}
-
-static void keep_blocks(void *context, const struct bb_slot_result *result)
+static void keep_results(void *context, const struct bb_slot_result *result)
 {
     struct bbpool_decoder *decoder = context;
-    uint8_t *payload = decoder->payloads;
+    struct kept *kept = result->tag;
+    uint8_t *payload = kept->payloads;
     for (int i = 0; i < result->block_count; payload += result->blocks[i++].tb_bits / 8) {
-        struct bb_block *block = &decoder->blocks[i].block;
+        struct bb_block *block = &kept->blocks[i].block;
         *block = result->blocks[i];
+        block->measured.power_dbfs -= kept->gain_db;
+        block->payload = NULL;
+        bb_block_print(kept->stream, result->cell_name, block);
         if (block->crc_ok)
-            block->payload = memcpy(payload, block->payload, (size_t)block->tb_bits / 8);
+            block->payload = memcpy(payload, result->blocks[i].payload, (size_t)block->tb_bits / 8);
+        for (enum bb_detail_kind kind = 0; decoder->handle.flags & BBPOOL_DETAILS && kind < BB_DETAILS; kind++)
+            bb_detail_read(&kept->blocks[i].details[kind], kind, result->results, i, kept->gain_db,
+                           &decoder->handle.fault);
     }
-    decoder->block_count = result->block_count;
+    bb_pucch_print(kept->stream, result->cell_name, result->results, kept->gain_db);
+    bb_prach_print(kept->stream, result->cell_name, result->results, kept->gain_db);
+    kept->block_count = result->block_count;
+    kept->in_engine = false;
+    decoder->handle.in_engine--;
 }
 
-static struct bbpool_decoder *open_cell(const struct bb_config *config, int index)
+static bool start(struct bbpool_decoder *decoder)
 {
-    config->cells[index].downlink.max_layers = 0;
-    config->cells[index].cell.split = BB_SPLIT_8; /* callers give time-domain samples, whatever the radio sends */
-    const struct bb_config alone = {.pool = config->pool, .cells = &config->cells[index], .cell_count = 1};
-    size_t payload_bytes = bb_most_block_bytes(&alone.cells->cell);
-    if (alone.cells->user_count == 0) {
-        bb_error_set(&last_error, BB_INVALID, "cell '%s' has no uplink.users", alone.cells->name);
-        return NULL;
+    struct bb_cell_config *config = decoder->handle.alone.cells;
+    unsigned flags = decoder->handle.flags;
+    if (config->cell.array && !(flags & BBPOOL_GRID))
+        return bb_invalid(&bb_api_error, "cell '%s' has category B, so give a grid of its streams", config->name);
+    config->downlink.max_layers = 0;
+    config->cell.has_prach = !(flags & BBPOOL_GRID) && (config->cell.has_prach || flags & BBPOOL_PDUS);
+    if (flags & BBPOOL_PDUS) {
+        config->cell.max_layers = bb_cell_layer_room(&config->cell);
+        bb_cell_config_allow_harq(config);
+    } else if (!config->user_count && !bb_control_has(&config->control, BB_UPLINK)) {
+        return bb_invalid(&bb_api_error, "cell '%s' has no uplink.users", config->name);
     }
-    struct bbpool_decoder *decoder = bb_memory_zeros(sizeof *decoder + payload_bytes, &last_error);
-    struct bb_engine_options options = {.tuned = true, .deliver = keep_blocks, .context = decoder};
-    if (decoder && (decoder->engine = bb_engine_create(&alone, &options, &last_error)))
+    if (flags & BBPOOL_DETAILS && bb_cell_is_sounded(&config->cell))
+        return bb_invalid(&bb_api_error, "details show the channel from DM-RS, and cell '%s' has channel_from: srs",
+                          config->name);
+    decoder->cell = &config->cell;
+    for (struct kept *kept = decoder->all; kept < decoder->all + BB_COUNT(decoder->all); kept++) {
+        decoder->free[decoder->free_count++] = kept;
+        if (!(kept->payloads = malloc(bb_most_block_bytes(&config->cell))) ||
+            !(kept->stream = open_memstream(&kept->lines, &kept->line_bytes)))
+            return bb_fail(&bb_api_error, "out of memory");
+    }
+    return bb_handle_start(
+        &decoder->handle, &config->cell,
+        (struct bb_engine_options){.dump = flags & BBPOOL_DETAILS, .deliver = keep_results, .context = decoder});
+}
+
+struct bbpool_decoder *bbpool_decoder_open_with(const char *config_path, const char *cell, const char *devices,
+                                                unsigned flags)
+{
+    struct bbpool_decoder *decoder = bb_memory_zeros(sizeof *decoder, &bb_api_error);
+    if (!decoder || (bb_handle_load(&decoder->handle, config_path, cell, devices, flags) && start(decoder)))
         return decoder;
-    free(decoder);
+    bbpool_decoder_close(decoder);
     return NULL;
 }
 
 struct bbpool_decoder *bbpool_decoder_open(const char *config_path, const char *cell, const char *devices)
 {
-    struct bb_config *config = bb_config_load(config_path, BB_CONFIG_OFFLINE, &last_error);
-    if (!config)
-        return NULL;
-    int index = cell ? bb_config_find_cell(config, cell, &last_error) : 0;
-    bool chosen = index >= 0 && bb_config_override_pool(&config->pool, devices, NULL, BB_CONFIG_OFFLINE, &last_error);
-    struct bbpool_decoder *decoder = chosen ? open_cell(config, index) : NULL;
-    bb_config_free(config);
-    return decoder;
+    return bbpool_decoder_open_with(config_path, cell, devices, BBPOOL_CI16);
 }
 
 void bbpool_decoder_close(struct bbpool_decoder *decoder)
 {
-    if (decoder)
-        bb_engine_destroy(decoder->engine);
+    if (!decoder || !bb_handle_close(&decoder->handle))
+        return;
+    for (struct kept *kept = decoder->all; kept < decoder->all + BB_COUNT(decoder->all); kept++) {
+        for (int i = 0; i < BB_MAX_USERS * BB_DETAILS; i++)
+            free(kept->blocks[i / BB_DETAILS].details[i % BB_DETAILS].values);
+        if (kept->stream)
+            fclose(kept->stream);
+        free(kept->lines);
+        free(kept->payloads);
+    }
     free(decoder);
+}
+
+int bbpool_decoder_antennas(const struct bbpool_decoder *decoder)
+{
+    return decoder->cell->antennas;
 }
 
 size_t bbpool_slot_values(const struct bbpool_decoder *decoder, int64_t slot)
 {
-    const struct bb_cell *cell = &bb_engine_cell_config(decoder->engine, 0)->cell;
-    return slot < 0 ? 0 : 2 * (size_t)cell->antennas * (size_t)bb_cell_slot_samples(cell, slot);
+    return bb_samples_count(decoder->cell, slot);
 }
 
-static void lay_out(const struct bb_cell *cell, int64_t number, const int16_t *values, char *rows)
+/* A PRACH needs samples, so a grid leaves the configuration's out. */
+static struct bb_slot_request *read_request(struct bbpool_decoder *decoder, int64_t number, const char *pdus)
 {
-    for (int symbol = 0; symbol < BB_SYMBOLS; symbol++) {
-        int samples = cell->fft_size + bb_cell_prefix(cell, number, symbol);
-        bb_sigmf_transpose(rows + bb_cell_row_offset(cell, symbol, 0), (size_t)bb_cell_row_samples(cell), values,
-                           (size_t)cell->antennas, samples, cell->antennas, bb_cell_sample_bytes(cell));
-        values += 2 * samples * cell->antennas;
-    }
+    struct bb_handle *handle = &decoder->handle;
+    unsigned channels =
+        (pdus ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS) & ~(handle->flags & BBPOOL_GRID ? 1u << BB_PRACH : 0);
+    struct bb_slot_request *request = bb_engine_cell_request(handle->engine, 0, number, channels);
+    return !pdus || bb_grants_file_fill(handle->pdus, request, &bb_api_error) ? request : NULL;
 }
 
-static bool decode(struct bbpool_decoder *decoder, int64_t number, const int16_t *values, size_t count)
+static bool begin(struct bbpool_decoder *decoder, struct bb_slot_request *request, const struct bb_values *values,
+                  struct kept *kept)
 {
-    const struct bb_cell_config *config = bb_engine_cell_config(decoder->engine, 0);
-    if (decoder->broken)
-        return bb_fail(&last_error, "a device has failed; close this decoder");
-    if (number < 0)
-        return bb_invalid(&last_error, "slot %" PRId64 " is negative; slots count from slot 0 of frame 0", number);
-    if (count != bbpool_slot_values(decoder, number))
-        return bb_invalid(&last_error,
-                          "slot %" PRId64 " has %zu values, not %zu: I and Q of %d antennas, with an FFT of %d", number,
-                          bbpool_slot_values(decoder, number), count, config->cell.antennas, config->cell.fft_size);
-    struct bb_slot_request *request = bb_engine_cell_request(decoder->engine, 0, number, 1u << BB_PUSCH | 1u << BB_SRS);
+    struct bb_handle *handle = &decoder->handle;
+    bool carried = bb_prach_is_carried(&decoder->carry, request->number);
+    bb_prach_carry_on(&decoder->carry, decoder->cell, request);
     if (!request->count)
         return true;
-    struct bb_slot *slot = bb_engine_reserve(decoder->engine, 0);
-    lay_out(&config->cell, number, values, bb_slot_samples(slot));
-    bb_engine_begin_request(decoder->engine, slot, request, NULL);
-    bb_engine_arrived(decoder->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
-    decoder->broken = !bb_engine_drain(decoder->engine, 0, &last_error);
-    return !decoder->broken;
+    struct bb_slot *slot = bb_handle_reserve(handle, 0);
+    if (!slot)
+        return false;
+    kept->gain_db = bb_samples_read(values, bb_slot_samples(slot), (struct bb_poll_hook){bb_handle_step, handle});
+    if (!bb_handle_check(handle))
+        return false;
+    kept->in_engine = true;
+    handle->in_engine++;
+    bb_engine_begin_request(handle->engine, slot, request, kept);
+    bb_engine_arrived(handle->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    return bb_handle_drain(handle, bb_is_awaited(request, &decoder->carry, carried) ? 0 : BBPOOL_MOST_IN_FLIGHT);
+}
+
+int bbpool_decoder_submit(struct bbpool_decoder *decoder, int64_t slot, const char *pdus, const void *values,
+                          size_t count, size_t stride)
+{
+    struct bb_handle *handle = &decoder->handle;
+    struct bb_values given = {handle->flags, decoder->cell, slot, (void *)values, .stride = stride};
+    if (!bb_handle_prepare(handle, slot, pdus) || !bb_samples_check_uplink(&given, count, &bb_api_error))
+        return -1;
+    struct bb_slot_request *request = read_request(decoder, slot, pdus);
+    if (!request)
+        return -1;
+    struct kept *kept = decoder->free[--decoder->free_count];
+    decoder->in_flight[handle->submitted++ % BBPOOL_MOST_IN_FLIGHT] = kept;
+    kept->block_count = 0;
+    rewind(kept->stream);
+    return begin(decoder, request, &given, kept) ? 0 : -1;
+}
+
+int bbpool_decoder_collect(struct bbpool_decoder *decoder)
+{
+    struct bb_handle *handle = &decoder->handle;
+    if (!bb_handle_has_slot(handle))
+        return -1;
+    struct kept *kept = decoder->in_flight[handle->collected % BBPOOL_MOST_IN_FLIGHT];
+    while (kept->in_engine)
+        if (!bb_handle_drain(handle, handle->in_engine - 1))
+            return -1;
+    if (putc('\0', kept->stream) == EOF || fflush(kept->stream) != 0) {
+        bb_error_set(&bb_api_error, BB_FAILED, "out of memory");
+        return -1;
+    }
+    if (decoder->collected)
+        decoder->free[decoder->free_count++] = decoder->collected;
+    decoder->collected = kept;
+    handle->collected++;
+    return kept->block_count;
 }
 
 int bbpool_decode_slot(struct bbpool_decoder *decoder, int64_t slot, const int16_t *values, size_t count)
 {
-    decoder->block_count = 0;
-    return decode(decoder, slot, values, count) ? decoder->block_count : -1;
+    if (decoder->handle.flags & BB_FORMS || decoder->handle.submitted > decoder->handle.collected) {
+        bb_error_set(&bb_api_error, BB_INVALID, "bbpool_decode_slot needs BBPOOL_CI16, and no slot in flight");
+        return -1;
+    }
+    if (decoder->collected)
+        decoder->collected->block_count = 0;
+    return bbpool_decoder_submit(decoder, slot, NULL, values, count, BBPOOL_INTERLEAVED)
+               ? -1
+               : bbpool_decoder_collect(decoder);
 }
 
 const struct bbpool_block *bbpool_decoder_block(const struct bbpool_decoder *decoder, int index)
 {
-    if (index >= 0 && index < decoder->block_count)
-        return &decoder->blocks[index];
-    bb_error_set(&last_error, BB_INVALID, "there is no block %d; the last slot had %d", index, decoder->block_count);
+    int count = decoder->collected ? decoder->collected->block_count : 0;
+    if (index >= 0 && index < count)
+        return &decoder->collected->blocks[index];
+    bb_error_set(&bb_api_error, BB_INVALID, "there is no block %d; the last slot had %d", index, count);
     return NULL;
 }
 
-int bbpool_block_rnti(const struct bbpool_block *block)
+const char *bbpool_decoder_lines(const struct bbpool_decoder *decoder)
 {
-    return block->block.rnti;
-}
-
-int bbpool_block_bits(const struct bbpool_block *block)
-{
-    return block->block.tb_bits;
-}
-
-bool bbpool_block_crc_ok(const struct bbpool_block *block)
-{
-    return block->block.crc_ok;
-}
-
-double bbpool_block_sinr_db(const struct bbpool_block *block)
-{
-    return block->block.sinr_db;
-}
-
-bool bbpool_block_detected(const struct bbpool_block *block)
-{
-    return block->block.measured.detected;
-}
-
-double bbpool_block_power_dbfs(const struct bbpool_block *block)
-{
-    return block->block.measured.power_dbfs;
-}
-
-double bbpool_block_timing_advance_ns(const struct bbpool_block *block)
-{
-    return block->block.measured.timing_advance_ns;
-}
-
-double bbpool_block_frequency_offset_hz(const struct bbpool_block *block)
-{
-    return block->block.measured.frequency_offset_hz;
-}
-
-int bbpool_block_ldpc_iterations(const struct bbpool_block *block)
-{
-    return block->block.measured.ldpc_iterations;
-}
-
-const uint8_t *bbpool_block_payload(const struct bbpool_block *block)
-{
-    return block->block.payload;
+    return decoder->collected ? decoder->collected->lines : "";
 }

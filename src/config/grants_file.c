@@ -62,6 +62,14 @@ void bb_grants_file_close(struct bb_grants_file *file)
     free(file);
 }
 
+bool bb_grants_file_take_text(struct bb_grants_file *file, const char *text, int64_t slot_number,
+                              struct bb_error *error)
+{
+    file->first = file->end = 0;
+    file->error.status = BB_OK;
+    return bb_lines_take_text(&file->lines, text, slot_number, error);
+}
+
 static bool make_room(struct bb_grants_file *file, struct bb_error *error)
 {
     if (file->end < file->room)
@@ -111,6 +119,7 @@ static void follow_process(struct bb_grants_file *file, struct bb_grant *grant)
 static bool take_line(struct bb_grants_file *file, json_t *object, int64_t slot_asked, struct bb_error *error)
 {
     struct bb_grant_draft draft = bb_grant_draft_start(&file->cell);
+    bb_lines_default_slot(&file->lines, &file->cell, object);
     if (!bb_lines_take_channel(object, file->cell.direction, &draft, error))
         return false;
     bool control = bb_lines_is_control(draft.control.channel);

@@ -10,9 +10,15 @@ enum { BB_GRANTS_MAX_LINE = 4096 }; /* bytes */
 
 struct bb_grants_file;
 
-/* NULL on error. Grants are checked against `cell`, which is copied; `config` must outlive the file. */
+/* NULL on error. Grants are checked against `cell`, which is copied; `config` must outlive the file.
+ * With `path` NULL, each slot's lines come from bb_grants_file_take_text. */
 struct bb_grants_file *bb_grants_file_open(const char *path, const struct bb_config *config, int cell_index,
                                            const struct bb_cell *cell, struct bb_error *error);
+
+/* Forgets any lines that are left, and any error. These are all for one slot, which is to be read next and before the
+ * text is freed. They may leave out `sfn` and `slot`. */
+bool bb_grants_file_take_text(struct bb_grants_file *file, const char *text, int64_t slot_number,
+                              struct bb_error *error);
 
 /* Gives a slot's checked grants, which may be none. Slot numbers rise from call to call. After an error, only close. */
 bool bb_grants_file_read(struct bb_grants_file *file, int64_t slot_number, struct bb_grant grants[BB_MAX_USERS],

@@ -27,11 +27,30 @@ bool bb_lines_open(struct bb_slot_lines *lines, const char *path, const char *it
 {
     char what[16];
     snprintf(what, sizeof what, "%ss", item);
-    *lines = (struct bb_slot_lines){.stream = bb_file_open(path, what, error), .item = item, .most_bytes = most_bytes};
-    if (!lines->stream)
+    *lines = (struct bb_slot_lines){.item = item, .most_bytes = most_bytes};
+    if (path && !(lines->stream = bb_file_open(path, what, error)))
         return false;
-    return ((lines->path = strdup(path)) && (lines->text = malloc((size_t)most_bytes + 1))) ||
+    return ((lines->path = strdup(path ? path : what)) && (lines->text = malloc((size_t)most_bytes + 1))) ||
            bb_fail(error, "out of memory");
+}
+
+bool bb_lines_take_text(struct bb_slot_lines *lines, const char *text, int64_t number, struct bb_error *error)
+{
+    if (lines->stream)
+        fclose(lines->stream);
+    lines->line = 0;
+    lines->ended = false;
+    lines->of_one_slot = true;
+    lines->number = number;
+    return (lines->stream = fmemopen((char *)text, strlen(text), "r")) || bb_fail(error, "out of memory");
+}
+
+void bb_lines_default_slot(const struct bb_slot_lines *lines, const struct bb_cell *cell, json_t *object)
+{
+    if (lines->of_one_slot && !json_object_get(object, "sfn"))
+        json_object_set_new(object, "sfn", json_integer(bb_cell_sfn(cell, lines->number)));
+    if (lines->of_one_slot && !json_object_get(object, "slot"))
+        json_object_set_new(object, "slot", json_integer(bb_cell_slot_in_frame(cell, lines->number)));
 }
 
 void bb_lines_close(struct bb_slot_lines *lines)
@@ -262,6 +281,12 @@ bool bb_lines_place(struct bb_slot_lines *lines, const struct bb_cell *cell, con
     if (draft->slot < 0 || draft->slot >= per_frame)
         return bb_invalid(error, "slot: %d is outside the frame at %d kHz (0 to %d)", draft->slot, cell->scs_khz,
                           per_frame - 1);
+    if (lines->of_one_slot) {
+        int sfn = bb_cell_sfn(cell, lines->number), slot = bb_cell_slot_in_frame(cell, lines->number);
+        return (draft->sfn == sfn && draft->slot == slot) ||
+               bb_invalid(error, "is for sfn %d slot %d, and slot %" PRId64 " is sfn %d slot %d", draft->sfn,
+                          draft->slot, lines->number, sfn, slot);
+    }
     int64_t from = lines->started ? lines->number : near;
     int64_t ahead = slots_between(from, draft->sfn * per_frame + draft->slot, BB_FRAMES * per_frame, !lines->started);
     if (ahead < 0 && lines->started)

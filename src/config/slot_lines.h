@@ -14,6 +14,7 @@ struct bb_slot_lines {
     int most_bytes;
     int64_t line; /* the last one read */
     bool ended;
+    bool of_one_slot; /* they are all for `number`, and need not say so */
 
     /* The slot of the last line that was placed. */
     bool started;
@@ -21,10 +22,16 @@ struct bb_slot_lines {
     int64_t number; /* negative if before slot 0 */
 };
 
-/* Call bb_lines_close either way. */
+/* Call bb_lines_close either way. With `path` NULL the lines come from bb_lines_take_text. */
 bool bb_lines_open(struct bb_slot_lines *lines, const char *path, const char *item, int most_bytes,
                    struct bb_error *error);
 void bb_lines_close(struct bb_slot_lines *lines);
+
+/* Reads on in a text whose lines are all for one slot. It must last until they have been read. */
+bool bb_lines_take_text(struct bb_slot_lines *lines, const char *text, int64_t number, struct bb_error *error);
+
+/* Gives a line of such a text the `sfn` and `slot` that it lacks. */
+void bb_lines_default_slot(const struct bb_slot_lines *lines, const struct bb_cell *cell, json_t *object);
 
 /* The next line that is not blank, for the caller to release; NULL at the end. */
 bool bb_lines_next(struct bb_slot_lines *lines, json_t **object, struct bb_error *error);

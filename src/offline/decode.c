@@ -95,7 +95,7 @@ static void print_slot(void *context, const struct bb_slot_result *result)
     bb_prach_print(out, d->cell->name, result->results, gain_db);
     check_output(d);
     if (d->options.dump_folder && result->block_count > 0 && !d->output_error.status)
-        bb_dump_slot(d->options.dump_folder, &d->cell->cell, result, gain_db, &d->output_error);
+        bb_dump_slot(d->options.dump_folder, result, gain_db, &d->output_error);
 }
 
 static bool open_inputs(struct decoding *d, const struct bb_chosen_cell *chosen, struct bb_error *error)
@@ -190,10 +190,8 @@ static bool feed_slot(struct decoding *d, struct bb_slot *slot, int missing, str
         return try_slot(d, slot, error);
     bb_engine_begin_request(d->engine, slot, &d->request, NULL);
     bb_engine_arrived(d->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), missing);
-    /* Whatever the pool, the slots that follow use its sounding, and find the pages of its long preambles free. */
-    bool frees_pages = d->request.counts[BB_PRACH] > d->carry.count && d->carried;
-    return drain(d, d->request.counts[BB_SRS] || frees_pages ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1,
-                 error);
+    bool is_awaited = bb_is_awaited(&d->request, &d->carry, d->carried);
+    return drain(d, is_awaited ? 0 : bb_min(bb_engine_depth(d->engine, 0), GAINS) - 1, error);
 }
 
 static bool feed_slots(struct decoding *d, struct bb_error *error)

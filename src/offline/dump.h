@@ -8,7 +8,6 @@
 bool bb_dump_prepare(const char *folder, struct bb_error *error);
 
 /* `gain_db` is what the slot was amplified by. */
-bool bb_dump_slot(const char *folder, const struct bb_cell *cell, const struct bb_slot_result *result, float gain_db,
-                  struct bb_error *error);
+bool bb_dump_slot(const char *folder, const struct bb_slot_result *result, float gain_db, struct bb_error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "config/blocks_file.h"
 #include "config/grants_file.h"
+#include "offline/offer.h"
 #include "offline/offline.h"
 #include "offline/recording.h"
 #include "phy/request.h"
@@ -92,12 +93,7 @@ static bool open_inputs(struct encoding *e, const struct bb_chosen_cell *chosen,
 {
     if (!choose_split(e, error))
         return false;
-    /* Of the uplink only the SRS is taken. */
-    e->cell->user_count = 0;
-    e->cell->cell.max_layers = 1;
-    e->cell->downlink.max_layers = e->options.grants_path ? 0 : bb_max(e->cell->downlink.max_layers, 1);
-    e->downlink = bb_downlink_cell(e->cell);
-    e->cell->downlink.max_layers = e->downlink.max_layers;
+    e->downlink = bb_cell_config_only_to_send(e->cell, e->options.grants_path);
     if ((e->options.grants_path && !(e->grants = bb_grants_file_open(e->options.grants_path, chosen->config,
                                                                      chosen->index, &e->downlink, error))) ||
         !(e->blocks = bb_blocks_file_open(e->options.blocks_path, chosen->config, chosen->index,
@@ -143,82 +139,37 @@ static bool sound_until(struct encoding *e, int64_t number, struct bb_error *err
     return true;
 }
 
-/* The grants on offer in a slot. Those that have a block go in its request. */
-struct gathering {
-    struct bb_grant offered[BB_MAX_USERS];
-    int64_t lines[BB_MAX_USERS]; /* of the block for each on offer, or 0 */
-    int offered_count;
-    size_t bytes;
-};
-
-/* Control channels need neither. */
-static bool check_options(const struct encoding *e, struct bb_error *error)
-{
-    if (!e->grants && e->cell->downlink.user_count == 0)
-        return bb_invalid(error, "cell '%s' has no downlink.users; add them, or give --grants", e->cell->name);
-    return e->sounding || !bb_cell_is_sounded(&e->downlink) ||
-           bb_invalid(error, "cell '%s' has precoding: zf; give an uplink recording with its users' SRS as --sounding",
-                      e->cell->name);
-}
-
-static bool add_pdu(struct encoding *e, const struct bb_pdu *pdu, struct bb_error *error)
+static bool add_control(struct encoding *e, struct bb_error *error)
 {
     struct bb_grant_fault fault;
-    return bb_request_add(&e->request, &e->downlink, pdu, &fault) ||
+    return bb_request_add(&e->request, &e->downlink, &e->next.control, &fault) ||
            bb_invalid(error, "%s: %s", fault.key, fault.reason);
 }
 
-static bool check_slot(const struct encoding *e, struct bb_error *error)
-{
-    const struct bb_cell *cell = &e->downlink;
-    unsigned symbols = bb_cell_downlink_symbols(cell, e->next.number);
-    int sfn = bb_cell_sfn(cell, e->next.number), slot = bb_cell_slot_in_frame(cell, e->next.number);
-    if (!symbols)
-        return bb_invalid(error, "sfn %d slot %d is an uplink slot in tdd_pattern %s", sfn, slot, cell->tdd_pattern);
-    return symbols == BB_ALL_SYMBOLS || e->grants ||
-           bb_invalid(error,
-                      "sfn %d slot %d is an S slot, and downlink.users get only D slots; give its grants with --grants",
-                      sfn, slot);
-}
-
-static bool take_block(struct encoding *e, struct gathering *slot, struct bb_error *error)
+/* `bytes` are those of the slot's blocks so far. */
+static bool take_block(struct encoding *e, struct bb_offer *offer, size_t *bytes, struct bb_error *error)
 {
     const struct bb_block_line *block = &e->next;
-    int index = 0;
-    while (index < slot->offered_count && slot->offered[index].rnti != block->rnti)
-        index++;
-    if (index == slot->offered_count)
-        return e->grants
-                   ? bb_invalid(error, "rnti: %d has no grant for this slot in %s", block->rnti, e->options.grants_path)
-                   : bb_invalid(error, "rnti: %d is not among the downlink.users of cell '%s'", block->rnti,
-                                e->cell->name);
-    if (slot->lines[index])
-        return bb_invalid(error, "rnti: %d has a block in this slot already, on line %" PRId64, block->rnti,
-                          slot->lines[index]);
-    size_t bytes = (size_t)bb_transport_of(&slot->offered[index]).tb_bits / 8;
-    if (block->bytes != bytes)
-        return bb_invalid(error, "payload: has %zu byte%s, and the grant of RNTI %d carries %zu (%zu bits)",
-                          block->bytes, bb_plural((int64_t)block->bytes), block->rnti, bytes, 8 * bytes);
-    if (!add_pdu(e, &(struct bb_pdu){BB_PDSCH, .grant = slot->offered[index]}, error))
+    if (!e->sounding && bb_cell_is_sounded(&e->downlink))
+        return bb_invalid(error,
+                          "cell '%s' has precoding: zf; give an uplink recording with its users' SRS as --sounding",
+                          e->cell->name);
+    if (!bb_offer_take(offer, block->rnti, block->bytes, block->line, error))
         return false;
-    slot->lines[index] = block->line;
-    memcpy(e->payloads + slot->bytes, block->payload, bytes);
-    slot->bytes += bytes;
+    memcpy(e->payloads + *bytes, block->payload, block->bytes);
+    *bytes += block->bytes;
     return true;
 }
 
-static bool gather(struct encoding *e, int64_t number, struct gathering *slot, struct bb_error *error)
+static bool gather(struct encoding *e, int64_t number, struct bb_error *error)
 {
+    struct bb_offer offer = {e->cell, &e->downlink, .request = &e->request};
+    size_t bytes = 0;
     bb_cell_request(&e->request, e->cell, &e->downlink, number, BB_ALL_BUT_USERS);
-    slot->offered_count = e->cell->downlink.user_count;
-    memcpy(slot->offered, e->cell->downlink.users, sizeof slot->offered);
-    if (e->grants && !(bb_grants_file_add_controls(e->grants, &e->request, error) &&
-                       bb_grants_file_read(e->grants, number, slot->offered, &slot->offered_count, error)))
+    if (!bb_offer_make(&offer, e->grants, e->options.grants_path, error))
         return false;
     while (e->next.payload && e->next.number == number) {
-        if (!(e->next.control.channel != BB_PDSCH
-                  ? add_pdu(e, &e->next.control, error)
-                  : check_options(e, error) && check_slot(e, error) && take_block(e, slot, error)))
+        if (!(e->next.control.channel != BB_PDSCH ? add_control(e, error) : take_block(e, &offer, &bytes, error)))
             return bb_fail_at(error, "%s:%" PRId64 ": ", e->options.blocks_path, e->next.line);
         if (!bb_blocks_file_read(e->blocks, &e->next, error))
             return false;
@@ -229,8 +180,7 @@ static bool gather(struct encoding *e, int64_t number, struct gathering *slot, s
 static bool encode_slot(struct encoding *e, int64_t number, struct bb_error *error)
 {
     int place = bb_engine_downlink(e->engine, 0);
-    struct gathering gathered = {0};
-    if (!gather(e, number, &gathered, error) || !sound_until(e, number, error))
+    if (!gather(e, number, error) || !sound_until(e, number, error))
         return false;
     struct bb_slot *slot = bb_engine_reserve(e->engine, place);
     bb_engine_begin_request(e->engine, slot, &e->request, NULL);

@@ -21,6 +21,14 @@ bool bb_prach_is_carried(const struct bb_prach_carry *carry, int64_t number);
  * and appends a PDU for each that began earlier. An occasion with a slot that is not run reports nothing. */
 void bb_prach_carry_on(struct bb_prach_carry *carry, const struct bb_cell *cell, struct bb_slot_request *request);
 
+/* After that, offline: whether the next slots must wait for this one, so that on any pool they use its sounding, and
+ * find the pages of its long preambles free. `was_carried` is bb_prach_is_carried from before. */
+static inline bool bb_is_awaited(const struct bb_slot_request *request, const struct bb_prach_carry *carry,
+                                 bool was_carried)
+{
+    return request->counts[BB_SRS] || (was_carried && request->counts[BB_PRACH] > carry->count);
+}
+
 /* After that: its occasions, in their order. */
 void bb_prach_list_of(const struct bb_slot_request *request, struct bb_prach_list *list);
 

@@ -100,7 +100,7 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
         fprintf(file, ", \"missing_samples\": %d", block->missing_samples);
     if (block->uci)
         print_uci(file, block->uci);
-    if (block->crc_ok) {
+    if (block->crc_ok && block->payload) {
         fputs(", \"payload\": \"", file);
         print_hex(file, block->payload, block->tb_bits / 8);
         putc('"', file);
