@@ -48,7 +48,7 @@ else
 CUDA_MODULE := $(O)/lib/bbpool-cuda.so
 CUDA_LIBRARY_PATH := $(abspath $(firstword $(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/lib)))
 
-ifeq ($(CUDA_ARCHS)$(filter-out test test-full demo gpu-check,$(or $(MAKECMDGOALS),all)),)
+ifeq ($(CUDA_ARCHS)$(filter-out test test-full demo gpu-check python-libraries,$(or $(MAKECMDGOALS),all)),)
 export CUDA_ARCHS := $(or $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
 	sed -nE 's/^8\.([69])$$/8\1/p; s/^8\.[0-9]$$/80/p; s/^(9|[0-9]{2})\.[0-9]$$/90/p')),80)
 endif

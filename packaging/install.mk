@@ -28,7 +28,8 @@ install-programs: programs library
 	[ -e "$(DESTDIR)$(SYSCONFDIR)/bbpool/bbpool.yaml" ] || install -D -m 644 -t "$(DESTDIR)$(SYSCONFDIR)/bbpool" packaging/bbpool.yaml
 	install -D -t "$(SHARE)/bbpool" tools/scripts/demo.sh tools/scripts/demo-mac.sh
 	install -m 644 -t "$(SHARE)/bbpool" tools/scripts/lib.sh packaging/grafana.json
-	install -D -m 644 -t "$(SHARE)/bbpool/examples" configs/*.yaml examples/*.c
+	install -D -m 644 -t "$(SHARE)/bbpool/examples" configs/*.yaml examples/*.c examples/*.py
+	install -D -m 644 -t "$(SHARE)/bbpool/examples/radios" configs/radios/*.yaml
 	install -D -m 644 -t "$(SHARE)/doc/bbpool" README.md CHANGELOG.md
 	find docs -type f -exec install -D -m 644 {} "$(SHARE)/doc/bbpool/{}" ';'
 	@for page in packaging/man/*; do $(call fill_in,$$page,$(SHARE)/man/man$${page##*.}/$${page##*/}); done
@@ -45,3 +46,9 @@ deb: deps ## make the Debian packages, in the build folder
 
 check-package: deb ## unpack them elsewhere, and try them as a user would
 	@BBPOOL_PACKAGES=$(O) tests/run.sh $(O)/package-logs tests/package/package_test.sh
+
+# For setup.py. The CUDA module takes minutes to compile, so only a host with a driver gets it.
+.PHONY: python-libraries
+python-libraries: $(SHARED_LIBRARY) $(if $(shell command -v nvidia-smi),$(CUDA_MODULE))
+	install -D -m 644 $< "$(PYTHON_LIBRARIES)/libbbpool.so"
+	$(if $(word 2,$^),install -m 644 -t "$(PYTHON_LIBRARIES)" $(word 2,$^))

@@ -49,9 +49,12 @@ else
     echo "skipped: clang-tidy on CUDA code, for want of the toolkit"
 fi
 check shellcheck shellcheck --external-sources "${shell[@]}"
-check ruff ruff check --quiet --no-cache --line-length 120 --select E,F,I,B,UP,ANN .ci tools/scripts
-check "ruff format" ruff format --quiet --no-cache --line-length 120 --check .ci tools/scripts
-check mypy mypy --strict --no-error-summary --cache-dir /dev/null .ci/*.py tools/scripts/*.py
+python=(.ci/*.py tools/scripts/*.py python/bbpool/*.py examples/*.py setup.py)
+ruff=(--quiet --no-cache --line-length 120)
+check ruff ruff check "${ruff[@]}" --select E,F,I,B,UP,ANN "${python[@]}"
+check "ruff on tests" ruff check "${ruff[@]}" --select E,F,I,B,UP tests/python
+check "ruff format" ruff format "${ruff[@]}" --check "${python[@]}" tests/python
+check mypy env MYPYPATH=python mypy --strict --no-error-summary --cache-dir /dev/null "${python[@]}"
 
 echo "$passed passed, $failed failed"
 [ $failed = 0 ]
