@@ -84,7 +84,7 @@ BB_INLINE const struct bb_complex *bb_prb_phase_compensation(const struct bb_cel
 /* Whether the uplink's layers are received by `track` and `demap`, each from its own stream. */
 BB_INLINE bool bb_work_is_tracked(const struct bb_work *work)
 {
-    return work->plan->is_tracked;
+    return bb_plan_is_tracked(&work->cell, work->plan);
 }
 
 /* NULL if no user is on the PRB. */

@@ -98,7 +98,7 @@ BB_INLINE int bb_plan_terms(const struct bb_plan *plan)
 /* From `estimate`, in complex values. */
 BB_INLINE size_t bb_channel_per_prb(const struct bb_cell *cell)
 {
-    return (size_t)BB_MAX_TERMS * cell->max_layers * bb_cell_streams(cell) * BB_SUBCARRIERS;
+    return (size_t)BB_MAX_TERMS * bb_cell_dmrs_layers(cell) * bb_cell_streams(cell) * BB_SUBCARRIERS;
 }
 
 BB_INLINE struct bb_complex *bb_channel_on(const struct bb_work *work, int prb)
@@ -165,7 +165,7 @@ BB_INLINE size_t bb_weights_per_prb(int layers)
 
 BB_INLINE struct bb_prb_noise *bb_prb_noise_on(const struct bb_work *work, int prb)
 {
-    return (struct bb_prb_noise *)(work->weights + prb * bb_weights_per_prb(work->cell.max_layers));
+    return (struct bb_prb_noise *)(work->weights + prb * bb_weights_per_prb(bb_cell_dmrs_layers(&work->cell)));
 }
 
 BB_INLINE struct bb_complex *bb_weights_on(const struct bb_work *work, int prb)
@@ -191,16 +191,15 @@ BB_INLINE struct bb_prb_sinr *bb_sinr_on(const struct bb_work *work, int prb)
 /* Of BB_BUFFER_POINTS, seen as a grid. */
 BB_INLINE int bb_point_streams(const struct bb_cell *cell)
 {
-    return 2 * cell->max_layers;
+    return 2 * bb_cell_dmrs_layers(cell);
 }
 
 /* A layer's elements in a PRB as they wait for `demap`: in the beams' grid, or with weights from DM-RS in
  * BB_BUFFER_POINTS. There they are not yet scaled, and each element's gain and SINR is BB_PRB_ELEMENTS further on. */
 BB_INLINE struct bb_complex *bb_layer_points(const struct bb_work *work, int prb, int layer)
 {
-    return bb_cell_is_sounded(&work->cell)
-               ? work->streams + bb_grid_index(work->cell.max_layers, prb, layer, 0)
-               : work->points + bb_grid_index(bb_point_streams(&work->cell), prb, 2 * layer, 0);
+    return bb_work_is_tracked(work) ? work->streams + bb_grid_index(bb_cell_streams(&work->cell), prb, layer, 0)
+                                    : work->points + bb_grid_index(bb_point_streams(&work->cell), prb, 2 * layer, 0);
 }
 
 /* From `track`: what is left of a layer's channel after weights from SRS, as gain e^(j (slope k + cfo t)). k counts

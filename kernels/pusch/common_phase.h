@@ -31,7 +31,7 @@ BB_INLINE void bb_add_ptrs_prb(const struct bb_work *work, int u, int prb, int f
             continue;
         const struct bb_complex *solved =
             bb_layer_points(work, prb, row.layer) + (first_symbol + i) * BB_SUBCARRIERS + k;
-        struct bb_complex gain = bb_cell_is_sounded(&work->cell)
+        struct bb_complex gain = bb_work_is_tracked(work)
                                      ? bb_track_gain(&work->cell, bb_sinr_on(work, prb)[row.layer].mean, prb, k)
                                      : solved[BB_PRB_ELEMENTS];
         sums[i].correlation = bb_cadd(sums[i].correlation, bb_cscale(bb_cmul(weight, *solved), gain.re));
@@ -43,7 +43,7 @@ BB_INLINE void bb_add_ptrs_prb(const struct bb_work *work, int u, int prb, int f
 BB_INLINE float bb_foretold_phase(const struct bb_work *work, int u, int layer, int symbol)
 {
     const struct bb_user *user = &work->plan->users[u];
-    return bb_cell_is_sounded(&work->cell) || bb_user_needs_data_cfo(user)
+    return bb_work_is_tracked(work) || bb_user_needs_data_cfo(user)
                ? bb_user_tracks(work, u)[layer].cfo * bb_track_time(user, symbol)
                : bb_carg(work->dmrs_stats[u].cfo_phasor[symbol]);
 }

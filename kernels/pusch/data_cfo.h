@@ -32,8 +32,7 @@ BB_INLINE struct bb_cfo_row bb_cfo_row_at(const struct bb_work *work, int u, int
 /* What takes one of a row's subcarriers to its symbols times their SINR, but for the gains in BB_BUFFER_POINTS. */
 BB_INLINE struct bb_complex bb_cfo_weight(const struct bb_work *work, struct bb_cfo_row row, int k)
 {
-    return bb_cell_is_sounded(&work->cell) ? bb_tracked_weight(work, row.region, row.layer, row.prb, k)
-                                           : bb_cmake(1, 0);
+    return bb_work_is_tracked(work) ? bb_tracked_weight(work, row.region, row.layer, row.prb, k) : bb_cmake(1, 0);
 }
 
 /* An equalised symbol. One that says nothing is all zeros. */

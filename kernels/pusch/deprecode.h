@@ -28,7 +28,7 @@ BB_INLINE struct bb_sample_scale bb_sample_scale_of(const struct bb_work *work, 
 {
     const struct bb_user *user = &work->plan->users[u];
     float size = (float)(user->grant.prbs * BB_SUBCARRIERS), loss = losses / size;
-    struct bb_complex phasor = bb_cell_is_sounded(&work->cell)
+    struct bb_complex phasor = bb_work_is_tracked(work)
                                    ? bb_cexpj(bb_user_tracks(work, u)->cfo * bb_track_time(user, symbol))
                                    : work->dmrs_stats[u].cfo_phasor[symbol];
     struct bb_sample_scale scale = {bb_cscale(bb_conj(phasor), 1 / (loss * sqrtf(size))), fmaxf(1 / loss - 1, 0)};

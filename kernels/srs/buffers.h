@@ -15,7 +15,7 @@ BB_INLINE int bb_srs_row(const struct bb_cell *cell, int bank, int port)
 /* In complex values. */
 BB_INLINE size_t bb_srs_channel_index(const struct bb_cell *cell, int row, int prb)
 {
-    return ((size_t)row * cell->prbs + prb) * cell->antennas + (size_t)row * (cell->has_mac ? BB_SRS_LAGS : 0);
+    return ((size_t)row * cell->prbs + prb) * bb_cell_array(cell) + (size_t)row * (cell->has_mac ? BB_SRS_LAGS : 0);
 }
 
 /* The same for a port that a slot sounds. */

@@ -17,7 +17,7 @@
 /* Never 0, so that single precision can invert M. No pivot is taken to be smaller. */
 BB_INLINE float bb_rzf_loading(const struct bb_cell *cell, int layers)
 {
-    return (float)cell->regularization * (float)layers + 1e-5f * (float)cell->antennas;
+    return (float)cell->regularization * (float)layers + 1e-5f * (float)bb_cell_array(cell);
 }
 
 /* The row of the soundings that a layer's channel is, or BB_NO_SRS. */
@@ -42,7 +42,7 @@ BB_INLINE float bb_unbiasing(float loading, float inverse)
 /* Downlink. `power` is that of a column, and `active` counts the columns that have any. */
 BB_INLINE float bb_equal_power(const struct bb_cell *cell, float power, int active)
 {
-    return bb_has_signal(power) ? sqrtf((float)cell->antennas / ((float)active * power)) : 0;
+    return bb_has_signal(power) ? sqrtf((float)bb_cell_array(cell) / ((float)active * power)) : 0;
 }
 
 /* Downlink: the most power that an antenna may have. */

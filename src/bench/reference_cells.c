@@ -19,7 +19,7 @@ static const struct bb_timed_cell sounded_references[] = {
 
 /* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages; and then without
  * sounding, for the stages that only such cells have. */
-enum { REJECTING = BB_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, VARIANTS };
+enum { REJECTING = BB_CATEGORY_A_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, VARIANTS };
 static const struct bb_timed_cell packed_references[] = {
     {11, 8, 0, 1, BB_MCS_QAM64, 10},    {217, 4, 0, 1, BB_MCS_QAM64, 10},  {38, 96, 0, 2, BB_MCS_QAM64, 16},
     {189, 48, 0, 12, BB_MCS_QAM64, 16}, {245, 80, 0, 8, BB_MCS_QAM64, 18},
@@ -43,7 +43,7 @@ static const struct control_reference {
 enum {
     PLAIN = BB_COUNT(references),
     SOUNDED = BB_COUNT(sounded_references),
-    FIRST_PACKED = PLAIN + BB_FLOWS * SOUNDED,
+    FIRST_PACKED = PLAIN + BB_CATEGORY_A_FLOWS * SOUNDED,
     FIRST_CONTROL = FIRST_PACKED + VARIANTS * BB_COUNT(packed_references),
 };
 
@@ -57,9 +57,9 @@ static enum bb_flow make_shared(int index, struct bb_cell_config *cell)
         return BB_FLOW_UPLINK;
     }
     bool packed = index >= FIRST_PACKED;
-    int variant = packed ? (index - FIRST_PACKED) % VARIANTS : (index - PLAIN) % BB_FLOWS;
+    int variant = packed ? (index - FIRST_PACKED) % VARIANTS : (index - PLAIN) % BB_CATEGORY_A_FLOWS;
     bb_timed_cell_make(packed ? &packed_references[(index - FIRST_PACKED) / VARIANTS]
-                              : &sounded_references[(index - PLAIN) / BB_FLOWS],
+                              : &sounded_references[(index - PLAIN) / BB_CATEGORY_A_FLOWS],
                        cell);
     if (packed)
         bb_timed_cell_pack(cell, 9);
@@ -69,7 +69,7 @@ static enum bb_flow make_shared(int index, struct bb_cell_config *cell)
         cell->users[u].dmrs.additional_position = 0;
     if (variant == UNPRECODED)
         bb_timed_cell_send(cell);
-    if (variant >= BB_FLOWS)
+    if (variant >= BB_CATEGORY_A_FLOWS)
         return variant == UNPRECODED ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
     bb_timed_cell_sound(cell, (enum bb_flow)variant);
     return (enum bb_flow)variant;

@@ -349,6 +349,10 @@ bool bb_fronthaul_fits_in(const struct bb_config *config, int index, enum bb_con
         return false;
     if (bb_cell_is_lockstep(cell))
         return check_rfsim(config, index, fault);
+    if (cell->cell.array && !bb_fronthaul_has_radio(&cell->fronthaul))
+        return bb_refuse(
+            fault, "fronthaul.radio",
+            "missing; a category B radio must be sent its beams, so give its address, such as 127.0.0.1:5001");
     if (!bb_radios_fit_in(config, index, fault))
         return false;
     if (!(wire->transport == BB_TRANSPORT_UDP ? check_addresses : check_ethernet)(config, index, fault))

@@ -13,7 +13,7 @@ static inline bool bb_key_takes_list(const struct bb_key *key)
 {
     return key->type == BB_KEY_DEVICES || key->type == BB_KEY_PORTS || key->type == BB_KEY_CPUS ||
            key->type == BB_KEY_REALS || key->type == BB_KEY_INTS || key->type == BB_KEY_PMIS ||
-           key->type == BB_KEY_WINDOW;
+           key->type == BB_KEY_BEAMS || key->type == BB_KEY_WINDOW;
 }
 
 static inline int bb_ascii_lower(char letter)

@@ -4,7 +4,6 @@
 #include "engine/state.h"
 #include "phy/ofdm/probe.h"
 
-/* One that only sounds has the ports that are due beside the first. */
 enum kind { USUAL, SOUNDING, CONTROL };
 
 static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, enum kind kind)
@@ -13,7 +12,7 @@ static struct bb_slot *begin_slot(struct bb_engine *engine, int cell, enum kind 
     struct bb_slot *slot = bb_engine_reserve(engine, cell);
     struct bb_plan *plan = slot->set->host[BB_BUFFER_PLAN];
     if (kind == SOUNDING)
-        bb_plan_users(plan, &config->cell, config->sounding.users[0].offset_slots, NULL, 0, &config->sounding);
+        bb_cell_sounding_plan(config, plan);
     else if (kind == CONTROL)
         bb_cell_control_plan(config, plan);
     else
@@ -43,7 +42,7 @@ static bool measure_cell(struct bb_engine *engine, int cell, int device, struct 
 {
     struct bb_cost *cost = bb_sched_cost(engine->sched, device, cell);
     const struct bb_cell *shape = &engine->cells[cell]->config.cell;
-    bool sounds = shape->direction == BB_UPLINK && shape->srs_ports > 0;
+    bool sounds = bb_cell_takes_srs(shape) && shape->srs_ports > 0 && !shape->array;
     for (int round = 0; round < 3; round++) {
         if ((sounds && !run_noise(engine, cell, device, SOUNDING, error)) ||
             (engine->cells[cell]->has_control_plan && !run_noise(engine, cell, device, CONTROL, error)) ||
@@ -62,7 +61,9 @@ static int find_largest_grid(struct bb_engine_cell *const cells[BB_CELL_PLACES],
 {
     int largest = BB_NONE, most = 0;
     for (int i = 0; i < end; i++) {
-        int size = cells[i] ? cells[i]->config.cell.prbs * cells[i]->config.cell.antennas : 0;
+        int size = cells[i] && cells[i]->config.cell.role == BB_ROLE_DATA
+                       ? cells[i]->config.cell.prbs * cells[i]->config.cell.antennas
+                       : 0;
         largest = size > most ? i : largest;
         most = bb_max(most, size);
     }

@@ -39,11 +39,13 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
     results->state = &slot->cell->state;
     bb_results_collect(results, group->job.channels);
     bb_held_settle(engine, slot, results->blocks);
-    bb_cell_hand_over(slot->cell);
+    /* Soundings are the uplink's, whichever cell takes them. */
+    struct bb_engine_cell *owner = cell->role == BB_ROLE_SRS ? slot->cell->uplink : slot->cell;
+    bb_cell_hand_over(owner);
     if (!group->given_up && cell->direction == BB_DOWNLINK)
         bb_stats_count_clips(stats, cell, host[BB_BUFFER_CLIPS]);
-    if (engine->options.live && cell->direction == BB_UPLINK && cell->sample_format == BB_SAMPLES_CI16 &&
-        !slot->missing_samples && plan->symbols)
+    if (engine->options.live && cell->direction == BB_UPLINK && cell->role == BB_ROLE_DATA &&
+        cell->sample_format == BB_SAMPLES_CI16 && !slot->missing_samples && plan->symbols)
         bb_stats_sample_power(stats, cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
     struct bb_slot_result result = {.cell_name = config->name,
                                     .number = slot->number,
@@ -62,7 +64,7 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
     BB_EACH_BIT (device, group->given_up ? 0 : group->devices)
         bb_counter_add(&engine->device_records[device].stats.slots, 1);
     bb_stats_count_slot(stats, group, &results->common);
-    bb_stats_count_results(stats, results);
+    bb_stats_count_results(owner->stats, results);
     bb_control_stats_count(&stats->control, results, slot->pdus);
     if (bb_slot_is_traced(engine, slot))
         bb_trace_slot(engine->trace, config, slot->number, group, &results->common);

@@ -2,12 +2,21 @@
 #include "engine/state.h"
 #include "phy/channels.h"
 
+void bb_cell_sounding_plan(const struct bb_cell_config *config, struct bb_plan *plan)
+{
+    bb_plan_users(plan, &config->cell, config->sounding.users[0].offset_slots, NULL, 0, &config->sounding);
+}
+
 void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan)
 {
     const struct bb_cell *cell = &config->cell;
     const struct bb_periodic_list *list = &config->control.lists[cell->direction];
     const struct bb_grant whole_carrier = bb_grant_default(cell);
     struct bb_slot_request request;
+    if (cell->role == BB_ROLE_SRS) {
+        bb_cell_sounding_plan(config, plan);
+        return;
+    }
     bb_cell_request(&request, config, cell, 0, 1u << BB_SRS);
     for (int i = 0; !cell->has_mac && i < list->count; i++)
         if (list->times[i].period.slots == 1 && config->user_count)
@@ -73,5 +82,5 @@ bool bb_cell_control_plan(const struct bb_cell_config *config, struct bb_plan *p
         bb_request_add(&request, &cell, &pdu, &ignored);
     }
     bb_plan_request(plan, &cell, &request);
-    return request.count > 0;
+    return request.count > 0 && cell.role == BB_ROLE_DATA;
 }

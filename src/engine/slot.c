@@ -106,7 +106,7 @@ void bb_engine_begin_request(struct bb_engine *engine, struct bb_slot *slot, con
     struct bb_engine_cell *cell = slot->cell;
     struct bb_plan *plan = slot->set->host[BB_BUFFER_PLAN];
     bb_plan_request(plan, &cell->config.cell, request);
-    bb_counter_add(&cell->stats->ports_lost,
+    bb_counter_add(&cell->uplink->stats->ports_lost,
                    (uint64_t)bb_state_take_mirrored(&cell->state, &slot->set->share, plan, request));
     bb_engine_open(engine, slot, request->number);
     slot->tag = tag;

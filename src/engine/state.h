@@ -191,6 +191,9 @@ size_t bb_cell_host_bytes(const struct bb_cell_setup *setup, bb_buffer_set buffe
  * the whole carrier; and with all its soundings at hand. */
 void bb_cell_usual_plan(const struct bb_cell_config *config, struct bb_plan *plan);
 
+/* One that only sounds, with the ports that are due beside the first. */
+void bb_cell_sounding_plan(const struct bb_cell_config *config, struct bb_plan *plan);
+
 /* One with a PDU of each other control channel that the cell may have. False if there is none. */
 bool bb_cell_control_plan(const struct bb_cell_config *config, struct bb_plan *plan);
 

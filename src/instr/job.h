@@ -8,7 +8,7 @@
 
 struct bb_lease;
 
-enum { BB_MAX_FLOWS = 3 };
+enum { BB_MAX_FLOWS = 4 };
 
 struct bb_job {
     const struct bb_pipeline *pipeline;
@@ -19,7 +19,7 @@ struct bb_job {
 
     int flow;          /* slots of one flow are alike */
     float slots_apart; /* the mean distance between its cell's slots of this direction */
-    bool downlink;     /* its input is all there from the start, and its samples are the result */
+    bool downlink;     /* its input is all there from the start, and its result goes to the radio */
     bool spreadable;   /* over several devices */
     bool background;   /* its results have time, and give way to those of a downlink */
 

@@ -311,7 +311,7 @@ static void measure_kind(struct run *run, int cell, int device, const struct bb_
 
 static void measure_cell(struct run *run, int cell, int device)
 {
-    static const enum bb_flow order[BB_FLOWS] = {BB_FLOW_SOUNDING, BB_FLOW_UPLINK, BB_FLOW_DOWNLINK};
+    static const enum bb_flow order[BB_FLOWS] = {BB_FLOW_SOUNDING, BB_FLOW_UPLINK, BB_FLOW_DOWNLINK, BB_FLOW_WEIGHTS};
     const struct bb_shape *shape = bb_scenario_shape(run->scenario, cell);
     BB_EACH_BIT (channel, BB_CONTROL_CHANNELS)
         measure_kind(run, cell, device, bb_shape_rare_kind(shape, (enum bb_channel_id)channel));

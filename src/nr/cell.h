@@ -185,6 +185,12 @@ BB_INLINE int bb_cell_most_layers(const struct bb_cell *cell)
                   cell->beams ? cell->beams : cell->antennas);
 }
 
+/* The most that its receiver with weights from DM-RS is given. */
+BB_INLINE int bb_cell_dmrs_layers(const struct bb_cell *cell)
+{
+    return bb_min(cell->max_layers, BB_MAX_DMRS_LAYERS);
+}
+
 /* The most that max_layers can be. That counts all layers on a PRB, also those of users who take turns there. */
 BB_INLINE int bb_cell_layer_room(const struct bb_cell *cell)
 {

@@ -1,4 +1,5 @@
 /* A slot's job, from the work of each of its channels. */
+#include "phy/beams/beams.h"
 #include "phy/channels.h"
 #include "phy/ofdm/ofdm.h"
 #include "phy/pipeline.h"
@@ -6,14 +7,18 @@
 
 const char *bb_flow_name(enum bb_flow flow)
 {
-    static const char *const names[BB_FLOWS] = {"uplink", "sounding", "downlink"};
+    static const char *const names[BB_FLOWS] = {"uplink", "sounding", "downlink", "weights"};
     return names[flow];
 }
 
 static struct bb_channel_work work_of(enum bb_channel_id id, const struct bb_cell *cell, const struct bb_plan *plan)
 {
-    return bb_channels[id]->direction == cell->direction ? bb_channels[id]->work(cell, plan)
-                                                         : (struct bb_channel_work){0};
+    struct bb_channel_work work = {0};
+    if (cell->role == BB_ROLE_WEIGHTS && id == BB_PUSCH)
+        bb_beams_add_work(&work, cell, plan);
+    else if (bb_channels[id]->direction == cell->direction && (cell->role == BB_ROLE_DATA || id == BB_SRS))
+        work = bb_channels[id]->work(cell, plan);
+    return work;
 }
 
 bb_stage_set bb_cell_kernels(const struct bb_cell *cell)
@@ -79,24 +84,27 @@ static bb_stage_set add_move(struct bb_job *job, bb_stage_id stage, enum bb_rout
 static bb_stage_set add_clearing(struct bb_job *job, bool fused)
 {
     struct bb_tiles tiles = bb_ofdm_tiles_to_clear(job->cell, job->plan, fused);
-    bb_stage_set stages = job->downlink && !bb_tiles_empty(tiles) ? BB_RUNS(CLEAR_GRID) : 0;
+    bb_stage_set stages = job->flow == BB_FLOW_DOWNLINK && !bb_tiles_empty(tiles) ? BB_RUNS(CLEAR_GRID) : 0;
     bb_job_cost_kernels(job, stages, tiles);
     return stages;
 }
 
-/* PRACH works on the samples, so an uplink slot with nothing else needs no grid. */
+/* PRACH works on the samples, so an uplink slot with nothing else needs no grid. Weights need neither. */
 static bb_stage_set transform_for(const struct bb_job *job, bb_stage_set stages)
 {
-    return job->downlink || stages & ~(BB_RUNS(PRACH_DEMODULATE) | BB_RUNS(PRACH_DETECT)) ? BB_BIT(job->transform) : 0;
+    return job->cell->direction == BB_DOWNLINK ||
+                   stages & ~(BB_RUNS(PRACH_DEMODULATE) | BB_RUNS(PRACH_DETECT) | BB_RUNS(RZF_WEIGHTS))
+               ? BB_BIT(job->transform)
+               : 0;
 }
 
 static void add_stages(struct bb_job *job, const struct bb_channel_work *sum)
 {
-    bb_stage_set moves =
-        add_move(job, BB_STAGE_LOAD_PLAN, BB_ROUTE_IN, BB_ON(PLAN)) |
-        add_move(job, BB_STAGE_LOAD, BB_ROUTE_IN, sum->loads | (job->downlink ? 0 : BB_ON(SAMPLES))) |
-        add_move(job, BB_STAGE_COPY, BB_ROUTE_IN, sum->copies) |
-        add_move(job, BB_STAGE_STORE, BB_ROUTE_OUT, sum->stores | (job->downlink ? BB_SENT_BUFFERS : 0));
+    bb_stage_set moves = add_move(job, BB_STAGE_LOAD_PLAN, BB_ROUTE_IN, BB_ON(PLAN)) |
+                         add_move(job, BB_STAGE_LOAD, BB_ROUTE_IN, sum->loads | (job->downlink ? 0 : BB_ON(SAMPLES))) |
+                         add_move(job, BB_STAGE_COPY, BB_ROUTE_IN, sum->copies) |
+                         add_move(job, BB_STAGE_STORE, BB_ROUTE_OUT,
+                                  sum->stores | (job->flow == BB_FLOW_DOWNLINK ? BB_SENT_BUFFERS : 0));
     job->transform = job->fused_transform = bb_ofdm_transform(job->cell);
     bb_job_cost_kernels(job, BB_BIT(job->transform), job->tiles);
     BB_EACH_BIT (stage, sum->fused_stages)
@@ -123,15 +131,18 @@ bool bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
     struct bb_channel_work sum = add_channels(job);
     if (!job->channels)
         return false;
-    job->downlink = cell->direction == BB_DOWNLINK;
-    job->flow = job->downlink ? BB_FLOW_DOWNLINK : job->background ? BB_FLOW_SOUNDING : BB_FLOW_UPLINK;
+    job->flow = cell->direction == BB_DOWNLINK  ? BB_FLOW_DOWNLINK
+                : cell->role == BB_ROLE_WEIGHTS ? BB_FLOW_WEIGHTS
+                : job->background               ? BB_FLOW_SOUNDING
+                                                : BB_FLOW_UPLINK;
+    job->downlink = bb_flow_is_ahead(job->flow);
     job->slots_apart = slots_apart(cell);
     /* A slot without grants is small, and unlike those that the scheduler has learnt to spread. */
-    job->spreadable = plan->user_count > 0 && !dump;
+    job->spreadable = plan->user_count > 0 && !dump && !(cell->array && job->downlink);
     job->granted = bb_tiles_of_grants(cell, plan);
     job->tiles = job->downlink ? job->granted : sum.tiles;
     /* No cut divides PRBs that share their beams. */
-    job->prb_step = bb_cell_beams(cell) ? BB_MAX_BEAM_PRBS : 1;
+    job->prb_step = bb_cell_weight_rows(cell) ? BB_MAX_BEAM_PRBS : 1;
     job->holders = bb_soft_holders(plan);
     add_stages(job, &sum);
     return true;

@@ -1,5 +1,6 @@
 #include "phy/pipeline.h"
 
+#include "phy/beams/beams.h"
 #include "phy/channels.h"
 #include "phy/ofdm/ofdm.h"
 #include "phy/sch/sch.h"
@@ -13,6 +14,10 @@ _Static_assert((int)BB_STAGES <= BB_MAX_STAGES && (int)BB_BUFFERS <= BB_MAX_BUFF
 static void build(struct bb_builder *builder)
 {
     const struct bb_job *job = builder->job;
+    if (job->flow == BB_FLOW_WEIGHTS) {
+        bb_beams_chain(builder);
+        return;
+    }
     BB_EACH_BIT (id, job->channels)
         if (bb_channels[id]->chain_early)
             bb_channels[id]->chain_early(builder);
@@ -70,6 +75,7 @@ __attribute__((constructor)) static void enter_all(void)
 {
     enter(&bb_ofdm_descriptors);
     enter(&bb_sch_descriptors);
+    enter(&bb_beams_descriptors);
     for (int id = 0; id < BB_CHANNELS; id++)
         enter(bb_channels[id]->descriptors);
 }
@@ -91,10 +97,19 @@ bool bb_piece_visit(const struct bb_cell *cell, const struct bb_plan *plan, stru
     return bb_visit_piece(&pipeline, &visit, piece);
 }
 
+static bb_buffer_set buffers_of(enum bb_role role)
+{
+    bb_buffer_set both = BB_ON(PLAN) | pipeline.mirrored;
+    if (role == BB_ROLE_DATA)
+        return BB_ALL_BUFFERS;
+    return both | (role == BB_ROLE_SRS ? BB_ON(SAMPLES) | BB_ON(GRID) : BB_ON(BEAMS) | BB_ON(BUNDLES));
+}
+
 size_t bb_buffer_bytes(const struct bb_cell *cell, enum bb_buffer buffer, bool dump)
 {
     const struct bb_buffer_type *type = &pipeline.buffers[buffer];
-    return type->residence == BB_HOST_DUMP && !dump ? 0 : type->bytes(cell);
+    return (type->residence == BB_HOST_DUMP && !dump) || !(buffers_of(cell->role) >> buffer & 1) ? 0
+                                                                                                 : type->bytes(cell);
 }
 
 static bb_buffer_set buffers_with(enum bb_residence residence)

@@ -15,8 +15,16 @@ static inline const struct bb_stage *bb_stage(bb_stage_id id)
     return &bb_pipeline()->stages[id];
 }
 
-/* An uplink slot with grants may sound too; those of BB_FLOW_SOUNDING only sound. */
-enum bb_flow { BB_FLOW_UPLINK, BB_FLOW_SOUNDING, BB_FLOW_DOWNLINK, BB_FLOWS };
+/* An uplink slot with grants may sound too; those of BB_FLOW_SOUNDING only sound. The last is of BB_ROLE_WEIGHTS. */
+enum bb_flow { BB_FLOW_UPLINK, BB_FLOW_SOUNDING, BB_FLOW_DOWNLINK, BB_FLOW_WEIGHTS, BB_FLOWS };
+
+enum { BB_CATEGORY_A_FLOWS = BB_FLOW_WEIGHTS };
+
+/* Whether its work comes before the slot is on the air. */
+static inline bool bb_flow_is_ahead(enum bb_flow flow)
+{
+    return flow == BB_FLOW_DOWNLINK || flow == BB_FLOW_WEIGHTS;
+}
 
 const char *bb_flow_name(enum bb_flow flow);
 

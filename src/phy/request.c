@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "phy/beams/beams.h"
 #include "phy/channels.h"
 #include "phy/srs/srs.h"
 
@@ -49,7 +50,8 @@ bool bb_request_add(struct bb_slot_request *request, const struct bb_cell *cell,
         return bb_refuse(fault, "channel", "%s is not of the %s", channel->name, bb_direction_name(cell->direction));
     if (request->count == BB_MAX_PDUS)
         return bb_refuse(fault, "channel", "a slot holds at most %d PDUs", BB_MAX_PDUS);
-    if (!channel->check(request, cell, pdu, fault) || (channel->reserve && !reserve(request, cell, pdu, fault)))
+    if (!bb_beams_check(cell, pdu, fault) || !channel->check(request, cell, pdu, fault) ||
+        (channel->reserve && !reserve(request, cell, pdu, fault)))
         return false;
     append(request, pdu);
     return true;
@@ -97,11 +99,18 @@ static void plan_precoding(struct bb_plan *plan, const struct bb_cell *cell, con
     bb_plan_add_matrices(plan, cell, request);
 }
 
+static bool is_for(const struct bb_cell *cell, enum bb_channel_id id)
+{
+    if (id == BB_SRS)
+        return bb_cell_takes_srs(cell);
+    return cell->role == BB_ROLE_DATA || (cell->role == BB_ROLE_WEIGHTS && id == BB_PUSCH);
+}
+
 void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
 {
     bb_plan_open(plan, cell, request->number, &request->reserved);
     for (enum bb_channel_id id = 0; id < BB_CHANNELS; id++) {
-        if (!request->counts[id])
+        if (!request->counts[id] || !is_for(cell, id))
             continue;
         BB_EACH_PDU (pdu, request, id)
             bb_channels[id]->plan(plan, cell, request, pdu);
@@ -111,6 +120,7 @@ void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const str
     if (request->matrix_count)
         plan_precoding(plan, cell, request);
     bb_plan_close(plan, cell);
+    bb_plan_claims(plan, cell, request);
     bb_srs_find_users_ports(plan, cell, &request->sounding);
 }
 

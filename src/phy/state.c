@@ -20,15 +20,31 @@ void bb_state_free(struct bb_cell_state *state)
     bb_processes_free(&state->harq.processes);
 }
 
+static void pass_on_freshness(struct bb_cell_state *state, struct bb_plan *plan, int64_t number)
+{
+    struct bb_steered_slot *slot = &state->uplink->steered[(uint64_t)number % BB_STEERED_SLOTS];
+    if (state->cell->role == BB_ROLE_WEIGHTS) {
+        slot->end = number + 1;
+        for (int i = 0; i < plan->grant_count; i++)
+            slot->freshness[i] = (uint8_t)plan->users[i].freshness;
+    } else if (slot->end == number + 1) {
+        for (int i = 0; i < plan->grant_count; i++)
+            plan->users[i].freshness = slot->freshness[i];
+    }
+}
+
 int bb_state_take_mirrored(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan,
                            const struct bb_slot_request *request)
 {
     share->has_prach_pages = true;
     bb_prach_pages_assign(&state->prach_pages, plan, state->cell);
     share->has_mirrored = state->cell->srs_ports > 0;
-    return share->has_mirrored
-               ? bb_soundings_assign(&state->uplink->soundings, plan, state->cell, &request->sounding, request->number)
-               : 0;
+    int left_out = share->has_mirrored ? bb_soundings_assign(&state->uplink->soundings, plan, state->cell,
+                                                             &request->sounding, request->number)
+                                       : 0;
+    if (state->cell->array && state->cell->direction == BB_UPLINK)
+        pass_on_freshness(state, plan, request->number);
+    return left_out;
 }
 
 void bb_state_retake_mirrored(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan,

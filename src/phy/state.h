@@ -9,6 +9,8 @@
 #include "phy/srs/soundings.h"
 #include "slot/request.h"
 
+enum { BB_STEERED_SLOTS = 64 };
+
 /* Of one direction. The engine sets `harq.expiry_slots` and `harq.events`. */
 struct bb_cell_state {
     const struct bb_cell *cell;
@@ -17,6 +19,11 @@ struct bb_cell_state {
     void *lasting[BB_BUFFERS];          /* on the host */
     struct bb_soundings soundings;
     struct bb_cache cache;
+    /* With category B: what the latest slots' weights were made from, for the slots that receive them. */
+    struct bb_steered_slot {
+        int64_t end; /* its number, plus 1 */
+        uint8_t freshness[BB_MAX_USERS];
+    } steered[BB_STEERED_SLOTS];
     struct bb_harq harq;
     struct bb_prach_pages prach_pages; /* which go with the mirrored buffers */
 };

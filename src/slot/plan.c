@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "slot/streams.h"
+
 static void place_dmrs(struct bb_user *user, int slot_in_frame)
 {
     const struct bb_grant *grant = &user->grant;
@@ -36,6 +38,8 @@ void bb_plan_add_user(struct bb_plan *plan, const struct bb_grant *grant, int sl
     user->transport.elements = user->map.first_re[BB_SYMBOLS];
     user->grant.dmrs.n_scid *= !grant->transform_precoding; /* whose sequences have no such choice */
     place_dmrs(user, slot_in_frame);
+    for (int layer = 0; layer < grant->dmrs.layers; layer++)
+        user->streams[layer] = (uint8_t)grant->dmrs.ports[layer];
     if (grant->ptrs.time_density)
         user->ptrs_amplitude = user->amplitude * powf(10, (float)grant->ptrs.power_db / 20) * sqrtf(0.5f);
     const struct bb_transport *transport = &user->transport;
@@ -149,10 +153,16 @@ static struct bb_region region_at(const struct bb_plan *plan, int prb)
     return region;
 }
 
+bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second)
+{
+    return first->prb_start + first->prbs == second->prb_start && first->layers == second->layers &&
+           memcmp(first->user, second->user, sizeof first->user) == 0;
+}
+
 /* Regions end at the multiples of this. */
 static int width_of(const struct bb_cell *cell, int layers)
 {
-    if (bb_cell_is_sounded(cell))
+    if (bb_cell_makes_weights(cell))
         return cell->prb_group;
     /* The wider the region, the more a channel changes over it, and the more beams each layer takes up. */
     int per_layer = cell->beams / layers;
@@ -226,9 +236,11 @@ void bb_plan_find_srs_symbols(struct bb_plan *plan)
 
 void bb_plan_close(struct bb_plan *plan, const struct bb_cell *cell)
 {
-    for (int i = 0; i < plan->user_count && !bb_cell_is_sounded(cell); i++)
-        put_clean_occasions_first(plan, &plan->users[i]);
     find_regions(plan, cell);
+    if (cell->array)
+        bb_plan_assign_streams(plan, cell);
+    for (int i = 0; i < plan->user_count && !bb_plan_is_tracked(cell, plan) && !bb_cell_makes_weights(cell); i++)
+        put_clean_occasions_first(plan, &plan->users[i]);
     for (int i = 0; i < plan->user_count && cell->direction == BB_UPLINK; i++)
         plan->needs_data_cfo |= bb_user_waits_for_phase(&plan->users[i]);
     bb_plan_find_srs_symbols(plan);

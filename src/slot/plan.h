@@ -20,7 +20,8 @@ enum {
     BB_MAX_CFO_ROWS = 96,
     BB_NO_REGION = -1,
     BB_PLAN_LIST_BYTES = 48 << 10, /* that each control channel may add to a plan */
-    BB_MAX_SLOT_WEIGHTS = 8192,    /* of a slot's precoding matrices together, each taken on all antennas */
+    BB_MAX_CLAIMS = 704,
+    BB_MAX_SLOT_WEIGHTS = 8192, /* of a slot's precoding matrices together, each taken on all antennas */
 };
 
 /* What is known of a user's channel, where the weights come from sounding. */
@@ -112,7 +113,7 @@ struct bb_plan {
     bool has_uci;              /* any PUSCH does */
     bool needs_data_cfo;       /* any user waits for its phase */
     bool takes_turns;          /* any region's users do */
-    bool is_tracked;           /* weights have parted the layers, and `track` follows each by itself */
+    bool is_tracked;           /* with category B: see bb_plan_is_tracked */
     bool precodes_users;       /* any has a matrix */
     int srs_count;             /* ports that are sounded in this slot */
     unsigned srs_symbols;      /* of any of them; they come after all of the grants' */
@@ -134,7 +135,8 @@ struct bb_plan {
 
     /* Last, so that a copy can leave out what is not used. The lists begin after the last user that is. */
     struct bb_user users[BB_MAX_USERS];
-    char room_for_lists[5 * BB_PLAN_LIST_BYTES + BB_MAX_SLOT_WEIGHTS * sizeof(struct bb_complex) +
+    char room_for_lists[3 * BB_PLAN_LIST_BYTES + BB_MAX_CLAIMS * sizeof(struct bb_beam_claim) +
+                        BB_MAX_SLOT_WEIGHTS * sizeof(struct bb_complex) +
                         (size_t)2 * BB_MAX_USERS * BB_MAX_PRGS * sizeof(uint16_t)];
 };
 
@@ -168,6 +170,16 @@ BB_INLINE size_t bb_plan_bytes(const struct bb_plan *plan)
     return plan->lists_end ? (size_t)plan->lists_end
                            : offsetof(struct bb_plan, users) + (size_t)plan->user_count * sizeof plan->users[0];
 }
+
+/* Whether weights from sounding have parted the uplink's layers, so that `track` follows each by itself. A category B
+ * cell equalises its streams together instead, unless some layers of the slot share a DM-RS port. */
+BB_INLINE bool bb_plan_is_tracked(const struct bb_cell *cell, const struct bb_plan *plan)
+{
+    return bb_cell_uses_soundings(cell) && (!cell->array || plan->is_tracked);
+}
+
+/* Whether the second follows the first with the same users. */
+bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second);
 
 /* Room for one more entry of a list, not zeroed. All users have been added, and no later list has been begun. */
 void *bb_plan_append(struct bb_plan *plan, struct bb_plan_list *list, size_t entry_bytes);
@@ -223,8 +235,13 @@ BB_INLINE unsigned bb_user_data_subcarriers(const struct bb_plan *plan, const st
 BB_INLINE struct bb_complex bb_user_weight(const struct bb_user *user, const struct bb_complex *weights, int antennas,
                                            int layer, int antenna)
 {
-    return weights ? weights[layer * antennas + antenna]
-                   : bb_cmake(user->grant.dmrs.ports[layer] == antenna ? 1 : 0, 0);
+    return weights ? weights[layer * antennas + antenna] : bb_cmake(user->streams[layer] == antenna ? 1 : 0, 0);
+}
+
+/* The amplitude of the I and the Q of a downlink user's DM-RS. */
+BB_INLINE float bb_pilot_amplitude(const struct bb_user *user)
+{
+    return user->amplitude * sqrtf((float)user->grant.dmrs.cdm_groups_without_data / 2);
 }
 
 /* A PRB's bits of one of its DM-RS sequences. */

@@ -23,12 +23,19 @@ static int index_of(const uint16_t *pmis, int count, int pmi)
     return index;
 }
 
-static bool has_matrix(const struct bb_precoding *precoding)
+bool bb_precoding_has_matrix(const struct bb_precoding *precoding)
 {
     for (int i = 0; i < precoding->count; i++)
         if (precoding->pmis[i])
             return true;
     return false;
+}
+
+bool bb_precoding_suits_format(const struct bb_cell *cell, const struct bb_precoding *precoding,
+                               struct bb_grant_fault *fault)
+{
+    return cell->compression != BB_COMPRESSION_MODULATION || !bb_precoding_has_matrix(precoding) ||
+           bb_refuse(fault, "pmi", "compression: modulation carries only constellation points; use beam_ids, or bfp");
 }
 
 static bool check_groups(const struct bb_precoding *precoding, struct bb_extent extent, struct bb_grant_fault *fault)
@@ -93,7 +100,7 @@ void bb_precoding_book(struct bb_slot_request *request, const struct bb_precodin
 
 struct bb_planned_precoding bb_plan_precoding(struct bb_plan *plan, const struct bb_precoding *precoding, int prb_start)
 {
-    if (!has_matrix(precoding))
+    if (!bb_precoding_has_matrix(precoding))
         return (struct bb_planned_precoding){0};
     int prbs = precoding->count == 1 ? BB_MAX_PRBS : precoding->prg_prbs, first_entry = plan->prgs_planned;
     plan->prgs_planned += precoding->count;
@@ -103,7 +110,7 @@ struct bb_planned_precoding bb_plan_precoding(struct bb_plan *plan, const struct
 void bb_plan_add_prgs(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request,
                       const struct bb_precoding *precoding)
 {
-    if (!has_matrix(precoding))
+    if (!bb_precoding_has_matrix(precoding))
         return;
     uint16_t places[BB_MAX_SLOT_MATRICES + 1];
     for (int i = 0, place = 1; i < request->matrix_count; i++) {

@@ -23,4 +23,10 @@ void bb_plan_add_prgs(struct bb_plan *plan, const struct bb_cell *cell, const st
                       const struct bb_precoding *precoding);
 void bb_plan_add_matrices(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request);
 
+bool bb_precoding_has_matrix(const struct bb_precoding *precoding);
+
+/* Whether the fronthaul can carry what it gives. */
+bool bb_precoding_suits_format(const struct bb_cell *cell, const struct bb_precoding *precoding,
+                               struct bb_grant_fault *fault);
+
 #endif

@@ -202,7 +202,7 @@ static void print_scaled(enum bb_flow flow, const struct bb_scaled_cell *cell, c
 
 static bool run_scaling(struct bb_error *error)
 {
-    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+    for (enum bb_flow flow = 0; (int)flow < BB_CATEGORY_A_FLOWS; flow++) {
         struct bb_scaled_cell cells[BB_SCALING_SIZES];
         if (!bb_bench_scaling(&bench, flow, cells, error))
             return false;

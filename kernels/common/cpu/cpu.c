@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "kernels/beams/cpu/bundles.h"
 #include "kernels/common/cpu/control_row.h"
 #include "kernels/common/cpu/matmul.h"
 #include "kernels/ofdm/cpu/ifft.h"
@@ -69,6 +70,8 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .decode_uci = bb_decode_uci_plain,
         .receive_pucch = bb_receive_pucch_plain,
         .map_qam = bb_map_qam_plain,
+        .compress_qam = bb_compress_qam_plain,
+        .pack_bundle = bb_pack_bundle_plain,
         .prach = &bb_prach_plain,
         .peak_arithmetic = bb_peak_arithmetic_plain,
     };
@@ -123,6 +126,8 @@ static const struct bb_cpu_loops avx2 = {
     .decode_uci = bb_decode_uci_avx2,
     .receive_pucch = bb_receive_pucch_avx2,
     .map_qam = bb_map_qam_avx2,
+    .compress_qam = bb_compress_qam_avx2,
+    .pack_bundle = bb_pack_bundle_avx2,
     .prach = &bb_prach_avx2,
     .send_symbol = bb_send_symbol_avx2,
     .peak_arithmetic = bb_peak_arithmetic_avx2,

@@ -11,6 +11,7 @@
 struct bb_cholesky_job;
 struct bb_code_batch_job;
 struct bb_code_block_job;
+struct bb_compression_job;
 struct bb_conversion_job;
 struct bb_cpu;
 struct bb_deinterleave_job;
@@ -118,6 +119,8 @@ struct bb_cpu_loops {
                               int count); /* or NULL */
     /* kernels/pdsch */
     void (*map_qam)(const struct bb_qam_job *job);
+    void (*compress_qam)(const struct bb_compression_job *job);
+    void (*pack_bundle)(const struct bb_cell *cell, const struct bb_complex *values, uint8_t *bytes);
     bool (*send_symbol)(const struct bb_sending_job *job); /* or NULL */
 };
 

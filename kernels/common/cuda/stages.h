@@ -69,7 +69,7 @@ extern const struct bb_cuda_stage bb_cuda_fft_stage, bb_cuda_unpack_stage, bb_cu
     bb_cuda_pdcch_stage, bb_cuda_csi_rs_stage, bb_cuda_pucch_stage, bb_cuda_unpack_pucch_stage,
     bb_cuda_prach_demodulate_stage, bb_cuda_prach_detect_stage;
 extern const struct bb_cuda_stage bb_cuda_convert_dmrs_stage, bb_cuda_convert_antenna_dmrs_stage,
-    bb_cuda_deprecode_stage, bb_cuda_uci_stage;
+    bb_cuda_deprecode_stage, bb_cuda_modulate_compress_stage, bb_cuda_uci_stage;
 
 #ifdef __cplusplus
 }

@@ -296,7 +296,7 @@ static void place_users(const struct bb_cpu *cpu, const struct bb_work *work, st
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         bool sends = sounded || bb_range_symbols(range) & bb_grant_symbols(&user->grant);
         for (int layer = 0; layer < user->transport.layers; layer++)
-            target.stream_of[layer] = sounded ? layer : user->grant.dmrs.ports[layer];
+            target.stream_of[layer] = sounded ? layer : user->streams[layer];
         if (own.count > 0 && sends && (user->precoding.prg_prbs != 0) == precodes)
             place(cpu, work->plan, user, work->qam_indices + user->first_point, own, &target);
     }

@@ -38,12 +38,6 @@ struct bb_qam_levels {
 
 struct bb_qam_levels bb_qam_levels_of(const struct bb_user *user);
 
-/* The amplitude of the I and the Q of a user's pilots. */
-static inline float bb_pilot_amplitude(const struct bb_user *user)
-{
-    return user->amplitude * sqrtf((float)user->grant.dmrs.cdm_groups_without_data / 2);
-}
-
 /* From bb_precoding_weights to their conjugates, as [antenna][BB_MAX_USER_LAYERS]. */
 void bb_user_adjoint(const struct bb_user *user, const struct bb_complex *weights, int antennas,
                      struct bb_complex *out);
@@ -114,5 +108,18 @@ struct bb_sending_job {
 
 /* False if it must be done again in another way, as some value may be at full scale. There is no plain version. */
 bool bb_send_symbol_avx2(const struct bb_sending_job *job);
+
+/* The range is of PRBs and symbols. */
+bb_cpu_stage bb_cpu_modulate_compress;
+
+/* Some PRBs of one layer and symbol that data fills. */
+struct bb_compression_job {
+    const uint8_t *qam_indices; /* the layer's first */
+    int layers, bits, prbs;
+    uint8_t *out; /* zeros so far */
+};
+
+void bb_compress_qam_plain(const struct bb_compression_job *job);
+void bb_compress_qam_avx2(const struct bb_compression_job *job);
 
 #endif

@@ -1,6 +1,7 @@
 /* `modulate`: a block for each PRB and few streams, and a thread for each element. It writes every stream, with zeros
  * where nothing is sent. */
-#include "kernels/pdsch/cuda/resource_mapping.cuh"
+#include "kernels/common/cuda/stage.cuh"
+#include "kernels/pdsch/resource_mapping.h"
 
 enum { MAX_THREADS = 192, STREAMS = 8 };
 static_assert(MAX_THREADS >= (int)BB_PRB_ELEMENTS && STREAMS <= (int)BB_SUBCARRIERS, "enough threads for either phase");
@@ -18,7 +19,7 @@ BB_KERNEL void modulate(const bb_work &work, bb_range range)
     bb_complex values[STREAMS], *out = work.streams + bb_grid_index(streams, prb, first, range.symbol_start);
 #pragma unroll
     for (int i = 0; i < STREAMS; i++)
-        values[i] = bb_re_value(&work, contents[bb_thread() / BB_SUBCARRIERS][i], bb_thread() % BB_SUBCARRIERS);
+        values[i] = bb_re_value(&work, &contents[bb_thread() / BB_SUBCARRIERS][i], bb_thread() % BB_SUBCARRIERS);
 #pragma unroll
     for (int i = 0; i < STREAMS; i++)
         if (first + i < streams)
@@ -51,7 +52,7 @@ BB_KERNEL void modulate_with_matrices(const bb_work &work, bb_range range)
 #pragma unroll 2
     for (int layer = 0; layer < layers; layer++) {
         bb_complex value =
-            bb_re_value(&work, contents[layer][bb_thread() / BB_SUBCARRIERS], bb_thread() % BB_SUBCARRIERS);
+            bb_re_value(&work, &contents[layer][bb_thread() / BB_SUBCARRIERS], bb_thread() % BB_SUBCARRIERS);
 #pragma unroll
         for (int i = 0; i < STREAMS; i++)
             sums[i] = bb_add_product(sums[i], value, weights[layer][i]);

@@ -2,10 +2,11 @@
  * its element's layers in registers. A batch of antennas passes through shared memory twice: as values, of which a
  * thread packs a PRB, and as bytes, of which a warp writes a row. Reserved REs hold no PDSCH, and come from the
  * antennas' grid, where control channels have put them. */
+#include "kernels/common/cuda/stage.cuh"
 #include "kernels/ofdm/cuda/packed.cuh"
 #include "kernels/ofdm/cuda/subgrid.cuh"
 #include "kernels/ofdm/level.h"
-#include "kernels/pdsch/cuda/resource_mapping.cuh"
+#include "kernels/pdsch/resource_mapping.h"
 
 enum { TILES = BB_SUBGRID_SYMBOLS * BB_SUBGRID_PRBS };
 static_assert(BB_SUBGRID_ANTENNAS <= (int)BB_SUBCARRIERS, "a thread for each PRB of a batch");
@@ -48,7 +49,7 @@ BB_DEVICE void modulate(const bb_work *work, const bb_subgrid &subgrid, const bb
     __syncthreads();
 #pragma unroll
     for (int l = 0; l < LAYERS; l++)
-        points[l] = at.exists ? bb_re_value(work, shared->contents[tile][l], at.k) : bb_cmake(0, 0);
+        points[l] = at.exists ? bb_re_value(work, &shared->contents[tile][l], at.k) : bb_cmake(0, 0);
     /* It is the same on every antenna, and there are fewer layers. */
     if (at.exists)
         bb_add_phase(work, bb_symbol_at(subgrid.symbols, at.nth), points);

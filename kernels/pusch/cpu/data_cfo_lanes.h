@@ -38,7 +38,7 @@ static inline void take_row(const struct bb_work *work, int u, int index, unsign
     float most = bb_saturation_sinr(user->transport.bits_per_symbol);
     BB_EACH_BIT (symbol, symbols) {
         const struct bb_complex *solved = bb_layer_points(work, row.prb, row.layer) + symbol * BB_SUBCARRIERS;
-        const struct bb_complex *gains = bb_cell_is_sounded(&work->cell) ? tracked : solved + BB_PRB_ELEMENTS;
+        const struct bb_complex *gains = bb_work_is_tracked(work) ? tracked : solved + BB_PRB_ELEMENTS;
         for (int k = 0; k < BB_SUBCARRIERS; k++)
             put_point(&points[symbol], index * BB_SUBCARRIERS + k,
                       bb_soft_point_of(bb_cscale(bb_cmul(weights[k], solved[k]), gains[k].re), gains[k].im, most));

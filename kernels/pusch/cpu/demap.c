@@ -100,7 +100,7 @@ static void demap_user_layer(const struct bb_cpu *cpu, const struct bb_work *wor
 {
     const struct bb_user *user = &work->plan->users[u];
     const struct bb_track *track = &bb_user_tracks(work, u)[layer];
-    bool tracked = bb_cell_is_sounded(&work->cell);
+    bool tracked = bb_work_is_tracked(work);
     struct bb_complex ramp[BB_SUBCARRIERS], phasors[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], cfo_phasor[BB_SYMBOLS];
     for (int k = 0; tracked && k < BB_SUBCARRIERS; k++)
         ramp[k] = bb_conj_mul(bb_cexpj(track->slope * (float)k), bb_track_weight(track));
@@ -118,7 +118,7 @@ static void demap_user_layer(const struct bb_cpu *cpu, const struct bb_work *wor
         if (tracked) {
             /* The layer's rows of one PRB and the next are too far apart for the processor to fetch them by itself. */
             BB_EACH_BIT (symbol, prb + 1 < range.first + range.count ? symbols : 0) {
-                const struct bb_complex *next = job.points + bb_grid_index(work->cell.max_layers, 1, 0, symbol);
+                const struct bb_complex *next = job.points + bb_grid_index(bb_cell_streams(&work->cell), 1, 0, symbol);
                 __builtin_prefetch(next);
                 __builtin_prefetch(next + BB_SUBCARRIERS - 1);
             }
@@ -141,7 +141,7 @@ void bb_cpu_demap(const struct bb_cpu *cpu, const struct bb_work *work, struct b
 {
     for (int u = 0; u < work->plan->user_count; u++) {
         const struct bb_user *user = &work->plan->users[u];
-        if (bb_cell_is_sounded(&work->cell) ? user->grant.transform_precoding : !bb_user_waits_for_phase(user))
+        if (bb_work_is_tracked(work) ? user->grant.transform_precoding : !bb_user_waits_for_phase(user))
             continue;
         struct bb_range own = bb_range_within(range, user->grant.prb_start, user->grant.prbs);
         for (int layer = 0; own.count > 0 && layer < user->transport.layers; layer++)

@@ -53,7 +53,7 @@ static inline void load_batch(const struct bb_work *work, int u, const int symbo
 {
     const struct bb_grant *grant = &work->plan->users[u].grant;
     const struct bb_track *track = bb_user_tracks(work, u);
-    bool tracked = bb_cell_is_sounded(&work->cell);
+    bool tracked = bb_work_is_tracked(work);
     struct bb_complex ramp[BB_SUBCARRIERS], gains[BB_SUBCARRIERS], points[BATCH][BB_SUBCARRIERS];
     for (int k = 0; tracked && k < BB_SUBCARRIERS; k++)
         ramp[k] = bb_conj_mul(bb_cexpj(track->slope * (float)k), bb_track_weight(track));

@@ -31,10 +31,10 @@ static void ls_estimate(const struct bb_work *work, int u, int layer, int nth, s
         int stream = bb_region_first_layer(bb_work_region(work, prb), u) + layer,
             bits = (int)bb_gold_next(&gold, 2 * pilots);
         const struct bb_complex *row =
-            work->streams + bb_grid_index(work->cell.max_layers, prb, stream, user->dmrs_symbol[nth]);
+            work->streams + bb_grid_index(bb_cell_streams(&work->cell), prb, stream, user->dmrs_symbol[nth]);
         /* PRBs are too far apart for the processor to fetch by itself. */
-        __builtin_prefetch(row + bb_grid_index(work->cell.max_layers, AHEAD_PRBS, 0, 0), 0, 2);
-        __builtin_prefetch(row + bb_grid_index(work->cell.max_layers, AHEAD_PRBS, 0, 1) - 1, 0, 2);
+        __builtin_prefetch(row + bb_grid_index(bb_cell_streams(&work->cell), AHEAD_PRBS, 0, 0), 0, 2);
+        __builtin_prefetch(row + bb_grid_index(bb_cell_streams(&work->cell), AHEAD_PRBS, 0, 1) - 1, 0, 2);
         for (int pilot = 0; pilot < pilots; pilot++, bits >>= 2)
             *values++ = bb_cmul(ls_weights[pilot % 2][bits & 3], row[subcarriers[pilot]]);
     }

@@ -20,7 +20,7 @@ static inline int bb_layer_class(int layers)
 
 static inline int bb_class_layers(const bb_cell *cell, int layer_class)
 {
-    return bb_min(1 << layer_class, cell->max_layers);
+    return bb_min(1 << layer_class, bb_cell_dmrs_layers(cell));
 }
 
 static inline bb_channel_shape bb_channel_shape_of(const bb_cuda_item *item)

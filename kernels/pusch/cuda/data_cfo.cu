@@ -15,7 +15,7 @@ BB_DEVICE bb_soft_point point_of(const bb_work *work, int u, int index)
         !(bb_user_data_subcarriers(work->plan, user, row.prb, element / BB_SUBCARRIERS) >> k & 1))
         return {0, 0, 0};
     const bb_complex *solved = bb_layer_points(work, row.prb, row.layer) + element;
-    bb_complex gain = bb_cell_is_sounded(&work->cell)
+    bb_complex gain = bb_work_is_tracked(work)
                           ? bb_track_gain(&work->cell, bb_sinr_on(work, row.prb)[row.layer].mean, row.prb, k)
                           : solved[BB_PRB_ELEMENTS];
     return bb_soft_point_of(bb_cscale(bb_cmul(bb_cfo_weight(work, row, k), *solved), gain.re), gain.im,

@@ -39,7 +39,7 @@ BB_KERNEL void demap(const bb_work &work, bb_range range)
     int symbol = range.symbol_start + bb_thread() / BB_SUBCARRIERS, k = bb_thread() % BB_SUBCARRIERS;
     if (!((region->symbols & bb_range_symbols(range)) >> symbol & 1))
         return;
-    const bb_complex *received = work.streams + bb_grid_index(work.cell.max_layers, prb, first, symbol) + k;
+    const bb_complex *received = work.streams + bb_grid_index(bb_cell_streams(&work.cell), prb, first, symbol) + k;
     bb_complex value = received[0];
 #pragma unroll 1
     for (int l = 0; l < layers; l++) {
@@ -68,7 +68,7 @@ static constexpr auto FROM_POINTS = bb_kernel_of<demap_points, MAX_THREADS>;
 
 static auto call(const bb_cuda_item *item)
 {
-    bool sounded = bb_cell_is_sounded(&item->work->cell);
+    bool sounded = bb_plan_is_tracked(&item->work->cell, item->plan);
     dim3 grid(item->range.count, bb_ceil_div(item->plan->most_layers, sounded ? LAYERS : 1));
     int threads = bb_whole_warps(item->range.symbols * BB_SUBCARRIERS);
     return (sounded ? FROM_BEAMS : FROM_POINTS)(grid, threads, 0, item->range);
@@ -76,9 +76,11 @@ static auto call(const bb_cuda_item *item)
 
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    if (!bb_cell_is_sounded(cell))
-        return bb_prepare_kernel(FROM_POINTS, MAX_THREADS, 0, BB_SYMBOLS / (float)cell->max_layers, needs, error);
-    return bb_prepare_kernel(FROM_BEAMS, MAX_THREADS, 0, BB_SYMBOLS / (float)bb_ceil_div(cell->max_layers, LAYERS),
+    if (!bb_cell_is_sounded(cell) &&
+        !bb_prepare_kernel(FROM_POINTS, MAX_THREADS, 0, BB_SYMBOLS / (float)cell->max_layers, needs, error))
+        return false;
+    return !bb_cell_uses_soundings(cell) ||
+           bb_prepare_kernel(FROM_BEAMS, MAX_THREADS, 0, BB_SYMBOLS / (float)bb_ceil_div(cell->max_layers, LAYERS),
                              needs, error);
 }
 

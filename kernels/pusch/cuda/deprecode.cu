@@ -27,7 +27,7 @@ BB_DEVICE float load_subcarriers(const bb_work &work, int u, int symbol, bb_comp
     for (int index = bb_thread(); index < grant->prbs * BB_SUBCARRIERS; index += THREADS) {
         const bb_complex *kept = element_of(work, u, symbol, index);
         bb_complex point = *kept, gain;
-        if (bb_cell_is_sounded(&work.cell)) {
+        if (bb_work_is_tracked(&work)) {
             int prb = grant->prb_start + index / BB_SUBCARRIERS, k = index % BB_SUBCARRIERS;
             const bb_region *region = bb_work_region(&work, prb);
             int layer = bb_region_first_layer(region, u);

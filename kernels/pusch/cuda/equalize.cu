@@ -382,7 +382,8 @@ static auto call(const bb_cuda_item *item)
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
     enum { USUAL_TERMS = 2 };
-    for (const Variant *variant = variants; variant <= &variants[bb_layer_class(cell->max_layers)]; variant++) {
+    for (const Variant *variant = variants; variant <= &variants[bb_layer_class(bb_cell_dmrs_layers(cell))];
+         variant++) {
         if (!bb_allow_shared(variant->kernel, shared_bytes(variant, BB_MAX_TERMS, true), error) ||
             !bb_prepare_kernel(variant->kernel, MAX_THREADS,
                                shared_bytes(variant, USUAL_TERMS, bb_cell_rejects_interference(cell)), BB_SYMBOLS,

@@ -192,7 +192,7 @@ static auto call(const bb_cuda_item *item)
 
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
-    int blocks_per_prb = cell->max_layers * bb_ceil_div(bb_cell_streams(cell), STREAMS_PER_BLOCK);
+    int blocks_per_prb = bb_cell_dmrs_layers(cell) * bb_ceil_div(bb_cell_streams(cell), STREAMS_PER_BLOCK);
     return bb_prepare_kernel(KERNEL, THREADS, 0, 1 / (float)blocks_per_prb, needs, error);
 }
 

@@ -9,7 +9,7 @@
 /* In complex values. A PRB's scratch has this much room for its matrices, and then without beams some for D D H. */
 BB_INLINE size_t bb_grams_per_prb(const bb_cell *cell)
 {
-    size_t side = (size_t)BB_MAX_TERMS * cell->max_layers;
+    size_t side = (size_t)BB_MAX_TERMS * bb_cell_dmrs_layers(cell);
     return BB_SUBCARRIERS * side * side;
 }
 

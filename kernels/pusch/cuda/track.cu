@@ -39,7 +39,8 @@ BB_DEVICE void ls_estimate(const bb_work *work, const bb_user *user, int layer, 
     for (int i = bb_thread(); i < count; i += THREADS) {
         int prb = i / pilots, place = 2 * (i - prb / SEEK_PRBS * SEEK_PRBS * pilots);
         const bb_complex *pilot =
-            work->streams + bb_grid_index(work->cell.max_layers, user->grant.prb_start + prb, places->streams[prb], 0) +
+            work->streams +
+            bb_grid_index(bb_cell_streams(&work->cell), user->grant.prb_start + prb, places->streams[prb], 0) +
             bb_track_subcarrier(user, layer, i - prb * pilots);
         bb_complex received[BB_MAX_DMRS_SYMBOLS];
 #pragma unroll

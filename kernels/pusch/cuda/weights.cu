@@ -321,7 +321,7 @@ static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
     needs->has_own_kernel = true;
     bool fine = bb_prepare_grams(cell, needs, error);
-    for (int i = 0; fine && i <= bb_layer_class(cell->max_layers); i++)
+    for (int i = 0; fine && i <= bb_layer_class(bb_cell_dmrs_layers(cell)); i++)
         fine = bb_prepare_kernel(kernels[i], THREADS, 0, 1, needs, error);
     return fine;
 }

@@ -2,6 +2,7 @@
  * the uplink as [layer][antenna], and in the downlink as [antenna][max_layers]. */
 #include <string.h>
 
+#include "kernels/beams/cpu/bundles.h"
 #include "kernels/common/cpu/matmul.h"
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/srs/rzf_weights.h"
@@ -18,7 +19,7 @@ _Static_assert(sizeof(struct scratch) <= BB_CPU_SCRATCH_BYTES, "scratch");
 static void gather(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_region *region, int layer,
                    struct bb_complex *restrict row)
 {
-    int antennas = work->cell.antennas, source = bb_layer_row(work, region, layer);
+    int antennas = bb_cell_array(&work->cell), source = bb_layer_row(work, region, layer);
     memset(row + antennas, 0, (STEP - 1) * sizeof *row);
     if (source == BB_NO_SRS) {
         memset(row, 0, (size_t)antennas * sizeof *row);
@@ -75,7 +76,7 @@ static void share_power(const struct bb_work *work, const struct bb_region *regi
 {
     const struct bb_cell *cell = &work->cell;
     int layers = region->layers;
-    int antennas = cell->antennas, floats = 2 * (int)bb_round_up((size_t)antennas, STEP), active = 0;
+    int antennas = bb_cell_array(cell), floats = 2 * (int)bb_round_up((size_t)antennas, STEP), active = 0;
     float scales[BB_MAX_LAYERS], squares[2 * BB_MAX_ANTENNAS], most = 0;
     for (int layer = 0; layer < layers; layer++) {
         scales[layer] = power_of(&scratch->weights[layer]->re, floats);
@@ -101,7 +102,7 @@ static void make_weights(const struct bb_cpu *cpu, const struct bb_work *work, c
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_cell *cell = &work->cell;
-    int layers = region->layers, antennas = cell->antennas, padded = (int)bb_round_up((size_t)antennas, STEP);
+    int layers = region->layers, antennas = bb_cell_array(cell), padded = (int)bb_round_up((size_t)antennas, STEP);
     bool sends = cell->direction == BB_DOWNLINK;
     float loading = bb_rzf_loading(cell, layers);
     for (int layer = 0; layer < layers; layer++) {
@@ -143,7 +144,7 @@ void bb_cpu_rzf_weights(const struct bb_cpu *cpu, const struct bb_work *work, st
         const struct bb_region *region = bb_work_region(work, prb);
         if (!region || region->prb_start != prb)
             continue;
-        if (!cpu->loops->small_rzf_weights || work->cell.antennas > BB_SMALL_RZF_ANTENNAS ||
+        if (!cpu->loops->small_rzf_weights || bb_cell_array(&work->cell) > BB_SMALL_RZF_ANTENNAS ||
             region->layers > BB_SMALL_RZF_LAYERS) {
             make_weights(cpu, work, region);
             continue;
@@ -157,4 +158,6 @@ void bb_cpu_rzf_weights(const struct bb_cpu *cpu, const struct bb_work *work, st
     for (int kind = 0; kind < BB_SMALL_RZF_LAYERS; kind++)
         if (counts[kind])
             cpu->loops->small_rzf_weights(work, small[kind], counts[kind]);
+    if (work->cell.array)
+        bb_pack_bundles(cpu, work, range);
 }

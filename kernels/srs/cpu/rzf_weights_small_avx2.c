@@ -213,10 +213,10 @@ void bb_small_rzf_weights_avx2(const struct bb_work *work, const struct bb_regio
     const struct bb_region *all[LANES];
     for (int lane = 0; lane < LANES; lane++)
         all[lane] = regions[bb_min(lane, count - 1)];
-    if (work->cell.antennas == USUAL && all[0]->layers == USUAL)
+    if (bb_cell_array(&work->cell) == USUAL && all[0]->layers == USUAL)
         make_weights(work, all, USUAL, USUAL);
-    else if (work->cell.antennas == USUAL)
+    else if (bb_cell_array(&work->cell) == USUAL)
         make_weights(work, all, USUAL, all[0]->layers);
     else
-        make_weights(work, all, work->cell.antennas, all[0]->layers);
+        make_weights(work, all, bb_cell_array(&work->cell), all[0]->layers);
 }

@@ -1,10 +1,13 @@
 /* `rzf_weights`: a block for each region. H stays in shared memory, and M is inverted in registers.
  *
  * BEAMS has conj(w) as [PRB][layer][antenna], with a copy for each PRB of a region and zeros for the layers that a PRB
- * lacks. That makes `beamform` and `precode` one batched product each, whatever the grants are. */
+ * lacks. That makes `beamform` and `precode` one batched product each, whatever the grants are. With category B it is
+ * not used, and the weights go to BUNDLES. */
 #include "kernels/srs/rzf_weights.h"
 
+#include "kernels/beams/pack.h"
 #include "kernels/common/cuda/stage.cuh"
+#include "slot/streams.h"
 
 enum { SIDE = 16, THREADS = SIDE * SIDE, WARPS = THREADS / BB_WARP };
 static_assert(THREADS >= (int)BB_MAX_ANTENNAS && 2 * SIDE >= (int)BB_MAX_LAYERS && BB_WARP >= (int)BB_MAX_LAYERS,
@@ -178,9 +181,30 @@ BB_DEVICE void write_weights(const bb_work *work, bb_range prbs, const Columns &
         }
 }
 
+/* A warp for each layer, and a thread for each word. */
+BB_DEVICE void write_bundles(const bb_work *work, int index, const Columns &w, const float *scales, float limit)
+{
+    enum { BIG_ENDIAN_ORDER = 0x0123 };
+    const bb_cell *cell = &work->cell;
+    for (int layer = bb_thread() / BB_WARP; layer < w.layers; layer += WARPS) {
+        const bb_complex *column = w.at + layer * w.stride;
+        float peak = 0;
+        for (int antenna = bb_thread() % BB_WARP; antenna < w.antennas; antenna += BB_WARP)
+            peak = fmaxf(peak, bb_beam_peak(column + antenna, 1));
+#pragma unroll
+        for (int distance = BB_WARP / 2; distance > 0; distance /= 2)
+            peak = fmaxf(peak, __shfl_xor_sync(~0U, peak, distance));
+        bb_beam_packing packing = bb_beam_packing_of(cell, peak, scales[layer] * limit * bb_beam_scale(cell), true);
+        int stream = bb_layer_stream(work->plan, &work->plan->regions[index], layer);
+        uint32_t *out = (uint32_t *)(work->bundles + bb_bundle_offset(cell, stream, index));
+        for (int word = bb_thread() % BB_WARP; word < bb_beam_stride(cell) / 4; word += BB_WARP)
+            out[word] = __byte_perm(bb_beam_word(&packing, column, w.antennas, word), 0, BIG_ENDIAN_ORDER);
+    }
+}
+
 BB_DEVICE void clear(const bb_work *work, int prb)
 {
-    int values = work->cell.max_layers * work->cell.antennas;
+    int values = work->cell.max_layers * bb_cell_array(&work->cell);
     for (int i = bb_thread(); i < values; i += THREADS)
         work->beams[(size_t)prb * values + i] = bb_cmake(0, 0);
 }
@@ -193,13 +217,13 @@ BB_KERNEL void rzf_weights(const bb_work &work, bb_range range, int first_region
     __shared__ float scales[TILE * SIDE];
     if ((int)blockIdx.x >= regions) {
         int prb = range.first + (int)blockIdx.x - regions;
-        if (!bb_work_region(&work, prb))
+        if (!bb_work_region(&work, prb) && !work.cell.array)
             clear(&work, prb);
         return;
     }
     const bb_region *region = &work.plan->regions[first_region + blockIdx.x];
-    Columns columns = {(bb_complex *)bb_dynamic_shared(), region->layers, work.cell.antennas,
-                       column_stride(work.cell.antennas)};
+    Columns columns = {(bb_complex *)bb_dynamic_shared(), region->layers, bb_cell_array(&work.cell),
+                       column_stride(bb_cell_array(&work.cell))};
     float loading = bb_rzf_loading(&work.cell, columns.layers), limit = 1;
     gather(&work, region, columns);
     __syncthreads();
@@ -217,7 +241,10 @@ BB_KERNEL void rzf_weights(const bb_work &work, bb_range range, int first_region
     else if (bb_thread() < columns.layers)
         scales[bb_thread()] = bb_unbiasing(loading, inverse[bb_thread()][bb_thread()].re);
     __syncthreads();
-    write_weights(&work, bb_range_within(range, region->prb_start, region->prbs), columns, scales, limit);
+    if (work.cell.array)
+        write_bundles(&work, first_region + (int)blockIdx.x, columns, scales, limit);
+    else
+        write_weights(&work, bb_range_within(range, region->prb_start, region->prbs), columns, scales, limit);
 }
 
 static const bb_kernel<bb_range, int, int> kernels[] = {bb_kernel_of<rzf_weights<1>, THREADS, 3>,
@@ -230,20 +257,20 @@ static auto call(const bb_cuda_item *item)
     bool has_gaps = false;
     for (int prb = item->range.first; prb < item->range.first + item->range.count; prb++) {
         int index = plan->region_of_prb[prb];
-        has_gaps |= index == BB_NO_REGION;
+        has_gaps |= index == BB_NO_REGION && !item->work->cell.array;
         first = regions ? first : index;
         regions = index == BB_NO_REGION ? regions : index - first + 1;
     }
-    return kernels[plan->most_layers > SIDE](regions + (has_gaps ? item->range.count : 0), THREADS,
-                                             column_bytes(plan->most_layers, item->work->cell.antennas), item->range,
-                                             first, regions);
+    return kernels[plan->most_layers > SIDE](bb_max(regions + (has_gaps ? item->range.count : 0), 1), THREADS,
+                                             column_bytes(plan->most_layers, bb_cell_array(&item->work->cell)),
+                                             item->range, first, regions);
 }
 
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
     for (int i = 0; i <= (cell->max_layers > SIDE); i++)
         if (!bb_allow_shared(kernels[i], column_bytes(BB_MAX_LAYERS, BB_MAX_ANTENNAS), error) ||
-            !bb_prepare_kernel(kernels[i], THREADS, column_bytes(cell->max_layers, cell->antennas),
+            !bb_prepare_kernel(kernels[i], THREADS, column_bytes(cell->max_layers, bb_cell_array(cell)),
                                (float)cell->prb_group, needs, error))
             return false;
     return true;

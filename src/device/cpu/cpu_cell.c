@@ -141,6 +141,7 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_STAGE_MODULATE] = bb_cpu_modulate,
         [BB_STAGE_PRECODE] = bb_cpu_precode,
         [BB_STAGE_MODULATE_PRECODE_PACK] = bb_cpu_modulate_precode_pack,
+        [BB_STAGE_MODULATE_COMPRESS] = bb_cpu_modulate_compress,
         [BB_STAGE_UNPACK] = bb_cpu_unpack,
         [BB_STAGE_PACK] = bb_cpu_pack,
         [BB_STAGE_ANTENNA_NOISE] = bb_cpu_antenna_noise,

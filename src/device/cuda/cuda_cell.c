@@ -39,6 +39,7 @@ static const struct bb_cuda_stage *const stages[BB_STAGES] = {
     [BB_STAGE_UNPACK_BEAMFORM_DEMAP] = &bb_cuda_unpack_beamform_demap_stage,
     [BB_STAGE_UNPACK_SRS_ESTIMATE] = &bb_cuda_unpack_srs_estimate_stage,
     [BB_STAGE_MODULATE_PRECODE_PACK] = &bb_cuda_modulate_precode_pack_stage,
+    [BB_STAGE_MODULATE_COMPRESS] = &bb_cuda_modulate_compress_stage,
     [BB_STAGE_CLEAR_GRID] = &bb_cuda_clear_grid_stage,
     [BB_STAGE_SSB] = &bb_cuda_ssb_stage,
     [BB_STAGE_PDCCH] = &bb_cuda_pdcch_stage,

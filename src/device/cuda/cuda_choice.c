@@ -19,7 +19,8 @@ static bool same_shape(const struct bb_cell *a, const struct bb_cell *b)
 {
     return a->direction == b->direction && a->split == b->split && a->sample_format == b->sample_format &&
            a->fft_size == b->fft_size && a->prbs == b->prbs && a->antennas == b->antennas && a->beams == b->beams &&
-           a->max_layers == b->max_layers && a->weighting == b->weighting && a->detector == b->detector;
+           a->max_layers == b->max_layers && a->weighting == b->weighting && a->array == b->array &&
+           a->role == b->role && a->detector == b->detector;
 }
 
 /* The cell's layers on all its PRBs. With one occasion of DM-RS the channel has one term, so both ways form the same
@@ -27,7 +28,7 @@ static bool same_shape(const struct bb_cell *a, const struct bb_cell *b)
 static void make_plan(struct bb_plan *plan, const struct bb_cell *cell)
 {
     struct bb_grant grants[BB_MAX_DMRS_LAYERS];
-    int count = bb_cell_kernels(cell) & BB_RUNS(WEIGHTS) ? cell->max_layers : 0;
+    int count = bb_cell_kernels(cell) & BB_RUNS(WEIGHTS) ? bb_cell_dmrs_layers(cell) : 0;
     for (int i = 0; i < count; i++) {
         grants[i] = bb_grant_default(cell);
         grants[i].dmrs.ports[0] = i;

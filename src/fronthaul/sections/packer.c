@@ -4,8 +4,6 @@
 
 #include "base/memory.h"
 
-#pragma weak bb_copy_modulated_prbs
-
 enum {
     /* Of the messages that are written before any is sent. They then are still in the cache. */
     ARENA_BYTES = 128 << 10,

@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#pragma weak bb_stream_sections
-
 enum { FIRST_ID = 1, LAST_ID = 4095 };
 
 /* A stream's sections are rarely more than ten. One stream may have the most, and they all so many in the mean. */

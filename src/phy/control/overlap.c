@@ -77,19 +77,28 @@ static int first_pmi(const struct bb_precoding *precoding)
     return precoding->count ? precoding->pmis[0] : 0;
 }
 
+static const char *differing_key(const struct bb_pdcch *pdcch, const struct bb_pdcch *other)
+{
+    const struct bb_beam_ids *own = &pdcch->precoding.beams, *theirs = &other->precoding.beams;
+    if (first_pmi(&pdcch->precoding) != first_pmi(&other->precoding))
+        return "pmi";
+    if (own->count != theirs->count || memcmp(own->ids, theirs->ids, (size_t)own->count * sizeof *own->ids) != 0)
+        return "beam_ids";
+    return pdcch->power_db != other->power_db ? "power_db" : NULL;
+}
+
 /* With `all contiguous`, the DCIs in a run of PRBs share its DM-RS. */
 static bool check_in_coreset(const struct bb_pdcch *pdcch, const struct bb_pdcch *other, struct bb_grant_fault *fault)
 {
     if (pdcch->cce < other->cce + other->level && other->cce < pdcch->cce + pdcch->level)
         return bb_refuse(fault, "cce", "CCE %d is taken by the PDCCH of RNTI %d; choose another candidate",
                          bb_max(pdcch->cce, other->cce), other->rnti);
-    bool same_pmi =
-        pdcch->coreset.granularity == BB_SAME_AS_BUNDLE || first_pmi(&pdcch->precoding) == first_pmi(&other->precoding);
-    if (pdcch->coreset.granularity == BB_SAME_AS_BUNDLE || (same_pmi && pdcch->power_db == other->power_db))
+    const char *key = pdcch->coreset.granularity == BB_SAME_AS_BUNDLE ? NULL : differing_key(pdcch, other);
+    if (!key)
         return true;
     struct bb_cce_map map = bb_cce_map_of(&pdcch->coreset);
     return !(bb_cce_runs(&map, pdcch->cce, pdcch->level) & bb_cce_runs(&map, other->cce, other->level)) ||
-           bb_refuse(fault, same_pmi ? "power_db" : "pmi",
+           bb_refuse(fault, key,
                      "differs from that of the PDCCH of RNTI %d, whose DM-RS it shares; give both the same, or use "
                      "granularity bundle",
                      other->rnti);

@@ -59,7 +59,7 @@ struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct 
     if (!plan->user_count)
         return bb_tiles_of_symbols(cell, BB_ALL_SYMBOLS);
     struct bb_extent gaps = plan->reserved.box;
-    gaps.symbols = fused ? bb_control_unfilled_symbols(plan) : 0;
+    gaps.symbols = fused || cell->compression == BB_COMPRESSION_MODULATION ? bb_control_unfilled_symbols(plan) : 0;
     return gaps.symbols ? bb_tiles_of_extent(cell, gaps) : (struct bb_tiles){0};
 }
 
@@ -72,19 +72,25 @@ void bb_ofdm_chain_clearing(struct bb_builder *builder)
     }
 }
 
+/* Weights for the radio go with the last of the samples. */
+static bb_buffer_set sent_with(const struct bb_job *job, bool is_last)
+{
+    return is_last ? job->whole[BB_STAGE_STORE].piece.buffers & (BB_SENT_BUFFERS | BB_ON(BUNDLES)) : BB_SENT_BUFFERS;
+}
+
 static void transform_and_store(struct bb_builder *builder, int m)
 {
     const struct bb_job *job = builder->job;
     /* A CPU has no samples to copy, and each run of symbols would read all of the weights again. */
     if (bb_member_fuses(builder, m) && !builder->cut->members[m].is_gpu) {
-        struct bb_piece samples = {BB_SENT_BUFFERS, builder->tiles[m][BB_PART_TRANSFORM]};
+        struct bb_piece samples = {sent_with(job, true), builder->tiles[m][BB_PART_TRANSFORM]};
         bb_build_by_prb(builder, m, job->fused_transform, BB_PART_TRANSFORM);
         if (!bb_tiles_empty(samples.tiles))
             bb_ledger_move(builder->ledger, BB_STAGE_STORE, samples, bb_device_of(builder, m), BB_HOST);
         return;
     }
     for (int run = 0, runs = builder->cut->runs; run < runs; run++) {
-        struct bb_piece samples = {BB_SENT_BUFFERS, builder->tiles[m][BB_PART_TRANSFORM]};
+        struct bb_piece samples = {sent_with(job, run + 1 == runs), builder->tiles[m][BB_PART_TRANSFORM]};
         samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);
         if (bb_tiles_empty(samples.tiles))
             continue;

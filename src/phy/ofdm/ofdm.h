@@ -12,6 +12,8 @@ extern const struct bb_descriptors bb_ofdm_descriptors;
 
 static inline bb_stage_id bb_ofdm_transform(const struct bb_cell *cell)
 {
+    if (cell->compression == BB_COMPRESSION_MODULATION)
+        return BB_STAGE_MODULATE_COMPRESS;
     if (cell->direction == BB_DOWNLINK)
         return cell->split == BB_SPLIT_8 ? BB_STAGE_IFFT : BB_STAGE_PACK;
     return cell->split == BB_SPLIT_8 ? BB_STAGE_FFT : BB_STAGE_UNPACK;

@@ -1,5 +1,6 @@
 #include "phy/pdsch/pdsch.h"
 
+#include "phy/beams/beams.h"
 #include "phy/ofdm/ofdm.h"
 #include "phy/sch/sch.h"
 
@@ -35,6 +36,16 @@ static struct bb_amount fused_cost(const struct bb_cell *cell, const struct bb_p
     return amount;
 }
 
+/* A table's entry for each I and Q, and a shift and a sum to pack it. */
+static struct bb_amount compression_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
+{
+    int tiles = range.count * range.symbols, reserved = bb_ofdm_reserved_tiles(plan, range) * cell->antennas;
+    float points = (float)(bb_count_tiles(plan, range, true, 0).layer_tiles * BB_SUBCARRIERS);
+    return (struct bb_amount){bb_packing_operations(cell, tiles) + 6 * points,
+                              (float)(tiles * cell->antennas) * (float)bb_cell_prb_bytes(cell) + points +
+                                  (float)reserved * BB_ROW_BYTES};
+}
+
 /* Control channels have left their REs in the grid. */
 static void narrow_fused(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
 {
@@ -55,6 +66,9 @@ static const struct bb_stage stages[] = {
     {BB_STAGE_MODULATE_PRECODE_PACK, "modulate_precode_pack", BB_AXIS_PRBS, .by_symbol = true,
      .reads = BB_ON(QAM_INDICES) | BB_ON(BEAMS) | BB_ON(GRID), .writes = BB_SENT_BUFFERS, .narrow = narrow_fused,
      .cost = fused_cost, .stand_in = BB_STAGE_EQUALIZE},
+    {BB_STAGE_MODULATE_COMPRESS, "modulate_compress", BB_AXIS_PRBS, .by_symbol = true,
+     .reads = BB_ON(QAM_INDICES) | BB_ON(GRID), .writes = BB_SENT_BUFFERS, .narrow = narrow_fused,
+     .cost = compression_cost, .stand_in = BB_STAGE_EQUALIZE},
     {0},
 };
 
@@ -74,16 +88,18 @@ static struct bb_channel_work work(const struct bb_cell *cell, const struct bb_p
     struct bb_channel_work work = {0};
     if (plan && !plan->user_count)
         return work;
-    work.stages = BB_RUNS(ENCODE) | BB_RUNS(MODULATE);
+    bool modulates = cell->compression != BB_COMPRESSION_MODULATION;
+    work.stages = BB_RUNS(ENCODE) | (modulates ? BB_RUNS(MODULATE) : 0);
     work.loads = BB_ON(BYTES);
     if (bb_cell_is_sounded(cell)) {
         work.stages |= BB_RUNS(RZF_WEIGHTS) | BB_RUNS(PRECODE);
         work.copies = BB_ON(SRS_CHANNEL);
     }
-    if (cell->split == BB_SPLIT_7_2)
+    if (cell->split == BB_SPLIT_7_2 && modulates)
         work.fused_stages = (work.stages & ~BB_RUNS(MODULATE) & ~BB_RUNS(PRECODE)) | BB_RUNS(MODULATE_PRECODE_PACK);
     work.fuses_only_on_cpu = !bb_cell_is_sounded(cell);
     work.tiles = plan ? bb_tiles_of_grants(cell, plan) : work.tiles;
+    bb_beams_add_work(&work, cell, plan);
     return work;
 }
 
@@ -119,22 +135,23 @@ static void chain(struct bb_builder *builder)
 {
     for (int m = 0; m < builder->cut->width; m++)
         load_and_encode(builder, m);
-    if (bb_cell_is_sounded(builder->job->cell))
+    if (builder->job->stages & BB_RUNS(RZF_WEIGHTS))
         bb_build_cached(builder);
     bb_build_exchange(builder, BB_ON(QAM_INDICES), BB_PART_CODING, BB_PART_SPATIAL);
     for (int m = 0; m < builder->cut->width; m++)
-        if (!bb_member_fuses(builder, m))
+        if (!bb_member_fuses(builder, m) && builder->job->stages & BB_RUNS(MODULATE))
             modulate_and_precode(builder, m);
 }
 
-/* A block is sent if it had weights, and the samples were ready in time. */
+/* A block is sent if it had weights or a static beam, and the samples were ready in time. */
 static void report(struct bb_results *results)
 {
     const struct bb_plan *plan = results->host[BB_BUFFER_PLAN];
     bb_sch_open_blocks(results);
     for (int user = 0; user < results->block_count; user++) {
         struct bb_block *block = &results->blocks[user];
-        block->crc_ok = block->freshness == BB_SOUNDING_FRESH && block->outcome == BB_ON_TIME;
+        bool has_beam = results->cell->array ? !plan->users[user].is_silent : block->freshness == BB_SOUNDING_FRESH;
+        block->crc_ok = has_beam && block->outcome == BB_ON_TIME;
         block->payload = block->crc_ok ? bb_block_payload(results->host, &plan->users[user]) : NULL;
         results->transmits |= block->crc_ok;
     }

@@ -57,13 +57,13 @@ static size_t interference_bytes(const struct bb_cell *cell)
 
 static size_t weights_bytes(const struct bb_cell *cell)
 {
-    return if_by_dmrs(cell, (size_t)cell->prbs * bb_weights_per_prb(cell->max_layers) * VALUE);
+    return if_by_dmrs(cell, (size_t)cell->prbs * bb_weights_per_prb(bb_cell_dmrs_layers(cell)) * VALUE);
 }
 
 static bool visit_weights(struct bb_visit *visit)
 {
     return bb_offer_prbs(visit, 1, bb_weights_per_prb(visit->plan->most_layers) * VALUE,
-                         bb_weights_per_prb(visit->cell->max_layers) * VALUE);
+                         bb_weights_per_prb(bb_cell_dmrs_layers(visit->cell)) * VALUE);
 }
 
 static size_t points_bytes(const struct bb_cell *cell)

@@ -13,7 +13,8 @@
  *     decode                            rate recovery, LDPC and CRCs
  *
  * With weights from SRS: rzf_weights, beamform, track, [data_cfo], demap, [deprecode], [uci], decode. A GPU with split
- * 7.2 fuses `beamform` and `demap` with the unpacking. rzf_weights is in kernels/srs.
+ * 7.2 fuses `beamform` and `demap` with the unpacking. rzf_weights is in kernels/srs. With category B the radio has
+ * done the first two, and a slot takes either way: see bb_plan_is_tracked.
  *
  * Start reading at bb_pusch_chain. A member is one of the devices that share the slot, and the leader is the member
  * that does what needs all PRBs at once; see instr/builder.h. */
@@ -23,7 +24,7 @@
 static bb_buffer_set results_of(const struct bb_cell *cell, const struct bb_plan *plan, bool dump)
 {
     bb_buffer_set by_dmrs = BB_ON(SINR) | (dump ? BB_DUMP_BUFFERS : 0);
-    return BB_ON(BLOCK_STATUS) | BB_ON(BYTES) | BB_ON(TRACKS) | (bb_cell_is_sounded(cell) ? 0 : by_dmrs) |
+    return BB_ON(BLOCK_STATUS) | BB_ON(BYTES) | BB_ON(TRACKS) | (plan && bb_plan_is_tracked(cell, plan) ? 0 : by_dmrs) |
            (plan && plan->has_uci ? BB_ON(UCI) : 0);
 }
 
@@ -52,10 +53,13 @@ struct bb_channel_work bb_pusch_work(const struct bb_cell *cell, const struct bb
         if (cell->split == BB_SPLIT_7_2 && !(plan && plan->needs_data_cfo))
             work.fused_stages = work.stages | BB_RUNS(UNPACK_BEAMFORM_DMRS) | BB_RUNS(UNPACK_BEAMFORM_DEMAP);
         work.stages |= BB_RUNS(BEAMFORM) | BB_RUNS(DEMAP);
+    } else if (plan && plan->is_tracked) {
+        work.stages = BB_RUNS(TRACK) | BB_RUNS(DEMAP) | last_stages(plan);
     } else {
         work.stages = BB_RUNS(ANTENNA_NOISE) | BB_RUNS(MEASURE) | BB_RUNS(ESTIMATE) | BB_RUNS(WEIGHTS) |
                       BB_RUNS(EQUALIZE) | last_stages(plan);
         work.stages |= !plan || plan->low_papr_symbols ? BB_BIT(conversion_of(cell)) : 0;
+        work.stages |= !plan && bb_cell_uses_soundings(cell) ? BB_RUNS(TRACK) : 0;
         work.stages |= cell->beams ? BB_RUNS(DMRS_BEAM_WEIGHTS) | BB_RUNS(BEAMFORM) : 0;
         work.stages |= bb_cell_rejects_interference(cell) ? BB_RUNS(IRC_COVARIANCE) : 0;
     }
@@ -189,12 +193,18 @@ static void detect_by_dmrs(struct bb_builder *builder)
     everywhere(builder, BB_STAGE_DEMAP, BB_STAGE_DEMAP);
 }
 
+static bb_buffer_set tracked_grid(const struct bb_cell *cell)
+{
+    return cell->array ? BB_ON(GRID) : BB_ON(BEAM_GRID);
+}
+
 static void detect_by_srs(struct bb_builder *builder)
 {
     const struct bb_plan *plan = builder->job->plan;
     bb_build_exchange(builder, BB_ON(GRID), BB_PART_TRANSFORM, BB_PART_SPATIAL);
-    everywhere(builder, BB_STAGE_BEAMFORM, BB_STAGE_UNPACK_BEAMFORM_DMRS);
-    bb_build_collect(builder, BB_ON(BEAM_GRID), BB_PART_SPATIAL,
+    if (!builder->job->cell->array)
+        everywhere(builder, BB_STAGE_BEAMFORM, BB_STAGE_UNPACK_BEAMFORM_DMRS);
+    bb_build_collect(builder, tracked_grid(builder->job->cell), BB_PART_SPATIAL,
                      plan->needs_data_cfo ? plan->symbols : plan->dmrs_symbols);
     on_leader(builder, BB_STAGE_TRACK);
     if (plan->needs_data_cfo)
@@ -224,8 +234,8 @@ static void finish_llrs(struct bb_builder *builder)
     bb_build_collect(builder, BB_ON(LLRS), BB_PART_SPATIAL, job->granted.symbols);
     if (plan->low_papr_symbols) {
         if (!plan->needs_data_cfo)
-            bb_build_collect(builder, bb_cell_is_sounded(job->cell) ? BB_ON(BEAM_GRID) : BB_ON(POINTS), BB_PART_SPATIAL,
-                             spread_symbols(plan));
+            bb_build_collect(builder, bb_plan_is_tracked(job->cell, plan) ? tracked_grid(job->cell) : BB_ON(POINTS),
+                             BB_PART_SPATIAL, spread_symbols(plan));
         on_leader(builder, BB_STAGE_DEPRECODE);
     }
     if (plan->has_uci)
@@ -265,7 +275,7 @@ void bb_pusch_chain_early(struct bb_builder *builder)
 
 void bb_pusch_chain(struct bb_builder *builder)
 {
-    if (bb_cell_is_sounded(builder->job->cell))
+    if (bb_plan_is_tracked(builder->job->cell, builder->job->plan))
         detect_by_srs(builder);
     else
         detect_by_dmrs(builder);

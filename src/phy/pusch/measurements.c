@@ -139,9 +139,10 @@ static struct sinr equalized_sinr(const struct bb_cell *cell, void *const host[B
 static float segment_sinr(const struct bb_cell *cell, void *const host[BB_BUFFERS], int user)
 {
     const struct bb_track *tracks = (const struct bb_track *)host[BB_BUFFER_TRACKS] + user * BB_MAX_USER_LAYERS;
-    int layers = ((const struct bb_plan *)host[BB_BUFFER_PLAN])->users[user].transport.layers;
-    float sinr = bb_cell_is_sounded(cell) ? 0 : equalized_sinr(cell, host, user).linear;
-    for (int layer = 0; bb_cell_is_sounded(cell) && layer < layers; layer++)
+    const struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    int layers = plan->users[user].transport.layers;
+    float sinr = bb_plan_is_tracked(cell, plan) ? 0 : equalized_sinr(cell, host, user).linear;
+    for (int layer = 0; bb_plan_is_tracked(cell, plan) && layer < layers; layer++)
         sinr += tracks[layer].sinr / (float)layers;
     return sinr;
 }
@@ -166,7 +167,7 @@ static bool has_sent_pilots(const struct bb_cell *cell, void *const host[BB_BUFF
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
     const struct bb_user *own = &plan->users[user];
-    if (bb_cell_is_sounded(cell))
+    if (bb_plan_is_tracked(cell, plan))
         return detection_llr > DETECTION_THRESHOLD;
     struct sinr sinr = equalized_sinr(cell, host, user);
     float probed = ((const struct bb_track *)host[BB_BUFFER_TRACKS])[user * BB_MAX_USER_LAYERS].sinr;
@@ -196,7 +197,7 @@ static struct bb_measurements measure_segment(const struct bb_cell *cell, void *
         add(&seen, share * bb_cpower(track->gain), track, distances, 1);
         detection_llr += share * track->detection_llr;
     }
-    if (!bb_cell_is_sounded(cell)) {
+    if (!bb_plan_is_tracked(cell, plan)) {
         leaked = leaks_into(cell, plan, all, user, distances, 0);
         most_leaked = crc_ok ? 0 : leaks_into(cell, plan, all, user, distances, LEAST_LEAK).power;
         lost = whole_power(own->grant.dmrs.type, tracks) - seen.power;

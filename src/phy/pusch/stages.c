@@ -147,7 +147,7 @@ static struct bb_amount data_cfo_cost(const struct bb_cell *cell, const struct b
 
 static struct bb_amount demap_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
-    float per_tile = BB_ROW_BYTES * (bb_cell_is_sounded(cell) ? 1.0f : 2) + BB_SUBCARRIERS * llrs_per_point(plan);
+    float per_tile = BB_ROW_BYTES * (bb_plan_is_tracked(cell, plan) ? 1.0f : 2) + BB_SUBCARRIERS * llrs_per_point(plan);
     return (struct bb_amount){5 * ROW_PRODUCTS * bb_prb_sums_of(plan, range).layers * (float)range.symbols,
                               (float)bb_count_tiles(plan, range, true, 0).layer_tiles * per_tile};
 }
@@ -196,7 +196,7 @@ static struct bb_amount deprecode_cost(const struct bb_cell *cell, const struct 
         if (!user->grant.transform_precoding)
             continue;
         float size = (float)(user->grant.prbs * BB_SUBCARRIERS), symbols = (float)bb_popcount(bb_spread_symbols(user));
-        int values = (bb_cell_is_sounded(cell) ? 1 : 2) + 2 * bb_user_tracks_samples(user);
+        int values = (bb_plan_is_tracked(cell, plan) ? 1 : 2) + 2 * bb_user_tracks_samples(user);
         sum.operations += symbols * size * (5 * log2f(size) + 6 * BB_MULTIPLY_ADD);
         sum.bytes +=
             symbols * size * (float)(values * (int)sizeof(struct bb_complex) + user->transport.bits_per_symbol);
@@ -259,14 +259,24 @@ static int grants_of(const struct bb_plan *plan)
     return plan->grant_count;
 }
 
+/* With category B, what is tracked is the radio's streams. */
+static void on_layers(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
+{
+    (void)cell;
+    if (!plan->is_tracked)
+        return;
+    access->reads ^= BB_STREAM_BUFFERS;
+    access->writes ^= access->writes & BB_ON(BEAM_GRID) ? BB_STREAM_BUFFERS : 0;
+}
+
 /* A GPU leaves the samples there while it tracks their phase. */
 static void on_kept_points(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
 {
-    (void)plan;
-    bb_buffer_set others =
-        bb_cell_is_sounded(cell) ? BB_ON(POINTS) | BB_ON(DMRS_STATS) : BB_ON(BEAM_GRID) | BB_ON(SINR) | BB_ON(TRACKS);
+    bb_buffer_set others = bb_plan_is_tracked(cell, plan) ? BB_ON(POINTS) | BB_ON(DMRS_STATS)
+                                                          : BB_ON(BEAM_GRID) | BB_ON(SINR) | BB_ON(TRACKS);
     access->reads &= ~others;
     access->writes &= ~others;
+    on_layers(cell, plan, access);
 }
 
 static void on_fused_data(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
@@ -318,12 +328,12 @@ const struct bb_stage bb_pusch_stages[] = {
     {BB_STAGE_EQUALIZE, "equalize", BB_AXIS_PRBS, .by_symbol = true,
      .reads = ESTIMATED | BB_ON(INTERFERENCE) | BB_ON(WEIGHTS), .writes = BB_ON(LLRS) | BB_ON(POINTS),
      .narrow = on_data_with_halo, .cost = equalize_cost},
-    {BB_STAGE_TRACK, "track", BB_AXIS_LIST, users_of, .reads = BB_ON(BEAM_GRID), .writes = TRACKED, .narrow = on_dmrs,
+    {BB_STAGE_TRACK, "track", BB_AXIS_LIST, users_of, .reads = BB_STREAM_BUFFERS, .writes = TRACKED, .narrow = on_dmrs,
      .cost = track_cost, .stand_in = BB_STAGE_MEASURE},
     {BB_STAGE_DATA_CFO, "data_cfo", BB_AXIS_LIST, users_of, .reads = EQUALIZED, .writes = BB_ON(TRACKS),
-     .cost = data_cfo_cost, .stand_in = BB_STAGE_MEASURE},
+     .narrow = on_layers, .cost = data_cfo_cost, .stand_in = BB_STAGE_MEASURE},
     {BB_STAGE_DEMAP, "demap", BB_AXIS_PRBS, .by_symbol = true, .reads = EQUALIZED, .writes = BB_ON(LLRS),
-     .cost = demap_cost, .stand_in = BB_STAGE_EQUALIZE},
+     .narrow = on_layers, .cost = demap_cost, .stand_in = BB_STAGE_EQUALIZE},
     {BB_STAGE_UNPACK_BEAMFORM_DMRS, "unpack_beamform_dmrs", BB_AXIS_PRBS, .by_symbol = true,
      .reads = BB_ON(SAMPLES) | BB_ON(BEAMS), .writes = BB_ON(BEAM_GRID), .narrow = on_dmrs, .cost = fused_dmrs_cost,
      .stand_in = BB_STAGE_EQUALIZE},

@@ -61,7 +61,7 @@ float bb_sch_ldpc_edges(const struct bb_plan *plan, struct bb_range range);
 /* Of one PRB's matrix between antennas and beams. */
 static inline size_t bb_beams_bytes_per_prb(const struct bb_cell *cell)
 {
-    return (size_t)bb_cell_beams(cell) * (size_t)cell->antennas * sizeof(struct bb_complex);
+    return (size_t)bb_cell_weight_rows(cell) * (size_t)bb_cell_array(cell) * sizeof(struct bb_complex);
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "slot/buffers.h"
+#include "slot/streams.h"
 
 _Static_assert((int)BB_MAX_SRS_PORTS <= BB_MIRRORED_ITEMS, "each port is an item");
 
@@ -59,6 +60,8 @@ int bb_soundings_assign(struct bb_soundings *soundings, struct bb_plan *plan, co
         if (user->srs_port != BB_NO_SRS)
             assign_user(soundings, plan, user, cell,
                         sounding->users[bb_sounding_find(sounding, user->grant.rnti)].max_age_slots, number);
+    if (cell->array && cell->direction == BB_DOWNLINK)
+        bb_plan_find_silent_users(plan);
     int left_out = assign_ports(soundings, plan);
     bb_soundings_hold(soundings, plan, cell, 1);
     return left_out;
@@ -123,11 +126,11 @@ static uint64_t word_of(struct bb_complex value)
     return word;
 }
 
-/* The regions, and the order of their layers, follow from the users' PRBs and layers. */
+/* The regions, the order of their layers and their streams follow from the users' PRBs and layers. */
 static uint64_t key_of(const struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell)
 {
     bool sends = cell->direction == BB_DOWNLINK;
-    uint64_t key = add_to_key(0, (uint64_t)plan->user_count);
+    uint64_t key = add_to_key(plan->is_tracked, (uint64_t)plan->user_count << 1);
     for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++) {
         const struct bb_grant *grant = &user->grant;
         key = add_to_key(key,
@@ -136,7 +139,7 @@ static uint64_t key_of(const struct bb_soundings *soundings, const struct bb_pla
         for (int layer = 0, port = user->srs_port; layer < grant->dmrs.layers; layer++, port++)
             key = add_to_key(key, user->srs_port == BB_NO_SRS ? 0 : soundings->ports[port].versions[plan->banks[port]]);
     }
-    for (int antenna = 0; sends && antenna < cell->antennas; antenna++)
+    for (int antenna = 0; sends && antenna < bb_cell_array(cell); antenna++)
         key = add_to_key(key, word_of(plan->calibration[antenna]));
     return key;
 }
@@ -155,7 +158,7 @@ void bb_soundings_lease(struct bb_soundings *soundings, const struct bb_plan *pl
         *lease->writes[port->index] = (struct bb_mirror){0};
     }
     lease->cache = cache;
-    lease->key = bb_cell_is_sounded(cell) ? key_of(soundings, plan, cell) : 0;
+    lease->key = bb_cell_makes_weights(cell) ? key_of(soundings, plan, cell) : 0;
     lease->use.devices = lease->use.fills = 0;
 }
 

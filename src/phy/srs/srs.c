@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "phy/state.h"
+#include "slot/streams.h"
 
 /* A MAC's SRS is sent once, so neither its `period_slots` nor its `offset_slots` is read. Its user gets the next ports.
  */
@@ -53,9 +54,11 @@ static void add_to_plan(struct bb_plan *plan, const struct bb_cell *cell, const 
 void bb_srs_find_users_ports(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_sounding *sounding)
 {
     memset(plan->banks, BB_NO_BANK, sizeof plan->banks);
-    if (!bb_cell_is_sounded(cell))
+    if (!bb_cell_makes_weights(cell))
         return;
     for (struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++) {
+        if (user->grant.precoding.beams.count)
+            continue;
         int found = bb_sounding_find(sounding, user->grant.rnti);
         if (found == BB_NO_SRS || sounding->users[found].ports < user->grant.dmrs.layers) {
             user->freshness = BB_SOUNDING_NONE;
@@ -64,8 +67,10 @@ void bb_srs_find_users_ports(struct bb_plan *plan, const struct bb_cell *cell, c
         user->srs_port = sounding->first_port[found];
         memset(&plan->banks[user->srs_port], 0, (size_t)user->grant.dmrs.layers);
     }
+    if (cell->direction == BB_DOWNLINK && cell->array)
+        bb_plan_find_silent_users(plan);
     if (cell->direction == BB_DOWNLINK)
-        memcpy(plan->calibration, sounding->calibration, (size_t)cell->antennas * sizeof plan->calibration[0]);
+        memcpy(plan->calibration, sounding->calibration, (size_t)bb_cell_array(cell) * sizeof plan->calibration[0]);
 }
 
 /* A sounding with many holes would be worse than an older one. */
@@ -74,12 +79,13 @@ static void report(struct bb_results *results)
     const struct bb_cell *cell = results->cell;
     const struct bb_plan *plan = results->host[BB_BUFFER_PLAN];
     int row = cell->split == BB_SPLIT_8 ? cell->fft_size : cell->prbs * BB_SUBCARRIERS;
-    int samples = __builtin_popcount(bb_cell_uplink_symbols(cell, results->number)) * cell->antennas * row;
+    unsigned symbols = cell->array ? plan->srs_symbols : bb_cell_uplink_symbols(cell, results->number);
+    int samples = __builtin_popcount(symbols) * cell->antennas * row;
     if (results->common.outcome == BB_GIVEN_UP || results->common.missing_samples > samples / 16) {
         results->ports_lost = plan->srs_count;
         return;
     }
-    bb_soundings_renew(&results->state->soundings, plan, results->number);
+    bb_soundings_renew(&results->state->uplink->soundings, plan, results->number);
     results->ports_sounded = plan->srs_count;
 }
 

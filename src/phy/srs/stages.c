@@ -32,14 +32,23 @@ static struct bb_amount fused_cost(const struct bb_cell *cell, const struct bb_p
     return cost;
 }
 
+enum { PER_PACKED_VALUE = 6 }; /* operations: its size, and then as for a sample */
+
 /* The mean channel; its Gram matrix, the inverse of that, and their product. */
 static struct bb_amount rzf_weights_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
     struct bb_prb_sums sums = bb_prb_sums_of(plan, range);
-    float antennas = (float)cell->antennas;
-    return (struct bb_amount){
-        2 * antennas * sums.layers + BB_MULTIPLY_ADD * (1.5f * antennas * sums.region_squares + sums.region_cubes),
-        (float)range.count * (float)bb_beams_bytes_per_prb(cell) * (1 + 1 / (float)cell->prb_group)};
+    float antennas = (float)bb_cell_array(cell), packed = cell->array ? sums.layers / (float)cell->prb_group : 0;
+    return (struct bb_amount){2 * antennas * (sums.layers + PER_PACKED_VALUE * packed) +
+                                  BB_MULTIPLY_ADD * (1.5f * antennas * sums.region_squares + sums.region_cubes),
+                              (float)range.count * (float)bb_beams_bytes_per_prb(cell) *
+                                  (1 + 1 / (float)cell->prb_group)};
+}
+
+static void narrow_weights(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_access *access)
+{
+    (void)plan;
+    access->writes &= cell->array ? BB_ALL_BUFFERS : ~BB_ON(BUNDLES);
 }
 
 static int ports_of(const struct bb_plan *plan)
@@ -52,8 +61,9 @@ static const struct bb_stage stages[] = {
      .writes = BB_ON(NEW_SRS_CHANNEL), .cost = estimate_cost, .stand_in = BB_STAGE_ESTIMATE},
     {BB_STAGE_UNPACK_SRS_ESTIMATE, "unpack_srs_estimate", BB_AXIS_LIST, ports_of, .reads = BB_ON(SAMPLES),
      .writes = BB_ON(NEW_SRS_CHANNEL), .cost = fused_cost, .stand_in = BB_STAGE_ESTIMATE},
-    {BB_STAGE_RZF_WEIGHTS, "rzf_weights", BB_AXIS_PRBS, .reads = BB_ON(SRS_CHANNEL), .writes = BB_ON(BEAMS),
-     .cost = rzf_weights_cost, .stand_in = BB_STAGE_WEIGHTS},
+    {BB_STAGE_RZF_WEIGHTS, "rzf_weights", BB_AXIS_PRBS, .reads = BB_ON(SRS_CHANNEL),
+     .writes = BB_ON(BEAMS) | BB_ON(BUNDLES), .narrow = narrow_weights, .cost = rzf_weights_cost,
+     .stand_in = BB_STAGE_WEIGHTS},
     {0},
 };
 
@@ -82,7 +92,7 @@ static bool offer_ports(struct bb_visit *visit, const int8_t *banks, struct bb_s
 
 static size_t sounding_bytes(const struct bb_cell *cell)
 {
-    return cell->direction == BB_UPLINK || bb_cell_is_sounded(cell) ? BB_SRS_BANKS * bb_srs_bank_bytes(cell) : 0;
+    return cell->direction == BB_UPLINK || bb_cell_makes_weights(cell) ? BB_SRS_BANKS * bb_srs_bank_bytes(cell) : 0;
 }
 
 /* Its items are the cell's ports. */
@@ -113,13 +123,7 @@ static bool visit_sounded(struct bb_visit *visit)
                        bb_srs_channel_index(cell, 0, bb_span_length(prbs)) + (last ? lags : 0));
 }
 
-static size_t bundle_bytes(const struct bb_cell *cell)
-{
-    return cell->array && bb_cell_makes_weights(cell) ? bb_bundle_offset(cell, cell->max_layers, 0) : 0;
-}
-
 static const struct bb_buffer_type buffers[] = {
-    {BB_BUFFER_BUNDLES, BB_BY_PRB, .bytes = bundle_bytes},
     {BB_BUFFER_SRS_CHANNEL, BB_BY_PRB, BB_HOST_PER_CELL, .shared_with_cpu = true, .bytes = sounding_bytes,
      .visit = visit_sounding},
     {BB_BUFFER_NEW_SRS_CHANNEL, BB_BY_PRB, BB_HOST_PER_CELL, .shared_with_cpu = true, .alias_of = BB_BUFFER_SRS_CHANNEL,
@@ -130,7 +134,7 @@ static const struct bb_buffer_type buffers[] = {
 /* It is taken to be on every PRB. */
 struct bb_channel_work bb_srs_work(const struct bb_cell *cell, const struct bb_plan *plan)
 {
-    if (!(plan ? plan->srs_count : cell->srs_ports))
+    if (!(plan ? plan->srs_count : cell->srs_ports) || !bb_cell_takes_srs(cell))
         return (struct bb_channel_work){0};
     return (struct bb_channel_work){.stages = BB_RUNS(SRS_ESTIMATE),
                                     .fused_stages = cell->split == BB_SPLIT_7_2 ? BB_RUNS(UNPACK_SRS_ESTIMATE) : 0,
