@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "engine/engine.h"
+#include "emulator/beam_loop.h"
 #include "report/progress.h"
 
 /* Of the search for the curve. */
@@ -36,6 +36,7 @@ struct run {
     const struct bb_cell_config *cell;
     struct bb_engine *engine;
     struct bb_emulator *emulator;
+    struct bb_beam_loop beams;
     struct bb_point *point;
     const char *label;     /* for the progress line */
     int64_t begun, errors; /* of the blocks that count, finished or not */
@@ -57,6 +58,8 @@ static uint64_t digest_of(const uint8_t *bytes, int bits)
 static void take_slot(void *context, const struct bb_slot_result *result)
 {
     struct run *run = context;
+    if (bb_beam_loop_take(&run->beams, result))
+        return;
     for (struct process *process = run->processes; process < run->processes + run->test->round_trip; process++) {
         if (!process->in_flight || process->number != result->number)
             continue;
@@ -121,10 +124,14 @@ static bool grant(struct run *run, struct process *process, struct bb_grant *gra
 }
 
 /* `process` is NULL for a slot with only an SRS. */
-static void send_slot(struct run *run, int64_t number, struct process *process, const struct bb_grant *grants)
+static bool send_slot(struct run *run, int64_t number, struct process *process, const struct bb_grant *grants,
+                      struct bb_error *error)
 {
-    struct bb_slot *slot = bb_engine_reserve(run->engine, 0);
     int count = process ? run->cell->user_count : 0;
+    const struct bb_slot_request *request = bb_engine_request(run->engine, 0, number, grants, count);
+    if (!bb_beam_loop_steer(&run->beams, request, error))
+        return false;
+    struct bb_slot *slot = bb_engine_reserve(run->engine, 0);
     bb_emulator_slot(run->emulator, number, grants, count, bb_slot_samples(slot));
     for (int i = 0, bits; i < count; i++) {
         const uint8_t *bytes = bb_emulator_block(run->emulator, i, &bits);
@@ -134,22 +141,24 @@ static void send_slot(struct run *run, int64_t number, struct process *process, 
         process->number = number;
         process->in_flight = true;
     }
-    bb_engine_begin(run->engine, slot, number, grants, count);
+    bb_engine_begin_request(run->engine, slot, request, NULL);
     bb_engine_arrived(run->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
+    return bb_beam_loop_sound(&run->beams, request, error);
 }
 
-int64_t bb_first_slot_with_grants(const struct bb_sounding *sounding)
+int64_t bb_first_slot_with_grants(const struct bb_bler_test *test)
 {
+    const struct bb_sounding *sounding = test->air.sounding;
     int64_t first = 0;
     for (int i = 0; sounding && i < sounding->user_count; i++)
-        first = bb_max64(first, sounding->users[i].offset_slots + 1);
+        first = bb_max64(first, sounding->users[i].offset_slots + bb_sounding_lag_slots(test->config->cells));
     return first;
 }
 
 static bool run_slots(struct run *run, struct bb_error *error)
 {
     const struct bb_sounding *sounding = run->test->air.sounding;
-    int64_t first = bb_first_slot_with_grants(sounding), turn = 0;
+    int64_t first = bb_first_slot_with_grants(run->test), turn = 0;
     for (int64_t number = 0; wants_blocks(run) || run->point->blocks < run->begun; number++) {
         struct bb_grant grants[BB_MAX_USERS];
         struct process *process = NULL;
@@ -163,7 +172,8 @@ static bool run_slots(struct run *run, struct bb_error *error)
         bool sounds = sounding && bb_sounding_symbols(sounding, number);
         if (!process && !sounds)
             continue;
-        send_slot(run, number, process, grants);
+        if (!send_slot(run, number, process, grants, error))
+            return false;
         /* The slots that follow use its sounding, whatever the pool. */
         if (!bb_engine_drain(run->engine, sounds ? 0 : bb_engine_depth(run->engine, 0) - 1, error))
             return false;
@@ -189,11 +199,14 @@ static bool measure(const struct bb_bler_test *test, const char *label, double s
     run->label = label;
     struct bb_emulator_options air = test->air;
     air.snr_db = snr_db;
+    air.beams = &run->cell->beamforming.table;
     const struct bb_engine_options options = {.deliver = take_slot, .context = run};
     run->emulator = bb_emulator_create(&run->cell->cell, &air, error);
     run->engine = run->emulator ? bb_engine_create(test->config, &options, error) : NULL;
+    run->beams = (struct bb_beam_loop){run->engine, .emulator = run->emulator};
     bool ok = run->engine && run_slots(run, error);
     bb_engine_destroy(run->engine);
+    bb_beam_loop_free(&run->beams);
     bb_emulator_destroy(run->emulator);
     free(run);
     return ok;
@@ -275,7 +288,7 @@ static bool prepare_cell(struct bb_bler_test *test, struct bb_chosen_cell *chose
                               chosen->path, cell->users[i].rnti, cell->name);
     if (cell->cell.tdd_pattern[0] && !strchr(cell->cell.tdd_pattern, 'U'))
         return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", cell->name);
-    if (bb_cell_is_sounded(&cell->cell)) {
+    if (bb_cell_uses_soundings(&cell->cell)) {
         if (test->air.independent)
             return bb_invalid(error,
                               "--independent: cell '%s' has channel_from: srs, which needs a channel that goes on",

@@ -24,8 +24,8 @@ struct bb_sweep {
     struct bb_curve curve;
 };
 
-/* The first slot by which every user has sounded. Accepts NULL. */
-int64_t bb_first_slot_with_grants(const struct bb_sounding *sounding);
+/* The first slot by which every user of a test's cell has weights. */
+int64_t bb_first_slot_with_grants(const struct bb_bler_test *test);
 
 /* Fills in the curve, and the test's `config`. */
 bool bb_sweep_run(struct bb_sweep *sweep, struct bb_chosen_cell *chosen, struct bb_error *error);

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "config/cell_request.h"
-#include "engine/engine.h"
+#include "emulator/beam_loop.h"
 #include "phy/prach/carry.h"
 #include "report/progress.h"
 
@@ -20,6 +20,7 @@ struct run {
     const struct bb_cell_config *cell;
     struct bb_engine *engine;
     struct bb_emulator *emulator;
+    struct bb_beam_loop beams;
     struct bb_slot_request request;
     struct bb_prach_carry carry;
     struct sent {
@@ -82,7 +83,7 @@ static void take_slot(void *context, const struct bb_slot_result *result)
     struct run *run = context;
     const struct sent *sent = result->tag;
     enum bb_channel_id channel = run->control->channel;
-    if (has_enough(run))
+    if (bb_beam_loop_take(&run->beams, result) || has_enough(run))
         return;
     if (channel == BB_PRACH)
         bb_tally_preambles(&run->tally, sent->occasions, sent->preambles, sent->count, result->results,
@@ -119,12 +120,14 @@ static bool is_needed(const struct run *run)
 static bool run_slots(struct run *run, const char *label, double snr_db, struct bb_error *error)
 {
     int depth = bb_min(bb_engine_depth(run->engine, 0), MOST_IN_FLIGHT);
-    int64_t first = bb_first_slot_with_grants(run->test->air.sounding);
+    int64_t first = bb_first_slot_with_grants(run->test);
     for (int64_t number = 0; !has_enough(run); number++) {
         unsigned channels = number < first ? BB_ALL_BUT_USERS : BB_ALL_CHANNELS;
         bb_cell_request(&run->request, run->cell, &run->cell->cell, number, channels);
         if (!is_needed(run))
             continue;
+        if (!bb_beam_loop_steer(&run->beams, &run->request, error))
+            return false;
         struct bb_slot *slot = bb_engine_reserve(run->engine, 0);
         struct sent *sent = &run->in_flight[run->slots++ % MOST_IN_FLIGHT];
         bb_emulator_send(run->emulator, &run->request, bb_slot_samples(slot));
@@ -133,7 +136,8 @@ static bool run_slots(struct run *run, const char *label, double snr_db, struct 
         bb_engine_begin_request(run->engine, slot, &run->request, sent);
         bb_engine_arrived(run->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         /* The slots that follow use its sounding, whatever the pool. */
-        if (!bb_engine_drain(run->engine, run->request.counts[BB_SRS] ? 0 : depth - 1, error))
+        if (!bb_beam_loop_sound(&run->beams, &run->request, error) ||
+            !bb_engine_drain(run->engine, run->request.counts[BB_SRS] ? 0 : depth - 1, error))
             return false;
         bb_progress_show(true, "%s, %.2f dB: %" PRId64 " of %" PRId64, label, snr_db, run->tally.pdus,
                          run->test->blocks);
@@ -152,12 +156,15 @@ static bool measure(const struct bb_control_sweep *control, const struct bb_bler
     run->cell = test->config->cells;
     struct bb_emulator_options air = test->air;
     air.snr_db = snr_db;
+    air.beams = &run->cell->beamforming.table;
     const struct bb_engine_options options = {.deliver = take_slot, .context = run};
     run->emulator = bb_emulator_create(&run->cell->cell, &air, error);
     run->engine = run->emulator ? bb_engine_create(test->config, &options, error) : NULL;
+    run->beams = (struct bb_beam_loop){run->engine, .emulator = run->emulator};
     bool ok = run->engine && run_slots(run, label, snr_db, error);
     *tally = run->tally;
     bb_engine_destroy(run->engine);
+    bb_beam_loop_free(&run->beams);
     bb_emulator_destroy(run->emulator);
     free(run);
     return ok;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "emulator/random_access.h"
+#include "emulator/ru_beams.h"
 #include "emulator/test_signals.h"
 #include "emulator/ue_pucch.h"
 #include "emulator/ue_pusch.h"
@@ -30,7 +31,7 @@ struct process {
 };
 
 struct bb_emulator {
-    struct bb_cell cell;
+    struct bb_cell cell; /* of the antennas */
     bool zeros, independent;
     unsigned silent;
     struct bb_optional preamble;
@@ -54,15 +55,25 @@ struct bb_emulator {
     struct bb_complex *user_grid;  /* of one user's layers */
     struct bb_complex *layer_grid; /* with sounding, of all layers */
     struct bb_complex *grid;
+    unsigned srs_symbols;
+
+    /* With category B. */
+    const struct bb_beam_table *table;
+    struct bb_ru_slot *beams;
+    bool steered;
+    struct bb_complex *stream_grid;
+
     struct bb_noise noise;
     struct process processes[ROWS][WAYS];
     uint64_t uses;
 };
 
-static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct bb_emulator_options *options)
+static bool fill(struct bb_emulator *e, const struct bb_cell *given, const struct bb_emulator_options *options)
 {
+    e->cell = bb_cell_of_antennas(given);
+    const struct bb_cell *cell = &e->cell;
     double noise = pow(10, -options->snr_db / 10);
-    int loudest = cell->max_layers;
+    int loudest = bb_max(cell->max_layers, given->array); /* a beam gathers all its antennas' power */
     if (options->sounding) {
         e->sounding = *options->sounding;
         e->fading = bb_fading_create(cell, &options->channel, options->seed, options->snr_db);
@@ -73,7 +84,7 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
     double interference = noise * pow(10, options->inr_db / 10);
     e->interferers = (int)options->interferers;
     e->interferer_amplitude = (float)sqrt(interference);
-    e->cell = *cell;
+    e->table = options->beams;
     e->zeros = options->zeros;
     e->independent = options->independent;
     e->gain = RMS / sqrtf((float)(loudest + noise + e->interferers * interference));
@@ -85,9 +96,12 @@ static bool fill(struct bb_emulator *e, const struct bb_cell *cell, const struct
     e->random.state = options->seed;
     bb_noise_make(&e->noise, &e->random, noise);
     if (bb_cell_takes_prach(cell) &&
-        !(e->access = bb_random_access_create(cell, &e->cpu, e->channel, &e->noise, e->gain)))
+        !(e->access = bb_random_access_create(given, e->table, &e->cpu, e->channel, &e->noise, e->gain)))
         return false;
     size_t points = bb_grid_index(1, cell->prbs, 0, 0);
+    if (given->array && !((e->beams = bb_ru_slot_create(given)) &&
+                          (e->stream_grid = malloc((size_t)given->antennas * points * sizeof *e->stream_grid))))
+        return false;
     return (e->fading || !options->sounding) && bb_cpu_init(&e->cpu, bb_cpu_best_loops()) &&
            (cell->split == BB_SPLIT_7_2 || (e->inverse = bb_fft_plan_create(cell->fft_size, true, options->tuned))) &&
            (e->bytes = malloc(bb_most_block_bytes(cell))) && (e->transmitter = bb_ue_pusch_create(cell->prbs)) &&
@@ -121,6 +135,8 @@ void bb_emulator_destroy(struct bb_emulator *emulator)
     free(emulator->user_grid);
     free(emulator->layer_grid);
     free(emulator->grid);
+    bb_ru_slot_destroy(emulator->beams);
+    free(emulator->stream_grid);
     free(emulator);
 }
 
@@ -282,7 +298,9 @@ static void send_with_sounding(struct bb_emulator *e, int64_t number)
             gather(e, segment);
     }
     bb_fading_up(e->fading, &e->cpu, &e->plan, number, e->layer_grid, e->grid);
-    bb_fading_sound(e->fading, &e->cpu, e->request ? &e->request->sounding : &e->sounding, number, e->grid);
+    const struct bb_sounding *sounding = e->request ? &e->request->sounding : &e->sounding;
+    bb_fading_sound(e->fading, &e->cpu, sounding, number, e->grid);
+    e->srs_symbols = bb_sounding_symbols(sounding, number);
 }
 
 /* Random 16QAM on every resource element of the carrier, through a channel of its own. */
@@ -299,12 +317,30 @@ static void add_interferer(struct bb_emulator *e)
     propagate(e, &(struct bb_extent){.prbs = e->cell.prbs}, 1);
 }
 
-static void make_samples(const struct bb_emulator *e, char *samples)
+static void pack(const struct bb_emulator *e, const struct bb_cell *cell, const struct bb_complex *grid,
+                 int symbol_start, int symbols, char *samples)
 {
-    if (e->cell.split == BB_SPLIT_7_2) {
-        struct bb_pack_job packing = {&e->cell, e->grid, e->gain, samples,
-                                      .phasors = bb_prb_phase_compensation(&e->cell, &e->plan)};
-        bb_pack_grid(&e->cpu, &packing, (struct bb_range){0, e->cell.prbs, 0, BB_SYMBOLS});
+    struct bb_pack_job packing = {cell, grid, e->gain, samples, .phasors = bb_prb_phase_compensation(cell, &e->plan)};
+    bb_pack_grid(&e->cpu, &packing, (struct bb_range){0, cell->prbs, symbol_start, symbols});
+}
+
+static void combine(struct bb_emulator *e, const struct bb_ru_slot *slot, int symbol_start, int symbols, char *samples)
+{
+    bb_ru_combine(&e->cpu, slot, symbol_start, symbols, e->grid, e->stream_grid);
+    pack(e, &slot->cell, e->stream_grid, symbol_start, symbols, samples);
+}
+
+static void make_samples(struct bb_emulator *e, int64_t number, char *samples)
+{
+    if (e->beams && !bb_emulator_steering(e, number)) {
+        e->steered = false;
+        bb_ru_slot_clear(e->beams, number);
+        bb_ru_slot_add_carrier(e->beams, e->table, BB_RU_DATA, BB_ALL_SYMBOLS, BB_ALL_PRBS_ZERO);
+    }
+    if (e->beams) {
+        combine(e, e->beams, 0, BB_SYMBOLS, samples);
+    } else if (e->cell.split == BB_SPLIT_7_2) {
+        pack(e, &e->cell, e->grid, 0, BB_SYMBOLS, samples);
     } else {
         struct bb_ofdm_job synthesis = {&e->cell, &e->plan, e->inverse, e->grid, e->gain, samples, NULL};
         bb_ofdm_modulate(&e->cpu, &synthesis, (struct bb_range){0, e->cell.antennas, 0, BB_SYMBOLS});
@@ -378,7 +414,8 @@ void bb_emulator_slot(struct bb_emulator *emulator, int64_t number, const struct
             send_pucch(e, number, pdu);
     for (int i = 0; i < e->interferers; i++)
         add_interferer(e);
-    make_samples(e, samples);
+    if (samples)
+        make_samples(e, number, samples);
     if (has_prach)
         bb_random_access_add(e->access, &e->random, number, samples, &e->sent);
 }
@@ -408,10 +445,37 @@ void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request
     emulator->signals = NULL;
 }
 
-void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section, uint8_t *rows,
-                            size_t stride)
+void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section,
+                            const struct bb_complex *beams, uint8_t *rows, size_t stride)
 {
-    bb_random_access_receive(emulator->access, &emulator->random, section, rows, stride);
+    bb_random_access_receive(emulator->access, &emulator->random, section, beams, rows, stride);
+}
+
+bool bb_emulator_steer(struct bb_emulator *emulator, const struct bb_cell *cell, void *const *host, int64_t number,
+                       bool has_weights)
+{
+    return emulator->steered = bb_ru_slot_by_engine(emulator->beams, emulator->table, cell, host, number, has_weights);
+}
+
+const struct bb_ru_slot *bb_emulator_steering(const struct bb_emulator *emulator, int64_t number)
+{
+    return emulator->steered && emulator->beams->number == number ? emulator->beams : NULL;
+}
+
+void bb_emulator_combine(struct bb_emulator *emulator, const struct bb_ru_slot *slot, int symbol, void *samples)
+{
+    combine(emulator, slot, symbol, 1, samples);
+}
+
+void bb_emulator_antennas(const struct bb_emulator *emulator, int symbol, void *samples)
+{
+    pack(emulator, &emulator->cell, emulator->grid, symbol, 1, samples);
+}
+
+void bb_emulator_srs(const struct bb_emulator *emulator, void *samples)
+{
+    BB_EACH_BIT (symbol, emulator->srs_symbols)
+        bb_emulator_antennas(emulator, symbol, samples);
 }
 
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number)

@@ -20,6 +20,7 @@ struct bb_emulator_options {
     /* Copied; NULL for none. With it, users send their SRS when it is due, and the channel is that of
      * propagation/fading.h. On the subcarriers of its comb, an SRS port has the power of a layer's data. */
     const struct bb_sounding *sounding;
+    const struct bb_beam_table *beams; /* with category B: static beams, which must outlast it; or NULL */
     /* Transmitters of other cells. Each fills the carrier in every symbol, through a channel of the users' model that
      * is drawn for each slot, and arrives `inr_db` above the noise. */
     int64_t interferers;
@@ -38,6 +39,7 @@ struct bb_emulator_options {
     }
 
 struct bb_emulator;
+struct bb_ru_slot;
 
 /* NULL on error. The cell, whose samples must be BB_SAMPLES_CI16, is copied. */
 struct bb_emulator *bb_emulator_create(const struct bb_cell *cell, const struct bb_emulator_options *options,
@@ -69,8 +71,24 @@ void bb_emulator_play(struct bb_emulator *emulator, const struct bb_slot_request
                       const struct bb_ue_signal *signals, void *samples);
 
 /* For a cell that takes PRACH with split 7.2, after the slot in which an occasion ends: as bb_random_access_receive. */
-void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section, uint8_t *rows,
-                            size_t stride);
+void bb_emulator_prach_rows(struct bb_emulator *emulator, const struct bb_prach_section *section,
+                            const struct bb_complex *beams, uint8_t *rows, size_t stride);
+
+/* With category B a slot's samples are its streams, through the default beams or those that this has been given for the
+ * slot. The arguments are those of bb_stream_sections, for a slot with BB_ROLE_WEIGHTS. False if out of memory. */
+bool bb_emulator_steer(struct bb_emulator *emulator, const struct bb_cell *cell, void *const *host, int64_t number,
+                       bool has_weights);
+
+/* Those beams, or NULL if it has been given none for the slot. */
+const struct bb_ru_slot *bb_emulator_steering(const struct bb_emulator *emulator, int64_t number);
+
+/* Or `samples` is NULL when the slot is made, and this writes a symbol of them afterwards, as its sections say. */
+void bb_emulator_combine(struct bb_emulator *emulator, const struct bb_ru_slot *slot, int symbol, void *samples);
+
+/* Writes a symbol of the last slot as the antennas have received it, in the samples of the cell with BB_ROLE_SRS; and
+ * the same for each symbol that has an SRS. */
+void bb_emulator_antennas(const struct bb_emulator *emulator, int symbol, void *samples);
+void bb_emulator_srs(const struct bb_emulator *emulator, void *samples);
 
 /* Whether a PRACH occasion of an earlier slot goes on in this one. */
 bool bb_emulator_goes_on(const struct bb_emulator *emulator, int64_t number);

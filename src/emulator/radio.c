@@ -1,12 +1,14 @@
 #include "emulator/radio.h"
 
 #include <netinet/in.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "fronthaul/assembly/air_clock.h"
 #include "fronthaul/assembly/timescale.h"
 #include "offline/recording.h"
@@ -20,29 +22,34 @@ static struct bb_emulator_options air_of(const struct bb_radio *radio, int index
     air.seed = (uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index;
     air.tuned = !radio->record_path;
     air.sounding = sounding->user_count ? sounding : NULL;
+    air.beams = &radio->config->cells[index].beamforming.table;
     return air;
 }
 
-static bool hears_c_plane(const struct bb_cell_config *config)
+static bool hears_daemon(const struct bb_radio *radio, const struct bb_cell_config *config)
 {
-    return bb_cell_has_prach_rows(&config->cell) && config->fronthaul.wire.asks_for_prach &&
-           bb_fronthaul_has_radio(&config->fronthaul);
+    return !radio->record_path && !radio->replay_path &&
+           (config->downlink.max_layers ||
+            (config->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&config->fronthaul)));
+}
+
+static bool open_replay(struct bb_radio *radio, struct bb_ru_uplink *uplink, struct bb_error *error)
+{
+    struct bb_cell_config recorded = *uplink->config;
+    if (!(uplink->replay =
+              bb_recording_open(radio->replay_path, &recorded, BB_RECORDING_REPLAY, radio->first_slot, NULL, error)))
+        return false;
+    uplink->replay_cell = recorded.cell;
+    bb_recording_set_message_hook(uplink->replay, (struct bb_message_hook){bb_ru_hold_recorded, uplink->sender});
+    uplink->first_slot = uplink->replay_first = bb_recording_next(uplink->replay);
+    return true;
 }
 
 static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int index, struct bb_error *error)
 {
     struct bb_cell *cell = &radio->config->cells[index].cell;
-    if (radio->replay_path) {
-        struct bb_cell_config recorded = radio->config->cells[index];
-        uplink->replay =
-            bb_recording_open(radio->replay_path, &recorded, BB_RECORDING_REPLAY, radio->first_slot, NULL, error);
-        uplink->replay_cell = recorded.cell;
-        if (uplink->replay)
-            uplink->first_slot = uplink->replay_first = bb_recording_next(uplink->replay);
-        return uplink->replay != NULL;
-    }
-    if (radio->record_path)
-        cell->split = bb_recording_writer_split(radio->record_path, cell);
+    if (radio->replay_path)
+        return open_replay(radio, uplink, error);
     if (radio->grants_path) {
         cell->max_layers = bb_cell_layer_room(cell);
         cell->has_prach |= cell->split == BB_SPLIT_8;
@@ -55,35 +62,80 @@ static bool open_source(struct bb_radio *radio, struct bb_ru_uplink *uplink, int
                           uplink->config->name);
     if (cell->has_mac && !(uplink->link = bb_side_channel_open(uplink->config, air.seed, error)))
         return false;
+    return (uplink->emulator = bb_emulator_create(cell, &air, error)) &&
+           (!hears_daemon(radio, uplink->config) || (uplink->port = bb_ru_port_open(uplink->config, error)));
+}
+
+static bool open_sender(struct bb_radio *radio, struct bb_ru_uplink *uplink, int index, int nth, struct bb_error *error)
+{
     const struct bb_cell_config *config = uplink->config;
-    bool listens = !radio->record_path && !config->downlink.max_layers && hears_c_plane(config);
-    if (bb_cell_has_prach_rows(cell) && !(uplink->prach = bb_ru_prach_create(config, listens, error)))
-        return false;
-    return (uplink->emulator = bb_emulator_create(cell, &air, error)) != NULL;
+    const struct bb_address *to = bb_radio_listen(&config->fronthaul, nth),
+                            *own = bb_radio_address(&config->fronthaul, nth);
+    struct bb_sender_options link = uplink->record ? bb_recording_writer_link(uplink->record) : radio->link;
+    struct sockaddr_storage from = own->socket;
+    if (config->downlink.max_layers || uplink->port) /* the port is then for receiving */
+        *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port
+                                    : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
+    link.to = (const struct sockaddr *)&to->socket;
+    link.to_length = to->length;
+    link.from = (const struct sockaddr *)&from;
+    link.from_length = own->length;
+    link.mtu = (int)radio->mtu;
+    link.wire = &config->fronthaul.wire;
+    link.radio = nth;
+    link.from_radio = true;
+    link.stream = (uint16_t)(bb_now_ns() / BB_US ^ getpid());
+    link.seed = ((uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index) ^ (uint64_t)nth << 56;
+    return (uplink->sender->radios[nth] = bb_sender_create(&config->cell, &link, error)) != NULL;
 }
 
 static bool open_destination(struct bb_radio *radio, struct bb_ru_uplink *uplink, int index, struct bb_error *error)
 {
     const struct bb_cell_config *config = uplink->config;
-    const struct bb_recording_writer_options output = {&config->fronthaul.wire, (int)radio->mtu,
-                                                       .first_slot = uplink->first_slot};
+    const struct bb_recording_writer_options output = {config, (int)radio->mtu, .first_slot = uplink->first_slot};
+    if (radio->record_path &&
+        (!(uplink->record = bb_recording_writer_create(radio->record_path, &config->cell, &output, error)) ||
+         (config->cell.array &&
+          !(uplink->du = bb_recorded_du_create(radio->config, index, uplink->emulator, uplink->record, error)))))
+        return false;
+    for (int nth = 0; uplink->sender && nth < bb_wire_radios(&config->fronthaul.wire); nth++)
+        if (!open_sender(radio, uplink, index, nth, error))
+            return false;
+    return true;
+}
+
+/* It has one end of each link. */
+static bool take_interface(const struct bb_radio *radio, struct bb_cell_config *config, struct bb_error *error)
+{
+    struct bb_wire *wire = &config->fronthaul.wire;
+    if (!radio->interface || strlen(radio->interface) >= sizeof wire->interface)
+        return bb_invalid(error, "cell '%s' has transport: ethernet; name the radio's end of the link with --interface",
+                          config->name);
+    snprintf(wire->interface, sizeof wire->interface, "%s", radio->interface);
+    for (int i = 0; i < wire->radio_count; i++)
+        memcpy(wire->radios[i].interface, wire->interface, sizeof wire->interface);
+    return true;
+}
+
+static bool suit_cell(const struct bb_radio *radio, struct bb_cell_config *config, struct bb_error *error)
+{
+    const struct bb_wire *wire = &config->fronthaul.wire;
+    if (radio->record_path && !bb_recording_writer_suit(radio->record_path, config, error))
+        return false;
+    if (radio->lost_radio >= 0 && config->cell.split != BB_SPLIT_7_2)
+        return bb_invalid(error, "--lose-radio needs the packets of split 7.2, which cell '%s' does not send here",
+                          config->name);
+    if (radio->lost_radio >= bb_wire_radios(wire))
+        return bb_invalid(error, "--lose-radio: cell '%s' has %d radio%s, counted from 0", config->name,
+                          bb_wire_radios(wire), bb_plural(bb_wire_radios(wire)));
     if (radio->record_path)
-        return (uplink->record = bb_recording_writer_create(radio->record_path, &config->cell, &output, error)) != NULL;
-    struct bb_sender_options link = radio->link;
-    link.to = (const struct sockaddr *)&config->fronthaul.listen.socket;
-    link.to_length = config->fronthaul.listen.length;
-    struct sockaddr_storage from = config->fronthaul.radio.socket;
-    if (config->downlink.max_layers || hears_c_plane(config)) /* the port is then for receiving */
-        *(from.ss_family == AF_INET ? &((struct sockaddr_in *)&from)->sin_port
-                                    : &((struct sockaddr_in6 *)&from)->sin6_port) = 0;
-    link.from = (const struct sockaddr *)&from;
-    link.from_length = config->fronthaul.radio.length;
-    link.mtu = (int)radio->mtu;
-    link.wire = &config->fronthaul.wire;
-    link.from_radio = true;
-    link.stream = (uint16_t)(bb_now_ns() / BB_US ^ getpid());
-    link.seed = (uint64_t)radio->seed * BB_MAX_CELLS + (uint64_t)index;
-    return (uplink->sender = bb_sender_create(&config->cell, &link, error)) != NULL;
+        return true;
+    if (config->cell.tdd_pattern[0] && !strchr(config->cell.tdd_pattern, 'U'))
+        return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", config->name);
+    if (wire->transport == BB_TRANSPORT_RFSIM)
+        return bb_invalid(error, "cell '%s' has transport: rfsim, which is a radio itself; connect a software UE to it",
+                          config->name);
+    return wire->transport != BB_TRANSPORT_ETHERNET || take_interface(radio, config, error);
 }
 
 static bool add_ru(struct bb_radio *radio, int index, struct bb_error *error)
@@ -101,23 +153,27 @@ static bool add_ru(struct bb_radio *radio, int index, struct bb_error *error)
         /* A host that cannot keep the pace sends fewer slots, rather than for longer. */
         .most_ns = radio->seconds > 0 ? (int64_t)((radio->seconds + 1) * BB_SECOND) : BB_NEVER,
     };
-    if (!radio->record_path && config->cell.tdd_pattern[0] && !strchr(config->cell.tdd_pattern, 'U'))
-        return bb_invalid(error, "cell '%s' has no U in its tdd_pattern, so there is nothing to send", config->name);
-    struct bb_wire *wire = &radio->config->cells[index].fronthaul.wire;
-    if (!radio->record_path && wire->transport == BB_TRANSPORT_RFSIM)
-        return bb_invalid(error, "cell '%s' has transport: rfsim, which is a radio itself; connect a software UE to it",
-                          config->name);
-    if (!radio->record_path && wire->transport == BB_TRANSPORT_ETHERNET) {
-        if (!radio->interface || strlen(radio->interface) >= sizeof wire->interface)
-            return bb_invalid(error,
-                              "cell '%s' has transport: ethernet; name the radio's end of the link with --interface",
-                              config->name);
-        snprintf(wire->interface, sizeof wire->interface, "%s", radio->interface);
+    if (!suit_cell(radio, &radio->config->cells[index], error))
+        return false;
+    if (!radio->record_path || config->cell.split == BB_SPLIT_7_2) {
+        if (!(uplink->sender = bb_memory_zeros(sizeof *uplink->sender, error)))
+            return false;
+        uplink->sender->config = config;
     }
     return open_source(radio, uplink, index, error) && open_destination(radio, uplink, index, error);
 }
 
-/* The first slot is then one that is about to come, and for a recording has its place in 20 ms. */
+/* After which the TDD pattern and the PRACH repeat. */
+static int64_t period_slots(const struct bb_cell_config *config)
+{
+    const struct bb_prach_config *prach = &config->control.prach;
+    int frames = config->control.has_prach
+                     ? bb_prach_row(bb_prach_table_of(&config->cell, prach->table), prach->config_index)->period
+                     : 0;
+    return (int64_t)bb_max(frames, 2) * bb_cell_slots_per_frame(&config->cell);
+}
+
+/* The first slot is then one that is about to come, and for a recording has its place in that period. */
 static void start_by_gps(struct bb_ru_uplink *uplink)
 {
     const struct bb_cell_config *config = uplink->config;
@@ -126,9 +182,25 @@ static void start_by_gps(struct bb_ru_uplink *uplink)
     struct bb_timescale_clues clues = {wire->system_timescale, .by_card = bb_timescale_by_card(wire->interface)};
     bb_set_system_timescale(bb_timescale_find(clues, bb_kernel_leap_seconds()).timescale);
     struct bb_air_clock clock = bb_air_clock_of_gps(wire, slot_ns, bb_gps_offset_ns(), bb_now_ns() + BB_SECOND / 2);
-    int64_t period = uplink->replay ? 2 * bb_cell_slots_per_frame(&config->cell) : 1;
+    int64_t period = uplink->replay ? period_slots(config) : 1;
     uplink->first_slot = clock.number + 1 + ((uplink->first_slot - clock.number - 1) % period + period) % period;
     uplink->start_ns = bb_air_clock_start(&clock, uplink->first_slot) - bb_n_ta_offset_scaled_ns(config);
+}
+
+/* Once the first slot is known. With category B, users that only weights can tell apart wait for those. */
+static void plan_slots(const struct bb_radio *radio, struct bb_ru_uplink *uplink)
+{
+    const struct bb_cell_config *config = uplink->config;
+    int work_slots = bb_ceil_div(config->deadline_us, (int)(bb_cell_slot_ns(&config->cell) / BB_US));
+    for (int i = 0; config->cell.array && bb_cell_uses_soundings(&config->cell) && i < config->user_count; i++)
+        uplink->first_granted =
+            bb_max64(uplink->first_granted, bb_first_srs_slot(config, config->users[i].rnti, uplink->first_slot) +
+                                                bb_sounding_lag_slots(config) + (uplink->record ? 0 : work_slots));
+    if (uplink->sender && uplink->replay)
+        uplink->sender->shift = uplink->first_slot - uplink->replay_first;
+    if (uplink->sender && radio->lost_radio >= 0)
+        uplink->sender->outage = (struct bb_ru_outage){(int)radio->lost_radio, uplink->first_slot + radio->lost_after,
+                                                       radio->lost_for ? radio->lost_for : INT64_MAX};
 }
 
 static FILE *stream_of(const struct bb_file *list)
@@ -139,11 +211,12 @@ static FILE *stream_of(const struct bb_file *list)
 static bool add_downlink(const struct bb_radio *radio, struct bb_ru *ru, struct bb_error *error)
 {
     const struct bb_ru_uplink *uplink = &ru->uplink;
-    if (!uplink->emulator || !uplink->sender || !uplink->config->downlink.max_layers)
+    if (!uplink->port || !uplink->config->downlink.max_layers)
         return true;
     struct bb_emulator_options air = air_of(radio, (int)(uplink->config - radio->config->cells));
-    return (ru->downlink = bb_ru_downlink_start(uplink->config, &air, uplink->first_slot, uplink->link, uplink->prach,
-                                                stream_of(radio->heard), error)) != NULL;
+    const struct bb_ru_downlink_options options = {
+        uplink->port, &air, uplink->first_slot, uplink->link, uplink->sender->outage, stream_of(radio->heard)};
+    return (ru->downlink = bb_ru_downlink_start(&options, error)) != NULL;
 }
 
 bool bb_radio_open(struct bb_radio *radio, const char *config_path, struct bb_error *error)
@@ -166,6 +239,7 @@ bool bb_radio_open(struct bb_radio *radio, const char *config_path, struct bb_er
     for (struct bb_ru *ru = radio->rus; ru < radio->rus + radio->count; ru++) {
         if (!radio->record_path && ru->uplink.config->fronthaul.wire.clock == BB_CLOCK_SYSTEM)
             start_by_gps(&ru->uplink);
+        plan_slots(radio, &ru->uplink);
         if (!add_downlink(radio, ru, error))
             return false;
     }
@@ -229,12 +303,15 @@ bool bb_radio_close(struct bb_radio *radio, bool ok, struct bb_error *error)
         else
             bb_recording_writer_discard(uplink->record);
         bb_ru_downlink_destroy(radio->rus[i].downlink);
-        bb_ru_prach_destroy(uplink->prach);
+        bb_ru_port_close(uplink->port);
+        bb_recorded_du_destroy(uplink->du);
         bb_side_channel_close(uplink->link);
         bb_recording_close(uplink->replay);
         bb_grants_file_close(uplink->grants);
         bb_emulator_destroy(uplink->emulator);
-        bb_sender_destroy(uplink->sender);
+        if (uplink->sender)
+            bb_ru_sender_free(uplink->sender);
+        free(uplink->sender);
     }
     ok = close_list(radio->blocks, ok, error);
     ok = close_list(radio->heard, ok, error);

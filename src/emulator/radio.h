@@ -20,6 +20,7 @@ struct bb_radio {
     const char *cell_name, *channel_name, *replay_path, *record_path, *grants_path, *blocks_path, *heard_path,
         *interface;
     int64_t first_slot, slots, seed, mtu;
+    int64_t lost_radio, lost_after, lost_for; /* the first is negative for none, and the last 0 for good */
     double seconds;
     struct bb_emulator_options air;
     struct bb_sender_options link;

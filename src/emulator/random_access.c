@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/ru_beams.h"
 #include "emulator/ue_prach.h"
 #include "kernels/common/cpu/matmul.h"
 #include "kernels/ofdm/bfp.h"
@@ -16,7 +17,8 @@ struct occasion {
 };
 
 struct bb_random_access {
-    struct bb_cell cell;
+    struct bb_cell cell, streams; /* the first is of the antennas; with category A both are */
+    const struct bb_beam_table *table;
     const struct bb_cpu *cpu;
     struct bb_channel *channel;
     const struct bb_noise *noise;
@@ -25,12 +27,14 @@ struct bb_random_access {
     int count;
     struct occasion occasions[2 * BB_MAX_PRACHS];
     struct bb_complex *echoes; /* [tap][sample of the slot, or bin of a row]: a preamble as late as each tap makes it */
-    struct bb_complex *rows;   /* what the antennas receive, laid out like the samples */
+    struct bb_complex *rows;   /* what the antennas receive, laid out like the samples; and then the streams */
     struct bb_complex gains[BB_MAX_ANTENNAS][BB_MAX_TAPS];
+    struct bb_complex beams[BB_MAX_STREAMS * BB_MAX_ANTENNAS];
 };
 
-struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, const struct bb_cpu *cpu,
-                                                 struct bb_channel *channel, const struct bb_noise *noise, float gain)
+struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, const struct bb_beam_table *table,
+                                                 const struct bb_cpu *cpu, struct bb_channel *channel,
+                                                 const struct bb_noise *noise, float gain)
 {
     struct bb_random_access *access = malloc(sizeof *access);
     if (!access)
@@ -38,9 +42,10 @@ struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, con
     size_t bytes = BB_SYMBOLS * (size_t)bb_cell_row_samples(cell) * sizeof(struct bb_complex);
     if (cell->split == BB_SPLIT_7_2)
         bytes = (size_t)MOST_BINS * sizeof(struct bb_complex);
-    *access = (struct bb_random_access){*cell, cpu, channel, noise, gain, .ue = bb_ue_prach_create(cell)};
+    *access = (struct bb_random_access){bb_cell_of_antennas(cell),     *cell, table, cpu, channel, noise, gain,
+                                        .ue = bb_ue_prach_create(cell)};
     access->echoes = malloc(BB_MAX_TAPS * bytes);
-    access->rows = malloc((size_t)cell->antennas * bytes);
+    access->rows = malloc((size_t)(cell->antennas + cell->array) * bytes);
     if (access->ue && access->echoes && access->rows)
         return access;
     bb_random_access_destroy(access);
@@ -234,7 +239,8 @@ static bool may_show_in(const struct bb_cell *cell, const struct occasion *occas
 }
 
 void bb_random_access_receive(struct bb_random_access *access, struct bb_random *random,
-                              const struct bb_prach_section *section, uint8_t *rows, size_t stride)
+                              const struct bb_prach_section *section, const struct bb_complex *beams, uint8_t *rows,
+                              size_t stride)
 {
     const struct bb_cell *cell = &access->cell;
     size_t bins = (size_t)section->prbs * BB_SUBCARRIERS, prb_bytes = bb_cell_prb_bytes(cell);
@@ -244,26 +250,43 @@ void bb_random_access_receive(struct bb_random_access *access, struct bb_random 
         for (const struct occasion *own = access->occasions; own < access->occasions + access->count; own++)
             if (may_show_in(cell, own, section, seconds))
                 add_bins(access, own, section, seconds);
-        for (size_t antenna = 0; antenna < (size_t)cell->antennas; antenna++)
+        struct bb_complex *ports = access->rows + (beams ? (size_t)cell->antennas * bins : 0);
+        if (beams)
+            access->cpu->loops->matmul(&(struct bb_matmul_job){access->streams.antennas, (int)bins, cell->antennas,
+                                                               beams, (size_t)cell->antennas, access->rows, bins, ports,
+                                                               .out_row = bins});
+        for (size_t port = 0; port < (size_t)access->streams.antennas; port++)
             for (size_t prb = 0; prb < (size_t)section->prbs; prb++)
-                bb_prb_pack(bb_prb_format_of(cell), access->rows + antenna * bins + prb * BB_SUBCARRIERS, access->gain,
-                            rows + antenna * stride + prb * prb_bytes);
+                bb_prb_pack(bb_prb_format_of(cell), ports + port * bins + prb * BB_SUBCARRIERS, access->gain,
+                            rows + port * stride + prb * prb_bytes);
     }
+}
+
+/* NULL with category A. */
+static const struct bb_complex *beams_of(struct bb_random_access *access, const struct bb_prach *prach)
+{
+    const struct bb_cell *cell = &access->streams;
+    bb_ru_own_beams(cell, access->table, &prach->beams, access->beams);
+    for (int i = 0; i < cell->antennas * cell->array; i++)
+        access->beams[i] = bb_conj(access->beams[i]);
+    return cell->array ? access->beams : NULL;
 }
 
 /* A request has the occasions that begin in its slot before those that go on in it. */
 static void write_rows(struct bb_random_access *access, struct bb_random *random, int64_t number, uint8_t *samples,
                        struct bb_results *sent)
 {
-    const struct bb_cell *cell = &access->cell;
+    const struct bb_cell *cell = &access->streams;
     for (int carried = 0, prb = 0; carried < 2; carried++)
         for (const struct occasion *own = access->occasions; own < access->occasions + access->count; own++) {
             struct bb_prach_section section = bb_prach_section_of(cell, &own->prach, own->number);
             if (own->last_slot != number || (own->number < number) != carried ||
                 prb + section.repetitions * section.prbs > bb_prach_room(cell))
                 continue;
-            bb_random_access_receive(access, random, &section, samples + bb_prach_prb_offset(cell, 0, prb),
-                                     (size_t)bb_prach_room(cell) * bb_cell_prb_bytes(cell));
+            if (samples)
+                bb_random_access_receive(access, random, &section, beams_of(access, &own->prach),
+                                         samples + bb_prach_prb_offset(cell, 0, prb),
+                                         (size_t)bb_prach_room(cell) * bb_cell_prb_bytes(cell));
             report(access, own, sent);
             prb += section.repetitions * section.prbs;
         }

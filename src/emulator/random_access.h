@@ -14,9 +14,10 @@ enum { BB_NO_PREAMBLE = -1 };
 struct bb_random_access;
 
 /* NULL if out of memory. `channel` is drawn anew for each preamble, and `gain` is that of bb_emulator_gain. The cell is
- * copied, and the rest must outlast it. */
-struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, const struct bb_cpu *cpu,
-                                                 struct bb_channel *channel, const struct bb_noise *noise, float gain);
+ * copied, and the rest must outlast it. `table` is for category B, or NULL. */
+struct bb_random_access *bb_random_access_create(const struct bb_cell *cell, const struct bb_beam_table *table,
+                                                 const struct bb_cpu *cpu, struct bb_channel *channel,
+                                                 const struct bb_noise *noise, float gain);
 
 /* Accepts NULL. */
 void bb_random_access_destroy(struct bb_random_access *access);
@@ -31,14 +32,17 @@ bool bb_random_access_is_open(const struct bb_random_access *access, int64_t num
 
 /* Adds the preambles and the noise to such a slot's samples. Noise on the grid would not do: its cyclic prefixes make
  * it anything but white to a PRACH. `sent` gets the occasions and the preambles that end in the slot, each with the
- * delay of the channel's strongest tap. With split 7.2 it writes the rows of those instead, behind the samples. */
+ * delay of the channel's strongest tap. With split 7.2 it writes the rows of those instead, behind the samples
+ * unless those are NULL. */
 void bb_random_access_add(struct bb_random_access *access, struct bb_random *random, int64_t number, int16_t *samples,
                           struct bb_results *sent);
 
 /* Until the next slot, with split 7.2: the rows that a radio would get with a section's window and transform, whatever
  * the occasions' own are. They are written for each antenna, `stride` bytes apart. Preambles of another spacing are
- * left out, and so is a repetition that the window does not lie in. */
+ * left out, and so is a repetition that the window does not lie in. With category B the rows are the streams', through
+ * `beams`: the conjugate weights, as [stream][antenna]. */
 void bb_random_access_receive(struct bb_random_access *access, struct bb_random *random,
-                              const struct bb_prach_section *section, uint8_t *rows, size_t stride);
+                              const struct bb_prach_section *section, const struct bb_complex *beams, uint8_t *rows,
+                              size_t stride);
 
 #endif

@@ -1,30 +1,24 @@
-/* The PRACH of an emulated O-RU with split 7.2. It receives what sections of type 3 ask for, by their values alone.
- * Without a C-plane, and until that begins, it follows the slots' own occasions, as if its M-plane had named them.
- * The uplink's thread calls it, but any one thread may hand it packets. */
+/* The PRACH of an emulated O-RU with split 7.2. It receives what sections of type 3 ask for, by their values alone, and
+ * with category B through their beams. The uplink's thread. */
 #ifndef BB_EMULATOR_RU_PRACH_H
 #define BB_EMULATOR_RU_PRACH_H
 
-#include "config/config.h"
 #include "emulator/emulator.h"
-#include "fronthaul/transport/receiver.h"
-#include "fronthaul/transport/sender.h"
+#include "emulator/ru_sender.h"
 
 struct bb_ru_prach;
 
-/* A receiver for what the daemon sends to a cell's radio: at fronthaul.radio, or on its interface. NULL on error. */
-struct bb_receiver *bb_ru_listen(const struct bb_cell_config *config, struct bb_error *error);
-
-/* The configuration must outlast it. If it `listens`, it opens such a receiver for itself. NULL on error. */
-struct bb_ru_prach *bb_ru_prach_create(const struct bb_cell_config *config, bool listens, struct bb_error *error);
+/* The cell must outlast it. NULL on error. */
+struct bb_ru_prach *bb_ru_prach_create(const struct bb_cell *cell, struct bb_error *error);
 
 /* Accepts NULL. */
 void bb_ru_prach_destroy(struct bb_ru_prach *ru);
 
-/* Takes a packet from such a receiver, and passes over all but the uplink's C-plane. */
-void bb_ru_prach_hear(struct bb_ru_prach *ru, const uint8_t *bytes, size_t length);
+/* Notes a slot's sections of type 3. Of several bundles, a section has the beam of its first. */
+void bb_ru_prach_order(struct bb_ru_prach *ru, const struct bb_ru_slot *slot);
 
-/* After each slot that the emulator has made of a request: sends the rows of the sections that end in it. */
-bool bb_ru_prach_send(struct bb_ru_prach *ru, struct bb_emulator *emulator, const struct bb_slot_request *request,
-                      struct bb_sender *sender, struct bb_error *error);
+/* After each slot that the emulator has made: sends the rows of the sections that end in it. */
+bool bb_ru_prach_send(struct bb_ru_prach *ru, struct bb_emulator *emulator, int64_t number, struct bb_ru_sender *sender,
+                      struct bb_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "emulator/ru_beams.h"
 #include "kernels/ofdm/level.h"
 #include "nr/coreset.h"
 #include "nr/csi_rs_pattern.h"
@@ -13,6 +14,7 @@ struct comparison {
     int prb_start; /* of the PDU's extent */
     float amplitude;
     double error, power;
+    struct bb_complex beams[BB_MAX_STREAMS * BB_MAX_ANTENNAS]; /* with category B */
 };
 
 /* NULL for PMI 0. */
@@ -46,15 +48,16 @@ static void compare(struct comparison *c, int symbol, int subcarrier, const stru
                     int ports)
 {
     const struct bb_ue_control_slot *slot = c->slot;
-    int prb = subcarrier / BB_SUBCARRIERS, antennas = slot->cell->antennas;
+    int prb = subcarrier / BB_SUBCARRIERS, antennas = bb_cell_array(slot->cell);
     const struct bb_precoding_matrix *matrix = matrix_at(c, prb);
-    for (int antenna = 0; antenna < antennas; antenna++) {
-        struct bb_complex sum = {0, 0};
+    struct bb_complex right[BB_MAX_ANTENNAS] = {0};
+    for (int stream = 0; stream < slot->cell->antennas; stream++)
         for (int s = 0; s < ports; s++)
-            sum = bb_cadd(sum, bb_cmul(weight_of(c, matrix, first_port + s, antenna), values[s]));
+            bb_ru_add_stream(slot->cell, c->beams, stream,
+                             bb_cmul(weight_of(c, matrix, first_port + s, stream), values[s]), right);
+    for (int antenna = 0; antenna < antennas; antenna++)
         add(c, slot->grid[bb_grid_index(antennas, prb, antenna, symbol) + subcarrier % BB_SUBCARRIERS],
-            bb_cscale(sum, c->amplitude * slot->unit));
-    }
+            bb_cscale(right[antenna], c->amplitude * slot->unit));
 }
 
 static struct bb_complex qpsk(uint64_t bits)
@@ -182,8 +185,9 @@ static void compare_csi_rs(struct comparison *c, const struct bb_csi_rs *csi_rs)
 static struct comparison start(const struct bb_ue_control_slot *slot, const struct bb_pdu *pdu,
                                const struct bb_precoding *precoding, double power_db)
 {
-    return (struct comparison){slot, precoding, bb_pdu_extent(pdu).prb_start,
-                               .amplitude = powf(10, (float)power_db / 20)};
+    struct comparison c = {slot, precoding, bb_pdu_extent(pdu).prb_start, .amplitude = powf(10, (float)power_db / 20)};
+    bb_ru_own_beams(slot->cell, slot->beams, &precoding->beams, c.beams);
+    return c;
 }
 
 float bb_ue_control_evm(const struct bb_ue_control_slot *slot, const struct bb_pdu *pdu)

@@ -15,6 +15,7 @@ struct bb_ue_control_slot {
     float unit;                    /* the amplitude there of an RE at the cell's level */
     /* As in nr/cell.h, at the cell's level. Only an SSB of twice the carrier's spacing needs them. */
     const void *samples;
+    const struct bb_beam_table *beams; /* with category B, or NULL. The grid is then still the antennas' */
 };
 
 /* The RMS error over the RMS of what should be there. The PDU has passed bb_request_add. One that sends nothing, or is

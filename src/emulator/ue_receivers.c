@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/ru_beams.h"
 #include "emulator/ue_control.h"
 #include "kernels/ofdm/cpu/fft.h"
 #include "kernels/ofdm/cpu/pack.h"
@@ -18,7 +19,7 @@
 #include "propagation/noise.h"
 
 struct bb_ue_receivers {
-    struct bb_cell cell;
+    struct bb_cell cell, antennas; /* which differ with category B */
     struct bb_random random;
     struct bb_cpu cpu;
     struct bb_fft_plan *forward;
@@ -36,25 +37,32 @@ struct bb_ue_receivers {
     void *memory, *buffers[BB_BUFFERS];
     uint8_t *qam_indices;
 
+    /* With category B. */
+    const struct bb_beam_table *table;
+    struct bb_ru_slot *sections;
+    struct bb_complex beams[BB_MAX_STREAMS * BB_MAX_ANTENNAS]; /* the static ones of the user in hand */
+
     /* With a MAC. */
     struct bb_processes processes;
     struct bb_soft_page *pages;
 };
 
-/* Of a layer, in the units of the grid. Zero forcing leaves antennas - layers + 1 of the array's gain. */
+/* Of a layer, in the units of the grid. Zero forcing leaves antennas - layers + 1 of the array's gain. With category
+ * B the level is that of all antennas together, and not of each. */
 static double nominal_power(const struct bb_cell *cell, const struct bb_complex *gains)
 {
     double power = pow(bb_downlink_gain(cell), 2), sent = 0;
-    if (!bb_cell_is_sounded(cell))
+    int antennas = bb_cell_array(cell);
+    if (!bb_cell_uses_soundings(cell))
         return power;
-    for (int antenna = 0; antenna < cell->antennas; antenna++)
+    for (int antenna = 0; antenna < antennas; antenna++)
         sent += bb_cpower(gains[antenna]);
-    return power * sent / cell->max_layers * (cell->antennas - cell->max_layers + 1);
+    return power * sent / bb_max(cell->array, 1) / cell->max_layers * (antennas - cell->max_layers + 1);
 }
 
 static bool make_receiver(struct bb_ue_receivers *ues)
 {
-    ues->receiver = ues->cell;
+    ues->receiver = ues->antennas;
     ues->receiver.direction = BB_UPLINK;
     ues->receiver.weighting = BB_WEIGHTS_PLAIN;
     ues->receiver.detector = BB_DETECTOR_MMSE;
@@ -83,10 +91,15 @@ static bool fill(struct bb_ue_receivers *ues, const struct bb_cell *cell, const 
 {
     ues->cell = *cell;
     ues->cell.sample_format = BB_SAMPLES_CI16;
-    for (int antenna = 0; antenna < cell->antennas; antenna++)
+    ues->antennas = bb_cell_of_antennas(&ues->cell);
+    ues->table = options->beams;
+    if (cell->array && !(ues->sections = bb_ru_slot_create(cell)))
+        return false;
+    for (int antenna = 0; antenna < ues->antennas.antennas; antenna++)
         ues->gains[antenna] = options->sounding ? options->sounding->calibration[antenna] : bb_cmake(1, 0);
     ues->random.state = bb_random_next(&(struct bb_random){options->seed});
     bb_noise_make(&ues->noise, &ues->random, nominal_power(cell, ues->gains) * pow(10, -options->snr_db / 10));
+    cell = &ues->antennas;
     if (bb_cell_is_sounded(cell) &&
         (!(ues->fading = bb_fading_create(cell, &options->channel, options->seed, options->snr_db)) ||
          !(ues->layer_grid = malloc(bb_buffer_bytes(cell, BB_BUFFER_BEAM_GRID, false)))))
@@ -117,6 +130,7 @@ void bb_ue_receivers_destroy(struct bb_ue_receivers *ues)
     bb_cpu_free(&ues->cpu);
     bb_fft_plan_destroy(ues->forward);
     bb_fading_destroy(ues->fading);
+    bb_ru_slot_destroy(ues->sections);
     free(ues->grid);
     free(ues->layer_grid);
     free(ues->bytes);
@@ -131,7 +145,7 @@ void bb_ue_receivers_destroy(struct bb_ue_receivers *ues)
 static void add_arriving(const struct bb_ue_receivers *ues, const struct bb_user *user, int layer, int prb,
                          struct bb_complex *out)
 {
-    int antennas = ues->cell.antennas;
+    int antennas = ues->antennas.antennas;
     if (ues->fading) {
         const struct bb_region *region = &ues->plan.regions[ues->plan.region_of_prb[prb]];
         int row = bb_region_first_layer(region, (int)(user - ues->plan.users)) + layer;
@@ -141,11 +155,15 @@ static void add_arriving(const struct bb_ue_receivers *ues, const struct bb_user
         return;
     }
     const struct bb_complex *weights = bb_precoding_weights(&ues->plan, &user->precoding, prb);
+    struct bb_complex beam[BB_MAX_ANTENNAS] = {0};
+    for (int stream = 0; stream < ues->cell.antennas; stream++)
+        bb_ru_add_stream(&ues->cell, ues->beams, stream,
+                         bb_user_weight(user, weights, ues->cell.antennas, layer, stream), beam);
     float power = FLT_MIN;
     for (int antenna = 0; antenna < antennas; antenna++)
-        power += bb_cpower(bb_user_weight(user, weights, antennas, layer, antenna));
+        power += bb_cpower(beam[antenna]);
     for (int antenna = 0; antenna < antennas; antenna++) {
-        struct bb_complex gain = bb_cscale(bb_user_weight(user, weights, antennas, layer, antenna), 1 / sqrtf(power));
+        struct bb_complex gain = bb_cscale(beam[antenna], 1 / sqrtf(power));
         const struct bb_complex *signal = ues->grid + bb_grid_index(antennas, prb, antenna, 0);
         for (int i = 0; bb_cpower(gain) > 0 && i < BB_PRB_ELEMENTS; i++)
             out[i] = bb_cadd(out[i], bb_conj_mul(gain, signal[i]));
@@ -155,6 +173,8 @@ static void add_arriving(const struct bb_ue_receivers *ues, const struct bb_user
 static void hear(struct bb_ue_receivers *ues, const struct bb_user *user, struct bb_complex *grid)
 {
     int layers = user->transport.layers;
+    if (!ues->fading)
+        bb_ru_own_beams(&ues->cell, ues->table, &user->grant.precoding.beams, ues->beams);
     BB_EACH_SEGMENT (segment, &ues->plan, user)
         for (int prb = segment->grant.prb_start; prb < segment->grant.prb_start + segment->grant.prbs; prb++)
             for (int layer = 0; layer < layers; layer++) {
@@ -198,7 +218,7 @@ static void receive(struct bb_ue_receivers *ues, int64_t number, const struct bb
     struct bb_block *block = &ues->blocks[u];
     struct bb_plan *own = ues->buffers[BB_BUFFER_PLAN];
     /* The downlink's regions keep the channel's filter from reaching across groups of PRBs with different weights. */
-    bb_plan_make_round(own, &ues->cell, number, &ues->plan.reserved, grant, 1);
+    bb_plan_make_round(own, &ues->antennas, number, &ues->plan.reserved, grant, 1);
     ues->receiver.antennas = ues->receiver.max_layers = user->transport.layers;
     struct bb_work work = bb_work_make(&ues->receiver, bb_tables(), ues->buffers);
     struct bb_range prbs = {own->prb_start, own->prb_end - own->prb_start, 0, BB_SYMBOLS};
@@ -226,20 +246,44 @@ static void receive(struct bb_ue_receivers *ues, int64_t number, const struct bb
     }
 }
 
+static void receive_grid(struct bb_ue_receivers *ues, const struct bb_slot_request *request)
+{
+    if (ues->fading)
+        bb_fading_down(ues->fading, &ues->cpu, &ues->plan, request->number, ues->gains, ues->grid, ues->layer_grid);
+    int u = 0;
+    BB_EACH_PDU (pdu, request, BB_PDSCH)
+        receive(ues, request->number, &pdu->grant, u++);
+}
+
 void bb_ue_receivers_play(struct bb_ue_receivers *ues, const struct bb_slot_request *request, const void *samples)
 {
-    int64_t number = request->number;
     bb_plan_request(&ues->plan, &ues->cell, request);
     struct bb_work work = {.cell = ues->cell, .plan = &ues->plan, .samples = (char *)samples, .grid = ues->grid};
     if (ues->cell.split == BB_SPLIT_7_2)
         bb_cpu_unpack(&ues->cpu, &work, (struct bb_range){0, ues->cell.prbs, 0, BB_SYMBOLS});
     else
         bb_cpu_fft(&ues->cpu, ues->forward, &work, (struct bb_range){0, ues->cell.antennas, 0, BB_SYMBOLS});
-    if (ues->fading)
-        bb_fading_down(ues->fading, &ues->cpu, &ues->plan, number, ues->gains, ues->grid, ues->layer_grid);
-    int u = 0;
-    BB_EACH_PDU (pdu, request, BB_PDSCH)
-        receive(ues, number, &pdu->grant, u++);
+    receive_grid(ues, request);
+}
+
+void bb_ue_receivers_play_beams(struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                                const struct bb_ru_slot *slot)
+{
+    bb_plan_request(&ues->plan, &ues->cell, request);
+    bb_ru_form(&ues->cpu, slot, ues->grid);
+    const struct bb_complex *phasors = bb_prb_phase_compensation(&ues->cell, &ues->plan);
+    for (size_t i = 0; phasors && i < bb_grid_index(ues->cell.array, ues->cell.prbs, 0, 0); i++)
+        ues->grid[i] = bb_cmul(phasors[i / BB_SUBCARRIERS % BB_SYMBOLS], ues->grid[i]);
+    receive_grid(ues, request);
+}
+
+bool bb_ue_receivers_play_sections(struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                                   void *const *host)
+{
+    if (!bb_ru_slot_by_engine(ues->sections, ues->table, &ues->cell, host, request->number, true))
+        return false;
+    bb_ue_receivers_play_beams(ues, request, ues->sections);
+    return true;
 }
 
 void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grants, int count,
@@ -254,7 +298,7 @@ bool bb_ue_receivers_verify(const struct bb_ue_receivers *ues, const struct bb_s
                             const struct bb_pdu *pdu, const void *samples)
 {
     const struct bb_ue_control_slot slot = {
-        &ues->cell, request->number, request->codebook, ues->grid, bb_downlink_gain(&ues->cell), samples};
+        &ues->cell, request->number, request->codebook, ues->grid, bb_downlink_gain(&ues->cell), samples, ues->table};
     return bb_ue_control_verify(&slot, pdu);
 }
 

@@ -5,7 +5,7 @@
  * send with the gains in `sounding->calibration`. The noise is `snr_db` below what a layer would receive on average,
  * were max_layers layers zero-forced perfectly at level_dbfs and with no limit. It does not follow what is received, so
  * poor precoding shows. With identity precoding, port p is cabled to antenna p, and the noise is `snr_db` below a
- * layer. A layer with a matrix is heard in its own beam.
+ * layer. A layer with a matrix, or with category B on a static beam, is heard in its own beam.
  *
  * Seeded, and allocation-free after creation. One thread. */
 #ifndef BB_EMULATOR_UE_RECEIVERS_H
@@ -27,6 +27,13 @@ void bb_ue_receivers_destroy(struct bb_ue_receivers *ues);
 /* Receives a slot's samples, laid out as in nr/cell.h. In a cell with a MAC, grants with a HARQ process are
  * combined. */
 void bb_ue_receivers_play(struct bb_ue_receivers *ues, const struct bb_slot_request *request, const void *samples);
+
+/* With category B: the same for what a radio has been sent, and for an engine's slot with the buffers `host`. The
+ * latter is false if out of memory. */
+void bb_ue_receivers_play_beams(struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                                const struct bb_ru_slot *slot);
+bool bb_ue_receivers_play_sections(struct bb_ue_receivers *ues, const struct bb_slot_request *request,
+                                   void *const *host);
 
 /* The same for a slot that has only grants without matrices, which have passed bb_grants_check. */
 void bb_ue_receivers_decode(struct bb_ue_receivers *ues, int64_t number, const struct bb_grant *grants, int count,

@@ -57,8 +57,11 @@ static void write_slot(void *context, const struct bb_slot_result *result)
     for (; e->next_written <= result->number && !e->output_error.status && !*e->options.interrupted;
          e->next_written++) {
         bool is_sent = is_made && e->next_written == result->number;
-        bb_recording_writer_add(e->writer, is_sent ? result->host[BB_BUFFER_SAMPLES] : e->silence, is_sent,
-                                &e->output_error);
+        if (!e->downlink.array)
+            bb_recording_writer_add(e->writer, is_sent ? result->host[BB_BUFFER_SAMPLES] : e->silence, is_sent,
+                                    &e->output_error);
+        else if (is_sent)
+            bb_recording_writer_add_sections(e->writer, result->number, result->host, &e->output_error);
     }
 }
 
@@ -69,7 +72,11 @@ static bool open_sounding(struct encoding *e, struct bb_error *error)
         return true;
     if (e->cell->downlink.weighting != BB_WEIGHTS_SOUNDED)
         return bb_invalid(error, "--sounding needs precoding: zf, and cell '%s' has identity", e->cell->name);
-    if (!(e->sounding = bb_recording_open(e->options.sounding_path, e->cell, BB_RECORDING_DECODE, -1, NULL, error)))
+    struct bb_cell_config srs = *e->cell;
+    if (srs.cell.array)
+        bb_cell_config_to_srs(&srs);
+    if (!(e->sounding = bb_recording_open(e->options.sounding_path, srs.cell.array ? &srs : e->cell,
+                                          BB_RECORDING_DECODE, -1, NULL, error)))
         return false;
     e->next_sounded = bb_recording_next(e->sounding);
     return true;
@@ -79,7 +86,11 @@ static bool open_sounding(struct encoding *e, struct bb_error *error)
 static bool choose_split(struct encoding *e, struct bb_error *error)
 {
     struct bb_cell *cell = &e->cell->cell;
-    enum bb_split split = bb_recording_writer_split(e->options.output_path, cell);
+    enum bb_split own = cell->split;
+    if (!bb_recording_writer_suit(e->options.output_path, e->cell, error))
+        return false;
+    enum bb_split split = cell->split;
+    cell->split = own;
     if (!open_sounding(e, error))
         return false;
     if (e->sounding && cell->split != split)
@@ -107,7 +118,7 @@ static bool open_inputs(struct encoding *e, const struct bb_chosen_cell *chosen,
 static bool start(struct encoding *e, const struct bb_config *config, struct bb_error *error)
 {
     e->first_slot = e->next_written = e->next.number;
-    const struct bb_recording_writer_options output = {&e->cell->fronthaul.wire, .first_slot = e->first_slot};
+    const struct bb_recording_writer_options output = {e->cell, .first_slot = e->first_slot};
     return (e->writer = bb_recording_writer_create(e->options.output_path, &e->downlink, &output, error)) &&
            (e->payloads = bb_memory_zeros(bb_most_block_bytes(&e->downlink), error)) &&
            (e->silence = bb_memory_zeros(bb_buffer_bytes(&e->downlink, BB_BUFFER_SAMPLES, false), error)) &&
@@ -119,7 +130,8 @@ static bool start(struct encoding *e, const struct bb_config *config, struct bb_
 static bool sound_until(struct encoding *e, int64_t number, struct bb_error *error)
 {
     for (; e->next_sounded < number; e->next_sounded = bb_recording_next(e->sounding)) {
-        e->spare = e->spare ? e->spare : bb_engine_reserve(e->engine, 0);
+        e->spare =
+            e->spare ? e->spare : bb_engine_reserve(e->engine, e->downlink.array ? bb_engine_srs(e->engine, 0) : 0);
         int read = bb_recording_read(e->sounding, bb_slot_samples(e->spare), error);
         if (read <= 0) {
             e->next_sounded = BB_NEVER;
@@ -150,7 +162,7 @@ static bool add_control(struct encoding *e, struct bb_error *error)
 static bool take_block(struct encoding *e, struct bb_offer *offer, size_t *bytes, struct bb_error *error)
 {
     const struct bb_block_line *block = &e->next;
-    if (!e->sounding && bb_cell_is_sounded(&e->downlink))
+    if (!e->sounding && bb_cell_uses_soundings(&e->downlink))
         return bb_invalid(error,
                           "cell '%s' has precoding: zf; give an uplink recording with its users' SRS as --sounding",
                           e->cell->name);

@@ -11,7 +11,6 @@
 #include "phy/prach/carry.h"
 #include "phy/request.h"
 #include "recording/capture_match.h"
-#include "recording/capture_slots.h"
 
 struct bb_recording {
     const char *path;
@@ -60,6 +59,10 @@ static bool open_sigmf(struct bb_recording *recording, struct bb_cell_config *ce
                        struct bb_error *error)
 {
     bool replay = recording->use == BB_RECORDING_REPLAY;
+    if (cell->cell.array)
+        return bb_invalid(
+            error, "%s: SigMF holds antennas' samples, and cell '%s' has the streams of category B; give a capture",
+            recording->path, cell->name);
     if (replay && cell->cell.split != BB_SPLIT_8)
         return bb_invalid(error, "%s: SigMF holds time-domain samples, and cell '%s' has split 7.2; replay a capture",
                           recording->path, cell->name);
@@ -142,6 +145,12 @@ void bb_recording_set_poll_hook(struct bb_recording *recording, struct bb_poll_h
         bb_sigmf_set_poll_hook(recording->sigmf, poll_hook);
     else
         bb_capture_slots_set_poll_hook(recording->reader, poll_hook);
+}
+
+void bb_recording_set_message_hook(struct bb_recording *recording, struct bb_message_hook message_hook)
+{
+    if (recording->reader)
+        bb_capture_slots_set_message_hook(recording->reader, message_hook);
 }
 
 int64_t bb_recording_next(struct bb_recording *recording)

@@ -6,6 +6,7 @@
 #include "config/grants_file.h"
 
 #include "engine/engine.h"
+#include "recording/capture_slots.h"
 #include "recording/sigmf.h"
 #include <jansson.h>
 
@@ -34,6 +35,9 @@ struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *
 void bb_recording_close(struct bb_recording *recording);
 
 void bb_recording_set_poll_hook(struct bb_recording *recording, struct bb_poll_hook poll_hook);
+
+/* SigMF has no messages. */
+void bb_recording_set_message_hook(struct bb_recording *recording, struct bb_message_hook message_hook);
 
 /* The number of the slot that comes next, if one does. Numbers only grow, and may have gaps. The grants of
  * the slots before it must have been read. */

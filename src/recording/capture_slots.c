@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "fronthaul/assembly/assembler.h"
-#include "fronthaul/wire/oran.h"
 
 enum {
     LEAST_DEPTH = 3, /* slots that packets may be spread over */
@@ -32,6 +31,9 @@ struct bb_capture_slots {
     struct bb_packet_flow flow;
     struct bb_expected_grants expected;
     struct bb_poll_hook poll_hook;
+    struct bb_message_hook message_hook;
+    bool ignores_size;
+    int64_t near; /* the slot of the last message that the hook got, or of the options */
     int64_t packets;
     bool ended, out_of_memory;
 
@@ -91,6 +93,8 @@ struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, con
     if (!reader)
         return NULL;
     *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .flow = options->flow, .last = -1};
+    reader->near = options->near;
+    reader->ignores_size = options->wire && options->wire->ignores_size;
     if (options->expected)
         reader->expected = *options->expected;
     reader->cell.srs_ports = 1; /* so that S slots are opened too: a file of grants may use them */
@@ -120,6 +124,25 @@ void bb_capture_slots_destroy(struct bb_capture_slots *reader)
     free(reader);
 }
 
+static bool show_messages(struct bb_capture_slots *reader, struct bb_captured packet, struct bb_error *error)
+{
+    const struct bb_cell *cell = &reader->cell;
+    struct bb_oran_message message = {.next = 1};
+    for (; message.next && bb_oran_parse_as(packet.bytes, packet.length, reader->ignores_size, &message) == BB_ECPRI_OK;
+         packet.bytes += message.next, packet.length -= message.next) {
+        if (message.control || message.fragment || message.direction != BB_UPLINK)
+            continue;
+        int64_t half_cycle = (int64_t)BB_ORAN_FRAMES / 2 * bb_cell_slots_per_frame(cell);
+        reader->near = bb_oran_slot_near(cell, &message,
+                                         reader->last >= 0   ? reader->last
+                                         : reader->near >= 0 ? reader->near
+                                                             : half_cycle);
+        if (!reader->message_hook.take(reader->message_hook.context, reader->near, message, error))
+            return false;
+    }
+    return true;
+}
+
 static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
 {
     struct bb_captured packet;
@@ -133,6 +156,8 @@ static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
         bb_poll_hook_run(reader->poll_hook);
     if (!bb_packet_flow_equal(&packet.flow, &reader->flow))
         return true;
+    if (reader->message_hook.take && reader->cell.split == BB_SPLIT_7_2 && !show_messages(reader, packet, error))
+        return false;
     /* Slots that wait behind one with a gap take its room, until the assembler gives that up. */
     for (int i = 0; i < reader->count; i++)
         waiting += reader->slots[i].finished;
@@ -212,6 +237,11 @@ static bool is_usable(struct bb_capture_slots *reader, const struct held_slot *s
 void bb_capture_slots_set_poll_hook(struct bb_capture_slots *reader, struct bb_poll_hook poll_hook)
 {
     reader->poll_hook = poll_hook;
+}
+
+void bb_capture_slots_set_message_hook(struct bb_capture_slots *reader, struct bb_message_hook message_hook)
+{
+    reader->message_hook = message_hook;
 }
 
 /* Whether a long occasion's rows have come, and nothing of the slot in which it ends. */

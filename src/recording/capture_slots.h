@@ -3,7 +3,7 @@
 #ifndef BB_RECORDING_CAPTURE_SLOTS_H
 #define BB_RECORDING_CAPTURE_SLOTS_H
 
-#include "nr/prach_section.h"
+#include "fronthaul/wire/oran.h"
 #include "recording/capture.h"
 #include "recording/expected_grants.h"
 #include "recording/poll_hook.h"
@@ -14,6 +14,12 @@ struct bb_capture_slots_options {
     int64_t near;               /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
     const struct bb_expected_grants
         *expected; /* borrowed. PRBs that it has no use for may be absent; with NULL, none may */
+};
+
+/* Gets each O-RAN message of the flow's uplink U-plane as it is read, with the slot that it names. */
+struct bb_message_hook {
+    bool (*take)(void *context, int64_t number, struct bb_oran_message message, struct bb_error *error);
+    void *context;
 };
 
 struct bb_capture_slots;
@@ -28,6 +34,8 @@ void bb_capture_slots_destroy(struct bb_capture_slots *reader);
 
 /* It is then called after every few dozen packets. */
 void bb_capture_slots_set_poll_hook(struct bb_capture_slots *reader, struct bb_poll_hook poll_hook);
+
+void bb_capture_slots_set_message_hook(struct bb_capture_slots *reader, struct bb_message_hook message_hook);
 
 /* Finds the next slot of which something came; numbers only grow. 1 if there is one, 0 at the end, -1 on error. Its
  * rows have zeros for what was lost, and are valid until the next call. */

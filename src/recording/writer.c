@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "fronthaul/transport/sender.h"
+#include "fronthaul/sections/packer.h"
 #include "recording/capture_writer.h"
 #include "recording/sigmf.h"
 
@@ -18,7 +18,9 @@ struct bb_recording_writer {
 
     struct bb_file *file;
     struct bb_capture_writer *capture;
-    struct bb_sender *sender;
+    struct bb_sender *senders[BB_MAX_RADIOS];
+    struct bb_packer *packer; /* with category B, as is the next */
+    struct bb_section_list *sections;
     struct bb_cell cell;
     const struct bb_wire *wire;
     int64_t number, time_ns;
@@ -30,9 +32,15 @@ static bool ends_with(const char *path, const char *ending)
     return own && strcasecmp(own, ending) == 0;
 }
 
-enum bb_split bb_recording_writer_split(const char *path, const struct bb_cell *cell)
+bool bb_recording_writer_suit(const char *path, struct bb_cell_config *config, struct bb_error *error)
 {
-    return ends_with(path, ".pcap") ? cell->split : BB_SPLIT_8;
+    if (ends_with(path, ".pcap") || ends_with(path, ".pcapng"))
+        return true;
+    config->cell.split = BB_SPLIT_8;
+    return !config->cell.array ||
+           bb_invalid(error,
+                      "%s: SigMF holds antennas' samples, and cell '%s' has the streams of category B; write a .pcap",
+                      path, config->name);
 }
 
 static void tap(void *context, const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
@@ -41,16 +49,34 @@ static void tap(void *context, const uint8_t *head, size_t head_length, const ui
     bb_capture_writer_add(writer->capture, writer->time_ns, head, head_length, rest, rest_length);
 }
 
+struct bb_sender_options bb_recording_writer_link(struct bb_recording_writer *writer)
+{
+    return (struct bb_sender_options){.wire = writer->wire,
+                                      .from_radio = writer->cell.direction == BB_UPLINK,
+                                      .tap = tap,
+                                      .tap_context = writer,
+                                      .tap_only = true};
+}
+
+void bb_recording_writer_set_time(struct bb_recording_writer *writer, int64_t number, int64_t after_ns)
+{
+    writer->time_ns = ZERO_NS + number * bb_cell_slot_ns(&writer->cell) + after_ns;
+}
+
+/* With category B its own sender is the DU's, in either direction. */
 static bool create_capture(struct bb_recording_writer *writer, const char *path,
                            const struct bb_recording_writer_options *options, struct bb_error *error)
 {
-    const struct bb_sender_options link = {.mtu = options->mtu,
-                                           .wire = options->wire,
-                                           .from_radio = writer->cell.direction == BB_UPLINK,
-                                           .tap = tap,
-                                           .tap_context = writer,
-                                           .tap_only = true};
-    return (writer->sender = bb_sender_create(&writer->cell, &link, error)) &&
+    const struct bb_cell *cell = &writer->cell;
+    struct bb_sender_options link = bb_recording_writer_link(writer);
+    link.mtu = options->mtu;
+    link.from_radio &= !cell->array;
+    for (; link.radio < bb_wire_radios(writer->wire); link.radio++)
+        if (!(writer->senders[link.radio] = bb_sender_create(cell, &link, error)))
+            return false;
+    return (!cell->array ||
+            ((writer->packer = bb_packer_create(options->config, cell->direction, writer->senders[0], error)) &&
+             (writer->sections = bb_section_list_create(cell, error)))) &&
            (writer->file = bb_file_create(path, "capture", error)) &&
            (writer->capture = bb_capture_writer_create(writer->file, false, error));
 }
@@ -62,7 +88,8 @@ struct bb_recording_writer *bb_recording_writer_create(const char *path, const s
     struct bb_recording_writer *writer = bb_memory_zeros(sizeof *writer, error);
     if (!writer)
         return NULL;
-    *writer = (struct bb_recording_writer){.cell = *cell, .wire = options->wire, .number = options->first_slot};
+    *writer = (struct bb_recording_writer){
+        .cell = *cell, .wire = &options->config->fronthaul.wire, .number = options->first_slot};
     if (ends_with(path, ".pcapng"))
         bb_error_set(error, BB_INVALID, "%s: captures are written as .pcap; 'editcap' converts one to pcapng", path);
     else if (!ends_with(path, ".pcap"))
@@ -77,26 +104,42 @@ struct bb_recording_writer *bb_recording_writer_create(const char *path, const s
 
 /* The C-plane goes in the middle of its window, or later in it if the stamps then keep their order. The U-plane goes
  * early in its own, which leaves room for that. A radio sends a symbol when it has ended. */
+static void time_control(struct bb_recording_writer *writer, int64_t number, int symbol)
+{
+    struct bb_window window = writer->cell.direction == BB_DOWNLINK ? writer->wire->t1a_cp_dl : writer->wire->t1a_cp_ul;
+    int64_t last_ns = writer->time_ns;
+    bb_recording_writer_set_time(writer, number, symbol * bb_cell_slot_ns(&writer->cell) / BB_SYMBOLS);
+    writer->time_ns = bb_min64(bb_max64(last_ns, writer->time_ns - (window.min_us + window.max_us) / 2 * BB_US),
+                               writer->time_ns - window.min_us * BB_US);
+}
+
+static void time_data(struct bb_recording_writer *writer, int64_t number, int symbol)
+{
+    struct bb_window window = writer->wire->t1a_up;
+    bool downlink = writer->cell.direction == BB_DOWNLINK;
+    bb_recording_writer_set_time(writer, number,
+                                 (symbol + !downlink) * bb_cell_slot_ns(&writer->cell) / BB_SYMBOLS -
+                                     (downlink ? (window.min_us + 3 * window.max_us) / 4 * BB_US : 0));
+}
+
 static bool capture_slot(struct bb_recording_writer *writer, int64_t number, const char *rows, struct bb_error *error)
 {
     const struct bb_cell *cell = &writer->cell;
-    struct bb_window control = writer->wire->t1a_cp_dl, data = writer->wire->t1a_up;
-    int64_t slot_ns = bb_cell_slot_ns(cell), start_ns = ZERO_NS + number * slot_ns;
-    bool downlink = cell->direction == BB_DOWNLINK;
-    if (downlink && cell->split == BB_SPLIT_7_2) {
-        writer->time_ns = bb_max64(writer->time_ns, start_ns - (control.min_us + control.max_us) / 2 * BB_US);
-        writer->time_ns = bb_min64(writer->time_ns, start_ns - control.min_us * BB_US);
-        if (!bb_sender_send_control(writer->sender, number, error))
-            return false;
+    int radios = bb_wire_radios(writer->wire);
+    if (cell->direction == BB_DOWNLINK && cell->split == BB_SPLIT_7_2) {
+        time_control(writer, number, 0);
+        for (int i = 0; i < radios; i++)
+            if (!bb_sender_send_control(writer->senders[i], number, error))
+                return false;
     }
     BB_EACH_BIT (symbol, bb_cell_symbols(cell, number)) {
-        writer->time_ns = start_ns + (symbol + !downlink) * slot_ns / BB_SYMBOLS -
-                          (downlink ? (data.min_us + 3 * data.max_us) / 4 * BB_US : 0);
-        if (!bb_sender_send(writer->sender, number, symbol, 0, cell->antennas,
-                            rows + bb_cell_row_offset(cell, symbol, 0), error))
-            return false;
+        time_data(writer, number, symbol);
+        for (int i = 0; i < radios; i++)
+            if (!bb_sender_send(writer->senders[i], number, symbol, 0, cell->antennas,
+                                rows + bb_cell_row_offset(cell, symbol, 0), error))
+                return false;
     }
-    return bb_capture_writer_check(writer->capture, error);
+    return true;
 }
 
 bool bb_recording_writer_add(struct bb_recording_writer *writer, const void *rows, bool sent, struct bb_error *error)
@@ -104,12 +147,28 @@ bool bb_recording_writer_add(struct bb_recording_writer *writer, const void *row
     if (writer->sigmf)
         return bb_sigmf_write_slot(writer->sigmf, rows, error);
     int64_t number = writer->number++;
-    return !sent || capture_slot(writer, number, rows, error);
+    return (!sent || capture_slot(writer, number, rows, error)) && bb_capture_writer_check(writer->capture, error);
 }
 
-struct bb_sender *bb_recording_writer_sender(const struct bb_recording_writer *writer)
+bool bb_recording_writer_add_sections(struct bb_recording_writer *writer, int64_t number, void *const *host,
+                                      struct bb_error *error)
 {
-    return writer->sender;
+    const struct bb_section_list *list = writer->sections;
+    if (!bb_section_list_of_plan(writer->sections, bb_packer_rules(writer->packer), number, host, true))
+        return bb_fail(error, "sfn %d slot %d has more sections than O-RAN has ids for",
+                       bb_cell_sfn(&writer->cell, number), bb_cell_slot_in_frame(&writer->cell, number));
+    for (struct bb_stream_burst burst = {list, .streams = writer->cell.antennas}; burst.symbol < BB_SYMBOLS;
+         burst.symbol++) {
+        time_control(writer, number, burst.symbol);
+        if (list->starts >> burst.symbol & 1 && !bb_packer_send_control(writer->packer, &burst, NULL, error))
+            return false;
+        if (writer->cell.direction == BB_UPLINK)
+            continue;
+        time_data(writer, number, burst.symbol);
+        if (!bb_packer_send_data(writer->packer, &burst, host[BB_BUFFER_SAMPLES], error))
+            return false;
+    }
+    return bb_capture_writer_check(writer->capture, error);
 }
 
 bool bb_recording_writer_finish(struct bb_recording_writer *writer, struct bb_error *error)
@@ -132,6 +191,9 @@ void bb_recording_writer_discard(struct bb_recording_writer *writer)
     if (writer->capture)
         bb_capture_writer_finish(writer->capture, &ignored);
     bb_file_close(writer->file);
-    bb_sender_destroy(writer->sender);
+    bb_packer_destroy(writer->packer);
+    free(writer->sections);
+    for (int i = 0; i < BB_MAX_RADIOS; i++)
+        bb_sender_destroy(writer->senders[i]);
     free(writer);
 }

@@ -3,19 +3,20 @@
 #ifndef BB_RECORDING_WRITER_H
 #define BB_RECORDING_WRITER_H
 
-#include "base/error.h"
-#include "nr/wire.h"
+#include "config/config.h"
+#include "fronthaul/transport/sender.h"
 
 struct bb_recording_writer_options {
-    const struct bb_wire *wire; /* is borrowed */
-    int mtu;                    /* 0 for the wire's */
+    const struct bb_cell_config *config; /* is borrowed */
+    int mtu;                             /* 0 for the wire's */
     int64_t first_slot;
 };
 
 struct bb_recording_writer;
 
-/* Which split a cell's slots must have for that path: SigMF holds time-domain samples, whatever the fronthaul. */
-enum bb_split bb_recording_writer_split(const char *path, const struct bb_cell *cell);
+/* Gives a cell the split that its slots must have for that path: SigMF holds time-domain samples, whatever the
+ * fronthaul. False if it cannot have that. */
+bool bb_recording_writer_suit(const char *path, struct bb_cell_config *config, struct bb_error *error);
 
 /* NULL on error. The cell is copied. */
 struct bb_recording_writer *bb_recording_writer_create(const char *path, const struct bb_cell *cell,
@@ -25,8 +26,15 @@ struct bb_recording_writer *bb_recording_writer_create(const char *path, const s
 /* Adds the next slot. A capture has nothing of one that is not `sent`. */
 bool bb_recording_writer_add(struct bb_recording_writer *writer, const void *rows, bool sent, struct bb_error *error);
 
-/* Of a capture: what is sent through it is recorded, at the time of the last symbol that was added. */
-struct bb_sender *bb_recording_writer_sender(const struct bb_recording_writer *writer);
+/* With category B a capture is given this instead, for the buffers of a downlink slot or of an uplink slot's weights.
+ */
+bool bb_recording_writer_add_sections(struct bb_recording_writer *writer, int64_t number, void *const *host,
+                                      struct bb_error *error);
+
+/* Of a capture: what a sender with these options sends is recorded, at the time that was last set. That counts from a
+ * slot's start on the air. */
+struct bb_sender_options bb_recording_writer_link(struct bb_recording_writer *writer);
+void bb_recording_writer_set_time(struct bb_recording_writer *writer, int64_t number, int64_t after_ns);
 
 /* Gives it its name, in place of an earlier recording. It frees the writer, whether or not it succeeds. */
 bool bb_recording_writer_finish(struct bb_recording_writer *writer, struct bb_error *error);

@@ -57,9 +57,9 @@ static int make_titles(const struct bb_sweep *sweep, char titles[TITLES][TITLE_S
     const struct bb_bler_test *test = &sweep->test;
     const struct bb_cell_config *config = test->config->cells;
     snprintf(titles[0], TITLE_SIZE, "cell %s: %d PRB%s at %d kHz, %d antenna%s, %d user%s, %" PRId64 " bits a slot",
-             config->name, config->cell.prbs, bb_plural(config->cell.prbs), config->cell.scs_khz, config->cell.antennas,
-             bb_plural(config->cell.antennas), config->user_count, bb_plural(config->user_count),
-             bits_per_slot(config));
+             config->name, config->cell.prbs, bb_plural(config->cell.prbs), config->cell.scs_khz,
+             bb_cell_array(&config->cell), bb_plural(bb_cell_array(&config->cell)), config->user_count,
+             bb_plural(config->user_count), bits_per_slot(config));
     describe_channel(test, titles[1], TITLE_SIZE);
     snprintf(titles[2], TITLE_SIZE, "HARQ: up to %d transmissions, %d uplink slot%s apart, the channel %s",
              test->most_transmissions, test->round_trip, bb_plural(test->round_trip),
@@ -318,8 +318,8 @@ static bool run_control(const struct measure *measure, struct bb_error *error)
     if (control.channel == BB_PRACH && !silent)
         snprintf(tolerance, sizeof tolerance, ", timed to within %g ns", control.tolerance_ns);
     snprintf(titles[0], TITLE_SIZE, "cell %s: %d PRB%s at %d kHz, %d antenna%s; %s%s", config->name, config->cell.prbs,
-             bb_plural(config->cell.prbs), config->cell.scs_khz, config->cell.antennas,
-             bb_plural(config->cell.antennas), measure->about, silent ? ", with DTX" : tolerance);
+             bb_plural(config->cell.prbs), config->cell.scs_khz, bb_cell_array(&config->cell),
+             bb_plural(bb_cell_array(&config->cell)), measure->about, silent ? ", with DTX" : tolerance);
     describe_channel(&sweep.test, titles[1], TITLE_SIZE);
     const char *const lines[] = {titles[0], titles[1], NULL};
     if (as_json) {

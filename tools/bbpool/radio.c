@@ -7,6 +7,7 @@
 static struct bb_radio given = {.channel_name = "TDLA30",
                                 .first_slot = -1,
                                 .seed = 1,
+                                .lost_radio = -1,
                                 .air = {.snr_db = 30, .inr_db = 10, .channel.timing_ns = 100}};
 
 static bool check_options(struct bb_radio *radio, struct bb_error *error)
@@ -20,6 +21,8 @@ static bool check_options(struct bb_radio *radio, struct bb_error *error)
                           "--loss, --reorder and --duplicate act on packets that are sent, and --record sends none");
     if (radio->heard_path && (radio->record_path || radio->replay_path))
         return bb_invalid(error, "--heard needs emulated users and a daemon; it excludes --record and --replay");
+    if (radio->lost_radio < 0 && (radio->lost_after || radio->lost_for))
+        return bb_invalid(error, "--lose-after and --lose-for need --lose-radio");
     if (radio->slots && radio->seconds > 0)
         return bb_invalid(error, "give --slots or --seconds, not both");
     return bb_channel_model_named(radio->channel_name, &radio->air.channel.model, error);
@@ -30,6 +33,22 @@ static void print_uplink_control(const struct bb_ru_uplink *uplink)
     if (uplink->pucchs_sent || uplink->preambles_sent)
         printf("  and %" PRId64 " PUCCH%s, %" PRId64 " preamble%s\n", uplink->pucchs_sent,
                bb_plural(uplink->pucchs_sent), uplink->preambles_sent, bb_plural(uplink->preambles_sent));
+}
+
+/* Nothing, if all was well. */
+static void print_refusals(const struct bb_ru_port *port, enum bb_direction direction)
+{
+    if (!port || !port->cplanes[direction])
+        return;
+    const struct bb_ru_counts *counts = bb_ru_cplane_counts(port->cplanes[direction]);
+    int printed = 0;
+    for (enum bb_ru_refusal refusal = 0; refusal < BB_RU_REFUSALS; refusal++)
+        if (counts->refused[refusal])
+            printf("%s%" PRId64 " %s", printed++ ? ", " : "  messages refused: ", counts->refused[refusal],
+                   bb_ru_refusal_name(refusal));
+    fputs(printed ? "\n" : "", stdout);
+    if (counts->unknown_beams)
+        printf("  bundles with a beam whose weights never came: %" PRId64 "\n", counts->unknown_beams);
 }
 
 static void print_uplink(const struct bb_ru_uplink *uplink)
@@ -43,13 +62,14 @@ static void print_uplink(const struct bb_ru_uplink *uplink)
         print_uplink_control(uplink);
         return;
     }
-    struct bb_sender_counts packets = bb_sender_counts(uplink->sender);
+    struct bb_sender_counts packets = bb_ru_sender_counts(uplink->sender);
     printf("cell %s: sent %" PRId64 " uplink slot%s", config->name, uplink->slots_sent, bb_plural(uplink->slots_sent));
     if (uplink->emulator)
         printf(" with %" PRId64 " block%s", uplink->blocks_sent, bb_plural(uplink->blocks_sent));
     printf(" in %.3f s, at most %.1f ms behind the pace; %" PRIu64 " packets, %" PRIu64 " dropped on purpose\n",
            (double)uplink->elapsed_ns * 1e-9, (double)uplink->most_behind_ns * 1e-6, packets.sent, packets.dropped);
     print_uplink_control(uplink);
+    print_refusals(uplink->port, BB_UPLINK);
     if (packets.refused)
         bb_log(BB_LOG_WARNING, "cell %s: %s refused packets; is bbpoold running?", config->name,
                config->fronthaul.listen.text);
@@ -71,12 +91,13 @@ static void print_downlink(const struct bb_ru_uplink *uplink, struct bb_downlink
         printf(" of %" PRId64, totals.due);
     printf(" downlink slot%s; %" PRId64 " came in part, and %" PRId64 " faster than the users decode\n",
            bb_plural(uplink->link ? totals.whole : totals.due), totals.incomplete, totals.undecoded);
-    const struct bb_arrivals *arrivals = &totals.packets->arrivals;
+    const struct bb_arrivals *arrivals = totals.arrivals;
     if (bb_arrivals_total(arrivals))
-        printf("  against t1a_up_us: %" PRIu64 " packets early, %" PRIu64 " on time, %" PRIu64 " late; %" PRIu64
+        printf("  against t1a_up_us: %" PRIu64 " packets early, %" PRIu64 " on time, %" PRIu64 " late; %" PRId64
                " C-plane messages\n",
                bb_counter_get(&arrivals->early), bb_counter_get(&arrivals->on_time), bb_counter_get(&arrivals->late),
-               bb_counter_get(&totals.packets->counts[BB_RX_CONTROL]));
+               totals.control_messages);
+    print_refusals(uplink->port, BB_DOWNLINK);
     print_downlink_control(totals.control);
     for (int i = 0; i < config->downlink.user_count; i++) {
         const struct bb_ue_totals *user = &totals.users[i];
@@ -128,6 +149,10 @@ static const struct bb_option options[] = {
     {"loss", "P", "the share of packets to drop, from 0 to 1", .real = &given.link.loss, .high = 1},
     {"reorder", "P", "the share to send late", .real = &given.link.reorder, .high = 1},
     {"duplicate", "P", "the share to send twice", .real = &given.link.duplicate, .high = 1},
+    {"lose-radio", "N", "this one of fronthaul.radios, from 0, falls silent", .whole = &given.lost_radio,
+     .high = BB_MAX_RADIOS - 1},
+    {"lose-after", "N", "that many slots after the first (0)", .whole = &given.lost_after, .high = 1e12},
+    {"lose-for", "N", "and for this many (for good)", .whole = &given.lost_for, .low = 1, .high = 1e12},
     {"interface", "NAME", "with transport: ethernet, the radio's end of the link", .text = &given.interface},
     {"mtu", "BYTES", "of the network (fronthaul.mtu)", .whole = &given.mtu, .low = BB_SENDER_MIN_MTU,
      .high = BB_SENDER_MAX_MTU},

@@ -32,6 +32,7 @@ struct bb_sender_options {
     struct bb_send_ring *ring;  /* of the thread that sends, or NULL */
     const struct bb_wire *wire; /* is copied; it may be NULL with split 8 */
     bool from_radio;            /* which way its frames go */
+    int radio;                  /* of the wire's */
 
     bb_sender_tap *tap; /* or NULL */
     void *tap_context;

@@ -208,6 +208,21 @@ static inline int bb_oran_prach_filter(int filter)
     return filter == 6 || filter == 7 ? BB_FILTER_SHORT : filter <= BB_FILTER_SHORT ? filter : 0;
 }
 
+/* The PRBs of a row with such a filter. */
+static inline int bb_prach_filter_prbs(const struct bb_cell *cell, int filter)
+{
+    return filter == BB_FILTER_SHORT ? BB_PRACH_SHORT_ROW_PRBS
+                                     : bb_prach_row_prbs(cell, filter == BB_FILTER_5000_HZ ? BB_PRACH_3 : BB_PRACH_0);
+}
+
+/* The slot that a message names, of all that its frameId allows the nearest to another. It may be negative. */
+static inline int64_t bb_oran_slot_near(const struct bb_cell *cell, const struct bb_oran_message *message, int64_t near)
+{
+    int64_t cycle = (int64_t)BB_ORAN_FRAMES * bb_cell_slots_per_frame(cell);
+    int64_t named = (message->frame * 10 + message->subframe) * (cell->scs_khz / 15) + message->slot;
+    return near + (named - near % cycle + cycle + cycle / 2) % cycle - cycle / 2;
+}
+
 /* What the messages that we send are about. */
 struct bb_oran_outgoing {
     const struct bb_cell *cell; /* gives the direction */
