@@ -79,7 +79,7 @@ double bb_default_level_dbfs(const struct bb_cell *cell)
     enum { LEAST_STEPS = 45, LOUDEST_DBFS = -15 };
     if (cell->split == BB_SPLIT_8)
         return LOUDEST_DBFS;
-    int bits = cell->compression == BB_COMPRESSION_BFP ? 16 : cell->iq_bits;
+    int bits = cell->compression == BB_COMPRESSION_NONE ? cell->iq_bits : 16;
     double carried = 20 * log10(ldexp(LEAST_STEPS, 1 - bits));
     return fmin(fmax(BB_USUAL_CARRIER_DBFS - bb_cell_carrier_dbfs(cell, 0), carried), LOUDEST_DBFS);
 }
