@@ -38,13 +38,12 @@ struct walk {
 /* For a mantissa of 1/2 to stand for `value`. */
 static uint16_t scaler_for(const struct walk *walk, float value)
 {
-    float scaler = walk->is_modulated ? (float)M_SQRT2 * value * walk->level : 0;
-    int exponent = 0, most = (1 << SCALER_MANTISSA_BITS) - 1;
-    while (scaler > 0 && exponent < MOST_SCALER_EXPONENT &&
-           ldexpf(scaler, SCALER_MANTISSA_BITS + exponent + 1) < (float)most)
-        exponent++;
-    long mantissa = lrintf(fminf(ldexpf(scaler, SCALER_MANTISSA_BITS + exponent), (float)most));
-    return (uint16_t)(exponent << SCALER_MANTISSA_BITS | mantissa);
+    float mantissa = walk->is_modulated ? (float)M_SQRT2 * value * walk->level * (1 << SCALER_MANTISSA_BITS) : 0;
+    const float most = (1 << SCALER_MANTISSA_BITS) - 1;
+    int exponent = 0;
+    for (; mantissa > 0 && exponent < MOST_SCALER_EXPONENT && 2 * mantissa < most; exponent++)
+        mantissa *= 2;
+    return (uint16_t)(exponent << SCALER_MANTISSA_BITS | lrintf(mantissa < most ? mantissa : most));
 }
 
 static void add_part(struct tile *tile, int beam_id, unsigned subcarriers, uint16_t scaler, bool shifted)
@@ -74,7 +73,7 @@ static void add_modulated(const struct walk *walk, struct tile *tile, const stru
     unsigned data = bb_user_data_subcarriers(walk->plan, user, tile->prb_start, symbol), pilots = 0;
     int bits = tile->iq_bits = bb_modulated_bits(user, data);
     float step = sqrtf(1.5f / (float)((1 << 2 * bits) - 1));
-    add_part(tile, beam_id, data, scaler_for(walk, user->amplitude * ldexpf(step, bits - 1)), true);
+    add_part(tile, beam_id, data, scaler_for(walk, user->amplitude * step * (float)(1 << (bits - 1))), true);
     for (int i = 0; bb_user_dmrs_mask(user) >> symbol & 1 && i < bb_dmrs_pilots_per_prb(dmrs->type); i++)
         pilots |= 1u << bb_dmrs_subcarrier(dmrs->type, bb_dmrs_cdm_group(dmrs->type, dmrs->ports[layer]), i);
     pilots &= ~bb_reserved_subcarriers(&walk->plan->reserved, tile->prb_start, symbol);
@@ -415,16 +414,17 @@ int bb_stream_sections(const struct bb_cell *cell, void *const *host, int64_t nu
 
 size_t bb_copy_modulated_prbs(uint8_t *to, const uint8_t *first_prb, int prbs, int iq_bits)
 {
-    enum { ROOM = 3 * BB_MODULATED_BITS };
+    enum { ROOM = 3 * BB_MODULATED_BITS, MOVE = 16 };
     size_t bytes = 3 * (size_t)iq_bits, total = bytes * (size_t)prbs;
     if (bytes == ROOM) {
         memcpy(to, first_prb, total);
         return total;
     }
-    /* A copy of a fixed size is two moves, and the next PRB overwrites what is too much. */
+    /* A copy of this size is one move, and the next PRB overwrites what is too much. */
     size_t done = 0;
-    for (; done + ROOM <= total; done += bytes, first_prb += ROOM)
-        memcpy(to + done, first_prb, ROOM);
+#pragma GCC unroll 4
+    for (; done + MOVE <= total; done += bytes, first_prb += ROOM)
+        memcpy(to + done, first_prb, MOVE);
     for (; done < total; done += bytes, first_prb += ROOM)
         memcpy(to + done, first_prb, bytes);
     return total;
