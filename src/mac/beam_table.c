@@ -1,5 +1,7 @@
 #include "mac/beam_table.h"
 
+#include "phy/beams/beams.h"
+
 static int most_beams(const struct bb_cell *cell)
 {
     return bb_min(BB_MOST_MAC_BEAMS, BB_MOST_MAC_BEAM_WEIGHTS / cell->array);
@@ -95,37 +97,15 @@ void bb_beam_table_store(const struct bb_mac_setup *setup, const struct bb_cell 
     bb_beam_store_end(store);
 }
 
-/* NULL for a channel that has none. */
-static struct bb_beam_ids *beams_of(struct bb_pdu *pdu)
-{
-    switch (pdu->channel) {
-    case BB_PUSCH:
-    case BB_PDSCH:
-        return &pdu->grant.precoding.beams;
-    case BB_PUCCH:
-        return &pdu->pucch.beams;
-    case BB_PRACH:
-        return &pdu->prach.beams;
-    case BB_SSB:
-        return &pdu->ssb.precoding.beams;
-    case BB_PDCCH:
-        return &pdu->pdcch.precoding.beams;
-    case BB_CSI_RS:
-        return &pdu->csi_rs.precoding.beams;
-    default:
-        return NULL;
-    }
-}
-
 void bb_setup_resolve_beams(const struct bb_mac_setup *setup, const struct bb_cell *cell, struct bb_pdu *pdu)
 {
-    struct bb_beam_ids *beams = beams_of(pdu);
+    struct bb_beam_ids *beams = (struct bb_beam_ids *)bb_pdu_beams(pdu); /* the PDU's own, if there are any */
     bool names_any = setup->beam_0_id;
-    for (int i = 0; beams && i < beams->count; i++) {
+    for (int i = 0; i < beams->count; i++) {
         names_any |= beams->ids[i] != 0;
         if (!beams->ids[i])
             beams->ids[i] = setup->beam_0_id ? (uint16_t)setup->beam_0_id : cell->default_beams[i];
     }
-    if (beams && !names_any)
+    if (beams->count && !names_any)
         *beams = (struct bb_beam_ids){0};
 }

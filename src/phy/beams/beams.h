@@ -10,6 +10,9 @@ extern const struct bb_descriptors bb_beams_descriptors;
 /* Of any PDU, beside its channel's own checks. */
 bool bb_beams_check(const struct bb_cell *cell, const struct bb_pdu *pdu, struct bb_grant_fault *fault);
 
+/* Those that a PDU of any channel names. */
+const struct bb_beam_ids *bb_pdu_beams(const struct bb_pdu *pdu);
+
 /* After all else has been added to the plan. */
 void bb_plan_claims(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request);
 

@@ -12,7 +12,7 @@ _Static_assert(BB_MAX_SSBS *SSB_CLAIMS + 2 * BB_MAX_PDCCHS + BB_MAX_CSI_RS * MOS
                    2 * BB_MAX_PUCCHS <= BB_MAX_CLAIMS,
                "a plan has room for them");
 
-static const struct bb_beam_ids *beams_of(const struct bb_pdu *pdu)
+const struct bb_beam_ids *bb_pdu_beams(const struct bb_pdu *pdu)
 {
     static const struct bb_beam_ids none;
     switch (pdu->channel) {
@@ -30,7 +30,7 @@ static const struct bb_beam_ids *beams_of(const struct bb_pdu *pdu)
 bool bb_beams_check(const struct bb_cell *cell, const struct bb_pdu *pdu, struct bb_grant_fault *fault)
 {
     const struct bb_channel *channel = bb_channels[pdu->channel];
-    return bb_beam_ids_check(cell, beams_of(pdu), fault) &&
+    return bb_beam_ids_check(cell, bb_pdu_beams(pdu), fault) &&
            (!channel->precoding || bb_precoding_suits_format(cell, channel->precoding(pdu), fault));
 }
 
