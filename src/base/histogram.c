@@ -20,8 +20,13 @@ static int64_t top_of(int bucket)
 
 void bb_histogram_add(struct bb_histogram *histogram, int64_t value)
 {
+    bb_histogram_add_many(histogram, value, 1);
+}
+
+void bb_histogram_add_many(struct bb_histogram *histogram, int64_t value, uint64_t count)
+{
     uint64_t size = (uint64_t)bb_max64(value, 0);
-    bb_counter_add(&histogram->buckets[bucket_of(size)], 1);
+    bb_counter_add(&histogram->buckets[bucket_of(size)], count);
     if (size > bb_counter_get(&histogram->largest))
         bb_counter_set(&histogram->largest, size);
 }

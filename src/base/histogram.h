@@ -14,6 +14,7 @@ struct bb_histogram {
 
 /* A negative value counts as 0. */
 void bb_histogram_add(struct bb_histogram *histogram, int64_t value);
+void bb_histogram_add_many(struct bb_histogram *histogram, int64_t value, uint64_t count);
 
 /* A value that at least `fraction` of those added do not exceed; 0 if there are none. */
 int64_t bb_histogram_quantile(const struct bb_histogram *histogram, double fraction);

@@ -16,14 +16,20 @@ struct bb_arrivals {
     struct bb_histogram sizes[2]; /* of the offsets from 0 on, and of those below */
 };
 
-static inline void bb_arrivals_add(struct bb_arrivals *arrivals, int64_t offset_ns, int64_t min_ns, int64_t max_ns)
+static inline void bb_arrivals_add_many(struct bb_arrivals *arrivals, int64_t offset_ns, int64_t min_ns, int64_t max_ns,
+                                        uint64_t count)
 {
     bb_counter_add(offset_ns < min_ns   ? &arrivals->early
                    : offset_ns > max_ns ? &arrivals->late
                                         : &arrivals->on_time,
-                   1);
-    bb_counter_add(&arrivals->count[offset_ns < 0], 1);
-    bb_histogram_add(&arrivals->sizes[offset_ns < 0], offset_ns < 0 ? -offset_ns : offset_ns);
+                   count);
+    bb_counter_add(&arrivals->count[offset_ns < 0], count);
+    bb_histogram_add_many(&arrivals->sizes[offset_ns < 0], offset_ns < 0 ? -offset_ns : offset_ns, count);
+}
+
+static inline void bb_arrivals_add(struct bb_arrivals *arrivals, int64_t offset_ns, int64_t min_ns, int64_t max_ns)
+{
+    bb_arrivals_add_many(arrivals, offset_ns, min_ns, max_ns, 1);
 }
 
 /* For a packet that is far outside the window. Its offset is known only within the time in which frameId wraps. */

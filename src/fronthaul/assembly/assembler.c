@@ -22,7 +22,12 @@ void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size
 
 void bb_assembler_set_host(struct bb_assembler *assembler, uint64_t host)
 {
-    assembler->host = host;
+    assembler->host = bb_assembler_host_of(assembler, host);
+}
+
+void bb_assembler_set_radio(struct bb_assembler *assembler, int radio)
+{
+    assembler->dissector.radio = radio;
 }
 
 void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns)
@@ -35,6 +40,11 @@ void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_fram
 bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_frame *frame)
 {
     return bb_dissector_claims(&assembler->dissector, frame);
+}
+
+bool bb_assembler_claims_datagram(const struct bb_assembler *assembler, int radio, const uint8_t *bytes, size_t length)
+{
+    return bb_dissector_has_id(&assembler->dissector, radio, bytes, length);
 }
 
 void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns, int64_t now_ns)
@@ -142,6 +152,9 @@ void bb_assembler_destroy(struct bb_assembler *assembler)
 {
     if (!assembler)
         return;
+    for (int i = 0; i < assembler->inlet_count; i++)
+        bb_inlet_destroy(assembler->inlets[i]);
+    free(assembler->shared);
     free(assembler->prach);
     free(assembler->prach_lists);
     free(assembler->arrivals);

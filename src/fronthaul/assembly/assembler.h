@@ -1,7 +1,8 @@
 /* Puts one cell's packets together into slots, whatever order they come in, and gives up on those that do not come.
  * It is pure: time is an argument, and nothing is allocated after creation. docs/fronthaul.md has the rules.
  *
- * One thread calls it, and the sink must not call back into it. Any thread may read the counters. */
+ * One thread calls it, and the sink must not call back into it. Any thread may read the counters, and others
+ * may share the copying through inlet.h. */
 #ifndef BB_FRONTHAUL_ASSEMBLY_ASSEMBLER_H
 #define BB_FRONTHAUL_ASSEMBLY_ASSEMBLER_H
 
@@ -52,14 +53,18 @@ void bb_assembler_inherit(struct bb_assembler *assembler, const struct bb_assemb
  * no other can overrule it. */
 void bb_assembler_set_host(struct bb_assembler *assembler, uint64_t host);
 
+/* Says which of the wire's radios the next datagrams come from. A frame shows that by its address. */
+void bb_assembler_set_radio(struct bb_assembler *assembler, int radio);
+
 /* Takes one datagram. A stream's first packets are kept aside until enough of them agree. */
 void bb_assembler_add(struct bb_assembler *assembler, const uint8_t *bytes, size_t length, int64_t arrival_ns);
 
 /* The same for a frame with EtherType BB_ETHERTYPE_ECPRI. */
 void bb_assembler_add_frame(struct bb_assembler *assembler, const struct bb_frame *frame, int64_t arrival_ns);
 
-/* Whether such a frame is of the cell's radio, VLAN and antennas. It is not counted. */
+/* Whether such a frame is of the cell's radio, VLAN and antennas. It is not counted. Any thread. */
 bool bb_assembler_claims(const struct bb_assembler *assembler, const struct bb_frame *frame);
+bool bb_assembler_claims_datagram(const struct bb_assembler *assembler, int radio, const uint8_t *bytes, size_t length);
 
 /* For a wire with the system's clock, and not `offline`: call it before the first packet, and every few milliseconds.
  */

@@ -12,6 +12,16 @@ enum {
     BB_WINDOW_SLOTS = 32, /* how far a stream may run ahead of the clock, beyond one TDD period */
     BB_HISTORY_SLOTS = 512,
     BB_NO_STREAM = -1,
+    BB_MAX_INLETS = 32,
+};
+
+/* What an inlet has stored of one symbol, at about one time. */
+struct bb_stored {
+    int64_t number, arrival_ns;
+    uint64_t host;
+    int symbol;
+    unsigned radios; /* a bit each */
+    uint64_t runs, packets, bytes, out_of_sequence;
 };
 
 /* A slot of which something came. */
@@ -56,6 +66,11 @@ struct bb_assembler {
     uint64_t *arrivals;                /* of them all */
     struct bb_prach_store *prach;      /* or NULL */
     struct bb_prach_list *prach_lists; /* of the slots, with that */
+    unsigned lost_radios;              /* a bit each */
+    int silent_slots[BB_MAX_RADIOS];   /* the last in a row, of which only the others sent */
+    struct bb_shared_slots *shared;    /* or NULL, without inlets */
+    struct bb_inlet *inlets[BB_MAX_INLETS];
+    int inlet_count;
     struct bb_rx_stats stats;
     struct bb_dissector dissector;
     struct bb_probation probation;
@@ -64,6 +79,12 @@ struct bb_assembler {
 static inline void bb_assembler_count_one(struct bb_assembler *assembler, enum bb_rx_counter counter)
 {
     bb_counter_add(&assembler->stats.counts[counter], 1);
+}
+
+/* Several radios make one stream from several hosts. */
+static inline uint64_t bb_assembler_host_of(const struct bb_assembler *assembler, uint64_t host)
+{
+    return assembler->dissector.wire.radio_count > 1 ? 0 : host;
 }
 
 static inline bool bb_assembler_is_whole(const struct bb_assembler *assembler, int64_t number)
@@ -94,7 +115,21 @@ void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *pack
 /* The same for a part of a PRACH's row. It opens no slot, and says nothing of the time. */
 void bb_assembler_take_prach(struct bb_assembler *assembler, const struct bb_run *packet, int filter);
 
+/* For the inlets: takes note of what one has stored, and reports the symbols that they have completed. */
+void bb_assembler_note_stored(struct bb_assembler *assembler, const struct bb_stored *stored);
+void bb_assembler_reap(struct bb_assembler *assembler);
+
 /* Releases the open slots, and counts those of the stream that never came. */
 void bb_assembler_close_all(struct bb_assembler *assembler);
+
+/* radios.c: for a slot that opens, and for one that is ready. */
+void bb_radios_leave_out(const struct bb_assembler *assembler, struct bb_open_slot *slot);
+void bb_radios_judge(struct bb_assembler *assembler, const struct bb_open_slot *slot);
+
+/* For a run from a radio that is lost: counts it as refused, or else has the radio back. */
+bool bb_radios_refuse_lost(struct bb_assembler *assembler, const struct bb_run *packet);
+
+/* inlet.c. */
+void bb_inlet_destroy(struct bb_inlet *inlet);
 
 #endif

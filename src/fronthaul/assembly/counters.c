@@ -43,4 +43,9 @@ void bb_rx_copy_counts(struct bb_rx_stats *to, const struct bb_rx_stats *from)
 {
     for (enum bb_rx_counter i = 0; i < BB_RX_COUNTERS; i++)
         bb_counter_set(&to->counts[i], bb_rx_count(from, i));
+    for (int i = 0; i < BB_MAX_RADIOS; i++) {
+        bb_counter_set(&to->radios[i].slots, bb_counter_get(&from->radios[i].slots));
+        bb_counter_set(&to->radios[i].slots_without, bb_counter_get(&from->radios[i].slots_without));
+        bb_counter_set(&to->radios[i].losses, bb_counter_get(&from->radios[i].losses));
+    }
 }

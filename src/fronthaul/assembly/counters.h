@@ -3,6 +3,7 @@
 #define BB_FRONTHAUL_ASSEMBLY_COUNTERS_H
 
 #include "fronthaul/assembly/arrivals.h"
+#include "nr/wire.h"
 
 enum bb_rx_counter {
     BB_RX_PACKETS, /* refused ones too */
@@ -51,6 +52,13 @@ enum bb_rx_counter {
 struct bb_rx_stats {
     struct bb_counter counts[BB_RX_COUNTERS];
     struct bb_arrivals arrivals; /* with the system's clock, against Ta4, or T1a in the downlink */
+
+    /* Of a cell with several radios. */
+    struct bb_counter lost_radios; /* those whose antennas are left out now, a bit each */
+    struct bb_radio_counts {
+        struct bb_counter slots, slots_without; /* processed with some of its samples, and with none */
+        struct bb_counter losses;
+    } radios[BB_MAX_RADIOS];
 };
 
 static inline uint64_t bb_rx_count(const struct bb_rx_stats *stats, enum bb_rx_counter counter)

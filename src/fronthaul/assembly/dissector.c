@@ -14,6 +14,14 @@ enum { NO_SEQUENCE = -1 };
 enum misfit { WRONG_SECTION = 1, WRONG_SIZE };
 enum misplacement { WRONG_TIME = 1, WRONG_PRBS, EVERY_OTHER, BEYOND_ROW };
 
+/* Returns its use by each radio. */
+static struct bb_eaxc_use *add_id(struct bb_dissector *dissector, int eaxc, int *places)
+{
+    if (!dissector->place_of[eaxc])
+        dissector->place_of[eaxc] = (uint16_t)++ * places;
+    return dissector->ids[dissector->place_of[eaxc]];
+}
+
 void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cell, const struct bb_wire *wire,
                        struct bb_counter *counters)
 {
@@ -23,13 +31,21 @@ void bb_dissector_init(struct bb_dissector *dissector, const struct bb_cell *cel
     dissector->period = bb_max((int)strlen(cell->tdd_pattern), 1);
     for (int slot = 0; slot < dissector->period; slot++)
         dissector->symbols[slot] = (uint16_t)bb_cell_symbols(cell, slot);
+    int places = 0;
     for (int antenna = 0; antenna < cell->antennas; antenna++) {
-        dissector->antenna_after[wire ? wire->eaxc[cell->direction].values[antenna] : antenna] =
+        int radio = bb_wire_radio_of(&dissector->wire, cell->direction, antenna);
+        add_id(dissector, wire ? wire->eaxc[cell->direction].values[antenna] : antenna, &places)[radio].antenna_after =
             (uint16_t)(antenna + 1);
         dissector->next_sequence[antenna] = dissector->next_prach_sequence[antenna] = NO_SEQUENCE;
         if (wire && bb_cell_has_prach_rows(cell))
-            dissector->prach_antenna_after[wire->prach_eaxc.values[antenna]] = (uint16_t)(antenna + 1);
+            add_id(dissector, wire->prach_eaxc.values[antenna], &places)[radio].prach_antenna_after =
+                (uint16_t)(antenna + 1);
     }
+}
+
+static struct bb_eaxc_use use_of(const struct bb_dissector *dissector, int radio, int eaxc)
+{
+    return dissector->ids[dissector->place_of[eaxc]][radio];
 }
 
 /* Returns 0, for no runs. */
@@ -148,7 +164,8 @@ static int read_sections(struct bb_dissector *dissector, struct bb_oran_message 
                                                    .first = section.first_prb,
                                                    .count = section.every_other ? 0 : section.prbs,
                                                    .bytes = section.samples,
-                                                   .section = section.id};
+                                                   .section = section.id,
+                                                   .radio = dissector->radio};
     } while (message->rest_length >= 4 && !(ignores_size(dissector) && message->rest_length <= BB_ORAN_MOST_TRAILING));
     if (message->rest_length && !(ignores_size(dissector) ? is_trailer(message, BB_ORAN_HEADER_BYTES + section_bytes)
                                                           : is_padding(message, section_bytes)))
@@ -193,7 +210,7 @@ static int refuse_size(struct bb_dissector *dissector, const uint8_t *bytes, siz
 
 static void check_sequence(struct bb_dissector *dissector, const struct bb_oran_message *message, int antenna)
 {
-    int usual = dissector->antenna_after[message->eaxc] - 1;
+    int usual = use_of(dissector, dissector->radio, message->eaxc).antenna_after - 1;
     int16_t *next = usual >= 0 ? &dissector->next_sequence[usual] : &dissector->next_prach_sequence[antenna];
     if (*next != message->sequence && *next != NO_SEQUENCE)
         bb_counter_add(&dissector->counters[BB_RX_OUT_OF_SEQUENCE], 1);
@@ -209,7 +226,8 @@ static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, si
     if (result != BB_ECPRI_OK)
         return refuse_header(dissector, result);
     *next = message.next;
-    int antenna = dissector->antenna_after[message.eaxc] - 1, per_subframe = dissector->cell.scs_khz / 15;
+    struct bb_eaxc_use use = use_of(dissector, dissector->radio, message.eaxc);
+    int antenna = use.antenna_after - 1, per_subframe = dissector->cell.scs_khz / 15;
     if (message.fragment)
         return refuse(dissector, BB_REFUSED_BAD_TYPE, 1);
     if (message.control)
@@ -221,11 +239,12 @@ static int dissect_oran(struct bb_dissector *dissector, const uint8_t *bytes, si
         if (!bb_cell_has_prach_rows(&dissector->cell) ||
             !(dissector->prach_filter = bb_oran_prach_filter(message.filter)))
             return refuse(dissector, BB_REFUSED_OTHER_CHANNEL, (uint64_t)message.filter);
-        antenna = dissector->prach_antenna_after[message.eaxc] - 1;
+        antenna = use.prach_antenna_after - 1;
     }
     if (antenna < 0)
-        return refuse(dissector, BB_REFUSED_BAD_ANTENNA, SEEN(message.eaxc, message.filter, 0, 0));
-    check_sequence(dissector, &message, antenna);
+        return refuse(dissector, BB_REFUSED_BAD_ANTENNA, SEEN(message.eaxc, message.filter, dissector->radio, 0));
+    if (!dissector->skips_sequence)
+        check_sequence(dissector, &message, antenna);
     if (message.subframe >= 10 || message.slot >= per_subframe)
         return refuse(dissector, BB_REFUSED_BAD_POSITION,
                       SEEN(WRONG_TIME, message.subframe, message.slot, message.symbol));
@@ -247,36 +266,63 @@ static const uint8_t *radio_of(const struct bb_dissector *dissector, const struc
     return dissector->cell.direction == BB_UPLINK ? frame->from : frame->to;
 }
 
-static bool is_of_radio(const struct bb_dissector *dissector, const struct bb_frame *frame)
+static bool is_from(const struct bb_mac *radio, const uint8_t *address)
 {
-    const struct bb_mac *radio = &dissector->wire.radio_mac;
-    return !radio->given || !radio_of(dissector, frame) ||
-           memcmp(radio->bytes, radio_of(dissector, frame), BB_MAC_BYTES) == 0;
+    return !radio->given || !address || memcmp(radio->bytes, address, BB_MAC_BYTES) == 0;
 }
 
-static bool is_of_vlan(const struct bb_dissector *dissector, const struct bb_frame *frame)
+/* The radio with the frame's address, or -1. Where the frame or the radios have none, it is the one in hand. */
+static int find_radio(const struct bb_dissector *dissector, const struct bb_frame *frame, int in_hand)
 {
-    return frame->vlan == dissector->wire.vlan || frame->vlan <= 0 || dissector->wire.vlan == BB_NO_VLAN;
+    const struct bb_wire *wire = &dissector->wire;
+    const uint8_t *address = radio_of(dissector, frame);
+    if (!wire->radio_count)
+        return is_from(&wire->radio_mac, address) ? 0 : -1;
+    int made_up = address && !wire->radios[0].mac.given ? bb_frame_made_up_radio(address) : -1;
+    if (made_up >= 0 && made_up < wire->radio_count)
+        return made_up; /* as in our own captures of UDP */
+    if (is_from(&wire->radios[in_hand].mac, address))
+        return in_hand;
+    int index = wire->radio_count - 1;
+    while (index >= 0 && !is_from(&wire->radios[index].mac, address))
+        index--;
+    return index;
+}
+
+static bool is_of_vlan(const struct bb_dissector *dissector, int radio, const struct bb_frame *frame)
+{
+    int vlan = radio ? dissector->wire.radios[radio].vlan : dissector->wire.vlan;
+    return frame->vlan == vlan || frame->vlan <= 0 || vlan == BB_NO_VLAN;
 }
 
 bool bb_dissector_admits(struct bb_dissector *dissector, const struct bb_frame *frame)
 {
-    if (!is_of_radio(dissector, frame)) {
+    int radio = find_radio(dissector, frame, dissector->radio);
+    if (radio < 0) {
         uint64_t seen = 0;
         memcpy(&seen, radio_of(dissector, frame), BB_MAC_BYTES);
         return refuse(dissector, BB_REFUSED_OTHER_RADIO, seen);
     }
-    return is_of_vlan(dissector, frame) || refuse(dissector, BB_REFUSED_OTHER_VLAN, (uint64_t)frame->vlan);
+    dissector->radio = radio;
+    return is_of_vlan(dissector, radio, frame) ||
+           refuse(dissector, BB_REFUSED_OTHER_VLAN, SEEN(frame->vlan, radio, 0, 0));
+}
+
+bool bb_dissector_has_id(const struct bb_dissector *dissector, int radio, const uint8_t *message, size_t length)
+{
+    struct bb_eaxc_use use = length >= 6 ? use_of(dissector, radio, bb_get16(message + 4)) : (struct bb_eaxc_use){0};
+    return use.antenna_after || use.prach_antenna_after;
 }
 
 bool bb_dissector_claims(const struct bb_dissector *dissector, const struct bb_frame *frame)
 {
-    return is_of_radio(dissector, frame) && is_of_vlan(dissector, frame) && frame->length >= 6 &&
-           (dissector->antenna_after[bb_get16(frame->payload + 4)] ||
-            dissector->prach_antenna_after[bb_get16(frame->payload + 4)]);
+    int radio = find_radio(dissector, frame, 0);
+    return radio >= 0 && is_of_vlan(dissector, radio, frame) &&
+           bb_dissector_has_id(dissector, radio, frame->payload, frame->length);
 }
 
-static void explain_antenna(const struct bb_dissector *dissector, int id, bool prach, char *text, size_t size)
+static void explain_antenna(const struct bb_dissector *dissector, int id, bool prach, int index, char *text,
+                            size_t size)
 {
     enum { LISTED = 4 };
     const struct bb_cell *cell = &dissector->cell;
@@ -284,12 +330,16 @@ static void explain_antenna(const struct bb_dissector *dissector, int id, bool p
         snprintf(text, size, "antenna %d was seen; the cell has %d", id, cell->antennas);
         return;
     }
-    char ids[LISTED * sizeof ", 65535"] = "";
-    for (int i = 0; i < bb_min(cell->antennas, LISTED); i++)
+    struct bb_wire_radio radio = bb_wire_radio(&dissector->wire, cell, index);
+    int first = radio.first[cell->direction], count = radio.antennas[cell->direction];
+    char ids[LISTED * sizeof ", 65535"] = "", whose[32] = "";
+    if (dissector->wire.radio_count)
+        snprintf(whose, sizeof whose, " of radio %d", index);
+    for (int i = 0; i < bb_min(count, LISTED); i++)
         snprintf(ids + strlen(ids), sizeof ids - strlen(ids), "%s%d", i ? ", " : "",
-                 (prach ? &dissector->wire.prach_eaxc : &dissector->wire.eaxc[cell->direction])->values[i]);
-    snprintf(text, size, "eAxC %d was seen; %s_eaxc is [%s%s]", id,
-             prach ? "prach" : bb_direction_name(cell->direction), ids, cell->antennas > LISTED ? ", ..." : "");
+                 (prach ? &dissector->wire.prach_eaxc : &dissector->wire.eaxc[cell->direction])->values[first + i]);
+    snprintf(text, size, "eAxC %d was seen; %s_eaxc%s is [%s%s]", id,
+             prach ? "prach" : bb_direction_name(cell->direction), whose, ids, count > LISTED ? ", ..." : "");
 }
 
 static const char *method_name(enum bb_compression method)
@@ -336,13 +386,16 @@ void bb_dissector_explain(const struct bb_dissector *dissector, enum bb_rx_count
     text[0] = '\0';
     if (!(all & HAS_SEEN))
         return;
-    if (refusal == BB_REFUSED_OTHER_RADIO)
+    if (refusal == BB_REFUSED_OTHER_RADIO && wire->radio_count)
+        snprintf(text, size, "MAC %s was seen, which is no radio's radio_mac",
+                 bb_describe_mac((const uint8_t *)&all).text);
+    else if (refusal == BB_REFUSED_OTHER_RADIO)
         snprintf(text, size, "MAC %s was seen; radio_mac is %s", bb_describe_mac((const uint8_t *)&all).text,
                  bb_describe_mac(wire->radio_mac.bytes).text);
     else if (refusal == BB_REFUSED_OTHER_VLAN)
-        snprintf(text, size, "VLAN %d was seen; vlan is %d", seen[0], wire->vlan);
+        snprintf(text, size, "VLAN %d was seen; vlan is %d", seen[0], bb_wire_radio(wire, cell, seen[1]).vlan);
     else if (refusal == BB_REFUSED_BAD_ANTENNA)
-        explain_antenna(dissector, seen[0], seen[1], text, size);
+        explain_antenna(dissector, seen[0], seen[1], seen[2], text, size);
     else if (refusal == BB_REFUSED_BAD_SIZE && seen[2])
         explain_size(own, seen, text, size);
     else if (refusal == BB_REFUSED_BAD_COMPRESSION)

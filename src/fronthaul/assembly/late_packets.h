@@ -2,6 +2,7 @@
  *
  *     bb_fronthaul_wait, transport/backend_*.c and batch.c    from the socket
  *     `receive` in fronthaul.c, packet_port.c                 to its cell
+ *     inlet.c                                                 with receive threads: stored, unless it may be late
  *     assembler.c                                             cut into sections, each a struct bb_run
  *     stream.c                                                which slot it means; checks 1 and 2 below
  *     bb_assembler_take in slots.c                            into that slot; check 3
@@ -14,14 +15,21 @@
 #include "base/clock.h"
 #include "fronthaul/assembly/assembler_state.h"
 
+/* Returns how long after its symbol's start a run came, and counts that for so many. */
+static inline int64_t bb_note_arrivals(struct bb_assembler *assembler, const struct bb_run *packet, uint64_t runs)
+{
+    int64_t offset_ns = packet->arrival_ns - bb_air_clock_start(&assembler->clock, packet->number) -
+                        packet->symbol * assembler->options.slot_ns / BB_SYMBOLS;
+    bb_arrivals_add_many(&assembler->stats.arrivals, offset_ns, assembler->window_min_ns, assembler->window_max_ns,
+                         runs);
+    return offset_ns;
+}
+
 /* 1. With `clock: system`, it is dropped if it comes more than wait_us after its window Ta4, or far too early. One that
  * misses the window by less is only noted in the arrivals. */
 static inline bool bb_drop_outside_window(struct bb_assembler *assembler, const struct bb_run *packet)
 {
-    int64_t slot_ns = assembler->options.slot_ns;
-    int64_t offset_ns = packet->arrival_ns - bb_air_clock_start(&assembler->clock, packet->number) -
-                        packet->symbol * slot_ns / BB_SYMBOLS;
-    bb_arrivals_add(&assembler->stats.arrivals, offset_ns, assembler->window_min_ns, assembler->window_max_ns);
+    int64_t slot_ns = assembler->options.slot_ns, offset_ns = bb_note_arrivals(assembler, packet, 1);
     if (offset_ns < assembler->window_min_ns - BB_WINDOW_SLOTS * slot_ns)
         bb_assembler_count_one(assembler, BB_REFUSED_EARLY);
     else if (offset_ns > assembler->window_max_ns + assembler->options.wait_ns)

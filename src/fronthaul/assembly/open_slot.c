@@ -2,44 +2,8 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-
-/* A slot of this size has left the caches by the time its buffer is filled again. */
-enum { UNCACHED_BYTES = 4 << 20, LINE_BYTES = 64 };
-
-static bool goes_past_caches(const struct bb_cell *cell)
-{
-    return cell->split == BB_SPLIT_7_2 && bb_cell_row_offset(cell, BB_SYMBOLS, 0) >= UNCACHED_BYTES &&
-           __builtin_cpu_supports("avx");
-}
-
-/* Writes whole cache lines without fetching them first. Other threads may see them only after `publish`. */
-__attribute__((target("avx"))) static void copy_past_caches(uint8_t *to, const uint8_t *from, size_t bytes)
-{
-    /* The lines at the ends are shared with other runs, and would hold up the stores behind them. */
-    __builtin_prefetch(to, 1);
-    __builtin_prefetch(to + bytes - 1, 1);
-    size_t done = bytes < LINE_BYTES ? 0 : -(uintptr_t)to % LINE_BYTES;
-    memcpy(to, from, done);
-    for (; done + LINE_BYTES <= bytes; done += LINE_BYTES) {
-        const __m256i_u *line = (const void *)(from + done);
-        _mm256_stream_si256((void *)(to + done), _mm256_loadu_si256(line));
-        _mm256_stream_si256((void *)(to + done + sizeof *line), _mm256_loadu_si256(line + 1));
-    }
-    memcpy(to + done, from + done, bytes - done);
-}
-
-static void publish(const struct bb_open_slot *slot)
-{
-    if (slot->uncached)
-        _mm_sfence();
-}
-#else
-#define goes_past_caches(cell) false
-#define copy_past_caches memcpy
-#define publish(slot) ((void)0)
-#endif
+#include "base/clock.h"
+#include "fronthaul/assembly/row_copy.h"
 
 /* A chunk is what arrives as a whole: 64 samples, or a PRB. Those of a row begin a word. */
 static int chunks_in(const struct bb_cell *cell, int units)
@@ -80,7 +44,10 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
     slot->token = token;
     slot->rows = rows;
     slot->row_bytes = bb_cell_row_offset(cell, 0, 1);
-    slot->uncached = goes_past_caches(cell);
+    slot->uncached = bb_rows_go_past_caches(cell);
+    slot->shared = NULL;
+    slot->shared_symbols = 0;
+    slot->holds_last = false;
     slot->row_words = words_in_row(cell);
     slot->ready = BB_ALL_SYMBOLS & ~bb_cell_symbols(cell, number);
     slot->newest_symbol = -1;
@@ -140,25 +107,90 @@ enum bb_rx_counter bb_open_slot_surplus(const struct bb_open_slot *slot, const s
     return unasked ? BB_RX_UNASKED : BB_REFUSED_DUPLICATE;
 }
 
+/* Returns whether they were the symbol's last. */
+static bool count_chunks(struct bb_open_slot *slot, int symbol, int chunks)
+{
+    slot->chunks_awaited[symbol] -= chunks;
+    if (slot->chunks_awaited[symbol])
+        return false;
+    slot->ready |= 1U << symbol;
+    bb_rows_publish(slot->uncached);
+    return true;
+}
+
+/* While a symbol is shared, one chunk of chunks_awaited stands for all that its gate awaits. */
+void bb_open_slot_share(struct bb_open_slot *slot, struct bb_shared_slot *shared)
+{
+    const struct bb_cell *cell = slot->cell;
+    slot->shared = shared;
+    shared->number = slot->number;
+    shared->rows = slot->rows;
+    shared->arrivals = slot->arrivals;
+    shared->row_bytes = slot->row_bytes;
+    shared->unit_bytes = unit_bytes(cell);
+    shared->antennas = cell->antennas;
+    shared->row_words = slot->row_words;
+    shared->chunk_shift = cell->split == BB_SPLIT_8 ? __builtin_ctz(BB_ECPRI_CHUNK_SAMPLES) : 0;
+    BB_EACH_BIT (symbol, BB_ALL_SYMBOLS & ~slot->ready) {
+        int chunks = slot->chunks_awaited[symbol] - (slot->holds_last && symbol == BB_SYMBOLS - 1);
+        if (!chunks)
+            continue;
+        slot->chunks_awaited[symbol] -= chunks - 1;
+        slot->shared_symbols |= 1U << symbol;
+        bb_gate_open(shared, symbol, chunks);
+    }
+}
+
+/* False while a thread is inside its gate. */
+static bool take_back(struct bb_open_slot *slot, int symbol)
+{
+    if (!(slot->shared_symbols >> symbol & 1))
+        return true;
+    int awaited = bb_gate_shut(slot->shared, symbol);
+    if (awaited < 0)
+        return false;
+    slot->shared_symbols &= ~(1U << symbol);
+    count_chunks(slot, symbol, 1 - awaited);
+    return true;
+}
+
+bool bb_open_slot_reap(struct bb_open_slot *slot)
+{
+    unsigned before = slot->ready;
+    BB_EACH_BIT (symbol, slot->shared_symbols)
+        if (bb_gate_is_done(slot->shared, symbol))
+            take_back(slot, symbol);
+    return slot->ready != before;
+}
+
+static enum bb_store_result store_shared(struct bb_open_slot *slot, const struct bb_run *run)
+{
+    struct bb_copies copies;
+    copies.uncached = false;
+    copies.count = 0;
+    int fresh = bb_shared_slot_claim(slot->shared, run, &copies);
+    if (fresh == 0)
+        return BB_STORE_DUPLICATE;
+    bb_copies_make(&copies);
+    bb_open_slot_follow(slot, run);
+    bb_gate_count(slot->shared, run->symbol, fresh);
+    if (bb_gate_is_done(slot->shared, run->symbol))
+        take_back(slot, run->symbol);
+    return slot->ready >> run->symbol & 1 ? BB_STORE_COMPLETED_SYMBOL : BB_STORE_STORED;
+}
+
 enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct bb_run *run)
 {
     const struct bb_cell *cell = slot->cell;
+    if (slot->shared_symbols >> run->symbol & 1)
+        return store_shared(slot, run);
     int symbol = run->symbol, row = symbol * cell->antennas + run->antenna, fresh = take_run(slot, run, true);
     if (fresh == 0)
         return BB_STORE_DUPLICATE;
-    uint8_t *place = slot->rows + (size_t)row * slot->row_bytes + (size_t)run->first * unit_bytes(cell);
-    size_t bytes = (size_t)run->count * unit_bytes(cell);
-    if (slot->uncached)
-        copy_past_caches(place, run->bytes, bytes);
-    else
-        memcpy(place, run->bytes, bytes);
+    bb_rows_copy(slot->uncached, slot->rows + (size_t)row * slot->row_bytes + (size_t)run->first * unit_bytes(cell),
+                 run->bytes, (size_t)run->count * unit_bytes(cell));
     bb_open_slot_follow(slot, run);
-    slot->chunks_awaited[symbol] -= fresh;
-    if (slot->chunks_awaited[symbol])
-        return BB_STORE_STORED;
-    slot->ready |= 1U << symbol;
-    publish(slot);
-    return BB_STORE_COMPLETED_SYMBOL;
+    return count_chunks(slot, symbol, fresh) ? BB_STORE_COMPLETED_SYMBOL : BB_STORE_STORED;
 }
 
 static int first_awaited_symbol(const struct bb_open_slot *slot)
@@ -214,9 +246,14 @@ bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns)
     unsigned before = slot->ready;
     while (slot->ready != BB_ALL_SYMBOLS && bb_open_slot_next_due(slot) <= due_ns) {
         int symbol = first_awaited_symbol(slot);
-        fill_gaps(slot, symbol);
-        slot->ready |= 1U << symbol;
-        publish(slot);
+        if (take_back(slot, symbol)) {
+            fill_gaps(slot, symbol);
+            count_chunks(slot, symbol, slot->chunks_awaited[symbol]);
+        } else if (due_ns == BB_NEVER) {
+            bb_sleep_until(bb_now_ns() + 10 * BB_US); /* the thread inside may need this core to finish its batch */
+        } else {
+            break;
+        }
     }
     return slot->ready != before;
 }
@@ -254,19 +291,31 @@ void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *nee
     }
 }
 
+void bb_open_slot_leave_out(struct bb_open_slot *slot, int first_antenna, int antennas)
+{
+    BB_EACH_BIT (symbol, BB_ALL_SYMBOLS & ~slot->ready) {
+        int first = symbol * slot->cell->antennas + first_antenna, fresh = 0, needed = 0;
+        memset(slot->rows + (size_t)first * slot->row_bytes, 0, (size_t)antennas * slot->row_bytes);
+        for (int row = first; row < first + antennas; row++)
+            fresh += take_bits(arrivals_of(slot, row), 0, (unsigned)slot->cell->prbs, true);
+        for (int word = 0; slot->unneeded_prbs && word < slot->row_words; word++)
+            needed += antennas * __builtin_popcountll(slot->needs.words[symbol][word]);
+        slot->unneeded_absent += slot->unneeded_prbs ? fresh - needed : 0;
+        count_chunks(slot, symbol, fresh);
+    }
+}
+
 void bb_open_slot_hold_last(struct bb_open_slot *slot)
 {
+    slot->holds_last = true;
     slot->chunks_awaited[BB_SYMBOLS - 1]++;
     slot->ready &= ~(1U << (BB_SYMBOLS - 1));
 }
 
 bool bb_open_slot_let_go(struct bb_open_slot *slot)
 {
-    if (--slot->chunks_awaited[BB_SYMBOLS - 1])
-        return false;
-    slot->ready |= 1U << (BB_SYMBOLS - 1);
-    publish(slot);
-    return true;
+    slot->holds_last = false;
+    return count_chunks(slot, BB_SYMBOLS - 1, 1);
 }
 
 int bb_open_slot_count_needs_only(const struct bb_open_slot *slot, int slots_in_a_row)

@@ -3,8 +3,8 @@
 #ifndef BB_FRONTHAUL_ASSEMBLY_OPEN_SLOT_H
 #define BB_FRONTHAUL_ASSEMBLY_OPEN_SLOT_H
 
-#include "fronthaul/assembly/dissector.h"
 #include "fronthaul/assembly/prb_set.h"
+#include "fronthaul/assembly/shared_slot.h"
 
 struct bb_open_slot {
     /* Set once, by the owner. */
@@ -24,6 +24,12 @@ struct bb_open_slot {
     int newest_symbol;  /* BB_SYMBOLS if its times do not follow the packets */
     int64_t air_end_ns; /* when its last symbol is due */
     int missing_samples;
+    bool holds_last;
+    unsigned heard_radios, left_out_radios; /* by the owner; a bit each */
+
+    /* After bb_open_slot_share. */
+    struct bb_shared_slot *shared;
+    unsigned shared_symbols; /* that have not been taken back */
 
     /* After bb_open_slot_expect. PRBs are counted over all antennas. */
     struct bb_prb_set needs;
@@ -46,9 +52,18 @@ void bb_open_slot_begin(struct bb_open_slot *slot, int64_t number, void *token, 
  * and a run of nothing else counts as a duplicate. */
 void bb_open_slot_expect(struct bb_open_slot *slot, const struct bb_prb_set *needs, bool only);
 
+/* With split 7.2, after that: these antennas are zeros, as if they had come so. */
+void bb_open_slot_leave_out(struct bb_open_slot *slot, int first_antenna, int antennas);
+
 /* After that: the last symbol is not complete until it is let go. Letting go returns whether it is then. */
 void bb_open_slot_hold_last(struct bb_open_slot *slot);
 bool bb_open_slot_let_go(struct bb_open_slot *slot);
+
+/* Last of all: opens the gates of the symbols that await chunks. The owner has set the label, stream and times. */
+void bb_open_slot_share(struct bb_open_slot *slot, struct bb_shared_slot *shared);
+
+/* Takes back the symbols that other threads have done with. Returns whether any of them is ready. */
+bool bb_open_slot_reap(struct bb_open_slot *slot);
 
 /* Of a slot that is ready. The count goes up if nothing but the needed PRBs came, and is 0 if others did. */
 int bb_open_slot_count_needs_only(const struct bb_open_slot *slot, int slots_in_a_row);
@@ -73,7 +88,8 @@ enum bb_store_result bb_open_slot_store(struct bb_open_slot *slot, const struct 
 /* When the first symbol that is not ready is due. There must be one. */
 int64_t bb_open_slot_next_due(const struct bb_open_slot *slot);
 
-/* Makes the symbols that were due by `due_ns` ready, with zeros in their gaps. Returns whether there were any. */
+/* Makes the symbols that were due by `due_ns` ready, with zeros in their gaps. Returns whether there were any. It
+ * stops at one that another thread is writing to, unless that is BB_NEVER: it then waits for the thread. */
 bool bb_open_slot_give_up(struct bb_open_slot *slot, int64_t due_ns);
 
 #endif

@@ -26,6 +26,7 @@ struct rings {
 struct bb_prach_store {
     struct bb_cell cell;
     struct rings kinds[KINDS];
+    bool left_out[BB_MAX_ANTENNAS];
 };
 
 /* An occasion, as its rows are looked up. */
@@ -71,6 +72,11 @@ void bb_prach_store_clear(struct bb_prach_store *store)
         for (int i = 0; i < store->cell.antennas * rings->size; i++)
             rings->rows[i].number = NO_SLOT;
     }
+}
+
+void bb_prach_store_leave_out(struct bb_prach_store *store, int first_antenna, int antennas, bool left_out)
+{
+    memset(store->left_out + first_antenna, left_out, (size_t)antennas);
 }
 
 static struct row *nth_row(const struct rings *rings, int antenna, unsigned nth)
@@ -170,7 +176,8 @@ bool bb_prach_store_has(const struct bb_prach_store *store, const struct bb_prac
     for (int index = *whole / each; index < list->count; *whole = ++index * each) {
         struct wanted wanted = wanted_of(&store->cell, list, index);
         for (int row = *whole % each; row < wanted.section.repetitions * antennas; row++, ++*whole)
-            if (count_lacking(&wanted, row_of(store, &wanted, row % antennas, row / antennas)))
+            if (!store->left_out[row % antennas] &&
+                count_lacking(&wanted, row_of(store, &wanted, row % antennas, row / antennas)))
                 return false;
     }
     return true;
@@ -200,7 +207,7 @@ int bb_prach_store_copy(struct bb_prach_store *store, const struct bb_prach_list
             for (int antenna = 0; antenna < store->cell.antennas; antenna++) {
                 const struct row *row = row_of(store, &wanted, antenna, repetition);
                 copy_row(store, &wanted, row, samples + bb_prach_prb_offset(&store->cell, antenna, prb));
-                missing += BB_SUBCARRIERS * count_lacking(&wanted, row);
+                missing += store->left_out[antenna] ? 0 : BB_SUBCARRIERS * count_lacking(&wanted, row);
             }
         if (missing > before)
             store->kinds[wanted.kind].given_up = wanted.section.number;

@@ -15,6 +15,9 @@ struct bb_prach_store *bb_prach_store_create(const struct bb_cell *cell, int slo
 /* For when slot numbers may come again. */
 void bb_prach_store_clear(struct bb_prach_store *store);
 
+/* While they are left out, these antennas' rows are neither waited for nor missing. */
+void bb_prach_store_leave_out(struct bb_prach_store *store, int first_antenna, int antennas, bool left_out);
+
 /* Takes a run of the dissector's. Returns BB_RX_PACKETS, or why it is refused. */
 enum bb_rx_counter bb_prach_store_add(struct bb_prach_store *store, const struct bb_run *run, int filter);
 

@@ -67,6 +67,9 @@ static bool report(struct bb_assembler *assembler, int index)
         if (slot->asked && slot->unneeded_prbs && !slot->missing_samples && record->number == slot->number)
             record->refusal = BB_RX_UNASKED; /* all that was asked for has come */
         assembler->needs_only_slots = bb_open_slot_count_needs_only(slot, assembler->needs_only_slots);
+        bb_radios_judge(assembler, slot);
+        if (slot->shared)
+            slot->shared->in_use = false;
     }
     int64_t air_end_ns =
         assembler->by_system ? bb_air_clock_start(&assembler->clock, slot->number + 1) : slot->air_end_ns;
@@ -106,6 +109,20 @@ static bool sends_only_needs(struct bb_assembler *assembler)
     return assembler->needs_only_slots >= ENOUGH_SLOTS;
 }
 
+/* A slot whose place is taken is left to this thread. */
+static void share(struct bb_assembler *assembler, struct bb_open_slot *slot)
+{
+    struct bb_shared_slot *shared = &assembler->shared->slots[slot->number % BB_SHARED_SLOTS];
+    if (shared->in_use)
+        return;
+    shared->in_use = true;
+    shared->label = assembler->cell.split == BB_SPLIT_8 ? slot->number : slot->number % assembler->cycle;
+    shared->stream = assembler->stream;
+    shared->start_ns = bb_air_clock_start(&assembler->clock, slot->number);
+    shared->wait_ns = assembler->options.wait_ns;
+    bb_open_slot_share(slot, shared);
+}
+
 static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t number)
 {
     const struct bb_cell *cell = &assembler->cell;
@@ -130,10 +147,13 @@ static enum bb_slot_answer try_to_open(struct bb_assembler *assembler, int64_t n
     if (buffer.needs)
         bb_open_slot_expect(&slot, buffer.needs, sends_only_needs(assembler) || buffer.asked);
     slot.asked = buffer.asked;
+    bb_radios_leave_out(assembler, &slot);
     if (slot.prach && buffer.prach && buffer.prach->count)
         expect_prach(assembler, &slot, buffer.prach);
     if (assembler->by_system)
         bb_open_slot_set_due(&slot, bb_air_clock_start(&assembler->clock, number) + assembler->window_max_ns);
+    if (assembler->shared)
+        share(assembler, &slot);
     assembler->slots[index] = slot;
     return BB_SLOT_OPENED;
 }
@@ -177,14 +197,46 @@ static void keep_time(struct bb_assembler *assembler, const struct bb_run *packe
         clock->start_ns = bb_min64(clock->start_ns, start_ns);
 }
 
-void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *packet)
+static void note_fit(struct bb_assembler *assembler, const struct bb_run *packet, int64_t runs)
 {
     assembler->misfit_units = 0;
     assembler->stream_host = assembler->host;
     assembler->fitted_ns = packet->arrival_ns;
-    assembler->fitted++;
+    assembler->fitted += runs;
     if (!assembler->by_system)
         keep_time(assembler, packet);
+}
+
+void bb_assembler_note_stored(struct bb_assembler *assembler, const struct bb_stored *stored)
+{
+    bb_counter_add(&assembler->stats.counts[BB_RX_PACKETS], stored->packets);
+    bb_counter_add(&assembler->stats.counts[BB_RX_BYTES], stored->bytes);
+    bb_counter_add(&assembler->stats.counts[BB_RX_OUT_OF_SEQUENCE], stored->out_of_sequence);
+    const struct bb_run first = {stored->number, .symbol = stored->symbol, .arrival_ns = stored->arrival_ns};
+    if (stored->runs && assembler->by_system)
+        bb_note_arrivals(assembler, &first, stored->runs);
+    /* A slot that has closed may be of a stream that is no more. */
+    int index = stored->runs ? bb_assembler_find_open(assembler, stored->number) : -1;
+    if (index < 0)
+        return;
+    if (assembler->probation.holding)
+        bb_probation_drop(&assembler->probation);
+    assembler->host = bb_assembler_host_of(assembler, stored->host);
+    note_fit(assembler, &first, (int64_t)stored->runs);
+    assembler->slots[index].heard_radios |= stored->radios;
+    bb_open_slot_follow(&assembler->slots[index], &first);
+}
+
+void bb_assembler_reap(struct bb_assembler *assembler)
+{
+    for (int index = 0; index < assembler->open_count;)
+        if (!bb_open_slot_reap(&assembler->slots[index]) || !report(assembler, index))
+            index++;
+}
+
+void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *packet)
+{
+    note_fit(assembler, packet, 1);
     int index = bb_assembler_find_open(assembler, packet->number);
     if (index < 0 && packet->number > assembler->settled &&
         bb_assembler_record(assembler, packet->number)->number != packet->number) {
@@ -196,15 +248,21 @@ void bb_assembler_take(struct bb_assembler *assembler, const struct bb_run *pack
         bb_assembler_count_one(assembler, record->number == packet->number ? record->refusal : BB_REFUSED_LATE);
         return;
     }
-    if (assembler->slots[index].unneeded_prbs) /* it may have been opened by a run that is not stored */
-        bb_open_slot_follow(&assembler->slots[index], packet);
-    if (!packet->count || bb_drop_after_symbol(assembler, &assembler->slots[index], packet))
+    struct bb_open_slot *slot = &assembler->slots[index];
+    if (slot->unneeded_prbs || slot->left_out_radios) /* it may have been opened by a run that is not stored */
+        bb_open_slot_follow(slot, packet);
+    if (slot->left_out_radios >> packet->radio & 1) {
+        bb_assembler_count_one(assembler, BB_REFUSED_LATE);
         return;
-    enum bb_store_result result = bb_open_slot_store(&assembler->slots[index], packet);
+    }
+    slot->heard_radios |= 1u << packet->radio;
+    if (!packet->count || bb_drop_after_symbol(assembler, slot, packet))
+        return;
+    enum bb_store_result result = bb_open_slot_store(slot, packet);
     if (result == BB_STORE_COMPLETED_SYMBOL)
         report(assembler, index);
     else if (result == BB_STORE_DUPLICATE)
-        bb_assembler_count_one(assembler, bb_open_slot_surplus(&assembler->slots[index], packet));
+        bb_assembler_count_one(assembler, bb_open_slot_surplus(slot, packet));
 }
 
 void bb_assembler_take_prach(struct bb_assembler *assembler, const struct bb_run *packet, int filter)

@@ -202,6 +202,8 @@ void bb_assembler_route(struct bb_assembler *assembler, const uint8_t *bytes, si
             packet->arrival_ns = arrival_ns;
             if (assembler->cell.split == BB_SPLIT_7_2)
                 packet->number = unwrap(assembler, packet->number, arrival_ns);
+            if (assembler->lost_radios >> packet->radio & 1 && bb_radios_refuse_lost(assembler, packet))
+                continue;
             if (assembler->dissector.prach_filter)
                 route_prach(assembler, packet);
             else if (!assembler->by_system || !bb_drop_outside_window(assembler, packet))

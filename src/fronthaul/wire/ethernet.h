@@ -25,4 +25,11 @@ bool bb_frame_untag(struct bb_frame *frame);
 /* Of a frame to the radio, or from it. An address that is not given is a made-up one. Returns its length. */
 int bb_frame_write_header(const struct bb_wire *wire, bool from_radio, uint8_t header[BB_ETHERNET_MAX_HEADER]);
 
+/* The same for one of the wire's several radios. */
+int bb_frame_write_header_of(const struct bb_wire *wire, int radio, bool from_radio,
+                             uint8_t header[BB_ETHERNET_MAX_HEADER]);
+
+/* The radio that such a made-up address stands for, or -1. */
+int bb_frame_made_up_radio(const uint8_t address[BB_MAC_BYTES]);
+
 #endif
