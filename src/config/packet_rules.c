@@ -39,7 +39,10 @@ bool bb_packets_fit_in(const struct bb_config *config, int index, struct bb_gran
     if (bb_cell_is_lockstep(cell) && (own->receive_threads.count || own->send_threads.count))
         return bb_refuse(fault, own->receive_threads.count ? "fronthaul.receive_threads" : "fronthaul.send_threads",
                          "does not go with transport: rfsim, which the engine's thread serves; remove it");
+    int radios = bb_wire_radios(&own->wire);
     for (const struct bb_cell_config *other = config->cells; other < cell; other++) {
+        if ((radios += bb_wire_radios(&other->fronthaul.wire)) > BB_MAX_CELLS)
+            return bb_refuse(fault, "fronthaul", "the cells up to this one have more than %d radios", BB_MAX_CELLS);
         const char *name = own->io != other->fronthaul.io ? shared_interface(&own->wire, &other->fronthaul.wire) : NULL;
         if (name)
             return bb_refuse(fault, "fronthaul.io", "differs from that of cell %s, and both are on interface %s",

@@ -5,6 +5,7 @@
 #include "attach/attaches.h"
 #include "base/clock.h"
 #include "control/lockstep_report.h"
+#include "control/radios_report.h"
 #include "control/report.h"
 
 enum scope { DAEMON, CELLS, MACS, RFSIMS, BEAMS, DOWNLINKS, DEVICES };
@@ -282,6 +283,30 @@ static void write_beams(struct page *page)
             write_refusals(page, page->cell->srs_port);
 }
 
+static void write_numbered(const struct page *page, const char *label, int number, uint64_t count)
+{
+    char text[12];
+    snprintf(text, sizeof text, "%d", number);
+    write_count(page, label, text, count);
+}
+
+static void write_radios_and_queues(struct page *page)
+{
+    const struct bb_live *live = page->report->watch.live;
+    page->scope = CELLS;
+    while (family(page, "gauge", "radio_lost", "1 while the antennas of one of a cell's radios are left out."))
+        for (int i = 0; i < page->cell->config->fronthaul.wire.radio_count; i++)
+            write_numbered(page, "radio", i, bb_radio_is_lost(page->cell, i));
+    while (
+        family(page, "counter", "radio_slots_without_total", "Slots that were processed with nothing of that radio."))
+        for (int i = 0; i < page->cell->config->fronthaul.wire.radio_count; i++)
+            write_numbered(page, "radio", i, bb_counter_get(&page->cell->port->rx->radios[i].slots_without));
+    page->scope = DAEMON;
+    while (family(page, "counter", "receive_thread_packets_total", "That each receive thread has taken."))
+        for (int i = 0; i < bb_live_config(live)->packets.receive_threads; i++)
+            write_numbered(page, "thread", i, bb_fronthaul_thread_packets(bb_live_fronthaul(live), i));
+}
+
 static void write_rfsims(struct page *page)
 {
     page->scope = RFSIMS;
@@ -409,6 +434,7 @@ char *bb_report_metrics(const struct bb_report *report)
     write_daemon(&page);
     write_cells(&page);
     write_fronthaul(&page);
+    write_radios_and_queues(&page);
     write_beams(&page);
     write_rfsims(&page);
     write_macs(&page);

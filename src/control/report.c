@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "config/dump.h"
 #include "control/lockstep_report.h"
+#include "control/radios_report.h"
 #include "control/values.h"
 #include "engine/json.h"
 
@@ -72,6 +73,9 @@ static json_t *cell_status(const struct bb_live_cell *live)
     json_object_set_new(status, "n_ta_offset", json_integer(bb_n_ta_offset_tc(cell)));
     if (cell->cell.array)
         json_object_update_new(status, beams_status(live));
+    json_object_update_new(status,
+                           json_pack("{so* ss*}", "radios", bb_radios_status(live, bb_radio_state_name(watch->state)),
+                                     "xdp", live->port->ops->link(live->port).xdp_mode));
     bb_report_lockstep_status(status, live);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/radios_report.h"
 
 static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
 
@@ -208,9 +209,12 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
     char seen[160] = "";
     if (refusing)
         cell->port->ops->explain(cell->port, watch->refusal, seen, sizeof seen);
-    watch->link_fault = wire->transport == BB_TRANSPORT_ETHERNET ? cell->port->ops->link(cell->port).fault : NULL;
-    if (watch->link_fault)
-        return BECAUSE(BB_CAUSE_LINK, "interface %s %s", wire->interface, watch->link_fault);
+    struct bb_link_status link =
+        wire->transport == BB_TRANSPORT_ETHERNET ? cell->port->ops->link(cell->port) : (struct bb_link_status){0};
+    if ((watch->link_fault = link.fault))
+        return BECAUSE(BB_CAUSE_LINK, "interface %s %s", link.interface ? link.interface : wire->interface, link.fault);
+    if (receiving && bb_describe_lost_radios(cell, reason, size))
+        return BB_CAUSE_RADIO;
     if (watch->weights_are_late)
         return BECAUSE(BB_CAUSE_LOST_SLOTS, "most of its uplink's weights are late; raise uplink.weights_lead_us");
     if (receiving && watch->whole_ns <= since_ns && seen[0] && !is_foreign(watch->refusal))

@@ -87,10 +87,12 @@ static bool check_fixed_keys(const char *path, const struct bb_config *old, cons
 {
     const struct bb_realtime_config *a = &old->realtime, *b = &new->realtime;
     bool same_realtime = CPU_EQUAL(&a->engine_cpus, &b->engine_cpus) && CPU_EQUAL(&a->device_cpus, &b->device_cpus) &&
+                         CPU_EQUAL(&a->receive_cpus, &b->receive_cpus) && CPU_EQUAL(&a->send_cpus, &b->send_cpus) &&
                          a->priority == b->priority && a->lock_memory == b->lock_memory;
-    const char *key = strcmp(old->control_socket, new->control_socket) != 0 ? "control.socket"
-                      : !same_realtime                                      ? "realtime"
-                                                                            : NULL;
+    const char *key = strcmp(old->control_socket, new->control_socket) != 0            ? "control.socket"
+                      : memcmp(&old->packets, &new->packets, sizeof old->packets) != 0 ? "packets"
+                      : !same_realtime                                                 ? "realtime"
+                                                                                       : NULL;
     return !key ||
            bb_invalid(error, "%s: %s: it changes only with a restart; put it back, or restart the daemon", path, key);
 }

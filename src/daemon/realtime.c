@@ -30,6 +30,30 @@ static bool is_throttled(void)
     return runtime_us >= 0 && runtime_us < bb_host_number("/proc/sys/kernel/sched_rt_period_us", "", 0);
 }
 
+/* Each gets a CPU of its list in turn. Without one, the threads that send share the engine's. */
+static void place_packet_threads(const struct bb_live *live, const struct bb_realtime_config *config, json_t *outcome)
+{
+    const struct bb_packets_config *packets = &bb_live_config(live)->packets;
+    int not_pinned = 0;
+    for (int i = 0, cpu = -1; i < packets->receive_threads; i++) {
+        pthread_t thread = bb_fronthaul_receiving_thread(bb_live_fronthaul(live), i);
+        set_priority(thread, config->priority);
+        if (CPU_COUNT(&config->receive_cpus))
+            not_pinned = bb_max(not_pinned, bb_pin_to_next(thread, &config->receive_cpus, &cpu));
+    }
+    warn_of_pinning(outcome, "receive_cpus", not_pinned);
+    not_pinned = 0;
+    for (int i = 0, cpu = -1; i < packets->send_threads; i++) {
+        pthread_t thread = bb_fronthaul_sending_thread(bb_live_fronthaul(live), i);
+        set_priority(thread, config->priority);
+        if (CPU_COUNT(&config->send_cpus))
+            not_pinned = bb_max(not_pinned, bb_pin_to_next(thread, &config->send_cpus, &cpu));
+        else if (CPU_COUNT(&config->engine_cpus))
+            pthread_setaffinity_np(thread, sizeof(cpu_set_t), &config->engine_cpus);
+    }
+    warn_of_pinning(outcome, "send_cpus", not_pinned);
+}
+
 void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
 {
     const struct bb_realtime_config *config = &bb_live_config(live)->realtime;
@@ -37,11 +61,8 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
     if (CPU_COUNT(&config->engine_cpus))
         warn_of_pinning(outcome, "engine_cpus",
                         pthread_setaffinity_np(bb_live_thread(live), sizeof(cpu_set_t), &config->engine_cpus));
-    if (CPU_COUNT(&config->engine_cpus))
-        pthread_setaffinity_np(bb_fronthaul_sending_thread(bb_live_fronthaul(live)), sizeof(cpu_set_t),
-                               &config->engine_cpus);
     int cpu = -1, not_pinned = 0, not_raised = set_priority(bb_live_thread(live), config->priority);
-    set_priority(bb_fronthaul_sending_thread(bb_live_fronthaul(live)), config->priority);
+    place_packet_threads(live, config, outcome);
     BB_EACH_BIT (place, bb_engine_devices(engine)) {
         struct bb_device *device = bb_engine_pool(engine)->devices[place];
         if (bb_profile_has_links(&device->profile) && config->priority && !not_raised && is_throttled() &&

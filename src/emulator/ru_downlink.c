@@ -120,11 +120,12 @@ static void take_datagram(void *context, int socket, const uint8_t *bytes, size_
     struct bb_frame frame;
     if (!ru->assembler)
         return;
-    (void)socket;
-    if (ru->config.fronthaul.wire.transport == BB_TRANSPORT_UDP)
+    if (ru->config.fronthaul.wire.transport == BB_TRANSPORT_UDP) {
+        bb_assembler_set_radio(ru->assembler, socket);
         bb_assembler_add(ru->assembler, bytes, length, arrival_ns);
-    else if (bb_frame_parse(bytes, length, &frame))
+    } else if (bb_frame_parse(bytes, length, &frame)) {
         bb_assembler_add_frame(ru->assembler, &frame, arrival_ns);
+    }
 }
 
 static void hand_over(struct bb_ru_downlink *ru, struct bb_ru_slot *slot)

@@ -1,5 +1,6 @@
-/* What a daemon's radio ports share: the one wait in which the engine's thread sleeps, the sockets, the sending thread
- * and the packet recorder. Unless it says otherwise, a function is for the thread that makes changes. */
+/* What a daemon's radio ports share: the one wait in which the engine's thread sleeps, the sockets, the threads that
+ * receive and send, and the packet recorder. Unless it says otherwise, a function is for the thread that makes changes.
+ */
 #ifndef BB_FRONTHAUL_FRONTHAUL_H
 #define BB_FRONTHAUL_FRONTHAUL_H
 
@@ -11,7 +12,7 @@
 struct bb_fronthaul;
 
 /* `wake_fd` is an eventfd that nobody else reads. NULL on error. */
-struct bb_fronthaul *bb_fronthaul_create(int wake_fd, struct bb_error *error);
+struct bb_fronthaul *bb_fronthaul_create(int wake_fd, const struct bb_packets_config *packets, struct bb_error *error);
 
 /* Slots that wait to be sent are dropped. Its ports can then only be destroyed. Accepts NULL. */
 void bb_fronthaul_destroy(struct bb_fronthaul *fronthaul);
@@ -36,7 +37,11 @@ void bb_fronthaul_hurry(struct bb_fronthaul *fronthaul);
 const char *bb_fronthaul_io(const struct bb_fronthaul *fronthaul);
 const char *bb_fronthaul_fallback_reason(const struct bb_fronthaul *fronthaul);
 
-pthread_t bb_fronthaul_sending_thread(const struct bb_fronthaul *fronthaul);
+/* Below the counts that it was created with. */
+pthread_t bb_fronthaul_sending_thread(const struct bb_fronthaul *fronthaul, int index);
+pthread_t bb_fronthaul_receiving_thread(const struct bb_fronthaul *fronthaul, int index);
+uint64_t bb_fronthaul_thread_packets(const struct bb_fronthaul *fronthaul, int index); /* that one has received */
+
 struct bb_recorder *bb_fronthaul_recorder(struct bb_fronthaul *fronthaul);
 
 #endif

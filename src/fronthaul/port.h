@@ -62,6 +62,8 @@ struct bb_link_status {
     const char *fault; /* such as "is down", or NULL */
     uint64_t kernel_drops, truncated;
     int buffer_bytes, wanted_buffer_bytes; /* for receiving */
+    const char *interface;                 /* that has the fault */
+    const char *xdp_mode;                  /* as in transport/xdp.h, or NULL */
 };
 
 /* Who holds up the time of a simulated radio. */

@@ -130,6 +130,13 @@ static bool enter(struct bb_recorder *recorder, const char *cell_name)
     return atomic_load(&recorder->on) && strcmp(cell_name, recorder->cell_name) == 0;
 }
 
+bool bb_recorder_is_for(struct bb_recorder *recorder, const char *cell_name)
+{
+    bool is_for = enter(recorder, cell_name);
+    atomic_fetch_sub(&recorder->writers, 1);
+    return is_for;
+}
+
 void bb_recorder_add(struct bb_recorder *recorder, const char *cell_name, enum bb_packet_kind kind, int64_t time_ns,
                      const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
 {

@@ -41,6 +41,9 @@ static inline bool bb_recorder_is_on(const struct bb_recorder *recorder)
     return atomic_load_explicit(&recorder->on, memory_order_relaxed);
 }
 
+/* Whether it is on, for that cell. */
+bool bb_recorder_is_for(struct bb_recorder *recorder, const char *cell_name);
+
 /* Those that the cell refused, or that came early, are kept whichever slot they name. */
 enum bb_packet_kind { BB_PACKET_SENT, BB_PACKET_TAKEN, BB_PACKET_MISFIT };
 

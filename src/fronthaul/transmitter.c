@@ -13,12 +13,12 @@
 #include "base/thread.h"
 #include "fronthaul/sections/packer.h"
 
-enum { PRACH_JOBS = 16 };
+enum { SENT = BB_UNSENT_REASONS };
 
 /* What is left to send on the C-plane or the U-plane. */
 struct plane {
     unsigned symbols; /* a bit each; of the C-plane, those in which sections begin */
-    int antenna;      /* at which the first of those goes on */
+    int antenna;      /* of the queue's own, at which the first of those goes on */
 };
 
 /* A slot on its way out. */
@@ -33,7 +33,7 @@ struct job {
     bool has_begun;
     struct bb_prach_list *prach; /* of a job that only asks for those; or NULL */
     bool admitted;               /* by the fence */
-    _Atomic bool in_use;
+    struct bb_tx_join *join;     /* NULL while it is free */
 };
 
 /* How long before a symbol's start on the air packets are meant to leave, and must have. */
@@ -48,14 +48,15 @@ struct bb_tx_queue {
     struct bb_tx_stats *stats;
     struct bb_fence *fence;
     struct bb_cell cell;
+    int first_antenna, antennas;
     char name[BB_NAME_SIZE];
     double symbol_ns;
     struct timing control, data;
     struct bb_packer *packer; /* NULL unless its slots go by sections */
     struct bb_section_list *free_lists[BB_MAX_LIVE_DEPTH];
     int free_list_count;
-    struct job jobs[BB_MAX_LIVE_DEPTH + PRACH_JOBS];
-    struct bb_prach_list occasions[PRACH_JOBS];
+    struct job jobs[BB_TX_JOBS];
+    struct bb_prach_list occasions[BB_TX_PRACH_JOBS];
 };
 
 struct bb_transmitter {
@@ -78,7 +79,7 @@ static void free_job(struct job *job)
         job->tx_queue->free_lists[job->tx_queue->free_list_count++] = job->list;
     job->list = NULL;
     bb_beam_store_release(job->slot.table);
-    atomic_store(&job->in_use, false);
+    job->join = NULL;
 }
 
 /* If so, bb_fence_leave follows the sending. */
@@ -92,11 +93,32 @@ static bool may_send(struct job *job)
     return job->admitted && bb_fence_enter(tx_queue->fence, bb_sender_socket(tx_queue->sender));
 }
 
-static void finish(struct bb_transmitter *transmitter, struct job *job, struct bb_counter *counter)
+/* Several threads may count for one cell. */
+static void count_one(struct bb_counter *counter)
+{
+    atomic_fetch_add_explicit(&counter->value, 1, memory_order_relaxed);
+}
+
+/* A slot that has reached some radios is sent, though another cannot be reached. */
+static struct bb_counter *counter_of(struct bb_tx_stats *stats, unsigned outcomes)
+{
+    unsigned faults = outcomes & ~(1u << SENT) & ~(outcomes >> SENT << BB_UNSENT_NETWORK);
+    return faults ? &stats->unsent[__builtin_ctz(faults)] : &stats->sent;
+}
+
+/* `outcome` is SENT or an enum bb_unsent. The queue may be gone once the join is free. */
+static void finish(struct bb_transmitter *transmitter, struct job *job, int outcome)
 {
     _Atomic bool *lent = job->slot.lent;
-    bb_counter_add(counter, 1);
+    struct bb_tx_join *join = job->join;
+    struct bb_tx_stats *stats = job->prach ? NULL : job->tx_queue->stats;
     free_job(job);
+    atomic_fetch_or(&join->outcomes, 1u << outcome);
+    if (atomic_fetch_sub(&join->left, 1) > 1)
+        return;
+    if (stats)
+        count_one(counter_of(stats, atomic_load(&join->outcomes)));
+    atomic_store(&join->in_use, false);
     if (!lent)
         return;
     atomic_store(lent, false);
@@ -117,7 +139,7 @@ static int64_t due_ns(const struct job *job, const struct plane *plane)
 {
     const struct timing *timing = timing_of(job, plane);
     return symbol_start_ns(job, plane) - timing->aim_ns +
-           (int64_t)(timing->spread_ns * plane->antenna / job->tx_queue->cell.antennas);
+           (int64_t)(timing->spread_ns * plane->antenna / job->tx_queue->antennas);
 }
 
 static bool is_late(const struct job *job, const struct plane *plane, int64_t now_ns)
@@ -163,7 +185,7 @@ static void list_sections(struct bb_transmitter *transmitter, struct job *job)
     struct bb_tx_queue *tx_queue = job->tx_queue;
     job->list = tx_queue->free_list_count ? tx_queue->free_lists[--tx_queue->free_list_count] : NULL;
     if (!job->list || !fill_list(job)) {
-        finish(transmitter, job, &tx_queue->stats->unsent[BB_UNSENT_NO_BUFFER]);
+        finish(transmitter, job, BB_UNSENT_NO_BUFFER);
         return;
     }
     job->control.symbols = job->list->starts;
@@ -171,7 +193,7 @@ static void list_sections(struct bb_transmitter *transmitter, struct job *job)
     if (job->control.symbols)
         schedule(transmitter, job);
     else
-        finish(transmitter, job, &tx_queue->stats->sent);
+        finish(transmitter, job, SENT);
 }
 
 /* Weights may take more bytes than a symbol's samples, and go out a few streams at a time as those do. */
@@ -189,9 +211,9 @@ static bool send_next(struct job *job, struct plane *plane)
 {
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     const struct bb_radio_slot *slot = &job->slot;
-    int symbol = __builtin_ctz(plane->symbols), first = plane->antenna;
-    int count = bb_min(antennas_in_burst(job, plane), tx_queue->cell.antennas - first);
-    plane->antenna = (first + count) % tx_queue->cell.antennas;
+    int symbol = __builtin_ctz(plane->symbols), first = tx_queue->first_antenna + plane->antenna;
+    int count = bb_min(antennas_in_burst(job, plane), tx_queue->antennas - plane->antenna);
+    plane->antenna = (plane->antenna + count) % tx_queue->antennas;
     plane->symbols &= plane->antenna ? plane->symbols : plane->symbols - 1;
     const struct bb_stream_burst burst = {job->list, symbol, first, count};
     struct bb_error error;
@@ -204,17 +226,18 @@ static bool send_next(struct job *job, struct plane *plane)
 }
 
 /* They are sent even when late, since a radio may still have time for an occasion that begins later in the slot. */
-static void ask_for_prach(struct job *job, int64_t now_ns)
+static void ask_for_prach(struct bb_transmitter *transmitter, struct job *job, int64_t now_ns)
 {
     const struct bb_tx_queue *tx_queue = job->tx_queue;
     struct bb_error error;
-    bb_counter_add(&tx_queue->stats->late_bursts, is_late(job, &job->control, now_ns));
+    if (is_late(job, &job->control, now_ns))
+        count_one(&tx_queue->stats->late_bursts);
     for (int i = 0, count = may_send(job) ? job->prach->count : 0; i < count; i++)
         if (!bb_packer_ask_prach(tx_queue->packer, job->slot.number, &job->prach->occasions[i], job->slot.table,
                                  &error))
             atomic_store(&tx_queue->stats->network_error, bb_sender_cause(tx_queue->sender));
     bb_fence_leave();
-    free_job(job);
+    finish(transmitter, job, SENT);
 }
 
 /* A slot that has begun to go out is finished, however late. */
@@ -225,21 +248,22 @@ static void send_burst(struct bb_transmitter *transmitter, struct job *job, int6
     struct plane *plane = next_plane(job);
     bool late = is_late(job, plane, now_ns);
     if (late && !job->has_begun) {
-        finish(transmitter, job, &stats->unsent[BB_UNSENT_HELD_UP]);
+        finish(transmitter, job, BB_UNSENT_HELD_UP);
         return;
     }
     job->has_begun = true;
-    bb_counter_add(&stats->late_bursts, late);
+    if (late)
+        count_one(&stats->late_bursts);
     bool allowed = may_send(job), sent = allowed && send_next(job, plane);
     if (!bb_fence_leave() || !allowed) {
-        finish(transmitter, job, &stats->unsent[BB_UNSENT_NO_LOCK]);
+        finish(transmitter, job, BB_UNSENT_NO_LOCK);
     } else if (!sent) {
         atomic_store(&stats->network_error, bb_sender_cause(tx_queue->sender));
-        finish(transmitter, job, &stats->unsent[BB_UNSENT_NETWORK]);
+        finish(transmitter, job, BB_UNSENT_NETWORK);
     } else if (job->control.symbols || job->data.symbols) {
         schedule(transmitter, job);
     } else {
-        finish(transmitter, job, &stats->sent);
+        finish(transmitter, job, SENT);
     }
 }
 
@@ -260,7 +284,7 @@ static void *transmit(void *argument)
             bb_list_remove(&transmitter->waiting, next);
             struct job *job = (struct job *)next;
             if (job->prach)
-                ask_for_prach(job, now_ns);
+                ask_for_prach(transmitter, job, now_ns);
             else if (lacks_list(job))
                 list_sections(transmitter, job);
             else
@@ -352,18 +376,20 @@ static bool make_room_for_sections(struct bb_tx_queue *tx_queue, const struct bb
     return (tx_queue->packer = bb_packer_create(config, cell->direction, tx_queue->sender, error)) != NULL;
 }
 
-struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_cell_config *config,
-                                       enum bb_direction direction, struct bb_tx_stats *stats, struct bb_fence *fence,
-                                       struct bb_error *error)
+struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const struct bb_port_setup *setup,
+                                       const struct bb_tx_part *part, struct bb_error *error)
 {
-    const struct bb_address *radio = &config->fronthaul.radio;
+    const struct bb_cell_config *config = setup->config;
+    const struct bb_address *radio = bb_radio_address(&config->fronthaul, part->radio);
     struct bb_tx_queue *tx_queue = bb_memory_zeros(sizeof *tx_queue, error);
     if (!tx_queue)
         return NULL;
     tx_queue->transmitter = transmitter;
-    tx_queue->stats = stats;
-    tx_queue->fence = fence;
-    tx_queue->cell = direction == BB_UPLINK ? config->cell : bb_downlink_cell(config);
+    tx_queue->stats = &setup->tx[part->direction];
+    tx_queue->fence = setup->fence;
+    tx_queue->first_antenna = part->first_antenna;
+    tx_queue->antennas = part->antennas;
+    tx_queue->cell = part->direction == BB_UPLINK ? config->cell : bb_downlink_cell(config);
     memcpy(tx_queue->name, config->name, sizeof config->name);
     set_timing(tx_queue, config);
     struct bb_sender_options options = {.to = (const struct sockaddr *)&radio->socket,
@@ -372,6 +398,11 @@ struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const
                                         .ring = transmitter->ring,
                                         .await_route = true,
                                         .wire = &config->fronthaul.wire,
+                                        .radio = part->radio,
+                                        .first_antenna = part->first_antenna,
+                                        .antennas = part->antennas,
+                                        .xdp = part->xdp,
+                                        .xdp_writer = part->thread,
                                         .tap = record,
                                         .tap_context = tx_queue};
     if ((tx_queue->sender = bb_sender_create(&tx_queue->cell, &options, error)) &&
@@ -381,20 +412,12 @@ struct bb_tx_queue *bb_tx_queue_create(struct bb_transmitter *transmitter, const
     return NULL;
 }
 
-bool bb_tx_queue_is_idle(const struct bb_tx_queue *tx_queue)
-{
-    for (int i = 0; tx_queue && i < BB_COUNT(tx_queue->jobs); i++)
-        if (atomic_load(&tx_queue->jobs[i].in_use))
-            return false;
-    return true;
-}
-
 void bb_tx_queue_destroy(struct bb_tx_queue *tx_queue)
 {
     if (!tx_queue)
         return;
     for (struct job *job = tx_queue->jobs; job < tx_queue->jobs + BB_COUNT(tx_queue->jobs); job++)
-        if (atomic_load(&job->in_use)) {
+        if (job->join) {
             free(job->list);
             bb_beam_store_release(job->slot.table);
         }
@@ -427,21 +450,15 @@ static void take_slot(struct job *job, const struct bb_radio_slot *slot)
     }
 }
 
-void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *slot)
+void bb_tx_queue_send(struct bb_tx_queue *tx_queue, const struct bb_radio_slot *slot, int place,
+                      struct bb_tx_join *join)
 {
     struct bb_transmitter *transmitter = tx_queue->transmitter;
-    struct job *first = tx_queue->jobs + (slot->prach ? BB_MAX_LIVE_DEPTH : 0), *job = first;
-    while (atomic_load(&job->in_use))
-        if (++job == first + (slot->prach ? PRACH_JOBS : BB_MAX_LIVE_DEPTH)) {
-            bb_counter_add(&tx_queue->stats->unsent[BB_UNSENT_NO_BUFFER], 1);
-            return;
-        }
+    struct job *job = &tx_queue->jobs[place];
     job->tx_queue = tx_queue;
-    job->prach = slot->prach ? &tx_queue->occasions[job - first] : NULL;
+    job->join = join;
+    job->prach = slot->prach ? &tx_queue->occasions[place - BB_MAX_LIVE_DEPTH] : NULL;
     take_slot(job, slot);
-    atomic_store(&job->in_use, true);
-    if (slot->lent)
-        atomic_store(slot->lent, true);
     job->next_posted = atomic_load(&transmitter->posted);
     while (!atomic_compare_exchange_weak(&transmitter->posted, &job->next_posted, job))
         continue;

@@ -41,7 +41,7 @@ struct bb_live *bb_live_create(struct bb_config *config, const struct bb_live_op
         live->options = *options;
     if (live && pthread_mutex_init(&live->lock, NULL) == 0 &&
         (live->engine = bb_engine_create(config, &engine, error)) &&
-        (live->fronthaul = bb_fronthaul_create(bb_engine_wake_fd(live->engine), error)) &&
+        (live->fronthaul = bb_fronthaul_create(bb_engine_wake_fd(live->engine), &config->packets, error)) &&
         bb_live_load_first(live, config, error))
         return live;
     bb_live_destroy(live);

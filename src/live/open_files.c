@@ -3,20 +3,32 @@
 #include <limits.h>
 #include <sys/resource.h>
 
+#include "fronthaul/transport/xdp.h"
+
 enum {
     OWN_FILES = 40,    /* the standard ones, rings, eventfds, the output, and some clients */
     SPARE_FILES = 200, /* the other clients, and CUDA's */
     MAC_FILES = 3,     /* a listener, a connection and an eventfd */
     NFAPI_FILES = 4,   /* P5, P7, sock_diag and an eventfd */
+    XDP_FILES = 4,     /* a program, its link and its maps */
     MOST_CELL_FILES = 3 + NFAPI_FILES,
 };
 
 static int files_of_cells(const struct bb_config *config)
 {
-    int files = 0;
+    const struct bb_packets_config *packets = &config->packets;
+    int queues = bb_max(packets->receive_threads, 1), writers = bb_max(packets->send_threads, 1);
+    int files = 2 * packets->receive_threads + writers - 1; /* their rings and eventfds */
+    const char *last_interface = "";
     for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
         bool asks = cell->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(&cell->fronthaul);
-        files += 1 + asks + (cell->downlink.max_layers > 0);
+        const struct bb_fronthaul_config *fronthaul = &cell->fronthaul;
+        int radios = bb_wire_radios(&fronthaul->wire);
+        files += radios * queues + (asks + (cell->downlink.max_layers > 0)) * (radios + writers - 1);
+        if (fronthaul->io == BB_IO_XDP && strcmp(fronthaul->wire.interface, last_interface) != 0) {
+            files += XDP_FILES + (BB_XDP_MAX_CARD_QUEUES + 1) * queues + writers;
+            last_interface = fronthaul->wire.interface;
+        }
         files += cell->mac.nfapi.length ? NFAPI_FILES : cell->cell.has_mac ? MAC_FILES : 0;
         files += bb_cell_is_lockstep(cell) ? BB_MAX_RFSIM_UES : 0;
     }

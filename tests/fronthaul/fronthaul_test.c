@@ -28,7 +28,7 @@ TEST(the_uplink_is_n_ta_offset_ahead_of_gps_time)
         struct bb_error error;
         struct bb_tx_stats tx[BB_DIRECTIONS] = {0};
         const struct bb_port_setup setup = {config->cells, 1, .tx = tx, .wake_fd = eventfd(0, 0)};
-        struct bb_fronthaul *fronthaul = bb_fronthaul_create(setup.wake_fd, &error);
+        struct bb_fronthaul *fronthaul = bb_fronthaul_create(setup.wake_fd, &config->packets, &error);
         struct bb_radio_port *port = bb_fronthaul_open_port(fronthaul, &setup, &error);
         assert_non_null(port);
         port->ops->start(port, NULL);

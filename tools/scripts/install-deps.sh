@@ -20,6 +20,8 @@ done
 need_header stdio.h libc6-dev
 need_header yaml.h libyaml-dev
 need_header liburing.h liburing-dev
+need_header xdp/xsk.h libxdp-dev
+need_header bpf/bpf.h libbpf-dev
 need_header fftw3.h libfftw3-dev
 need_header jansson.h libjansson-dev
 need_header systemd/sd-daemon.h libsystemd-dev

@@ -27,13 +27,19 @@ union bb_backend_source {
 
 struct bb_backend_files {
     int sockets[BB_RECEIVER_MAX_SOCKETS]; /* -1 where there is none */
-    int socket_count;                     /* none lies beyond */
-    int wake_fd;                          /* or -1 */
+    /* Of an index that is an AF_XDP reader. Its socket is then only something to wait for, and not to read. */
+    struct bb_backend_reader {
+        struct bb_xdp *xdp;
+        int number;
+    } readers[BB_RECEIVER_MAX_SOCKETS];
+    int socket_count; /* none lies beyond */
+    int wake_fd;      /* or -1 */
 };
 
 /* Where a back end's reads go. */
 struct bb_batch {
     bb_datagram_handler *handler;
+    bb_settle_handler *settle; /* or NULL */
     void *context;
     struct bb_poll_result *result;
     int64_t drained_ns;              /* when the sockets were last found empty */
@@ -63,6 +69,17 @@ extern const struct bb_backend bb_backend_recvmmsg;
 /* batch.c: one read. Of `header` only the name, which is a union bb_backend_source, the control messages and the flags
  * are used. The four bytes before `bytes` are the end of the control messages' room, and may be overwritten. */
 void bb_batch_on_read(struct bb_batch *batch, int socket_index, struct msghdr *header, uint8_t *bytes, size_t length);
+
+/* Before the bytes of the reads so far are overwritten. */
+static inline void bb_batch_settle(const struct bb_batch *batch)
+{
+    if (batch->settle)
+        batch->settle(batch->context);
+}
+
+/* xdp_rings.c: what a reader waits for; and a bounded batch of its frames, which returns 0 if there were none. */
+int bb_xdp_ready_fd(const struct bb_xdp *xdp, int reader);
+int bb_xdp_read(struct bb_xdp *xdp, int reader, struct bb_batch *batch, int socket_index);
 
 /* The eventfd is readable. */
 void bb_batch_on_wake(struct bb_batch *batch, int wake_fd);

@@ -62,6 +62,7 @@ static bool read_socket(struct state *state, struct bb_batch *batch, int index, 
         read->msg_hdr.msg_namelen = sizeof state->buffers[i].source;
         read->msg_hdr.msg_controllen = BB_BACKEND_CONTROL_BYTES;
     }
+    bb_batch_settle(batch);
     return true;
 }
 
@@ -78,7 +79,7 @@ static int collect(void *opaque, struct bb_batch *batch, int64_t timeout_ns, str
     if (ready <= 0)
         return 0;
     for (int i = 0; i < state->files->socket_count; i++)
-        if (state->watched[1 + i].revents && !read_socket(state, batch, i, error))
+        if (state->watched[1 + i].revents && !state->files->readers[i].xdp && !read_socket(state, batch, i, error))
             return -1;
     if (state->watched[0].revents)
         bb_batch_on_wake(batch, state->files->wake_fd);

@@ -142,6 +142,8 @@ static void arm(struct state *state)
         struct io_uring_sqe *entry = io_uring_get_sqe(&state->ring); /* the queue has room for every request */
         if (request == WAKE) {
             io_uring_prep_poll_multishot(entry, state->files->wake_fd, POLLIN);
+        } else if (state->files->readers[request].xdp) {
+            io_uring_prep_poll_multishot(entry, state->files->sockets[request], POLLIN);
         } else {
             io_uring_prep_recvmsg_multishot(entry, state->files->sockets[request], &state->layout, 0);
             entry->flags |= IOSQE_BUFFER_SELECT;
@@ -221,6 +223,7 @@ static int collect(void *opaque, struct bb_batch *batch, int64_t timeout_ns, str
         count++;
     }
     io_uring_cq_advance(&state->ring, (unsigned)count);
+    bb_batch_settle(batch);
     return ok ? count : -1;
 }
 

@@ -23,6 +23,7 @@ struct bb_receiver {
     void *backend_state;
     struct bb_error fallback;
     struct bb_batch batch;
+    int xdp_count;
 };
 
 static bool set_option(int fd, int level, int name, int value)
@@ -49,7 +50,7 @@ static bool bind_beside(int fd, const struct bb_listen *listen, int outgoing)
     return bound;
 }
 
-int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_error *error)
+static int bind_socket(const struct bb_listen *listen, bool joins, int outgoing, struct bb_error *error)
 {
     int fd = socket(listen->address->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_UDP);
     if (fd >= 0) {
@@ -59,6 +60,7 @@ int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_err
         set_option(fd, SOL_UDP, UDP_GRO, 1);
         set_option(fd, SOL_IP, IP_FREEBIND, listen->await_address);
         set_option(fd, SOL_SOCKET, SO_REUSEADDR, outgoing == BB_BIND_SHARED);
+        set_option(fd, SOL_SOCKET, SO_REUSEPORT, joins);
         if (outgoing >= 0 ? bind_beside(fd, listen, outgoing) : bind(fd, listen->address, listen->address_length) == 0)
             return fd;
     }
@@ -71,14 +73,44 @@ int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_err
     return -1;
 }
 
-int bb_receiver_swap(struct bb_receiver *receiver, int socket_index, int socket)
+int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_error *error)
 {
-    int old = receiver->files.sockets[socket_index];
-    receiver->files.sockets[socket_index] = socket;
-    receiver->files.socket_count = bb_max(receiver->files.socket_count, socket_index + 1);
+    return bind_socket(listen, false, outgoing, error);
+}
+
+/* The first was bound without the option, so that it found the address free; and so would another daemon's be. */
+int bb_receiver_bind_another(const struct bb_listen *listen, int first, int outgoing, struct bb_error *error)
+{
+    set_option(first, SOL_SOCKET, SO_REUSEPORT, 1);
+    return bind_socket(listen, true, outgoing, error);
+}
+
+static int swap(struct bb_receiver *receiver, int socket_index, int socket, struct bb_backend_reader reader)
+{
+    struct bb_backend_files *files = &receiver->files;
+    int old = files->readers[socket_index].xdp ? -1 : files->sockets[socket_index];
+    receiver->xdp_count += (reader.xdp != NULL) - (files->readers[socket_index].xdp != NULL);
+    files->sockets[socket_index] = socket;
+    files->readers[socket_index] = reader;
+    files->socket_count = bb_max(files->socket_count, socket_index + 1);
     bb_counter_set(&receiver->batch.truncated[socket_index], 0);
     receiver->backend->swapped(receiver->backend_state, socket_index);
     return old;
+}
+
+int bb_receiver_swap(struct bb_receiver *receiver, int socket_index, int socket)
+{
+    return swap(receiver, socket_index, socket, (struct bb_backend_reader){0});
+}
+
+void bb_receiver_swap_xdp(struct bb_receiver *receiver, int socket_index, struct bb_xdp *xdp, int reader)
+{
+    swap(receiver, socket_index, bb_xdp_ready_fd(xdp, reader), (struct bb_backend_reader){xdp, reader});
+}
+
+void bb_receiver_settle_with(struct bb_receiver *receiver, bb_settle_handler *settle)
+{
+    receiver->batch.settle = settle;
 }
 
 static bool choose_backend(struct bb_receiver *receiver, struct bb_error *error)
@@ -119,9 +151,22 @@ void bb_receiver_destroy(struct bb_receiver *receiver)
     if (receiver->backend_state)
         receiver->backend->destroy(receiver->backend_state);
     for (int i = 0; i < receiver->files.socket_count; i++)
-        if (receiver->files.sockets[i] >= 0)
+        if (receiver->files.sockets[i] >= 0 && !receiver->files.readers[i].xdp)
             close(receiver->files.sockets[i]);
     free(receiver);
+}
+
+/* AF_XDP's rings are read without a system call. Returns whether they had anything. */
+static bool read_rings(struct bb_receiver *receiver)
+{
+    const struct bb_backend_reader *readers = receiver->files.readers;
+    int before = receiver->batch.result->datagrams, found = receiver->xdp_count, rounds = 0;
+    for (; found && receiver->batch.result->datagrams - before<ENOUGH_DATAGRAMS / 2; rounds += found> 0) {
+        found = 0;
+        for (int i = 0; i < receiver->files.socket_count; i++)
+            found += readers[i].xdp ? bb_xdp_read(readers[i].xdp, readers[i].number, &receiver->batch, i) : 0;
+    }
+    return rounds > 0;
 }
 
 bool bb_receiver_poll(struct bb_receiver *receiver, int64_t until_ns, bb_datagram_handler *handler, void *context,
@@ -134,14 +179,15 @@ bool bb_receiver_poll(struct bb_receiver *receiver, int64_t until_ns, bb_datagra
     for (int round = 0; round < MAX_BATCHES && result->datagrams < ENOUGH_DATAGRAMS && !result->drained; round++) {
         int64_t start_ns = bb_now_ns();
         int64_t timeout_ns = 0;
-        if (round == 0 && until_ns > start_ns)
+        bool busy = read_rings(receiver);
+        if (round == 0 && !busy && until_ns > start_ns)
             timeout_ns = until_ns == BB_NEVER ? BB_NEVER : until_ns - start_ns;
         receiver->batch.read_ns = 0;
         int found = receiver->backend->collect(receiver->backend_state, &receiver->batch, timeout_ns, error);
         if (found < 0)
             return false;
         /* After a sleep `start_ns` is stale, so only a look without one counts. */
-        if (found == 0 && timeout_ns == 0) {
+        if (found == 0 && !busy && timeout_ns == 0) {
             result->drained = true;
             receiver->batch.drained_ns = start_ns;
         }
@@ -165,11 +211,21 @@ const char *bb_receiver_fallback_reason(const struct bb_receiver *receiver)
     return receiver->backend == &bb_backend_uring ? NULL : receiver->fallback.message;
 }
 
+uint64_t bb_receiver_truncated(const struct bb_receiver *receiver, int socket_index)
+{
+    return bb_counter_get(&receiver->batch.truncated[socket_index]);
+}
+
 struct bb_socket_status bb_receiver_socket_status(const struct bb_receiver *receiver, int socket_index)
 {
-    int fd = receiver->files.sockets[socket_index];
-    struct bb_socket_status status = {.truncated = bb_counter_get(&receiver->batch.truncated[socket_index])};
+    struct bb_socket_status status = bb_socket_status_of(receiver->files.sockets[socket_index]);
+    status.truncated = bb_receiver_truncated(receiver, socket_index);
+    return status;
+}
 
+struct bb_socket_status bb_socket_status_of(int fd)
+{
+    struct bb_socket_status status = {0};
     struct sockaddr_in6 address = {0}; /* IPv4 has its port in the same place */
     socklen_t length = sizeof address;
     if (getsockname(fd, (struct sockaddr *)&address, &length) == 0)

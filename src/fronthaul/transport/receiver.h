@@ -1,4 +1,4 @@
-/* Receives datagrams on the UDP sockets of many cells, and frames on those of bb_ethernet_open,
+/* Receives datagrams on the UDP sockets of many cells, and frames on those of bb_ethernet_open and through AF_XDP,
  * and sleeps when there are none. It uses io_uring, or recvmmsg
  * where that is forbidden or too old, or where BBPOOL_NO_IO_URING=1.
  *
@@ -12,6 +12,8 @@
 #include "base/error.h"
 #include "base/util.h"
 
+struct bb_xdp;
+
 enum { BB_RECEIVER_MAX_SOCKETS = 256 };
 
 struct bb_listen {
@@ -24,6 +26,9 @@ struct bb_listen {
 /* `bytes` is valid during the call. `arrival_ns` is when the kernel got the datagram, on the monotonic clock. */
 typedef void bb_datagram_handler(void *context, int socket_index, const uint8_t *bytes, size_t length,
                                  int64_t arrival_ns);
+
+/* With one of these, the bytes of datagrams stay valid until it is next called, which is within the same poll. */
+typedef void bb_settle_handler(void *context);
 
 struct bb_poll_result {
     int datagrams;      /* handed over */
@@ -49,6 +54,10 @@ enum { BB_BIND_SHARED = -2 };
  * and may be in the way until then. Any thread. */
 int bb_receiver_bind(const struct bb_listen *listen, int outgoing, struct bb_error *error);
 
+/* A further socket for the address of `first`, which the kernel steers to (steering.h). Other processes still cannot
+ * bind that address. Any thread. */
+int bb_receiver_bind_another(const struct bb_listen *listen, int first, int outgoing, struct bb_error *error);
+
 /* Asks for another receive buffer. Any thread. */
 void bb_receiver_ask_buffer(int socket, int bytes);
 
@@ -59,6 +68,11 @@ struct bb_receiver *bb_receiver_create(int wake_fd, struct bb_error *error);
 /* Puts a socket, or with -1 none, at an index below BB_RECEIVER_MAX_SOCKETS. Returns the one that was there, or -1, for
  * the caller to close; its port is free after the next poll. An index is swapped at most once between two polls. */
 int bb_receiver_swap(struct bb_receiver *receiver, int socket_index, int socket);
+
+/* The same for a reader of AF_XDP, which stays the caller's and outlives its place here. */
+void bb_receiver_swap_xdp(struct bb_receiver *receiver, int socket_index, struct bb_xdp *xdp, int reader);
+
+void bb_receiver_settle_with(struct bb_receiver *receiver, bb_settle_handler *settle);
 
 /* Closes its sockets. Accepts NULL. */
 void bb_receiver_destroy(struct bb_receiver *receiver);
@@ -78,5 +92,9 @@ const char *bb_receiver_backend(const struct bb_receiver *receiver);
 const char *bb_receiver_fallback_reason(const struct bb_receiver *receiver);
 
 struct bb_socket_status bb_receiver_socket_status(const struct bb_receiver *receiver, int socket_index);
+
+/* Its two parts, which may be asked for during swaps too. */
+struct bb_socket_status bb_socket_status_of(int fd);
+uint64_t bb_receiver_truncated(const struct bb_receiver *receiver, int socket_index);
 
 #endif

@@ -25,11 +25,13 @@ enum {
     GSO_BYTES = 65000,
     UDP_IPV4_BYTES = 28,
     UDP_IPV6_BYTES = 48,
+    SEND_BUFFER_BYTES = 1 << 20,
 };
 
 struct packet {
     uint8_t header[BB_ORAN_MAX_HEADER];
     int header_bytes;
+    int antenna;
     const uint8_t *samples;
     size_t sample_bytes;
 };
@@ -56,6 +58,8 @@ struct bb_sender {
     struct bb_wire wire;
     uint8_t link[BB_ETHERNET_MAX_HEADER];
     int link_bytes;
+    int link_radio;                 /* that `link` is for */
+    int first_antenna, end_antenna; /* of those that it sends */
     struct bb_random random;
     uint8_t sequences[BB_MAX_ANTENNAS], control_sequences[BB_MAX_ANTENNAS];
     uint8_t prach_sequences[BB_MAX_ANTENNAS];
@@ -128,17 +132,24 @@ static bool fail(struct bb_sender *sender, struct bb_error *error)
                    errno == EMSGSIZE ? "; the MTU is more than the link's" : "");
 }
 
+static bool is_own(const struct bb_sender *sender, int antenna)
+{
+    return antenna >= sender->first_antenna && antenna < sender->end_antenna;
+}
+
 static bool attach(struct bb_sender *sender, struct bb_error *error)
 {
     sender->cause = ENODEV;
-    if (!bb_ethernet_attach(sender->fd, &sender->wire, false, NULL, error))
+    struct bb_wire wire = sender->wire;
+    if (wire.radio_count)
+        memcpy(wire.interface, wire.radios[sender->link_radio].interface, sizeof wire.interface);
+    if (!bb_ethernet_attach(sender->fd, &wire, false, NULL, error))
         return false;
     /* A radio that is not told our address can only broadcast. */
     static const struct bb_mac everyone = {true, {255, 255, 255, 255, 255, 255}};
-    struct bb_wire wire = sender->wire;
     if (!wire.du_mac.given)
         wire.du_mac = sender->options.from_radio ? everyone : bb_ethernet_address(sender->fd);
-    bb_frame_write_header(&wire, sender->options.from_radio, sender->link);
+    bb_frame_write_header_of(&wire, sender->link_radio, sender->options.from_radio, sender->link);
     return true;
 }
 
@@ -152,8 +163,21 @@ static bool connect_socket(struct bb_sender *sender, struct bb_error *error)
     return sender->connected;
 }
 
+static bool transmit_frames(struct bb_sender *sender, struct bb_error *error)
+{
+    int next = 0, written = 0;
+    for (; next < sender->queued && written >= 0; next += bb_max(written, 0))
+        written =
+            bb_xdp_write(sender->options.xdp, sender->options.xdp_writer, sender->vectors[next], sender->queued - next);
+    bb_counter_add(&sender->sent, (uint64_t)next);
+    sender->queued = 0;
+    return written >= 0 || fail(sender, error);
+}
+
 static bool transmit(struct bb_sender *sender, struct bb_error *error)
 {
+    if (sender->options.xdp)
+        return transmit_frames(sender, error);
     bool ok = true;
     for (int next = 0; ok && next < sender->queued;) {
         int written = bb_send_ring_write(sender->options.ring, sender->fd, sender->writes, plan_writes(sender, next));
@@ -185,7 +209,11 @@ static bool enqueue(struct bb_sender *sender, const struct packet *packet, struc
 {
     if (!connect_socket(sender, error))
         return false;
-    int index = sender->queued;
+    int index = sender->queued, radio = bb_wire_radio_of(&sender->wire, sender->cell.direction, packet->antenna);
+    if (radio != sender->link_radio) {
+        sender->link_radio = radio;
+        sender->link_bytes = bb_frame_write_header_of(&sender->wire, radio, sender->options.from_radio, sender->link);
+    }
     uint8_t *head = sender->headers[index];
     size_t link_bytes = (size_t)sender->link_bytes, head_bytes = link_bytes + (size_t)packet->header_bytes;
     memcpy(head, sender->link, sizeof sender->link);
@@ -251,8 +279,9 @@ static bool impair_and_enqueue(struct bb_sender *sender, const struct packet *pa
 bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes,
                      struct bb_error *error)
 {
-    (void)antenna;
-    return impair_and_enqueue(sender, &(struct packet){.samples = message, .sample_bytes = bytes}, error);
+    return !is_own(sender, antenna) ||
+           impair_and_enqueue(sender, &(struct packet){.antenna = antenna, .samples = message, .sample_bytes = bytes},
+                              error);
 }
 
 bool bb_sender_push(struct bb_sender *sender, struct bb_error *error)
@@ -292,6 +321,7 @@ static bool cut_samples(struct bb_sender *sender, const struct burst *burst, str
             message.antenna = (uint16_t)(burst->first_antenna + i);
             message.sequence = sender->sequences[message.antenna]++;
             struct packet packet = {.header_bytes = BB_ECPRI_HEADER_BYTES,
+                                    .antenna = message.antenna,
                                     .samples = burst->rows + bb_cell_row_offset(cell, 0, i) +
                                                (size_t)first * BB_ECPRI_SAMPLE_BYTES,
                                     .sample_bytes = (size_t)message.sample_count * BB_ECPRI_SAMPLE_BYTES};
@@ -310,7 +340,8 @@ static bool cut_prbs(struct bb_sender *sender, const struct burst *burst, struct
         for (int i = 0, antenna = burst->first_antenna; i < burst->antennas; i++, antenna++) {
             const struct bb_oran_outgoing outgoing = {
                 cell, &sender->wire, burst->number, antenna, sender->sequences[antenna]++, NULL};
-            struct packet packet = {.samples = burst->rows + bb_cell_row_offset(cell, 0, i) +
+            struct packet packet = {.antenna = antenna,
+                                    .samples = burst->rows + bb_cell_row_offset(cell, 0, i) +
                                                (size_t)first * bb_cell_prb_bytes(cell)};
             packet.header_bytes =
                 bb_oran_write_data(&outgoing, burst->symbol, first, sender->most_bytes, &prbs, packet.header);
@@ -329,7 +360,12 @@ bool bb_sender_send(struct bb_sender *sender, int64_t number, int symbol, int fi
         antenna_count > cell->antennas - first_antenna)
         return bb_invalid(error, "slot %lld, symbol %d, %d antennas from %d: not in a cell of %d antennas",
                           (long long)number, symbol, antenna_count, first_antenna, cell->antennas);
-    const struct burst burst = {number, symbol, first_antenna, antenna_count, rows};
+    int first = bb_max(first_antenna, sender->first_antenna),
+        end = bb_min(first_antenna + antenna_count, sender->end_antenna);
+    if (first >= end)
+        return transmit(sender, error);
+    const struct burst burst = {number, symbol, first, end - first,
+                                (const uint8_t *)rows + bb_cell_row_offset(cell, 0, first - first_antenna)};
     return (cell->split == BB_SPLIT_8 ? cut_samples : cut_prbs)(sender, &burst, error) && transmit(sender, error);
 }
 
@@ -343,10 +379,10 @@ static uint8_t *sequence_of(struct bb_sender *sender, uint8_t *usual, int antenn
 static bool send_control(struct bb_sender *sender, int64_t number, const struct bb_prach_section *prach,
                          struct bb_error *error)
 {
-    for (int antenna = 0; antenna < sender->cell.antennas; antenna++) {
+    for (int antenna = sender->first_antenna; antenna < sender->end_antenna; antenna++) {
         uint8_t *sequence = sequence_of(sender, sender->control_sequences, antenna, prach != NULL);
         const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, number, antenna, (*sequence)++, prach};
-        struct packet packet = {0};
+        struct packet packet = {.antenna = antenna};
         packet.header_bytes = bb_oran_write_control(&outgoing, packet.header);
         if (!enqueue(sender, &packet, error))
             return false;
@@ -369,11 +405,12 @@ bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_sectio
 {
     size_t prb_bytes = bb_cell_prb_bytes(&sender->cell);
     uint8_t *sequence = sequence_of(sender, sender->sequences, antenna, true);
-    for (int row = 0; row < section->repetitions; row++)
+    for (int row = 0; is_own(sender, antenna) && row < section->repetitions; row++)
         for (int first = 0, prbs; first < section->prbs; first += prbs) {
             const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, section->number,
                                                       antenna,       (*sequence)++, section};
-            struct packet packet = {.samples =
+            struct packet packet = {.antenna = antenna,
+                                    .samples =
                                         (const uint8_t *)rows + (size_t)(row * section->prbs + first) * prb_bytes};
             packet.header_bytes =
                 bb_oran_write_data(&outgoing, section->symbol + row, first, sender->most_bytes, &prbs, packet.header);
@@ -416,7 +453,8 @@ static bool open_socket(struct bb_sender *sender, const struct bb_sender_options
     if (options->tap_only)
         return true;
     if (is_ethernet(sender)) {
-        snprintf(sender->peer.text, sizeof sender->peer.text, "%s", sender->wire.interface);
+        snprintf(sender->peer.text, sizeof sender->peer.text, "%s",
+                 bb_wire_radio(&sender->wire, &sender->cell, options->radio).interface);
         return (sender->fd = bb_ethernet_open(false, error)) >= 0 &&
                (connect_socket(sender, error) || options->await_route);
     }
@@ -429,6 +467,8 @@ static bool open_socket(struct bb_sender *sender, const struct bb_sender_options
     }
     if (sender->fd < 0)
         return bb_fail(error, "cannot send to %s: %s", sender->peer.text, strerror(errno));
+    /* What waits for a dead radio's ARP answer counts against the buffer, and would fill the usual one and block. */
+    setsockopt(sender->fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
     memcpy(&sender->to, options->to, options->to_length);
     if (!connect_socket(sender, error) && !options->await_route)
         return false;
@@ -436,6 +476,17 @@ static bool open_socket(struct bb_sender *sender, const struct bb_sender_options
     int off = 0;
     sender->gso = setsockopt(sender->fd, SOL_UDP, UDP_SEGMENT, &off, sizeof off) == 0;
     return true;
+}
+
+static void choose_antennas(struct bb_sender *sender, const struct bb_sender_options *options)
+{
+    enum bb_direction direction = sender->cell.direction;
+    struct bb_wire_radio radio = bb_wire_radio(&sender->wire, &sender->cell, options->radio);
+    sender->link_radio = options->radio;
+    sender->first_antenna = options->antennas ? options->first_antenna : options->tap_only ? 0 : radio.first[direction];
+    sender->end_antenna = sender->first_antenna + (options->antennas   ? options->antennas
+                                                   : options->tap_only ? sender->cell.antennas
+                                                                       : radio.antennas[direction]);
 }
 
 struct bb_sender *bb_sender_create(const struct bb_cell *cell, const struct bb_sender_options *options,
@@ -450,7 +501,9 @@ struct bb_sender *bb_sender_create(const struct bb_cell *cell, const struct bb_s
     sender->options = *options;
     sender->random.state = options->seed;
     sender->wire = options->wire ? *options->wire : (struct bb_wire){.mtu = BB_SENDER_DEFAULT_MTU, .vlan = BB_NO_VLAN};
-    sender->link_bytes = bb_frame_write_header(&sender->wire, options->from_radio, sender->link);
+    bb_xdp_retain(options->xdp);
+    choose_antennas(sender, options);
+    sender->link_bytes = bb_frame_write_header_of(&sender->wire, options->radio, options->from_radio, sender->link);
     sender->most_bytes = options->mtu ? options->mtu : sender->wire.mtu;
     if (!is_ethernet(sender))
         sender->most_bytes -= options->to->sa_family == AF_INET6 ? UDP_IPV6_BYTES : UDP_IPV4_BYTES;
@@ -462,8 +515,11 @@ struct bb_sender *bb_sender_create(const struct bb_cell *cell, const struct bb_s
 
 void bb_sender_destroy(struct bb_sender *sender)
 {
-    if (sender && sender->fd >= 0)
+    if (!sender)
+        return;
+    if (sender->fd >= 0)
         close(sender->fd);
+    bb_xdp_release(sender->options.xdp);
     free(sender);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "fronthaul/transport/send_ring.h"
+#include "fronthaul/transport/xdp.h"
 #include "nr/prach_section.h"
 #include "nr/wire.h"
 
@@ -32,7 +33,12 @@ struct bb_sender_options {
     struct bb_send_ring *ring;  /* of the thread that sends, or NULL */
     const struct bb_wire *wire; /* is copied; it may be NULL with split 8 */
     bool from_radio;            /* which way its frames go */
-    int radio;                  /* of the wire's */
+
+    /* Of the wire's radios. It passes over the other ones' antennas, unless it is `tap_only`. */
+    int radio;
+    int first_antenna, antennas; /* if there are any, it passes over all but these too */
+    struct bb_xdp *xdp;          /* to send through, in place of a packet socket; it is retained */
+    int xdp_writer;
 
     bb_sender_tap *tap; /* or NULL */
     void *tap_context;

@@ -1,0 +1,15 @@
+/* Which threads move the packets of a cell's antennas. Pure functions. */
+#ifndef BB_CONFIG_PACKET_THREADS_H
+#define BB_CONFIG_PACKET_THREADS_H
+
+#include "config/config.h"
+
+/* A bit for each. Where the engine's thread receives, it counts as the first. With packets.steering: cell, the cells
+ * take the threads by their `turn`, which counts from 0. */
+uint32_t bb_receive_threads_of(const struct bb_packets_config *packets, const struct bb_cell_config *config, int turn);
+uint32_t bb_send_threads_of(const struct bb_packets_config *packets, const struct bb_cell_config *config, int turn);
+
+/* Each of the threads has an even share of the antennas, in a row. */
+int bb_thread_of_antenna(uint32_t threads, int antenna, int antennas);
+
+#endif
