@@ -11,7 +11,7 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 fill_in = sed 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
 	$(1) | install -D -m 644 /dev/stdin "$(2)"
 
-.PHONY: install install-programs install-cuda deb check-package
+.PHONY: install install-programs install-cuda deb check-package check-systemd
 
 install: install-programs install-cuda ## install under PREFIX (/usr/local), in DESTDIR
 
@@ -52,3 +52,11 @@ check-package: deb ## unpack them elsewhere, and try them as a user would
 python-libraries: $(SHARED_LIBRARY) $(if $(shell command -v nvidia-smi),$(CUDA_MODULE))
 	install -D -m 644 $< "$(PYTHON_LIBRARIES)/libbbpool.so"
 	$(if $(word 2,$^),install -m 644 -t "$(PYTHON_LIBRARIES)" $(word 2,$^))
+
+$(O)/tests/package/vnf: $(O)/obj/tests/package/vnf.c.o $(O)/tests/libsupport.a $(LIBRARY)
+	$(call link,-lcmocka)
+
+check-systemd: deb ## install it under a booted systemd in qemu, and try the service and nFAPI over SCTP; needs root
+	@$(INSTALL_DEPS) qemu-system-x86_64:qemu-system-x86 /usr/sbin/debootstrap:debootstrap /sbin/mkfs.ext4:e2fsprogs
+	@+$(BUILD) $(O)/tests/package/vnf $(O)/tests/mac/nfapi_sockets_test
+	@BBPOOL_PACKAGES=$(O) BBPOOL_TEST_SECONDS=1800 tests/run.sh $(O)/systemd-logs tests/package/boot.sh

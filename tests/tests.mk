@@ -63,10 +63,15 @@ test: deps ## run the tests whose inputs have changed since they passed, or with
 	@$(if $(EMU_MODULE),BBPOOL_CUDA_MODULE=$(abspath $(call in_checked,$(EMU_MODULE)))) BBPOOL_BIN=$(CHECKED)/bin \
 		BBPOOL_TEST_KEPT=$(CHECKED)/passed tests/run.sh $(CHECKED)/logs $(LONG_TESTS) $(filter-out $(LONG_TESTS),$(TESTS))
 
+ifneq ($(and $(filter x86_64-%,$(MACHINE)),$(shell grep -sx ID=debian /etc/os-release)),)
+SLOW_CHECKS += check-arm-full check-systemd
+endif
+
 test-full: export BBPOOL_TEST_FULL=1
 test-full: export BBPOOL_TEST_SECONDS=3600
 test-full: GPU_COSTS=1
-test-full: test ## the same, with the whole of each matrix of cases, and the GPU's costs as with GPU_COSTS=1
+test-full: test ## the same, with the whole of each matrix of cases and the GPU's costs; then Arm and systemd, in qemu
+	@+for check in $(SLOW_CHECKS); do $(BUILD) $$check || exit; done
 
 FIGURES := $(O)/tests/figures/sounding
 PLOT := $(O)/tests/figures/plot

@@ -83,7 +83,7 @@ static void call(struct nfapi_link *own)
 static void keep_calling(struct nfapi_link *own, bool answered)
 {
     if (own->connecting >= 0 && answered)
-        end_call(own, bb_p5_connect_error(own->connecting, &own->link.session->config.mac));
+        end_call(own, bb_p5_finish_call(own->connecting, &own->link.session->config.mac));
     else if (own->connecting >= 0 && bb_now_ns() >= own->next_ns)
         end_call(own, ETIMEDOUT);
     else if (bb_now_ns() >= own->next_ns)

@@ -13,7 +13,7 @@ int bb_p5_open(const struct bb_mac_config *mac, struct bb_error *error);
 int bb_p7_open(const struct bb_mac_config *mac, union bb_endpoint *own, struct bb_error *error);
 
 /* Once a connecting socket is writable: 0, or the errno with which it has failed. */
-int bb_p5_connect_error(int fd, const struct bb_mac_config *mac);
+int bb_p5_finish_call(int fd, const struct bb_mac_config *mac);
 
 /* Makes the closing of a connection reset it. A VNF that has closed its end then leaves no TIME_WAIT behind, which
  * would keep OpenAirInterface's from listening again for a minute. */

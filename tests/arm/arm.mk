@@ -43,7 +43,7 @@ $(O)/qemu/%: $(O)/%
 
 QEMU_PROGRAMS = $(QEMU_TESTS:%=$(O)/qemu/tests/%_test)
 
-# The emulation is for the host, and emulated processors are too slow for the whole of each matrix of cases.
+# The CUDA emulation is built for the host, and qemu is too slow for the whole of each matrix of cases.
 under-qemu: $(QEMU_PROGRAMS) $(PROGRAMS:$(O)/%=$(O)/qemu/%) $(O)/qemu/tests/arm/intrinsics
 	@env -u BBPOOL_CUDA_MODULE -u BBPOOL_TEST_FULL BBPOOL_BIN=$(O)/qemu/bin \
 		tests/run.sh $(O)/logs $(wildcard tests/arm/*_test.sh) $(QEMU_PROGRAMS)

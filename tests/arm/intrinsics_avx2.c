@@ -1,5 +1,5 @@
 /* Prints a hash of what each intrinsic gives for many seeded operands. Built for x86 it says what the processor does,
- * and built for aarch64 what kernels/common/cpu/neon.h does; arm_test.sh compares the two. */
+ * and built for aarch64 what kernels/common/cpu/neon.h does; neon_test.sh compares the two. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -129,6 +129,7 @@ static void show_moves(void)
     BITS(_mm256_castps256_ps128(a.f)) BITS(_mm256_castsi256_si128(a.i))
     BITS(_mm256_extractf128_ps(a.f, 1)) BITS(_mm256_extracti128_si256(a.i, 1))
     BITS(_mm256_set_m128(a.hf[0], b.hf[0])) BITS(_mm256_set_m128i(a.hi[0], b.hi[0]))
+    BITS(_mm256_setr_m128(a.hf[0], b.hf[0])) BITS(_mm256_setr_m128i(a.hi[0], b.hi[0]))
     BITS(_mm256_zextps128_ps256(a.hf[0])) BITS(_mm256_zextsi128_si256(a.hi[0]))
     BITS(_mm_cvtsi128_si32(a.hi[0])) BITS(_mm_cvtsi32_si128((int)a.i[0])) BITS(_mm_cvtss_f32(a.hf[0]))
     BITS(_mm256_broadcastsi128_si256(a.hi[0])) BITS(_mm256_broadcastq_epi64(a.hi[0]))

@@ -21,39 +21,6 @@ static void start_daemon(void)
     site_start();
 }
 
-static int send_config(const char *tlvs, const char *symbols)
-{
-    static uint8_t bytes[4096];
-    struct bb_codec request = wire_writer(bytes, sizeof bytes);
-    wire_put_config(&request, tlvs, symbols, VNF_P7_PORT);
-    return vnf_ask(&request);
-}
-
-static void connect_mac(void)
-{
-    static const char *const requests[] = {P5_PNF_PARAM, P5_PNF_CONFIG, P5_PNF_START, P5_PARAM};
-    vnf_open();
-    for (int i = 0; i < BB_COUNT(requests); i++)
-        assert_int_equal(vnf_ask_hex(requests[i]), 0);
-}
-
-static void start_mac(const char *tlvs, const char *symbols)
-{
-    connect_mac();
-    assert_int_equal(send_config(tlvs, symbols), 0);
-    assert_int_equal(vnf_ask_hex(P5_START), 0);
-}
-
-static struct bb_fapi_slot next_slot(void)
-{
-    for (int type = 0;;) {
-        struct bb_codec body = vnf_receive(&type);
-        if (type == BB_FAPI_SLOT_INDICATION)
-            return (struct bb_fapi_slot){wire_at(body.bytes, P7_HEADER, 2),
-                                         .slot = wire_at(body.bytes, P7_HEADER + 2, 2)};
-    }
-}
-
 static int64_t count_of(const char *what)
 {
     char path[64];

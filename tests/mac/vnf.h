@@ -14,13 +14,16 @@ enum { VNF_P5_PORT = 25001, VNF_P7_PORT = 25011, VNF_PATIENCE_MS = 60000 };
 
 static struct {
     int listener, p5, p7; /* 0 if they are closed */
+    int protocol;         /* of P5; 0 is TCP */
+    bool everywhere;      /* it is bound to all addresses, as OpenAirInterface's is */
     struct sockaddr_in pnf;
 } vnf;
 
 static inline int vnf_bound_socket(int type, int port, bool reuses)
 {
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), .sin_addr = {inet_addr(air_address())}};
-    int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
+    address.sin_addr.s_addr = vnf.everywhere ? INADDR_ANY : address.sin_addr.s_addr;
+    int fd = socket(AF_INET, type | SOCK_CLOEXEC, type == SOCK_STREAM ? vnf.protocol : 0);
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){reuses}, sizeof(int));
     assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
     return fd;
@@ -56,8 +59,11 @@ static inline struct bb_codec vnf_hear(void)
 {
     static uint8_t bytes[MOST_WIRE];
     assert_true(vnf_can_read(vnf.p5, VNF_PATIENCE_MS));
+    ssize_t message = recv(vnf.p5, bytes, sizeof bytes, MSG_PEEK);
     assert_int_equal(recv(vnf.p5, bytes, P5_HEADER, MSG_WAITALL), P5_HEADER);
     size_t length = (size_t)wire_at(bytes, 4, 4);
+    if (vnf.protocol == IPPROTO_SCTP) /* OpenAirInterface's VNF takes each only as one whole message of SCTP */
+        assert_int_equal(message, P5_HEADER + length);
     assert_true(length < sizeof bytes - P5_HEADER);
     assert_int_equal(length ? recv(vnf.p5, bytes + P5_HEADER, length, MSG_WAITALL) : 0, length);
     return (struct bb_codec){bytes, P5_HEADER, P5_HEADER + length, .big_endian = true};
@@ -107,6 +113,39 @@ static inline struct bb_codec vnf_receive(int *type)
     assert_int_equal((uint32_t)wire_at(bytes, 10, 4), wire_checksum(bytes, (size_t)length));
     *type = wire_at(bytes, 2, 2);
     return (struct bb_codec){bytes, P7_HEADER, (size_t)length, .big_endian = true};
+}
+
+static inline int send_config(const char *tlvs, const char *symbols)
+{
+    static uint8_t bytes[4096];
+    struct bb_codec request = wire_writer(bytes, sizeof bytes);
+    wire_put_config(&request, tlvs, symbols, VNF_P7_PORT);
+    return vnf_ask(&request);
+}
+
+static inline void connect_mac(void)
+{
+    static const char *const requests[] = {P5_PNF_PARAM, P5_PNF_CONFIG, P5_PNF_START, P5_PARAM};
+    vnf_open();
+    for (int i = 0; i < BB_COUNT(requests); i++)
+        assert_int_equal(vnf_ask_hex(requests[i]), 0);
+}
+
+static inline void start_mac(const char *tlvs, const char *symbols)
+{
+    connect_mac();
+    assert_int_equal(send_config(tlvs, symbols), 0);
+    assert_int_equal(vnf_ask_hex(P5_START), 0);
+}
+
+static inline struct bb_fapi_slot next_slot(void)
+{
+    for (int type = 0;;) {
+        struct bb_codec body = vnf_receive(&type);
+        if (type == BB_FAPI_SLOT_INDICATION)
+            return (struct bb_fapi_slot){wire_at(body.bytes, P7_HEADER, 2),
+                                         .slot = wire_at(body.bytes, P7_HEADER + 2, 2)};
+    }
 }
 
 #endif

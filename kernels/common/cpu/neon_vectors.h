@@ -123,6 +123,8 @@ NEON __m256i neon_opaque(__m256i a)
 #define _mm256_extracti128_si256(a, half) ((half) ? neon_highi(a) : neon_lowi(a))
 #define _mm256_set_m128(high, low) neon_join(low, high)
 #define _mm256_set_m128i(high, low) neon_joini(low, high)
+#define _mm256_setr_m128 neon_join
+#define _mm256_setr_m128i neon_joini
 #define _mm256_zextps128_ps256(a) neon_join(a, _mm_setzero_ps())
 #define _mm256_zextsi128_si256(a) neon_joini(a, _mm_setzero_si128())
 #define _mm_cvtsi128_si32(a) vgetq_lane_s32((int32x4_t)(a), 0)
