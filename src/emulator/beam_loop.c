@@ -53,11 +53,16 @@ static bool run_alone(struct bb_beam_loop *loop, int place, const struct bb_slot
     return bb_engine_drain(loop->engine, 0, error);
 }
 
+static bool has_come(const struct bb_beam_loop *loop, int64_t srs_slot, int64_t number)
+{
+    return srs_slot < loop->prompt_until ||
+           srs_slot + bb_sounding_lag_slots(bb_engine_cell_config(loop->engine, 0)) <= number;
+}
+
 bool bb_beam_loop_steer(struct bb_beam_loop *loop, const struct bb_slot_request *request, struct bb_error *error)
 {
-    int weights = bb_engine_weights(loop->engine, 0),
-        lag = bb_sounding_lag_slots(bb_engine_cell_config(loop->engine, 0));
-    for (; loop->first && loop->first->request.number + lag <= request->number; drop_first(loop))
+    int weights = bb_engine_weights(loop->engine, 0);
+    for (; loop->first && has_come(loop, loop->first->request.number, request->number); drop_first(loop))
         if (!run_alone(loop, bb_engine_srs(loop->engine, 0), &loop->first->request, loop->first->samples, error))
             return false;
     if (weights == BB_NONE || !(request->counts[BB_PUSCH] + request->counts[BB_PUCCH]))

@@ -7,11 +7,12 @@
 #include "emulator/emulator.h"
 #include "engine/engine.h"
 
-/* Its owner sets the first two, and the rest begins as zeros. The cell is the engine's first. With category A, the
- * functions do nothing. */
+/* Its owner sets the first two or three, and the rest begins as zeros. The cell is the engine's first. With category A,
+ * the functions do nothing. */
 struct bb_beam_loop {
     struct bb_engine *engine;
     struct bb_emulator *emulator;
+    int64_t prompt_until; /* SRS before this slot take no time, as if they had been sent a period earlier too */
     struct bb_late_srs *first, *last; /* that the engine has yet to get */
     bool out_of_memory;
 };

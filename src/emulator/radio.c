@@ -95,8 +95,8 @@ static bool open_destination(struct bb_radio *radio, struct bb_ru_uplink *uplink
     const struct bb_recording_writer_options output = {config, (int)radio->mtu, .first_slot = uplink->first_slot};
     if (radio->record_path &&
         (!(uplink->record = bb_recording_writer_create(radio->record_path, &config->cell, &output, error)) ||
-         (config->cell.array &&
-          !(uplink->du = bb_recorded_du_create(radio->config, index, uplink->emulator, uplink->record, error)))))
+         (config->cell.array && !(uplink->du = bb_recorded_du_create(radio->config, index, uplink->first_slot,
+                                                                     uplink->emulator, uplink->record, error)))))
         return false;
     for (int nth = 0; uplink->sender && nth < bb_wire_radios(&config->fronthaul.wire); nth++)
         if (!open_sender(radio, uplink, index, nth, error))
@@ -192,10 +192,11 @@ static void plan_slots(const struct bb_radio *radio, struct bb_ru_uplink *uplink
 {
     const struct bb_cell_config *config = uplink->config;
     int work_slots = bb_ceil_div(config->deadline_us, (int)(bb_cell_slot_ns(&config->cell) / BB_US));
-    for (int i = 0; config->cell.array && bb_cell_uses_soundings(&config->cell) && i < config->user_count; i++)
+    bool waits = config->cell.array && bb_cell_uses_soundings(&config->cell) && !uplink->record;
+    for (int i = 0; waits && i < config->user_count; i++)
         uplink->first_granted =
             bb_max64(uplink->first_granted, bb_first_srs_slot(config, config->users[i].rnti, uplink->first_slot) +
-                                                bb_sounding_lag_slots(config) + (uplink->record ? 0 : work_slots));
+                                                bb_sounding_lag_slots(config) + work_slots);
     if (uplink->sender && uplink->replay)
         uplink->sender->shift = uplink->first_slot - uplink->replay_first;
     if (uplink->sender && radio->lost_radio >= 0)

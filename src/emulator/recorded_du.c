@@ -21,8 +21,9 @@ static void take_slot(void *context, const struct bb_slot_result *result)
 }
 
 /* One worker gives the same file on any host. */
-struct bb_recorded_du *bb_recorded_du_create(const struct bb_config *config, int cell, struct bb_emulator *emulator,
-                                             struct bb_recording_writer *writer, struct bb_error *error)
+struct bb_recorded_du *bb_recorded_du_create(const struct bb_config *config, int cell, int64_t first_slot,
+                                             struct bb_emulator *emulator, struct bb_recording_writer *writer,
+                                             struct bb_error *error)
 {
     struct bb_recorded_du *du = bb_memory_zeros(sizeof *du, error);
     if (!du)
@@ -32,6 +33,8 @@ struct bb_recorded_du *bb_recorded_du_create(const struct bb_config *config, int
     du->alone = (struct bb_config){.pool = config->pool, .cells = &du->cell, .cell_count = 1};
     du->writer = writer;
     du->loop.emulator = emulator;
+    for (int i = 0; i < du->cell.sounding.user_count; i++)
+        du->loop.prompt_until = bb_max64(du->loop.prompt_until, first_slot + du->cell.sounding.users[i].period_slots);
     const struct bb_engine_options options = {.on_one_thread = true, .deliver = take_slot, .context = du};
     if (bb_config_override_pool(&du->alone.pool, "cpu:1", NULL, BB_CONFIG_OFFLINE, error) &&
         (du->loop.engine = bb_engine_create(&du->alone, &options, error)))

@@ -1,5 +1,6 @@
 /* The DU's part when a category B radio's uplink is recorded with no daemon: an engine makes the weights from the SRS,
- * and the C-plane that would have carried them goes into the capture. One thread at a time. */
+ * and the C-plane that would have carried them goes into the capture. The users' first SRS count at once. One thread at
+ * a time. */
 #ifndef BB_EMULATOR_RECORDED_DU_H
 #define BB_EMULATOR_RECORDED_DU_H
 
@@ -9,8 +10,9 @@
 struct bb_recorded_du;
 
 /* The emulator and the writer must outlast it. NULL on error. */
-struct bb_recorded_du *bb_recorded_du_create(const struct bb_config *config, int cell, struct bb_emulator *emulator,
-                                             struct bb_recording_writer *writer, struct bb_error *error);
+struct bb_recorded_du *bb_recorded_du_create(const struct bb_config *config, int cell, int64_t first_slot,
+                                             struct bb_emulator *emulator, struct bb_recording_writer *writer,
+                                             struct bb_error *error);
 
 /* Accepts NULL. */
 void bb_recorded_du_destroy(struct bb_recorded_du *du);

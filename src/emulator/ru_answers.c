@@ -189,26 +189,26 @@ bool bb_ru_answers_end(struct bb_ru_answers *answers, struct bb_error *error)
     return !answers->prach || bb_ru_prach_send(answers->prach, answers->emulator, number, answers->sender, error);
 }
 
-static bool find_recorded_port(const struct bb_cell_config *config, const struct bb_oran_message *message,
+static bool find_recorded_port(const struct bb_cell_config *config, int radio, const struct bb_oran_message *message,
                                struct bb_ru_answer *answer)
 {
     const struct bb_wire *wire = &config->fronthaul.wire;
     const struct bb_cell *cell = &config->cell;
-    const int *ids = answer->filter ? wire->prach_eaxc.values : wire->srs_eaxc.values;
     int ports = !message->filter ? cell->array : answer->filter && bb_cell_has_prach_rows(cell) ? cell->antennas : 0;
-    while (answer->port < ports && ids[answer->port] != message->eaxc)
-        answer->port++;
-    return answer->port < ports;
+    answer->port = bb_ru_port_among(wire, BB_UPLINK, answer->filter ? &wire->prach_eaxc : &wire->srs_eaxc, ports,
+                                    message->eaxc, radio);
+    return answer->port != BB_RU_NO_PORT;
 }
 
 /* The daemon keeps a long preamble's rows until the slot in which it ends. */
-bool bb_ru_hold_recorded(void *sender, int64_t number, struct bb_oran_message message, struct bb_error *error)
+bool bb_ru_hold_recorded(void *sender, int radio, int64_t number, struct bb_oran_message message,
+                         struct bb_error *error)
 {
     const struct bb_cell_config *config = ((struct bb_ru_sender *)sender)->config;
     struct bb_iq_format format = config->fronthaul.wire.formats[BB_UPLINK];
     struct bb_ru_answer answer = {message.filter ? BB_RU_PRACH : BB_RU_SRS, .number = number,
                                   .filter = bb_oran_prach_filter(message.filter)};
-    if (!find_recorded_port(config, &message, &answer))
+    if (!find_recorded_port(config, radio, &message, &answer))
         return true;
     int row_prbs = answer.filter ? bb_prach_filter_prbs(&config->cell, answer.filter) : config->cell.prbs;
     for (struct bb_oran_section section; bb_oran_next_data(&message, format, row_prbs, &section);) {

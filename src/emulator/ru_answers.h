@@ -35,6 +35,7 @@ bool bb_ru_answers_send(struct bb_ru_answers *answers, int symbol, int first_por
 bool bb_ru_answers_end(struct bb_ru_answers *answers, struct bb_error *error);
 
 /* For a recording's packets: holds those of the PRACH and the SRS in the sender, to be sent in their turn. */
-bool bb_ru_hold_recorded(void *sender, int64_t number, struct bb_oran_message message, struct bb_error *error);
+bool bb_ru_hold_recorded(void *sender, int radio, int64_t number, struct bb_oran_message message,
+                         struct bb_error *error);
 
 #endif

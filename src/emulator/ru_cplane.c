@@ -9,7 +9,6 @@
 
 enum {
     NO_SLOT = -1,
-    NO_PORT = -1,
     TAKEN = BB_RU_REFUSALS,
     SILENT_FRAMES = 4,
 };
@@ -123,13 +122,13 @@ static struct bb_ru_slot *open_slot(struct bb_ru_cplane *cplane, int64_t number)
     return *held;
 }
 
-static int port_among(const struct bb_ru_cplane *cplane, const struct bb_ints *ids, int count, int eaxc, int radio)
+int bb_ru_port_among(const struct bb_wire *wire, enum bb_direction direction, const struct bb_ints *ids, int count,
+                     int eaxc, int radio)
 {
-    const struct bb_wire *wire = &cplane->config->fronthaul.wire;
     for (int port = 0; port < count; port++)
-        if (ids->values[port] == eaxc && bb_wire_radio_of(wire, cplane->cell.direction, port) == radio)
+        if (ids->values[port] == eaxc && bb_wire_radio_of(wire, direction, port) == radio)
             return port;
-    return NO_PORT;
+    return BB_RU_NO_PORT;
 }
 
 /* PRACH may share the eAxCs of the data. */
@@ -140,15 +139,18 @@ static bool find_port(const struct bb_ru_cplane *cplane, const struct bb_oran_me
     const struct bb_wire *wire = &cplane->config->fronthaul.wire;
     bool uplink = cell->direction == BB_UPLINK;
     const int ports[BB_RU_KINDS] = {
-        [BB_RU_DATA] = port_among(cplane, &wire->eaxc[cell->direction], cell->antennas, message->eaxc, radio),
-        [BB_RU_SRS] = port_among(cplane, &wire->srs_eaxc, uplink ? cell->array : 0, message->eaxc, radio),
-        [BB_RU_PRACH] = port_among(cplane, &wire->prach_eaxc,
-                                   uplink && bb_cell_has_prach_rows(cell) ? cell->antennas : 0, message->eaxc, radio)};
-    bool prach = ports[BB_RU_PRACH] != NO_PORT &&
-                 (ports[BB_RU_DATA] == NO_PORT || message->section_type == BB_ORAN_SECTION_TYPE_PRACH);
-    hearing->kind = prach ? BB_RU_PRACH : ports[BB_RU_SRS] != NO_PORT ? BB_RU_SRS : BB_RU_DATA;
+        [BB_RU_DATA] =
+            bb_ru_port_among(wire, cell->direction, &wire->eaxc[cell->direction], cell->antennas, message->eaxc, radio),
+        [BB_RU_SRS] =
+            bb_ru_port_among(wire, cell->direction, &wire->srs_eaxc, uplink ? cell->array : 0, message->eaxc, radio),
+        [BB_RU_PRACH] =
+            bb_ru_port_among(wire, cell->direction, &wire->prach_eaxc,
+                             uplink && bb_cell_has_prach_rows(cell) ? cell->antennas : 0, message->eaxc, radio)};
+    bool prach = ports[BB_RU_PRACH] != BB_RU_NO_PORT &&
+                 (ports[BB_RU_DATA] == BB_RU_NO_PORT || message->section_type == BB_ORAN_SECTION_TYPE_PRACH);
+    hearing->kind = prach ? BB_RU_PRACH : ports[BB_RU_SRS] != BB_RU_NO_PORT ? BB_RU_SRS : BB_RU_DATA;
     hearing->port = ports[hearing->kind];
-    return hearing->port != NO_PORT;
+    return hearing->port != BB_RU_NO_PORT;
 }
 
 static int64_t symbol_start_ns(const struct bb_ru_time *time, int64_t number, int symbol)

@@ -37,6 +37,12 @@ struct bb_ru_time {
     int64_t slack_ns;          /* by which windows close later, for a radio that has fallen behind its own clock */
 };
 
+enum { BB_RU_NO_PORT = -1 };
+
+/* Which of the first `count` ids is a radio's eAxC, or BB_RU_NO_PORT. */
+int bb_ru_port_among(const struct bb_wire *wire, enum bb_direction direction, const struct bb_ints *ids, int count,
+                     int eaxc, int radio);
+
 struct bb_ru_cplane;
 
 /* The configuration is the uplink's, and must outlast it. NULL on error. */

@@ -46,8 +46,9 @@ static bool end_message(struct bb_ru_sender *sender, struct bb_error *error)
         return true;
     writer->sections = 0;
     sender->used += (size_t)writer->length;
-    return bb_sender_queue(sender->radios[radio_of(sender, sender->port)], sender->port, writer->bytes,
-                           (size_t)writer->length, error) &&
+    const struct bb_cell_config *config = sender->config;
+    int antenna = bb_wire_radio(&config->fronthaul.wire, &config->cell, sender->radio).first[BB_UPLINK];
+    return bb_sender_queue(sender->radios[sender->radio], antenna, writer->bytes, (size_t)writer->length, error) &&
            (sender->used + BB_SENDER_MAX_MTU <= sizeof sender->messages || push_radios(sender, false, error));
 }
 
@@ -73,15 +74,16 @@ static void begin_message(struct bb_ru_sender *sender, const struct bb_ru_answer
                                       wire->formats[BB_UPLINK],
                                       wire->all_prbs,
                                       answer->filter ? &filters[answer->filter] : NULL};
-    sender->port = answer->port;
+    sender->radio = radio_of(sender, answer->port);
     bb_oran_begin_sections(&sender->writer, &head, sender->messages + sender->used,
-                           bb_sender_most_bytes(sender->radios[radio_of(sender, answer->port)]));
+                           bb_sender_most_bytes(sender->radios[sender->radio]));
 }
 
 static bool goes_on(const struct bb_ru_sender *sender, const struct bb_ru_answer *answer)
 {
     const struct bb_oran_head *head = &sender->writer.head;
-    return sender->writer.sections && answer->kind == BB_RU_DATA && !head->prach && sender->port == answer->port &&
+    return sender->writer.sections && answer->kind == BB_RU_DATA && !head->prach &&
+           sender->radio == radio_of(sender, answer->port) &&
            head->eaxc == eaxc_of(&sender->config->fronthaul.wire, BB_RU_DATA, answer->port) &&
            head->number == answer->number && head->symbol == answer->symbol;
 }

@@ -48,7 +48,7 @@ struct bb_ru_sender {
     uint8_t sequences[BB_RU_KINDS][BB_MAX_ANTENNAS];
     struct bb_list held;          /* by when they are due */
     struct bb_oran_writer writer; /* of the last message, if that has sections and may get more */
-    int port;                     /* of that */
+    int radio;                    /* of that */
     size_t used;
     uint8_t messages[2 * BB_SENDER_BURST_BYTES];
 };

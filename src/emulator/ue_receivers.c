@@ -156,8 +156,10 @@ static void add_arriving(const struct bb_ue_receivers *ues, const struct bb_user
     }
     const struct bb_complex *weights = bb_precoding_weights(&ues->plan, &user->precoding, prb);
     struct bb_complex beam[BB_MAX_ANTENNAS] = {0};
+    /* Without a matrix, the beams that a user asks for are its layers'. */
+    bool by_layer = !user->precoding.prg_prbs && user->grant.precoding.beams.count;
     for (int stream = 0; stream < ues->cell.antennas; stream++)
-        bb_ru_add_stream(&ues->cell, ues->beams, stream,
+        bb_ru_add_stream(&ues->cell, ues->beams, by_layer ? layer : stream,
                          bb_user_weight(user, weights, ues->cell.antennas, layer, stream), beam);
     float power = FLT_MIN;
     for (int antenna = 0; antenna < antennas; antenna++)

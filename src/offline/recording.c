@@ -10,7 +10,6 @@
 #include "offline/offline.h"
 #include "phy/prach/carry.h"
 #include "phy/request.h"
-#include "recording/capture_match.h"
 
 struct bb_recording {
     const char *path;
@@ -98,12 +97,18 @@ static int port_of(const struct bb_address *address)
 static bool open_capture(struct bb_recording *recording, struct bb_cell_config *cell, int64_t first_slot,
                          struct bb_error *error)
 {
-    const struct bb_fronthaul_config *fronthaul = &cell->fronthaul;
+    const struct bb_fronthaul_config *fronthaul = &recording->cell.fronthaul,
+                                     *radios = fronthaul->wire.radio_count ? fronthaul : NULL;
     bool replay = recording->use == BB_RECORDING_REPLAY;
-    const struct bb_capture_match_options match = {
-        &fronthaul->wire, port_of(&fronthaul->listen),    port_of(&fronthaul->radio),
-        replay,           cell->fft_size_given || replay, &recording->expected};
-    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot, .expected = &recording->expected};
+    const struct bb_capture_match_options match = {&fronthaul->wire,
+                                                   port_of(&fronthaul->listen),
+                                                   port_of(&fronthaul->radio),
+                                                   replay,
+                                                   cell->fft_size_given || replay,
+                                                   &recording->expected,
+                                                   radios};
+    struct bb_capture_slots_options options = {&fronthaul->wire, .near = first_slot, .expected = &recording->expected,
+                                               .radios = radios};
     if (!(recording->capture = bb_capture_open(recording->path, error)) ||
         !bb_capture_match(recording->capture, &cell->cell, &match, &options.flow, error) ||
         !(recording->reader = bb_capture_slots_create(recording->capture, &cell->cell, &options, error)))
@@ -122,7 +127,8 @@ struct bb_recording *bb_recording_open(const char *path, struct bb_cell_config *
     recording->use = use;
     recording->cell = *cell;
     recording->expected =
-        (struct bb_expected_grants){recording->cell.users, cell->user_count, &recording->cell.sounding, grants};
+        (struct bb_expected_grants){recording->cell.users, cell->user_count,
+                                    bb_cell_takes_srs(&cell->cell) ? &recording->cell.sounding : NULL, grants};
     if ((bb_is_capture(path) ? open_capture : open_sigmf)(recording, cell, first_slot, error))
         return recording;
     bb_recording_close(recording);

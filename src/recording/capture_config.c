@@ -1,11 +1,14 @@
 /* The configuration that a capture's busiest radio would need. */
 
+#include <math.h>
+
 #include "fronthaul/transport/sender.h"
+#include "recording/capture_beams.h"
 #include "recording/capture_report.h"
 
 static const struct bb_endpoint *radio_end(const struct bb_stream_stats *stream)
 {
-    return stream->direction == BB_UPLINK ? &stream->flow.from : &stream->flow.to;
+    return stream->direction == BB_UPLINK && stream->messages[BB_USER_PLANE] ? &stream->flow.from : &stream->flow.to;
 }
 
 /* A cooked capture does not say where a frame goes. */
@@ -27,6 +30,15 @@ struct bb_inspected_radio bb_inspect_radio(const struct bb_capture_stats *stats)
                 (!best || stream->votes.messages > best->votes.messages))
                 radio.streams[direction] = stream;
         }
+    const struct bb_stream_stats *lead = radio.streams[radio.streams[BB_UPLINK] ? BB_UPLINK : BB_DOWNLINK];
+    for (int i = 0; lead && i < stats->stream_count; i++) {
+        const struct bb_stream_stats *stream = stats->streams[i];
+        if (!same_radio(stream, lead))
+            continue;
+        radio.category_b |= bb_stream_is_category_b(stream);
+        if (stream->beams.vectors > (radio.weights ? radio.weights->beams.vectors : 0))
+            radio.weights = stream;
+    }
     return radio;
 }
 
@@ -87,6 +99,10 @@ static bool format_of(const struct bb_stream_stats *stream, struct bb_iq_format 
 
 static void write_format(FILE *file, const char *indent, struct bb_iq_format format)
 {
+    if (format.compression == BB_COMPRESSION_MODULATION) {
+        fprintf(file, "%scompression: modulation\n", indent);
+        return;
+    }
     fprintf(file, "%scompression: %s%s\n%siq_bits: %d%s\n%scompression_header: %s\n", indent,
             bb_compression_name(format.compression), format.compression > BB_COMPRESSION_BFP ? "  # not supported" : "",
             indent, format.iq_bits, format.iq_bits < 8 ? "  # not supported" : "", indent,
@@ -100,9 +116,11 @@ static void write_formats(FILE *file, const struct bb_inspected_radio *radio, co
         fputs("  # no compression fits the sections\n", file);
         return;
     }
-    write_format(file, "  ", both);
-    if (format_of(radio->streams[BB_DOWNLINK], &down) &&
-        (down.compression != both.compression || down.iq_bits != both.iq_bits || down.header != both.header)) {
+    bool modulated = lead->direction == BB_DOWNLINK && both.compression == BB_COMPRESSION_MODULATION;
+    if (!modulated)
+        write_format(file, "  ", both);
+    if (format_of(radio->streams[BB_DOWNLINK], &down) && (modulated || down.compression != both.compression ||
+                                                          down.iq_bits != both.iq_bits || down.header != both.header)) {
         fputs("  downlink:\n", file);
         write_format(file, "    ", down);
     }
@@ -125,15 +143,45 @@ static int antennas_of(const struct bb_stream_stats *stream)
     return stream ? bb_min(count_ids(&stream->eaxc[BB_USER_PLANE]), BB_MAX_ANTENNAS) : 0;
 }
 
+/* Of a category B radio: one for each weight of a beam, or for each eAxC of SRS. 0 if neither shows. */
+static int array_of(const struct bb_inspected_radio *radio)
+{
+    const struct bb_stream_stats *up = radio->streams[BB_UPLINK];
+    return radio->weights ? bb_beam_stats_format(&radio->weights->beams).antennas : up ? count_ids(&up->srs_eaxc) : 0;
+}
+
+/* The window leaves a fifth to spare on either side of what was seen. */
+static void write_srs(FILE *file, const struct bb_stream_stats *uplink, int antennas)
+{
+    struct bb_stream_timing timing = bb_stream_timing(uplink, BB_SRS_PLANE, bb_stream_spacing(uplink).numerology);
+    write_ids(file, "srs", &uplink->srs_eaxc, count_ids(&uplink->srs_eaxc) == antennas);
+    if (timing.clock && timing.least_ns > 0)
+        fprintf(file, "  ta4_srs_us: [%.0f, %.0f]\n", floor(0.8e-3 * timing.least_ns), ceil(1.2e-3 * timing.most_ns));
+}
+
+static void write_beams(FILE *file, const struct bb_inspected_radio *radio)
+{
+    const struct bb_stream_stats *up = radio->streams[BB_UPLINK];
+    fputs("  category: B\n", file);
+    if (up && up->srs)
+        write_srs(file, up, array_of(radio));
+    if (!radio->weights)
+        return;
+    struct bb_oran_weight_format format = bb_beam_stats_format(&radio->weights->beams);
+    fprintf(file, "  beamforming: {extension: %d, compression: %s, iq_bits: %d}\n",
+            bb_beam_stats_bundle_prbs(&radio->weights->beams) ? BB_ORAN_BUNDLES : BB_ORAN_BEAM,
+            format.bfp ? "bfp" : "none", format.bits);
+}
+
 static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const struct bb_stream_stats *lead)
 {
     struct bb_spacing spacing = bb_stream_spacing(lead);
     int antennas = antennas_of(lead), sending = antennas_of(radio->streams[BB_DOWNLINK]);
     fprintf(file, "# For a cell with scs_khz: %d, prbs: %d, antennas: %d", spacing.scs_khz, bb_stream_prbs(lead),
-            antennas);
+            radio->category_b ? bb_max(array_of(radio), bb_max(antennas, sending)) : antennas);
     if (spacing.scs_khz == 15 << spacing.numerology)
         write_pattern(file, radio, spacing.numerology);
-    if (sending && sending != antennas)
+    if (sending && sending != antennas && !radio->category_b)
         fprintf(file, ", downlink: {antennas: %d}", sending);
     fputs("\nfronthaul:\n  split: 7.2\n", file);
     write_link(file, radio, lead);
@@ -146,6 +194,8 @@ static void write_oran(FILE *file, const struct bb_inspected_radio *radio, const
                       antennas_of(radio->streams[direction]) > 0);
     if (radio->streams[BB_UPLINK] && lead->prach)
         write_ids(file, "prach", &lead->prach_eaxc, count_ids(&lead->prach_eaxc) == antennas);
+    if (radio->category_b)
+        write_beams(file, radio);
 }
 
 char *bb_inspect_yaml(const struct bb_capture_stats *stats)

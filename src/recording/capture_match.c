@@ -1,8 +1,10 @@
 #include "recording/capture_match.h"
 
 #include <inttypes.h>
+#include <netinet/in.h>
 
 #include "base/log.h"
+#include "fronthaul/wire/ethernet.h"
 #include "nr/prach_section.h"
 #include "recording/capture_analysis.h"
 
@@ -45,9 +47,39 @@ static struct text describe_format(struct bb_iq_format format)
     return text;
 }
 
+/* Both families have the port in the same place. */
+static bool is_to(const struct bb_packet_flow *flow, const struct bb_address *address)
+{
+    static const uint8_t any[sizeof flow->to.ip];
+    const struct sockaddr_in *four = (const struct sockaddr_in *)&address->socket;
+    const void *ip =
+        four->sin_family == AF_INET ? (const void *)&four->sin_addr : &((const struct sockaddr_in6 *)four)->sin6_addr;
+    size_t bytes = four->sin_family == AF_INET ? sizeof four->sin_addr : sizeof any;
+    return address->length && ntohs(four->sin_port) == flow->to.port &&
+           (memcmp(ip, any, bytes) == 0 || memcmp(ip, flow->to.ip, bytes) == 0);
+}
+
+int bb_radio_of_flow(const struct bb_fronthaul_config *fronthaul, const struct bb_packet_flow *flow)
+{
+    for (int i = 0; i < fronthaul->wire.radio_count; i++) {
+        const struct bb_wire_radio *radio = &fronthaul->wire.radios[i];
+        bool by_mac = radio->mac.given ? memcmp(radio->mac.bytes, flow->from.mac.bytes, BB_MAC_BYTES) == 0
+                                       : bb_frame_made_up_radio(flow->from.mac.bytes) == i;
+        if (flow->family ? is_to(flow, bb_radio_listen(fronthaul, i))
+                         : by_mac && (flow->vlan <= 0 || radio->vlan == BB_NO_VLAN || flow->vlan == radio->vlan))
+            return i;
+    }
+    return -1;
+}
+
 static bool check_address(const struct matching *m, const struct bb_packet_flow *flow, struct bb_error *error)
 {
     const struct bb_wire *wire = m->options->wire;
+    if (m->options->radios)
+        return bb_radio_of_flow(m->options->radios, flow) >= 0 ||
+               bb_invalid(error, "its uplink, from %s to %s, is of none of fronthaul.radios",
+                          bb_describe_endpoint(flow->family, &flow->from).text,
+                          bb_describe_endpoint(flow->family, &flow->to).text);
     if (wire->radio_mac.given && flow->from.mac.given &&
         memcmp(wire->radio_mac.bytes, flow->from.mac.bytes, BB_MAC_BYTES) != 0)
         return bb_invalid(error, "its uplink comes from MAC %s, and radio_mac is %s",
@@ -107,7 +139,10 @@ static bool check_format(const struct matching *m, const struct bb_stream_stats 
 static bool check_eaxc(const struct matching *m, const struct bb_stream_stats *stream, struct bb_error *error)
 {
     const struct bb_id_set *seen = &stream->eaxc[BB_USER_PLANE];
-    for (int antenna = 0; antenna < m->cell->antennas && stream->symbols >= 2; antenna++) {
+    struct bb_wire_radio radio = bb_wire_radio(
+        m->options->wire, m->cell, m->options->radios ? bb_radio_of_flow(m->options->radios, &stream->flow) : 0);
+    int end = radio.first[BB_UPLINK] + radio.antennas[BB_UPLINK];
+    for (int antenna = radio.first[BB_UPLINK]; antenna < end && stream->symbols >= 2; antenna++) {
         int id = m->options->wire->eaxc[BB_UPLINK].values[antenna];
         if (!bb_id_set_has(seen, id))
             return bb_invalid(error, "its uplink has eAxC [%s], and uplink_eaxc has %d for antenna %d of %d",
@@ -206,7 +241,7 @@ static bool check_stream(const struct matching *m, const struct bb_stream_stats 
     if (bb_stream_is_split_8(stream) != (m->cell->split == BB_SPLIT_8))
         return bb_invalid(error, m->cell->split == BB_SPLIT_8 ? "it is O-RAN, and the cell lacks 'split: 7.2'"
                                                               : "it is of split 8, and the cell has 'split: 7.2'");
-    if (!m->options->any_address && !check_address(m, &stream->flow, error))
+    if ((!m->options->any_address || m->options->radios) && !check_address(m, &stream->flow, error))
         return false;
     if (has_only_prach(m, stream))
         return true;
@@ -290,7 +325,7 @@ static void log_other_flows(const struct matching *m, const struct bb_stream_sta
     int others = 0;
     for (int i = 0; i < m->stats->stream_count; i++)
         others += rank(m, m->stats->streams[i]) && !bb_packet_flow_equal(&m->stats->streams[i]->flow, flow);
-    if (others)
+    if (others && !m->options->radios)
         bb_log(BB_LOG_INFO, "%s: taking the uplink from %s to %s, and not %d other%s; %s chooses", m->status->name,
                bb_describe_endpoint(flow->family, &flow->from).text, bb_describe_endpoint(flow->family, &flow->to).text,
                others, bb_plural(others), flow->family ? "fronthaul.listen" : "radio_mac or vlan");

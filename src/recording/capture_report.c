@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "recording/capture_beams.h"
 #include "recording/capture_report.h"
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -52,9 +53,13 @@ static json_t *format_json(const struct bb_format_votes *votes)
         if (bb_format_is_rival(votes, candidate))
             json_array_append_new(rivals, candidate_json(votes, candidate));
     set(format, "num_prbu_zero", json_boolean(votes->tallies[winner].all_prbs));
-    set_count(format, "messages_in_other_formats",
-              votes->messages - (won.header == BB_HEADER_DYNAMIC ? votes->headers[bb_oran_compression_header(won)]
-                                                                 : votes->tallies[winner].fits));
+    int64_t fits = won.header == BB_HEADER_DYNAMIC ? 0 : votes->tallies[winner].fits;
+    /* Modulation compression has the width of each section's constellation. */
+    for (int header = 0; won.header == BB_HEADER_DYNAMIC && header < BB_COUNT(votes->headers); header++)
+        if (won.compression == BB_COMPRESSION_MODULATION ? bb_oran_format_of(header).compression == won.compression
+                                                         : header == bb_oran_compression_header(won))
+            fits += votes->headers[header];
+    set_count(format, "messages_in_other_formats", votes->messages - fits);
     set(format, "alternatives", rivals);
     return format;
 }
@@ -97,13 +102,51 @@ static json_t *grid_json(const struct bb_stream_stats *stream, int numerology)
 static json_t *uplane_json(const struct bb_stream_stats *stream, int numerology)
 {
     json_t *plane = json_object();
-    set_count(plane, "messages", stream->messages[BB_USER_PLANE] - stream->prach);
+    set_count(plane, "messages", stream->messages[BB_USER_PLANE] - stream->prach - stream->srs);
     set(plane, "eaxc", ids_json(&stream->eaxc[BB_USER_PLANE]));
     set(plane, "format", format_json(&stream->votes));
     set_count(plane, "messages_in_no_format", stream->unfitted);
     set(plane, "grid", stream->slots ? grid_json(stream, numerology) : NULL);
     set(plane, "timing", timing_json(stream, BB_USER_PLANE, numerology));
     return plane;
+}
+
+/* Runs of ids, each as its first and last. */
+static json_t *ranges_json(const struct bb_id_set *ids, int64_t *count)
+{
+    json_t *ranges = json_array();
+    for (int first = 0, last; (first = bb_id_set_next(ids, first)) >= 0; first = last + 1) {
+        for (last = first; last < UINT16_MAX && bb_id_set_has(ids, last + 1);)
+            last++;
+        json_array_append_new(ranges, json_pack("[ii]", first, last));
+        *count += last - first + 1;
+    }
+    return ranges;
+}
+
+static json_t *beams_json(const struct bb_beam_stats *stats)
+{
+    if (bb_id_set_next(&stats->ids, 0) < 0 && !stats->vectors)
+        return NULL;
+    struct bb_oran_weight_format format = bb_beam_stats_format(stats);
+    json_t *beams = json_object();
+    int64_t count = 0;
+    set(beams, "ids", ranges_json(&stats->ids, &count));
+    set_count(beams, "count", count);
+    set(beams, "weights",
+        stats->vectors ? json_pack("{sI si ss si so?}", "vectors", (json_int_t)stats->vectors, "antennas",
+                                   format.antennas, "compression", format.bfp ? "bfp" : "none", "bits", format.bits,
+                                   "bundle_prbs", unless_zero(bb_beam_stats_bundle_prbs(stats)))
+                       : NULL);
+    return beams;
+}
+
+static json_t *faults_json(const struct bb_beam_stats *stats)
+{
+    const int64_t *faults = stats->faults;
+    return json_pack("{sI sI sI sI}", "length", (json_int_t)faults[BB_ORAN_BAD_LENGTH], "weights",
+                     (json_int_t)faults[BB_ORAN_BAD_WEIGHTS], "scales", (json_int_t)faults[BB_ORAN_BAD_SCALES],
+                     "repeated", (json_int_t)faults[BB_ORAN_REPEATED]);
 }
 
 static json_t *cplane_json(const struct bb_stream_stats *stream, int numerology)
@@ -119,6 +162,8 @@ static json_t *cplane_json(const struct bb_stream_stats *stream, int numerology)
     set(plane, "eaxc", ids_json(&stream->eaxc[BB_CONTROL_PLANE]));
     set(plane, "section_types", types);
     set(plane, "extensions", extensions);
+    set(plane, "bad_extensions", faults_json(&stream->beams));
+    set(plane, "beams", beams_json(&stream->beams));
     set(plane, "prbs", unless_zero(stream->control_prbs));
     set(plane, "timing", timing_json(stream, BB_CONTROL_PLANE, numerology));
     return plane;
@@ -139,6 +184,10 @@ static void add_oran(json_t *object, const struct bb_stream_stats *stream)
         stream->prach ? json_pack("{sI so so?}", "messages", (json_int_t)stream->prach, "eaxc",
                                   ids_json(&stream->prach_eaxc), "format", format_json(&stream->prach_votes))
                       : NULL);
+    set(object, "srs",
+        stream->srs ? json_pack("{sI so so?}", "messages", (json_int_t)stream->srs, "eaxc", ids_json(&stream->srs_eaxc),
+                                "timing", timing_json(stream, BB_SRS_PLANE, spacing.numerology))
+                    : NULL);
     set_count(object, "fragments", stream->fragments);
     set_count(object, "malformed", stream->malformed);
     set_count(object, "wrong_payload_size", stream->wrong_size);
@@ -187,6 +236,7 @@ static void add_summary(json_t *report, const struct bb_capture_stats *stats)
         if (seen[direction])
             json_array_append_new(directions, json_string(bb_direction_name(direction)));
     set(report, "directions", directions);
+    set(report, "category", lead ? json_string(radio.category_b ? "B" : "A") : NULL);
     set(report, "prbs", unless_zero(prbs));
     for (const char *const *key = (const char *const[]){"iq_bits", "compression", "compression_header", NULL}; *key;
          key++)

@@ -10,6 +10,8 @@
 /* The busiest radio: its streams with a grid, by direction, or NULL. */
 struct bb_inspected_radio {
     const struct bb_stream_stats *streams[BB_DIRECTIONS];
+    bool category_b;
+    const struct bb_stream_stats *weights; /* of all that go to it, the stream with the most; or NULL */
 };
 
 struct bb_inspected_radio bb_inspect_radio(const struct bb_capture_stats *stats);

@@ -29,10 +29,11 @@ struct bb_capture_slots {
     struct bb_assembler *assembler;
     struct bb_cell cell;
     struct bb_packet_flow flow;
+    const struct bb_fronthaul_config *radios;
     struct bb_expected_grants expected;
     struct bb_poll_hook poll_hook;
     struct bb_message_hook message_hook;
-    bool ignores_size;
+    struct bb_wire wire;
     int64_t near; /* the slot of the last message that the hook got, or of the options */
     int64_t packets;
     bool ended, out_of_memory;
@@ -94,7 +95,9 @@ struct bb_capture_slots *bb_capture_slots_create(struct bb_capture *capture, con
         return NULL;
     *reader = (struct bb_capture_slots){.capture = capture, .cell = *cell, .flow = options->flow, .last = -1};
     reader->near = options->near;
-    reader->ignores_size = options->wire && options->wire->ignores_size;
+    reader->radios = options->radios;
+    if (options->wire)
+        reader->wire = *options->wire;
     if (options->expected)
         reader->expected = *options->expected;
     reader->cell.srs_ports = 1; /* so that S slots are opened too: a file of grants may use them */
@@ -124,11 +127,12 @@ void bb_capture_slots_destroy(struct bb_capture_slots *reader)
     free(reader);
 }
 
-static bool show_messages(struct bb_capture_slots *reader, struct bb_captured packet, struct bb_error *error)
+static bool show_messages(struct bb_capture_slots *reader, int radio, struct bb_captured packet, struct bb_error *error)
 {
     const struct bb_cell *cell = &reader->cell;
     struct bb_oran_message message = {.next = 1};
-    for (; message.next && bb_oran_parse_as(packet.bytes, packet.length, reader->ignores_size, &message) == BB_ECPRI_OK;
+    for (; message.next &&
+           bb_oran_parse_as(packet.bytes, packet.length, reader->wire.ignores_size, &message) == BB_ECPRI_OK;
          packet.bytes += message.next, packet.length -= message.next) {
         if (message.control || message.fragment || message.direction != BB_UPLINK)
             continue;
@@ -137,10 +141,19 @@ static bool show_messages(struct bb_capture_slots *reader, struct bb_captured pa
                                          reader->last >= 0   ? reader->last
                                          : reader->near >= 0 ? reader->near
                                                              : half_cycle);
-        if (!reader->message_hook.take(reader->message_hook.context, reader->near, message, error))
+        if (!reader->message_hook.take(reader->message_hook.context, radio, reader->near, message, error))
             return false;
     }
     return true;
+}
+
+/* With category B, the streams and the SRS are read apart. */
+static bool is_of_other_role(const struct bb_capture_slots *reader, const struct bb_captured *packet)
+{
+    bool srs = false;
+    for (int antenna = 0; antenna < reader->cell.array && packet->length >= BB_ORAN_HEADER_BYTES; antenna++)
+        srs |= reader->wire.srs_eaxc.values[antenna] == bb_get16(packet->bytes + 4);
+    return srs != (reader->cell.role == BB_ROLE_SRS);
 }
 
 static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
@@ -154,14 +167,18 @@ static bool feed(struct bb_capture_slots *reader, struct bb_error *error)
     }
     if (++reader->packets % PACKETS_AT_ONCE == 0)
         bb_poll_hook_run(reader->poll_hook);
-    if (!bb_packet_flow_equal(&packet.flow, &reader->flow))
+    int radio = reader->radios ? bb_radio_of_flow(reader->radios, &packet.flow) : 0;
+    if (reader->radios ? radio < 0 : !bb_packet_flow_equal(&packet.flow, &reader->flow))
         return true;
-    if (reader->message_hook.take && reader->cell.split == BB_SPLIT_7_2 && !show_messages(reader, packet, error))
+    if (reader->message_hook.take && reader->cell.split == BB_SPLIT_7_2 && !show_messages(reader, radio, packet, error))
         return false;
+    if (is_of_other_role(reader, &packet))
+        return true;
     /* Slots that wait behind one with a gap take its room, until the assembler gives that up. */
     for (int i = 0; i < reader->count; i++)
         waiting += reader->slots[i].finished;
     bb_assembler_set_wait(reader->assembler, 0, bb_max(reader->depth - waiting, 1));
+    bb_assembler_set_radio(reader->assembler, radio);
     bb_assembler_add(reader->assembler, packet.bytes, packet.length, packet.time_ns);
     return !reader->out_of_memory || bb_fail(error, "out of memory for the capture's slots");
 }

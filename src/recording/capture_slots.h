@@ -4,8 +4,7 @@
 #define BB_RECORDING_CAPTURE_SLOTS_H
 
 #include "fronthaul/wire/oran.h"
-#include "recording/capture.h"
-#include "recording/expected_grants.h"
+#include "recording/capture_match.h"
 #include "recording/poll_hook.h"
 
 struct bb_capture_slots_options {
@@ -14,11 +13,13 @@ struct bb_capture_slots_options {
     int64_t near;               /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
     const struct bb_expected_grants
         *expected; /* borrowed. PRBs that it has no use for may be absent; with NULL, none may */
+    const struct bb_fronthaul_config
+        *radios; /* borrowed. Unless it is NULL, their flows are taken in place of the one */
 };
 
-/* Gets each O-RAN message of the flow's uplink U-plane as it is read, with the slot that it names. */
+/* Gets each O-RAN message of the flow's uplink U-plane as it is read, with its radio and the slot that it names. */
 struct bb_message_hook {
-    bool (*take)(void *context, int64_t number, struct bb_oran_message message, struct bb_error *error);
+    bool (*take)(void *context, int radio, int64_t number, struct bb_oran_message message, struct bb_error *error);
     void *context;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "recording/capture_beams.h"
 
 enum {
     OPEN_SUBFRAMES = 32, /* that a slot's packets may be spread over */
@@ -21,6 +22,7 @@ struct stream {
     struct bb_stream_stats seen;
     struct bb_subframe_counter counter;
     uint16_t next_sequence[BB_PLANES][UINT16_MAX + 1]; /* by eAxC: the last id plus 1, or 0 */
+    uint16_t port_after[UINT16_MAX + 1];               /* likewise: its place in `ports` plus 1, or 0 */
     struct open_slot slots[OPEN_SUBFRAMES * BB_SLOT_IDS];
 };
 
@@ -28,11 +30,6 @@ struct stats {
     struct bb_capture_stats seen;
     uint64_t recent[1 << RECENT_BITS];
 };
-
-static void add_id(struct bb_id_set *set, int id)
-{
-    set->words[id / 64] |= UINT64_C(1) << id % 64;
-}
 
 int bb_id_set_next(const struct bb_id_set *set, int id)
 {
@@ -97,8 +94,19 @@ static bool is_duplicate(struct stats *stats, const struct stream *stream, const
     return false;
 }
 
-static void note_time(struct bb_stream_stats *stream, const struct bb_oran_message *message, int64_t subframe,
-                      int64_t time_ns)
+/* NULL if there is no room. */
+static struct bb_port_stats *port_of(struct stream *stream, int eaxc)
+{
+    struct bb_stream_stats *seen = &stream->seen;
+    if (!stream->port_after[eaxc] && seen->port_count < BB_COUNT(seen->ports)) {
+        seen->ports[seen->port_count++].eaxc = eaxc;
+        stream->port_after[eaxc] = (uint16_t)seen->port_count;
+    }
+    return stream->port_after[eaxc] ? &seen->ports[stream->port_after[eaxc] - 1] : NULL;
+}
+
+static void note_time(struct bb_stream_stats *stream, struct bb_port_stats *port, const struct bb_oran_message *message,
+                      int64_t subframe, int64_t time_ns)
 {
     struct bb_plane_stats *plane = &stream->planes[message->control];
     int64_t slot_key = subframe * BB_SLOT_IDS + message->slot;
@@ -118,14 +126,15 @@ static void note_time(struct bb_stream_stats *stream, const struct bb_oran_messa
     plane->slot_id_bits |= message->slot;
     double after_subframe = (double)(time_ns - stream->first_ns) - (double)(subframe - stream->first_subframe) * BB_MS;
     for (int numerology = 0; numerology < BB_NUMEROLOGIES; numerology++) {
-        struct bb_offsets *offsets = &plane->offsets[numerology];
         double offset =
             after_subframe - (message->slot + (double)message->symbol / BB_SYMBOLS) * BB_MS / (1 << numerology);
-        offsets->least = offsets->count ? fmin(offsets->least, offset) : offset;
-        offsets->most = offsets->count ? fmax(offsets->most, offset) : offset;
-        offsets->sum += offset;
-        offsets->count++;
+        const struct bb_offsets one = {offset, offset, offset, 1};
+        bb_offsets_merge(&plane->offsets[numerology], one);
+        if (port)
+            bb_offsets_merge(&port->offsets[numerology], one);
     }
+    if (port)
+        port->symbols |= 1U << message->symbol;
 }
 
 static void close_slot(struct bb_stream_stats *stream, struct open_slot *slot)
@@ -215,6 +224,8 @@ static void note_control(struct bb_stream_stats *stream, struct bb_oran_message 
             return;
         }
         stream->extensions |= section.extension_types;
+        if (type != 5) /* which has a UE's id in place of a beam's */
+            bb_beam_stats_add(&stream->beams, section);
         if (!message->filter && type != BB_ORAN_SECTION_TYPE_PRACH && section.first_prb + section.prbs <= BB_MAX_PRBS)
             stream->control_prbs = bb_max(stream->control_prbs, section.first_prb + section.prbs);
     }
@@ -228,7 +239,7 @@ static void note_split_8(struct bb_stream_stats *stream, const uint8_t *bytes, s
         return;
     stream->split_8.messages++;
     stream->split_8.top_slot = bb_max(stream->split_8.top_slot, message.slot);
-    add_id(&stream->split_8.antennas, message.antenna);
+    bb_id_set_add(&stream->split_8.antennas, message.antenna);
     if (message.symbol % 7) /* whose prefix is never the longer one */
         stream->split_8.symbol_samples =
             bb_max(stream->split_8.symbol_samples, message.first_sample + message.sample_count);
@@ -245,7 +256,7 @@ static void note_message(struct stats *stats, struct stream *stream, struct bb_o
     seen->messages[message->control]++;
     seen->prach += prach;
     seen->longest = bb_max(seen->longest, (int)length);
-    add_id(prach ? &seen->prach_eaxc : &seen->eaxc[message->control], message->eaxc);
+    bb_id_set_add(prach ? &seen->prach_eaxc : &seen->eaxc[message->control], message->eaxc);
     if (is_duplicate(stats, stream, packet->bytes, length, subframe)) {
         seen->duplicates++;
         return;
@@ -259,7 +270,7 @@ static void note_message(struct stats *stats, struct stream *stream, struct bb_o
         return;
     }
     if (!message->filter)
-        note_time(seen, message, subframe, packet->time_ns);
+        note_time(seen, message->control ? NULL : port_of(stream, message->eaxc), message, subframe, packet->time_ns);
     bool fits = !message->control && vote(seen, message, packet, sized);
     seen->wrong_size += message->control && !sized;
     if (message->control)
@@ -292,7 +303,7 @@ bool bb_capture_stats_add(struct bb_capture_stats *stats, const struct bb_captur
     stats->earliest_ns = bb_min64(stats->earliest_ns, packet->time_ns);
     stats->latest_ns = bb_max64(stats->latest_ns, packet->time_ns);
     if (packet->flow.vlan != BB_NO_VLAN)
-        add_id(&stats->vlans, packet->flow.vlan);
+        bb_id_set_add(&stats->vlans, packet->flow.vlan);
     for (struct bb_captured rest = *packet;;) {
         struct bb_oran_message message;
         struct stream *stream = NULL;
@@ -303,7 +314,7 @@ bool bb_capture_stats_add(struct bb_capture_stats *stats, const struct bb_captur
             return true;
         }
         stats->messages[message.control]++;
-        add_id(&stats->eaxc, message.eaxc);
+        bb_id_set_add(&stats->eaxc, message.eaxc);
         if (!find_stream(stats, &rest.flow, message.direction, &stream, error))
             return false;
         stats->unlisted += !stream;
@@ -322,5 +333,6 @@ void bb_capture_stats_finish(struct bb_capture_stats *stats)
         struct stream *stream = (struct stream *)stats->streams[i];
         for (int j = 0; j < BB_COUNT(stream->slots); j++)
             close_slot(&stream->seen, &stream->slots[j]);
+        bb_stream_find_srs(&stream->seen);
     }
 }

@@ -4,6 +4,7 @@
 #define BB_RECORDING_CAPTURE_STATS_H
 
 #include "base/error.h"
+#include "fronthaul/wire/oran_extensions.h"
 #include "recording/capture_link.h"
 #include "recording/compression_vote.h"
 
@@ -15,7 +16,7 @@ enum {
     BB_CYCLE_SUBFRAMES = 10 * BB_ORAN_FRAMES, /* that frameId counts */
 };
 
-enum bb_plane { BB_USER_PLANE, BB_CONTROL_PLANE, BB_PLANES };
+enum bb_plane { BB_USER_PLANE, BB_CONTROL_PLANE, BB_PLANES, BB_SRS_PLANE = BB_PLANES };
 
 struct bb_id_set {
     uint64_t words[(UINT16_MAX + 1) / 64];
@@ -26,6 +27,11 @@ static inline bool bb_id_set_has(const struct bb_id_set *set, int id)
     return set->words[id / 64] >> id % 64 & 1;
 }
 
+static inline void bb_id_set_add(struct bb_id_set *set, int id)
+{
+    set->words[id / 64] |= BB_BIT(id % 64);
+}
+
 /* The least id in it from `id` on, or -1. */
 int bb_id_set_next(const struct bb_id_set *set, int id);
 
@@ -33,6 +39,29 @@ int bb_id_set_next(const struct bb_id_set *set, int id);
 struct bb_offsets {
     double least, most, sum;
     int64_t count;
+};
+
+static inline void bb_offsets_merge(struct bb_offsets *to, struct bb_offsets from)
+{
+    to->least = to->count ? fmin(to->least, from.least) : from.least;
+    to->most = to->count ? fmax(to->most, from.most) : from.most;
+    to->sum += from.sum;
+    to->count += from.count;
+}
+
+/* Of one eAxC's U-plane messages with filter 0. */
+struct bb_port_stats {
+    int eaxc;
+    unsigned symbols; /* in which any begins */
+    struct bb_offsets offsets[BB_NUMEROLOGIES];
+};
+
+/* Of the C-plane's sections. The histograms count weight vectors. */
+struct bb_beam_stats {
+    int64_t faults[BB_ORAN_FAULTS];
+    struct bb_id_set ids; /* but for 0 */
+    int64_t vectors;
+    int64_t by_antennas[BB_MAX_ANTENNAS + 1], by_format[2 * 17], by_bundle_prbs[256];
 };
 
 /* Of one plane's messages with filter 0, duplicates aside. The spacing is not known until the end, so a slot's
@@ -56,7 +85,7 @@ struct bb_stream_stats {
     struct bb_id_set eaxc[BB_PLANES];
 
     int64_t first_ns, first_subframe;
-    struct bb_plane_stats planes[BB_PLANES];
+    struct bb_plane_stats planes[BB_PLANES + 1]; /* the last is of SRS */
 
     /* Of the U-plane with filter 0. */
     struct bb_format_votes votes;
@@ -70,6 +99,13 @@ struct bb_stream_stats {
         unsigned symbols;
     } phases[BB_PERIOD_SUBFRAMES * BB_SLOT_IDS];
 
+    int port_count;
+    struct bb_port_stats ports[4 * BB_MAX_ANTENNAS];
+
+    /* Of those, the SRS; they are known only at the end. */
+    int64_t srs;
+    struct bb_id_set srs_eaxc;
+
     /* Of the U-plane with another filter. */
     int64_t prach;
     struct bb_id_set prach_eaxc;
@@ -79,6 +115,7 @@ struct bb_stream_stats {
     int64_t section_types[256];
     uint64_t extensions; /* as in struct bb_oran_section */
     int control_prbs;
+    struct bb_beam_stats beams;
 
     /* Of the messages that could also be our own of split 8. */
     struct {

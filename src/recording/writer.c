@@ -18,7 +18,7 @@ struct bb_recording_writer {
 
     struct bb_file *file;
     struct bb_capture_writer *capture;
-    struct bb_sender *senders[BB_MAX_RADIOS];
+    struct bb_sender *sender;
     struct bb_packer *packer; /* with category B, as is the next */
     struct bb_section_list *sections;
     struct bb_cell cell;
@@ -71,11 +71,9 @@ static bool create_capture(struct bb_recording_writer *writer, const char *path,
     struct bb_sender_options link = bb_recording_writer_link(writer);
     link.mtu = options->mtu;
     link.from_radio &= !cell->array;
-    for (; link.radio < bb_wire_radios(writer->wire); link.radio++)
-        if (!(writer->senders[link.radio] = bb_sender_create(cell, &link, error)))
-            return false;
-    return (!cell->array ||
-            ((writer->packer = bb_packer_create(options->config, cell->direction, writer->senders[0], error)) &&
+    return (writer->sender = bb_sender_create(cell, &link, error)) &&
+           (!cell->array ||
+            ((writer->packer = bb_packer_create(options->config, cell->direction, writer->sender, error)) &&
              (writer->sections = bb_section_list_create(cell, error)))) &&
            (writer->file = bb_file_create(path, "capture", error)) &&
            (writer->capture = bb_capture_writer_create(writer->file, false, error));
@@ -125,19 +123,16 @@ static void time_data(struct bb_recording_writer *writer, int64_t number, int sy
 static bool capture_slot(struct bb_recording_writer *writer, int64_t number, const char *rows, struct bb_error *error)
 {
     const struct bb_cell *cell = &writer->cell;
-    int radios = bb_wire_radios(writer->wire);
     if (cell->direction == BB_DOWNLINK && cell->split == BB_SPLIT_7_2) {
         time_control(writer, number, 0);
-        for (int i = 0; i < radios; i++)
-            if (!bb_sender_send_control(writer->senders[i], number, error))
-                return false;
+        if (!bb_sender_send_control(writer->sender, number, error))
+            return false;
     }
     BB_EACH_BIT (symbol, bb_cell_symbols(cell, number)) {
         time_data(writer, number, symbol);
-        for (int i = 0; i < radios; i++)
-            if (!bb_sender_send(writer->senders[i], number, symbol, 0, cell->antennas,
-                                rows + bb_cell_row_offset(cell, symbol, 0), error))
-                return false;
+        if (!bb_sender_send(writer->sender, number, symbol, 0, cell->antennas,
+                            rows + bb_cell_row_offset(cell, symbol, 0), error))
+            return false;
     }
     return true;
 }
@@ -193,7 +188,6 @@ void bb_recording_writer_discard(struct bb_recording_writer *writer)
     bb_file_close(writer->file);
     bb_packer_destroy(writer->packer);
     free(writer->sections);
-    for (int i = 0; i < BB_MAX_RADIOS; i++)
-        bb_sender_destroy(writer->senders[i]);
+    bb_sender_destroy(writer->sender);
     free(writer);
 }

@@ -100,6 +100,45 @@ static const json_t *begin_plane(const char *title, const json_t *plane)
     return plane;
 }
 
+static void print_beams(const json_t *beams)
+{
+    const json_t *ranges = bb_json_at(beams, "ids"), *weights = bb_json_at(beams, "weights");
+    size_t runs = json_array_size(ranges);
+    printf("    beams    %lld id%s", bb_whole_at(beams, "count"), bb_plural(bb_whole_at(beams, "count")));
+    if (runs)
+        printf(" from %lld to %lld", json_integer_value(json_array_get(json_array_get(ranges, 0), 0)),
+               json_integer_value(json_array_get(json_array_get(ranges, runs - 1), 1)));
+    putchar('\n');
+    if (!weights)
+        return;
+    printf("    weights  %lld vector%s for %lld antennas, mostly with compression %s and %lld bits",
+           bb_whole_at(weights, "vectors"), bb_plural(bb_whole_at(weights, "vectors")),
+           bb_whole_at(weights, "antennas"), bb_text_at(weights, "compression"), bb_whole_at(weights, "bits"));
+    if (bb_json_at(weights, "bundle_prbs"))
+        printf(", in bundles of %lld PRB%s", bb_whole_at(weights, "bundle_prbs"),
+               bb_plural(bb_whole_at(weights, "bundle_prbs")));
+    putchar('\n');
+}
+
+static void print_control(const json_t *plane)
+{
+    static const struct counted faults[] = {{"length", "extensions of a wrong length"},
+                                            {"weights", "with unusable weights"},
+                                            {"scales", "with unusable scales"},
+                                            {"repeated", "repeated"},
+                                            {0}};
+    fputs("    sections", stdout);
+    print_list(" of type ", bb_json_at(plane, "section_types"));
+    print_list("; extensions ", bb_json_at(plane, "extensions"));
+    if (bb_json_at(plane, "prbs"))
+        printf("; %lld PRBs", bb_whole_at(plane, "prbs"));
+    putchar('\n');
+    print_counts("    bad      ", bb_json_at(plane, "bad_extensions"), faults);
+    if (bb_json_at(plane, "beams"))
+        print_beams(bb_json_at(plane, "beams"));
+    print_timing(bb_json_at(plane, "timing"));
+}
+
 static void print_planes(const json_t *stream)
 {
     const json_t *plane;
@@ -118,15 +157,10 @@ static void print_planes(const json_t *stream)
     }
     if ((plane = begin_plane("PRACH", bb_json_at(stream, "prach"))))
         print_format(bb_json_at(plane, "format"));
-    if ((plane = begin_plane("C-plane", bb_json_at(stream, "cplane")))) {
-        fputs("    sections", stdout);
-        print_list(" of type ", bb_json_at(plane, "section_types"));
-        print_list("; extensions ", bb_json_at(plane, "extensions"));
-        if (bb_json_at(plane, "prbs"))
-            printf("; %lld PRBs", bb_whole_at(plane, "prbs"));
-        putchar('\n');
+    if ((plane = begin_plane("SRS", bb_json_at(stream, "srs"))))
         print_timing(bb_json_at(plane, "timing"));
-    }
+    if ((plane = begin_plane("C-plane", bb_json_at(stream, "cplane"))))
+        print_control(plane);
 }
 
 static void print_stream(const json_t *stream)
@@ -234,7 +268,7 @@ const struct bb_command bb_inspect_command = {
     .name = "bbpool inspect",
     .usage = "CAPTURE [OPTIONS]",
     .about = "Says what a pcap or pcapng capture of an O-RAN fronthaul holds: directions, addresses, eAxC ids,\n"
-             "compression, timing and gaps. It ends with a fronthaul: block to paste into a cell.",
+             "compression, beams, timing and gaps. It ends with a fronthaul: block to paste into a cell.",
     .options = options,
     .operands = {1, 1},
     .run = run,
