@@ -7,8 +7,9 @@ cells:
     scs_khz: 30
     bandwidth_mhz: 100
     antennas: 4
-    carrier_hz: 3558180000 # yours
-    tdd_pattern: DDDDDDDSUU
+    band: n78
+    arfcn: 637212 # yours
+    tdd_pattern: 7D1S2U
     fronthaul:
       split: 7.2
       transport: ethernet

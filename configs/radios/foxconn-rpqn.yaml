@@ -7,7 +7,8 @@ cells:
     scs_khz: 30
     bandwidth_mhz: 100
     antennas: 4
-    carrier_hz: 3750000000 # yours
+    band: n78
+    arfcn: 650000 # yours
     tdd_pattern: DDDSU
     fronthaul:
       split: 7.2

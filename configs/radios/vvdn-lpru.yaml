@@ -7,7 +7,8 @@ cells:
     scs_khz: 30
     bandwidth_mhz: 100
     antennas: 4
-    carrier_hz: 4049760000 # yours
+    band: n77
+    arfcn: 669984 # yours
     tdd_pattern: DDDSU
     fronthaul:
       split: 7.2

@@ -222,7 +222,8 @@ bool bb_cell_draft_finish(struct bb_cell_draft *draft, struct bb_grant_fault *fa
 {
     struct bb_cell_config *config = &draft->config;
     struct bb_cell *cell = &config->cell;
-    if (!finish_carrier(draft, fault) || !check_tdd(cell, fault) || !finish_receiver(cell, fault))
+    if (!bb_band_tune(draft, fault) || !finish_carrier(draft, fault) || !bb_band_check(draft, fault) ||
+        !check_tdd(cell, fault) || !finish_receiver(cell, fault))
         return false;
     if (cell->beams > cell->antennas)
         return bb_refuse(fault, "uplink.beams", "%d is more than the cell has antennas (1 to %d)", cell->beams,

@@ -120,8 +120,12 @@ static bool read_ssb(const struct bb_place *cell_place, struct bb_cell_draft *dr
         return true;
     control->has_ssb = true;
     control->ssb = bb_ssb_burst_default(cell);
+    if (!bb_band_default_ssb(&draft->config, cell, &fault))
+        return bb_blame_fault(&place, &fault, error);
     if (!bb_read_section(&place, BB_IN(SSB_BURST), draft, error))
         return false;
+    if (!bb_band_place_ssb(&place, draft, cell, &fault))
+        return bb_blame_fault(&place, &fault, error);
     if (!bb_node_get(place.node, "k_ssb"))
         control->ssb.k_ssb = bb_ssb_offset_of(cell, control->ssb.subcarrier_start);
     return (bb_ssb_burst_check(&control->ssb, cell, &fault) &&
@@ -139,7 +143,10 @@ static bool finish_prach(const struct bb_place *cell_place, struct bb_cell_confi
     config->control.has_prach = place.node != NULL;
     config->cell.has_prach = place.node || config->fronthaul.wire.prach_eaxc.count;
     bb_fronthaul_default_prach_eaxc(config);
-    if (!place.node || bb_prach_config_check(&config->cell, &config->control.prach, &fault))
+    struct bb_prach_config *prach = &config->control.prach;
+    if (place.node && !bb_node_get(place.node, "config_index") && !bb_prach_config_choose(&config->cell, prach, &fault))
+        return bb_blame_pdu(&place, &fault, error);
+    if (!place.node || bb_prach_config_check(&config->cell, prach, &fault))
         return true;
     return bb_blame_pdu(&place, &fault, error);
 }

@@ -243,7 +243,10 @@ static json_t *value_of(const struct bb_key *key, const void *source)
     case BB_KEY_INT:
     case BB_KEY_NUMBER_CHOICE:
         return *(const int *)place < key->low ? NULL : json_integer(*(const int *)place);
+    case BB_KEY_BAND:
+        return *(const int *)place ? json_sprintf("n%d", *(const int *)place) : NULL;
     case BB_KEY_INT64:
+    case BB_KEY_FREQUENCY:
         return (double)*(const int64_t *)place < key->low ? NULL : json_integer(*(const int64_t *)place);
     case BB_KEY_REAL:
         return json_real(*(const double *)place);

@@ -5,13 +5,15 @@
 #include <string.h>
 
 #include "config/value.h"
+#include "nr/band.h"
 
 #define KEY(in, key_name, key_type) .section = BB_SECTION_##in, .name = (key_name), .type = BB_KEY_##key_type
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RANGE(least, most) .low = (least), .high = (most)
 #define TO_CONFIG(member) .offset = offsetof(struct bb_config, member)
 #define TO_TUNING(member) TO_CONFIG(pool.tuning.member)
-#define TO_CELL(member) .offset = offsetof(struct bb_cell_draft, config.member)
+#define TO_DRAFT(member) .offset = offsetof(struct bb_cell_draft, member)
+#define TO_CELL(member) TO_DRAFT(config.member)
 #define TO_WIRE(member) TO_CELL(fronthaul.wire.member)
 #define TO_LINE(member) .offset = offsetof(struct bb_grant_draft, member)
 #define TO_BURST(member) TO_CELL(control.ssb.member), RANGE(-INT_MAX, INT_MAX)
@@ -108,10 +110,13 @@ const struct bb_key bb_keys[] = {
     {KEY(CELL, "scs_khz", NUMBER_CHOICE), TO_CELL(cell.scs_khz), .choices = WORDS("15", "30", "60", "120"),
      .required = true},
     {KEY(CELL, "prbs", INT), TO_CELL(cell.prbs), RANGE(1, BB_MAX_PRBS)},
-    {KEY(CELL, "bandwidth_mhz", INT), .offset = offsetof(struct bb_cell_draft, bandwidth_mhz), RANGE(3, 400)},
+    {KEY(CELL, "bandwidth_mhz", INT), TO_DRAFT(bandwidth_mhz), RANGE(3, 400)},
     {KEY(CELL, "antennas", INT), TO_CELL(cell.antennas), RANGE(1, BB_MAX_ANTENNAS), .required = true},
     {KEY(CELL, "fft_size", INT), TO_CELL(cell.fft_size), RANGE(BB_FFT_STEP, BB_MAX_FFT)},
-    {KEY(CELL, "carrier_hz", INT64), TO_CELL(cell.carrier_hz), RANGE(0, 1e11)},
+    {KEY(CELL, "band", BAND), TO_CELL(band), RANGE(1, 1024)},
+    {KEY(CELL, "arfcn", INT), TO_DRAFT(arfcn), RANGE(1, BB_LAST_ARFCN)},
+    {KEY(CELL, "frequency", FREQUENCY), TO_DRAFT(frequency_hz), RANGE(1e6, 1e11)},
+    {KEY(CELL, "carrier_hz", FREQUENCY), TO_CELL(cell.carrier_hz), RANGE(0, 1e11)},
     {KEY(CELL, "tdd_pattern", PATTERN), TO_CELL(cell.tdd_pattern), .high = BB_MAX_TDD_SLOTS},
     {KEY(CELL, "special_slot", SECTION), .inner = BB_SECTION_SPECIAL_SLOT},
     {KEY(CELL, "deadline_us", INT), TO_CELL(deadline_us), RANGE(1, MAX_WAIT_US)},
@@ -244,7 +249,7 @@ const struct bb_key bb_keys[] = {
     {KEY(UPLINK, "prach", SECTION), .inner = BB_SECTION_PRACH_CONFIG},
 
     {KEY(DOWNLINK, "antennas", INT), TO_CELL(downlink.antennas), RANGE(1, BB_MAX_ANTENNAS)},
-    {KEY(DOWNLINK, "carrier_hz", INT64), TO_CELL(downlink.carrier_hz), RANGE(0, 1e11)},
+    {KEY(DOWNLINK, "carrier_hz", FREQUENCY), TO_CELL(downlink.carrier_hz), RANGE(0, 1e11)},
     {KEY(DOWNLINK, "precoding", CHOICE), TO_CELL(downlink.weighting), .choices = WORDS("identity", "zf"),
      .fallback = "identity"},
     {KEY(DOWNLINK, "prb_group", NUMBER_CHOICE), TO_CELL(downlink.prb_group), .choices = WORDS("1", "2", "4"),
@@ -262,7 +267,7 @@ const struct bb_key bb_keys[] = {
     {KEY(DOWNLINK, "rate_match", LIST), .inner = BB_SECTION_RATE_MATCH, .high = BB_MAX_PERIODIC},
     {KEY(DOWNLINK, "matrices", LIST), .inner = BB_SECTION_MATRIX, .high = BB_MAX_SLOT_MATRICES},
 
-    {KEY(PRACH_CONFIG, "config_index", INT), TO_PRACH(config_index), .required = true},
+    {KEY(PRACH_CONFIG, "config_index", INT), TO_PRACH(config_index)},
     {KEY(PRACH_CONFIG, "table", CHOICE), TO_PRACH(table), .choices = WORDS("auto", "fr1_paired", "fr1_unpaired", "fr2"),
      .fallback = "auto"},
     {KEY(PRACH_CONFIG, "prb_start", INT), TO_PRACH(prb_start)},
@@ -278,6 +283,7 @@ const struct bb_key bb_keys[] = {
     {KEY(SSB_BURST, "period_ms", INT), TO_BURST(period_ms)},
     {KEY(SSB_BURST, "offset_ms", INT), TO_BURST(offset_ms)},
     {KEY(SSB_BURST, "subcarrier_start", INT), TO_CELL(control.ssb.subcarrier_start), RANGE(0, MAX_SUBCARRIER)},
+    {KEY(SSB_BURST, "gscn", INT), TO_DRAFT(gscn), RANGE(BB_FIRST_GSCN, BB_LAST_GSCN)},
     {KEY(SSB_BURST, "k_ssb", INT), TO_BURST(k_ssb)},
     {KEY(SSB_BURST, "pss_db", INT), TO_BURST(pss_db)},
     {KEY(SSB_BURST, "power_db", REAL), TO_CELL(control.ssb.power_db), RANGE(-30, 30)},

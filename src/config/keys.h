@@ -65,6 +65,8 @@ enum bb_key_type {
     BB_KEY_LIST,    /* of such sections, each with a struct of its own */
     BB_KEY_INT,
     BB_KEY_INT64,
+    BB_KEY_FREQUENCY, /* an int64_t of hertz, which may be given with a unit */
+    BB_KEY_BAND,      /* an int, which may be given after an n */
     BB_KEY_REAL,
     BB_KEY_NUMBER_CHOICE, /* stores the number */
     BB_KEY_CHOICE,        /* stores the index, as an enum */
@@ -102,7 +104,8 @@ struct bb_key {
 
 struct bb_cell_draft {
     struct bb_cell_config config;
-    int bandwidth_mhz;
+    int bandwidth_mhz, arfcn, gscn;
+    int64_t frequency_hz;
 };
 
 struct bb_grant_draft {

@@ -84,4 +84,13 @@ struct bb_cell_warning {
 /* Returns how many it wrote. A key at its default gets none, so that a dump of a configuration has none. */
 int bb_cell_warnings(const struct bb_cell_config *config, struct bb_cell_warning warnings[BB_MAX_CELL_WARNINGS]);
 
+/* band_rules.c, in this order. The first gives both directions their carriers, and the second needs the PRBs. */
+bool bb_band_tune(struct bb_cell_draft *draft, struct bb_grant_fault *fault);
+bool bb_band_check(const struct bb_cell_draft *draft, struct bb_grant_fault *fault);
+
+/* Before and after the keys at the SSB's `place` are read. `cell` is the downlink. */
+bool bb_band_default_ssb(struct bb_cell_config *config, const struct bb_cell *cell, struct bb_grant_fault *fault);
+bool bb_band_place_ssb(const struct bb_place *place, struct bb_cell_draft *draft, const struct bb_cell *cell,
+                       struct bb_grant_fault *fault);
+
 #endif

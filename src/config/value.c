@@ -79,11 +79,38 @@ static bool set_number(const struct bb_key *key, void *place, const char *text, 
         return false;
     if (key->type == BB_KEY_REAL)
         *(double *)place = number;
-    else if (key->type == BB_KEY_INT64)
+    else if (key->type == BB_KEY_INT64 || key->type == BB_KEY_FREQUENCY)
         *(int64_t *)place = (int64_t)number;
     else
         *(int *)place = (int)number;
     return true;
+}
+
+static bool set_frequency(const struct bb_key *key, int64_t *hz, const char *text, struct bb_error *error)
+{
+    static const char *const units[] = {"GHz", "MHz", "kHz", "Hz"};
+    size_t length = strlen(text);
+    for (int i = 0; i < BB_COUNT(units); i++) {
+        char digits[64];
+        double number;
+        size_t rest = length - strlen(units[i]);
+        if (length <= strlen(units[i]) || rest >= sizeof digits || !same_word(text + rest, units[i]))
+            continue;
+        /* A word processor keeps a unit by its number with a no-break space. */
+        snprintf(digits, sizeof digits, "%.*s", (int)bb_min64((int64_t)rest, (int64_t)strcspn(text, "\xc2\xe2")), text);
+        if (!parse_number(digits, &number))
+            return bb_invalid(error, "\"%.64s\" is not a frequency; write it as 3.5 GHz or 3489.42 MHz", text);
+        number = round(number * pow(1000, BB_COUNT(units) - 1 - i));
+        if (number < key->low || number > key->high)
+            return bb_invalid(error, "%s is out of range (%.0f MHz to %.0f GHz)", text, key->low / 1e6,
+                              key->high / 1e9);
+        *hz = (int64_t)number;
+        return true;
+    }
+    double number;
+    if (key->low > 0 && parse_number(text, &number) && number < key->low)
+        return bb_invalid(error, "%s needs a unit, as in 3.5 GHz or 3489.42 MHz", text);
+    return set_number(key, hz, text, error);
 }
 
 static int find_choice(const char *const *choices, const char *text)
@@ -197,17 +224,26 @@ static bool set_text(const struct bb_key *key, void *place, const char *text, st
     return *path || bb_fail(error, "out of memory");
 }
 
+/* A letter may have a count before it, and periods may be set apart. */
 static bool set_pattern(const struct bb_key *key, char *pattern, const char *text, struct bb_error *error)
 {
-    size_t length = strlen(text);
-    if (length == 0 || text[strspn(text, "DSUdsu")])
-        return bb_invalid(error, "\"%.64s\" is not a pattern; use D, S or U for each slot, as in DDDSU", text);
-    if (length > (size_t)key->high)
-        return bb_invalid(error, "%zu slots are too many (at most %.0f)", length, key->high);
-    for (size_t i = 0; i < length; i++)
-        pattern[i] = (char)(bb_ascii_lower(text[i]) - 'a' + 'A');
+    long length = 0;
+    const char *next = text;
+    do {
+        size_t digits = strspn(next, DIGITS);
+        long count = digits ? strtol(next, NULL, 10) : 1;
+        if (!next[digits] || !strchr("DSUdsu", next[digits]))
+            return bb_invalid(error, "\"%.64s\" is not a pattern; use D, S or U for each slot, as in DDDSU or 7D1S2U",
+                              text);
+        if (count > (long)key->high - length)
+            return bb_invalid(error, "has too many slots (at most %.0f)", key->high);
+        memset(pattern + length, bb_ascii_lower(next[digits]) - 'a' + 'A', (size_t)count);
+        length += count;
+        next += digits + 1;
+        next += strspn(next, " +,");
+    } while (*next);
     pattern[length] = '\0';
-    return true;
+    return length || bb_invalid(error, "\"%.64s\" has no slots", text);
 }
 
 /* -1 unless the text is all decimal digits. */
@@ -424,6 +460,10 @@ bool bb_value_set(const struct bb_key *key, void *target, const char *text, int 
     case BB_KEY_INT64:
     case BB_KEY_REAL:
         return set_number(key, place, text, error);
+    case BB_KEY_FREQUENCY:
+        return set_frequency(key, place, text, error);
+    case BB_KEY_BAND:
+        return set_number(key, place, text + (bb_ascii_lower(*text) == 'n' && text[1]), error);
     case BB_KEY_NUMBER_CHOICE:
     case BB_KEY_CHOICE:
     case BB_KEY_FIXED:

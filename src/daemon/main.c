@@ -4,6 +4,8 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "config/schema.h"
+#include "config/summary.h"
 #include "daemon/daemon.h"
 
 /* A file in which no cell has an address is still good for the offline commands. */
@@ -26,14 +28,26 @@ static bool check_config(const char *path, const struct bb_config *config, struc
                "%s has no fronthaul.listen or interface, so it serves 'bbpool decode' but not the daemon", path);
     bb_text_print(stdout, path);
     printf(" is good: %d cell%s\n", config->cell_count, bb_plural(config->cell_count));
+    for (int i = 0; i < config->cell_count; i++)
+        bb_cell_summary_print(stdout, &config->cells[i]);
     return true;
 }
 
+static bool print_schema(struct bb_error *error)
+{
+    json_t *schema = bb_config_schema();
+    bool printed = json_dumpf(schema, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) == 0 && putchar('\n') != EOF;
+    json_decref(schema);
+    return printed || bb_fail(error, "cannot write to standard output");
+}
+
 static struct bb_source source;
-static bool check;
+static bool check, schema;
 
 static bool run(char *const *operands, struct bb_error *error)
 {
+    if (schema)
+        return print_schema(error);
     if (!source.path || operands[0])
         return bb_invalid(error, "name the configuration with -c FILE");
     bb_cuda_set_environment(); /* which is not safe once there are threads */
@@ -49,7 +63,8 @@ static bool run(char *const *operands, struct bb_error *error)
 
 static const struct bb_option options[] = {
     {"config", "FILE", "the configuration", 'c', .text = &source.path},
-    {"check", NULL, "check it, open nothing, and exit", .flag = &check},
+    {"check", NULL, "check it, show what follows from it, open nothing, and exit", .flag = &check},
+    {"schema", NULL, "print a JSON Schema of the configuration, for editors, and exit", .flag = &schema},
     BB_POOL_OPTIONS(&source.pool),
     {0},
 };

@@ -111,3 +111,30 @@ bool bb_prach_config_check(const struct bb_cell *cell, const struct bb_prach_con
            bb_refuse(fault, "config_index", "no occasion of %d lies wholly in the uplink of the pattern %s",
                      config->config_index, cell->tdd_pattern);
 }
+
+static bool has_one_slot_in_each_frame(const struct bb_cell *cell, const struct bb_prach_config *config)
+{
+    struct bb_prach occasions[BB_MAX_PRACHS];
+    int slots[2] = {0}, per_frame = bb_cell_slots_per_frame(cell); /* a TDD pattern divides two frames */
+    for (int number = 0; number < 2 * per_frame; number++)
+        slots[number / per_frame] += bb_prach_occasions(cell, config, number, occasions) > 0;
+    return slots[0] == 1 && slots[1] == 1;
+}
+
+bool bb_prach_config_choose(const struct bb_cell *cell, struct bb_prach_config *config, struct bb_grant_fault *fault)
+{
+    static const enum bb_prach_format formats[] = {BB_PRACH_0, BB_PRACH_B4, BB_PRACH_A2};
+    enum bb_prach_table table = bb_prach_table_of(cell, config->table);
+    const struct bb_prach_row *row;
+    struct bb_prach_config tried = *config;
+    tried.fdm = 1;
+    for (int i = 0; i < BB_COUNT(formats); i++)
+        for (tried.config_index = 0; (row = bb_prach_row(table, tried.config_index)); tried.config_index++)
+            if (row->format == formats[i] && !row->mixed && row->period == 1 &&
+                check_spacing(cell, &tried, row, fault) && has_one_slot_in_each_frame(cell, &tried)) {
+                config->config_index = tried.config_index;
+                return true;
+            }
+    return bb_refuse(fault, "config_index",
+                     "missing, and none has one slot of occasions in each frame of this uplink; give one");
+}

@@ -46,6 +46,10 @@ enum bb_prach_table bb_prach_table_of(const struct bb_cell *cell, enum bb_prach_
 bool bb_prach_config_check(const struct bb_cell *cell, const struct bb_prach_config *config,
                            struct bb_grant_fault *fault);
 
+/* Sets the index of one slot of occasions in every frame: of format 0 if the uplink has room, else of B4, else of A2.
+ */
+bool bb_prach_config_choose(const struct bb_cell *cell, struct bb_prach_config *config, struct bb_grant_fault *fault);
+
 /* The occasions that begin in a slot and lie wholly in the uplink, by time and then by frequency. Returns how many.
  * The configuration has passed its check. */
 int bb_prach_occasions(const struct bb_cell *cell, const struct bb_prach_config *config, int64_t number,

@@ -75,7 +75,7 @@ TEST(texts_must_fit_where_they_go)
     int used = snprintf(text, sizeof text, CELL "    tdd_pattern: ");
     memset(text + used, 'U', 161);
     text[used + 161] = '\0';
-    assert_refused(text, "161 slots are too many");
+    assert_refused(text, "has too many slots (at most 160)");
     assert_refused(CELL "    uplink: {users: [{rnti: 1, mcs: 1, dmrs: {ports: [0, 1, 2, 3, 4]}}]}", "too many ports");
 }
 
