@@ -5,7 +5,8 @@
 #include "config/config.h"
 
 /* While its symbols are on the air, at the real pace. A symbol's packets are due within about its own time, so a link
- * must carry this peak, however few slots TDD gives to the direction. */
+ * must carry this peak, however few slots TDD gives to the direction. With category B, the SRS and the weights come on
+ * top. */
 struct bb_wire_traffic {
     double gbps; /* with the packets' headers */
     double packets_per_s, sample_bytes_per_s;

@@ -154,8 +154,8 @@ static const bb_stage_set DECODING =
 static const bb_stage_set CHANNEL = BB_RUNS(MEASURE) | BB_RUNS(DMRS_BEAM_WEIGHTS) | BB_RUNS(ESTIMATE) |
                                     BB_RUNS(WEIGHTS) | BB_RUNS(UNPACK_BEAMFORM_DMRS) | BB_RUNS(TRACK);
 static const bb_stage_set ENCODING = BB_RUNS(ENCODE) | BB_RUNS(MODULATE);
-static const bb_stage_set SENDING =
-    BB_RUNS(PRECODE) | BB_RUNS(IFFT) | BB_RUNS(PACK) | BB_RUNS(MODULATE_PRECODE_PACK) | BB_RUNS(STORE);
+static const bb_stage_set SENDING = BB_RUNS(PRECODE) | BB_RUNS(IFFT) | BB_RUNS(PACK) | BB_RUNS(MODULATE_PRECODE_PACK) |
+                                    BB_RUNS(MODULATE_COMPRESS) | BB_RUNS(STORE);
 
 /* What must follow the last of a slot's input. One that decodes and sounds stores the two results apart. */
 static bb_stage_set after_load(const struct bb_kind *kind)
@@ -178,7 +178,7 @@ static double path_ns(const struct bb_sim_setup *pool, const struct bb_shape *sh
 {
     bb_stage_set data = BB_RUNS(LOAD) | after_load(kind);
     double data_ns = chain_ns(pool, &kind->job, data);
-    if (kind->flow == BB_FLOW_DOWNLINK)
+    if (kind->key.side != BB_UPLINK)
         return data_ns;
     if (kind->flow == BB_FLOW_SOUNDING)
         return data_ns - early_ns(shape, kind->plan.srs_symbols);
@@ -188,10 +188,10 @@ static double path_ns(const struct bb_sim_setup *pool, const struct bb_shape *sh
                 chain_ns(pool, &kind->job, data | CHANNEL) - early_ns(shape, kind->plan.dmrs_symbols));
 }
 
-/* By how many slots the downlink's work comes before its time on the air, rounded up. */
-static int64_t slots_ahead(const struct bb_shape *shape, enum bb_direction direction)
+/* By how many slots a side's work comes before its time on the air, rounded up. */
+static int64_t slots_ahead(const struct bb_shape *shape, int side)
 {
-    return direction == BB_DOWNLINK ? (shape->lead_ns + shape->slot_ns - 1) / shape->slot_ns : 0;
+    return (int64_t)ceil((double)shape->lead_ns[side] / (double)shape->slot_ns);
 }
 
 /* The longest that a slot's work may be on a resource: from the start of the slot time in which it comes, until what
@@ -199,9 +199,9 @@ static int64_t slots_ahead(const struct bb_shape *shape, enum bb_direction direc
 static double window_ns(const struct bb_sim_setup *pool, int resource, const struct bb_shape *shape,
                         const struct bb_kind *kind)
 {
-    if (kind->flow == BB_FLOW_DOWNLINK)
-        return (double)(slots_ahead(shape, BB_DOWNLINK) * shape->slot_ns - shape->lead_ns +
-                        shape->deadline_ns[BB_DOWNLINK]);
+    int side = kind->key.side;
+    if (side != BB_UPLINK)
+        return (double)(slots_ahead(shape, side) * shape->slot_ns - shape->lead_ns[side] + shape->deadline_ns[side]);
     bool loads = resource == BB_ROUTE_IN || resource == ADAPTER_IN;
     return (double)(shape->slot_ns + shape->deadline_ns[BB_UPLINK]) -
            (loads ? chain_ns(pool, &kind->job, after_load(kind)) : 0);
@@ -238,20 +238,20 @@ static void fill_fluid(struct fluid *fluid, const struct bb_scenario *scenario, 
 static double excess_ns(const struct fluid *fluid, const struct bb_scenario *scenario)
 {
     double largest_ns = 1e-9, backlog_ns = 0, dropped_ns = 0;
-    struct bb_traffic traffics[BB_MAX_CELLS * BB_DIRECTIONS];
+    struct bb_traffic traffics[BB_MAX_CELLS * BB_SIDES];
     int64_t from_ns, until_ns, step_ns = BB_NEVER, slots = 0;
     int count = 0;
     bb_scenario_span(scenario, &from_ns, &until_ns);
     for (int cell = 0; cell < scenario->cells; cell++) {
         const struct bb_shape *shape = bb_scenario_shape(scenario, cell);
-        for (enum bb_direction side = fluid->first; side <= (shape->usual[BB_FLOW_DOWNLINK] != NULL); side++)
+        BB_EACH_BIT (side, shape->sides & (fluid->first == BB_UPLINK ? ~0u : 1u << BB_DOWNLINK))
             traffics[count++] = bb_traffic_start(scenario, cell, side);
         step_ns = bb_min64(step_ns, shape->slot_ns);
     }
     for (int64_t now_ns = 0; now_ns < until_ns; now_ns += step_ns) {
         for (struct bb_traffic *traffic = traffics; traffic < traffics + count; traffic++) {
             const struct bb_shape *shape = traffic->shape;
-            while ((traffic->number - slots_ahead(shape, traffic->direction)) * shape->slot_ns <= now_ns) {
+            while ((traffic->number - slots_ahead(shape, traffic->side)) * shape->slot_ns <= now_ns) {
                 const struct bb_kind *kind = bb_traffic_next(traffic);
                 if (!kind || now_ns < from_ns)
                     continue;
@@ -278,7 +278,7 @@ static void limit_by_paths(const struct bb_scenario *scenario, struct bb_bound *
             double least = path_ns(&scenario->pool, shape, kind);
             bound->flow_path_us[flow] = fmax(bound->flow_path_us[flow], least / BB_US);
             bound->path_us = fmax(bound->path_us, least / BB_US);
-            if (least > (double)shape->deadline_ns[bb_flow_direction(flow)] && i < bound->cells) {
+            if (least > (double)bb_kind_deadline_ns(shape, kind) && i < bound->cells) {
                 bound->cells = i;
                 bound->limit = "critical_path";
             }

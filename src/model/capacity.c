@@ -72,7 +72,7 @@ static json_t *flow_json(const struct bb_scenario *scenario, const struct bb_sha
         return NULL;
     const struct bb_job *job = &shape->usual[flow]->job;
     return json_pack("{sf sf sI sI sI sI so}", "deadline_us",
-                     (double)shape->deadline_ns[bb_flow_direction(flow)] / BB_US, "slots_per_s", slots_per_s,
+                     (double)bb_kind_deadline_ns(shape, shape->usual[flow]) / BB_US, "slots_per_s", slots_per_s,
                      "operations", (json_int_t)job_operations(job), "operations_per_s",
                      (json_int_t)round(operations_per_s), "device_bytes",
                      (json_int_t)bb_buffers_place(job->cell, false, BB_ALL_BUFFERS, NULL, NULL), "host_bytes",

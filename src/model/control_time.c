@@ -11,7 +11,7 @@ static const struct {
 
 int64_t bb_control_time_ns(struct bb_cached_kinds *cached, const struct bb_kind *kind)
 {
-    const struct bb_kind **same = &cached->of[kind->key.direction][bb_cache_entry_of(&kind->key.control)];
+    const struct bb_kind **same = &cached->of[kind->key.side][bb_cache_entry_of(&kind->key.control)];
     bool repeats = !kind->pdus[BB_PRACH] && !kind->pdus[BB_SRS];
     /* A MAC's requests are made on a thread of their own. */
     bool makes_request = !kind->job.cell->has_mac && !(repeats && *same == kind);

@@ -6,7 +6,7 @@
 
 /* Whose requests a cell's struct bb_request_cache would hold. All zeros is none. */
 struct bb_cached_kinds {
-    const struct bb_kind *of[BB_DIRECTIONS][BB_CACHED_REQUESTS];
+    const struct bb_kind *of[BB_SIDES][BB_CACHED_REQUESTS];
 };
 
 /* For the cell's next slot. */

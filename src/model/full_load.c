@@ -41,7 +41,7 @@ static bool add_soundings(struct bb_cell_config *config, int ports, struct bb_gr
 /* One user a layer, with the fewest DM-RS symbols that keep them apart. With weights from sounding they share ports. */
 static void grant_layers(struct bb_grant *users, int layers, const struct bb_cell *cell, int symbols)
 {
-    int ports = bb_cell_is_sounded(cell) ? 4 : layers;
+    int ports = bb_cell_uses_soundings(cell) ? 4 : layers;
     for (int i = 0; i < layers; i++) {
         struct bb_grant *user = &users[i];
         *user = bb_grant_default(cell);
@@ -70,8 +70,8 @@ bool bb_load_fully(struct bb_cell_config *config, struct bb_error *error)
     downlink->user_count = downlink->max_layers =
         sends ? bb_min(config->mac.max_layers, bb_cell_most_layers(&down)) : 0;
 
-    int sounded =
-        bb_max(bb_cell_is_sounded(up) ? config->user_count : 0, bb_cell_is_sounded(&down) ? downlink->user_count : 0);
+    int sounded = bb_max(bb_cell_uses_soundings(up) ? config->user_count : 0,
+                         bb_cell_uses_soundings(&down) ? downlink->user_count : 0);
     struct bb_grant_fault fault;
     config->sounding.user_count = config->sounding.port_count = 0;
     if (sounded && !add_soundings(config, bb_max(sounded, config->mac.srs_ports), &fault))

@@ -60,7 +60,8 @@ void bb_scenario_span(const struct bb_scenario *scenario, int64_t *from_ns, int6
         for (int cell = 0; cell < scenario->cells; cell++) {
             const struct bb_shape *shape = bb_scenario_shape(scenario, cell);
             round_ns = bb_max64(round_ns, shape->slot_ns);
-            deadline_ns = bb_max64(deadline_ns, shape->usual[flow] ? shape->deadline_ns[bb_flow_direction(flow)] : 0);
+            deadline_ns =
+                bb_max64(deadline_ns, shape->usual[flow] ? bb_kind_deadline_ns(shape, shape->usual[flow]) : 0);
         }
     }
     int64_t rounds =
@@ -71,11 +72,12 @@ void bb_scenario_span(const struct bb_scenario *scenario, int64_t *from_ns, int6
     *until_ns = *from_ns + rounds * round_ns;
 }
 
-struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell, enum bb_direction direction)
+struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell, int side)
 {
+    enum bb_direction direction = bb_scenario_shape(scenario, cell)->cells[side].direction;
     uint64_t seed = ((uint64_t)direction << 32 | scenario->seed) * BB_MAX_CELLS + (uint64_t)cell;
     struct bb_traffic traffic = {.shape = bb_scenario_shape(scenario, cell),
-                                 .direction = direction,
+                                 .side = side,
                                  .random = {bb_random_next(&(struct bb_random){seed})},
                                  .bursty = scenario->bursty};
     traffic.on = !traffic.bursty || bb_random_below(&traffic.random, 2);
@@ -85,9 +87,9 @@ struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell,
 const struct bb_kind *bb_traffic_next(struct bb_traffic *traffic)
 {
     int64_t number = traffic->number++;
-    const struct bb_kind *kind = bb_shape_kind(traffic->shape, traffic->direction, number, true);
+    const struct bb_kind *kind = bb_shape_kind(traffic->shape, traffic->side, number, true);
     if (!kind || !kind->plan.user_count)
         return kind;
     traffic->on ^= traffic->bursty && bb_random_below(&traffic->random, BB_BURST_SLOTS) == 0;
-    return traffic->on ? kind : bb_shape_kind(traffic->shape, traffic->direction, number, false);
+    return traffic->on ? kind : bb_shape_kind(traffic->shape, traffic->side, number, false);
 }

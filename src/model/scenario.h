@@ -48,13 +48,13 @@ void bb_scenario_span(const struct bb_scenario *scenario, int64_t *from_ns, int6
  * cells, or on how many there are. */
 struct bb_traffic {
     const struct bb_shape *shape;
-    enum bb_direction direction;
+    int side;
     struct bb_random random;
     int64_t number; /* of the next slot */
     bool bursty, on;
 };
 
-struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell, enum bb_direction direction);
+struct bb_traffic bb_traffic_start(const struct bb_scenario *scenario, int cell, int side);
 
 /* NULL if that slot has no work. */
 const struct bb_kind *bb_traffic_next(struct bb_traffic *traffic);

@@ -16,6 +16,7 @@ struct slot {
     struct bb_group group; /* first, so that the scheduler's pointer is also the slot's */
     int cell;
     enum bb_flow flow;
+    int side;
     int64_t number;
     struct bb_kept_slot *kept; /* NULL until a cell with SRS has had it */
     bool counts, on_air, retired;
@@ -33,8 +34,8 @@ struct cached {
 };
 
 struct cell {
-    int places[BB_DIRECTIONS]; /* as in the engine, each direction is a cell to the scheduler */
-    struct bb_traffic traffic[BB_DIRECTIONS];
+    int places[BB_SIDES]; /* as in the engine, each side is a cell to the scheduler */
+    struct bb_traffic traffic[BB_SIDES];
     struct bb_kept *kept; /* NULL without SRS */
     struct slot *on_air;
     struct bb_cached_kinds requests;
@@ -58,8 +59,8 @@ struct run {
     int in_flight;
     struct slot *free, *made;
     struct cell cells[BB_MAX_CELLS];
-    int64_t ticks[BB_MAX_CELLS][BB_DIRECTIONS]; /* by shape: symbols that have ended, and slots that were released */
-    double cpu_bytes;                           /* that the CPUs have moved */
+    int64_t ticks[BB_MAX_CELLS][BB_SIDES]; /* by shape: symbols that have ended, and slots that were released */
+    double cpu_bytes;                      /* that the CPUs have moved */
     struct cached cached[BB_MAX_CELLS][BB_FLOWS];
     bool out_of_memory;
     int completed;
@@ -82,17 +83,18 @@ static struct slot *begin_slot(struct run *run, int cell, const struct bb_kind *
     run->in_flight++;
     slot->cell = cell;
     slot->flow = kind->flow;
+    slot->side = kind->key.side;
     slot->number = 0;
     slot->counts = slot->on_air = slot->retired = false;
     slot->group.job = kind->job;
-    slot->group.cell = run->cells[cell].places[bb_flow_direction(kind->flow)];
+    slot->group.cell = run->cells[cell].places[kind->key.side];
     slot->group.uplink_cell = run->cells[cell].places[BB_UPLINK];
     slot->group.priority = shape->config->priority;
     slot->group.device = BB_ANY_DEVICE;
     slot->group.has_graph = slot->group.may_give_up = false;
     slot->group.slot_ns = shape->slot_ns;
     slot->group.air_end_ns = air_end_ns;
-    slot->group.deadline_ns = air_end_ns + shape->deadline_ns[bb_flow_direction(kind->flow)];
+    slot->group.deadline_ns = air_end_ns + bb_kind_deadline_ns(shape, kind);
     return slot;
 }
 
@@ -112,7 +114,8 @@ bool bb_simulation_count(struct bb_simulation *result, int cell, enum bb_flow fl
                          int64_t now_ns)
 {
     return bb_tally_add(&result->all, group, now_ns) && bb_tally_add(&result->flows[flow], group, now_ns) &&
-           (flow == BB_FLOW_SOUNDING || bb_tally_add(&result->cells[cell].granted, group, now_ns));
+           (flow == BB_FLOW_SOUNDING || flow == BB_FLOW_WEIGHTS ||
+            bb_tally_add(&result->cells[cell].granted, group, now_ns));
 }
 
 void bb_simulation_close(struct bb_simulation *result)
@@ -208,7 +211,7 @@ static void take_completion(struct run *run, const struct bb_sim_completion *don
     int64_t zero_ns = run->origin_ns + run->from_ns;
     for (const struct bb_entry *entry = run->timeline ? planned->entry : NULL; entry; entry = entry->next_item) {
         const struct slot *slot = (const struct slot *)entry->group;
-        int64_t begin_ns = slot->group.air_end_ns - (slot->flow == BB_FLOW_DOWNLINK ? 0 : slot->group.slot_ns);
+        int64_t begin_ns = slot->group.air_end_ns - (slot->side == BB_UPLINK ? slot->group.slot_ns : 0);
         if (slot->counts && begin_ns + slot->group.slot_ns <= zero_ns + run->timeline->span_ns)
             run->out_of_memory |=
                 !bb_timeline_add(run->timeline, &(struct bb_mark){done->start_ns - zero_ns, done->end_ns - zero_ns,
@@ -303,7 +306,7 @@ static void measure_kind(struct run *run, int cell, int device, const struct bb_
 {
     if (!kind)
         return;
-    tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[bb_flow_direction(kind->flow)]),
+    tell_occupancy(bb_sched_cost(run->sched, device, run->cells[cell].places[kind->key.side]),
                    &run->scenario->pool.models[device], &kind->job);
     calibrate_device(run, cell, kind, device, false);
     calibrate_device(run, cell, kind, device, false);
@@ -317,6 +320,19 @@ static void measure_cell(struct run *run, int cell, int device)
         measure_kind(run, cell, device, bb_shape_rare_kind(shape, (enum bb_channel_id)channel));
     for (int i = 0; i < BB_FLOWS; i++)
         measure_kind(run, cell, device, shape->usual[order[i]]);
+    const struct bb_kind *srs = shape->kinds, *usual = shape->usual[BB_FLOW_SOUNDING];
+    while (srs && srs->key.side != BB_SIDE_SRS)
+        srs = srs->next;
+    if (srs && usual->key.side != BB_SIDE_SRS) /* a PRACH is more usual */
+        measure_kind(run, cell, device, srs);
+}
+
+static const struct bb_kind *kind_with_samples(const struct bb_shape *shape)
+{
+    const struct bb_kind *kind = shape->kinds;
+    while (kind->key.side == BB_SIDE_WEIGHTS)
+        kind = kind->next;
+    return kind;
 }
 
 static void start_up(struct run *run)
@@ -327,10 +343,10 @@ static void start_up(struct run *run)
         for (int cell = 0; cell < shapes; cell++)
             measure_cell(run, cell, device);
         for (int cell = shapes; cell < scenario->cells; cell++)
-            for (int side = 0; side < BB_DIRECTIONS && run->cells[cell].places[side] != BB_NONE; side++)
+            BB_EACH_BIT (side, bb_scenario_shape(scenario, cell)->sides)
                 *bb_sched_cost(run->sched, device, run->cells[cell].places[side]) =
                     *bb_sched_cost(run->sched, device, run->cells[cell % shapes].places[side]);
-        calibrate_device(run, 0, scenario->shapes->kinds, device, true);
+        calibrate_device(run, 0, kind_with_samples(scenario->shapes), device, true);
     }
     bb_sched_settle(run->sched);
     for (int cell = 0; devices > 1 && cell < scenario->cells; cell++)
@@ -339,14 +355,15 @@ static void start_up(struct run *run)
                 calibrate_device(run, cell, bb_scenario_shape(scenario, cell)->usual[flow], BB_ANY_DEVICE, false);
 }
 
-/* When a shape's next symbol ends, or its next downlink slot is released, from the origin; BB_NEVER after the last. */
-static int64_t next_tick_ns(const struct run *run, int index, enum bb_direction direction)
+/* When a shape's next symbol ends, or its next slot of another side is released, from the origin; BB_NEVER after the
+ * last. */
+static int64_t next_tick_ns(const struct run *run, int index, int side)
 {
     const struct bb_shape *shape = &run->scenario->shapes[index];
-    int64_t ticks = run->ticks[index][direction];
-    if (direction == BB_DOWNLINK) {
-        int64_t release_ns = ticks * shape->slot_ns - shape->lead_ns;
-        return shape->usual[BB_FLOW_DOWNLINK] && release_ns < run->until_ns ? bb_max64(release_ns, 0) : BB_NEVER;
+    int64_t ticks = run->ticks[index][side];
+    if (side != BB_UPLINK) {
+        int64_t release_ns = ticks * shape->slot_ns - shape->lead_ns[side];
+        return shape->sides >> side & 1 && release_ns < run->until_ns ? bb_max64(release_ns, 0) : BB_NEVER;
     }
     int64_t begin_ns = ticks / BB_SYMBOLS * shape->slot_ns;
     return begin_ns >= run->until_ns ? BB_NEVER : begin_ns + (ticks % BB_SYMBOLS + 1) * shape->slot_ns / BB_SYMBOLS;
@@ -378,20 +395,20 @@ static void plan_controls(struct run *run, struct cell *cell, const struct bb_ki
     run->pass_ns = bb_max64(run->pass_ns, run->engine_free_ns);
 }
 
-/* The cell's next slot in a direction; NULL if that has no work. */
-static struct slot *open_slot(struct run *run, int index, enum bb_direction direction)
+/* The cell's next slot of a side; NULL if that has no work. */
+static struct slot *open_slot(struct run *run, int index, int side)
 {
     const struct bb_shape *shape = bb_scenario_shape(run->scenario, index);
     struct cell *cell = &run->cells[index];
-    int64_t number = cell->traffic[direction].number;
-    int64_t begin_ns = number * shape->slot_ns - (direction == BB_DOWNLINK ? shape->lead_ns : 0);
-    const struct bb_kind *kind = bb_traffic_next(&cell->traffic[direction]);
-    int64_t air_end_ns = run->origin_ns + begin_ns + (direction == BB_DOWNLINK ? 0 : shape->slot_ns);
+    int64_t number = cell->traffic[side].number;
+    int64_t begin_ns = number * shape->slot_ns - shape->lead_ns[side];
+    const struct bb_kind *kind = bb_traffic_next(&cell->traffic[side]);
+    int64_t air_end_ns = run->origin_ns + begin_ns + (side == BB_UPLINK ? shape->slot_ns : 0);
     struct slot *slot = kind && begin_ns >= 0 ? begin_slot(run, index, kind, air_end_ns) : NULL;
     if (!slot)
         return NULL;
     slot->number = number;
-    slot->on_air = direction == BB_UPLINK;
+    slot->on_air = side == BB_UPLINK;
     slot->group.may_give_up = true;
     slot->counts = begin_ns >= run->from_ns;
     if (kind->job.cell->srs_ports)
@@ -429,10 +446,10 @@ static void end_symbol(struct run *run, int shape)
     }
 }
 
-static void release_slots(struct run *run, int shape)
+static void release_slots(struct run *run, int shape, int side)
 {
     for (int cell = shape; cell < run->scenario->cells; cell += run->scenario->shape_count) {
-        struct slot *slot = open_slot(run, cell, BB_DOWNLINK);
+        struct slot *slot = open_slot(run, cell, side);
         if (slot)
             arrive(run, slot, BB_ALL_SYMBOLS);
     }
@@ -454,17 +471,17 @@ static void note_use(struct run *run, int64_t over_ns)
     result->engine_use = share_of((double)run->engine_busy_ns, result->engine_use, over_ns);
 }
 
-static int64_t first_tick_ns(const struct run *run, int *first, enum bb_direction *direction)
+static int64_t first_tick_ns(const struct run *run, int *first, int *first_side)
 {
     int64_t first_ns = BB_NEVER;
     for (int shape = 0; shape < bb_min(run->scenario->shape_count, run->scenario->cells); shape++)
-        for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++) {
+        for (int side = 0; side < BB_SIDES; side++) {
             int64_t tick_ns = next_tick_ns(run, shape, side);
             if (tick_ns >= first_ns)
                 continue;
             first_ns = tick_ns;
             *first = shape;
-            *direction = side;
+            *first_side = side;
         }
     return first_ns;
 }
@@ -473,9 +490,8 @@ static void play(struct run *run)
 {
     run->origin_ns = run->now_ns;
     for (bool counting = false; !run->out_of_memory;) {
-        int shape = 0;
-        enum bb_direction direction = BB_UPLINK;
-        int64_t next_ns = first_tick_ns(run, &shape, &direction);
+        int shape = 0, side = BB_UPLINK;
+        int64_t next_ns = first_tick_ns(run, &shape, &side);
         if (next_ns == BB_NEVER)
             break;
         /* One that has failed goes on until it shows which resources are busy. */
@@ -490,8 +506,11 @@ static void play(struct run *run)
             bb_sched_clear_counts(run->sched);
             counting = true;
         }
-        (direction == BB_UPLINK ? end_symbol : release_slots)(run, shape);
-        run->ticks[shape][direction]++;
+        if (side == BB_UPLINK)
+            end_symbol(run, shape);
+        else
+            release_slots(run, shape, side);
+        run->ticks[shape][side]++;
     }
     note_use(run, run->until_ns - run->from_ns);
     if (!run->out_of_memory)
@@ -521,12 +540,11 @@ static int make_cells(struct run *run)
     const struct bb_scenario *scenario = run->scenario;
     int places = scenario->cells;
     for (int i = 0; i < scenario->cells; i++) {
-        run->cells[i].places[BB_UPLINK] = i;
-        run->cells[i].places[BB_DOWNLINK] =
-            bb_scenario_shape(scenario, i)->usual[BB_FLOW_DOWNLINK] ? places++ : BB_NONE;
-        for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++)
-            run->cells[i].traffic[side] = bb_traffic_start(scenario, i, side);
         const struct bb_shape *shape = bb_scenario_shape(scenario, i);
+        for (int side = 0; side < BB_SIDES; side++) {
+            run->cells[i].places[side] = side == BB_UPLINK ? i : shape->sides >> side & 1 ? places++ : BB_NONE;
+            run->cells[i].traffic[side] = bb_traffic_start(scenario, i, side);
+        }
         for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next)
             run->scores[i % scenario->shape_count][kind->flow].most_slots +=
                 1 + (double)(run->until_ns - run->from_ns) * bb_shape_rate(shape, kind, scenario->bursty) *

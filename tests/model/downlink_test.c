@@ -101,7 +101,7 @@ TEST(each_direction_computes_weights_once_for_each_sounding_where_that_was_made)
 TEST(with_a_mac_every_slot_computes_them)
 {
     use_small("tdd_pattern: DDDSU", "", "", "");
-    scenario.shapes->downlink.has_mac = true;
+    scenario.shapes->cells[BB_DOWNLINK].has_mac = true;
     assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_STAGE_RZF_WEIGHTS),
                      launches_of(BB_FLOW_DOWNLINK, BB_STAGE_ENCODE));
     assert_int_equal(launches_of(BB_FLOW_DOWNLINK, BB_STAGE_COPY), 0);
