@@ -64,6 +64,11 @@ static void take_role(struct bb_cell_config *config, enum bb_role role)
     config->downlink.max_layers = config->downlink.user_count = 0;
 }
 
+int bb_srs_delay_us(const struct bb_cell_config *config)
+{
+    return bb_max(config->fronthaul.wire.ta4_srs.max_us - config->fronthaul.wire.ta4.max_us, 0);
+}
+
 void bb_cell_config_to_srs(struct bb_cell_config *config)
 {
     struct bb_wire *wire = &config->fronthaul.wire;
@@ -73,8 +78,9 @@ void bb_cell_config_to_srs(struct bb_cell_config *config)
     config->cell.max_layers = 1;
     config->cell.has_control = config->cell.has_prach = config->control.has_prach = false;
     config->user_count = config->control.lists[BB_UPLINK].count = 0;
-    config->deadline_us += bb_max(wire->ta4_srs.max_us - wire->ta4.max_us, 0);
-    config->fronthaul.wait_us += bb_max(wire->ta4_srs.max_us - wire->ta4.max_us, 0);
+    /* No block waits for a sounding, so it can give way to a run of downlink slots. */
+    config->deadline_us = 2 * config->deadline_us + bb_srs_delay_us(config);
+    config->fronthaul.wait_us += bb_srs_delay_us(config);
     wire->eaxc[BB_UPLINK] = wire->srs_eaxc;
     wire->ta4 = wire->ta4_srs;
     wire->prach_eaxc = (struct bb_ints){0};

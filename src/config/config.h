@@ -260,6 +260,9 @@ void bb_cell_config_to_downlink(struct bb_cell_config *config);
 void bb_cell_config_to_srs(struct bb_cell_config *config);
 void bb_cell_config_to_weights(struct bb_cell_config *config);
 
+/* How much later than the data's the SRS's window closes. */
+int bb_srs_delay_us(const struct bb_cell_config *config);
+
 /* The users' grants in a slot: `users` get only the slots that are wholly of their direction. */
 int bb_cell_config_users_in(const struct bb_cell_config *config, int64_t number);
 

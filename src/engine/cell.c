@@ -63,6 +63,7 @@ static bool make_slots(const struct bb_engine *engine, struct bb_engine_cell *ce
         slot->cell = cell;
         slot->set = &cell->sets[i];
         slot->set->index = i;
+        cell->state.weights.entries[i].bundles = slot->set->host[BB_BUFFER_BUNDLES];
         BB_EACH_BIT (buffer, bb_lasting_buffers())
             slot->set->host[buffer] = cell->uplink->state.lasting[buffer];
         slot->next = cell->free;

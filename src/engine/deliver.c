@@ -42,8 +42,10 @@ static void deliver(struct bb_engine *engine, struct bb_slot *slot, int64_t now_
     /* Soundings are the uplink's, whichever cell takes them. */
     struct bb_engine_cell *owner = cell->role == BB_ROLE_SRS ? slot->cell->uplink : slot->cell;
     bb_cell_hand_over(owner);
-    if (!group->given_up && cell->direction == BB_DOWNLINK)
-        bb_stats_count_clips(stats, cell, host[BB_BUFFER_CLIPS]);
+    if (!group->given_up && slot->set->share.weights)
+        slot->set->share.weights->is_filled = true;
+    if (!group->given_up && cell->direction == BB_DOWNLINK && !slot->idle)
+        bb_stats_count_clips(stats, cell, host[BB_BUFFER_CLIPS], bb_span_of_symbols(group->job.tiles.symbols));
     if (engine->options.live && cell->direction == BB_UPLINK && cell->role == BB_ROLE_DATA &&
         cell->sample_format == BB_SAMPLES_CI16 && !slot->missing_samples && plan->symbols)
         bb_stats_sample_power(stats, cell, host[BB_BUFFER_SAMPLES], __builtin_ctz(plan->symbols));
@@ -82,8 +84,10 @@ void bb_deliver_recycle(const struct bb_engine *engine, struct bb_slot *slot)
     struct bb_engine_cell *cell = slot->cell;
     slot->set->writes_pending &= atomic_load(&engine->writes_pending);
     release_mirrored(engine, slot);
-    if (!slot->set->writes_pending)
+    if (!slot->set->writes_pending) {
         bb_state_release_held(&cell->state, &slot->set->share, slot->set->host[BB_BUFFER_PLAN]);
+        bb_state_release_bundles(&slot->set->share);
+    }
     struct bb_slot **list = slot->set->writes_pending ? &cell->quarantined : &cell->free;
     slot->next = *list;
     *list = slot;

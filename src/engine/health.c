@@ -133,6 +133,7 @@ static bool move_to_a_clean_set(struct bb_engine *engine, struct bb_slot *slot)
     slot->group.job.plan =
         memcpy(clean->host[BB_BUFFER_PLAN], unsafe->host[BB_BUFFER_PLAN], bb_plan_bytes(slot->group.job.plan));
     bb_state_retake_mirrored(&slot->cell->state, &clean->share, clean->host[BB_BUFFER_PLAN], &unsafe->share);
+    bb_state_take_bundles(&slot->cell->state, &clean->share, clean->host, slot->group.job.plan->reuses_bundles);
     slot->set = clean;
     spare->set = unsafe;
     bb_deliver_recycle(engine, spare);

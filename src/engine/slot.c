@@ -108,6 +108,7 @@ void bb_engine_begin_request(struct bb_engine *engine, struct bb_slot *slot, con
     bb_plan_request(plan, &cell->config.cell, request);
     bb_counter_add(&cell->uplink->stats->ports_lost,
                    (uint64_t)bb_state_take_mirrored(&cell->state, &slot->set->share, plan, request));
+    bb_state_take_bundles(&cell->state, &slot->set->share, slot->set->host, !engine->options.recomputes);
     bb_engine_open(engine, slot, request->number);
     slot->tag = tag;
     memcpy(slot->pdus, request->counts, sizeof slot->pdus);

@@ -52,12 +52,14 @@ void bb_stats_count_results(struct bb_cell_stats *stats, const struct bb_results
     }
 }
 
-void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips)
+void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips,
+                          struct bb_span symbols)
 {
     /* With sums of a fixed number, the compiler uses vectors. A slot has fewer than 2^32 values. */
     enum { SUMS = 8 };
     uint32_t sums[SUMS] = {0}, sum = 0;
-    const uint32_t *end = clips + (ptrdiff_t)BB_SYMBOLS * bb_clip_columns(cell);
+    const uint32_t *end = clips + (ptrdiff_t)symbols.end * bb_clip_columns(cell);
+    clips += (ptrdiff_t)symbols.first * bb_clip_columns(cell);
     for (; end - clips >= SUMS; clips += SUMS)
         for (int i = 0; i < SUMS; i++)
             sums[i] += clips[i];

@@ -45,7 +45,8 @@ struct bb_device_stats {
 /* A slot that has been delivered. `common` is what all its blocks share. */
 void bb_stats_count_slot(struct bb_cell_stats *stats, const struct bb_group *group, const struct bb_block *common);
 void bb_stats_count_results(struct bb_cell_stats *stats, const struct bb_results *results);
-void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips);
+void bb_stats_count_clips(struct bb_cell_stats *stats, const struct bb_cell *cell, const uint32_t *clips,
+                          struct bb_span symbols);
 
 /* Looks at a few 16-bit samples, or PRBs, of a few antennas, and at the next antennas the next time. */
 void bb_stats_sample_power(struct bb_cell_stats *stats, const struct bb_cell *cell, const void *rows, int symbol);

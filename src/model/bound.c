@@ -81,6 +81,20 @@ static double least_shared(const struct bb_sim_setup *pool, const struct speeds 
     return least;
 }
 
+/* A downlink slot stores weights for its radio only if it has computed them. */
+static struct bb_instr mean_instr(const struct bb_job *job, bb_stage_id id, double computing)
+{
+    struct bb_instr instr = job->whole[id];
+    if (id != BB_STAGE_STORE || job->flow != BB_FLOW_DOWNLINK)
+        return instr;
+    struct bb_piece weights = {instr.piece.buffers & BB_ON(BUNDLES), instr.piece.tiles};
+    float saved = (float)((double)bb_job_piece_bytes(job, weights) * (1 - computing));
+    instr.work -= saved;
+    instr.bytes -= saved;
+    instr.cpu_bytes -= saved;
+    return instr;
+}
+
 /* For how long a slot needs the whole pool's resource. Devices count by their speed, and each stage is taken to run
  * where it is cheapest by that count. */
 static double demand_ns(const struct bb_sim_setup *pool, int resource, const struct speeds *speeds,
@@ -89,14 +103,17 @@ static double demand_ns(const struct bb_sim_setup *pool, int resource, const str
     double sum_ns = 0;
     /* At best every slot runs where its soundings were made. */
     BB_EACH_BIT (id, stages & ~BB_RUNS(COPY)) {
-        const struct bb_instr *stage = &kind->job.whole[id];
+        const struct bb_instr own = mean_instr(&kind->job, id, computing_share(shape, kind->flow)), *stage = &own;
         double least = INFINITY;
         for (int device = 0; device < pool->devices; device++)
             least = fmin(least, speeds->of[device] * load_on(pool, device, resource, stage));
         /* At best its launches are shared by a full batch. */
         if (resource == BB_SIM_HOST && kind->job.batchable & BB_BIT(id))
             least = fmin(least, least_shared(pool, speeds, id));
-        sum_ns += least / speeds->all * (id == kind->job.pipeline->cached ? computing_share(shape, kind->flow) : 1);
+        sum_ns +=
+            least / speeds->all *
+            (id == kind->job.pipeline->cached || kind->flow == BB_FLOW_WEIGHTS ? computing_share(shape, kind->flow)
+                                                                               : 1);
     }
     return sum_ns;
 }

@@ -177,7 +177,7 @@ static bool make_sides(struct bb_shape *shape, double time_scale)
         shape->deadline_ns[side] = (int64_t)(own->deadline_us * time_scale * BB_US);
     }
     free(own);
-    int64_t late_ns = shape->deadline_ns[BB_SIDE_SRS] - shape->deadline_ns[BB_UPLINK];
+    int64_t late_ns = (int64_t)(bb_srs_delay_us(config) * time_scale * BB_US);
     shape->deadline_ns[BB_SIDE_SRS] -= late_ns;
     shape->lead_ns[BB_SIDE_SRS] = -shape->slot_ns - late_ns;
     shape->lead_ns[BB_DOWNLINK] = (int64_t)(config->downlink.lead_us * time_scale * BB_US);

@@ -369,13 +369,14 @@ static int64_t next_tick_ns(const struct run *run, int index, int side)
     return begin_ns >= run->until_ns ? BB_NEVER : begin_ns + (ticks % BB_SYMBOLS + 1) * shape->slot_ns / BB_SYMBOLS;
 }
 
-static void lease(struct run *run, struct cell *cell, const struct bb_sounding *sounding, struct slot *slot)
+/* False if the slot then has no work. */
+static bool lease(struct run *run, struct cell *cell, const struct bb_sounding *sounding, struct slot *slot)
 {
     if ((cell->kept || (cell->kept = bb_kept_create(sounding))) &&
         (slot->kept || (slot->kept = malloc(sizeof *slot->kept))))
-        bb_kept_take(cell->kept, slot->kept, &slot->group.job);
-    else
-        run->out_of_memory = true;
+        return bb_kept_take(cell->kept, slot->kept, &slot->group.job);
+    run->out_of_memory = true;
+    return true;
 }
 
 /* Unless the engine's thread is busy, it must wake first. */
@@ -411,8 +412,12 @@ static struct slot *open_slot(struct run *run, int index, int side)
     slot->on_air = side == BB_UPLINK;
     slot->group.may_give_up = true;
     slot->counts = begin_ns >= run->from_ns;
-    if (kind->job.cell->srs_ports)
-        lease(run, cell, &shape->config->sounding, slot);
+    if (kind->job.cell->srs_ports && !lease(run, cell, &shape->config->sounding, slot)) {
+        slot->retired = true;
+        slot->group.given_up = false;
+        free_if_done(run, slot);
+        return NULL;
+    }
     plan_controls(run, cell, kind);
     bb_sched_admit(run->sched, &slot->group);
     return slot;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/srs/buffers.h"
+#include "phy/beams/beams.h"
 #include "phy/pipeline.h"
 
 bool bb_state_init(struct bb_cell_state *state, const struct bb_cell *cell, const struct bb_sounding *sounding,
@@ -11,7 +12,7 @@ bool bb_state_init(struct bb_cell_state *state, const struct bb_cell *cell, cons
     state->cell = cell;
     state->sounding = sounding;
     state->uplink = uplink;
-    state->cache.size = sets;
+    state->cache.size = state->weights.count = sets;
     return bb_processes_init(&state->harq.processes, cell->harq_blocks, error);
 }
 
@@ -55,6 +56,24 @@ void bb_state_retake_mirrored(struct bb_cell_state *state, struct bb_slot_state 
     share->has_mirrored = first->has_mirrored;
     if (share->has_mirrored)
         bb_soundings_reassign(&state->uplink->soundings, plan, state->cell);
+}
+
+void bb_state_take_bundles(struct bb_cell_state *state, struct bb_slot_state *share, void **host, bool may_reuse)
+{
+    struct bb_plan *plan = host[BB_BUFFER_PLAN];
+    if (!bb_plan_has_bundles(state->cell, plan))
+        return;
+    share->weights = bb_host_weights_take(&state->weights,
+                                          bb_soundings_key(&state->uplink->soundings, plan, state->cell), may_reuse);
+    plan->reuses_bundles = share->weights->is_filled;
+    host[BB_BUFFER_BUNDLES] = share->weights->bundles;
+}
+
+void bb_state_release_bundles(struct bb_slot_state *share)
+{
+    if (share->weights)
+        share->weights->holds--;
+    share->weights = NULL;
 }
 
 void bb_state_lease(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_job *job)

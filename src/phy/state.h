@@ -4,6 +4,7 @@
 #ifndef BB_PHY_STATE_H
 #define BB_PHY_STATE_H
 
+#include "phy/beams/host_weights.h"
 #include "phy/prach/parts.h"
 #include "phy/pusch/harq.h"
 #include "phy/srs/soundings.h"
@@ -19,6 +20,7 @@ struct bb_cell_state {
     void *lasting[BB_BUFFERS];          /* on the host */
     struct bb_soundings soundings;
     struct bb_cache cache;
+    struct bb_host_weights weights; /* the engine gives its entries their memory */
     /* With category B: what the latest slots' weights were made from, for the slots that receive them. */
     struct bb_steered_slot {
         int64_t end; /* its number, plus 1 */
@@ -32,6 +34,7 @@ struct bb_cell_state {
 struct bb_slot_state {
     bool has_mirrored, has_held, has_prach_pages;
     struct bb_lease lease;
+    struct bb_host_weights_entry *weights;
 };
 
 /* It has been zeroed, and is to be freed either way. */
@@ -46,6 +49,11 @@ int bb_state_take_mirrored(struct bb_cell_state *state, struct bb_slot_state *sh
 /* The same for a copy of a plan, which is run again while a device may still write to the first one's share. */
 void bb_state_retake_mirrored(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_plan *plan,
                               const struct bb_slot_state *first);
+
+/* After either: gives a category B slot the host's BB_BUFFER_BUNDLES, which may have its weights already. It keeps them
+ * until nobody reads its buffers any more. */
+void bb_state_take_bundles(struct bb_cell_state *state, struct bb_slot_state *share, void **host, bool may_reuse);
+void bb_state_release_bundles(struct bb_slot_state *share);
 
 /* Lets a job use what is resident. It has not been placed, or is off all devices again. */
 void bb_state_lease(struct bb_cell_state *state, struct bb_slot_state *share, struct bb_job *job);

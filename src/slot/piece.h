@@ -20,12 +20,13 @@ BB_INLINE struct bb_tiles bb_tiles_of_extent(const struct bb_cell *cell, struct 
     return tiles;
 }
 
-/* All of a slot that its grants need. In the downlink that is all there is, and in the uplink it is empty if there are
- * no grants. */
+/* All of a slot that its grants need. In the uplink it is empty if there are no grants. In the downlink it is all there
+ * is, but a category B radio is sent only the symbols that are in use. */
 BB_INLINE struct bb_tiles bb_tiles_of_grants(const struct bb_cell *cell, const struct bb_plan *plan)
 {
     bool uplink = cell->direction == BB_UPLINK;
-    struct bb_tiles all = bb_tiles_of_symbols(cell, uplink ? plan->symbols : (unsigned)BB_ALL_SYMBOLS);
+    unsigned sent = cell->array ? plan->symbols | plan->reserved.box.symbols : (unsigned)BB_ALL_SYMBOLS;
+    struct bb_tiles all = bb_tiles_of_symbols(cell, uplink ? plan->symbols : sent);
     all.prbs = uplink ? bb_span_of(plan->prb_start, plan->prb_end) : all.prbs;
     all.blocks = bb_span_of(0, bb_max(plan->blocks, 1));
     return all;

@@ -114,6 +114,7 @@ struct bb_plan {
     bool needs_data_cfo;       /* any user waits for its phase */
     bool takes_turns;          /* any region's users do */
     bool is_tracked;           /* with category B: see bb_plan_is_tracked */
+    bool reuses_bundles;       /* the host has its weights for the radio already */
     bool precodes_users;       /* any has a matrix */
     int srs_count;             /* ports that are sounded in this slot */
     unsigned srs_symbols;      /* of any of them; they come after all of the grants' */

@@ -32,9 +32,10 @@ static const struct bb_buffer_type buffers[] = {
 
 const struct bb_descriptors bb_beams_descriptors = {.buffers = buffers};
 
-static bool has_weights(const struct bb_plan *plan)
+bool bb_plan_has_bundles(const struct bb_cell *cell, const struct bb_plan *plan)
 {
-    for (const struct bb_user *user = plan->users; user < plan->users + plan->grant_count; user++)
+    for (const struct bb_user *user = plan->users; bundles_bytes(cell) && user < plan->users + plan->grant_count;
+         user++)
         if (bb_user_has_weights(user))
             return true;
     return false;
@@ -42,7 +43,7 @@ static bool has_weights(const struct bb_plan *plan)
 
 void bb_beams_add_work(struct bb_channel_work *work, const struct bb_cell *cell, const struct bb_plan *plan)
 {
-    if (!bundles_bytes(cell) || (plan && !has_weights(plan)))
+    if (plan ? !bb_plan_has_bundles(cell, plan) || plan->reuses_bundles : !bundles_bytes(cell))
         return;
     work->stages |= BB_RUNS(RZF_WEIGHTS);
     work->fused_stages |= work->fused_stages ? BB_RUNS(RZF_WEIGHTS) : 0;

@@ -16,7 +16,10 @@ const struct bb_beam_ids *bb_pdu_beams(const struct bb_pdu *pdu);
 /* After all else has been added to the plan. */
 void bb_plan_claims(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request);
 
-/* Adds what it takes to bring a slot's weights to the host, if any user has some. Such a slot is never spread. */
+/* Whether any user has weights for the radio. */
+bool bb_plan_has_bundles(const struct bb_cell *cell, const struct bb_plan *plan);
+
+/* Adds what it takes to bring those to the host, unless they are there. Such a slot is never spread. */
 void bb_beams_add_work(struct bb_channel_work *work, const struct bb_cell *cell, const struct bb_plan *plan);
 
 /* The instructions of a slot with BB_ROLE_WEIGHTS. */

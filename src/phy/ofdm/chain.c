@@ -57,7 +57,7 @@ void bb_ofdm_chain_uplink(struct bb_builder *builder)
 struct bb_tiles bb_ofdm_tiles_to_clear(const struct bb_cell *cell, const struct bb_plan *plan, bool fused)
 {
     if (!plan->user_count)
-        return bb_tiles_of_symbols(cell, BB_ALL_SYMBOLS);
+        return bb_tiles_of_grants(cell, plan);
     struct bb_extent gaps = plan->reserved.box;
     gaps.symbols = fused || cell->compression == BB_COMPRESSION_MODULATION ? bb_control_unfilled_symbols(plan) : 0;
     return gaps.symbols ? bb_tiles_of_extent(cell, gaps) : (struct bb_tiles){0};
@@ -89,9 +89,11 @@ static void transform_and_store(struct bb_builder *builder, int m)
             bb_ledger_move(builder->ledger, BB_STAGE_STORE, samples, bb_device_of(builder, m), BB_HOST);
         return;
     }
-    for (int run = 0, runs = builder->cut->runs; run < runs; run++) {
+    struct bb_span all = bb_span_of_symbols(job->tiles.symbols);
+    for (int run = 0, runs = builder->cut->runs, length = bb_span_length(all); run < runs; run++) {
         struct bb_piece samples = {sent_with(job, run + 1 == runs), builder->tiles[m][BB_PART_TRANSFORM]};
-        samples.tiles.symbols &= (uint16_t)bb_symbols_in(BB_SYMBOLS * run / runs, BB_SYMBOLS * (run + 1) / runs);
+        samples.tiles.symbols &=
+            (uint16_t)bb_symbols_in(all.first + length * run / runs, all.first + length * (run + 1) / runs);
         if (bb_tiles_empty(samples.tiles))
             continue;
         bb_build_kernel(builder, m, bb_member_fuses(builder, m) ? job->fused_transform : job->transform, samples.tiles);

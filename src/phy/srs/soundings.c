@@ -127,7 +127,7 @@ static uint64_t word_of(struct bb_complex value)
 }
 
 /* The regions, the order of their layers and their streams follow from the users' PRBs and layers. */
-static uint64_t key_of(const struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell)
+uint64_t bb_soundings_key(const struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell)
 {
     bool sends = cell->direction == BB_DOWNLINK;
     uint64_t key = add_to_key(plan->is_tracked, (uint64_t)plan->user_count << 1);
@@ -158,7 +158,7 @@ void bb_soundings_lease(struct bb_soundings *soundings, const struct bb_plan *pl
         *lease->writes[port->index] = (struct bb_mirror){0};
     }
     lease->cache = cache;
-    lease->key = bb_cell_makes_weights(cell) ? key_of(soundings, plan, cell) : 0;
+    lease->key = bb_cell_makes_weights(cell) ? bb_soundings_key(soundings, plan, cell) : 0;
     lease->use.devices = lease->use.fills = 0;
 }
 

@@ -44,7 +44,10 @@ int bb_soundings_adopt(struct bb_soundings *soundings, int port, const struct bb
  * reads, and writes others where any are free. */
 void bb_soundings_reassign(struct bb_soundings *soundings, struct bb_plan *plan, const struct bb_cell *cell);
 
-/* Opens a lease for a plan that holds its banks. Its key stands for all that `rzf_weights` reads in one cell. */
+/* Of a plan that holds its banks: it stands for all that `rzf_weights` reads in one cell. */
+uint64_t bb_soundings_key(const struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell);
+
+/* Opens a lease for such a plan, with that key. */
 void bb_soundings_lease(struct bb_soundings *soundings, const struct bb_plan *plan, const struct bb_cell *cell,
                         struct bb_cache *cache, struct bb_lease *lease);
 
