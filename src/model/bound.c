@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "model/packets.h"
 
-enum { ADAPTER_IN = BB_SIM_RESOURCES, ADAPTER_OUT, LIMITS };
+enum { ADAPTER_IN = BB_SIM_RESOURCES, ADAPTER_OUT, LIMITS = BB_BOUND_RESOURCES };
 
 /* For how long an instruction needs all of one device's resource. A CPU has only its workers, which stand for
  * each resource of the GPUs beside it. */
@@ -116,6 +116,31 @@ static double demand_ns(const struct bb_sim_setup *pool, int resource, const str
                                                                                : 1);
     }
     return sum_ns;
+}
+
+/* Fused or not, whichever needs less. */
+static double least_demand_ns(const struct bb_sim_setup *pool, int resource, const struct speeds *speeds,
+                              const struct bb_shape *shape, const struct bb_kind *kind)
+{
+    return fmin(demand_ns(pool, resource, speeds, shape, kind, kind->job.stages),
+                demand_ns(pool, resource, speeds, shape, kind, fewest_stages(pool, &kind->job)));
+}
+
+void bb_bound_shares(const struct bb_scenario *scenario, int resource, double *shares)
+{
+    const struct speeds speeds = speeds_on(scenario, resource);
+    for (int i = 0; i < scenario->shape_count; i++) {
+        const struct bb_shape *shape = &scenario->shapes[i];
+        shares[i] = 0;
+        for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next)
+            shares[i] += bb_shape_rate(shape, kind, scenario->bursty) *
+                         least_demand_ns(&scenario->pool, resource, &speeds, shape, kind);
+    }
+}
+
+const char *bb_bound_resource_name(int resource)
+{
+    return resource >= ADAPTER_IN ? "adapter" : bb_sim_resource_name((enum bb_sim_resource)resource);
 }
 
 /* An instruction with the whole pool to itself, at the speed of the best device. */
@@ -241,10 +266,7 @@ static void fill_fluid(struct fluid *fluid, const struct bb_scenario *scenario, 
         const struct bb_shape *shape = &scenario->shapes[i];
         fluid->offsets[i] = offset;
         for (const struct bb_kind *kind = shape->kinds; kind; kind = kind->next) {
-            const struct bb_sim_setup *pool = &scenario->pool;
-            fluid->demands_ns[offset + kind->index] =
-                fmin(demand_ns(pool, resource, &speeds, shape, kind, kind->job.stages),
-                     demand_ns(pool, resource, &speeds, shape, kind, fewest_stages(pool, &kind->job)));
+            fluid->demands_ns[offset + kind->index] = least_demand_ns(&scenario->pool, resource, &speeds, shape, kind);
             if (bb_flow_direction(kind->flow) >= fluid->first)
                 fluid->window_ns = fmax(fluid->window_ns, window_ns(&scenario->pool, resource, shape, kind));
         }
@@ -317,7 +339,7 @@ static void limit_by_resource(const struct bb_scenario *scenario, int resource, 
     if (held < bound->cells || excess > fluid->limit_excess_ns) {
         fluid->limit_excess_ns = excess;
         bound->cells = held;
-        bound->limit = resource >= ADAPTER_IN ? "adapter" : bb_sim_resource_name((enum bb_sim_resource)resource);
+        bound->limit = bb_bound_resource_name(resource);
     }
 }
 

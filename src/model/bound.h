@@ -16,4 +16,12 @@ struct bb_bound {
  * False only if out of memory. */
 bool bb_bound_of(const struct bb_scenario *scenario, struct bb_bound *bound, struct bb_error *error);
 
+/* Those of enum bb_sim_resource, and then each direction of the adapter. */
+enum { BB_BOUND_RESOURCES = BB_SIM_RESOURCES + 2 };
+
+const char *bb_bound_resource_name(int resource);
+
+/* For each shape: the least fraction of the whole pool's resource that one such cell needs. */
+void bb_bound_shares(const struct bb_scenario *scenario, int resource, double *shares);
+
 #endif

@@ -5,19 +5,23 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/document.h"
 #include "model/capacity.h"
 #include "model/full_load.h"
 #include "report/table.h"
 #include "tools/bbpool/commands.h"
+#include "tools/bbpool/plan_hosts.h"
 #include "tools/bbpool/plan_text.h"
 
 struct planning {
     struct bb_pool_options pool;
-    const char *only, *load, *tenant, *trace_path, *svg_path;
-    int64_t cells, slots, seed, timeline_slots;
+    const char *only, *load, *tenant, *trace_path, *svg_path, *values_path;
+    int64_t cells, slots, seed, timeline_slots, hosts;
     double adapter_gb_s, nic_gbps, cores;
     bool slow_motion, users_only, no_control, no_search, quick, verbose, as_json;
 
+    char *text; /* of the configuration, which may have come through a pipe */
+    size_t length;
     struct bb_config *config;
     struct bb_scenario scenario;
     unsigned policies;
@@ -60,7 +64,8 @@ static bool read_tenant(const char *list, struct bb_sim_setup *pool, struct bb_e
 
 static bool read_config(struct planning *p, const char *path, struct bb_error *error)
 {
-    p->config = bb_config_load(path, BB_CONFIG_MODEL, error);
+    p->text = bb_file_read(path, "configuration", BB_DOCUMENT_MAX_BYTES, &p->length, error);
+    p->config = p->text ? bb_config_parse(path, p->text, p->length, BB_CONFIG_MODEL, error) : NULL;
     if (!p->config)
         return false;
     struct bb_pool_config *pool = &p->config->pool;
@@ -121,6 +126,11 @@ static bool set_up(struct planning *p, struct bb_error *error)
         return bb_invalid(error, "--load: '%s' is neither steady nor bursty", p->load);
     if (p->quick && p->no_search)
         return bb_invalid(error, "--quick shortens the search that --no-search leaves out; give one of them");
+    if (p->hosts && (p->cells || p->trace_path || p->svg_path || p->verbose || p->pool.settings))
+        return bb_invalid(error, "--hosts shares out the configuration as it is, so it goes with none of --cells, "
+                                 "--pool, --trace, --svg and --verbose");
+    if (p->values_path && !p->hosts)
+        return bb_invalid(error, "--output is for the values of --hosts");
     if (!load_cells(p, error) || !bb_scenario_init(scenario, p->config, p->slow_motion, error))
         return false;
     scenario->cells = p->cells ? (int)p->cells : scenario->cells;
@@ -132,6 +142,7 @@ static bool set_up(struct planning *p, struct bb_error *error)
     scenario->pool.adapter_ns_per_byte = p->adapter_gb_s > 0 ? (float)(1 / p->adapter_gb_s) : 0;
     return choose_policies(p, error) && read_tenant(p->tenant, &scenario->pool, error) &&
            (!p->trace_path || bb_file_check(p->trace_path, error)) &&
+           (!p->values_path || bb_file_check(p->values_path, error)) &&
            (!p->svg_path || bb_file_check(p->svg_path, error));
 }
 
@@ -165,22 +176,43 @@ static bool write_timelines(struct planning *p, struct bb_error *error)
            (!p->svg_path || bb_file_write(p->svg_path, write_svg, p, error));
 }
 
+static bool plan_pool(struct planning *p, struct bb_error *error)
+{
+    enum bb_search how = p->no_search ? BB_SEARCH_NONE : p->quick ? BB_SEARCH_QUICK : BB_SEARCH_EVERY_COUNT;
+    json_t *report = bb_capacity_report(&p->scenario, p->policies, how, error);
+    bool done = report && write_timelines(p, error);
+    if (done && p->as_json)
+        bb_print_json_line(stdout, json_incref(report), 6);
+    else if (done)
+        bb_plan_print_answer(report);
+    if (done && p->verbose && !p->as_json)
+        bb_plan_print_tables(report);
+    json_decref(report);
+    return done;
+}
+
+static bool plan_hosts(struct planning *p, const char *path, struct bb_error *error)
+{
+    json_t *report = bb_hosts_report(p->config, &p->scenario, p->slow_motion, (int)p->hosts, error);
+    bool done = report && bb_plan_add_values(report, &p->scenario, path, p->text, p->length, error) &&
+                ((p->as_json && !p->values_path) || bb_file_write(p->values_path, bb_plan_write_values, report, error));
+    if (done && p->as_json)
+        bb_print_json_line(stdout, json_incref(report), 6);
+    else if (done && p->values_path)
+        bb_plan_print_hosts(report);
+    if (done && !json_is_true(json_object_get(report, "holds")))
+        bb_log(BB_LOG_WARNING, "by the model, not every host holds its cells; give more --hosts or --devices");
+    json_decref(report);
+    return done;
+}
+
 static struct planning given = {.load = "steady", .slots = 10000, .seed = 1, .timeline_slots = 4};
 
 static bool run(char *const *operands, struct bb_error *error)
 {
-    json_t *report = NULL;
-    enum bb_search how = given.no_search ? BB_SEARCH_NONE : given.quick ? BB_SEARCH_QUICK : BB_SEARCH_EVERY_COUNT;
     bool done = read_config(&given, operands[0], error) && set_up(&given, error) &&
-                (report = bb_capacity_report(&given.scenario, given.policies, how, error)) &&
-                write_timelines(&given, error);
-    if (done && given.as_json)
-        bb_print_json_line(stdout, json_incref(report), 6);
-    else if (done)
-        bb_plan_print_answer(report);
-    if (done && given.verbose && !given.as_json)
-        bb_plan_print_tables(report);
-    json_decref(report);
+                (given.hosts ? plan_hosts(&given, operands[0], error) : plan_pool(&given, error));
+    free(given.text);
     bb_timeline_free(&given.timeline);
     bb_scenario_free(&given.scenario);
     bb_config_free(given.config);
@@ -194,6 +226,10 @@ static const struct bb_option options[] = {
     {"only", "LIST", "the policies to model (all, with --verbose or --json)", .text = &given.only, .is_list = true},
     {"cells", "N", "model so many, taking the configuration's in turn (each once)", .whole = &given.cells, .low = 1,
      .high = BB_MAX_CELLS},
+    {"hosts", "N", "share the cells out among so many such pools, as values for the Helm chart", .whole = &given.hosts,
+     .low = 1, .high = BB_MAX_CELLS},
+    {"output", "FILE", "write those values there, and print each host's load (standard output)", 'o',
+     .text = &given.values_path},
     {"load", "KIND", "steady, or bursty: each cell has grants half of the time (steady)", .text = &given.load},
     {"adapter-gb-s", "RATE", "gigabytes a second of a host link that all devices share (none)",
      .real = &given.adapter_gb_s, .low = 0.01, .high = 1e6},

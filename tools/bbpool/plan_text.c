@@ -6,7 +6,7 @@
 #include "model/capacity.h"
 #include "report/table.h"
 
-static const char *limit_in_words(const char *limit)
+const char *bb_plan_limit_in_words(const char *limit)
 {
     static const char *const words[][2] = {
         {"link_in", "the links from the host to the GPUs"},
@@ -37,13 +37,13 @@ static void print_first_line(json_t *report, json_t *run)
         bool holds = json_is_true(bb_json_at(run, "holds")) && !json_is_string(exceeds);
         printf("The modelled pool %s %lld cell%s%s%s.\n", holds ? "holds" : "does not hold", cells, bb_plural(cells),
                json_is_string(exceeds) ? ", limited by " : "",
-               json_is_string(exceeds) ? limit_in_words(json_string_value(exceeds)) : "");
+               json_is_string(exceeds) ? bb_plan_limit_in_words(json_string_value(exceeds)) : "");
         return;
     }
     printf("The modelled pool holds %lld cell%s", held, bb_plural(held));
     if (json_array_size(bb_json_at(report, "cells")) > 1)
         printf(" (%lld whole cop%s of the configuration)", copies, copies == 1 ? "y" : "ies");
-    printf(", limited by %s.\n", limit_in_words(bb_text_at(run, "limit")));
+    printf(", limited by %s.\n", bb_plan_limit_in_words(bb_text_at(run, "limit")));
 }
 
 /* Neighbours of one model are counted together. */
@@ -79,7 +79,7 @@ static void print_own_cells(json_t *report, json_t *run)
                model);
     print_fronthaul(needs);
     if (devices && json_is_string(bb_json_at(needs, "exceeds")))
-        printf("  %-10s which is too much for %s\n", "", limit_in_words(bb_text_at(needs, "exceeds")));
+        printf("  %-10s which is too much for %s\n", "", bb_plan_limit_in_words(bb_text_at(needs, "exceeds")));
     printf("  %-10s %.0f us at the median and %.0f at p99.9, with %.3f %% of the slots missed%s\n", "Latency",
            bb_number_at(run, "p50_us"), bb_number_at(run, "p999_us"), 100 * bb_number_at(run, "miss_rate"),
            devices ? ", on the pool above" : "");

@@ -9,4 +9,7 @@ void bb_plan_print_answer(json_t *report);
 
 void bb_plan_print_tables(json_t *report);
 
+/* What a limit or a resource in the report is, for people. */
+const char *bb_plan_limit_in_words(const char *limit);
+
 #endif
