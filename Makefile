@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werr
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -D_GNU_SOURCE -Iinclude -Isrc -I.
 C_OPTIONS := -std=c11 $(INCLUDES) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
-LIBRARIES := -lyaml -luring -lxdp -lbpf -lfftw3f -ljansson -lsystemd -lmicrohttpd -lpcap -lz -lresolv -lm -ldl -pthread
+LIBRARIES := -lyaml -luring -lxdp -lbpf -lfftw3f -ljansson -lsystemd -lmicrohttpd -lcurl -lpcap -lz -lresolv -lm -ldl -pthread
 
 # On a host without the libraries, those that `make gpu-bundle` packed.
 BUNDLE ?= build/gpu-bundle

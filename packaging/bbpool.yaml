@@ -10,6 +10,9 @@ pool:
 # metrics:
 #   listen: 127.0.0.1:9464
 
+# standby: # for `bbpoolctl upgrade`, or a second daemon
+#   locks: /run/bbpool
+
 # realtime:
 #   engine_cpus: 2
 #   device_cpus: 3-7

@@ -24,7 +24,7 @@ _bbpool_words() {
     */--channel) printf '%s\n' TDLA30 TDLB100 TDLC300 flat awgn ;;
     */cell) printf '%s\n' start stop ;;
     */device) printf '%s\n' add drain remove ;;
-    */start | */stop | */attaches | */--cell) _bbpool_names cells ;;
+    */start | */stop | */attaches | */takeover | */--cell) _bbpool_names cells ;;
     */add | */drain | */remove) _bbpool_names devices ;;
     */-[scno] | */--socket | */--config | */--output) ;;
     *) [ ${#command[@]} != 0 ] || "$program" --help 2>/dev/null | sed -nE 's/^  ([a-z][a-z-]*) .*/\1/p' | uniq ;;

@@ -26,6 +26,7 @@ void bb_fence_open(struct bb_fence *fence, struct bb_fence_start start, int64_t 
     atomic_store(&fence->taken_until_ns,
                  start.last_slot == BB_NO_SLOT ? 0 : start.from_ns + NEAR_SLOTS * start.slot_ns);
     atomic_store(&fence->last, BB_NO_SLOT);
+    atomic_store(&fence->skipped, BB_NO_SLOT);
     bb_fence_extend(fence, until_ns);
     atomic_store(&fence->admits, true);
 }
@@ -63,7 +64,9 @@ bool bb_fence_begin_slot(struct bb_fence *fence, int64_t number, int64_t cycle, 
         bb_fence_end_slot(fence);
         return false;
     }
-    int64_t last = atomic_load(&fence->last);
+    int64_t last = atomic_load(&fence->last), taken = atomic_load(&fence->taken);
+    if (last == BB_NO_SLOT && taken != BB_NO_SLOT)
+        atomic_store(&fence->skipped, (number % cycle - taken % cycle - 1 + cycle) % cycle);
     while (!is_up_to(number, last, cycle) && !atomic_compare_exchange_weak(&fence->last, &last, number % cycle))
         continue;
     return true;

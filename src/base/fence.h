@@ -19,11 +19,12 @@ enum { BB_NO_SLOT = -1 };
 /* All zeros is closed. */
 struct bb_fence {
     _Atomic int64_t until_ns;
-    _Atomic bool admits;                           /* slots may begin */
-    _Atomic int64_t from_ns;                       /* but not before this */
-    _Atomic int64_t taken, taken_until_ns;         /* nor, for a while, those up to the last holder's last */
-    _Atomic int begun;                             /* slots that are going out */
-    _Atomic int64_t last;                          /* the latest that has begun, within its cycle; or BB_NO_SLOT */
+    _Atomic bool admits;                   /* slots may begin */
+    _Atomic int64_t from_ns;               /* but not before this */
+    _Atomic int64_t taken, taken_until_ns; /* nor, for a while, those up to the last holder's last */
+    _Atomic int begun;                     /* slots that are going out */
+    _Atomic int64_t last;                  /* the latest that has begun, within its cycle; or BB_NO_SLOT */
+    _Atomic int64_t skipped; /* numbers between `taken` and the first that began; BB_NO_SLOT until both are known */
     _Atomic bool offered_samples, offered_request; /* such a slot has been asked about */
 };
 

@@ -194,6 +194,9 @@ static bool read_config(const struct bb_place *top, struct bb_config *config, en
         if (!read_cell(&cell, config, i, use, error))
             return false;
     }
+    struct bb_grant_fault fault;
+    if (!bb_standby_finish(config, &fault) || !bb_own_cpus_finish(config, &fault))
+        return bb_blame_fault(top, &fault, error);
     return true;
 }
 
@@ -321,6 +324,22 @@ bool bb_config_override_pool(struct bb_pool_config *pool, const char *devices, c
         return bb_fail_at(error, "--devices: ");
     *pool = changed.pool;
     return true;
+}
+
+bool bb_config_override_places(struct bb_config *config, const char *socket, const char *metrics,
+                               struct bb_error *error)
+{
+    if (socket) {
+        free(config->control_socket);
+        config->control_socket = NULL;
+        if (!bb_value_set(bb_key_find(BB_IN(CONTROL), "socket", error), config, socket, 0, error))
+            return bb_fail_at(error, "--socket: ");
+    }
+    if (metrics)
+        config->metrics = (struct bb_address){0};
+    return !metrics || strcmp(metrics, "off") == 0 ||
+           bb_value_set(bb_key_find(BB_IN(METRICS), "listen", error), config, metrics, 0, error) ||
+           bb_fail_at(error, "--metrics: ");
 }
 
 /* Changes the text. */

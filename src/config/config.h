@@ -309,6 +309,10 @@ int bb_config_find_cell(const struct bb_config *config, const char *name, struct
 bool bb_config_override_pool(struct bb_pool_config *pool, const char *devices, const char *policy,
                              enum bb_config_use use, struct bb_error *error);
 
+/* The daemon's --socket and --metrics options, which may be NULL. The second may also be "off". */
+bool bb_config_override_places(struct bb_config *config, const char *socket, const char *metrics,
+                               struct bb_error *error);
+
 /* The --pool option: KEY=VALUE with commas between, for keys under `pool` such as lroc.spread. NULL changes nothing,
  * and neither does an error. */
 bool bb_config_tune_pool(struct bb_pool_config *pool, const char *settings, struct bb_error *error);

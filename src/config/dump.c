@@ -208,6 +208,8 @@ static bool is_left_out(enum bb_section section, const void *source)
     const struct bb_cell_draft *cell = source;
     const struct bb_grant_draft *line = source;
     switch (section) {
+    case BB_SECTION_STANDBY:
+        return !bb_standby_is_on(&((const struct bb_config *)source)->standby);
     case BB_SECTION_MAC:
         return !bb_mac_place(&cell->config.mac)[0];
     case BB_SECTION_RFSIM:
@@ -368,6 +370,8 @@ static void print_section(json_t *section, int indent, bool entry, FILE *file)
     const char *key;
     json_t *value, *item;
     size_t index;
+    if (entry && json_object_size(section) == 0)
+        fprintf(file, "%*s{}\n", indent, "- ");
     json_object_foreach (section, key, value) {
         fprintf(file, "%*s%s:", indent, entry ? "- " : "", key);
         entry = false;

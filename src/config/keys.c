@@ -63,6 +63,7 @@ const struct bb_key bb_keys[] = {
     {KEY(TOP, "log", SECTION), .inner = BB_SECTION_LOG},
     {KEY(TOP, "realtime", SECTION), .inner = BB_SECTION_REALTIME},
     {KEY(TOP, "packets", SECTION), .inner = BB_SECTION_PACKETS},
+    {KEY(TOP, "standby", SECTION), .inner = BB_SECTION_STANDBY},
     {KEY(TOP, "cells", LIST), .inner = BB_SECTION_CELL, .high = BB_MAX_CELLS, .required = true},
 
     {KEY(POOL, "devices", DEVICES), TO_CONFIG(pool), .fallback = "auto"},
@@ -97,6 +98,12 @@ const struct bb_key bb_keys[] = {
     {KEY(REALTIME, "send_cpus", CPUS), TO_CONFIG(realtime.send_cpus)},
     {KEY(REALTIME, "priority", INT), TO_CONFIG(realtime.priority), RANGE(0, 99), .fallback = "0"},
     {KEY(REALTIME, "lock_memory", SWITCH), TO_CONFIG(realtime.lock_memory), .fallback = "false"},
+    {KEY(REALTIME, "own_cpus", INT), TO_CONFIG(realtime.own_cpus), RANGE(2, BB_MAX_WORKERS)},
+
+    {KEY(STANDBY, "locks", NAME), TO_CONFIG(standby.locks), .high = 255},
+    {KEY(STANDBY, "lease", NAME), TO_CONFIG(standby.lease), .high = BB_NAME_SIZE - 1},
+    {KEY(STANDBY, "service_account", NAME), TO_CONFIG(standby.service_account), .high = 255},
+    {KEY(STANDBY, "silence_ms", INT), TO_CONFIG(standby.silence_ms), RANGE(10, 600000)},
 
     {KEY(PACKETS, "receive_threads", INT), TO_CONFIG(packets.receive_threads), RANGE(0, BB_MAX_PACKET_THREADS),
      .fallback = "0"},

@@ -72,6 +72,10 @@ bool bb_fronthaul_has_time(const struct bb_cell_config *cell, struct bb_grant_fa
  * them send. */
 bool bb_fronthaul_has_own_eaxc(const struct bb_config *config, int index, struct bb_grant_fault *fault);
 
+/* After the cells have been read. A fault's key is a path from the top. */
+bool bb_standby_finish(struct bb_config *config, struct bb_grant_fault *fault);
+bool bb_own_cpus_finish(struct bb_config *config, struct bb_grant_fault *fault);
+
 enum { BB_MAX_CELL_WARNINGS = 36 };
 
 /* A key that will not do what it seems to when the cell runs live. That is no error, since offline commands read the

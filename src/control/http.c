@@ -7,7 +7,7 @@
 
 #include "fronthaul/transport/address.h"
 
-enum { MOST_CLIENTS = 64, MOST_FROM_ONE_HOST = 16, IDLE_SECONDS = 10 };
+enum { MOST_CLIENTS = 64, MOST_FROM_ONE_HOST = 16, IDLE_SECONDS = 10, STALLED_SECONDS = 3 };
 
 static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status, char *text)
 {
@@ -25,6 +25,16 @@ static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned sta
     return result;
 }
 
+/* Neither goes by the cells' health: no restart mends a radio, and a standby is as ready as it can be. */
+static enum MHD_Result answer_probe(const struct bb_report *report, struct MHD_Connection *connection, bool readiness)
+{
+    const char *fault = bb_now_ns() - atomic_load(&report->progress_ns) > STALLED_SECONDS * BB_SECOND
+                            ? "the engine has stalled\n"
+                        : readiness ? atomic_load(&report->unready)
+                                    : NULL;
+    return send_text(connection, fault ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK, strdup(fault ? fault : "ok\n"));
+}
+
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
                               const char *version __attribute__((unused)), const char *body __attribute__((unused)),
                               size_t *body_size __attribute__((unused)), void **state __attribute__((unused)))
@@ -32,8 +42,11 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     const struct bb_report *report = context;
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, strdup("The metrics can only be read.\n"));
+    if (strcmp(url, "/healthz") == 0 || strcmp(url, "/readyz") == 0)
+        return answer_probe(report, connection, strcmp(url, "/readyz") == 0);
     if (strcmp(url, "/metrics") != 0)
-        return send_text(connection, MHD_HTTP_NOT_FOUND, strdup("The metrics are at /metrics.\n"));
+        return send_text(connection, MHD_HTTP_NOT_FOUND,
+                         strdup("The metrics are at /metrics. The probes are /healthz and /readyz.\n"));
     bb_live_lock(report->watch.live);
     char *text = bb_report_metrics(report);
     bb_live_unlock(report->watch.live);

@@ -1,4 +1,4 @@
-/* Serves the metrics over HTTP, in a thread of its own. */
+/* Serves the metrics and the probes over HTTP, in a thread of its own. */
 #ifndef BB_CONTROL_HTTP_H
 #define BB_CONTROL_HTTP_H
 
@@ -6,7 +6,7 @@
 
 struct bb_http;
 
-/* NULL on error. Each request takes the live engine's lock, and `report` must outlive it. */
+/* NULL on error. A request for the metrics takes the live engine's lock, and `report` must outlive it. */
 struct bb_http *bb_http_open(const struct bb_address *address, const struct bb_report *report, struct bb_error *error);
 
 /* Not with that lock held. Accepts NULL. */

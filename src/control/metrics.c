@@ -8,7 +8,7 @@
 #include "control/radios_report.h"
 #include "control/report.h"
 
-enum scope { DAEMON, CELLS, MACS, RFSIMS, BEAMS, DOWNLINKS, DEVICES };
+enum scope { DAEMON, CELLS, MACS, RFSIMS, BEAMS, LOCKS, DOWNLINKS, DEVICES };
 
 struct page {
     FILE *file;
@@ -80,7 +80,8 @@ static bool select_cell(struct page *page, int index)
     page->owner = cell->config->name;
     page->stats = page->scope == DOWNLINKS ? bb_downlink_stats(cell) : bb_engine_cell_stats(page->engine, cell->place);
     return page->stats && (page->scope != BEAMS || cell->weights != BB_NONE) &&
-           (page->scope != MACS || cell->requests) && (page->scope != RFSIMS || cell->port->lockstep);
+           (page->scope != MACS || cell->requests) && (page->scope != RFSIMS || cell->port->lockstep) &&
+           (page->scope != LOCKS || bb_watch_of(cell)->post);
 }
 
 static bool select_device(struct page *page, int place)
@@ -262,6 +263,7 @@ static void write_fronthaul(struct page *page)
         write_counter(page, "result", "held_up", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_HELD_UP]);
         write_counter(page, "result", "no_buffer", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_NO_BUFFER]);
         write_counter(page, "result", "network", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_NETWORK]);
+        write_counter(page, "result", "no_lock", &page->cell->tx[BB_UPLINK].unsent[BB_UNSENT_NO_LOCK]);
     }
 }
 
@@ -321,6 +323,17 @@ static void write_rfsims(struct page *page)
         for (enum bb_party i = 0; i < BB_PARTIES; i++)
             write_sample(page, "", "party", bb_party_names[i],
                          (double)bb_counter_get(&page->cell->port->lockstep->waited_ns[i]) / BB_SECOND);
+}
+
+static void write_locks(struct page *page)
+{
+    page->scope = LOCKS;
+    while (family(page, "gauge", "cell_role", "1 for this daemon's role in a cell that has a lock."))
+        for (enum bb_lock_role i = 0; i < BB_LOCK_ROLES; i++)
+            write_count(page, "role", bb_lock_role_names[i], i == bb_watch_of(page->cell)->standing.role);
+    while (family(page, "counter", "cell_takeovers_total", "Times that this daemon has taken the cell's lock."))
+        for (int i = 0; i < BB_TAKEOVERS; i++)
+            write_count(page, "reason", bb_takeover_names[i], bb_watch_of(page->cell)->standing.takeovers[i]);
 }
 
 static void write_macs(struct page *page)
@@ -437,6 +450,7 @@ char *bb_report_metrics(const struct bb_report *report)
     write_radios_and_queues(&page);
     write_beams(&page);
     write_rfsims(&page);
+    write_locks(&page);
     write_macs(&page);
     write_downlinks(&page);
     write_controls(&page);

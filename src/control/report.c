@@ -53,6 +53,22 @@ static json_t *beams_status(const struct bb_live_cell *live)
                      live->srs_port ? arrival_status(live, live->srs_port, &cell->fronthaul.wire.ta4_srs) : NULL);
 }
 
+/* NULL if it has none. */
+static json_t *lock_status(const struct bb_cell_watch *watch)
+{
+    const struct bb_standing *standing = &watch->standing;
+    if (!watch->post)
+        return NULL;
+    json_t *takeovers = json_object();
+    for (int i = 0; i < BB_TAKEOVERS; i++)
+        json_object_set_new(takeovers, bb_takeover_names[i], json_integer((json_int_t)standing->takeovers[i]));
+    int64_t skipped = atomic_load(&watch->post->claim.fence.skipped);
+    bool handed = bb_holds_lock(standing->role) && standing->last_takeover == BB_TAKEOVER_HANDED;
+    return json_pack("{ss ss* so so*}", "role", bb_lock_role_names[standing->role], "holder",
+                     standing->holder[0] ? standing->holder : NULL, "takeovers", takeovers, "slots_skipped",
+                     handed && skipped != BB_NO_SLOT ? json_integer(skipped) : NULL);
+}
+
 static json_t *cell_status(const struct bb_live_cell *live)
 {
     const struct bb_cell_config *cell = live->config;
@@ -76,6 +92,7 @@ static json_t *cell_status(const struct bb_live_cell *live)
     json_object_update_new(status,
                            json_pack("{so* ss*}", "radios", bb_radios_status(live, bb_radio_state_name(watch->state)),
                                      "xdp", live->port->ops->link(live->port).xdp_mode));
+    json_object_set_new(status, "lock", lock_status(watch));
     bb_report_lockstep_status(status, live);
     return status;
 }
@@ -106,7 +123,7 @@ json_t *bb_report_status(const struct bb_report *report)
     char reason[BB_REASON_SIZE];
     enum bb_health health = bb_watch_health(&report->watch, reason);
     /* A path need not be UTF-8, and is then left out. */
-    return json_pack(
+    json_t *status = json_pack(
         "{ss si sf ss ss* ss* so* ss* ss ss so so so}", "version", BBPOOL_VERSION, "pid", (int)getpid(), "uptime_s",
         uptime_s(report), "health", bb_health_name(health), "reason", reason[0] ? reason : NULL, "output_fault",
         bb_output_fault_name(report->watch.output_fault), "config", json_string(report->config_path), "reload_error",
@@ -114,6 +131,11 @@ json_t *bb_report_status(const struct bb_report *report)
         bb_policy_names[bb_engine_tuning(engine)->policy], "fronthaul_io", bb_fronthaul_io(bb_live_fronthaul(live)),
         "transfers", bb_crossovers_json(bb_engine_crossovers(engine)), "devices", each_device(engine, device_status),
         "cells", each_cell(report, cell_status));
+    if (report->watch.keeper)
+        json_object_set_new(status, "standby",
+                            json_pack("{ss so*}", "identity", bb_keeper_identity(report->watch.keeper), "locks",
+                                      json_string(bb_keeper_place(report->watch.keeper))));
+    return status;
 }
 
 static json_t *fronthaul_stats(const struct bb_radio_port *port)
@@ -167,10 +189,10 @@ static json_t *request_stats(const struct bb_radio_port *port, const struct bb_t
 {
     if (!port->uplink_notice_ns)
         return NULL;
-    return json_pack("{sI sI sI sI}", "sent", bb_json_count(&tx->sent), "held_up",
-                     bb_json_count(&tx->unsent[BB_UNSENT_HELD_UP]), "no_buffer",
-                     bb_json_count(&tx->unsent[BB_UNSENT_NO_BUFFER]), "network",
-                     bb_json_count(&tx->unsent[BB_UNSENT_NETWORK]));
+    return json_pack(
+        "{sI sI sI sI sI}", "sent", bb_json_count(&tx->sent), "held_up", bb_json_count(&tx->unsent[BB_UNSENT_HELD_UP]),
+        "no_buffer", bb_json_count(&tx->unsent[BB_UNSENT_NO_BUFFER]), "network",
+        bb_json_count(&tx->unsent[BB_UNSENT_NETWORK]), "no_lock", bb_json_count(&tx->unsent[BB_UNSENT_NO_LOCK]));
 }
 
 static json_t *users_with(const struct bb_live_cell *cell, enum bb_freshness freshness)
@@ -352,13 +374,17 @@ void bb_report_summary(const struct bb_report *report, char *text, size_t size)
         for (int reason = 0; reason < BB_LOST_STOPPED; reason++)
             lost += bb_lost_slots(bb_live_cell(live, i), reason);
         for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++)
-            lost += bb_downlink_lost_slots(bb_live_cell(live, i), reason);
+            lost += reason == BB_LOSSES + BB_UNSENT_NO_LOCK ? 0 : bb_downlink_lost_slots(bb_live_cell(live, i), reason);
     }
     BB_EACH_BIT (place, bb_engine_devices(bb_live_engine(live)))
         devices[bb_engine_device_state(bb_live_engine(live), place)]++;
+    char standing_by[32] = "";
+    if (cells[BB_HEALTH_STANDBY])
+        snprintf(standing_by, sizeof standing_by, ", %d on standby", cells[BB_HEALTH_STANDBY]);
     snprintf(text, size,
-             "cells: %d ok, %d degraded, %d stopped; devices: %d active, %d failed; slots lost: %" PRIu64 "%s%s",
-             cells[BB_HEALTH_OK], cells[BB_HEALTH_DEGRADED], cells[BB_HEALTH_STOPPED], devices[BB_DEVICE_ACTIVE],
-             devices[BB_DEVICE_FAILED], lost, report->watch.output_fault ? "; output.blocks is failing" : "",
+             "cells: %d ok, %d degraded, %d stopped%s; devices: %d active, %d failed; slots lost: %" PRIu64 "%s%s",
+             cells[BB_HEALTH_OK], cells[BB_HEALTH_DEGRADED], cells[BB_HEALTH_STOPPED], standing_by,
+             devices[BB_DEVICE_ACTIVE], devices[BB_DEVICE_FAILED], lost,
+             report->watch.output_fault ? "; output.blocks is failing" : "",
              report->reload_error[0] ? "; the last reload was refused" : "");
 }

@@ -14,6 +14,9 @@ struct bb_report {
     /* The daemon keeps these up to date. */
     uint64_t reloads, refused_reloads, displaced_clients;
     char reload_error[sizeof((struct bb_error *)NULL)->message]; /* of the last one, or empty */
+    /* For the probes, which read them without the lock. */
+    _Atomic int64_t progress_ns;   /* when the main thread last saw the engine make progress */
+    _Atomic(const char *) unready; /* why, or NULL */
 };
 
 json_t *bb_report_status(const struct bb_report *report);

@@ -27,6 +27,8 @@ const struct bb_verb_traits bb_verbs[BB_VERBS] = {
                         "show it, or set lroc, frame, symbol, task, pinned, round_robin or fifo"},
     [BB_VERB_LOG_LEVEL] = {"log-level", "level", bb_log_level_names, false, "[LEVEL]",
                            "show it, or set error, warning, info or debug"},
+    [BB_VERB_TAKEOVER] = {"takeover", "name", NULL, false, "[CELL]", "have this standby take a cell over, or all"},
+    [BB_VERB_UPGRADE] = {"upgrade", .help = "start the program again, and hand the cells over to it"},
     [BB_VERB_TRACE] = {"trace", "slots", NULL, false, "[N]", "a Perfetto timeline of the next N slots (20)"},
     [BB_VERB_CAPTURE] = {"capture", "slots", NULL, false, "[N]", "the packets of a cell's next N slots (20), as pcap"},
 };

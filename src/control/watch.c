@@ -17,14 +17,14 @@ const char *bb_radio_state_name(enum bb_radio_state state)
 
 const char *bb_health_name(enum bb_health health)
 {
-    static const char *const names[BB_HEALTHS] = {"ok", "degraded", "stopped"};
+    static const char *const names[BB_HEALTHS] = {"ok", "degraded", "stopped", "standby"};
     return names[health];
 }
 
 const char *bb_cause_name(enum bb_cause cause)
 {
-    static const char *const names[BB_CAUSES] = {NULL,       "link",     "radio", "lost_slots",
-                                                 "downlink", "sounding", "mac",   "crc"};
+    static const char *const names[BB_CAUSES] = {NULL,       "link", "radio", "lost_slots", "downlink",
+                                                 "sounding", "mac",  "crc",   "lock"};
     return names[cause];
 }
 
@@ -238,14 +238,31 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
                : cause;
 }
 
+/* What is wrong with the lock comes first, and a cell that stands by expects nothing of its radio. */
+static enum bb_cause weigh_lock(const struct bb_cell_watch *watch, enum bb_cause cause, char *reason, size_t size)
+{
+    const struct bb_standing *standing = &watch->standing;
+    if (standing->trouble[0])
+        return BECAUSE(BB_CAUSE_LOCK, "%.*s", (int)size - 1, standing->trouble);
+    if (!bb_holds_lock(standing->role))
+        return BECAUSE(BB_CAUSE_NONE, "%s", "");
+    return bb_fence_now_ns() < atomic_load(&watch->post->claim.fence.until_ns) || standing->role != BB_LOCK_ACTIVE
+               ? cause
+               : BECAUSE(BB_CAUSE_LOCK, "its lock was not renewed in time, so it sends nothing");
+}
+
 static void update_health(const struct bb_live_cell *cell, struct bb_cell_watch *watch, int64_t now_ns)
 {
     char reason[sizeof watch->reason] = "";
     take_counts(cell, watch, now_ns);
     look_at_traffic(cell, watch, now_ns);
     enum bb_cause cause = find_fault(cell, watch, now_ns, reason, sizeof reason);
+    if (watch->post)
+        cause = weigh_lock(watch, cause, reason, sizeof reason);
+    bool stands_by = watch->post && !bb_holds_lock(watch->standing.role);
     enum bb_health health = atomic_load(&cell->stopped) ? BB_HEALTH_STOPPED
                             : reason[0]                 ? BB_HEALTH_DEGRADED
+                            : stands_by                 ? BB_HEALTH_STANDBY
                                                         : BB_HEALTH_OK;
     if (health != BB_HEALTH_DEGRADED)
         reason[0] = '\0';
@@ -254,7 +271,8 @@ static void update_health(const struct bb_live_cell *cell, struct bb_cell_watch 
         bb_log(watch->heard_ns || watch->refused_ns || watch->link_fault ? BB_LOG_WARNING : BB_LOG_INFO,
                "cell %s is degraded: %s", cell->config->name, reason);
     else if (health != watch->health)
-        bb_log(BB_LOG_INFO, "cell %s is %s", cell->config->name, bb_health_name(health));
+        bb_log(BB_LOG_INFO, "cell %s is %s%s", cell->config->name, health == BB_HEALTH_STANDBY ? "on " : "",
+               bb_health_name(health));
     watch->degradations += health == BB_HEALTH_DEGRADED && watch->health == BB_HEALTH_OK;
     watch->health = health;
     watch->cause = health == BB_HEALTH_DEGRADED ? cause : BB_CAUSE_NONE;
@@ -269,6 +287,13 @@ static double growth(uint64_t *last, uint64_t count)
     return (double)more;
 }
 
+/* The slots before the first sounding are none, nor those that another daemon sends during a handover. A stale sounding
+ * and a lapsed lock are causes of their own. */
+static bool is_fault(int reason)
+{
+    return reason != BB_LOSSES + BB_UNSENT_UNSOUNDED && reason != BB_LOSSES + BB_UNSENT_NO_LOCK;
+}
+
 static void rate_downlink(const struct bb_live_cell *cell, struct bb_cell_watch *watch, double seconds)
 {
     const struct bb_cell_stats *stats = bb_downlink_stats(cell);
@@ -281,8 +306,7 @@ static void rate_downlink(const struct bb_live_cell *cell, struct bb_cell_watch 
     for (int reason = 0; reason < BB_DOWNLINK_LOST_REASONS; reason++) {
         double more = fmax(growth(&watch->unsent[reason], bb_downlink_lost_slots(cell, reason)), 0);
         watch->unsent_per_s += more / seconds;
-        /* The slots before the first sounding are no fault, and a stale one is a reason of its own. */
-        if (more > most && reason != BB_LOSSES + BB_UNSENT_UNSOUNDED) {
+        if (more > most && is_fault(reason)) {
             most = more;
             watch->downlink_losing_to = bb_downlink_lost_name(reason);
         }
@@ -352,12 +376,13 @@ static bool warn_of_trouble(const struct bb_live_cell *cell, struct bb_cell_watc
         [BB_TROUBLE_CLIPPED] = downlink ? bb_counter_get(&downlink->clipped) : 0,
     };
     for (int reason = 0; downlink && reason < BB_DOWNLINK_LOST_REASONS; reason++)
-        if (reason != BB_LOSSES + BB_UNSENT_UNSOUNDED)
+        if (is_fault(reason))
             counts[BB_TROUBLE_DOWNLINK_LOST] += bb_downlink_lost_slots(cell, reason);
     counts[BB_TROUBLE_LATE_BURSTS] = downlink ? bb_counter_get(&cell->tx[BB_DOWNLINK].late_bursts) : 0;
     for (int reason = 0; reason < BB_UNSENT_REASONS; reason++)
-        counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&cell->tx[BB_UPLINK].unsent[reason]) +
-                                            bb_counter_get(&cell->srs_tx[BB_UPLINK].unsent[reason]);
+        if (is_fault(BB_LOSSES + reason))
+            counts[BB_TROUBLE_REQUESTS_LOST] += bb_counter_get(&cell->tx[BB_UPLINK].unsent[reason]) +
+                                                bb_counter_get(&cell->srs_tx[BB_UPLINK].unsent[reason]);
     for (enum bb_rx_counter i = BB_REFUSED_FIRST; i <= BB_SLOTS_NO_BUFFER; i++)
         if (i != BB_SLOTS_COMPLETE && i != BB_REFUSED_STOPPED && !is_foreign(i) && !is_ungranted(cell, i))
             counts[i] = watch->counts[i];
@@ -432,6 +457,9 @@ void bb_watch_look(struct bb_watch *watch)
             *own = *bb_watch_of(cell);
         if (!(cell->watch = own))
             continue;
+        own->post = own->post ? own->post : bb_keeper_find(watch->keeper, cell->config->name);
+        if (own->post)
+            own->standing = bb_keeper_standing(watch->keeper, own->post);
         update_health(cell, own, now_ns);
         if (seconds > 0)
             rate_cell(cell, own, seconds);

@@ -6,9 +6,10 @@
 #include "control/symptoms.h"
 #include "live/live.h"
 #include "live/output.h"
+#include "standby/keeper.h"
 
 enum bb_radio_state { BB_RADIO_WAITING, BB_RADIO_RECEIVING, BB_RADIO_SILENT };
-enum bb_health { BB_HEALTH_OK, BB_HEALTH_DEGRADED, BB_HEALTH_STOPPED, BB_HEALTHS };
+enum bb_health { BB_HEALTH_OK, BB_HEALTH_DEGRADED, BB_HEALTH_STOPPED, BB_HEALTH_STANDBY, BB_HEALTHS };
 
 /* What a degraded cell's reason is about. */
 enum bb_cause {
@@ -20,6 +21,7 @@ enum bb_cause {
     BB_CAUSE_SOUNDING,
     BB_CAUSE_MAC,
     BB_CAUSE_CRC,
+    BB_CAUSE_LOCK,
     BB_CAUSES
 };
 
@@ -70,9 +72,11 @@ struct bb_cell_watch {
     enum bb_radio_state state;
     enum bb_health health;
     enum bb_cause cause;
-    const char *link_fault; /* of its interface, or NULL */
-    char reason[240];       /* for being degraded */
-    uint64_t degradations;  /* from being ok */
+    const char *link_fault;     /* of its interface, or NULL */
+    char reason[240];           /* for being degraded */
+    const struct bb_post *post; /* NULL unless it has a lock */
+    struct bb_standing standing;
+    uint64_t degradations; /* from being ok */
     /* Over the last second or so. The SINR is NAN if there was no block. */
     double slots_per_s, misses_per_s, mbit_per_s, sinr_db;
     double speed; /* of a simulated radio's time, against the wall clock */
@@ -102,10 +106,11 @@ struct bb_device_watch {
     bool said_failed;
 };
 
-/* All zeros but for `live` and `output` at first. */
+/* All zeros but for the first three at first. */
 struct bb_watch {
     struct bb_live *live;
     const struct bb_output *output;
+    struct bb_keeper *keeper; /* or NULL */
     enum bb_output_fault output_fault;
     char output_reason[128]; /* or empty */
     int64_t rated_ns, next_warning_ns;

@@ -28,6 +28,7 @@ static void *run(void *argument)
         uint32_t rung = bb_bell_listen(&changer->bell);
         if (atomic_load(&changer->ending))
             return NULL;
+        bb_roles_follow(changer->daemon);
         bb_live_tidy(changer->daemon->live);
         bb_mac_servers_tidy(changer->daemon);
         if (changer->done == changer->posted) {
@@ -50,6 +51,11 @@ struct bb_changer *bb_changer_start(struct bb_daemon *daemon, struct bb_error *e
         return changer;
     free(changer);
     return NULL;
+}
+
+void bb_changer_nudge(void *changer)
+{
+    bb_bell_ring(&((struct bb_changer *)changer)->bell, 1);
 }
 
 bool bb_changer_post(struct bb_changer *changer, const struct bb_request *request, uint64_t ticket)

@@ -88,10 +88,11 @@ static bool check_fixed_keys(const char *path, const struct bb_config *old, cons
     const struct bb_realtime_config *a = &old->realtime, *b = &new->realtime;
     bool same_realtime = CPU_EQUAL(&a->engine_cpus, &b->engine_cpus) && CPU_EQUAL(&a->device_cpus, &b->device_cpus) &&
                          CPU_EQUAL(&a->receive_cpus, &b->receive_cpus) && CPU_EQUAL(&a->send_cpus, &b->send_cpus) &&
-                         a->priority == b->priority && a->lock_memory == b->lock_memory;
+                         a->priority == b->priority && a->lock_memory == b->lock_memory && a->own_cpus == b->own_cpus;
     const char *key = strcmp(old->control_socket, new->control_socket) != 0            ? "control.socket"
                       : memcmp(&old->packets, &new->packets, sizeof old->packets) != 0 ? "packets"
                       : !same_realtime                                                 ? "realtime"
+                      : memcmp(&old->standby, &new->standby, sizeof old->standby) != 0 ? "standby"
                                                                                        : NULL;
     return !key ||
            bb_invalid(error, "%s: %s: it changes only with a restart; put it back, or restart the daemon", path, key);
@@ -123,7 +124,7 @@ static bool open_outputs(void *context, struct bb_error *error)
     struct bb_daemon *daemon = outputs->daemon;
     const struct bb_address *from = &outputs->old.metrics, *to = &outputs->new->metrics;
     bool moves = !bb_address_equal(from, to);
-    if (!bb_mac_servers_prepare(&daemon->mac_servers, outputs->new, error))
+    if (!bb_mac_servers_prepare(daemon, outputs->new, error))
         return false;
     if (moves && from->length && to->length && bb_addresses_collide(from, to)) {
         bb_http_close(daemon->http);
@@ -147,12 +148,14 @@ static bool reload(struct bb_daemon *daemon, json_t *outcome, struct bb_error *e
     if (new)
         bb_mac_servers_keep(daemon, new);
     if (!new || !check_fixed_keys(daemon->source->path, &outputs.old, new, error) || !bb_open_files_claim(new, error) ||
+        !bb_keeper_prepare(daemon->keeper, new, error) ||
         !bb_live_reload(daemon->live, new, &(struct bb_last_step){open_outputs, &outputs}, outcome, error)) {
         bb_mac_servers_discard(&daemon->mac_servers);
         bb_config_free(new);
         return false;
     }
     bb_mac_servers_commit(daemon);
+    bb_keeper_commit(daemon->keeper, new);
     if (outputs.file || !new->blocks_path)
         bb_output_switch(daemon->output, outputs.file);
     if (!bb_address_equal(&outputs.old.metrics, &new->metrics)) {

@@ -127,16 +127,23 @@ static bool is_change(const struct bb_request *request)
            (request->verb == BB_VERB_POLICY && request->choice != BB_NO_CHOICE);
 }
 
+/* Of a command that is answered later. */
+typedef bool beginning(struct bb_daemon *daemon, const struct bb_request *request, uint64_t ticket,
+                       struct bb_error *error);
+
 void bb_commands_handle(void *context, const struct bb_request *request, uint64_t ticket)
 {
+    static beginning *const beginnings[BB_VERBS] = {[BB_VERB_TAKEOVER] = bb_takeover_begin,
+                                                    [BB_VERB_UPGRADE] = bb_upgrade_begin,
+                                                    [BB_VERB_TRACE] = begin_trace,
+                                                    [BB_VERB_CAPTURE] = bb_capture_job_begin};
     struct bb_daemon *daemon = context;
     struct bb_error error = {BB_FAILED, "out of memory"};
     json_t *result = NULL;
+    beginning *begin = is_change(request) ? post : beginnings[request->verb];
     bb_log(BB_LOG_DEBUG, "asked for %s %s", bb_verbs[request->verb].command, request->name);
-    if (is_change(request) || bb_verb_takes_slots(request->verb)) {
-        if ((is_change(request)               ? post
-             : request->verb == BB_VERB_TRACE ? begin_trace
-                                              : bb_capture_job_begin)(daemon, request, ticket, &error))
+    if (begin) {
+        if (begin(daemon, request, ticket, &error))
             return;
         if (!ticket)
             bb_log(BB_LOG_WARNING, "SIGHUP is ignored: %s", error.message);
@@ -173,4 +180,6 @@ void bb_commands_follow_up(struct bb_daemon *daemon)
     if (daemon->trace)
         end_trace(daemon);
     bb_capture_job_follow_up(daemon);
+    bb_takeover_follow_up(daemon);
+    bb_upgrade_follow_up(daemon);
 }

@@ -13,12 +13,14 @@
 #include "base/options.h"
 #include "live/open_files.h"
 
-static const int64_t TICK_NS = 100 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND, HALTING_NS = 2 * BB_SECOND;
+static const int64_t TICK_NS = 100 * BB_MS, PULSE_NS = 500 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND,
+                     HALTING_NS = 2 * BB_SECOND;
 
 struct loop {
     int signal_fd, events_fd;
     int64_t tick_ns, next_period_ns;
-    int64_t watchdog_ns, next_feed_ns; /* the first is 0 if there is none */
+    int64_t watchdog_ns, next_feed_ns; /* the first is 0 if systemd has none */
+    struct bb_source_watch source;
     uint64_t progress;
     char status[192];
 };
@@ -43,9 +45,9 @@ static bool watch_events(struct bb_daemon *daemon, struct loop *loop, struct bb_
            bb_fail(error, "cannot watch for signals: %s", strerror(errno));
 }
 
-static void deliver(void *output, const struct bb_slot_result *result)
+static void deliver(void *daemon, const struct bb_slot_result *result)
 {
-    bb_output_add(output, result);
+    bb_output_add(((struct bb_daemon *)daemon)->output, result);
 }
 
 static bool open_output(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
@@ -58,33 +60,54 @@ static bool open_output(struct bb_daemon *daemon, const struct bb_config *config
     return true;
 }
 
+static bool open_sockets(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
+{
+    return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
+           (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error));
+}
+
+/* What can be refused before the devices are warmed up. */
+static bool prepare(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
+{
+    return bb_open_files_claim(config, error) &&
+           (!bb_standby_is_on(&config->standby) || (daemon->keeper = bb_keeper_create(&config->standby, error))) &&
+           (daemon->source->upgrades ? bb_upgrade_check(daemon, config->control_socket, error)
+                                     : bb_control_available(config->control_socket, error)) &&
+           bb_keeper_prepare(daemon->keeper, config, error) && open_output(daemon, config, error);
+}
+
 /* The control socket comes last, so that whoever finds it finds the cells ready. */
 static bool set_up(struct bb_daemon *daemon, struct bb_error *error)
 {
     struct bb_config *config = bb_source_load(daemon->source, BB_CONFIG_LIVE, error);
-    if (!config || !bb_open_files_claim(config, error) || !bb_control_available(config->control_socket, error) ||
-        !open_output(daemon, config, error)) {
+    if (!config || !prepare(daemon, config, error)) {
         bb_config_free(config);
         return false;
     }
     bb_log_set_level(config->log_level);
     sd_notify(0, "STATUS=warming the devices up");
-    if (!(daemon->live =
-              bb_live_create(config, &(struct bb_live_options){deliver, .context = daemon->output}, error)) ||
-        !bb_mac_servers_prepare(&daemon->mac_servers, config, error))
+    struct bb_live_options options = {deliver, daemon->keeper ? bb_roles_open_port : NULL, .context = daemon};
+    if (!(daemon->live = bb_live_create(config, &options, error)) || !bb_mac_servers_prepare(daemon, config, error))
         return false;
     bb_mac_servers_commit(daemon);
+    bb_keeper_commit(daemon->keeper, config);
     bb_timekeeper_look(&daemon->timekeeper, daemon->live);
-    daemon->report = (struct bb_report){
-        {daemon->live, daemon->output, .rated_ns = bb_now_ns()}, daemon->source->path, .started_ns = bb_now_ns()};
-    return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
-           (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error));
+    daemon->report = (struct bb_report){{daemon->live, daemon->output, daemon->keeper, .rated_ns = bb_now_ns()},
+                                        daemon->source->path,
+                                        .started_ns = bb_now_ns(),
+                                        .progress_ns = bb_now_ns(),
+                                        .unready = "the daemon is starting\n"};
+    return daemon->source->upgrades || open_sockets(daemon, config, error);
 }
 
-static void begin_stopping(struct bb_daemon *daemon)
+/* `sender` is the process that has asked for it, or 0. */
+static void begin_stopping(struct bb_daemon *daemon, pid_t sender)
 {
     daemon->stopping = true;
-    sd_notify(0, "STOPPING=1");
+    daemon->report.unready = "the daemon is stopping\n";
+    bb_keeper_wind_down(daemon->keeper);
+    if (!bb_upgrade_take_stop(daemon, sender))
+        sd_notify(0, "STOPPING=1");
     bb_live_stop(daemon->live);
 }
 
@@ -94,7 +117,7 @@ static void take_signals(struct bb_daemon *daemon, const struct loop *loop)
         if (signal.ssi_signo == SIGHUP) {
             bb_commands_handle(daemon, &(struct bb_request){.verb = BB_VERB_RELOAD}, 0);
         } else if (!daemon->stopping) {
-            begin_stopping(daemon);
+            begin_stopping(daemon, (pid_t)signal.ssi_pid);
         } else if (signal.ssi_signo == SIGINT) {
             bb_log(BB_LOG_ERROR, "interrupted again; the slots in flight are dropped");
             bb_control_close(daemon->control);
@@ -104,17 +127,19 @@ static void take_signals(struct bb_daemon *daemon, const struct loop *loop)
     }
 }
 
-/* systemd's watchdog is told only if the engine has made progress, since this thread may run while that one is stuck.
+/* systemd and the probes are told only if the engine has made progress, since this thread may run while that is stuck.
  */
-static void feed_watchdog(const struct bb_daemon *daemon, struct loop *loop, int64_t now_ns)
+static void feed_watchdogs(struct bb_daemon *daemon, struct loop *loop, int64_t now_ns)
 {
-    if (!loop->watchdog_ns || now_ns < loop->next_feed_ns)
+    if (now_ns < loop->next_feed_ns)
         return;
     uint64_t progress = bb_engine_progress(bb_live_engine(daemon->live));
     if (progress != loop->progress)
+        daemon->report.progress_ns = now_ns;
+    if (progress != loop->progress && loop->watchdog_ns)
         sd_notify(0, "WATCHDOG=1");
     loop->progress = progress;
-    loop->next_feed_ns = now_ns + loop->watchdog_ns / 8;
+    loop->next_feed_ns = now_ns + (loop->watchdog_ns ? bb_min64(loop->watchdog_ns / 8, PULSE_NS) : PULSE_NS);
     bb_live_nudge(daemon->live);
 }
 
@@ -140,6 +165,7 @@ static void serve(struct bb_daemon *daemon, struct loop *loop)
                             : 0;
     loop->tick_ns = loop->watchdog_ns ? bb_min64(TICK_NS, loop->watchdog_ns / 8 + BB_MS) : TICK_NS;
     look(daemon, loop);
+    daemon->report.unready = NULL;
     sd_notify(0, "READY=1");
     for (bool ended = false; !ended;) {
         int64_t now_ns = bb_now_ns();
@@ -147,14 +173,18 @@ static void serve(struct bb_daemon *daemon, struct loop *loop)
             bb_log_next_period();
             loop->next_period_ns = now_ns + LOG_PERIOD_NS;
         }
-        feed_watchdog(daemon, loop, now_ns);
+        feed_watchdogs(daemon, loop, now_ns);
+        if (!daemon->stopping && bb_source_has_changed(daemon->source, &loop->source, now_ns)) {
+            bb_log(BB_LOG_INFO, "%s has changed", daemon->source->path);
+            bb_commands_handle(daemon, &(struct bb_request){.verb = BB_VERB_RELOAD}, 0);
+        }
         bb_control_serve(daemon->control, loop->events_fd, now_ns + loop->tick_ns);
         eventfd_t rings;
         eventfd_read(daemon->wake_fd, &rings);
         take_signals(daemon, loop);
         ended = bb_live_has_ended(daemon->live);
         if (ended && !daemon->stopping)
-            begin_stopping(daemon);
+            begin_stopping(daemon, 0);
         bb_commands_follow_up(daemon);
         look(daemon, loop);
     }
@@ -162,19 +192,43 @@ static void serve(struct bb_daemon *daemon, struct loop *loop)
     bb_log_next_period();
 }
 
+/* `first` is a copy of the configuration, which the changer's thread may replace by now. */
+static bool take_up_cells(struct bb_daemon *daemon, const struct bb_config *first, struct bb_error *error)
+{
+    if (!daemon->keeper)
+        return true;
+    json_t *none = json_array();
+    bb_keeper_claim_only(daemon->keeper, daemon->source->upgrades ? none : NULL);
+    json_decref(none);
+    if (!bb_keeper_start(daemon->keeper, daemon->live, bb_changer_nudge, daemon->changer, error))
+        return false;
+    bb_realtime_adopt_keeper(first, bb_keeper_thread(daemon->keeper));
+    if (!daemon->source->upgrades)
+        return true;
+    if (!bb_upgrade_replace(daemon, first->control_socket, error))
+        return false;
+    bb_keeper_claim_only(daemon->keeper, NULL);
+    daemon->report.progress_ns = bb_now_ns();
+    return open_sockets(daemon, first, error);
+}
+
 static bool run(struct bb_daemon *daemon, struct loop *loop, struct bb_error *error)
 {
+    bb_source_watch(daemon->source, &loop->source);
     if (!watch_events(daemon, loop, error) || !bb_log_start_thread(error) || !set_up(daemon, error) ||
         !bb_live_start(daemon->live, daemon->wake_fd, error))
         return false;
     bb_changes_announce_start(daemon);
-    bb_log(BB_LOG_INFO, "ready; control socket %s", bb_live_config(daemon->live)->control_socket);
-    daemon->changer = bb_changer_start(daemon, error);
-    if (daemon->changer)
+    struct bb_config *first = bb_config_copy(bb_live_config(daemon->live), error);
+    bool started = first && (daemon->changer = bb_changer_start(daemon, error)) && take_up_cells(daemon, first, error);
+    if (started)
+        bb_log(BB_LOG_INFO, "ready; control socket %s", first->control_socket);
+    bb_config_free(first);
+    if (started)
         serve(daemon, loop);
     bb_live_stop(daemon->live);
     struct bb_error later;
-    return bb_live_finish(daemon->live, daemon->changer ? error : &later) && daemon->changer;
+    return bb_live_finish(daemon->live, started ? error : &later) && started;
 }
 
 /* False if one of them hangs. */
@@ -202,7 +256,7 @@ int bb_daemon_run(const struct bb_source *source)
     if (!fine)
         sd_notifyf(0, "STATUS=%s", error.message);
     int status = fine ? BB_OK : bb_report_error(&error);
-    bool settled = bb_changer_end(daemon.changer);
+    bool settled = bb_keeper_finish(daemon.keeper) && bb_changer_end(daemon.changer);
     bb_http_close(settled ? daemon.http : NULL); /* it reads the MACs' counts */
     if (settled)
         bb_mac_servers_close(&daemon.mac_servers);
@@ -216,6 +270,7 @@ int bb_daemon_run(const struct bb_source *source)
         _exit(status);
     bb_output_destroy(daemon.output);
     bb_live_destroy(daemon.live);
+    bb_keeper_destroy(daemon.keeper);
     bb_trace_destroy(daemon.trace);
     return status;
 }

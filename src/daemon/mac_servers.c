@@ -1,6 +1,7 @@
 /* The cells' FAPI servers, from one configuration to the next. A cell that has not changed keeps its server and its
  * MAC. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "config/dump.h"
 #include "daemon/daemon.h"
@@ -49,13 +50,15 @@ void bb_mac_servers_keep(struct bb_daemon *daemon, struct bb_config *config)
     }
 }
 
-bool bb_mac_servers_prepare(struct bb_mac_servers *servers, const struct bb_config *config, struct bb_error *error)
+bool bb_mac_servers_prepare(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
 {
+    struct bb_mac_servers *servers = &daemon->mac_servers;
     if (servers->retiring_count > BB_MAX_CELLS)
         return bb_fail(error, "the slots of earlier MACs are still in flight; try again");
     for (int i = 0; i < config->cell_count; i++) {
         const struct bb_cell_config *cell = &config->cells[i];
-        if (!cell->cell.has_mac || servers->prepared[i])
+        const struct bb_post *post = bb_keeper_find(daemon->keeper, cell->name);
+        if (!cell->cell.has_mac || servers->prepared[i] || (post && !post->mac_term))
             continue;
         int found = find_predecessor(servers, cell);
         struct bb_mac_server *old = found == BB_NONE ? NULL : servers->serving[found];
@@ -96,12 +99,45 @@ void bb_mac_servers_commit(struct bb_daemon *daemon)
         int found = find_predecessor(servers, bb_mac_server_config(servers->prepared[i]));
         bb_realtime_adopt(&bb_live_config(daemon->live)->realtime, bb_mac_server_thread(servers->prepared[i]));
         bb_mac_server_start(servers->prepared[i], found == BB_NONE ? NULL : servers->serving[found]);
+        /* By the time that it ends, the file may be the next holder's. */
+        if (daemon->keeper)
+            bb_mac_server_disown(servers->prepared[i]);
     }
     for (; retiring < servers->retiring_count; retiring++)
         bb_mac_server_retire(servers->retiring[retiring]);
     memcpy(servers->serving, servers->prepared, sizeof servers->serving);
     memset(servers->prepared, 0, sizeof servers->prepared);
     bb_live_call_locked(daemon->live, attach, daemon);
+}
+
+bool bb_mac_servers_add(struct bb_daemon *daemon, int index, struct bb_error *error)
+{
+    struct bb_mac_servers *servers = &daemon->mac_servers;
+    const struct bb_config *config = bb_live_config(daemon->live);
+    const char *path = config->cells[index].mac.socket;
+    struct stat file;
+    if (!config->cells[index].cell.has_mac)
+        return true;
+    /* The last holder may still listen there, if it hangs. */
+    if (lstat(path, &file) == 0 && S_ISSOCK(file.st_mode))
+        unlink(path);
+    memcpy(servers->prepared, servers->serving, sizeof servers->prepared);
+    if (!bb_mac_servers_prepare(daemon, config, error)) {
+        bb_mac_servers_discard(servers);
+        return false;
+    }
+    bb_mac_servers_commit(daemon);
+    return true;
+}
+
+void bb_mac_servers_drop(struct bb_daemon *daemon, int index)
+{
+    struct bb_mac_servers *servers = &daemon->mac_servers;
+    if (!servers->serving[index])
+        return;
+    memcpy(servers->prepared, servers->serving, sizeof servers->prepared);
+    servers->prepared[index] = NULL;
+    bb_mac_servers_commit(daemon);
 }
 
 /* A reload of the running configuration, in which only that cell differs. */

@@ -1,4 +1,5 @@
 /* bbpoold's command line. */
+#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -53,6 +54,9 @@ static bool run(char *const *operands, struct bb_error *error)
     bb_cuda_set_environment(); /* which is not safe once there are threads */
     /* Left to itself, glibc would raise this after the first reload, and keep the buffers of cells that have gone. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    if (readlink("/proc/self/exe", source.program, sizeof source.program - 1) < 0)
+        snprintf(source.program, sizeof source.program, "%s", program_invocation_name);
+    bb_realtime_use_capabilities();
     if (!check)
         return (error->status = (enum bb_status)bb_daemon_run(&source)) == BB_OK;
     struct bb_config *config = bb_source_load(&source, BB_CONFIG_OFFLINE, error);
@@ -65,7 +69,11 @@ static const struct bb_option options[] = {
     {"config", "FILE", "the configuration", 'c', .text = &source.path},
     {"check", NULL, "check it, show what follows from it, open nothing, and exit", .flag = &check},
     {"schema", NULL, "print a JSON Schema of the configuration, for editors, and exit", .flag = &schema},
+    {"watch", NULL, "reload it whenever it changes, as a ConfigMap does", .flag = &source.watches},
     BB_POOL_OPTIONS(&source.pool),
+    {"socket", "PATH", "in place of control.socket, as for a standby", .text = &source.socket},
+    {"metrics", "ADDRESS", "in place of metrics.listen; or off", .text = &source.metrics},
+    {"upgrade", NULL, "take the cells over from the daemon at the socket, and replace it", .flag = &source.upgrades},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* Pinning, real-time priority and locked memory. */
 #include <errno.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -54,9 +55,34 @@ static void place_packet_threads(const struct bb_live *live, const struct bb_rea
     warn_of_pinning(outcome, "send_cpus", not_pinned);
 }
 
+/* A pod learns only when it starts which CPUs it has. If it may run on more than it asked for, it shares them. */
+static struct bb_realtime_config choose_cpus(const struct bb_config *whole, json_t *outcome)
+{
+    struct bb_realtime_config config = whole->realtime;
+    cpu_set_t allowed;
+    if (!config.own_cpus || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return config;
+    if (CPU_COUNT(&allowed) != config.own_cpus) {
+        bb_outcome_warn(outcome,
+                        "realtime.own_cpus: the daemon may run on %d CPUs, not on %d of its own, so no thread is "
+                        "pinned; in a pod, the kubelet needs cpuManagerPolicy: static",
+                        CPU_COUNT(&allowed), config.own_cpus);
+        return config;
+    }
+    for (int cpu = 0, nth = 0; cpu < CPU_SETSIZE; nth += CPU_ISSET(cpu, &allowed) != 0, cpu++) {
+        cpu_set_t *set = nth == 0                                                    ? &config.engine_cpus
+                         : nth <= whole->pool.cores                                  ? &config.device_cpus
+                         : nth <= whole->pool.cores + whole->packets.receive_threads ? &config.receive_cpus
+                                                                                     : &config.send_cpus;
+        if (CPU_ISSET(cpu, &allowed))
+            CPU_SET(cpu, set);
+    }
+    return config;
+}
+
 void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
 {
-    const struct bb_realtime_config *config = &bb_live_config(live)->realtime;
+    const struct bb_realtime_config chosen = choose_cpus(bb_live_config(live), outcome), *config = &chosen;
     const struct bb_engine *engine = bb_live_engine(live);
     if (CPU_COUNT(&config->engine_cpus))
         warn_of_pinning(outcome, "engine_cpus",
@@ -89,6 +115,27 @@ void bb_realtime_apply(const struct bb_live *live, json_t *outcome)
 void bb_realtime_adopt(const struct bb_realtime_config *config, pthread_t thread)
 {
     set_priority(thread, bb_max(config->priority - 2, 0));
+}
+
+/* Busy devices must not make a lock lapse. But TLS takes too long to come before them, and a Lease has time. */
+void bb_realtime_adopt_keeper(const struct bb_config *config, pthread_t thread)
+{
+    if (config->standby.lease[0])
+        bb_realtime_adopt(&config->realtime, thread);
+    else
+        set_priority(thread, config->realtime.priority);
+}
+
+/* A file whose capabilities took effect by themselves could not be run in a container that lacks any of them. */
+void bb_realtime_use_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capget, &header, sets) != 0)
+        return;
+    for (int i = 0; i < BB_COUNT(sets); i++)
+        sets[i].effective = sets[i].permitted;
+    syscall(SYS_capset, &header, sets);
 }
 
 /* Under a limit, locking what is mapped later would make a reload fail for want of memory. */

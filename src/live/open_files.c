@@ -29,6 +29,7 @@ static int files_of_cells(const struct bb_config *config)
             files += XDP_FILES + (BB_XDP_MAX_CARD_QUEUES + 1) * queues + writers;
             last_interface = fronthaul->wire.interface;
         }
+        files += bb_standby_is_on(&config->standby);
         files += cell->mac.nfapi.length ? NFAPI_FILES : cell->cell.has_mac ? MAC_FILES : 0;
         files += bb_cell_is_lockstep(cell) ? BB_MAX_RFSIM_UES : 0;
     }

@@ -21,13 +21,6 @@ start() {
     wait_until eval 'control stats --json | grep -q "\"on_time\": 4"'
 }
 
-# fetch PATH [METHOD]: the whole response.
-fetch() (
-    exec 3<>"/dev/tcp/$address/9464"
-    printf '%s %s HTTP/1.0\r\n\r\n' "${2:-GET}" "$1" >&3
-    cat <&3
-)
-
 test_tables_line_up_in_any_script_and_every_answer_is_json() {
     start
     local command

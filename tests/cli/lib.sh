@@ -21,6 +21,13 @@ exits() {
     return 1
 }
 
+# fetch PATH [METHOD]: from port 9464 of $address, with the headers.
+fetch() (
+    exec 3<>"/dev/tcp/${address:?}/9464"
+    printf '%s %s HTTP/1.0\r\n\r\n' "${2:-GET}" "$1" >&3
+    cat <&3
+)
+
 same_blocks() {
     good_blocks "$1" >got
     [ -s got ] && diff got <(good_blocks "$2") | cut -c 1-100

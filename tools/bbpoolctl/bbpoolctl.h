@@ -2,11 +2,7 @@
 #ifndef BB_TOOLS_BBPOOLCTL_BBPOOLCTL_H
 #define BB_TOOLS_BBPOOLCTL_BBPOOLCTL_H
 
-#include "control/request.h"
-
-/* One request to the daemon's control socket. The result; or NULL with an error, which may be the daemon's own. Once
- * `hurry` is set, unless that is NULL, the daemon is asked to answer with what it has. */
-json_t *bb_client_ask(const char *path, json_t *request, int patience_s, _Atomic bool *hurry, struct bb_error *error);
+#include "control/client.h"
 
 /* An answer, for people. */
 void bb_print_result(const struct bb_request *request, json_t *result);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/options.h"
 #include "base/text.h"
@@ -83,6 +84,21 @@ static bool show(json_t *result, const struct bb_request *request, const struct 
     return true;
 }
 
+/* The old daemon answers before it stops, and the next command is meant for the new one. */
+static bool await_successor(const char *socket, json_t *result, struct bb_error *error)
+{
+    int64_t limit_ns = bb_now_ns() + 2 * BB_SECOND * PATIENCE_SECONDS;
+    for (; bb_now_ns() < limit_ns; bb_sleep_until(bb_now_ns() + 10 * BB_MS)) {
+        json_t *status = bb_client_status(socket, error);
+        bool there = json_equal(json_object_get(status, "pid"), json_object_get(result, "pid"));
+        json_object_set(result, "version", json_object_get(status, "version"));
+        json_decref(status);
+        if (there)
+            return true;
+    }
+    return bb_fail(error, "the new daemon has taken the cells, but does not answer at %s; the log says why", socket);
+}
+
 static bool run_command(char *const *words, int count, const struct arguments *args, struct bb_error *error)
 {
     if (args->output && strcmp(words[0], "trace") != 0 && strcmp(words[0], "capture") != 0)
@@ -103,7 +119,8 @@ static bool run_command(char *const *words, int count, const struct arguments *a
         result = bb_client_ask(args->socket, object, patience_s, request.mac ? bb_catch_interrupts(SA_RESETHAND) : NULL,
                                error);
     }
-    bool shown = result && show(result, &request, args, error);
+    bool shown = result && (request.verb != BB_VERB_UPGRADE || await_successor(args->socket, result, error)) &&
+                 show(result, &request, args, error);
     json_decref(object);
     json_decref(result);
     return shown;

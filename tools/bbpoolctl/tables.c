@@ -55,6 +55,22 @@ static void print_macs(json_t *cells)
                    bb_text_at(cell, "mac_state"));
 }
 
+static void print_locks(json_t *cells)
+{
+    size_t i, shown = 0;
+    json_t *cell, *lock;
+    json_array_foreach (cells, i, cell) {
+        if (!(lock = json_object_get(cell, "lock")))
+            continue;
+        printf("%scell %s: %s", shown++ ? "" : "\n", bb_text_at(cell, "name"), bb_text_at(lock, "role"));
+        if (json_object_get(lock, "holder"))
+            printf("; its lock is held by %s", bb_text_at(lock, "holder"));
+        if (json_object_get(lock, "slots_skipped"))
+            printf("; slots skipped in the handover: %.0f", bb_number_at(lock, "slots_skipped"));
+        putchar('\n');
+    }
+}
+
 static void print_rfsims(json_t *cells)
 {
     size_t i, shown = 0;
@@ -89,6 +105,7 @@ static void print_status(json_t *status)
     bb_table_print(devices, json_object_get(status, "devices"), 0);
     putchar('\n');
     bb_table_print(cells, json_object_get(status, "cells"), 0);
+    print_locks(json_object_get(status, "cells"));
     print_macs(json_object_get(status, "cells"));
     print_rfsims(json_object_get(status, "cells"));
     print_arrivals(json_object_get(status, "cells"));
@@ -362,12 +379,21 @@ void bb_escape_strings(json_t *value)
         bb_escape_strings(member);
 }
 
+static void print_takeover(json_t *result)
+{
+    size_t i;
+    json_t *name;
+    json_array_foreach (json_object_get(result, "cells"), i, name)
+        printf("this daemon has cell %s\n", json_string_value(name));
+}
+
 void bb_print_result(const struct bb_request *request, json_t *result)
 {
     static void (*const printers[BB_VERBS])(json_t *) = {
         [BB_VERB_STATUS] = print_status,         [BB_VERB_STATS] = print_stats,
         [BB_VERB_DEVICES] = print_devices,       [BB_VERB_ATTACHES] = bb_print_attaches,
-        [BB_VERB_SCOREBOARD] = print_scoreboard, [BB_VERB_CONFIG] = print_config};
+        [BB_VERB_SCOREBOARD] = print_scoreboard, [BB_VERB_CONFIG] = print_config,
+        [BB_VERB_TAKEOVER] = print_takeover};
     const struct bb_verb_traits *verb = &bb_verbs[request->verb];
     if (request->verb != BB_VERB_CONFIG && request->verb != BB_VERB_METRICS)
         bb_escape_strings(result);
@@ -381,6 +407,9 @@ void bb_print_result(const struct bb_request *request, json_t *result)
         puts(bb_text_at(result, verb->argument));
     else if (request->verb == BB_VERB_CELL_START || request->verb == BB_VERB_CELL_STOP)
         printf("%s cell %s\n", request->verb == BB_VERB_CELL_STOP ? "stopped" : "started", request->name);
+    else if (request->verb == BB_VERB_UPGRADE)
+        printf("bbpoold %s, process %.0f, has taken over\n", bb_text_at(result, "version"),
+               bb_number_at(result, "pid"));
     else if (request->verb == BB_VERB_DEVICE_DRAIN)
         printf("drained device %s\n", request->name);
     else if (!print_outcome(result))

@@ -11,7 +11,7 @@ new=$bundle.new
 rm -rf "$new"
 mkdir -p "$new"/{include,lib,recordings,licences}
 
-for name in yaml uring xdp bpf fftw3f jansson cmocka systemd microhttpd pcap z; do
+for name in yaml uring xdp bpf fftw3f jansson cmocka systemd microhttpd curl pcap z; do
     library=$(realpath "$("${compiler[@]}" -print-file-name="lib$name.so")")
     cp "$library" "$new/lib/lib$name.so"
     cp "$library" "$new/lib/$(objdump -p "$library" | awk '$1 == "SONAME" { print $2 }')"
@@ -21,19 +21,20 @@ for name in yaml uring xdp bpf fftw3f jansson cmocka systemd microhttpd pcap z; 
 done
 # The libraries' own headers, and not the C library's.
 printf '#include <%s.h>\n' setjmp stdarg stddef yaml liburing fftw3 jansson cmocka systemd/sd-daemon microhttpd pcap/pcap zlib \
-    xdp/xsk bpf/bpf bpf/libbpf |
-    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka|systemd|microhttpd|pcap|zlib|zconf|xdp/|bpf/)[^ ]*' |
+    curl/curl xdp/xsk bpf/bpf bpf/libbpf |
+    "${compiler[@]}" -D_GNU_SOURCE -M -x c - | grep -oE '[^ ]*/(yaml|liburing|fftw3|jansson|cmocka|systemd|microhttpd|pcap|zlib|zconf|curl/|xdp/|bpf/)[^ ]*' |
     while read -r header; do
         place=$(basename "$header")
         [[ $header != */liburing/* ]] || place=liburing/$place
         [[ $header != */systemd/* ]] || place=systemd/$place
+        [[ $header != */curl/* ]] || place=curl/$place
         [[ $header != */pcap/* ]] || place=pcap/$place
         [[ $header != */xdp/* ]] || place=xdp/$place
         [[ $header != */bpf/* ]] || place=bpf/$place
         install -D -m 644 "$header" "$new/include/$place"
     done
 for package in libyaml-dev liburing-dev libfftw3-dev libjansson-dev libcmocka-dev libsystemd-dev libmicrohttpd-dev \
-    libpcap0.8-dev zlib1g-dev libxdp-dev libbpf-dev; do
+    libcurl4-openssl-dev libpcap0.8-dev zlib1g-dev libxdp-dev libbpf-dev; do
     [ ! -e "/usr/share/doc/$package/copyright" ] || cp "/usr/share/doc/$package/copyright" "$new/licences/$package"
 done
 

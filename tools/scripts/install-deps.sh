@@ -26,6 +26,7 @@ need_header fftw3.h libfftw3-dev
 need_header jansson.h libjansson-dev
 need_header systemd/sd-daemon.h libsystemd-dev
 need_header microhttpd.h libmicrohttpd-dev
+need_header curl/curl.h libcurl4-openssl-dev
 need_header pcap/pcap.h libpcap-dev
 need_header zlib.h zlib1g-dev
 [ "${1:-}" = --check ] || need_header cmocka.h libcmocka-dev

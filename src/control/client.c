@@ -1,4 +1,4 @@
-#include "tools/bbpoolctl/bbpoolctl.h"
+#include "control/client.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -78,4 +78,13 @@ json_t *bb_client_ask(const char *path, json_t *request, int patience_s, _Atomic
     if (fd >= 0)
         close(fd);
     return result;
+}
+
+json_t *bb_client_status(const char *path, struct bb_error *error)
+{
+    enum { PATIENCE_SECONDS = 10 };
+    json_t *request = json_pack("{ss}", "command", bb_verbs[BB_VERB_STATUS].command);
+    json_t *status = bb_client_ask(path, request, PATIENCE_SECONDS, NULL, error);
+    json_decref(request);
+    return status;
 }
