@@ -3,6 +3,8 @@
 
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/*/*_test.c))
 PROGRAM_TESTS := $(wildcard tests/cli/*_test.sh) tests/release/release_test.sh
+# These need helm, and a kube-apiserver or debootstrap.
+KUBERNETES_TESTS := $(wildcard tests/kubernetes/*_test.sh)
 # An archive, so that a test holds only what it uses, and stays the same when something else changes.
 TEST_SUPPORT := $(O)/tests/libsupport.a
 
@@ -72,6 +74,8 @@ test-full: export BBPOOL_TEST_SECONDS=3600
 test-full: GPU_COSTS=1
 test-full: test ## the same, with the whole of each matrix of cases and the GPU's costs; then Arm and systemd, in qemu
 	@+for check in $(SLOW_CHECKS); do $(BUILD) $$check || exit; done
+test-full: PROGRAM_TESTS += $(KUBERNETES_TESTS)
+test-full: test ## the same, with the whole of each matrix of cases, and the GPU's costs as with GPU_COSTS=1
 
 FIGURES := $(O)/tests/figures/sounding
 PLOT := $(O)/tests/figures/plot
