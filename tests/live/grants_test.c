@@ -97,13 +97,13 @@ TEST(only_what_is_granted_is_asked_for)
         "tdd_pattern: DDDSU, uplink: {"
         "users: [{rnti: 1, mcs: 1, prb_start: 10, prbs: 4, symbol_start: 0, symbols: 12, second_hop_prb: 30,"
         " srs: {symbol_start: 13, prb_start: 4, prbs: 8}}],"
-        "pucch: [{rnti: 2, format: 1, prb_start: 0, second_hop_prb: 50, symbol_start: 0, symbols: 14, harq_bits: 1}]}");
+        "pucch: [{rnti: 2, format: 1, prb_start: 0, second_hop_prb: 50, symbol_start: 3, symbols: 6, harq_bits: 1}]}");
     assert_int_equal(ask_for(102), NOT_SUBMITTED);
     assert_int_equal(ask_for(103), SOME);
     struct bb_prb_set wanted = set_of(&(struct bb_extent){1 << 13, 4, 8}, 1);
     assert_memory_equal(&prbs, &wanted, sizeof prbs);
     assert_int_equal(ask_for(104), SOME);
-    wanted = set_of((struct bb_extent[]){{0x3f, 10, 4}, {0xfc0, 30, 4}, {0x7f, 0, 1}, {0x3f80, 50, 1}}, 4);
+    wanted = set_of((struct bb_extent[]){{0x3f, 10, 4}, {0xfc0, 30, 4}, {0x38, 0, 1}, {0x1c0, 50, 1}}, 4);
     assert_memory_equal(&prbs, &wanted, sizeof prbs);
 }
 
