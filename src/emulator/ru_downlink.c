@@ -34,6 +34,7 @@ struct bb_ru_downlink {
     struct bb_ru_port *port;
     struct bb_assembler *assembler; /* with category A */
     struct bb_ue_receivers *ues;
+    struct bb_beam_table beams; /* that they expect under a MAC */
     uint8_t *pattern;
 
     /* They are filled and decoded in turn. */
@@ -261,6 +262,7 @@ static void decode_for_mac(struct bb_ru_downlink *ru, const struct buffer *buffe
     bb_side_channel_take(ru->link, BB_DOWNLINK, buffer->number, request);
     if (!request->count)
         return;
+    bb_side_channel_beams(ru->link, &ru->beams);
     play(ru, buffer);
     bool right[BB_MAX_PDUS] = {0};
     if (buffer->whole)
@@ -395,11 +397,13 @@ static bool set_up(struct bb_ru_downlink *ru, const struct bb_emulator_options *
     const struct bb_cell *cell = &ru->config.cell;
     size_t bytes = bb_buffer_bytes(cell, BB_BUFFER_SAMPLES, false);
     ru->buffer_count = bb_clamp((int)(BUFFERS_BYTES / bytes), LEAST_BUFFERS, MOST_BUFFERS);
+    struct bb_emulator_options own = *air;
+    own.beams = ru->link ? &ru->beams : air->beams;
     ru->port->listener = take_datagram;
     ru->port->context = ru;
     return (cell->array || make_assembler(ru, bytes, error)) &&
            (ru->pattern = bb_memory_zeros(bb_most_block_bytes(cell), error)) &&
-           (ru->ues = bb_ue_receivers_create(cell, air, error));
+           (ru->ues = bb_ue_receivers_create(cell, &own, error));
 }
 
 static bool start_thread(struct bb_ru_downlink *ru, void *(*run)(void *), struct bb_error *error)

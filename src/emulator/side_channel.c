@@ -172,6 +172,30 @@ void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direct
     pthread_mutex_unlock(&link->lock);
 }
 
+static void add_beam(struct bb_beam_table *table, int id, const struct bb_complex *weights, size_t antennas)
+{
+    size_t used = (size_t)table->count * antennas;
+    if (table->count == BB_MAX_TABLE_BEAMS || used + antennas > BB_MAX_TABLE_WEIGHTS)
+        return;
+    memcpy(table->weights + used, weights, antennas * sizeof *weights);
+    table->ids[table->count++] = id;
+}
+
+void bb_side_channel_beams(struct bb_side_channel *link, struct bb_beam_table *table)
+{
+    const struct bb_beam_table *own = &link->config.beamforming.table;
+    size_t antennas = (size_t)link->config.cell.array;
+    table->count = 0;
+    pthread_mutex_lock(&link->lock);
+    const struct bb_mac_setup *setup = link->setup;
+    for (int i = 0; i < setup->beam_count; i++)
+        add_beam(table, setup->beam_ids[i] ? setup->beam_ids[i] : setup->beam_0_id, setup->beam_weights + i * antennas,
+                 antennas);
+    pthread_mutex_unlock(&link->lock);
+    for (int i = 0; i < own->count; i++)
+        add_beam(table, own->ids[i], own->weights + i * antennas, antennas);
+}
+
 void bb_side_channel_answer(struct bb_side_channel *link, struct bb_slot_request *request,
                             struct bb_ue_signal signals[BB_MAX_PDUS])
 {

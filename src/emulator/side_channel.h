@@ -31,6 +31,10 @@ void bb_side_channel_close(struct bb_side_channel *link);
 void bb_side_channel_take(struct bb_side_channel *link, enum bb_direction direction, int64_t number,
                           struct bb_slot_request *request);
 
+/* With category B: the static beams that the users should hear, which are the MAC's and then the file's, as far as
+ * there is room. The radio itself learns the MAC's only from the C-plane. */
+void bb_side_channel_beams(struct bb_side_channel *link, struct bb_beam_table *table);
+
 /* For the uplink's request: what the UEs that are attaching send instead of the test signals; see ue_access.h. */
 void bb_side_channel_answer(struct bb_side_channel *link, struct bb_slot_request *request,
                             struct bb_ue_signal signals[BB_MAX_PDUS]);
