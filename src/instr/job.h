@@ -21,6 +21,7 @@ struct bb_job {
     float slots_apart; /* the mean distance between its cell's slots of this direction */
     bool downlink;     /* its input is all there from the start, and its result goes to the radio */
     bool spreadable;   /* over several devices */
+    bool auxiliary;    /* it only serves another cell, so its deadline does not decide whose slots are urgent */
     bool background;   /* its results have time, and give way to those of a downlink */
 
     struct bb_tiles tiles;                /* of the samples */

@@ -136,6 +136,7 @@ bool bb_job_make(struct bb_job *job, const struct bb_cell *cell, const struct bb
                 : job->background               ? BB_FLOW_SOUNDING
                                                 : BB_FLOW_UPLINK;
     job->downlink = bb_flow_is_ahead(job->flow);
+    job->auxiliary = cell->role != BB_ROLE_DATA;
     job->slots_apart = slots_apart(cell);
     /* A slot without grants is small, and unlike those that the scheduler has learnt to spread. */
     job->spreadable = plan->user_count > 0 && !dump && !(cell->array && job->downlink);

@@ -24,6 +24,8 @@ void bb_overtake_review(struct bb_sched *sched)
 {
     int64_t shortest_ns = BB_NEVER, longest_ns = 0;
     for (const struct bb_cell_record *cell = sched->cells; cell < sched->cells + sched->cell_room; cell++) {
+        if (cell->auxiliary)
+            continue;
         shortest_ns = cell->allowed_ns ? bb_min64(shortest_ns, cell->allowed_ns) : shortest_ns;
         longest_ns = bb_max64(longest_ns, cell->allowed_ns);
     }
@@ -43,6 +45,7 @@ void bb_overtake_classify(struct bb_sched *sched, struct bb_group *group)
     int64_t allowed_ns = group->deadline_ns - group->air_end_ns;
     if (group->may_give_up && llabs(allowed_ns - cell->allowed_ns) > cell->allowed_ns / 8) {
         cell->allowed_ns = bb_max64(allowed_ns, 1);
+        cell->auxiliary = group->job.auxiliary;
         bb_overtake_review(sched);
     }
     group->urgent =

@@ -58,6 +58,7 @@ struct bb_cell_record {
     struct bb_home home;
     int64_t load_ns;    /* of its placed groups */
     int64_t allowed_ns; /* from a live slot's end on the air to its deadline; 0 before the first */
+    bool auxiliary;     /* as its jobs are */
     int64_t latest_ns;  /* its latest slot's end on the air */
     unsigned guards;    /* the devices of its latest slot, if that was urgent */
     float refused;      /* the fraction of its latest slots */
