@@ -60,8 +60,11 @@ void bb_changes_announce_start(struct bb_daemon *daemon)
         bb_log(BB_LOG_WARNING, "receiving with recvmmsg, not io_uring: %s", fallback);
     for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++) {
         bb_log(BB_LOG_INFO, "cell %s: %d PRBs at %d kHz, %d antenna%s, %d user%s, on %s", cell->name, cell->cell.prbs,
-               cell->cell.scs_khz, cell->cell.antennas, bb_plural(cell->cell.antennas), cell->user_count,
+               cell->cell.scs_khz, bb_cell_array(&cell->cell), bb_plural(bb_cell_array(&cell->cell)), cell->user_count,
                bb_plural(cell->user_count), bb_fronthaul_port(&cell->fronthaul));
+        if (cell->cell.array)
+            bb_log(BB_LOG_INFO, "cell %s: its radio forms the beams, of %d stream%s down and %d up", cell->name,
+                   cell->downlink.antennas, bb_plural(cell->downlink.antennas), cell->cell.antennas);
         if (cell->cell.has_mac)
             bb_log(BB_LOG_INFO, "cell %s: its users come from a MAC on %s%s", cell->name, bb_mac_place(&cell->mac),
                    cell->downlink.max_layers ? "" : "; without fronthaul.radio, it has no downlink");

@@ -22,7 +22,9 @@ awk -F ', "' -v devices="$devices" -v seconds="$seconds" -v advice="$work/advice
     -v latencies="sort -n >'$work/latencies'" '
     function value(key) { return substr($0, index($0, "\"" key "\": ") + length(key) + 4, 20) + 0 }
     /"channel": "/ { next }
-    FILENAME ~ /sent.jsonl$/ { sent[$1 $2 $3 $4 $NF]; count++; next }
+    FILENAME ~ /sent.jsonl$/ { sent[$1 $2 $3 $4 $NF]; granted[$1 $2 $3 $4]; count++; next }
+    # With category B, users keep silent until the daemon can have weights for them.
+    !/"payload": / && !(($1 $2 $3 $4) in granted) { next }
     { out++ }
     /"timing": "late"/ { late++ }
     /"timing": "given_up"/ { given_up++; next }
