@@ -114,10 +114,11 @@ soak: deps ## run the daemon for SOAK_SECONDS (600) with loss, reloads, and devi
 	@+$(BUILD) programs $(O)/$(SOAK)
 	@BBPOOL_BIN=$(O)/bin BBPOOL_SOAK_SECONDS=$(SOAK_SECONDS) $(O)/$(SOAK)
 
-THREAD_TESTS := $(addprefix $(O)/threads/tests/daemon/,soak_test change_test downlink_test)
+THREAD_TESTS := $(addprefix $(O)/threads/tests/,daemon/soak_test daemon/change_test daemon/downlink_test \
+	fronthaul/receive_threads_test)
 
 # ThreadSanitizer needs addresses that are not randomised as widely as newer kernels do.
-soak-threads: deps ## a short soak, and the tests of changes and the downlink, under ThreadSanitizer
+soak-threads: deps ## a short soak, and the tests of changes, the downlink and receive threads, under ThreadSanitizer
 	@+$(BUILD) O=$(O)/threads SANITIZE=thread CUDA=0 $(O)/threads/bin/bbpoold $(THREAD_TESTS)
 	@BBPOOL_BIN=$(O)/threads/bin BBPOOL_SOAK_SECONDS=15 BBPOOL_TEST_JOBS=$$(nproc) TSAN_OPTIONS=halt_on_error=1 \
 		$$(setarch -R true 2>/dev/null && echo setarch -R) tests/run.sh $(O)/threads/logs $(THREAD_TESTS)

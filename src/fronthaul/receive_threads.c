@@ -163,6 +163,9 @@ static void *run(void *argument)
             atomic_store(&thread->phase, phase);
     }
     bb_bell_ring(&thread->all->bell, INT32_MAX);
+    /* Only here are its sockets' ports free at once. */
+    if (!atomic_load(&thread->has_failed))
+        bb_receiver_destroy(thread->receiver);
     return NULL;
 }
 
@@ -209,7 +212,8 @@ void bb_receive_threads_destroy(struct bb_receive_threads *threads)
     bb_receive_threads_nudge(threads, UINT32_MAX);
     for (struct thread *thread = threads->threads; thread < threads->threads + threads->count; thread++) {
         pthread_join(thread->id, NULL);
-        bb_receiver_destroy(thread->receiver);
+        if (atomic_load(&thread->has_failed))
+            bb_receiver_destroy(thread->receiver);
         close(thread->nudge_fd);
     }
     free(threads);

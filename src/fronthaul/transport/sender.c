@@ -178,9 +178,11 @@ static bool transmit(struct bb_sender *sender, struct bb_error *error)
 {
     if (sender->options.xdp)
         return transmit_frames(sender, error);
+    /* Frames make no trains, and io_uring takes 40 % longer than sendmmsg over so many linked writes. */
+    struct bb_send_ring *ring = is_ethernet(sender) ? NULL : sender->options.ring;
     bool ok = true;
     for (int next = 0; ok && next < sender->queued;) {
-        int written = bb_send_ring_write(sender->options.ring, sender->fd, sender->writes, plan_writes(sender, next));
+        int written = bb_send_ring_write(ring, sender->fd, sender->writes, plan_writes(sender, next));
         for (int i = 0; i < written; i++) {
             next += packets_in_write(sender, i);
             bb_counter_add(&sender->sent, (uint64_t)packets_in_write(sender, i));

@@ -7,7 +7,7 @@
 #include "fronthaul/transport/xdp_state.h"
 #include "fronthaul/wire/ethernet.h"
 
-enum { BATCH = 64, HEADERS_AHEAD = 4 };
+enum { BATCH = 64, PIECES_AHEAD = 4, PREFETCHED_BYTES = 256 };
 
 /* How long a writer waits for a card that does not send. */
 static const int64_t PATIENCE_NS = 2 * BB_MS;
@@ -118,6 +118,13 @@ static unsigned read_frame(const struct reading *reading, unsigned first)
     return end;
 }
 
+/* Another core or the card has written it. The processor's own prefetcher takes over after the first few lines. */
+static void prefetch(const struct bb_xdp_queue *queue, const struct xdp_desc *piece)
+{
+    for (int at = 0; at < bb_min((int)piece->len, PREFETCHED_BYTES); at += BB_CACHE_LINE)
+        __builtin_prefetch(bytes_of(queue, piece) + at);
+}
+
 static int read_queue(struct bb_xdp_binding *binding, struct bb_xdp_queue *queue, int reader, struct bb_batch *batch,
                       int socket_index)
 {
@@ -131,8 +138,8 @@ static int read_queue(struct bb_xdp_binding *binding, struct bb_xdp_queue *queue
     batch->host = 0;
     const struct reading reading = {binding, queue, ring, batch, socket_index};
     for (unsigned done = 0, fetched = 0; done < count; done = read_frame(&reading, first + done) - first)
-        for (; fetched < count && fetched <= done + HEADERS_AHEAD; fetched++)
-            __builtin_prefetch(bytes_of(queue, xsk_ring_cons__rx_desc(ring, first + fetched)), 1);
+        for (; fetched < count && fetched <= done + PIECES_AHEAD; fetched++)
+            prefetch(queue, xsk_ring_cons__rx_desc(ring, first + fetched));
     bb_batch_settle(batch);
     for (unsigned i = 0; i < count; i++) {
         uint32_t address = (uint32_t)xsk_umem__extract_addr(xsk_ring_cons__rx_desc(ring, first + i)->addr);
