@@ -100,6 +100,14 @@ static const struct bb_bench_case cases[] = {
      BB_BENCH_PACKETS, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 1500},
     {"packets-9000", "the same with MTU 9000",
      BB_BENCH_PACKETS, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 9000},
+    {"queues-1500", "those frames from memory, through one receive queue and through two; MTU 1500",
+     BB_BENCH_THREADS, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 1500},
+    {"queues-9000", "the same with MTU 9000",
+     BB_BENCH_THREADS, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 9000},
+    {"veth-1500", "those frames over veth, by socket and by AF_XDP; MTU 1500; takes root, and runs only if named",
+     BB_BENCH_WIRE, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 1500},
+    {"veth-9000", "the same with MTU 9000",
+     BB_BENCH_WIRE, {273, 64, 0, 1, BB_MCS_QAM64, 20}, .mtu = 9000},
     {"scaling", "both directions from 16 to 256 antennas; runs only if named", .kind = BB_BENCH_SCALING},
 };
 // clang-format on

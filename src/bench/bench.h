@@ -15,6 +15,8 @@ enum bb_bench_kind {
     BB_BENCH_CONTROL,  /* a slot with its control channels, beside the same without */
     BB_BENCH_DISPATCH, /* the scheduler alone */
     BB_BENCH_PACKETS,  /* the cell's packets alone */
+    BB_BENCH_THREADS,  /* the same from memory, on one thread and on two */
+    BB_BENCH_WIRE,     /* the same over veth. From here on, they run only if named */
     BB_BENCH_SCALING,  /* cells of many sizes */
 };
 
@@ -90,5 +92,29 @@ struct bb_packet_timing {
 /* The case's cell gets split 7.2 and 9-bit BFP. It sends to sockets of its own on loopback. */
 bool bb_time_packets(const struct bb_bench_case *c, double seconds, struct bb_packet_timing *timing,
                      struct bb_error *error);
+
+struct bb_wire_timing {
+    /* Medians of the CPU time for a slot, by enum bb_frame_io. */
+    struct bb_wire_way {
+        double receive_us; /* of the thread that receives, from the socket or ring to the assembled slot */
+        double softirq_us; /* that the kernel takes before that, on another core */
+        double send_us;    /* to a link on which nobody listens */
+    } ways[BB_IO_XDP + 1];
+    int runs, packets;
+    const char *backend, *xdp_mode;
+};
+
+/* The same cell's frames over veth pairs, in a network namespace of its own. */
+bool bb_time_wire(const struct bb_bench_case *c, double seconds, struct bb_wire_timing *timing, struct bb_error *error);
+
+enum { BB_BENCH_QUEUES = 2 };
+
+struct bb_queue_timing {
+    double us[BB_BENCH_QUEUES]; /* medians for a slot on the clock, with one queue and with two */
+    int slots, packets;
+};
+
+bool bb_time_queues(const struct bb_bench_case *c, double seconds, struct bb_queue_timing *timing,
+                    struct bb_error *error);
 
 #endif

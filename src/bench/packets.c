@@ -1,7 +1,5 @@
 /* One thread sends a burst and then takes it, and only the CPU time of the taking counts. The ways take turns slot by
  * slot, so that other load slows them alike. */
-#include "bench/bench.h"
-
 #include <errno.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -11,13 +9,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "bench/packet_cell.h"
 #include "fronthaul/assembly/assembler.h"
 #include "fronthaul/transport/receiver.h"
 #include "fronthaul/transport/sender.h"
 #include "fronthaul/wire/oran.h"
 
 enum {
-    BUFFERS = 4, /* slots that are filled in turn, as a daemon's are */
     BATCH = 32,
     SOCKET_BYTES = 4 << 20,
     UDP_IPV4_BYTES = 28,
@@ -29,10 +27,7 @@ enum {
 enum { WAYS = BB_PATH_LOOPBACK }; /* the paths that have a sender of their own */
 
 struct rig {
-    struct bb_cell_config config;
-    uint8_t *samples; /* of a symbol */
-    uint8_t *slots;
-    int next_slot;
+    struct bb_packet_cell cell;
     int burst; /* antennas whose packets a socket holds */
 
     struct bb_sender *senders[WAYS];
@@ -56,20 +51,6 @@ struct rig {
 static int64_t cpu_ns(void)
 {
     return bb_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-static enum bb_slot_answer open_slot(void *context, int64_t number, struct bb_slot_buffer *lent)
-{
-    (void)number;
-    struct rig *rig = context;
-    rig->next_slot = (rig->next_slot + 1) % BUFFERS;
-    lent->token = lent->rows = rig->slots + bb_cell_row_offset(&rig->config.cell, rig->next_slot * BB_SYMBOLS, 0);
-    return BB_SLOT_OPENED;
-}
-
-static void ready(void *context, void *token, unsigned symbols, int64_t air_end_ns, int missing_samples)
-{
-    (void)context, (void)token, (void)symbols, (void)air_end_ns, (void)missing_samples;
 }
 
 static void keep(void *context, const uint8_t *head, size_t head_length, const uint8_t *rest, size_t rest_length)
@@ -133,7 +114,7 @@ static bool read_plainly(struct rig *rig, int packets, struct bb_error *error)
 
 static bool time_slot(struct rig *rig, enum bb_packet_path way, struct bb_error *error)
 {
-    const struct bb_cell *cell = &rig->config.cell;
+    const struct bb_cell *cell = &rig->cell.config.cell;
     struct bb_sender *sender = rig->senders[way];
     int burst = way == BB_PATH_ASSEMBLE ? cell->antennas : rig->burst;
     int64_t sending_ns = 0, taking_ns = 0, start_ns = cpu_ns();
@@ -141,7 +122,7 @@ static bool time_slot(struct rig *rig, enum bb_packet_path way, struct bb_error 
         for (int first = 0; first < cell->antennas; first += burst) {
             uint64_t before = bb_sender_counts(sender).sent;
             if (!bb_sender_send(sender, rig->runs, symbol, first, bb_min(burst, cell->antennas - first),
-                                rig->samples + bb_cell_row_offset(cell, 0, first), error))
+                                rig->cell.samples + bb_cell_row_offset(cell, 0, first), error))
                 return false;
             int packets = (int)(bb_sender_counts(sender).sent - before);
             int64_t sent_ns = cpu_ns();
@@ -164,8 +145,8 @@ static bool time_slot(struct rig *rig, enum bb_packet_path way, struct bb_error 
 /* `socket` is where it sends, or -1. */
 static bool open_way(struct rig *rig, enum bb_packet_path way, int socket, struct bb_error *error)
 {
-    const struct bb_cell *cell = &rig->config.cell;
-    const struct bb_wire *wire = &rig->config.fronthaul.wire;
+    const struct bb_cell *cell = &rig->cell.config.cell;
+    const struct bb_wire *wire = &rig->cell.config.fronthaul.wire;
     struct sockaddr_in to;
     struct bb_sender_options sending = {(const struct sockaddr *)&to, sizeof to, .wire = wire, .from_radio = true};
     if (socket < 0)
@@ -173,10 +154,11 @@ static bool open_way(struct rig *rig, enum bb_packet_path way, int socket, struc
             .mtu = wire->mtu - UDP_IPV4_BYTES, .wire = wire, .tap = keep, .tap_context = rig, .tap_only = true};
     else if (getsockname(socket, (struct sockaddr *)&to, &sending.to_length) != 0)
         return bb_fail(error, "cannot listen on loopback: %s", strerror(errno));
-    const struct bb_assembler_options options = {bb_cell_slot_ns(cell), 3600 * BB_SECOND, BUFFERS, .wire = wire};
+    const struct bb_assembler_options options = {bb_cell_slot_ns(cell), 3600 * BB_SECOND, BB_PACKET_BUFFERS,
+                                                 .wire = wire};
+    const struct bb_slot_sink sink = bb_packet_cell_sink(&rig->cell);
     return (rig->senders[way] = bb_sender_create(cell, &sending, error)) &&
-           (way == BB_PATH_RECVMMSG || (rig->assemblers[way] = bb_assembler_create(
-                                            cell, &options, &(struct bb_slot_sink){rig, open_slot, ready}, error)));
+           (way == BB_PATH_RECVMMSG || (rig->assemblers[way] = bb_assembler_create(cell, &options, &sink, error)));
 }
 
 static bool open_ways(struct rig *rig, struct bb_error *error)
@@ -191,7 +173,7 @@ static bool open_ways(struct rig *rig, struct bb_error *error)
     if (rig->plain_socket < 0 || bind(rig->plain_socket, listen.address, listen.address_length) != 0)
         return bb_fail(error, "cannot listen on loopback: %s", strerror(errno));
     bb_receiver_ask_buffer(rig->plain_socket, SOCKET_BYTES);
-    int row_bytes = (int)bb_cell_row_offset(&rig->config.cell, 0, 1);
+    int row_bytes = (int)bb_cell_row_offset(&rig->cell.config.cell, 0, 1);
     rig->burst = bb_max(bb_receiver_socket_status(rig->receiver, 0).buffer_bytes / (2 * row_bytes), 1);
     for (int i = 0; i < BATCH; i++) {
         rig->vectors[i] = (struct iovec){rig->datagrams[i], sizeof rig->datagrams[i]};
@@ -203,22 +185,11 @@ static bool open_ways(struct rig *rig, struct bb_error *error)
 
 static bool set_up(struct rig *rig, const struct bb_bench_case *c, struct bb_error *error)
 {
-    const struct bb_cell *cell = &rig->config.cell;
-    struct bb_wire *wire = &rig->config.fronthaul.wire;
     rig->plain_socket = -1;
-    bb_timed_cell_make(&c->cell, &rig->config);
-    bb_timed_cell_pack(&rig->config, 9);
-    wire->mtu = c->mtu;
-    for (int antenna = 0; antenna < cell->antennas; antenna++)
-        wire->eaxc[BB_UPLINK].values[antenna] = antenna;
-    size_t symbol_bytes = bb_cell_row_offset(cell, 1, 0);
-    rig->samples = malloc(symbol_bytes);
-    rig->kept = malloc(symbol_bytes + MOST_PACKETS * BB_ORAN_MAX_HEADER);
-    rig->slots = bb_memory_allocate(BUFFERS * BB_SYMBOLS * symbol_bytes, true, error);
-    if (!rig->samples || !rig->kept || !rig->slots)
-        return bb_fail(error, "out of memory for the slots");
-    memset(rig->samples, 1, symbol_bytes);
-    return open_ways(rig, error);
+    return bb_packet_cell_make(&rig->cell, c, error) &&
+           (rig->kept = bb_memory_allocate(
+                bb_cell_row_offset(&rig->cell.config.cell, 1, 0) + MOST_PACKETS * BB_ORAN_MAX_HEADER, false, error)) &&
+           open_ways(rig, error);
 }
 
 static void tear_down(struct rig *rig)
@@ -230,9 +201,8 @@ static void tear_down(struct rig *rig)
     bb_receiver_destroy(rig->receiver);
     if (rig->plain_socket >= 0)
         close(rig->plain_socket);
-    free(rig->samples);
+    bb_packet_cell_free(&rig->cell);
     free(rig->kept);
-    free(rig->slots);
     free(rig);
 }
 
@@ -242,7 +212,7 @@ static void sum_up(struct rig *rig, struct bb_packet_timing *timing)
         timing->us[path] = bb_quantile(rig->us[path], (int)bb_min64(rig->runs, KEPT_RUNS), 0.5);
     timing->runs = (int)rig->runs;
     timing->packets = (int)(bb_sender_counts(rig->senders[BB_PATH_ASSEMBLE]).sent / (uint64_t)rig->runs);
-    timing->bytes = bb_cell_row_offset(&rig->config.cell, BB_SYMBOLS, 0);
+    timing->bytes = bb_cell_row_offset(&rig->cell.config.cell, BB_SYMBOLS, 0);
     timing->backend = bb_receiver_backend(rig->receiver);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "bench/bench.h"
+#include "tools/bbpool/bench_packets.h"
 #include "tools/bbpool/commands.h"
 
 enum { SLOT_US = 500 }; /* of every case */
@@ -223,6 +224,9 @@ static bool run_case(const struct bb_bench_case *c, struct bb_error *error)
     fflush(stdout);
     if (c->kind == BB_BENCH_SCALING)
         return run_scaling(error);
+    if (c->kind == BB_BENCH_WIRE || c->kind == BB_BENCH_THREADS)
+        return (c->kind == BB_BENCH_WIRE ? bb_run_wire_case : bb_run_queues_case)(c, bench.options.seconds, as_json,
+                                                                                  error);
     return (c->kind == BB_BENCH_DISPATCH  ? run_dispatch
             : c->kind == BB_BENCH_PACKETS ? run_packets
                                           : run_slot)(c, error);
@@ -232,7 +236,7 @@ static bool run_cases(char *const *names, struct bb_error *error)
 {
     uint64_t chosen = 0;
     for (int i = 0; !names[0] && bb_bench_case_at(i); i++)
-        chosen |= (uint64_t)(bb_bench_case_at(i)->kind != BB_BENCH_SCALING) << i;
+        chosen |= (uint64_t)(bb_bench_case_at(i)->kind < BB_BENCH_WIRE) << i;
     for (int n = 0; names[n]; n++) {
         int i = 0;
         while (bb_bench_case_at(i) && strcmp(names[n], bb_bench_case_at(i)->name) != 0)
