@@ -1,6 +1,7 @@
 /* The rules for how a live cell's packets are moved: fronthaul.io, and the threads. */
 #include <string.h>
 
+#include "config/packet_threads.h"
 #include "config/rules.h"
 
 static bool check_threads(const struct bb_ints *named, int count, const char *key, const char *total,
@@ -23,8 +24,8 @@ static const char *shared_interface(const struct bb_wire *a, const struct bb_wir
 {
     for (int i = 0; i < bb_wire_radios(a); i++)
         for (int j = 0; j < bb_wire_radios(b); j++) {
-            const char *name = i ? a->radios[i].interface : a->interface;
-            if (name[0] && strcmp(name, j ? b->radios[j].interface : b->interface) == 0)
+            const char *name = bb_wire_interface(a, i);
+            if (name[0] && strcmp(name, bb_wire_interface(b, j)) == 0)
                 return name;
         }
     return NULL;

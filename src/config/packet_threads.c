@@ -32,3 +32,11 @@ int bb_thread_of_antenna(uint32_t threads, int antenna, int antennas)
         threads &= threads - 1;
     return __builtin_ctz(threads);
 }
+
+bool bb_wire_is_first_on_interface(const struct bb_wire *wire, int radio)
+{
+    int first = 0;
+    while (strcmp(bb_wire_interface(wire, first), bb_wire_interface(wire, radio)) != 0)
+        first++;
+    return first == radio;
+}

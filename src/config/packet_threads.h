@@ -1,4 +1,4 @@
-/* Which threads move the packets of a cell's antennas. Pure functions. */
+/* Which threads and interfaces move the packets of a cell's antennas. Pure functions. */
 #ifndef BB_CONFIG_PACKET_THREADS_H
 #define BB_CONFIG_PACKET_THREADS_H
 
@@ -11,5 +11,14 @@ uint32_t bb_send_threads_of(const struct bb_packets_config *packets, const struc
 
 /* Each of the threads has an even share of the antennas, in a row. */
 int bb_thread_of_antenna(uint32_t threads, int antenna, int antennas);
+
+/* Of one of the wire's radios; empty over UDP. */
+static inline const char *bb_wire_interface(const struct bb_wire *wire, int radio)
+{
+    return radio ? wire->radios[radio].interface : wire->interface;
+}
+
+/* Whether no radio before it has the same. */
+bool bb_wire_is_first_on_interface(const struct bb_wire *wire, int radio);
 
 #endif

@@ -75,3 +75,39 @@ struct bb_wire_traffic bb_wire_traffic_of(const struct bb_cell_config *config, e
         add_weights(&traffic, config, &cell, slots_per_s);
     return traffic;
 }
+
+struct cost {
+    double ns_per_packet, ns_per_byte;
+};
+
+/* Lines through the slowest rates that `bbpool bench` measured on one core, with 1274 and 7644 bytes of samples in a
+ * packet (docs/reports/cpu-benchmarks.md). Over UDP, in packets-1500 and packets-9000, receiving is the daemon's whole
+ * path, and sending is what plain recvmmsg takes longer with the sending than without. The rest is from veth-1500 and
+ * veth-9000. */
+static const struct way {
+    struct cost thread[BB_DIRECTIONS], softirq;
+} udp = {{{67, 0.149}, {606, 0.123}}, {0, 0}}, ethernet[] = {
+                                                   [BB_IO_SOCKET] = {{{1101, 0.244}, {1595, 0.116}}, {462, 0.053}},
+                                                   [BB_IO_XDP] = {{{157, 0.085}, {1007, 0.206}}, {996, 0.182}},
+};
+
+static double cores_at(struct bb_wire_traffic traffic, struct cost cost)
+{
+    return (traffic.packets_per_s * cost.ns_per_packet + traffic.sample_bytes_per_s * cost.ns_per_byte) / BB_SECOND;
+}
+
+struct bb_packet_cores bb_packet_cores_of(const struct bb_cell_config *config, enum bb_direction direction,
+                                          enum bb_frame_io io)
+{
+    const struct way *way = config->fronthaul.wire.transport == BB_TRANSPORT_ETHERNET ? &ethernet[io] : &udp;
+    struct bb_wire_traffic traffic = bb_wire_traffic_of(config, direction);
+    return (struct bb_packet_cores){cores_at(traffic, way->thread[direction]),
+                                    direction == BB_UPLINK ? cores_at(traffic, way->softirq) : 0};
+}
+
+/* The engine's thread keeps the rest of its core for scheduling. */
+int bb_packet_threads_needed(enum bb_direction direction, double cores)
+{
+    static const double ENGINE_LOAD = 0.5;
+    return direction == BB_UPLINK && cores <= ENGINE_LOAD ? 0 : bb_max((int)ceil(cores / BB_PACKET_THREAD_LOAD), 1);
+}

@@ -14,4 +14,20 @@ struct bb_wire_traffic {
 
 struct bb_wire_traffic bb_wire_traffic_of(const struct bb_cell_config *config, enum bb_direction direction);
 
+/* What moving that takes of a host's cores. Modelled. */
+struct bb_packet_cores {
+    double thread;  /* of the threads that receive or send */
+    double softirq; /* that the kernel takes before, to receive Ethernet */
+};
+
+/* `io` stands in for the cell's own. */
+struct bb_packet_cores bb_packet_cores_of(const struct bb_cell_config *config, enum bb_direction direction,
+                                          enum bb_frame_io io);
+
+/* How much of a core a thread can be given, since packets come in bursts. */
+#define BB_PACKET_THREAD_LOAD 0.8
+
+/* The value of packets.receive_threads or packets.send_threads for so many cores of theirs. */
+int bb_packet_threads_needed(enum bb_direction direction, double cores);
+
 #endif

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "config/packet_threads.h"
 #include "config/traffic.h"
 
 static bool same_host(const struct sockaddr *a, const struct sockaddr_storage *b)
@@ -45,17 +46,17 @@ static const struct ifaddrs *find_route(const struct ifaddrs *all, const struct 
 }
 
 /* NULL if it is not known, or the radio is on this host or simulated. */
-static const char *interface_of(const struct ifaddrs *all, const struct bb_fronthaul_config *fronthaul,
+static const char *interface_of(const struct ifaddrs *all, const struct bb_fronthaul_config *fronthaul, int index,
                                 enum bb_direction direction)
 {
+    const struct bb_address *listen = bb_radio_listen(fronthaul, index), *radio = bb_radio_address(fronthaul, index);
+    const char *name = bb_wire_interface(&fronthaul->wire, index);
     if (fronthaul->wire.transport == BB_TRANSPORT_ETHERNET)
-        return if_nametoindex(fronthaul->wire.interface) ? fronthaul->wire.interface : NULL;
-    if (fronthaul->wire.transport == BB_TRANSPORT_RFSIM ||
-        (fronthaul->radio.length && find_owner(all, &fronthaul->radio.socket)))
+        return if_nametoindex(name) ? name : NULL;
+    if (fronthaul->wire.transport == BB_TRANSPORT_RFSIM || (radio->length && find_owner(all, &radio->socket)))
         return NULL;
-    const struct ifaddrs *found =
-        direction == BB_UPLINK && fronthaul->listen.length ? find_owner(all, &fronthaul->listen.socket) : NULL;
-    found = found ? found : find_route(all, &fronthaul->radio);
+    const struct ifaddrs *found = direction == BB_UPLINK && listen->length ? find_owner(all, &listen->socket) : NULL;
+    found = found ? found : find_route(all, radio);
     return found && !(found->ifa_flags & IFF_LOOPBACK) ? found->ifa_name : NULL;
 }
 
@@ -86,26 +87,48 @@ static double speed_gbps(const char name[IFNAMSIZ])
     return mbps == (uint32_t)SPEED_UNKNOWN ? 0 : mbps / 1e3;
 }
 
+/* Returns the new count of the links. */
+static int add_cell(const struct ifaddrs *all, const struct bb_config *config, int index, enum bb_direction direction,
+                    struct bb_link_load *links, int count)
+{
+    const struct bb_cell_config *cell = &config->cells[index];
+    const struct bb_wire *wire = &cell->fronthaul.wire;
+    const struct bb_link_load *used[BB_MAX_RADIOS] = {0};
+    uint32_t threads =
+        (direction == BB_UPLINK ? bb_receive_threads_of : bb_send_threads_of)(&config->packets, cell, index);
+    double gbps = bb_wire_traffic_of(cell, direction).gbps / cell->fronthaul.time_scale;
+    for (int i = 0, antennas = bb_cell_config_antennas(cell, direction); i < bb_wire_radios(wire); i++) {
+        const char *interface = interface_of(all, &cell->fronthaul, i, direction);
+        int first = wire->radios[i].first[direction],
+            own = wire->radio_count ? wire->radios[i].antennas[direction] : antennas;
+        if (!interface || !own || count == BB_DIRECTIONS * BB_MAX_CELLS)
+            continue;
+        struct bb_link_load *link = links, *fresh = &links[count];
+        *fresh = (struct bb_link_load){0};
+        find_link(interface, fresh->name);
+        while (strcmp(link->name, fresh->name) != 0)
+            link++;
+        count += link == fresh;
+        link->gbps[direction] += gbps * own / antennas;
+        for (int antenna = first; antenna < first + own; antenna++)
+            link->threads[direction] |= 1u << bb_thread_of_antenna(threads, antenna, antennas);
+        int earlier = 0;
+        for (used[i] = link; used[earlier] != link;)
+            earlier++;
+        link->cells[direction] += earlier == i;
+    }
+    return count;
+}
+
 int bb_link_loads(const struct bb_config *config, struct bb_link_load links[BB_DIRECTIONS * BB_MAX_CELLS])
 {
     struct ifaddrs *all = NULL;
     int count = 0;
     getifaddrs(&all);
-    for (const struct bb_cell_config *cell = config->cells; cell < config->cells + config->cell_count; cell++)
-        for (enum bb_direction direction = 0; direction < (cell->downlink.max_layers ? BB_DIRECTIONS : 1);
-             direction++) {
-            const char *interface = interface_of(all, &cell->fronthaul, direction);
-            if (!interface)
-                continue;
-            struct bb_link_load *link = links, *fresh = &links[count];
-            *fresh = (struct bb_link_load){0};
-            find_link(interface, fresh->name);
-            while (strcmp(link->name, fresh->name) != 0)
-                link++;
-            count += link == fresh;
-            link->gbps[direction] += bb_wire_traffic_of(cell, direction).gbps / cell->fronthaul.time_scale;
-            link->cells[direction]++;
-        }
+    for (int i = 0; i < config->cell_count; i++)
+        for (enum bb_direction direction = 0; direction < (config->cells[i].downlink.max_layers ? BB_DIRECTIONS : 1);
+             direction++)
+            count = add_cell(all, config, i, direction, links, count);
     freeifaddrs(all);
     for (int i = 0; i < count; i++)
         links[i].speed_gbps = speed_gbps(links[i].name);

@@ -12,6 +12,7 @@ struct bb_link_load {
     /* While all its cells' symbols are on the air, with the headers of their packets. */
     double gbps[BB_DIRECTIONS];
     int cells[BB_DIRECTIONS];
+    uint32_t threads[BB_DIRECTIONS]; /* that receive and send on it, a bit each */
 };
 
 /* Returns how many links there are. Loopback is left out, and so is a cell whose addresses do not show its link. */

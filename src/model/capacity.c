@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "config/traffic.h"
 #include "kernels/srs/buffers.h"
 #include "model/bound.h"
 #include "model/packets.h"
@@ -119,8 +120,14 @@ static json_t *cells_json(const struct bb_scenario *scenario, const struct bb_si
 static json_t *fronthaul_json(const struct bb_scenario *scenario, int cells)
 {
     struct bb_packet_load load = bb_packet_load_of(scenario, cells);
-    return json_pack("{sf sf sf}", "uplink_gbps", load.gbps[BB_UPLINK], "downlink_gbps", load.gbps[BB_DOWNLINK],
-                     "cores", load.cores);
+    const int has[BB_DIRECTIONS] = {scenario->packets.receive_threads, scenario->packets.send_threads};
+    json_t *json = json_pack("{sf sf sf}", "uplink_gbps", load.gbps[BB_UPLINK], "downlink_gbps", load.gbps[BB_DOWNLINK],
+                             "cores", load.cores);
+    for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++)
+        json_object_set_new(json, side == BB_UPLINK ? "receive_threads" : "send_threads",
+                            json_pack("{sf si si}", "cores", load.threads[side], "needed",
+                                      bb_packet_threads_needed(side, load.threads[side]), "configured", has[side]));
+    return json;
 }
 
 static json_t *verdict_json(const struct bb_scenario *scenario, struct bb_verdict verdict)

@@ -1,14 +1,6 @@
 #include "model/packets.h"
 
-#include "base/clock.h"
 #include "config/traffic.h"
-
-/* Lines through the slowest rates that `bbpool bench packets-1500 packets-9000` measured on one core, with 1274 and
- * 7644 bytes of samples in a packet (docs/reports/cpu-benchmarks.md). Receiving is the daemon's whole path, at 3.9 and
- * 0.83 million a second. Sending is what plain recvmmsg takes longer with the sending than without. */
-static const struct {
-    double ns_per_packet, ns_per_byte;
-} costs[BB_DIRECTIONS] = {[BB_UPLINK] = {67, 0.149}, [BB_DOWNLINK] = {606, 0.123}};
 
 static void add_cell(struct bb_packet_load *load, const struct bb_shape *shape)
 {
@@ -20,12 +12,10 @@ static void add_cell(struct bb_packet_load *load, const struct bb_shape *shape)
     for (enum bb_direction side = 0; side < BB_DIRECTIONS; side++) {
         if (!used[side])
             continue;
-        struct bb_wire_traffic traffic = bb_wire_traffic_of(shape->config, side);
-        double own =
-            pace *
-            (traffic.packets_per_s * costs[side].ns_per_packet + traffic.sample_bytes_per_s * costs[side].ns_per_byte) /
-            BB_SECOND;
-        load->gbps[side] += pace * traffic.gbps;
+        struct bb_packet_cores parts = bb_packet_cores_of(shape->config, side, shape->config->fronthaul.io);
+        double own = pace * (parts.thread + parts.softirq);
+        load->gbps[side] += pace * bb_wire_traffic_of(shape->config, side).gbps;
+        load->threads[side] += pace * parts.thread;
         /* With TDD the directions take turns. */
         cores = cell->tdd_pattern[0] ? fmax(cores, own) : cores + own;
     }

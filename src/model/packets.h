@@ -8,6 +8,7 @@
 struct bb_packet_load {
     double gbps[BB_DIRECTIONS];
     double cores;
+    double threads[BB_DIRECTIONS]; /* the cores of those that receive, and of those that send */
 };
 
 struct bb_packet_load bb_packet_load_of(const struct bb_scenario *scenario, int cells);

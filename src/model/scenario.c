@@ -10,6 +10,7 @@ bool bb_scenario_init(struct bb_scenario *scenario, const struct bb_config *conf
 {
     *scenario = (struct bb_scenario){.pool.devices = config->pool.device_count,
                                      .tuning = config->pool.tuning,
+                                     .packets = config->packets,
                                      .shapes = calloc((size_t)config->cell_count, sizeof *scenario->shapes),
                                      .shape_count = config->cell_count,
                                      .cells = config->cell_count};

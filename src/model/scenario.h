@@ -22,6 +22,7 @@ struct bb_scenario {
     int shape_count, cells;
     bool bursty;                   /* each cell has grants only in bursts, half of the time */
     double nic_gbps, packet_cores; /* that the host has for the fronthaul, or 0 for enough */
+    struct bb_packets_config packets;
     uint64_t seed;
     int64_t slots; /* to count, of all cells together */
 };

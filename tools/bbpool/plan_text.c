@@ -64,6 +64,13 @@ static void print_fronthaul(json_t *load)
 {
     printf("  %-10s up to %.1f Gb/s in and %.1f out, and %.1f cores for the packets\n", "Fronthaul",
            bb_number_at(load, "uplink_gbps"), bb_number_at(load, "downlink_gbps"), bb_number_at(load, "cores"));
+    double receive = bb_number_at(load, "receive_threads.needed"), send = bb_number_at(load, "send_threads.needed");
+    double receives = bb_number_at(load, "receive_threads.configured"),
+           sends = bb_number_at(load, "send_threads.configured");
+    if (receive > receives || send > sends)
+        printf("  %-10s that takes packets: {receive_threads: %.0f, send_threads: %.0f}; the configuration has %.0f "
+               "and %.0f\n",
+               "", receive, send, receives, sends);
 }
 
 static void print_own_cells(json_t *report, json_t *run)
