@@ -4,6 +4,7 @@
 #   WERROR=1     warnings are errors
 #   SANITIZE=... a list for -fsanitize
 #   CUDA=0       leave CUDA out although the toolkit is there
+#   MPI=0        likewise MPI
 #   NEON_CC=...  on aarch64, the compiler of the vector loops (clang)
 
 O ?= build
@@ -25,7 +26,7 @@ override CPPFLAGS += -isystem $(abspath $(BUNDLE))/include
 override LDFLAGS += -L$(abspath $(BUNDLE))/lib -Wl,--disable-new-dtags,-rpath,$(abspath $(BUNDLE))/lib
 endif
 
-LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/%,$(wildcard src/*/*.c src/*/*/*.c kernels/*/*.c kernels/*/cpu/*.c))
+LIBRARY_SOURCES := $(filter-out src/daemon/% src/device/cuda/% src/device/mpi/%,$(wildcard src/*/*.c src/*/*/*.c kernels/*/*.c kernels/*/cpu/*.c))
 include kernels/vectors.mk
 
 objects = $(patsubst %,$(O)/obj/%.o,$(1))
@@ -48,7 +49,7 @@ DEMO_SECONDS ?= 10
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: programs library ## build the programs, the library, and the CUDA module if there is a toolkit
+all: programs library ## build the programs, the library, and the modules for CUDA and MPI if those are there
 programs: $(PROGRAMS) $(DEMO_FILES)
 library: $(SHARED_LIBRARY)
 
@@ -89,6 +90,7 @@ mechanisms: deps ## model each of LROC's mechanisms on and off, and rewrite that
 
 lint: ## check the dependencies between modules and the format, and run clang-tidy, shellcheck, ruff and mypy
 	@+BUILD="$(BUILD)" C_OPTIONS="-std=c11 $(INCLUDES)" VECTOR_OPTIONS="$(AVX512_OPTIONS)" \
+		MPI_TIDY="$(if $(HAVE_MPI),-std=c11 $(INCLUDES) $(MPI_INCLUDES))" \
 		CUDA_TIDY_C="$(CUDA_TIDY_C)" CUDA_TIDY_CU="$(CUDA_TIDY_CU)" tools/scripts/lint.sh
 
 help: ## list the targets
@@ -137,6 +139,7 @@ $(O)/share/bbpool/examples/%: configs/%
 	@install -D -m 644 $< $@
 
 include kernels/cuda.mk
+include src/device/mpi/mpi.mk
 include packaging/install.mk
 include tests/tests.mk
 

@@ -18,7 +18,7 @@ _bbpool_words() {
     -*) "$program" "${command[@]}" --help 2>/dev/null | grep -oE '^  (-., )?--[a-z-]+' | sed 's/.*--/--/' ;;
     */--policy | */policy | */--only) printf '%s\n' lroc frame symbol task pinned round_robin fifo ;;
     */log-level) printf '%s\n' error warning info debug ;;
-    */--devices) printf '%s\n' auto cpu cuda ;;
+    */--devices) printf '%s\n' auto cpu cuda mpi ;;
     */--load) printf '%s\n' steady bursty ;;
     */--measure) printf '%s\n' pusch pucch prach uci ;;
     */--channel) printf '%s\n' TDLA30 TDLB100 TDLC300 flat awgn ;;

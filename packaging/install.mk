@@ -11,9 +11,9 @@ SHARE = $(DESTDIR)$(PREFIX)/share
 fill_in = sed 's|@PREFIX@|$(PREFIX)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
 	$(1) | install -D -m 644 /dev/stdin "$(2)"
 
-.PHONY: install install-programs install-cuda deb check-package check-systemd
+.PHONY: install install-programs install-cuda install-mpi deb check-package check-systemd
 
-install: install-programs install-cuda ## install under PREFIX (/usr/local), in DESTDIR
+install: install-programs install-cuda install-mpi ## install under PREFIX (/usr/local), in DESTDIR
 
 install-programs: programs library
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
@@ -40,9 +40,12 @@ install-programs: programs library
 install-cuda: cuda
 	$(if $(CUDA_MODULE),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/bbpool" $(CUDA_MODULE))
 
+install-mpi: mpi
+	$(if $(MPI_MODULE),install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/bbpool" $(MPI_MODULE))
+
 deb: deps ## make the Debian packages, in the build folder
 	@+$(BUILD) all
-	@+MAKE="$(BUILD)" MAINTAINER="$(MAINTAINER)" NVCC=$(NVCC) packaging/make-deb.sh $(O) $(VERSION) $(if $(CUDA_MODULE),cuda)
+	@+MAKE="$(BUILD)" MAINTAINER="$(MAINTAINER)" NVCC=$(NVCC) packaging/make-deb.sh $(O) $(VERSION) $(if $(CUDA_MODULE),cuda) $(if $(MPI_MODULE),mpi)
 
 check-package: deb ## unpack them elsewhere, and try them as a user would
 	@BBPOOL_PACKAGES=$(O) tests/run.sh $(O)/package-logs tests/package/package_test.sh

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# make-deb.sh BUILD VERSION [cuda]: packs what has been built as BUILD/bbpool_VERSION_ARCH.deb, and with `cuda` the CUDA
-# module as bbpool-cuda. `make deb` runs it. A cross build sets DEB_HOST_ARCH, and SYSROOT as tests/arm/sysroot.sh
+# make-deb.sh BUILD VERSION [cuda] [mpi]: packs what has been built as BUILD/bbpool_VERSION_ARCH.deb, and each module that is
+# named as bbpool-MODULE. `make deb` runs it. A cross build sets DEB_HOST_ARCH, and SYSROOT as tests/arm/sysroot.sh
 # makes it.
 set -euo pipefail
-build=$(realpath "$1") version=$2 cuda=${3:-}
+build=$(realpath "$1") version=$2
 here=$(dirname "$0")
 if ! command -v dpkg-shlibdeps >/dev/null; then
     echo "make deb needs dpkg-dev: apt-get install dpkg-dev" >&2
@@ -53,8 +53,8 @@ echo "activate-noawait ldconfig" >"$control/triggers"
 echo "libbbpool 0 bbpool (>= $version)" >"$control/shlibs"
 pack bbpool "$stage"/bbpool/usr/bin/* "$stage"/bbpool/usr/lib/*/"libbbpool.so.$version"
 
-if [ -n "$cuda" ]; then
-    cuda_release=$("${NVCC:?}" --version | sed -nE 's/.*release ([0-9]+)\.([0-9]+).*/\1-\2/p')
-    fill bbpool-cuda install-cuda
-    pack bbpool-cuda "$stage"/bbpool-cuda/usr/lib/bbpool/*.so
-fi
+for module in "${@:3}"; do
+    [ "$module" != cuda ] || cuda_release=$("${NVCC:?}" --version | sed -nE 's/.*release ([0-9]+)\.([0-9]+).*/\1-\2/p')
+    fill "bbpool-$module" "install-$module"
+    pack "bbpool-$module" "$stage/bbpool-$module"/usr/lib/bbpool/*.so
+done

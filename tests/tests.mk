@@ -48,7 +48,7 @@ GPU_FIGURES := $(addprefix $(O)/tests/figures/,gpu_floors gpu_choices gpu_cells 
 .PHONY: sounding ldpc-figures sensitivity soak soak-threads fuzz fuzz-programs test test-full test-programs gpu-check gpu-bundle
 .PHONY: gpu-traffic gpu-hash gpu-rehearsal
 
-test-programs: programs $(UNIT_TESTS) $(RELEASE_EXAMPLE) $(GPU_FIGURES)
+test-programs: programs mpi $(O)/tests/figures/transfers $(UNIT_TESTS) $(RELEASE_EXAMPLE) $(GPU_FIGURES)
 
 # These check what the GPU's kernels cost in memory traffic and registers, not what they compute.
 GPU_COST_TESTS := %/cuda_traffic_test %/kernel_build_test.sh
@@ -76,6 +76,12 @@ test-full: test ## the same, with the whole of each matrix of cases and the GPU'
 	@+for check in $(SLOW_CHECKS); do $(BUILD) $$check || exit; done
 test-full: PROGRAM_TESTS += $(KUBERNETES_TESTS)
 test-full: test ## the same, with the whole of each matrix of cases, and the GPU's costs as with GPU_COSTS=1
+
+SLOW_CHECKS += check-mpi
+.PHONY: check-mpi
+check-mpi: deps ## measure the figures of docs/mpi.md across network namespaces; needs Open MPI and two idle cores
+	@+$(BUILD) all $(O)/tests/figures/transfers
+	@tools/scripts/check-mpi.sh $(O)
 
 FIGURES := $(O)/tests/figures/sounding
 PLOT := $(O)/tests/figures/plot

@@ -30,6 +30,15 @@ struct bb_device_config {
     char profile[256]; /* of a sim device: the name of a built-in one, or a file */
 };
 
+/* As a list has it, such as "cuda". */
+const char *bb_device_kind_name(enum bb_device_kind kind);
+
+/* Whether its `number` says which one it is, so that a pool has it only once. */
+static inline bool bb_device_kind_is_indexed(enum bb_device_kind kind)
+{
+    return kind == BB_DEVICE_CUDA || kind == BB_DEVICE_MPI;
+}
+
 struct bb_pool_config {
     struct bb_device_config devices[BB_MAX_DEVICES];
     int device_count;

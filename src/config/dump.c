@@ -10,11 +10,10 @@
 
 json_t *bb_device_config_json(const struct bb_device_config *device)
 {
-    static const char *const kinds[] = {"auto", "cpu", "cuda", "sim", "mpi"};
+    const char *kind = bb_device_kind_name(device->kind);
     if (device->kind == BB_DEVICE_SIM)
         return json_sprintf("sim:%s", device->profile);
-    return device->number == BB_DEVICE_ALL ? json_string(kinds[device->kind])
-                                           : json_sprintf("%s:%d", kinds[device->kind], device->number);
+    return device->number == BB_DEVICE_ALL ? json_string(kind) : json_sprintf("%s:%d", kind, device->number);
 }
 
 static json_t *word(const char *text)

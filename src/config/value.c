@@ -307,28 +307,40 @@ static bool parse_sim(const char *text, struct bb_device_config *device, int *co
     return true;
 }
 
+const char *bb_device_kind_name(enum bb_device_kind kind)
+{
+    static const char *const names[] = {"auto", "cpu", "cuda", "sim", "mpi"};
+    return names[kind];
+}
+
 static bool parse_device(const char *text, struct bb_device_config *device, int *copies, struct bb_error *error)
 {
     enum { MAX_GPU_INDEX = 255 };
     char kind[8];
     size_t length = strcspn(text, ":");
     snprintf(kind, sizeof kind, "%.*s", (int)length, text);
-    bool numbered = text[length] == ':', cpu = same_word(kind, "cpu");
+    bool numbered = text[length] == ':', cpu = same_word(kind, "cpu"), mpi = same_word(kind, "mpi");
     if (same_word(kind, "sim"))
         return parse_sim(text + length + numbered, device, copies, error);
     if (same_word(text, "auto")) {
         *device = (struct bb_device_config){.kind = BB_DEVICE_AUTO, .number = BB_DEVICE_ALL};
         return true;
     }
-    if (!cpu && !same_word(kind, "cuda"))
-        return bb_invalid(error, "\"%s\" is not a device; use auto, cpu, cpu:WORKERS, cuda, cuda:INDEX or sim:PROFILE",
-                          text);
+    if (!cpu && !mpi && !same_word(kind, "cuda"))
+        return bb_invalid(
+            error,
+            "\"%s\" is not a device; use auto, cpu, cpu:WORKERS, cuda, cuda:INDEX, mpi, mpi:INDEX or sim:PROFILE",
+            text);
     long number = numbered ? parse_digits(text + length + 1) : BB_DEVICE_ALL;
     if (numbered && cpu && (number < 1 || number > BB_MAX_WORKERS))
         return bb_invalid(error, "\"%s\" needs a number of workers (1 to %d)", text, BB_MAX_WORKERS);
     if (numbered && !cpu && (number < 0 || number > MAX_GPU_INDEX))
-        return bb_invalid(error, "\"%s\" needs the index of a GPU (0 to %d)", text, MAX_GPU_INDEX);
-    *device = (struct bb_device_config){.kind = cpu ? BB_DEVICE_CPU : BB_DEVICE_CUDA, .number = (int)number};
+        return bb_invalid(error, "\"%s\" needs the index of a %s (0 to %d)", text, mpi ? "lent device" : "GPU",
+                          MAX_GPU_INDEX);
+    *device = (struct bb_device_config){.kind = cpu   ? BB_DEVICE_CPU
+                                                : mpi ? BB_DEVICE_MPI
+                                                      : BB_DEVICE_CUDA,
+                                        .number = (int)number};
     return true;
 }
 
@@ -344,9 +356,12 @@ static bool add_device(struct bb_pool_config *pool, const char *text, struct bb_
         const struct bb_device_config *other = &pool->devices[i];
         if (device.kind == BB_DEVICE_AUTO || other->kind == BB_DEVICE_AUTO)
             return bb_invalid(error, "auto chooses all the devices, so it must stand alone");
-        if (device.kind == BB_DEVICE_CUDA && other->kind == BB_DEVICE_CUDA &&
+        if (bb_device_kind_is_indexed(device.kind) && other->kind == device.kind &&
             (device.number == other->number || device.number == BB_DEVICE_ALL || other->number == BB_DEVICE_ALL))
-            return bb_invalid(error, "%s names a GPU twice; list each once (cuda alone is every GPU)", text);
+            return device.kind == BB_DEVICE_MPI
+                       ? bb_invalid(error, "%s names a device twice; list each once (mpi alone is all that are lent)",
+                                    text)
+                       : bb_invalid(error, "%s names a GPU twice; list each once (cuda alone is every GPU)", text);
     }
     for (int i = 0; i < copies; i++)
         pool->devices[pool->device_count++] = device;

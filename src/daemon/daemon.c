@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/options.h"
+#include "device/remote/remote.h"
 #include "live/open_files.h"
 
 static const int64_t TICK_NS = 100 * BB_MS, PULSE_NS = 500 * BB_MS, LOG_PERIOD_NS = 10 * BB_SECOND,
@@ -266,8 +267,10 @@ int bb_daemon_run(const struct bb_source *source)
         bb_log(BB_LOG_INFO, "stopped");
     bb_log_finish();
     /* Freeing what belongs to a device that hangs would wait for it, and so might CUDA's own handlers at exit. */
-    if (!settled || !daemon.live || !halt_devices(bb_live_engine(daemon.live)))
+    if (!settled || !daemon.live || !halt_devices(bb_live_engine(daemon.live))) {
+        bb_remote_leave(status);
         _exit(status);
+    }
     bb_output_destroy(daemon.output);
     bb_live_destroy(daemon.live);
     bb_keeper_destroy(daemon.keeper);

@@ -7,9 +7,9 @@
 
 #include "bbpool/version.h"
 #include "device/device.h"
+#include "device/module.h"
 #include "kernels/common/work.h"
 
-#define BB_CUDA_MODULE_FILE "bbpool-cuda.so"
 #define BB_CUDA_MODULE_SYMBOL "bb_cuda_module"
 
 /* Changes with the structs that cross into the module, so that one from another build is refused. */
@@ -33,8 +33,7 @@ struct bb_cuda_choice {
 };
 
 struct bb_cuda_module {
-    char version[16]; /* BBPOOL_VERSION */
-    size_t layout;    /* BB_CUDA_MODULE_LAYOUT */
+    struct bb_module_stamp stamp;
     /* How many GPUs there are. If none, `why_not` says why. */
     int (*count)(struct bb_error *why_not);
     /* False if the GPU cannot be used. It tries a partition, and so uses the GPU for a moment. */

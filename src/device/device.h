@@ -157,6 +157,15 @@ static inline void bb_device_halt(struct bb_device *device)
     bb_device_ring(device, device->thread_count);
 }
 
+/* Halts it, and waits a few seconds for it to be quiet. */
+static inline bool bb_device_halts_soon(struct bb_device *device)
+{
+    bb_device_halt(device);
+    for (int64_t limit_ns = bb_now_ns() + 5 * BB_SECOND; !atomic_load(&device->quiet) && bb_now_ns() < limit_ns;)
+        bb_sleep_until(bb_now_ns() + BB_MS);
+    return atomic_load(&device->quiet);
+}
+
 /* Halts it, and waits until its threads have ended, or the shared one has let go of it. */
 static inline void bb_device_stop(struct bb_device *device)
 {

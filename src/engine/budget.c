@@ -119,10 +119,11 @@ static bool check_device(struct demands *demands, const struct bb_device_config 
     int count = running ? demands->new_count : demands->count;
     if (device->kind == BB_DEVICE_CPU) {
         for (int i = 0; i < count; i++)
-            demands->host_bytes += bb_cell_host_bytes(&demands->cells[i], BB_CPU_BUFFERS) +
-                                   bb_lasting_place(&demands->cells[i].cell, BB_CPU_BUFFERS, NULL, NULL);
+            demands->host_bytes += bb_cpu_cell_bytes(&demands->cells[i]);
         return true;
     }
+    if (device->kind == BB_DEVICE_MPI)
+        return true; /* its worker checks each cell as it is added */
     const struct bb_cuda_module *cuda = bb_cuda_module_load(error);
     if (cuda && (count == 0 || cuda->fits(device->number, demands->cells, count, running, error)))
         return true;

@@ -135,14 +135,6 @@ static bool fill_trial(struct bb_engine *trial, const struct bb_engine *engine, 
     return true;
 }
 
-bool bb_engine_halts_soon(struct bb_device *device)
-{
-    bb_device_halt(device);
-    for (int64_t limit_ns = bb_now_ns() + 5 * BB_SECOND; !atomic_load(&device->quiet) && bb_now_ns() < limit_ns;)
-        bb_sleep_until(bb_now_ns() + BB_MS);
-    return atomic_load(&device->quiet);
-}
-
 struct bb_sched *bb_engine_calibrate_device(const struct bb_engine *engine, int device, struct bb_error *error)
 {
     struct bb_device *joining = engine->pool.devices[device];
@@ -155,7 +147,7 @@ struct bb_sched *bb_engine_calibrate_device(const struct bb_engine *engine, int 
     atomic_store(&joining->wake_fd, trial->wake_fd);
     bool fine = fill_trial(trial, engine, joining, error) && bb_engine_calibrate(trial, error);
     atomic_store(&joining->wake_fd, engine->wake_fd);
-    if (!fine && !bb_engine_halts_soon(joining))
+    if (!fine && !bb_device_halts_soon(joining))
         return NULL; /* it may yet write to the trial's memory */
     struct bb_sched *sched = fine ? trial->sched : NULL;
     trial->sched = fine ? NULL : trial->sched;

@@ -2,6 +2,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "device/lanes.h"
 #include "engine/sampling.h"
 #include "engine/state.h"
 
@@ -116,12 +117,10 @@ static void submit(struct bb_engine *engine, const struct bb_dispatch *dispatch)
     const struct bb_board_launch *planned = dispatch->launch;
     struct bb_lane *lane = &engine->pool.devices[dispatch->device]->lanes[dispatch->lane];
     struct bb_launch *launch = &lane->launches[(dispatch->ticket - 1) % BB_LANE_DEPTH];
-    if (lane->next_item + planned->items > BB_COUNT(lane->items))
-        lane->next_item = 0;
-    struct bb_work_item *items = &lane->items[lane->next_item];
+    struct bb_work_item *items = bb_lane_take_items(lane, planned->items), *item = items;
     int64_t rank_ns = bb_entry_rank(planned->entry);
     for (const struct bb_entry *entry = planned->entry; entry; entry = entry->next_item)
-        lane->items[lane->next_item++] = item_of(engine, entry, bb_launch_instr(planned, entry));
+        *item++ = item_of(engine, entry, bb_launch_instr(planned, entry));
     *launch = (struct bb_launch){
         .stage = planned->instr.stage,
         .route = planned->instr.route,

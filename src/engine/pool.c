@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device/cpu/cpu_device.h"
+#include "device/remote/remote.h"
 
 static bool want(struct bb_pool *pool, enum bb_device_kind kind, int number, struct bb_error *error)
 {
@@ -35,6 +36,20 @@ static bool want_gpus(struct bb_pool *pool, int index, struct bb_error *error)
     return true;
 }
 
+/* `mpi` leaves out those of a worker that is lost, so that the others can still be listed. */
+static bool want_lent(struct bb_pool *pool, int index, struct bb_error *error)
+{
+    int lent = bb_remote_join(NULL, error);
+    if (lent == 0)
+        return bb_fail_at(error, "no mpi device can be used: ");
+    if (index >= lent)
+        return bb_invalid(error, "there is no mpi:%d; the workers lend mpi:0 to mpi:%d", index, lent - 1);
+    for (int i = 0; i < lent; i++)
+        if ((index == BB_DEVICE_ALL ? bb_remote_answers(i) : index == i) && !want(pool, BB_DEVICE_MPI, i, error))
+            return false;
+    return true;
+}
+
 bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, struct bb_error *error)
 {
     for (int i = 0; i < config->device_count; i++) {
@@ -45,11 +60,13 @@ bool bb_pool_resolve(struct bb_pool *pool, const struct bb_pool_config *config, 
         }
         if (device.kind == BB_DEVICE_CPU && device.number == BB_DEVICE_ALL)
             device.number = bb_min(config->cores ? config->cores : bb_cpu_cores(), BB_MAX_WORKERS);
-        if (!(device.kind == BB_DEVICE_CPU ? want(pool, BB_DEVICE_CPU, device.number, error)
-                                           : want_gpus(pool, device.number, error)))
+        if (!(device.kind == BB_DEVICE_CPU   ? want(pool, BB_DEVICE_CPU, device.number, error)
+              : device.kind == BB_DEVICE_MPI ? want_lent(pool, device.number, error)
+                                             : want_gpus(pool, device.number, error)))
             return false;
     }
-    return true;
+    return pool->count > 0 || config->device_count == 0 ||
+           bb_fail(error, "no mpi device can be used: every worker is lost");
 }
 
 int bb_pool_spare_cores(const struct bb_pool *pool)
@@ -68,19 +85,26 @@ static bool is_taken(const struct bb_pool *pool, const char *name)
     return false;
 }
 
+static struct bb_device *create(const struct bb_device_config *wanted, bool portable, int wake_fd,
+                                struct bb_error *error)
+{
+    if (wanted->kind == BB_DEVICE_CPU)
+        return bb_cpu_device_create(wanted->number, portable, wake_fd, error);
+    if (wanted->kind == BB_DEVICE_MPI)
+        return bb_remote_device_create(wanted->number, portable, wake_fd, error);
+    const struct bb_cuda_module *cuda = bb_cuda_module_load(error);
+    return cuda ? cuda->create(wanted->number, wake_fd, error) : NULL;
+}
+
 bool bb_pool_start(struct bb_pool *pool, int place, const struct bb_device_config *wanted, bool portable, int wake_fd,
                    struct bb_error *error)
 {
-    bool cpu = wanted->kind == BB_DEVICE_CPU;
     char name[sizeof pool->devices[place]->name];
     int number = 0;
     do
-        snprintf(name, sizeof name, "%s%d", cpu ? "cpu" : "cuda", number++);
+        snprintf(name, sizeof name, "%s%d", bb_device_kind_name(wanted->kind), number++);
     while (is_taken(pool, name));
-    const struct bb_cuda_module *cuda = cpu ? NULL : bb_cuda_module_load(error);
-    struct bb_device *device = cpu    ? bb_cpu_device_create(wanted->number, portable, wake_fd, error)
-                               : cuda ? cuda->create(wanted->number, wake_fd, error)
-                                      : NULL;
+    struct bb_device *device = create(wanted, portable, wake_fd, error);
     if (!device) {
         bb_error_prefix(error, "%s: ", name);
         return false;

@@ -7,7 +7,7 @@
 
 struct bb_pool {
     int count; /* the places that have been used; in a pool that has changed, some may be empty */
-    struct bb_device_config wanted[BB_MAX_DEVICES]; /* with `auto`, `cuda` and `cpu` spelt out */
+    struct bb_device_config wanted[BB_MAX_DEVICES]; /* with `auto`, `cuda`, `cpu` and `mpi` spelt out */
     struct bb_device *devices[BB_MAX_DEVICES];
     struct bb_error no_gpu; /* why `auto` chose the CPU; its message is empty otherwise */
 };

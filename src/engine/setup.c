@@ -19,7 +19,13 @@ static struct bb_change first_change(const struct bb_config *config, const struc
 bool bb_engine_would_fit(const struct bb_config *config, struct bb_error *error)
 {
     struct bb_pool pool = {0};
-    if (!bb_pool_resolve(&pool, &config->pool, error))
+    /* A worker checks its own memory, and can be asked only from within its job. */
+    struct bb_pool_config local = config->pool;
+    local.device_count = 0;
+    for (int i = 0; i < config->pool.device_count; i++)
+        if (config->pool.devices[i].kind != BB_DEVICE_MPI)
+            local.devices[local.device_count++] = config->pool.devices[i];
+    if (!bb_pool_resolve(&pool, &local, error))
         return false;
     struct bb_change change = first_change(config, &pool);
     struct bb_engine *engine = bb_engine_create_empty(&(struct bb_engine_options){.live = true}, 1, 1, error);
@@ -58,7 +64,7 @@ struct bb_engine *bb_engine_create(const struct bb_config *config, const struct 
         return engine;
     /* One that hung in its calibration would never let go. */
     BB_EACH_BIT (device, engine ? engine->present : 0)
-        if (!bb_engine_halts_soon(engine->pool.devices[device]))
+        if (!bb_device_halts_soon(engine->pool.devices[device]))
             return NULL;
     bb_engine_destroy(engine);
     return NULL;

@@ -224,9 +224,6 @@ void bb_engine_publish_crossovers(struct bb_engine *engine);
 /* calibrate.c: measures an engine that nothing else uses yet. */
 bool bb_engine_calibrate(struct bb_engine *engine, struct bb_error *error);
 
-/* Halts a device, and waits a few seconds for it to be quiet. */
-bool bb_engine_halts_soon(struct bb_device *device);
-
 /* Measures a device that is about to join, apart from the pool, on all the cells that have been made. Returns a
  * scheduler for bb_sched_adopt; NULL on error, with the device halted. */
 struct bb_sched *bb_engine_calibrate_device(const struct bb_engine *engine, int device, struct bb_error *error);

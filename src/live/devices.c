@@ -28,8 +28,9 @@ static int find_device(const struct bb_live *live, const char *name, struct bb_e
     BB_EACH_BIT (device, bb_engine_devices(live->engine)) {
         const struct bb_device_config *wanted = &bb_engine_pool(live->engine)->wanted[device];
         char entry[16];
-        snprintf(entry, sizeof entry, "cuda:%d", wanted->number);
-        if (strcmp(name_of(live, device), name) == 0 || (wanted->kind == BB_DEVICE_CUDA && strcmp(entry, name) == 0))
+        snprintf(entry, sizeof entry, "%s:%d", bb_device_kind_name(wanted->kind), wanted->number);
+        if (strcmp(name_of(live, device), name) == 0 ||
+            (bb_device_kind_is_indexed(wanted->kind) && strcmp(entry, name) == 0))
             return device;
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", names[0] ? ", " : "",
                  name_of(live, device));
@@ -187,7 +188,8 @@ static bool want_devices(struct bb_live *live, const char *what, struct bb_chang
     if (!bb_pool_resolve(&wanted, &list, error))
         return false;
     for (const struct bb_device_config *one = wanted.wanted; one < wanted.wanted + wanted.count; one++) {
-        int same = one->kind == BB_DEVICE_CUDA ? find_same(live, one, bb_engine_devices(live->engine)) : BB_NONE;
+        int same =
+            bb_device_kind_is_indexed(one->kind) ? find_same(live, one, bb_engine_devices(live->engine)) : BB_NONE;
         if (!(same == BB_NONE ? add_to_change(live, one, change, error) : bring_back(live, same, change, error)))
             return false;
     }

@@ -7,7 +7,7 @@ root=$PWD
 test_every_command_has_help_and_a_version() {
     local command option
     for command in bbpoold bbpoolctl bbpool 'bbpool decode' 'bbpool radio' 'bbpool bench' 'bbpool plan' \
-        'bbpool calibrate' 'bbpool doctor' 'bbpool demo' 'bbpool bler' 'bbpool inspect'; do
+        'bbpool calibrate' 'bbpool doctor' 'bbpool demo' 'bbpool bler' 'bbpool inspect' 'bbpool worker'; do
         read -ra words <<<"$command"
         exits 0 '' "$bin/${words[0]}" "${words[@]:1}" --help
         grep -q "^Usage: $command" out

@@ -115,6 +115,14 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, cudaMemcpyKind 
     return call.result(sticky_errors[current_gpu]);
 }
 
+int bb_emu_copy_directly(void *to, const void *from, size_t bytes)
+{
+    if (cudaMemcpy(to, from, bytes, cudaMemcpyDefault) != cudaSuccess || cudaStreamSynchronize(nullptr) != cudaSuccess)
+        fatal("a copy for MPI has failed");
+    Call call(__func__);
+    return on_any_gpu(to) || on_any_gpu(from);
+}
+
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpyKind kind, cudaStream_t stream)
 {
     Call call(__func__);

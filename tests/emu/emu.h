@@ -31,6 +31,7 @@
 #ifndef BB_TESTS_EMU_EMU_H
 #define BB_TESTS_EMU_EMU_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -60,6 +61,10 @@ struct bb_emu_counters {
 };
 
 void bb_emu_read_counters(struct bb_emu_counters *copy);
+
+/* As a network card copies for a CUDA-aware MPI: at once, and to or from any memory. Returns whether a GPU's was in it.
+ */
+int bb_emu_copy_directly(void *to, const void *from, size_t bytes);
 
 /* Finishes all work, clears sticky errors and the counters, and reads the environment again. */
 void bb_emu_restart(void);

@@ -37,6 +37,16 @@ test_the_example_decodes_a_slot_through_the_library() {
     exits 1 '' grep -v ' bbpool_\| BBPOOL_' <(nm -D --defined-only "${libraries[0]}")
 }
 
+test_the_mpi_module_is_a_package_of_its_own_and_is_found() {
+    compgen -G "$packages/bbpool-mpi_${version}_*.deb" >/dev/null || skip "MPI was left out"
+    unpack bbpool
+    exits 2 'bbpool-mpi is not installed' "$bin/bbpool" worker --devices cpu:1
+    exits 1 '' grep -i 'libopenmpi\|libmpi' <(dpkg-deb -f "$packages/bbpool_${version}"_*.deb Depends)
+    dpkg-deb -f "$packages/bbpool-mpi_${version}"_*.deb Depends | grep -q 'libopenmpi\|libmpi'
+    unpack bbpool-mpi
+    BBPOOL_MPI_TIMEOUT=never exits 2 'not a number of seconds' "$bin/bbpool" worker --devices cpu:1
+}
+
 test_the_cuda_module_is_a_package_of_its_own_and_is_found() {
     compgen -G "$packages/bbpool-cuda_${version}_*.deb" >/dev/null || skip "CUDA was left out"
     unpack bbpool

@@ -32,7 +32,7 @@ tidy() {
 }
 
 mapfile -t all < <(sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp')
-mapfile -t plain < <(sources '*.c' | grep -vE '_avx(2|512)\.c$|^src/device/cuda/')
+mapfile -t plain < <(sources '*.c' | grep -vE '_avx(2|512)\.c$|^src/device/(cuda|mpi)/')
 mapfile -t shell < <(sources '*.sh' '*.bash' 'packaging/debian/p*' .ci/run)
 
 check "the folders' layers" tools/scripts/check-layers.sh
@@ -47,6 +47,11 @@ if [ -n "$CUDA_TIDY_C" ]; then
     check "clang-tidy on the emulation" tidy "${CUDA_TIDY_C/c11/c++17}" tests/emu/*.cpp
 else
     echo "skipped: clang-tidy on CUDA code, for want of the toolkit"
+fi
+if [ -n "$MPI_TIDY" ]; then
+    check "clang-tidy on the MPI module" tidy "$MPI_TIDY" src/device/mpi/*.c
+else
+    echo "skipped: clang-tidy on the MPI module, for want of its headers"
 fi
 check shellcheck shellcheck --external-sources "${shell[@]}"
 python=(.ci/*.py tools/scripts/*.py python/bbpool/*.py examples/*.py setup.py)

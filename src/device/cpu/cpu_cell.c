@@ -17,6 +17,12 @@
 #include "kernels/ssb/cpu/ssb.h"
 #include "phy/pipeline.h"
 
+size_t bb_cpu_cell_bytes(const struct bb_cell_setup *setup)
+{
+    return (size_t)setup->slots * bb_buffers_place(&setup->cell, setup->dump, BB_CPU_BUFFERS, NULL, NULL) +
+           bb_lasting_place(&setup->cell, BB_CPU_BUFFERS, NULL, NULL);
+}
+
 static bool fill(struct bb_cpu_cell *cell, const struct bb_cell_setup *setup, struct bb_error *error)
 {
     cell->setup = *setup;

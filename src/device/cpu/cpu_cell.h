@@ -23,6 +23,9 @@ struct bb_cpu_cell {
     void *lasting;
 };
 
+/* Of all its buffers. */
+size_t bb_cpu_cell_bytes(const struct bb_cell_setup *setup);
+
 /* NULL on error. */
 struct bb_cpu_cell *bb_cpu_cell_create(const struct bb_cell_setup *setup, struct bb_error *error);
 

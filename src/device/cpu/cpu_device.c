@@ -253,15 +253,16 @@ static bool start(struct cpu_device *device, const struct bb_cpu_loops *loops, s
     return true;
 }
 
-struct bb_device *bb_cpu_device_create(int workers, bool portable, int wake_fd, struct bb_error *error)
+struct bb_device *bb_cpu_device_create_as(struct bb_profile profile, bool portable, int wake_fd, struct bb_error *error)
 {
+    int workers = profile.units;
     struct cpu_device *device = bb_memory_allocate(sizeof *device, true, error);
     if (!device)
         return NULL;
     const struct bb_cpu_loops *loops = portable ? bb_cpu_plain_loops() : bb_cpu_best_loops();
     snprintf(device->base.description, sizeof device->base.description, "%d worker%s, %s kernels", workers,
              workers == 1 ? "" : "s", loops->name);
-    device->base.profile = bb_profile_of_cpu(workers);
+    device->base.profile = profile;
     device->base.wake_fd = wake_fd;
     device->base.add_cell = add_cell;
     device->base.remove_cell = remove_cell;
@@ -273,4 +274,9 @@ struct bb_device *bb_cpu_device_create(int workers, bool portable, int wake_fd, 
         return &device->base;
     destroy(&device->base);
     return NULL;
+}
+
+struct bb_device *bb_cpu_device_create(int workers, bool portable, int wake_fd, struct bb_error *error)
+{
+    return bb_cpu_device_create_as(bb_profile_of_cpu(workers), portable, wake_fd, error);
 }

@@ -13,6 +13,7 @@
 #include "device/cuda/cuda_peer.h"
 #include "device/cuda/cuda_pin.h"
 #include "device/cuda_module.h"
+#include "device/lanes.h"
 
 enum {
     OLDEST_GENERATION = 8, /* sm_80 */
@@ -38,19 +39,6 @@ struct cuda_device {
 static struct bb_launch *next_launch(struct cuda_device *device, int lane)
 {
     return &device->base.lanes[lane].launches[device->enqueued[lane] % BB_LANE_DEPTH];
-}
-
-/* Waiting for an event that is not recorded yet would not wait at all. */
-static bool can_enqueue(struct cuda_device *device, int index)
-{
-    const struct bb_lane *lane = &device->base.lanes[index];
-    if (device->enqueued[index] == atomic_load(&lane->submitted))
-        return false;
-    const struct bb_launch *launch = next_launch(device, index);
-    for (int other = 0; other < BB_CUDA_STREAMS; other++)
-        if (launch->after[other] > device->enqueued[other])
-            return false;
-    return true;
 }
 
 static bool wait_for_others(struct cuda_device *device, int lane, const struct bb_launch *launch,
@@ -115,30 +103,13 @@ static bool enqueue_run(struct cuda_device *device, int lane, struct bb_error *e
     do {
         if (!enqueue(device, lane, error))
             return false;
-    } while (bb_cuda_chain_holds(device->gpu.chain) && can_enqueue(device, lane) &&
+    } while (bb_cuda_chain_holds(device->gpu.chain) && bb_lane_can_pass_on(&device->base, device->enqueued, lane) &&
              may_chain(&device->gpu, lane, next_launch(device, lane)));
     bool fine = bb_cuda_chain_flush(device->gpu.chain, error);
     int64_t each_ns = (bb_now_ns() - start_ns) / (int64_t)(device->enqueued[lane] - first);
     for (uint64_t n = first; n < device->enqueued[lane]; n++)
         device->base.lanes[lane].launches[n % BB_LANE_DEPTH].submit_ns = each_ns;
     return fine;
-}
-
-/* The lane whose next launch is the most pressing of those that can be enqueued, or -1. */
-static int next_lane(struct cuda_device *device)
-{
-    int best = -1;
-    int64_t best_ns = BB_NEVER;
-    for (int lane = 0; lane < BB_CUDA_STREAMS; lane++) {
-        if (!can_enqueue(device, lane))
-            continue;
-        int64_t start_ns = next_launch(device, lane)->latest_start_ns;
-        if (best < 0 || start_ns < best_ns) {
-            best = lane;
-            best_ns = start_ns;
-        }
-    }
-    return best;
 }
 
 static bool take_time(const struct bb_cuda_events *events, struct bb_launch *launch, struct bb_error *error)
@@ -198,7 +169,10 @@ static bool serve(struct cuda_device *device, struct bb_error *error)
             return true;
         /* A long queue of launches must not keep the engine from hearing of completions. */
         int enqueued = 0;
-        for (int lane; enqueued < LAUNCHES_PER_POLL && (lane = next_lane(device)) >= 0; enqueued++)
+        /* They go in the order of their waits: waiting for an event that is not recorded yet would not wait at all. */
+        for (int lane;
+             enqueued < LAUNCHES_PER_POLL && (lane = bb_lane_to_pass_on(&device->base, device->enqueued)) >= 0;
+             enqueued++)
             if (!enqueue_run(device, lane, error))
                 return false;
         int completed = 0;
@@ -434,4 +408,4 @@ static bool inspect(int index, struct bb_gpu_facts *facts, struct bb_error *erro
 }
 
 const struct bb_cuda_module bb_cuda_module = {
-    BBPOOL_VERSION, BB_CUDA_MODULE_LAYOUT, count, inspect, bb_cuda_peer_test, fits, create, choices};
+    {BBPOOL_VERSION, BB_CUDA_MODULE_LAYOUT}, count, inspect, bb_cuda_peer_test, fits, create, choices};
