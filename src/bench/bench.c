@@ -9,6 +9,9 @@
 #include "phy/pusch/pusch.h"
 
 #define MASSIVE(prbs) {prbs, 64, 0, 16, BB_MCS_QAM64, 20}, .snr_db = 25, .sounded = true
+#define BEAMFORMED(users, compression)                                                                                 \
+    {273, 64, 0, users, BB_MCS_QAM256, 27}, .snr_db = 25, .sounded = true, .iq_bits = 9,                               \
+                                            .beamformed = BB_COMPRESSION_##compression
 #define PEAK(prbs, users)                                                                                              \
     {                                                                                                                  \
         prbs, 4, 0, users, BB_MCS_QAM256, 27                                                                           \
@@ -78,6 +81,20 @@ static const struct bb_bench_case cases[] = {
      BB_BENCH_SLOT, MASSIVE(273), .iq_bits = 9, .keeps = true},
     {"downlink-kept-64x16", "downlink-bfp-64x16 with the weights of an earlier slot",
      BB_BENCH_SLOT, MASSIVE(273), .flow = BB_FLOW_DOWNLINK, .iq_bits = 9, .keeps = true},
+    {"uplink-b-64x8", "category B: 100 MHz, 64 antennas, 8 streams of 9-bit BFP, MCS 27 of qam256",
+     BB_BENCH_SLOT, BEAMFORMED(8, BFP)},
+    {"weights-b-64x8", "the radio's weights for that slot",
+     BB_BENCH_SLOT, BEAMFORMED(8, BFP), .flow = BB_FLOW_WEIGHTS},
+    {"downlink-b-64x16", "the same cell's downlink: 16 streams, and their weights",
+     BB_BENCH_SLOT, BEAMFORMED(16, BFP), .flow = BB_FLOW_DOWNLINK},
+    {"downlink-b-kept", "downlink-b-64x16 with the weights of an earlier slot",
+     BB_BENCH_SLOT, BEAMFORMED(16, BFP), .flow = BB_FLOW_DOWNLINK, .keeps = true},
+    {"downlink-b-modulation", "downlink-b-kept with modulation compression",
+     BB_BENCH_SLOT, BEAMFORMED(16, MODULATION), .flow = BB_FLOW_DOWNLINK, .keeps = true},
+    {"uplink-bfp-4x1", "uplink-4x1 with split 7.2 and 9-bit BFP",
+     BB_BENCH_SLOT, PEAK(273, 1), .snr_db = 30, .iq_bits = 9},
+    {"uplink-bfp-4prb", "the same slot with one user of 4 PRBs",
+     BB_BENCH_SLOT, PEAK(273, 1), .snr_db = 30, .iq_bits = 9, .thinned = true},
     {"uplink-control", "what 24 PUCCHs and a PRACH occasion add to uplink-srs-64x16",
      BB_BENCH_CONTROL, MASSIVE(273), .control = {.pucchs = 24, .prachs = 1}},
     {"uplink-prach-0", "the same with an occasion of format 0 and 10 roots, in the slot where it ends",
@@ -128,6 +145,10 @@ static void make_cell(const struct bb_bench_case *c, struct bb_cell_config *conf
         bb_timed_cell_join(config);
     if (c->iq_bits)
         bb_timed_cell_pack(config, c->iq_bits);
+    if (c->beamformed)
+        bb_timed_cell_beamform(config, c->beamformed);
+    if (c->thinned)
+        bb_timed_cell_thin_out(config);
     if (c->iterations)
         config->cell.max_iterations = c->iterations;
     config->cell.never_stops_early = c->iterations > 0;

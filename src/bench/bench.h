@@ -26,10 +26,11 @@ struct bb_bench_case {
     struct bb_timed_cell cell;
     double snr_db;
     enum bb_flow flow;
-    bool crowded, sounded, joined;
-    bool keeps;     /* as in struct bb_timing_options */
-    int iq_bits;    /* of split 7.2; 0 for split 8 */
-    int iterations; /* of every code block; 0 to stop early */
+    bool crowded, sounded, joined, thinned;
+    enum bb_compression beamformed; /* the downlink's, with category B */
+    bool keeps;                     /* as in struct bb_timing_options */
+    int iq_bits;                    /* of split 7.2; 0 for split 8 */
+    int iterations;                 /* of every code block; 0 to stop early */
     int llrs, mtu;
     const struct bb_pdu *pdu;
     struct bb_timed_control control;

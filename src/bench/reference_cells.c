@@ -18,8 +18,8 @@ static const struct bb_timed_cell sounded_references[] = {
 };
 
 /* These have split 7.2 too. They are timed in each flow, which on a GPU has the fused stages; and then without
- * sounding, for the stages that only such cells have. */
-enum { REJECTING = BB_CATEGORY_A_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, VARIANTS };
+ * sounding, for the stages that only such cells have; and with category B. */
+enum { REJECTING = BB_CATEGORY_A_FLOWS, UNPRECODED, ONE_OCCASION, PLAIN_PACKED, MODULATED, VARIANTS };
 static const struct bb_timed_cell packed_references[] = {
     {11, 8, 0, 1, BB_MCS_QAM64, 10},    {217, 4, 0, 1, BB_MCS_QAM64, 10},  {38, 96, 0, 2, BB_MCS_QAM64, 16},
     {189, 48, 0, 12, BB_MCS_QAM64, 16}, {245, 80, 0, 8, BB_MCS_QAM64, 18},
@@ -69,6 +69,11 @@ static enum bb_flow make_shared(int index, struct bb_cell_config *cell)
         cell->users[u].dmrs.additional_position = 0;
     if (variant == UNPRECODED)
         bb_timed_cell_send(cell);
+    if (variant == MODULATED) {
+        bb_timed_cell_sound(cell, BB_FLOW_DOWNLINK);
+        bb_timed_cell_beamform(cell, BB_COMPRESSION_MODULATION);
+        return BB_FLOW_DOWNLINK;
+    }
     if (variant >= BB_CATEGORY_A_FLOWS)
         return variant == UNPRECODED ? BB_FLOW_DOWNLINK : BB_FLOW_UPLINK;
     bb_timed_cell_sound(cell, (enum bb_flow)variant);

@@ -6,7 +6,7 @@
 
 enum {
     BB_REFERENCE_SHAPES = 31,
-    BB_REFERENCE_CELLS = 97, /* most shapes are timed in several ways */
+    BB_REFERENCE_CELLS = 102, /* most shapes are timed in several ways */
 };
 
 /* `flow` gets that of the slots to time. */

@@ -117,3 +117,28 @@ void bb_timed_cell_pack(struct bb_cell_config *config, int iq_bits)
     config->cell.compression = format.compression;
     config->cell.iq_bits = format.iq_bits;
 }
+
+void bb_timed_cell_beamform(struct bb_cell_config *config, enum bb_compression downlink)
+{
+    struct bb_cell *cell = &config->cell;
+    cell->array = cell->antennas;
+    cell->antennas = cell->max_layers;
+    config->downlink.antennas = bb_max(config->downlink.max_layers, 1);
+    cell->weight_compression = BB_COMPRESSION_BFP;
+    cell->weight_bits = 9;
+    cell->dynamic_ids = cell->ids_per_slot = (cell->antennas + config->downlink.antennas) * cell->prbs;
+    cell->first_dynamic_id = BB_MAX_BEAM_ID + 1 - cell->dynamic_ids;
+    for (int stream = 0; stream < BB_MAX_STREAMS; stream++)
+        cell->default_beams[stream] = (uint16_t)(1 + stream % cell->array);
+    config->weights_lead_us = 1000;
+    if (downlink == BB_COMPRESSION_MODULATION)
+        config->fronthaul.wire.formats[BB_DOWNLINK] =
+            (struct bb_iq_format){downlink, BB_MODULATED_BITS, BB_HEADER_DYNAMIC};
+}
+
+void bb_timed_cell_thin_out(struct bb_cell_config *config)
+{
+    config->user_count = 1;
+    config->users[0].prb_start = config->cell.prbs / 2;
+    config->users[0].prbs = 4;
+}

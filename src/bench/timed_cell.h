@@ -30,4 +30,10 @@ void bb_timed_cell_join(struct bb_cell_config *config);
 /* Then: split 7.2 in both directions, with block floating point unless there are 16 bits. */
 void bb_timed_cell_pack(struct bb_cell_config *config, int iq_bits);
 
+/* Last: the radio forms the beams, with a stream for each layer. */
+void bb_timed_cell_beamform(struct bb_cell_config *config, enum bb_compression downlink);
+
+/* Or, of the uplink: the first user keeps 4 PRBs, and the others leave. */
+void bb_timed_cell_thin_out(struct bb_cell_config *config);
+
 #endif

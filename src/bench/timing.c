@@ -10,6 +10,7 @@
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/pin.h"
+#include "bench/made_air.h"
 #include "device/sim/model.h"
 #include "kernels/sch/cpu/ldpc_decode.h"
 #include "phy/prach/carry.h"
@@ -113,11 +114,11 @@ struct rig {
     const struct bb_cell_config *cell;
     struct bb_cell whole; /* the direction that is timed, without its TDD pattern */
     const struct bb_timing_options *options;
-    struct bb_emulator *emulator;
+    struct bb_made_air *air;
     struct bb_engine *engine;
-    size_t bytes;   /* of a slot's samples */
-    char *inputs;   /* of the timed slots, if those are uplink ones with grants */
-    char *sounding; /* the slot in which the first user sounds, if it does */
+    size_t bytes, sounding_bytes; /* of a slot's samples */
+    char *inputs;                 /* of the timed slots, if those are uplink ones with grants */
+    char *sounding;               /* the slot in which the first user sounds, if it does */
     int numbers[INPUTS];
 };
 
@@ -145,13 +146,22 @@ static bool evict_caches(const struct rig *rig, struct bb_error *error)
     return room > 0;
 }
 
+static int place_of(const struct rig *rig, enum bb_flow flow)
+{
+    if (flow == BB_FLOW_DOWNLINK)
+        return bb_engine_downlink(rig->engine, 0);
+    if (flow == BB_FLOW_UPLINK || !rig->cell->cell.array)
+        return 0;
+    return (flow == BB_FLOW_WEIGHTS ? bb_engine_weights : bb_engine_srs)(rig->engine, 0);
+}
+
 static bool sound(const struct rig *rig, int number, struct bb_error *error)
 {
-    struct bb_slot *slot = bb_engine_reserve(rig->engine, 0);
+    struct bb_slot *slot = bb_engine_reserve(rig->engine, place_of(rig, BB_FLOW_SOUNDING));
     if (number == rig->cell->sounding.users[0].offset_slots)
-        memcpy(bb_slot_samples(slot), rig->sounding, rig->bytes);
+        memcpy(bb_slot_samples(slot), rig->sounding, rig->sounding_bytes);
     else
-        bb_emulator_slot(rig->emulator, number, NULL, 0, bb_slot_samples(slot));
+        bb_made_air_sound(rig->air, number, bb_slot_samples(slot));
     bb_engine_begin(rig->engine, slot, number, NULL, 0);
     bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
     return bb_engine_drain(rig->engine, 0, error);
@@ -160,19 +170,10 @@ static bool sound(const struct rig *rig, int number, struct bb_error *error)
 static bool sound_all(const struct rig *rig, struct bb_error *error)
 {
     const struct bb_sounding *sounding = &rig->cell->sounding;
-    for (const struct bb_srs *user = sounding->users; user < sounding->users + sounding->user_count; user++) {
-        const struct bb_srs *first = sounding->users;
-        while (first->offset_slots != user->offset_slots)
-            first++;
-        if (first == user && !sound(rig, user->offset_slots, error))
+    for (int user = 0; user < sounding->user_count; user++)
+        if (bb_sounds_first(sounding, user) && !sound(rig, sounding->users[user].offset_slots, error))
             return false;
-    }
     return true;
-}
-
-static int place_of(const struct rig *rig)
-{
-    return rig->options->flow == BB_FLOW_DOWNLINK ? bb_engine_downlink(rig->engine, 0) : 0;
 }
 
 /* It lasts until the next call. Every slot is taken as a whole one, whatever the TDD pattern. */
@@ -198,8 +199,8 @@ static int64_t begin_slot(const struct rig *rig, struct bb_slot *slot, int run)
     int input = rig->options->repeat ? 0 : (run + INPUTS) % INPUTS;
     bool fresh = !rig->options->repeat || run < 0;
     const char *samples = flow == BB_FLOW_UPLINK ? rig->inputs + input * rig->bytes : rig->sounding;
-    if (fresh && flow != BB_FLOW_DOWNLINK && samples)
-        memcpy(bb_slot_samples(slot), samples, rig->bytes);
+    if (fresh && !bb_flow_is_ahead(flow) && samples)
+        memcpy(bb_slot_samples(slot), samples, flow == BB_FLOW_UPLINK ? rig->bytes : rig->sounding_bytes);
     int64_t start_ns = bb_now_ns();
     const struct bb_slot_request *request = request_of(rig, input);
     bb_engine_begin_request(rig->engine, slot, request, NULL);
@@ -216,14 +217,14 @@ static bool time_slot(const struct rig *rig, int nth, struct bb_timing *timing, 
 {
     const struct bb_timing_options *options = rig->options;
     struct bb_engine *engine = rig->engine;
-    bool sends = options->flow == BB_FLOW_DOWNLINK;
+    bool sends = bb_flow_is_ahead(options->flow);
     bool sounds = timing->runs == -WARM_UP_RUNS || (!options->paced && !options->repeat && !options->keeps);
     if (sounds && nth == 0 && options->flow != BB_FLOW_SOUNDING && !sound_all(rig, error))
         return false;
     int place = bb_max(timing->runs, 0);
     memset(timing->stages, 0, sizeof timing->stages);
     timing->operations = 0;
-    struct bb_slot *slot = bb_engine_reserve(engine, place_of(rig));
+    struct bb_slot *slot = bb_engine_reserve(engine, place_of(rig, options->flow));
     int64_t begin_ns = begin_slot(rig, slot, timing->runs * (options->lead_in + 1) + nth);
     if (options->evicts && !evict_caches(rig, error))
         return false;
@@ -256,7 +257,7 @@ static bool time_busy_submitting(const struct rig *rig, struct bb_timing *timing
     struct bb_timing lone = *timing;
     for (int64_t until_ns = 0; keeps_running(runs, &until_ns, rig->options); runs++) {
         memset(timing->stages, 0, sizeof timing->stages);
-        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place_of(rig)));) {
+        for (struct bb_slot *slot; (slot = bb_engine_reserve(rig->engine, place_of(rig, rig->options->flow)));) {
             begin_slot(rig, slot, runs);
             bb_engine_arrived(rig->engine, slot, BB_ALL_SYMBOLS, bb_now_ns(), 0);
         }
@@ -276,14 +277,14 @@ static bool time_busy_submitting(const struct rig *rig, struct bb_timing *timing
 static bool make_inputs(struct rig *rig, struct bb_error *error)
 {
     const struct bb_cell_config *cell = rig->cell;
-    struct bb_emulator_options air = rig->options->air;
-    air.sounding = cell->sounding.user_count ? &cell->sounding : NULL;
+    bool sounds = cell->sounding.user_count > 0;
     rig->bytes = bb_cell_slot_bytes(&cell->cell);
-    if (!(rig->emulator = bb_emulator_create(&cell->cell, &air, error)) ||
-        (air.sounding && !(rig->sounding = bb_memory_allocate(rig->bytes, true, error))))
+    rig->sounding_bytes = bb_made_air_sounding_bytes(cell);
+    if (!(rig->air = bb_made_air_create(cell, rig->options->air, error)) ||
+        (sounds && !(rig->sounding = bb_memory_allocate(rig->sounding_bytes, true, error))))
         return false;
-    if (air.sounding)
-        bb_emulator_slot(rig->emulator, cell->sounding.users[0].offset_slots, NULL, 0, rig->sounding);
+    if (sounds)
+        bb_made_air_sound(rig->air, cell->sounding.users[0].offset_slots, rig->sounding);
     if (rig->options->flow != BB_FLOW_UPLINK)
         return true;
     int inputs = rig->options->repeat ? 1 : INPUTS;
@@ -293,7 +294,8 @@ static bool make_inputs(struct rig *rig, struct bb_error *error)
         while (number < BB_MAX_TDD_SLOTS && bb_sounding_symbols(&cell->sounding, number))
             number++;
         rig->numbers[i] = number;
-        bb_emulator_send(rig->emulator, request_of(rig, i), rig->inputs + i * rig->bytes);
+        if (!bb_made_air_send(rig->air, request_of(rig, i), rig->inputs + i * rig->bytes, error))
+            return false;
     }
     return true;
 }
@@ -376,7 +378,7 @@ bool bb_time_slots(const struct bb_config *config, const struct bb_timing_option
     }
     ok = ok && (!options->busy || time_busy_submitting(&rig, timing, error));
     bb_engine_destroy(engine);
-    bb_emulator_destroy(rig.emulator);
+    bb_made_air_destroy(rig.air);
     free(rig.inputs);
     free(rig.sounding);
     return ok;

@@ -96,8 +96,7 @@ static int check_signals(const struct bb_cell_config *config, struct bb_cell_war
 static bool lies_on(const struct bb_pucch *pucch, struct bb_extent box)
 {
     for (int hop = 0; hop < bb_pucch_hops(pucch); hop++)
-        if (bb_extents_meet(box, (struct bb_extent){bb_pucch_hop_symbols(pucch, hop) << pucch->symbol_start,
-                                                    bb_pucch_hop_prb(pucch, hop), pucch->prbs}))
+        if (bb_extents_meet(box, bb_pucch_hop_extent(pucch, hop)))
             return true;
     return false;
 }

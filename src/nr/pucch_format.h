@@ -4,6 +4,7 @@
 #ifndef BB_NR_PUCCH_FORMAT_H
 #define BB_NR_PUCCH_FORMAT_H
 
+#include "nr/allocation.h"
 #include "nr/gold.h"
 #include "nr/low_papr.h"
 #include "nr/pucch.h"
@@ -171,5 +172,12 @@ void bb_pucch_codes(const struct bb_pucch *pucch, struct bb_uci_code codes[BB_PU
 /* How many of each symbol's coded bits, from its first on, are of the first part: the symbols nearest to DM-RS fill up
  * first (TS 38.212 6.3.1.6). */
 void bb_pucch_multiplex(const struct bb_pucch *pucch, int first_coded_bits, int16_t counts[BB_SYMBOLS]);
+
+BB_INLINE struct bb_extent bb_pucch_hop_extent(const struct bb_pucch *pucch, int hop)
+{
+    struct bb_extent box = {bb_pucch_hop_symbols(pucch, hop) << pucch->symbol_start, bb_pucch_hop_prb(pucch, hop),
+                            pucch->prbs};
+    return box;
+}
 
 #endif

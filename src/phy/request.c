@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "nr/pucch_format.h"
 #include "phy/beams/beams.h"
 #include "phy/channels.h"
 #include "phy/srs/srs.h"
+#include "slot/used_prbs.h"
 
 void bb_request_clear(struct bb_slot_request *request, int64_t number)
 {
@@ -106,6 +108,15 @@ static bool is_for(const struct bb_cell *cell, enum bb_channel_id id)
     return cell->role == BB_ROLE_DATA || (cell->role == BB_ROLE_WEIGHTS && id == BB_PUSCH);
 }
 
+static void find_used(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
+{
+    struct bb_prb_use use = {{0}};
+    BB_EACH_PDU (pdu, request, BB_PUCCH)
+        for (int hop = 0; is_for(cell, BB_PUCCH) && hop < bb_pucch_hops(&pdu->pucch); hop++)
+            bb_prb_use_add(&use, bb_pucch_hop_extent(&pdu->pucch, hop));
+    bb_plan_find_used(plan, &use);
+}
+
 void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)
 {
     bb_plan_open(plan, cell, request->number, &request->reserved);
@@ -120,6 +131,8 @@ void bb_plan_request(struct bb_plan *plan, const struct bb_cell *cell, const str
     if (request->matrix_count)
         plan_precoding(plan, cell, request);
     bb_plan_close(plan, cell);
+    if (cell->direction == BB_UPLINK && cell->split == BB_SPLIT_7_2)
+        find_used(plan, cell, request);
     bb_plan_claims(plan, cell, request);
     bb_srs_find_users_ports(plan, cell, &request->sounding);
 }

@@ -20,6 +20,7 @@ enum {
     BB_MAX_CFO_ROWS = 96,
     BB_NO_REGION = -1,
     BB_PLAN_LIST_BYTES = 48 << 10, /* that each control channel may add to a plan */
+    BB_MAX_USED_BOXES = 6,
     BB_MAX_CLAIMS = 704,
     BB_MAX_SLOT_WEIGHTS = 8192, /* of a slot's precoding matrices together, each taken on all antennas */
 };
@@ -118,6 +119,8 @@ struct bb_plan {
     bool precodes_users;       /* any has a matrix */
     int srs_count;             /* ports that are sounded in this slot */
     unsigned srs_symbols;      /* of any of them; they come after all of the grants' */
+    int used_count;            /* see slot/used_prbs.h. With 0, all of the job's tiles are */
+    struct bb_extent used[BB_MAX_USED_BOXES];
     struct bb_plan_list lists[BB_CHANNELS];
     struct bb_plan_list prgs;    /* uint16_t: where each one's matrix begins among `weights`, plus 1; or 0 */
     struct bb_plan_list weights; /* complex [layer][antenna] for each matrix */

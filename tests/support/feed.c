@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "bench/made_air.h"
 #include "bench/timing.h"
 
 enum { MOST_SETS = BB_MAX_LIVE_DEPTH, LEAST_PERIODS = 4, WARM_UP_PERIODS = 2 };
@@ -16,7 +17,9 @@ struct shape {
     int period;
     double symbol_ns;
     void *samples[BB_MAX_TDD_SLOTS]; /* by position in the period; NULL where there is no uplink work */
-    int64_t ticks;                   /* symbols that have ended */
+    void *srs;                       /* with category B: of the slot at `srs_position`, from all antennas */
+    int srs_position;
+    int64_t ticks; /* symbols that have ended */
 };
 
 /* One of a cell's sets of buffers in the uplink, and the slot of the period whose samples it holds. */
@@ -29,6 +32,7 @@ struct set {
 struct cell {
     struct set sets[MOST_SETS];
     struct bb_slot *on_air;
+    void *srs_sets[MOST_SETS]; /* that have been given the samples */
 };
 
 struct feed {
@@ -69,11 +73,22 @@ static void report(const struct feed *feed, struct fed_slot slot, int64_t air_en
         feed->count(feed->context, &slot);
 }
 
+/* Of the cell with BB_ROLE_SRS or BB_ROLE_WEIGHTS at a place. */
+static struct fed_slot lost_companion(const struct feed *feed, int place)
+{
+    const struct bb_cell_config *config = bb_engine_cell_config(feed->engine, place);
+    return (struct fed_slot){feed->owners[place], config->cell.role == BB_ROLE_SRS ? BB_FLOW_SOUNDING : BB_FLOW_WEIGHTS,
+                             BB_GIVEN_UP,
+                             .allowed_ns = (int64_t)(config->deadline_us * config->fronthaul.time_scale * BB_US)};
+}
+
 static void take_result(void *context, const struct bb_slot_result *result)
 {
     struct feed *feed = context;
     feed->in_flight--;
-    struct fed_slot slot = lost_slot(feed, feed->owners[result->cell], result->direction, result->number);
+    struct fed_slot slot = result->role == BB_ROLE_DATA
+                               ? lost_slot(feed, feed->owners[result->cell], result->direction, result->number)
+                               : lost_companion(feed, result->cell);
     int64_t air_end_ns = result->deadline_ns - slot.allowed_ns;
     slot.outcome = result->outcome;
     slot.host = result->host;
@@ -142,6 +157,31 @@ static void release_downlink(struct feed *feed, int place, int64_t number, int64
     bb_engine_arrived(feed->engine, slot, BB_ALL_SYMBOLS, now_ns, 0);
 }
 
+static void give_srs(struct cell *cell, const struct shape *shape, void *samples)
+{
+    void **set = cell->srs_sets;
+    while (*set && *set != samples)
+        set++;
+    if (!*set)
+        *set = memcpy(samples, shape->srs, bb_made_air_sounding_bytes(shape->config));
+}
+
+static void release_companion(struct feed *feed, int place, int64_t number, int64_t air_end_ns)
+{
+    struct bb_slot *slot = bb_engine_reserve(feed->engine, place);
+    int owner = feed->owners[place];
+    if (!slot) {
+        report(feed, lost_companion(feed, place), air_end_ns);
+        return;
+    }
+    feed->in_flight++;
+    if (place == bb_engine_srs(feed->engine, owner))
+        give_srs(&feed->cells[owner], &feed->shapes[owner % feed->shape_count], bb_slot_samples(slot));
+    bb_engine_begin_request(feed->engine, slot, bb_engine_cell_request(feed->engine, owner, number, BB_ALL_CHANNELS),
+                            NULL);
+    bb_engine_arrived(feed->engine, slot, BB_ALL_SYMBOLS, air_end_ns, 0);
+}
+
 static int64_t tick_ns(const struct feed *feed, const struct shape *shape, int64_t tick)
 {
     return feed->origin_ns + (int64_t)((double)(tick + 1) * shape->symbol_ns);
@@ -154,18 +194,39 @@ static bool has_downlink_in(const struct bb_cell_config *config, int64_t number)
            bb_control_due_in(&config->control, &cell, number).channels;
 }
 
+static int64_t symbols_in(const struct bb_cell_config *config, int us)
+{
+    return us * BB_US * BB_SYMBOLS / bb_cell_slot_ns(&config->cell);
+}
+
+/* With category B, weights are made ahead of their slot, and SRS come at the end of their window. */
+static void play_companions(struct feed *feed, const struct shape *shape, int place, int64_t tick)
+{
+    int64_t ahead = tick + 1 + symbols_in(shape->config, shape->config->weights_lead_us);
+    int64_t behind = tick - symbols_in(shape->config, bb_srs_delay_us(shape->config));
+    if (ahead % BB_SYMBOLS == 0 && shape->samples[ahead / BB_SYMBOLS % shape->period])
+        release_companion(feed, bb_engine_weights(feed->engine, place), number_of(shape, ahead / BB_SYMBOLS),
+                          tick_ns(feed, shape, tick));
+    if (shape->srs && behind % BB_SYMBOLS == BB_SYMBOLS - 1 &&
+        behind / BB_SYMBOLS % shape->period == shape->srs_position)
+        release_companion(feed, bb_engine_srs(feed->engine, place), number_of(shape, behind / BB_SYMBOLS),
+                          tick_ns(feed, shape, behind));
+}
+
 /* A tick is the end of a symbol. The downlink's lead is rounded down to whole symbols, and its deadline with it. */
 static void play_tick(struct feed *feed, struct shape *shape)
 {
     const struct bb_cell_config *config = shape->config;
     int64_t tick = shape->ticks++, index = tick / BB_SYMBOLS;
-    int64_t lead = config->downlink.lead_us * BB_US * BB_SYMBOLS / bb_cell_slot_ns(&config->cell);
+    int64_t lead = symbols_in(config, config->downlink.lead_us);
     int64_t sent = number_of(shape, (tick + 1 + lead) / BB_SYMBOLS);
     int symbol = (int)(tick % BB_SYMBOLS);
     int64_t air_end_ns = tick_ns(feed, shape, tick + BB_SYMBOLS - 1 - symbol);
     bool receives = shape->samples[index % shape->period] != NULL;
     bool sends = (tick + 1 + lead) % BB_SYMBOLS == 0 && has_downlink_in(config, sent);
     for (int place = (int)(shape - feed->shapes); place < feed->config.cell_count; place += feed->shape_count) {
+        if (config->cell.array)
+            play_companions(feed, shape, place, tick);
         if (sends)
             release_downlink(feed, place, sent, tick_ns(feed, shape, tick));
         if (receives && symbol == 0)
@@ -242,8 +303,10 @@ bool feed_start(struct feed *feed, double warm_up_seconds, void (*count)(void *c
     feed->context = context;
     memset(feed->cells, 0, sizeof feed->cells);
     for (int place = 0; place < feed->config.cell_count; place++) {
-        int downlink = bb_engine_downlink(feed->engine, place);
-        feed->owners[place] = feed->owners[downlink == BB_NONE ? place : downlink] = place;
+        const int own[] = {place, bb_engine_downlink(feed->engine, place), bb_engine_srs(feed->engine, place),
+                           bb_engine_weights(feed->engine, place)};
+        for (int i = 0; i < BB_COUNT(own); i++)
+            feed->owners[own[i] == BB_NONE ? place : own[i]] = place;
         collect_sets(feed, place);
     }
     for (int i = 0; i < feed->shape_count; i++)
@@ -293,7 +356,8 @@ static bool make_shape(struct shape *shape, struct bb_cell_config *config, doubl
     shape->symbol_ns = (double)bb_cell_slot_ns(cell) * config->fronthaul.time_scale / BB_SYMBOLS;
     bool fine = bb_cell_slots_per_frame(cell) % shape->period == 0 && config->user_count > 0;
     for (struct bb_srs *user = sounding->users; user < sounding->users + sounding->user_count; user++) {
-        fine &= user->period_slots == shape->period;
+        fine &= user->period_slots == shape->period &&
+                (!cell->array || user->offset_slots == sounding->users->offset_slots);
         user->max_age_slots = INT_MAX;
     }
     if (config->control.has_prach)
@@ -302,20 +366,22 @@ static bool make_shape(struct shape *shape, struct bb_cell_config *config, doubl
     if (!fine)
         return bb_invalid(error, "cell '%s' needs uplink.users, and a TDD period that divides a frame and is its SRS's",
                           config->name);
-    const struct bb_emulator_options air = {
-        .snr_db = snr_db, .seed = 1, .sounding = sounding->user_count ? sounding : NULL};
-    struct bb_emulator *emulator = bb_emulator_create(cell, &air, error);
-    fine = emulator != NULL;
+    struct bb_made_air *air =
+        bb_made_air_create(config, (struct bb_emulator_options){.snr_db = snr_db, .seed = 1}, error);
+    shape->srs_position = sounding->users->offset_slots;
+    fine = air && (!cell->array || !sounding->user_count ||
+                   (shape->srs = bb_memory_allocate(bb_made_air_sounding_bytes(config), true, error)));
+    if (shape->srs)
+        bb_made_air_sound(air, shape->srs_position, shape->srs);
     for (int i = 0; fine && i < shape->period; i++) {
         if (!bb_cell_config_has_work_in(config, i))
             continue;
         fine = (shape->samples[i] = bb_memory_allocate(bb_cell_slot_bytes(cell), true, error));
         static struct bb_slot_request request;
         bb_cell_request(&request, config, cell, i, BB_ALL_CHANNELS);
-        if (fine)
-            bb_emulator_send(emulator, &request, shape->samples[i]);
+        fine = fine && bb_made_air_send(air, &request, shape->samples[i], error);
     }
-    bb_emulator_destroy(emulator);
+    bb_made_air_destroy(air);
     return fine;
 }
 
@@ -350,8 +416,10 @@ void feed_destroy(struct feed *feed)
     if (!feed)
         return;
     bb_engine_destroy(feed->engine);
-    for (int i = 0; i < feed->shape_count; i++)
+    for (int i = 0; i < feed->shape_count; i++) {
         for (int position = 0; position < BB_MAX_TDD_SLOTS; position++)
             free(feed->shapes[i].samples[position]);
+        free(feed->shapes[i].srs);
+    }
     free(feed);
 }

@@ -110,7 +110,7 @@ costs() {
 capacity() {
     local name seconds
     seconds=$(scaled 2 0)
-    for name in 4t4r 64x16-both; do
+    for name in 4t4r 64x16-both 64t64r; do
         section "Cells of $name held in real time" 190 "$figures/gpu_cells" "$(cell configs/grid/$name.yaml)" cuda "$seconds" lroc
     done
     section "The threads' time for 4T4R cells, with and without graphs" 60 \

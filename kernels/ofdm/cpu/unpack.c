@@ -2,6 +2,7 @@
  * radio does that. */
 #include "kernels/ofdm/bfp.h"
 #include "kernels/ofdm/cpu/pack.h"
+#include "slot/used_prbs.h"
 
 void bb_unpack_plain(const struct bb_work *work, int antenna, struct bb_range range)
 {
@@ -20,8 +21,22 @@ void bb_unpack_plain(const struct bb_work *work, int antenna, struct bb_range ra
 }
 
 /* Antenna by antenna, so that a few rows are read in order while the grid is written in runs of symbols. */
-void bb_cpu_unpack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+static void unpack_all(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
 {
     for (int antenna = 0; antenna < work->cell.antennas; antenna++)
         cpu->loops->unpack(work, antenna, range);
+}
+
+void bb_cpu_unpack(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    int boxes = work->plan ? work->plan->used_count : 0;
+    if (!boxes)
+        unpack_all(cpu, work, range);
+    for (int i = 0; i < boxes; i++) {
+        struct bb_extent part = bb_used_within(work->plan->used[i], range);
+        for (unsigned left = part.symbols; left; left &= left + (left & -left)) {
+            int first = __builtin_ctz(left);
+            unpack_all(cpu, work, (struct bb_range){part.prb_start, part.prbs, first, __builtin_ctz(~(left >> first))});
+        }
+    }
 }

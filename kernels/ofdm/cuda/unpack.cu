@@ -1,7 +1,20 @@
 /* `unpack`: a warp has a run of PRBs of one antenna and symbol, and waits for no other. */
 #include "kernels/ofdm/cuda/packed.cuh"
+#include "slot/used_prbs.h"
 
 enum { WARPS = 4, THREADS = WARPS * BB_WARP, RUN_PRBS = BB_WARP };
+
+/* From the first of a run's PRBs that is in use to the last. */
+BB_DEVICE bb_span used_part(const bb_plan *plan, bb_range run)
+{
+    int first = run.first + run.count, end = run.first;
+    for (int i = 0; i < plan->used_count; i++) {
+        bb_extent part = bb_used_within(plan->used[i], run);
+        first = part.symbols ? bb_min(first, part.prb_start) : first;
+        end = part.symbols ? bb_max(end, part.prb_start + part.prbs) : end;
+    }
+    return plan->used_count ? bb_span_of(first, end) : bb_span_of(end, first);
+}
 
 BB_KERNEL void unpack(const bb_work &work, bb_range range)
 {
@@ -12,7 +25,11 @@ BB_KERNEL void unpack(const bb_work &work, bb_range range)
     int antenna = row / range.symbols, symbol = range.symbol_start + row % range.symbols;
     if (antenna >= cell->antennas)
         return;
-    int first = range.first + (int)blockIdx.x * RUN_PRBS, prbs = bb_min(range.first + range.count - first, RUN_PRBS);
+    bb_span used = used_part(work.plan, bb_range_within({range.first, range.count, symbol, 1},
+                                                        range.first + (int)blockIdx.x * RUN_PRBS, RUN_PRBS));
+    int first = used.first, prbs = bb_span_length(used);
+    if (!prbs)
+        return;
     int prb_bytes = (int)bb_cell_prb_bytes(cell);
     const uint8_t *run = (const uint8_t *)work.samples + bb_cell_prb_offset(cell, symbol, antenna, first);
     uint8_t *staging = bb_packed_staging(&shared[warp], run);

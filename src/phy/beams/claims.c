@@ -119,10 +119,7 @@ static void add_pucch(struct bb_plan *plan, const struct bb_cell *cell, const st
 {
     struct bb_beam_claim claim = {streams_in(0, cell->antennas), .beams = pucch->beams};
     for (int hop = 0; hop < bb_pucch_hops(pucch); hop++)
-        add_box(plan, claim,
-                (struct bb_extent){bb_pucch_hop_symbols(pucch, hop) << pucch->symbol_start,
-                                   bb_pucch_hop_prb(pucch, hop), pucch->prbs},
-                BB_ALL_SUBCARRIERS);
+        add_box(plan, claim, bb_pucch_hop_extent(pucch, hop), BB_ALL_SUBCARRIERS);
 }
 
 void bb_plan_claims(struct bb_plan *plan, const struct bb_cell *cell, const struct bb_slot_request *request)

@@ -39,7 +39,8 @@ static void load_and_transform(struct bb_builder *builder, int m)
         struct bb_piece samples = {BB_ON(SAMPLES), all};
         samples.tiles.symbols &= (uint16_t)symbols_of_run(builder->job, cut, run);
         loaded.symbols |= samples.tiles.symbols;
-        if (!bb_tiles_empty(samples.tiles))
+        if (!bb_tiles_empty(samples.tiles) &&
+            (!builder->job->plan->used_count || bb_job_piece_bytes(builder->job, samples)))
             link_runs(ledger->graph, &last_load, bb_ledger_move(ledger, BB_STAGE_LOAD, samples, BB_HOST, device));
         if (run < cut->runs - cut->transforms || bb_tiles_empty(loaded) || !transforms)
             continue;

@@ -2,6 +2,7 @@
 
 #include "kernels/ssb/waveform.h"
 #include "phy/prach/prach.h"
+#include "slot/used_prbs.h"
 
 static struct bb_amount fft_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
@@ -26,8 +27,8 @@ static struct bb_amount ifft_cost(const struct bb_cell *cell, const struct bb_pl
 
 static struct bb_amount packing_cost(const struct bb_cell *cell, const struct bb_plan *plan, struct bb_range range)
 {
-    (void)plan;
-    int tiles = range.count * range.symbols;
+    /* A range with nothing in use still takes a launch, and the cost model divides by the work. */
+    int tiles = plan ? bb_max(bb_plan_used_tiles(plan, range), 1) : range.count * range.symbols;
     return (struct bb_amount){bb_packing_operations(cell, tiles),
                               (float)tiles * (float)cell->antennas * (float)(bb_cell_prb_bytes(cell) + BB_ROW_BYTES)};
 }
@@ -102,7 +103,17 @@ static struct bb_strided samples_on(const struct bb_visit *visit, int symbol, in
 
 static bool visit_samples(struct bb_visit *visit)
 {
-    return bb_offer_runs(visit, samples_on) && bb_prach_visit_rows(visit);
+    const struct bb_tiles all = visit->tiles;
+    int boxes = visit->plan ? visit->plan->used_count : 0;
+    bool goes_on = boxes || bb_offer_runs(visit, samples_on);
+    for (int i = 0; goes_on && i < boxes; i++) {
+        struct bb_extent box = visit->plan->used[i];
+        visit->tiles.prbs = bb_span_common(all.prbs, bb_span_of(box.prb_start, box.prb_start + box.prbs));
+        visit->tiles.symbols = (uint16_t)(all.symbols & box.symbols);
+        goes_on = bb_tiles_empty(visit->tiles) || bb_offer_runs(visit, samples_on);
+    }
+    visit->tiles = all;
+    return goes_on && bb_prach_visit_rows(visit);
 }
 
 struct bb_strided bb_grid_operand(const struct bb_visit *visit, int streams, struct bb_span which, int symbol,
