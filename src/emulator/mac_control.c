@@ -116,7 +116,7 @@ static void name_beams(struct bb_mac_control *control, const struct bb_cell_conf
     }
     for (int i = 0; i < BB_COUNT(control->burst.beam_ids); i++)
         control->burst.beam_ids[i] =
-            control->burst.beam_ids[i] ? control->burst.beam_ids[i] : table.ids[i % table.count];
+            control->burst.beam_ids[i] ? control->burst.beam_ids[i] : table.ids[i % cell->antennas];
     if (!control->prach.beams.count)
         control->prach.beams = table;
 }

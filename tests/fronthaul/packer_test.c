@@ -105,7 +105,7 @@ static float weight_at(const uint8_t *vector, int index)
 
 static void check_beam(const struct bb_beam_section *section, int bundle, int id)
 {
-    struct bb_complex wanted[ARRAY];
+    struct bb_complex wanted[ARRAY] = {0};
     assert_int_equal(id, section->beam_id + bundle);
     if (!section->bundle_prbs)
         assert_true(bb_static_beam(&rig.cell, &rig.config->cells->beamforming.table, id, wanted));

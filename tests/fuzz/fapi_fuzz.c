@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "mac/uci_indication.h"
 
-enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 2 };
+enum { FIRST_SLOT = 513 * 20 + 19, CELLS = 3 };
 
 static struct bb_session *sessions[CELLS];
 static uint64_t crcs, pucch_reports;
@@ -20,7 +20,10 @@ static void start(void)
         "   fronthaul: {listen: '127.0.0.1:1', radio: '127.0.0.1:2'}}\n"
         "- {name: b, pci: 9, scs_khz: 30, prbs: 51, antennas: 8, mac: {socket: b}, tdd_pattern: DDDSU,\n"
         "   carrier_hz: 3500010000, uplink: {channel_from: srs}, downlink: {precoding: zf},\n"
-        "   fronthaul: {listen: '127.0.0.1:3', radio: '127.0.0.1:4'}}\n";
+        "   fronthaul: {listen: '127.0.0.1:3', radio: '127.0.0.1:4'}}\n"
+        "- {name: c, pci: 7, scs_khz: 30, prbs: 51, antennas: 8, mac: {socket: c},\n"
+        "   uplink: {channel_from: srs, prach: {config_index: 0, root_index: 1, zero_correlation_zone: 1}},\n"
+        "   fronthaul: {split: 7.2, category: B, listen: '127.0.0.1:5', radio: '127.0.0.1:6'}}\n";
     struct bb_error error;
     struct bb_config *config = bb_config_parse("c.yaml", text, strlen(text), BB_CONFIG_LIVE, &error);
     REQUIRE(config);
@@ -66,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         start();
     if (size == 0 || size > sessions[0]->stream.longest)
         return 0;
-    struct bb_session *session = sessions[data[0] % CELLS];
+    struct bb_session *session = sessions[data[0] >> 6 == 2 ? 2 : data[0] % 2];
     struct bb_request_queue *queue = session->queue;
     bb_session_attach(session, -1);
     start_from_the_file(session);

@@ -4,11 +4,30 @@
 
 #include "tests/fuzz/fuzz.h"
 
+#include "fronthaul/sections/section_list.h"
 #include "mac/session.h"
 #include "phy/prach/carry.h"
 #include "slot/grant_check.h"
 
 static struct bb_prach_carry carry;
+
+/* Whatever beams are named, the radio can be told of them, within the slot's grid. */
+static inline void check_sections(const struct bb_cell *cell, const struct bb_slot_request *request,
+                                  struct bb_plan *plan)
+{
+    static struct bb_section_list *list;
+    struct bb_error error;
+    struct bb_section_rules rules = {*cell, .wire.beam_extension = BB_ORAN_BUNDLES, .most_bytes = 1500};
+    void *host[BB_BUFFERS] = {[BB_BUFFER_PLAN] = plan};
+    rules.cell.role = cell->direction == BB_UPLINK ? BB_ROLE_WEIGHTS : BB_ROLE_DATA;
+    bb_plan_request(plan, &rules.cell, request);
+    REQUIRE(list || (list = bb_section_list_create(cell, &error)));
+    REQUIRE(bb_section_list_of_plan(list, &rules, request->number, host, false));
+    REQUIRE(!(list->covered & ~bb_cell_symbols(cell, request->number)));
+    for (int i = 0; i < list->streams[cell->antennas - 1].end; i++)
+        REQUIRE(list->sections[i].prb_start + list->sections[i].prbs <= cell->prbs && list->sections[i].beam_id &&
+                list->sections[i].beam_id < cell->first_dynamic_id);
+}
 
 static inline void play_engine(struct bb_request_queue *queue, enum bb_direction direction, int64_t number)
 {
@@ -38,6 +57,8 @@ static inline void play_engine(struct bb_request_queue *queue, enum bb_direction
         for (int j = 0; j < i; j++)
             REQUIRE(plan.srs[i].index != plan.srs[j].index);
     }
+    if (cell->array)
+        check_sections(cell, request, &plan);
     bb_tti_finish(tti, NULL);
 }
 
