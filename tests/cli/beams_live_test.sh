@@ -162,6 +162,7 @@ test_the_test_macs_random_grants_arrive() {
 }
 
 test_they_do_so_with_category_a_too() {
+    [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "it is for make test-full"
     mac_cell "s/antennas: 16/antennas: 4/; s/category: B, //; s/[a-z]*_streams: 4, //g; s/$in_time//; s/system/radio/"
     drive
 }

@@ -58,9 +58,10 @@ static void add(struct bb_plan *plan, struct bb_beam_claim claim, struct bb_re_s
 static void add_box(struct bb_plan *plan, struct bb_beam_claim claim, struct bb_extent box, unsigned subcarriers)
 {
     struct bb_re_set res = {box.symbols, subcarriers, {{0}}};
+    if (box.prbs <= 0 || !subcarriers)
+        return;
     bb_prb_bits_add(&res.prbs, box.prb_start, box.prbs);
-    if (box.prbs > 0 && subcarriers)
-        add(plan, claim, res);
+    add(plan, claim, res);
 }
 
 /* From one of the carrier's subcarriers up to another, which is in a later PRB. */
