@@ -27,8 +27,7 @@ static void add_pdu(struct bb_prb_set *set, const struct bb_pdu *pdu)
             add_extent(set, segments[i]);
     else if (pdu->channel == BB_PUCCH)
         for (int hop = 0; hop < bb_pucch_hops(&pdu->pucch); hop++)
-            bb_prb_set_add(set, bb_pucch_hop_symbols(&pdu->pucch, hop) << pdu->pucch.symbol_start,
-                           bb_pucch_hop_prb(&pdu->pucch, hop), pdu->pucch.prbs);
+            add_extent(set, bb_pucch_hop_extent(&pdu->pucch, hop));
     else if (pdu->channel != BB_PRACH)
         add_extent(set, bb_pdu_extent(pdu));
 }
