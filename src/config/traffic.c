@@ -87,8 +87,8 @@ struct cost {
 static const struct way {
     struct cost thread[BB_DIRECTIONS], softirq;
 } udp = {{{67, 0.149}, {606, 0.123}}, {0, 0}}, ethernet[] = {
-                                                   [BB_IO_SOCKET] = {{{1101, 0.244}, {1595, 0.116}}, {462, 0.053}},
-                                                   [BB_IO_XDP] = {{{157, 0.085}, {1007, 0.206}}, {996, 0.182}},
+                                                   [BB_IO_SOCKET] = {{{1081, 0.240}, {1590, 0.123}}, {813, 0.020}},
+                                                   [BB_IO_XDP] = {{{124, 0.086}, {1019, 0.201}}, {1019, 0.170}},
 };
 
 static double cores_at(struct bb_wire_traffic traffic, struct cost cost)

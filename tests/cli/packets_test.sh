@@ -9,6 +9,10 @@ need_link() {
     make_link
 }
 
+only_in_full() {
+    [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "only in make test-full"
+}
+
 # After the cell has been written.
 need_xdp() {
     "$bin/bbpool" doctor cell.yaml >found || true
@@ -128,6 +132,7 @@ test_threads_take_both_splits_over_udp_through_reloads() {
 }
 
 test_xdp_follows_its_interface_and_leaves_other_traffic_alone() {
+    only_in_full
     need_link
     { threads 0 1 && cell a "$ethernet, io: xdp, radio_mac: $mac:01, await_address: true"; } >cell.yaml
     need_xdp
@@ -162,6 +167,7 @@ lose_a_radio() {
 }
 
 test_a_cell_goes_on_without_one_of_its_radios_over_udp() {
+    only_in_full
     {
         threads 0 1
         wait_us=5000 cell a "radios: [{antennas: 3, listen: '$address:5000', radio: '$address:5001'},
@@ -198,6 +204,7 @@ test_the_doctor_and_the_plan_say_what_a_large_cell_takes() {
 
 # Each case compares the slots with what it sent.
 test_the_benchmarks_move_whole_slots() {
+    only_in_full
     exits 0 '' "$bin/bbpool" bench queues-9000 --seconds 0 --json
     grep -qE '^\{"case": "queues-9000", "us": [0-9.]+, "one_queue_us": [0-9.]+, "runs": 32, "packets": 896, "ratio"' out
     need_link

@@ -153,8 +153,9 @@ const char *bb_xdp_advice(int cause)
 {
     switch (cause) {
     case EPERM:
+        return "; io: xdp takes CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF";
     case EACCES:
-        return "; io: xdp takes CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF and CAP_PERFMON";
+        return "; this kernel's verifier may also want CAP_PERFMON";
     case ENOBUFS:
         return "; io: xdp locks its buffers in memory, which takes 'ulimit -l unlimited'";
     case EAFNOSUPPORT:

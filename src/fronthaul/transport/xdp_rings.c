@@ -238,7 +238,7 @@ static bool fits(const struct bb_xdp_binding *binding, const struct iovec parts[
 
 static int write_frames(struct bb_xdp_binding *binding, struct bb_xdp_sink *sink, const struct iovec *parts, int count)
 {
-    int64_t until_ns = bb_now_ns() + PATIENCE_NS;
+    int64_t until_ns = bb_now_ns() + (sink->is_stuck ? 0 : PATIENCE_NS);
     int done = 0, cause = fits(binding, parts) ? 0 : EMSGSIZE;
     for (bool expired = false; !done && !cause; expired = bb_now_ns() > until_ns) {
         for (; done < count && fits(binding, parts) && queue_frame(binding, sink, parts); parts += 2)
@@ -247,6 +247,7 @@ static int write_frames(struct bb_xdp_binding *binding, struct bb_xdp_sink *sink
             return -1;
         cause = expired ? ENETDOWN : 0;
     }
+    sink->is_stuck = !done && cause == ENETDOWN;
     errno = cause;
     return done ? done : -1;
 }

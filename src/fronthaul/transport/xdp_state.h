@@ -51,6 +51,7 @@ struct bb_xdp_sink {
     struct bb_xdp_queue *queue;
     uint64_t first_address;
     unsigned next_chunk;
+    bool is_stuck; /* the card took nothing the last time, so it is not waited for */
     _Atomic bool in_flight[BB_XDP_SEND_CHUNKS];
 };
 
