@@ -110,13 +110,14 @@ void bb_ru_cplane_give_back(struct bb_ru_cplane *cplane, struct bb_ru_slot *slot
         bb_ru_slot_destroy(slot);
 }
 
-/* NULL if there is no room. */
+/* One that has not been taken gives way, as happens before the radio's first slot. NULL if out of memory. */
 static struct bb_ru_slot *open_slot(struct bb_ru_cplane *cplane, int64_t number)
 {
     struct bb_ru_slot **held = &cplane->slots[number % BB_RU_HELD_SLOTS];
-    if (*held)
-        return (*held)->number == number ? *held : NULL;
-    *held = cplane->spare_count ? cplane->spares[--cplane->spare_count] : bb_ru_slot_create(&cplane->cell);
+    if (*held && (*held)->number == number)
+        return *held;
+    if (!*held)
+        *held = cplane->spare_count ? cplane->spares[--cplane->spare_count] : bb_ru_slot_create(&cplane->cell);
     if (*held)
         bb_ru_slot_clear(*held, number);
     return *held;

@@ -9,7 +9,7 @@
 #include "fronthaul/assembly/air_clock.h"
 #include "fronthaul/assembly/arrivals.h"
 
-enum { BB_RU_HELD_SLOTS = 160 }; /* from the oldest that has not been taken */
+enum { BB_RU_HELD_SLOTS = 160 };
 
 /* Why a message is refused. It is taken whole or not at all. */
 enum bb_ru_refusal {

@@ -10,19 +10,21 @@ struct held_answer {
     uint8_t bytes[];
 };
 
-static void drop_first(struct bb_ru_sender *sender)
+/* Returns the next. */
+static struct bb_item *drop(struct bb_ru_sender *sender, struct bb_item *item)
 {
-    struct bb_item *first = sender->held.first;
-    bb_list_remove(&sender->held, first);
-    free(first);
+    struct bb_item *next = item->next;
+    bb_list_remove(&sender->held, item);
+    free(item);
+    return next;
 }
 
 void bb_ru_sender_free(struct bb_ru_sender *sender)
 {
     for (int i = 0; i < BB_MAX_RADIOS; i++)
         bb_sender_destroy(sender->radios[i]);
-    while (sender->held.first)
-        drop_first(sender);
+    for (struct bb_item *item = sender->held.first; item;)
+        item = drop(sender, item);
 }
 
 static bool push_radios(struct bb_ru_sender *sender, bool all, struct bb_error *error)
@@ -126,9 +128,9 @@ bool bb_ru_sender_hold(struct bb_ru_sender *sender, const struct bb_ru_answer *a
 
 bool bb_ru_sender_release(struct bb_ru_sender *sender, struct bb_error *error)
 {
-    for (int64_t due = sender->held.first->key; sender->held.first && sender->held.first->key == due;
-         drop_first(sender)) {
-        struct bb_ru_answer answer = ((struct held_answer *)sender->held.first)->answer;
+    int64_t due = sender->held.first->key;
+    for (struct bb_item *item = sender->held.first; item && item->key == due; item = drop(sender, item)) {
+        struct bb_ru_answer answer = ((struct held_answer *)item)->answer;
         answer.number += sender->shift;
         if (answer.number >= 0 && !bb_ru_sender_queue(sender, &answer, error))
             return false;

@@ -124,9 +124,20 @@ static bool release_until(struct run *p, double slots, struct bb_error *error)
     return true;
 }
 
+/* With no downlink, nobody else empties the socket during a long wait. */
+static bool listen_until(const struct run *p, double slots, struct bb_error *error)
+{
+    struct bb_ru_port *port = p->ru->port;
+    int64_t until_ns = p->start_ns + (int64_t)(slots * p->slot_ns) - BB_MS;
+    for (int64_t now_ns; port && !port->shared && (now_ns = bb_now_ns()) < until_ns && !atomic_load(p->ru->stop);)
+        if (!bb_ru_port_poll(port, bb_min64(until_ns, now_ns + 100 * BB_MS), &(struct bb_poll_result){0}, error))
+            return false;
+    return true;
+}
+
 static bool wait_for(struct run *p, double slots, struct bb_error *error)
 {
-    if (!release_until(p, slots, error))
+    if (!release_until(p, slots, error) || !listen_until(p, slots, error))
         return false;
     sleep_until(p, slots);
     int64_t behind_ns = p->ru->record ? 0 : bb_now_ns() - p->start_ns - (int64_t)(slots * p->slot_ns);

@@ -13,8 +13,8 @@ struct bb_capture_slots_options {
     int64_t near;               /* with split 7.2, a slot near the first; if negative, its sfn is its frameId */
     const struct bb_expected_grants
         *expected; /* borrowed. PRBs that it has no use for may be absent; with NULL, none may */
-    const struct bb_fronthaul_config
-        *radios; /* borrowed. Unless it is NULL, their flows are taken in place of the one */
+    /* Borrowed. Unless it is NULL, the flows of its radios are taken in place of the one. */
+    const struct bb_fronthaul_config *radios;
 };
 
 /* Gets each O-RAN message of the flow's uplink U-plane as it is read, with its radio and the slot that it names. */

@@ -34,7 +34,7 @@ static const uint8_t scale_and_beam[] = {
 static enum bb_oran_fault read_first(const uint8_t *bytes, size_t length, int antennas,
                                      struct bb_oran_extensions *extensions)
 {
-    struct bb_oran_message message;
+    struct bb_oran_message message = {0};
     struct bb_oran_section section;
     assert_int_equal(bb_oran_parse(bytes, length, &message), BB_ECPRI_OK);
     assert_true(bb_oran_next_control(&message, PRBS, &section));
@@ -115,7 +115,7 @@ static void check_bundles(const struct bb_oran_writer *writer, const struct bb_o
                           const struct bb_complex *weights, int *prb)
 {
     struct bb_oran_weight_format format = whole->weight_format;
-    struct bb_oran_message message;
+    struct bb_oran_message message = {0};
     assert_int_equal(bb_oran_parse(writer->bytes, (size_t)writer->length, &message), BB_ECPRI_OK);
     for (int i = 0; i < message.section_count; i++) {
         struct bb_oran_section section;

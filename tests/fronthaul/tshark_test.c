@@ -7,6 +7,8 @@
 
 #include "base/random.h"
 #include "fronthaul/transport/sender.h"
+#include "fronthaul/wire/ethernet.h"
+#include "fronthaul/wire/oran_writer.h"
 #include "kernels/ofdm/bfp.h"
 #include "recording/capture_writer.h"
 
@@ -297,10 +299,89 @@ TEST(section_type_3_is_read_as_it_was_meant)
     assert_int_equal(pclose(pipe), 0);
 }
 
+#define WEIGHT_FIELD_NAMES                                                                                             \
+    "extType csf modcompscaler numBundPrbs beamId bfwCompHdr_iqWidth bfwCompHdr_compMeth bfwI bfwQ"
+
+enum { ANTENNAS = 64, BUNDLES = 3, FIRST_BEAM = 17000, SCALER = 0x2abc };
+
+static void write_weights(const struct bb_complex *weights)
+{
+    const struct bb_oran_weight_format format = {ANTENNAS, 9, true};
+    struct burst burst = make_burst(BB_DOWNLINK, (struct bb_iq_format){BB_COMPRESSION_BFP, .iq_bits = 9}, 0);
+    uint8_t vectors[BUNDLES][4 * ANTENNAS], link[BB_ETHERNET_MAX_HEADER], bytes[1500];
+    for (int i = 0; i < BUNDLES; i++)
+        bb_oran_pack_weights(format, weights + i * ANTENNAS, vectors[i]);
+    struct bb_error error;
+    struct bb_file *file = bb_file_create(path, "capture", &error);
+    struct bb_capture_writer *capture = bb_capture_writer_create(file, false, &error);
+    for (int bundle_prbs = 2; bundle_prbs >= 0; bundle_prbs -= 2) {
+        struct bb_oran_request request = {1,
+                                          10,
+                                          2 * BUNDLES - 1,
+                                          14,
+                                          .beam = FIRST_BEAM,
+                                          .bundle_prbs = bundle_prbs,
+                                          .weights = vectors[0],
+                                          .weights_stride = sizeof vectors[0],
+                                          .weight_format = format,
+                                          .scales = {1, {{BB_ORAN_ALL_ELEMENTS, true, SCALER}}}};
+        struct bb_oran_writer writer;
+        bb_oran_begin_control(&writer, &(struct bb_oran_head){&burst.cell, .number = SLOT}, bytes, sizeof bytes);
+        assert_true(bb_oran_add_section(&writer, &request));
+        tap(capture, link, (size_t)bb_frame_write_header(&burst.wire, false, link), bytes, (size_t)writer.length);
+    }
+    assert_true(bb_capture_writer_finish(capture, &error) && bb_file_publish(file, &error));
+    bb_file_close(file);
+}
+
+/* Wireshark's scale is found from the first weight, and must then fit those of every exponent. */
+static void check_weights(char *line, int bundles, const struct bb_complex *weights)
+{
+    enum { TYPE, CSF, MOD_SCALER, BUNDLE_PRBS, BEAM, WIDTH, METHOD, IN_PHASE, QUADRATURE, COMPLAINT, COUNT };
+    char *fields[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        assert_non_null(fields[i] = strsep(&line, "\t\n"));
+    assert_string_equal(fields[COMPLAINT], "");
+    assert_string_equal(fields[TYPE], bundles > 1 ? "4,11" : "4,1");
+    assert_next(CSF, 1);
+    assert_next(MOD_SCALER, SCALER);
+    assert_string_equal(fields[BUNDLE_PRBS], bundles > 1 ? "2" : "");
+    assert_string_equal(fields[BEAM], bundles > 1 ? "32767,17000,17001,17002" : "17000");
+    assert_next(WIDTH, 9);
+    assert_next(METHOD, 1);
+    double scale = strtod(fields[IN_PHASE], NULL) / weights[0].re;
+    for (int i = 0; i < bundles * ANTENNAS; i++) {
+        double step = 1.0 / 256 / (1 << i / ANTENNAS);
+        assert_between(take(&fields[IN_PHASE]) / scale - weights[i].re, -step, step);
+        assert_between(take(&fields[QUADRATURE]) / scale - weights[i].im, -step, step);
+    }
+    assert_string_equal(fields[QUADRATURE], "");
+}
+
+TEST(weights_in_block_floating_point_are_read_as_they_were_meant)
+{
+    static char line[1 << 16];
+    struct bb_complex weights[BUNDLES * ANTENNAS];
+    need_tshark();
+    for (int i = 0; i < BB_COUNT(weights); i++)
+        weights[i] = bb_cscale(bb_cexpj((float)i), 0.75f / (float)(1 << i / ANTENNAS));
+    write_weights(weights);
+    snprintf(line, sizeof line,
+             "tshark 2>/dev/null -r %s -T fields $(printf ' -e oran_fh_cus.%%s' " WEIGHT_FIELD_NAMES ") -e _ws.expert"
+             " -o oran_fh_cus.oran.num_weights_per_bundle:%d -o oran_fh_cus.oran.num_bf_antennas:%d",
+             path, ANTENNAS, ANTENNAS);
+    FILE *pipe = popen(line, "r");
+    assert_non_null(pipe);
+    check_weights(fgets(line, sizeof line, pipe), BUNDLES, weights);
+    check_weights(fgets(line, sizeof line, pipe), 1, weights);
+    assert_int_equal(pclose(pipe), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_format_is_read_as_it_was_meant),
-                                       cmocka_unit_test(section_type_3_is_read_as_it_was_meant)};
+                                       cmocka_unit_test(section_type_3_is_read_as_it_was_meant),
+                                       cmocka_unit_test(weights_in_block_floating_point_are_read_as_they_were_meant)};
     int descriptor = mkstemp(path), failed = descriptor < 0 || cmocka_run_group_tests(tests, NULL, NULL);
     close(descriptor);
     unlink(path);

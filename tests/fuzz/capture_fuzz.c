@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "recording/capture_analysis.h"
 #include "recording/capture_match.h"
+#include "recording/capture_report.h"
 #include "recording/capture_slots.h"
 
 static struct bb_capture *open_input(const uint8_t *data, size_t size)
@@ -42,6 +43,7 @@ static void gather_stats(struct bb_capture *capture)
         listed += stats->streams[i]->messages[BB_USER_PLANE] + stats->streams[i]->messages[BB_CONTROL_PLANE];
     }
     REQUIRE(listed + stats->unlisted == stats->messages[BB_USER_PLANE] + stats->messages[BB_CONTROL_PLANE]);
+    json_decref(bb_inspect_json(capture, stats));
     bb_capture_stats_destroy(stats);
 }
 

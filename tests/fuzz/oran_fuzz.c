@@ -4,7 +4,7 @@
  * No section reaches beyond its packet, and every slot that was opened is closed once. */
 #include "tests/fuzz/slots.h"
 
-#include "fronthaul/wire/oran.h"
+#include "fronthaul/wire/oran_extensions.h"
 
 enum setting { DYNAMIC = 1, SYSTEM_CLOCK = 2, OFFLINE = 4, DOWNLINK = 8, PLAIN = 16, ANY_RADIO = 32, PRACH = 64 };
 
@@ -57,6 +57,8 @@ static void walk(const uint8_t *bytes, size_t length, struct bb_iq_format format
         while (message.control ? bb_oran_next_control(&message, BB_MAX_PRBS, &section)
                                : bb_oran_next_data(&message, format, PRBS, &section)) {
             REQUIRE(!message.control || bb_oran_prach_section(&message, &section).spacing_hz >= 0);
+            struct bb_oran_extensions extensions;
+            REQUIRE(!message.control || bb_oran_read_extensions(&section, 0, &extensions) < BB_ORAN_FAULTS);
             size_t prb_bytes = (size_t)bb_iq_prb_bytes(bb_oran_format_of(section.compression_header));
             REQUIRE(message.control || section.samples + (size_t)section.prbs * prb_bytes == message.rest);
             REQUIRE(message.rest + message.rest_length <= bytes + length);

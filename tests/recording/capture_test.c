@@ -281,7 +281,7 @@ static void assert_slots(int64_t near, const char *wanted)
     struct bb_captured first;
     assert_true(bb_capture_next(capture, &first, &error) == 1 && bb_capture_rewind(capture, &error));
     struct bb_capture_slots *reader = bb_capture_slots_create(
-        capture, &cell, &(struct bb_capture_slots_options){&wire, first.flow, near, NULL}, &error);
+        capture, &cell, &(struct bb_capture_slots_options){&wire, first.flow, .near = near}, &error);
     char got[1024] = "";
     const void *rows;
     for (int64_t number; bb_capture_slots_next(reader, &number, &rows, &error) > 0;)

@@ -123,11 +123,7 @@ static bool ignores_size(const struct bb_dissector *dissector)
 static int row_prbs(const struct bb_dissector *dissector)
 {
     int filter = dissector->prach_filter;
-    if (!filter)
-        return dissector->cell.prbs;
-    return filter == BB_FILTER_SHORT
-               ? BB_PRACH_SHORT_ROW_PRBS
-               : bb_prach_row_prbs(&dissector->cell, filter == BB_FILTER_5000_HZ ? BB_PRACH_3 : BB_PRACH_0);
+    return filter ? bb_prach_filter_prbs(&dissector->cell, filter) : dissector->cell.prbs;
 }
 
 /* A message is taken whole or not at all: with a wrong width, only its last section may show that. Its

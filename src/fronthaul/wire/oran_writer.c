@@ -102,7 +102,7 @@ static bool has_one_scale(const struct bb_oran_request *request)
 static int scales_bytes(const struct bb_oran_request *request)
 {
     int count = request->scales.count;
-    return !count ? 0 : has_one_scale(request) ? 4 : (int)bb_round_up((size_t)(2 + bb_ceil_div(7 * count, 2)), 4);
+    return !count ? 0 : has_one_scale(request) ? 4 : (int)bb_round_up(2 + (size_t)bb_ceil_div(7 * count, 2), 4);
 }
 
 static int weights_bytes(const struct bb_oran_request *request, int prbs)
