@@ -54,7 +54,7 @@ BB_INLINE float bb_beam_peak(const struct bb_complex *values, int antennas)
     return peak;
 }
 
-/* These two write bb_beam_bytes. */
+/* Writes bb_beam_bytes. */
 BB_INLINE void bb_beam_pack_scaled(const struct bb_cell *cell, const struct bb_complex *values, float scale,
                                    bool conjugates, uint8_t *bytes)
 {
@@ -64,11 +64,6 @@ BB_INLINE void bb_beam_pack_scaled(const struct bb_cell *cell, const struct bb_c
         word = i % 4 ? word : bb_beam_word(&packing, values, cell->array, i / 4);
         bytes[i] = (uint8_t)(word >> 24);
     }
-}
-
-BB_INLINE void bb_beam_pack(const struct bb_cell *cell, const struct bb_complex *weights, uint8_t *bytes)
-{
-    bb_beam_pack_scaled(cell, weights, 1, false, bytes);
 }
 
 #endif

@@ -210,4 +210,12 @@ test_bench_times_the_downlink_with_weights_from_sounding() {
     grep -q '^{"case": "downlink-bfp-64x16", .*"blocks": 112, "good_blocks": 112, .*"modulate_precode_pack": ' out
 }
 
+test_bench_times_category_b() {
+    [ "${BBPOOL_TEST_FULL:-}" = 1 ] || skip "these cells take minutes under the sanitisers; make test-full does them"
+    exits 0 '' "$bin/bbpool" bench {uplink,weights}-b-64x8 downlink-b-modulation --seconds 0 --json
+    grep -q '^{"case": "uplink-b-64x8", .*"blocks": 56, "good_blocks": 56, ' out
+    grep -q '^{"case": "weights-b-64x8", .*"rzf_weights": ' out
+    grep -q '^{"case": "downlink-b-modulation", .*"modulate_compress": ' out
+}
+
 run_tests

@@ -154,6 +154,8 @@ TEST(every_key_reaches_the_wire_and_reads_back_from_a_dump)
         .t1a_cp_ul = {3, 4},
         .t1a_up = {5, 6},
         .ta4 = {-7, 8},
+        .ta4_srs = {0, 1800},
+        .beam_extension = 11,
     };
     assert_true(bb_wire_equal(&config->cells->fronthaul.wire, &expected));
     assert_string_equal(bb_fronthaul_port(&config->cells->fronthaul), "eth1");

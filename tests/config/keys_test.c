@@ -47,7 +47,7 @@ static bool describes(const char *page, const struct bb_key *key)
 {
     bool all = quotes(page, key->name) && (!key->fallback || quotes(page, key->fallback));
     for (int i = 0; key->choices && key->choices[i]; i++)
-        all &= quotes(page, key->choices[i]);
+        all &= !key->choices[i][0] || quotes(page, key->choices[i]); /* an empty one keeps a number free */
     return all;
 }
 

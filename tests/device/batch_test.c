@@ -263,6 +263,17 @@ static struct scene *sounded_scene(enum bb_direction direction, int prbs, int an
     return scene;
 }
 
+static struct scene *category_b_scene(int prbs, int array, int mcs, int users)
+{
+    struct scene *scene = sounded_scene(BB_DOWNLINK, prbs, 4, mcs, users, 1);
+    scene->cell.array = array;
+    scene->cell.weight_compression = BB_COMPRESSION_BFP;
+    scene->cell.weight_bits = 7 + users;
+    scene->cell.compression = BB_COMPRESSION_MODULATION;
+    scene->cell.iq_bits = BB_MODULATED_BITS;
+    return scene;
+}
+
 static struct scene *with_fft(struct scene *scene, int size)
 {
     scene->cell.split = BB_SPLIT_8;
@@ -335,6 +346,10 @@ static void run_trials(bool gpu)
     run_trial((struct trial){{sounded_scene(BB_DOWNLINK, 8, 12, 3, 3, 4), sounded_scene(BB_DOWNLINK, 37, 9, 27, 5, 1)},
                              .stages = STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_MODULATE,
                                               BB_STAGE_PRECODE, BB_STAGE_PACK, BB_STAGE_CLEAR_GRID)},
+              gpu);
+    run_trial((struct trial){{category_b_scene(8, 12, 3, 2), category_b_scene(21, 9, 27, 3)},
+                             .stages = STAGES(BB_STAGE_ENCODE, BB_STAGE_RZF_WEIGHTS, BB_STAGE_CLEAR_GRID,
+                                              BB_STAGE_MODULATE_COMPRESS)},
               gpu);
     for (unsigned own = 0; own < (gpu ? 4 : 1); own += own + 1)
         for (int size = 256; size <= 512; size *= 2)

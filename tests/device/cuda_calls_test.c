@@ -111,7 +111,7 @@ static int check_calls(bool by_symbol, bool graphs)
         /* The first launches of each stage are all timed. */
         for (int period = i ? 0 : -WARM_UP; period < PERIODS; period++, slot += PERIOD)
             count_period(engine, slot, grants, count, by_symbol, period < 0 ? first : calls[i]);
-        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++) {
+        for (enum bb_flow flow = 0; (int)flow < BB_CATEGORY_A_FLOWS; flow++) {
             struct calls own = calls[i][flow];
             print_message("%d users, %s%s: %d calls put work on a stream, and %.1f with the events'\n", count,
                           bb_flow_name(flow), graphs ? ", with graphs" : "", own.work,

@@ -52,9 +52,19 @@ TEST(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split)
         assert_int_equal(result.all.slots, BB_LEAST_ROUNDS * 6 / 5);
         assert_int_equal(bb_misses(&result.all), 0);
         struct bb_bound bound = find_bound();
-        for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        for (enum bb_flow flow = 0; (int)flow < BB_CATEGORY_A_FLOWS; flow++)
             assert_between(bound.flow_path_us[flow], 1, result.flows[flow].latency_us[BB_P50]);
     }
+}
+
+TEST(an_h100_holds_twelve_cells_of_category_b_with_their_weights_and_soundings)
+{
+    use_grid("64t64r", "sim:h100");
+    scenario.cells = 12;
+    assert_true(launches_of(BB_FLOW_WEIGHTS, BB_STAGE_RZF_WEIGHTS) >= 12);
+    for (enum bb_flow flow = 0; flow < BB_FLOWS; flow++)
+        assert_true(result.flows[flow].slots > 0);
+    assert_int_equal(bb_misses(&result.all), 0);
 }
 
 TEST(an_s_slot_sends_the_downlink_symbols_that_it_has)
@@ -184,6 +194,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_slot_of_the_pattern_counts_in_its_own_flow_with_either_split),
+        cmocka_unit_test(an_h100_holds_twelve_cells_of_category_b_with_their_weights_and_soundings),
         cmocka_unit_test(an_s_slot_sends_the_downlink_symbols_that_it_has),
         cmocka_unit_test(users_sound_at_their_own_times_and_also_while_they_pause),
         cmocka_unit_test(each_direction_computes_weights_once_for_each_sounding_where_that_was_made),

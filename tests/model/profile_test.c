@@ -71,6 +71,7 @@ TEST(a_profile_from_release_0_1_0_loads_whole_and_derives_what_it_lacks)
                                     {BB_STAGE_UNPACK_BEAMFORM_DEMAP, BB_STAGE_EQUALIZE},
                                     {BB_STAGE_UNPACK_SRS_ESTIMATE, BB_STAGE_ESTIMATE},
                                     {BB_STAGE_MODULATE_PRECODE_PACK, BB_STAGE_EQUALIZE},
+                                    {BB_STAGE_MODULATE_COMPRESS, BB_STAGE_EQUALIZE},
                                     {BB_STAGE_DATA_CFO, BB_STAGE_MEASURE},
                                     {BB_STAGE_CONVERT_DMRS, BB_STAGE_UNPACK},
                                     {BB_STAGE_CONVERT_ANTENNA_DMRS, BB_STAGE_UNPACK},

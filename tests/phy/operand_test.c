@@ -6,6 +6,7 @@
 #include "kernels/pucch/buffers.h"
 #include "phy/prach/carry.h"
 #include "phy/prach/parts.h"
+#include "slot/used_prbs.h"
 #include "tests/support/pieces.h"
 #include "tests/support/pucch_link.h"
 #include "tests/support/random_access.h"
@@ -125,7 +126,8 @@ static void mark_row(struct marks *marks, enum bb_buffer buffer, int antenna, in
     if (buffer == BB_BUFFER_CLIPS && cell->split == BB_SPLIT_8)
         mark(marks, sizeof(uint32_t) * (symbol * cell->antennas + antenna), sizeof(uint32_t));
     for (int prb = prbs.first; prb < prbs.end; prb++) {
-        if (buffer == BB_BUFFER_SAMPLES && cell->split == BB_SPLIT_7_2)
+        if (buffer == BB_BUFFER_SAMPLES && cell->split == BB_SPLIT_7_2 &&
+            bb_plan_used_tiles(marks->plan, (struct bb_range){prb, 1, symbol, 1}))
             mark(marks, row + prb * bb_cell_prb_bytes(cell), bb_cell_prb_bytes(cell));
         if (buffer == BB_BUFFER_GRID)
             mark(marks, bb_grid_index(cell->antennas, prb, antenna, symbol) * value, BB_SUBCARRIERS * value);
@@ -176,6 +178,10 @@ static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struc
     if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_ANTENNA_WEIGHTS || buffer == BB_BUFFER_DUMP_CHANNEL)
         mark(marks, 0, buffer == BB_BUFFER_PLAN ? bb_plan_bytes(marks->plan) : marks->bytes);
     mark_control(marks, buffer, tiles.antennas);
+    for (int region = 0; buffer == BB_BUFFER_BUNDLES && region < marks->plan->region_count; region++)
+        for (int stream = 0; stream < marks->plan->most_layers; stream++)
+            if (within(tiles.prbs, marks->plan->regions[region].prb_start))
+                mark(marks, bb_bundle_offset(marks->cell, stream, region), (size_t)bb_beam_stride(marks->cell));
     for (int user = 0; user < marks->plan->user_count; user++)
         mark_user(marks, buffer, user, tiles);
     for (int prb = tiles.prbs.first; prb < tiles.prbs.end; prb++)
@@ -264,6 +270,9 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
         for (enum bb_buffer buffer = 0; buffer < BB_BUFFERS; buffer++)
             seen |= (bb_buffer_set)(check(&scene->cell, &plan, buffer, tiles, (enum bb_layout)(round % 2)) > 0)
                     << buffer;
+        scene->cell.array = 2 * scene->cell.antennas;
+        scene->cell.weight_bits = 9;
+        seen |= check(&scene->cell, &plan, BB_BUFFER_BUNDLES, tiles, (enum bb_layout)0) ? BB_ON(BUNDLES) : 0;
         free(scene);
     }
     assert_int_equal(seen | BB_ON(SOFT), BB_ALL_BUFFERS & ~control_buffers);

@@ -94,6 +94,7 @@ costs() {
         "$(cell configs/grid/64x16-both.yaml)" "$(cell configs/grid/4t4r.yaml)" "$(cell configs/64x16-100mhz.yaml)" \
         "$(cell configs/grid/64x12-100mhz.yaml 's/^    uplink:/&\n      detector: irc/')" \
         "$(cell configs/64x32x4-100mhz.yaml)" \
+        "$(cell configs/grid/64t64r.yaml 's/category: B/&, downlink: {compression: modulation}/')" \
         "$(cell configs/grid/64x12-20mhz.yaml 's/type: 2/&, additional_position: 0/')"
     # shellcheck disable=SC2046 # they are several arguments
     extra_section Benchmarks 60 "$BBPOOL_BIN/bbpool" bench --devices cuda:0 uplink-8x4 \
