@@ -11,7 +11,7 @@ TEST(streams_and_ids_have_defaults)
     struct bb_cell_config cell = parse_cell(B("", SOUNDED));
     const struct bb_wire *wire = &cell.fronthaul.wire;
     assert_true(cell.cell.array == 32 && cell.cell.antennas == 4 && cell.downlink.antennas == 16);
-    assert_true(wire->eaxc[BB_UPLINK].count == 4 && wire->eaxc[BB_DOWNLINK].count == 16);
+    assert_true(wire->eaxc[BB_UPLINK].values[3] == 3 && wire->eaxc[BB_DOWNLINK].values[15] == 15);
     assert_true(wire->srs_eaxc.values[0] == 4 && wire->srs_eaxc.values[31] == 35);
     assert_int_equal(cell.weights_lead_us, 400 + 2 * 500);
     cell = parse_cell(B("uplink_eaxc: [8, 9, 10], downlink_streams: 2", SOUNDED));

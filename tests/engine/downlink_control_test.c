@@ -36,7 +36,7 @@ static void check_slot(void *context, const struct bb_slot_result *result)
     if (packed)
         unpack(&run->cell, samples);
     struct bb_ue_control_slot slot = {
-        &run->cell, result->number, run->request->codebook, grid, bb_downlink_gain(&run->cell), samples};
+        &run->cell, result->number, run->request->codebook, grid, bb_downlink_gain(&run->cell), samples, NULL};
     for (const struct bb_pdu *pdu = run->request->pdus; pdu < run->request->pdus + run->request->count; pdu++)
         if (packed || pdu->channel == BB_SSB) {
             assert_between(bb_ue_control_evm(&slot, pdu), 0, packed ? 0.002 : 0.2);

@@ -81,7 +81,8 @@ TEST(a_bad_dci_is_refused_by_its_key)
     assert_refused(dci(0, 2), pdu.pdcch.bits.count = 141, "bits", "1 to 140");
     assert_refused(dci(0, 16), coreset->symbols = 1, "level", "has 8 CCEs");
     assert_refused(dci(0, 1), pdu.pdcch.precoding = ((struct bb_precoding){1, .pmis = {2}}), "pmi", "for 2 layers");
-    assert_refused(dci(0, 1), pdu.pdcch.precoding = ((struct bb_precoding){24, 2, {1, 3}}), "pmi", "REG bundle");
+    assert_refused(dci(0, 1), pdu.pdcch.precoding = ((struct bb_precoding){24, 2, .pmis = {1, 3}}), "pmi",
+                   "REG bundle");
     check_refused(dci(0, 3), "level", "3 is not");
     check_refused(dci(16, 1), "cce", "has 16 CCEs");
     check_refused(dci(-4, 4), "cce", "out of range");

@@ -110,7 +110,7 @@ static bool visit_samples(struct bb_visit *visit)
         struct bb_extent box = visit->plan->used[i];
         visit->tiles.prbs = bb_span_common(all.prbs, bb_span_of(box.prb_start, box.prb_start + box.prbs));
         visit->tiles.symbols = (uint16_t)(all.symbols & box.symbols);
-        goes_on = bb_tiles_empty(visit->tiles) || bb_offer_runs(visit, samples_on);
+        goes_on = !bb_span_length(visit->tiles.prbs) || bb_offer_runs(visit, samples_on);
     }
     visit->tiles = all;
     return goes_on && bb_prach_visit_rows(visit);
