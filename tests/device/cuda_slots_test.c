@@ -248,6 +248,34 @@ TEST(control_channels_alone)
     free(scene);
 }
 
+/* engine/beams_test.c checks the values. Here all 16 levels of 256QAM must come out. */
+TEST(modulation_compression)
+{
+    struct scene *scene = small_scene(0);
+    scene->cell.direction = BB_DOWNLINK;
+    scene->cell.array = 2 * ANTENNAS;
+    scene->cell.compression = BB_COMPRESSION_MODULATION;
+    scene->cell.iq_bits = BB_MODULATED_BITS;
+    scene_add(scene, 27, 0, 1)->mcs_table = BB_MCS_QAM256;
+    struct rig *rig = rig_create_with(scene, bb_host_buffers(false));
+    assert_rig(rig, rig_start(rig, 0));
+    rig_plan_stage(rig, 0, BB_STAGE_LOAD_PLAN, 1);
+    rig_plan_move(rig, 0, BB_ROUTE_IN, rig_whole_piece(rig, BB_ON(BYTES)));
+    rig_plan_stage(rig, 0, BB_STAGE_ENCODE, 1);
+    rig_plan_stage(rig, 0, BB_STAGE_MODULATE_COMPRESS, 1);
+    launched |= BB_RUNS(MODULATE_COMPRESS);
+    rig_plan_move(rig, 0, BB_ROUTE_OUT, rig_whole_piece(rig, BB_ON(SAMPLES)));
+    rig_release(rig);
+    assert_rig(rig, rig_wait(rig));
+    const uint8_t *points = (uint8_t *)rig->host[BB_BUFFER_SAMPLES] + bb_cell_prb_offset(&scene->cell, 0, 0, 0);
+    unsigned seen = 0;
+    for (int i = 0; i < PRBS * BB_SUBCARRIERS; i++)
+        seen |= 1u << (points[i] >> 4) | 1u << (points[i] & 15);
+    assert_int_equal(seen, 0xffff);
+    rig_destroy(rig);
+    free(scene);
+}
+
 TEST(those_have_run_every_stage)
 {
     need_gpus(1);
@@ -269,6 +297,7 @@ int main(void)
         cmocka_unit_test(transform_precoding_and_uci),
         cmocka_unit_test(retransmissions),
         cmocka_unit_test(control_channels_alone),
+        cmocka_unit_test(modulation_compression),
         cmocka_unit_test(those_have_run_every_stage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
