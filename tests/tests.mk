@@ -72,10 +72,9 @@ endif
 test-full: export BBPOOL_TEST_FULL=1
 test-full: export BBPOOL_TEST_SECONDS=3600
 test-full: GPU_COSTS=1
+test-full: PROGRAM_TESTS += $(KUBERNETES_TESTS)
 test-full: test ## the same, with the whole of each matrix of cases and the GPU's costs; then Arm and systemd, in qemu
 	@+for check in $(SLOW_CHECKS); do $(BUILD) $$check || exit; done
-test-full: PROGRAM_TESTS += $(KUBERNETES_TESTS)
-test-full: test ## the same, with the whole of each matrix of cases, and the GPU's costs as with GPU_COSTS=1
 
 SLOW_CHECKS += check-mpi
 .PHONY: check-mpi
