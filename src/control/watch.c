@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "control/radios_report.h"
 
 static const int64_t WARNING_PERIOD_NS = 5 * BB_SECOND;
@@ -242,8 +243,10 @@ static enum bb_cause find_fault(const struct bb_live_cell *cell, struct bb_cell_
 static enum bb_cause weigh_lock(const struct bb_cell_watch *watch, enum bb_cause cause, char *reason, size_t size)
 {
     const struct bb_standing *standing = &watch->standing;
-    if (standing->trouble[0])
-        return BECAUSE(BB_CAUSE_LOCK, "%.*s", (int)size - 1, standing->trouble);
+    if (standing->trouble[0]) {
+        bb_text_escape(reason, size, standing->trouble);
+        return BB_CAUSE_LOCK;
+    }
     if (!bb_holds_lock(standing->role))
         return BECAUSE(BB_CAUSE_NONE, "%s", "");
     return bb_fence_now_ns() < atomic_load(&watch->post->claim.fence.until_ns) || standing->role != BB_LOCK_ACTIVE

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 const char *const bb_lock_role_names[BB_LOCK_ROLES] = {"standby", "joining", "active", "yielding"};
 const char *const bb_takeover_names[BB_TAKEOVERS] = {"free", "handed", "ended", "silent"};
 
@@ -44,7 +46,7 @@ static bool is_own(const struct bb_claim *claim, const char *identity)
 
 static void note_trouble(struct bb_claim *claim, const struct bb_error *error)
 {
-    snprintf(claim->standing.trouble, sizeof claim->standing.trouble, "%.500s", error->message);
+    bb_text_escape(claim->standing.trouble, sizeof claim->standing.trouble, error->message);
 }
 
 static bool write_record(struct turn *turn)

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/thread.h"
 
 enum { FINISHING_SECONDS = 3 };
@@ -229,7 +230,7 @@ void bb_keeper_commit(struct bb_keeper *keeper, const struct bb_config *config)
 void bb_keeper_set_fault(struct bb_keeper *keeper, struct bb_post *post, const char *text)
 {
     pthread_mutex_lock(&keeper->mutex);
-    snprintf(post->fault, sizeof post->fault, "%.500s", text);
+    bb_text_escape(post->fault, sizeof post->fault, text);
     pthread_mutex_unlock(&keeper->mutex);
 }
 

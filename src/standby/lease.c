@@ -92,8 +92,9 @@ static long request(struct leases *leases, const char *method, const char *name,
     curl_easy_getinfo(leases->client, CURLINFO_RESPONSE_CODE, &status);
     *answer = json_loadb(leases->answer, leases->length, 0, NULL);
     const char *message = json_string_value(json_object_get(*answer, "message"));
-    bb_error_set(error, BB_FAILED, "the API server answers %ld: %.300s%s", status, message ? message : "not a Lease",
-                 status == HTTP_FORBIDDEN ? "; the pod's Role must let it get, create and update leases" : "");
+    bb_error_set(error, BB_FAILED, "%sthe API server answers %ld: %.300s",
+                 status == HTTP_FORBIDDEN ? "the pod's Role must let it get, create and update leases; " : "", status,
+                 message ? message : "not a Lease");
     return status;
 }
 

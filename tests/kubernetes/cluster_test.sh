@@ -47,9 +47,10 @@ is_ready() {
 # own_namespace NAME LEVEL: whose pods must meet that Pod Security Standard.
 own_namespace() {
     [ -z "$lacking" ] || skip "there is no $lacking"
-    kubectl create -f - <<<"{apiVersion: v1, kind: Namespace, metadata: {name: $1, labels: {pod-security.kubernetes.io/enforce: $2}}}"
+    kubectl create namespace "$1"
+    kubectl label namespace "$1" "pod-security.kubernetes.io/enforce=$2"
     kubectl config set-context --current --namespace "$1"
-} >&2
+}
 
 # pod_of STATEFULSET: the pod that its controller would ask for, as the server admits it.
 pod_of() {
@@ -59,10 +60,16 @@ pod_of() {
 
 define_service_monitors() {
     kubectl create -f "${BBPOOL_SERVICE_MONITOR_CRD:--}" <<'END'
-{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: servicemonitors.monitoring.coreos.com},
- spec: {group: monitoring.coreos.com, scope: Namespaced, names: {kind: ServiceMonitor, plural: servicemonitors},
-        versions: [{name: v1, served: true, storage: true,
-                    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: servicemonitors.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: ServiceMonitor, plural: servicemonitors}
+  versions:
+    - {name: v1, served: true, storage: true,
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 END
     kubectl wait --for condition=established crd/servicemonitors.monitoring.coreos.com
 }
@@ -92,7 +99,8 @@ test_planned_hosts_with_gpus_interfaces_and_a_monitor_are_accepted() {
         done
     } >cells.yaml
     "$bin/bbpool" plan cells.yaml --hosts 2 --devices 'sim:h100*2' --slots 500 -o planned.yaml
-    echo '{standby: {enabled: true}, networks: [{name: fronthaul, interface: fh0, resource: intel.com/sriov_netdevice}]}' >site.yaml
+    printf '%s\n' 'standby: {enabled: true}' \
+        'networks: [{name: fronthaul, interface: fh0, resource: intel.com/sriov_netdevice}]' >site.yaml
     helm template ran "$chart" -f planned.yaml -f site.yaml --set serviceMonitor.enabled=true |
         kubectl create --dry-run=server --validate=strict -f -
     helm install ran "$chart" -f planned.yaml -f site.yaml >/dev/null
@@ -115,6 +123,7 @@ mount_account() {
         sed "s|^standby:|&\n  service_account: $PWD/account|" >cell.yaml
 }
 
+# It runs last, since a failure may leave the server stopped.
 test_the_lease_keeps_two_daemons_apart_with_the_charts_rights() {
     own_namespace leases restricted
     helm install ran "$chart" --set standby.enabled=true,standby.silenceMs=3000,pinCpus=false \
@@ -134,15 +143,13 @@ test_the_lease_keeps_two_daemons_apart_with_the_charts_rights() {
     stop_second
 
     kill -STOP "${servers[1]}"
-    wait_until says '"role": "standby"' control status --json || true
-    control status >status
+    wait_until says 'cell a: standby' control status
+    says 'cell a is degraded: cannot reach the API server' control status
     local sent
     sent=$(slots_sent control)
     sleep 1
-    [ "$(slots_sent control)" = "$sent" ] || sent=more
+    [ "$(slots_sent control)" = "$sent" ]
     kill -CONT "${servers[1]}"
-    [ "$sent" != more ]
-    grep 'cell a is degraded: cannot reach the API server' status
     sends_more control
 
     kubectl delete rolebinding ran-bbpool
