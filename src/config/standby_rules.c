@@ -28,10 +28,14 @@ bool bb_standby_finish(struct bb_config *config, struct bb_grant_fault *fault)
         standby->silence_ms = standby->lease[0] ? USUAL_LEASE_SILENCE_MS : USUAL_FILE_SILENCE_MS;
     if (standby->lease[0] && standby->silence_ms < LEAST_LEASE_SILENCE_MS)
         return bb_refuse(fault, "standby.silence_ms", "is at least %d with a Lease", LEAST_LEASE_SILENCE_MS);
-    for (int i = 0; i < config->cell_count; i++)
+    for (int i = 0; i < config->cell_count; i++) {
+        if (standby->locks[0] && config->cells[i].fronthaul.io == BB_IO_XDP)
+            return bb_refuse(fault, "standby.locks", "cell %s has io: xdp, and two daemons cannot share a card's queues",
+                             config->cells[i].name);
         if (bb_cell_is_lockstep(&config->cells[i]))
             return bb_refuse(fault, "standby", "cell %s has transport: rfsim, whose UEs cannot follow it to a standby",
                              config->cells[i].name);
+    }
     return true;
 }
 
