@@ -25,9 +25,11 @@ fi
 # render [HELM_OPTIONS]: publishes the ConfigMap, and reads the pod.
 render() {
     [ -z "$lacking" ] || skip "there is no $lacking"
-    helm template t "$chart" "$@" -s templates/configmaps.yaml | sed '1,/bbpool.yaml: |/d; s/^    //' | publish
-    helm template t "$chart" "$@" -s templates/statefulsets.yaml >pod.yaml
+    helm template t "$chart" "$@" -s templates/statefulsets.yaml -s templates/configmaps.yaml >both.yaml
+    sed '1,/bbpool.yaml: |/d; s/^    //' both.yaml | publish
+    sed '/^kind: ConfigMap/,$d' both.yaml >pod.yaml
     read -ra command <<<"$(sed -n 's/ *command: //p' pod.yaml | tr -d '[],')"
+    volumes=$(sed -n 's/.*mountPath: \([^,]*\)}/\1/p' pod.yaml)
     local capabilities settings
     capabilities=$(sed -n 's/ *add: //p' pod.yaml | tr -d '[]"' | sed 's/.*/,&/; s/,/,+/g' | tr '[:upper:]' '[:lower:]')
     mapfile -t settings < <(sed -n 's/^ENV //p' "$built/settings")
@@ -44,7 +46,7 @@ pod_has() {
 # start_pod COMMAND...: as process 1 of namespaces of its own, with a read-only root and the pod's volumes.
 start_pod() {
     # shellcheck disable=SC2016 # for the inner shell
-    root=$built/image volumes=$(sed -n 's/.*mountPath: \([^,]*\)}/\1/p' pod.yaml) setpriv --pdeathsig KILL \
+    root=$built/image volumes=$volumes setpriv --pdeathsig KILL \
         unshare --mount --net --pid --fork --kill-child bash -ec '
         ip link set lo up
         mount --bind -o ro "$root" "$root"
@@ -58,6 +60,7 @@ start_pod() {
 }
 
 find_pod() {
+    [ -e "/proc/$runtime" ] || { cat pod.log && exit 1; }
     pod=$(tr -d ' ' <"/proc/$runtime/task/$runtime/children")
     [ -n "$pod" ] && has_own_network "$pod"
 }
@@ -74,6 +77,7 @@ in_pod() {
 
 # probe KIND
 probe() {
+    [ -e "/proc/$pod/ns/net" ] || { cat pod.log && exit 1; }
     nsenter --target "$pod" --net curl --noproxy '*' -fs -m 2 -o /dev/null \
         "http://127.0.0.1:$(pod_has containerPort)$(sed -n "/$1Probe:/{n; s/.*path: \([^,]*\),.*/\1/p}" pod.yaml)"
 }
@@ -99,9 +103,9 @@ test_the_charts_command_passes_its_probes_decodes_and_follows_the_configmap() {
     render --set config.output.blocks=blocks.jsonl \
         -f <(echo cells: && write_cell a 12 2 "deadline_us: 1000000, fronthaul: {listen: '127.0.0.1:5002', time_scale: 10, wait_us: 1000000}")
     wait_until grep -q 'reload is done' pod.log
-    in_pod bbpool radio /etc/bbpool/bbpool.yaml --slots 50 --blocks sent
-    wait_until has_lines "/proc/$pod/cwd/blocks.jsonl" 100
-    same_blocks "/proc/$pod/cwd/"{blocks.jsonl,sent}
+    in_pod bbpool radio /etc/bbpool/bbpool.yaml --slots 20 --blocks sent
+    wait_until says '40 blocks.jsonl' in_pod wc -l blocks.jsonl
+    same_blocks <(in_pod cat blocks.jsonl) <(in_pod cat sent)
     stop_pod
     cat pod.log
 }

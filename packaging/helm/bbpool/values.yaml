@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# As in the daemon's configuration. This one is on the pod's loopback, for `bbpool radio`.
+# As in the daemon's configuration. This one is on the pod's loopback, and in slow motion, for `bbpool radio`.
 cells:
   - name: demo
     pci: 1
@@ -16,7 +16,7 @@ cells:
     carrier_hz: 3489420000
     tdd_pattern: DDDSU
     deadline_us: 10000
-    fronthaul: {listen: "127.0.0.1:5000", radio: "127.0.0.1:5001", mtu: 9000, wait_us: 5000}
+    fronthaul: {listen: "127.0.0.1:5000", radio: "127.0.0.1:5001", mtu: 9000, wait_us: 5000, time_scale: 20}
     uplink:
       users: &users
         - {rnti: 17921, mcs: 20, dmrs: {ports: [0]}, srs: {symbol_start: 12}}
