@@ -30,7 +30,8 @@ bool bb_standby_finish(struct bb_config *config, struct bb_grant_fault *fault)
         return bb_refuse(fault, "standby.silence_ms", "is at least %d with a Lease", LEAST_LEASE_SILENCE_MS);
     for (int i = 0; i < config->cell_count; i++) {
         if (standby->locks[0] && config->cells[i].fronthaul.io == BB_IO_XDP)
-            return bb_refuse(fault, "standby.locks", "cell %s has io: xdp, and two daemons cannot share a card's queues",
+            return bb_refuse(fault, "standby.locks",
+                             "cell %s has io: xdp, and two daemons cannot share a card's queues",
                              config->cells[i].name);
         if (bb_cell_is_lockstep(&config->cells[i]))
             return bb_refuse(fault, "standby", "cell %s has transport: rfsim, whose UEs cannot follow it to a standby",
