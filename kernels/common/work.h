@@ -32,6 +32,9 @@ struct bb_work {
     uint32_t *clips;
     struct bb_soft_page *soft;
     struct bb_decoded_uci *uci;
+    struct bb_code_block_status *sic_statuses;
+    uint8_t *sic_bytes;
+    int8_t *kept_llrs; /* NULL without SIC or HARQ */
     void *pucch_results, *prach_bins, *prach_earlier, *preambles;
     uint8_t *bundles;
 };
@@ -66,6 +69,9 @@ static inline struct bb_work bb_work_make(const struct bb_cell *cell, const stru
         .clips = (uint32_t *)buffers[BB_BUFFER_CLIPS],
         .soft = (struct bb_soft_page *)buffers[BB_BUFFER_SOFT],
         .uci = (struct bb_decoded_uci *)buffers[BB_BUFFER_UCI],
+        .sic_statuses = (struct bb_code_block_status *)buffers[BB_BUFFER_SIC_STATUS],
+        .sic_bytes = (uint8_t *)buffers[BB_BUFFER_SIC_BYTES],
+        .kept_llrs = (int8_t *)buffers[BB_BUFFER_KEPT_LLRS],
         .pucch_results = buffers[BB_BUFFER_PUCCH_RESULTS],
         .prach_bins = buffers[BB_BUFFER_PRACH_BINS],
         .prach_earlier = buffers[BB_BUFFER_PRACH_EARLIER],

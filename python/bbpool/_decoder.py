@@ -26,6 +26,7 @@ class Result:
     harq_id: int | None = None
     transmissions: int | None = None
     ldpc_iterations: int | None = None
+    saved_by_sic: bool | None = None
     detected: bool | None = None
     sinr_db: float | None = None
     power_dbfs: float | None = None

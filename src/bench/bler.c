@@ -20,7 +20,7 @@ struct attempt {
     int sent;     /* transmissions so far; 0 if there is no block */
     bool counted; /* the others only keep the slot as full as ever while the last that count are finished */
     uint64_t digest;
-    bool crc_ok, right, combined;
+    bool crc_ok, right, combined, saved;
     float sinr_db;
 };
 
@@ -70,6 +70,7 @@ static void take_slot(void *context, const struct bb_slot_result *result)
             attempt->crc_ok = block->crc_ok;
             attempt->right = block->crc_ok && digest_of(block->payload, block->tb_bits) == attempt->digest;
             attempt->combined = block->transmissions == attempt->sent;
+            attempt->saved = block->saved_by_sic;
             attempt->sinr_db = block->sinr_db;
         }
     }
@@ -84,6 +85,7 @@ static void settle(struct run *run, struct attempt *attempt)
         point->sinr_sum += isnan(attempt->sinr_db) ? 0 : pow(10, attempt->sinr_db / 10);
         point->blocks += over;
         point->decoded[attempt->sent - 1] += attempt->right;
+        point->saved += attempt->sent == 1 && attempt->right && attempt->saved;
         point->wrong += attempt->crc_ok && !attempt->right;
         point->uncombined += !attempt->combined;
         run->errors += attempt->sent == 1 && !attempt->right;
@@ -259,7 +261,8 @@ static bool follow_curve(struct bb_sweep *sweep, struct bb_error *error)
     for (int step = middle; step <= middle + MOST_STEPS; step++) {
         if (!add_point(sweep, step * sweep->step_db, &point, error))
             return false;
-        if (bb_curve_rate(curve, &point, BB_SHARE_ERRORS).value <= 0.01 || point.snr_db + sweep->step_db > HIGHEST_DB)
+        enum bb_share slowest = sweep->compares_sic ? BB_SHARE_WITHOUT_SIC : BB_SHARE_ERRORS;
+        if (bb_curve_rate(curve, &point, slowest).value <= 0.01 || point.snr_db + sweep->step_db > HIGHEST_DB)
             break;
     }
     return true;

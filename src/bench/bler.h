@@ -21,6 +21,7 @@ struct bb_sweep {
     double snrs[BB_MAX_CURVE_POINTS]; /* in dB. With none it finds where the curve falls, and follows it */
     int snr_count;
     double step_db;
+    bool compares_sic; /* the curve without it is wanted too */
     struct bb_curve curve;
 };
 

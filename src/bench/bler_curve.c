@@ -49,7 +49,8 @@ struct bb_estimate bb_curve_rate(const struct bb_curve *curve, const struct bb_p
 {
     if (rate == BB_SHARE_THROUGHPUT)
         return throughput(point, curve->most_transmissions);
-    int64_t count = rate == BB_SHARE_ERRORS ? bb_point_errors(point) : bb_point_lost(point);
+    int64_t count = rate == BB_SHARE_RESIDUAL ? bb_point_lost(point) : bb_point_errors(point);
+    count += rate == BB_SHARE_WITHOUT_SIC ? point->saved : 0;
     return score_interval((double)count / (double)point->blocks, (double)point->blocks);
 }
 

@@ -11,6 +11,7 @@ struct bb_point {
     double snr_db;
     int64_t blocks, transmissions;
     int64_t decoded[BB_MAX_TRANSMISSIONS]; /* at their first transmission, their second, ... */
+    int64_t saved;                         /* of those decoded at their first, by SIC */
     int64_t wrong;                         /* passed their CRCs and were not what was sent; they count as lost */
     int64_t uncombined;                    /* retransmissions that the engine did not combine with all before them */
     double sinr_sum;                       /* linear, over the transmissions */
@@ -23,9 +24,10 @@ struct bb_curve {
 };
 
 enum bb_share {
-    BB_SHARE_ERRORS,     /* blocks whose first transmission failed */
-    BB_SHARE_RESIDUAL,   /* blocks that were never decoded */
-    BB_SHARE_THROUGHPUT, /* blocks decoded, over transmissions */
+    BB_SHARE_ERRORS,      /* blocks whose first transmission failed */
+    BB_SHARE_RESIDUAL,    /* blocks that were never decoded */
+    BB_SHARE_THROUGHPUT,  /* blocks decoded, over transmissions */
+    BB_SHARE_WITHOUT_SIC, /* as the first, but before SIC */
 };
 
 /* With a 95 % confidence interval. */

@@ -245,6 +245,7 @@ const struct bb_key bb_keys[] = {
      .fallback = "2"},
     {KEY(UPLINK, "regularization", REAL), TO_CELL(cell.regularization), RANGE(0, 1000), .fallback = "0.01"},
     {KEY(UPLINK, "max_iterations", INT), TO_CELL(cell.max_iterations), RANGE(1, 50), .fallback = "10"},
+    {KEY(UPLINK, "sic", FLAG), TO_CELL(cell.sic), .fallback = "true"},
     {KEY(UPLINK, "harq_memory_mb", INT), TO_CELL(harq_memory_mb), RANGE(1, BB_MAX_HARQ_MB)},
     {KEY(UPLINK, "harq_expiry_ms", INT), TO_CELL(harq_expiry_ms), RANGE(1, 10000), .fallback = "500"},
     {KEY(UPLINK, "fft_advance", REAL), TO_CELL(cell.fft_advance), RANGE(0, 1), .fallback = "0.125"},

@@ -221,6 +221,11 @@ static void write_cells(struct page *page)
         write_counter(page, NULL, NULL, &page->stats->reruns);
     while (family(page, "counter", "blocks_total", "Transport blocks."))
         write_blocks(page, page->stats);
+    while (family(page, "counter", "sic_saved_blocks_total", "Of the blocks that are ok, those that SIC has saved."))
+        write_counter(page, NULL, NULL, &page->stats->blocks_saved);
+    while (family(page, "counter", "sic_passes_total", "Passes of SIC that were worth making, by what became of them."))
+        for (int i = 0; i < BB_SIC_OUTCOMES; i++)
+            write_counter(page, "outcome", bb_sic_outcome_names[i], &page->stats->sic_passes[i]);
     while (family(page, "counter", "decoded_bytes_total", "Of the blocks whose CRC is right."))
         write_count(page, NULL, NULL, bb_counter_get(&page->stats->bits_ok) / 8);
     while (family(page, "histogram", "slot_latency_seconds", "From a slot's end on the air to its blocks."))

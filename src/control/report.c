@@ -280,6 +280,9 @@ static json_t *cell_stats(const struct bb_live_cell *cell)
                             latency_of(stats), "fronthaul", fronthaul_stats(cell->port), "lost", lost, "reruns",
                             bb_json_count(&stats->reruns), "requests", request_stats(cell->port, &cell->tx[BB_UPLINK]),
                             "sounding", sounding_stats(cell, stats), "downlink", downlink_stats(cell));
+    json_object_set_new(all, "sic",
+                        json_pack("{sI so}", "saved_blocks", bb_json_count(&stats->blocks_saved), "passes",
+                                  bb_json_counts(bb_sic_outcome_names, stats->sic_passes, BB_SIC_OUTCOMES)));
     json_object_set_new(all, "control", control_stats(cell));
     if (cell->weights != BB_NONE)
         add_beams_stats(all, cell);

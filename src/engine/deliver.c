@@ -120,32 +120,39 @@ static void take_back(struct bb_engine *engine, struct bb_engine_cell *cell)
     }
 }
 
-void bb_deliver_retired(struct bb_engine *engine)
+bool bb_deliver_retired(struct bb_engine *engine)
 {
+    bool extended = false;
     for (struct bb_group *group; (group = bb_sched_retire(engine->sched));) {
         struct bb_slot *slot = (struct bb_slot *)group;
+        if (bb_engine_sic_next(engine, slot)) {
+            extended = true;
+            continue;
+        }
         slot->retired = true;
         if (slot->migration)
             bb_held_settle(engine, slot, NULL);
         free_if_done(engine, slot);
     }
+    return extended;
 }
 
 /* A slot that needs none of its last symbols, or was given up, still lends its buffer until they have come. One that
  * was given up does not wait for its work on the devices, which might hold up the slots after it for good. */
 static bool is_due(const struct bb_slot *slot)
 {
-    return slot->group.arrived == BB_ALL_SYMBOLS && !slot->stranded && (slot->retired || slot->group.given_up);
+    return slot->group.arrived == BB_ALL_SYMBOLS && !slot->stranded &&
+           (slot->retired || slot->group.given_up || slot->group.dropped);
 }
 
 /* Whether it is running, while a later slot is decoded and waits for it. */
 static bool is_in_the_way(const struct bb_slot *slot)
 {
     if (!slot->group.may_give_up || !slot->group.placed || slot->group.arrived != BB_ALL_SYMBOLS || slot->retired ||
-        slot->group.given_up)
+        slot->group.given_up || slot->group.optional)
         return false;
     for (const struct bb_slot *later = slot->next; later; later = later->next)
-        if (later->retired && !later->group.given_up)
+        if ((later->retired || later->group.optional) && !later->group.given_up)
             return true;
     return false;
 }
@@ -153,6 +160,8 @@ static bool is_in_the_way(const struct bb_slot *slot)
 static int64_t deliver_in_order(struct bb_engine *engine, struct bb_engine_cell *cell, int64_t now_ns)
 {
     for (struct bb_slot *slot; !cell->held && (slot = cell->in_flight);) {
+        if (bb_engine_sic_yield(engine, slot))
+            bb_deliver_retired(engine);
         if (is_in_the_way(slot)) {
             if (now_ns <= slot->group.deadline_ns)
                 return slot->group.deadline_ns + 1;

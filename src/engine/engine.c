@@ -159,8 +159,8 @@ bool bb_engine_step(struct bb_engine *engine, int64_t *again_ns, struct bb_error
     for (; given_work && !engine->drain_works; given_work &= given_work - 1)
         bb_device_ring(engine->pool.devices[__builtin_ctz(given_work)], 1);
 
-    bb_deliver_retired(engine);
-    *again_ns = bb_min64(pass.again_ns, bb_deliver_slots(engine, now_ns));
+    int64_t pass_ns = bb_deliver_retired(engine) ? now_ns : pass.again_ns;
+    *again_ns = bb_min64(pass_ns, bb_deliver_slots(engine, now_ns));
     *again_ns = admit_waiting(engine) ? now_ns : bb_min64(*again_ns, bb_health_again(engine, now_ns));
     return true;
 }

@@ -20,7 +20,7 @@ bool bb_held_take(struct bb_slot *slot)
 struct bb_fate bb_held_fate(const struct bb_engine *engine, const struct bb_slot *slot, const struct bb_block *blocks)
 {
     const struct bb_group *group = &slot->group;
-    struct bb_fate fate = {slot->set->host, &group->graph, blocks, group->placed, group->given_up, 0};
+    struct bb_fate fate = {slot->set->host, &group->shares, blocks, group->placed, group->given_up, 0};
     BB_EACH_BIT (device, group->devices)
         fate.failed_devices |= (unsigned)(bb_engine_device_state(engine, device) == BB_DEVICE_FAILED) << device;
     return fate;

@@ -70,6 +70,7 @@ void bb_engine_open(struct bb_engine *engine, struct bb_slot *slot, int64_t numb
     slot->retired = slot->idle;
     slot->group.arrived = 0;
     slot->group.has_graph = slot->group.placed = slot->group.given_up = false;
+    slot->group.optional = slot->group.dropped = false;
     slot->group.uplink_cell = slot->cell->uplink->place;
     slot->group.priority = slot->cell->config.priority;
     slot->group.device = BB_ANY_DEVICE;

@@ -1,5 +1,5 @@
 /* The engine's insides. Each of its files uses only those that come before it here: slot.c, cell.c, hand_over.c,
- * lifetime.c, held.c, deliver.c, health.c, sampling.c, engine.c, calibrate.c, change.c and setup.c. */
+ * lifetime.c, held.c, sic.c, deliver.c, health.c, sampling.c, engine.c, calibrate.c, change.c and setup.c. */
 #ifndef BB_ENGINE_STATE_H
 #define BB_ENGINE_STATE_H
 
@@ -149,11 +149,17 @@ void bb_held_lose_device(struct bb_engine_cell *cell, int device);
 /* Begins to move some from the devices that drain to the host. A pass must follow, before a device can fail. */
 void bb_held_evacuate(struct bb_engine *engine);
 
+/* sic.c: takes the results of a slot that has just been retired. True if it has been given a further pass. */
+bool bb_engine_sic_next(struct bb_engine *engine, struct bb_slot *slot);
+
+/* Drops a slot's pass, if it has one that is in another slot's way. True if so. */
+bool bb_engine_sic_yield(struct bb_engine *engine, struct bb_slot *slot);
+
 /* deliver.c: hands over the slots that are due. Returns when to look again, or BB_NEVER. */
 int64_t bb_deliver_slots(struct bb_engine *engine, int64_t now_ns);
 
-/* Takes back the groups that the scheduler is done with. */
-void bb_deliver_retired(struct bb_engine *engine);
+/* Takes back the groups that the scheduler is done with. True if it has been given further work for any. */
+bool bb_deliver_retired(struct bb_engine *engine);
 
 /* Puts a slot that is not in use among the free ones, or in quarantine. */
 void bb_deliver_recycle(const struct bb_engine *engine, struct bb_slot *slot);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "kernels/ofdm/bfp.h"
 
+const char *const bb_sic_outcome_names[] = {"done", "skipped", "dropped"};
+
 const struct bb_bounds bb_latency_bounds = {1e-9,
                                             15,
                                             {125 * BB_US, 250 * BB_US, 500 * BB_US, 750 * BB_US, BB_MS, 1500 * BB_US,
@@ -46,6 +48,7 @@ void bb_stats_count_results(struct bb_cell_stats *stats, const struct bb_results
                                                      : &stats->blocks_failed,
                        1);
         bb_counter_add(&stats->blocks_undetected, !block->crc_ok && block->measured.taken && !block->measured.detected);
+        bb_counter_add(&stats->blocks_saved, block->saved_by_sic);
         bb_counter_add(&stats->bits_ok, block->crc_ok ? (uint64_t)block->tb_bits : 0);
         if (results->cell->direction == BB_UPLINK && block->outcome != BB_GIVEN_UP)
             bb_buckets_add(&stats->sinr, &bb_sinr_bounds, lrintf(10 * fminf(block->sinr_db, 100)));

@@ -13,6 +13,11 @@ struct bb_user_freshness {
     uint16_t rnti, freshness;
 };
 
+/* Of a pass of SIC that was worth making: it has run, was not begun for want of time, or was dropped on the way. */
+enum bb_sic_outcome { BB_SIC_DONE, BB_SIC_SKIPPED, BB_SIC_DROPPED, BB_SIC_OUTCOMES };
+
+extern const char *const bb_sic_outcome_names[BB_SIC_OUTCOMES];
+
 struct bb_cell_stats {
     struct bb_counter slots[BB_OUTCOMES];
     struct bb_counter losses[BB_LOSSES]; /* the slots that were given up */
@@ -20,6 +25,7 @@ struct bb_cell_stats {
     struct bb_counter blocks_ok, blocks_failed, blocks_given_up;
     struct bb_counter blocks_undetected; /* that failed, and whose user was not detected */
     struct bb_counter bits_ok;
+    struct bb_counter sic_passes[BB_SIC_OUTCOMES], blocks_saved; /* the second are among those that are ok */
     struct bb_counter harq[BB_HARQ_EVENTS];
     /* In the downlink, a block is ok if it was ready in time, and has failed if it was late or had no weights. */
     struct bb_counter blocks_unsounded, blocks_stale; /* whose user had no sounding, or an old one */

@@ -6,14 +6,6 @@
 
 #include "instr/cut.h"
 
-enum bb_part {
-    BB_PART_TRANSFORM, /* between samples and grid */
-    BB_PART_WEIGHTS,
-    BB_PART_SPATIAL, /* between antennas and layers */
-    BB_PART_CODING,
-    BB_PARTS,
-};
-
 struct bb_builder {
     struct bb_ledger *ledger;
     const struct bb_fabric *fabric;

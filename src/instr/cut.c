@@ -107,6 +107,19 @@ bool bb_cut_build(struct bb_ledger *ledger, const struct bb_fabric *fabric, cons
         share_out(&builder, true);
     if (cut->scheme == BB_SCHEME_SYMBOL && !all_take_part(&builder))
         return false;
+    if (ledger->shares) {
+        ledger->shares->cut = *cut;
+        ledger->shares->leader = builder.leader;
+        memcpy(ledger->shares->tiles, builder.tiles, (size_t)cut->width * sizeof builder.tiles[0]);
+    }
     builder.job->pipeline->build(&builder);
+    return !ledger->graph->overflowed;
+}
+
+bool bb_cut_extend(struct bb_ledger *ledger, const struct bb_fabric *fabric, const struct bb_shares *shares)
+{
+    struct bb_builder builder = {ledger, fabric, &shares->cut, ledger->job, .leader = shares->leader};
+    memcpy(builder.tiles, shares->tiles, (size_t)shares->cut.width * sizeof builder.tiles[0]);
+    builder.job->pipeline->extend(&builder);
     return !ledger->graph->overflowed;
 }

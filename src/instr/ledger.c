@@ -19,6 +19,7 @@ void bb_ledger_open(struct bb_ledger *ledger, struct bb_graph *graph, const stru
     bb_graph_clear(graph);
     ledger->graph = graph;
     ledger->job = job;
+    ledger->shares = NULL;
     ledger->places = 0;
     ledger->line_count = 0;
 }

@@ -15,6 +15,7 @@ enum {
 struct bb_ledger {
     struct bb_graph *graph;
     const struct bb_job *job;
+    struct bb_shares *shares;                           /* NULL unless its user sets it: see instr/shares.h */
     unsigned places;                                    /* that have been opened, a bit each */
     int16_t newest[BB_MAX_DEVICES + 1][BB_MAX_BUFFERS]; /* line, by place */
     int line_count;

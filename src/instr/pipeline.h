@@ -100,6 +100,8 @@ struct bb_pipeline {
     bb_stage_id cached;     /* a stage by PRB that reads only those. A job has it if it has a `copy` */
     /* Adds a slot's instructions. */
     void (*build)(struct bb_builder *builder);
+    /* Adds further ones, when those have all run and the plan has been told what is left to do. */
+    void (*extend)(struct bb_builder *builder);
     /* The nearest place where a slot's code blocks may be parted between devices. */
     int (*block_boundary)(const struct bb_plan *plan, int block);
 };

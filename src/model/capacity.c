@@ -171,6 +171,10 @@ static json_t *policy_json(const struct bb_scenario *scenario, const struct bb_s
             json_object_set_new(flows, bb_flow_name(flow), tally_json(&run->flows[flow]));
     json_object_set_new(all, "holds", json_boolean(run->verdict.holds));
     json_object_set_new(all, "cells", cells_json(scenario, run));
+    if (scenario->block_errors > 0)
+        json_object_set_new(
+            all, "sic_passes",
+            json_pack("{sI sI}", "wanted", (json_int_t)run->sic.wanted, "done", (json_int_t)run->sic.done));
     json_t *devices = json_array();
     for (int device = 0; device < scenario->pool.devices; device++) {
         json_t *use = json_object(), *one = json_pack("{so so}", "name", json_sprintf("sim%d", device), "use", use);

@@ -23,6 +23,7 @@ struct bb_scenario {
     bool bursty;                   /* each cell has grants only in bursts, half of the time */
     double nic_gbps, packet_cores; /* that the host has for the fronthaul, or 0 for enough */
     struct bb_packets_config packets;
+    double block_errors; /* the share of uplink blocks that fail in the first pass */
     uint64_t seed;
     int64_t slots; /* to count, of all cells together */
 };

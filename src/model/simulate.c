@@ -12,14 +12,18 @@
 /* The engine's thread. `bbpool bench dispatch` measures the scheduler's part of an instruction. */
 enum { PASS_NS = 300, LAUNCH_NS = 600, MOST_COMPLETIONS = BB_MAX_DEVICES * BB_MAX_LANES * BB_LANE_DEPTH };
 
+enum { EXTEND_NS = 5000 }; /* to plan a pass of SIC */
+
 struct slot {
     struct bb_group group; /* first, so that the scheduler's pointer is also the slot's */
     int cell;
     enum bb_flow flow;
     int side;
     int64_t number;
-    struct bb_kept_slot *kept; /* NULL until a cell with SRS has had it */
+    struct bb_kept_slot *kept;    /* NULL until a cell with SRS has had it */
+    struct bb_failures *failures; /* NULL until one with block errors has had it */
     bool counts, on_air, retired;
+    bool is_awaited; /* its report waits for a pass of SIC */
     struct slot *next_free, *next_made;
 };
 
@@ -56,7 +60,7 @@ struct run {
         int64_t slots, missed;
         double most_slots;            /* that it can come to */
     } scores[BB_MAX_CELLS][BB_FLOWS]; /* by shape */
-    int in_flight;
+    int in_flight, awaited;
     struct slot *free, *made;
     struct cell cells[BB_MAX_CELLS];
     int64_t ticks[BB_MAX_CELLS][BB_SIDES]; /* by shape: symbols that have ended, and slots that were released */
@@ -222,6 +226,47 @@ static void take_completion(struct run *run, const struct bb_sim_completion *don
                        (struct bb_completion){.run_ns = done->run_ns, .submit_ns = done->submit_ns}, run->now_ns);
 }
 
+static void await(struct run *run, struct slot *slot, bool is_awaited)
+{
+    run->awaited += is_awaited - slot->is_awaited;
+    slot->is_awaited = is_awaited;
+}
+
+static bool extend(struct run *run, struct slot *slot)
+{
+    struct bb_group *group = &slot->group;
+    struct bb_pass_counts uncounted = {0};
+    if (run->scenario->block_errors == 0 || !group->may_give_up || slot->flow != BB_FLOW_UPLINK)
+        return false;
+    run->out_of_memory |= !slot->failures && !(slot->failures = malloc(sizeof *slot->failures));
+    uint64_t luck = (run->scenario->seed << 32 ^ (uint64_t)slot->number) * BB_MAX_CELLS + (uint64_t)slot->cell;
+    return slot->failures && bb_failures_extend(slot->failures, run->sched, group, run->scenario->block_errors, luck,
+                                                slot->counts ? &run->result->sic : &uncounted);
+}
+
+/* A slot is reported when it has been retired for the last time, or its pass has been dropped. */
+static void retire_slots(struct run *run)
+{
+    for (struct slot *slot = run->awaited ? run->made : NULL; slot; slot = slot->next_made)
+        if (slot->is_awaited && slot->group.dropped) {
+            await(run, slot, false);
+            if (slot->counts)
+                count(run, slot);
+        }
+    for (struct slot *slot; (slot = (struct slot *)bb_sched_retire(run->sched));) {
+        await(run, slot, extend(run, slot));
+        if (slot->is_awaited) {
+            run->pass_ns = run->engine_free_ns += EXTEND_NS;
+            run->engine_busy_ns += EXTEND_NS;
+            continue;
+        }
+        if (slot->counts && !slot->group.dropped)
+            count(run, slot);
+        slot->retired = true;
+        free_if_done(run, slot);
+    }
+}
+
 static void make_pass(struct run *run)
 {
     for (int i = 0; i < run->completed; i++)
@@ -235,12 +280,7 @@ static void make_pass(struct run *run)
     run->pass_ns = bb_max64(pass.again_ns, run->engine_free_ns);
     for (int i = 0; i < pass.count; i++)
         submit(run, &pass.dispatches[i], run->engine_free_ns);
-    for (struct slot *slot; (slot = (struct slot *)bb_sched_retire(run->sched));) {
-        if (slot->counts)
-            count(run, slot);
-        slot->retired = true;
-        free_if_done(run, slot);
-    }
+    retire_slots(run);
 }
 
 static void want_pass(struct run *run, int64_t time_ns)
@@ -599,6 +639,7 @@ static bool simulate(const struct bb_scenario *scenario, struct bb_simulation *r
         run->made = slot->next_made;
         bb_group_free(&slot->group);
         free(slot->kept);
+        free(slot->failures);
         free(slot);
     }
     for (int cell = 0; cell < scenario->cells; cell++)

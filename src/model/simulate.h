@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "model/failures.h"
 #include "model/scenario.h"
 #include "model/tally.h"
 #include "model/timeline.h"
@@ -24,6 +25,7 @@ struct bb_simulation {
         struct bb_tally granted; /* without the slots that only sound */
     } cells[BB_MAX_CELLS];
     double use[BB_MAX_DEVICES][BB_SIM_RESOURCES], engine_use; /* the fraction of the time that each was busy */
+    struct bb_pass_counts sic;
     struct bb_sched_counts counts[BB_MAX_DEVICES];
 };
 

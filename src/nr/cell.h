@@ -66,6 +66,7 @@ struct bb_cell {
     int beams; /* 0 if the antennas are used as they are */
     enum bb_detector detector;
     int max_iterations;
+    bool sic;                 /* blocks that fail get further passes, with successive interference cancellation */
     bool never_stops_early;   /* for benchmarks */
     int max_layers;           /* on one PRB; buffers are sized by it */
     bool has_mac;             /* any slot may have grants, an S slot too */
@@ -152,6 +153,11 @@ BB_INLINE int bb_cell_array(const struct bb_cell *cell)
 BB_INLINE bool bb_cell_rejects_interference(const struct bb_cell *cell)
 {
     return cell->detector == BB_DETECTOR_IRC && cell->direction == BB_UPLINK && !bb_cell_is_sounded(cell);
+}
+
+BB_INLINE bool bb_cell_cancels(const struct bb_cell *cell)
+{
+    return cell->sic && cell->direction == BB_UPLINK && cell->role == BB_ROLE_DATA;
 }
 
 /* Whether the PRBs on the fronthaul have the carrier's phase term in them. */

@@ -4,6 +4,7 @@
 #include "phy/ofdm/ofdm.h"
 #include "phy/pipeline.h"
 #include "phy/pusch/harq.h"
+#include "phy/sic/sic.h"
 
 const char *bb_flow_name(enum bb_flow flow)
 {
@@ -28,7 +29,7 @@ bb_stage_set bb_cell_kernels(const struct bb_cell *cell)
         struct bb_channel_work work = work_of(id, cell, NULL);
         stages |= work.stages | (work.fuses_only_on_cpu ? 0 : work.fused_stages);
     }
-    return stages;
+    return stages | bb_sic_kernels(cell);
 }
 
 bb_buffer_set bb_cached_buffers(const struct bb_cell *cell)

@@ -4,6 +4,7 @@
 #include "phy/channels.h"
 #include "phy/ofdm/ofdm.h"
 #include "phy/sch/sch.h"
+#include "phy/sic/sic.h"
 
 enum { ALIGNMENT = 256 };
 
@@ -52,6 +53,7 @@ static struct bb_pipeline pipeline = {
     .mirrored = BB_ON(SRS_CHANNEL) | BB_ON(NEW_SRS_CHANNEL),
     .cached = BB_STAGE_RZF_WEIGHTS,
     .build = build,
+    .extend = bb_sic_chain,
     .block_boundary = bb_sch_block_boundary,
 };
 
@@ -76,6 +78,7 @@ __attribute__((constructor)) static void enter_all(void)
     enter(&bb_ofdm_descriptors);
     enter(&bb_sch_descriptors);
     enter(&bb_beams_descriptors);
+    enter(&bb_sic_descriptors);
     for (int id = 0; id < BB_CHANNELS; id++)
         enter(bb_channels[id]->descriptors);
 }

@@ -123,6 +123,13 @@ void bb_state_settle(struct bb_cell_state *state, const struct bb_slot_state *sh
         bb_harq_settle(&state->harq, fate);
 }
 
+void bb_state_note_writer(struct bb_cell_state *state, const struct bb_slot_state *share, const struct bb_plan *plan,
+                          int change)
+{
+    if (share->has_held)
+        bb_harq_note_writer(&state->harq, plan, change);
+}
+
 void bb_state_release_held(struct bb_cell_state *state, struct bb_slot_state *share, const struct bb_plan *plan)
 {
     if (share->has_held)

@@ -66,6 +66,10 @@ bool bb_state_take_held(struct bb_cell_state *state, struct bb_slot_state *share
 /* Notes where a slot that is over has left them. */
 void bb_state_settle(struct bb_cell_state *state, const struct bb_slot_state *share, const struct bb_fate *fate);
 
+/* Counts further work of the slot that may change them, with 1 when it begins and -1 when it has left its devices. */
+void bb_state_note_writer(struct bb_cell_state *state, const struct bb_slot_state *share, const struct bb_plan *plan,
+                          int change);
+
 /* For a slot that was given up, and is about to be run again. It may have changed them in part, so it goes without. */
 void bb_state_abandon_held(struct bb_cell_state *state, struct bb_slot_state *share, const struct bb_fate *fate,
                            struct bb_job *job);

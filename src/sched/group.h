@@ -4,9 +4,9 @@
 #define BB_SCHED_GROUP_H
 
 #include "base/list.h"
-#include "instr/graph.h"
 #include "instr/job.h"
 #include "instr/outcome.h"
+#include "instr/shares.h"
 #include "sched/cost.h"
 
 enum { BB_ANY_DEVICE = -1 };
@@ -54,6 +54,9 @@ struct bb_group {
     bool placed, given_up;
     enum bb_loss loss; /* if it was given up */
     struct bb_graph graph;
+    struct bb_shares shares; /* unless it `has_graph` */
+    /* Its graph is now that of further work; the slot can do without that; and it has to. See optional.c. */
+    bool extended, optional, dropped;
 
     struct bb_entry *entries;
     struct bb_item item; /* among those to place, those with work to issue, or those to retire */

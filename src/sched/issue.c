@@ -4,14 +4,18 @@
 static void clear_obstacle(struct bb_sched *sched, struct bb_entry *entry)
 {
     const struct bb_group *group = entry->group;
-    if (--entry->obstacles > 0 || group->given_up)
+    if (--entry->obstacles > 0 || group->given_up || group->dropped)
         return;
     const struct bb_node *node = bb_entry_node(entry);
     struct bb_board *board = &sched->boards[node->device];
-    entry->yields = bb_overtake_yields(sched, entry);
+    entry->yields = !group->optional && bb_overtake_yields(sched, entry);
     struct bb_list *queue = bb_board_queue_for(board, entry);
-    /* Over a link that is behind, one slot's samples go after another's: interleaved, all would be late. */
-    bb_list_insert(queue, &entry->item, queue == &board->loads ? group->load_key_ns : bb_entry_rank(entry));
+    /* Over a link that is behind, one slot's samples go after another's: interleaved, all would be late. Optional work
+     * is of use only when it is complete, so that goes slot by slot too. */
+    bb_list_insert(queue, &entry->item,
+                   group->optional          ? group->deadline_ns - group->cell
+                   : queue == &board->loads ? group->load_key_ns
+                                            : bb_entry_rank(entry));
     entry->state = BB_STATE_QUEUED;
     sched->dirty |= 1u << node->device;
 }
@@ -37,7 +41,7 @@ void bb_issue_open(struct bb_sched *sched, struct bb_group *group)
         bb_board_expect(&sched->boards[node->device], entry->group, entry->predicted, 1);
         clear_obstacle(sched, entry);
     }
-    bb_list_insert(&sched->active, &group->item, group->deadline_ns);
+    bb_list_insert(group->optional ? &sched->optional : &sched->active, &group->item, group->deadline_ns);
 }
 
 void bb_issue_arrived(struct bb_sched *sched, struct bb_group *group, unsigned before)
@@ -118,7 +122,7 @@ static void mark_issued(struct bb_sched *sched, struct bb_entry *entry, struct b
         else
             out->watched = true;
     }
-    if (--group->unissued == 0)
+    if (--group->unissued == 0 && !group->optional)
         bb_list_remove(&sched->active, &group->item);
 }
 
@@ -155,7 +159,8 @@ bool bb_issue(struct bb_sched *sched, struct bb_entry *entry, enum bb_step step,
     const struct bb_node *node = bb_entry_node(entry);
     const struct bb_board *board = &sched->boards[node->device];
     struct bb_board_launch launch = {entry, 1, bb_entry_rest(entry), entry->predicted, .items = 1};
-    bb_batch_gather(sched, &launch, lane, bb_link_room_ns(sched, entry));
+    if (!entry->group->optional)
+        bb_batch_gather(sched, &launch, lane, bb_link_room_ns(sched, entry));
     if (launch.items == 1 && node->next_run != BB_NONE && !entry->parts && !entry->yields &&
         may_merge(sched, board, entry))
         merge_runs(sched, &launch, node->device);
@@ -202,14 +207,17 @@ void bb_issue_piece(struct bb_sched *sched, struct bb_entry *entry, const struct
 
 static void retire_if_idle(struct bb_sched *sched, struct bb_group *group)
 {
-    if (group->unissued == 0 && group->running == 0)
-        bb_list_insert(&sched->done, &group->item, 0);
+    if (group->unissued > 0 || group->running > 0)
+        return;
+    if (group->optional)
+        bb_list_remove(&sched->optional, &group->item);
+    bb_list_insert(&sched->done, &group->item, 0);
 }
 
 void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss)
 {
     group->loss = group->given_up ? group->loss : loss;
-    group->given_up = true;
+    *(group->extended ? &group->dropped : &group->given_up) = true;
     if (group->unissued == 0)
         return;
     for (struct bb_entry *entry = group->entries; entry < group->entries + group->graph.count; entry++) {
@@ -224,7 +232,8 @@ void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_lo
         }
     }
     group->unissued = 0;
-    bb_list_remove(&sched->active, &group->item);
+    if (!group->optional)
+        bb_list_remove(&sched->active, &group->item);
     retire_if_idle(sched, group);
 }
 

@@ -180,7 +180,8 @@ static int tiles_that_fit(const struct pass *pass, const struct bb_entry *entry)
 {
     const struct bb_instr *instr = &bb_entry_node(entry)->instr;
     const struct bb_profile *profile = &pass->board->cost.profile;
-    if (pass->sched->tuning.partial == BB_SWITCH_OFF || entry->parts || bb_stage_moves(instr->stage))
+    if (pass->sched->tuning.partial == BB_SWITCH_OFF || entry->parts || bb_stage_moves(instr->stage) ||
+        entry->group->extended)
         return 0;
     int all = instr->range.count, count = all * bb_max(pass->board->free_units, 0) / entry->predicted.units;
     float smaller_ns = entry->predicted.load_ns * (float)bb_min(count, all - count) / (float)all;
@@ -197,7 +198,7 @@ static int64_t open_until(const struct bb_board *board)
     if (!board->cost.profile.is_gpu || !bb_board_queued(board, low))
         return BB_NEVER;
     const struct bb_group *group = board->lanes[low].tail_group;
-    return group->due_ns + group->slot_ns / 2;
+    return group->optional ? BB_NEVER : group->due_ns + group->slot_ns / 2;
 }
 
 /* A link serves copies as they come. So large results that have time, such as soundings, stay off a GPU's way out while
@@ -336,6 +337,7 @@ int64_t bb_lroc_pass(struct bb_sched *sched, int device)
         issue_until(&pass, BB_NEVER, BB_STEP_IN_ORDER);
 
     again_ns = bb_min64(again_ns, feed_outbound(&pass));
+    bb_optional_issue(sched, pass.board);
 
     const struct bb_entry *load = (struct bb_entry *)pass.board->loads.first;
     const struct bb_entry *first = (struct bb_entry *)pass.board->queue.first;

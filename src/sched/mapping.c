@@ -105,6 +105,7 @@ bool bb_mapping_apply(struct bb_sched *sched, struct bb_group *group, struct bb_
     int sharers = group->sharers;
     group->sharers = cut->width > 1 ? 1 : sharers;
     bb_ledger_open(&sched->ledger, &group->graph, &group->job);
+    sched->ledger.shares = &group->shares;
     bool built = bb_cut_build(&sched->ledger, &sched->fabric, cut);
     if (built)
         bb_forecast_entries(sched, group);

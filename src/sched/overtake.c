@@ -202,9 +202,9 @@ float bb_link_room_ns(const struct bb_sched *sched, const struct bb_entry *entry
 int bb_overtake_parts(const struct bb_board *board, const struct bb_board_launch *launch)
 {
     const struct bb_profile *profile = &board->cost.profile;
-    if (profile->is_gpu || !launch->entry->yields)
+    if (profile->is_gpu || (!launch->entry->yields && !launch->entry->group->optional))
         return 1;
-    float part_ns = (float)bb_max64(board->guard.tolerance_ns, profile->least_share_ns);
+    float part_ns = (float)bb_max64(launch->entry->yields ? board->guard.tolerance_ns : 0, profile->least_share_ns);
     return (int)fminf(launch->predicted.run_ns * (float)launch->predicted.units / part_ns + 1, MOST_PARTS);
 }
 

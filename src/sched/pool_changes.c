@@ -82,16 +82,22 @@ void bb_sched_use(struct bb_sched *sched, unsigned devices, const uint16_t reach
     learn_anew(sched);
 }
 
-void bb_sched_evict(struct bb_sched *sched, int device)
+static void give_up_on(struct bb_sched *sched, const struct bb_list *groups, int device)
 {
-    struct bb_board *board = &sched->boards[device];
-    bb_sched_use(sched, sched->pool & ~(1u << device), sched->fabric.reaches, &sched->tuning);
-    for (struct bb_item *item = sched->active.first; item;) {
+    for (struct bb_item *item = groups->first; item;) {
         struct bb_group *group = bb_group_of(item);
         item = item->next;
         if (group->devices >> device & 1)
             bb_issue_give_up(sched, group, BB_LOSS_DEVICE_FAULT);
     }
+}
+
+void bb_sched_evict(struct bb_sched *sched, int device)
+{
+    struct bb_board *board = &sched->boards[device];
+    bb_sched_use(sched, sched->pool & ~(1u << device), sched->fabric.reaches, &sched->tuning);
+    give_up_on(sched, &sched->active, device);
+    give_up_on(sched, &sched->optional, device);
     while (board->busy) {
         int lane = __builtin_ctz(board->busy);
         for (struct bb_entry *entry = bb_board_head(board, lane)->entry; entry; entry = entry->next_item)

@@ -90,6 +90,7 @@ void bb_sched_admit(struct bb_sched *sched, struct bb_group *group)
     group->sharers = 1;
     group->whole_ns = 0;
     group->small = group->urgent = group->retries = false;
+    group->extended = group->optional = group->dropped = false;
     group->period = NULL;
     if (group->has_graph)
         return;
@@ -167,6 +168,7 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns)
     sched->now_ns = now_ns;
     sched->dispatched = sched->dispatched_items = 0;
     give_up_overdue(sched);
+    int64_t drop_ns = bb_optional_drop_overdue(sched);
     place_waiting(sched);
     for (int device = 0; device < sched->device_end; device++)
         sched->dirty |= (unsigned)(sched->again_ns[device] <= now_ns) << device;
@@ -175,7 +177,7 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns)
         sched->again_ns[device] = bb_lroc_pass(sched, device);
         sched->dirty &= ~(1u << device);
     }
-    int64_t again_ns = give_up_overdue(sched);
+    int64_t again_ns = bb_min64(give_up_overdue(sched), drop_ns);
     for (int device = 0; device < sched->device_end; device++)
         again_ns = bb_min64(again_ns, sched->dirty ? now_ns : sched->again_ns[device]);
     return (struct bb_pass){sched->dispatches, sched->dispatched, again_ns};
@@ -187,6 +189,9 @@ struct bb_group *bb_sched_retire(struct bb_sched *sched)
         return NULL;
     struct bb_group *group = bb_group_of(sched->done.first);
     bb_list_remove(&sched->done, &group->item);
+    if (group->extended)
+        return group;
+    bb_optional_note_load(sched, group);
     bb_overtake_close(sched, group);
     bb_payoff_learn(sched, group);
     bb_admit_retired(sched, group);

@@ -84,7 +84,15 @@ struct bb_pass bb_sched_pass(struct bb_sched *sched, int64_t now_ns);
 /* A group that is done, or was given up and has no more work on any device; NULL if there is none. */
 struct bb_group *bb_sched_retire(struct bb_sched *sched);
 
-/* Gives up a group that has been placed, and not retired. */
+/* Whether a group that has just been retired could have further work: its devices are still in the pool, and if it may
+ * be given up, they are not loaded and its time is not over. */
+bool bb_sched_may_extend(const struct bb_sched *sched, const struct bb_group *group);
+
+/* If so, this gives it that of the pipeline's `extend`, and it will be retired once more. False if there is too little
+ * time. The owner does not wait for work that has been `dropped`, although that may still be on a device. */
+bool bb_sched_extend(struct bb_sched *sched, struct bb_group *group);
+
+/* Gives up a group that has been placed, and not retired; or only drops its work, if that is optional. */
 void bb_sched_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss);
 
 /* Gives a free place a device, whose lanes are empty. No slot goes there before bb_sched_use. */

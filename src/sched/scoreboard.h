@@ -55,6 +55,8 @@ struct bb_board {
     unsigned normal, yielding; /* the lanes for kernels, but for the low-priority one; those of them that yield */
     /* Issuable entries: for the lanes of kernels, for the inbound ones, and copies to the host that yield. */
     struct bb_list queue, loads, stores;
+    struct bb_list optional;          /* those of optional work, which is in no backlog */
+    int64_t loaded_until_ns;          /* it takes none of that before */
     int64_t backlog_ns[BB_RESOURCES]; /* of all that was placed here and has not finished */
     int64_t urgent_ns[BB_RESOURCES];  /* the part of it that is of urgent slots */
     int64_t background_out_ns;        /* the part on the way out that can wait for a downlink slot */
@@ -73,6 +75,8 @@ void bb_board_init(struct bb_board *board, const struct bb_profile *profile);
 static inline void bb_board_expect(struct bb_board *board, const struct bb_group *group, struct bb_prediction predicted,
                                    int sign)
 {
+    if (group->optional)
+        return;
     if (group->job.background && predicted.resource == BB_ROUTE_OUT)
         board->background_out_ns += sign * (int64_t)predicted.load_ns;
     board->backlog_ns[predicted.resource] += sign * (int64_t)predicted.load_ns;
@@ -118,6 +122,8 @@ static inline const struct bb_board_launch *bb_board_tail(const struct bb_board 
 /* Where an entry waits once it is issuable. */
 static inline struct bb_list *bb_board_queue_for(struct bb_board *board, const struct bb_entry *entry)
 {
+    if (entry->group->optional)
+        return &board->optional;
     if (entry->yields && entry->predicted.resource == BB_ROUTE_OUT)
         return &board->stores;
     return entry->predicted.resource == BB_ROUTE_IN ? &board->loads : &board->queue;

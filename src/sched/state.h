@@ -4,7 +4,8 @@
  *                        payoff.c checks that spreading pays, and fairness.c shares out an overloaded pool
  *     overtake.c         whether it overtakes other slots, or yields to them
  *     lroc.c             which of its instructions is launched next, and on which lane; batch.c adds other slots' to it
- *     issue.c            the books on each instruction, from its launch to its completion */
+ *     issue.c            the books on each instruction, from its launch to its completion
+ *     optional.c         further work, once its results are known */
 #ifndef BB_SCHED_STATE_H
 #define BB_SCHED_STATE_H
 
@@ -89,7 +90,8 @@ struct bb_sched {
     struct bb_list unplaced; /* groups whose first symbols have come, the largest of a period first */
     struct bb_list active;   /* groups with work to issue, by deadline */
     struct bb_list done;
-    struct bb_list urgent; /* groups that have been placed and not retired */
+    struct bb_list optional; /* groups with such work to issue, or on a device */
+    struct bb_list urgent;   /* groups that have been placed and not retired */
     struct bb_air_period periods[BB_PERIODS];
     int64_t longest_allowed_ns, urgent_below_ns; /* of the cells' `allowed_ns` */
     int slots_since_queue;                       /* in a row, that found the pool idle */
@@ -260,6 +262,15 @@ void bb_batch_gather(struct bb_sched *sched, struct bb_board_launch *launch, int
  * issuable together. */
 int64_t bb_batch_hold(struct bb_sched *sched, const struct bb_entry *load);
 
+/* optional.c: takes note of how a slot has ended, before any further work. */
+void bb_optional_note_load(struct bb_sched *sched, const struct bb_group *group);
+
+/* Drops what has run out of time. Returns when that will next be so, or BB_NEVER. */
+int64_t bb_optional_drop_overdue(struct bb_sched *sched);
+
+/* After all else that a device has been given in a pass. */
+void bb_optional_issue(struct bb_sched *sched, struct bb_board *board);
+
 /* issue.c: the life of an instruction, from its group's placement to its completion. */
 
 /* Takes a placed group's instructions into the backlogs and queues. */
@@ -279,7 +290,7 @@ void bb_issue_piece(struct bb_sched *sched, struct bb_entry *entry, const struct
 
 void bb_issue_completed(struct bb_sched *sched, int device, int lane, struct bb_completion completion);
 
-/* Drops what has not been issued. The first reason stays. */
+/* Drops what has not been issued. The first reason stays. Optional work takes no slot with it. */
 void bb_issue_give_up(struct bb_sched *sched, struct bb_group *group, enum bb_loss loss);
 
 /* Counts, for each device, the pieces that were sent to it and that it still waits for. */

@@ -39,7 +39,10 @@ enum bb_buffer {
     BB_BUFFER_PRACH_EARLIER,
     BB_BUFFER_PRACH_LATER,
     BB_BUFFER_PREAMBLES,
-    BB_BUFFER_BUNDLES, /* weights for a category B radio: see bb_bundle_offset */
+    BB_BUFFER_BUNDLES,    /* weights for a category B radio: see bb_bundle_offset */
+    BB_BUFFER_SIC_STATUS, /* as BB_BUFFER_BLOCK_STATUS and BB_BUFFER_BYTES, from `redecode` */
+    BB_BUFFER_SIC_BYTES,
+    BB_BUFFER_KEPT_LLRS, /* as BB_BUFFER_LLRS, negated: what has been added to the soft bits of a block that failed */
     BB_BUFFERS,
 };
 

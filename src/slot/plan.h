@@ -125,6 +125,7 @@ struct bb_plan {
     struct bb_plan_list prgs;    /* uint16_t: where each one's matrix begins among `weights`, plus 1; or 0 */
     struct bb_plan_list weights; /* complex [layer][antenna] for each matrix */
     struct bb_plan_list claims;  /* struct bb_beam_claim */
+    struct bb_plan_list sic;     /* one struct bb_sic, once blocks have failed */
     int prgs_planned;
     int lists_end;               /* in bytes, or 0 */
     struct bb_reserved reserved; /* what the users' maps leave out */

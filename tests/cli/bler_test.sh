@@ -85,6 +85,19 @@ test_a_cell_may_take_its_channel_from_sounding() {
     between 0 errors 0
 }
 
+test_the_curve_before_sic_is_that_of_a_cell_without_it() {
+    local users='users: [{rnti: 1, mcs: 1}, {rnti: 2, mcs: 20, dmrs: {ports: [1]}}]' before
+    echo "cells: [{name: a, pci: 1, scs_khz: 30, prbs: 4, antennas: 2, uplink: {$users}}]" >cell.yaml
+    bler --snr 14 --blocks 80 --errors 0 --compare-sic --json --svg curves.svg
+    grep -q 'without SIC' curves.svg
+    before=$(json_number bler_without_sic <out)
+    between 0.15 bler_without_sic 0.5
+    between 0 bler 0.1
+    sed -i 's/users:/sic: false, users:/' cell.yaml
+    bler --snr 14 --blocks 80 --errors 0 --json
+    between "$before" bler "$before"
+}
+
 test_wrong_usage_is_named() {
     { echo cells: && write_cell a 4 2; } >cell.yaml
     exits 2 "'0:10:2' is not a list" "$bin/bbpool" bler cell.yaml --snr 0:10:2

@@ -24,6 +24,15 @@ test_a_plan_has_every_policy_under_the_bound() {
     [ "$(policy_number lroc max_cells)" = 3 ]
 }
 
+test_passes_of_sic_cost_no_cell_and_no_deadline() {
+    local plan=("$bin/bbpool" plan "$root/configs/grid/64x12-100mhz.yaml" --slots 1 --only lroc --json --block-errors 10)
+    exits 0 '' "${plan[@]}" --devices 'sim:a100*2'
+    [ "$(policy_number lroc max_cells)" = 3 ]
+    [ "$(policy_number lroc miss_rate)" = 0 ]
+    exits 0 '' "${plan[@]}" --devices 'sim:h100*4' --no-search
+    grep -qE '"sic_passes": \{"wanted": [0-9]+, "done": [1-9]' out
+}
+
 test_the_first_line_is_the_answer_and_the_host_can_limit_it() {
     local plan=("$bin/bbpool" plan "$root/configs/grid/64x12-100mhz.yaml" --devices 'sim:a100*2' --slots 1)
     exits 0 '' "${plan[@]}"

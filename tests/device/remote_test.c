@@ -329,6 +329,32 @@ TEST(a_job_without_workers_and_a_wrong_timeout_are_refused)
     assert_contains(error.message, "BBPOOL_MPI_TIMEOUT: \"10s\" is not a number of seconds");
 }
 
+/* The second user's rate is too high for what nulling the first leaves. */
+static struct scene *sic_scene(void)
+{
+    struct scene *scene = scene_create(12, 2);
+    scene->cell.sic = true;
+    scene->air.snr_db = 14;
+    scene->slots = 12;
+    scene_add(scene, 1, 0, 1);
+    scene_add(scene, 20, 1, 1);
+    return scene;
+}
+
+TEST(passes_of_sic_run_on_other_hosts)
+{
+    lend(1, ONE_CPU);
+    lend(2, ONE_CPU);
+    start();
+    struct scene *without = sic_scene();
+    without->cell.sic = false;
+    int good = run_on(without, "cpu:1", (struct bb_tuning){0}).good;
+    for (enum bb_policy policy = 0; policy <= BB_POLICY_TASK; policy++) {
+        struct bb_tuning tuning = {policy, .spread = BB_SPREAD_ALWAYS};
+        assert_true(expect_the_same(sic_scene, "cpu:1", "mpi", tuning).good > good);
+    }
+}
+
 #define WITH_JOB(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -338,6 +364,7 @@ int main(void)
         WITH_JOB(slots_that_are_spread_over_hosts_give_what_one_device_gives),
         WITH_JOB(what_is_there_is_not_sent_again),
         WITH_JOB(a_large_transfer_goes_in_chunks_unless_one_shot_is_asked_for),
+        WITH_JOB(passes_of_sic_run_on_other_hosts),
         WITH_JOB(a_gpu_is_lent),
         WITH_JOB(a_cuda_aware_library_gets_the_gpus_own_memory),
         WITH_JOB(a_worker_that_stops_in_a_transfer_fails_the_command_and_can_come_back),

@@ -60,6 +60,14 @@ static void made_up_build(struct bb_builder *builder)
     }
 }
 
+static void made_up_extend(struct bb_builder *builder)
+{
+    bb_build_kernel(builder, 0, SIFT, builder->job->granted);
+    bb_build_kernel(builder, 0, SEAL, builder->job->granted);
+    bb_ledger_move(builder->ledger, BB_STAGE_STORE, (struct bb_piece){BB_BIT(SEALED), builder->job->granted},
+                   bb_device_of(builder, 0), BB_HOST);
+}
+
 enum { BY_TILE = BB_BY_ANTENNA | BB_BY_SYMBOL | BB_BY_PRB };
 
 static const struct bb_pipeline made_up = {
@@ -75,6 +83,7 @@ static const struct bb_pipeline made_up = {
                 {SIFTED, BB_BY_SYMBOL | BB_BY_PRB | BB_BY_BLOCK, .visit = visit_tiles},
                 {SEALED, BB_BY_BLOCK, .visit = visit_notes}},
     .build = made_up_build,
+    .extend = made_up_extend,
     .block_boundary = any_block,
 };
 

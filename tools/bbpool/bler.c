@@ -75,7 +75,9 @@ static double level_of(enum bb_share rate)
 static struct bb_crossing_text describe_crossing(const struct bb_curve *curve, enum bb_share rate)
 {
     return bb_describe_crossing(curve, rate, level_of(rate),
-                                rate == BB_SHARE_THROUGHPUT ? "throughput" : "block errors");
+                                rate == BB_SHARE_THROUGHPUT    ? "throughput"
+                                : rate == BB_SHARE_WITHOUT_SIC ? "block errors without SIC"
+                                                               : "block errors");
 }
 
 static void print_table(const struct bb_sweep *sweep)
@@ -86,6 +88,8 @@ static void print_table(const struct bb_sweep *sweep)
     for (int i = 0, count = make_titles(sweep, titles); i < count; i++)
         puts(titles[i]);
     printf("\n%7s %8s %7s %7s %7s  %16s", "SNR dB", "SINR dB", "blocks", "errors", "BLER", "95 % interval");
+    if (sweep->compares_sic)
+        printf(" %12s", "without SIC");
     if (harq)
         printf(" %7s %11s  %14s", "lost", "throughput", "95 % interval");
     putchar('\n');
@@ -94,6 +98,8 @@ static void print_table(const struct bb_sweep *sweep)
         struct bb_estimate share = bb_curve_rate(curve, point, BB_SHARE_THROUGHPUT);
         printf("%7.2f %8.1f %7" PRId64 " %7" PRId64 " %7.4f  %.4f to %.4f", point->snr_db, bb_point_sinr_db(point),
                point->blocks, bb_point_errors(point), bler.value, bler.low, bler.high);
+        if (sweep->compares_sic)
+            printf(" %12.4f", bb_curve_rate(curve, point, BB_SHARE_WITHOUT_SIC).value);
         if (harq)
             printf(" %7" PRId64 " %11.3f  %.3f to %.3f", bb_point_lost(point), share.value, share.low, share.high);
         if (point->wrong)
@@ -101,6 +107,8 @@ static void print_table(const struct bb_sweep *sweep)
         putchar('\n');
     }
     printf("\n%s\n", describe_crossing(curve, BB_SHARE_ERRORS).text);
+    if (sweep->compares_sic)
+        puts(describe_crossing(curve, BB_SHARE_WITHOUT_SIC).text);
     if (harq)
         puts(describe_crossing(curve, BB_SHARE_THROUGHPUT).text);
 }
@@ -115,6 +123,8 @@ static json_t *point_json(const struct bb_curve *curve, const struct bb_point *p
                                "lost", (json_int_t)bb_point_lost(point), "wrong", (json_int_t)point->wrong,
                                "transmissions", (json_int_t)point->transmissions, "decoded", decoded);
     bb_put_estimate(object, "bler", bb_curve_rate(curve, point, BB_SHARE_ERRORS));
+    json_object_set_new(object, "saved_by_sic", json_integer(point->saved));
+    bb_put_estimate(object, "bler_without_sic", bb_curve_rate(curve, point, BB_SHARE_WITHOUT_SIC));
     bb_put_estimate(object, "residual_bler", bb_curve_rate(curve, point, BB_SHARE_RESIDUAL));
     bb_put_estimate(object, "throughput", bb_curve_rate(curve, point, BB_SHARE_THROUGHPUT));
     return object;
@@ -149,6 +159,7 @@ static void print_json(const struct bb_sweep *sweep)
                             json_string(is_independent(test) ? "independent" : "continuous"));
     }
     bb_put_estimate(all, "bler_10_snr_db", bb_curve_crossing(curve, BB_SHARE_ERRORS, BLER_LEVEL));
+    bb_put_estimate(all, "bler_10_without_sic_snr_db", bb_curve_crossing(curve, BB_SHARE_WITHOUT_SIC, BLER_LEVEL));
     bb_put_estimate(all, "throughput_70_snr_db", bb_curve_crossing(curve, BB_SHARE_THROUGHPUT, THROUGHPUT_LEVEL));
     json_t *points = json_array();
     for (int i = 0; i < curve->count; i++)
@@ -165,17 +176,22 @@ static void draw_panel(struct bb_plot *plot, const struct bb_curve *curve, enum 
 /* Error rates on a logarithmic scale and, with HARQ, throughput beside them. */
 static void write_svg(const void *context, FILE *file)
 {
-    static const char *const plain[] = {"Block errors", NULL};
-    static const char *const with_harq[] = {"Errors at the first transmission", "Lost after the last",
-                                            "Throughput, as a share of full", NULL};
-    const struct bb_curve *curve = &((const struct bb_sweep *)context)->curve;
+    const struct bb_sweep *drawn = context;
+    const struct bb_curve *curve = &drawn->curve;
     bool harq = curve->most_transmissions > 1;
+    const char *legend[] = {harq ? "Errors at the first transmission" : "Block errors", "Lost after the last",
+                            "Throughput, as a share of full", NULL, NULL};
+    int further = harq ? 3 : 1;
+    legend[further] = drawn->compares_sic ? "Errors without SIC" : NULL;
+    legend[further + 1] = NULL;
     char titles[TITLES][TITLE_SIZE];
     make_titles(context, titles);
     const char *const lines[] = {titles[0], titles[1], harq ? titles[2] : NULL, NULL};
-    struct bb_plot plot = {file, lines, harq ? with_harq : plain, 1 + harq, 1 + harq, 380, .height = 250};
+    struct bb_plot plot = {file, lines, legend, 1 + harq, 1 + harq, 380, .height = 250};
     bb_plot_begin(&plot);
     draw_panel(&plot, curve, BB_SHARE_ERRORS);
+    if (drawn->compares_sic)
+        bb_draw_rate(&plot, further, curve, BB_SHARE_WITHOUT_SIC);
     if (harq) {
         bb_draw_rate(&plot, BB_SHARE_RESIDUAL, curve, BB_SHARE_RESIDUAL);
         draw_panel(&plot, curve, BB_SHARE_THROUGHPUT);
@@ -285,6 +301,8 @@ static bool check_measure(const struct measure *measure, struct bb_error *error)
         return bb_invalid(error, "--silent counts false alarms; add --measure pucch, prach or uci");
     if (measure->about && transmissions > 1)
         return bb_invalid(error, "--harq is of --measure pusch, since control is sent only once");
+    if (sweep.compares_sic && (measure->about || !chosen.alone.cells->cell.sic))
+        return bb_invalid(error, "--compare-sic is of --measure pusch, in a cell whose uplink.sic is on");
     if (silent && svg_path)
         return bb_invalid(error, "--svg draws curves, and with --silent there are none");
     if (!sweep.test.blocks)
@@ -371,6 +389,8 @@ static const struct bb_option options[] = {
      .high = BB_HARQ_PROCESSES},
     {"independent", NULL, "draw a channel for each transmission (one goes on through a block's)",
      .flag = &sweep.test.air.independent},
+    {"compare-sic", NULL, "also show the block errors before successive interference cancellation",
+     .flag = &sweep.compares_sic},
     {"seed", "N", "of blocks, channels and noise (1)", .whole = &seed, .high = 1e15},
     BB_POOL_OPTIONS(&chosen.pool),
     {"json", NULL, "print one object of JSON instead of the table", .flag = &as_json},

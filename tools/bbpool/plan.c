@@ -17,7 +17,7 @@ struct planning {
     struct bb_pool_options pool;
     const char *only, *load, *tenant, *trace_path, *svg_path, *values_path;
     int64_t cells, slots, seed, timeline_slots, hosts;
-    double adapter_gb_s, nic_gbps, cores;
+    double adapter_gb_s, nic_gbps, cores, block_errors;
     bool slow_motion, users_only, no_control, no_search, quick, verbose, as_json;
 
     char *text; /* of the configuration, which may have come through a pipe */
@@ -135,6 +135,7 @@ static bool set_up(struct planning *p, struct bb_error *error)
         return false;
     scenario->cells = p->cells ? (int)p->cells : scenario->cells;
     scenario->bursty = strcmp(p->load, "bursty") == 0;
+    scenario->block_errors = p->block_errors / 100;
     scenario->seed = (uint64_t)p->seed;
     scenario->slots = p->slots;
     scenario->nic_gbps = p->nic_gbps;
@@ -231,6 +232,8 @@ static const struct bb_option options[] = {
     {"output", "FILE", "write those values there, and print each host's load (standard output)", 'o',
      .text = &given.values_path},
     {"load", "KIND", "steady, or bursty: each cell has grants half of the time (steady)", .text = &given.load},
+    {"block-errors", "PERCENT", "of the uplink's blocks, which then get passes of SIC (0)", .real = &given.block_errors,
+     .high = 100},
     {"adapter-gb-s", "RATE", "gigabytes a second of a host link that all devices share (none)",
      .real = &given.adapter_gb_s, .low = 0.01, .high = 1e6},
     {"nic-gb-s", "RATE", "gigabits a second that the fronthaul may take each way (no limit)", .real = &given.nic_gbps,

@@ -26,6 +26,7 @@
 #include "kernels/sch/cpu/ldpc_decode.h"
 #include "kernels/sch/cpu/ldpc_encode.h"
 #include "kernels/sch/cpu/scrambling.h"
+#include "kernels/sic/cpu/stages.h"
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/uci/cpu/decode.h"
 
@@ -62,6 +63,8 @@ const struct bb_cpu_loops *bb_cpu_plain_loops(void)
         .deinterleave = bb_deinterleave_plain,
         .combine_llrs = bb_combine_llrs_plain,
         .correlate_llrs = bb_correlate_llrs_plain,
+        .cancel_prb = bb_cancel_prb_plain,
+        .reprecode = bb_reprecode_plain,
         .ldpc_decode = bb_ldpc_decode_plain,
         .crc = bb_crc,
         .extend_gold = bb_extend_gold_plain,
@@ -115,6 +118,8 @@ static const struct bb_cpu_loops avx2 = {
     .deinterleave = bb_deinterleave_avx2,
     .combine_llrs = bb_combine_llrs_avx2,
     .correlate_llrs = bb_correlate_llrs_avx2,
+    .cancel_prb = bb_cancel_prb_avx2,
+    .reprecode = bb_reprecode_avx2,
     .ldpc_decode = bb_ldpc_decode_avx2,
     .ldpc_decode_pack = bb_ldpc_decode_pack_avx2,
     .ldpc_lanes = 32,

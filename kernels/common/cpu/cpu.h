@@ -107,6 +107,9 @@ struct bb_cpu_loops {
     void (*combine_llrs)(int8_t *sums, const int8_t *llrs, int count);
     void (*correlate_llrs)(struct bb_llr_correlation *correlation, const int8_t *llrs, const uint8_t *qam_indices,
                            int bit, int count);
+    /* kernels/sic */
+    void (*cancel_prb)(const struct bb_cpu *cpu, const struct bb_work *work, int prb);
+    void (*reprecode)(const struct bb_work *work, int user, void *scratch);
     /* kernels/uci and kernels/pucch */
     void (*decode_uci)(struct bb_uci_job *job, void *scratch);
     void (*receive_pucch)(const struct bb_work *work, int index, void *scratch);

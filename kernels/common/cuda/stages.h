@@ -70,6 +70,8 @@ extern const struct bb_cuda_stage bb_cuda_fft_stage, bb_cuda_unpack_stage, bb_cu
     bb_cuda_prach_demodulate_stage, bb_cuda_prach_detect_stage;
 extern const struct bb_cuda_stage bb_cuda_convert_dmrs_stage, bb_cuda_convert_antenna_dmrs_stage,
     bb_cuda_deprecode_stage, bb_cuda_modulate_compress_stage, bb_cuda_uci_stage;
+extern const struct bb_cuda_stage bb_cuda_reencode_stage, bb_cuda_reprecode_stage, bb_cuda_cancel_stage,
+    bb_cuda_redecode_stage;
 
 #ifdef __cplusplus
 }

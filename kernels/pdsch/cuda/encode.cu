@@ -1,9 +1,12 @@
 /* `encode`: a block for each code block, from bytes to scrambled QAM indices (TS 38.212 7.2, TS 38.211 7.3.1.1).
  * Nothing in between leaves shared memory, and bits stay packed in words until they become QAM indices.
  *
- * One block would take long over a whole transport block's CRC, so a kernel before it finds that in stretches. */
+ * One block would take long over a whole transport block's CRC, so a kernel before it finds that in stretches.
+ *
+ * `reencode` is the same for the uplink's code blocks that have just passed. Their bytes have that CRC in them. */
 #include "kernels/sch/cuda/ldpc_encode.cuh"
 #include "kernels/sch/rate_matching.h"
+#include "kernels/sic/sic.h"
 
 /* A thread has little to do unless it has some four checks of a row. */
 enum { MAX_THREADS = BB_LDPC_MAX_LIFTING / 4, STRETCH_THREADS = BB_CRC_STRETCH_BYTES / BB_CRC_RUN_BYTES };
@@ -58,13 +61,14 @@ BB_DEVICE void append_crc(uint32_t remainder, int count, uint8_t *end)
         end[bb_thread()] = (uint8_t)(remainder >> (24 - 8 * bb_thread()));
 }
 
-/* The code block's bytes with both CRCs. It begins and ends with a barrier. */
+/* The code block's bytes with both CRCs; without `stretches` they have the first already. It begins and ends with a
+ * barrier. */
 BB_DEVICE void make_bytes(const bb_work *work, const bb_user *user, int block, const Stretches stretches,
                           Shared *shared)
 {
     const bb_transport *transport = &user->transport;
     int share = bb_code_block_bytes(transport);
-    int crc_bytes = block == transport->blocks - 1 ? transport->tb_crc_bits / 8 : 0;
+    int crc_bytes = stretches && block == transport->blocks - 1 ? transport->tb_crc_bits / 8 : 0;
     const uint8_t *payload = work->bytes + user->first_byte + block * share;
     uint8_t *bytes = (uint8_t *)shared->block;
     __syncthreads();
@@ -164,6 +168,8 @@ BB_DEVICE void write_qam_indices(const bb_transport *transport, const uint32_t *
 BB_KERNEL void encode(const bb_work &work, int first_block, const Stretches *stretches)
 {
     __shared__ Shared shared;
+    if (!stretches && bb_sic_of(work.plan)->states[first_block + (int)blockIdx.x] != BB_SIC_FRESH)
+        return;
     const bb_user *user = bb_plan_user_of_block(work.plan, first_block + (int)blockIdx.x);
     const bb_transport *transport = &user->transport;
     int block = first_block + (int)blockIdx.x - user->first_block, bits = transport->bits_per_symbol;
@@ -172,7 +178,7 @@ BB_KERNEL void encode(const bb_work &work, int first_block, const Stretches *str
     if (bb_thread() == 0)
         shared.tb_crc = shared.block_crc = 0;
     bb_make_scrambling(bb_whole_block(), &work, user, start, sent, margin + MARGIN_WORDS);
-    make_bytes(&work, user, block, stretches[user - work.plan->users], &shared);
+    make_bytes(&work, user, block, stretches ? stretches[user - work.plan->users] : nullptr, &shared);
     bb_ldpc_encode(bb_whole_block(),
                    {bb_ldpc_code_of(work.tables, transport), shared.codeword, (uint32_t *)shared.core},
                    bb_ldpc_active_rows(transport, sent), (const uint8_t *)shared.block, transport->block_bits / 8);
@@ -195,26 +201,34 @@ static auto call_crc(const bb_cuda_item *item)
                          (int)(first - item->plan->users), (Stretches *)item->scratch);
 }
 
+template <bool AGAIN>
 static auto call_encode(const bb_cuda_item *item)
 {
     int lifting = 0, shared_bytes = 0, last = item->range.first + item->range.count - 1;
     for (const bb_user *user = bb_plan_user_of_block(item->plan, item->range.first);
          user <= bb_plan_user_of_block(item->plan, last); user++) {
         const bb_transport *transport = &user->transport;
+        if (!transport->blocks)
+            continue;
         int longest = bb_transport_coded_bits(transport) - bb_code_block_start(transport, transport->blocks - 1);
         shared_bytes = bb_max(shared_bytes, shared_bytes_for(longest));
         lifting = bb_max(lifting, transport->lifting);
     }
     return ENCODE(item->range.count, bb_whole_warps(bb_ceil_div(lifting, 4)), (size_t)shared_bytes, item->range.first,
-                  (Stretches *)item->scratch);
+                  AGAIN ? nullptr : (Stretches *)item->scratch);
 }
 
 /* At the lowest code rate the scrambling is some 20 KB, which a block may have without asking. */
-static bool prepare(const bb_cell *, bb_cuda_needs *needs, bb_error *error)
+static bool prepare_encoder(const bb_cell *, bb_cuda_needs *needs, bb_error *error)
 {
-    needs->scratch_bytes = BB_MAX_USERS * sizeof(Stretches);
-    return bb_prepare_kernel(TRANSPORT_CRC, STRETCH_THREADS, 0, 1, needs, error) &&
-           bb_prepare_kernel(ENCODE, MAX_THREADS, shared_bytes_for(2 * BB_LDPC_MAX_INFO_BITS), 1, needs, error);
+    return bb_prepare_kernel(ENCODE, MAX_THREADS, shared_bytes_for(2 * BB_LDPC_MAX_INFO_BITS), 1, needs, error);
 }
 
-const bb_cuda_stage bb_cuda_encode_stage = {prepare, bb_launch_batch<call_crc, call_encode>};
+static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    needs->scratch_bytes = BB_MAX_USERS * sizeof(Stretches);
+    return bb_prepare_kernel(TRANSPORT_CRC, STRETCH_THREADS, 0, 1, needs, error) && prepare_encoder(cell, needs, error);
+}
+
+const bb_cuda_stage bb_cuda_encode_stage = {prepare, bb_launch_batch<call_crc, call_encode<false>>};
+const bb_cuda_stage bb_cuda_reencode_stage = {prepare_encoder, bb_launch_batch<call_encode<true>>};

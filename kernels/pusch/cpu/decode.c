@@ -8,6 +8,8 @@
 #include "kernels/sch/cpu/ldpc_encode.h"
 #include "kernels/sch/cpu/scrambling.h"
 #include "kernels/sch/rate_matching.h"
+#include "kernels/sic/cpu/stages.h"
+#include "kernels/sic/sic.h"
 
 enum { SPARE = BB_LDPC_SPARE_BYTES, BYTES_PER_LANE = BB_LDPC_MAX_INFO_BITS / BB_LDPC_MAX_LIFTING / 8 + 1 };
 
@@ -57,6 +59,8 @@ struct code_block {
     const struct bb_user *user;
     int index, start, symbols;
     struct bb_soft_page *page; /* or NULL */
+    const int8_t *llrs;        /* its first */
+    bool is_again;             /* in `redecode` */
     /* In the scratch. */
     int8_t *codeword;
     uint8_t *bytes;
@@ -73,6 +77,8 @@ static struct code_block code_block_of(const struct bb_cpu *cpu, const struct bb
                                start,
                                (end - start) / transport->bits_per_symbol,
                                bb_soft_page_of(work, user, index),
+                               work->llrs + user->first_llr + start,
+                               false,
                                scratch->codeword,
                                scratch->bytes};
 }
@@ -96,32 +102,32 @@ static void make_sequence(const struct bb_cpu *cpu, const struct bb_user *user, 
     scratch->sequence_start = bb_code_block_start(&user->transport, first);
 }
 
-static void deinterleave(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block, int done,
-                         int count, int8_t *planes, int plane)
+static void deinterleave(const struct bb_cpu *cpu, struct code_block block, int done, int count, int8_t *planes,
+                         int plane)
 {
     struct scratch *scratch = cpu->scratch;
     int bits = block.user->transport.bits_per_symbol, first = block.start + done * bits;
-    cpu->loops->deinterleave(&(struct bb_deinterleave_job){
-        work->llrs + block.user->first_llr + first, (const uint8_t *)scratch->sequence.words,
-        first - scratch->sequence_start, bits, count, planes, plane});
+    cpu->loops->deinterleave(
+        &(struct bb_deinterleave_job){block.llrs + done * bits, (const uint8_t *)scratch->sequence.words,
+                                      first - scratch->sequence_start, bits, count, planes, plane});
 }
 
 /* Fills the scratch's planes from symbol `done` on, and returns how many symbols they hold. */
-static int deinterleave_llrs(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block, int done)
+static int deinterleave_llrs(const struct bb_cpu *cpu, struct code_block block, int done)
 {
     int count = bb_min(BB_DEINTERLEAVE_SYMBOLS, block.symbols - done);
-    deinterleave(cpu, work, block, done, count, ((struct scratch *)cpu->scratch)->planes, BB_DEINTERLEAVE_SYMBOLS);
+    deinterleave(cpu, block, done, count, ((struct scratch *)cpu->scratch)->planes, BB_DEINTERLEAVE_SYMBOLS);
     return count;
 }
 
 /* Descrambling, de-interleaving and rate recovery into the codeword (TS 38.212 5.4.2). */
-static void recover_rate(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block)
+static void recover_rate(const struct bb_cpu *cpu, struct code_block block)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &block.user->transport;
     struct bb_circular_buffer buffer = bb_circular_buffer_of(transport);
     for (int done = 0, count; done < block.symbols; done += count) {
-        count = deinterleave_llrs(cpu, work, block, done);
+        count = deinterleave_llrs(cpu, block, done);
         for (int bit = 0; bit < transport->bits_per_symbol; bit++)
             add_to_buffer(cpu, &buffer, transport->lifting, buffer.start + bit * block.symbols + done,
                           scratch->planes + bit * BB_DEINTERLEAVE_SYMBOLS, count, block.codeword);
@@ -130,8 +136,7 @@ static void recover_rate(const struct bb_cpu *cpu, const struct bb_work *work, s
 
 /* The same where there is nothing to add up, as in most first transmissions: the planes then follow each other in the
  * codeword, but for the filler. It has zeros elsewhere, up to `extent`. False, with nothing done, for other blocks. */
-static bool recover_rate_in_place(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
-                                  int extent)
+static bool recover_rate_in_place(const struct bb_cpu *cpu, struct code_block block, int extent)
 {
     const struct bb_transport *transport = &block.user->transport;
     struct bb_circular_buffer buffer = bb_circular_buffer_of(transport);
@@ -141,7 +146,7 @@ static bool recover_rate_in_place(const struct bb_cpu *cpu, const struct bb_work
     int first = bb_codeword_position(&buffer, transport->lifting, buffer.start);
     int end = bb_codeword_position(&buffer, transport->lifting, buffer.start + sent - 1) + 1;
     memset(block.codeword, 0, (size_t)first);
-    deinterleave(cpu, work, block, 0, block.symbols, block.codeword + first, block.symbols);
+    deinterleave(cpu, block, 0, block.symbols, block.codeword + first, block.symbols);
     if (end > first + sent)
         memmove(block.codeword + transport->info_bits, block.codeword + transport->block_bits,
                 (size_t)(end - transport->info_bits));
@@ -149,7 +154,13 @@ static bool recover_rate_in_place(const struct bb_cpu *cpu, const struct bb_work
     return true;
 }
 
-/* Fills the codeword. With `combining` it goes on from the sums of any earlier transmissions. */
+static int8_t *kept_llrs_of(const struct bb_work *work, struct code_block block)
+{
+    return work->kept_llrs + block.user->first_llr + block.start;
+}
+
+/* Fills the codeword. With `combining` it goes on from the sums of any earlier transmissions. In `redecode` those have
+ * this one in them too, which is taken out first. */
 static struct bb_ldpc_job make_job(const struct bb_cpu *cpu, const struct bb_work *work, struct code_block block,
                                    bool combining)
 {
@@ -165,11 +176,17 @@ static struct bb_ldpc_job make_job(const struct bb_cpu *cpu, const struct bb_wor
     };
     int extent = bb_soft_extent(transport, job.rows);
     int known = combining && is_retransmission(&block) ? bb_soft_extent(transport, block.user->soft.earlier_rows) : 0;
+    known = known && block.is_again ? extent : known;
     if (known)
         memcpy(block.codeword, block.page->bits, (size_t)known);
-    if (known || !recover_rate_in_place(cpu, work, block, extent)) {
+    if (known && block.is_again) {
+        struct code_block kept = block;
+        kept.llrs = kept_llrs_of(work, block);
+        recover_rate(cpu, kept);
+    }
+    if (known || !recover_rate_in_place(cpu, block, extent)) {
         memset(block.codeword + known, 0, (size_t)(extent - known));
-        recover_rate(cpu, work, block);
+        recover_rate(cpu, block);
     }
     memset(block.codeword + transport->block_bits, BB_LDPC_CERTAIN,
            (size_t)(transport->info_bits - transport->block_bits));
@@ -195,7 +212,8 @@ static struct bb_code_block_status decode_block(const struct bb_cpu *cpu, const 
 {
     struct scratch *scratch = cpu->scratch;
     struct bb_ldpc_job job = make_job(cpu, work, block, combining);
-    bool holds = cpu->loops->ldpc_decode(&job, scratch->ldpc);
+    bool holds = cpu->loops->ldpc_decode(&job, scratch->ldpc) &&
+                 (!block.is_again || bb_sic_trusts(&block.user->transport, job.iterations, job.max_iterations));
     return check_crcs(cpu, &block.user->transport, &job, holds);
 }
 
@@ -209,8 +227,8 @@ void bb_correlate_llrs_plain(struct bb_llr_correlation *correlation, const int8_
 }
 
 /* Encodes a decoded block again, and correlates it with this transmission's LLRs: see harq_match.h. */
-static struct bb_llr_correlation correlate_with_llrs(const struct bb_cpu *cpu, const struct bb_work *work,
-                                                     struct code_block block, const uint8_t *bytes)
+static struct bb_llr_correlation correlate_with_llrs(const struct bb_cpu *cpu, struct code_block block,
+                                                     const uint8_t *bytes)
 {
     struct scratch *scratch = cpu->scratch;
     const struct bb_transport *transport = &block.user->transport;
@@ -218,7 +236,7 @@ static struct bb_llr_correlation correlate_with_llrs(const struct bb_cpu *cpu, c
     cpu->loops->encode_code_block(&(struct bb_code_block_job){transport, bytes, block.symbols, scratch->qam_indices},
                                   scratch->coding);
     for (int done = 0, count; done < block.symbols; done += count) {
-        count = deinterleave_llrs(cpu, work, block, done);
+        count = deinterleave_llrs(cpu, block, done);
         for (int bit = 0; bit < transport->bits_per_symbol; bit++)
             cpu->loops->correlate_llrs(&correlation, scratch->planes + bit * BB_DEINTERLEAVE_SYMBOLS,
                                        scratch->qam_indices + done, bit, count);
@@ -237,6 +255,21 @@ static bool keep_if_final(struct code_block block, struct bb_code_block_status s
     return true;
 }
 
+/* The page takes the sums of a block that has failed, unless it has better ones of the same transmission. */
+static void keep_sums(const struct bb_work *work, struct code_block block)
+{
+    const struct bb_transport *transport = &block.user->transport;
+    int8_t *restrict kept = work->kept_llrs ? kept_llrs_of(work, block) : NULL;
+    int count = block.symbols * transport->bits_per_symbol, gain = 0;
+    for (int i = 0; block.is_again && i < count; i++)
+        gain += bb_llr_gain(block.llrs[i], kept[i]);
+    if (gain < 0)
+        return;
+    memcpy(block.page->bits, block.codeword, (size_t)bb_soft_extent(transport, block.user->soft.rows));
+    for (int i = 0; kept && i < count; i++)
+        kept[i] = (int8_t)-block.llrs[i];
+}
+
 /* What HARQ does once a block has been decoded, or kept. The bytes are then in the page if the block has passed. */
 static struct bb_code_block_status settle_harq(const struct bb_cpu *cpu, const struct bb_work *work,
                                                struct code_block block, struct bb_code_block_status status)
@@ -246,10 +279,10 @@ static struct bb_code_block_status settle_harq(const struct bb_cpu *cpu, const s
     bool kept = is_kept(&block);
     page->passed = kept || keep_if_final(block, status);
     if (!page->passed)
-        memcpy(page->bits, block.codeword, (size_t)bb_soft_extent(transport, block.user->soft.rows));
+        keep_sums(work, block);
     if (!page->passed || !is_retransmission(&block))
         return status;
-    struct bb_llr_correlation correlation = correlate_with_llrs(cpu, work, block, (const uint8_t *)page->bits);
+    struct bb_llr_correlation correlation = correlate_with_llrs(cpu, block, (const uint8_t *)page->bits);
     status.harq_match = bb_code_block_match(block.user, correlation);
     if (!bb_is_worth_decoding_alone(transport, block.index, kept, correlation))
         return status;
@@ -324,4 +357,22 @@ void bb_cpu_decode(const struct bb_cpu *cpu, const struct bb_work *work, struct 
     }
     while (count > 0)
         count = decode_pack(cpu, work, small, count);
+}
+
+void bb_cpu_redecode(const struct bb_cpu *cpu, const struct bb_work *work, struct bb_range range)
+{
+    struct bb_work again = *work;
+    again.statuses = work->sic_statuses;
+    again.bytes = work->sic_bytes;
+    again.cell.max_iterations *= BB_SIC_ITERATION_FACTOR;
+    again.cell.never_stops_early = false;
+    for (int next = range.first; next < range.first + range.count; next++) {
+        if (bb_sic_of(work->plan)->states[next] != BB_SIC_WANTED)
+            continue;
+        const struct bb_user *user = bb_plan_user_of_block(work->plan, next);
+        struct code_block block = code_block_of(cpu, work, user, next - user->first_block);
+        block.is_again = true;
+        make_sequence(cpu, user, block.index, block.index + 1);
+        deliver_block(cpu, &again, block, decode_block(cpu, &again, block, true));
+    }
 }

@@ -2,11 +2,14 @@
  * 6.2). Nothing in between leaves shared memory.
  *
  * A large code block has a block of threads to itself. Users that follow each other in the plan and have one small code
- * block each share one, as a pack. */
+ * block each share one, as a pack.
+ *
+ * `redecode` is the same kernel, without packs, for the code blocks that a pass of SIC wants. */
 #include "kernels/pusch/harq_match.h"
 #include "kernels/sch/cuda/ldpc_decode.cuh"
 #include "kernels/sch/cuda/ldpc_encode.cuh"
 #include "kernels/sch/rate_matching.h"
+#include "kernels/sic/sic.h"
 
 enum {
     MAX_THREADS = BB_LDPC_MAX_LIFTING / BB_LDPC_THREAD_CHECKS,
@@ -68,6 +71,8 @@ struct Task {
     int offset;                  /* of its layout */
     bb_soft_page *page;          /* or NULL */
     bool kept;                   /* it has passed in an earlier transmission */
+    bool is_again;               /* in `redecode` */
+    bool is_best;                /* of the LLRs that this transmission has given, so that the page takes them */
     bb_code_block_status status; /* so far */
     int failing;
     uint32_t block_crc, tb_crc;
@@ -85,9 +90,15 @@ BB_DEVICE const int8_t *llrs_of(const bb_work &work, const Task &task)
     return work.llrs + task.user->first_llr + task.block.start;
 }
 
+BB_DEVICE int8_t *kept_llrs_of(const bb_work &work, const Task &task)
+{
+    return work.kept_llrs + task.user->first_llr + task.block.start;
+}
+
 BB_DEVICE uint8_t *out_of(const bb_work &work, const Task &task)
 {
-    return work.bytes + task.user->first_byte + task.index * bb_code_block_bytes(&task.user->transport);
+    return (task.is_again ? work.sic_bytes : work.bytes) + task.user->first_byte +
+           task.index * bb_code_block_bytes(&task.user->transport);
 }
 
 /* Starts the copies of the aligned words that hold the LLRs, and returns where they will be. They stay in device memory
@@ -113,11 +124,12 @@ BB_DEVICE uint32_t *make_scrambling(bb_team team, const bb_work &work, const Tas
 }
 
 /* Nothing is known of any bit but the filler, which begins at a whole byte of the block, and what `page` has of earlier
- * transmissions. */
+ * transmissions. In `redecode` that has this one in it too. */
 BB_DEVICE void start_codeword(bb_team team, const Task &task, const bb_soft_page *page, uint64_t *codeword)
 {
     const bb_transport *transport = &task.user->transport;
     int known = task.user->soft.earlier_rows ? bb_soft_extent(transport, task.user->soft.earlier_rows) : 0;
+    known = known && task.is_again ? task.block.bits : known;
     for (int i = team.rank; 8 * i < task.block.bits; i += team.size) {
         int filler = 8 * i < transport->block_bits ? 0 : bb_clamp(transport->info_bits - 8 * i, 0, 8);
         uint64_t certain = filler ? UINT64_C(0x0101010101010101) * BB_LDPC_CERTAIN >> (64 - 8 * filler) : 0;
@@ -181,14 +193,17 @@ BB_DEVICE void recover_rate(bb_team team, const bb_work &work, const Task &task,
         __pipeline_wait_prior(0);
     }
     __syncthreads();
-    if (wanted)
+    /* What the page has of this transmission is taken out first. */
+#pragma unroll 1
+    for (int round = page && task.is_again && task.user->soft.earlier_rows ? 0 : 1; wanted && round < 2; round++)
         for_each_llr(
-            team, task, llrs, sequence, [&](int position) -> int { return codeword[position]; },
+            team, task, round ? llrs : kept_llrs_of(work, task), sequence,
+            [&](int position) -> int { return codeword[position]; },
             [&](int position, int sum, int llr) {
                 codeword[position] = (int8_t)bb_clamp(sum + llr, -BB_LLR_MAX, BB_LLR_MAX);
             });
     __syncthreads();
-    if (wanted && page)
+    if (wanted && page && task.is_best)
         copy<uint64_t>(team, codeword, bb_ceil_div(task.block.bits, 8), page->bits);
 }
 
@@ -224,9 +239,10 @@ BB_DEVICE bb_code_block_status decode_block(bb_team team, const bb_work &work, T
                                (uint32_t *)bytes,
                                (uint32_t *)codeword,
                                &task.failing};
-    int iterations;
+    int iterations, most = work.cell.max_iterations * (task.is_again ? BB_SIC_ITERATION_FACTOR : 1);
     bool holds =
-        bb_ldpc_decode(team, decoder, wanted, work.cell.max_iterations, !work.cell.never_stops_early, &iterations);
+        bb_ldpc_decode(team, decoder, wanted, most, task.is_again || !work.cell.never_stops_early, &iterations);
+    holds = holds && (!task.is_again || bb_sic_trusts(transport, iterations, most));
     if (wanted)
         decide(team, task, codeword, bytes, out_of(work, task));
     __syncthreads();
@@ -315,7 +331,7 @@ BB_DEVICE int first_block_of(const bb_plan *plan, Joins joins, int user)
 }
 
 /* For the whole block. Its last team gets the threads that are left over. */
-BB_DEVICE Task &find_task(const bb_work &work, Joins joins, int number, bb_team *team)
+BB_DEVICE Task &find_task(const bb_work &work, Joins joins, int number, bool is_again, bb_team *team)
 {
     __shared__ Task tasks[MAX_TEAMS];
     const bb_plan *plan = work.plan;
@@ -331,6 +347,9 @@ BB_DEVICE Task &find_task(const bb_work &work, Joins joins, int number, bb_team 
         task.block = code_block(task.user, task.index);
         task.page = bb_soft_page_of(&work, task.user, task.index);
         task.kept = task.page && task.user->soft.earlier_rows && task.page->passed;
+        task.is_again = is_again;
+        task.is_best = true;
+        task.failing = 0;
     }
     __syncthreads();
     Task *own = tasks;
@@ -350,10 +369,36 @@ BB_DEVICE Task &find_task(const bb_work &work, Joins joins, int number, bb_team 
     return *own;
 }
 
-BB_KERNEL void decode(const bb_work &work, Joins joins, int first_block)
+/* For a whole block that is one team. */
+BB_DEVICE void compare_with_kept(bb_team team, const bb_work &work, Task &task)
 {
+    const int8_t *llrs = llrs_of(work, task), *kept = kept_llrs_of(work, task);
+    int gain = 0;
+    for (int i = team.rank; i < task.block.sent; i += team.size)
+        gain += bb_llr_gain(llrs[i], kept[i]);
+    atomicAdd(&task.failing, gain);
+    __syncthreads();
+    if (team.rank == 0)
+        task.is_best = task.failing >= 0;
+    __syncthreads();
+}
+
+BB_DEVICE void keep_llrs(bb_team team, const bb_work &work, const Task &task)
+{
+    const int8_t *llrs = llrs_of(work, task);
+    int8_t *kept = kept_llrs_of(work, task);
+    for (int i = team.rank; i < task.block.sent; i += team.size)
+        kept[i] = (int8_t)-llrs[i];
+}
+
+BB_KERNEL void decode(const bb_work &work, Joins joins, int first_block, bool is_again)
+{
+    if (is_again && bb_sic_of(work.plan)->states[first_block + (int)blockIdx.x] != BB_SIC_WANTED)
+        return;
     bb_team team;
-    Task &task = find_task(work, joins, first_block + (int)blockIdx.x, &team);
+    Task &task = find_task(work, joins, first_block + (int)blockIdx.x, is_again, &team);
+    if (is_again && task.page)
+        compare_with_kept(team, work, task);
     bb_code_block_status status = decode_with_harq(team, work, task);
     const bb_user *user = task.user;
     bb_soft_page *page = task.page;
@@ -361,8 +406,10 @@ BB_KERNEL void decode(const bb_work &work, Joins joins, int first_block)
     /* A second round that failed has written over them. A thread reads what it wrote itself. */
     if (passed && page && user->soft.earlier_rows)
         copy<uint8_t>(team, page->bits, bb_code_block_bytes(&user->transport), out_of(work, task));
+    if (!passed && page && work.kept_llrs && task.is_best)
+        keep_llrs(team, work, task);
     if (team.rank == 0)
-        work.statuses[user->first_block + task.index] = status;
+        (task.is_again ? work.sic_statuses : work.statuses)[user->first_block + task.index] = status;
     if (team.rank == 0 && page) {
         page->passed = passed;
         page->tb_crc = status.tb_crc;
@@ -381,6 +428,7 @@ static int bytes_for(int rows)
 enum { USUAL_ROWS = 13 }; /* rate 2/3 */
 
 /* Every block of a launch gets the most shared memory that any needs, so a pack takes no more than is usual. */
+template <bool AGAIN>
 static auto call(const bb_cuda_item *item)
 {
     const bb_user *last = bb_plan_user_of_block(item->plan, item->range.first + item->range.count - 1);
@@ -392,7 +440,7 @@ static auto call(const bb_cuda_item *item)
             continue;
         /* A user's code blocks have at most two lengths, and the longer come last. */
         CodeBlock block = code_block(user, user->transport.blocks - 1);
-        bool joined = threads + block.threads <= MAX_THREADS && bytes + block.layout.end <= usual_bytes &&
+        bool joined = !AGAIN && threads + block.threads <= MAX_THREADS && bytes + block.layout.end <= usual_bytes &&
                       user->transport.blocks == 1 && user[-1].transport.blocks == 1;
         threads = block.threads + (joined ? threads : 0);
         bytes = block.layout.end + (joined ? bytes : 0);
@@ -401,7 +449,7 @@ static auto call(const bb_cuda_item *item)
         most_threads = bb_max(most_threads, threads);
         most_bytes = bb_max(most_bytes, bytes);
     }
-    return KERNEL(blocks, bb_whole_warps(most_threads), (size_t)most_bytes, joins, item->range.first);
+    return KERNEL(blocks, bb_whole_warps(most_threads), (size_t)most_bytes, joins, item->range.first, AGAIN);
 }
 
 /* The most is just under the 99 KB that any GPU from sm_80 on gives a block. The sequence never needs more: at the
@@ -412,4 +460,5 @@ static bool prepare(const bb_cell *, bb_cuda_needs *needs, bb_error *error)
            bb_prepare_kernel(KERNEL, MAX_THREADS, (size_t)bytes_for(USUAL_ROWS), 1, needs, error);
 }
 
-const bb_cuda_stage bb_cuda_decode_stage = {prepare, bb_launch_batch<call>};
+const bb_cuda_stage bb_cuda_decode_stage = {prepare, bb_launch_batch<call<false>>};
+const bb_cuda_stage bb_cuda_redecode_stage = {prepare, bb_launch_batch<call<true>>};

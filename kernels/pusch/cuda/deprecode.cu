@@ -1,10 +1,13 @@
 /* `deprecode`: see kernels/pusch/deprecode.h. A block for each symbol of a user transforms it in shared memory, by
  * Stockham's passes, and writes its LLRs. If the phase is still to be tracked, the samples take the place of the
- * subcarriers instead, and a second kernel has a block for each such user. */
+ * subcarriers instead, and a second kernel has a block for each such user.
+ *
+ * `reprecode` goes the other way with the same transform; see kernels/sic/reprecode.h. */
 #include "kernels/pusch/deprecode.h"
 
 #include "kernels/pusch/cuda/cfo_search.cuh"
 #include "kernels/pusch/cuda/llr_writer.cuh"
+#include "kernels/sic/reprecode.h"
 
 enum { THREADS = 256 };
 
@@ -112,7 +115,7 @@ BB_KERNEL void deprecode(const bb_work &work, int first_user, Sinrs *sinrs)
 {
     int u = first_user + (int)blockIdx.x, symbol = (int)blockIdx.y;
     const bb_user *user = &work.plan->users[u];
-    if (!user->grant.transform_precoding || !(bb_spread_symbols(user) >> symbol & 1))
+    if (!bb_is_deprecoded(work.plan, u) || !(bb_spread_symbols(user) >> symbol & 1))
         return;
     int size = user->grant.prbs * BB_SUBCARRIERS;
     bb_complex *values = (bb_complex *)bb_dynamic_shared();
@@ -175,7 +178,7 @@ BB_KERNEL void track_samples(const bb_work &work, int first_user, Sinrs *sinrs)
     __shared__ bb_sample_phases phases;
     int u = first_user + (int)blockIdx.x;
     const bb_user *user = &work.plan->users[u];
-    if (!user->grant.transform_precoding || !bb_user_tracks_samples(user))
+    if (!bb_is_deprecoded(work.plan, u) || !bb_user_tracks_samples(user))
         return;
     if (user->pusch.ptrs_symbols)
         follow_ptrs(work, u, &phases);
@@ -194,6 +197,26 @@ BB_KERNEL void track_samples(const bb_work &work, int first_user, Sinrs *sinrs)
             });
 }
 
+BB_KERNEL void reprecode(const bb_work &work, int first_user, Sinrs *)
+{
+    int u = first_user + (int)blockIdx.x, symbol = (int)blockIdx.y;
+    const bb_user *user = &work.plan->users[u];
+    if (!(bb_reprecoded_symbols(work.plan, u) >> symbol & 1))
+        return;
+    int size = user->grant.prbs * BB_SUBCARRIERS, count = user->pusch.layout.symbols[symbol].res;
+    int each = bb_ceil_div(count, THREADS), first = bb_thread() * each;
+    bb_complex *values = (bb_complex *)bb_dynamic_shared();
+    if (first < count)
+        bb_fill_data_samples(&work, user, symbol, first, bb_min(first + each, count), values);
+    if (bb_thread() == THREADS - 1)
+        bb_fill_ptrs_samples(&work, user, symbol, values);
+    __syncthreads();
+    const bb_complex *sums = inverse_dft(size, values, values + size);
+    for (int index = bb_thread(); index < size; index += THREADS)
+        *element_of(work, u, symbol, index) = bb_cscale(bb_conj(sums[index]), 1 / sqrtf((float)size));
+}
+
+static constexpr auto FORWARD = bb_kernel_of<reprecode, THREADS, 3>;
 static constexpr auto TRANSFORM = bb_kernel_of<deprecode, THREADS, 3>;
 static constexpr auto TRACK = bb_kernel_of<track_samples, BB_CFO_THREADS, 2>;
 
@@ -202,13 +225,14 @@ static size_t shared_bytes(int prbs)
     return 2 * sizeof(bb_complex) * BB_SUBCARRIERS * prbs;
 }
 
+template <const auto &KERNEL>
 static auto call_transform(const bb_cuda_item *item)
 {
     int prbs = 0;
     for (int u = item->range.first; u < item->range.first + item->range.count; u++)
         prbs = bb_max(prbs, item->plan->users[u].grant.transform_precoding ? item->plan->users[u].grant.prbs : 0);
-    return TRANSFORM(dim3(item->range.count, BB_SYMBOLS), THREADS, shared_bytes(prbs), item->range.first,
-                     (Sinrs *)item->scratch);
+    return KERNEL(dim3(item->range.count, BB_SYMBOLS), THREADS, shared_bytes(prbs), item->range.first,
+                  (Sinrs *)item->scratch);
 }
 
 static auto call_track(const bb_cuda_item *item)
@@ -219,13 +243,20 @@ static auto call_track(const bb_cuda_item *item)
     return TRACK(any ? item->range.count : 0, BB_CFO_THREADS, 0, item->range.first, (Sinrs *)item->scratch);
 }
 
+template <const auto &KERNEL>
+static bool prepare_transform(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
+{
+    return bb_allow_shared(KERNEL, shared_bytes(BB_MAX_DFT_PRBS), error) &&
+           bb_prepare_kernel(KERNEL, THREADS, shared_bytes(bb_min(cell->prbs, BB_MAX_DFT_PRBS)), 1.0f / BB_SYMBOLS,
+                             needs, error);
+}
+
 static bool prepare(const bb_cell *cell, bb_cuda_needs *needs, bb_error *error)
 {
     needs->scratch_bytes = bb_most_users(cell) * sizeof(Sinrs);
     return bb_prepare_kernel(TRACK, BB_CFO_THREADS, 0, 1, needs, error) &&
-           bb_allow_shared(TRANSFORM, shared_bytes(BB_MAX_DFT_PRBS), error) &&
-           bb_prepare_kernel(TRANSFORM, THREADS, shared_bytes(bb_min(cell->prbs, BB_MAX_DFT_PRBS)), 1.0f / BB_SYMBOLS,
-                             needs, error);
+           prepare_transform<TRANSFORM>(cell, needs, error);
 }
 
-const bb_cuda_stage bb_cuda_deprecode_stage = {prepare, bb_launch_batch<call_transform, call_track>};
+const bb_cuda_stage bb_cuda_deprecode_stage = {prepare, bb_launch_batch<call_transform<TRANSFORM>, call_track>};
+const bb_cuda_stage bb_cuda_reprecode_stage = {prepare_transform<FORWARD>, bb_launch_batch<call_transform<FORWARD>>};

@@ -59,12 +59,12 @@ BB_DEVICE bb_llr_writer bb_demap_llr_writer(const bb_work *work, const bb_region
     return llr_writer;
 }
 
-/* The same where that grid has been made, and users may have PT-RS. */
-BB_DEVICE bb_llr_writer bb_ptrs_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
+/* For a user that may have PT-RS. One with transform precoding gets no LLRs from it. */
+BB_DEVICE bb_llr_writer bb_llr_writer_round_ptrs(const bb_work *work, const bb_region *region, int layer, int prb,
+                                                 int symbol, bb_complex cfo_phasor)
 {
     const bb_user *user = &work->plan->users[region->user[layer]];
-    bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol,
-                                                bb_track_phasor(user, bb_track_of(work, region, layer), symbol));
+    bb_llr_writer llr_writer = bb_llr_writer_of(work, region, layer, prb, symbol, cfo_phasor);
     if (user->grant.transform_precoding)
         llr_writer.subcarriers = 0;
     if (!(user->map.ptrs_symbols >> symbol & 1))
@@ -74,6 +74,14 @@ BB_DEVICE bb_llr_writer bb_ptrs_llr_writer(const bb_work *work, const bb_region 
     llr_writer.first_point = user->first_point + point;
     llr_writer.subcarriers = (uint16_t)bb_user_data_subcarriers(work->plan, user, prb, symbol);
     return llr_writer;
+}
+
+/* As bb_demap_llr_writer, where that grid has been made. */
+BB_DEVICE bb_llr_writer bb_ptrs_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb, int symbol)
+{
+    const bb_user *user = &work->plan->users[region->user[layer]];
+    return bb_llr_writer_round_ptrs(work, region, layer, prb, symbol,
+                                    bb_track_phasor(user, bb_track_of(work, region, layer), symbol));
 }
 
 /* The first in the lowest byte. */

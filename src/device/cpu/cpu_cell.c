@@ -13,6 +13,7 @@
 #include "kernels/prach/cpu/stages.h"
 #include "kernels/pucch/cpu/stages.h"
 #include "kernels/pusch/cpu/stages.h"
+#include "kernels/sic/cpu/stages.h"
 #include "kernels/srs/cpu/stages.h"
 #include "kernels/ssb/cpu/ssb.h"
 #include "phy/pipeline.h"
@@ -157,6 +158,10 @@ void bb_cpu_cell_run(const struct bb_cpu_cell *cell, const struct bb_cpu *cpu, c
         [BB_STAGE_CONVERT_ANTENNA_DMRS] = bb_cpu_convert_antenna_dmrs,
         [BB_STAGE_DEPRECODE] = bb_cpu_deprecode,
         [BB_STAGE_UCI] = bb_cpu_uci,
+        [BB_STAGE_REENCODE] = bb_cpu_reencode,
+        [BB_STAGE_REPRECODE] = bb_cpu_reprecode,
+        [BB_STAGE_CANCEL] = bb_cpu_cancel,
+        [BB_STAGE_REDECODE] = bb_cpu_redecode,
         [BB_STAGE_CLEAR_GRID] = bb_cpu_clear_grid,
         [BB_STAGE_SSB] = bb_cpu_ssb,
         [BB_STAGE_PDCCH] = bb_cpu_pdcch,

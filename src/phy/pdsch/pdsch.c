@@ -74,12 +74,18 @@ static const struct bb_stage stages[] = {
 
 static size_t qam_indices_bytes(const struct bb_cell *cell)
 {
-    return cell->direction == BB_DOWNLINK ? bb_most_points(cell) : 0;
+    return cell->direction == BB_DOWNLINK || cell->sic ? bb_most_points(cell) : 0;
+}
+
+/* In the uplink, each device makes its own. */
+static bool qam_indices_travel(const struct bb_cell *cell)
+{
+    return cell->direction == BB_DOWNLINK;
 }
 
 static const struct bb_buffer_type buffers[] = {
     {BB_BUFFER_QAM_INDICES, BB_BY_PRB | BB_BY_SYMBOL | BB_BY_BLOCK, BB_HOST_TASKS, .bytes = qam_indices_bytes,
-     .visit = bb_sch_visit_coded},
+     .visit = bb_sch_visit_coded, .travels = qam_indices_travel},
     {0},
 };
 

@@ -82,7 +82,7 @@ static bool visit_points(struct bb_visit *visit)
     return bb_offer_runs(visit, points_on);
 }
 
-static size_t llrs_bytes(const struct bb_cell *cell)
+size_t bb_pusch_llrs_bytes(const struct bb_cell *cell)
 {
     return if_uplink(cell, 8 * bb_most_points(cell) + bb_most_users(cell) * BB_LLR_PADDING);
 }
@@ -112,12 +112,12 @@ static bool visit_uci(struct bb_visit *visit)
     return bb_offer_bytes(visit, 0, (size_t)visit->plan->grant_count * sizeof(struct bb_decoded_uci));
 }
 
-static size_t statuses_bytes(const struct bb_cell *cell)
+size_t bb_pusch_statuses_bytes(const struct bb_cell *cell)
 {
     return if_uplink(cell, (size_t)bb_most_code_blocks(cell) * sizeof(struct bb_code_block_status));
 }
 
-static bool visit_statuses(struct bb_visit *visit)
+bool bb_pusch_visit_statuses(struct bb_visit *visit)
 {
     size_t status = sizeof(struct bb_code_block_status);
     return bb_offer_bytes(visit, (size_t)visit->tiles.blocks.first * status,
@@ -172,11 +172,12 @@ const struct bb_buffer_type bb_pusch_buffers[] = {
     {BB_BUFFER_INTERFERENCE, BB_BY_PRB, BB_HOST_SPREAD, .bytes = interference_bytes},
     {BB_BUFFER_WEIGHTS, BB_BY_PRB, BB_HOST_SPREAD, .bytes = weights_bytes, .visit = visit_weights},
     {BB_BUFFER_POINTS, BB_BY_PRB | BB_BY_SYMBOL, BB_HOST_SPREAD, .bytes = points_bytes, .visit = visit_points},
-    {BB_BUFFER_LLRS, BB_BY_PRB | BB_BY_SYMBOL | BB_BY_BLOCK, BB_HOST_TASKS, .bytes = llrs_bytes,
+    {BB_BUFFER_LLRS, BB_BY_PRB | BB_BY_SYMBOL | BB_BY_BLOCK, BB_HOST_TASKS, .bytes = bb_pusch_llrs_bytes,
      .visit = bb_sch_visit_coded},
     {BB_BUFFER_SINR, BB_BY_PRB, BB_HOST_ALWAYS, .bytes = sinr_bytes},
     {BB_BUFFER_TRACKS, 0, BB_HOST_ALWAYS, .bytes = tracks_bytes, .visit = visit_tracks},
-    {BB_BUFFER_BLOCK_STATUS, BB_BY_BLOCK, BB_HOST_ALWAYS, .bytes = statuses_bytes, .visit = visit_statuses},
+    {BB_BUFFER_BLOCK_STATUS, BB_BY_BLOCK, BB_HOST_ALWAYS, .bytes = bb_pusch_statuses_bytes,
+     .visit = bb_pusch_visit_statuses},
     {BB_BUFFER_UCI, 0, BB_HOST_ALWAYS, .bytes = uci_bytes, .visit = visit_uci},
     {BB_BUFFER_SOFT, BB_BY_BLOCK, BB_HOST_PER_CELL, .bytes = bb_soft_bytes, .visit = visit_soft},
     {BB_BUFFER_DUMP_CHANNEL, 0, BB_HOST_DUMP, .bytes = dump_channel_bytes, .visit = visit_dump_channel},

@@ -16,6 +16,8 @@
  * 7.2 fuses `beamform` and `demap` with the unpacking. rzf_weights is in kernels/srs. With category B the radio has
  * done the first two, and a slot takes either way: see bb_plan_is_tracked.
  *
+ * Blocks that fail may get further passes: see phy/sic.
+ *
  * Start reading at bb_pusch_chain. A member is one of the devices that share the slot, and the leader is the member
  * that does what needs all PRBs at once; see instr/builder.h. */
 #include "kernels/pusch/deprecode.h"
@@ -223,22 +225,22 @@ static unsigned spread_symbols(const struct bb_plan *plan)
 }
 
 /* The inverse DFT needs all of a grant's PRBs, and the UCI all its LLRs. So then all LLRs go through the leader. */
-static void finish_llrs(struct bb_builder *builder)
+void bb_pusch_finish_llrs(struct bb_builder *builder, bb_stage_set stages)
 {
     const struct bb_job *job = builder->job;
     const struct bb_plan *plan = job->plan;
-    if (!plan->low_papr_symbols && !plan->has_uci) {
+    if (!stages) {
         bb_build_exchange(builder, BB_ON(LLRS), BB_PART_SPATIAL, BB_PART_CODING);
         return;
     }
     bb_build_collect(builder, BB_ON(LLRS), BB_PART_SPATIAL, job->granted.symbols);
-    if (plan->low_papr_symbols) {
-        if (!plan->needs_data_cfo)
+    if (stages & BB_RUNS(DEPRECODE)) {
+        if (!plan->needs_data_cfo || plan->sic.count)
             bb_build_collect(builder, bb_plan_is_tracked(job->cell, plan) ? tracked_grid(job->cell) : BB_ON(POINTS),
                              BB_PART_SPATIAL, spread_symbols(plan));
         on_leader(builder, BB_STAGE_DEPRECODE);
     }
-    if (plan->has_uci)
+    if (stages & BB_RUNS(UCI))
         on_leader(builder, BB_STAGE_UCI);
     struct bb_party parties[BB_MAX_SPREAD];
     for (int m = 0; m < builder->cut->width; m++)
@@ -279,7 +281,7 @@ void bb_pusch_chain(struct bb_builder *builder)
         detect_by_srs(builder);
     else
         detect_by_dmrs(builder);
-    finish_llrs(builder);
+    bb_pusch_finish_llrs(builder, last_stages(builder->job->plan) & ~BB_RUNS(DECODE));
     for (int m = 0; m < builder->cut->width; m++)
         decode_and_store(builder, m);
 }

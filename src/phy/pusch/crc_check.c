@@ -4,6 +4,7 @@
 
 #include "kernels/pusch/harq_match.h"
 #include "nr/crc.h"
+#include "phy/sic/sic.h"
 
 /* Only a transport block with CRC24A has more than one code block, and none of those is over 8448 bits. */
 enum { CRC_BITS = 24, POWERS = 8448 + CRC_BITS };
@@ -47,6 +48,7 @@ void bb_block_collect(struct bb_block *block, const struct bb_cell *cell, void *
 {
     const struct bb_plan *plan = host[BB_BUFFER_PLAN];
     block->crc_ok = bb_block_holds(&plan->users[user], host[BB_BUFFER_BLOCK_STATUS]);
+    block->saved_by_sic = block->crc_ok && bb_sic_has_tried(plan, user);
     block->sinr_db = bb_sinr_db_of(cell, host, user);
     block->measured = bb_measurements_of(cell, host, user, block->crc_ok);
     block->payload = block->crc_ok ? bb_block_payload(host, &plan->users[user]) : NULL;

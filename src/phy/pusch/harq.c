@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/pusch/harq_match.h"
+#include "phy/sic/sic.h"
 
 const char *const bb_harq_event_names[] = {"combined", "unmatched", "no_room", "expired", "lost", "moved"};
 
@@ -47,7 +48,7 @@ static bool must_wait(const struct bb_harq *harq, const struct bb_plan *plan, in
         const struct bb_process *process = user->grant.retransmission && user->grant.harq_id != BB_NO_HARQ_ID
                                                ? bb_processes_find(&harq->processes, &user->grant)
                                                : NULL;
-        if (process && process->pending && !is_overtaken(process, number))
+        if (process && (process->pending || process->writers) && !is_overtaken(process, number))
             return true;
     }
     return false;
@@ -107,15 +108,6 @@ bool bb_harq_assign(struct bb_harq *harq, struct bb_plan *plan, int64_t number)
     return true;
 }
 
-static int decoder_of(const struct bb_graph *graph, int block)
-{
-    const struct bb_node *node = graph->nodes;
-    while (node->instr.stage != BB_STAGE_STORE || !(node->instr.piece.buffers & BB_ON(BLOCK_STATUS)) ||
-           block < node->instr.piece.tiles.blocks.first || block >= node->instr.piece.tiles.blocks.end)
-        node++;
-    return node->device;
-}
-
 /* Some code block has passed wrongly, and there is no telling which; or the user has gone on to another block. One that
  * has only not been confirmed waits for a better transmission. */
 static bool cannot_be_combined(void *const *host, const struct bb_user *user, bool crc_ok)
@@ -147,7 +139,9 @@ void bb_harq_settle(struct bb_harq *harq, const struct bb_fate *fate)
         /* A slot that was refused has touched nothing. */
         if (!fate->placed && user->soft.earlier_rows && process->known)
             continue;
-        int holder = fate->given_up ? BB_NOWHERE : blocks ? decoder_of(fate->graph, user->first_block) : BB_HOST;
+        int holder = fate->given_up ? BB_NOWHERE
+                     : blocks       ? bb_device_of_block(fate->shares, user->first_block)
+                                    : BB_HOST;
         if (holder == BB_NOWHERE || !process->known || fate->failed_devices >> holder & 1 ||
             (blocks && cannot_be_combined(fate->host, user, blocks[user - plan->users].crc_ok))) {
             lose(harq, process);
@@ -167,6 +161,13 @@ void bb_harq_release(struct bb_harq *harq, const struct bb_plan *plan)
     for (const struct bb_user *user = plan->users; user < plan->users + plan->user_count; user++)
         if (process_of(harq, user))
             bb_processes_release(&harq->processes, process_of(harq, user));
+}
+
+void bb_harq_note_writer(struct bb_harq *harq, const struct bb_plan *plan, int change)
+{
+    for (int u = 0; u < plan->grant_count; u++)
+        if (process_of(harq, &plan->users[u]) && bb_sic_has_tried(plan, u))
+            process_of(harq, &plan->users[u])->writers += change;
 }
 
 void bb_harq_start_afresh(struct bb_harq *harq, struct bb_plan *plan, int device)
@@ -198,7 +199,7 @@ void bb_harq_plan_migration(struct bb_harq *harq, struct bb_plan *plan, int devi
     for (struct bb_item *item = harq->processes.known.first; item && plan->user_count < BB_MAX_USERS;
          item = item->next) {
         struct bb_process *process = (struct bb_process *)item;
-        if (process->soft.holder != device || process->pending)
+        if (process->soft.holder != device || process->pending || process->writers)
             continue;
         struct bb_user *user = &plan->users[plan->user_count++];
         plan->grant_count++;

@@ -4,6 +4,7 @@
 #define BB_PHY_PUSCH_HARQ_H
 
 #include "base/counter.h"
+#include "instr/shares.h"
 #include "phy/pusch/processes.h"
 #include "phy/sch/block.h"
 
@@ -29,7 +30,7 @@ struct bb_harq {
 /* How a slot has ended. */
 struct bb_fate {
     void *const *host;
-    const struct bb_graph *graph;
+    const struct bb_shares *shares;
     const struct bb_block *blocks; /* NULL if it is not delivered: a migration, or a slot that will be run again */
     bool placed, given_up;
     unsigned failed_devices; /* of its own, a bit each */
@@ -41,6 +42,9 @@ bool bb_harq_assign(struct bb_harq *harq, struct bb_plan *plan, int64_t number);
 /* Takes its results; and later, when no device can touch the pages, lets go of them. */
 void bb_harq_settle(struct bb_harq *harq, const struct bb_fate *fate);
 void bb_harq_release(struct bb_harq *harq, const struct bb_plan *plan);
+
+/* With 1 when a pass of SIC begins, and with -1 when it is off its devices. */
+void bb_harq_note_writer(struct bb_harq *harq, const struct bb_plan *plan, int change);
 
 /* A plan that has not been placed goes on as if its retransmissions were the first, if a device had the earlier ones.
  */

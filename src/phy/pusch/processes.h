@@ -20,6 +20,7 @@ struct bb_process {
     struct bb_soft soft; /* as a retransmission would find it; the holder may be BB_NOWHERE */
     int64_t number;      /* of its last slot */
     int uses;
+    int writers;  /* passes of SIC that may write to its pages, also after their slot has been settled */
     bool known;   /* by its RNTI and id */
     bool pending; /* a slot is changing it */
 };

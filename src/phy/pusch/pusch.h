@@ -14,6 +14,14 @@ struct bb_channel_work bb_pusch_work(const struct bb_cell *cell, const struct bb
 void bb_pusch_chain_early(struct bb_builder *builder);
 void bb_pusch_chain(struct bb_builder *builder);
 
+/* For phy/sic too. The first brings the LLRs from the members' spatial tiles to their code blocks, by way of the leader
+ * if they need any `stages` of `deprecode` and `uci`. */
+void bb_pusch_finish_llrs(struct bb_builder *builder, bb_stage_set stages);
+int bb_pusch_count_users(const struct bb_plan *plan);
+size_t bb_pusch_llrs_bytes(const struct bb_cell *cell);
+size_t bb_pusch_statuses_bytes(const struct bb_cell *cell);
+bool bb_pusch_visit_statuses(struct bb_visit *visit);
+
 /* `decode` is costed at this many iterations. */
 enum { BB_USUAL_ITERATIONS = 3 };
 

@@ -249,7 +249,7 @@ static float decode_share(const struct bb_cell *cell)
     return fminf((float)BB_USUAL_ITERATIONS / (float)cell->max_iterations, 1);
 }
 
-static int users_of(const struct bb_plan *plan)
+int bb_pusch_count_users(const struct bb_plan *plan)
 {
     return plan->user_count;
 }
@@ -313,7 +313,7 @@ static void on_data_with_halo(const struct bb_cell *cell, const struct bb_plan *
 const struct bb_stage bb_pusch_stages[] = {
     {BB_STAGE_ANTENNA_NOISE, "antenna_noise", BB_AXIS_NONE, .reads = BB_ON(GRID), .writes = BB_ON(ANTENNA_WEIGHTS),
      .narrow = on_dmrs, .cost = antenna_noise_cost, .stand_in = BB_STAGE_MEASURE},
-    {BB_STAGE_MEASURE, "measure", BB_AXIS_LIST, users_of, .reads = BB_ON(GRID) | BB_ON(ANTENNA_WEIGHTS),
+    {BB_STAGE_MEASURE, "measure", BB_AXIS_LIST, bb_pusch_count_users, .reads = BB_ON(GRID) | BB_ON(ANTENNA_WEIGHTS),
      .writes = BB_ON(DMRS_STATS) | BB_ON(TRACKS), .narrow = on_dmrs, .cost = measure_cost},
     {BB_STAGE_DMRS_BEAM_WEIGHTS, "dmrs_beam_weights", BB_AXIS_PRBS, .reads = BB_ON(GRID) | MEASURED,
      .writes = BB_ON(BEAMS), .narrow = on_dmrs, .cost = dmrs_beam_weights_cost},
@@ -328,9 +328,9 @@ const struct bb_stage bb_pusch_stages[] = {
     {BB_STAGE_EQUALIZE, "equalize", BB_AXIS_PRBS, .by_symbol = true,
      .reads = ESTIMATED | BB_ON(INTERFERENCE) | BB_ON(WEIGHTS), .writes = BB_ON(LLRS) | BB_ON(POINTS),
      .narrow = on_data_with_halo, .cost = equalize_cost},
-    {BB_STAGE_TRACK, "track", BB_AXIS_LIST, users_of, .reads = BB_STREAM_BUFFERS, .writes = TRACKED, .narrow = on_dmrs,
-     .cost = track_cost, .stand_in = BB_STAGE_MEASURE},
-    {BB_STAGE_DATA_CFO, "data_cfo", BB_AXIS_LIST, users_of, .reads = EQUALIZED, .writes = BB_ON(TRACKS),
+    {BB_STAGE_TRACK, "track", BB_AXIS_LIST, bb_pusch_count_users, .reads = BB_STREAM_BUFFERS, .writes = TRACKED,
+     .narrow = on_dmrs, .cost = track_cost, .stand_in = BB_STAGE_MEASURE},
+    {BB_STAGE_DATA_CFO, "data_cfo", BB_AXIS_LIST, bb_pusch_count_users, .reads = EQUALIZED, .writes = BB_ON(TRACKS),
      .narrow = on_layers, .cost = data_cfo_cost, .stand_in = BB_STAGE_MEASURE},
     {BB_STAGE_DEMAP, "demap", BB_AXIS_PRBS, .by_symbol = true, .reads = EQUALIZED, .writes = BB_ON(LLRS),
      .narrow = on_layers, .cost = demap_cost, .stand_in = BB_STAGE_EQUALIZE},
@@ -346,9 +346,9 @@ const struct bb_stage bb_pusch_stages[] = {
      .writes = BB_ON(GRID), .cost = convert_dmrs_cost, .stand_in = BB_STAGE_UNPACK},
     {BB_STAGE_CONVERT_ANTENNA_DMRS, "convert_antenna_dmrs", BB_AXIS_ANTENNAS, .by_symbol = true, .reads = BB_ON(GRID),
      .writes = BB_ON(GRID), .cost = convert_antenna_dmrs_cost, .stand_in = BB_STAGE_UNPACK},
-    {BB_STAGE_DEPRECODE, "deprecode", BB_AXIS_LIST, users_of, .reads = EQUALIZED | BB_ON(DMRS_STATS) | BB_ON(LLRS),
-     .writes = BB_ON(LLRS) | BB_ON(POINTS) | BB_ON(BEAM_GRID), .narrow = on_kept_points, .cost = deprecode_cost,
-     .stand_in = BB_STAGE_FFT},
+    {BB_STAGE_DEPRECODE, "deprecode", BB_AXIS_LIST, bb_pusch_count_users,
+     .reads = EQUALIZED | BB_ON(DMRS_STATS) | BB_ON(LLRS), .writes = BB_ON(LLRS) | BB_ON(POINTS) | BB_ON(BEAM_GRID),
+     .narrow = on_kept_points, .cost = deprecode_cost, .stand_in = BB_STAGE_FFT},
     {BB_STAGE_UCI, "uci", BB_AXIS_LIST, grants_of, .reads = BB_ON(LLRS), .writes = BB_ON(LLRS) | BB_ON(UCI),
      .cost = uci_cost, .stand_in = BB_STAGE_MEASURE},
     {0},

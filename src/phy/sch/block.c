@@ -85,6 +85,8 @@ void bb_block_print(FILE *file, const char *cell_name, const struct bb_block *bl
         fprintf(file, ", \"harq_id\": %d", block->harq_id);
     if (block->transmissions > 1)
         fprintf(file, ", \"transmissions\": %d", block->transmissions);
+    if (block->saved_by_sic)
+        fputs(", \"saved_by_sic\": true", file);
     if (!isnan(block->sinr_db))
         fprintf(file, ", \"sinr_db\": %.1f", block->sinr_db);
     if (block->measured.taken)

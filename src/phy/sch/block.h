@@ -12,6 +12,7 @@ struct bb_block {
     int sfn, slot, rnti, harq_id, tb_bits;
     int transmissions; /* that were combined */
     bool crc_ok;       /* in the downlink: it is in the samples, and those were ready in time */
+    bool saved_by_sic; /* it had failed in the first pass */
     enum bb_freshness freshness;
     float sinr_db;            /* NAN if it was not measured */
     const uint8_t *payload;   /* if crc_ok */

@@ -95,10 +95,10 @@ static bool visit_beam_grid(struct bb_visit *visit)
     return bb_offer_runs(visit, beam_grid_on);
 }
 
-/* Only `track` needs another device's. */
+/* Only `track` and `cancel` need another device's. */
 static bool beam_grid_travels(const struct bb_cell *cell)
 {
-    return cell->direction == BB_UPLINK && bb_cell_is_sounded(cell);
+    return cell->direction == BB_UPLINK && (bb_cell_is_sounded(cell) || cell->sic);
 }
 
 /* The block after the last gives their end. */
@@ -110,7 +110,7 @@ static int first_byte(const struct bb_plan *plan, int block)
     return user->first_byte + (block - user->first_block) * bb_code_block_bytes(&user->transport);
 }
 
-static bool visit_bytes(struct bb_visit *visit)
+bool bb_sch_visit_bytes(struct bb_visit *visit)
 {
     int first = first_byte(visit->plan, visit->tiles.blocks.first),
         end = first_byte(visit->plan, visit->tiles.blocks.end);
@@ -121,7 +121,7 @@ static const struct bb_buffer_type buffers[] = {
     {BB_BUFFER_BEAMS, BB_BY_PRB, BB_HOST_SPREAD, .bytes = beams_bytes},
     {BB_BUFFER_BEAM_GRID, BB_BY_PRB | BB_BY_SYMBOL, BB_HOST_SPREAD, .bytes = beam_grid_bytes, .visit = visit_beam_grid,
      .travels = beam_grid_travels},
-    {BB_BUFFER_BYTES, BB_BY_BLOCK, BB_HOST_ALWAYS, .bytes = bb_most_block_bytes, .visit = visit_bytes},
+    {BB_BUFFER_BYTES, BB_BY_BLOCK, BB_HOST_ALWAYS, .bytes = bb_most_block_bytes, .visit = bb_sch_visit_bytes},
     {0},
 };
 

@@ -29,6 +29,9 @@ int bb_sch_block_boundary(const struct bb_plan *plan, int block);
 /* The `visit` of LLRS and QAM_INDICES: those of the tiles' code blocks that are sent on their PRBs and symbols. */
 bool bb_sch_visit_coded(struct bb_visit *visit);
 
+/* That of BYTES. */
+bool bb_sch_visit_bytes(struct bb_visit *visit);
+
 /* Sums over the PRBs of a range that have users, for costs. */
 struct bb_prb_sums {
     float prbs, layers, squares, cubes; /* of 1, and of the powers of each PRB's layers */
