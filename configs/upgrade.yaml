@@ -10,7 +10,7 @@ cells:
     antennas: 2
     tdd_pattern: DDDSU
     deadline_us: 10000
-    fronthaul: {listen: 127.0.0.1:5020, radio: 127.0.0.1:5021, mtu: 9000, wait_us: 5000}
+    fronthaul: {listen: 127.0.0.1:5090, radio: 127.0.0.1:5091, mtu: 9000, wait_us: 5000}
     uplink:
       users: &users [{rnti: 0x4601, mcs: 10, srs: {}}]
     downlink: {precoding: zf, lead_us: 10000, deadline_us: 3000, users: *users}
