@@ -36,6 +36,19 @@ run_two_cells() {
     [ "$(wc -l <sent)" = 36 ]
 }
 
+# The second user's rate is too high for what nulling the first leaves.
+test_spare_time_saves_blocks_that_failed() {
+    echo "cells: [{name: a, pci: 1, scs_khz: 30, prbs: 4, antennas: 2, deadline_us: 1000000,
+        fronthaul: {listen: '$(own_address):5000', time_scale: 10, wait_us: 1000000},
+        uplink: {users: [{rnti: 1, mcs: 1}, {rnti: 2, mcs: 20, dmrs: {ports: [1]}}]}}]" >cell.yaml
+    start_daemon cell.yaml --devices cpu:1
+    radio --slots 16 --snr 14
+    wait_until has_lines blocks.jsonl 32
+    grep -q '"saved_by_sic": true' blocks.jsonl
+    wait_until counts saved_blocks = "$(grep -c saved_by_sic blocks.jsonl)"
+    stop_daemon
+}
+
 test_two_cells_decode_through_reordering_and_duplicates() {
     run_two_cells --devices cpu:1,cpu:1
     wait_until counts ok = 24

@@ -175,6 +175,8 @@ static void mark_control(struct marks *marks, enum bb_buffer buffer, struct bb_s
 
 static void mark_by_definition(struct marks *marks, enum bb_buffer buffer, struct bb_tiles tiles, enum bb_layout order)
 {
+    if (buffer == BB_BUFFER_SIC_STATUS || buffer == BB_BUFFER_SIC_BYTES)
+        buffer = buffer == BB_BUFFER_SIC_BYTES ? BB_BUFFER_BYTES : BB_BUFFER_BLOCK_STATUS;
     if (buffer == BB_BUFFER_PLAN || buffer == BB_BUFFER_ANTENNA_WEIGHTS || buffer == BB_BUFFER_DUMP_CHANNEL)
         mark(marks, 0, buffer == BB_BUFFER_PLAN ? bb_plan_bytes(marks->plan) : marks->bytes);
     mark_control(marks, buffer, tiles.antennas);
@@ -256,6 +258,7 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
         scene->cell.split = round % 5 ? BB_SPLIT_8 : BB_SPLIT_7_2;
         scene->cell.iq_bits = 9;
         scene->cell.detector = BB_DETECTOR_IRC;
+        scene->cell.sic = true;
         scene_randomize(scene, &random);
         if (!scene->cell.beams) {
             scene->cell.direction = (enum bb_direction)bb_random_below(&random, BB_DIRECTIONS);
@@ -275,7 +278,7 @@ TEST(operands_hold_each_byte_of_a_piece_once_and_no_other)
         seen |= check(&scene->cell, &plan, BB_BUFFER_BUNDLES, tiles, (enum bb_layout)0) ? BB_ON(BUNDLES) : 0;
         free(scene);
     }
-    assert_int_equal(seen | BB_ON(SOFT), BB_ALL_BUFFERS & ~control_buffers);
+    assert_int_equal(seen | BB_ON(SOFT) | BB_ON(KEPT_LLRS), BB_ALL_BUFFERS & ~control_buffers);
 }
 
 /* Each round has a long occasion, for as many slots as it spans, and a short one and PUCCHs in each of those. */
