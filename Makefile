@@ -105,7 +105,7 @@ $(O)/obj/src/model/profile.c.o: $(wildcard profiles/*.yaml)
 $(O)/obj/%.c.o: %.c | check-deps
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
-	@$(COMPILER) $(C_OPTIONS) -fPIC -fno-math-errno -ffp-contract=fast $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) $(EXTRA_OPTIONS) \
+	@$(COMPILER) $(C_OPTIONS) -fPIC -fno-math-errno -ffp-contract=$(FUSING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) $(EXTRA_OPTIONS) \
 		-MMD -MP -c $< -o $@
 
 define archive

@@ -1,7 +1,9 @@
-# Which vector loops this machine has, and how they are compiled. It gives COMPILER, the compiler of each object.
+# Which vector loops this machine has, and how they are compiled. For each object it gives COMPILER, and FUSING, which
+# says whether multiplications and additions are fused.
 
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 COMPILER = $(CC)
+FUSING := fast
 
 ifneq ($(filter x86_64-%,$(MACHINE)),)
 AVX2_OPTIONS := -mavx2 -mfma -mpclmul
@@ -10,6 +12,9 @@ AVX512_OPTIONS := $(AVX2_OPTIONS) -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi
 else ifneq ($(filter aarch64-%,$(MACHINE)),)
 LIBRARY_SOURCES := $(filter-out %_avx512.c,$(LIBRARY_SOURCES))
 C_OPTIONS += -fsigned-char
+# Only the vector loops have FMA on x86. Where their plain versions must give the same bits, they count on that.
+FUSING := off
+$(O)/obj/%_avx2.c.o: FUSING := fast
 AVX2_OPTIONS := -DBB_AVX2_ON_NEON
 $(O)/obj/%/crc_avx2.c.o $(O)/obj/%/intrinsics_avx2.c.o: EXTRA_OPTIONS += -march=armv8-a+crypto
 

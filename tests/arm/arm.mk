@@ -6,6 +6,7 @@ ARM_CC ?= aarch64-linux-gnu-gcc
 FOR_ARM = CC="$(ARM_CC)" AR=aarch64-linux-gnu-ar CUDA=0 CPPFLAGS=--sysroot=$(ARM_ROOT) LDFLAGS=--sysroot=$(ARM_ROOT)
 
 # The sample leaves out the tests that take long under emulation, and optimises only the vector loops fully.
+# GCC gives false warnings at that level, so only the full check makes errors of them.
 ARM_SAMPLE := base/denormals $(addprefix kernels/,bfp control demap deprecode encode equalize ifft ldpc_decode \
 	modulate_precode_pack rzf_weights transform uci_decode)
 ARM_ALL := $(patsubst tests/%_test.c,%,$(wildcard $(foreach folder,base kernels nr phy slot,tests/$(folder)/*_test.c)))
@@ -28,7 +29,7 @@ check-arm check-arm-full: export BBPOOL_X86_INTRINSICS = $(abspath $(O))/tests/a
 
 check-arm: arm-deps $(ARM_ROOT)/.complete ## build for aarch64, and run a sample of the tests on NEON under qemu-user
 	@+$(BUILD) $(O)/tests/arm/intrinsics
-	@+$(BUILD) O=$(ARM)/sample $(FOR_ARM) CFLAGS=-Og KERNEL_CFLAGS= QEMU_TESTS="$(ARM_SAMPLE)" under-qemu
+	@+$(BUILD) O=$(ARM)/sample $(FOR_ARM) CFLAGS=-Og KERNEL_CFLAGS= WERROR= QEMU_TESTS="$(ARM_SAMPLE)" under-qemu
 
 check-arm-full: deb-arm64 ## the same with an optimised build, all the kernels' tests, and the package
 	@+$(BUILD) $(O)/tests/arm/intrinsics

@@ -178,7 +178,7 @@ TEST(a_phone_notices_a_wrong_bit_power_or_matrix)
             } else {
                 continue;
             }
-            struct bb_ue_control_slot slot = {&cell, SLOT, request.codebook, grid, 1, NULL};
+            struct bb_ue_control_slot slot = {&cell, SLOT, request.codebook, grid, 1, NULL, NULL};
             assert_true(bb_ue_control_verify(&slot, pdu));
             assert_false(bb_ue_control_verify(&slot, &wrong[0]));
             tried += !bb_ue_control_verify(&slot, &wrong[1]);

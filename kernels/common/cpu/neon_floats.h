@@ -10,11 +10,18 @@ NEON float32x4_t neon_negate(float32x4_t a, int odd)
     return (float32x4_t)((uint64x2_t)a ^ vdupq_n_u64(odd ? 1ull << 63 : 1ull << 31));
 }
 
+/* Keeps a product from being fused with what follows, as it is before x86's ADDSUBPS. */
+NEON float32x4_t neon_rounded(float32x4_t a)
+{
+    __asm__("" : "+w"(a));
+    return a;
+}
+
 NEON_BINARY(, add_ps, float32x4_t, a + b)
 NEON_BINARY(, sub_ps, float32x4_t, a - b)
 NEON_BINARY(, mul_ps, float32x4_t, (a * b))
 NEON_BINARY(, div_ps, float32x4_t, a / b)
-NEON_BINARY(, addsub_ps, float32x4_t, a + neon_negate(b, 0))
+NEON_BINARY(, addsub_ps, float32x4_t, neon_rounded(a) + neon_negate(b, 0))
 NEON_BINARY(, hadd_ps, float32x4_t, vpaddq_f32(a, b))
 NEON_UNARY(, sqrt_ps, float32x4_t, vsqrtq_f32(a))
 NEON_TERNARY(, fmadd_ps, float32x4_t, vfmaq_f32(c, a, b))
