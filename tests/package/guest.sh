@@ -137,7 +137,21 @@ test_6_p5_withstands_what_befalls_a_connection() {
     exits 1 '' grep -i skipped log
 }
 
-test_7_an_upgrade_restarts_the_service_and_a_purge_stops_it() {
+test_7_with_locks_an_upgrade_hands_the_cells_over_within_the_unit() {
+    configure "$(slow_cell a 5100)" 'standby: {locks: /run/bbpool}'
+    systemctl restart bbpool
+    local invocation
+    pid=$(property MainPID) invocation=$(property InvocationID)
+    dpkg -i /opt/bbpool_*.deb >/dev/null
+    [ "$(property MainPID)" != "$pid" ]
+    pid=$(property MainPID)
+    sleep 15 # the watchdog must now listen to the new process
+    systemctl reload bbpool
+    decodes a
+    [ "$(property MainPID) $(property InvocationID)" = "$pid $invocation" ]
+}
+
+test_8_otherwise_an_upgrade_restarts_the_service_and_a_purge_stops_it() {
     restart_with_a_cell
     dpkg -i /opt/bbpool_*.deb >/dev/null
     [ "$(property MainPID)" != "$pid" ]
