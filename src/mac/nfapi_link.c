@@ -32,6 +32,8 @@ static void close_socket(int *fd)
 static void hang_up(struct bb_mac_link *link)
 {
     struct nfapi_link *own = (struct nfapi_link *)link;
+    if (own->connecting >= 0)
+        bb_p5_reset(own->connecting); /* it may have answered its own call, on the VNF's port */
     close_socket(&own->connecting);
     close_socket(&own->p7);
     own->next_ns = bb_now_ns() + RETRY_NS;

@@ -28,6 +28,7 @@ static void set_free_ports(int first, int last)
 static void prepare(void **state, const char *host)
 {
     vnf.protocol = strcmp(*state, "sctp") == 0 ? IPPROTO_SCTP : 0;
+    vnf.everywhere = false;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, vnf.protocol);
     if (fd < 0 || close(fd) || unshare(CLONE_NEWNET)) {
         print_message("skipped: %s\n", fd < 0 ? "this kernel has no SCTP" : "a network namespace needs root");
@@ -68,6 +69,9 @@ static void the_daemon_does_not_take_its_own_call_for_a_mac(void **state)
     site_start();
     WAIT_UNTIL(site_logged("waiting for its MAC") || site_logged("connected to its MAC"));
     assert_true(site_logged("Connection refused") && !site_logged("connected to its MAC"));
+    assert_int_equal(site_stop(SIGTERM), 0);
+    vnf.everywhere = true;
+    close(vnf_bound_socket(SOCK_STREAM, VNF_P5_PORT, false)); /* no TIME_WAIT has been left there */
 }
 
 static void a_mac_whose_host_goes_silent_is_given_up_within_seconds(void **state)

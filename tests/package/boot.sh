@@ -53,7 +53,7 @@ tar -cf "$work/files.tar" -C "$work/files" .
 
 timeout "${BBPOOL_TEST_SECONDS:-1200}" qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nodefaults -nic none -display none \
     -no-reboot -kernel "$guest/kernel" \
-    -append 'root=/dev/nvme0n1 rw console=ttyS0 panic=-1 mitigations=off systemd.unit=check.service systemd.mask=getty.target' \
+    -append 'root=/dev/nvme0n1 rw console=ttyS0 panic=-1 mitigations=off systemd.show_status=error systemd.unit=check.service systemd.mask=getty.target' \
     -drive "file=$guest/disk,format=raw,if=none,id=root,snapshot=on" -drive "file=$work/files.tar,format=raw,if=none,id=files" \
     -device nvme,serial=guest -device nvme-ns,drive=root,nsid=1 -device nvme-ns,drive=files,nsid=2 \
     -serial "file:$guest/console.log" -serial "file:$guest/output" </dev/null || echo "qemu ended with status $?"

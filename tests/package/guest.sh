@@ -62,9 +62,9 @@ test_1_the_package_installs_and_starts_with_its_own_configuration() {
     pid=$(property MainPID)
     [ "$(stat -c %U "/proc/$pid")" = bbpool ]
     grep -qP '^Seccomp:\t2' "/proc/$pid/status"
-    bbpoolctl status >status
-    grep -q example status
-    grep -q io_uring status
+    bbpoolctl status >said
+    grep -q example said
+    grep -q io_uring said
     systemctl stop bbpool
     [ "$(property Result)" = success ]
 }
