@@ -138,7 +138,7 @@ static void start_random(int round)
 
 static float evm_of(const struct bb_pdu *pdu)
 {
-    return bb_ue_control_evm(&(struct bb_ue_control_slot){&cell, SLOT, request.codebook, grid, 1, NULL}, pdu);
+    return bb_ue_control_evm(&(struct bb_ue_control_slot){&cell, SLOT, request.codebook, grid, 1, NULL, NULL}, pdu);
 }
 
 /* Whatever is sent was reserved, or PDSCH would be on it too. */
