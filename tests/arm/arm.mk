@@ -10,6 +10,8 @@ FOR_ARM = CC="$(ARM_CC)" AR=aarch64-linux-gnu-ar CUDA=0 CPPFLAGS=--sysroot=$(ARM
 ARM_SAMPLE := base/denormals $(addprefix kernels/,bfp control demap deprecode encode equalize ifft ldpc_decode \
 	modulate_precode_pack rzf_weights transform uci_decode)
 ARM_ALL := $(patsubst tests/%_test.c,%,$(wildcard $(foreach folder,base kernels nr phy slot,tests/$(folder)/*_test.c)))
+# qemu fails a short send on an eventfd itself, with another error than the kernel's.
+ARM_ALL := $(filter-out base/fence,$(ARM_ALL))
 
 .PHONY: arm-deps deb-arm64 check-arm check-arm-full under-qemu
 
