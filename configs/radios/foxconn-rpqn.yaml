@@ -21,6 +21,7 @@ cells:
       compression: bfp
       iq_bits: 9
       ignore_ecpri_size: true # as OCUDU has it for this radio
+      uplink_prbs: all # try granted once the cell works
       uplink_eaxc: [0, 1, 2, 3]
       downlink_eaxc: [0, 1, 2, 3]
       prach_eaxc: [4, 5, 6, 7]

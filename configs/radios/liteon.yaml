@@ -22,6 +22,7 @@ cells:
       iq_bits: 9
       phase_compensation: du
       prach_guard: false
+      uplink_prbs: all # try granted once the cell works
       uplink_eaxc: [0, 1, 2, 3]
       downlink_eaxc: [0, 1, 2, 3]
       prach_eaxc: [4, 5, 6, 7]

@@ -20,6 +20,7 @@ cells:
       clock: system
       compression: bfp
       iq_bits: 9
+      uplink_prbs: all # try granted once the cell works
       uplink_eaxc: [0, 1, 2, 3]
       downlink_eaxc: [0, 1, 2, 3]
       prach_eaxc: [4, 5, 6, 7]

@@ -175,6 +175,19 @@ static int shared_prach_eaxc(const struct bb_cell_config *a, const struct bb_cel
                   common_id(&first->prach_eaxc, a->cell.antennas, &second->prach_eaxc, prach_ids));
 }
 
+/* One of the first cell's SRS ids that the second has for its uplink, its PRACH or its SRS, or -1. */
+static int shared_srs_eaxc(const struct bb_cell_config *a, const struct bb_cell_config *b)
+{
+    const struct bb_ints *own = &a->fronthaul.wire.srs_eaxc;
+    const struct bb_wire *other = &b->fronthaul.wire;
+    if (b->cell.split != BB_SPLIT_7_2)
+        return -1;
+    int count = a->cell.array, prach_ids = bb_cell_has_prach_rows(&b->cell) ? b->cell.antennas : 0;
+    return bb_max(common_id(own, count, &other->eaxc[BB_UPLINK], b->cell.antennas),
+                  bb_max(common_id(own, count, &other->prach_eaxc, prach_ids),
+                         common_id(own, count, &other->srs_eaxc, b->cell.array)));
+}
+
 /* An eAxC id that both cells have in a direction, or -1. With split 8 the ids are the antennas' numbers. */
 static int shared_eaxc(const struct bb_cell_config *a, const struct bb_cell_config *b, enum bb_direction direction)
 {
@@ -225,6 +238,11 @@ static bool check_sharing(const struct bb_cell_config *cell, const struct bb_cel
             return bb_refuse(fault, key, "cell %s has the same %s and %s eAxC %d; one of those must differ",
                              other->name, udp ? "radio" : "interface, radio, VLAN", bb_direction_name(direction), id);
     }
+    int srs_id = bb_max(shared_srs_eaxc(cell, other), shared_srs_eaxc(other, cell));
+    if (srs_id >= 0)
+        return bb_refuse(fault, "fronthaul.srs_eaxc",
+                         "cell %s has the same radio, and both use eAxC %d, one of them for SRS; choose other ids",
+                         other->name, srs_id);
     int id = bb_max(shared_prach_eaxc(cell, other), shared_prach_eaxc(other, cell));
     return id < 0 ||
            bb_refuse(fault, "fronthaul.prach_eaxc",

@@ -238,6 +238,7 @@ static bool set_up(struct bb_packet_port *port, const struct bb_port_setup *setu
         .max_open = setup->depth,
         .room = BB_MAX_LIVE_DEPTH,
         .wire = &port->wire,
+        .leader = setup->leader,
     };
     if (config->cell.split == BB_SPLIT_7_2 && bb_fronthaul_has_radio(fronthaul))
         port->port.uplink_notice_ns =

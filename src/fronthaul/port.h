@@ -132,6 +132,8 @@ struct bb_port_setup {
     int wake_fd;                             /* an eventfd that has the engine's thread poll */
     const struct bb_radio_port *predecessor; /* that it is to replace, or NULL */
     struct bb_fence *fence;                  /* that every send must pass, or NULL; it outlives the port */
+    /* Of a port for SRS: the clock of the cell's own port, by whose numbers it goes. It is given the sink's context. */
+    const struct bb_air_clock *(*leader)(void *context);
 };
 
 /* A configured time, in slow motion if the cell runs so. */

@@ -98,6 +98,12 @@ static struct bb_radio_port *open_radio_port(const struct bb_live *live, const s
     return port;
 }
 
+static const struct bb_air_clock *uplink_clock(void *context)
+{
+    const struct bb_live_cell *cell = context;
+    return cell->port->ops->clock(cell->port);
+}
+
 static bool open_port(const struct reload *reload, struct entry *entry, const struct bb_cell_config *config,
                       struct bb_error *error)
 {
@@ -120,6 +126,7 @@ static bool open_port(const struct reload *reload, struct entry *entry, const st
     setup.config = bb_engine_cell_config(live->engine, srs);
     setup.depth = bb_engine_depth(live->engine, srs);
     setup.sink = bb_srs_sink(entry->cell);
+    setup.leader = uplink_clock;
     setup.tx = entry->cell->srs_tx;
     setup.predecessor = entry->cell->srs_port;
     return (port->srs_port = open_radio_port(live, &setup, error)) != NULL;
@@ -150,6 +157,7 @@ void bb_live_free_ports(struct bb_live *live, bool all)
             port->port->ops->destroy(port->port);
         if (port->srs_port)
             port->srs_port->ops->destroy(port->srs_port);
+        bb_beam_store_release(port->retired_table);
         if (!has_port(live, port->cell)) {
             free(port->cell->watch);
             free(port->cell);
@@ -161,7 +169,9 @@ void bb_live_free_ports(struct bb_live *live, bool all)
 static void retire_port(const struct bb_live *live, const struct bb_live_cell *cell)
 {
     bb_live_flush_ports(cell);
-    live->port_at[cell->place]->in_use = false;
+    struct bb_live_port *port = live->port_at[cell->place];
+    port->retired_table = bb_beam_store_hold(bb_live_beam_table(port));
+    port->in_use = false;
 }
 
 static void commit_entry(const struct reload *reload, const struct entry *entry)

@@ -14,7 +14,8 @@ struct bb_live_port {
     struct bb_radio_port *srs_port; /* or NULL */
     struct bb_live_cell *cell;
     bool in_use;
-    _Atomic int downlink_slots; /* and slots of weights, that have been begun for it and not yet delivered */
+    struct bb_beam_store *retired_table; /* held from when it is no longer in use, for its last slots */
+    _Atomic int downlink_slots;          /* and slots of weights, that have been begun for it and not yet delivered */
     struct bb_live_port *next;
 };
 
@@ -52,7 +53,7 @@ struct bb_live {
 /* The static beams of the MAC that a port's slots are for, or NULL. */
 static inline struct bb_beam_store *bb_live_beam_table(const struct bb_live_port *port)
 {
-    return port->in_use && port->cell->requests ? port->cell->requests->beams : NULL;
+    return !port->in_use ? port->retired_table : port->cell->requests ? port->cell->requests->beams : NULL;
 }
 
 /* call.c, for the engine's thread: runs the call that another thread has posted. False if there is none. */

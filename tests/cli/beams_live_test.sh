@@ -140,7 +140,7 @@ mac_cell() {
         'ssb: {positions: "1", period_ms: 20}' 'mac: {socket: a.fapi, slots_ahead: 18, max_layers: 4}'
     sed -i "${1:-}" cell.yaml
     start_daemon cell.yaml --devices cpu:1
-    start_radio --snr 25
+    start_radio --snr 25 "${@:2}"
 }
 
 # The radio sends only what is asked for, and the daemon must wait for just that.
@@ -154,6 +154,13 @@ drive() {
     grep -qE 'SSB: [1-9] sent, [1-9] right' out
     [ "$(count fronthaul slots_incomplete)" -lt $(($(count fronthaul slots_complete) / 10)) ]
     stop_radio
+}
+
+# frameId wraps at slot 5120, before the first SRS.
+test_the_srs_has_the_cells_slot_numbers_when_time_follows_the_radio() {
+    mac_cell 's/clock: system/clock: radio/' --first-slot 5100
+    wait_until reaches fronthaul slots_unwanted 3
+    drive
 }
 
 test_the_test_macs_random_grants_arrive() {

@@ -26,6 +26,11 @@ TEST(mistakes_are_named)
     assert_refused(B("compression: modulation", ""), "modulation is only for the downlink");
     assert_refused(B("", "uplink: {beams: 8}"), "give fronthaul.uplink_streams instead");
     assert_refused(B("srs_eaxc: [40, 41]", ""), "has 2 ids; give one for each of the 32 antennas");
+    assert_refused_for(BB_CONFIG_LIVE,
+                       "cells: [&a {name: a, pci: 7, scs_khz: 30, prbs: 24, antennas: 16, " SOUNDED ", fronthaul: &f {"
+                       "split: 7.2, category: B, transport: ethernet, interface: e, radio_mac: 020000000001}},"
+                       " {<<: *a, name: b, fronthaul: {<<: *f, uplink_eaxc: [4, 5, 6, 7]}}]",
+                       "one of them for SRS");
     assert_refused(B("", "uplink: {weights_lead_us: 400}"), "leaves no time for the work");
     assert_refused(B("beamforming: {dynamic_ids: [100, 200]}", ""), "has 101 ids, and a slot may need 768");
     assert_refused(B("beamforming: {table: [{id: 40, real: [1]}]}", ""), "one number for each of the 32 antennas");

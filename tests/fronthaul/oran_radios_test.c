@@ -95,6 +95,19 @@ TEST(a_slot_that_was_not_asked_for_is_not_missing)
     assert_count(BB_SLOTS_MISSING, 1);
 }
 
+TEST(an_idle_cell_misses_no_slot_however_long_it_runs)
+{
+    enum { AHEAD = 3, PROBED = 8 };
+    start_plain();
+    for (int64_t number = SLOT; number < SLOT + 1600; number++, rig.now_ns += SLOT_NS) {
+        if ((number + AHEAD - SLOT) % PROBED)
+            bb_assembler_excuse(rig.assembler, number + AHEAD);
+        if (number < SLOT + AHEAD || (number - SLOT) % PROBED == 0)
+            add_slot(number);
+    }
+    assert_count(BB_SLOTS_MISSING, 0);
+}
+
 /* The packet has `trailing` more bytes, the last four of which are an FCS. */
 static void add_misstated(int64_t number, int row, int size_error, int trailing)
 {
@@ -145,6 +158,7 @@ int main(void)
         cmocka_unit_test_teardown(what_was_not_asked_for_is_never_waited_for_and_no_fault, stop),
         cmocka_unit_test_teardown(packets_that_were_not_asked_for_still_time_their_slot, stop),
         cmocka_unit_test_teardown(a_slot_that_was_not_asked_for_is_not_missing, stop),
+        cmocka_unit_test_teardown(an_idle_cell_misses_no_slot_however_long_it_runs, stop),
         cmocka_unit_test_teardown(a_wrong_payload_size_is_ignored_on_request, stop),
         cmocka_unit_test_teardown(otherwise_the_refusal_names_the_key, stop),
     };

@@ -25,6 +25,8 @@ struct bb_assembler_options {
     int64_t near;
     /* The packets are from a capture. A jump in their slots is followed at once, and never for repeated packets. */
     bool offline;
+    /* Or NULL. It is given the sink's context. While the clock that it returns runs, slots are numbered as by that. */
+    const struct bb_air_clock *(*leader)(void *context);
 };
 
 struct bb_assembler;

@@ -11,6 +11,7 @@
 enum {
     BB_WINDOW_SLOTS = 32, /* how far a stream may run ahead of the clock, beyond one TDD period */
     BB_HISTORY_SLOTS = 512,
+    BB_EXCUSED_SLOTS = 2 * BB_HISTORY_SLOTS, /* a slot is excused early, and may be settled a history later */
     BB_NO_STREAM = -1,
     BB_MAX_INLETS = 32,
 };
@@ -39,14 +40,15 @@ struct bb_assembler {
 
     int stream;
     int previous_stream;
-    int64_t oldest; /* the range of the stream's slots seen so far */
+    int leader_epoch; /* of the leader's clock, when the stream began */
+    int64_t oldest;   /* the range of the stream's slots seen so far */
     int64_t newest;
     int64_t newest_ns;                               /* when that one was first seen */
     int64_t settled;                                 /* no slot up to this one may open */
     int64_t misfit_units;                            /* refused since a packet last fitted the stream */
     struct bb_run first_misfit;                      /* of those; its samples are not kept */
     struct bb_slot_record history[BB_HISTORY_SLOTS]; /* by number; it covers every slot after `settled` */
-    int64_t excused[BB_HISTORY_SLOTS];               /* likewise: the slot plus 1, if nothing was asked of it */
+    int64_t excused[BB_EXCUSED_SLOTS];               /* likewise: the slot plus 1, if nothing was asked of it */
     struct bb_air_clock clock;
     bool by_system;
     int64_t window_min_ns, window_max_ns; /* after a symbol's start on the air */

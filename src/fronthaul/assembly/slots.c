@@ -12,9 +12,9 @@ static void settle(struct bb_assembler *assembler, int64_t last)
     for (; number <= bb_min64(last, assembler->newest); number++)
         missing += bb_assembler_record(assembler, number)->number != number &&
                    bb_assembler_is_whole(assembler, number) &&
-                   assembler->excused[number % BB_HISTORY_SLOTS] != number + 1;
+                   assembler->excused[number % BB_EXCUSED_SLOTS] != number + 1;
     for (int64_t phase = number; phase <= last && phase < number + assembler->period; phase++)
-        if (bb_assembler_is_whole(assembler, phase))
+        if (bb_assembler_is_whole(assembler, phase) && assembler->cell.role != BB_ROLE_SRS) /* which may be rare */
             missing += (last - phase) / assembler->period + 1;
     bb_counter_add(&assembler->stats.counts[BB_SLOTS_MISSING], (uint64_t)missing);
     assembler->settled = bb_max64(assembler->settled, last);
@@ -22,7 +22,7 @@ static void settle(struct bb_assembler *assembler, int64_t last)
 
 void bb_assembler_excuse(struct bb_assembler *assembler, int64_t number)
 {
-    assembler->excused[number % BB_HISTORY_SLOTS] = number + 1;
+    assembler->excused[number % BB_EXCUSED_SLOTS] = number + 1;
 }
 
 static bool awaits_prach(const struct bb_open_slot *slot)

@@ -166,6 +166,23 @@ static int64_t unwrap_near(const struct bb_assembler *assembler, int64_t number,
     return near + ahead + (near + ahead < 0 ? cycle : 0);
 }
 
+/* The clock that says how often frameId has wrapped, or NULL. The stream begins anew when the leader's does. */
+static const struct bb_air_clock *known_clock(struct bb_assembler *assembler)
+{
+    if (assembler->by_system)
+        return &assembler->clock;
+    const struct bb_air_clock *clock =
+        assembler->options.leader ? assembler->options.leader(assembler->sink.context) : NULL;
+    if (!clock || !clock->running)
+        return NULL;
+    if (assembler->leader_epoch != clock->epoch) {
+        bb_assembler_flush(assembler);
+        assembler->stream = BB_NO_STREAM;
+        assembler->leader_epoch = clock->epoch;
+    }
+    return clock;
+}
+
 /* After a silence, the time that has passed tells how often frameId has wrapped. */
 static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t arrival_ns)
 {
@@ -175,9 +192,10 @@ static int64_t unwrap(struct bb_assembler *assembler, int64_t number, int64_t ar
         return assembler->unwrapped;
     assembler->wrapped = number;
     assembler->unwrapped_ns = arrival_ns;
-    if (assembler->by_system)
-        return assembler->unwrapped = unwrap_near(
-                   assembler, number, assembler->clock.number + (arrival_ns - assembler->clock.start_ns) / slot_ns);
+    const struct bb_air_clock *clock = known_clock(assembler);
+    if (clock)
+        return assembler->unwrapped =
+                   unwrap_near(assembler, number, clock->number + (arrival_ns - clock->start_ns) / slot_ns);
     if (assembler->stream == BB_NO_STREAM) {
         const struct bb_run *last = bb_probation_latest(&assembler->probation);
         int64_t first = unwrap_near(assembler, number, assembler->options.near);

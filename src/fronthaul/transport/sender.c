@@ -402,27 +402,6 @@ bool bb_sender_ask_prach(struct bb_sender *sender, const struct bb_prach_section
     return send_control(sender, section->number, section, error);
 }
 
-bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_section *section, int antenna,
-                          const void *rows, struct bb_error *error)
-{
-    size_t prb_bytes = bb_cell_prb_bytes(&sender->cell);
-    uint8_t *sequence = sequence_of(sender, sender->sequences, antenna, true);
-    for (int row = 0; is_own(sender, antenna) && row < section->repetitions; row++)
-        for (int first = 0, prbs; first < section->prbs; first += prbs) {
-            const struct bb_oran_outgoing outgoing = {&sender->cell, &sender->wire, section->number,
-                                                      antenna,       (*sequence)++, section};
-            struct packet packet = {.antenna = antenna,
-                                    .samples =
-                                        (const uint8_t *)rows + (size_t)(row * section->prbs + first) * prb_bytes};
-            packet.header_bytes =
-                bb_oran_write_data(&outgoing, section->symbol + row, first, sender->most_bytes, &prbs, packet.header);
-            packet.sample_bytes = (size_t)prbs * prb_bytes;
-            if (!impair_and_enqueue(sender, &packet, error))
-                return false;
-        }
-    return transmit(sender, error);
-}
-
 bool bb_sender_flush(struct bb_sender *sender, struct bb_error *error)
 {
     for (int i = 0; i < MAX_DELAY; i++)

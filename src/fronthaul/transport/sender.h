@@ -72,10 +72,6 @@ bool bb_sender_send_control(struct bb_sender *sender, int64_t number, struct bb_
 /* For a cell that takes PRACH with split 7.2: sends each antenna's C-plane message for an occasion. */
 bool bb_sender_ask_prach(struct bb_sender *sender, const struct bb_prach_section *section, struct bb_error *error);
 
-/* A radio's answer to that, for one antenna. `rows` has a row for each repetition, and is free again on return. */
-bool bb_sender_send_prach(struct bb_sender *sender, const struct bb_prach_section *section, int antenna,
-                          const void *rows, struct bb_error *error);
-
 /* For messages that the caller writes, of up to bb_sender_most_bytes. Each is for the radio that has an
  * antenna, and must stay as it is until the next push, which sends all that is queued. */
 bool bb_sender_queue(struct bb_sender *sender, int antenna, const uint8_t *message, size_t bytes,
