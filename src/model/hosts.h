@@ -13,9 +13,9 @@ struct bb_cell_cost {
     double of[BB_COSTS];
 };
 
-/* Gives each cell a host, so that the busiest resource of the busiest host is about as free as it can be. There are no
- * more hosts than cells, and each gets one. */
-void bb_hosts_balance(const struct bb_cell_cost *costs, int cells, int hosts, int *host_of);
+/* Gives each cell one of `count` hosts, so that the busiest resource of the busiest host is about as free as it can be.
+ * There are no more hosts than cells, and each gets one. */
+void bb_hosts_balance(const struct bb_cell_cost *costs, int cells, int count, int *host_of);
 
 /* Does that for the configuration's cells, with the scenario's pool as each host, and then runs each host's cells
  * through the scheduler. NULL on error. */

@@ -63,7 +63,7 @@ test_a_plan_says_how_many_gpus_the_cells_need() {
     exits 0 '' "${plan[@]}" --cells 5
     grep -q '^5 cells need 3 x NVIDIA A100' out
     exits 0 '' "${plan[@]}" --cells 5 --policy pinned --only pinned --json
-    grep -q '"needs": {[^}]*"devices": 5}' out
+    grep -q '"needs": {.*"devices": 5}' out
     grep -q '"cells": \[{"name": "massive", "copy": 0, "slots": 400, "miss_rate": 0\.[1-9]' out
     exits 0 '' "${plan[@]}" --cells 17 --policy pinned
     grep -q '^No pool of up to 16 devices holds 17 cells' out

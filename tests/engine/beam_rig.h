@@ -63,8 +63,10 @@ static inline struct rig *rig_create(const char *keys)
         !bb_config_override_pool(&rig->config->pool, portable ? "cpu:1" : current_pool, NULL, BB_CONFIG_OFFLINE,
                                  &error) ||
         !bb_config_tune_pool(&rig->config->pool, "lroc.spread=always", &error) ||
-        !(rig->engine = bb_engine_create(rig->config, &options, &error)))
+        !(rig->engine = bb_engine_create(rig->config, &options, &error))) {
         fail_msg("%s", error.message);
+        abort();
+    }
     rig->cell = rig->config->cells;
     rig->array = rig->cell->cell;
     rig->array.antennas = bb_cell_array(&rig->array);
@@ -165,7 +167,7 @@ static inline void rig_combine_prb(const struct rig *rig, const struct bb_beam_s
                                    char *samples)
 {
     const struct bb_cell *cell = &rig->cell->cell;
-    struct bb_complex weights[BB_MAX_ANTENNAS];
+    struct bb_complex weights[BB_MAX_ANTENNAS] = {{0}};
     rig_beam(rig, section, prb, weights);
     for (int symbol = section->symbol_start; symbol < section->symbol_start + section->symbols; symbol++) {
         struct bb_complex sums[BB_SUBCARRIERS] = {{0}};

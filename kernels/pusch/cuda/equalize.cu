@@ -159,12 +159,13 @@ BB_DEVICE void match_all(const bb_work *work, bb_channel_shape shape, bb_range r
     for (int next = 0, now = -STREAMS; now < all; now = next, next += STREAMS) {
         if (next < all) {
             Batch<LAYERS> *batch = batch_of<LAYERS>(next, at.terms);
-            /* Both are the same place. Each form spills a register where the other does not. */
+            /* Both are the same place, here and below. Each form spills a register where the other does not. */
             const bb_complex *received = LAYERS == BB_MAX_DMRS_LAYERS
                                              ? grid + next * BB_PRB_ELEMENTS
                                              : work->streams + bb_grid_index(all, at.prb, next, 0);
             fetch_received(received, all - next, range, batch->received);
-            fetch_channel(channel + next, all - next, &work->cell, shape, at, batch->terms);
+            fetch_channel((LAYERS == BB_MAX_DMRS_LAYERS ? channel : bb_channel_on(work, at.prb)) + next, all - next,
+                          &work->cell, shape, at, batch->terms);
             __pipeline_commit();
         }
         if (has_data && now >= 0) {
@@ -320,6 +321,10 @@ BB_KERNEL void equalize(const bb_work &given, bb_channel_shape shape, bb_range r
     /* As it is already. Knowing that saves the registers that twelve layers would spill. */
     bb_work work = given;
     work.cell.weighting = BB_WEIGHTS_PLAIN;
+#ifdef __CUDACC__
+    if (LAYERS < BB_MAX_DMRS_LAYERS) /* likewise for eight */
+        __builtin_assume(work.cell.max_layers >= 0);
+#endif
     static_assert(LAYERS <= BB_SUBCARRIERS, "the threads of a symbol make an LLR writer each");
     __shared__ bb_llr_writer llr_writers[BB_SYMBOLS][LAYERS];
     int prb = range.first + (int)blockIdx.x;

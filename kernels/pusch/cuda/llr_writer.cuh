@@ -48,14 +48,14 @@ BB_DEVICE bb_llr_writer bb_equalizer_llr_writer(const bb_work *work, const bb_re
     return llr_writer;
 }
 
-/* After `track`. With transform precoding, they wait in the beams' grid. */
+/* After `track`, in a cell whose layers are its beams. With transform precoding, they wait in the beams' grid. */
 BB_DEVICE bb_llr_writer bb_demap_llr_writer(const bb_work *work, const bb_region *region, int layer, int prb,
                                             int symbol)
 {
     bb_llr_writer llr_writer =
         bb_llr_writer_of(work, region, layer, prb, symbol, bb_tracked_cfo_phasor(work, region, layer, symbol));
     llr_writer.waits = work->plan->users[region->user[layer]].grant.transform_precoding;
-    llr_writer.kept = (int)bb_grid_index(bb_cell_streams(&work->cell), prb, layer, symbol);
+    llr_writer.kept = (int)bb_grid_index(work->cell.max_layers, prb, layer, symbol);
     return llr_writer;
 }
 

@@ -275,7 +275,7 @@ static int find_oldest(const struct bb_assembler *assembler, const struct record
 
 bool bb_assembler_collect(struct bb_assembler *assembler, bb_packet_handler *handler, void *context, uint32_t *answered)
 {
-    const struct record *heads[BB_MAX_INLETS];
+    const struct record *heads[BB_MAX_INLETS] = {0};
     bool news = atomic_load(&assembler->shared->news) && atomic_exchange(&assembler->shared->news, false);
     for (int i = 0; i < assembler->inlet_count; i++)
         heads[i] = bb_ring_peek(&assembler->inlets[i]->passed);
