@@ -256,7 +256,7 @@ test_encode_writes_the_slots_that_have_blocks_or_nothing() {
     exits 0 '' "$bin/bbpool" encode cell.yaml blocks -o tx.pcap
     exits 0 '' "$bin/bbpool" inspect tx.pcap --json
     grep -qF '"uplane_messages": 84, "cplane_messages": 6,' out
-    grep -qF '"directions": ["downlink"], "prbs": 4, "iq_bits": 12' out
+    grep -qF '"directions": ["downlink"], "category": "A", "prbs": 4, "iq_bits": 12' out
     grep -qF '"span_slots": 7, "slots": 3' out
     grep -qF '"least_us": -350.0' out
     exits 2 'only downlink packets' decode cell.yaml tx.pcap
