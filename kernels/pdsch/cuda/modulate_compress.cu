@@ -22,7 +22,7 @@ BB_KERNEL void modulate_compress(const bb_work &work, bb_range range)
         work.clips[symbol * work.cell.prbs + prb] = 0;
 }
 
-static constexpr auto KERNEL = bb_kernel_of<modulate_compress, THREADS>;
+static constexpr auto KERNEL = bb_kernel_of<modulate_compress, THREADS, 4>;
 
 static auto call(const bb_cuda_item *item)
 {
