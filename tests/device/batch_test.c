@@ -3,6 +3,7 @@
  * one launch of it, and those of one shape one call of a library. */
 #include "device/cpu/cpu_device.h"
 #include "kernels/srs/buffers.h"
+#include "phy/sic/sic.h"
 #include "tests/device/cuda_twin.h"
 #include "tests/support/packed.h"
 #include "tests/support/reserved.h"
@@ -29,6 +30,17 @@ struct bench {
 static bool in_graphs;          /* the items that go together do so for all stages at once, on one lane */
 static bb_stage_set batched[2]; /* so far, on a CPU and on a GPU */
 
+/* As if the first user's block had passed, and no other. */
+static void plan_cancelling(struct rig *rig)
+{
+    struct bb_plan *plan = rig->host[BB_BUFFER_PLAN];
+    struct bb_code_block_status statuses[BB_MAX_USERS] = {0};
+    struct bb_job job;
+    for (int block = 0; block < plan->users->transport.blocks; block++)
+        statuses[block].ok = true;
+    assert_true(bb_job_make(&job, &rig->setup.cell, plan, true) && bb_sic_plan(&job, plan, statuses, NULL));
+}
+
 static struct rig *rig_with_input(const struct scene *scene)
 {
     struct rig *rig = rig_create_with(scene, ~0u);
@@ -36,7 +48,9 @@ static struct rig *rig_with_input(const struct scene *scene)
     rig->setup.tuned = false;
     if (scene->cell.direction == BB_UPLINK)
         rig_play(rig, scene);
-    else
+    if (scene->cell.sic)
+        plan_cancelling(rig);
+    if (scene->cell.direction == BB_DOWNLINK || scene->cell.sic)
         bb_random_bytes(&random, rig->host[BB_BUFFER_BYTES], bb_buffer_bytes(&scene->cell, BB_BUFFER_BYTES, false));
     float *soundings = rig->host[BB_BUFFER_SRS_CHANNEL];
     for (size_t i = 0; i < bb_buffer_bytes(&scene->cell, BB_BUFFER_SRS_CHANNEL, false) / sizeof *soundings; i++)
@@ -198,7 +212,7 @@ static void run_trial(struct trial trial, bool gpu)
     start(&bench, trial.scenes, gpu);
     for (int place = 0; gpu && place < WAYS * CELLS; place++)
         choose_own_kernels(bench.driver->device, place, trial.own >> place % CELLS & 1);
-    bb_buffer_set written = BB_DUMP_BUFFERS;
+    bb_buffer_set written = BB_DUMP_BUFFERS | (trial.scenes[0]->cell.sic ? BB_ON(BYTES) : 0);
     for (const bb_stage_id *stage = trial.stages; *stage != BB_STAGES; stage++)
         written |= bb_stage(*stage)->writes & ~BB_ON(SOFT);
     move_buffers(&bench, BB_STAGE_LOAD_PLAN, BB_ROUTE_IN, BB_ON(PLAN));
@@ -246,6 +260,18 @@ static struct scene *precoded_scene(int prbs, int antennas, int csi1_bits)
         scene->grants[user].transform_precoding = true;
         scene->grants[user].uci = (struct bb_pusch_uci){1, user ? 0 : csi1_bits, 0, 6, 9, 0, 1, false};
     }
+    return scene;
+}
+
+static struct scene *cancelling_scene(int prbs, int antennas)
+{
+    struct scene *scene = scene_create(prbs, antennas);
+    scene->air.seed = (uint64_t)prbs;
+    scene->cell.sic = true;
+    scene->cell.max_layers = 4;
+    for (int port = 0; port <= 2; port += 2)
+        scene_add(scene, 10, port, 1)->transform_precoding = true;
+    use_format(&scene->cell, (struct bb_prb_format){9, true});
     return scene;
 }
 
@@ -334,6 +360,12 @@ static void run_trials(bool gpu)
                 with_fft(trial.scenes[cell], 256);
         run_trial(trial, gpu);
     }
+    run_trial((struct trial){{cancelling_scene(5, 3), cancelling_scene(12, 4)},
+                             .stages = STAGES(BB_STAGE_UNPACK, BB_STAGE_CONVERT_DMRS, BB_STAGE_ANTENNA_NOISE,
+                                              BB_STAGE_MEASURE, BB_STAGE_ESTIMATE, BB_STAGE_WEIGHTS, BB_STAGE_EQUALIZE,
+                                              BB_STAGE_REENCODE, BB_STAGE_REPRECODE, BB_STAGE_CANCEL,
+                                              BB_STAGE_DEPRECODE, BB_STAGE_REDECODE)},
+              gpu);
     /* The first cell is the larger one here. */
     run_trial((struct trial){{with_fft(dmrs_scene(21, 70, 0, 20, 4), 384), dmrs_scene(6, 4, 0, 3, 1)},
                              .stages = STAGES(BB_STAGE_FFT, BB_STAGE_ANTENNA_NOISE, BB_STAGE_MEASURE, RECEIVER),
