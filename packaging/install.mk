@@ -27,7 +27,7 @@ install-programs: programs library
 	install -D -m 644 packaging/sysctl.conf "$(DESTDIR)$(PREFIX)/lib/sysctl.d/60-bbpool.conf"
 	[ -e "$(DESTDIR)$(SYSCONFDIR)/bbpool/bbpool.yaml" ] || install -D -m 644 -t "$(DESTDIR)$(SYSCONFDIR)/bbpool" packaging/bbpool.yaml
 	install -D -t "$(SHARE)/bbpool" tools/scripts/demo.sh tools/scripts/demo-mac.sh
-	install -m 644 -t "$(SHARE)/bbpool" tools/scripts/lib.sh packaging/grafana.json
+	install -m 644 -t "$(SHARE)/bbpool" tools/scripts/lib.sh packaging/grafana.json packaging/alerts.yaml
 	install -D -m 644 -t "$(SHARE)/bbpool/examples" configs/*.yaml examples/*.c examples/*.py
 	install -D -m 644 -t "$(SHARE)/bbpool/examples/radios" configs/radios/*.yaml
 	install -D -m 644 -t "$(SHARE)/doc/bbpool" README.md CHANGELOG.md
