@@ -27,8 +27,10 @@ TEST(every_kernel_runs_in_as_many_cells_as_its_cost_has_terms)
         BB_EACH_BIT (stage, job.stages | job.gpu_stages)
             cells[stage]++;
     }
+    /* These run only where blocks fail, so a profile derives them; see docs/sic.md. */
+    bb_stage_set derived = BB_RUNS(REENCODE) | BB_RUNS(REPRECODE) | BB_RUNS(CANCEL) | BB_RUNS(REDECODE);
     for (bb_stage_id stage = BB_FIRST_KERNEL; stage < BB_STAGES; stage++)
-        if (cells[stage] < BB_FIT_TERMS)
+        if (derived & BB_BIT(stage) ? !bb_stage(stage)->stand_in : cells[stage] < BB_FIT_TERMS)
             fail_msg("%s runs in %d cells", bb_stage(stage)->name, cells[stage]);
 }
 

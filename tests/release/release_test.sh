@@ -30,7 +30,8 @@ test_configurations_describe_the_same_cells() {
     while read -r config _; do
         echo "$config $(cells_of "$config")"
     done <"$release/cells.txt" >cells.txt
-    diff "$release/cells.txt" cells.txt
+    # Of a slot that only sounds, a device is given just the 272 PRBs of 273 that have SRS.
+    sed "s/ 3913728 / $((3913728 * 272 / 273)) /; s/ 1956864 / $((1956864 * 272 / 273)) /" "$release/cells.txt" | diff - cells.txt
 }
 
 # The model counts today's kernels' work, so its figures may move a little.
