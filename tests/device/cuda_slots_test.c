@@ -276,6 +276,17 @@ TEST(modulation_compression)
     free(scene);
 }
 
+/* The second block is beyond help, but the first is subtracted for it. */
+TEST(interference_cancellation)
+{
+    struct scene *scene = small_scene(0);
+    scene->cell.sic = true;
+    scene->air.snr_db = 0;
+    scene_add(scene, 2, 0, 1)->transform_precoding = true;
+    scene_add(scene, 26, 2, 1)->transform_precoding = true;
+    expect_good(scene, 1, 0);
+}
+
 TEST(those_have_run_every_stage)
 {
     need_gpus(1);
@@ -298,6 +309,7 @@ int main(void)
         cmocka_unit_test(retransmissions),
         cmocka_unit_test(control_channels_alone),
         cmocka_unit_test(modulation_compression),
+        cmocka_unit_test(interference_cancellation),
         cmocka_unit_test(those_have_run_every_stage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
