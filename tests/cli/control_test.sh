@@ -37,6 +37,7 @@ test_tables_line_up_in_any_script_and_every_answer_is_json() {
     grep -qF "$odd  " table
     grep -q '^b          degraded .* no radio has been heard yet$' table
     [ "$(control top -n 2 --interval 0.1 | grep -c '^cpu1 *cpu:1 *active')" = 2 ]
+    [ "$(control top -n 1 | LC_ALL=C.UTF-8 wc -L)" -le 80 ]
     [ "$(control policy Frame)" = frame ]
     [ "$(control log-level debug)" = debug ]
     control status >/dev/null

@@ -60,7 +60,8 @@ test_the_example_runs_every_channel() {
     grep -qx 'bbpool_prach_preambles_total{cell="control"} 5' page
     grep -qE '^bbpool_pdcch_total\{cell="control",result="ok"\} [1-9]' page
     control top -n 1 >table
-    grep -A 1 '^CELL .* PREAMBLES$' table | grep -q '^control .* 5$'
+    grep -A 1 '^CONTROL .* PREAMBLES$' table | grep -q '^control .* 5$'
+    [ "$(wc -L <table)" -le 80 ]
 }
 
 # Format 1 begins in subframe 1 and lasts five slots. Nothing else is in the uplink.

@@ -9,7 +9,10 @@ void bb_print_result(const struct bb_request *request, json_t *result);
 
 void bb_print_attaches(json_t *result);
 
-/* A status whose cells and devices have their details, in at most so many lines unless that is 0. */
+/* Whether any number in an object is above 0. */
+bool bb_has_counts(json_t *counts);
+
+/* A status whose cells and devices have their details, in 80 columns, and in at most so many lines unless that is 0. */
 void bb_print_top(json_t *snapshot, int lines);
 
 /* Makes every string in it fit for a terminal. */

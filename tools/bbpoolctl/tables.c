@@ -132,7 +132,7 @@ static void print_counts(json_t *owner, const char *key, size_t always)
     puts(shown ? "" : " none");
 }
 
-static bool has_counts(json_t *counts)
+bool bb_has_counts(json_t *counts)
 {
     const char *name;
     json_t *value;
@@ -148,7 +148,7 @@ static void print_controls(json_t *cell)
     const char *channel;
     json_t *controls = json_object_get(cell, "control"), *counts;
     json_object_foreach (controls, channel, counts)
-        if (has_counts(counts))
+        if (bb_has_counts(counts))
             print_counts(controls, channel, SIZE_MAX);
 }
 
@@ -177,7 +177,7 @@ static void print_stats(json_t *stats)
             print_counts(item, "mac_refusals", 0);
             print_counts(item, "harq", 0);
         }
-        if (has_counts(json_object_get(item, "attach_steps"))) {
+        if (bb_has_counts(json_object_get(item, "attach_steps"))) {
             print_counts(item, "attach_steps", all);
             print_counts(item, "attach_results", 1);
         }
@@ -225,7 +225,7 @@ static void sum_up(json_t *cell)
                         weakest > strongest ? json_null() : json_sprintf("%.0f..%.0f", weakest, strongest));
 }
 
-static void print_cells(json_t *result, int most_rows)
+static void print_cells(json_t *result)
 {
     static const struct bb_column columns[] = {{"CELL", "name", .decimals = BB_TEXT},
                                                {"HEALTH", "health", .decimals = BB_TEXT},
@@ -247,7 +247,7 @@ static void print_cells(json_t *result, int most_rows)
     json_t *cell;
     json_array_foreach (json_object_get(result, "cells"), i, cell)
         sum_up(cell);
-    bb_table_print(columns, json_object_get(result, "cells"), most_rows);
+    bb_table_print(columns, json_object_get(result, "cells"), 0);
 }
 
 static void print_devices(json_t *result)
@@ -260,52 +260,6 @@ static void print_devices(json_t *result)
         {"LAUNCHES_%", "use.launches", 1, 100},    {"SLOTS", "slots", .decimals = 0},
         {"REASON", "reason", .decimals = BB_TEXT}, {0}};
     bb_table_print(columns, json_object_get(result, "devices"), 0);
-}
-
-/* A new list. */
-static json_t *cells_with_controls(json_t *cells)
-{
-    json_t *found = json_array(), *cell, *counts;
-    const char *channel;
-    size_t i;
-    json_array_foreach (cells, i, cell)
-        json_object_foreach (json_object_get(cell, "control"), channel, counts)
-            if (has_counts(counts)) {
-                json_array_append(found, cell);
-                break;
-            }
-    return found;
-}
-
-void bb_print_top(json_t *snapshot, int lines)
-{
-    static const struct bb_column controls[] = {{"CELL", "name", .decimals = BB_TEXT},
-                                                {"SSB/S", "control.ssb.per_s", .decimals = 0},
-                                                {"DCI/S", "control.pdcch.per_s", .decimals = 0},
-                                                {"CSI_RS/S", "control.csi_rs.per_s", .decimals = 0},
-                                                {"PUCCH/S", "control.pucch.per_s", .decimals = 0},
-                                                {"UNDETECTED", "control.pucch.undetected", .decimals = 0},
-                                                {"UCI/S", "control.pusch_uci.per_s", .decimals = 0},
-                                                {"BAD_UCI", "control.pusch_uci.failed", .decimals = 0},
-                                                {"PRACH/S", "control.prach.per_s", .decimals = 0},
-                                                {"PREAMBLES", "control.prach.preambles", .decimals = 0},
-                                                {0}};
-    enum { OTHER_LINES = 6, CONTROL_LINES = 2 };
-    json_t *controlled = cells_with_controls(json_object_get(snapshot, "cells"));
-    int tables = json_array_size(controlled) ? 2 : 1;
-    int room =
-        lines - OTHER_LINES - (tables - 1) * CONTROL_LINES - (int)json_array_size(json_object_get(snapshot, "devices"));
-    int rows = lines ? bb_max(room / tables, 2) : 0;
-    print_heading(snapshot);
-    putchar('\n');
-    print_devices(snapshot);
-    putchar('\n');
-    print_cells(snapshot, rows);
-    if (tables > 1) {
-        putchar('\n');
-        bb_table_print(controls, controlled, rows);
-    }
-    json_decref(controlled);
 }
 
 static void print_scoreboard(json_t *result)
@@ -393,14 +347,12 @@ void bb_print_result(const struct bb_request *request, json_t *result)
         [BB_VERB_STATUS] = print_status,         [BB_VERB_STATS] = print_stats,
         [BB_VERB_DEVICES] = print_devices,       [BB_VERB_ATTACHES] = bb_print_attaches,
         [BB_VERB_SCOREBOARD] = print_scoreboard, [BB_VERB_CONFIG] = print_config,
-        [BB_VERB_TAKEOVER] = print_takeover};
+        [BB_VERB_TAKEOVER] = print_takeover,     [BB_VERB_CELLS] = print_cells};
     const struct bb_verb_traits *verb = &bb_verbs[request->verb];
     if (request->verb != BB_VERB_CONFIG && request->verb != BB_VERB_METRICS)
         bb_escape_strings(result);
     if (printers[request->verb])
         printers[request->verb](result);
-    else if (request->verb == BB_VERB_CELLS)
-        print_cells(result, 0);
     else if (request->verb == BB_VERB_METRICS)
         fputs(bb_text_at(result, "text"), stdout);
     else if (verb->choices)
