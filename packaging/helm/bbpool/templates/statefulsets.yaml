@@ -3,6 +3,13 @@
 {{- $name := printf "%s-%s" (include "bbpool.name" $) .name }}
 {{- $both := dict "root" $ "host" . }}
 {{- $selector := set (include "bbpool.selector" $ | fromYaml) "bbpool/host" .name }}
+{{- /* The second pod would start at once, and take the Leases while the first still sends without any. */}}
+{{- if $.Values.standby.enabled }}
+  {{- $running := lookup "apps/v1" "StatefulSet" $.Release.Namespace $name }}
+  {{- if not (dig "spec" "template" "spec" "automountServiceAccountToken" true $running) }}
+    {{- fail (printf "standby.enabled: %s runs without Leases, so two pods would send to one radio; first run 'kubectl -n %s delete statefulset %s --cascade=foreground'" $name $.Release.Namespace $name) }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
