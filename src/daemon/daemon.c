@@ -63,8 +63,13 @@ static bool open_output(struct bb_daemon *daemon, const struct bb_config *config
 
 static bool open_sockets(struct bb_daemon *daemon, const struct bb_config *config, struct bb_error *error)
 {
-    return (!config->metrics.length || (daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) &&
-           (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error));
+    if (config->metrics.length && !(daemon->http = bb_http_open(&config->metrics, &daemon->report, error))) {
+        if (!daemon->source->upgrades)
+            return false;
+        /* The old daemon has gone by now, so ending would take the cells off the air. */
+        bb_log(BB_LOG_ERROR, "%s; going on without metrics", error->message);
+    }
+    return (daemon->control = bb_control_open(config->control_socket, bb_commands_handle, daemon, error)) != NULL;
 }
 
 /* What can be refused before the devices are warmed up. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "base/options.h"
 #include "base/text.h"
@@ -54,8 +55,9 @@ static bool run(char *const *operands, struct bb_error *error)
     bb_cuda_set_environment(); /* which is not safe once there are threads */
     /* Left to itself, glibc would raise this after the first reload, and keep the buffers of cells that have gone. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
-    if (readlink("/proc/self/exe", source.program, sizeof source.program - 1) < 0)
-        snprintf(source.program, sizeof source.program, "%s", program_invocation_name);
+    /* With its links unresolved, since an installation may turn one to the new version. */
+    const char *program = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    snprintf(source.program, sizeof source.program, "%s", program ? program : program_invocation_name);
     bb_realtime_use_capabilities();
     if (!check)
         return (error->status = (enum bb_status)bb_daemon_run(&source)) == BB_OK;

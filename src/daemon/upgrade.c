@@ -11,6 +11,7 @@
 #include "base/unix_socket.h"
 #include "control/client.h"
 #include "daemon/daemon.h"
+#include "device/remote/remote.h"
 
 /* The second is less than the unit's watchdog, which nobody feeds in the meantime. */
 static const int64_t GLANCE_NS = 2 * BB_MS, LEAVING_NS = 8 * BB_SECOND;
@@ -146,6 +147,8 @@ bool bb_upgrade_begin(struct bb_daemon *daemon, const struct bb_request *request
         return bb_invalid(error, "an upgrade needs standby.locks in the configuration; add it, and restart once");
     if (getpid() == 1)
         return bb_invalid(error, "the container would end with this process; replace the pod instead");
+    if (bb_remote_has_joined())
+        return bb_invalid(error, "an MPI job cannot take a new process; restart the job instead");
     if (daemon->stopping || daemon->successor)
         return bb_fail(error, daemon->stopping ? "the daemon is stopping" : "another upgrade is under way");
     pid_t pid;

@@ -79,6 +79,30 @@ test_a_cell_that_is_removed_is_released_and_a_failed_upgrade_changes_nothing() {
     stop_daemon
 }
 
+test_an_upgrade_starts_the_program_that_a_link_names_now() {
+    configure "$locks"
+    ln -s "$bin"/bbpool{d,ctl} .
+    bin=$PWD start_daemon cell.yaml
+    ln -sf /bin/false bbpoold
+    exits 1 'the new daemon has ended with status 1' control upgrade
+    stop_daemon
+}
+
+test_an_upgrade_keeps_the_cells_if_the_address_for_metrics_is_taken() {
+    configure "$locks"
+    start_daemon cell.yaml
+    wait_until says 'cell B b: active' control status
+    sed '1d; s/:500/:600/' cell.yaml >other.yaml
+    start_second -c other.yaml --metrics "$address:9464"
+    setpriv --pdeathsig KILL "$bin/bbpoold" -c live.yaml --socket control.sock --metrics "$address:9464" --upgrade 2>new.log &
+    wait "$daemon"
+    daemon=$!
+    wait_until grep -q 'going on without metrics' new.log
+    wait_until says 'cell B b: active' control status
+    stop_second
+    stop_daemon
+}
+
 test_the_probes_answer_and_a_changed_configmap_is_reloaded() {
     configure ''
     publish <cell.yaml

@@ -92,6 +92,11 @@ void bb_remote_leave(int status)
     bb_hub_stop(status);
 }
 
+bool bb_remote_has_joined(void)
+{
+    return atomic_load(&job.tried);
+}
+
 bool bb_remote_answers(int index)
 {
     return bb_hub_answers(job.lent[index].rank);

@@ -10,6 +10,8 @@
  * the module. Returns how many devices the workers lend, or 0 on error. */
 int bb_remote_join(const struct bb_mpi_module *mpi, struct bb_error *error);
 
+bool bb_remote_has_joined(void);
+
 /* False while its worker is lost. */
 bool bb_remote_answers(int index);
 
