@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ._handle import Form, Handle, Pdu, StrPath, lines_of, values_of, whole
-from ._library import DETAILS, InputError, c, checked
+from ._library import DETAILS, Error, InputError, c, checked
 
 
 class Result:
@@ -111,15 +111,24 @@ class Decoder(Handle):
         array, count, stride = values_of(samples, self.form, self.antennas)
         number, pdus = whole(slot, "slot", 64), lines_of(grants)
         with self._lock:
-            checked(c.bbpool_decoder_submit(self._pointer, number, pdus, array.ctypes.data, count, stride))
+            # The count changes first, since a KeyboardInterrupt is raised as the library returns.
             self._in_flight += 1
+            try:
+                checked(c.bbpool_decoder_submit(self._pointer, number, pdus, array.ctypes.data, count, stride))
+            except Error:
+                self._in_flight -= 1
+                raise
 
     def collect(self) -> list[Result]:
         """Waits for the oldest slot in flight. Its blocks come first, and then its PUCCHs and preambles."""
         with self._lock:
             pointer = self._pointer
-            blocks = checked(c.bbpool_decoder_collect(pointer))
             self._in_flight -= 1
+            try:
+                blocks = checked(c.bbpool_decoder_collect(pointer))
+            except Error:
+                self._in_flight += 1
+                raise
             lines = c.bbpool_decoder_lines(pointer)[:-1].decode().replace("\n", ",")
             results = json.loads(f"[{lines}]")
             for index, keys in enumerate(results[:blocks]):

@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from ._decoder import Result
 from ._handle import Form, Handle, Pdu, StrPath, lines_of, values_of, whole
-from ._library import InputError, Payload, c, checked
+from ._library import Error, InputError, Payload, c, checked
 
 
 def _payload_of(block: Pdu) -> Payload:
@@ -75,18 +75,28 @@ class Encoder(Handle):
             count = c.bbpool_encoder_values(self._pointer, number)
             out = np.empty(count, np.int16 if self.form == "ci16" else np.float32)
             stride = count // self.antennas
-            checked(
-                c.bbpool_encoder_submit(
-                    self._pointer, number, pdus, payloads, len(shared), out.ctypes.data, count, stride
-                )
-            )
+            # The library writes to `out` later, also if a KeyboardInterrupt is raised as it returns.
             self._in_flight.append((out, len(shared)))
+            try:
+                checked(
+                    c.bbpool_encoder_submit(
+                        self._pointer, number, pdus, payloads, len(shared), out.ctypes.data, count, stride
+                    )
+                )
+            except Error:
+                self._in_flight.pop()
+                raise
 
     def collect(self) -> npt.NDArray[Any]:
         """Waits for the oldest slot in flight."""
         with self._lock:
-            sent = checked(c.bbpool_encoder_collect(self._pointer))
-            out, blocks = self._in_flight.popleft()
+            oldest = [self._in_flight.popleft()] if self._in_flight else []
+            try:
+                sent = checked(c.bbpool_encoder_collect(self._pointer))
+            except Error:
+                self._in_flight.extendleft(oldest)
+                raise
+        out, blocks = oldest[0]
         if sent < blocks:
             warnings.warn(
                 f"{blocks - sent} of {blocks} blocks were left out, for want of a fresh `sound`", stacklevel=2

@@ -8,6 +8,7 @@ import subprocess
 import threading
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -179,6 +180,21 @@ class Encoding(unittest.TestCase):
         wanted = self.encode_with_the_command(blocks, "--sounding", "rx.sigmf-meta")
         self.assertTrue(wanted.any())
         np.testing.assert_array_equal(encoder.encode(blocks, 1), wanted)
+
+
+class Interruption(unittest.TestCase):
+    def interrupt(self, module, method, *arguments):
+        """As Python raises it: when the library has returned."""
+        with mock.patch(f"bbpool.{module}.checked", side_effect=KeyboardInterrupt):
+            self.assertRaises(KeyboardInterrupt, method, *arguments)
+
+    def test_a_decoder_keeps_its_slots_in_step(self):
+        slots, wanted = record(f"uplink: {{{USERS}}}", 2)
+        decoder = bbpool.Decoder("cell.yaml", form="ci16")
+        self.interrupt("_decoder", decoder.submit, slots[0], 0)
+        self.assertRaisesRegex(bbpool.Error, "collect them first", decoder.decode, slots[1], 1)
+        self.interrupt("_decoder", decoder.collect)
+        self.assertEqual(lines_of(decoder.decode(slots[1], 1)), wanted[2:])
 
 
 if __name__ == "__main__":
