@@ -83,6 +83,14 @@ void bb_health_take_out(struct bb_engine *engine, int device, const struct bb_er
                      engine->pool.devices[device]->name, fault->message);
 }
 
+/* Optional work is in no backlog, but explains silence as any other does. */
+static int64_t optional_ns(const struct bb_board *board)
+{
+    int low = bb_board_low_lane(board);
+    const struct bb_board_launch *head = bb_board_queued(board, low) ? bb_board_head(board, low) : NULL;
+    return head && head->entry->group->optional ? (int64_t)head->predicted.run_ns : 0;
+}
+
 /* Time in which the engine itself did not run counts for little: the whole process may have been stopped. */
 static bool is_hanging(struct bb_engine *engine, int device, bool progressed, int64_t now_ns)
 {
@@ -94,6 +102,7 @@ static bool is_hanging(struct bb_engine *engine, int device, bool progressed, in
     record->seen_ns = now_ns;
     for (int resource = 0; record->silent_ns > 0 && resource < BB_RESOURCES; resource++)
         backlog_ns += board->backlog_ns[resource];
+    backlog_ns += optional_ns(board);
     board->stall_ns = bb_max64(record->silent_ns - 2 * backlog_ns - STALL_NS, 0);
     if (patience > 0 && board->cost.profile.is_gpu && atomic_load(&engine->changing))
         patience += CHANGE_PATIENCE_NS;
