@@ -16,9 +16,25 @@ static void count(const struct bb_slot *slot, enum bb_sic_outcome outcome)
     bb_counter_add(&slot->cell->stats->sic_passes[outcome], 1);
 }
 
+static void set_writing(struct bb_slot *slot, bool writes)
+{
+    if (slot->writes_held != writes)
+        bb_state_note_writer(&slot->cell->state, &slot->set->share, slot->group.job.plan, writes ? 1 : -1);
+    slot->writes_held = writes;
+}
+
+/* No other stage of a pass touches the soft bits. */
+static bool is_redecoding(const struct bb_group *group)
+{
+    for (int i = 0; i < group->graph.count; i++)
+        if (group->graph.nodes[i].instr.stage == BB_STAGE_REDECODE && group->entries[i].running_parts > 0)
+            return true;
+    return false;
+}
+
 static void end_pass(struct bb_slot *slot)
 {
-    bb_state_note_writer(&slot->cell->state, &slot->set->share, slot->group.job.plan, -1);
+    set_writing(slot, false);
     count(slot, slot->group.dropped ? BB_SIC_DROPPED : BB_SIC_DONE);
     if (!slot->group.dropped)
         bb_sic_merge(slot->set->host);
@@ -38,7 +54,7 @@ bool bb_engine_sic_next(struct bb_engine *engine, struct bb_slot *slot)
         count(slot, BB_SIC_SKIPPED);
         return false;
     }
-    bb_state_note_writer(&slot->cell->state, &slot->set->share, group->job.plan, 1);
+    set_writing(slot, true);
     return true;
 }
 
@@ -47,5 +63,7 @@ bool bb_engine_sic_yield(struct bb_engine *engine, struct bb_slot *slot)
     bool yields = slot->group.optional && !slot->retired && holds_up_others(engine, slot);
     if (yields)
         bb_sched_give_up(engine->sched, &slot->group, BB_LOSS_OVERDUE);
+    if (slot->writes_held && slot->group.dropped && !is_redecoding(&slot->group))
+        set_writing(slot, false);
     return yields;
 }

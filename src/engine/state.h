@@ -27,6 +27,7 @@ struct bb_slot {
     int missing_samples;
     bool idle, admitted, retired, delivered;
     bool wants_held;      /* and is not admitted until it has its share of those buffers */
+    bool writes_held;     /* its pass of SIC may still write to them */
     bool migration;       /* it only moves some of them to the host, and is not delivered */
     bool stranded, rerun; /* its device was taken out: it waits to be placed again, or has been */
     unsigned trace;       /* the serial number of the one that it is part of, or 0 */
