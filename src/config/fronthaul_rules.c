@@ -33,20 +33,6 @@ static void finish_format(struct bb_iq_format *format, struct bb_iq_format both)
     format->header = (int)format->header == NOT_GIVEN ? both.header : format->header;
 }
 
-bool bb_finish_eaxc(struct bb_ints *ids, int count, const char *key, const char *advice, struct bb_grant_fault *fault)
-{
-    if (ids->count && ids->count != count)
-        return bb_refuse(fault, key, "has %d id%s; give one for each of the %d antennas%s", ids->count,
-                         bb_plural(ids->count), count, advice);
-    for (int i = 0; i < count; i++) {
-        ids->values[i] = ids->count ? ids->values[i] : i;
-        for (int j = 0; j < i; j++)
-            if (ids->values[j] == ids->values[i])
-                return bb_refuse(fault, key, "%d is given twice; each antenna needs its own", ids->values[i]);
-    }
-    return true;
-}
-
 static bool finish_eaxc(const struct bb_cell_config *config, enum bb_direction direction, const char *key,
                         struct bb_ints *ids, struct bb_grant_fault *fault)
 {

@@ -9,6 +9,20 @@ static const char RADIOS[] = "fronthaul.radios";
 
 enum { NOT_GIVEN = -1 };
 
+bool bb_finish_eaxc(struct bb_ints *ids, int count, const char *key, const char *advice, struct bb_grant_fault *fault)
+{
+    if (ids->count && ids->count != count)
+        return bb_refuse(fault, key, "has %d id%s; give one for each of the %d antennas%s", ids->count,
+                         bb_plural(ids->count), count, advice);
+    for (int i = 0; i < count; i++) {
+        ids->values[i] = ids->count ? ids->values[i] : i;
+        for (int j = 0; j < i; j++)
+            if (ids->values[j] == ids->values[i])
+                return bb_refuse(fault, key, "%d is given twice; each antenna needs its own", ids->values[i]);
+    }
+    return true;
+}
+
 static void append_ids(struct bb_ints *all, int first, const struct bb_ints *own, int count)
 {
     memcpy(all->values + first, own->values, (size_t)count * sizeof *own->values);

@@ -153,12 +153,6 @@ static struct bb_region region_at(const struct bb_plan *plan, int prb)
     return region;
 }
 
-bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second)
-{
-    return first->prb_start + first->prbs == second->prb_start && first->layers == second->layers &&
-           memcmp(first->user, second->user, sizeof first->user) == 0;
-}
-
 /* Regions end at the multiples of this. */
 static int width_of(const struct bb_cell *cell, int layers)
 {

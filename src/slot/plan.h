@@ -183,9 +183,6 @@ BB_INLINE bool bb_plan_is_tracked(const struct bb_cell *cell, const struct bb_pl
     return bb_cell_uses_soundings(cell) && (!cell->array || plan->is_tracked);
 }
 
-/* Whether the second follows the first with the same users. */
-bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second);
-
 /* Room for one more entry of a list, not zeroed. All users have been added, and no later list has been begun. */
 void *bb_plan_append(struct bb_plan *plan, struct bb_plan_list *list, size_t entry_bytes);
 

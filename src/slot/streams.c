@@ -1,5 +1,13 @@
 #include "slot/streams.h"
 
+#include <string.h>
+
+bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second)
+{
+    return first->prb_start + first->prbs == second->prb_start && first->layers == second->layers &&
+           memcmp(first->user, second->user, sizeof first->user) == 0;
+}
+
 static bool continues(const struct bb_plan *plan, const struct bb_region *region)
 {
     return region > plan->regions && bb_regions_are_alike(region - 1, region);

@@ -7,6 +7,9 @@
 
 enum { BB_NO_LAYER = -1 };
 
+/* Whether the second follows the first with the same users. */
+bool bb_regions_are_alike(const struct bb_region *first, const struct bb_region *second);
+
 /* For a category B plan that has its regions. A layer keeps its stream on all its PRBs, so that its channel can be
  * smoothed over them. It also chooses the uplink's receiver. Both follow from the grants alone. */
 void bb_plan_assign_streams(struct bb_plan *plan, const struct bb_cell *cell);

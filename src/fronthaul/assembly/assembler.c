@@ -64,12 +64,6 @@ void bb_assembler_set_time(struct bb_assembler *assembler, int64_t gps_offset_ns
     assembler->clock = clock;
 }
 
-void bb_assembler_flush(struct bb_assembler *assembler)
-{
-    bb_probation_drop(&assembler->probation);
-    bb_assembler_close_all(assembler);
-}
-
 static bool check(const struct bb_cell *cell, const struct bb_assembler_options *options, struct bb_error *error)
 {
     if (cell->sample_format != BB_SAMPLES_CI16)

@@ -166,6 +166,12 @@ static int64_t unwrap_near(const struct bb_assembler *assembler, int64_t number,
     return near + ahead + (near + ahead < 0 ? cycle : 0);
 }
 
+void bb_assembler_flush(struct bb_assembler *assembler)
+{
+    bb_probation_drop(&assembler->probation);
+    bb_assembler_close_all(assembler);
+}
+
 /* The clock that says how often frameId has wrapped, or NULL. The stream begins anew when the leader's does. */
 static const struct bb_air_clock *known_clock(struct bb_assembler *assembler)
 {
