@@ -91,11 +91,13 @@ struct bb_cancel {
     float mean_time[BB_MAX_LAYERS], information[BB_MAX_LAYERS][BB_FITS], excess[BB_MAX_LAYERS][BB_FITS];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
 #define BB_EACH_TASK(task, count) for (int task = team_rank(); (task) < (count); (task) += team_size())
 
 /* Each WIDTH of some values that follow each other. */
 #define BB_EACH_VECTOR(first, count)                                                                                   \
     for (int first = WIDTH * team_rank(); (first) < (count); (first) += WIDTH * team_size())
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum { ROW_VECTORS = (int)BB_SUBCARRIERS / WIDTH };
 

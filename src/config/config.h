@@ -164,7 +164,7 @@ static inline const char *bb_mac_place(const struct bb_mac_config *mac)
 struct bb_cell_config {
     char name[BB_NAME_SIZE];
     struct bb_cell cell; /* max_layers is what `users` need, or the most possible if there are none */
-    int band; /* 0 unless given */
+    int band;            /* 0 unless given */
     bool fft_size_given; /* if not, a recording's sample rate decides */
     int deadline_us, priority;
     int harq_memory_mb, harq_expiry_ms; /* the first is 0 unless it is given */

@@ -225,7 +225,7 @@ TEST(no_wrong_block_passes_among_many_that_fail)
         grant->prbs = 1;
     }
     struct tally tally = run_and_free(scene);
-    assert_between(tally.good, tally.sent / 20, tally.sent / 2);
+    assert_between(tally.good, tally.sent / 20.0, tally.sent / 2.0);
 }
 
 int main(void)

@@ -117,7 +117,7 @@ static void send_strip(const struct bb_cpu *cpu, const struct bb_work *work, str
 static void send_by_strip(const struct bb_cpu *cpu, const struct bb_work *work, const struct bb_pack_job *pack,
                           struct bb_range range, unsigned symbols)
 {
-    int step = bb_clamp(STRIP_ROWS / bb_cell_streams(&work->cell), LEAST_STRIP_PRBS, MOST_STRIP_PRBS);
+    int step = bb_clamp(STRIP_ROWS / bb_max(bb_cell_streams(&work->cell), 1), LEAST_STRIP_PRBS, MOST_STRIP_PRBS);
     for (unsigned left = symbols; left; left &= left + (left & -left)) {
         range.symbol_start = __builtin_ctz(left);
         range.symbols = __builtin_ctz(~(left >> range.symbol_start));

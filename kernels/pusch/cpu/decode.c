@@ -261,7 +261,7 @@ static void keep_sums(const struct bb_work *work, struct code_block block)
     const struct bb_transport *transport = &block.user->transport;
     int8_t *restrict kept = work->kept_llrs ? kept_llrs_of(work, block) : NULL;
     int count = block.symbols * transport->bits_per_symbol, gain = 0;
-    for (int i = 0; block.is_again && i < count; i++)
+    for (int i = 0; kept && block.is_again && i < count; i++)
         gain += bb_llr_gain(block.llrs[i], kept[i]);
     if (gain < 0)
         return;
